@@ -1,0 +1,30 @@
+const transform = {
+  '\\.ts$': [
+    '@swc/jest',
+    { jsc: { parser: { syntax: 'typescript' }, target: 'es2023' }, module: { type: 'commonjs' } },
+  ],
+};
+
+const project = (name, options) => ({
+  displayName: name,
+  testMatch: [`<rootDir>/test/${name}/**/*.test.ts`],
+  modulePathIgnorePatterns: ['<rootDir>/dist/', '<rootDir>/.z29c/'],
+  transform,
+  ...options,
+});
+
+const withTemporal = {
+  globalSetup: '<rootDir>/test/support/start-temporal.ts',
+  globalTeardown: '<rootDir>/test/support/stop-temporal.ts',
+};
+
+module.exports = {
+  // Most integration tests wait on timers, so there are more workers than a small machine has cores.
+  maxWorkers: 3,
+  maxConcurrency: 8,
+  testTimeout: 120_000,
+  projects: [
+    project('unit'),
+    ...['integration', 'browser', 'servers', 'load'].map((name) => project(name, withTemporal)),
+  ],
+};

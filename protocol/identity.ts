@@ -1,0 +1,30 @@
+import { createHash } from 'node:crypto';
+import canonicalize from 'canonicalize';
+
+const sha256 = (content: string | Uint8Array): string => createHash('sha256').update(content).digest('hex');
+
+/** `sha256:` and 64 hex digits. */
+export const digestOfBytes = (bytes: Uint8Array): string => `sha256:${sha256(bytes)}`;
+
+/** The digest of a value's RFC 8785 form, so key order and number spelling do not matter. */
+export const digestOfJson = (value: unknown): string => `sha256:${sha256(canonicalize(value) ?? '')}`;
+
+/** Hashing a JSON array keeps ("a:b", "c") apart from ("a", "b:c"). */
+export const shortHash = (...parts: unknown[]): string => sha256(canonicalize(parts) ?? '').slice(0, 32);
+
+export const WORKFLOW_ID = /^delivery-[0-9a-f]{32}$/;
+export const DIGEST = /^sha256:[0-9a-f]{64}$/;
+
+export const workflowIdOf = (subject: string, key: string): string =>
+  `delivery-${shortHash('deliver', subject.normalize('NFC'), key.normalize('NFC'))}`;
+
+export const effectKeyOf = (workflowId: string, stepId: string, generation: number): string =>
+  shortHash('effect', workflowId, stepId, generation);
+
+/** `ordinal` counts a step's withdrawals: one that was refused or cancelled may be followed by another. */
+export const withdrawalKeyOf = (
+  workflowId: string,
+  stepId: string,
+  ordinal: number,
+  generation: number,
+): string => shortHash('withdrawal', workflowId, stepId, ordinal, generation);
