@@ -1,0 +1,109 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import type { Socket } from 'node:net';
+import { join } from 'node:path';
+import type { DocumentSettings } from './documents';
+import { LIBRARY, RENDERER_SCRIPT } from './locations';
+import type { PassedLimit, RendererMessage, RenderJob, RenderReply } from './renderer/messages';
+
+/** The process ended without a reply: at a limit, or by a crash or someone's signal. */
+export interface Ended {
+  status: 'ended';
+  limit: PassedLimit | undefined;
+  how: string;
+}
+
+/** The process enforces its own time limit. This much later, it is taken to be stuck. */
+const STUCK_AFTER_MS = 30_000;
+/** The end of a failed start's output says why it failed. */
+const MAX_STDERR_LENGTH = 2000;
+
+/** One child process, seen from its parent. */
+export class RendererProcess {
+  /** False once it has ended or should be replaced. */
+  usable = true;
+  readonly ended: Promise<Ended>;
+  private readonly child: ChildProcess;
+  private readonly ready: Promise<void>;
+  private answer: ((result: RenderReply | Ended) => void) | undefined;
+
+  constructor(private readonly limits: DocumentSettings['render']) {
+    this.child = fork(RENDERER_SCRIPT, [JSON.stringify(limits)], {
+      // In a process group of its own, it misses the Ctrl-C that starts its parent's orderly stop.
+      detached: true,
+      env: { FONTCONFIG_FILE: join(LIBRARY, 'fonts.conf') },
+      execArgv: [],
+      serialization: 'advanced',
+      stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
+    });
+    let stdout = '';
+    let stderr = '';
+    this.child.stdout?.on('data', (chunk) => {
+      stdout += chunk;
+    });
+    this.child.stderr?.on('data', (chunk) => {
+      stderr = (stderr + chunk).slice(-MAX_STDERR_LENGTH);
+    });
+    this.ended = new Promise((resolve) => {
+      const end = (how: string): void => {
+        this.usable = false;
+        const limit = (['time', 'memory'] as const).find((name) => stdout.startsWith(name));
+        resolve({ status: 'ended', limit, how });
+        this.answer?.({ status: 'ended', limit, how });
+      };
+      this.child.on('error', (error) => end(error.message));
+      this.child.on('close', (code, signal) => end(signal ?? `exit code ${code}`));
+    });
+    this.ready = new Promise((resolve, reject) => {
+      this.child.on('message', (message: RendererMessage) => {
+        if (message === 'ready') return resolve();
+        if (message.spent) this.usable = false;
+        this.answer?.(message.reply);
+      });
+      void this.ended.then(({ how }) =>
+        reject(new Error(`The renderer did not start (${how}). ${stderr}`.trim())),
+      );
+    });
+  }
+
+  /** Rejects if the process cannot start, which is no fault of the document. */
+  async render(job: RenderJob, onStart: () => void): Promise<RenderReply | Ended> {
+    const stuck = setTimeout(
+      () => void this.kill(),
+      Math.min(this.limits.timeoutMs + STUCK_AFTER_MS, 2 ** 31 - 1),
+    );
+    this.holdParent(true);
+    try {
+      await this.ready;
+      if (!this.usable) return await this.ended;
+      onStart();
+      return await new Promise((resolve) => {
+        this.answer = resolve;
+        this.child.send(job, (error) => error && void this.kill());
+      });
+    } finally {
+      clearTimeout(stuck);
+      this.answer = undefined;
+      this.holdParent(false);
+    }
+  }
+
+  async kill(): Promise<void> {
+    this.usable = false;
+    this.holdParent(true);
+    this.child.kill('SIGKILL');
+    await this.ended;
+  }
+
+  /** An idle renderer must not keep its parent from exiting. */
+  private holdParent(hold: boolean): void {
+    const { child } = this;
+    for (const handle of [
+      child,
+      child.channel,
+      child.stdout as Socket | null,
+      child.stderr as Socket | null,
+    ]) {
+      handle?.[hold ? 'ref' : 'unref']();
+    }
+  }
+}
