@@ -15,7 +15,8 @@ const COMPILER = '@myriaddreamin/typst-ts-node-compiler';
 
 const BUILT_IN_FONTS = {
   'noto-sans/{}/NotoSans_{}.ttf': ['400Regular', '700Bold', '400Regular_Italic', '700Bold_Italic'],
-  'noto-sans-arabic/{}/NotoSansArabic_{}.ttf': ['400Regular', '700Bold'],
+  // Noto's Arabic draws a letter's dots as separate glyphs, which garbles text that is searched or copied.
+  'ibm-plex-sans-arabic/{}/IBMPlexSansArabic_{}.ttf': ['400Regular', '700Bold'],
   'noto-sans-hebrew/{}/NotoSansHebrew_{}.ttf': ['400Regular', '700Bold'],
 };
 

@@ -9,7 +9,7 @@
 #let accent = rgb("#1b3a5c")
 #let typed = typed.with(rtl: rtl)
 #let labelled(name) = typed(labels.at(name))
-#let caption(name) = text(size: 8pt, weight: "bold", fill: muted, labelled(name))
+#let caption(name) = text(size: 0.85em, weight: "bold", fill: muted, labelled(name))
 #let amount(value) = money(value, data.currency)
 #let sums = totals(data)
 
@@ -19,7 +19,7 @@
   date: data.date,
   locale: locale,
   paper: data.at("paper", default: auto),
-  footer: [#labelled("invoice") #typed(data.number)],
+  footer: labels.invoice + " " + data.number,
 )
 #show heading: set text(size: 22pt, fill: accent)
 
@@ -57,32 +57,47 @@
 #let shows-rates = sums.taxes.len() > 1 or (sums.taxes.len() == 1 and sums.lines.any(line => line.rate == none))
 #let columns = ("description", "quantity", "unitPrice", ..if shows-rates { ("tax",) }, "amount")
 
-#let row(item, line) = {
+#let figures = data.items.zip(sums.lines).map(((item, line)) => (
+  number(line.quantity) + if "unit" in item { " " + item.unit },
+  amount(item.unitPrice),
+  ..if shows-rates { (if line.rate == none { "" } else { percent(line.rate) },) },
+  amount(line.amount),
+))
+
+#let padding = 8pt
+
+#let row(item, figures) = {
   // Only a description that might not fit on one page may be split between two.
   let long = item.description.len() + 60 * item.description.matches("\n").len() > 600
-  let cell = table.cell.with(breakable: long)
-  (
-    cell(typed(item.description)),
-    cell(number(line.quantity) + if "unit" in item { "\u{a0}" + typed(item.unit) }),
-    cell(amount(item.unitPrice)),
-    ..if shows-rates { (cell(if line.rate != none { percent(line.rate) }),) },
-    cell(amount(line.amount)),
-  )
+  (typed(item.description), ..figures).map(table.cell.with(breakable: long))
 }
 
-#table(
-  columns: (1fr,) + (auto,) * (columns.len() - 1),
-  align: (start,) + (end,) * (columns.len() - 1),
-  inset: (x: 7pt, y: 7.5pt),
-  stroke: (bottom: rule),
-  table.header(..columns.map(name => table.cell(fill: rgb("#eef2f6"), caption(name)))),
-  ..data.items.zip(sums.lines).map(((item, line)) => row(item, line)).flatten(),
-)
+#context {
+  // Figures never wrap. Where they would crowd out the description, they are set smaller.
+  let widths = range(columns.len() - 1).map(column => {
+    let texts = figures.map(line => line.at(column))
+    let longest = texts.sorted(key: figure => -figure.clusters().len()).slice(0, calc.min(texts.len(), 20))
+    calc.max(measure(caption(columns.at(column + 1))).width, ..longest.map(figure => measure(figure).width))
+  })
+  let scale = calc.min(1, 90mm / widths.sum())
+  let fitted(body) = if scale < 1 { text(size: scale * 1em, body) } else { body }
+  table(
+    columns: (1fr, ..widths.map(width => width * scale + 2 * padding + 3pt)),
+    align: (start,) + (end,) * widths.len(),
+    inset: (x: padding, y: 7.5pt),
+    stroke: (x: none, top: none, bottom: rule),
+    table.header(..columns.enumerate().map(((column, name)) => table.cell(
+      fill: rgb("#eef2f6"),
+      if column == 0 { caption(name) } else { fitted(caption(name)) },
+    ))),
+    ..data.items.zip(figures).map(((item, line)) => row(item, line.map(fitted))).flatten(),
+  )
+}
 
 #align(end, block(breakable: false, above: 3mm, table(
   columns: 2,
   align: (start, end),
-  inset: (x: 7pt, y: 5.5pt),
+  inset: (x: padding, y: 5.5pt),
   stroke: none,
   ..if sums.taxes.len() > 0 { (labelled("subtotal"), amount(sums.net)) },
   ..sums.taxes.map(tax => (

@@ -17,7 +17,7 @@
   date: data.at("date", default: none),
   locale: locale,
   paper: data.at("paper", default: auto),
-  footer: if "reference" in data { typed(data.reference) },
+  footer: data.at("reference", default: ""),
 )
 #set page(margin: (x: 25mm))
 #set text(size: 10.5pt)
