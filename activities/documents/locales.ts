@@ -4,13 +4,10 @@ import { LIBRARY } from './locations';
 
 /** The part of a locale's formats that reading a spreadsheet needs. */
 export interface LocaleFormats {
-  digits: string;
   number: { point: string; group: string };
   months: string[];
   /** Of a date in figures, such as `dmy`. */
   order: string;
-  /** By currency code, where the symbol is not the code. */
-  symbols: Record<string, string>;
 }
 
 const TAG = /^([a-z]{2,3})(?:-([A-Z][a-z]{3}))?(?:-([A-Z]{2}|\d{3}))?$/;
@@ -33,7 +30,7 @@ export function localeFormats(tag: string): LocaleFormats | undefined {
   const [, language = '', script, region] = TAG.exec(tag) ?? [];
   const base = entry<LocaleFormats>(language);
   const own = entry<LocaleFormats>(`${language}-${script}`) ?? entry<LocaleFormats>(`${language}-${region}`);
-  return base && { ...base, ...own, symbols: { ...base.symbols, ...own?.symbols } };
+  return base && { ...base, ...own };
 }
 
 export const isLocale = (tag: string): boolean => entry(TAG.exec(tag)?.[1] ?? '') !== undefined;
