@@ -1,5 +1,5 @@
 const transform = {
-  '\\.ts$': [
+  '\\.[jt]s$': [
     '@swc/jest',
     { jsc: { parser: { syntax: 'typescript' }, target: 'es2023' }, module: { type: 'commonjs' } },
   ],
@@ -10,6 +10,8 @@ const project = (name, options) => ({
   testMatch: [`<rootDir>/test/${name}/**/*.test.ts`],
   modulePathIgnorePatterns: ['<rootDir>/dist/', '<rootDir>/.z29c/'],
   transform,
+  // That package is ESM only, which Node can require and jest cannot.
+  transformIgnorePatterns: ['/node_modules/(?!@exodus/bytes/)', '/dist/'],
   ...options,
 });
 

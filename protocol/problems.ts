@@ -81,3 +81,9 @@ export function problemsOf(check: () => unknown): Problem[] {
     throw error;
   }
 }
+
+/** An error's text. Node reports a refused connection to several addresses with a code and no message. */
+export function messageOf(error: unknown): string {
+  const { message, code } = (error ?? {}) as { message?: unknown; code?: unknown };
+  return String(message || code || error);
+}

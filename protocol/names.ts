@@ -1,0 +1,72 @@
+// Workflows import this file, so it imports nothing.
+
+export const DEFAULT_TEMPORAL_PORT = 7233;
+export const TASK_QUEUE = 'z29c';
+export const WORKFLOW_TYPE = 'deliverDocument';
+export const ACT_SIGNAL = 'act';
+/** Carries nothing: it asks the workflow to read its journals again. */
+export const REFRESH_SIGNAL = 'refresh';
+export const STATUS_QUERY = 'status';
+export const VERDICT_QUERY = 'verdict';
+export const MEMO_KEY = 'z29c';
+
+export const SEARCH_ATTRIBUTES = {
+  Z29cState: 'KEYWORD',
+  Z29cSubject: 'KEYWORD',
+  Z29cKey: 'KEYWORD',
+  Z29cBatch: 'KEYWORD',
+  Z29cDestinations: 'KEYWORD_LIST',
+} as const;
+
+/** What Temporal's SQL stores allow in a keyword search attribute. */
+export const MAX_LABEL_CHARACTERS = 255;
+
+/** The step that makes the document. No delivery may take its name. */
+export const GENERATE_STEP = 'generate';
+
+/** Which rules made a record: the digest, the identities and the workflow's logic. */
+export const DEFINITION_VERSION = 1;
+
+/** Where a destination's sends queue when it has limits or is busy. Its name cannot hold a slash. */
+export const destinationQueue = (taskQueue: string, destination: string): string =>
+  `${taskQueue}/to/${destination}`;
+
+export const notificationQueue = (taskQueue: string): string => `${taskQueue}/notifications`;
+
+/** Memos list permissions in this order, so a new action goes at the end. */
+export const ACTIONS = [
+  'check-status',
+  'retry-safely',
+  'attach-receipt',
+  'authorize-duplicate',
+  'waive',
+  'resume',
+  'cancel',
+  'withdraw',
+  'link-duplicate',
+] as const;
+export type ActionName = (typeof ACTIONS)[number];
+
+/** Those that answer an unknown outcome. */
+export const REVIEW_ACTIONS: ActionName[] = [
+  'check-status',
+  'retry-safely',
+  'attach-receipt',
+  'authorize-duplicate',
+  'waive',
+];
+
+export const ACTION_LABELS: Record<ActionName, string> = {
+  'check-status': 'Check status',
+  'retry-safely': 'Retry delivery safely',
+  'attach-receipt': 'Attach verified evidence',
+  'authorize-duplicate': 'Send again and accept a possible duplicate',
+  waive: 'Close without knowing',
+  resume: 'Resume delivery',
+  cancel: 'Cancel',
+  withdraw: 'Request withdrawal',
+  'link-duplicate': 'Link a duplicate',
+};
+
+/** The type of the failure with which an activity reports a tombstone. */
+export const ERASED_FAILURE = 'Erased';

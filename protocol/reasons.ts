@@ -1,0 +1,84 @@
+// Memos and journals hold codes, since a memo must stay small. Workflows import this file.
+
+export const REASONS = {
+  // Waiting and checking
+  after: 'Waiting for an earlier step.',
+  backoff: 'The last attempt had no effect. It will be tried again.',
+  replaying: 'The reply was lost. The same request is sent again under the same key, which is safe here.',
+  'looking-up': 'Asking the destination whether it has the document.',
+  // Blocked
+  credentials: 'The destination rejected the credentials. Correct them; the step tries again by itself.',
+  unavailable: 'The destination is unavailable. Nothing was sent; the step tries again by itself.',
+  integrity:
+    'The document no longer matches its digest. Cancel this delivery and create a corrected request.',
+  'worker-error': 'A worker could not do its work. Check the store and the logs; it tries again by itself.',
+  'unknown-template': 'The template is missing. Add it, then resume.',
+  'template-error': 'The template has an error. Correct it, then resume.',
+  'missing-glyph': 'No configured font has a character of this document. Add a font, then resume.',
+  'render-limit': 'Rendering passed its limit of time or memory. Raise the limit, then resume.',
+  'missing-upload': 'The uploaded file is not in the store. Upload it again, then resume.',
+  // Outcome unknown
+  'no-contract': 'The reply was lost, and the destination can neither drop a repeat nor be asked.',
+  'window-expired': 'The reply was lost, and the destination may have forgotten the key by now.',
+  'budget-spent': 'The reply was lost, and no repeat under the same key got a clear answer.',
+  'config-changed': 'The reply was lost, and the destination has since been changed in the config.',
+  'not-found': 'The reply was lost. A look-up found nothing, which does not prove that nothing arrived.',
+  'lookup-failed': 'The reply was lost, and the look-up got no clear answer.',
+  'stopped-in-doubt': 'Sending has stopped, but an earlier attempt may have arrived.',
+  'repeat-refused': 'The authorised repeat was refused, and the earlier attempt may have arrived.',
+  'safe-to-retry': 'Sending again is safe now. A reviewer must ask for it.',
+  // Settled
+  refused: 'The destination refused the request.',
+  deadline: 'The deadline passed before it could be sent.',
+  'destination-removed': 'The destination is not in the config.',
+  'invalid-data': 'The request cannot be carried out as written. Create a corrected request.',
+  cancelled: 'Cancelled before anything was sent.',
+  dependency: 'An earlier step was not delivered.',
+  waived: 'Closed without knowing whether it arrived.',
+  'too-late-to-cancel': 'It had arrived before the cancellation could stop it.',
+  duplicates: 'It arrived more than once.',
+  'possible-duplicate': 'A reviewer authorised a repeat, and the earlier attempt may have arrived too.',
+  partial: 'The destination took it for only some of the recipients.',
+  // A run that recorded nothing
+  'invalid-command': 'The command is invalid, and nothing was recorded.',
+  'key-expired': 'The command was confirmed longer ago than keys are kept, so it may be a repeat.',
+} as const;
+export type ReasonCode = keyof typeof REASONS;
+
+export interface Reason {
+  code: ReasonCode;
+  detail?: string;
+}
+
+/** Enough for a cause and its remedy, and small enough for a memo with many steps. */
+const MAX_DETAIL_CHARACTERS = 400;
+
+export function reasonOf(code: ReasonCode, detail?: string): Reason {
+  if (!detail) return { code };
+  return { code, detail: excerpt(detail, MAX_DETAIL_CHARACTERS) };
+}
+
+export function excerpt(text: string, limit: number): string {
+  return text.length <= limit ? text : `${text.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+}
+
+export const explain = ({ code, detail }: Reason): string =>
+  detail ? `${REASONS[code]} (${detail})` : REASONS[code];
+
+/** Why an action is not allowed. */
+export const DENIALS = {
+  settled: 'The step has settled.',
+  'no-review': 'The outcome of the step is not unknown.',
+  'no-doubt': 'No attempt is in doubt.',
+  'no-lookup': 'The destination cannot be asked about this attempt.',
+  unsafe: 'The destination no longer enforces the key, or never did, and absence is not proved.',
+  stopped: 'The step was cancelled or its deadline has passed, so nothing more is sent.',
+  removed: REASONS['destination-removed'],
+  'not-blocked': 'Nothing is blocked or interrupted.',
+  integrity: REASONS.integrity,
+  undelivered: 'The step has no delivery on record.',
+  'no-withdraw': 'The destination cannot withdraw a document.',
+  moved: 'The destination has another address now, where the reference may name another document.',
+  withdrawing: 'A withdrawal has already been requested.',
+} as const;
+export type Denial = keyof typeof DENIALS;

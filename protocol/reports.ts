@@ -1,0 +1,100 @@
+// What workflows and activities tell each other. Types only: open workflows hold these in their history.
+import type { Verdict } from './action';
+import type { Snapshot, StepView } from './snapshot';
+import type { WorkflowState } from './states';
+
+/** When to look at a step again. With neither `inMs` nor `waitingFor`, only an action can change it. */
+export interface Plan {
+  /** For the activity, and for the timer before it, in Temporal's UI. */
+  summary: string;
+  /** Relative, so that a worker's clock need not agree with the server's. */
+  inMs?: number;
+  /** Steps of which any one's end makes this one due. */
+  waitingFor?: string[];
+  /** The next move must go through the destination's own task queue. */
+  queued?: boolean;
+}
+
+export interface StepReport {
+  view: StepView;
+  plan: Plan;
+}
+
+export interface PrepareInput {
+  /** The workflow's argument, unchecked. Left out once the store is known to hold the intent. */
+  command?: unknown;
+  /** The digest and dates from the run's memo, unchecked. A plain start has none. */
+  known?: unknown;
+  startedAt: number;
+  storeId?: string;
+}
+
+export type Prepared =
+  | {
+      status: 'open';
+      snapshot: Snapshot;
+      plans: Record<string, Plan>;
+      /** An earlier run had recorded the intent. */
+      restarted: boolean;
+      notify: boolean;
+    }
+  /** The run must publish the snapshot and fail, sending nothing. */
+  | {
+      status: 'refused';
+      snapshot: Snapshot;
+      type: 'KeyConflict' | 'InvalidCommand' | 'KeyExpired';
+      message: string;
+    }
+  | { status: 'erased'; snapshot: Snapshot };
+
+export interface AdvanceInput {
+  stepId: string;
+  storeId: string;
+  /** The activity came through the destination's own task queue. */
+  queued: boolean;
+}
+
+export interface ReceivedAction {
+  /** The signal's argument, unchecked. */
+  action: unknown;
+  /** Names one request for a verdict, however often its signal or its activity is repeated. */
+  ticket: string;
+  /** When it arrived, the run was interrupted or its preparation had stopped. */
+  resumable: boolean;
+}
+
+export interface ActInput {
+  actions: ReceivedAction[];
+  storeId: string;
+}
+
+export interface Acted {
+  /** In the order of the actions. */
+  verdicts: Verdict[];
+  reports: StepReport[];
+}
+
+/** It names no subject or key, because an erasure does not reach the workflow that carries it. */
+export interface Notice {
+  type: 'needs-review' | 'blocked' | 'settled';
+  workflowId: string;
+  state: WorkflowState;
+  step?: string;
+  reasonCode?: string;
+  /** Tells one review, blockage or settlement from the next. */
+  episode: string;
+}
+
+export interface SweepPage {
+  erased: number;
+  /** Where to go on; missing after the last page. */
+  next?: number;
+}
+
+export interface Activities {
+  prepare(input: PrepareInput): Promise<Prepared>;
+  advance(input: AdvanceInput): Promise<StepReport>;
+  act(input: ActInput): Promise<Acted>;
+  notify(notice: Notice): Promise<void>;
+  sweep(page: number): Promise<SweepPage>;
+}

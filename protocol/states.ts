@@ -1,0 +1,79 @@
+// Workflows import this file, so it imports types only.
+import type { Snapshot } from './snapshot';
+
+export const STEP_STATES = [
+  'waiting', // for the document, an earlier step or a backoff; nothing is in doubt
+  'sending', // a worker is sending, or about to
+  'checking', // a reply was lost; a replay or a look-up is finding out what happened
+  'blocked', // nothing is in doubt; it tries again slowly, or at once on `resume`
+  'outcome-unknown', // an effect may exist; only evidence or a reviewer ends this
+  'delivered', // there is a receipt
+  'failed', // refused, or too late; no effect exists or can appear
+  'cancelled', // no effect exists or can appear
+  'skipped', // a step in `after` was not delivered; no effect exists or can appear
+  'waived', // a reviewer closed it without knowing
+  'withdrawn', // delivered, and the destination accepted the withdrawal
+] as const;
+export type StepState = (typeof STEP_STATES)[number];
+
+export const OPEN_STATES = [
+  'recorded', // Temporal holds the command; no worker has reported yet
+  'preparing',
+  'delivering',
+  'blocked',
+  'needs-review',
+  'interrupted', // the run ended before the delivery settled; `resume` starts another
+] as const;
+export const SETTLED_STATES = [
+  'delivered',
+  'partly-delivered',
+  'unresolved', // a step was waived
+  'failed',
+  'cancelled',
+  'withdrawn',
+  'erased',
+] as const;
+export const WORKFLOW_STATES = [...OPEN_STATES, ...SETTLED_STATES] as const;
+export type WorkflowState = (typeof WORKFLOW_STATES)[number];
+
+export const isOpen = (state: WorkflowState): boolean => (OPEN_STATES as readonly string[]).includes(state);
+
+export const needsPerson = (state: WorkflowState): boolean =>
+  state === 'needs-review' || state === 'blocked' || state === 'interrupted';
+
+export function isStepOpen(state: StepState): boolean {
+  switch (state) {
+    case 'waiting':
+    case 'sending':
+    case 'checking':
+    case 'blocked':
+    case 'outcome-unknown':
+      return true;
+    case 'delivered':
+    case 'failed':
+    case 'cancelled':
+    case 'skipped':
+    case 'waived':
+    case 'withdrawn':
+      return false;
+  }
+}
+
+/** The state of what a step is working on: its withdrawal once there is one, else its send. */
+export const workingState = (step: { state: StepState; withdrawal?: { state: StepState } }): StepState =>
+  step.withdrawal?.state ?? step.state;
+
+export function overallState({ steps, artifact, reason }: Snapshot): WorkflowState {
+  const working = steps.map(workingState);
+  if (working.includes('outcome-unknown')) return 'needs-review';
+  if (working.some(isStepOpen)) {
+    if (reason || working.includes('blocked')) return 'blocked';
+    return artifact ? 'delivering' : 'preparing';
+  }
+  if (working.includes('waived')) return 'unresolved';
+  if (steps.every((step) => step.state === 'delivered' && !step.receipt?.partial)) return 'delivered';
+  const states = steps.map((step) => step.state);
+  if (states.includes('delivered')) return 'partly-delivered';
+  if (states.includes('withdrawn')) return 'withdrawn';
+  return states.includes('failed') ? 'failed' : 'cancelled';
+}

@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import { ACTIONS } from './names';
+import { effectViewSchema, reasonCodeSchema, snapshotSchema, stepViewSchema } from './snapshot';
+
+const explained = { reason: z.string().optional(), reasonCode: reasonCodeSchema.optional() };
+
+export const stepStatusSchema = stepViewSchema.omit({ denials: true }).extend({
+  ...explained,
+  withdrawal: effectViewSchema.extend({ ...explained, limits: z.string().optional() }).optional(),
+  actions: z.array(
+    z.object({ action: z.enum(ACTIONS), allowed: z.boolean(), reason: z.string().optional() }),
+  ),
+});
+export type StepStatus = z.output<typeof stepStatusSchema>;
+
+export const statusSchema = snapshotSchema.omit({ v: true, definition: true, storeId: true }).extend({
+  workflowId: z.string(),
+  revision: z.int(),
+  ...explained,
+  steps: z.array(stepStatusSchema),
+});
+export type Status = z.output<typeof statusSchema>;
+
+export const startResultSchema = z.discriminatedUnion('status', [
+  /** Temporal has committed the start. Keep the workflow ID; the key is good until `keyExpiresAt` at least. */
+  z.object({
+    status: z.enum(['accepted', 'already-accepted']),
+    workflowId: z.string(),
+    receiptRevision: z.int(),
+    keyExpiresAt: z.string(),
+  }),
+  /** The key belongs to another command, and nothing changed. A new intent needs a new key. */
+  z.object({ status: z.literal('key-conflict'), expectedDigest: z.string() }),
+  /** Nothing was recorded now, but it may have been long ago. A person must decide on a new request. */
+  z.object({ status: z.literal('key-expired'), expiredAt: z.string() }),
+]);
+export type StartResult = z.output<typeof startResultSchema>;

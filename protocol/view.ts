@@ -1,0 +1,149 @@
+import { iso } from './clock';
+import { type Command, commandDigest } from './command';
+import { decide } from './decide';
+import { effectKeyOf, workflowIdOf } from './identity';
+import { claimsInDoubt, duplicatesIn, type Ledger } from './ledger';
+import { ACTIONS, DEFINITION_VERSION } from './names';
+import { denialOf, type Effect, type StepFacts } from './permissions';
+import { type Reason, reasonOf } from './reasons';
+import type { EffectView, Snapshot, StepView } from './snapshot';
+
+type Progress = Omit<EffectView, 'attempts' | 'effectKey'>;
+
+function delivered(ledger: Ledger, lastChange: string): Progress {
+  const [receipt] = ledger.receipts;
+  const duplicates = duplicatesIn(ledger);
+  const otherDoubts = claimsInDoubt(ledger).filter(({ entry }) => entry.generation !== receipt?.generation);
+  let reason: Reason | undefined;
+  if (duplicates.length) reason = reasonOf('duplicates');
+  else if (otherDoubts.length) reason = reasonOf('possible-duplicate');
+  else if (receipt?.partial) reason = reasonOf('partial');
+  else if (ledger.cancellation) reason = reasonOf('too-late-to-cancel');
+  return {
+    state: 'delivered',
+    since: receipt?.at ?? lastChange,
+    receipt,
+    reason,
+    duplicates: duplicates.length ? duplicates : undefined,
+  };
+}
+
+function progressOf({ ledger, terms }: Effect, recordedAt: string, now: number): Progress {
+  const since = ledger.entries.at(-1)?.at ?? recordedAt;
+  const move = decide(ledger, terms, now);
+  if (move.do === 'nothing') {
+    if (move.state === 'delivered') return delivered(ledger, since);
+    if (ledger.waiver) return { state: 'waived', since: ledger.waiver.at, reason: reasonOf('waived') };
+    return { state: move.state, since: ledger.seal?.at ?? since, reason: ledger.seal?.reason };
+  }
+  if (move.do === 'look-up' && move.requested)
+    return { state: 'checking', since, reason: reasonOf('looking-up') };
+  if (ledger.review) {
+    const reason = move.do === 'review' ? move.reason : ledger.review.reason;
+    return { state: 'outcome-unknown', since: ledger.review.at, reason };
+  }
+  // The last claim's owner may be waiting for its reply at this moment.
+  const lastClaim = ledger.claims.at(-1);
+  if (lastClaim && !lastClaim.outcome && !ledger.findings.length) return { state: 'sending', since };
+
+  switch (move.do) {
+    case 'hold':
+      return { state: 'waiting', since, reason: reasonOf('after') };
+    case 'seal':
+      return { state: 'waiting', since };
+    case 'review':
+      return { state: 'checking', since };
+    case 'look-up':
+      return { state: 'checking', since, reason: reasonOf('looking-up'), nextAttemptAt: iso(move.at) };
+    case 'send': {
+      const nextAttemptAt = iso(move.at);
+      if (move.repeat) return { state: 'checking', since, reason: reasonOf('replaying'), nextAttemptAt };
+      const [first] = ledger.tries;
+      if (move.blocked && first) {
+        return { state: 'blocked', since: iso(first.startedAt), reason: move.blocked, nextAttemptAt };
+      }
+      if (move.at <= now) return { state: 'sending', since };
+      const reason = reasonOf('backoff', ledger.tries.at(-1)?.failure?.message);
+      return { state: 'waiting', since, reason, nextAttemptAt };
+    }
+  }
+}
+
+function viewEffect(effect: Effect, recordedAt: string, now: number): EffectView {
+  return { ...progressOf(effect, recordedAt, now), attempts: effect.ledger.attempts, effectKey: effect.key };
+}
+
+export function viewStep(step: StepFacts, now: number): StepView {
+  const withdrawal = step.withdrawal && viewEffect(step.withdrawal, step.recordedAt, now);
+  return {
+    id: step.id,
+    destination: step.destination,
+    after: step.after.length ? step.after : undefined,
+    revision: step.revision,
+    ...viewEffect(step.send, step.recordedAt, now),
+    ...(withdrawal?.state === 'delivered' && { state: 'withdrawn', since: withdrawal.since }),
+    withdrawal,
+    withdrawalLimits: step.withdrawable?.limits,
+    denials: ACTIONS.map((action) => denialOf(action, step, now) ?? ''),
+  };
+}
+
+/** What `denialOf` says of an empty journal, in the order of `ACTIONS`. It needs no config. */
+const FIRST_DENIALS: StepView['denials'] = [
+  'no-doubt',
+  'no-review',
+  'no-review',
+  'no-review',
+  'no-review',
+  'not-blocked',
+  '',
+  'undelivered',
+  'undelivered',
+];
+
+/** The status of a command that has just been recorded. */
+export function firstSnapshot(command: Command, recordedAt: number, keyWindowMs: number): Snapshot {
+  const workflowId = workflowIdOf(command.subject, command.key);
+  return {
+    v: 1,
+    definition: DEFINITION_VERSION,
+    digest: commandDigest(command),
+    subject: command.subject,
+    key: command.key,
+    state: 'recorded',
+    recordedAt: iso(recordedAt),
+    keyExpiresAt: iso(recordedAt + keyWindowMs),
+    batch: command.metadata?.batch,
+    corrects: command.corrects,
+    deadline: command.deadline,
+    steps: command.deliveries.map(({ id, destination, after }) => ({
+      id,
+      destination,
+      after: after.length ? after : undefined,
+      revision: 1,
+      state: 'waiting',
+      since: iso(recordedAt),
+      attempts: 0,
+      effectKey: effectKeyOf(workflowId, id, 1),
+      denials: FIRST_DENIALS,
+    })),
+  };
+}
+
+/** The status of a run that holds no delivery: it was erased, or its command could not be recorded. */
+export function emptySnapshot(
+  fields: Pick<Snapshot, 'state'> & Partial<Snapshot>,
+  recordedAt: number,
+): Snapshot {
+  return {
+    v: 1,
+    definition: DEFINITION_VERSION,
+    digest: '',
+    subject: '',
+    key: '',
+    recordedAt: iso(recordedAt),
+    keyExpiresAt: iso(recordedAt),
+    steps: [],
+    ...fields,
+  };
+}
