@@ -1,0 +1,46 @@
+// Where everything lies in the store. docs/storage.md describes it for operators.
+import { shortHash } from '../protocol/identity';
+
+/** Keeps directories small, and lets the sweep work in pages. */
+export const SHARDS = Array.from({ length: 256 }, (_, shard) => shard.toString(16).padStart(2, '0'));
+
+const ID_PREFIX = 'delivery-';
+const shardOf = (workflowId: string): string => workflowId.slice(ID_PREFIX.length, ID_PREFIX.length + 2);
+const hex = (digest: string): string => digest.replace('sha256:', '');
+
+export const workflowIdIn = (key: string): string | undefined => /delivery-[0-9a-f]{32}/.exec(key)?.[0];
+
+export const IDENTITY_KEY = 'store.json';
+
+export const deliveryShard = (shard: string): string => `deliveries/${shard}/`;
+/** A delivery's files share one directory, since each further one would cost an fsync. */
+export const deliveryPrefix = (workflowId: string): string =>
+  `${deliveryShard(shardOf(workflowId))}${workflowId}/`;
+
+export const INTENT_NAME = 'intent.json';
+export const intentKey = (workflowId: string): string => deliveryPrefix(workflowId) + INTENT_NAME;
+export const artifactKey = (workflowId: string): string => `${deliveryPrefix(workflowId)}artifact.json`;
+export const documentKey = (workflowId: string, digest: string): string =>
+  `${deliveryPrefix(workflowId)}${hex(digest)}.pdf`;
+
+/** The start of a journal's keys. The hash keeps `Mail` and `mail` apart where file names ignore case. */
+export function journalStem(workflowId: string, stepId: string, withdrawal?: number): string {
+  const kind = withdrawal ? `withdrawal-${withdrawal}` : 'send';
+  return `${deliveryPrefix(workflowId)}${stepId}-${shortHash(stepId).slice(0, 8)}.${kind}.`;
+}
+export const entryKey = (stem: string, position: number): string =>
+  `${stem}${String(position).padStart(6, '0')}.json`;
+
+export const actionsPrefix = (workflowId: string): string => `${deliveryPrefix(workflowId)}actions/`;
+export const actionKey = (workflowId: string, key: string, part: 'request' | 'verdict'): string =>
+  `${actionsPrefix(workflowId)}${shortHash(key)}.${part}.json`;
+
+export const tombstoneShard = (shard: string): string => `tombstones/${shard}/`;
+export const tombstoneKey = (workflowId: string): string =>
+  `${tombstoneShard(shardOf(workflowId))}${workflowId}.json`;
+
+export const UPLOADS = 'uploads/';
+export const uploadsOfSubject = (subject: string): string =>
+  `${UPLOADS}${shortHash(subject.normalize('NFC'))}/`;
+export const uploadPrefix = (subject: string, digest: string): string =>
+  `${uploadsOfSubject(subject)}${hex(digest)}/`;

@@ -1,0 +1,23 @@
+import { resolve } from 'node:path';
+import { z } from 'zod';
+import { positiveDuration } from '../protocol/duration';
+import { DirectoryStore } from './directory-store';
+import type { Store } from './store';
+
+const common = z.strictObject({
+  /** How long a settled delivery is kept: a year, and a margin for the audit of its last month. */
+  retain: positiveDuration.prefault('400d'),
+});
+
+/** The config's `store`. */
+export const storeSettings = z.discriminatedUnion(
+  'type',
+  [common.extend({ type: z.literal('directory'), path: z.string().min(1) })],
+  { error: 'must have the type "directory"' },
+);
+export type StoreSettings = z.output<typeof storeSettings>;
+
+/** `directory` is what relative paths start from. Opening writes nothing, so readers need no write access. */
+export async function openStore(settings: StoreSettings, directory: string): Promise<Store> {
+  return new DirectoryStore(resolve(directory, settings.path));
+}

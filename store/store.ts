@@ -1,0 +1,13 @@
+/**
+ * A write-once store. Keys are paths of letters, digits, dots and hyphens. A read sees every write that
+ * was answered before it began. An error says nothing about a write: it may have landed, or land later.
+ */
+export interface Store {
+  /** True when this call stored the bytes, false when the key was taken. Durable before it answers. */
+  putIfAbsent(key: string, bytes: Uint8Array): Promise<boolean>;
+  get(key: string): Promise<Uint8Array | undefined>;
+  /** Every key below a prefix that ends in a slash, in no set order. */
+  list(prefix: string): AsyncIterable<string>;
+  /** Deletes one key, or everything below a prefix that ends in a slash. Missing ones are no error. */
+  delete(keyOrPrefix: string): Promise<void>;
+}
