@@ -1,0 +1,152 @@
+import { iso } from '../protocol/clock';
+import { decide } from '../protocol/decide';
+import { SEND_ALLOWANCE_MS } from '../protocol/doubt';
+import type { Failure, Outcome } from '../protocol/journal';
+import { type Effect, workingEffect } from '../protocol/permissions';
+import { messageOf } from '../protocol/problems';
+import type { Journal, Writer } from '../store/journal';
+import { readTombstone } from '../store/tombstones';
+import { cleanOutcome } from './answers';
+import type { EffectCall } from './destinations/adapter';
+import type { Destination } from './destinations/destinations';
+import type { Step } from './step';
+import { TimedCall } from './timed-call';
+
+/** Hands the request to the adapter. */
+export type Perform = (call: EffectCall) => Promise<Outcome>;
+
+/** One try at a send or a withdrawal. This is the only place that lets an adapter cause an effect. */
+export class Attempt {
+  private readonly journal: Journal;
+  private readonly writer: Writer;
+  private readonly effect: Effect;
+  private claiming?: Promise<void>;
+  /** The position of our claim. */
+  private claimed?: number;
+  /** `claim()` has returned, so the effect may exist. */
+  private released = false;
+  /** The store failed while the claim was written, which is no fault of the destination's. */
+  private storeError?: unknown;
+  private ended = false;
+
+  constructor(
+    private readonly step: Step,
+    private readonly destination: Destination,
+  ) {
+    this.journal = step.journals.working;
+    this.writer = step.writer(this.journal);
+    this.effect = workingEffect(step.facts());
+  }
+
+  async run(perform: Perform): Promise<void> {
+    const timer = new TimedCall(this.writer.clock, this.destination.timeoutMs);
+    const claim = (): Promise<void> => {
+      this.claiming ??= this.claim(timer).finally(() => this.ended || timer.restart());
+      return this.claiming;
+    };
+    const answer = (async (): Promise<unknown> => {
+      if (!this.destination.adapter.claimsItself) await claim();
+      return perform({ signal: timer.signal, claim });
+    })().catch((error: unknown): Outcome => ({ status: 'unknown', message: messageOf(error) }));
+
+    const first = await Promise.race([answer, timer.overdue]);
+    this.ended = true;
+    timer.stop();
+    await this.claiming?.catch(() => {});
+    if (first !== 'overdue') return this.record(first);
+    if (!this.released) return this.record({ status: 'unknown', message: timer.timeoutMessage });
+    // The adapter may still send. Until it returns, its claim has no outcome, so no look-up can clear it.
+    answer.then((late) => this.record(late)).catch((error: unknown) => this.writer.onWriteError(error));
+  }
+
+  /** Records a failure before the claim, unless another execution has moved the step on. */
+  async miss(failure: Failure): Promise<void> {
+    const { generation } = this.effect.ledger;
+    while (this.maySend(this.writer.clock.now())) {
+      if (await this.journal.tryAppend({ type: 'miss', generation, failure }, this.writer)) return;
+    }
+  }
+
+  private maySend(now: number): boolean {
+    const { ledger } = this.journal;
+    const move = decide(ledger, this.effect.terms, now);
+    // Another generation has another key than the request that we hold.
+    return move.do === 'send' && move.at <= now && ledger.generation === this.effect.ledger.generation;
+  }
+
+  private async claim(timer: TimedCall): Promise<void> {
+    const { clock } = this.writer;
+    const { route, deadline = Number.POSITIVE_INFINITY } = this.effect.terms;
+    const checkTimer = (): void => {
+      if (this.ended || timer.signal.aborted) throw new Error(timer.timeoutMessage);
+    };
+    checkTimer();
+    // Until the claim is stored, the wait is ours and not the destination's.
+    timer.stop();
+    let sendBy = 0;
+    while (this.claimed === undefined) {
+      const now = clock.now();
+      if (!route || !this.maySend(now)) throw new Error('the journal no longer allows this send');
+      sendBy = Math.min(now + SEND_ALLOWANCE_MS, deadline);
+      const { endpoint, requestDigest, contract } = route;
+      const { generation, entries } = this.journal.ledger;
+      const claim = {
+        type: 'claim',
+        generation,
+        requestDigest,
+        endpoint,
+        contract,
+        sendBy: iso(sendBy),
+      } as const;
+      try {
+        if (await this.journal.tryAppend(claim, this.writer, now)) this.claimed = entries.length;
+      } catch (error) {
+        this.storeError = error;
+        throw error;
+      }
+    }
+
+    // We may have been frozen for any length of time since the decision.
+    const { deps, workflowId } = this.step.delivery;
+    if (await readTombstone(deps.store, workflowId)) throw new Error('the delivery was erased');
+    if (clock.now() > sendBy) throw new Error('the claim took too long to store, so nothing was sent');
+    checkTimer();
+    this.released = true;
+  }
+
+  private async record(answer: unknown): Promise<void> {
+    let outcome = cleanOutcome(answer, this.destination);
+    if (!this.released && outcome.status === 'unknown') {
+      outcome = { ...outcome, status: 'no-effect', kind: 'transient' };
+    }
+    if (this.claimed !== undefined) {
+      await this.journal.append({ type: 'outcome', claim: this.claimed, outcome }, this.writer);
+      return this.announceIfLate(this.claimed);
+    }
+    if (outcome.status === 'accepted') {
+      // The adapter met the effect of an earlier attempt before it came to its claim.
+      const { generation } = this.effect.ledger;
+      const startedAt = iso(this.writer.clock.now());
+      const finding = { ...outcome, status: 'found' } as const;
+      return this.journal.append(
+        { type: 'finding', generation, startedAt, finding, clears: [] },
+        this.writer,
+      );
+    }
+    if (this.storeError) throw this.storeError;
+    if (outcome.status === 'no-effect') {
+      const { status, ...failure } = outcome;
+      await this.miss(failure);
+    }
+  }
+
+  /** If another execution took over meanwhile, the workflow no longer waits for us, and may have closed. */
+  private async announceIfLate(claimed: number): Promise<void> {
+    const { deps, workflowId, attemptId } = this.step.delivery;
+    const since = this.journal.ledger.entries.slice(claimed + 1);
+    if (since.every(({ by, type }) => by === attemptId || type === 'decision')) return;
+    await deps.runs.refresh(workflowId).catch((error: unknown) => {
+      deps.log.warn({ workflowId, attemptId, error: messageOf(error) }, 'could not announce a late outcome');
+    });
+  }
+}

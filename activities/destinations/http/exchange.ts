@@ -1,0 +1,91 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { buildConnector, Client } from 'undici';
+import type { Call } from '../adapter';
+
+/** Room for any receipt. The rest of a reply is not read. */
+const MAX_REPLY_BYTES = 256 * 1024;
+
+export interface HttpRequest {
+  method: string;
+  url: URL;
+  headers: Record<string, string>;
+  body?: Uint8Array;
+}
+
+export interface Reply {
+  status: number;
+  headers: IncomingHttpHeaders;
+  /** As much of the body as arrived, up to a limit. */
+  text: string;
+  /** The body ended as it should, within the limit. */
+  complete: boolean;
+}
+
+/** The connection closed before a byte of the request was written, even if that was after the claim. */
+export class NothingSentError extends Error {
+  override readonly name = 'NothingSentError';
+}
+
+const connect = buildConnector({ timeout: 0, allowH2: false });
+
+/**
+ * One request on a connection of its own: a kept-alive one may be closing as we write, which would
+ * leave the outcome unknown. Nothing is repeated and no redirect is followed.
+ */
+export async function exchange(
+  { method, url, headers, body }: HttpRequest,
+  { signal, claim }: Call & { claim?: () => Promise<void> },
+): Promise<Reply> {
+  let connections = 0;
+  const client = new Client(url.origin, {
+    headersTimeout: 0,
+    bodyTimeout: 0,
+    connect(options, done) {
+      if (connections++) return done(new Error('the connection closed'), null);
+      connect(options, (error, socket) => {
+        if (error) return done(error, null);
+        // Until undici has the socket, an error on it has no other listener.
+        socket.on('error', () => {});
+        Promise.resolve(claim?.())
+          .then(() => {
+            if (!socket.writable || signal.aborted)
+              throw new NothingSentError('the connection closed before the request');
+            done(null, socket);
+          })
+          .catch((refusal: Error) => {
+            socket.destroy();
+            done(refusal, null);
+          });
+      });
+    },
+  });
+  const abort = (): void => void client.destroy(signal.reason);
+  signal.addEventListener('abort', abort);
+  try {
+    signal.throwIfAborted();
+    const path = url.pathname + url.search;
+    const reply = await client.request({ method, path, headers, body, reset: true, idempotent: false });
+    return { status: reply.statusCode, headers: reply.headers, ...(await readBody(reply.body)) };
+  } finally {
+    signal.removeEventListener('abort', abort);
+    await client.destroy();
+  }
+}
+
+async function readBody(body: AsyncIterable<Buffer>): Promise<Pick<Reply, 'text' | 'complete'>> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  let complete = true;
+  try {
+    for await (const chunk of body) {
+      chunks.push(chunk);
+      size += chunk.length;
+      complete = size <= MAX_REPLY_BYTES;
+      if (!complete) break;
+    }
+  } catch {
+    // The status line was the answer; a cut in the body does not take it back.
+    complete = false;
+  }
+  return { text: Buffer.concat(chunks).toString(), complete };
+}

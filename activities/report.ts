@@ -1,0 +1,74 @@
+import { decide } from '../protocol/decide';
+import { safeRepeatUntil } from '../protocol/doubt';
+import { DAY, SECOND } from '../protocol/duration';
+import { claimsInDoubt } from '../protocol/ledger';
+import { type Effect, workingEffect } from '../protocol/permissions';
+import type { Plan, StepReport } from '../protocol/reports';
+import { viewStep } from '../protocol/view';
+import type { Step } from './step';
+
+const FIRST_RECHECK_MS = 3 * SECOND;
+/** Keeps a year of review to a few hundred timers. */
+const MAX_RECHECK_MS = DAY;
+/** With every outcome written only a changed config can be news, and thousands of reviews must cost little. */
+const QUIET_RECHECK_GROWTH = 20;
+
+/** The wait grows with the review's age, which the journal gives, so a new run does not start it over. */
+function recheckInMs({ ledger, terms }: Effect, now: number): number {
+  if (!ledger.review) return 0;
+  const growth = claimsInDoubt(ledger).some(({ outcome }) => !outcome) ? 1 : QUIET_RECHECK_GROWTH;
+  const wait = Math.min(
+    MAX_RECHECK_MS,
+    Math.max(FIRST_RECHECK_MS, (now - Date.parse(ledger.review.at)) * growth),
+  );
+  // When the window closes, `retry-safely` must stop being offered.
+  const safeUntil = (terms.route && safeRepeatUntil(ledger, terms.route)) ?? 0;
+  return safeUntil >= now ? Math.min(wait, safeUntil - now + 1) : wait;
+}
+
+function planOf(step: Step, effect: Effect, now: number): Plan {
+  const { ledger, terms } = effect;
+  const move = decide(ledger, terms, now);
+  const toDeadline = terms.deadline !== undefined && terms.deadline > now ? terms.deadline - now : undefined;
+  const within = (ms: number): number => Math.max(0, Math.min(ms, toDeadline ?? ms));
+  const { concurrency, ratePerSecond } = step.destination ?? {};
+  const call = (summary: string, at: number): Plan => ({
+    summary,
+    inMs: within(at - now),
+    queued: Boolean(concurrency || ratePerSecond) && within(at - now) >= at - now,
+  });
+  switch (move.do) {
+    case 'nothing':
+      return { summary: `${step.id}: settled` };
+    case 'seal':
+      return { summary: `${step.id}: close as ${move.state}`, inMs: 0 };
+    case 'hold':
+      return {
+        summary: `${step.id}: check its turn and deadline`,
+        waitingFor: step.waitingFor,
+        inMs: toDeadline,
+      };
+    case 'send': {
+      const verb = step.journals.withdrawals.length ? 'withdraw' : 'send';
+      const how = move.repeat ? ' again under the same key' : '';
+      return call(`${step.id}: ${verb}${how} (attempt ${ledger.attempts + 1})`, move.at);
+    }
+    case 'look-up':
+      return call(`${step.id}: ask whether it arrived`, move.at);
+    case 'review':
+      return {
+        summary: `${step.id}: outcome unknown; look for a late one`,
+        inMs: within(recheckInMs(effect, now)),
+      };
+  }
+}
+
+export function reportOn(step: Step): StepReport {
+  const now = step.delivery.deps.clock.now();
+  const facts = step.facts();
+  const view = viewStep(facts, now);
+  const plan = planOf(step, workingEffect(facts), now);
+  // Held with nothing in `after` left open means held for the document, which the workflow's state says.
+  if (plan.waitingFor?.length === 0) view.reason = undefined;
+  return { view, plan };
+}

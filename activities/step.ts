@@ -1,0 +1,151 @@
+import type { Delivery } from '../protocol/command';
+import type { Contract, Route, Terms } from '../protocol/contract';
+import { decide, type Move } from '../protocol/decide';
+import { digestOfJson, effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
+import type { Entry } from '../protocol/journal';
+import { type Effect, hasMoved, type StepFacts, workingEffect } from '../protocol/permissions';
+import { messageOf } from '../protocol/problems';
+import type { Journal, Writer } from '../store/journal';
+import type { StepJournals } from '../store/step-journals';
+import type { Destination } from './destinations/destinations';
+import type { StoredDelivery } from './stored-delivery';
+
+/** A delivery step as one execution sees it: its journals as far as they were read, under today's config. */
+export class Step {
+  constructor(
+    readonly delivery: StoredDelivery,
+    readonly spec: Delivery,
+    readonly journals: StepJournals,
+    readonly destination: Destination | undefined,
+    private readonly earlier: Step[],
+  ) {}
+
+  get id(): string {
+    return this.spec.id;
+  }
+
+  /** The steps in `after` that have yet to say whether this one may run. */
+  get waitingFor(): string[] {
+    return this.earlier.filter((step) => step.gateForDependants() === 'held').map((step) => step.id);
+  }
+
+  private gateForDependants(): Terms['gate'] {
+    const { receipts, waiver, seal } = this.journals.send.ledger;
+    if (receipts.length || waiver?.dependants === 'run') return 'open';
+    return waiver || seal ? 'skip' : 'held';
+  }
+
+  private gate(): Terms['gate'] {
+    const gates = this.earlier.map((step) => step.gateForDependants());
+    if (gates.includes('skip')) return 'skip';
+    return gates.includes('held') || !this.delivery.artifact ? 'held' : 'open';
+  }
+
+  private route(contract: Contract | undefined, ...request: unknown[]): Route | undefined {
+    if (!this.destination || !contract) return undefined;
+    const { endpoint, fingerprint, retry, timeoutMs } = this.destination;
+    return { endpoint, requestDigest: digestOfJson([fingerprint, ...request]), contract, retry, timeoutMs };
+  }
+
+  facts(): StepFacts {
+    const { workflowId, intent, artifact } = this.delivery;
+    const { id, destination, after, params } = this.spec;
+    const { deadline } = intent.command;
+    const { ledger } = this.journals.send;
+    const send: Effect = {
+      ledger,
+      key: effectKeyOf(workflowId, id, ledger.generation),
+      terms: {
+        route: this.route(this.destination?.contract, artifact?.digest, artifact?.filename, params),
+        deadline: deadline ? Date.parse(deadline) : undefined,
+        gate: this.gate(),
+      },
+    };
+    const { revision } = this.journals;
+    const withdrawable = this.destination?.withdrawal;
+    const withdrawal = this.withdrawalOf(send);
+    return {
+      id,
+      destination,
+      after,
+      recordedAt: intent.recordedAt,
+      revision,
+      send,
+      withdrawal,
+      withdrawable,
+    };
+  }
+
+  private withdrawalOf(send: Effect): Effect | undefined {
+    const { withdrawals } = this.journals;
+    const ledger = withdrawals.at(-1)?.ledger;
+    if (!ledger) return undefined;
+    const contract = hasMoved(send) ? undefined : this.destination?.withdrawal?.contract;
+    return {
+      ledger,
+      key: withdrawalKeyOf(this.delivery.workflowId, this.id, withdrawals.length, ledger.generation),
+      terms: { route: this.route(contract, 'withdrawal', send.ledger.receipts[0]?.reference), gate: 'open' },
+    };
+  }
+
+  nextMove(now: number): Move {
+    const { ledger, terms } = workingEffect(this.facts());
+    return decide(ledger, terms, now);
+  }
+
+  writer(journal: Journal): Writer {
+    const { deps, workflowId, attemptId, intent } = this.delivery;
+    const kind = journal === this.journals.send ? 'send' : 'withdrawal';
+    const where = { workflowId, stepId: this.id, destination: this.spec.destination, kind } as const;
+    return {
+      clock: deps.clock,
+      attemptId,
+      onAppend(entry, ledger) {
+        deps.log.info({ ...where, attemptId, result: resultOf(entry) }, entry.type);
+        deps.onAppend?.({ ...where, intent, entry, ledger });
+      },
+      onWriteError: (error) =>
+        deps.log.warn({ ...where, attemptId, error: messageOf(error) }, 'journal write failed'),
+    };
+  }
+
+  /**
+   * Writes the seal, or starts the review, that the journal calls for. Only the step's own activity
+   * may start a review: to any other, a send that is in flight looks like a lost reply.
+   */
+  async conclude({ review }: { review: boolean }): Promise<void> {
+    for (;;) {
+      const journal = this.journals.working;
+      const move = this.nextMove(this.delivery.deps.clock.now());
+      if (move.do === 'seal') {
+        await journal.tryAppend(
+          { type: 'seal', state: move.state, reason: move.reason },
+          this.writer(journal),
+        );
+      } else if (move.do === 'review' && review && !journal.ledger.review) {
+        await journal.tryAppend({ type: 'review', reason: move.reason }, this.writer(journal));
+      } else {
+        return;
+      }
+    }
+  }
+}
+
+/** An entry in a word. Its messages stay out of the log, since a destination may quote the document. */
+function resultOf(entry: Entry): string | undefined {
+  switch (entry.type) {
+    case 'claim':
+      return undefined;
+    case 'miss':
+      return entry.failure.kind;
+    case 'outcome':
+      return entry.outcome.status;
+    case 'finding':
+      return entry.finding.status;
+    case 'decision':
+      return entry.action.action;
+    case 'review':
+    case 'seal':
+      return entry.reason.code;
+  }
+}

@@ -1,0 +1,83 @@
+import { inDependencyOrder } from '../protocol/command';
+import { ERASED_FAILURE } from '../protocol/names';
+import { type Artifact, readArtifact } from '../store/artifacts';
+import { type Intent, readIntent } from '../store/intents';
+import { deliveryPrefix } from '../store/layout';
+import { StepJournals } from '../store/step-journals';
+import { readTombstone } from '../store/tombstones';
+import type { Dependencies } from './dependencies';
+import { Step } from './step';
+
+export class ErasedError extends Error {
+  override readonly name = ERASED_FAILURE;
+
+  constructor() {
+    super('The delivery was erased.');
+  }
+}
+
+/** Another store holds other journals, in which a sent document would look unsent. */
+export function checkStoreId(found: string | undefined, pinned: string): void {
+  if (found === pinned) return;
+  throw new Error(
+    found
+      ? `This worker's store (${found}) is not the one that holds the delivery (${pinned}). Give every worker the same store.`
+      : 'The store is empty or not mounted: its store.json is missing.',
+  );
+}
+
+/** Deletes what an execution wrote after an erasure had passed, and stops that execution. */
+export async function stopIfErased({ store }: Dependencies, workflowId: string): Promise<void> {
+  if (!(await readTombstone(store, workflowId))) return;
+  await store.delete(deliveryPrefix(workflowId));
+  throw new ErasedError();
+}
+
+/** A delivery as the store has it, for the length of one execution. */
+export class StoredDelivery {
+  readonly attemptId: string;
+  private readonly loaded = new Map<string, Promise<Step>>();
+
+  constructor(
+    readonly deps: Dependencies,
+    readonly workflowId: string,
+    readonly intent: Intent,
+    public artifact: Artifact | undefined,
+  ) {
+    this.attemptId = deps.newAttemptId();
+  }
+
+  static async load(deps: Dependencies, workflowId: string, storeId: string): Promise<StoredDelivery> {
+    checkStoreId(deps.storeId, storeId);
+    const { store } = deps;
+    const [intent, artifact] = await Promise.all([
+      readIntent(store, workflowId),
+      readArtifact(store, workflowId),
+    ]);
+    if (intent) return new StoredDelivery(deps, workflowId, intent, artifact);
+    await stopIfErased(deps, workflowId);
+    throw new Error('The store does not hold this delivery. Check that it is mounted and whole.');
+  }
+
+  step(id: string): Promise<Step> {
+    const step = this.loaded.get(id) ?? this.loadStep(id);
+    this.loaded.set(id, step);
+    return step;
+  }
+
+  /** Each after those that it waits for. */
+  steps(): Promise<Step[]> {
+    return Promise.all(inDependencyOrder(this.intent.command.deliveries).map(({ id }) => this.step(id)));
+  }
+
+  private async loadStep(id: string): Promise<Step> {
+    const spec = this.intent.command.deliveries.find((delivery) => delivery.id === id);
+    if (!spec) throw new Error(`The stored intent has no step "${id}"`);
+    const [journals, destination, earlier] = await Promise.all([
+      new StepJournals(this.deps.store, this.workflowId, id).refresh(),
+      this.deps.destinations.get(spec.destination),
+      Promise.all(spec.after.map((other) => this.step(other))),
+    ]);
+    return new Step(this, spec, journals, destination, earlier);
+  }
+}

@@ -1,0 +1,92 @@
+import type { Client } from '@temporalio/client';
+import type { ActionInput, Verdict } from '../protocol/action';
+import { WORKFLOW_ID, workflowIdOf } from '../protocol/identity';
+import { REFRESH_SIGNAL, TASK_QUEUE } from '../protocol/names';
+import { presentStatus } from '../protocol/present';
+import type { StartResult, Status } from '../protocol/status';
+import { type ActOptions, act, signal } from './act';
+import { connectTemporal, temporalSettings } from './connection';
+import { deleteRuns } from './delete-runs';
+import { type ListFilter, list } from './list';
+import { describeRun } from './runs';
+import { type Submission, type SubmitOptions, submit } from './submit';
+import { Temporal } from './temporal';
+import { type WaitOptions, wait } from './wait';
+
+export interface ClientOptions {
+  taskQueue?: string;
+  /** The limit on each call to Temporal. Five seconds by default. */
+  callTimeoutMs?: number;
+  /** Hears the answer to each submission once, however many tries it took. For metrics. */
+  onSubmit?(result: StartResult): void;
+}
+
+/** Submits, reads and acts on deliveries. It needs a Temporal connection and nothing else. */
+export class Z29cClient {
+  readonly temporal: Temporal;
+
+  constructor(
+    client: Client,
+    private readonly options: ClientOptions = {},
+  ) {
+    this.temporal = new Temporal(client, options.taskQueue ?? TASK_QUEUE, options.callTimeoutMs);
+  }
+
+  /** By `TEMPORAL_ADDRESS` and Temporal's other standard variables. */
+  static fromEnvironment(options: ClientOptions = {}, env = process.env): Z29cClient {
+    const settings = temporalSettings(env);
+    return new Z29cClient(connectTemporal(settings), { taskQueue: settings.taskQueue, ...options });
+  }
+
+  /**
+   * Records the intent. Repeating a command under its key is always safe.
+   * Throws `InvalidInputError` when nothing was recorded, and `RecordingUnknownError` when it cannot tell.
+   */
+  async submit(command: Submission, options: SubmitOptions = {}): Promise<StartResult> {
+    const result = await submit(this.temporal, command, options);
+    this.options.onSubmit?.(result);
+    return result;
+  }
+
+  /** Nothing only when Temporal said that it has no record; when it cannot be asked, this throws. */
+  async status(workflowId: string): Promise<Status | undefined> {
+    const run = WORKFLOW_ID.test(workflowId) ? await describeRun(this.temporal, workflowId) : undefined;
+    return run && presentStatus(workflowId, run.snapshot);
+  }
+
+  findByKey(subject: string, key: string): Promise<Status | undefined> {
+    return this.status(workflowIdOf(subject, key));
+  }
+
+  wait(workflowId: string, options: WaitOptions = {}): Promise<Status> {
+    return wait(this.temporal, workflowId, options);
+  }
+
+  list(filter: ListFilter = {}): AsyncIterable<Status> {
+    return list(this.temporal, filter);
+  }
+
+  /** Works on open and settled deliveries alike. Repeating an action under its key gets its first verdict. */
+  act(workflowId: string, action: ActionInput, options: ActOptions = {}): Promise<Verdict> {
+    return act(this.temporal, workflowId, action, options);
+  }
+
+  /** Makes the workflow rebuild its status from the store, under today's config. */
+  async refresh(workflowId: string): Promise<void> {
+    await signal(this.temporal, workflowId, REFRESH_SIGNAL, []);
+  }
+
+  /** Temporal's part of an erasure. Alone it leaves the store's records; see `eraseDelivery` in `z29c/worker`. */
+  deleteRuns(workflowId: string): Promise<void> {
+    return deleteRuns(this.temporal, workflowId);
+  }
+
+  keyWindowMs(): Promise<number> {
+    return this.temporal.keyWindowMs();
+  }
+
+  /** Closes the Temporal client's connection. */
+  close(): Promise<void> {
+    return this.temporal.client.connection.close();
+  }
+}

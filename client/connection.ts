@@ -1,0 +1,38 @@
+import { Client, Connection, type ConnectionOptions } from '@temporalio/client';
+import { loadClientConnectConfig } from '@temporalio/envconfig';
+import { DEFAULT_TEMPORAL_PORT, TASK_QUEUE } from '../protocol/names';
+
+export interface TemporalSettings {
+  connection: Pick<ConnectionOptions, 'tls'> & {
+    address: string;
+    apiKey?: string;
+    metadata?: Record<string, string>;
+  };
+  namespace: string;
+  taskQueue: string;
+}
+
+/** From Temporal's standard variables and profile, and `Z29C_TASK_QUEUE`. */
+export function temporalSettings(env: NodeJS.ProcessEnv = process.env): TemporalSettings {
+  const { connectionOptions, namespace } = loadClientConnectConfig({
+    overrideEnvVars: env as Record<string, string>,
+  });
+  const { address, apiKey, tls, metadata } = connectionOptions;
+  return {
+    connection: {
+      address: address || `127.0.0.1:${env.TEMPORAL_PORT || DEFAULT_TEMPORAL_PORT}`,
+      apiKey,
+      tls,
+      metadata: metadata as Record<string, string> | undefined,
+    },
+    namespace: namespace || 'default',
+    taskQueue: env.Z29C_TASK_QUEUE || TASK_QUEUE,
+  };
+}
+
+/** Connects on first use, so a Temporal that is away is met by the call that can say what it means. */
+export function connectTemporal({ connection, namespace }: TemporalSettings): Client {
+  // gRPC would otherwise wait up to two minutes before it tries a server that has come back.
+  const channelArgs = { 'grpc.max_reconnect_backoff_ms': 2000 };
+  return new Client({ connection: Connection.lazy({ ...connection, channelArgs }), namespace });
+}

@@ -1,0 +1,63 @@
+import { messageOf } from '../protocol/problems';
+
+/** The start may or may not have been committed. Repeat the same command with `key`; never make a new key. */
+export class RecordingUnknownError extends Error {
+  override readonly name = 'RecordingUnknownError';
+
+  constructor(
+    readonly key: string,
+    readonly workflowId: string,
+    cause: unknown,
+  ) {
+    super(
+      `Could not tell whether the request was recorded (${rootMessage(cause)}). Repeat it with the same key: ${key}`,
+      { cause },
+    );
+  }
+}
+
+/** Temporal said that it has no such delivery. */
+export class DeliveryNotFoundError extends Error {
+  override readonly name = 'DeliveryNotFoundError';
+
+  constructor(readonly workflowId: string) {
+    super(
+      `Temporal has no record of ${workflowId}. It was never recorded, or it has expired or been erased.`,
+    );
+  }
+}
+
+function chain(error: unknown): unknown[] {
+  const cause = (error as Error | undefined)?.cause;
+  return cause ? [error, ...chain(cause)] : [error];
+}
+
+export const rootMessage = (error: unknown): string => messageOf(chain(error).at(-1));
+
+/** By name, because `instanceof` fails between two copies of the SDK. */
+export const isNamed = (error: unknown, name: string): boolean => (error as Error | undefined)?.name === name;
+
+const GRPC = {
+  invalidArgument: 3,
+  notFound: 5,
+  permissionDenied: 7,
+  failedPrecondition: 9,
+  unauthenticated: 16,
+};
+
+const grpcCode = (error: unknown): unknown =>
+  chain(error)
+    .map((link) => (link as { code?: unknown } | undefined)?.code)
+    .find((code) => typeof code === 'number');
+
+/** Temporal answered, and did nothing. After any other error, the call may have taken effect. */
+export const isRefusal = (error: unknown): boolean =>
+  isNamed(error, 'NamespaceNotFoundError') || Object.values(GRPC).includes(grpcCode(error) as number);
+
+/** A call to Temporal got no clear answer. Reading again, or repeating under the same key, is safe. */
+export const isUnanswered = (error: unknown): boolean => grpcCode(error) !== undefined && !isRefusal(error);
+
+export const isNotFound = (error: unknown): boolean => grpcCode(error) === GRPC.notFound;
+
+export const isNamespaceMissing = (error: unknown): boolean =>
+  isNamed(error, 'NamespaceNotFoundError') || (isNotFound(error) && /namespace/i.test(rootMessage(error)));

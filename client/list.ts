@@ -1,0 +1,90 @@
+import type { WorkflowExecutionInfo } from '@temporalio/client';
+import { WORKFLOW_TYPE } from '../protocol/names';
+import { presentStatus } from '../protocol/present';
+import { isOpen, OPEN_STATES, type WorkflowState } from '../protocol/states';
+import type { Status } from '../protocol/status';
+import { readRun } from './runs';
+import type { Temporal } from './temporal';
+
+export interface ListFilter {
+  subject?: string;
+  state?: WorkflowState;
+  destination?: string;
+  batch?: string;
+}
+
+/** Each page's IDs go into one further query, which must stay short. */
+const PAGE_SIZE = 100;
+
+/** A string literal of Temporal's list filter, in which users' text stays text. */
+export const quote = (text: string): string => `'${text.normalize('NFC').replace(/[\\']/g, '\\$&')}'`;
+
+function stateClause(state: WorkflowState): string {
+  if (state === 'interrupted') {
+    return `ExecutionStatus != 'Running' AND (Z29cState IN (${OPEN_STATES.map(quote).join(', ')}) OR Z29cState IS NULL)`;
+  }
+  // A plain client's start has no search attributes until a worker has seen it.
+  const clause = `Z29cState = ${quote(state)}`;
+  if (state === 'recorded') return `ExecutionStatus = 'Running' AND (${clause} OR Z29cState IS NULL)`;
+  return isOpen(state) ? `ExecutionStatus = 'Running' AND ${clause}` : clause;
+}
+
+export function listQuery(temporal: Temporal, { subject, state, destination, batch }: ListFilter): string {
+  return [
+    `WorkflowType = '${WORKFLOW_TYPE}' AND TaskQueue = ${quote(temporal.taskQueue)} AND ExecutionStatus != 'ContinuedAsNew'`,
+    subject !== undefined && `Z29cSubject = ${quote(subject)}`,
+    state && stateClause(state),
+    destination !== undefined && `Z29cDestinations = ${quote(destination)}`,
+    batch !== undefined && `Z29cBatch = ${quote(batch)}`,
+  ]
+    .filter(Boolean)
+    .join(' AND ');
+}
+
+export async function* listRuns(temporal: Temporal, query: string): AsyncIterable<WorkflowExecutionInfo> {
+  const rows = temporal.client.workflow.list({ query, pageSize: PAGE_SIZE })[Symbol.asyncIterator]();
+  for (;;) {
+    const row = await temporal.call(() => rows.next());
+    if (row.done) return;
+    yield row.value;
+  }
+}
+
+/** Temporal lists runs. A closed one stands for its delivery only if no later run has followed it. */
+export async function currentOf(temporal: Temporal, rows: WorkflowExecutionInfo[]): Promise<Status[]> {
+  const isRunning = ({ status }: WorkflowExecutionInfo): boolean => status.name === 'RUNNING';
+  const endOf = ({ closeTime }: WorkflowExecutionInfo): number =>
+    closeTime?.getTime() ?? Number.POSITIVE_INFINITY;
+  const closed = rows.filter((row) => !isRunning(row)).map(({ workflowId }) => quote(workflowId));
+  const latest = new Map<string, WorkflowExecutionInfo>();
+  if (closed.length) {
+    for await (const run of listRuns(temporal, `WorkflowId IN (${closed.join(', ')})`)) {
+      const known = latest.get(run.workflowId);
+      if (!known || endOf(run) > endOf(known)) latest.set(run.workflowId, run);
+    }
+  }
+  const current = rows.filter((row) => isRunning(row) || latest.get(row.workflowId)?.runId === row.runId);
+  return Promise.all(
+    current.map(async (row) => presentStatus(row.workflowId, (await readRun(temporal, row)).snapshot)),
+  );
+}
+
+/** Open deliveries first, then the most recently closed. Lists lag a moment behind `status`. */
+export async function* list(temporal: Temporal, filter: ListFilter): AsyncIterable<Status> {
+  // A delivery that closes between two pages is on both.
+  const seen = new Set<string>();
+  let page: WorkflowExecutionInfo[] = [];
+  async function* flush(): AsyncIterable<Status> {
+    const statuses = await currentOf(temporal, page);
+    page = [];
+    for (const status of statuses) {
+      if (seen.has(status.workflowId) || (filter.state && status.state !== filter.state)) continue;
+      seen.add(status.workflowId);
+      yield status;
+    }
+  }
+  for await (const row of listRuns(temporal, listQuery(temporal, filter))) {
+    if (page.push(row) === PAGE_SIZE) yield* flush();
+  }
+  yield* flush();
+}

@@ -1,0 +1,109 @@
+// Reads a delivery from what the server holds, so none of this needs a worker.
+import type { WorkflowExecutionInfo, WorkflowStartOptions } from '@temporalio/client';
+import { parseCommand } from '../protocol/command';
+import { workflowIdOf } from '../protocol/identity';
+import { MEMO_KEY, WORKFLOW_TYPE } from '../protocol/names';
+import { searchAttributesOf, summaryOf } from '../protocol/present';
+import { describeProblems, InvalidInputError, isInvalidInput } from '../protocol/problems';
+import { reasonOf } from '../protocol/reasons';
+import { type Snapshot, snapshotSchema } from '../protocol/snapshot';
+import { isOpen } from '../protocol/states';
+import { emptySnapshot, firstSnapshot } from '../protocol/view';
+import { isNamed, isNamespaceMissing, isNotFound } from './errors';
+import type { Temporal } from './temporal';
+
+export interface Run {
+  workflowId: string;
+  runId: string;
+  running: boolean;
+  snapshot: Snapshot;
+}
+
+type RunId = Pick<Run, 'workflowId' | 'runId'>;
+type RunInfo = Omit<WorkflowExecutionInfo, 'raw'>;
+
+/** The workflow's argument, as it was passed. */
+export async function argumentOf(temporal: Temporal, execution: RunId): Promise<unknown> {
+  const { workflowId, runId } = execution;
+  const request = { namespace: temporal.namespace, execution: { workflowId, runId }, maximumPageSize: 1 };
+  const { history } = await temporal.call(({ workflowService }) =>
+    workflowService.getWorkflowExecutionHistory(request),
+  );
+  let payloads = history?.events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads ?? [];
+  const { payloadCodecs, payloadConverter } = temporal.client.options.loadedDataConverter;
+  for (const codec of payloadCodecs.toReversed()) payloads = await codec.decode(payloads);
+  return payloads[0] && payloadConverter.fromPayload(payloads[0]);
+}
+
+/** A plain client's start has no memo until a worker has seen it, so its command has to stand in. */
+async function snapshotOfPlainStart(temporal: Temporal, info: RunInfo): Promise<Snapshot> {
+  const startedAt = info.startTime.getTime();
+  try {
+    const command = parseCommand(await argumentOf(temporal, info));
+    if (workflowIdOf(command.subject, command.key) !== info.workflowId) {
+      throw new InvalidInputError('command', [
+        { field: 'workflowId', message: 'is not derived from the subject and key' },
+      ]);
+    }
+    return firstSnapshot(command, startedAt, await temporal.keyWindowMs());
+  } catch (error) {
+    if (!isInvalidInput(error)) throw error;
+    const reason = reasonOf('invalid-command', describeProblems(error.problems));
+    return emptySnapshot({ state: 'failed', reason }, startedAt);
+  }
+}
+
+export async function readRun(temporal: Temporal, info: RunInfo): Promise<Run> {
+  const { workflowId, runId, status } = info;
+  const memo = info.memo?.[MEMO_KEY];
+  let snapshot = memo === undefined ? undefined : snapshotSchema.parse(memo);
+  if (!snapshot || (!snapshot.digest && isOpen(snapshot.state))) {
+    const started = await snapshotOfPlainStart(temporal, info);
+    snapshot =
+      snapshot && started.digest ? { ...started, state: snapshot.state, reason: snapshot.reason } : started;
+  }
+  const running = status.name === 'RUNNING';
+  // A run that was terminated or timed out keeps its last memo.
+  if (!running && status.name !== 'CONTINUED_AS_NEW' && isOpen(snapshot.state))
+    snapshot.state = 'interrupted';
+  return { workflowId, runId, running, snapshot };
+}
+
+/** Nothing only when Temporal said that there is no such run. The latest, unless `runId` is given. */
+export async function describeRun(
+  temporal: Temporal,
+  workflowId: string,
+  runId?: string,
+): Promise<Run | undefined> {
+  try {
+    const info = await temporal.call(({ workflow }) => workflow.getHandle(workflowId, runId).describe());
+    return info.type === WORKFLOW_TYPE ? await readRun(temporal, info) : undefined;
+  } catch (error) {
+    // Its history may go first while a run is being deleted.
+    if (isNamed(error, 'WorkflowNotFoundError') || (isNotFound(error) && !isNamespaceMissing(error)))
+      return undefined;
+    throw error;
+  }
+}
+
+/** Temporal's default is 3, and a lower number goes first. */
+const BATCH_PRIORITY_KEY = 4;
+
+export function startOptions(
+  temporal: Temporal,
+  workflowId: string,
+  command: unknown,
+  snapshot: Snapshot,
+): WorkflowStartOptions<(command: unknown) => Promise<unknown>> {
+  return {
+    workflowId,
+    taskQueue: temporal.taskQueue,
+    args: [command],
+    memo: { [MEMO_KEY]: snapshot },
+    searchAttributes: Object.fromEntries(
+      Object.entries(searchAttributesOf(snapshot)).filter(([, values]) => values.length),
+    ),
+    staticSummary: summaryOf(snapshot),
+    ...(snapshot.batch && { priority: { priorityKey: BATCH_PRIORITY_KEY } }),
+  };
+}

@@ -1,0 +1,117 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  CORRECTION_PROBLEM,
+  type Command,
+  type CommandInput,
+  keyExpiredAt,
+  parseCommand,
+} from '../protocol/command';
+import { workflowIdOf } from '../protocol/identity';
+import { WORKFLOW_TYPE } from '../protocol/names';
+import { revisionOf } from '../protocol/present';
+import { InvalidInputError, isInvalidInput } from '../protocol/problems';
+import type { Snapshot } from '../protocol/snapshot';
+import type { StartResult } from '../protocol/status';
+import { firstSnapshot } from '../protocol/view';
+import { isNamed, isRefusal, RecordingUnknownError } from './errors';
+import { describeRun, startOptions } from './runs';
+import type { Temporal } from './temporal';
+
+/** Without a `key` one is made, which covers this call's own repeats but not the caller's. */
+export type Submission = Omit<CommandInput, 'key'> & { key?: string };
+
+export interface SubmitOptions {
+  /** Tries under the same key before `RecordingUnknownError`. Three by default. */
+  attempts?: number;
+  /**
+   * Throws an `InvalidInputError` to refuse a new command; a key that Temporal knows is answered anyway.
+   * It may return the answer itself, from records that outlive Temporal's.
+   */
+  check?(command: Command): Promise<StartResult | undefined>;
+}
+
+const FIRST_PAUSE_MS = 200;
+
+function receipt(
+  status: 'accepted' | 'already-accepted',
+  workflowId: string,
+  snapshot: Snapshot,
+): StartResult {
+  return { status, workflowId, receiptRevision: revisionOf(snapshot), keyExpiresAt: snapshot.keyExpiresAt };
+}
+
+async function checkCorrection(temporal: Temporal, { corrects, subject }: Command): Promise<void> {
+  // One that Temporal has forgotten may still be in the store, which the worker checks.
+  const owner = corrects && (await describeRun(temporal, corrects))?.snapshot.subject;
+  if (owner && owner !== subject) throw new InvalidInputError('command', [CORRECTION_PROBLEM]);
+}
+
+/** Starting is the commit. Reading comes only after Temporal has refused the ID, never before. */
+async function record(temporal: Temporal, command: Command, { check }: SubmitOptions): Promise<StartResult> {
+  const workflowId = workflowIdOf(command.subject, command.key);
+  const now = Date.now();
+  const keyWindowMs = await temporal.keyWindowMs();
+  const snapshot = firstSnapshot(command, now, keyWindowMs);
+  const answer = (known: Snapshot): StartResult =>
+    known.digest === snapshot.digest
+      ? receipt('already-accepted', workflowId, known)
+      : { status: 'key-conflict', expectedDigest: known.digest };
+  const answerIfKnown = async (): Promise<StartResult | undefined> => {
+    const run = await describeRun(temporal, workflowId);
+    return run?.snapshot.digest ? answer(run.snapshot) : undefined;
+  };
+
+  const expiredAt = keyExpiredAt(command, keyWindowMs, now);
+  if (expiredAt) return (await answerIfKnown()) ?? { status: 'key-expired', expiredAt };
+  try {
+    const recalled = await check?.(command);
+    if (recalled) return recalled;
+    await checkCorrection(temporal, command);
+  } catch (error) {
+    const known = isInvalidInput(error) && (await answerIfKnown());
+    if (known) return known;
+    throw error;
+  }
+
+  // A run that recorded nothing has failed, and its key is free; only then does the second policy apply.
+  for (const workflowIdReusePolicy of ['REJECT_DUPLICATE', 'ALLOW_DUPLICATE_FAILED_ONLY'] as const) {
+    const options = { ...startOptions(temporal, workflowId, command, snapshot), workflowIdReusePolicy };
+    try {
+      await temporal.call(({ workflow }) =>
+        workflow.start(WORKFLOW_TYPE, { ...options, workflowIdConflictPolicy: 'FAIL' }),
+      );
+      return receipt('accepted', workflowId, snapshot);
+    } catch (error) {
+      if (!isNamed(error, 'WorkflowExecutionAlreadyStartedError')) throw error;
+    }
+    const known = await answerIfKnown();
+    if (known) return known;
+  }
+  throw new Error('the workflow ID is held by a run that has recorded nothing');
+}
+
+export async function submit(
+  temporal: Temporal,
+  submission: Submission,
+  options: SubmitOptions,
+): Promise<StartResult> {
+  const keyless =
+    submission &&
+    typeof submission === 'object' &&
+    !Array.isArray(submission) &&
+    submission.key === undefined;
+  const command = parseCommand(keyless ? { ...submission, key: randomUUID() } : submission);
+  const { attempts = 3 } = options;
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await record(temporal, command, options);
+    } catch (error) {
+      // A refusal by Temporal says nothing of an earlier try that got no answer.
+      if (isInvalidInput(error) || (attempt === 1 && isRefusal(error))) throw error;
+      if (attempt >= attempts)
+        throw new RecordingUnknownError(command.key, workflowIdOf(command.subject, command.key), error);
+      await sleep(FIRST_PAUSE_MS * 2 ** (attempt - 1) * (0.5 + Math.random()));
+    }
+  }
+}

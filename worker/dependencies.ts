@@ -1,0 +1,18 @@
+import { randomUUID } from 'node:crypto';
+import type { Dependencies, Log, Runs } from '../activities/dependencies';
+import { openDestinations } from '../activities/destinations/destinations';
+import { documentSettings } from '../activities/document-settings';
+import { createDocuments } from '../activities/documents/create-documents';
+import type { Config } from '../config/config';
+import { systemClock } from '../protocol/clock';
+import { openStore, storeSettings } from '../store/open-store';
+import { initialiseStore } from '../store/store-id';
+
+/** Reads all of the config that a worker uses, so that a mistake in it shows at start. */
+export async function createDependencies(config: Config, runs: Runs, log: Log): Promise<Dependencies> {
+  const destinations = await openDestinations(config);
+  const documents = createDocuments(documentSettings(config));
+  const store = await openStore(config.read(['store'], storeSettings), config.directory);
+  const storeId = await initialiseStore(store);
+  return { store, storeId, clock: systemClock, destinations, documents, runs, log, newAttemptId: randomUUID };
+}

@@ -1,0 +1,58 @@
+import { dirname, join } from 'node:path';
+import type { WorkerOptions } from '@temporalio/worker';
+import { HEARTBEAT_MS } from '../activities/activities';
+import { SHARED_SLOTS_PER_DESTINATION } from '../activities/admission';
+import type { Destinations } from '../activities/destinations/destinations';
+import { destinationQueue, notificationQueue } from '../protocol/names';
+import type { Activities } from '../protocol/reports';
+
+export const workflowBundlePath = (): string =>
+  join(dirname(require.resolve('z29c/package.json')), 'dist', 'workflow-bundle.js');
+
+/** Slots that calls to destinations can never fill, left for rendering and for reviewers' actions. */
+const FREE_SLOTS = 24;
+/** Calls at once to a destination that states no `concurrency`, beyond its share of the shared queue. */
+const DEFAULT_CONCURRENCY = 100;
+const NOTIFICATION_SLOTS = 8;
+/** A run that waits for review is replayed when it is next needed, so thousands of them cost no memory. */
+const CACHED_WORKFLOWS = 600;
+
+const common = {
+  maxHeartbeatThrottleInterval: HEARTBEAT_MS,
+  // No activity heeds the cancellation that follows this; a stopping worker finishes its sends.
+  shutdownGraceTime: '2h',
+} satisfies Partial<WorkerOptions>;
+
+/** One Temporal worker for the shared queue, one for each destination's, and one for notifications. */
+export async function queueOptions(
+  taskQueue: string,
+  activities: Activities,
+  destinations: Destinations,
+): Promise<WorkerOptions[]> {
+  const side = (queue: string, slots: number, rate?: number): WorkerOptions => ({
+    ...common,
+    taskQueue: queue,
+    activities: { advance: activities.advance, notify: activities.notify },
+    maxConcurrentActivityTaskExecutions: slots,
+    maxConcurrentActivityTaskPolls: Math.min(slots, 2),
+    maxTaskQueueActivitiesPerSecond: rate,
+  });
+  const own = await Promise.all(
+    destinations.names.map(async (name) => {
+      const { concurrency = DEFAULT_CONCURRENCY, ratePerSecond } = (await destinations.get(name)) ?? {};
+      return side(destinationQueue(taskQueue, name), concurrency, ratePerSecond);
+    }),
+  );
+  const shared: WorkerOptions = {
+    ...common,
+    taskQueue,
+    activities,
+    workflowBundle: { codePath: workflowBundlePath() },
+    maxConcurrentActivityTaskExecutions:
+      FREE_SLOTS + SHARED_SLOTS_PER_DESTINATION * destinations.names.length,
+    maxCachedWorkflows: CACHED_WORKFLOWS,
+    // How long a workflow waits for the worker that has it cached, which may be dead.
+    stickyQueueScheduleToStartTimeout: '3s',
+  };
+  return [shared, ...own, side(notificationQueue(taskQueue), NOTIFICATION_SLOTS)];
+}

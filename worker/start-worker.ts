@@ -1,0 +1,100 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
+import pino, { type Logger } from 'pino';
+import { createActivities } from '../activities/activities';
+import type { Dependencies } from '../activities/dependencies';
+import { Z29cClient } from '../client/client';
+import { type TemporalSettings, temporalSettings } from '../client/connection';
+import { isUnanswered, rootMessage } from '../client/errors';
+import { type Config, loadConfig } from '../config/config';
+import { SECOND } from '../protocol/duration';
+import { createDependencies } from './dependencies';
+import { queueOptions } from './queues';
+import { ensureSweepSchedule } from './schedule';
+
+export interface StartWorkerOptions {
+  /** A config, or its file. By default it is found as the command line finds it. */
+  config?: Config | string;
+  /** For Temporal's variables and the config's placeholders. */
+  env?: NodeJS.ProcessEnv;
+  log?: Logger;
+  /** Wraps or replaces what the activities work with, such as the store. */
+  adapt?(dependencies: Dependencies): Dependencies;
+  interceptors?: WorkerOptions['interceptors'];
+}
+
+export interface RunningWorker {
+  /** Resolves after `stop`, and rejects if the worker fails. */
+  stopped: Promise<void>;
+  /** Takes no new work, and returns when the sends under way have their outcomes. */
+  stop(): Promise<void>;
+}
+
+const RECONNECT_MS = SECOND;
+
+async function waitForTemporal(
+  client: Z29cClient,
+  { connection }: TemporalSettings,
+  log: Logger,
+): Promise<void> {
+  for (;;) {
+    try {
+      await client.keyWindowMs();
+      return await ensureSweepSchedule(client.temporal);
+    } catch (error) {
+      if (!isUnanswered(error)) throw error;
+      log.warn(
+        { address: connection.address, error: rootMessage(error) },
+        'Temporal does not answer; waiting for it',
+      );
+      await sleep(RECONNECT_MS);
+    }
+  }
+}
+
+/** Starts a worker in this process. It returns once Temporal has answered, however long that takes. */
+export async function startWorker(options: StartWorkerOptions = {}): Promise<RunningWorker> {
+  const { env = process.env, log = pino(), adapt = (same) => same, interceptors } = options;
+  const config = typeof options.config === 'object' ? options.config : loadConfig(options.config, env);
+  const settings = temporalSettings(env);
+  const client = Z29cClient.fromEnvironment({}, env);
+  const cleanUps: (() => Promise<void>)[] = [() => client.close()];
+  const cleanUp = async (): Promise<void> =>
+    void (await Promise.allSettled(cleanUps.map((close) => close())));
+
+  const workers: Worker[] = [];
+  try {
+    const dependencies = adapt(await createDependencies(config, client, log));
+    cleanUps.push(() => dependencies.documents.close());
+    const activities = createActivities(dependencies, config);
+    await waitForTemporal(client, settings, log);
+    const connection = await NativeConnection.connect(settings.connection);
+    cleanUps.push(() => connection.close());
+    const { namespace } = settings;
+    for (const queue of await queueOptions(settings.taskQueue, activities, dependencies.destinations)) {
+      workers.push(await Worker.create({ ...queue, connection, namespace, interceptors }));
+    }
+  } catch (error) {
+    // A worker that was created holds the connection until it has run.
+    await Promise.allSettled(workers.map((worker) => worker.runUntil(Promise.resolve())));
+    await cleanUp();
+    throw error;
+  }
+
+  const shutDown = (): void => {
+    for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
+  };
+  // If one queue's worker fails, the others stop too: half a worker would look alive.
+  const runs = workers.map((worker) => worker.run().finally(shutDown));
+  const stopped = Promise.allSettled(runs).then(async () => {
+    await cleanUp();
+    await Promise.all(runs);
+  });
+  return {
+    stopped,
+    stop() {
+      shutDown();
+      return stopped;
+    },
+  };
+}

@@ -1,0 +1,63 @@
+import { uuid4 } from '@temporalio/workflow';
+import type { Verdict } from '../protocol/action';
+import type { ReceivedAction } from '../protocol/reports';
+
+/** More than the longest valid action. With the batch size, it keeps an activity's input under Temporal's limit. */
+const MAX_ACTION_CHARACTERS = 10_000;
+const BATCH_SIZE = 50;
+const MAX_TICKET_CHARACTERS = 64;
+
+const field = (action: unknown, name: string): unknown => (action as Record<string, unknown> | null)?.[name];
+
+/** Signals that wait for a verdict, and the verdicts of this run. A signal's content is not trusted here. */
+export class Inbox {
+  private readonly waiting: ReceivedAction[] = [];
+  private readonly verdicts = new Map<unknown, Verdict>();
+  latest?: { key: unknown; verdict: Verdict };
+
+  receive(action: unknown, ticket: unknown, resumable: boolean): void {
+    const usable = typeof ticket === 'string' && ticket.length <= MAX_TICKET_CHARACTERS;
+    const received = { action: action ?? null, ticket: usable ? ticket : uuid4(), resumable };
+    if (JSON.stringify(received.action).length <= MAX_ACTION_CHARACTERS) {
+      this.waiting.push(received);
+    } else {
+      const reason = `Invalid action: it is longer than ${MAX_ACTION_CHARACTERS} characters; link to long evidence.`;
+      this.record(received, { status: 'rejected', reason });
+    }
+  }
+
+  get isEmpty(): boolean {
+    return !this.waiting.length;
+  }
+
+  get holdsCancellation(): boolean {
+    return this.waiting.some(({ action }) => field(action, 'action') === 'cancel');
+  }
+
+  /** The oldest signals. They stay in the inbox until they are answered. */
+  nextBatch(): ReceivedAction[] {
+    return this.waiting.slice(0, BATCH_SIZE);
+  }
+
+  answer(verdicts: Verdict[]): void {
+    for (const verdict of verdicts) {
+      const received = this.waiting.shift();
+      if (received) this.record(received, verdict);
+    }
+  }
+
+  answerAll(verdict: Verdict): void {
+    for (const received of this.waiting.splice(0)) this.record(received, verdict);
+  }
+
+  /** By a signal's ticket, or the latest for an action's key. */
+  verdictFor(ticketOrKey: unknown): Verdict {
+    return this.verdicts.get(ticketOrKey) ?? { status: 'pending' };
+  }
+
+  private record({ action, ticket }: ReceivedAction, verdict: Verdict): void {
+    const key = field(action, 'key');
+    this.verdicts.set(key, verdict).set(ticket, verdict);
+    this.latest = { key, verdict };
+  }
+}

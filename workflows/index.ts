@@ -1,0 +1,3 @@
+export { deliverDocument } from './deliver-document';
+export { sendNotice } from './notices';
+export { sweepStore } from './sweep-store';

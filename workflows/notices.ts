@@ -1,0 +1,63 @@
+import { proxyActivities, startChild, workflowInfo } from '@temporalio/workflow';
+import { notificationQueue } from '../protocol/names';
+import { revisionOf } from '../protocol/present';
+import type { Activities, Notice } from '../protocol/reports';
+import type { Snapshot } from '../protocol/snapshot';
+import { isOpen } from '../protocol/states';
+
+/** A workflow of its own, so that a webhook which is down neither holds a delivery open nor changes it. */
+export async function sendNotice(notice: Notice): Promise<void> {
+  await proxyActivities<Activities>({
+    taskQueue: notificationQueue(workflowInfo().taskQueue),
+    summary: `Post ${notice.type} to the webhook`,
+    startToCloseTimeout: '1m',
+    heartbeatTimeout: '10s',
+    // Outlasts a long weekend.
+    scheduleToCloseTimeout: '5d',
+    retry: { initialInterval: '1s', maximumInterval: '10m' },
+  }).notify(notice);
+}
+
+function noticesOf(snapshot: Snapshot): Notice[] {
+  const { state, reason, steps } = snapshot;
+  const about = { workflowId: workflowInfo().workflowId, state };
+  if (!isOpen(state)) return [{ ...about, type: 'settled', episode: `${state}-${revisionOf(snapshot)}` }];
+  const notices = steps.flatMap((step): Notice[] => {
+    const { state: stepState, since, reason: why } = step.withdrawal ?? step;
+    if (stepState !== 'outcome-unknown' && stepState !== 'blocked') return [];
+    const type = stepState === 'blocked' ? 'blocked' : 'needs-review';
+    return [{ ...about, type, step: step.id, reasonCode: why?.code, episode: since }];
+  });
+  if (reason) notices.push({ ...about, type: 'blocked', reasonCode: reason.code, episode: reason.code });
+  return notices;
+}
+
+/** Starts each notice once. Its workflow ID holds the episode, so a later run does not repeat it. */
+export class Announcer {
+  private readonly started = new Map<string, Promise<unknown>>();
+
+  announce(snapshot: Snapshot): void {
+    for (const notice of noticesOf(snapshot)) {
+      const workflowId = ['notice', notice.workflowId, notice.type, notice.step ?? '', notice.episode].join(
+        '/',
+      );
+      if (this.started.has(workflowId)) continue;
+      const start = startChild(sendNotice, {
+        workflowId,
+        args: [notice],
+        workflowIdReusePolicy: 'REJECT_DUPLICATE',
+        parentClosePolicy: 'ABANDON',
+        staticSummary: `Notify: ${notice.type}`,
+      });
+      this.started.set(
+        workflowId,
+        start.catch(() => {}),
+      );
+    }
+  }
+
+  /** A child that has yet to start is lost when its parent closes. */
+  async allStarted(): Promise<void> {
+    await Promise.all(this.started.values());
+  }
+}
