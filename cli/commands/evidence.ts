@@ -1,0 +1,96 @@
+import { loadConfig } from '../../config/config';
+import type { Action } from '../../protocol/action';
+import type { Entry } from '../../protocol/journal';
+import { explain } from '../../protocol/reasons';
+import { type Evidence, readEvidence } from '../../store/evidence';
+import { readTombstone } from '../../store/tombstones';
+import { type Naming, namedId, storeOf } from '../context';
+import { type CliCommand, EXIT } from '../result';
+import { table } from '../table';
+
+const pairs = (fields: object): string =>
+  Object.entries(fields)
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => `${name}: ${typeof value === 'object' ? JSON.stringify(value) : value}`)
+    .join('; ');
+
+const actionText = ({ action, author, ...rest }: Action): string => `${action} by ${author}; ${pairs(rest)}`;
+
+function entryText(entry: Entry): string {
+  switch (entry.type) {
+    case 'claim':
+      return `generation ${entry.generation} to ${entry.endpoint}, contract ${entry.contract.version}, attempt ${entry.by}`;
+    case 'miss':
+      return `nothing was sent; ${pairs(entry.failure)}`;
+    case 'outcome':
+      return `of claim ${entry.claim}; ${pairs(entry.outcome)}`;
+    case 'finding':
+      return pairs({ ...entry.finding, 'clears claims': entry.clears.join(', ') || undefined });
+    case 'review':
+      return explain(entry.reason);
+    case 'decision':
+      return actionText(entry.action);
+    case 'seal':
+      return `${entry.state}: ${explain(entry.reason)}`;
+  }
+}
+
+const journalText = (entries: Entry[]): string =>
+  table(
+    entries.map((entry, position) => [String(position), entry.at, entry.type, entryText(entry)]),
+    '  ',
+  ) || '  nothing yet';
+
+function evidenceText({
+  workflowId,
+  recordedAt,
+  digest,
+  command,
+  artifact,
+  steps,
+  actions,
+}: Evidence): string {
+  const unapplied = actions.filter(({ status }) => status !== 'applied');
+  return [
+    `${workflowId}, recorded ${recordedAt}\nCommand ${digest}\n${JSON.stringify(command, null, 2)}`,
+    artifact
+      ? `Document ${artifact.digest}, made ${artifact.at}\n  ${pairs(artifact.lineage)}`
+      : 'No document yet',
+    ...steps.flatMap(({ id, destination, journal, withdrawals }) => [
+      `Step ${id}, to ${destination}\n${journalText(journal)}`,
+      ...withdrawals.map((entries, index) => `Withdrawal ${index + 1} of ${id}\n${journalText(entries)}`),
+    ]),
+    unapplied.length &&
+      `Actions not applied\n${table(
+        unapplied.map(({ at, status, action, reason }) => [
+          at,
+          status,
+          `${actionText(action)}. ${reason ?? ''}`,
+        ]),
+        '  ',
+      )}`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+export const command: CliCommand<Naming> = {
+  configure(declared) {
+    declared.argument('[id]', 'the workflow ID').option('--subject <subject>').option('--key <key>');
+  },
+  async run([id], options) {
+    const workflowId = namedId(id, options);
+    const store = await storeOf(loadConfig(options.config));
+    const evidence = await readEvidence(store, workflowId);
+    if (evidence) return { json: evidence, text: evidenceText(evidence) };
+    const tombstone = await readTombstone(store, workflowId);
+    const message = tombstone
+      ? `${workflowId} was erased at ${tombstone.erasedAt}.`
+      : `The store holds nothing for ${workflowId}. No worker has started it, or this config names another store.`;
+    return {
+      json: { error: { type: tombstone ? 'erased' : 'not-found', message } },
+      text: message,
+      exit: EXIT.refused,
+    };
+  },
+};

@@ -1,0 +1,78 @@
+import { dirname } from 'node:path';
+import { documentSettings } from '../../activities/document-settings';
+import { createDocuments } from '../../activities/documents/create-documents';
+import { createPreflight } from '../../activities/preflight';
+import type { Z29cClient } from '../../client/client';
+import type { SubmitOptions } from '../../client/submit';
+import { loadConfig } from '../../config/config';
+import { readJsonFile } from '../../config/json-file';
+import { type Command, commandDigest, parseCommand } from '../../protocol/command';
+import type { StartResult } from '../../protocol/status';
+import { writeUpload } from '../../store/uploads';
+import { configIfAny, durationFlag, statusOf, storeOf, withClient } from '../context';
+import { readDocumentFile } from '../document-file';
+import { type CliCommand, type CommonOptions, EXIT, type Result } from '../result';
+import { exitFor, statusText } from '../status-text';
+
+function startResult(json: StartResult): Result {
+  switch (json.status) {
+    case 'accepted':
+    case 'already-accepted': {
+      const verb = json.status === 'accepted' ? 'Recorded' : 'Already recorded';
+      return {
+        json,
+        text: `${verb}: ${json.workflowId}\nRepeating this command is safe until ${json.keyExpiresAt}.`,
+      };
+    }
+    case 'key-conflict': {
+      const text = `Key conflict: this key was used for another command (${json.expectedDigest}), and nothing changed.\nRepeat that command, or use a new key for a new request.`;
+      return { json, text, exit: EXIT.refused };
+    }
+    case 'key-expired': {
+      const text = `The key expired at ${json.expiredAt}, so this may repeat a request that Temporal has forgotten.\nNothing was sent. Check whether it arrived, and if not, send it with a new key and confirmedAt.`;
+      return { json, text, exit: EXIT.refused };
+    }
+  }
+}
+
+/** With no config here, the worker is the first to see the template's data and the destinations. */
+async function checksFor(
+  client: Z29cClient,
+  options: CommonOptions,
+  { subject }: Command,
+  pdf?: Uint8Array,
+): Promise<SubmitOptions> {
+  const config = pdf ? loadConfig(options.config) : configIfAny(options);
+  if (!config) return {};
+  const store = await storeOf(config);
+  const documents = createDocuments(documentSettings(config));
+  const keepUpload = pdf && (() => writeUpload(store, subject, pdf, Date.now()));
+  const check = createPreflight(config, { store, documents, runs: client });
+  return { check: (command) => check(command, keepUpload) };
+}
+
+export const command: CliCommand<{ wait?: boolean; timeout?: string }> = {
+  configure(declared) {
+    declared
+      .argument('<command.json>')
+      .option('--wait', 'print the status once it settles or needs a person')
+      .option('--timeout <duration>', 'stop waiting after this long, such as 2m');
+  },
+  async run([file = ''], options) {
+    const timeoutMs = durationFlag('--timeout', options.timeout);
+    const { input, pdf } = await readDocumentFile(readJsonFile('command', file), dirname(file));
+    const parsed = parseCommand(input);
+    return withClient(async (client) => {
+      const result = await client.submit(parsed, await checksFor(client, options, parsed, pdf));
+      if (!options.wait || !('workflowId' in result)) return startResult(result);
+
+      let status = await statusOf(client, result.workflowId, options);
+      if (status.state !== 'erased') status = await client.wait(result.workflowId, { timeoutMs });
+      // Temporal had forgotten the key, and the worker found another command under it in the store.
+      if (status.digest && status.digest !== commandDigest(parsed)) {
+        return startResult({ status: 'key-conflict', expectedDigest: status.digest });
+      }
+      return { json: status, text: statusText(status), exit: exitFor(status) };
+    });
+  },
+};

@@ -1,0 +1,69 @@
+// What commands work with, opened from the flags and the environment.
+import { Z29cClient } from '../client/client';
+import { DeliveryNotFoundError } from '../client/errors';
+import { type Config, findConfig, loadConfig } from '../config/config';
+import { positiveDuration } from '../protocol/duration';
+import { workflowId as workflowIdField } from '../protocol/fields';
+import { workflowIdOf } from '../protocol/identity';
+import { presentStatus } from '../protocol/present';
+import { InvalidInputError, parseInput } from '../protocol/problems';
+import type { Status } from '../protocol/status';
+import { emptySnapshot } from '../protocol/view';
+import { openStore, storeSettings } from '../store/open-store';
+import type { Store } from '../store/store';
+import { readTombstone } from '../store/tombstones';
+import type { CommonOptions } from './result';
+
+export async function withClient<Value>(use: (client: Z29cClient) => Promise<Value>): Promise<Value> {
+  const client = Z29cClient.fromEnvironment();
+  try {
+    return await use(client);
+  } finally {
+    await client.close();
+  }
+}
+
+/** A service's host may have only a Temporal connection. */
+export const configIfAny = ({ config }: CommonOptions): Config | undefined =>
+  findConfig(config) ? loadConfig(config) : undefined;
+
+export const storeOf = (config: Config): Promise<Store> =>
+  openStore(config.read(['store'], storeSettings), config.directory);
+
+export function usageError(field: string, message: string): InvalidInputError {
+  return new InvalidInputError('usage', [{ field, message }]);
+}
+
+export const durationFlag = (flag: string, text: string | undefined): number | undefined =>
+  parseInput('usage', positiveDuration.optional(), text, [flag]);
+
+export const checkedId = (id: string | undefined): string => parseInput('usage', workflowIdField, id, ['ID']);
+
+export interface Naming {
+  subject?: string;
+  key?: string;
+}
+
+/** From the argument, or from `--subject` and `--key`. */
+export function namedId(id: string | undefined, { subject, key }: Naming): string {
+  if (id && !subject && !key) return checkedId(id);
+  if (!id && subject && key) return workflowIdOf(subject, key);
+  throw usageError('ID', 'give either a workflow ID, or both --subject and --key');
+}
+
+/** Temporal's status, or the tombstone's where an erasure has left only that. */
+export async function statusOf(
+  client: Z29cClient,
+  workflowId: string,
+  options: CommonOptions,
+): Promise<Status> {
+  const status = await client.status(workflowId);
+  if (status) return status;
+  const config = configIfAny(options);
+  const tombstone = config && (await readTombstone(await storeOf(config), workflowId));
+  if (!tombstone) throw new DeliveryNotFoundError(workflowId);
+  return presentStatus(
+    workflowId,
+    emptySnapshot({ state: 'erased', digest: tombstone.digest }, Date.parse(tombstone.erasedAt)),
+  );
+}

@@ -1,0 +1,36 @@
+import { CommanderError } from 'commander';
+import { isNamed, isUnanswered, type RecordingUnknownError, rootMessage } from '../client/errors';
+import { isInvalidInput, messageOf } from '../protocol/problems';
+import { EXIT, type Exit, type Result } from './result';
+
+const SYSTEM_ADVICE: Record<string, string> = {
+  EADDRINUSE: 'Stop what listens there, or choose another port.',
+  ENOSPC: 'The disk is full. Free some space, and run this again.',
+};
+
+/** What an error means for the person or program that ran the command. */
+export function describeFailure(error: unknown): Required<Result> {
+  const failure = (exit: Exit, type: string, text: string, more?: object): Required<Result> => ({
+    json: { error: { type, message: text, ...more } },
+    text,
+    exit,
+  });
+  if (error instanceof CommanderError) return failure(EXIT.badInput, 'usage', error.message);
+  if (isInvalidInput(error)) {
+    const { what, problems } = error;
+    const lines = problems.map(({ field, message }) => `  ${field ? `${field}: ` : ''}${message}`);
+    return failure(EXIT.badInput, 'invalid-input', [`Invalid ${what}:`, ...lines].join('\n'), { problems });
+  }
+  if (isNamed(error, 'RecordingUnknownError')) {
+    const { message, key, workflowId } = error as RecordingUnknownError;
+    return failure(EXIT.unknown, 'recording-unknown', message, { key, workflowId });
+  }
+  if (isNamed(error, 'DeliveryNotFoundError')) return failure(EXIT.refused, 'not-found', messageOf(error));
+  if (isUnanswered(error)) {
+    const advice = 'Check TEMPORAL_ADDRESS, or start a local one with "z29c dev", and run this again.';
+    return failure(EXIT.unknown, 'unavailable', `Temporal did not answer (${rootMessage(error)}). ${advice}`);
+  }
+  const advice = SYSTEM_ADVICE[(error as NodeJS.ErrnoException).code ?? ''];
+  const texts = new Set([messageOf(error), rootMessage(error), ...(advice ? [advice] : [])]);
+  return failure(EXIT.refused, 'error', [...texts].join('. '));
+}

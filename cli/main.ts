@@ -1,0 +1,64 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { type CliCommand, type CommonOptions, EXIT, print, printable } from './result';
+
+/** Only the command that was named is loaded, so that help and status start quickly. */
+const COMMANDS: Record<string, string> = {
+  dev: 'run Temporal, a worker and the sandbox destinations together',
+  worker: 'run a worker',
+  send: 'record a command for delivery',
+  status: 'show a delivery',
+  evidence: "show a delivery's command, attempts and decisions",
+  list: 'list deliveries',
+  act: 'decide on a delivery: review, resume, cancel or withdraw it',
+  render: 'make a PDF from a template, without Temporal',
+  erase: 'erase a settled delivery, or all those of a subject',
+};
+
+function createProgram(argv: string[]): Command {
+  const program = new Command('z29c')
+    .description('Makes a document and delivers it at most once.')
+    .version(require('z29c/package.json').version)
+    .option('--json', 'print one JSON value')
+    .option('--config <file>', 'the config (default: $Z29C_CONFIG, else z29c.yaml)')
+    .configureHelp({ showGlobalOptions: true })
+    .addHelpText(
+      'after',
+      '\nExit codes: 0 done, 1 refused or failed, 2 bad input, 3 a person is needed, 4 repeat with the same key',
+    )
+    .exitOverride();
+  for (const [name, summary] of Object.entries(COMMANDS)) {
+    const declared = program.command(name).description(summary);
+    if (!argv.includes(name)) continue;
+    const { command } = require(`./commands/${name}`) as { command: CliCommand };
+    command.configure(declared);
+    declared.action(async () => {
+      const options = declared.optsWithGlobals<CommonOptions>();
+      const result = await command.run(declared.args, options);
+      if (result) print(result, options);
+      process.exitCode = result?.exit ?? EXIT.done;
+    });
+  }
+  return program;
+}
+
+async function main(argv: string[]): Promise<void> {
+  const json = argv.includes('--json');
+  try {
+    await createProgram(argv).parseAsync(argv, { from: 'user' });
+  } catch (error) {
+    if (error instanceof CommanderError && error.exitCode === 0) return;
+    const { describeFailure } = require('./failure') as typeof import('./failure');
+    const failure = describeFailure(error);
+    if (json) print(failure, { json });
+    // Commander has printed its own message.
+    else if (!(error instanceof CommanderError)) process.stderr.write(`${printable(failure.text)}\n`);
+    process.exitCode = failure.exit;
+  }
+}
+
+// A reader such as `head` may go away first.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+});
+void main(process.argv.slice(2));

@@ -1,0 +1,134 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { buffer } from 'node:stream/consumers';
+import { json, type SandboxRequest, serve } from './destinations';
+import { DESTINATIONS, type DestinationName, type Effect, Effects } from './effects';
+import { type Answer, FAULT_ADVICE, type Fault, scriptedFault } from './faults';
+
+export interface SandboxOptions {
+  /** Where the effects are kept. */
+  directory: string;
+  /** By default, any that is free. */
+  port?: number;
+  /** How long `keyed` remembers a key. A day by default. */
+  keyWindowMs?: number;
+}
+
+export type SeenRequest = Omit<SandboxRequest, 'body'> & {
+  /** The fault that was played, once it has been. */
+  fault?: Fault;
+  committed: boolean;
+};
+
+const DAY_MS = 86_400_000;
+const ROUTE = new RegExp(`^/(${DESTINATIONS.join('|')})/documents(?:/([^/]+))?$`);
+
+/**
+ * Three HTTP destinations on loopback: `keyed` drops repeats, `lookup` can be asked what it holds, and
+ * `opaque` can do neither. A request's `fault` query parameter, or `onRequest`, makes things go wrong.
+ */
+export class Sandbox {
+  readonly requests: SeenRequest[] = [];
+  port: number;
+  private readonly held: Effects;
+  private readonly counts = new Map<string, number>();
+  private readonly rules = new Set<(request: SandboxRequest) => Fault | undefined>();
+  private readonly server: Server = createServer((request, response) => {
+    this.handle(request, response).catch(() => response.destroy());
+  });
+
+  private constructor(private readonly options: SandboxOptions) {
+    this.held = new Effects(options.directory);
+    this.port = options.port ?? 0;
+  }
+
+  static async start(options: SandboxOptions): Promise<Sandbox> {
+    const sandbox = new Sandbox(options);
+    await sandbox.listen();
+    return sandbox;
+  }
+
+  get url(): string {
+    return `http://127.0.0.1:${this.port}`;
+  }
+
+  /** What the destinations really hold; with a key, only what arrived under it. */
+  effects(key?: string): Effect[] {
+    return this.held.all.filter((effect) => key === undefined || effect.key === key);
+  }
+
+  /** The first rule that returns a fault decides a request. Returns how to remove the rule. */
+  onRequest(rule: (request: SandboxRequest) => Fault | undefined): () => void {
+    this.rules.add(rule);
+    return () => this.rules.delete(rule);
+  }
+
+  /** Also ends an outage that `close` began, on the same port. */
+  async listen(): Promise<void> {
+    await once(this.server.listen(this.port, '127.0.0.1'), 'listening');
+    this.port = (this.server.address() as AddressInfo).port;
+  }
+
+  async close(): Promise<void> {
+    const closed = new Promise((resolve) => this.server.close(resolve));
+    this.server.closeAllConnections();
+    await closed;
+  }
+
+  private async handle(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
+    const send = ({ status, headers, body }: Answer): void =>
+      void response.writeHead(status, headers).end(body);
+    const { method = '', headers } = incoming;
+    const url = new URL(incoming.url ?? '', this.url);
+    if (method === 'GET' && url.pathname === '/effects')
+      return send(json(200, this.effects(url.searchParams.get('key') ?? undefined)));
+    const [, destination, name] = ROUTE.exec(url.pathname) ?? [];
+    if (!destination)
+      return send(
+        json(404, { error: 'see /effects, or /keyed/documents, /lookup/documents and /opaque/documents' }),
+      );
+
+    const body = await buffer(incoming);
+    const key =
+      (method === 'GET' ? name : String(headers['idempotency-key'] ?? '').replace(/^"(.*)"$/, '$1')) ?? '';
+    const counter = `${destination} ${method} ${key}`;
+    const nth = (this.counts.get(counter) ?? 0) + 1;
+    this.counts.set(counter, nth);
+    const about = {
+      destination: destination as DestinationName,
+      method,
+      url,
+      name,
+      key,
+      nth,
+      headers,
+      at: Date.now(),
+    };
+    const seen: SeenRequest = { ...about, committed: false };
+    this.requests.push(seen);
+    const request = { ...about, body };
+
+    const fault = this.faultFor(request);
+    if (!fault) return send(json(400, { error: `unknown fault; ${FAULT_ADVICE}` }));
+    await fault.before?.();
+    const before = this.held.all.length;
+    const answer =
+      fault.commit === false
+        ? json(503, { error: 'not now' })
+        : serve(request, this.held, this.options.keyWindowMs ?? DAY_MS);
+    seen.committed = this.held.all.length > before;
+    await fault.after?.();
+    if (Object.keys(fault).length) seen.fault = fault;
+    if (fault.reply === 'lose') response.destroy();
+    else send(fault.reply ?? answer);
+  }
+
+  private faultFor(request: SandboxRequest): Fault | undefined {
+    for (const rule of this.rules) {
+      const fault = rule(request);
+      if (fault) return fault;
+    }
+    return scriptedFault(request.url.searchParams.get('fault') ?? 'ok', request.nth);
+  }
+}
