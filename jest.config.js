@@ -16,6 +16,7 @@ const project = (name, options) => ({
 });
 
 const withTemporal = {
+  testEnvironment: '<rootDir>/test/support/concurrent-environment.js',
   globalSetup: '<rootDir>/test/support/start-temporal.ts',
   globalTeardown: '<rootDir>/test/support/stop-temporal.ts',
 };

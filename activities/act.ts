@@ -108,7 +108,7 @@ async function decideOn(step: Step, action: Action): Promise<string | undefined>
     await journals.refresh();
     // We may have been frozen while another execution answered, and its answer stands.
     const ruling = await readRuling(deps.store, workflowId, action.key);
-    if (ruling?.status === 'rejected') return ruling.reason;
+    if (ruling) return ruling.status === 'rejected' ? ruling.reason : undefined;
   }
   return undefined;
 }

@@ -12,6 +12,9 @@ import type { StoredDelivery } from './stored-delivery';
 
 /** A delivery step as one execution sees it: its journals as far as they were read, under today's config. */
 export class Step {
+  /** `facts` is asked for at every decision, and hashing would be a fifth of an activity's work. */
+  private readonly hashes = new Map<string, string>();
+
   constructor(
     readonly delivery: StoredDelivery,
     readonly spec: Delivery,
@@ -41,10 +44,19 @@ export class Step {
     return gates.includes('held') || !this.delivery.artifact ? 'held' : 'open';
   }
 
+  private once(name: string, compute: () => string): string {
+    const known = this.hashes.get(name) ?? compute();
+    this.hashes.set(name, known);
+    return known;
+  }
+
   private route(contract: Contract | undefined, ...request: unknown[]): Route | undefined {
     if (!this.destination || !contract) return undefined;
     const { endpoint, fingerprint, retry, timeoutMs } = this.destination;
-    return { endpoint, requestDigest: digestOfJson([fingerprint, ...request]), contract, retry, timeoutMs };
+    const requestDigest = this.once(`request ${request[0]} ${request[1]}`, () =>
+      digestOfJson([fingerprint, ...request]),
+    );
+    return { endpoint, requestDigest, contract, retry, timeoutMs };
   }
 
   facts(): StepFacts {
@@ -54,7 +66,7 @@ export class Step {
     const { ledger } = this.journals.send;
     const send: Effect = {
       ledger,
-      key: effectKeyOf(workflowId, id, ledger.generation),
+      key: this.once(`key ${ledger.generation}`, () => effectKeyOf(workflowId, id, ledger.generation)),
       terms: {
         route: this.route(this.destination?.contract, artifact?.digest, artifact?.filename, params),
         deadline: deadline ? Date.parse(deadline) : undefined,

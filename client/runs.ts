@@ -32,7 +32,12 @@ export async function argumentOf(temporal: Temporal, execution: RunId): Promise<
   let payloads = history?.events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads ?? [];
   const { payloadCodecs, payloadConverter } = temporal.client.options.loadedDataConverter;
   for (const codec of payloadCodecs.toReversed()) payloads = await codec.decode(payloads);
-  return payloads[0] && payloadConverter.fromPayload(payloads[0]);
+  try {
+    return payloads[0] && payloadConverter.fromPayload(payloads[0]);
+  } catch {
+    // Not JSON, which makes it an invalid command like any other.
+    return undefined;
+  }
 }
 
 /** A plain client's start has no memo until a worker has seen it, so its command has to stand in. */

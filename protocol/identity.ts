@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import canonicalize from 'canonicalize';
 
-const sha256 = (content: string | Uint8Array): string => createHash('sha256').update(content).digest('hex');
+const sha256 = (content: string | Uint8Array): string => hash('sha256', content);
 
 /** `sha256:` and 64 hex digits. */
 export const digestOfBytes = (bytes: Uint8Array): string => `sha256:${sha256(bytes)}`;

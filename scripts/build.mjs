@@ -14,6 +14,7 @@ if (existsSync('workflows')) {
   const { bundleWorkflowCode, DefaultLogger } = await import('@temporalio/worker');
   const { code } = await bundleWorkflowCode({
     workflowsPath: join(process.cwd(), 'dist/workflows/index.js'),
+    payloadConverterPath: join(process.cwd(), 'dist/workflows/payload-converter.js'),
     logger: new DefaultLogger('WARN'),
   });
   writeFileSync('dist/workflow-bundle.js', code);

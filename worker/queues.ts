@@ -50,6 +50,9 @@ export async function queueOptions(
     workflowBundle: { codePath: workflowBundlePath() },
     maxConcurrentActivityTaskExecutions:
       FREE_SLOTS + SHARED_SLOTS_PER_DESTINATION * destinations.names.length,
+    // Each open poll of a worker that freezes swallows one task until it times out, so there are few.
+    maxConcurrentActivityTaskPolls: 2,
+    maxConcurrentWorkflowTaskPolls: 6,
     maxCachedWorkflows: CACHED_WORKFLOWS,
     // How long a workflow waits for the worker that has it cached, which may be dead.
     stickyQueueScheduleToStartTimeout: '3s',

@@ -4,8 +4,9 @@ import { join } from 'node:path';
 import pino from 'pino';
 import { stringify } from 'yaml';
 import { Z29cClient } from '../../client/client';
-import { effectKeyOf } from '../../protocol/identity';
+import { effectKeyOf, workflowIdOf } from '../../protocol/identity';
 import type { Status } from '../../protocol/status';
+import type { Fault } from '../../sandbox/faults';
 import { Sandbox } from '../../sandbox/sandbox';
 import { DirectoryStore } from '../../store/directory-store';
 import { readEvidence } from '../../store/evidence';
@@ -13,6 +14,7 @@ import { installRuntime } from '../../worker/runtime';
 import { type StartWorkerOptions, startWorker } from '../../worker/start-worker';
 import { freePort } from './ports';
 import { CLI, ROOT, runCli, startProcess } from './processes';
+import { eventually } from './waiting';
 
 export const INVOICE = JSON.parse(readFileSync(join(ROOT, 'examples', 'lost-replies.json'), 'utf8')).document
   .data;
@@ -38,6 +40,10 @@ export function contracts(url: string) {
     opaque: http('opaque'),
   };
 }
+
+export const idOf = ({ subject, key }) => workflowIdOf(subject, key);
+export const keyOf = (command, step: string) => effectKeyOf(idOf(command), step, 1);
+export const statesOf = ({ steps }: Status) => Object.fromEntries(steps.map(({ id, state }) => [id, state]));
 
 export type World = Awaited<ReturnType<typeof createWorld>>;
 
@@ -172,6 +178,24 @@ export async function createWorld(configure: (config: any, sandbox: Sandbox) => 
       sandbox.requests.filter(
         (request) => request.method === method && request.key === effectKeyOf(workflowId, stepId, 1),
       ),
+
+    /** Applies the fault to the first request of a command's step. */
+    fault(command, stepId: string, fault: Fault) {
+      const key = keyOf(command, stepId);
+      sandbox.onRequest((request) =>
+        request.method === 'POST' && request.key === key && request.nth === 1 ? fault : undefined,
+      );
+    },
+
+    handle: (workflowId: string, runId?: string) =>
+      client.temporal.client.workflow.getHandle(workflowId, runId),
+
+    /** Waits for the latest run to close, however it does. */
+    closed: (workflowId: string) =>
+      eventually(async () => {
+        const run = await world.handle(workflowId).describe();
+        return run.status.name !== 'RUNNING' && run;
+      }),
 
     async journal(workflowId: string, stepId: string) {
       return (await readEvidence(store, workflowId))?.steps.find(({ id }) => id === stepId)?.journal ?? [];
