@@ -1,7 +1,7 @@
 import { iso } from '../protocol/clock';
 import { decide } from '../protocol/decide';
 import { SEND_ALLOWANCE_MS } from '../protocol/doubt';
-import type { Failure, Outcome } from '../protocol/journal';
+import type { Draft, Failure, Outcome } from '../protocol/journal';
 import { type Effect, workingEffect } from '../protocol/permissions';
 import { messageOf } from '../protocol/problems';
 import type { Journal, Writer } from '../store/journal';
@@ -9,6 +9,7 @@ import { readTombstone } from '../store/tombstones';
 import { cleanOutcome } from './answers';
 import type { EffectCall } from './destinations/adapter';
 import type { Destination } from './destinations/destinations';
+import { announce, wasOvertaken } from './late-news';
 import type { Step } from './step';
 import { TimedCall } from './timed-call';
 
@@ -56,7 +57,7 @@ export class Attempt {
     if (first !== 'overdue') return this.record(first);
     if (!this.released) return this.record({ status: 'unknown', message: timer.timeoutMessage });
     // The adapter may still send. Until it returns, its claim has no outcome, so no look-up can clear it.
-    answer.then((late) => this.record(late)).catch((error: unknown) => this.writer.onWriteError(error));
+    answer.then((late) => this.record(late, true)).catch((error: unknown) => this.writer.onWriteError(error));
   }
 
   /** Records a failure before the claim, unless another execution has moved the step on. */
@@ -114,24 +115,22 @@ export class Attempt {
     this.released = true;
   }
 
-  private async record(answer: unknown): Promise<void> {
+  /** `late`: the activity has returned without this answer. */
+  private async record(answer: unknown, late = false): Promise<void> {
     let outcome = cleanOutcome(answer, this.destination);
     if (!this.released && outcome.status === 'unknown') {
       outcome = { ...outcome, status: 'no-effect', kind: 'transient' };
     }
     if (this.claimed !== undefined) {
-      await this.journal.append({ type: 'outcome', claim: this.claimed, outcome }, this.writer);
-      return this.announceIfLate(this.claimed);
+      return this.recordFact({ type: 'outcome', claim: this.claimed, outcome }, this.claimed, late);
     }
     if (outcome.status === 'accepted') {
       // The adapter met the effect of an earlier attempt before it came to its claim.
       const { generation } = this.effect.ledger;
       const startedAt = iso(this.writer.clock.now());
       const finding = { ...outcome, status: 'found' } as const;
-      return this.journal.append(
-        { type: 'finding', generation, startedAt, finding, clears: [] },
-        this.writer,
-      );
+      const found = { type: 'finding', generation, startedAt, finding, clears: [] } satisfies Draft;
+      return this.recordFact(found, this.journal.length, late);
     }
     if (this.storeError) throw this.storeError;
     if (outcome.status === 'no-effect') {
@@ -140,13 +139,8 @@ export class Attempt {
     }
   }
 
-  /** If another execution took over meanwhile, the workflow no longer waits for us, and may have closed. */
-  private async announceIfLate(claimed: number): Promise<void> {
-    const { deps, workflowId, attemptId } = this.step.delivery;
-    const since = this.journal.ledger.entries.slice(claimed + 1);
-    if (since.every(({ by, type }) => by === attemptId || type === 'decision')) return;
-    await deps.runs.refresh(workflowId).catch((error: unknown) => {
-      deps.log.warn({ workflowId, attemptId, error: messageOf(error) }, 'could not announce a late outcome');
-    });
+  private async recordFact(fact: Draft, since: number, late: boolean): Promise<void> {
+    await this.journal.append(fact, this.writer);
+    if (late || wasOvertaken(this.journal, this.writer.attemptId, since)) await announce(this.step.delivery);
   }
 }

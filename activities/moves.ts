@@ -10,6 +10,7 @@ import { Attempt } from './attempt';
 import type { Shipment } from './destinations/adapter';
 import type { Destination } from './destinations/destinations';
 import { verifiedBytes } from './generate';
+import { announce, wasOvertaken } from './late-news';
 import type { Step } from './step';
 import { TimedCall } from './timed-call';
 
@@ -59,8 +60,10 @@ export async function sendOrWithdraw(ready: ReadyStep): Promise<void> {
 
 export async function lookUp(ready: ReadyStep, question: Question): Promise<void> {
   const { step, destination } = ready;
-  const { deps, workflowId } = step.delivery;
+  const { deps, workflowId, attemptId } = step.delivery;
   const { generation } = question;
+  const journal = step.journals.send;
+  const since = journal.length;
   const startedAt = deps.clock.now();
   const timer = new TimedCall(deps.clock, destination.timeoutMs);
   const cannotTell = (message: string): Finding => ({ status: 'cannot-tell', message });
@@ -76,9 +79,10 @@ export async function lookUp(ready: ReadyStep, question: Question): Promise<void
 
   const finding = cleanFinding(answer, destination);
   const clears = finding.status === 'absent' ? clearedByAbsence(question, startedAt) : [];
-  const journal = step.journals.send;
   await journal.append(
     { type: 'finding', generation, startedAt: iso(startedAt), finding, clears },
     step.writer(journal),
   );
+  const isNews = finding.status === 'found' || clears.length > 0;
+  if (isNews && wasOvertaken(journal, attemptId, since)) await announce(step.delivery);
 }

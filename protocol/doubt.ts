@@ -57,12 +57,17 @@ export const askedSince = (ledger: Ledger, { generation }: Question, position: n
 
 /** The first look-up is due at once, and one more when the last outcome has settled. */
 export function lookupDueAt(ledger: Ledger, question: Question, now: number): number | undefined {
-  const { generation, claims, settleMs } = question;
+  const { generation, claims, settleMs, provesAbsence } = question;
   if (!askedSince(ledger, question, claims.at(-1)?.position ?? -1)) return now;
   const settledAt =
     Math.max(...claims.map(({ entry, outcome }) => Date.parse((outcome ?? entry).at))) + settleMs;
+  // An outcome can be stored long after its time. An "absent" that began without it has left its claim in doubt.
+  const clearable = provesAbsence && claims.some(({ outcome }) => outcome);
   const asked = ledger.findings.some(
-    ({ entry }) => entry.generation === generation && Date.parse(entry.startedAt) >= settledAt,
+    ({ entry }) =>
+      entry.generation === generation &&
+      Date.parse(entry.startedAt) >= settledAt &&
+      !(clearable && entry.finding.status === 'absent'),
   );
   return asked ? undefined : settledAt;
 }
