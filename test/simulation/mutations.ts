@@ -1,0 +1,150 @@
+// Each mutation takes one safety rule out of a copy of the build. The simulation must then find the violation.
+import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+/** An edit is a file of the build, text that it holds exactly once, and what to put there. */
+export const MUTATIONS = [
+  {
+    rule: 'the conditional claim',
+    violation: 'duplicate',
+    edits: [
+      [
+        'activities/attempt.js',
+        'if (await this.journal.tryAppend(claim, this.writer, now))',
+        'await this.journal.append(claim, this.writer); if (true)',
+      ],
+      ['activities/attempt.js', 'this.claimed = entries.length', 'this.claimed = this.journal.length - 1'],
+    ],
+  },
+  {
+    rule: 'sticky unknown',
+    violation: 'false verdict',
+    edits: [
+      [
+        'protocol/ledger.js',
+        'claim.outcome = entry;',
+        "claim.outcome = entry; if (entry.outcome.status === 'no-effect') for (const earlier of ledger.claims) earlier.cleared = true;",
+      ],
+    ],
+  },
+  {
+    rule: 'the window check',
+    violation: 'duplicate',
+    edits: [['protocol/decide.js', 'Math.max(now, ledger.notBefore) > until', 'false']],
+  },
+  {
+    rule: 'the seal',
+    violation: 'false verdict',
+    edits: [['protocol/decide.js', "do: 'seal',", "do: 'nothing',"]],
+  },
+  {
+    rule: 'absence only after an outcome',
+    violation: 'duplicate',
+    edits: [
+      [
+        'protocol/doubt.js',
+        '({ outcome }) => outcome && Date.parse(outcome.at)',
+        '({ outcome, entry }) => Date.parse((outcome ?? entry).at)',
+      ],
+    ],
+  },
+  {
+    rule: 'the action key',
+    violation: 'action misapplied',
+    edits: [['activities/act.js', 'entry.action.key === key', 'false']],
+  },
+  {
+    rule: 'waiting for settle',
+    violation: 'duplicate',
+    edits: [['protocol/doubt.js', '+ settleMs <= startedAt', '<= startedAt']],
+  },
+  {
+    rule: 'absence only where the contract proves it',
+    violation: 'duplicate',
+    edits: [['protocol/doubt.js', 'if (!provesAbsence)', 'if (false)']],
+  },
+  {
+    rule: 'the clock skew in settle',
+    violation: 'duplicate',
+    edits: [
+      ['protocol/doubt.js', 'contract.lookup.settleMs + contract.clockSkewMs', 'contract.lookup.settleMs'],
+    ],
+  },
+  {
+    rule: 'the margins of the window',
+    violation: 'duplicate',
+    edits: [['protocol/doubt.js', ' - contract.clockSkewMs - wholeSendMs', '']],
+  },
+  {
+    rule: 'the send-by check',
+    violation: 'forbidden send',
+    edits: [['activities/attempt.js', 'clock.now() > sendBy', 'false']],
+  },
+  {
+    rule: 'the weaker contract',
+    violation: 'duplicate',
+    edits: [['protocol/doubt.js', 'return claims.reduce(', 'return route.contract; claims.reduce(']],
+  },
+  {
+    rule: 'the same request under a key',
+    violation: 'changed request',
+    edits: [['protocol/doubt.js', 'entry.requestDigest === route.requestDigest', 'true']],
+  },
+  {
+    rule: 'the tombstone check',
+    violation: 'duplicate',
+    edits: [['activities/attempt.js', "throw new Error('the delivery was erased')", '']],
+  },
+  {
+    rule: "the step's revision",
+    violation: 'action misapplied',
+    edits: [['activities/rulings.js', 'stepRevision !== facts.revision', 'false']],
+  },
+  {
+    rule: 'the stored intent',
+    violation: 'duplicate',
+    edits: [['activities/record-intent.js', 'conflict: differsFrom(intent.digest)', 'conflict: false']],
+  },
+  {
+    rule: 'the whole budget before a review',
+    violation: 'needless review',
+    edits: [
+      [
+        'protocol/decide.js',
+        'if (tries.length >= route.retry.attempts)',
+        'if (tries.length >= route.retry.attempts - 1)',
+      ],
+    ],
+  },
+  {
+    rule: 'the timer of a blocked step',
+    violation: 'lost intent',
+    edits: [['activities/report.js', "case 'send': {", "case 'send': { if (move.blocked) return {};"]],
+  },
+  {
+    rule: 'announcing late news',
+    violation: 'stale status',
+    edits: [['activities/late-news.js', 'deps.runs.refresh(workflowId)', 'Promise.resolve()']],
+  },
+];
+
+const SIMULATED_FOLDERS = ['activities', 'config', 'protocol', 'store'];
+
+/** Copies the project's build into `folder`, less the rule. */
+export function mutate(project: string, folder: string, { rule, edits }) {
+  mkdirSync(folder, { recursive: true });
+  symlinkSync(join(project, 'node_modules'), join(folder, 'node_modules'));
+  for (const name of SIMULATED_FOLDERS) {
+    const filter = (path) => !/\.(map|ts)$/.test(path);
+    cpSync(join(project, 'dist', name), join(folder, name), { recursive: true, filter });
+  }
+  for (const [file, text, replacement] of edits) {
+    const parts = readFileSync(join(folder, file), 'utf8').split(text);
+    if (parts.length !== 2) {
+      throw new Error(
+        `To remove ${rule}, ${file} must hold "${text}" once, not ${parts.length - 1} times. Update the mutation.`,
+      );
+    }
+    writeFileSync(join(folder, file), parts.join(replacement));
+  }
+}

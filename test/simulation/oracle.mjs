@@ -1,0 +1,238 @@
+// Judges a run by what the destinations hold and what people asked for. It calls nothing of the product's.
+import { SECOND } from './timeline.mjs';
+import { isOpen } from './workflow.mjs';
+
+/** From the decision to send to the last check before the request, as docs/reliability.md states it. */
+const SEND_ALLOWANCE_MS = 5 * SECOND;
+const NO_EFFECT_STATES = ['failed', 'cancelled', 'skipped'];
+const JOURNAL_KEY = /\/(\w+)-[0-9a-f]{8}\.(send|withdrawal)[-\d]*\.(\d+)\.json$/;
+const decoder = new TextDecoder();
+
+export const VIOLATIONS = [
+  'duplicate',
+  'false verdict',
+  'lost intent',
+  'changed request',
+  'forbidden send',
+  'action misapplied',
+  'needless review',
+  'stale status',
+  'unexpected error',
+];
+
+export class Oracle {
+  violations = [];
+  erased = false;
+  #steps = new Map();
+  #verdicts = new Map();
+
+  constructor(world, { deliveries, deadline }) {
+    this.world = world;
+    this.deadline = deadline ? Date.parse(deadline) : Number.POSITIVE_INFINITY;
+    for (const { id, after } of deliveries) {
+      this.#steps.set(id, {
+        id,
+        after,
+        /** The states without an effect for which something has given cause. */
+        causes: new Set(),
+        /** The keys of the `authorize-duplicate` actions that reviewers sent, and of those that were stored. */
+        risksAccepted: new Set(),
+        risksApplied: 0,
+        decisions: new Set(),
+        /** Withdrawal keys that were reported to have had no effect. */
+        deadKeys: new Set(),
+        tries: 0,
+        notBefore: 0,
+      });
+    }
+  }
+
+  fail(kind, message) {
+    this.violations.push({ kind, message });
+    this.world.trace?.(`VIOLATION, ${kind}: ${message}`);
+  }
+
+  #targets({ step }) {
+    return step ? [this.#steps.get(step)] : [...this.#steps.values()];
+  }
+
+  asked(action) {
+    for (const step of this.#targets(action)) {
+      if (action.action === 'cancel') step.causes.add('cancelled');
+      if (action.action === 'authorize-duplicate') step.risksAccepted.add(action.key);
+      if (action.action === 'waive') step.waived = true;
+      if (action.dependants === 'run') step.releasesDependants = true;
+    }
+  }
+
+  refused({ name }) {
+    this.#steps.get(name).causes.add('failed');
+  }
+
+  reconfigured({ name }, change) {
+    this.#steps.get(name).reconfigured = true;
+    if (change === 'remove') this.refused({ name });
+  }
+
+  /** The product has let an adapter send. */
+  released({ name }, { kind, checkedAt }) {
+    if (kind !== 'send') return;
+    const step = this.#steps.get(name);
+    if (checkedAt > this.deadline) this.fail('forbidden send', `${name} was sent after the deadline`);
+    if (checkedAt > step.stoppedAt + SEND_ALLOWANCE_MS + this.world.skewMs)
+      this.fail('forbidden send', `${name} was sent after it was cancelled or waived`);
+    for (const id of step.after) {
+      if (!this.world.destinations.get(id).effects.length && !this.#steps.get(id).releasesDependants)
+        this.fail('forbidden send', `${name} was sent before ${id} arrived`);
+    }
+  }
+
+  arrived({ name, effects }, { key, content }) {
+    if (effects.some((effect) => effect.key === key && effect.request.content !== content))
+      this.fail('changed request', `${name} got another request under a key that has an effect`);
+  }
+
+  committed(destination, { kind, key }) {
+    const { name } = destination;
+    const step = this.#steps.get(name);
+    const held = destination.held(kind);
+    this.world.trace?.(`${name} commits a ${kind} under ${key.slice(0, 6)}`);
+    if (held.filter((effect) => effect.key === key).length > 1)
+      this.fail('duplicate', `${name} holds two effects under one key`);
+    else if (held.length > 1 + Math.min(step.risksAccepted.size, step.risksApplied))
+      this.fail('duplicate', `${name} holds ${held.length} effects, more than reviewers authorised`);
+    else if (held.length > 1) this.world.mark('authorised duplicate');
+    if (kind === 'send' ? step.declaredNone : step.deadKeys.has(key))
+      this.fail('false verdict', `${name} got a ${kind} after it was reported that none could appear`);
+  }
+
+  /** Any execution's report counts, whether or not the workflow still waited for it. */
+  reported(view) {
+    const { id, state, withdrawal, duplicates = [] } = view;
+    const step = this.#steps.get(id);
+    const destination = this.world.destinations.get(id);
+    const sends = destination.held('send');
+    const checkReceipt = (receipt, held) => {
+      if (!held.some(({ reference }) => reference === receipt?.reference))
+        this.fail('false verdict', `${id} has a receipt for something that its destination does not hold`);
+    };
+    if (state === 'delivered' || state === 'withdrawn') checkReceipt(view.receipt, sends);
+    if (state === 'withdrawn') checkReceipt(withdrawal.receipt, destination.held('withdrawal'));
+    for (const duplicate of duplicates) checkReceipt(duplicate, sends);
+    if (duplicates.length && sends.length < 2)
+      this.fail('false verdict', `${id} shows a duplicate of one effect`);
+    if (state === 'waived' && !step.waived) this.fail('false verdict', `nobody waived ${id}`);
+
+    if (NO_EFFECT_STATES.includes(state)) {
+      step.declaredNone = true;
+      if (sends.length) this.fail('false verdict', `${id} is ${state}, but its destination holds it`);
+      if (!this.#hasCause(step, state)) this.fail('lost intent', `${id} is ${state} for no reason`);
+    }
+    if (NO_EFFECT_STATES.includes(withdrawal?.state)) {
+      step.deadKeys.add(withdrawal.effectKey);
+      if (destination.effects.some(({ key }) => key === withdrawal.effectKey))
+        this.fail('false verdict', `the withdrawal of ${id} is ${withdrawal.state}, but it happened`);
+    }
+  }
+
+  #hasCause(step, state) {
+    if (state === 'skipped') {
+      const gaveUp = ({ waived, causes, ...earlier }) =>
+        waived ||
+        causes.size ||
+        ['failed', 'skipped'].some((end) => this.#hasCause({ ...earlier, causes }, end));
+      return step.after.some((id) => gaveUp(this.#steps.get(id)));
+    }
+    const late = this.world.timeline.now + this.world.skewMs >= this.deadline;
+    return step.causes.has(state) || (state === 'failed' && late);
+  }
+
+  prepared({ document }, { status }) {
+    if (status !== 'open') return;
+    this.owner ??= document.data.text;
+    if (this.owner !== document.data.text) this.fail('duplicate', 'two commands were accepted under one key');
+  }
+
+  answered({ action, ticket }, { status }) {
+    const known = this.#verdicts.get(action.key) ?? {};
+    this.#verdicts.set(action.key, known);
+    this.world.mark(`verdict: ${status}`);
+    if (status === 'key-conflict') return;
+    known.author ??= action.author;
+    const misapplied = (how) => this.fail('action misapplied', `${action.key} (${action.action}) ${how}`);
+    if (known.author !== action.author) misapplied('was taken for two different actions');
+    if (status === 'rejected') return;
+    if (status === 'applied') {
+      known.ticket ??= ticket;
+      if (known.ticket !== ticket) misapplied('was applied for two requests');
+    }
+    known.appliedAt ??= this.world.timeline.now;
+    if (action.action === 'cancel' || action.action === 'waive')
+      for (const step of this.#targets(action)) step.stoppedAt ??= this.world.timeline.now;
+  }
+
+  /** Reads journal entries as plain JSON, for the checks that are about the record itself. */
+  stored(key, bytes, writer) {
+    this.erased ||= key.startsWith('tombstones/');
+    const [, id, kind, position] = JOURNAL_KEY.exec(key) ?? [];
+    if (!id) return;
+    const text = decoder.decode(bytes);
+    this.world.trace?.(`${id} ${kind} ${Number(position)}: ${text.trim()}`);
+    if (this.erased) return;
+    const entry = JSON.parse(text);
+    const step = this.#steps.get(id);
+    if (entry.type === 'decision') this.#decided(step, entry.action, kind, Number(position));
+    if (kind !== 'send') return;
+
+    const at = Date.parse(entry.at);
+    const { status, retryAfterMs = 0 } = entry.outcome ?? entry.finding ?? {};
+    if (retryAfterMs) step.notBefore = Math.max(step.notBefore, at + retryAfterMs);
+    if (status === 'accepted' || status === 'found') step.witness ??= { writer };
+    if (entry.type === 'claim') step.firstClaimAt ??= at;
+    // A miss before the first claim had no effect, and is not held against the budget of a doubt.
+    if (entry.type === 'claim' || (entry.type === 'miss' && step.firstClaimAt)) step.tries++;
+    if (entry.type === 'review') this.#reviewStarted(step, at, entry.reason.code);
+  }
+
+  #decided(step, { key, action, stepRevision }, kind, position) {
+    const misapplied = (how) => this.fail('action misapplied', `${key} (${action}) ${how}`);
+    if (step.decisions.has(key)) misapplied(`was applied twice to ${step.id}`);
+    if (kind === 'send' && stepRevision !== undefined && stepRevision !== position + 1)
+      misapplied('was applied to a step that had changed since its author saw it');
+    if (action === 'withdraw') step.withdrawalAskedAt = this.world.timeline.now;
+    else if (kind === 'withdrawal' && this.#verdicts.get(key)?.appliedAt < step.withdrawalAskedAt)
+      misapplied('reached a withdrawal that was asked for after its verdict');
+    step.decisions.add(key);
+    if (action === 'authorize-duplicate') step.risksApplied++;
+    if (kind !== 'send') return;
+    if (action === 'authorize-duplicate') step.firstClaimAt = undefined;
+    if (action === 'authorize-duplicate' || action === 'retry-safely') step.tries = 0;
+  }
+
+  #reviewStarted(step, at, code) {
+    this.world.mark(`review: ${code}`);
+    const { windowMs, timeoutMs, retry } = this.world.destinations.get(step.id);
+    const stopped = step.causes.size || at >= this.deadline || this.#hasCause(step, 'skipped');
+    if (stopped || step.reconfigured || step.tries >= retry.attempts) return;
+    const arrivesBy = Math.max(at, step.notBefore) + SEND_ALLOWANCE_MS + timeoutMs + this.world.skewMs;
+    if (arrivesBy <= step.firstClaimAt + windowMs)
+      this.fail('needless review', `${step.id} went to review (${code}) inside its window and budget`);
+  }
+
+  /** Called when the healed world has come to rest, or has failed to. */
+  finished(cameToRest) {
+    const { workflow } = this.world;
+    if (!cameToRest) return this.fail('lost intent', 'the healed world never came to rest');
+    if (this.erased) return this.world.mark('end: erased');
+    for (const { id, witness } of this.#steps.values()) {
+      const view = workflow.views.get(id);
+      if (!view || isOpen(view) || workflow.run) {
+        this.fail('lost intent', `${id} is left ${view?.state ?? 'unprepared'}, and nothing will move it`);
+        continue;
+      }
+      this.world.mark(`end: ${view.state}`);
+      if (view.receipt) this.world.mark(`receipt: ${view.receipt.via}`);
+      else if (witness?.writer?.alive) this.fail('stale status', `${id} has a receipt that its status omits`);
+    }
+  }
+}

@@ -1,0 +1,16 @@
+import { createRequire } from 'node:module';
+import { join, resolve } from 'node:path';
+
+/** The code under test, from a build: the project's own, or a copy with one rule taken out. */
+export function loadProduct(build) {
+  const load = (file) => createRequire(import.meta.url)(join(resolve(build), file));
+  return {
+    prepare: load('activities/prepare').prepare,
+    advance: load('activities/advance').advance,
+    act: load('activities/act').act,
+    eraseDelivery: load('activities/erasure').eraseDelivery,
+    workflowIdOf: load('protocol/identity').workflowIdOf,
+    ACTIONS: load('protocol/names').ACTIONS,
+    IDENTITY_KEY: load('store/layout').IDENTITY_KEY,
+  };
+}

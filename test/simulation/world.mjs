@@ -1,0 +1,176 @@
+import { Destination } from './destination.mjs';
+import { Faults, InjectedError } from './faults.mjs';
+import { Operators } from './operators.mjs';
+import { Oracle } from './oracle.mjs';
+import { Random } from './random.mjs';
+import { Reviewers } from './reviewers.mjs';
+import { SimulatedStore } from './store.mjs';
+import { MINUTE, SECOND, Timeline } from './timeline.mjs';
+import { Worker } from './worker.mjs';
+import { Workflow } from './workflow.mjs';
+
+/** Many times what the longest sound run takes. */
+const MAX_EVENTS = 50_000;
+const KEY_WINDOW_MS = 30 * 24 * 60 * MINUTE;
+const STORE_ID = 'simulated';
+const STORE_IDENTITY = Buffer.from(JSON.stringify({ v: 1, id: STORE_ID }));
+const STEP_IDS = ['a', 'b', 'c'];
+const silent = { info() {}, warn() {} };
+const admit = () => () => {};
+
+function commandFor({ random, timeline }) {
+  const ids = STEP_IDS.slice(0, random.pick([1, 1, 1, 1, 1, 1, 1, 2, 2, 3]));
+  const deadline = random.chance(0.1) ? timeline.now + random.span(20, 5 * MINUTE) : undefined;
+  return {
+    subject: 'acme',
+    key: 'invoice-1',
+    document: { template: 'letter', data: { text: 'first' } },
+    deliveries: ids.map((id, index) => ({
+      id,
+      destination: id,
+      after: ids.slice(0, index).filter(() => random.chance(0.6)),
+      params: { text: 'first' },
+    })),
+    deadline: deadline && new Date(deadline).toISOString(),
+  };
+}
+
+/** One intent, from its start until everything has healed and come to rest. */
+export class World {
+  timeline = new Timeline();
+  /** Those that take tasks. One that was replaced still finishes what it has. */
+  workers = [];
+  everyWorker = [];
+  executing = 0;
+  #ids = 0;
+
+  /** `marks` counts what happened; `print`, if given, gets a line for each event of note. */
+  constructor(product, seed, marks, print) {
+    this.product = product;
+    this.marks = marks;
+    this.trace =
+      print && ((line) => print(`${(this.timeline.elapsed / SECOND).toFixed(3).padStart(9)}  ${line}`));
+    this.random = new Random(seed);
+    this.skewMs = this.random.pick([0, 0, 3 * SECOND, 25 * SECOND]);
+    const command = commandFor(this);
+    this.workflowId = product.workflowIdOf(command.subject, command.key);
+    this.faults = new Faults(this);
+    this.oracle = new Oracle(this, command);
+    this.store = new SimulatedStore(this);
+    this.store.files.set(product.IDENTITY_KEY, STORE_IDENTITY);
+    this.destinations = new Map(command.deliveries.map(({ id }) => [id, new Destination(this, id)]));
+    this.workflow = new Workflow(this, command);
+    this.reviewers = new Reviewers(this);
+    this.operators = new Operators(this);
+    this.workers.push(this.#startWorker(), this.#startWorker());
+  }
+
+  /** Returns the violations. */
+  async run() {
+    this.workflow.start();
+    this.oracle.finished(await this.timeline.run(MAX_EVENTS));
+    for (const { effects } of this.destinations.values()) this.marks.effects += effects.length;
+    return this.oracle.violations;
+  }
+
+  nextId() {
+    return ++this.#ids;
+  }
+
+  mark(name) {
+    this.marks[name] = (this.marks[name] ?? 0) + 1;
+    this.trace?.(`[${name}]`);
+  }
+
+  /** The other of the two commands that claim this key. */
+  rivalOf(command) {
+    const text = command.document.data.text === 'first' ? 'second' : 'first';
+    return {
+      ...command,
+      document: { ...command.document, data: { text } },
+      deliveries: command.deliveries.map((delivery) => ({ ...delivery, params: { text } })),
+    };
+  }
+
+  replace(worker, afterMs) {
+    this.timeline.after(afterMs, () => {
+      const slot = this.workers.indexOf(worker);
+      if (slot >= 0) this.workers[slot] = this.#startWorker();
+    });
+  }
+
+  /** Runs one of the product's activities on a worker, and shows the oracle what it returns. */
+  async execute(worker, activity, input) {
+    const { product, workflowId, oracle } = this;
+    const deps = worker.dependencies;
+    this.marks.executions++;
+    this.executing++;
+    this.trace?.(
+      `${worker.name} starts ${activity} ${input?.stepId ?? input?.actions?.map(({ action }) => action.action) ?? ''}`,
+    );
+    try {
+      if (activity === 'erase') return await product.eraseDelivery(deps, workflowId);
+      const result = await product[activity](deps, workflowId, input, activity === 'advance' && admit);
+      const views = result.snapshot?.steps ?? (result.reports ?? [result]).map(({ view }) => view);
+      this.trace?.(
+        `${worker.name} ends ${activity}: ${views.map(({ id, state }) => `${id} ${state}`).join(', ')}`,
+      );
+      if (activity === 'prepare') oracle.prepared(input.command, result);
+      for (const [index, verdict] of result.verdicts?.entries() ?? [])
+        oracle.answered(input.actions[index], verdict);
+      for (const view of views) oracle.reported(view);
+      // The answer has yet to reach Temporal.
+      return await worker.io(1, () => result);
+    } catch (error) {
+      this.trace?.(`${worker.name} fails ${activity}: ${error.message}`);
+      if (!(error instanceof InjectedError) && !oracle.erased) oracle.fail('unexpected error', error.stack);
+      throw error;
+    } finally {
+      this.executing--;
+    }
+  }
+
+  #startWorker() {
+    const worker = new Worker(this, `worker-${this.everyWorker.length + 1}`);
+    const config = {};
+    for (const [name, destination] of this.destinations) config[name] = destination.configuredFor(worker);
+    worker.dependencies = {
+      store: this.store.reachedBy(worker),
+      storeId: STORE_ID,
+      clock: worker.clock,
+      destinations: { get: async (name) => config[name] },
+      documents: { render: () => worker.io(1, () => this.#render()) },
+      runs: {
+        keyWindowMs: async () => KEY_WINDOW_MS,
+        status: () => worker.io(1, () => ({ state: this.workflow.run ? 'delivering' : 'delivered' })),
+        refresh: () => worker.io(1, () => this.#announce()),
+        // Temporal forgets the key, and the sender repeats the command.
+        deleteRuns: () => worker.io(1, () => this.workflow.start()),
+      },
+      log: silent,
+      newAttemptId: () => `attempt-${this.nextId()}`,
+    };
+    this.everyWorker.push(worker);
+    return worker;
+  }
+
+  #announce() {
+    this.mark('late news announced');
+    this.workflow.refresh();
+  }
+
+  /** No two renders agree, as if the template were edited all the time. */
+  #render() {
+    const fault = this.faults.strike('render');
+    if (fault === 'render stops') return { status: 'stopped', cause: 'render-limit', message: fault };
+    if (!fault)
+      return {
+        status: 'rendered',
+        bytes: Buffer.from(`pdf ${this.nextId()}`),
+        templateDigest: '',
+        renderer: '',
+      };
+    for (const destination of this.destinations.values()) this.oracle.refused(destination);
+    return { status: 'invalid-data', problems: [{ field: 'document.data', message: fault }] };
+  }
+}
