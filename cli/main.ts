@@ -7,11 +7,13 @@ const COMMANDS: Record<string, string> = {
   dev: 'run Temporal, a worker and the sandbox destinations together',
   worker: 'run a worker',
   send: 'record a command for delivery',
+  batch: 'send a spreadsheet or a file of commands; safe to run again',
   status: 'show a delivery',
   evidence: "show a delivery's command, attempts and decisions",
   list: 'list deliveries',
   act: 'decide on a delivery: review, resume, cancel or withdraw it',
   render: 'make a PDF from a template, without Temporal',
+  init: 'make a project with a config and a template to edit',
   erase: 'erase a settled delivery, or all those of a subject',
 };
 

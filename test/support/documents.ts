@@ -3,8 +3,8 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { createDocuments } from '../../activities/documents/create-documents';
+import { ROOT } from './processes';
 
-export const ROOT = join(__dirname, '../..');
 export const JAPANESE_FONTS = join(ROOT, 'node_modules/@expo-google-fonts/noto-sans-jp');
 export const sampleOf = (name) =>
   JSON.parse(readFileSync(join(ROOT, 'templates', name, 'sample.json'), 'utf8'));
@@ -73,12 +73,4 @@ export function processes() {
       megabytes: +rss / 1024,
       command: args.join(' '),
     }));
-}
-
-export async function until(condition) {
-  for (;;) {
-    const value = await condition();
-    if (value) return value;
-    await new Promise((resolve) => setTimeout(resolve, 50));
-  }
 }

@@ -3,8 +3,9 @@ import { join } from 'node:path';
 import { NodeCompiler } from '@myriaddreamin/typst-ts-node-compiler';
 import Decimal from 'decimal.js';
 import fc from 'fast-check';
-import { bytesOf, JAPANESE_FONTS, lines, openDocuments, ROOT, sampleOf } from '../support/documents';
+import { bytesOf, JAPANESE_FONTS, lines, openDocuments, sampleOf } from '../support/documents';
 import { readPdf } from '../support/pdf';
+import { ROOT } from '../support/processes';
 
 const documents = openDocuments();
 const invoice = sampleOf('invoice');

@@ -6,12 +6,12 @@ import {
   folderWith,
   JAPANESE_FONTS,
   openDocuments,
-  ROOT,
   sampleOf,
   templateFiles,
   writeFiles,
 } from '../support/documents';
 import { readPdf } from '../support/pdf';
+import { ROOT } from '../support/processes';
 
 const templates = folderWith();
 const documents = openDocuments({ templates });

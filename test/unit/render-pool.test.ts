@@ -6,12 +6,12 @@ import {
   folderWith,
   openDocuments,
   processes,
-  ROOT,
   renderersOf,
   sampleOf,
   templateFiles,
-  until,
 } from '../support/documents';
+import { ROOT } from '../support/processes';
+import { eventually } from '../support/waiting';
 
 const invoice = sampleOf('invoice');
 const templates = folderWith({
@@ -43,7 +43,7 @@ async function parentRendering(template) {
   return { parent, messages, closed, renderer: renderers[0] };
 }
 
-const gone = (pid) => until(() => !processes().some((one) => one.pid === pid));
+const gone = (pid) => eventually(() => !processes().some((one) => one.pid === pid));
 
 it('kills a render at its time limit and says so', async () => {
   const documents = openDocuments({ templates, render: { timeoutMs: 300, memoryMb: 2048 } });

@@ -1,0 +1,56 @@
+import { type CsvError, type Options, parse } from 'csv-parse/sync';
+import { MAX_ROWS, readText, refuseFile } from './batch-file';
+import type { Row } from './cell';
+import { findHeader, MAX_ROWS_ABOVE_HEADER } from './header';
+
+const DELIMITERS = [',', ';', '\t', '|'];
+/** Holds the header and whatever is above it. */
+const SAMPLE_LENGTH = 100_000;
+
+const OPTIONS: Options = {
+  record_delimiter: ['\r\n', '\n', '\r'],
+  relax_column_count: true,
+  // For the inch mark in: 5" nail
+  relax_quotes: true,
+  ltrim: true,
+};
+
+const toRows = (records: string[][]): Row[] => records.map((cells, index) => ({ number: index + 1, cells }));
+
+/** The delimiter is the one under which the spec's columns appear, so no statistics are needed. */
+function delimiterOf(text: string, wanted: string[]): string {
+  const sample = text.slice(0, SAMPLE_LENGTH);
+  const missingUnder = DELIMITERS.map((delimiter) => {
+    const records = parse(sample, {
+      ...OPTIONS,
+      delimiter,
+      to: MAX_ROWS_ABOVE_HEADER + 1,
+      skip_records_with_error: true,
+    });
+    return findHeader(toRows(records), wanted).missing.length;
+  });
+  return DELIMITERS[missingUnder.indexOf(Math.min(...missingUnder))] ?? ',';
+}
+
+export function readDelimited(path: string, wanted: string[], encoding?: string): Row[] {
+  const text = readText(path, encoding);
+  const unclosed = (row: number): never =>
+    refuseFile(
+      path,
+      `row ${row} opens a quotation mark that is not closed; close it, or write it as "" inside quotes`,
+    );
+  let records: string[][];
+  try {
+    records = parse(text, {
+      ...OPTIONS,
+      delimiter: delimiterOf(text, wanted),
+      to: MAX_ROWS + MAX_ROWS_ABOVE_HEADER + 2,
+    });
+  } catch (error) {
+    const { code, records: before, message } = error as CsvError;
+    return code === 'CSV_QUOTE_NOT_CLOSED' ? unclosed(Number(before) + 1) : refuseFile(path, message);
+  }
+  // With relaxed quotes, a stray one swallows the rows up to the next, and stays at the start of its cell.
+  const swallowing = records.findIndex((cells) => cells.some((cell) => /^"[^"]*[\r\n]/.test(cell)));
+  return swallowing < 0 ? toRows(records) : unclosed(swallowing + 1);
+}

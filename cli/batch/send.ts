@@ -1,0 +1,160 @@
+import { documentSettings } from '../../activities/document-settings';
+import { createDocuments } from '../../activities/documents/create-documents';
+import { createPreflight } from '../../activities/preflight';
+import type { Z29cClient } from '../../client/client';
+import { isNamed } from '../../client/errors';
+import type { Config } from '../../config/config';
+import { commandDigest, parseCommand } from '../../protocol/command';
+import { describeProblems, isInvalidInput, messageOf } from '../../protocol/problems';
+import { isOpen, type WorkflowState } from '../../protocol/states';
+import type { Status } from '../../protocol/status';
+import { writeUpload } from '../../store/uploads';
+import { storeOf } from '../context';
+import { readDocumentFile } from '../document-file';
+import type { Exit } from '../result';
+import { exitFor } from '../status-text';
+import type { Planned } from './plan';
+import { withProgress } from './progress';
+
+export type RowResult =
+  | 'new'
+  | 'already-recorded'
+  | 'conflict' // the key belongs to another command, and nothing changed
+  | 'expired' // `confirmedAt` is older than the key window
+  | 'refused' // found wrong only when its turn came
+  | 'unknown' // it may or may not be recorded; running the batch again settles it
+  | 'not-tried'; // the batch stopped first
+
+export interface Outcome extends Planned {
+  result: RowResult;
+  state?: WorkflowState;
+  /** What `z29c send --wait` would exit with, in that state. */
+  exit?: Exit;
+  note?: string;
+}
+
+export interface SendOptions {
+  /** For commands that have no `metadata.batch`. It lowers their priority, and is no part of their digest. */
+  name: string;
+  config: Config | undefined;
+  signal: AbortSignal;
+}
+
+/** Keeps Temporal busy, yet leaves it room for single sends. */
+const SUBMISSIONS_AT_ONCE = 8;
+/** Deliveries settle roughly in order, so watching the oldest few costs Temporal least. */
+const WAITS_AT_ONCE = 4;
+
+const CONFLICT = 'this key was used for another command, and nothing changed; a correction needs a new key';
+
+async function inParallel<Item>(
+  items: Item[],
+  width: number,
+  work: (item: Item) => Promise<void>,
+): Promise<void> {
+  const queue = items.values();
+  await Promise.all(
+    Array.from({ length: width }, async () => {
+      for (const item of queue) await work(item);
+    }),
+  );
+}
+
+function observe(outcome: Outcome, status: Status | undefined): void {
+  // Temporal had forgotten the key, and the worker found another command under it in the store.
+  if (status?.digest && status.digest !== outcome.digest) {
+    Object.assign(outcome, { result: 'conflict', state: undefined, exit: undefined, note: CONFLICT });
+    return;
+  }
+  const explained = status?.reason ?? status?.steps.find(({ reason }) => reason)?.reason;
+  Object.assign(outcome, {
+    state: status?.state ?? 'erased',
+    exit: status && exitFor(status),
+    note: explained,
+  });
+}
+
+/** Submits each command as `z29c send` does. It stops at the first that gets no answer, or when told to. */
+export async function sendAll(
+  client: Z29cClient,
+  commands: Planned[],
+  { name, config, signal }: SendOptions,
+): Promise<Outcome[]> {
+  const store = config && (await storeOf(config));
+  const preflight =
+    config &&
+    store &&
+    createPreflight(config, { store, documents: createDocuments(documentSettings(config)), runs: client });
+
+  async function send(outcome: Outcome): Promise<void> {
+    const { input, pdf } = await readDocumentFile(JSON.parse(outcome.json), '.');
+    const parsed = parseCommand(input);
+    if (commandDigest(parsed) !== outcome.digest) {
+      Object.assign(outcome, {
+        result: 'refused',
+        note: 'its PDF changed after it was checked; run the batch again',
+      });
+      return;
+    }
+    const keepUpload = pdf && store && (() => writeUpload(store, parsed.subject, pdf, Date.now()));
+    const answer = await client.submit(
+      { ...parsed, metadata: { batch: name, ...parsed.metadata } },
+      { check: preflight && ((command) => preflight(command, keepUpload)) },
+    );
+    switch (answer.status) {
+      case 'accepted':
+        return void Object.assign(outcome, { result: 'new', state: 'recorded' });
+      case 'already-accepted':
+        outcome.result = 'already-recorded';
+        return observe(outcome, await client.status(answer.workflowId));
+      case 'key-conflict':
+        return void Object.assign(outcome, { result: 'conflict', note: CONFLICT });
+      case 'key-expired':
+        return void Object.assign(outcome, {
+          result: 'expired',
+          note: `the key expired at ${answer.expiredAt}; check whether it arrived`,
+        });
+    }
+  }
+
+  const outcomes = commands.map((planned): Outcome => ({ ...planned, result: 'not-tried' }));
+  let broken = false;
+  await withProgress('Recording', outcomes.length, (step) =>
+    inParallel(outcomes, SUBMISSIONS_AT_ONCE, async (outcome) => {
+      if (broken || signal.aborted) return;
+      await send(outcome).catch((error) => {
+        broken ||= !isInvalidInput(error);
+        outcome.note = isInvalidInput(error) ? describeProblems(error.problems) : messageOf(error);
+        if (outcome.result === 'not-tried')
+          outcome.result = isNamed(error, 'RecordingUnknownError') ? 'unknown' : 'refused';
+      });
+      step();
+    }),
+  );
+  return outcomes;
+}
+
+/** Until each recorded delivery has settled or needs a person. When time is up, each is read once more. */
+export async function waitForAll(
+  client: Z29cClient,
+  outcomes: Outcome[],
+  signal: AbortSignal,
+  timeoutMs = Number.POSITIVE_INFINITY,
+): Promise<void> {
+  const deadline = Date.now() + timeoutMs;
+  const open = outcomes.filter(({ state }) => state && isOpen(state));
+  let broken = false;
+  await withProgress('Delivering', open.length, (step) =>
+    inParallel(open, WAITS_AT_ONCE, async (outcome) => {
+      if (broken || signal.aborted) return;
+      try {
+        observe(outcome, await client.wait(outcome.workflowId, { signal, timeoutMs: deadline - Date.now() }));
+      } catch (error) {
+        if (isNamed(error, 'DeliveryNotFoundError')) return observe(outcome, undefined);
+        broken = true;
+        if (!signal.aborted) outcome.note = messageOf(error);
+      }
+      step();
+    }),
+  );
+}
