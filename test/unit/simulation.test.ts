@@ -6,7 +6,7 @@ import { SIMULATION, simulate } from '../support/simulate';
 
 test.concurrent('a seed gives the same events every time, and another seed gives others', async () => {
   const trace = async (seed) => {
-    const { stdout } = await startProcess(process.execPath, [SIMULATION, '--seed', seed]).ended;
+    const { stdout } = await startProcess(process.execPath, [...SIMULATION, '--seed', seed]).ended;
     return stdout.split('Seeds with a violation')[0];
   };
   const [first, again, other] = await Promise.all(['17', '17', '18'].map(trace));

@@ -1,13 +1,13 @@
-import { Destination } from './destination.mjs';
-import { Faults, InjectedError } from './faults.mjs';
-import { Operators } from './operators.mjs';
-import { Oracle } from './oracle.mjs';
-import { Random } from './random.mjs';
-import { Reviewers } from './reviewers.mjs';
-import { SimulatedStore } from './store.mjs';
-import { MINUTE, SECOND, Timeline } from './timeline.mjs';
-import { Worker } from './worker.mjs';
-import { Workflow } from './workflow.mjs';
+import { Destination } from './destination';
+import { Faults, InjectedError } from './faults';
+import { Operators } from './operators';
+import { Oracle } from './oracle';
+import { Random } from './random';
+import { Reviewers } from './reviewers';
+import { SimulatedStore } from './store';
+import { MINUTE, SECOND, Timeline } from './timeline';
+import { Worker } from './worker';
+import { Workflow } from './workflow';
 
 /** Many times what the longest sound run takes. */
 const MAX_EVENTS = 50_000;

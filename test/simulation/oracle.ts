@@ -1,6 +1,6 @@
 // Judges a run by what the destinations hold and what people asked for. It calls nothing of the product's.
-import { SECOND } from './timeline.mjs';
-import { isOpen } from './workflow.mjs';
+import { SECOND } from './timeline';
+import { isOpen } from './workflow';
 
 /** From the decision to send to the last check before the request, as docs/reliability.md states it. */
 const SEND_ALLOWANCE_MS = 5 * SECOND;

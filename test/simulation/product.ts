@@ -1,9 +1,8 @@
-import { createRequire } from 'node:module';
 import { join, resolve } from 'node:path';
 
 /** The code under test, from a build: the project's own, or a copy with one rule taken out. */
 export function loadProduct(build) {
-  const load = (file) => createRequire(import.meta.url)(join(resolve(build), file));
+  const load = (file) => require(join(resolve(build), file));
   return {
     prepare: load('activities/prepare').prepare,
     advance: load('activities/advance').advance,

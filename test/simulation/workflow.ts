@@ -1,5 +1,5 @@
 // Stands in for Temporal and workflows/: it calls the activities when their plans say, and no sooner.
-import { MINUTE, SECOND } from './timeline.mjs';
+import { MINUTE, SECOND } from './timeline';
 
 const OPEN_STATES = ['waiting', 'sending', 'checking', 'blocked', 'outcome-unknown'];
 export const workingState = (view) => (view.withdrawal ?? view).state;

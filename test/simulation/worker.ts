@@ -1,4 +1,4 @@
-import { MINUTE, SECOND } from './timeline.mjs';
+import { MINUTE, SECOND } from './timeline';
 
 const HEARTBEAT_TIMEOUT_MS = 10 * SECOND;
 /** Longer than any dedupe window of the simulation. */

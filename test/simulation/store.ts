@@ -1,5 +1,5 @@
-import { InjectedError } from './faults.mjs';
-import { MINUTE } from './timeline.mjs';
+import { InjectedError } from './faults';
+import { MINUTE } from './timeline';
 
 const WRITE_WEIGHT = 4;
 /** The read between a stored claim and its send. */

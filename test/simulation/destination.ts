@@ -1,5 +1,5 @@
-import { InjectedError } from './faults.mjs';
-import { MINUTE, SECOND } from './timeline.mjs';
+import { InjectedError } from './faults';
+import { MINUTE, SECOND } from './timeline';
 
 /** The moment between a claim's last check and the first byte of its request. */
 const LAST_MOMENT_WEIGHT = 8;

@@ -1,4 +1,4 @@
-import { MINUTE, SECOND } from './timeline.mjs';
+import { MINUTE, SECOND } from './timeline';
 
 const CONFIG_CHANGES = ['move', 'edit request', 'remove', 'strengthen', 'weaken'];
 

@@ -1,13 +1,14 @@
 // `npm run simulate`. docs/reliability.md explains it.
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { Command } from 'commander';
-import { wholeNumber } from '../support/flags.mjs';
-import { FAULTS } from './faults.mjs';
-import { VIOLATIONS } from './oracle.mjs';
-import { loadProduct } from './product.mjs';
-import { World } from './world.mjs';
+import { wholeNumber } from '../support/flags';
+import { ROOT } from '../support/processes';
+import { FAULTS } from './faults';
+import { VIOLATIONS } from './oracle';
+import { loadProduct } from './product';
+import { World } from './world';
 
 const SEEDS_PER_CHECKPOINT = 10_000;
 const FAILURES_SHOWN = 5;
@@ -36,7 +37,7 @@ const options = new Command('npm run simulate --')
   .option('--seed <seed>', 'run this one, and print all that happens', wholeNumber)
   .option('--checkpoint <file>', 'keep the tally here, and go on from it; delete it when the code changes')
   .option('--until <violation>', 'stop at the first violation of this kind')
-  .option('--build <folder>', 'the build to test', fileURLToPath(new URL('../../dist', import.meta.url)))
+  .option('--build <folder>', 'the build to test', join(ROOT, 'dist'))
   .option('--json', 'print the tally as JSON')
   .parse()
   .opts();
@@ -83,34 +84,43 @@ process.on('unhandledRejection', (error) =>
   world.oracle.fail('unexpected error', `unhandled: ${error.stack}`),
 );
 
-while (tally.seeds < seeds && !tally.violations[options.until]) {
-  const seed = from + tally.seeds++;
-  world = new World(product, seed, tally.marks, traced && !options.json ? console.log : undefined);
-  const violations = await world.run();
-  await nextTurn();
-  if (violations.length) tally.failed++;
-  for (const kind of new Set(violations.map((violation) => violation.kind))) {
-    if (tally.violations[kind]++ < FAILURES_SHOWN)
-      tally.failures.push({ seed, ...violations.find((violation) => violation.kind === kind) });
+async function runSeeds() {
+  while (tally.seeds < seeds && !tally.violations[options.until]) {
+    const seed = from + tally.seeds++;
+    world = new World(product, seed, tally.marks, traced && !options.json ? console.log : undefined);
+    const violations = await world.run();
+    await nextTurn();
+    if (violations.length) tally.failed++;
+    for (const kind of new Set(violations.map((violation) => violation.kind))) {
+      if (tally.violations[kind]++ < FAILURES_SHOWN)
+        tally.failures.push({ seed, ...violations.find((violation) => violation.kind === kind) });
+    }
+    if (tally.seeds % SEEDS_PER_CHECKPOINT) continue;
+    checkpoint();
+    if (!options.json) console.error(`${tally.seeds} of ${seeds} seeds, ${tally.failed} failed`);
   }
-  if (tally.seeds % SEEDS_PER_CHECKPOINT) continue;
   checkpoint();
-  if (!options.json) console.error(`${tally.seeds} of ${seeds} seeds, ${tally.failed} failed`);
 }
-checkpoint();
 
-const unmet = tally.seeds < SEEDS_FOR_COVERAGE ? [] : EXPECTED_MARKS.filter((mark) => !tally.marks[mark]);
-process.exitCode = tally.failed || unmet.length ? 1 : 0;
-if (options.json) {
-  console.log(JSON.stringify({ ...tally, unmet }));
-} else {
-  const table = (counts) =>
-    counts.map(([name, count]) => `${String(count).padStart(10)}  ${name}`).join('\n');
-  if (!traced) console.log(`What happened:\n${table(Object.entries(tally.marks).sort())}\n`);
-  console.log(`Seeds with a violation:\n${table(Object.entries(tally.violations))}\n`);
-  for (const { seed, kind, message } of tally.failures)
-    console.log(`${kind}: ${message}\n  npm run simulate -- --seed ${seed}`);
-  if (unmet.length) console.log(`Never happened, so never tested: ${unmet.join(', ')}`);
-  console.log(`Seeds ${from} to ${from + tally.seeds - 1} took ${tally.cpuSeconds} s of CPU.`);
-  console.log(`simulation: ${tally.seeds - tally.failed} passed, ${tally.failed} failed`);
+function report() {
+  const unmet = tally.seeds < SEEDS_FOR_COVERAGE ? [] : EXPECTED_MARKS.filter((mark) => !tally.marks[mark]);
+  process.exitCode = tally.failed || unmet.length ? 1 : 0;
+  if (options.json) {
+    console.log(JSON.stringify({ ...tally, unmet }));
+  } else {
+    const table = (counts) =>
+      counts.map(([name, count]) => `${String(count).padStart(10)}  ${name}`).join('\n');
+    if (!traced) console.log(`What happened:\n${table(Object.entries(tally.marks).sort())}\n`);
+    console.log(`Seeds with a violation:\n${table(Object.entries(tally.violations))}\n`);
+    for (const { seed, kind, message } of tally.failures)
+      console.log(`${kind}: ${message}\n  npm run simulate -- --seed ${seed}`);
+    if (unmet.length) console.log(`Never happened, so never tested: ${unmet.join(', ')}`);
+    console.log(`Seeds ${from} to ${from + tally.seeds - 1} took ${tally.cpuSeconds} s of CPU.`);
+    console.log(`simulation: ${tally.seeds - tally.failed} passed, ${tally.failed} failed`);
+  }
 }
+
+void runSeeds().then(report, (error) => {
+  console.error(`Seed ${from + tally.seeds - 1} broke the simulation itself:`, error);
+  process.exitCode = 1;
+});

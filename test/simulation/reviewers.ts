@@ -1,5 +1,5 @@
-import { MINUTE, SECOND } from './timeline.mjs';
-import { workingState } from './workflow.mjs';
+import { MINUTE, SECOND } from './timeline';
+import { workingState } from './workflow';
 
 const REVIEW_ACTIONS = ['check-status', 'retry-safely', 'attach-receipt', 'authorize-duplicate', 'waive'];
 const STRAY_ACTIONS = [...REVIEW_ACTIONS, 'resume', 'withdraw', 'link-duplicate'];
