@@ -16,8 +16,33 @@ export interface ListFilter {
 /** Each page's IDs go into one further query, which must stay short. */
 const PAGE_SIZE = 100;
 
-/** A string literal of Temporal's list filter, in which users' text stays text. */
+/** A string literal of Temporal's list filter. */
 export const quote = (text: string): string => `'${text.normalize('NFC').replace(/[\\']/g, '\\$&')}'`;
+
+/** Temporal's SQL stores fail to match these, or trim them and so match another value, however they are quoted. */
+const UNMATCHABLE = /['"\\\p{Cc}]/u;
+
+/** Matches every row that has the value, and perhaps more: `fits` has the last word. */
+function textClause(attribute: string, text: string): string {
+  const [head = '', ...rest] = text.split(UNMATCHABLE);
+  if (!rest.length) return `${attribute} = ${quote(text)}`;
+  return head && `${attribute} STARTS_WITH ${quote(head)}`;
+}
+
+/** Whether Temporal's count for the filter holds only runs that fit it. */
+export const isCountable = ({ subject = '', batch = '', destination = '' }: ListFilter): boolean =>
+  !UNMATCHABLE.test(subject + batch + destination);
+
+export function fits({ subject, state, destination, batch }: ListFilter, status: Status): boolean {
+  const is = (wanted: string | undefined, value: string | undefined): boolean =>
+    wanted === undefined || wanted.normalize('NFC') === value;
+  return (
+    is(subject, status.subject) &&
+    is(state, status.state) &&
+    is(batch, status.batch) &&
+    (destination === undefined || status.steps.some((step) => step.destination === destination))
+  );
+}
 
 function stateClause(state: WorkflowState): string {
   if (state === 'interrupted') {
@@ -32,17 +57,21 @@ function stateClause(state: WorkflowState): string {
 export function listQuery(temporal: Temporal, { subject, state, destination, batch }: ListFilter): string {
   return [
     `WorkflowType = '${WORKFLOW_TYPE}' AND TaskQueue = ${quote(temporal.taskQueue)} AND ExecutionStatus != 'ContinuedAsNew'`,
-    subject !== undefined && `Z29cSubject = ${quote(subject)}`,
+    subject !== undefined && textClause('Z29cSubject', subject),
     state && stateClause(state),
-    destination !== undefined && `Z29cDestinations = ${quote(destination)}`,
-    batch !== undefined && `Z29cBatch = ${quote(batch)}`,
+    destination !== undefined && !UNMATCHABLE.test(destination) && `Z29cDestinations = ${quote(destination)}`,
+    batch !== undefined && textClause('Z29cBatch', batch),
   ]
     .filter(Boolean)
     .join(' AND ');
 }
 
-export async function* listRuns(temporal: Temporal, query: string): AsyncIterable<WorkflowExecutionInfo> {
-  const rows = temporal.client.workflow.list({ query, pageSize: PAGE_SIZE })[Symbol.asyncIterator]();
+export async function* listRuns(
+  temporal: Temporal,
+  query: string,
+  pageSize = PAGE_SIZE,
+): AsyncIterable<WorkflowExecutionInfo> {
+  const rows = temporal.client.workflow.list({ query, pageSize })[Symbol.asyncIterator]();
   for (;;) {
     const row = await temporal.call(() => rows.next());
     if (row.done) return;
@@ -70,7 +99,11 @@ export async function currentOf(temporal: Temporal, rows: WorkflowExecutionInfo[
 }
 
 /** Open deliveries first, then the most recently closed. Lists lag a moment behind `status`. */
-export async function* list(temporal: Temporal, filter: ListFilter): AsyncIterable<Status> {
+export async function* list(
+  temporal: Temporal,
+  filter: ListFilter,
+  query = listQuery(temporal, filter),
+): AsyncIterable<Status> {
   // A delivery that closes between two pages is on both.
   const seen = new Set<string>();
   let page: WorkflowExecutionInfo[] = [];
@@ -78,12 +111,12 @@ export async function* list(temporal: Temporal, filter: ListFilter): AsyncIterab
     const statuses = await currentOf(temporal, page);
     page = [];
     for (const status of statuses) {
-      if (seen.has(status.workflowId) || (filter.state && status.state !== filter.state)) continue;
+      if (seen.has(status.workflowId) || !fits(filter, status)) continue;
       seen.add(status.workflowId);
       yield status;
     }
   }
-  for await (const row of listRuns(temporal, listQuery(temporal, filter))) {
+  for await (const row of listRuns(temporal, query)) {
     if (page.push(row) === PAGE_SIZE) yield* flush();
   }
   yield* flush();

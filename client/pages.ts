@@ -1,0 +1,130 @@
+// Pages of deliveries, in orders that Temporal's SQL visibility cannot give: it has no ORDER BY.
+import type { WorkflowExecutionInfo } from '@temporalio/client';
+import { iso } from '../protocol/clock';
+import { MINUTE } from '../protocol/duration';
+import { InvalidInputError } from '../protocol/problems';
+import type { Status } from '../protocol/status';
+import { currentOf, fits, isCountable, type ListFilter, listQuery, listRuns } from './list';
+import type { Temporal } from './temporal';
+
+export interface PageOptions extends ListFilter {
+  /** `oldest` goes by when a run started. `recent` goes by when it closed or, if it is open, started. */
+  order: 'oldest' | 'recent';
+  limit: number;
+  cursor?: string;
+}
+
+export interface Page {
+  deliveries: Status[];
+  next?: string;
+  /** Oldest first only, and only where Temporal can count the filter exactly. */
+  remaining?: number;
+}
+
+/** Times are in whole milliseconds, so the run ID settles ties. */
+interface Position {
+  at: number;
+  runId: string;
+}
+type Row = Position & { run: WorkflowExecutionInfo };
+
+/** The bisection stops at a range that holds up to this many pages, which is cheaper than another count. */
+const RANGE_PAGES = 2;
+/** How far ahead of ours the server's clock may be. */
+const CLOCK_MARGIN_MS = 10 * MINUTE;
+
+const compare = (a: Position, b: Position): number => a.at - b.at || a.runId.localeCompare(b.runId);
+
+function positionOf(cursor: string | undefined): Position | undefined {
+  if (cursor === undefined) return undefined;
+  const [, at, runId] = /^(\d{1,13})_([0-9a-f-]{36})$/.exec(cursor) ?? [];
+  if (runId) return { at: Number(at), runId };
+  throw new InvalidInputError('query', [{ field: 'cursor', message: 'must be the "next" of a page' }]);
+}
+
+export async function countRuns(temporal: Temporal, query: string): Promise<number> {
+  return (await temporal.call(({ workflow }) => workflow.count(query))).count;
+}
+
+/** A time before which at least `wanted` runs started, and not many more. Counts cost far less than rows. */
+async function bisect(temporal: Temporal, query: string, wanted: number, from?: number): Promise<number> {
+  const now = Date.now();
+  let [low, high] = [from ?? 0, now + CLOCK_MARGIN_MS];
+  // The answer lies near the cursor, or else at an age of unknown magnitude, so halve the logarithm.
+  const middle = (): number =>
+    from === undefined
+      ? now + 1 - Math.sqrt((now + 1 - low) * Math.max(1, now + 1 - high))
+      : from - 1 + Math.sqrt((low - from + 1) * (high - from + 1));
+  while (high - low > 1) {
+    const guess = Math.round(middle());
+    const time = guess > low && guess < high ? guess : Math.floor((low + high) / 2);
+    const count = await countRuns(temporal, `${query} AND StartTime < '${iso(time)}'`);
+    if (count < wanted) low = time;
+    else if (count <= wanted * RANGE_PAGES) return time;
+    else high = time;
+  }
+  return high;
+}
+
+async function oldest(
+  temporal: Temporal,
+  matching: string,
+  limit: number,
+  after?: Position,
+): Promise<{ rows: Row[]; remaining: number; more: boolean }> {
+  const query = after ? `${matching} AND StartTime >= '${iso(after.at)}'` : matching;
+  const count = await countRuns(temporal, query);
+  // One more than the limit, for the cursor's own row.
+  const end = count > (limit + 1) * RANGE_PAGES && (await bisect(temporal, query, limit + 1, after?.at));
+  const listed: Row[] = [];
+  for await (const run of listRuns(temporal, end ? `${query} AND StartTime < '${iso(end)}'` : query))
+    listed.push({ at: run.startTime.getTime(), runId: run.runId, run });
+  const rows = listed.filter((row) => !after || compare(row, after) > 0).sort(compare);
+  const remaining = Math.max(rows.length, count - (listed.length - rows.length));
+  if (end && !rows.length) return oldest(temporal, matching, limit, { at: end, runId: '' });
+  return { rows, remaining, more: Boolean(end) };
+}
+
+/** Temporal gives open runs by their start and closed ones by their close, each newest first. */
+async function recent(temporal: Temporal, matching: string, limit: number, after?: Position): Promise<Row[]> {
+  const stream = async (status: string, field: string): Promise<Row[]> => {
+    const before = after ? ` AND ${field} < '${iso(after.at + 1)}'` : '';
+    const rows: Row[] = [];
+    for await (const run of listRuns(temporal, `${matching} AND ${status}${before}`, limit + 3)) {
+      const row = { at: (run.closeTime ?? run.startTime).getTime(), runId: run.runId, run };
+      if (rows.length > limit && row.at < (rows.at(-1)?.at ?? 0)) break;
+      if (!after || compare(row, after) < 0) rows.push(row);
+    }
+    return rows;
+  };
+  const streams = await Promise.all([
+    stream("ExecutionStatus = 'Running'", 'StartTime'),
+    stream("ExecutionStatus != 'Running'", 'CloseTime'),
+  ]);
+  return streams.flat().sort((a, b) => compare(b, a));
+}
+
+export async function listPage(temporal: Temporal, options: PageOptions): Promise<Page> {
+  const { order, limit, cursor } = options;
+  const query = listQuery(temporal, options);
+  const page: Page = { deliveries: [] };
+  // A run that a later one has followed, or that does not fit after all, leaves room for another.
+  for (let after = positionOf(cursor); ; ) {
+    const { rows, remaining, more } =
+      order === 'oldest'
+        ? await oldest(temporal, query, limit, after)
+        : { rows: await recent(temporal, query, limit, after), remaining: undefined, more: false };
+    if (isCountable(options)) page.remaining ??= remaining;
+    const taken = rows.slice(0, limit);
+    const isLast = (row?: Row): boolean => !more && row === rows.at(-1);
+    const runs = taken.map(({ run }) => run);
+    for (const status of await currentOf(temporal, runs)) {
+      const known = page.deliveries.some(({ workflowId }) => workflowId === status.workflowId);
+      if (known || !fits(options, status) || page.deliveries.push(status) < limit) continue;
+      const row = taken.findLast(({ run }) => run.workflowId === status.workflowId);
+      return row && !isLast(row) ? { ...page, next: `${row.at}_${row.runId}` } : page;
+    }
+    if (isLast(taken.at(-1))) return page;
+    after = taken.at(-1);
+  }
+}
