@@ -4,8 +4,9 @@ import { type CliCommand, type CommonOptions, EXIT, print, printable } from './r
 
 /** Only the command that was named is loaded, so that help and status start quickly. */
 const COMMANDS: Record<string, string> = {
-  dev: 'run Temporal, a worker and the sandbox destinations together',
+  dev: 'run Temporal, a worker, the gateway and the sandbox destinations together',
   worker: 'run a worker',
+  serve: 'run the HTTP API and the web app',
   send: 'record a command for delivery',
   batch: 'send a spreadsheet or a file of commands; safe to run again',
   status: 'show a delivery',

@@ -1,0 +1,112 @@
+import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
+import { z } from 'zod';
+import type { Config } from '../config/config';
+import { ROLES, type Role } from '../protocol/api';
+import { SECOND } from '../protocol/duration';
+import { label } from '../protocol/fields';
+import { shortHash } from '../protocol/identity';
+import { ACTIONS, type ActionName, REVIEW_ACTIONS } from '../protocol/names';
+import { InvalidInputError, messageOf } from '../protocol/problems';
+
+/** Too many to guess, if they are random. */
+export const MIN_TOKEN_CHARACTERS = 24;
+/** How soon a token that was rotated in its file takes effect. */
+const REREAD_MS = SECOND;
+
+const ADVICE = 'must list at least one rule, each with a token, a subject, a name and roles';
+const normalised = label.transform((text) => text.normalize('NFC'));
+const ruleSchema = z.strictObject({
+  token: z.string().regex(/^[\x21-\x7e]+$/, 'must be ASCII text with no spaces, and not empty'),
+  subject: normalised,
+  name: normalised,
+  roles: z.array(z.enum(ROLES)).min(1, `must hold ${ROLES.join(', ')} or both`),
+});
+export type AccessRule = z.output<typeof ruleSchema>;
+
+export const accessSchema = z
+  .array(ruleSchema, { error: ADVICE })
+  .min(1, ADVICE)
+  .superRefine((rules, context) => {
+    rules.forEach(({ token }, index) => {
+      if (rules.findIndex((rule) => rule.token === token) < index)
+        context.addIssue({ code: 'custom', path: [index, 'token'], message: 'is used twice; make another' });
+    });
+  });
+
+export interface Caller {
+  /** The same through a rotation of the token. */
+  id: string;
+  subject: string;
+  name: string;
+  roles: Role[];
+}
+
+/** A sender may steer its own request. Only a reviewer may say what an unknown outcome was. */
+export const actionsOf = ({ roles }: Caller): ActionName[] =>
+  ACTIONS.filter(
+    (action) =>
+      roles.includes('reviewer') || !(REVIEW_ACTIONS.includes(action) || action === 'link-duplicate'),
+  );
+
+const hash = (text: string): Buffer => createHash('sha256').update(text).digest();
+const seal = (token: string, expiresAt: number): string =>
+  createHmac('sha256', token).update(`z29c session until ${expiresAt}`).digest('base64url');
+
+/** Knows callers by their tokens, and by sessions. A token signs its own sessions, so they need no state and end with it. */
+export class Access {
+  private rules: AccessRule[];
+  private readAt = Date.now();
+
+  constructor(
+    private readonly read: () => AccessRule[],
+    private readonly warn: (message: string) => void,
+  ) {
+    this.rules = read();
+  }
+
+  byToken(token: string): Caller | undefined {
+    return this.find(token, (rule) => rule.token);
+  }
+
+  bySession(session: string): Caller | undefined {
+    const [until, signature = ''] = session.split('.');
+    const expiresAt = Number(until);
+    return expiresAt > Date.now() ? this.find(signature, ({ token }) => seal(token, expiresAt)) : undefined;
+  }
+
+  openSession(token: string, expiresAt: number): string {
+    return `${expiresAt}.${seal(token, expiresAt)}`;
+  }
+
+  /** Compares digests, with every rule, so that the time taken says nothing of any secret. */
+  private find(offered: string, secretOf: (rule: AccessRule) => string): Caller | undefined {
+    const digest = hash(offered);
+    const [rule] = this.current().filter((each) => timingSafeEqual(digest, hash(secretOf(each))));
+    if (!rule) return undefined;
+    const { subject, name, roles } = rule;
+    return { id: shortHash('caller', subject, name), subject, name, roles };
+  }
+
+  private current(): AccessRule[] {
+    if (Date.now() - this.readAt < REREAD_MS) return this.rules;
+    this.readAt = Date.now();
+    try {
+      this.rules = this.read();
+    } catch (error) {
+      // A secret's file is briefly missing or empty while it is rotated.
+      this.warn(`keeping the last access rules: ${messageOf(error)}`);
+    }
+    return this.rules;
+  }
+}
+
+/** Short tokens are for a developer's own machine. */
+export function readAccess(config: Config, { exposed }: { exposed: boolean }): AccessRule[] {
+  const rules = config.read(['access'], accessSchema);
+  const message = `must be at least ${MIN_TOKEN_CHARACTERS} characters on a gateway that others can reach; make one with "openssl rand -hex 24"`;
+  const problems = rules.flatMap(({ token }, index) =>
+    exposed && token.length < MIN_TOKEN_CHARACTERS ? [{ field: `access[${index}].token`, message }] : [],
+  );
+  if (problems.length) throw new InvalidInputError('config', problems);
+  return rules;
+}

@@ -1,0 +1,81 @@
+// Mounts the routes behind authentication and the limits on rate and size.
+import { legacyHookDecode } from '@exodus/bytes/encoding.js';
+import type { FastifyInstance, FastifyRequest } from 'fastify';
+import { parseJson } from '../config/json-file';
+import { MINUTE } from '../protocol/duration';
+import { MAX_INPUT_BYTES } from '../protocol/json';
+import { InvalidInputError } from '../protocol/problems';
+import { MAX_UPLOAD_BYTES } from '../store/uploads';
+import type { Caller } from './access';
+import { authenticate } from './authenticate';
+import { HttpProblem } from './problems';
+import type { Route } from './route';
+import type { Services } from './services';
+
+declare module 'fastify' {
+  interface FastifyRequest {
+    caller: Caller;
+  }
+}
+
+/** For each address. A good token is never counted here, so a stranger cannot lock anyone out. */
+const REFUSALS_PER_MINUTE = 120;
+
+async function parseJsonBody(_: FastifyRequest, body: Buffer): Promise<unknown> {
+  const text = legacyHookDecode(body, 'utf-8');
+  if (text.includes('\ufffd'))
+    throw new InvalidInputError('request', [
+      { field: 'body', message: 'is not UTF-8 text; send it as UTF-8' },
+    ]);
+  return text ? parseJson('request', 'body', text) : undefined;
+}
+
+export function mountApi(app: FastifyInstance, routes: Route[], { access, settings }: Services): void {
+  const limiter = (max: number, keyGenerator: (request: FastifyRequest) => string) => {
+    const check = app.createRateLimit({ max, timeWindow: MINUTE, keyGenerator });
+    return async (request: FastifyRequest): Promise<void> => {
+      const limit = await check(request);
+      if (limit.isAllowed || !limit.isExceeded) return;
+      const detail = `The limit is ${max} a minute. Nothing was done; repeat later with the same key.`;
+      throw new HttpProblem('rate-limited', detail, {}, limit.ttlInSeconds);
+    };
+  };
+  const limitCaller = limiter(settings.requestsPerMinute, ({ caller }) => caller.id);
+  const limitRefusals = limiter(REFUSALS_PER_MINUTE, ({ ip }) => ip);
+
+  // Before the body is read, so that a stranger's upload takes no memory.
+  const admit = async (request: FastifyRequest, { role }: Route): Promise<void> => {
+    try {
+      request.caller = authenticate(access, request);
+    } catch (error) {
+      if (request.headers.authorization) await limitRefusals(request);
+      throw error;
+    }
+    const { subject, name, roles } = request.caller;
+    request.log = request.log.child({ subject, caller: name });
+    await limitCaller(request);
+    if (role && !roles.includes(role))
+      throw new HttpProblem('forbidden', `This needs a token with the role ${role}.`);
+  };
+
+  app.decorateRequest('caller');
+  for (const route of routes) {
+    const pdf = route.body === 'pdf';
+    void app.register(async (scope) => {
+      scope.removeAllContentTypeParsers();
+      // An upload is known by its bytes, so it may come under any type.
+      if (pdf) scope.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => done(null, body));
+      else scope.addContentTypeParser('application/json', { parseAs: 'buffer' }, parseJsonBody);
+      scope.route<{ Params: Record<string, string> }>({
+        method: route.method,
+        url: route.path.replace(/\{(\w+)\}/g, ':$1'),
+        bodyLimit: pdf ? MAX_UPLOAD_BYTES : MAX_INPUT_BYTES,
+        onRequest: (request, reply) => {
+          reply.header('cache-control', 'no-store');
+          return admit(request, route);
+        },
+        handler: (request, reply) => route.handle({ request, reply, caller: request.caller }),
+      });
+    });
+  }
+}

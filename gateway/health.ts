@@ -1,0 +1,28 @@
+import type { FastifyInstance } from 'fastify';
+import { readStoreId } from '../store/store-id';
+import type { Services } from './services';
+
+/** For a load balancer and Prometheus. They need no token, and say nothing of any subject. */
+export function mountHealth(app: FastifyInstance, { client, store, metrics }: Services): void {
+  const { temporal } = client;
+  const verdict = (check: Promise<unknown>): Promise<string> =>
+    check.then(
+      () => 'ok',
+      () => 'unavailable',
+    );
+
+  app.get('/healthz', async () => ({ status: 'ok' }));
+  app.get('/readyz', async (_, reply) => {
+    const { namespace } = temporal;
+    const checks = await Promise.all([
+      verdict(temporal.call(({ workflowService }) => workflowService.describeNamespace({ namespace }))),
+      verdict(readStoreId(store)),
+    ]);
+    const ready = checks.every((check) => check === 'ok');
+    reply.code(ready ? 200 : 503);
+    return { status: ready ? 'ready' : 'unavailable', temporal: checks[0], store: checks[1] };
+  });
+  app.get('/metrics', async (_, reply) =>
+    reply.type(metrics.registry.contentType).send(await metrics.text()),
+  );
+}

@@ -1,0 +1,44 @@
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import type { z } from 'zod';
+import type { Role } from '../protocol/api';
+import { InvalidInputError } from '../protocol/problems';
+import type { Caller } from './access';
+import type { ProblemCode } from './problems';
+
+export interface Exchange {
+  request: FastifyRequest<{ Params: Record<string, string> }>;
+  reply: FastifyReply;
+  caller: Caller;
+}
+
+/** One declaration serves the request and describes it in OpenAPI, so the two cannot drift apart. */
+export interface Route {
+  id: string;
+  method: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  /** With `{name}` for a parameter. */
+  path: string;
+  summary: string;
+  /** By default any role will do. */
+  role?: Role;
+  /** It needs an `Idempotency-Key`. */
+  keyed?: boolean;
+  query?: z.ZodObject;
+  body?: z.ZodType | 'pdf';
+  answers: Record<number, [description: string, body?: z.ZodType | 'pdf']>;
+  problems?: ProblemCode[];
+  handle(exchange: Exchange): Promise<unknown>;
+}
+
+/** The body, with the fields that the token and the key supply. A body that states one is refused. */
+export function bodyWith({ body }: FastifyRequest, supplied: Record<string, string>): object {
+  if (!body || typeof body !== 'object' || Array.isArray(body))
+    throw new InvalidInputError('request', [{ field: '', message: 'the body must be a JSON object' }]);
+  const problems = Object.keys(supplied)
+    .filter((field) => Object.hasOwn(body, field))
+    .map((field) => ({
+      field,
+      message: `comes from ${field === 'key' ? 'the Idempotency-Key header' : 'the token'}; remove it`,
+    }));
+  if (problems.length) throw new InvalidInputError('request', problems);
+  return { ...body, ...supplied };
+}

@@ -1,0 +1,56 @@
+import { z } from 'zod';
+import { actionSchema, parseAction, type Verdict, verdictSchema } from '../../protocol/action';
+import { SECOND } from '../../protocol/duration';
+import { actionsOf } from '../access';
+import { idempotencyKey } from '../idempotency-key';
+import { ownStatus } from '../owned';
+import { HttpProblem } from '../problems';
+import { bodyWith, type Route } from '../route';
+import type { Services } from '../services';
+
+/** Inside the 30 seconds after which proxies commonly give up. */
+const VERDICT_WAIT_MS = 15 * SECOND;
+
+const HTTP_STATUS: Record<Verdict['status'], number> = {
+  applied: 200,
+  'already-applied': 200,
+  pending: 202,
+  rejected: 409,
+  'key-conflict': 422,
+};
+
+const actionRequestSchema = z.union(
+  actionSchema.options.map((option) => (option as z.ZodObject).omit({ key: true, author: true })),
+);
+
+export function actRoutes(services: Services): Route[] {
+  return [
+    {
+      id: 'act',
+      method: 'POST',
+      path: '/v1/deliveries/{id}/actions',
+      summary:
+        'Review, resume, cancel or withdraw. Repeating an action under its key gets its first verdict.',
+      keyed: true,
+      body: actionRequestSchema,
+      answers: {
+        200: ['`applied` or `already-applied`.', verdictSchema],
+        202: ['`pending`: no worker has answered yet. Repeat with the same key.', verdictSchema],
+        409: ['`rejected`, with the reason. Nothing changed.', verdictSchema],
+        422: ['`key-conflict`: the key belongs to another action.', verdictSchema],
+      },
+      problems: ['forbidden', 'not-found', 'unavailable'],
+      async handle(exchange): Promise<Verdict> {
+        const { request, reply, caller } = exchange;
+        const { workflowId } = await ownStatus(services, exchange);
+        const action = parseAction(bodyWith(request, { key: idempotencyKey(request), author: caller.name }));
+        if (!actionsOf(caller).includes(action.action))
+          throw new HttpProblem('forbidden', `${action.action} needs a token with the role reviewer.`);
+        const verdict = await services.client.act(workflowId, action, { timeoutMs: VERDICT_WAIT_MS });
+        request.log = request.log.child({ action: action.action, result: verdict.status });
+        reply.code(HTTP_STATUS[verdict.status]);
+        return verdict;
+      },
+    },
+  ];
+}

@@ -1,0 +1,103 @@
+import contentDisposition from 'content-disposition';
+import { z } from 'zod';
+import { listPage } from '../../client/pages';
+import { count } from '../../config/numbers';
+import { pageSchema } from '../../protocol/api';
+import { label, name } from '../../protocol/fields';
+import { parseInput } from '../../protocol/problems';
+import { WORKFLOW_STATES } from '../../protocol/states';
+import { statusSchema } from '../../protocol/status';
+import { readArtifact, readDocument } from '../../store/artifacts';
+import { evidenceSchema, readEvidence } from '../../store/evidence';
+import { ownStatus, ownStoredId, statusByKey } from '../owned';
+import { HttpProblem, noSuchDelivery } from '../problems';
+import type { Route } from '../route';
+import type { Services } from '../services';
+
+/** A page's IDs go into one further list query, which must stay short. */
+export const MAX_PAGE_SIZE = 100;
+
+const listQuery = z.strictObject({
+  state: z.enum(WORKFLOW_STATES).optional(),
+  destination: name.optional(),
+  batch: label.optional(),
+  order: z.enum(['recent', 'oldest']).default('recent'),
+  limit: count.refine((size) => size <= MAX_PAGE_SIZE, `must be at most ${MAX_PAGE_SIZE}`).default(50),
+  cursor: z.string().optional(),
+});
+
+export function readRoutes(services: Services): Route[] {
+  const { client, store } = services;
+  return [
+    {
+      id: 'findByKey',
+      method: 'GET',
+      path: '/v1/operations/{key}',
+      summary: 'Find out whether a key was recorded. It is 404 only when Temporal said that it was not.',
+      answers: { 200: ['The status of its delivery.', statusSchema] },
+      problems: ['not-found', 'unavailable'],
+      handle: ({ request, caller }) =>
+        statusByKey(services, caller.subject, parseInput('request', label, request.params.key, ['key'])),
+    },
+    {
+      id: 'listDeliveries',
+      method: 'GET',
+      path: '/v1/deliveries',
+      summary: "List the subject's deliveries. Lists lag a moment behind statuses.",
+      query: listQuery,
+      answers: { 200: ['One page.', pageSchema] },
+      problems: ['unavailable'],
+      async handle({ request, caller: { subject } }) {
+        const query = parseInput('query', listQuery, request.query);
+        return listPage(client.temporal, { ...query, subject });
+      },
+    },
+    {
+      id: 'getDelivery',
+      method: 'GET',
+      path: '/v1/deliveries/{id}',
+      summary: 'Read a status. It needs no worker.',
+      answers: { 200: ['The status.', statusSchema] },
+      problems: ['not-found', 'unavailable'],
+      handle: (exchange) => ownStatus(services, exchange),
+    },
+    {
+      id: 'getEvidence',
+      method: 'GET',
+      path: '/v1/deliveries/{id}/evidence',
+      summary: 'Read the command, every attempt and every decision.',
+      answers: { 200: ['The full trail.', evidenceSchema] },
+      problems: ['not-found', 'not-ready', 'unavailable'],
+      async handle(exchange) {
+        const evidence = await readEvidence(store, await ownStoredId(services, exchange));
+        if (!evidence) throw noSuchDelivery();
+        return evidence;
+      },
+    },
+    {
+      id: 'getDocument',
+      method: 'GET',
+      path: '/v1/deliveries/{id}/document',
+      summary: 'Download the bytes that are sent, checked against their digest.',
+      answers: { 200: ['The PDF.', 'pdf'] },
+      problems: ['not-found', 'not-ready', 'document-damaged', 'unavailable'],
+      async handle(exchange) {
+        const workflowId = await ownStoredId(services, exchange);
+        const artifact = await readArtifact(store, workflowId);
+        if (!artifact) throw new HttpProblem('not-ready', 'No document has been made. The status says why.');
+        const content = await readDocument(store, workflowId, artifact);
+        if (typeof content === 'string')
+          throw new HttpProblem(
+            'document-damaged',
+            `It is ${content}; restore it from a backup of the store.`,
+          );
+        const digest = Buffer.from(artifact.digest.slice('sha256:'.length), 'hex').toString('base64');
+        return exchange.reply
+          .type('application/pdf')
+          .header('content-disposition', contentDisposition(artifact.filename))
+          .header('content-digest', `sha-256=:${digest}:`)
+          .send(content);
+      },
+    },
+  ];
+}

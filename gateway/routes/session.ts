@@ -1,0 +1,56 @@
+import { type Session, sessionSchema } from '../../protocol/api';
+import { iso } from '../../protocol/clock';
+import { SECOND } from '../../protocol/duration';
+import { actionsOf, type Caller } from '../access';
+import { bearerToken, SESSION_COOKIE } from '../authenticate';
+import { HttpProblem } from '../problems';
+import type { Route } from '../route';
+import type { Services } from '../services';
+
+const sessionOf = (caller: Caller): Session => ({
+  ...caller,
+  actions: actionsOf(caller),
+  now: iso(Date.now()),
+});
+
+export function sessionRoutes({ access, settings }: Services): Route[] {
+  const cookie = {
+    path: '/v1',
+    httpOnly: true,
+    sameSite: 'strict',
+    secure: settings.publicUrl?.startsWith('https:') ?? false,
+  } as const;
+  return [
+    {
+      id: 'getSession',
+      method: 'GET',
+      path: '/v1/session',
+      summary: 'Say who the caller is.',
+      answers: { 200: ['The caller.', sessionSchema] },
+      handle: async ({ caller }) => sessionOf(caller),
+    },
+    {
+      id: 'signIn',
+      method: 'PUT',
+      path: '/v1/session',
+      summary: "Exchange a bearer token for the web app's cookie.",
+      answers: { 200: ['The caller, and the cookie.', sessionSchema] },
+      async handle({ request, reply, caller }) {
+        const token = bearerToken(request);
+        if (!token)
+          throw new HttpProblem('unauthenticated', 'A session cannot renew itself; send the token.');
+        const value = access.openSession(token, Date.now() + settings.session);
+        reply.setCookie(SESSION_COOKIE, value, { ...cookie, maxAge: Math.ceil(settings.session / SECOND) });
+        return sessionOf(caller);
+      },
+    },
+    {
+      id: 'signOut',
+      method: 'DELETE',
+      path: '/v1/session',
+      summary: 'Remove the cookie from this browser.',
+      answers: { 204: ['It is removed.'] },
+      handle: async ({ reply }) => reply.clearCookie(SESSION_COOKIE, cookie).code(204).send(),
+    },
+  ];
+}

@@ -1,0 +1,63 @@
+import { z } from 'zod';
+import { createPreflight } from '../../activities/preflight';
+import type { Submission } from '../../client/submit';
+import { type ReceiptAnswer, receiptAnswerSchema, requestSchema } from '../../protocol/api';
+import { digest } from '../../protocol/fields';
+import { writeUpload } from '../../store/uploads';
+import { idempotencyKey } from '../idempotency-key';
+import { HttpProblem } from '../problems';
+import { bodyWith, type Route } from '../route';
+import type { Services } from '../services';
+
+export function submitRoutes({ config, settings, client, store, documents, metrics }: Services): Route[] {
+  const preflight = createPreflight(config, { store, documents, runs: client });
+  return [
+    {
+      id: 'submitDelivery',
+      method: 'POST',
+      path: '/v1/deliveries',
+      summary: 'Record an intent. Repeating it under its key is always safe.',
+      role: 'sender',
+      keyed: true,
+      body: requestSchema,
+      answers: {
+        201: ['Temporal has committed the intent.', receiptAnswerSchema],
+        200: ['The same intent was recorded before, and nothing changed.', receiptAnswerSchema],
+      },
+      problems: ['key-conflict', 'key-expired', 'recording-unknown'],
+      async handle({ request, reply, caller: { subject } }): Promise<ReceiptAnswer> {
+        const key = idempotencyKey(request);
+        const command = bodyWith(request, { subject, key }) as Submission;
+        const result = await client.submit(command, { check: preflight });
+        metrics.countFor(subject, result);
+        if (result.status === 'key-conflict') {
+          const detail = 'Nothing changed. Repeat the first request, or use a new key for a new one.';
+          throw new HttpProblem(result.status, detail, { key, expectedDigest: result.expectedDigest });
+        }
+        if (result.status === 'key-expired') {
+          const detail =
+            'Nothing was sent now, but this may repeat a request that is no longer on record. Check whether it arrived before you make a new one.';
+          throw new HttpProblem(result.status, detail, { key, expiredAt: result.expiredAt });
+        }
+        const { workflowId, status } = result;
+        request.log = request.log.child({ workflowId, result: status });
+        reply.code(status === 'accepted' ? 201 : 200).header('location', `/v1/deliveries/${workflowId}`);
+        const origin = settings.publicUrl ?? `http://${request.host}`;
+        return { ...result, url: `${origin}/deliveries/${workflowId}` };
+      },
+    },
+    {
+      id: 'uploadDocument',
+      method: 'PUT',
+      path: '/v1/uploads',
+      summary: 'Store a PDF for `document.upload`. It belongs to the subject, and expires if unused.',
+      role: 'sender',
+      body: 'pdf',
+      answers: { 200: ['The PDF is stored.', z.object({ upload: digest })] },
+      async handle({ request, caller }): Promise<{ upload: string }> {
+        const content = (request.body as Buffer | undefined) ?? Buffer.alloc(0);
+        return { upload: await writeUpload(store, caller.subject, content, Date.now()) };
+      },
+    },
+  ];
+}

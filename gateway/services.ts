@@ -1,0 +1,28 @@
+import type { Destinations } from '../activities/destinations/destinations';
+import type { Documents } from '../activities/documents/documents';
+import type { Z29cClient } from '../client/client';
+import type { Config } from '../config/config';
+import type { SandboxEffect } from '../protocol/api';
+import type { Store } from '../store/store';
+import type { Access } from './access';
+import type { Metrics } from './metrics';
+import type { GatewaySettings } from './settings';
+
+/** What `z29c dev` shows of its synthetic destinations. */
+export interface SandboxView {
+  url: string;
+  effects(key: string): Omit<SandboxEffect, 'step'>[];
+}
+
+/** What the routes work with. None of it holds state that another gateway would need. */
+export interface Services {
+  config: Config;
+  settings: GatewaySettings;
+  access: Access;
+  client: Z29cClient;
+  store: Store;
+  documents: Documents;
+  destinations: Destinations;
+  metrics: Metrics;
+  sandbox?: SandboxView;
+}

@@ -1,0 +1,25 @@
+import { z } from 'zod';
+import { count } from '../config/numbers';
+import { positiveDuration } from '../protocol/duration';
+
+const address = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' });
+
+/** The config's `gateway`. */
+export const gatewaySettings = z
+  .strictObject({
+    host: z.string().min(1).default('127.0.0.1'),
+    /** Where people reach the gateway, when a proxy stands before it. */
+    publicUrl: address
+      .refine((url) => URL.parse(url)?.pathname === '/', 'must have no path; give the gateway its own host')
+      .transform((url) => new URL(url).origin)
+      .optional(),
+    temporalUi: address.transform((url) => url.replace(/\/$/, '')).optional(),
+    /** For each caller and process. The default is more than one gateway and a small Temporal can record. */
+    requestsPerMinute: count.default(30_000),
+    /** A working day. */
+    session: positiveDuration.prefault('12h'),
+  })
+  .prefault({});
+export type GatewaySettings = z.output<typeof gatewaySettings>;
+
+export const isLoopback = (host: string): boolean => /^(127(\.\d+){3}|localhost|::1)$/.test(host);

@@ -1,0 +1,67 @@
+import type { Logger } from 'pino';
+import { openDestinations } from '../activities/destinations/destinations';
+import { documentSettings } from '../activities/document-settings';
+import { createDocuments } from '../activities/documents/create-documents';
+import { Z29cClient } from '../client/client';
+import { type OpenReviews, openReviews } from '../client/open-reviews';
+import type { Config } from '../config/config';
+import { openStore, storeSettings } from '../store/open-store';
+import { Access, type AccessRule, readAccess } from './access';
+import { createApp } from './app';
+import { Metrics } from './metrics';
+import type { SandboxView } from './services';
+import { gatewaySettings, isLoopback } from './settings';
+
+export interface GatewayOptions {
+  config: Config;
+  log: Logger;
+  /** 0 takes any that is free. */
+  port: number;
+  /** In place of the config's `gateway.host`. */
+  host?: string;
+  /** Where Temporal's variables are read. */
+  env?: NodeJS.ProcessEnv;
+  callTimeoutMs?: number;
+  /** What `z29c dev` adds. `access` stands in for the config's. */
+  dev?: { access?: AccessRule[]; temporalUi?: string; sandbox?: SandboxView };
+}
+
+export interface Gateway {
+  url: string;
+  /** Answers the requests under way first. */
+  stop(): Promise<void>;
+}
+
+/** Reads all of the config that it uses, so that a mistake shows at start. Temporal need not be up. */
+export async function startGateway(options: GatewayOptions): Promise<Gateway> {
+  const { config, log, port, env, callTimeoutMs, dev } = options;
+  const stated = config.read(['gateway'], gatewaySettings);
+  const host = options.host ?? stated.host;
+  const settings = { ...stated, host, temporalUi: dev?.temporalUi ?? stated.temporalUi };
+  const exposed = !isLoopback(host) || settings.publicUrl !== undefined;
+  const access = new Access(
+    () => dev?.access ?? readAccess(config, { exposed }),
+    (message) => log.warn(message),
+  );
+  const destinations = await openDestinations(config);
+  const store = await openStore(config.read(['store'], storeSettings), config.directory);
+  const documents = createDocuments(documentSettings(config));
+  const metrics = new Metrics((): Promise<OpenReviews> => openReviews(client.temporal));
+  const client = Z29cClient.fromEnvironment(
+    { callTimeoutMs, onSubmit: (result) => metrics.onSubmit(result) },
+    env,
+  );
+
+  const services = { config, settings, access, client, store, documents, destinations, metrics };
+  const app = await createApp({ ...services, sandbox: dev?.sandbox }, log);
+  const stop = async (): Promise<void> => {
+    await app.close();
+    await Promise.all([documents.close(), client.close()]);
+  };
+  try {
+    return { url: await app.listen({ host, port }), stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}

@@ -1,0 +1,117 @@
+// What the HTTP API adds to commands, actions and statuses. The gateway and the web app share it.
+import { z } from 'zod';
+import { commandSchema } from './command';
+import { jsonObject } from './fields';
+import { ACTIONS } from './names';
+import { statusSchema } from './status';
+
+export const requestSchema = commandSchema.omit({ subject: true, key: true });
+/** A command less what the token and the `Idempotency-Key` supply. */
+export type DeliveryRequest = z.input<typeof requestSchema>;
+
+export const receiptAnswerSchema = z.object({
+  status: z.enum(['accepted', 'already-accepted']),
+  workflowId: z.string(),
+  receiptRevision: z.int(),
+  keyExpiresAt: z.string(),
+  url: z.string().describe("The delivery's page in the web app."),
+});
+export type ReceiptAnswer = z.output<typeof receiptAnswerSchema>;
+
+export const problemSchema = z.object({
+  type: z.string(),
+  title: z.string(),
+  status: z.int(),
+  detail: z.string(),
+  code: z.string().describe('The last part of `type`.'),
+  problems: z.array(z.object({ field: z.string(), message: z.string() })).optional(),
+  key: z.string().optional(),
+  workflowId: z.string().optional(),
+  expectedDigest: z.string().optional(),
+  expiredAt: z.string().optional(),
+});
+export type ProblemDetails = z.output<typeof problemSchema>;
+
+export const pageSchema = z.object({
+  deliveries: z.array(statusSchema),
+  next: z.string().optional().describe('The `cursor` of the next page. Missing on the last.'),
+  remaining: z.int().optional().describe('With `order=oldest`: the runs on this page and those after it.'),
+});
+export type DeliveryPage = z.output<typeof pageSchema>;
+
+export const ROLES = ['sender', 'reviewer'] as const;
+export type Role = (typeof ROLES)[number];
+
+export const sessionSchema = z.object({
+  id: z.string().describe('The value for the `Z29c-Caller` header.'),
+  subject: z.string(),
+  name: z.string(),
+  roles: z.array(z.enum(ROLES)),
+  actions: z.array(z.enum(ACTIONS)).describe('Those that its roles allow.'),
+  now: z.string().describe("The gateway's clock."),
+});
+export type Session = z.output<typeof sessionSchema>;
+
+export const destinationInfoSchema = z.object({
+  name: z.string(),
+  type: z.string(),
+  contract: z.object({
+    version: z.string(),
+    dedupe: z.object({ windowMs: z.number() }).optional(),
+    lookup: z.object({ settleMs: z.number(), provesAbsence: z.boolean() }).optional(),
+    withdraw: z.object({ limits: z.string().optional() }).optional(),
+    notes: z.string().optional(),
+  }),
+  params: jsonObject.describe("The JSON Schema of a delivery's `params`."),
+  sandbox: z.boolean().optional(),
+});
+export type DestinationInfo = z.output<typeof destinationInfoSchema>;
+
+export const capabilitiesSchema = z.object({
+  templates: z.array(
+    z.object({ name: z.string(), digest: z.string(), schema: jsonObject, sample: z.unknown() }),
+  ),
+  destinations: z.array(destinationInfoSchema),
+  keyWindowMs: z.number(),
+  limits: z.object({
+    commandBytes: z.int(),
+    uploadBytes: z.int(),
+    deliveries: z.int(),
+    keyCharacters: z.int(),
+    noteCharacters: z.int(),
+    requestsPerMinute: z.int(),
+  }),
+  temporalWorkflowsUrl: z.string().optional().describe("Add a workflow ID for its page in Temporal's UI."),
+});
+export type Capabilities = z.output<typeof capabilitiesSchema>;
+
+export const figuresSchema = z.object({
+  sample: z.object({
+    deliveries: z.int(),
+    steps: z.int(),
+    from: z.string().describe('Every delivery recorded since then is counted.'),
+    to: z.string(),
+    complete: z.boolean().describe('False when the period held more than the gateway reads at once.'),
+  }),
+  states: z.record(z.string(), z.int()),
+  attempts: z.record(z.string(), z.int()).describe('Steps, by their number of attempts.'),
+  duplicatedSteps: z.int(),
+  possibleDuplicates: z.int(),
+  resolved: z.object({ replay: z.int(), lookup: z.int(), review: z.int(), waived: z.int() }),
+  timeToReceipt: z.object({ steps: z.int(), medianMs: z.number(), p95Ms: z.number() }).optional(),
+  expiredWindows: z.int().describe('Steps now in review because a dedupe window passed.'),
+  reviews: z.object({ open: z.int(), oldestSince: z.string().optional() }).describe('Now, of any period.'),
+  submissions: z
+    .object({ since: z.string(), results: z.record(z.string(), z.int()) })
+    .describe('Counted by this gateway process alone, since statuses keep no trace of a repeat.'),
+});
+export type Figures = z.output<typeof figuresSchema>;
+
+export const sandboxEffectSchema = z.object({
+  step: z.string(),
+  kind: z.string(),
+  reference: z.string(),
+  key: z.string(),
+  at: z.string(),
+});
+export type SandboxEffect = z.output<typeof sandboxEffectSchema>;
