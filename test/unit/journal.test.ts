@@ -1,0 +1,50 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { systemClock } from '../../protocol/clock';
+import { DirectoryStore } from '../../store/directory-store';
+import { Journal } from '../../store/journal';
+
+const directory = mkdtempSync(join(tmpdir(), 'z29c-journal-'));
+const store = new DirectoryStore(directory);
+afterAll(() => rmSync(directory, { recursive: true }));
+
+const writer = (attemptId) => ({ clock: systemClock, attemptId, onAppend() {}, onWriteError() {} });
+const miss: any = { type: 'miss', generation: 1, failure: { kind: 'transient', message: '' } };
+
+test('of 20 writers that read the same journal, one appends, and the others learn what it wrote', async () => {
+  const journals = Array.from({ length: 20 }, () => new Journal(store, 'race/a.'));
+  const won = await Promise.all(journals.map((journal, n) => journal.tryAppend(miss, writer(`w${n}`))));
+  expect(won.filter(Boolean)).toHaveLength(1);
+  for (const { ledger } of journals) expect(ledger.entries).toMatchObject([{ by: `w${won.indexOf(true)}` }]);
+});
+
+test('a long journal is read whole and in order', async () => {
+  const journal = new Journal(store, 'long/a.');
+  for (let n = 0; n < 70; n++) await journal.append(miss, writer(`w${n}`));
+  expect((await new Journal(store, 'long/a.').refresh()).ledger.entries).toEqual(journal.ledger.entries);
+});
+
+test.each(['', '{"v":2,"type":"claim"}'])(
+  'the entry %j is an error, never an empty journal',
+  async (content) => {
+    writeFileSync(join(directory, 'bad.000000.json'), content);
+    await expect(new Journal(store, 'bad.').refresh()).rejects.toThrow('is damaged, or from a later release');
+  },
+);
+
+test('the directory store answers only after the file and each new directory are on disk', async () => {
+  const handle = await open(directory, 'r');
+  const prototype = Object.getPrototypeOf(handle);
+  await handle.close();
+  const { sync } = prototype;
+  const synced: string[] = [];
+  const spy = jest.spyOn(prototype, 'sync').mockImplementation(async function (this: any) {
+    await sync.call(this);
+    synced.push((await this.stat()).isFile() ? 'file' : 'directory');
+  });
+  await store.putIfAbsent('new/deeper/a.json', Buffer.from('1'));
+  spy.mockRestore();
+  expect(synced).toEqual(['directory', 'directory', 'file', 'directory']);
+});
