@@ -2,8 +2,8 @@ import { readFileSync, statSync } from 'node:fs';
 import { legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
 import { InvalidInputError, messageOf } from '../../protocol/problems';
 
-/** Every row is checked before the first is sent, so all are held in memory. */
-export const MAX_ROWS = 500_000;
+/** Every row is checked before the first is sent, so all are held in memory: about 1 GB at this limit. */
+export const MAX_ROWS = 250_000;
 /** Room for that many rows of an invoice run. */
 const MAX_TEXT_MB = 100;
 
