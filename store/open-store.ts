@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { positiveDuration } from '../protocol/duration';
 import { DirectoryStore } from './directory-store';
+import { bucketSettings, wholeKey } from './s3-bucket';
 import type { Store } from './store';
 
 const common = z.strictObject({
@@ -12,12 +13,17 @@ const common = z.strictObject({
 /** The config's `store`. */
 export const storeSettings = z.discriminatedUnion(
   'type',
-  [common.extend({ type: z.literal('directory'), path: z.string().min(1) })],
-  { error: 'must have the type "directory"' },
+  [
+    common.extend({ type: z.literal('directory'), path: z.string().min(1) }),
+    common.extend({ type: z.literal('s3'), ...bucketSettings }).check(wholeKey),
+  ],
+  { error: 'must have the type "directory" or "s3"' },
 );
 export type StoreSettings = z.output<typeof storeSettings>;
 
 /** `directory` is what relative paths start from. Opening writes nothing, so readers need no write access. */
 export async function openStore(settings: StoreSettings, directory: string): Promise<Store> {
-  return new DirectoryStore(resolve(directory, settings.path));
+  if (settings.type === 'directory') return new DirectoryStore(resolve(directory, settings.path));
+  const { S3Store } = require('./s3-store') as typeof import('./s3-store');
+  return new S3Store(settings);
 }

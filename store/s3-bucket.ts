@@ -1,0 +1,87 @@
+// How to reach a bucket: shared by the S3 store and the `s3` destination.
+import type { S3Client, S3ClientConfig } from '@aws-sdk/client-s3';
+import { z } from 'zod';
+import { messageOf } from '../protocol/problems';
+
+export const bucketSettings = {
+  bucket: z.string().regex(/^[\w.-]{1,255}$/, 'must be the bucket\'s name alone; put a folder in "prefix"'),
+  prefix: z
+    .string()
+    .refine(
+      (prefix) => !/^\/|\/\/|(^|\/)\.\.?(\/|$)|\p{Cc}/u.test(prefix),
+      'must be like "invoices/2026/", with no leading slash and no empty or dotted folder',
+    )
+    .default(''),
+  region: z
+    .string()
+    .regex(/^[\w-]+$/, 'must be a region such as eu-west-1')
+    .optional(),
+  /** For a server other than AWS. */
+  endpoint: z
+    .url({ protocol: /^https?$/, abort: true, error: 'must be an http:// or https:// URL' })
+    .refine((url) => !new URL(url).username, 'must not hold a user or password')
+    .optional(),
+  pathStyle: z.boolean().optional(),
+  accessKeyId: z.string().min(1).optional(),
+  secretAccessKey: z.string().min(1).optional(),
+  sessionToken: z.string().min(1).optional(),
+};
+export type BucketSettings = z.output<z.ZodObject<typeof bucketSettings>>;
+
+/** With half of a key, the SDK would quietly act as whoever the host is. */
+export const wholeKey = z.superRefine(
+  ({ accessKeyId, secretAccessKey, sessionToken }: BucketSettings, context) => {
+    if (!accessKeyId && !secretAccessKey && !sessionToken) return;
+    for (const [field, value] of Object.entries({ accessKeyId, secretAccessKey })) {
+      if (!value)
+        context.addIssue({
+          code: 'custom',
+          path: [field],
+          message: 'is required with the rest of a key; add it',
+        });
+    }
+  },
+);
+
+export function bucketClient(settings: BucketSettings, more: S3ClientConfig): S3Client {
+  const { region, endpoint, pathStyle, accessKeyId, secretAccessKey, sessionToken } = settings;
+  // The warning is about later releases of the SDK, and ours is pinned.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+  // Loaded late, since every command reads the store's settings and few need the SDK.
+  const sdk = require('@aws-sdk/client-s3') as typeof import('@aws-sdk/client-s3');
+  return new sdk.S3Client({
+    region: region ?? (process.env.AWS_REGION || process.env.AWS_DEFAULT_REGION || 'us-east-1'),
+    endpoint,
+    // Where a document went must follow from the config alone, and be the same for every worker.
+    ignoreConfiguredEndpointUrls: true,
+    forcePathStyle: pathStyle ?? Boolean(endpoint),
+    credentials: accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey, sessionToken } : undefined,
+    // The "auto" mode would ask the host's metadata service where it is.
+    defaultsMode: 'legacy',
+    // Many compatible servers know only Content-MD5, which we send ourselves.
+    requestChecksumCalculation: 'WHEN_REQUIRED',
+    responseChecksumValidation: 'WHEN_REQUIRED',
+    expectContinueHeader: false,
+    ...more,
+  });
+}
+
+export interface BucketError {
+  name?: string;
+  $metadata?: { httpStatusCode?: number; attempts?: number };
+  $response?: { headers?: Record<string, string | undefined> };
+}
+
+/** Nothing when the server did not answer. */
+export const statusOf = (error: unknown): number | undefined =>
+  (error as BucketError).$metadata?.httpStatusCode;
+
+export function describeBucketError(error: unknown): string {
+  const { name = '', $response } = error as BucketError;
+  const status = statusOf(error);
+  if (!status) return messageOf(error);
+  // The reply to a HEAD has no body, and the SDK then calls its error unknown.
+  const said = [...new Set([name, messageOf(error)])].filter((text) => !/^(Unknown(Error)?|\d+)$/.test(text));
+  const region = status === 301 || status === 400 ? $response?.headers?.['x-amz-bucket-region'] : undefined;
+  return [`HTTP ${status}`, ...said].join(': ') + (region ? ` (the bucket's region is ${region})` : '');
+}
