@@ -43,6 +43,10 @@ export interface Adapter<Params = unknown> {
   claimsItself?: boolean;
   /** Credentials that stand in the settings, to be blanked out of messages like those from placeholders. */
   secrets?: string[];
+  /** Settings that work, but probably not as the operator thinks. Each starts with its field. */
+  warnings?: string[];
+  /** A document has a name there, which a second one must never take from it. */
+  exclusiveNames?: boolean;
   send(sending: Sending<Params>, call: EffectCall): Promise<Outcome>;
   lookup?(shipment: Shipment<Params>, call: Call): Promise<Finding>;
   withdraw?(withdrawing: Withdrawing<Params>, call: EffectCall): Promise<Outcome>;
@@ -53,11 +57,25 @@ export interface DestinationType<Settings extends CommonSettings = CommonSetting
   settings: z.ZodType<Settings>;
   /** Checks a delivery's `params`. It needs no secret, so that any process can refuse bad ones. */
   params: z.ZodType<Params>;
+  /** The `params` of one destination, where they depend on its settings. It reads no secret either. */
+  paramsFor?(destination: WrittenDestination): z.ZodType<Params>;
   /** Called again whenever a secret has changed. It must not connect. */
   open(settings: Settings, context: OpenContext): Adapter<Params> | Promise<Adapter<Params>>;
 }
 
+export interface WrittenDestination {
+  name: string;
+  /** What relative paths start from. */
+  directory: string;
+  /** Its settings, unchecked, with their placeholders. */
+  written: Record<string, unknown>;
+  /** One setting with its placeholders filled in. */
+  read<Value>(setting: string, schema: z.ZodType<Value>): Value;
+}
+
 export interface OpenContext {
+  /** The destination's name in the config. */
+  name: string;
   /** What relative paths start from. */
   directory: string;
   /** Whether the setting at this path below the destination comes from `${file:…}`, and so may rotate. */

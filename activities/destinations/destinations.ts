@@ -1,6 +1,8 @@
 import type { Config } from '../../config/config';
 import { redactor } from '../../config/secrets';
 import type { Contract, RetryPolicy } from '../../protocol/contract';
+import { SEND_ALLOWANCE_MS } from '../../protocol/doubt';
+import { formatDuration } from '../../protocol/duration';
 import { digestOfJson } from '../../protocol/identity';
 import { InvalidInputError, messageOf, parseInput } from '../../protocol/problems';
 import type { Adapter, DestinationType } from './adapter';
@@ -22,6 +24,8 @@ export interface Destination {
   timeoutMs: number;
   concurrency?: number;
   ratePerSecond?: number;
+  /** What the operator should hear at start: the config works, but probably not as meant. */
+  warnings: string[];
   /** Set when a secret cannot be read now. The other fields are then as they last were. */
   trouble?: string;
   /** Throws an `InvalidInputError`. */
@@ -35,10 +39,31 @@ export interface Destinations {
   get(name: string): Promise<Destination | undefined>;
 }
 
+/** A batch asks once for each row, and building a schema costs far more than using it. */
+const paramsByConfig = new WeakMap<Config, Map<string, DestinationType['params']>>();
+
+function paramsOf(config: Config, name: string, type: DestinationType): DestinationType['params'] {
+  const known = paramsByConfig.get(config) ?? new Map();
+  const path = ['destinations', name];
+  const params =
+    known.get(name) ??
+    type.paramsFor?.({
+      name,
+      directory: config.directory,
+      written: config.written(path) as Record<string, unknown>,
+      read: (setting, schema) => config.read([...path, setting], schema),
+    }) ??
+    type.params;
+  paramsByConfig.set(config, known.set(name, params));
+  return params;
+}
+
+/** Its `params` are those of this destination. No secret is read. */
 export function destinationType(config: Config, name: string): DestinationType | undefined {
   const type = config.destinationTypes.get(name);
   if (type === undefined) return undefined;
-  if (Object.hasOwn(DESTINATION_TYPES, type)) return DESTINATION_TYPES[type]?.();
+  const known = Object.hasOwn(DESTINATION_TYPES, type) ? DESTINATION_TYPES[type]?.() : undefined;
+  if (known) return { ...known, params: paramsOf(config, name, known) };
   const message = `"${type}" is not a type of destination; use one of: ${Object.keys(DESTINATION_TYPES).join(', ')}`;
   throw new InvalidInputError('config', [{ field: `destinations.${name}.type`, message }]);
 }
@@ -59,6 +84,17 @@ function contractsOf({
   };
 }
 
+function windowWarnings({ timeout, contract }: CommonSettings): string[] {
+  const neededMs = timeout + SEND_ALLOWANCE_MS + (contract?.clockSkew ?? 0);
+  return Object.entries({ dedupe: contract?.dedupe, 'withdraw.dedupe': contract?.withdraw?.dedupe })
+    .filter(([, clause]) => clause && clause.window <= neededMs)
+    .map(
+      ([field]) =>
+        `contract.${field}.window: is too short for any repeat, so a lost reply is never sent again; ` +
+        `it must be longer than ${formatDuration(neededMs)}, or "timeout" must be shorter`,
+    );
+}
+
 async function open(
   config: Config,
   name: string,
@@ -69,6 +105,7 @@ async function open(
   const path = ['destinations', name];
   const settings = parseInput('config', type.settings, filled, path);
   const adapter = await type.open(settings, {
+    name,
     directory: config.directory,
     rotates: (...below) => /\$\{file:/.test(String(config.written([...path, ...below]))),
   });
@@ -94,9 +131,19 @@ async function open(
     timeoutMs: settings.timeout,
     concurrency: settings.concurrency,
     ratePerSecond: settings.rate,
+    warnings: [...windowWarnings(settings), ...(adapter.warnings ?? [])].map(
+      (warning) => `destinations.${name}.${warning}`,
+    ),
     parseParams: (params) => parseInput('params', type.params, params, ['params']),
     redact,
   };
+}
+
+/** One destination, with no need for the secrets of the others. Nothing when the config has no such name. */
+export async function openDestination(config: Config, name: string): Promise<Destination | undefined> {
+  const type = destinationType(config, name);
+  const secrets = new Set<string>();
+  return type && open(config, name, type, config.filled(['destinations', name], secrets), secrets);
 }
 
 /** Checks every destination now, and reads its secrets again at each use. */

@@ -7,7 +7,7 @@ const MAX_TIMEOUT_MS = 30 * MINUTE;
 
 export const timeoutSetting = positiveDuration.refine((ms) => ms <= MAX_TIMEOUT_MS, 'must be at most 30m');
 
-const dedupeClause = z.strictObject({ window: positiveDuration });
+export const dedupeClause = z.strictObject({ window: positiveDuration });
 
 export const lookupClause = z.strictObject({
   settle: duration.prefault('1m'),
@@ -28,6 +28,20 @@ export const contractSettings = z.strictObject({
   clockSkew: duration.prefault('0s'),
   notes: z.string().optional(),
 });
+
+/** A clause that this kind of destination cannot keep, whatever the operator states. */
+export const neverClause = (why: string): z.ZodOptional<z.ZodNever> =>
+  z.never({ error: `cannot be promised, since ${why}; remove it` }).optional();
+
+/** One value, or a list of them. */
+export const oneOrMore = <Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> =>
+  z.preprocess(
+    (value) => (Array.isArray(value) ? value : [value]),
+    z.array(item).min(1, 'must not be empty'),
+  );
+
+/** Settings with such a name may change while a send is in doubt, so that a password can be rotated. */
+export const CREDENTIAL_NAME = /auth|cookie|token|secret|key|signature|password/i;
 
 const RATE_ADVICE = 'must be requests a second, such as 5, or a count and a period, such as 100/m or 20/10s';
 

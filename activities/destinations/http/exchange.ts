@@ -87,5 +87,5 @@ async function readBody(body: AsyncIterable<Buffer>): Promise<Pick<Reply, 'text'
     // The status line was the answer; a cut in the body does not take it back.
     complete = false;
   }
-  return { text: Buffer.concat(chunks).toString(), complete };
+  return { text: new TextDecoder().decode(Buffer.concat(chunks)), complete };
 }

@@ -1,88 +1,122 @@
-import contentDisposition from 'content-disposition';
-import type { DestinationType, EffectCall, Outcome } from '../adapter';
-import { exchange, type HttpRequest, NothingSentError } from './exchange';
-import { findingOf, outcomeOf } from './replies';
-import { type HttpParams, type HttpSettings, httpParams, httpSettings } from './settings';
+import { createHash } from 'node:crypto';
+import type { DestinationType, Shipment } from '../adapter';
+import { isLoopback } from '../loopback';
+import { invalid } from '../outcomes';
+import { factsOf, fill } from '../placeholders';
+import { CREDENTIAL_NAME } from '../settings';
+import { bodyOf, sortedEntries } from './body';
+import { cause } from './cause';
+import { exchange } from './exchange';
+import { type HttpParams, httpParams, httpParamsFor, SET_BY_CONFIG } from './params';
+import { findingOf } from './replies';
+import { type HttpSettings, httpSettings } from './settings';
+import { signatureHeaders } from './signature';
 
-/** Headers that may change while a send is in doubt, so that a password can be rotated. */
-const CREDENTIAL_HEADER = /auth|cookie|token|secret|key|signature|password/i;
+const urlOf = (template: string, values: Record<string, unknown>): URL =>
+  new URL(fill(template, values, encodeURIComponent));
 
-async function cause(request: HttpRequest, call: EffectCall): Promise<Outcome> {
-  try {
-    return outcomeOf(await exchange(request, call));
-  } catch (error) {
-    if (error instanceof NothingSentError)
-      return { status: 'no-effect', kind: 'transient', message: error.message };
-    throw error;
+/** Of a reference that is a `Location` in the template's own collection, only the last segment is the id. */
+function withdrawalUrl(template: string, values: Record<string, string>): URL {
+  const { reference = '' } = values;
+  if (/^(https?:)?\//.test(reference) && URL.canParse(reference, template)) {
+    const id = new URL(reference, template).pathname.split('/').findLast(Boolean) ?? '';
+    const direct = urlOf(template, { ...values, reference: decodeURIComponent(id) });
+    const named = new URL(reference, direct);
+    if (id && named.origin === direct.origin && direct.pathname.startsWith(named.pathname)) return direct;
   }
+  return urlOf(template, values);
 }
-
-const invalid = (message: string): Outcome => ({ status: 'no-effect', kind: 'invalid', message });
 
 export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
   settings: httpSettings,
   params: httpParams,
-  open({ url, headers: stated, contract }, { rotates }) {
-    const isCredential = ([name]: [string, string]): boolean =>
-      CREDENTIAL_HEADER.test(name) || rotates('headers', name);
+  paramsFor: httpParamsFor,
+  open({ url, method, headers: stated, body, key, reference, signing, contract }, { rotates }) {
     const entries = Object.entries(stated);
-    const headers = Object.fromEntries([
-      ['user-agent', 'z29c'],
-      ...entries.map(([name, value]) => [name.toLowerCase(), value]),
-    ]);
-    const { origin, pathname } = new URL(url);
-    const { lookup, withdraw } = contract ?? {};
+    const isCredential = ([name, value]: [string, string]): boolean =>
+      rotates('headers', name) || (CREDENTIAL_NAME.test(name) && !value.includes('{effectKey}'));
+    const credentials = entries.filter(isCredential);
+    const headersFor = (shipment: Shipment<unknown>): Record<string, string> =>
+      Object.fromEntries([
+        ['user-agent', 'z29c'],
+        ...entries.map(([name, value]) => [
+          name.toLowerCase(),
+          fill(value, factsOf(shipment), encodeURIComponent),
+        ]),
+      ]);
+    const signed = (id: string, bytes: Uint8Array = new Uint8Array()): Record<string, string> =>
+      signing ? signatureHeaders(signing.secret, id, bytes) : {};
+    const keyed = (effectKey: string): Record<string, string> => ({
+      [key.header]: key.quoted ? `"${effectKey}"` : effectKey,
+    });
+    const { origin, pathname, protocol, hostname } = new URL(url);
+    const { lookup, withdraw, replies } = contract ?? {};
+    const inClear = credentials.length > 0 && protocol === 'http:' && !isLoopback(hostname);
+
     return {
-      endpoint: origin + pathname,
-      fingerprint: [url, Object.fromEntries(entries.filter((entry) => !isCredential(entry)))],
-      secrets: entries.filter(isCredential).map(([, value]) => value.replace(/^(Bearer|Basic) /i, '')),
+      endpoint: origin + pathname.replaceAll('%7B', '{').replaceAll('%7D', '}'),
+      fingerprint: [
+        url,
+        Object.fromEntries(entries.filter((entry) => !isCredential(entry))),
+        // As a list, since the order of fields is part of the request.
+        { method, key, body: [body.type, Object.entries(body.fields)], signed: Boolean(signing) },
+      ],
+      secrets: [...credentials.map(([, value]) => value.replace(/^\w+ /, '')), ...(signing?.secret ?? [])],
+      warnings: inClear
+        ? ['url: is http://, so the credentials in "headers" cross the network in clear']
+        : [],
       claimsItself: true,
 
-      async send({ effectKey, document, params }, call) {
-        const target = new URL(url);
-        for (const [name, value] of Object.entries(params)) {
-          if (target.searchParams.has(name))
-            return invalid(`params.${name}: is set by the config; remove it`);
+      async send(sending, call) {
+        const target = urlOf(url, factsOf(sending));
+        for (const [name, value] of body.type === 'raw' ? sortedEntries(sending.params) : []) {
+          // The schema has checked this too, unless the query came from the environment.
+          if (target.searchParams.has(name)) return invalid(`params.${name}: ${SET_BY_CONFIG}`);
           target.searchParams.set(name, String(value));
         }
-        const sha256 = Buffer.from(document.digest.replace('sha256:', ''), 'hex').toString('base64');
-        const about = {
-          'idempotency-key': effectKey,
-          'content-type': 'application/pdf',
-          'content-disposition': contentDisposition(document.filename, {
-            fallback: document.filename.replace(/[^\x20-\x7e]/gu, '_'),
-          }),
-          'content-digest': `sha-256=:${sha256}:`,
+        const { headers: about, bytes } = bodyOf(body, sending);
+        const headers = {
+          ...about,
+          ...headersFor(sending),
+          // A stated Content-Type would lose the boundary.
+          ...(body.type === 'multipart' && about),
+          ...keyed(sending.effectKey),
+          ...signed(sending.effectKey, bytes),
+          'content-digest': `sha-256=:${createHash('sha256').update(bytes).digest('base64')}:`,
         };
-        return cause(
-          { method: 'POST', url: target, headers: { ...headers, ...about }, body: document.bytes },
-          call,
-        );
+        return cause({ method, url: target, headers, body: bytes }, call, { replies, reference });
       },
 
       lookup:
         lookup &&
-        (async ({ effectKey }, call) => {
-          const target = new URL(lookup.url.replaceAll('{effectKey}', effectKey));
-          return findingOf(await exchange({ method: 'GET', url: target, headers }, call));
+        (async (shipment, call) => {
+          const { effectKey } = shipment;
+          // A cache in between could repeat an earlier "not found".
+          const headers = { 'cache-control': 'no-cache', ...headersFor(shipment), ...signed(effectKey) };
+          const reply = await exchange(
+            { method: 'GET', url: urlOf(lookup.url, factsOf(shipment)), headers },
+            call,
+          );
+          return findingOf(reply, effectKey, { reference, ...lookup });
         }),
 
       withdraw:
         withdraw &&
-        (async ({ effectKey, deliveredKey, reference = '' }, call) => {
+        (async (withdrawing, call) => {
+          const { effectKey, deliveredKey, reference = '' } = withdrawing;
           // An empty or dotted segment would aim the DELETE at the collection above.
           if (withdraw.url.includes('{reference}') && /^\.{0,2}$/.test(reference)) {
             return invalid('the receipt holds no reference to withdraw by');
           }
-          const target = new URL(
-            withdraw.url
-              .replaceAll('{effectKey}', deliveredKey)
-              .replaceAll('{reference}', encodeURIComponent(reference)),
-          );
-          return cause(
-            { method: 'DELETE', url: target, headers: { ...headers, 'idempotency-key': effectKey } },
-            call,
-          );
+          const target = withdrawalUrl(withdraw.url, {
+            ...factsOf(withdrawing),
+            effectKey: deliveredKey,
+            reference,
+          });
+          const headers = { ...headersFor(withdrawing), ...keyed(effectKey), ...signed(effectKey) };
+          return cause({ method: withdraw.method, url: target, headers }, call, {
+            replies: withdraw.replies,
+          });
         }),
     };
   },

@@ -1,5 +1,7 @@
 import { z } from 'zod';
-import { commonSettings, contractSettings, lookupClause, withdrawClause } from '../settings';
+import { FACTS, onlyPlaceholders } from '../placeholders';
+import { commonSettings, contractSettings, lookupClause, oneOrMore, withdrawClause } from '../settings';
+import { bodySettings } from './body';
 
 export const httpUrl = z
   .url({
@@ -9,31 +11,101 @@ export const httpUrl = z
   })
   .refine((url) => !new URL(url).username, 'must not hold a user or password; put them in "headers"');
 
-const urlWith = (...placeholders: string[]): z.ZodType<string> =>
-  httpUrl.refine(
-    (url) => placeholders.some((placeholder) => url.includes(placeholder)),
-    `must hold ${placeholders.join(' or ')}, or it would be the same for every document`,
-  );
+const urlWith = (placeholders: string[], known: readonly string[]): z.ZodType<string> =>
+  httpUrl
+    .check(onlyPlaceholders(known))
+    .refine(
+      (url) => placeholders.some((placeholder) => url.includes(placeholder)),
+      `must hold ${placeholders.join(' or ')}, or it would be the same for every document`,
+    );
+
+const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not a valid header name');
 
 export const httpHeaders = z.record(
-  z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not a valid header name'),
+  headerName,
   z.string().regex(/^[\t\x20-\x7e]*$/, 'must be one line of ASCII text'),
 );
 
+const method = (usual: string, ...others: string[]): z.ZodDefault<z.ZodType<string>> =>
+  z
+    .string()
+    .toUpperCase()
+    .pipe(z.enum([usual, ...others]))
+    .default(usual);
+
+/** A way into a JSON reply, such as `data.items.0.id`. A lone dot is the whole reply. */
+const fieldPath = z.string().regex(/^(\.|[^.]+(\.[^.]+)*)$/, 'must be a path such as data.id');
+
+const STATUS_ADVICE = 'must be a status such as 409, or a class such as 4xx';
+const statusPattern = z
+  .union([z.number(), z.string()], { error: STATUS_ADVICE })
+  .transform((status) => String(status).toLowerCase())
+  .refine((status) => /^[2-5](\d\d|xx)$/.test(status), STATUS_ADVICE);
+
+const replyRule = z
+  .strictObject({
+    status: oneOrMore(statusPattern),
+    field: fieldPath.optional(),
+    equals: oneOrMore(z.union([z.string(), z.number(), z.boolean(), z.null()])).optional(),
+    means: z.enum(['accepted', 'refused', 'try-later', 'blocked', 'unknown']),
+  })
+  .refine(({ field, equals }) => field || !equals, {
+    path: ['field'],
+    error: 'is required with "equals"; add it',
+  });
+export type ReplyRule = z.output<typeof replyRule>;
+
+const referenceSource = z
+  .strictObject({ field: fieldPath.optional(), header: headerName.toLowerCase().optional() })
+  .refine(({ field, header }) => field || header, 'needs "field" or "header"');
+export type ReferenceSource = z.output<typeof referenceSource>;
+
+const httpLookup = lookupClause
+  .extend({
+    url: urlWith(['{effectKey}'], FACTS),
+    list: fieldPath.optional(),
+    match: fieldPath.optional(),
+    reference: referenceSource.optional(),
+  })
+  // An API that does not know a filter ignores it, and lists every document.
+  .refine(({ list, match }) => match || !list, {
+    path: ['match'],
+    error: 'is required with "list"; name the field of an item that holds the effect key',
+  });
+export type HttpLookup = z.output<typeof httpLookup>;
+
+const httpWithdraw = withdrawClause.extend({
+  url: urlWith(['{reference}', '{effectKey}'], [...FACTS, 'reference']),
+  method: method('DELETE', 'POST', 'PUT', 'PATCH'),
+  replies: z.array(replyRule).default([]),
+});
+
+export const webhookSecret = z
+  .string()
+  .refine(
+    (secret) => /^whsec_.{16}/.test(secret) && z.base64().safeParse(secret.slice('whsec_'.length)).success,
+    'must be "whsec_" and base64; make one with: echo whsec_$(openssl rand -base64 32)',
+  );
+
 export const httpSettings = commonSettings.extend({
-  url: httpUrl,
+  url: httpUrl.check(onlyPlaceholders(FACTS)),
+  method: method('POST', 'PUT', 'PATCH'),
   headers: httpHeaders.default({}),
+  body: bodySettings,
+  key: z
+    .strictObject({
+      header: headerName.toLowerCase().default('idempotency-key'),
+      quoted: z.boolean().default(false),
+    })
+    .prefault({}),
+  reference: referenceSource.optional(),
+  signing: z.strictObject({ secret: oneOrMore(webhookSecret) }).optional(),
   contract: contractSettings
     .extend({
-      lookup: lookupClause.extend({ url: urlWith('{effectKey}') }).optional(),
-      withdraw: withdrawClause.extend({ url: urlWith('{reference}', '{effectKey}') }).optional(),
+      replies: z.array(replyRule).default([]),
+      lookup: httpLookup.optional(),
+      withdraw: httpWithdraw.optional(),
     })
     .optional(),
 });
 export type HttpSettings = z.output<typeof httpSettings>;
-
-export const httpParams = z.record(
-  z.string().min(1),
-  z.union([z.string(), z.number(), z.boolean()], { error: 'must be text, a number, true or false' }),
-);
-export type HttpParams = z.output<typeof httpParams>;

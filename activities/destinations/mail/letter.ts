@@ -1,0 +1,36 @@
+import type { Shipment } from '../adapter';
+import { type Mailbox, type MailParams, mailbox, mailboxes } from './params';
+
+/** What the operator says about every e-mail of a destination. */
+export const senderSettings = { from: mailbox, replyTo: mailboxes().optional() };
+
+export interface Sender {
+  from: Mailbox;
+  replyTo?: Mailbox[];
+}
+
+/** An e-mail with its defaults filled in, before any transport has spelled it. */
+export interface Letter extends Record<'to' | 'cc' | 'bcc' | 'replyTo', Mailbox[]> {
+  from: Mailbox;
+  subject: string;
+  text?: string;
+  html?: string;
+}
+
+export function letterOf(sender: Sender, { params, document }: Shipment<MailParams>): Letter {
+  // An address that is named twice gets one copy, under its most visible heading.
+  const seen = new Set<string>();
+  const fresh = (list: Mailbox[] = []): Mailbox[] =>
+    list.filter(({ address }) => !seen.has(address.toLowerCase()) && seen.add(address.toLowerCase()));
+  return {
+    from: sender.from,
+    to: fresh(params.to),
+    cc: fresh(params.cc),
+    bcc: fresh(params.bcc),
+    replyTo: params.replyTo?.length ? params.replyTo : (sender.replyTo ?? []),
+    subject: params.subject || document.filename,
+    // With no body at all, some programs hide the attachment and some providers refuse the message.
+    text: params.text || (params.html ? undefined : document.filename),
+    html: params.html || undefined,
+  };
+}

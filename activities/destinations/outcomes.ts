@@ -1,0 +1,19 @@
+// The ways to say that an attempt had no effect. Each is a promise: when in doubt, throw instead.
+import type { Outcome } from './adapter';
+
+/** Nothing happened, and it may work later. */
+export const tryLater = (message: string, retryAfterMs?: number): Outcome => ({
+  status: 'no-effect',
+  kind: 'transient',
+  message,
+  retryAfterMs,
+});
+
+/** Nothing happened, and an operator must mend the credentials. The step waits, and then tries again. */
+export const blocked = (message: string): Outcome => ({ status: 'no-effect', kind: 'credentials', message });
+
+/** Nothing happened, and the destination's no is final. The step fails. */
+export const refused = (message: string): Outcome => ({ status: 'no-effect', kind: 'refused', message });
+
+/** Nothing was sent, because the request cannot be made as written. The step fails. */
+export const invalid = (message: string): Outcome => ({ status: 'no-effect', kind: 'invalid', message });

@@ -1,0 +1,68 @@
+// `{effectKey}` and its like, in names, URLs and fields of the config.
+import { z } from 'zod';
+import type { Shipment } from './adapter';
+
+const PLACEHOLDER = /\{([A-Za-z][\w.-]*)\}/g;
+
+/** Each is the same on every attempt under one key. Dates are those of the recording, in UTC. */
+export function factsOf({ effectKey, workflowId, stepId, recordedAt, document }: Shipment<unknown>): Facts {
+  const [year = '', month = '', day = ''] = recordedAt.slice(0, 10).split('-');
+  const { filename, digest } = document;
+  const stem = filename.replace(/\.pdf$/, '');
+  return {
+    effectKey,
+    workflowId,
+    stepId,
+    filename,
+    stem,
+    sha256: digest.replace('sha256:', ''),
+    year,
+    month,
+    day,
+  };
+}
+
+export const FACTS = [
+  'effectKey',
+  'workflowId',
+  'stepId',
+  'filename',
+  'stem',
+  'sha256',
+  'year',
+  'month',
+  'day',
+] as const;
+export type Facts = Record<(typeof FACTS)[number], string>;
+
+export const placeholdersIn = (text: string): string[] =>
+  [...text.matchAll(PLACEHOLDER)].map(([, name = '']) => name);
+
+/** In one pass, so that braces in a user's text stay text. */
+export const fill = (
+  template: string,
+  values: Record<string, unknown>,
+  encode: (value: string) => string = String,
+): string =>
+  template.replace(PLACEHOLDER, (placeholder, name: string) =>
+    Object.hasOwn(values, name) ? encode(String(values[name])) : placeholder,
+  );
+
+/** A check that refuses a misspelt placeholder, which would otherwise be sent as it stands. */
+export const onlyPlaceholders = (known: readonly string[]): z.core.$ZodCheck<string> =>
+  z.superRefine((text: string, context) => {
+    const unknown = placeholdersIn(text).find((name) => !known.includes(name));
+    if (unknown) context.addIssue({ code: 'custom', message: placeholderAdvice(unknown, known) });
+  });
+
+export const placeholderAdvice = (unknown: string, known: readonly string[]): string =>
+  `{${unknown}} is not a placeholder here; use one of: ${known.map((name) => `{${name}}`).join(', ')}`;
+
+/** What a document is called in a bucket or a directory. */
+export const nameTemplate = z
+  .string({ error: 'must be text in quotes, such as "{stem}-{effectKey}.pdf"' })
+  .check(onlyPlaceholders(FACTS))
+  .refine(
+    (name) => /\{(effectKey|workflowId|filename|stem|sha256)\}/.test(name),
+    'must hold {filename}, {stem}, {effectKey}, {workflowId} or {sha256}, or every document would have one name',
+  );
