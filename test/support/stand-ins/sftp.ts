@@ -1,0 +1,126 @@
+import { generateKeyPairSync } from 'node:crypto';
+import { once } from 'node:events';
+import { Server, utils } from 'ssh2';
+import { fingerprintOf } from '../../../activities/destinations/sftp/settings';
+import { proxied, QUICK } from './serving';
+
+const { OK, EOF, NO_SUCH_FILE, FAILURE } = utils.sftp.STATUS_CODE;
+export const SFTP_PASSWORD = 'drop-box-password';
+export const SFTP_CONTRACT = { lookup: { settle: '0s' }, withdraw: {} };
+
+/** Made by Node, since ssh2's generator now and then writes a key that its parser refuses. */
+export function sshKey(kind: 'ec' | 'rsa' = 'ec', passphrase?: string) {
+  const { privateKey } = generateKeyPairSync(kind as any, { namedCurve: 'prime256v1', modulusLength: 2048 });
+  const type = kind === 'ec' ? 'sec1' : 'pkcs1';
+  const pem = privateKey.export({
+    type,
+    format: 'pem',
+    ...(passphrase && { cipher: 'aes-128-cbc', passphrase }),
+  }) as string;
+  const parsed = utils.parseKey(pem, passphrase) as any;
+  const blob = parsed.getPublicSSH();
+  return { pem, blob, line: `${parsed.type} ${blob.toString('base64')}`, fingerprint: fingerprintOf(blob) };
+}
+
+/** An SFTP server with one directory, `/in`, in memory. `answers` replace its own for a kind of request. */
+export async function sftpRig({ hostKeys = [sshKey()], userKey = sshKey() } = {}) {
+  const files = new Map<string, Buffer>();
+  /** What was renamed into place, less what was withdrawn. */
+  let arrivals: { filename: string; bytes: Buffer }[] = [];
+  const seen: string[] = [];
+  const modes: number[] = [];
+  const answers: Record<string, (...paths: string[]) => number | undefined> = {};
+  const partner = { takes: (_path: string): unknown => undefined };
+
+  function serve(sftp) {
+    const attributes = (id, path) =>
+      files.has(path) || path === '/in'
+        ? sftp.attrs(id, { size: files.get(path)?.length ?? 0 })
+        : NO_SUCH_FILE;
+    const handlers = {
+      STAT: attributes,
+      FSTAT: (id, handle) => attributes(id, String(handle)),
+      OPEN(id, path, flags, { mode }) {
+        if (flags & utils.sftp.OPEN_MODE.CREAT) {
+          if (!/^\/(in|staging)\/[^/]+$/.test(path)) return NO_SUCH_FILE;
+          if (files.has(path)) return FAILURE;
+          files.set(path, Buffer.alloc(0));
+          modes.push(mode);
+        }
+        return files.has(path) ? sftp.handle(id, Buffer.from(path)) : NO_SUCH_FILE;
+      },
+      WRITE(_id, handle, offset, data) {
+        const old = files.get(String(handle))!;
+        const grown = Buffer.concat([old], Math.max(old.length, offset + data.length));
+        data.copy(grown, offset);
+        files.set(String(handle), grown);
+        return OK;
+      },
+      READ(id, handle, offset, length) {
+        const data = files.get(String(handle))!.subarray(offset, offset + length);
+        return data.length ? sftp.data(id, data) : EOF;
+      },
+      CLOSE: () => OK,
+      REMOVE(_id, path) {
+        arrivals = arrivals.filter(({ filename }) => `/in/${filename}` !== path);
+        return files.delete(path) ? OK : NO_SUCH_FILE;
+      },
+      RENAME(_id, from, to) {
+        const bytes = files.get(from);
+        if (!bytes) return NO_SUCH_FILE;
+        if (files.has(to)) return FAILURE;
+        files.set(to, bytes).delete(from);
+        arrivals.push({ filename: to.replace('/in/', ''), bytes });
+        partner.takes(to);
+        return OK;
+      },
+    };
+    for (const [request, handle] of Object.entries<any>(handlers)) {
+      sftp.on(request, (id, ...rest) => {
+        seen.push(request);
+        const status = answers[request]?.(...rest) ?? handle(id, ...rest);
+        if (typeof status === 'number') sftp.status(id, status);
+      });
+    }
+  }
+
+  const server = new Server({ hostKeys: hostKeys.map(({ pem }) => pem) }, (client) => {
+    client
+      .on('error', () => {})
+      .on('authentication', (login: any) => {
+        seen.push('LOGIN');
+        if (login.password === SFTP_PASSWORD || login.key?.data.equals(userKey.blob)) login.accept();
+        else login.reject(['password', 'publickey']);
+      })
+      .on('session', (accept) => accept().on('sftp', (start) => serve(start())));
+  });
+  server.on('error', () => {});
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { proxy, goDown } = await proxied((server.address() as any).port);
+  return {
+    files,
+    seen,
+    modes,
+    answers,
+    partner,
+    proxy,
+    goDown,
+    settings: {
+      type: 'sftp',
+      host: '127.0.0.1',
+      port: proxy.port,
+      user: 'acme',
+      privateKey: userKey.pem.trim(),
+      hostKey: hostKeys[0].fingerprint,
+      directory: '/in',
+      ...QUICK,
+    },
+    wrongCredentials: { privateKey: sshKey().pem },
+    held: () => arrivals,
+    loseReply() {
+      const before = arrivals.length;
+      return proxy.loseReply(() => arrivals.length > before);
+    },
+    close: () => Promise.all([proxy.close(), server.close()]),
+  };
+}

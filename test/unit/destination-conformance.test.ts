@@ -1,0 +1,107 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Capability, destinationConformance } from '../../testing';
+import { documentApiRig } from '../support/stand-ins/document-api';
+import { ledgerRig } from '../support/stand-ins/ledger';
+import { resendRig } from '../support/stand-ins/resend';
+import { s3Rig } from '../support/stand-ins/s3';
+import { scratchDirectory } from '../support/stand-ins/serving';
+import { SFTP_CONTRACT, sftpRig } from '../support/stand-ins/sftp';
+import { smtpRig } from '../support/stand-ins/smtp';
+
+const BASIC: Capability[] = ['connect', 'credentials'];
+const scratch = scratchDirectory();
+afterAll(scratch.remove);
+
+const changed = (start, change) => async () => {
+  const rig = await start();
+  return { ...rig, settings: { ...rig.settings, ...change(rig) } };
+};
+
+/** A module of one function, which makes `tries` calls at most. */
+function bareModule(tries: number) {
+  const module = join(scratch.path, `bare-${tries}.js`);
+  writeFileSync(
+    module,
+    `exports.send = async ({ document }, { options }) => {
+      const body = JSON.stringify({ filename: document.filename, document: Buffer.from(document.bytes).toString('base64') });
+      const post = () => fetch(options.url, { method: 'POST', body, headers: { ...options.headers, 'content-type': 'application/json' } });
+      const reply = await (${tries} > 1 ? post().catch(post) : post());
+      return { reference: (await reply.json()).id };
+    };`,
+  );
+  return async () => {
+    const rig = await documentApiRig({ keys: false });
+    const { url, headers, retry } = rig.settings;
+    return { ...rig, settings: { type: 'module', module, options: { url, headers }, retry } };
+  };
+}
+
+const keyless = () => documentApiRig({ keys: false });
+
+describe.each<[string, Capability[], any]>([
+  ['http with a raw body and no contract', BASIC, keyless],
+  [
+    'http with a multipart body and every clause',
+    [...BASIC, 'dedupe', 'lookup', 'withdraw'],
+    changed(documentApiRig, ({ clauses }) => ({ body: 'multipart', contract: clauses })),
+  ],
+  [
+    'http with a JSON body and a search',
+    [...BASIC, 'lookup'],
+    changed(keyless, ({ clauses }) => ({ body: 'json', contract: { lookup: clauses.lookup } })),
+  ],
+  ['smtp', BASIC, smtpRig],
+  ['resend', [...BASIC, 'dedupe'], resendRig],
+  ['s3 as an archive', [...BASIC, 'dedupe', 'lookup', 'withdraw', 'exclusive-names'], s3Rig],
+  ['s3 with no contract', [...BASIC, 'exclusive-names'], changed(s3Rig, () => ({ contract: undefined }))],
+  ['sftp with no contract', [...BASIC, 'exclusive-names'], sftpRig],
+  [
+    'sftp where files stay',
+    [...BASIC, 'lookup', 'withdraw', 'exclusive-names'],
+    changed(sftpRig, () => ({ contract: SFTP_CONTRACT })),
+  ],
+  ['the example module', BASIC, ledgerRig],
+  ['a module with nothing but send', [], bareModule(1)],
+])('%s', (_, can, start) => {
+  for (const { name, run } of destinationConformance(can, start)) test.concurrent(name, run);
+});
+
+describe('the suite', () => {
+  const failures = async (can, start) => {
+    const cases = destinationConformance(can, start);
+    const results = await Promise.allSettled(cases.map(({ run }) => run()));
+    return cases.filter((_, index) => results[index].status === 'rejected').map(({ name }) => name);
+  };
+
+  test('fails a destination that claims dedupe and ignores the key', async () => {
+    const liar = changed(keyless, ({ clauses }) => ({ contract: { dedupe: clauses.dedupe } }));
+    expect(await failures(['dedupe'], liar)).toEqual(
+      expect.arrayContaining([
+        'makes no second copy when the reply is lost after the commit',
+        'makes one copy of a key that two attempts send at once',
+        'takes no changed payload under a used key',
+      ]),
+    );
+  });
+
+  test('fails a module that retries by itself', async () => {
+    expect(await failures([], bareModule(2))).toEqual([
+      'makes no second copy when the reply is lost after the commit',
+    ]);
+  });
+
+  test('fails a bucket that ignores the condition', async () => {
+    const careless = changed(
+      () => s3Rig('ignored'),
+      () => ({ contract: undefined }),
+    );
+    expect(await failures(['exclusive-names'], careless)).toEqual([
+      'refuses to overwrite another document, even in a race',
+    ]);
+  });
+
+  test('fails a contract whose clauses were not declared, so that none goes untested', async () => {
+    expect(await failures([], resendRig)).toContain('declares the capabilities that its contract states');
+  });
+});
