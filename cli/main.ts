@@ -15,6 +15,7 @@ const COMMANDS: Record<string, string> = {
   act: 'decide on a delivery: review, resume, cancel or withdraw it',
   render: 'make a PDF from a template, without Temporal',
   init: 'make a project with a config and a template to edit',
+  'check-destination': "try a destination's stated contract, with real test documents",
   erase: 'erase a settled delivery, or all those of a subject',
 };
 
