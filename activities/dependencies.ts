@@ -45,5 +45,7 @@ export interface Dependencies {
   runs: Runs;
   log: Log;
   newAttemptId(): string;
+  /** Called by the one execution that stored an intent. */
+  onIntent?(): void;
   onAppend?(appended: Appended): void;
 }

@@ -41,7 +41,7 @@ function check(workflowId: string, input: unknown): Command | InvalidInputError 
 
 /** Any Temporal client may have started the run, under any policy, so the store decides whose key it is. */
 export async function recordIntent(
-  { store, runs }: Dependencies,
+  { store, runs, onIntent }: Dependencies,
   workflowId: string,
   input: PrepareInput,
 ): Promise<Recorded | Prepared> {
@@ -80,14 +80,16 @@ export async function recordIntent(
     const recordedAt = memo?.recordedAt ?? iso(startedAt);
     const expiredAt = keyExpiredAt(command, keyWindowMs, Date.parse(recordedAt));
     if (expiredAt) return refuse('KeyExpired', 'key-expired', `the key expired at ${expiredAt}`);
-    const fresh = {
+    const fresh: Intent = {
+ v: 1,
       definition: DEFINITION_VERSION,
       digest: commandDigest(command),
       recordedAt,
       keyExpiresAt,
       command,
     };
-    intent = await writeIntent(store, workflowId, { v: 1, ...fresh });
+    intent = await writeIntent(store, workflowId, fresh);
+    if (intent === fresh) onIntent?.();
   }
   return {
     status: 'recorded',

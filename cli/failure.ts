@@ -1,4 +1,5 @@
 import { CommanderError } from 'commander';
+import { temporalSettings } from '../client/connection';
 import { isNamed, isUnanswered, type RecordingUnknownError, rootMessage } from '../client/errors';
 import { isInvalidInput, messageOf } from '../protocol/problems';
 import { EXIT, type Exit, type Result } from './result';
@@ -28,7 +29,7 @@ export function describeFailure(error: unknown): Required<Result> {
   if (isNamed(error, 'DeliveryNotFoundError')) return failure(EXIT.refused, 'not-found', messageOf(error));
   if (isUnanswered(error)) {
     const advice = 'Check TEMPORAL_ADDRESS, or start a local one with "z29c dev", and run this again.';
-    return failure(EXIT.unknown, 'unavailable', `Temporal did not answer (${rootMessage(error)}). ${advice}`);
+    return failure(EXIT.unknown, 'unavailable', `Temporal did not answer at ${temporalSettings().connection.address}. ${advice}`, { cause: rootMessage(error) });
   }
   const advice = SYSTEM_ADVICE[(error as NodeJS.ErrnoException).code ?? ''];
   const texts = new Set([messageOf(error), rootMessage(error), ...(advice ? [advice] : [])]);

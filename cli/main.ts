@@ -16,6 +16,7 @@ const COMMANDS: Record<string, string> = {
   render: 'make a PDF from a template, without Temporal',
   init: 'make a project with a config and a template to edit',
   'check-destination': "try a destination's stated contract, with real test documents",
+  doctor: 'check Temporal, the workers, the store, the templates and the config',
   erase: 'erase a settled delivery, or all those of a subject',
 };
 

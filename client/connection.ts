@@ -1,4 +1,6 @@
 import { Client, Connection, type ConnectionOptions } from '@temporalio/client';
+import type { DataConverter } from '@temporalio/common';
+import { createPayloadCodec, KEYS_VARIABLE, keylessCodec } from './codec';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
 import { DEFAULT_TEMPORAL_PORT, TASK_QUEUE } from '../protocol/names';
 
@@ -10,14 +12,16 @@ export interface TemporalSettings {
   };
   namespace: string;
   taskQueue: string;
+  dataConverter: DataConverter;
 }
 
-/** From Temporal's standard variables and profile, and `Z29C_TASK_QUEUE`. */
+/** From Temporal's standard variables and profile, `Z29C_TASK_QUEUE` and `Z29C_PAYLOAD_KEYS`. */
 export function temporalSettings(env: NodeJS.ProcessEnv = process.env): TemporalSettings {
   const { connectionOptions, namespace } = loadClientConnectConfig({
     overrideEnvVars: env as Record<string, string>,
   });
   const { address, apiKey, tls, metadata } = connectionOptions;
+  const keys = env[KEYS_VARIABLE];
   return {
     connection: {
       address: address || `127.0.0.1:${env.TEMPORAL_PORT || DEFAULT_TEMPORAL_PORT}`,
@@ -27,12 +31,13 @@ export function temporalSettings(env: NodeJS.ProcessEnv = process.env): Temporal
     },
     namespace: namespace || 'default',
     taskQueue: env.Z29C_TASK_QUEUE || TASK_QUEUE,
+    dataConverter: { payloadCodecs: [keys ? createPayloadCodec(keys) : keylessCodec] },
   };
 }
 
 /** Connects on first use, so a Temporal that is away is met by the call that can say what it means. */
-export function connectTemporal({ connection, namespace }: TemporalSettings): Client {
+export function connectTemporal({ connection, namespace, dataConverter }: TemporalSettings): Client {
   // gRPC would otherwise wait up to two minutes before it tries a server that has come back.
   const channelArgs = { 'grpc.max_reconnect_backoff_ms': 2000 };
-  return new Client({ connection: Connection.lazy({ ...connection, channelArgs }), namespace });
+  return new Client({ connection: Connection.lazy({ ...connection, channelArgs }), namespace, dataConverter });
 }

@@ -10,6 +10,7 @@ export type { StartResult, Status, StepStatus } from '../protocol/status';
 export type { ActOptions } from './act';
 export { actOnMany, type Decision, type RowVerdict } from './act-on-many';
 export { type ClientOptions, Z29cClient } from './client';
+export { createPayloadCodec } from './codec';
 export { DeliveryNotFoundError, RecordingUnknownError } from './errors';
 export type { ListFilter } from './list';
 export type { Submission, SubmitOptions } from './submit';

@@ -3,7 +3,7 @@ import { InvalidInputError, messageOf } from '../protocol/problems';
 import { readTextFile } from './text-file';
 
 export function readYamlFile(what: string, path: string): unknown {
-  const document = parseDocument(readTextFile(what, path), { merge: true });
+  const document = parseDocument(readTextFile(what, path).replace(/\r\n?/g, '\n'), { merge: true });
   try {
     if (document.errors[0]) throw document.errors[0];
     return document.toJS();

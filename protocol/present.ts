@@ -52,7 +52,7 @@ export function searchAttributesOf(snapshot: Snapshot): Record<keyof typeof SEAR
 
 /** Temporal's UI renders summaries and details as Markdown, where users' text must stay text. */
 export const escapeMarkdown = (text: string): string =>
-  text.replace(/\s+/g, ' ').replace(/[\\`*_[\]<>&|~#!@:]|(?<=www)\./gi, '\\$&');
+  text.replace(/\s+/g, ' ').replace(/[\\`*_[\]<>&|~#!@]|:(?=\/)|(?<=www)\./gi, '\\$&');
 
 /** Temporal refuses a summary over 400 bytes, and a character takes up to three. */
 const MAX_SUMMARY_CHARACTERS = 120;

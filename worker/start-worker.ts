@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { NativeConnection, Worker, type WorkerOptions } from '@temporalio/worker';
+import { NativeConnection, Worker } from '@temporalio/worker';
 import pino, { type Logger } from 'pino';
 import { createActivities } from '../activities/activities';
 import type { Dependencies } from '../activities/dependencies';
@@ -9,6 +9,9 @@ import { isUnanswered, rootMessage } from '../client/errors';
 import { type Config, loadConfig } from '../config/config';
 import { SECOND } from '../protocol/duration';
 import { createDependencies } from './dependencies';
+import type { Registry } from 'prom-client';
+import { readStoreId } from '../store/store-id';
+import { createMetrics } from './metrics';
 import { queueOptions } from './queues';
 import { ensureSweepSchedule } from './schedule';
 
@@ -20,12 +23,15 @@ export interface StartWorkerOptions {
   log?: Logger;
   /** Wraps or replaces what the activities work with, such as the store. */
   adapt?(dependencies: Dependencies): Dependencies;
-  interceptors?: WorkerOptions['interceptors'];
+  /** A prom-client registry, to which the worker adds its metrics. */
+  metrics?: Registry;
 }
 
 export interface RunningWorker {
   /** Resolves after `stop`, and rejects if the worker fails. */
   stopped: Promise<void>;
+  /** Whether each thing that the worker needs is there now. */
+  check(): Promise<Record<'polling' | 'temporal' | 'store', boolean>>;
   /** Takes no new work, and returns when the sends under way have their outcomes. */
   stop(): Promise<void>;
 }
@@ -54,7 +60,7 @@ async function waitForTemporal(
 
 /** Starts a worker in this process. It returns once Temporal has answered, however long that takes. */
 export async function startWorker(options: StartWorkerOptions = {}): Promise<RunningWorker> {
-  const { env = process.env, log = pino(), adapt = (same) => same, interceptors } = options;
+  const { env = process.env, log = pino(), adapt = (same) => same } = options;
   const config = typeof options.config === 'object' ? options.config : loadConfig(options.config, env);
   const settings = temporalSettings(env);
   const client = Z29cClient.fromEnvironment({}, env);
@@ -62,17 +68,19 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
   const cleanUp = async (): Promise<void> =>
     void (await Promise.allSettled(cleanUps.map((close) => close())));
 
+  const observers = options.metrics && createMetrics(options.metrics);
   const workers: Worker[] = [];
+  let dependencies: Dependencies;
   try {
-    const dependencies = adapt(await createDependencies(config, client, log));
+    dependencies = adapt({ ...(await createDependencies(config, client, log)), ...observers });
     cleanUps.push(() => dependencies.documents.close());
     const activities = createActivities(dependencies, config);
     await waitForTemporal(client, settings, log);
     const connection = await NativeConnection.connect(settings.connection);
     cleanUps.push(() => connection.close());
-    const { namespace } = settings;
+    const { namespace, dataConverter } = settings;
     for (const queue of await queueOptions(settings.taskQueue, activities, dependencies.destinations)) {
-      workers.push(await Worker.create({ ...queue, connection, namespace, interceptors }));
+      workers.push(await Worker.create({ ...queue, connection, namespace, dataConverter }));
     }
   } catch (error) {
     // A worker that was created holds the connection until it has run.
@@ -92,6 +100,18 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
   });
   return {
     stopped,
+    async check() {
+      const { namespace } = settings;
+      const [temporal, storeId] = await Promise.allSettled([
+        client.temporal.call(({ workflowService }) => workflowService.describeNamespace({ namespace })),
+        readStoreId(dependencies.store),
+      ]);
+      return {
+        polling: workers.every((worker) => worker.getState() === 'RUNNING'),
+        temporal: temporal.status === 'fulfilled',
+        store: storeId.status === 'fulfilled' && storeId.value === dependencies.storeId,
+      };
+    },
     stop() {
       shutDown();
       return stopped;

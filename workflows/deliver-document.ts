@@ -12,6 +12,7 @@ import {
 import type { Verdict } from '../protocol/action';
 import { ACT_SIGNAL, MEMO_KEY, REFRESH_SIGNAL, STATUS_QUERY, VERDICT_QUERY } from '../protocol/names';
 import { escapeMarkdown, presentStatus, searchAttributesOf } from '../protocol/present';
+import { REASONS } from '../protocol/reasons';
 import { isOpen } from '../protocol/states';
 import type { Status } from '../protocol/status';
 import { DeliveryRun } from './delivery-run';
@@ -95,7 +96,10 @@ function conclude(status: Status): Status {
   }
   if (status.state !== 'failed') return status;
   const failed = status.steps.filter(({ state }) => state === 'failed');
-  const message = failed.map(({ id, reason }) => `${id}: ${reason}`).join(' ');
+  // No codec encrypts a failure's message, so a destination's own words stay in the details.
+  const message = failed
+    .map(({ id, reason, reasonCode }) => `${id}: ${reasonCode === 'refused' ? REASONS.refused : reason}`)
+    .join(' ');
   throw ApplicationFailure.nonRetryable(message, 'DeliveryFailed', status);
 }
 

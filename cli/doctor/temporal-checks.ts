@@ -1,0 +1,105 @@
+import type { Connection } from '@temporalio/client';
+import type { Z29cClient } from '../../client/client';
+import { isRefusal } from '../../client/errors';
+import type { Temporal } from '../../client/temporal';
+import { DAY, formatDuration, MINUTE, SECOND } from '../../protocol/duration';
+import { destinationQueue, SEARCH_ATTRIBUTES } from '../../protocol/names';
+import { type Check, check, type Finding, skipped } from './check';
+
+/** A week covers a client that was offline, or a job that is run again after a holiday. */
+const ADVISED_KEY_WINDOW_MS = 7 * DAY;
+/** Temporal lists a poller for minutes after it has gone. A live one polls at least once a minute. */
+const POLLER_FRESH_MS = 1.5 * MINUTE;
+
+/** The API's numbers for the types, and the Temporal CLI's names. */
+const ATTRIBUTE_TYPES = { KEYWORD: [2, 'Keyword'], KEYWORD_LIST: [7, 'KeywordList'] } as const;
+const ACTIVITY_QUEUE = 2;
+
+type Attribute = keyof typeof SEARCH_ATTRIBUTES;
+const typeOf = (name: Attribute): (typeof ATTRIBUTE_TYPES)[keyof typeof ATTRIBUTE_TYPES] => ATTRIBUTE_TYPES[SEARCH_ATTRIBUTES[name]];
+
+/** By a query, since Temporal Cloud does not let a client list them. */
+async function missingAttributes(temporal: Temporal): Promise<Attribute[]> {
+  const missing: Attribute[] = [];
+  for (const name of Object.keys(SEARCH_ATTRIBUTES) as Attribute[]) {
+    await temporal
+      .call(({ workflow }) => workflow.count(`${name} = 'z29c doctor'`))
+      .catch((error: unknown) => {
+        if (!isRefusal(error)) throw error;
+        missing.push(name);
+      });
+  }
+  return missing;
+}
+
+async function searchAttributes(temporal: Temporal, fix: boolean): Promise<Finding> {
+  const missing = await missingAttributes(temporal);
+  if (!missing.length) return 'all are there';
+  const { namespace } = temporal;
+  if (!fix) {
+    const flags = missing.map((name) => `--name ${name} --type ${typeOf(name)[1]}`).join(' ');
+    const remedy = `Run "z29c doctor --fix", or: temporal operator search-attribute create --namespace ${namespace} ${flags}`;
+    return { status: 'failed', found: `missing: ${missing.join(', ')}`, remedy };
+  }
+  const types = Object.fromEntries(missing.map((name) => [name, typeOf(name)[0]]));
+  const { operatorService } = temporal.client.connection as Connection;
+  await temporal.call(() => operatorService.addSearchAttributes({ namespace, searchAttributes: types }), MINUTE);
+  return `created ${missing.join(', ')}`;
+}
+
+async function pollers(temporal: Temporal, name: string): Promise<number> {
+  const request = { namespace: temporal.namespace, taskQueue: { name }, taskQueueType: ACTIVITY_QUEUE };
+  const { pollers: listed } = await temporal.call(({ workflowService }) => workflowService.describeTaskQueue(request));
+  return listed.filter(({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds) * SECOND < POLLER_FRESH_MS).length;
+}
+
+async function workers(temporal: Temporal, destinations: string[]): Promise<Finding> {
+  const { taskQueue } = temporal;
+  const count = await pollers(temporal, taskQueue);
+  if (!count) {
+    const remedy = 'Start one with "z29c worker". Until then, commands are recorded and wait.';
+    return { status: 'failed', found: `none polls the task queue ${taskQueue}`, remedy };
+  }
+  const counts = await Promise.all(destinations.map((name) => pollers(temporal, destinationQueue(taskQueue, name))));
+  const unserved = destinations.filter((_, index) => !counts[index]);
+  if (!unserved.length) return `${count} on the task queue ${taskQueue}`;
+  const remedy = 'Restart the workers with this config. A worker fails the steps of a destination that it does not know.';
+  return { status: 'failed', found: `no worker knows ${unserved.join(', ')}`, remedy };
+}
+
+async function retention(client: Z29cClient, retainMs: number | undefined): Promise<Finding> {
+  const windowMs = await client.keyWindowMs();
+  const found = `keys are known for ${formatDuration(windowMs)}`;
+  if (windowMs < ADVISED_KEY_WINDOW_MS) {
+    const remedy = `Lengthen it: temporal operator namespace update --namespace ${client.temporal.namespace} --retention 720h`;
+    return { status: 'warning', found, remedy };
+  }
+  if (retainMs === undefined || retainMs >= windowMs) return found;
+  return { status: 'warning', found: `${found}, but store.retain is ${formatDuration(retainMs)}`, remedy: 'Lengthen store.retain, or the sweep erases deliveries before their keys expire.' };
+}
+
+export async function temporalChecks(
+  client: Z29cClient,
+  { address, fix, destinations, retainMs }: { address: string; fix: boolean; destinations: string[]; retainMs?: number },
+): Promise<Check[]> {
+  const { temporal } = client;
+  const connection = await check(
+    'connection',
+    `Check that Temporal runs at ${address}, and TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS_*. "z29c dev" runs a local one.`,
+    async () => {
+      await client.keyWindowMs();
+      return `${address}, namespace ${temporal.namespace}`;
+    },
+  );
+  if (connection.status !== 'ok') return [connection, ...skipped(['retention', 'search attributes', 'workers'], 'no connection')];
+  return [
+    connection,
+    await check('retention', 'Let this client describe its namespace.', () => retention(client, retainMs)),
+    await check(
+      'search attributes',
+      'Have an administrator create them; on Temporal Cloud, in the settings of the namespace. docs/operating.md lists them.',
+      () => searchAttributes(temporal, fix),
+    ),
+    await check('workers', 'Let this client describe task queues.', () => workers(temporal, destinations)),
+  ];
+}

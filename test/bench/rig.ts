@@ -1,0 +1,103 @@
+// The servers, the workers and the one job that every contender does.
+import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { Z29cClient } from 'z29c/client';
+import { startTemporal, temporalScript } from '../../cli/dev/temporal-server';
+import { freeTemporalPort } from '../support/ports';
+import { CLI, ROOT, startProcess } from '../support/processes';
+import { eventually } from '../support/waiting';
+
+const SAMPLE = JSON.parse(readFileSync(join(ROOT, 'examples', 'lost-replies.json'), 'utf8')).document.data;
+const items = Array.from({ length: 10 }, (_, n) => ({ description: `Item ${n + 1}`, quantity: `${n + 1}`, unitPrice: '19.99' }));
+const invoice = () => ({ ...SAMPLE, number: randomUUID().slice(0, 8), items });
+
+const ps = (...args) => execFileSync('ps', args, { encoding: 'utf8' }).trim().split('\n').map((line) => line.trim().split(/\s+/).map(Number));
+/** A process and its children: a worker's are its renderers. */
+const family = (pid) => ps('-A', '-o', 'pid=,ppid=,rss=').filter(([own, parent]) => own === pid || parent === pid);
+export const memoryMb = (pid) => Math.round(family(pid).reduce((sum, [, , rss]) => sum + rss, 0) / 1024);
+/** Linux only; its clock ticks a hundred times a second. */
+export const cpuMs = (pid) =>
+  family(pid).reduce((sum, [own]) => {
+    const fields = readFileSync(`/proc/${own}/stat`, 'utf8').split(') ')[1].split(' ');
+    return sum + (Number(fields[11]) + Number(fields[12])) * 10;
+  }, 0);
+
+export async function createRig() {
+  const directory = mkdtempSync(join(tmpdir(), 'z29c-bench-'));
+  const cleanUps: (() => unknown)[] = [() => rmSync(directory, { recursive: true, force: true })];
+  const sink = { received: 0 };
+  const destination = createServer((request, response) =>
+    request.resume().on('end', () => (request.url === '/lose' ? response.destroy() : response.end(`{"id":${++sink.received}}`))),
+  );
+  await once(destination.listen(0, '127.0.0.1'), 'listening');
+  cleanUps.push(() => destination.close());
+  const url = `http://127.0.0.1:${(destination.address() as any).port}`;
+
+  const tuned = await startTemporal({ port: await freeTemporalPort(), directory });
+  cleanUps.push(tuned.stop);
+  const config = join(directory, 'z29c.yaml');
+  const destinations = { sink: { type: 'http', url }, lossy: { type: 'http', url: `${url}/lose` } };
+  writeFileSync(config, JSON.stringify({ store: { type: 'directory', path: 'store' }, destinations }));
+
+  function connect(env) {
+    const client = Z29cClient.fromEnvironment({ callTimeoutMs: 60_000 }, env);
+    cleanUps.push(() => client.close());
+    return client;
+  }
+  async function spawnWorker(args, env) {
+    const worker = startProcess(process.execPath, args, { env });
+    cleanUps.push(() => worker.kill());
+    await worker.prints('worker ready');
+    // Its log is still written and read, as in production, but not kept.
+    worker.child.stdout.removeAllListeners('data').resume();
+    return worker;
+  }
+
+  async function stockServer() {
+    const port = await freeTemporalPort();
+    const program = execFileSync('bash', [temporalScript(), '--install'], { encoding: 'utf8' }).trim();
+    const flags = ['--ip', '127.0.0.1', '--port', `${port}`, '--db-filename', join(directory, 'stock.db')];
+    const server = startProcess(program, ['server', 'start-dev', ...flags]);
+    cleanUps.push(() => server.kill());
+    return { pid: server.child.pid, env: { ...tuned.env, TEMPORAL_ADDRESS: `127.0.0.1:${port}` } };
+  }
+
+  return {
+    sink,
+    directory,
+
+    /** `start` returns once Temporal has the request, and `deliver` once the workflow has finished. */
+    async baseline(name: 'tutorial' | 'bare') {
+      const server = name === 'tutorial' ? await stockServer() : tuned;
+      const client = connect(server.env);
+      await eventually(() => client.keyWindowMs().catch(() => 0));
+      mkdirSync(join(directory, name));
+      const worker = await spawnWorker([join(__dirname, 'baselines', 'worker.js'), name, join(directory, name), url], server.env);
+      const start = (taskQueue: string = name) =>
+        client.temporal.client.workflow.start('plainDelivery', { taskQueue, workflowId: randomUUID(), args: [invoice()] });
+      return { name, server, worker, start, deliver: async () => (await start()).result() };
+    },
+
+    /** `local` names the activities to run as local ones. With `idle` there is no worker. */
+    async z29c(name: string, { local = '', idle = false } = {}) {
+      const env = { ...tuned.env, Z29C_TASK_QUEUE: name, Z29C_CONFIG: config, LOCAL: local };
+      const client = connect(env);
+      const worker = idle ? undefined : await spawnWorker(local ? [join(__dirname, 'baselines', 'local-worker.js')] : [CLI, 'worker'], env);
+      const start = async (to = 'sink') => {
+        const document = { template: 'invoice', data: invoice() };
+        const result: any = await client.submit({ subject: 'bench', key: randomUUID(), document, deliveries: [{ destination: to }] });
+        return client.temporal.client.workflow.getHandle(result.workflowId);
+      };
+      return { name, server: tuned, worker, client, start, deliver: async () => (await start()).result() };
+    },
+
+    async close() {
+      for (const cleanUp of cleanUps.reverse()) await cleanUp();
+    },
+  };
+}

@@ -1,0 +1,139 @@
+// npm run bench [-- PART...]. Parts: speed, local, reviews, scale. docs/performance.md gives the method.
+import { execFileSync } from 'node:child_process';
+import { cpus } from 'node:os';
+import { join } from 'node:path';
+import pMap from 'p-map';
+import { listPage } from '../../dist/client/pages';
+import { cpuMs, createRig, memoryMb } from './rig';
+
+const IN_FLIGHT = 32;
+const ROUNDS = 3;
+const PER_ROUND = 200;
+
+const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+const times = (count, run, concurrency = 1) => pMap(Array.from({ length: count }), () => run(), { concurrency });
+async function timed(run) {
+  const start = performance.now();
+  await run();
+  return performance.now() - start;
+}
+const show = (label, ...values) => console.log(`${label.padEnd(46)}${values.join('  ')}`);
+function ratio(label, value, bound: 'at least' | 'at most', target) {
+  const holds = bound === 'at least' ? value >= target : value <= target;
+  show(label, value.toFixed(2), `(${bound} ${target}: ${holds ? 'holds' : 'MISSED'})`);
+}
+
+async function throughput(rig, { deliver, server, worker }, count = PER_ROUND) {
+  const used = () => [rig.sink.received, cpuMs(server.pid), cpuMs(worker.child.pid)];
+  const before = used();
+  const ms = await timed(() => times(count, deliver, IN_FLIGHT));
+  const [received, serverMs, workerMs] = used().map((value, index) => value - before[index]);
+  if (received !== count) throw new Error(`${count} deliveries, but the destination received ${received}`);
+  return { rate: (count * 1000) / ms, serverMs: serverMs / count, workerMs: workerMs / count };
+}
+
+/** The contenders take turns, so that a drift in the machine falls on all of them. */
+async function race(rig, contenders) {
+  const samples = contenders.map(() => ({ rounds: [], lone: [] }));
+  for (const { deliver } of contenders) await times(PER_ROUND / 2, deliver, IN_FLIGHT);
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const [index, contender] of contenders.entries()) {
+      samples[index].rounds.push(await throughput(rig, contender));
+      samples[index].lone.push(...(await times(11, () => timed(contender.deliver))));
+    }
+  }
+  const results = [];
+  for (const [index, { name, start }] of contenders.entries()) {
+    const { rounds, lone } = samples[index];
+    const [rate, serverMs, workerMs] = ['rate', 'serverMs', 'workerMs'].map((field) => median(rounds.map((one) => one[field])));
+    const handle = await start();
+    await handle.result();
+    const events = (await handle.describe()).historyLength;
+    show(name, `${rate.toFixed(1)}/s`, `lone ${median(lone).toFixed(0)} ms`, `${events} events`, `CPU each: server ${serverMs.toFixed(0)} ms, worker ${workerMs.toFixed(0)} ms`);
+    results.push({ rate, lone: median(lone), events });
+  }
+  return results as any[];
+}
+
+const PARTS = {
+  async speed(rig) {
+    const contenders = [await rig.baseline('tutorial'), await rig.baseline('bare'), await rig.z29c('z29c')];
+    const [tutorial, bare, ours] = await race(rig, contenders);
+    ratio("throughput, over the tutorial's", ours.rate / tutorial.rate, 'at least', 2.5);
+    ratio("throughput, over bare's", ours.rate / bare.rate, 'at least', 0.8);
+    ratio("a lone delivery, over the tutorial's", ours.lone / tutorial.lone, 'at most', 0.4);
+    ratio('history events', ours.events, 'at most', 26);
+
+    // On queues with no worker, so that a start is all that the server does.
+    const idle = await rig.z29c('idle', { idle: true });
+    const pairs = await times(400, async () => [await timed(idle.start), await timed(() => contenders[1].start('bare-idle'))]);
+    const [receipt, start] = [0, 1].map((side) => median(pairs.slice(100).map((pair) => pair[side])));
+    show('a receipt, and a bare start', `${receipt.toFixed(1)} ms`, `${start.toFixed(1)} ms`);
+    ratio('a receipt, over a bare start', receipt / start, 'at most', 1.3);
+  },
+
+  async local(rig) {
+    const contenders = [
+      await rig.z29c('as-shipped'),
+      await rig.z29c('local-generation', { local: 'prepare' }),
+      await rig.z29c('local-generation-and-send', { local: 'prepare,advance' }),
+    ];
+    await race(rig, contenders);
+  },
+
+  async reviews(rig) {
+    const ours = await rig.z29c('reviews');
+    const rate = async () => median((await times(ROUNDS, () => throughput(rig, ours))).map((round: any) => round.rate));
+    const firstPage = () => listPage(ours.client.temporal, { subject: 'bench', state: 'needs-review', order: 'oldest', limit: 25 });
+    const pageMs = async () => median(await times(11, () => timed(firstPage)));
+    const addReviews = (count) => times(count, async () => ours.client.wait((await ours.start('lossy')).workflowId), IN_FLIGHT);
+    // Each review looks for a late outcome after three seconds and after about a minute; then not for twenty.
+    const settle = () => new Promise((resolve) => setTimeout(resolve, 100_000));
+
+    await times(PER_ROUND, ours.deliver, IN_FLIGHT);
+    const withNone = await rate();
+    await addReviews(500);
+    await settle();
+    const with500 = await pageMs();
+    let peak = 0;
+    const watch = setInterval(() => {
+      peak = Math.max(peak, memoryMb(ours.worker.child.pid));
+    }, 2000);
+    await addReviews(4500);
+    await settle();
+    const [with5000, withMany] = [await pageMs(), await rate()];
+    clearInterval(watch);
+    show('reviews waiting', (await firstPage()).remaining);
+    ratio('peak memory of worker and renderers, GB', peak / 1024, 'at most', 1);
+    show('throughput with none and with 5,000', `${withNone.toFixed(1)}/s`, `${withMany.toFixed(1)}/s`);
+    ratio('throughput with 5,000 reviews, over none', withMany / withNone, 'at least', 0.8);
+    show("the queue's first page with 500 and 5,000", `${with500.toFixed(0)} ms`, `${with5000.toFixed(0)} ms`);
+    ratio('first page with 5,000, over 500', with5000 / with500, 'at most', 1.2);
+  },
+
+  async scale(rig) {
+    const ours = await rig.z29c('scale');
+    await times(PER_ROUND, ours.deliver, IN_FLIGHT);
+    const thousands: any[] = await times(10, async () => ({ ...(await throughput(rig, ours, 1000)), mb: memoryMb(ours.worker.child.pid) }));
+    show('each thousand, per second', ...thousands.map(({ rate }) => rate.toFixed(0)));
+    show('memory after each, MB', ...thousands.map(({ mb }) => mb));
+    const overall = 10 / thousands.reduce((sum, { rate }) => sum + 1 / rate, 0);
+    ratio('the rate of 10,000, over the first 1,000', overall / thousands[0].rate, 'at least', 0.8);
+    const [storeKb] = execFileSync('du', ['-sk', join(rig.directory, 'store')], { encoding: 'utf8' }).split('\t');
+    const [allKb] = execFileSync('du', ['-sk', rig.directory], { encoding: 'utf8' }).split('\t');
+    show('disk for each delivery, KB', `store ${(+storeKb / rig.sink.received).toFixed(0)}`, `Temporal ${((+allKb - +storeKb) / rig.sink.received).toFixed(0)}`);
+  },
+};
+
+async function main() {
+  const asked = process.argv.slice(2);
+  if (asked.some((name) => !PARTS[name])) throw new Error(`The parts are: ${Object.keys(PARTS).join(', ')}`);
+  console.log(`${cpus().length} × ${cpus()[0].model}, Node ${process.version}`);
+  for (const name of asked.length ? asked : Object.keys(PARTS)) {
+    console.log(`\n${name}`);
+    const rig = await createRig();
+    await PARTS[name](rig).finally(rig.close);
+  }
+}
+
+main();

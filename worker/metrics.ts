@@ -1,0 +1,73 @@
+import { Counter, Histogram, type Registry } from 'prom-client';
+import type { Dependencies } from '../activities/dependencies';
+import { settledState } from '../protocol/decide';
+import { SECOND } from '../protocol/duration';
+import { duplicatesIn, type Ledger, readLedger } from '../protocol/ledger';
+import { REVIEW_ACTIONS } from '../protocol/names';
+
+/** What ended the doubt about a settled step; nothing if there never was any. */
+function resolvedBy({ entries, claims, receipts }: Ledger): 'review' | 'replay' | 'lookup' | 'late-outcome' | undefined {
+  if (entries.some((entry) => entry.type === 'decision' && REVIEW_ACTIONS.includes(entry.action.action))) return 'review';
+  const via = receipts[0]?.via;
+  if (via === 'replay') return 'replay';
+  if (via === 'lookup' || claims.some(({ cleared }) => cleared)) return 'lookup';
+  return entries.some(({ type }) => type === 'review') ? 'late-outcome' : undefined;
+}
+
+/** Recovery came too late for a replay: the step went to review for that reason, or had to ask instead. */
+function metExpiredWindow({ entries, claims }: Ledger): boolean {
+  return entries.some((entry) => {
+    if (entry.type === 'review') return entry.reason.code === 'window-expired';
+    const first = entry.type === 'finding' && claims.find((claim) => claim.entry.generation === entry.generation)?.entry;
+    const windowMs = first && first.contract.dedupeWindowMs;
+    return first && windowMs && Date.parse(entry.at) > Date.parse(first.at) + windowMs;
+  });
+}
+
+/**
+ * Counts changes in journals, which happen once however often an activity is repeated or a workflow is
+ * replayed or reset. A worker that dies between the write and the count loses that one count.
+ */
+export function createMetrics(registry: Registry): Required<Pick<Dependencies, 'onIntent' | 'onAppend'>> {
+  const common = (name: string, help: string, ...more: string[]) => ({
+    name,
+    help,
+    labelNames: ['destination', 'kind', ...more],
+    registers: [registry],
+  });
+  const intents = new Counter({ name: 'z29c_intents_total', help: 'Intents that were written to the store.', registers: [registry] });
+  const settled = new Counter(common('z29c_steps_settled_total', 'Steps, by the state in which they first settled.', 'state'));
+  const resolved = new Counter(common('z29c_unknowns_resolved_total', 'Steps that were in doubt, by what ended it.', 'by'));
+  const reviewed = new Counter(common('z29c_steps_reviewed_total', 'Steps that came to wait for a reviewer.'));
+  const duplicated = new Counter(common('z29c_steps_with_duplicates_total', 'Steps with more than one effect on record.'));
+  const expired = new Counter(common('z29c_expired_windows_total', "Steps whose recovery met the end of the destination's dedupe window."));
+  const attempts = new Histogram({
+    ...common('z29c_step_attempts', 'Attempts that a step had made when it settled.'),
+    buckets: [1, 2, 3, 5, 8, 20, 100],
+  });
+  const latency = new Histogram({
+    ...common('z29c_intent_to_receipt_seconds', "From an intent's recording to a step's first receipt."),
+    buckets: [0.1, 0.5, 1, 5, 15, 60, 300, 3600, 86_400],
+  });
+
+  return {
+    onIntent: () => intents.inc(),
+    onAppend({ destination, kind, intent, entry, ledger }) {
+      const labels = { destination, kind };
+      const before = readLedger(ledger.entries.slice(0, -1));
+      const became = (test: (one: Ledger) => unknown): boolean => Boolean(test(ledger)) && !test(before);
+      // Adding zero makes the series exist, without which Prometheus misses its first increase.
+      reviewed.inc(labels, Number(became(({ entries }) => entries.some(({ type }) => type === 'review'))));
+      duplicated.inc(labels, Number(became((one) => duplicatesIn(one).length)));
+      expired.inc(labels, Number(became(metExpiredWindow)));
+      if (kind === 'send' && became(({ receipts }) => receipts.length)) {
+        latency.observe(labels, Math.max(0, Date.parse(entry.at) - Date.parse(intent.recordedAt)) / SECOND);
+      }
+      if (!became(settledState)) return;
+      settled.inc({ ...labels, state: settledState(ledger) ?? '' });
+      attempts.observe(labels, ledger.attempts);
+      const by = resolvedBy(ledger);
+      if (by) resolved.inc({ ...labels, by });
+    },
+  };
+}
