@@ -1,8 +1,10 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { documentSettings } from '../../activities/document-settings';
 import { createDocuments } from '../../activities/documents/create-documents';
 import { createPreflight } from '../../activities/preflight';
 import type { Z29cClient } from '../../client/client';
 import { isNamed } from '../../client/errors';
+import { isAtRest } from '../../client/wait';
 import type { Config } from '../../config/config';
 import { commandDigest, parseCommand } from '../../protocol/command';
 import { describeProblems, isInvalidInput, messageOf } from '../../protocol/problems';
@@ -44,6 +46,8 @@ export interface SendOptions {
 const SUBMISSIONS_AT_ONCE = 8;
 /** Deliveries settle roughly in order, so watching the oldest few costs Temporal least. */
 const WAITS_AT_ONCE = 4;
+/** Staying this far behind the worker makes most deliveries cost one read instead of a run of polls. */
+const FALL_BEHIND_MS = 1000;
 
 const CONFLICT = 'this key was used for another command, and nothing changed; a correction needs a new key';
 
@@ -134,6 +138,19 @@ export async function sendAll(
   return outcomes;
 }
 
+async function statusAtRest(
+  client: Z29cClient,
+  workflowId: string,
+  deadline: number,
+  signal: AbortSignal,
+): Promise<Status> {
+  // An error here is met again by `wait`, which outlasts an outage.
+  const first = await client.status(workflowId).catch(() => undefined);
+  if (first && (isAtRest(first) || Date.now() >= deadline)) return first;
+  await sleep(FALL_BEHIND_MS, undefined, { signal });
+  return client.wait(workflowId, { signal, timeoutMs: deadline - Date.now() });
+}
+
 /** Until each recorded delivery has settled or needs a person. When time is up, each is read once more. */
 export async function waitForAll(
   client: Z29cClient,
@@ -148,7 +165,7 @@ export async function waitForAll(
     inParallel(open, WAITS_AT_ONCE, async (outcome) => {
       if (broken || signal.aborted) return;
       try {
-        observe(outcome, await client.wait(outcome.workflowId, { signal, timeoutMs: deadline - Date.now() }));
+        observe(outcome, await statusAtRest(client, outcome.workflowId, deadline, signal));
       } catch (error) {
         if (isNamed(error, 'DeliveryNotFoundError')) return observe(outcome, undefined);
         broken = true;
