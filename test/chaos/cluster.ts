@@ -1,0 +1,109 @@
+// Temporal, two workers and two gateways, as processes that can be killed and frozen.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createWriteStream } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { startTemporal } from '../../cli/dev/temporal-server';
+
+/** A process that comes back after it is killed. `launch` gives its `pid` and when it is `ready` and has `ended`. */
+class Service {
+  #faults = Promise.resolve();
+
+  constructor(name, launch, cluster) {
+    Object.assign(this, { name, launch, cluster });
+  }
+
+  async start() {
+    const life = await this.launch();
+    this.life = life;
+    life.ended.then(() => {
+      life.over = true;
+      if (!life.killed) this.cluster.deaths.push(this.name);
+    });
+    if (this.cluster.stopped) return this.kill();
+    await Promise.race([life.ready, life.ended]);
+  }
+
+  signal(name) {
+    if (this.life && !this.life.over) process.kill(this.life.pid, name);
+  }
+
+  async kill() {
+    if (!this.life) return;
+    this.life.killed = true;
+    this.signal('SIGKILL');
+    await this.life.ended;
+  }
+
+  /** A fault waits for the one before it to end. */
+  suffer({ how, ms }, fired) {
+    this.#faults = this.#faults.then(async () => {
+      if (this.cluster.stopped) return;
+      fired();
+      if (how === 'kill') await this.kill();
+      else this.signal('SIGSTOP');
+      await sleep(ms);
+      if (this.cluster.stopped) return;
+      if (how === 'kill') await this.start();
+      else this.signal('SIGCONT');
+    });
+    return this.#faults;
+  }
+}
+
+export class Cluster {
+  /** Processes that ended although nobody killed them. */
+  deaths = [];
+  stopped = false;
+
+  /** `programs.worker` and `programs.gateway` are Node's arguments; a gateway also gets `--port`. */
+  constructor({ directory, temporalPort, gatewayPorts, programs, env }) {
+    const launchNode = (name, args) => () => {
+      const child = spawn(process.execPath, args, { cwd: directory, env: { ...this.env, ...env } });
+      const log = createWriteStream(join(directory, `${name}.log`), { flags: 'a' });
+      child.stdout.pipe(log);
+      child.stderr.pipe(log, { end: false });
+      log.on('error', () => {});
+      const ready = new Promise((resolve) =>
+        child.stdout.on('data', (text) => text.includes('ready') && resolve()),
+      );
+      return { pid: child.pid, ready, ended: once(child, 'exit') };
+    };
+    const launchTemporal = async () => {
+      const server = await startTemporal({ port: temporalPort, directory });
+      this.env = Object.fromEntries(Object.entries(server.env).filter(([name]) => !name.startsWith('Z29C_')));
+      return { pid: server.pid, ready: true, ended: server.failed.catch(() => {}) };
+    };
+    const node = (name, args) => new Service(name, launchNode(name, args), this);
+    this.services = {
+      temporal: [new Service('temporal', launchTemporal, this)],
+      worker: [1, 2].map((number) => node(`worker-${number}`, programs.worker)),
+      gateway: gatewayPorts.map((port, index) =>
+        node(`gateway-${index + 1}`, [...programs.gateway, '--port', port]),
+      ),
+    };
+  }
+
+  async start() {
+    const { temporal, worker, gateway } = this.services;
+    await temporal[0].start();
+    await Promise.all([...worker, ...gateway].map((service) => service.start()));
+    if (this.deaths.length) throw new Error(`${this.deaths.join(' and ')} did not start`);
+  }
+
+  suffer(fault, fired) {
+    const services = this.services[fault.role];
+    return services[fault.which % services.length].suffer(fault, fired);
+  }
+
+  /** Sends every signal before it first waits, so it also serves a process that is about to exit. */
+  stop() {
+    this.stopped = true;
+    return Promise.all(
+      Object.values(this.services)
+        .flat()
+        .map((service) => service.kill()),
+    );
+  }
+}

@@ -1,0 +1,58 @@
+import { cpSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { prepare } from '../../activities/prepare';
+import { loadConfig } from '../../config/config';
+import { systemClock } from '../../protocol/clock';
+import { DAY } from '../../protocol/duration';
+import { createDependencies } from '../../worker/dependencies';
+import { ROOT } from '../support/processes';
+
+export const FIXTURES = join(ROOT, 'test', 'fixtures');
+export const GOLDEN_DOCUMENTS = join(FIXTURES, 'documents');
+export const INCOMPATIBLE_HISTORY = join(FIXTURES, 'incompatible-history.json');
+export const releaseFolder = (version: string) => join(FIXTURES, 'releases', version);
+export const releases = () => readdirSync(join(FIXTURES, 'releases'));
+
+/** Today's code over a copy of a release's store and config, with the clock stopped at `now`. */
+export async function openRelease(version: string, now: number) {
+  const directory = mkdtempSync(join(tmpdir(), 'z29c-release-'));
+  for (const name of ['store', 'z29c.yaml'])
+    cpSync(join(releaseFolder(version), name), join(directory, name), { recursive: true });
+  const runs: any = { keyWindowMs: async () => 30 * DAY };
+  const log = { info() {}, warn() {} };
+  const deps = {
+    ...(await createDependencies(loadConfig(join(directory, 'z29c.yaml')), runs, log)),
+    clock: { ...systemClock, now: () => now },
+  };
+  return {
+    deps,
+    /** What a new run would make of the delivery. */
+    async rebuild({ workflowId, command }) {
+      const { status, snapshot } = await prepare(deps, workflowId, { command, startedAt: now }, false);
+      const steps = snapshot.steps.map(
+        ({ id, state, revision, attempts, effectKey, reason, receipt, withdrawal }) => ({
+          id,
+          state,
+          revision,
+          attempts,
+          effectKey,
+          reasonCode: reason?.code,
+          receipt,
+          withdrawal: withdrawal && { state: withdrawal.state, effectKey: withdrawal.effectKey },
+        }),
+      );
+      return {
+        status,
+        state: snapshot.state,
+        digest: snapshot.digest,
+        document: snapshot.artifact?.digest,
+        steps,
+      };
+    },
+    async close() {
+      await deps.documents.close();
+      rmSync(directory, { recursive: true, force: true });
+    },
+  };
+}
