@@ -81,7 +81,7 @@ export async function recordIntent(
     const expiredAt = keyExpiredAt(command, keyWindowMs, Date.parse(recordedAt));
     if (expiredAt) return refuse('KeyExpired', 'key-expired', `the key expired at ${expiredAt}`);
     const fresh: Intent = {
- v: 1,
+      v: 1,
       definition: DEFINITION_VERSION,
       digest: commandDigest(command),
       recordedAt,

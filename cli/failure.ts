@@ -29,7 +29,12 @@ export function describeFailure(error: unknown): Required<Result> {
   if (isNamed(error, 'DeliveryNotFoundError')) return failure(EXIT.refused, 'not-found', messageOf(error));
   if (isUnanswered(error)) {
     const advice = 'Check TEMPORAL_ADDRESS, or start a local one with "z29c dev", and run this again.';
-    return failure(EXIT.unknown, 'unavailable', `Temporal did not answer at ${temporalSettings().connection.address}. ${advice}`, { cause: rootMessage(error) });
+    return failure(
+      EXIT.unknown,
+      'unavailable',
+      `Temporal did not answer at ${temporalSettings().connection.address}. ${advice}`,
+      { cause: rootMessage(error) },
+    );
   }
   const advice = SYSTEM_ADVICE[(error as NodeJS.ErrnoException).code ?? ''];
   const texts = new Set([messageOf(error), rootMessage(error), ...(advice ? [advice] : [])]);

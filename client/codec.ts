@@ -16,7 +16,10 @@ const keysSchema = z
     z.array(
       z
         .string()
-        .regex(/^[\w.-]+:[A-Za-z0-9+/]{43}=$/, 'must be a name, a colon and 32 bytes in base64; make one with: echo "k1:$(openssl rand -base64 32)"'),
+        .regex(
+          /^[\w.-]+:[A-Za-z0-9+/]{43}=$/,
+          'must be a name, a colon and 32 bytes in base64; make one with: echo "k1:$(openssl rand -base64 32)"',
+        ),
     ),
   )
   .transform((entries) => entries.map((entry) => entry.split(':') as [string, string]))
@@ -38,15 +41,23 @@ export function createPayloadCodec(keys: string): PayloadCodec {
   function keyNamed(name: string): Buffer {
     const key = byName.get(name);
     if (key) return key;
-    throw new Error(`A payload was encrypted with the key "${name}", which is not in ${KEYS_VARIABLE}. Add it there.`);
+    throw new Error(
+      `A payload was encrypted with the key "${name}", which is not in ${KEYS_VARIABLE}. Add it there.`,
+    );
   }
 
   function seal({ metadata, data }: Payload): Payload {
-    const base64 = Object.entries(metadata ?? {}).map(([name, value]) => [name, Buffer.from(value).toString('base64')]);
+    const base64 = Object.entries(metadata ?? {}).map(([name, value]) => [
+      name,
+      Buffer.from(value).toString('base64'),
+    ]);
     const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv('aes-256-gcm', keyNamed(current), nonce);
     // The metadata as one line of JSON, then the data.
-    const inner = Buffer.concat([Buffer.from(`${JSON.stringify(Object.fromEntries(base64))}\n`), data ?? Buffer.alloc(0)]);
+    const inner = Buffer.concat([
+      Buffer.from(`${JSON.stringify(Object.fromEntries(base64))}\n`),
+      data ?? Buffer.alloc(0),
+    ]);
     return {
       metadata: { encoding: Buffer.from(ENCODING), 'encryption-key-id': Buffer.from(current) },
       data: Buffer.concat([nonce, cipher.update(inner), cipher.final(), cipher.getAuthTag()]),
@@ -59,9 +70,14 @@ export function createPayloadCodec(keys: string): PayloadCodec {
     const key = keyNamed(name);
     const sealed = Buffer.from(payload.data ?? []);
     try {
-      const decipher = createDecipheriv('aes-256-gcm', key, sealed.subarray(0, NONCE_BYTES), { authTagLength: TAG_BYTES });
+      const decipher = createDecipheriv('aes-256-gcm', key, sealed.subarray(0, NONCE_BYTES), {
+        authTagLength: TAG_BYTES,
+      });
       decipher.setAuthTag(sealed.subarray(-TAG_BYTES));
-      const inner = Buffer.concat([decipher.update(sealed.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
+      const inner = Buffer.concat([
+        decipher.update(sealed.subarray(NONCE_BYTES, -TAG_BYTES)),
+        decipher.final(),
+      ]);
       const lineEnd = inner.indexOf('\n');
       const metadata = metadataSchema.parse(JSON.parse(text(inner.subarray(0, lineEnd))));
       const decoded = Object.entries(metadata).map(([field, value]) => [field, Buffer.from(value, 'base64')]);

@@ -1,8 +1,8 @@
 import { Client, Connection, type ConnectionOptions } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
-import { createPayloadCodec, KEYS_VARIABLE, keylessCodec } from './codec';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
 import { DEFAULT_TEMPORAL_PORT, TASK_QUEUE } from '../protocol/names';
+import { createPayloadCodec, KEYS_VARIABLE, keylessCodec } from './codec';
 
 export interface TemporalSettings {
   connection: Pick<ConnectionOptions, 'tls'> & {
@@ -39,5 +39,9 @@ export function temporalSettings(env: NodeJS.ProcessEnv = process.env): Temporal
 export function connectTemporal({ connection, namespace, dataConverter }: TemporalSettings): Client {
   // gRPC would otherwise wait up to two minutes before it tries a server that has come back.
   const channelArgs = { 'grpc.max_reconnect_backoff_ms': 2000 };
-  return new Client({ connection: Connection.lazy({ ...connection, channelArgs }), namespace, dataConverter });
+  return new Client({
+    connection: Connection.lazy({ ...connection, channelArgs }),
+    namespace,
+    dataConverter,
+  });
 }

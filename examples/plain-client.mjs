@@ -3,17 +3,28 @@ import { createHash } from 'node:crypto';
 import { Client, Connection, WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 
 const [subject, key, destination] = process.argv.slice(2).map((text) => text.normalize('NFC'));
-const data = { title: 'Renewal notice', date: '2026-12-01', recipient: 'Example Customer', body: 'It renews on 1 January.' };
+const data = {
+  title: 'Renewal notice',
+  date: '2026-12-01',
+  recipient: 'Example Customer',
+  body: 'It renews on 1 January.',
+};
 const command = { subject, key, document: { template: 'letter', data }, deliveries: [{ destination }] };
 
 // For an array of strings, compact JSON with no needless escapes is the RFC 8785 form.
-const hash = createHash('sha256').update(JSON.stringify(['deliver', subject, key])).digest('hex');
+const hash = createHash('sha256')
+  .update(JSON.stringify(['deliver', subject, key]))
+  .digest('hex');
 const workflowId = `delivery-${hash.slice(0, 32)}`;
 
 const connection = await Connection.connect({ address: process.env.TEMPORAL_ADDRESS });
 const client = new Client({ connection });
 const start = () =>
-  client.workflow.start('deliverDocument', { workflowId, taskQueue: process.env.Z29C_TASK_QUEUE ?? 'z29c', args: [command] });
+  client.workflow.start('deliverDocument', {
+    workflowId,
+    taskQueue: process.env.Z29C_TASK_QUEUE ?? 'z29c',
+    args: [command],
+  });
 
 // Starting a closed ID again is safe: the new run sends nothing, and fails with KeyConflict if the command differs.
 const handle = await start().catch((error) => {

@@ -2,12 +2,22 @@
 import { RecordingUnknownError, Z29cClient } from 'z29c/client';
 
 const [subject, key, destination] = process.argv.slice(2);
-const data = { title: 'Renewal notice', date: '2026-12-01', recipient: 'Example Customer', body: 'It renews on 1 January.' };
+const data = {
+  title: 'Renewal notice',
+  date: '2026-12-01',
+  recipient: 'Example Customer',
+  body: 'It renews on 1 January.',
+};
 const client = Z29cClient.fromEnvironment();
 
 try {
   // The key comes from your own records, such as an invoice's number, so that any rerun has the same one.
-  const result = await client.submit({ subject, key, document: { template: 'letter', data }, deliveries: [{ destination }] });
+  const result = await client.submit({
+    subject,
+    key,
+    document: { template: 'letter', data },
+    deliveries: [{ destination }],
+  });
   if (!('workflowId' in result)) throw new Error(`Not recorded: ${result.status}`);
   const { state, steps } = await client.wait(result.workflowId);
   console.log(result.status, result.workflowId, state, steps[0].receipt?.reference ?? steps[0].reason);

@@ -6,8 +6,13 @@ import { duplicatesIn, type Ledger, readLedger } from '../protocol/ledger';
 import { REVIEW_ACTIONS } from '../protocol/names';
 
 /** What ended the doubt about a settled step; nothing if there never was any. */
-function resolvedBy({ entries, claims, receipts }: Ledger): 'review' | 'replay' | 'lookup' | 'late-outcome' | undefined {
-  if (entries.some((entry) => entry.type === 'decision' && REVIEW_ACTIONS.includes(entry.action.action))) return 'review';
+function resolvedBy({
+  entries,
+  claims,
+  receipts,
+}: Ledger): 'review' | 'replay' | 'lookup' | 'late-outcome' | undefined {
+  if (entries.some((entry) => entry.type === 'decision' && REVIEW_ACTIONS.includes(entry.action.action)))
+    return 'review';
   const via = receipts[0]?.via;
   if (via === 'replay') return 'replay';
   if (via === 'lookup' || claims.some(({ cleared }) => cleared)) return 'lookup';
@@ -18,8 +23,9 @@ function resolvedBy({ entries, claims, receipts }: Ledger): 'review' | 'replay' 
 function metExpiredWindow({ entries, claims }: Ledger): boolean {
   return entries.some((entry) => {
     if (entry.type === 'review') return entry.reason.code === 'window-expired';
-    const first = entry.type === 'finding' && claims.find((claim) => claim.entry.generation === entry.generation)?.entry;
-    const windowMs = first && first.contract.dedupeWindowMs;
+    if (entry.type !== 'finding') return false;
+    const first = claims.find((claim) => claim.entry.generation === entry.generation)?.entry;
+    const windowMs = first?.contract.dedupeWindowMs;
     return first && windowMs && Date.parse(entry.at) > Date.parse(first.at) + windowMs;
   });
 }
@@ -35,12 +41,29 @@ export function createMetrics(registry: Registry): Required<Pick<Dependencies, '
     labelNames: ['destination', 'kind', ...more],
     registers: [registry],
   });
-  const intents = new Counter({ name: 'z29c_intents_total', help: 'Intents that were written to the store.', registers: [registry] });
-  const settled = new Counter(common('z29c_steps_settled_total', 'Steps, by the state in which they first settled.', 'state'));
-  const resolved = new Counter(common('z29c_unknowns_resolved_total', 'Steps that were in doubt, by what ended it.', 'by'));
-  const reviewed = new Counter(common('z29c_steps_reviewed_total', 'Steps that came to wait for a reviewer.'));
-  const duplicated = new Counter(common('z29c_steps_with_duplicates_total', 'Steps with more than one effect on record.'));
-  const expired = new Counter(common('z29c_expired_windows_total', "Steps whose recovery met the end of the destination's dedupe window."));
+  const intents = new Counter({
+    name: 'z29c_intents_total',
+    help: 'Intents that were written to the store.',
+    registers: [registry],
+  });
+  const settled = new Counter(
+    common('z29c_steps_settled_total', 'Steps, by the state in which they first settled.', 'state'),
+  );
+  const resolved = new Counter(
+    common('z29c_unknowns_resolved_total', 'Steps that were in doubt, by what ended it.', 'by'),
+  );
+  const reviewed = new Counter(
+    common('z29c_steps_reviewed_total', 'Steps that came to wait for a reviewer.'),
+  );
+  const duplicated = new Counter(
+    common('z29c_steps_with_duplicates_total', 'Steps with more than one effect on record.'),
+  );
+  const expired = new Counter(
+    common(
+      'z29c_expired_windows_total',
+      "Steps whose recovery met the end of the destination's dedupe window.",
+    ),
+  );
   const attempts = new Histogram({
     ...common('z29c_step_attempts', 'Attempts that a step had made when it settled.'),
     buckets: [1, 2, 3, 5, 8, 20, 100],

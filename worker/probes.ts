@@ -20,12 +20,16 @@ export async function serveProbes({ port, host, metrics, worker }: ProbeOptions)
     const checks = (await worker()?.check()) ?? { polling: false };
     const ready = Object.values(checks).every(Boolean);
     const words = Object.entries(checks).map(([name, ok]) => [name, ok ? 'ok' : 'unavailable']);
-    return [ready ? 200 : 503, JSON.stringify({ status: ready ? 'ready' : 'unavailable', ...Object.fromEntries(words) })];
+    return [
+      ready ? 200 : 503,
+      JSON.stringify({ status: ready ? 'ready' : 'unavailable', ...Object.fromEntries(words) }),
+    ];
   }
 
   const server = createServer((request, response) => {
     answer(request.url?.split('?')[0]).then(
-      ([status, body, type = 'application/json']) => response.writeHead(status, { 'content-type': type }).end(body),
+      ([status, body, type = 'application/json']) =>
+        response.writeHead(status, { 'content-type': type }).end(body),
       () => response.writeHead(500).end(),
     );
   });

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NativeConnection, Worker } from '@temporalio/worker';
 import pino, { type Logger } from 'pino';
+import type { Registry } from 'prom-client';
 import { createActivities } from '../activities/activities';
 import type { Dependencies } from '../activities/dependencies';
 import { Z29cClient } from '../client/client';
@@ -8,9 +9,8 @@ import { type TemporalSettings, temporalSettings } from '../client/connection';
 import { isUnanswered, rootMessage } from '../client/errors';
 import { type Config, loadConfig } from '../config/config';
 import { SECOND } from '../protocol/duration';
-import { createDependencies } from './dependencies';
-import type { Registry } from 'prom-client';
 import { readStoreId } from '../store/store-id';
+import { createDependencies } from './dependencies';
 import { createMetrics } from './metrics';
 import { queueOptions } from './queues';
 import { ensureSweepSchedule } from './schedule';

@@ -37,7 +37,10 @@ export const command: CliCommand<{ fix?: boolean }> = {
       ...(await withClient((client) => temporalChecks(client, about))),
     ];
     const ok = checks.every(({ status }) => status !== 'failed');
-    const rows = checks.flatMap(({ status, name, found, remedy }) => [[status, name, found], ...(remedy ? [['', '', `→ ${remedy}`]] : [])]);
+    const rows = checks.flatMap(({ status, name, found, remedy }) => [
+      [status, name, found],
+      ...(remedy ? [['', '', `→ ${remedy}`]] : []),
+    ]);
     return { json: { ok, checks }, text: table(rows), exit: ok ? EXIT.done : EXIT.refused };
   },
 };

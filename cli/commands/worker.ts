@@ -23,7 +23,10 @@ export const command: CliCommand<{ port?: string; host: string }> = {
     const port = options.port && portFlag('--port', options.port);
     const metrics = port ? new Registry() : undefined;
     if (metrics) collectDefaultMetrics({ register: metrics });
-    const stopProbes = port && metrics ? await serveProbes({ port, host: options.host, metrics, worker: () => worker }) : undefined;
+    const stopProbes =
+      port && metrics
+        ? await serveProbes({ port, host: options.host, metrics, worker: () => worker })
+        : undefined;
     try {
       worker = await startWorker({ config, log, metrics });
       const stopping = stopRequested();

@@ -11,7 +11,11 @@ export interface Check {
 export type Finding = string | Omit<Check, 'name'>;
 
 /** A string means that all is well. `remedy` is for whatever `look` throws. */
-export async function check(name: string, remedy: string, look: () => Finding | Promise<Finding>): Promise<Check> {
+export async function check(
+  name: string,
+  remedy: string,
+  look: () => Finding | Promise<Finding>,
+): Promise<Check> {
   try {
     const finding = await look();
     return typeof finding === 'string' ? { name, status: 'ok', found: finding } : { name, ...finding };

@@ -17,15 +17,25 @@ const MEND_CONFIG = 'Correct that field; docs/config.md describes each.';
 async function store(config: Config): Promise<Finding> {
   const opened = await storeOf(config);
   const key = `probes/${randomUUID()}`;
-  const writes = [await opened.putIfAbsent(key, Buffer.from('a')), await opened.putIfAbsent(key, Buffer.from('b'))];
+  const writes = [
+    await opened.putIfAbsent(key, Buffer.from('a')),
+    await opened.putIfAbsent(key, Buffer.from('b')),
+  ];
   const held = Buffer.from((await opened.get(key)) ?? []).toString();
   await opened.delete(key);
   if (String(writes) !== 'true,false' || held !== 'a') {
-    return { status: 'failed', found: 'it overwrites what it holds', remedy: 'Use a store that honours conditional writes.' };
+    return {
+      status: 'failed',
+      found: 'it overwrites what it holds',
+      remedy: 'Use a store that honours conditional writes.',
+    };
   }
   const id = await readStoreId(opened);
-  const remedy = 'That is right before the first worker starts. Otherwise the path is wrong, or its volume is not mounted.';
-  return id ? `writable, with the id ${id}` : { status: 'warning', found: 'writable, and no worker has used it', remedy };
+  const remedy =
+    'That is right before the first worker starts. Otherwise the path is wrong, or its volume is not mounted.';
+  return id
+    ? `writable, with the id ${id}`
+    : { status: 'warning', found: 'writable, and no worker has used it', remedy };
 }
 
 async function templates(config: Config): Promise<Finding> {
@@ -35,11 +45,20 @@ async function templates(config: Config): Promise<Finding> {
     const all = await documents.templates();
     const broken: string[] = [];
     for (const name of new Catalogue(settings.templates).folders().keys()) {
-      const result = await documents.render(name, all.find((template) => template.name === name)?.sample ?? {});
+      const result = await documents.render(
+        name,
+        all.find((template) => template.name === name)?.sample ?? {},
+      );
       if (result.status === 'stopped') broken.push(`${name}: ${result.message}`);
-      if (result.status === 'invalid-data') broken.push(`${name}: its sample: ${describeProblems(result.problems)}`);
+      if (result.status === 'invalid-data')
+        broken.push(`${name}: its sample: ${describeProblems(result.problems)}`);
     }
-    if (broken.length) return { status: 'failed', found: broken.join('; '), remedy: 'Correct it, and try it with "z29c render".' };
+    if (broken.length)
+      return {
+        status: 'failed',
+        found: broken.join('; '),
+        remedy: 'Correct it, and try it with "z29c render".',
+      };
     return `each renders its sample: ${all.map(({ name }) => name).join(', ')}`;
   } finally {
     await documents.close();
@@ -53,13 +72,17 @@ export async function localChecks(config: Config): Promise<Check[]> {
       const remedy = 'Add one; docs/destinations.md has a config for each type.';
       return names.join(', ') || { status: 'warning', found: 'there are none', remedy };
     }),
-    await check('notifications', MEND_CONFIG, () => (readNotifications(config) ? 'a webhook is set' : 'no webhook is set')),
+    await check('notifications', MEND_CONFIG, () =>
+      readNotifications(config) ? 'a webhook is set' : 'no webhook is set',
+    ),
     await check('gateway', MEND_CONFIG, () => {
       const { host } = config.read(['gateway'], gatewaySettings);
       if (!config.written(['access'])) return 'no access rules, so only "z29c dev" will serve it';
       return `${readAccess(config, { exposed: !isLoopback(host) }).length} access rule(s), on ${host}`;
     }),
-    await check('store', "Check the config's store, its permissions and its free space.", () => store(config)),
+    await check('store', "Check the config's store, its permissions and its free space.", () =>
+      store(config),
+    ),
     await check('templates', "Check the config's templates, fonts and render.", () => templates(config)),
   ];
 }

@@ -16,7 +16,8 @@ const ATTRIBUTE_TYPES = { KEYWORD: [2, 'Keyword'], KEYWORD_LIST: [7, 'KeywordLis
 const ACTIVITY_QUEUE = 2;
 
 type Attribute = keyof typeof SEARCH_ATTRIBUTES;
-const typeOf = (name: Attribute): (typeof ATTRIBUTE_TYPES)[keyof typeof ATTRIBUTE_TYPES] => ATTRIBUTE_TYPES[SEARCH_ATTRIBUTES[name]];
+const typeOf = (name: Attribute): (typeof ATTRIBUTE_TYPES)[keyof typeof ATTRIBUTE_TYPES] =>
+  ATTRIBUTE_TYPES[SEARCH_ATTRIBUTES[name]];
 
 /** By a query, since Temporal Cloud does not let a client list them. */
 async function missingAttributes(temporal: Temporal): Promise<Attribute[]> {
@@ -43,14 +44,21 @@ async function searchAttributes(temporal: Temporal, fix: boolean): Promise<Findi
   }
   const types = Object.fromEntries(missing.map((name) => [name, typeOf(name)[0]]));
   const { operatorService } = temporal.client.connection as Connection;
-  await temporal.call(() => operatorService.addSearchAttributes({ namespace, searchAttributes: types }), MINUTE);
+  await temporal.call(
+    () => operatorService.addSearchAttributes({ namespace, searchAttributes: types }),
+    MINUTE,
+  );
   return `created ${missing.join(', ')}`;
 }
 
 async function pollers(temporal: Temporal, name: string): Promise<number> {
   const request = { namespace: temporal.namespace, taskQueue: { name }, taskQueueType: ACTIVITY_QUEUE };
-  const { pollers: listed } = await temporal.call(({ workflowService }) => workflowService.describeTaskQueue(request));
-  return listed.filter(({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds) * SECOND < POLLER_FRESH_MS).length;
+  const { pollers: listed } = await temporal.call(({ workflowService }) =>
+    workflowService.describeTaskQueue(request),
+  );
+  return listed.filter(
+    ({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds) * SECOND < POLLER_FRESH_MS,
+  ).length;
 }
 
 async function workers(temporal: Temporal, destinations: string[]): Promise<Finding> {
@@ -60,10 +68,13 @@ async function workers(temporal: Temporal, destinations: string[]): Promise<Find
     const remedy = 'Start one with "z29c worker". Until then, commands are recorded and wait.';
     return { status: 'failed', found: `none polls the task queue ${taskQueue}`, remedy };
   }
-  const counts = await Promise.all(destinations.map((name) => pollers(temporal, destinationQueue(taskQueue, name))));
+  const counts = await Promise.all(
+    destinations.map((name) => pollers(temporal, destinationQueue(taskQueue, name))),
+  );
   const unserved = destinations.filter((_, index) => !counts[index]);
   if (!unserved.length) return `${count} on the task queue ${taskQueue}`;
-  const remedy = 'Restart the workers with this config. A worker fails the steps of a destination that it does not know.';
+  const remedy =
+    'Restart the workers with this config. A worker fails the steps of a destination that it does not know.';
   return { status: 'failed', found: `no worker knows ${unserved.join(', ')}`, remedy };
 }
 
@@ -75,12 +86,21 @@ async function retention(client: Z29cClient, retainMs: number | undefined): Prom
     return { status: 'warning', found, remedy };
   }
   if (retainMs === undefined || retainMs >= windowMs) return found;
-  return { status: 'warning', found: `${found}, but store.retain is ${formatDuration(retainMs)}`, remedy: 'Lengthen store.retain, or the sweep erases deliveries before their keys expire.' };
+  return {
+    status: 'warning',
+    found: `${found}, but store.retain is ${formatDuration(retainMs)}`,
+    remedy: 'Lengthen store.retain, or the sweep erases deliveries before their keys expire.',
+  };
 }
 
 export async function temporalChecks(
   client: Z29cClient,
-  { address, fix, destinations, retainMs }: { address: string; fix: boolean; destinations: string[]; retainMs?: number },
+  {
+    address,
+    fix,
+    destinations,
+    retainMs,
+  }: { address: string; fix: boolean; destinations: string[]; retainMs?: number },
 ): Promise<Check[]> {
   const { temporal } = client;
   const connection = await check(
@@ -91,7 +111,8 @@ export async function temporalChecks(
       return `${address}, namespace ${temporal.namespace}`;
     },
   );
-  if (connection.status !== 'ok') return [connection, ...skipped(['retention', 'search attributes', 'workers'], 'no connection')];
+  if (connection.status !== 'ok')
+    return [connection, ...skipped(['retention', 'search attributes', 'workers'], 'no connection')];
   return [
     connection,
     await check('retention', 'Let this client describe its namespace.', () => retention(client, retainMs)),

@@ -13,12 +13,21 @@ import { CLI, ROOT, startProcess } from '../support/processes';
 import { eventually } from '../support/waiting';
 
 const SAMPLE = JSON.parse(readFileSync(join(ROOT, 'examples', 'lost-replies.json'), 'utf8')).document.data;
-const items = Array.from({ length: 10 }, (_, n) => ({ description: `Item ${n + 1}`, quantity: `${n + 1}`, unitPrice: '19.99' }));
+const items = Array.from({ length: 10 }, (_, n) => ({
+  description: `Item ${n + 1}`,
+  quantity: `${n + 1}`,
+  unitPrice: '19.99',
+}));
 const invoice = () => ({ ...SAMPLE, number: randomUUID().slice(0, 8), items });
 
-const ps = (...args) => execFileSync('ps', args, { encoding: 'utf8' }).trim().split('\n').map((line) => line.trim().split(/\s+/).map(Number));
+const ps = (...args) =>
+  execFileSync('ps', args, { encoding: 'utf8' })
+    .trim()
+    .split('\n')
+    .map((line) => line.trim().split(/\s+/).map(Number));
 /** A process and its children: a worker's are its renderers. */
-const family = (pid) => ps('-A', '-o', 'pid=,ppid=,rss=').filter(([own, parent]) => own === pid || parent === pid);
+const family = (pid) =>
+  ps('-A', '-o', 'pid=,ppid=,rss=').filter(([own, parent]) => own === pid || parent === pid);
 export const memoryMb = (pid) => Math.round(family(pid).reduce((sum, [, , rss]) => sum + rss, 0) / 1024);
 /** Linux only; its clock ticks a hundred times a second. */
 export const cpuMs = (pid) =>
@@ -32,7 +41,11 @@ export async function createRig() {
   const cleanUps: (() => unknown)[] = [() => rmSync(directory, { recursive: true, force: true })];
   const sink = { received: 0 };
   const destination = createServer((request, response) =>
-    request.resume().on('end', () => (request.url === '/lose' ? response.destroy() : response.end(`{"id":${++sink.received}}`))),
+    request
+      .resume()
+      .on('end', () =>
+        request.url === '/lose' ? response.destroy() : response.end(`{"id":${++sink.received}}`),
+      ),
   );
   await once(destination.listen(0, '127.0.0.1'), 'listening');
   cleanUps.push(() => destination.close());
@@ -77,9 +90,16 @@ export async function createRig() {
       const client = connect(server.env);
       await eventually(() => client.keyWindowMs().catch(() => 0));
       mkdirSync(join(directory, name));
-      const worker = await spawnWorker([join(__dirname, 'baselines', 'worker.js'), name, join(directory, name), url], server.env);
+      const worker = await spawnWorker(
+        [join(__dirname, 'baselines', 'worker.js'), name, join(directory, name), url],
+        server.env,
+      );
       const start = (taskQueue: string = name) =>
-        client.temporal.client.workflow.start('plainDelivery', { taskQueue, workflowId: randomUUID(), args: [invoice()] });
+        client.temporal.client.workflow.start('plainDelivery', {
+          taskQueue,
+          workflowId: randomUUID(),
+          args: [invoice()],
+        });
       return { name, server, worker, start, deliver: async () => (await start()).result() };
     },
 
@@ -87,10 +107,17 @@ export async function createRig() {
     async z29c(name: string, { local = '', idle = false } = {}) {
       const env = { ...tuned.env, Z29C_TASK_QUEUE: name, Z29C_CONFIG: config, LOCAL: local };
       const client = connect(env);
-      const worker = idle ? undefined : await spawnWorker(local ? [join(__dirname, 'baselines', 'local-worker.js')] : [CLI, 'worker'], env);
+      const worker = idle
+        ? undefined
+        : await spawnWorker(local ? [join(__dirname, 'baselines', 'local-worker.js')] : [CLI, 'worker'], env);
       const start = async (to = 'sink') => {
         const document = { template: 'invoice', data: invoice() };
-        const result: any = await client.submit({ subject: 'bench', key: randomUUID(), document, deliveries: [{ destination: to }] });
+        const result: any = await client.submit({
+          subject: 'bench',
+          key: randomUUID(),
+          document,
+          deliveries: [{ destination: to }],
+        });
         return client.temporal.client.workflow.getHandle(result.workflowId);
       };
       return { name, server: tuned, worker, client, start, deliver: async () => (await start()).result() };

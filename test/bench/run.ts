@@ -11,7 +11,8 @@ const ROUNDS = 3;
 const PER_ROUND = 200;
 
 const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
-const times = (count, run, concurrency = 1) => pMap(Array.from({ length: count }), () => run(), { concurrency });
+const times = (count, run, concurrency = 1) =>
+  pMap(Array.from({ length: count }), () => run(), { concurrency });
 async function timed(run) {
   const start = performance.now();
   await run();
@@ -45,11 +46,19 @@ async function race(rig, contenders) {
   const results = [];
   for (const [index, { name, start }] of contenders.entries()) {
     const { rounds, lone } = samples[index];
-    const [rate, serverMs, workerMs] = ['rate', 'serverMs', 'workerMs'].map((field) => median(rounds.map((one) => one[field])));
+    const [rate, serverMs, workerMs] = ['rate', 'serverMs', 'workerMs'].map((field) =>
+      median(rounds.map((one) => one[field])),
+    );
     const handle = await start();
     await handle.result();
     const events = (await handle.describe()).historyLength;
-    show(name, `${rate.toFixed(1)}/s`, `lone ${median(lone).toFixed(0)} ms`, `${events} events`, `CPU each: server ${serverMs.toFixed(0)} ms, worker ${workerMs.toFixed(0)} ms`);
+    show(
+      name,
+      `${rate.toFixed(1)}/s`,
+      `lone ${median(lone).toFixed(0)} ms`,
+      `${events} events`,
+      `CPU each: server ${serverMs.toFixed(0)} ms, worker ${workerMs.toFixed(0)} ms`,
+    );
     results.push({ rate, lone: median(lone), events });
   }
   return results as any[];
@@ -66,7 +75,10 @@ const PARTS = {
 
     // On queues with no worker, so that a start is all that the server does.
     const idle = await rig.z29c('idle', { idle: true });
-    const pairs = await times(400, async () => [await timed(idle.start), await timed(() => contenders[1].start('bare-idle'))]);
+    const pairs = await times(400, async () => [
+      await timed(idle.start),
+      await timed(() => contenders[1].start('bare-idle')),
+    ]);
     const [receipt, start] = [0, 1].map((side) => median(pairs.slice(100).map((pair) => pair[side])));
     show('a receipt, and a bare start', `${receipt.toFixed(1)} ms`, `${start.toFixed(1)} ms`);
     ratio('a receipt, over a bare start', receipt / start, 'at most', 1.3);
@@ -83,10 +95,13 @@ const PARTS = {
 
   async reviews(rig) {
     const ours = await rig.z29c('reviews');
-    const rate = async () => median((await times(ROUNDS, () => throughput(rig, ours))).map((round: any) => round.rate));
-    const firstPage = () => listPage(ours.client.temporal, { subject: 'bench', state: 'needs-review', order: 'oldest', limit: 25 });
+    const rate = async () =>
+      median((await times(ROUNDS, () => throughput(rig, ours))).map((round: any) => round.rate));
+    const firstPage = () =>
+      listPage(ours.client.temporal, { subject: 'bench', state: 'needs-review', order: 'oldest', limit: 25 });
     const pageMs = async () => median(await times(11, () => timed(firstPage)));
-    const addReviews = (count) => times(count, async () => ours.client.wait((await ours.start('lossy')).workflowId), IN_FLIGHT);
+    const addReviews = (count) =>
+      times(count, async () => ours.client.wait((await ours.start('lossy')).workflowId), IN_FLIGHT);
     // Each review looks for a late outcome after three seconds and after about a minute; then not for twenty.
     const settle = () => new Promise((resolve) => setTimeout(resolve, 100_000));
 
@@ -107,21 +122,34 @@ const PARTS = {
     ratio('peak memory of worker and renderers, GB', peak / 1024, 'at most', 1);
     show('throughput with none and with 5,000', `${withNone.toFixed(1)}/s`, `${withMany.toFixed(1)}/s`);
     ratio('throughput with 5,000 reviews, over none', withMany / withNone, 'at least', 0.8);
-    show("the queue's first page with 500 and 5,000", `${with500.toFixed(0)} ms`, `${with5000.toFixed(0)} ms`);
+    show(
+      "the queue's first page with 500 and 5,000",
+      `${with500.toFixed(0)} ms`,
+      `${with5000.toFixed(0)} ms`,
+    );
     ratio('first page with 5,000, over 500', with5000 / with500, 'at most', 1.2);
   },
 
   async scale(rig) {
     const ours = await rig.z29c('scale');
     await times(PER_ROUND, ours.deliver, IN_FLIGHT);
-    const thousands: any[] = await times(10, async () => ({ ...(await throughput(rig, ours, 1000)), mb: memoryMb(ours.worker.child.pid) }));
+    const thousands: any[] = await times(10, async () => ({
+      ...(await throughput(rig, ours, 1000)),
+      mb: memoryMb(ours.worker.child.pid),
+    }));
     show('each thousand, per second', ...thousands.map(({ rate }) => rate.toFixed(0)));
     show('memory after each, MB', ...thousands.map(({ mb }) => mb));
     const overall = 10 / thousands.reduce((sum, { rate }) => sum + 1 / rate, 0);
     ratio('the rate of 10,000, over the first 1,000', overall / thousands[0].rate, 'at least', 0.8);
-    const [storeKb] = execFileSync('du', ['-sk', join(rig.directory, 'store')], { encoding: 'utf8' }).split('\t');
+    const [storeKb] = execFileSync('du', ['-sk', join(rig.directory, 'store')], { encoding: 'utf8' }).split(
+      '\t',
+    );
     const [allKb] = execFileSync('du', ['-sk', rig.directory], { encoding: 'utf8' }).split('\t');
-    show('disk for each delivery, KB', `store ${(+storeKb / rig.sink.received).toFixed(0)}`, `Temporal ${((+allKb - +storeKb) / rig.sink.received).toFixed(0)}`);
+    show(
+      'disk for each delivery, KB',
+      `store ${(+storeKb / rig.sink.received).toFixed(0)}`,
+      `Temporal ${((+allKb - +storeKb) / rig.sink.received).toFixed(0)}`,
+    );
   },
 };
 

@@ -16,7 +16,11 @@ test.concurrent.each(['service.mjs', 'plain-client.mjs'])('%s, run twice, delive
   for (const _ of [1, 2]) {
     const { code, stdout } = await run(process.execPath, name, world.subject, key, 'opaque');
     const [effect, ...more] = world.effects(workflowId, 'opaque');
-    expect([code, stdout, more]).toEqual([0, expect.stringContaining(`${workflowId} delivered ${effect.reference}`), []]);
+    expect([code, stdout, more]).toEqual([
+      0,
+      expect.stringContaining(`${workflowId} delivered ${effect.reference}`),
+      [],
+    ]);
   }
 });
 
@@ -25,7 +29,19 @@ test.concurrent('reviewer.sh finds, reads and resolves a review with the Tempora
   await eventually(async () => (await run('bash', 'reviewer.sh')).stdout.includes(workflowId));
   const [{ steps, artifact }] = JSON.parse((await run('bash', 'reviewer.sh', workflowId)).stdout).queryResult;
   const [{ reference }] = world.sandbox.effects(steps[0].effectKey);
-  const { stdout } = await run('bash', 'reviewer.sh', workflowId, 'opaque', `${steps[0].revision}`, artifact.digest, reference, 'A "quoted" name');
+  const { stdout } = await run(
+    'bash',
+    'reviewer.sh',
+    workflowId,
+    'opaque',
+    `${steps[0].revision}`,
+    artifact.digest,
+    reference,
+    'A "quoted" name',
+  );
   expect(stdout).toContain('"applied"');
-  expect((await world.wait(workflowId, 'delivered')).steps[0].receipt).toMatchObject({ reference, author: 'A "quoted" name' });
+  expect((await world.wait(workflowId, 'delivered')).steps[0].receipt).toMatchObject({
+    reference,
+    author: 'A "quoted" name',
+  });
 });

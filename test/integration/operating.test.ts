@@ -12,9 +12,25 @@ import { idOf, worldTest } from '../support/world';
 /** Stands before the test's Temporal as a cluster's front would: it wants TLS, a client certificate and an API key. */
 async function secureFront({ directory }) {
   const [key, cert] = ['key.pem', 'cert.pem'].map((name) => join(directory, name));
-  const subject = ['-subj', '/CN=temporal.test', '-addext', 'subjectAltName=DNS:temporal.test', '-addext', 'basicConstraints=CA:FALSE'];
-  execFileSync('openssl', ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-keyout', key, '-out', cert, ...subject], { stdio: 'ignore' });
-  const server = createSecureServer({ key: readFileSync(key), cert: readFileSync(cert), ca: readFileSync(cert), requestCert: true });
+  const subject = [
+    '-subj',
+    '/CN=temporal.test',
+    '-addext',
+    'subjectAltName=DNS:temporal.test',
+    '-addext',
+    'basicConstraints=CA:FALSE',
+  ];
+  execFileSync(
+    'openssl',
+    ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-keyout', key, '-out', cert, ...subject],
+    { stdio: 'ignore' },
+  );
+  const server = createSecureServer({
+    key: readFileSync(key),
+    cert: readFileSync(cert),
+    ca: readFileSync(cert),
+    requestCert: true,
+  });
   const sessions = new Set<any>();
   server.on('session', (session) => {
     const behind = connect(`http://${process.env.TEMPORAL_ADDRESS}`).on('error', () => {});
@@ -22,7 +38,10 @@ async function secureFront({ directory }) {
     session.on('stream', (stream, headers) => {
       stream.on('error', () => {});
       if (headers.authorization !== 'Bearer the-api-key') {
-        return stream.respond({ 'content-type': 'application/grpc', 'grpc-status': '16', 'grpc-message': 'wrong API key' }, { endStream: true });
+        return stream.respond(
+          { 'content-type': 'application/grpc', 'grpc-status': '16', 'grpc-message': 'wrong API key' },
+          { endStream: true },
+        );
       }
       const request = behind.request({ ...headers, ':scheme': 'http' }).on('error', () => stream.destroy());
       const trailers = once(request, 'trailers').catch(() => [{}]);
@@ -31,10 +50,13 @@ async function secureFront({ directory }) {
         if (stream.destroyed) return;
         const ended = 'grpc-status' in reply;
         stream.respond(reply, { endStream: ended, waitForTrailers: !ended });
-        if (!ended) request.pipe(stream.on('wantTrailers', async () => {
-          const [sent] = await trailers;
-          if (!stream.destroyed) stream.sendTrailers(sent);
-        }));
+        if (!ended)
+          request.pipe(
+            stream.on('wantTrailers', async () => {
+              const [sent] = await trailers;
+              if (!stream.destroyed) stream.sendTrailers(sent);
+            }),
+          );
       });
     });
   });
@@ -56,40 +78,50 @@ async function secureFront({ directory }) {
   };
 }
 
-worldTest('over TLS with an API key, a worker waits for a Temporal that is away, and recovers by itself', async (world) => {
-  const front = await secureFront(world);
-  const port = await freePort();
-  const probe = (path) => fetch(`http://127.0.0.1:${port}/${path}`).then(async (reply) => [reply.status, await reply.json()]);
-  const readiness = (name, value) => eventually(async () => (await probe('readyz'))[1][name] === value);
-  const cli = (more, ...args) => runCli(args, { env: { ...world.env, ...front.env, ...more } });
-  const worker = world.spawn([CLI, 'worker', '--port', `${port}`], front.env);
-  try {
-    await worker.prints('Temporal does not answer');
-    expect([(await probe('healthz'))[0], (await probe('readyz'))[0]]).toEqual([200, 503]);
-    expect(await cli({}, 'worker', '--port', `${port}`)).toMatchObject({ code: 1, stderr: expect.stringContaining('choose another port') });
+worldTest(
+  'over TLS with an API key, a worker waits for a Temporal that is away, and recovers by itself',
+  async (world) => {
+    const front = await secureFront(world);
+    const port = await freePort();
+    const probe = (path) =>
+      fetch(`http://127.0.0.1:${port}/${path}`).then(async (reply) => [reply.status, await reply.json()]);
+    const readiness = (name, value) => eventually(async () => (await probe('readyz'))[1][name] === value);
+    const cli = (more, ...args) => runCli(args, { env: { ...world.env, ...front.env, ...more } });
+    const worker = world.spawn([CLI, 'worker', '--port', `${port}`], front.env);
+    try {
+      await worker.prints('Temporal does not answer');
+      expect([(await probe('healthz'))[0], (await probe('readyz'))[0]]).toEqual([200, 503]);
+      expect(await cli({}, 'worker', '--port', `${port}`)).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining('choose another port'),
+      });
 
-    await front.listen();
-    await readiness('status', 'ready');
-    const command = world.command('opaque');
-    const file = world.file('command.json', command);
-    expect(await cli({ TEMPORAL_API_KEY: 'wrong' }, 'send', file)).toMatchObject({ code: 1, stderr: expect.stringContaining('wrong API key') });
-    expect((await cli({}, 'send', file, '--wait')).code).toBe(0);
+      await front.listen();
+      await readiness('status', 'ready');
+      const command = world.command('opaque');
+      const file = world.file('command.json', command);
+      expect(await cli({ TEMPORAL_API_KEY: 'wrong' }, 'send', file)).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining('wrong API key'),
+      });
+      expect((await cli({}, 'send', file, '--wait')).code).toBe(0);
 
-    front.close();
-    await readiness('temporal', 'unavailable');
-    const later = await world.submit(world.command('opaque'));
-    await front.listen();
-    await world.wait(later, 'delivered');
+      front.close();
+      await readiness('temporal', 'unavailable');
+      const later = await world.submit(world.command('opaque'));
+      await front.listen();
+      await world.wait(later, 'delivered');
 
-    renameSync(join(world.directory, 'store'), join(world.directory, 'unmounted'));
-    await readiness('store', 'unavailable');
-    renameSync(join(world.directory, 'unmounted'), join(world.directory, 'store'));
-    await readiness('status', 'ready');
-    expect(world.sandbox.effects()).toHaveLength(2);
-  } finally {
-    front.close();
-  }
-});
+      renameSync(join(world.directory, 'store'), join(world.directory, 'unmounted'));
+      await readiness('store', 'unavailable');
+      renameSync(join(world.directory, 'unmounted'), join(world.directory, 'store'));
+      await readiness('status', 'ready');
+      expect(world.sandbox.effects()).toHaveLength(2);
+    } finally {
+      front.close();
+    }
+  },
+);
 
 worldTest('a full disk blocks a delivery before its claim, says so, and needs no restart', async (world) => {
   const store = faultyStore();
@@ -97,7 +129,8 @@ worldTest('a full disk blocks a delivery before its claim, says so, and needs no
   const command = world.command('opaque');
   let full = true;
   store.onPut(idOf(command), async ({ type, write }) => {
-    if (full && type) throw Object.assign(new Error('ENOSPC: no space left on device, write'), { code: 'ENOSPC' });
+    if (full && type)
+      throw Object.assign(new Error('ENOSPC: no space left on device, write'), { code: 'ENOSPC' });
     return write();
   });
   expect((await world.deliver(command)).reason).toContain('no space left on device');
@@ -112,14 +145,19 @@ worldTest('doctor gives a remedy for each fault, and --fix creates the search at
   await world.temporalCli('operator', 'namespace', 'create', '--namespace', namespace, '--retention', '24h');
   mkdirSync(join(world.directory, 'templates', 'broken'), { recursive: true });
   world.file('templates/broken/main.typ', '#nonsense');
-  const config = world.file('bad.yaml', 'store: { type: directory, path: store }\ntemplates: templates\ndestinations: { a: { type: http } }');
+  const config = world.file(
+    'bad.yaml',
+    'store: { type: directory, path: store }\ntemplates: templates\ndestinations: { a: { type: http } }',
+  );
   const doctor = async (env, ...flags) => {
     const { code, json } = await runCli(['doctor', '--json', ...flags], { env: { ...world.env, ...env } });
     const faults = json.checks.filter(({ status }) => status === 'failed' || status === 'warning');
     for (const { remedy } of faults) expect(remedy).toBeTruthy();
     return { code, ...Object.fromEntries(faults.map(({ name, found }) => [name, found])) };
   };
-  await eventually(async () => (await world.temporalCli('workflow', 'count', '--namespace', namespace)).code === 0);
+  await eventually(
+    async () => (await world.temporalCli('workflow', 'count', '--namespace', namespace)).code === 0,
+  );
 
   expect(await doctor({ TEMPORAL_NAMESPACE: namespace }, '--config', config)).toEqual({
     code: 1,

@@ -53,7 +53,9 @@ describe('the checks', () => {
 
   test('catch an ignored key through the search, when replies give no reference', async () => {
     const rig = await closing(documentApiRig({ keys: false, ids: false }));
-    expect((await resultsOf(rig, { contract: { dedupe, lookup: rig.clauses.lookup } })).repeat).toBe('broken');
+    expect((await resultsOf(rig, { contract: { dedupe, lookup: rig.clauses.lookup } })).repeat).toBe(
+      'broken',
+    );
   });
 
   test.each([
@@ -61,7 +63,10 @@ describe('the checks', () => {
     ['one reference for everything', () => [200, { id: 'ok' }]],
     ['the key as the reference', ({ headers }) => [200, { id: headers['idempotency-key'] }]],
   ])('do not pass dedupe on replies with %s', async (_, answer) => {
-    expect(await resultsOf(await answering(answer))).toMatchObject({ repeat: 'unproved', 'two at once': 'unproved' });
+    expect(await resultsOf(await answering(answer))).toMatchObject({
+      repeat: 'unproved',
+      'two at once': 'unproved',
+    });
   });
 
   test('catch an API that checks its keys and then writes', async () => {
@@ -78,7 +83,10 @@ describe('the checks', () => {
   });
 
   test('catch a look-up that finds everything, and one that finds nothing', async () => {
-    for (const [status, check] of [[200, 'look-up misses'], [404, 'look-up finds']] as const) {
+    for (const [status, check] of [
+      [200, 'look-up misses'],
+      [404, 'look-up finds'],
+    ] as const) {
       const rig = await answering(({ method }) => [method === 'GET' ? status : 201, {}]);
       const lookup = { url: `${rig.settings.url}/{effectKey}`, settle: '50ms' };
       expect((await resultsOf(rig, { contract: { lookup } }))[check]).toBe('broken');
@@ -129,7 +137,10 @@ describe('the command', () => {
   });
 
   test('asks for the params that a destination needs, and then mails one real PDF', async () => {
-    expect(await check('mail', '--yes')).toMatchObject({ code: 2, stderr: expect.stringMatching(/params.to: is required.*--params/s) });
+    expect(await check('mail', '--yes')).toMatchObject({
+      code: 2,
+      stderr: expect.stringMatching(/params.to: is required.*--params/s),
+    });
     expect((await check('mail', '--yes', '--params', '{"to": "me@example.com"}')).code).toBe(0);
     expect(relay.held().map(({ bytes }) => bytes.toString('latin1', 0, 5))).toEqual(['%PDF-']);
   });

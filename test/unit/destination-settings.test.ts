@@ -15,7 +15,10 @@ const USUAL = {
   resend: { url: 'http://127.0.0.1:1', apiKey: 're_1', from: 'billing@example.com' },
   s3: { bucket: 'documents', endpoint: 'http://127.0.0.1:1', accessKeyId: 'id', secretAccessKey: 'secret' },
   sftp: { host: 'sftp.example', user: 'acme', privateKey: key.pem, hostKey: key.fingerprint },
-  module: { module: 'examples/ledger-destination.js', options: { url: 'http://127.0.0.1:1', token: '${UNSET}' } },
+  module: {
+    module: 'examples/ledger-destination.js',
+    options: { url: 'http://127.0.0.1:1', token: '${UNSET}' },
+  },
 };
 const configOf = (type: string, more: object = {}) =>
   new Config({ destinations: { d: { type, ...USUAL[type], ...more } } }, { directory: ROOT, env: {} });
@@ -26,17 +29,41 @@ test.each<[string, object, string]>([
   ['http', { url: 'https://partner.example/{effectkey}' }, 'url: {effectkey} is not a placeholder here'],
   ['http', { body: 'form' }, 'body.type:'],
   ['http', { body: { type: 'json', fields: { name: '{filename}' } } }, 'body.fields: must hold "{document}"'],
-  ['http', { body: { type: 'multipart', fields: { file: { document: null } } } }, 'body.fields: must hold a field whose value is "{document}", in quotes'],
-  ['http', { body: { type: 'json', fields: { a: '{document}', b: '{to}' } } }, 'body.fields: {to} is not a placeholder'],
+  [
+    'http',
+    { body: { type: 'multipart', fields: { file: { document: null } } } },
+    'body.fields: must hold a field whose value is "{document}", in quotes',
+  ],
+  [
+    'http',
+    { body: { type: 'json', fields: { a: '{document}', b: '{to}' } } },
+    'body.fields: {to} is not a placeholder',
+  ],
   ['http', { headers: { 'Content-Length': '5' } }, 'headers.Content-Length: is set for each request'],
-  ['http', { contract: { replies: [{ status: 40, means: 'refused' }] } }, 'contract.replies[0].status[0]: must be a status'],
-  ['http', { contract: { replies: [{ status: 409, equals: 'x', means: 'accepted' }] } }, 'contract.replies[0].field: is required'],
-  ['http', { contract: { lookup: { url: 'https://partner.example/?k={effectKey}', list: 'data' } } }, 'contract.lookup.match: is required'],
+  [
+    'http',
+    { contract: { replies: [{ status: 40, means: 'refused' }] } },
+    'contract.replies[0].status[0]: must be a status',
+  ],
+  [
+    'http',
+    { contract: { replies: [{ status: 409, equals: 'x', means: 'accepted' }] } },
+    'contract.replies[0].field: is required',
+  ],
+  [
+    'http',
+    { contract: { lookup: { url: 'https://partner.example/?k={effectKey}', list: 'data' } } },
+    'contract.lookup.match: is required',
+  ],
   ['http', { signing: { secret: 'plain' } }, 'signing.secret[0]: must be "whsec_"'],
   ['smtp', { url: 'mail.example:587' }, 'url: must be smtp://'],
   ['smtp', { url: 'smtp://mail.example:465' }, 'url: must start with smtps://'],
   ['smtp', { user: 'a', password: 'b', tls: 'optional' }, 'tls: must be "required" with a password'],
-  ['smtp', { url: 'smtp://a:b@127.0.0.1.example', tls: 'optional' }, 'tls: must be "required" with a password'],
+  [
+    'smtp',
+    { url: 'smtp://a:b@127.0.0.1.example', tls: 'optional' },
+    'tls: must be "required" with a password',
+  ],
   ['smtp', { user: 'a' }, 'password: is required with a user'],
   ['smtp', { ca: 'ca.pem' }, 'ca: must be PEM text'],
   ['smtp', { from: 'Billing' }, 'from: must be one e-mail address'],
@@ -62,7 +89,9 @@ test.each<[string, object, string]>([
 });
 
 test('a store with half of a key is refused', () => {
-  expect(() => parseInput('config', storeSettings, { type: 's3', bucket: 'b', accessKeyId: 'id' })).toThrow('secretAccessKey: is required');
+  expect(() => parseInput('config', storeSettings, { type: 's3', bucket: 'b', accessKeyId: 'id' })).toThrow(
+    'secretAccessKey: is required',
+  );
 });
 
 test.each([
@@ -88,7 +117,11 @@ test.each<[object, string[]]>([
 test('only resend promises something by default', async () => {
   for (const type of ['http', 'smtp', 's3', 'sftp'])
     expect((await open(type)).contract).toEqual({ version: 'none', clockSkewMs: 0 });
-  expect((await open('resend')).contract).toEqual({ version: 'resend-24h', clockSkewMs: 0, dedupeWindowMs: 86_400_000 });
+  expect((await open('resend')).contract).toEqual({
+    version: 'resend-24h',
+    clockSkewMs: 0,
+    dedupeWindowMs: 86_400_000,
+  });
 });
 
 describe('params', () => {

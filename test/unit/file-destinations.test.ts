@@ -13,7 +13,11 @@ const on =
   (start) =>
   async (settings: object = {}, { server, ...more }: any = {}) => {
     const rig: any = await closing(start(server));
-    const delivery = await Rehearsal.of({ settings: { ...rig.settings, ...settings }, filename: 'INV-1.pdf', ...more });
+    const delivery = await Rehearsal.of({
+      settings: { ...rig.settings, ...settings },
+      filename: 'INV-1.pdf',
+      ...more,
+    });
     return { ...rig, delivery, trial: new Trial(delivery.destination) };
   };
 
@@ -49,18 +53,27 @@ describe('s3', () => {
     expect([(await delivery.run()).state, held().length]).toEqual(['outcome-unknown', 1]);
   });
 
-  test.each(['atomic', 'ignored'])("leaves another party's object alone where the condition is %s", async (server) => {
-    const { delivery, objects } = await bucket({}, { server });
-    objects.set('2026/INV-1.pdf', foreign());
-    expect(await delivery.run()).toMatchObject({ state: 'failed', reason: { detail: expect.stringContaining('taken by another object') } });
-    expect(objects.get('2026/INV-1.pdf')).toEqual(foreign());
-  });
+  test.each(['atomic', 'ignored'])(
+    "leaves another party's object alone where the condition is %s",
+    async (server) => {
+      const { delivery, objects } = await bucket({}, { server });
+      objects.set('2026/INV-1.pdf', foreign());
+      expect(await delivery.run()).toMatchObject({
+        state: 'failed',
+        reason: { detail: expect.stringContaining('taken by another object') },
+      });
+      expect(objects.get('2026/INV-1.pdf')).toEqual(foreign());
+    },
+  );
 
   test('cannot tell when the look-up is forbidden', async () => {
     const { delivery, loseReply, rules, held } = await bucket(LOOKUP);
     rules.push(({ method }) => (method === 'HEAD' ? [403] : undefined));
     loseReply();
-    expect(await delivery.run()).toMatchObject({ state: 'outcome-unknown', reason: { code: 'lookup-failed' } });
+    expect(await delivery.run()).toMatchObject({
+      state: 'outcome-unknown',
+      reason: { code: 'lookup-failed' },
+    });
     expect(held()).toHaveLength(1);
   });
 
@@ -68,7 +81,10 @@ describe('s3', () => {
     const { trial, rules } = await bucket();
     rules.push(({ method }) => (method === 'HEAD' ? [403] : undefined));
     expect((await trial.send(trial.request(samplePdf(), 'a.pdf'))).status).toBe('accepted');
-    expect(await trial.send(trial.request(samplePdf(), 'a.pdf'))).toMatchObject({ kind: 'credentials', message: expect.stringContaining('s3:GetObject') });
+    expect(await trial.send(trial.request(samplePdf(), 'a.pdf'))).toMatchObject({
+      kind: 'credentials',
+      message: expect.stringContaining('s3:GetObject'),
+    });
   });
 
   test('does not take a deleted object for one that never came', async () => {
@@ -122,7 +138,11 @@ describe('sftp', () => {
     const bytes = Buffer.concat([samplePdf(), randomBytes(1e6)]);
     const { delivery, files, modes } = await dropBox({}, { bytes });
     expect((await delivery.run()).receipt.reference).toBe('/in/INV-1.pdf');
-    expect([[...files.keys()], files.get('/in/INV-1.pdf').equals(bytes), modes]).toEqual([['/in/INV-1.pdf'], true, [0o644]]);
+    expect([[...files.keys()], files.get('/in/INV-1.pdf').equals(bytes), modes]).toEqual([
+      ['/in/INV-1.pdf'],
+      true,
+      [0o644],
+    ]);
   });
 
   test.each([undefined, SFTP_CONTRACT])(
@@ -174,12 +194,18 @@ describe('sftp', () => {
 
   test('names a missing directory', async () => {
     const { delivery } = await dropBox({ directory: '/out' });
-    expect(await delivery.run()).toMatchObject({ state: 'blocked', reason: { detail: expect.stringContaining('/out') } });
+    expect(await delivery.run()).toMatchObject({
+      state: 'blocked',
+      reason: { detail: expect.stringContaining('/out') },
+    });
   });
 
   test('offers no login to a server with another host key, and shows that key', async () => {
     const { delivery, seen, settings } = await dropBox({ hostKey: sshKey().fingerprint });
-    expect(await delivery.run()).toMatchObject({ state: 'blocked', reason: { code: 'credentials', detail: expect.stringContaining(settings.hostKey) } });
+    expect(await delivery.run()).toMatchObject({
+      state: 'blocked',
+      reason: { code: 'credentials', detail: expect.stringContaining(settings.hostKey) },
+    });
     expect(seen).toEqual([]);
   });
 
@@ -188,14 +214,22 @@ describe('sftp', () => {
   test.each<[string, object]>([
     ["a pin on the server's second key", { hostKey: hostKeys[1].fingerprint }],
     ['a pin as ssh-keygen prints it', { hostKey: `256 ${hostKeys[0].fingerprint} sftp.example (ECDSA)` }],
-    ['a pin as ssh-keyscan prints it', { hostKey: `# sftp.example:22 SSH-2.0\r\nsftp.example ${hostKeys[0].line}\r\n` }],
+    [
+      'a pin as ssh-keyscan prints it',
+      { hostKey: `# sftp.example:22 SSH-2.0\r\nsftp.example ${hostKeys[0].line}\r\n` },
+    ],
     ['an old and a new pin', { hostKey: [sshKey().fingerprint, hostKeys[0].fingerprint] }],
     ['a password', { privateKey: undefined, password: SFTP_PASSWORD }],
     ['a key with a passphrase', { privateKey: userKey.pem, passphrase: 'open sesame' }],
-    ['a key saved on Windows', { privateKey: userKey.pem.replaceAll('\n', '\r\n'), passphrase: 'open sesame' }],
+    [
+      'a key saved on Windows',
+      { privateKey: userKey.pem.replaceAll('\n', '\r\n'), passphrase: 'open sesame' },
+    ],
   ])('logs in with %s', async (_, settings) => {
     const rig = await closing(sftpRig({ hostKeys, userKey }));
     const usual = { ...rig.settings, passphrase: 'open sesame' };
-    expect((await (await Rehearsal.of({ settings: { ...usual, ...settings } })).run()).state).toBe('delivered');
+    expect((await (await Rehearsal.of({ settings: { ...usual, ...settings } })).run()).state).toBe(
+      'delivered',
+    );
   });
 });

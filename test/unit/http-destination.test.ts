@@ -41,7 +41,11 @@ describe('requests', () => {
   test('a multipart body holds the stated fields, the params, and the file last', async () => {
     const fields = { upload: '{document}', external_id: 'z-{effectKey}', meta: { name: '{filename}' } };
     const params = { note: 'a\r\n--b\r\n{effectKey}', copies: 2 };
-    const { requests, trial, request } = await api([CREATED], () => ({ body: { type: 'multipart', fields } }), { params });
+    const { requests, trial, request } = await api(
+      [CREATED],
+      () => ({ body: { type: 'multipart', fields } }),
+      { params },
+    );
     await trial.send(request);
     const entries = [...(await formOf(requests[0]))];
     const [name, file] = entries.pop() as [string, File];
@@ -56,26 +60,41 @@ describe('requests', () => {
   });
 
   test('a JSON body places params where the config says, and keeps their types', async () => {
-    const fields = { to: '{params.to}', title: 'For {params.name}', files: [{ data: 'data:application/pdf;base64,{document}' }] };
+    const fields = {
+      to: '{params.to}',
+      title: 'For {params.name}',
+      files: [{ data: 'data:application/pdf;base64,{document}' }],
+    };
     const params = { to: ['a', 'b'], name: '{document}', address: { city: 'Łódź' } };
-    const { requests, trial, request } = await api([CREATED], () => ({ body: { type: 'json', fields } }), { params });
+    const { requests, trial, request } = await api([CREATED], () => ({ body: { type: 'json', fields } }), {
+      params,
+    });
     await trial.send(request);
     expect(jsonIn(requests[0])).toEqual({
       to: ['a', 'b'],
       title: 'For {document}',
-      files: [{ data: `data:application/pdf;base64,${Buffer.from(request.document.bytes).toString('base64')}` }],
+      files: [
+        { data: `data:application/pdf;base64,${Buffer.from(request.document.bytes).toString('base64')}` },
+      ],
       address: { city: 'Łódź' },
     });
   });
 
-  test.each(['raw', 'multipart', 'json'])('a repeated %s request is the same, byte for byte', async (body) => {
-    const { requests, delivery } = await api([[500], CREATED], () => ({ body, contract: { dedupe: { window: '1h' } } }), {
-      params: { z: 1, a: 'b' },
-    });
-    expect((await delivery.run()).receipt).toMatchObject({ via: 'replay', reference: 'a1' });
-    expect(requests).toHaveLength(2);
-    expect(requests[1]).toEqual(requests[0]);
-  });
+  test.each(['raw', 'multipart', 'json'])(
+    'a repeated %s request is the same, byte for byte',
+    async (body) => {
+      const { requests, delivery } = await api(
+        [[500], CREATED],
+        () => ({ body, contract: { dedupe: { window: '1h' } } }),
+        {
+          params: { z: 1, a: 'b' },
+        },
+      );
+      expect((await delivery.run()).receipt).toMatchObject({ via: 'replay', reference: 'a1' });
+      expect(requests).toHaveLength(2);
+      expect(requests[1]).toEqual(requests[0]);
+    },
+  );
 
   test("the method, the URL, and the key's header and quoting follow the config", async () => {
     const { requests, trial, request } = await api([CREATED], (url) => ({
@@ -101,16 +120,24 @@ describe('requests', () => {
     await trial.send(request);
     const [{ body, headers }] = requests;
     expect(headers['webhook-id']).toBe(request.effectKey);
-    for (const one of secret) expect(new Webhook(one).verify(body, headers as any)).toEqual(jsonIn(requests[0]));
+    for (const one of secret)
+      expect(new Webhook(one).verify(body, headers as any)).toEqual(jsonIn(requests[0]));
   });
 
   test('the signature of a raw body covers its bytes, and not their reading as text', async () => {
     const key = randomBytes(32);
-    const { requests, trial, request } = await api([CREATED], () => ({ signing: { secret: `whsec_${key.toString('base64')}` } }));
+    const { requests, trial, request } = await api([CREATED], () => ({
+      signing: { secret: `whsec_${key.toString('base64')}` },
+    }));
     await trial.send(request);
     const [{ body, headers }] = requests;
-    const signed = Buffer.concat([Buffer.from(`${request.effectKey}.${headers['webhook-timestamp']}.`), body]);
-    expect(headers['webhook-signature']).toBe(`v1,${createHmac('sha256', key).update(signed).digest('base64')}`);
+    const signed = Buffer.concat([
+      Buffer.from(`${request.effectKey}.${headers['webhook-timestamp']}.`),
+      body,
+    ]);
+    expect(headers['webhook-signature']).toBe(
+      `v1,${createHmac('sha256', key).update(signed).digest('base64')}`,
+    );
   });
 });
 
@@ -156,10 +183,18 @@ describe('replies', () => {
   });
 
   test.each<[string, (key: string) => Said, object]>([
-    ['our item', (key) => [200, { data: [{ ref: 'x' }, { id: 5, ref: key }] }], { status: 'found', reference: '5' }],
+    [
+      'our item',
+      (key) => [200, { data: [{ ref: 'x' }, { id: 5, ref: key }] }],
+      { status: 'found', reference: '5' },
+    ],
     ['two of ours', (key) => [200, { data: [{ ref: key }, { ref: key }] }], { details: { copies: 2 } }],
     ['an empty list', () => [200, { data: [] }], { status: 'absent' }],
-    ["others' items, as when the filter is ignored", () => [200, { data: [{ ref: 'x' }] }], { status: 'cannot-tell' }],
+    [
+      "others' items, as when the filter is ignored",
+      () => [200, { data: [{ ref: 'x' }] }],
+      { status: 'cannot-tell' },
+    ],
     ['no list', () => [200, { results: [] }], { status: 'cannot-tell' }],
     ['a 404', () => [404], { status: 'cannot-tell' }],
   ])('a search that answers with %s', async (_, answer, finding) => {
@@ -170,8 +205,13 @@ describe('replies', () => {
   });
 
   test('an empty list is not taken for a document when the config expects no list', async () => {
-    const { trial, request } = await api([[200, []]], (url) => ({ contract: { lookup: { url: `${url}/?k={effectKey}` } } }));
-    expect(await trial.lookup(request)).toEqual({ status: 'cannot-tell', message: expect.stringContaining('set "list"') });
+    const { trial, request } = await api([[200, []]], (url) => ({
+      contract: { lookup: { url: `${url}/?k={effectKey}` } },
+    }));
+    expect(await trial.lookup(request)).toEqual({
+      status: 'cannot-tell',
+      message: expect.stringContaining('set "list"'),
+    });
   });
 
   test.each([
@@ -187,7 +227,9 @@ describe('replies', () => {
       contract: { withdraw: { url: `${url}/documents/{reference}/cancel`, method: 'POST' } },
     }));
     expect((await trial.withdraw(request, reference)).status).toBe(path ? 'accepted' : 'no-effect');
-    expect(requests.map(({ method, url }) => `${method} ${url.pathname}`)).toEqual(path ? [`POST ${path}`] : []);
+    expect(requests.map(({ method, url }) => `${method} ${url.pathname}`)).toEqual(
+      path ? [`POST ${path}`] : [],
+    );
   });
 });
 
@@ -225,7 +267,9 @@ describe('faults', () => {
     ['a past date', () => 'Wed, 21 Oct 2015 07:28:00 GMT', 30_000, 60_000],
     ['junk', () => 'soon', 30_000, 60_000],
   ])('a Retry-After of %s is never answered early', async (_, header, leastMs, mostMs) => {
-    const { requests, delivery } = await api([[429, '', { 'retry-after': header() }], CREATED], () => ({ retry: { initial: '1m' } }));
+    const { requests, delivery } = await api([[429, '', { 'retry-after': header() }], CREATED], () => ({
+      retry: { initial: '1m' },
+    }));
     const { view, plan } = await delivery.move();
     const waitMs = Date.parse(view.nextAttemptAt!) - Date.parse((await delivery.journal())[1].at);
     expect(waitMs).toBeGreaterThanOrEqual(leastMs);
@@ -249,20 +293,35 @@ describe('faults', () => {
     if (!server.listening) await once(server, 'listening');
     const url = `https://127.0.0.1:${(server.address() as any).port}`;
     const delivery = await Rehearsal.of({ settings: { type: 'http', url, ...QUICK } });
-    expect(await delivery.run()).toMatchObject({ state: 'blocked', reason: { detail: expect.stringMatching(/self.signed/) } });
+    expect(await delivery.run()).toMatchObject({
+      state: 'blocked',
+      reason: { detail: expect.stringMatching(/self.signed/) },
+    });
     expect((await delivery.journal()).map(({ type }) => type)).not.toContain('claim');
   });
 
   test('a reply that never comes is unknown at the timeout', async () => {
     const server = await closing(serveHttp(() => new Promise(() => {})));
-    const delivery = await Rehearsal.of({ settings: { type: 'http', url: server.url, timeout: '300ms', retry: { attempts: 50 } } });
-    expect(await delivery.run()).toMatchObject({ state: 'outcome-unknown', reason: { detail: 'no answer within 300ms' } });
+    const delivery = await Rehearsal.of({
+      settings: { type: 'http', url: server.url, timeout: '300ms', retry: { attempts: 50 } },
+    });
+    expect(await delivery.run()).toMatchObject({
+      state: 'outcome-unknown',
+      reason: { detail: 'no answer within 300ms' },
+    });
   });
 
   test('a changed body stops a repeat, and a changed token does not', async () => {
-    const settings = () => ({ headers: { Authorization: 'Bearer first-token' }, contract: { dedupe: { window: '1h' } } });
+    const settings = () => ({
+      headers: { Authorization: 'Bearer first-token' },
+      contract: { dedupe: { window: '1h' } },
+    });
     const states: string[] = [];
-    for (const change of [{ body: 'json' }, { key: { quoted: true } }, { headers: { Authorization: 'Bearer second-token' } }]) {
+    for (const change of [
+      { body: 'json' },
+      { key: { quoted: true } },
+      { headers: { Authorization: 'Bearer second-token' } },
+    ]) {
       const { delivery } = await api([[500], CREATED], settings);
       await delivery.move();
       await delivery.reconfigure(change);

@@ -59,7 +59,9 @@ describe('an e-mail by SMTP', () => {
   test.each(['=?utf-8?Q?Paid=0D=0ABcc:_x@example.com?=', 'x'.repeat(900), 'ż'.repeat(900)])(
     'keeps subject %# as text, in lines that a relay takes',
     async (subject) => {
-      const { delivery, messages } = await relay({ params: { subject, to: `${'=?utf-8?Q?Bo?='} <ana@example.com>` } });
+      const { delivery, messages } = await relay({
+        params: { subject, to: `${'=?utf-8?Q?Bo?='} <ana@example.com>` },
+      });
       await delivery.run();
       expect(messages[0].subject).toBe(subject);
       expect(messages[0].recipients).toEqual(['ana@example.com']);
@@ -89,7 +91,9 @@ describe('an e-mail by SMTP', () => {
   });
 
   test('with recipients answered 250, 550 and 450, reaches the first once and names the others', async () => {
-    const { delivery, messages } = await relay({ params: { to: ['ana@example.com', '550@example.com', '450@example.com'] } });
+    const { delivery, messages } = await relay({
+      params: { to: ['ana@example.com', '550@example.com', '450@example.com'] },
+    });
     expect(await delivery.run()).toMatchObject({
       reason: { code: 'partial' },
       receipt: {
@@ -108,13 +112,20 @@ describe('an e-mail by SMTP', () => {
 });
 
 describe('a cut in an SMTP session', () => {
-  const reply = (start: string, cut = 'before') => ({ from, text }) => (from === 'server' && text.includes(start) ? cut : undefined);
+  const reply =
+    (start: string, cut = 'before') =>
+    ({ from, text }) =>
+      from === 'server' && text.includes(start) ? cut : undefined;
   test.each<[string, any, string]>([
     ['before the greeting', reply('220 '), 'delivered'],
     ['after the login', reply('235 ', 'after'), 'delivered'],
     ['before the go-ahead for the body', reply('354 '), 'delivered'],
     ['within the body', ({ text }) => (text.includes('Message-ID') ? 'before' : undefined), 'delivered'],
-    ['after the final dot', (passage) => (passage.from === 'server' && afterDot(passage) ? 'before' : undefined), 'outcome-unknown'],
+    [
+      'after the final dot',
+      (passage) => (passage.from === 'server' && afterDot(passage) ? 'before' : undefined),
+      'outcome-unknown',
+    ],
     ['after the 250', reply('250 Queued', 'after'), 'delivered'],
   ])('%s leaves one copy', async (_, rule, state) => {
     // Larger than a socket's buffers, so that a cut within the body is felt before the dot.
@@ -138,19 +149,54 @@ describe('a cut in an SMTP session', () => {
 });
 
 describe("a relay's answer", () => {
-  const afterBody = (code: number) => ({ onData: (stream, _, done) => buffer(stream).then(() => done(smtpError(code, 'No'))) });
+  const afterBody = (code: number) => ({
+    onData: (stream, _, done) => buffer(stream).then(() => done(smtpError(code, 'No'))),
+  });
   test.each<[string, object, string, string]>([
     ['of 550 to every recipient', { params: { to: '550@example.com' } }, 'failed', 'refused'],
-    ['of 450 to one and 550 to the other', { params: { to: ['450@example.com', '550@example.com'] } }, 'blocked', 'unavailable'],
+    [
+      'of 450 to one and 550 to the other',
+      { params: { to: ['450@example.com', '550@example.com'] } },
+      'blocked',
+      'unavailable',
+    ],
     ['of 554 to the message', { server: afterBody(554) }, 'failed', 'refused'],
     ['of 451 to the message', { server: afterBody(451) }, 'blocked', 'unavailable'],
     ['of 421 after the dot', { server: afterBody(421) }, 'outcome-unknown', 'no-contract'],
     ['that the message is too large', { server: { size: 100 } }, 'failed', 'refused'],
-    ['that it wants a login', { settings: { user: undefined, password: undefined } }, 'blocked', 'credentials'],
-    ['that the sender is not ours', { server: { onMailFrom: (_a, _s, done) => done(smtpError(553, 'Not yours')) } }, 'blocked', 'credentials'],
-    ['that it does not relay for us', { server: { onRcptTo: (_a, _s, done) => done(smtpError(554, 'Relay access denied')) } }, 'blocked', 'credentials'],
-    ['of 554 as its greeting', { server: { onConnect: (_s, done) => done(smtpError(554, 'Go away')) } }, 'blocked', 'unavailable'],
-    ['that never comes', { server: { onData: (stream) => stream.resume() }, settings: { timeout: '1s', retry: { attempts: 50 } } }, 'outcome-unknown', 'no-contract'],
+    [
+      'that it wants a login',
+      { settings: { user: undefined, password: undefined } },
+      'blocked',
+      'credentials',
+    ],
+    [
+      'that the sender is not ours',
+      { server: { onMailFrom: (_a, _s, done) => done(smtpError(553, 'Not yours')) } },
+      'blocked',
+      'credentials',
+    ],
+    [
+      'that it does not relay for us',
+      { server: { onRcptTo: (_a, _s, done) => done(smtpError(554, 'Relay access denied')) } },
+      'blocked',
+      'credentials',
+    ],
+    [
+      'of 554 as its greeting',
+      { server: { onConnect: (_s, done) => done(smtpError(554, 'Go away')) } },
+      'blocked',
+      'unavailable',
+    ],
+    [
+      'that never comes',
+      {
+        server: { onData: (stream) => stream.resume() },
+        settings: { timeout: '1s', retry: { attempts: 50 } },
+      },
+      'outcome-unknown',
+      'no-contract',
+    ],
   ])('%s', async (_, options, state, code) => {
     expect(await (await relay(options)).delivery.run()).toMatchObject({ state, reason: { code } });
   });
@@ -162,7 +208,9 @@ describe("a relay's answer", () => {
 
 describe('TLS for SMTP', () => {
   const starttls = { ...certificate, disabledCommands: [] };
-  const smtps = (more: object) => ({ url }) => ({ url: url.replace('smtp:', 'smtps:'), ...more });
+  const smtps =
+    (more: object) =>
+    ({ url }) => ({ url: url.replace('smtp:', 'smtps:'), ...more });
 
   test.each<[string, object, unknown]>([
     ['STARTTLS with a trusted certificate', starttls, { tls: 'required', ca: certificate.cert }],
@@ -180,7 +228,10 @@ describe('TLS for SMTP', () => {
     ['shows an untrusted certificate at once', { ...certificate, secure: true }, smtps({})],
   ])('a relay that %s gets no password and no message', async (_, server, settings) => {
     const { delivery, logins, messages } = await relay({ server, settings });
-    expect(await delivery.run()).toMatchObject({ state: 'blocked', reason: { detail: expect.stringMatching(/TLS|certificate/) } });
+    expect(await delivery.run()).toMatchObject({
+      state: 'blocked',
+      reason: { detail: expect.stringMatching(/TLS|certificate/) },
+    });
     expect([logins, messages]).toEqual([[], []]);
   });
 
@@ -199,8 +250,16 @@ describe('TLS for SMTP', () => {
 describe('an e-mail by Resend', () => {
   test('is spelled as its API asks', async () => {
     const rig = await closing(resendRig());
-    const params = { to: 'Müller, Ana <ana@example.com>', bcc: ['ana@example.com', 'bo@example.com'], html: '<p>Hi</p>' };
-    const delivery = await Rehearsal.of({ settings: { ...rig.settings, replyTo: 'help@example.com' }, params, filename: 'A 1.pdf' });
+    const params = {
+      to: 'Müller, Ana <ana@example.com>',
+      bcc: ['ana@example.com', 'bo@example.com'],
+      html: '<p>Hi</p>',
+    };
+    const delivery = await Rehearsal.of({
+      settings: { ...rig.settings, replyTo: 'help@example.com' },
+      params,
+      filename: 'A 1.pdf',
+    });
     const { receipt, effectKey } = await delivery.run();
     expect(rig.emails).toEqual([
       {
@@ -211,7 +270,13 @@ describe('an e-mail by Resend', () => {
         reply_to: ['help@example.com'],
         subject: 'A 1.pdf',
         html: '<p>Hi</p>',
-        attachments: [{ filename: 'A 1.pdf', content_type: 'application/pdf', content: Buffer.from(delivery.bytes).toString('base64') }],
+        attachments: [
+          {
+            filename: 'A 1.pdf',
+            content_type: 'application/pdf',
+            content: Buffer.from(delivery.bytes).toString('base64'),
+          },
+        ],
       },
     ]);
     expect(rig.requests[0].headers['idempotency-key']).toBe(effectKey);

@@ -15,9 +15,13 @@ let modules = 0;
 function moduleOf(source: string, settings: object = {}) {
   const module = `./module-${modules++}.js`;
   writeFileSync(join(scratch.path, module), source);
-  return Rehearsal.of({ settings: { type: 'module', module, ...QUICK, ...settings }, directory: scratch.path });
+  return Rehearsal.of({
+    settings: { type: 'module', module, ...QUICK, ...settings },
+    directory: scratch.path,
+  });
 }
-const node = (script: string) => execFileSync(process.execPath, ['-e', script], { cwd: ROOT, encoding: 'utf8' }).trim();
+const node = (script: string) =>
+  execFileSync(process.execPath, ['-e', script], { cwd: ROOT, encoding: 'utf8' }).trim();
 
 test.each([
   ['return { reference: 7 }', 'delivered'],
@@ -37,7 +41,10 @@ test.each([
 });
 
 test('a receipt that comes after the timeout still counts', async () => {
-  const delivery = await moduleOf(`exports.send = () => new Promise((resolve) => { globalThis.answer = resolve; });`, { timeout: '200ms' });
+  const delivery = await moduleOf(
+    `exports.send = () => new Promise((resolve) => { globalThis.answer = resolve; });`,
+    { timeout: '200ms' },
+  );
   expect((await delivery.run()).state).toBe('outcome-unknown');
   (globalThis as any).answer({ reference: 'late' });
   expect((await eventually(async () => (await delivery.move()).view.receipt)).reference).toBe('late');
@@ -60,8 +67,13 @@ test('a look-up is used only once the contract states it', async () => {
 
 test('credentials among its options are blanked out of its errors, at any depth', async () => {
   const options = { apiKey: 'first-secret', login: { user: 'someone', password: 'second-secret' } };
-  const delivery = await moduleOf('exports.send = (_, { options }) => { throw new Error(JSON.stringify(options)); };', { options });
-  expect((await delivery.run()).reason?.detail).toBe('{"apiKey":"[secret]","login":{"user":"someone","password":"[secret]"}}');
+  const delivery = await moduleOf(
+    'exports.send = (_, { options }) => { throw new Error(JSON.stringify(options)); };',
+    { options },
+  );
+  expect((await delivery.run()).reason?.detail).toBe(
+    '{"apiKey":"[secret]","login":{"user":"someone","password":"[secret]"}}',
+  );
 });
 
 test.each([
@@ -69,7 +81,11 @@ test.each([
   ['module.exports = () => {};', {}, 'must export the result of defineDestination'],
   ['throw new Error("Broken at load");', {}, 'could not be loaded: Broken at load'],
   ['exports.send = () => {}; exports.params = { to: "text" };', {}, 'module.params: must be a zod schema'],
-  ['exports.send = () => {};', { contract: { lookup: {} } }, 'contract.lookup: is more than this destination can do'],
+  [
+    'exports.send = () => {};',
+    { contract: { lookup: {} } },
+    'contract.lookup: is more than this destination can do',
+  ],
 ])('`%s` is refused at start', async (source, settings, message) => {
   await expect(moduleOf(source, settings)).rejects.toThrow(message);
 });
@@ -77,12 +93,16 @@ test.each([
 test("the example's own schemas check its options and params", async () => {
   const rig = await closing(ledgerRig());
   await expect(Rehearsal.of({ ...rig, params: {} })).rejects.toThrow('params.account: is required');
-  await expect(Rehearsal.of({ ...rig, settings: { ...rig.settings, options: {} } })).rejects.toThrow('options.url: is required');
+  await expect(Rehearsal.of({ ...rig, settings: { ...rig.settings, options: {} } })).rejects.toThrow(
+    'options.url: is required',
+  );
   expect((await (await Rehearsal.of({ ...rig, params: { account: '1' } })).run()).state).toBe('failed');
 });
 
 test('the example is under 40 lines', () => {
-  expect(readFileSync(join(ROOT, 'examples', 'ledger-destination.js'), 'utf8').split('\n').length).toBeLessThan(40);
+  expect(
+    readFileSync(join(ROOT, 'examples', 'ledger-destination.js'), 'utf8').split('\n').length,
+  ).toBeLessThan(40);
 });
 
 test('an ES module works under Node itself', () => {

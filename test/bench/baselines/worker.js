@@ -14,7 +14,8 @@ function drawWithPdfkit({ number, date, seller, customer, items }) {
   const page = new PDFDocument({ font: FONT });
   page.fontSize(20).text(`Invoice ${number}`).fontSize(10).text(date).moveDown();
   for (const { name, address } of [seller, customer]) page.text([name, ...address].join('\n')).moveDown();
-  for (const { description, quantity, unitPrice } of items) page.text(`${description}  ${quantity} × ${unitPrice}`);
+  for (const { description, quantity, unitPrice } of items)
+    page.text(`${description}  ${quantity} × ${unitPrice}`);
   page.text(`Total ${items.reduce((sum, item) => sum + item.quantity * item.unitPrice, 0).toFixed(2)}`).end();
   return buffer(page);
 }
@@ -24,14 +25,22 @@ async function main() {
   const activities = {
     async render(data) {
       const path = join(directory, `${randomUUID()}.pdf`);
-      await writeFile(path, kind === 'tutorial' ? await drawWithPdfkit(data) : (await documents.render('invoice', data)).bytes);
+      await writeFile(
+        path,
+        kind === 'tutorial' ? await drawWithPdfkit(data) : (await documents.render('invoice', data)).bytes,
+      );
       return path;
     },
     post: async (path) => (await fetch(url, { method: 'POST', body: await readFile(path) })).json(),
   };
   Runtime.install({ logger: new DefaultLogger('ERROR') });
   const connection = await NativeConnection.connect({ address: process.env.TEMPORAL_ADDRESS });
-  const worker = await Worker.create({ connection, taskQueue: kind, activities, workflowsPath: require.resolve('./workflows') });
+  const worker = await Worker.create({
+    connection,
+    taskQueue: kind,
+    activities,
+    workflowsPath: require.resolve('./workflows'),
+  });
   console.log('worker ready');
   await worker.run();
 }
