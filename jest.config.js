@@ -28,6 +28,7 @@ module.exports = {
   testTimeout: 120_000,
   projects: [
     project('unit'),
+    project('package'),
     ...['integration', 'browser', 'servers', 'load'].map((name) => project(name, withTemporal)),
   ],
 };

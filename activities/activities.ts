@@ -23,7 +23,10 @@ export function createActivities(deps: Dependencies, config: Config): Activities
   const notifies = readNotifications(config) !== undefined;
   const { retain } = config.read(['store'], storeSettings);
 
-  async function run<Result>(work: (workflowId: string) => Promise<Result>): Promise<Result> {
+  async function run<Result>(
+    work: (workflowId: string) => Promise<Result>,
+    stepId?: string,
+  ): Promise<Result> {
     const context = Context.current();
     const { workflowExecution, activityType } = context.info;
     const workflowId = workflowExecution?.workflowId ?? '';
@@ -32,7 +35,7 @@ export function createActivities(deps: Dependencies, config: Config): Activities
       return await work(workflowId);
     } catch (error) {
       if (error instanceof ErasedError) throw ApplicationFailure.nonRetryable(error.message, ERASED_FAILURE);
-      deps.log.warn({ workflowId, activityType, error: messageOf(error) }, 'activity failed');
+      deps.log.warn({ workflowId, stepId, activityType, error: messageOf(error) }, 'activity failed');
       throw error;
     } finally {
       clearInterval(heartbeat);
@@ -41,7 +44,7 @@ export function createActivities(deps: Dependencies, config: Config): Activities
 
   return {
     prepare: (input) => run((workflowId) => prepare(deps, workflowId, input, notifies)),
-    advance: (input) => run((workflowId) => advance(deps, workflowId, input, admit)),
+    advance: (input) => run((workflowId) => advance(deps, workflowId, input, admit), input.stepId),
     act: (input) => run((workflowId) => act(deps, workflowId, input)),
     notify: (notice) => run(() => notify(config, deps.store, notice)),
     sweep: (page) => run(() => sweep(deps, retain, page)),

@@ -21,9 +21,13 @@ export const digest = z.string().regex(DIGEST, 'must be "sha256:" and 64 lower-c
 
 export const workflowId = z.string().regex(WORKFLOW_ID, 'must be "delivery-" and 32 hex digits');
 
-export const instant = z.iso.datetime({
-  offset: true,
-  error: 'must be a date and time with its zone, such as 2026-12-01T09:30:00Z',
-});
+export const instant = z.iso
+  .datetime({
+    offset: true,
+    abort: true,
+    error: 'must be a date and time with its zone, such as 2026-12-01T09:30:00Z',
+  })
+  // Instants are stored in UTC, and must be readable again in that form.
+  .refine((time) => /^\d{4}-/.test(new Date(time).toISOString()), 'must lie in the years 0 to 9999, in UTC');
 
 export const jsonObject = z.record(z.string(), z.unknown());

@@ -1,0 +1,122 @@
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { devDependencies } from '../../package.json';
+import { freeTemporalPort } from '../support/ports';
+import { ROOT, startProcess } from '../support/processes';
+
+jest.setTimeout(900_000);
+
+const scratch = mkdtempSync(join(tmpdir(), 'z29c-package-'));
+afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+
+/** As a user's shell has it: nothing that `npm run` adds, and no Temporal or config of the developer's. */
+const userEnv = Object.fromEntries(
+  Object.entries(process.env).filter(
+    ([name]) => !/^(npm_(?!config_(registry|cache))|TEMPORAL_|Z29C_|NODE_ENV)/.test(name),
+  ),
+);
+
+async function run(cwd, env, program, ...args) {
+  const { code, stdout, stderr } = await startProcess(program, args, { cwd, env }).ended;
+  if (code !== 0) throw new Error(`${program} ${args.join(' ')} ended with ${code}:\n${stdout}${stderr}`);
+  return stdout;
+}
+
+const SOURCES = {
+  async 'npm pack'() {
+    await run(ROOT, userEnv, 'npm', 'pack', '--pack-destination', scratch);
+    return join(scratch, readdirSync(scratch).find((name) => name.endsWith('.tgz'))!);
+  },
+  // This one holds what is committed.
+  'a git URL': async () => `git+${pathToFileURL(ROOT)}`,
+};
+
+/** Valid as ESM and as CommonJS. It runs its own worker, on a task queue of its own. */
+const PROGRAM = `
+import { type Status, Z29cClient } from 'z29c/client';
+import { defineDestination } from 'z29c/destination';
+import { Sandbox, sandboxDestinations } from 'z29c/testing';
+import { Config, startWorker } from 'z29c/worker';
+
+async function main(name: string): Promise<void> {
+  process.env.Z29C_TASK_QUEUE = name;
+  const sandbox = await Sandbox.start({ directory: name, port: 0 });
+  const store = { type: 'directory', path: name + '-store' };
+  const worker = await startWorker({ config: new Config({ store, destinations: sandboxDestinations(sandbox.url) }) });
+  const client = Z29cClient.fromEnvironment();
+  const document = { template: 'letter', data: { title: 'Hello', body: 'مرحبا שלום' } };
+  const result = await client.submit({ subject: 'acme', key: name, document, deliveries: [{ destination: 'opaque' }] });
+  // @ts-expect-error A conflict has no workflow ID, and the types know it.
+  const status: Status = await client.wait(result.workflowId);
+  console.log('RESULT', status.state, sandbox.effects().length, typeof defineDestination);
+  await Promise.all([worker.stop(), client.close(), sandbox.close()]);
+}
+void main(process.argv[2] ?? '');
+`;
+
+describe.each(Object.keys(SOURCES))('installed from %s, in an empty folder', (source) => {
+  const cwd = join(scratch, source);
+  const bin = join(cwd, 'node_modules', '.bin', 'z29c');
+  let env;
+  let dev;
+  const z29c = async (...args) => JSON.parse(await run(cwd, env, bin, ...args, '--json'));
+
+  beforeAll(async () => {
+    mkdirSync(cwd);
+    writeFileSync(join(cwd, 'package.json'), '{}');
+    env = { ...userEnv, TEMPORAL_PORT: String(await freeTemporalPort()) };
+    const types = `@types/node@${devDependencies['@types/node']}`;
+    await run(cwd, env, 'npm', 'install', '--no-audit', '--no-fund', await SOURCES[source](), types);
+    await z29c('init');
+    dev = startProcess(bin, ['dev'], { cwd, env });
+    await dev.prints('Ctrl-C');
+  });
+  afterAll(() => dev?.kill('SIGINT'));
+
+  const link = (label) => new RegExp(`${label} +(\\S+)`).exec(dev.output.stdout)![1];
+
+  test("the new project's command and spreadsheet are delivered, once each", async () => {
+    const status = await z29c('send', 'command.json', '--wait');
+    expect(status.state).toBe('delivered');
+    await z29c('batch', 'invoices.csv', '--spec', 'invoices.spec.yaml', '--wait');
+    const commands = await z29c('batch', 'invoices.csv', '--spec', 'invoices.spec.yaml', '--dry-run');
+    const effects: any = await (await fetch(link('Sandbox effects'))).json();
+    expect(effects).toHaveLength(1 + commands.length);
+    expect(effects.filter(({ key }) => key === status.steps[0].effectKey)).toHaveLength(1);
+    expect(await z29c('doctor')).toMatchObject({ ok: true });
+  });
+
+  test('the web app is served, with every file that its page names', async () => {
+    const page = await (await fetch(link('Web app'))).text();
+    const assets = [...page.matchAll(/"(\/assets\/[^"]+)"/g)].map(([, path]) => path);
+    expect(assets).toContainEqual(expect.stringMatching(/\.js$/));
+    for (const path of assets) expect((await fetch(new URL(path, link('Web app')))).status).toBe(200);
+  });
+
+  test.each(['mts', 'cts'])(
+    'a .%s program type-checks against the entry points, and delivers',
+    async (kind) => {
+      writeFileSync(join(cwd, `program.${kind}`), PROGRAM);
+      const flags = [
+        '--strict',
+        '--module',
+        'node20',
+        '--target',
+        'es2023',
+        '--types',
+        'node',
+        '--skipLibCheck',
+      ];
+      await run(cwd, env, join(ROOT, 'node_modules', '.bin', 'tsc'), ...flags, `program.${kind}`);
+      const output = await run(cwd, env, process.execPath, `program.${kind.replace('t', 'j')}`, kind);
+      expect(output).toContain('RESULT delivered 1 function');
+    },
+  );
+
+  test('it brings no sources, tests or build tools', () => {
+    for (const path of ['z29c/test', 'z29c/protocol', 'jest', 'vite'])
+      expect([path, existsSync(join(cwd, 'node_modules', path))]).toEqual([path, false]);
+  });
+});
