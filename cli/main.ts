@@ -66,4 +66,10 @@ async function main(argv: string[]): Promise<void> {
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') throw error;
 });
-void main(process.argv.slice(2));
+const flushed = (stream: NodeJS.WriteStream): Promise<unknown> =>
+  new Promise((resolve) => stream.write('', resolve));
+
+// Temporal's runtime, or a user's destination module, may hold the process open after the command has ended.
+void main(process.argv.slice(2))
+  .then(() => Promise.all([process.stdout, process.stderr].map(flushed)))
+  .then(() => process.exit());

@@ -1,11 +1,12 @@
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import staticFiles from '@fastify/static';
 import type { FastifyInstance } from 'fastify';
+import { packageFile } from '../config/package-file';
 import { HttpProblem, sendProblem } from './problems';
 
 /** Serves the built web app. Its pages hold no data, so they need no session. */
 export async function mountPages(app: FastifyInstance): Promise<void> {
-  const root = join(dirname(require.resolve('z29c/package.json')), 'dist', 'web');
+  const root = packageFile('dist', 'web');
   // An asset's name holds its digest, so it never changes.
   await app.register(staticFiles, {
     root: join(root, 'assets'),

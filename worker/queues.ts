@@ -1,13 +1,12 @@
-import { dirname, join } from 'node:path';
 import type { WorkerOptions } from '@temporalio/worker';
 import { HEARTBEAT_MS } from '../activities/activities';
 import { SHARED_SLOTS_PER_DESTINATION } from '../activities/admission';
 import type { Destinations } from '../activities/destinations/destinations';
+import { packageFile } from '../config/package-file';
 import { destinationQueue, notificationQueue } from '../protocol/names';
 import type { Activities } from '../protocol/reports';
 
-export const workflowBundlePath = (): string =>
-  join(dirname(require.resolve('z29c/package.json')), 'dist', 'workflow-bundle.js');
+export const workflowBundlePath = (): string => packageFile('dist', 'workflow-bundle.js');
 
 /** Slots that calls to destinations can never fill, left for rendering and for reviewers' actions. */
 const FREE_SLOTS = 24;

@@ -2,8 +2,9 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { stringify } from 'yaml';
 import { filesUnder } from '../../activities/documents/folder';
-import { BUILT_IN_TEMPLATES, PACKAGE_ROOT } from '../../activities/documents/locations';
+import { BUILT_IN_TEMPLATES } from '../../activities/documents/locations';
 import { CONFIG_NAME } from '../../config/config';
+import { packageFile } from '../../config/package-file';
 import { sandboxDestinations } from '../../sandbox/config';
 
 import { SANDBOX_PORT_OFFSET, temporalPort } from '../ports';
@@ -23,7 +24,7 @@ ${stringify({ destinations: sandboxDestinations(`http://127.0.0.1:${temporalPort
 
 /** By path inside the project. */
 function projectFiles(): Record<string, string | Buffer> {
-  const example = (name: string): string => readFileSync(join(PACKAGE_ROOT, 'examples/batch', name), 'utf8');
+  const example = (name: string): string => readFileSync(packageFile('examples/batch', name), 'utf8');
   const template = filesUnder(join(BUILT_IN_TEMPLATES, 'invoice'));
   const data = JSON.parse(readFileSync(join(BUILT_IN_TEMPLATES, 'invoice/sample.json'), 'utf8'));
   const first = {

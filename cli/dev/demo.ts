@@ -1,6 +1,6 @@
-import { dirname, join } from 'node:path';
 import { Z29cClient } from '../../client/client';
 import { readJsonFile } from '../../config/json-file';
+import { packageFile } from '../../config/package-file';
 import { parseCommand } from '../../protocol/command';
 import type { Status, StepStatus } from '../../protocol/status';
 import type { Sandbox } from '../../sandbox/sandbox';
@@ -35,7 +35,7 @@ function resolvingCommand(status: Status, step: StepStatus, sandbox: Sandbox): s
 
 /** Sends examples/lost-replies.json, and reports what each destination really holds. */
 export async function runDemo({ temporal, sandbox, signal }: Demo): Promise<Result> {
-  const file = join(dirname(require.resolve('z29c/package.json')), 'examples', 'lost-replies.json');
+  const file = packageFile('examples', 'lost-replies.json');
   const client = Z29cClient.fromEnvironment({}, temporal.env);
   try {
     const result = await client.submit(parseCommand(readJsonFile('command', file)));

@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { packageFile } from '../../config/package-file';
 
 export interface TemporalServer {
   uiUrl: string;
@@ -17,8 +18,7 @@ const UI_PORT_OFFSET = 1000;
 /** The end of the server's output, which says why it stopped. */
 const KEPT_OUTPUT_CHARACTERS = 2000;
 
-export const temporalScript = (): string =>
-  join(dirname(require.resolve('z29c/package.json')), 'temporal-dev.sh');
+export const temporalScript = (): string => packageFile('temporal-dev.sh');
 
 /** Runs temporal-dev.sh, and returns when the namespace is set up. The server cannot outlive this process. */
 export async function startTemporal(options: {
