@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type Action, actionSchema } from '../protocol/action';
+import type { actionRecordSchema } from '../protocol/evidence';
 import { actionKey, actionsPrefix } from './layout';
 import { readRecord, writeRecord } from './records';
 import type { Store } from './store';
@@ -14,13 +15,6 @@ const rulingSchema = z.object({
 });
 /** An action's first verdict. Rejections are kept too, or a reset could apply an old signal after all. */
 export type Ruling = z.output<typeof rulingSchema>;
-
-export const actionRecordSchema = z.object({
-  at: z.string(),
-  action: actionSchema,
-  status: z.enum(['applied', 'rejected', 'pending']),
-  reason: z.string().optional(),
-});
 
 /** Binds the action's key to its content, and returns the action that owns the key. */
 export async function bindActionKey(

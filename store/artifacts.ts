@@ -1,25 +1,10 @@
-import { z } from 'zod';
+import type { z } from 'zod';
+import { artifactSchema } from '../protocol/evidence';
 import { digestOfBytes } from '../protocol/identity';
 import { artifactKey, documentKey } from './layout';
 import { readRecord, writeRecord } from './records';
 import type { Store } from './store';
 
-export const artifactSchema = z.object({
-  v: z.literal(1),
-  digest: z.string(),
-  bytes: z.int(),
-  /** Fixed here, so that a later release cannot change a request that is in doubt. */
-  filename: z.string(),
-  at: z.string(),
-  lineage: z.object({
-    definition: z.int(),
-    inputDigest: z.string(),
-    /** These three are missing for an upload. */
-    template: z.string().optional(),
-    templateDigest: z.string().optional(),
-    renderer: z.string().optional(),
-  }),
-});
 export type Artifact = z.output<typeof artifactSchema>;
 
 export const readArtifact = (store: Store, workflowId: string): Promise<Artifact | undefined> =>

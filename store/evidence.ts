@@ -1,29 +1,11 @@
-import { z } from 'zod';
-import { commandSchema } from '../protocol/command';
-import { entrySchema } from '../protocol/journal';
-import { actionRecordSchema, readActions } from './action-records';
-import { artifactSchema, readArtifact } from './artifacts';
+import type { z } from 'zod';
+import type { evidenceSchema } from '../protocol/evidence';
+import { readActions } from './action-records';
+import { readArtifact } from './artifacts';
 import { readIntent } from './intents';
 import { StepJournals } from './step-journals';
 import type { Store } from './store';
 
-export const evidenceSchema = z.object({
-  workflowId: z.string(),
-  digest: z.string(),
-  recordedAt: z.string(),
-  command: commandSchema,
-  artifact: artifactSchema.optional(),
-  steps: z.array(
-    z.object({
-      id: z.string(),
-      destination: z.string(),
-      revision: z.int(),
-      journal: z.array(entrySchema),
-      withdrawals: z.array(z.array(entrySchema)),
-    }),
-  ),
-  actions: z.array(actionRecordSchema),
-});
 /** The full trail of a delivery. */
 export type Evidence = z.output<typeof evidenceSchema>;
 
