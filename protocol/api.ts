@@ -1,7 +1,7 @@
 // What the HTTP API adds to commands, actions and statuses. The gateway and the web app share it.
 import { z } from 'zod';
 import { commandSchema } from './command';
-import { jsonObject } from './fields';
+import { digest, jsonObject } from './fields';
 import { ACTIONS } from './names';
 import { statusSchema } from './status';
 
@@ -17,6 +17,8 @@ export const receiptAnswerSchema = z.object({
   url: z.string().describe("The delivery's page in the web app."),
 });
 export type ReceiptAnswer = z.output<typeof receiptAnswerSchema>;
+
+export const uploadAnswerSchema = z.object({ upload: digest });
 
 export const problemSchema = z.object({
   type: z.string(),

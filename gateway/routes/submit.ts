@@ -1,8 +1,11 @@
-import { z } from 'zod';
 import { createPreflight } from '../../activities/preflight';
 import type { Submission } from '../../client/submit';
-import { type ReceiptAnswer, receiptAnswerSchema, requestSchema } from '../../protocol/api';
-import { digest } from '../../protocol/fields';
+import {
+  type ReceiptAnswer,
+  receiptAnswerSchema,
+  requestSchema,
+  uploadAnswerSchema,
+} from '../../protocol/api';
 import { writeUpload } from '../../store/uploads';
 import { idempotencyKey } from '../idempotency-key';
 import { HttpProblem } from '../problems';
@@ -53,7 +56,7 @@ export function submitRoutes({ config, settings, client, store, documents, metri
       summary: 'Store a PDF for `document.upload`. It belongs to the subject, and expires if unused.',
       role: 'sender',
       body: 'pdf',
-      answers: { 200: ['The PDF is stored.', z.object({ upload: digest })] },
+      answers: { 200: ['The PDF is stored.', uploadAnswerSchema] },
       async handle({ request, caller }): Promise<{ upload: string }> {
         const content = (request.body as Buffer | undefined) ?? Buffer.alloc(0);
         return { upload: await writeUpload(store, caller.subject, content, Date.now()) };

@@ -1,0 +1,189 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { type Browser, type BrowserContext, chromium, type Page, type Request } from 'playwright-core';
+import { workflowIdOf } from '../../protocol/identity';
+import { TOKENS, useGateway } from './gateway';
+import { collect, eventually, gate } from './waiting';
+import type { createWorld } from './world';
+
+const BROWSERS = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'];
+const FLAGS = [
+  '--disable-gpu',
+  '--disable-quic',
+  '--disable-background-networking',
+  '--disable-component-update',
+];
+const PATIENCE_MS = 45_000;
+
+function findChromium() {
+  const folders = (process.env.PATH ?? '').split(delimiter);
+  const candidates = folders.flatMap((folder) => BROWSERS.map((name) => join(folder, name)));
+  const path = process.env.CHROMIUM ?? candidates.find(existsSync);
+  if (!path) throw new Error('The browser tests need Chromium: put it on PATH, or name it in CHROMIUM.');
+  return path;
+}
+
+/** Runs in each page. It notes what a screen reader would say, and what the content policy refuses. */
+const LISTENER = `
+  window.spoken = [];
+  new MutationObserver((changes) => {
+    for (const { target, addedNodes } of changes) {
+      const element = target.nodeType === Node.TEXT_NODE ? target.parentElement : target;
+      if (!element?.closest?.('[aria-live]')) continue;
+      for (const node of target === element ? addedNodes : [target]) spoken.push(node.textContent);
+    }
+  }).observe(document, { childList: true, characterData: true, subtree: true });
+  addEventListener('securitypolicyviolation', ({ violatedDirective, blockedURI }) =>
+    reportError(new Error('The content policy refused ' + violatedDirective + ' ' + blockedURI)));
+`;
+
+/** The real stack and a browser, for a file's tests. An uncaught error in any page fails its test. */
+export function useBrowser(configure?: Parameters<typeof createWorld>[0]) {
+  const { world, gateway } = useGateway(configure);
+  const errors: string[] = [];
+  let browser: Browser;
+  beforeAll(async () => {
+    browser = await chromium.launch({ executablePath: findChromium(), args: FLAGS });
+  });
+  afterEach(async () => {
+    for (const context of browser.contexts()) {
+      await context.unrouteAll({ behavior: 'ignoreErrors' });
+      await context.close();
+    }
+    expect(errors.splice(0)).toEqual([]);
+  });
+  afterAll(() => browser?.close());
+
+  /** A new browser profile, as on another device, which follows a link that signs it in. */
+  async function visit(path = '/', as: string | null = 'both') {
+    const context = await browser.newContext({
+      baseURL: gateway.url,
+      locale: 'en-GB',
+      timezoneId: 'UTC',
+      reducedMotion: 'reduce',
+      viewport: { width: 1280, height: 860 },
+    });
+    context.setDefaultTimeout(PATIENCE_MS);
+    context.on('weberror', (error) => errors.push(String(error.error())));
+    await context.addInitScript(LISTENER);
+    const page = await context.newPage();
+    await page.goto(as ? `${path}#token=${TOKENS[as]}` : path);
+    await page.locator('h1').waitFor();
+    return page;
+  }
+
+  /** Marks this moment. The function that it returns checks that one intent was recorded since, with one effect. */
+  function countFromNow() {
+    const since = new Date().toISOString();
+    const before = world.sandbox.effects().length;
+    return async (key: string) => {
+      const workflowId = workflowIdOf(world.subject, key);
+      await world.wait(workflowId, 'delivered');
+      const query = `Z29cSubject = '${world.subject}' AND StartTime >= '${since}'`;
+      const runs = await eventually(async () => {
+        const listed = await collect(world.temporal.workflow.list({ query }));
+        return listed.length > 0 && listed;
+      });
+      expect(runs.map((run) => run.workflowId)).toEqual([workflowId]);
+      expect(world.sandbox.effects()).toHaveLength(before + 1);
+    };
+  }
+  return { world, gateway, visit, countFromNow };
+}
+
+export const heading = (page: Page, name: string | RegExp) =>
+  page.getByRole('heading', { level: 1, name }).waitFor();
+export const button = (within: Pick<Page, 'getByRole'>, name: string) =>
+  within.getByRole('button', { name, exact: true });
+export const spoken = (page: Page) => page.evaluate<string[]>('spoken');
+export const focused = (page: Page) =>
+  page.evaluate<string>(
+    `((e) => e.tagName + ' ' + (e.ariaLabel ?? e.innerText.split('\\n')[0]))(document.activeElement)`,
+  );
+export const atDelivery = (page: Page) => page.getByRole('list', { name: 'Milestones' }).waitFor();
+
+export async function keyInAddress(page: Page) {
+  await page.waitForURL(/\/operations\//);
+  return page.url().split('/operations/')[1];
+}
+
+/** `opaque` drops no repeats, so a second workflow would show as a second effect. */
+export async function fillLetter(page: Page, destination = 'opaque') {
+  await page.getByLabel('Make it from').selectOption('letter');
+  await page.getByLabel('Title').fill('Renewal notice');
+  await page.getByLabel('Body').fill('Dear customer');
+  await page.getByRole('checkbox', { name: destination, exact: true }).check();
+}
+
+/** Runs `use` on an object store of the app's database, and returns the result of the request that it makes. */
+export const inStore = (page: Page, store: string, use: string) =>
+  page.evaluate<any>(`new Promise((resolve, reject) => {
+    const opening = indexedDB.open('z29c');
+    opening.onsuccess = () => {
+      const transaction = opening.result.transaction('${store}', 'readwrite');
+      const request = transaction.objectStore('${store}').${use};
+      transaction.oncomplete = () => resolve(request.result);
+      transaction.onerror = () => reject(transaction.error);
+    };
+  })`);
+
+export const SUBMISSIONS = '**/v1/deliveries';
+export const LOOK_UPS = '**/v1/operations/*';
+export const ACTIONS = '**/v1/deliveries/*/actions';
+
+/**
+ * Breaks the requests that match, until `mend`. With `reply`, the gateway answers each in full before the
+ * browser loses it, and `seen` holds those answers. With `request`, the gateway gets nothing.
+ */
+export async function lose(
+  context: BrowserContext,
+  what: 'reply' | 'request',
+  url: string,
+  times = Number.POSITIVE_INFINITY,
+) {
+  const seen: { key: string; body: string | null; status?: string }[] = [];
+  let left = times;
+  await context.route(url, async (route) => {
+    if (left-- <= 0) return route.fallback();
+    const request = route.request();
+    const answer = what === 'reply' ? await (await route.fetch()).json() : undefined;
+    seen.push({
+      key: request.headers()['idempotency-key'],
+      body: request.postData(),
+      status: answer?.status,
+    });
+    await route.abort('connectionreset');
+  });
+  const mend = () => {
+    left = 0;
+  };
+  return { seen, mend, fired: (count = 1) => eventually(() => seen.length >= count) };
+}
+
+/** Keeps matching requests from leaving the browser until the gate opens. */
+export async function hold(context: BrowserContext, url: string) {
+  const held = gate();
+  await context.route(url, (route) => held.pass().then(() => route.fallback()));
+  return held;
+}
+
+/** The POSTs that the browser makes from now on, to a path that ends so. */
+export function posts(context: BrowserContext, ending: string) {
+  const made: Request[] = [];
+  context.on('request', (request) => {
+    if (request.method() === 'POST' && request.url().endsWith(ending)) made.push(request);
+  });
+  return made;
+}
+
+const AXE = readFileSync(require.resolve('axe-core/axe.min.js'), 'utf8');
+
+export async function violations(page: Page) {
+  if (!(await page.evaluate('"axe" in window'))) await page.evaluate(AXE);
+  const found = await page.evaluate<any[]>(
+    `axe.run({ resultTypes: ['violations'], preload: false, rules: { 'target-size': { enabled: true } } }).then((result) => result.violations)`,
+  );
+  return found.flatMap(({ id, nodes }) =>
+    nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`),
+  );
+}

@@ -1,0 +1,127 @@
+import { type ReactNode, useState } from 'react';
+import { Link } from 'wouter';
+import { isOpen, workingState } from '../../protocol/states';
+import type { Status } from '../../protocol/status';
+import { ActionButton } from '../actions/action-button';
+import { problemIn, troubleOf } from '../api/http';
+import { type Evidence, useEvidence, useStatus } from '../api/queries';
+import { draftFrom } from '../send/draft';
+import { NewRequestButton } from '../send/new-request-button';
+import { useAnnouncement } from '../shell/announcer';
+import { Badge } from '../ui/badge';
+import { Card } from '../ui/card';
+import { Loading, OutOfDate, useLastError } from '../ui/loaded';
+import { Notice } from '../ui/notice';
+import { Page } from '../ui/page';
+import { decisionOf } from '../words/journal';
+import { statusLook, titleOf, WORKFLOW_MEANINGS } from '../words/states';
+import { Milestones } from './milestones';
+import { DetailsCard, DocumentCard } from './side-cards';
+import { StepCard } from './step-card';
+import { Trail } from './trail';
+
+/** Trouble that lies with the run or the preparation, and not with one step. */
+function Stoppage({ status }: { status: Status }): ReactNode {
+  const { state, reason, reasonCode } = status;
+  if (!reason && state !== 'interrupted') return null;
+  return (
+    <Notice tone="bad" title={state === 'interrupted' ? 'The run was interrupted' : 'It has stopped'}>
+      <div className="stack">
+        <p className="words">
+          {reason ?? 'Resuming goes on from the record of what was sent, so nothing is sent twice.'}
+        </p>
+        {isOpen(state) && reasonCode !== 'integrity' && (
+          <ActionButton action="resume" targets={[{ status }]} brief />
+        )}
+      </div>
+    </Notice>
+  );
+}
+
+function RejectedActions({ evidence }: { evidence?: Evidence }): ReactNode {
+  const moments = (evidence?.actions ?? [])
+    .filter(({ status }) => status === 'rejected')
+    .map(({ at, action, reason }) => ({ ...decisionOf(action), at, details: [reason] }));
+  return moments.length ? (
+    <Card title="Actions that were not applied">
+      <Trail moments={moments} />
+    </Card>
+  ) : null;
+}
+
+function Delivery({
+  status,
+  error,
+  byReceipt,
+}: {
+  status: Status;
+  error: Error | null;
+  byReceipt: boolean;
+}): ReactNode {
+  const evidence = useEvidence(status).data;
+  const { state, steps, workflowId } = status;
+  const look = statusLook(status);
+  useAnnouncement(`${look.label}. ${WORKFLOW_MEANINGS[state]}`);
+  // What needs a person comes first, in an order that does not change under the reader's eyes.
+  const [urgent] = useState(() =>
+    steps.filter((step) => workingState(step) === 'outcome-unknown').map(({ id }) => id),
+  );
+  const ordered = steps.toSorted((a, b) => Number(urgent.includes(b.id)) - Number(urgent.includes(a.id)));
+
+  const tools = (
+    <>
+      {isOpen(state) && <ActionButton action="cancel" targets={[{ status }]} brief />}
+      {evidence && (
+        <NewRequestButton draft={draftFrom(evidence.command, workflowId)}>
+          Create corrected request
+        </NewRequestButton>
+      )}
+    </>
+  );
+  return (
+    <Page
+      title={titleOf(status)}
+      badge={<Badge look={look} />}
+      lead={WORKFLOW_MEANINGS[state]}
+      tools={tools}
+      takesFocus={byReceipt ? false : undefined}
+    >
+      <OutOfDate error={error} />
+      {steps.length > 0 && <Milestones status={status} evidence={evidence} />}
+      <Stoppage status={status} />
+      {steps.length > 0 && (
+        <div className="split">
+          <div className="stack">
+            {ordered.map((step) => (
+              <StepCard key={step.id} status={status} step={step} evidence={evidence} />
+            ))}
+            <RejectedActions evidence={evidence} />
+          </div>
+          <div className="stack">
+            <DocumentCard status={status} />
+            <DetailsCard status={status} evidence={evidence} />
+          </div>
+        </div>
+      )}
+    </Page>
+  );
+}
+
+export function DeliveryPage({ id }: { id: string }): ReactNode {
+  const query = useStatus(id);
+  const error = useLastError(query);
+  // The status heading has just gone, and its focus goes to the current milestone.
+  const [byReceipt] = useState(() => history.state === 'receipt' && query.data !== undefined);
+  if (problemIn(error, 'not-found'))
+    return (
+      <Page
+        narrow
+        title="There is no such delivery"
+        lead="It was never recorded under your subject, or it has expired or been erased."
+      >
+        <Link href="/">See your deliveries</Link>
+      </Page>
+    );
+  if (!query.data) return <Loading trouble={error ? troubleOf(error) : undefined} />;
+  return <Delivery status={query.data} error={error} byReceipt={byReceipt} />;
+}

@@ -1,0 +1,113 @@
+import type { ReactNode } from 'react';
+import type { ActionName } from '../../protocol/names';
+import type { Receipt } from '../../protocol/snapshot';
+import { isStepOpen, workingState } from '../../protocol/states';
+import type { Status, StepStatus } from '../../protocol/status';
+import { ActionButton } from '../actions/action-button';
+import type { Evidence } from '../api/queries';
+import { ReviewRegion } from '../review/review-region';
+import { Badge } from '../ui/badge';
+import { Card } from '../ui/card';
+import { Ago, Copyable, Fact, Facts, Time } from '../ui/facts';
+import { counted, humanised, plainText } from '../words/format';
+import { RECEIPT_SOURCES, stepLook } from '../words/states';
+import { journalsOf, momentsOf, Trail } from './trail';
+
+function ReceiptView({
+  title,
+  receipt,
+  isDuplicate,
+}: {
+  title: string;
+  receipt: Receipt;
+  isDuplicate?: boolean;
+}): ReactNode {
+  const { via, reference, contractVersion, at, author, details = {} } = receipt;
+  return (
+    <div className="receipt" data-tone={isDuplicate ? 'warning' : via === 'manual' ? 'manual' : 'good'}>
+      <h3>{title}</h3>
+      <Facts>
+        <Fact name="Obtained from">{RECEIPT_SOURCES[via]}</Fact>
+        <Fact name="Reviewer">{author}</Fact>
+        <Fact name="Reference">{reference && <Copyable name="reference" text={reference} />}</Fact>
+        <Fact name="Time">
+          <Time at={at} />
+        </Fact>
+        <Fact name="Contract version">{contractVersion}</Fact>
+        {Object.entries(details).map(([name, value]) => (
+          <Fact key={name} name={humanised(name)}>
+            {plainText(value)}
+          </Fact>
+        ))}
+      </Facts>
+    </div>
+  );
+}
+
+/** Those that a person would look for in this state. The review region has its own. */
+function actionsFor(step: StepStatus, { steps }: Status): ActionName[] {
+  const state = workingState(step);
+  if (state === 'outcome-unknown') return [];
+  if (!isStepOpen(state)) return step.receipt ? ['withdraw', 'link-duplicate'] : [];
+  // With one step, the page's own button does the same.
+  const cancel: ActionName[] = steps.length > 1 ? ['cancel'] : [];
+  return state === 'blocked' ? ['resume', ...cancel] : cancel;
+}
+
+export function StepCard({
+  status,
+  step,
+  evidence,
+}: {
+  status: Status;
+  step: StepStatus;
+  evidence?: Evidence;
+}): ReactNode {
+  const { id, destination, after, receipt, duplicates = [], withdrawal } = step;
+  const { reason, nextAttemptAt, effectKey } = withdrawal ?? step;
+  const isUnknown = workingState(step) === 'outcome-unknown';
+  const moments = momentsOf(journalsOf(evidence, id).flat());
+  const actions = actionsFor(step, status);
+  const tally = [counted(step.attempts, 'attempt'), withdrawal && `${withdrawal.attempts} to withdraw it`];
+  return (
+    <Card title={id === destination ? id : `${id} (${destination})`} aside={<Badge look={stepLook(step)} />}>
+      {isUnknown ? <ReviewRegion status={status} step={step} /> : reason && <p className="words">{reason}</p>}
+      {nextAttemptAt && (
+        <p className="muted">
+          Next try: <Ago at={nextAttemptAt} />.
+        </p>
+      )}
+      {receipt && (
+        <ReceiptView title={receipt.via === 'manual' ? 'Manual receipt' : 'Receipt'} receipt={receipt} />
+      )}
+      {duplicates.map((duplicate) => (
+        <ReceiptView
+          key={`${duplicate.at} ${duplicate.reference}`}
+          title="Duplicate"
+          receipt={duplicate}
+          isDuplicate
+        />
+      ))}
+      {withdrawal?.receipt && <ReceiptView title="Receipt of the withdrawal" receipt={withdrawal.receipt} />}
+      <details>
+        <summary>History: {tally.filter(Boolean).join(', ')}</summary>
+        <div className="stack">
+          <Trail moments={moments} />
+          <Facts>
+            <Fact name="Sent after">{after?.join(', ')}</Fact>
+            <Fact name="Effect key">
+              <Copyable name="effect key" text={effectKey} />
+            </Fact>
+          </Facts>
+        </div>
+      </details>
+      {actions.length > 0 && (
+        <div className="actions inline">
+          {actions.map((action) => (
+            <ActionButton key={action} action={action} targets={[{ status, step }]} brief />
+          ))}
+        </div>
+      )}
+    </Card>
+  );
+}

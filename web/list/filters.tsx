@@ -1,0 +1,104 @@
+// A list's filters and page live in its address, so that it can be shared and survives a refresh.
+import { ChevronRight } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import { useSearchParams } from 'wouter';
+import { useCapabilities } from '../api/queries';
+import { Field, Select } from '../ui/field';
+
+export type Filter = Record<'state' | 'destination' | 'batch' | 'cursor', string | undefined>;
+
+export function useFilter(): [Filter, (name: keyof Filter, value: string) => void] {
+  const [params, setParams] = useSearchParams();
+  const read = (name: keyof Filter): string | undefined => params.get(name) || undefined;
+  const filter = {
+    state: read('state'),
+    destination: read('destination'),
+    batch: read('batch'),
+    cursor: read('cursor'),
+  };
+  function set(name: keyof Filter, value: string): void {
+    const changed = Object.entries({ ...filter, cursor: undefined, [name]: value });
+    setParams(changed.flatMap(([key, text]) => (text ? [[key, text] as [string, string]] : [])));
+  }
+  return [filter, set];
+}
+
+interface EntryProps {
+  label: string;
+  value?: string;
+  onEnter(text: string): void;
+  /** Leaving the field counts as Enter. */
+  onLeave?: boolean;
+}
+
+/** Applied on Enter, since half a name matches nothing. */
+export function TextEntry({ label, value = '', onEnter, onLeave }: EntryProps): ReactNode {
+  const [typed, setTyped] = useState<string>();
+  function apply(): void {
+    if (typed !== undefined && typed !== value) onEnter(typed.trim());
+    setTyped(undefined);
+  }
+  return (
+    <Field label={label}>
+      {(control) => (
+        <input
+          {...control}
+          type="search"
+          enterKeyHint="search"
+          value={typed ?? value}
+          onChange={({ target }) => setTyped(target.value)}
+          onKeyDown={({ key }) => key === 'Enter' && apply()}
+          onBlur={onLeave ? apply : undefined}
+        />
+      )}
+    </Field>
+  );
+}
+
+export function Filters({
+  states,
+  children,
+}: {
+  states: [string, string][];
+  children?: ReactNode;
+}): ReactNode {
+  const [{ state = '', destination = '', batch }, set] = useFilter();
+  const known = useCapabilities().data?.destinations.map(({ name }) => name) ?? [];
+  const names = [...new Set(['', ...known, destination])];
+  return (
+    <search className="filters">
+      <Select label="State" value={state} options={states} onChange={(value) => set('state', value)} />
+      <Select
+        label="Destination"
+        value={destination}
+        options={names.map((name) => [name, name || 'Any'])}
+        onChange={(value) => set('destination', value)}
+      />
+      <TextEntry label="Batch" value={batch} onLeave onEnter={(value) => set('batch', value)} />
+      {children}
+    </search>
+  );
+}
+
+export function Pager({ next }: { next?: string }): ReactNode {
+  const [{ cursor }, set] = useFilter();
+  if (!cursor && !next) return null;
+  function turn(to: string): void {
+    set('cursor', to);
+    document.querySelector('h1')?.focus();
+  }
+  return (
+    <div className="row end">
+      {cursor && (
+        <button type="button" className="button" onClick={() => turn('')}>
+          First page
+        </button>
+      )}
+      {next && (
+        <button type="button" className="button" onClick={() => turn(next)}>
+          Next page <ChevronRight />
+        </button>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,105 @@
+// What the browser keeps in IndexedDB. A later release must read these as they are: add a version, never a
+// changed meaning. They borrow no schema from the protocol, whose rules may tighten.
+import { z } from 'zod';
+import { ACTIONS } from '../../protocol/names';
+
+const object = z.record(z.string(), z.unknown());
+const instant = z.iso.datetime();
+
+const deliverySchema = z.looseObject({
+  id: z.string().optional(),
+  destination: z.string(),
+  after: z.array(z.string()).optional(),
+  params: object.optional(),
+});
+export type DraftDelivery = z.output<typeof deliverySchema>;
+
+/** The body of `POST /v1/deliveries`. Loose, so that it is sent again exactly as it was saved. */
+const savedRequestSchema = z.looseObject({
+  document: z.looseObject({
+    template: z.string().optional(),
+    data: object.optional(),
+    upload: z.string().optional(),
+    filename: z.string().optional(),
+  }),
+  deliveries: z.array(deliverySchema),
+  corrects: z.string().optional(),
+  deadline: z.string().optional(),
+  metadata: object.optional(),
+});
+export type SavedRequest = z.output<typeof savedRequestSchema>;
+
+const owned = z.object({
+  v: z.literal(1),
+  /** The session's `id`. Under anyone else a key would name another intent. */
+  caller: z.string(),
+  savedAt: instant,
+});
+
+const endingSchema = z.object({
+  is: z.enum(['applied', 'refused', 'conflict', 'expired']),
+  reason: z.string().optional(),
+  problems: z.array(z.object({ field: z.string(), message: z.string() })).optional(),
+});
+/** Why nothing more is sent. */
+export type Ending = z.output<typeof endingSchema>;
+
+const parcel = owned.extend({
+  key: z.string(),
+  /** After this a repeat could no longer be told from a new request, so none is sent. */
+  expiresAt: instant,
+  /** Counted before each send, so that a page which dies leaves word of it. */
+  tries: z.int(),
+  lastTryAt: instant.optional(),
+  /** Why the last try settled nothing. */
+  trouble: z.string().optional(),
+  ending: endingSchema.optional(),
+});
+
+const requestEntrySchema = parcel.extend({
+  kind: z.literal('request'),
+  formId: z.string(),
+  request: savedRequestSchema,
+  /** It replaced a refused request under this key, so finding the key would not prove which was recorded. */
+  revised: z.boolean().optional(),
+});
+export type RequestEntry = z.output<typeof requestEntrySchema>;
+
+const actionEntrySchema = parcel.extend({
+  kind: z.literal('action'),
+  workflowId: z.string(),
+  /** Names the delivery to the person. */
+  title: z.string(),
+  label: z.string(),
+  action: z.looseObject({ action: z.enum(ACTIONS), step: z.string().optional() }),
+});
+export type ActionEntry = z.output<typeof actionEntrySchema>;
+
+export const entrySchema = z.discriminatedUnion('kind', [
+  requestEntrySchema,
+  actionEntrySchema,
+  /** All that stays of a request once the server has it. */
+  owned.extend({ kind: z.literal('receipt'), key: z.string(), workflowId: z.string() }),
+]);
+export type Entry = z.output<typeof entrySchema>;
+export type Parcel = RequestEntry | ActionEntry;
+
+export const formSchema = owned.extend({
+  id: z.string(),
+  /** As typed so far. It goes when the receipt comes. */
+  draft: savedRequestSchema.optional(),
+  /** Made at the first confirmation, and never changed. */
+  key: z.string().optional(),
+});
+export type Form = z.output<typeof formSchema>;
+
+/** A chosen PDF, kept for the preview and in case its upload expires before the request is recorded. */
+export const fileSchema = owned.extend({ digest: z.string(), content: z.instanceof(Blob) });
+
+export const isPending = (entry: Entry): entry is Parcel => entry.kind !== 'receipt' && !entry.ending;
+
+/** `randomUUID` exists only on HTTPS and localhost. */
+export function randomId(): string {
+  const bytes = crypto.getRandomValues(new Uint8Array(16));
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('');
+}

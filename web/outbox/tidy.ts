@@ -1,0 +1,36 @@
+import { DAY, MINUTE } from '../../protocol/duration';
+import { now } from '../api/clock';
+import { readable } from './database';
+import { changeOutbox } from './outbox';
+import { entrySchema, fileSchema, formSchema } from './records';
+
+/** Longer than a browser's Back button is likely to reach. */
+const KEEP_MS = 30 * DAY;
+/** A file is saved a moment before the draft that names it. */
+const FILE_GRACE_MS = MINUTE;
+
+const isOlder = ({ savedAt }: { savedAt: string }, ageMs: number): boolean =>
+  Date.parse(savedAt) + ageMs < now();
+
+/** Drops old receipts and forms, and files that nothing names. A request or an action goes only by a person's hand. */
+export const tidy = (): Promise<void> =>
+  changeOutbox(async (writing) => {
+    const outbox = writing.objectStore('outbox');
+    const forms = writing.objectStore('forms');
+    const files = writing.objectStore('files');
+    const entries = readable(entrySchema, await outbox.getAll());
+    const requests = entries.filter((entry) => entry.kind === 'request');
+    const named = new Set(requests.map(({ request }) => request.document.upload));
+
+    for (const entry of entries) {
+      if (entry.kind === 'receipt' && isOlder(entry, KEEP_MS)) await outbox.delete(entry.key);
+    }
+    for (const form of readable(formSchema, await forms.getAll())) {
+      const needed = !isOlder(form, KEEP_MS) || requests.some(({ formId }) => formId === form.id);
+      if (needed) named.add(form.draft?.document.upload);
+      else await forms.delete(form.id);
+    }
+    for (const file of readable(fileSchema, await files.getAll())) {
+      if (!named.has(file.digest) && isOlder(file, FILE_GRACE_MS)) await files.delete(file.digest);
+    }
+  });

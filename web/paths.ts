@@ -1,0 +1,5 @@
+// The addresses of the pages that name something.
+
+export const deliveryPath = (workflowId: string): string => `/deliveries/${workflowId}`;
+export const operationPath = (key: string): string => `/operations/${encodeURIComponent(key)}`;
+export const formPath = (formId: string): string => `/send?form=${formId}`;

@@ -1,0 +1,53 @@
+import { ChevronDown } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import { Link } from 'wouter';
+import { workingState } from '../../protocol/states';
+import type { Target } from '../actions/targets';
+import { deliveryPath } from '../paths';
+import { Ago } from '../ui/facts';
+import { titleOf, WORKFLOW_MEANINGS } from '../words/states';
+import { ReviewRegion } from './review-region';
+
+interface RowProps {
+  target: Target;
+  selected: boolean;
+  onSelect(selected: boolean): void;
+}
+
+export function QueueRow({ target: { status, step }, selected, onSelect }: RowProps): ReactNode {
+  const [open, setOpen] = useState(false);
+  const working = step && (step.withdrawal ?? step);
+  const name = step ? `${status.key} at ${step.id}` : status.key;
+  const isUnknown = step && workingState(step) === 'outcome-unknown';
+  return (
+    <li>
+      <div className="queue-row">
+        <input
+          type="checkbox"
+          aria-label={`Select ${name}`}
+          checked={selected}
+          onChange={({ target }) => onSelect(target.checked)}
+        />
+        <div className="name">
+          <Link href={deliveryPath(status.workflowId)}>
+            <bdi>{titleOf(status)}</bdi>
+          </Link>
+          <bdi className="hint">{status.key}</bdi>
+        </div>
+        <div className="why">
+          {step && <strong>{step.withdrawal ? `Withdrawal from ${step.id}` : step.id}</strong>}
+          <p className="hint">{working?.reason ?? status.reason ?? WORKFLOW_MEANINGS[status.state]}</p>
+        </div>
+        <span className="hint when">
+          <Ago at={working?.since ?? status.recordedAt} />
+        </span>
+        {isUnknown && (
+          <button type="button" className="button" aria-expanded={open} onClick={() => setOpen(!open)}>
+            Review<span className="unseen"> {name}</span> <ChevronDown />
+          </button>
+        )}
+      </div>
+      {open && isUnknown && <ReviewRegion status={status} step={step} />}
+    </li>
+  );
+}

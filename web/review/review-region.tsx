@@ -1,0 +1,88 @@
+import type { ReactNode } from 'react';
+import type { Entry } from '../../protocol/journal';
+import { REVIEW_ACTIONS } from '../../protocol/names';
+import type { Status, StepStatus } from '../../protocol/status';
+import { ActionButton } from '../actions/action-button';
+import { useDestination, useEvidence } from '../api/queries';
+import { journalsOf, momentsOf, Trail } from '../delivery/trail';
+import { Copyable, Fact, Facts, Time } from '../ui/facts';
+import { Notice } from '../ui/notice';
+import { humanised, plainText } from '../words/format';
+import { promiseOf } from '../words/promises';
+import { titleOf } from '../words/states';
+
+/** Enough for a send, its lost reply and a look-up. The step's history has the rest. */
+const LATEST_ENTRIES = 3;
+
+const isEvidence = ({ type }: Entry): boolean => type !== 'review';
+
+/** All that a reviewer needs in order to decide one unknown step. */
+export function ReviewRegion({ status, step }: { status: Status; step: StepStatus }): ReactNode {
+  const evidence = useEvidence(status).data;
+  const destination = useDestination(step.destination);
+  const { key, recordedAt, artifact } = status;
+  const { withdrawal } = step;
+  const { reason, effectKey } = withdrawal ?? step;
+  const journal = journalsOf(evidence, step.id).at(-1) ?? [];
+  const claims = journal.filter((entry) => entry.type === 'claim');
+  const delivery = evidence?.command.deliveries.find(
+    ({ id, destination }) => (id ?? destination) === step.id,
+  );
+  const name = `Review of ${withdrawal ? 'the withdrawal of ' : ''}${titleOf(status)} (${key}) at ${step.id}`;
+
+  return (
+    <section className="review" aria-label={name}>
+      <Notice tone="warning" title={withdrawal ? 'Was it withdrawn?' : 'Did it arrive?'}>
+        <p className="words">{reason}</p>
+      </Notice>
+      <div className="review-parts">
+        <div>
+          <h3>Original intent</h3>
+          <Facts>
+            <Fact name={withdrawal ? 'Withdraw' : 'Send'}>{titleOf(status)}</Fact>
+            <Fact name="Destination">{step.destination}</Fact>
+            <Fact name="Key">{key}</Fact>
+            <Fact name="Recorded">
+              <Time at={recordedAt} />
+            </Fact>
+            {Object.entries(delivery?.params ?? {}).map(([param, value]) => (
+              <Fact key={param} name={humanised(param)}>
+                {plainText(value)}
+              </Fact>
+            ))}
+          </Facts>
+        </div>
+        <div>
+          <h3>Latest evidence</h3>
+          {evidence ? (
+            <Trail moments={momentsOf(journal.filter(isEvidence).slice(-LATEST_ENTRIES))} />
+          ) : (
+            <p className="muted">Not loaded yet.</p>
+          )}
+        </div>
+        <div className="wide">
+          <h3>What to search for at the destination</h3>
+          <Facts>
+            <Fact name="Effect key">
+              <Copyable name="effect key" text={effectKey} />
+            </Fact>
+            <Fact name="Reference">{withdrawal && step.receipt?.reference}</Fact>
+            <Fact name="File name">{artifact?.filename}</Fact>
+            <Fact name="Arrived after">{claims[0] && <Time at={claims[0].at} />}</Fact>
+            <Fact name="Digest">{artifact && <Copyable name="digest" text={artifact.digest} />}</Fact>
+            <Fact name="Contract">{destination && promiseOf(destination)}</Fact>
+            <Fact name="Notes">{destination?.contract.notes}</Fact>
+          </Facts>
+        </div>
+        <div className="wide">
+          <h3>Actions</h3>
+          <div className="actions">
+            {REVIEW_ACTIONS.map((action) => (
+              <ActionButton key={action} action={action} targets={[{ status, step }]} />
+            ))}
+          </div>
+        </div>
+      </div>
+    </section>
+  );
+}

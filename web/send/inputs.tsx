@@ -1,0 +1,121 @@
+// The controls for a schema's single values.
+import { type ReactNode, useEffect, useRef, useState } from 'react';
+import type { Control } from '../ui/field';
+import { plainText } from '../words/format';
+import { choicesOf, type Kind, type Schema } from './schema';
+
+/** Text that may be this long is more than a line. */
+const PARAGRAPH_CHARACTERS = 1000;
+
+const EXAMPLES: Record<string, string> = { currency: 'EUR', locale: 'en-GB' };
+
+interface InputProps {
+  control: Control;
+  schema: Schema;
+  value: unknown;
+  onChange(value: unknown): void;
+}
+
+export const isParagraph = ({ type, format, maxLength, contentMediaType }: Schema): boolean =>
+  Boolean(contentMediaType) ||
+  (type !== undefined && !format && (maxLength ?? Number.POSITIVE_INFINITY) >= PARAGRAPH_CHARACTERS);
+
+function TextInput({ control, schema, value, onChange }: InputProps): ReactNode {
+  const { format = '' } = schema;
+  const shared = {
+    ...control,
+    dir: 'auto',
+    value: String(value ?? ''),
+    placeholder:
+      schema.default === undefined
+        ? EXAMPLES[format] && `e.g. ${EXAMPLES[format]}`
+        : plainText(schema.default),
+    onChange: ({ target }: { target: { value: string } }) => onChange(target.value),
+  };
+  if (isParagraph(schema)) return <textarea rows={1} {...shared} />;
+  return <input type={format === 'date' ? 'date' : 'text'} {...shared} />;
+}
+
+const NumberInput = ({ control, value, onChange }: InputProps): ReactNode => (
+  <input
+    {...control}
+    type="number"
+    step="any"
+    value={typeof value === 'number' ? value : ''}
+    onChange={({ target }) => onChange(target.value ? target.valueAsNumber : undefined)}
+  />
+);
+
+const LinesInput = ({ control, value, onChange }: InputProps): ReactNode => (
+  <textarea
+    {...control}
+    dir="auto"
+    rows={2}
+    value={[value ?? []].flat().join('\n')}
+    onChange={({ target }) => onChange(target.value.split('\n'))}
+  />
+);
+
+function ChoiceInput({ control, schema, value, onChange }: InputProps): ReactNode {
+  const choices = choicesOf(schema) ?? [];
+  const wording = (choice: unknown): string =>
+    typeof choice === 'boolean' ? (choice ? 'Yes' : 'No') : plainText(choice);
+  return (
+    <select
+      {...control}
+      value={choices.indexOf(value)}
+      onChange={({ target }) => onChange(choices[Number(target.value)])}
+    >
+      <option value={-1}>Not set</option>
+      {choices.map((choice, index) => (
+        <option key={JSON.stringify(choice)} value={index}>
+          {wording(choice)}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+function JsonInput({ control, value, onChange }: InputProps): ReactNode {
+  const area = useRef<HTMLTextAreaElement>(null);
+  const [typed, setTyped] = useState<{ text: string; value: unknown; broken?: boolean }>();
+  // What was typed stands until the value is replaced from outside.
+  const current = typed?.value === value ? typed : undefined;
+  // The browser then refuses to submit, so that half-typed JSON is never sent as its last good value.
+  useEffect(
+    () => area.current?.setCustomValidity(current?.broken ? 'This is not valid JSON.' : ''),
+    [current],
+  );
+
+  function change(text: string): void {
+    try {
+      const parsed: unknown = text.trim() ? JSON.parse(text) : undefined;
+      setTyped({ text, value: parsed });
+      onChange(parsed);
+    } catch {
+      setTyped({ text, value, broken: true });
+    }
+  }
+  return (
+    <textarea
+      {...control}
+      ref={area}
+      className="mono"
+      rows={2}
+      spellCheck={false}
+      value={current?.text ?? JSON.stringify(value) ?? ''}
+      onChange={({ target }) => change(target.value)}
+    />
+  );
+}
+
+export const INPUTS: Record<
+  Exclude<Kind, 'group' | 'list'>,
+  { Input(props: InputProps): ReactNode; hint?: string }
+> = {
+  text: { Input: TextInput },
+  number: { Input: NumberInput },
+  choice: { Input: ChoiceInput },
+  lines: { Input: LinesInput, hint: 'One on each line.' },
+  json: { Input: JsonInput, hint: 'As JSON.' },
+};

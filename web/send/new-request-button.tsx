@@ -1,0 +1,33 @@
+import { FilePen } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import { useLocation } from 'wouter';
+import { useSession } from '../api/session';
+import { saveDraft } from '../outbox/forms';
+import { randomId } from '../outbox/records';
+import { formPath } from '../paths';
+import { NotSaved } from '../ui/notice';
+import type { Draft } from './draft';
+
+/** Opens a new form, filled in. It sends nothing. */
+export function NewRequestButton({ draft, children }: { draft: Draft; children: string }): ReactNode {
+  const { id: caller, roles } = useSession();
+  const [, navigate] = useLocation();
+  const [failed, setFailed] = useState(false);
+  if (!roles.includes('sender')) return null;
+
+  function start(): void {
+    const id = randomId();
+    saveDraft({ id, caller }, draft).then(
+      () => navigate(formPath(id)),
+      () => setFailed(true),
+    );
+  }
+  return (
+    <>
+      <button type="button" className="button" onClick={start}>
+        <FilePen /> {children}
+      </button>
+      {failed && <NotSaved />}
+    </>
+  );
+}

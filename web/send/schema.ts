@@ -1,0 +1,101 @@
+// As much of JSON Schema as a form needs. The gateway validates; whatever has no field here is typed as JSON.
+import { z } from 'zod';
+
+const nodeSchema = z.object({
+  $ref: z.string().optional(),
+  type: z.union([z.string(), z.array(z.string())]).optional(),
+  title: z.string().optional(),
+  description: z.string().optional(),
+  format: z.string().optional(),
+  contentMediaType: z.string().optional(),
+  maxLength: z.number().optional(),
+  minItems: z.number().optional(),
+  maxItems: z.number().optional(),
+  default: z.unknown().optional(),
+  enum: z.array(z.unknown()).optional(),
+  required: z.array(z.string()).optional(),
+  properties: z.record(z.string(), z.unknown()).optional(),
+  items: z.unknown().optional(),
+  anyOf: z.array(z.unknown()).optional(),
+  oneOf: z.array(z.unknown()).optional(),
+});
+export type Schema = z.output<typeof nodeSchema> & { root: unknown };
+
+export type Kind = 'choice' | 'text' | 'number' | 'lines' | 'list' | 'group' | 'json';
+
+export const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+const pointedAt = (root: unknown, reference: string): unknown =>
+  reference
+    .split('/')
+    .slice(1)
+    .reduce((node, part) => (isObject(node) ? node[part] : undefined), root);
+
+export function readSchema(node: unknown, root: unknown = node): Schema {
+  const own = nodeSchema.safeParse(node).data ?? {};
+  const target = own.$ref?.startsWith('#') ? nodeSchema.safeParse(pointedAt(root, own.$ref)).data : undefined;
+  return { ...target, ...own, root };
+}
+
+export const itemsOf = ({ items, root }: Schema): Schema => readSchema(items, root);
+
+export const propertiesOf = ({ properties = {}, root }: Schema): [string, Schema][] =>
+  Object.entries(properties).map(([name, node]) => [name, readSchema(node, root)]);
+
+function typesOf({ type = [], anyOf, oneOf, root }: Schema): string[] {
+  const options = (anyOf ?? oneOf ?? []).map((option) => readSchema(option, root).type ?? []);
+  return [type, ...options].flat();
+}
+
+export const choicesOf = (schema: Schema): unknown[] | undefined =>
+  schema.enum ?? (schema.type === 'boolean' ? [true, false] : undefined);
+
+/** Where a schema allows several types, the value at hand picks one; else text, which is exact for decimals. */
+export function kindOf(schema: Schema, value?: unknown): Kind {
+  const types = typesOf(schema);
+  if (choicesOf(schema)) return 'choice';
+  if (types.includes('string') && !(typeof value === 'object' && value !== null)) return 'text';
+  if (types.includes('number') || types.includes('integer')) return 'number';
+  if (types.includes('array') && !isObject(value)) {
+    const items = itemsOf(schema);
+    const isLine = (item: unknown): boolean => typeof item === 'string' && !item.includes('\n');
+    const allLines = !Array.isArray(value) || value.every(isLine);
+    return items.type === 'string' && !items.enum && allLines ? 'lines' : 'list';
+  }
+  return propertiesOf(schema).length ? 'group' : 'json';
+}
+
+/** What is sent for what was typed. An empty field is left out, and so is an optional group of empty fields. */
+export function cleaned(schema: Schema, value: unknown, required = true): unknown {
+  switch (kindOf(schema, value)) {
+    case 'group': {
+      const given = isObject(value) ? value : {};
+      const isBlank = (item: unknown): boolean =>
+        typeof item === 'object' && item !== null
+          ? Object.values(item).every(isBlank)
+          : item === undefined || item === '';
+      if (!required && isBlank(given)) return undefined;
+      const known = propertiesOf(schema).map(([name, child]) => [
+        name,
+        cleaned(child, given[name], schema.required?.includes(name) ?? false),
+      ]);
+      const entries = Object.entries({ ...given, ...Object.fromEntries(known) });
+      return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
+    }
+    case 'list': {
+      const items = rowsOf(schema, value, required).map((item) => cleaned(itemsOf(schema), item) ?? null);
+      return items.length || required ? items : undefined;
+    }
+    case 'lines': {
+      const lines = [value ?? []].flat().filter((line) => String(line).trim());
+      return lines.length ? lines : undefined;
+    }
+    default:
+      return value === '' ? undefined : value;
+  }
+}
+
+/** A required list starts with the row that it cannot do without. */
+export const rowsOf = ({ minItems }: Schema, value: unknown, required: boolean): unknown[] =>
+  Array.isArray(value) ? value : Array.from({ length: required && minItems ? 1 : 0 });

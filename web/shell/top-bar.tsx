@@ -1,0 +1,91 @@
+import { ChartColumn, FileText, FlaskConical, LogOut, type LucideIcon, Plus, UserSearch } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import { Link, useLocation } from 'wouter';
+import { POLL_MS, useCapabilities, useDeliveries } from '../api/queries';
+import { noticeSignOut, signOut, useSession } from '../api/session';
+import icon from '../icon.svg';
+import { useEntries } from '../outbox/outbox';
+
+interface TabProps {
+  href: string;
+  icon: LucideIcon;
+  children: string;
+  count?: number;
+  /** What is counted, for a screen reader. */
+  unit?: string;
+}
+
+function Tab({ href, icon: Icon, children, count, unit }: TabProps): ReactNode {
+  const [path] = useLocation();
+  return (
+    <Link href={href} aria-current={path === href ? 'page' : undefined}>
+      <Icon />
+      {children}
+      {Boolean(count) && (
+        <span className="count">
+          {count}
+          <span className="unseen"> {unit}</span>
+        </span>
+      )}
+    </Link>
+  );
+}
+
+export function TopBar(): ReactNode {
+  const { name, subject, roles } = useSession();
+  const [stillIn, setStillIn] = useState(false);
+  const isSender = roles.includes('sender');
+  const hasSandbox = useCapabilities().data?.destinations.some(({ sandbox }) => sandbox);
+  const reviews = useDeliveries({ state: 'needs-review', order: 'oldest', limit: '1' }, POLL_MS.resting);
+  const unsent = useEntries().filter(({ kind }) => kind === 'request').length;
+
+  function leave(): void {
+    signOut().catch((error: unknown) => {
+      noticeSignOut(error);
+      setStillIn(true);
+    });
+  }
+
+  return (
+    <header className="top-bar">
+      <button type="button" className="button skip" onClick={() => document.querySelector('h1')?.focus()}>
+        Skip to the content
+      </button>
+      <Link href="/" className="brand">
+        <img src={icon} alt="" /> Z29C
+      </Link>
+      <nav aria-label="Main">
+        <Tab href="/" icon={FileText} count={unsent} unit="in your outbox">
+          Deliveries
+        </Tab>
+        {isSender && (
+          <Tab href="/send" icon={Plus}>
+            New request
+          </Tab>
+        )}
+        <Tab href="/review" icon={UserSearch} count={reviews.data?.remaining} unit="waiting">
+          Review
+        </Tab>
+        <Tab href="/figures" icon={ChartColumn}>
+          Figures
+        </Tab>
+        {isSender && hasSandbox && (
+          <Tab href="/sandbox" icon={FlaskConical}>
+            Sandbox
+          </Tab>
+        )}
+      </nav>
+      <p className="who">
+        <bdi>{name}</bdi> <bdi className="muted">{subject}</bdi>
+      </p>
+      {stillIn && (
+        <p role="alert" className="error">
+          Still signed in: no answer came.
+        </p>
+      )}
+      <button type="button" className="icon-button" aria-label="Sign out" title="Sign out" onClick={leave}>
+        <LogOut />
+      </button>
+    </header>
+  );
+}

@@ -1,0 +1,95 @@
+import { type ReactNode, useId } from 'react';
+
+export interface Control {
+  id: string;
+  'aria-describedby'?: string;
+  'aria-invalid'?: boolean;
+  'aria-required'?: boolean;
+}
+
+export interface FieldProps {
+  label: string;
+  hint?: string;
+  error?: string;
+  required?: boolean;
+  wide?: boolean;
+  id?: string;
+  children(control: Control): ReactNode;
+}
+
+/** Ties a label, a hint and an error to the control inside it. */
+export function Field({ label, hint, error, required, wide, id: given, children }: FieldProps): ReactNode {
+  const made = useId();
+  const id = given ?? made;
+  return (
+    <div className={wide ? 'field wide' : 'field'}>
+      <label htmlFor={id} data-required={required || undefined}>
+        {label}
+      </label>
+      {children({
+        id,
+        'aria-describedby': error || hint ? `${made}-note` : undefined,
+        'aria-invalid': error ? true : undefined,
+        'aria-required': required || undefined,
+      })}
+      {(error || hint) && (
+        <p id={`${made}-note`} className={error ? 'error' : 'hint'}>
+          {error ?? hint}
+        </p>
+      )}
+    </div>
+  );
+}
+
+interface SelectProps extends Omit<FieldProps, 'children'> {
+  value: string;
+  options: [value: string, label: string][];
+  onChange(value: string): void;
+}
+
+export function Select({ value, options, onChange, ...field }: SelectProps): ReactNode {
+  return (
+    <Field {...field}>
+      {(control) => (
+        <select {...control} value={value} onChange={({ target }) => onChange(target.value)}>
+          {options.map(([option, label]) => (
+            <option key={option} value={option}>
+              {label}
+            </option>
+          ))}
+        </select>
+      )}
+    </Field>
+  );
+}
+
+interface ChoiceProps {
+  /** Radio buttons share one. Without it, this is a checkbox. */
+  group?: string;
+  label: string;
+  checked: boolean;
+  onChange(checked: boolean): void;
+  children?: ReactNode;
+}
+
+export function Choice({ group, label, checked, onChange, children }: ChoiceProps): ReactNode {
+  const id = useId();
+  return (
+    <label className="choice">
+      <input
+        type={group ? 'radio' : 'checkbox'}
+        name={group}
+        checked={checked}
+        onChange={({ target }) => onChange(target.checked)}
+        aria-labelledby={`${id}-label`}
+        aria-describedby={children ? `${id}-note` : undefined}
+      />
+      <span id={`${id}-label`}>{label}</span>
+      {children && (
+        <span id={`${id}-note`} className="hint">
+          {children}
+        </span>
+      )}
+    </label>
+  );
+}

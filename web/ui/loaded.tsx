@@ -1,0 +1,52 @@
+import type { UseQueryResult } from '@tanstack/react-query';
+import { CloudOff, LoaderCircle } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import { problemIn, troubleOf } from '../api/http';
+import { Empty } from './card';
+import { Notice } from './notice';
+
+export function Loading({ trouble }: { trouble?: string }): ReactNode {
+  if (!trouble) return <Empty icon={LoaderCircle} title="Loading…" />;
+  return (
+    <Empty icon={CloudOff} title={trouble}>
+      This page keeps trying.
+    </Empty>
+  );
+}
+
+/** A query with no data forgets its error during each further try, which would make the page flicker. */
+export function useLastError({ error, isSuccess }: UseQueryResult<unknown>): Error | null {
+  const [last, setLast] = useState(error);
+  const current = isSuccess ? null : (error ?? last);
+  if (current !== last) setLast(current);
+  return current;
+}
+
+export function OutOfDate({ error }: { error: Error | null }): ReactNode {
+  if (!error) return null;
+  return (
+    <Notice tone="neutral" icon={CloudOff} title="This may be out of date">
+      {troubleOf(error)} This page keeps trying.
+    </Notice>
+  );
+}
+
+/** Keeps the last answer on the page while the gateway cannot be reached. */
+export function Loaded<Data>({
+  query,
+  children,
+}: {
+  query: UseQueryResult<Data>;
+  children(data: Data): ReactNode;
+}): ReactNode {
+  const error = useLastError(query);
+  const invalid = problemIn(error, 'invalid');
+  if (invalid) return <Notice tone="bad">{invalid.detail}</Notice>;
+  if (query.data === undefined) return <Loading trouble={error ? troubleOf(error) : undefined} />;
+  return (
+    <>
+      <OutOfDate error={error} />
+      {children(query.data)}
+    </>
+  );
+}
