@@ -72,12 +72,17 @@ operator() {
     --disable-config-env --disable-config-file
 }
 
+# The flag at start serves a new database at once, but ignores new names on an existing one. So both are used.
+AT_START=()
+AFTERWARDS=()
+for attribute in Z29cState=Keyword Z29cSubject=Keyword Z29cKey=Keyword Z29cBatch=Keyword Z29cDestinations=KeywordList; do
+  AT_START+=(--search-attribute "$attribute")
+  AFTERWARDS+=(--name "${attribute%=*}" --type "${attribute#*=}")
+done
+
 set_up() {
-  # Not --search-attribute at start, which ignores new names on an existing database.
   operator namespace update --retention 720h &&
-    operator search-attribute create \
-      --name Z29cState --type Keyword --name Z29cSubject --type Keyword --name Z29cKey --type Keyword \
-      --name Z29cBatch --type Keyword --name Z29cDestinations --type KeywordList &&
+    operator search-attribute create "${AFTERWARDS[@]}" &&
     "$TEMPORAL" workflow count --query "Z29cState = '' AND Z29cDestinations = ''" --address "127.0.0.1:$PORT" \
       --namespace default --disable-config-env --disable-config-file
 }
@@ -104,13 +109,15 @@ if [ "${1:-}" = --tied ]; then
   ) <&0 >/dev/null 2>&1 &
 fi
 
-# The write-ahead log, eager activities and one partition make a delivery several times faster, and an
-# acknowledged start still survives kill -9. The last three settings lift the one-second floor on timers,
-# and let a deleted run go within seconds instead of a minute.
+# The write-ahead log, eager activities, one partition and cached search attributes make a delivery several
+# times faster, and an acknowledged start still survives kill -9. The last three settings lift the one-second
+# floor on timers, and let a deleted run go within seconds instead of a minute.
 export GOGC=400
 exec "$TEMPORAL" server start-dev --ip 127.0.0.1 --port "$PORT" --ui-port "$UI_PORT" \
-  --db-filename "$DATA/temporal.db" --log-level error \
+  --db-filename "$DATA/temporal.db" --log-level error "${AT_START[@]}" \
+  --dynamic-config-value frontend.enableServerVersionCheck=false \
   --sqlite-pragma journal_mode=WAL \
+  --dynamic-config-value system.forceSearchAttributesCacheRefreshOnRead=false \
   --dynamic-config-value system.enableActivityEagerExecution=true \
   --dynamic-config-value history.transferProcessorMaxPollRPS=1000 \
   --dynamic-config-value matching.numTaskqueueReadPartitions=1 \

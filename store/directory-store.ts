@@ -1,6 +1,18 @@
 import { randomUUID } from 'node:crypto';
-import { link, mkdir, open, readdir, readFile, rm, unlink, writeFile } from 'node:fs/promises';
+import {
+  closeSync,
+  fsync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { readdir, rm } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
+import { promisify } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import type { Store } from './store';
 
@@ -10,25 +22,32 @@ const REMEMBERED_DIRECTORIES = 4096;
 
 const hasCode = (error: unknown, code: string): boolean => (error as NodeJS.ErrnoException).code === code;
 
-async function unlessMissing<Value>(read: Promise<Value>): Promise<Value | undefined> {
+async function unlessMissing<Value>(read: () => Value | Promise<Value>): Promise<Value | undefined> {
   try {
-    return await read;
+    return await read();
   } catch (error) {
     if (hasCode(error, 'ENOENT')) return undefined;
     throw error;
   }
 }
 
-async function syncDirectory(path: string): Promise<void> {
-  const handle = await open(path, 'r');
+const flush = promisify(fsync);
+
+/** Makes a new file of `bytes` durable, or with none, a directory's entries. */
+async function sync(path: string, bytes?: Uint8Array): Promise<void> {
+  const descriptor = openSync(path, bytes ? 'wx' : 'r');
   try {
-    await handle.sync();
+    if (bytes) writeFileSync(descriptor, bytes);
+    await flush(descriptor);
   } finally {
-    await handle.close();
+    closeSync(descriptor);
   }
 }
 
-/** A store for the processes of one host, on a file system with hard links. */
+/**
+ * A store for the processes of one host, on a local file system with hard links. Calls that the page cache
+ * answers are synchronous, since a trip through Node's thread pool costs several times as much as they do.
+ */
 export class DirectoryStore implements Store {
   private readonly root: string;
   private readonly durable = new LRUCache<string, true>({ max: REMEMBERED_DIRECTORIES });
@@ -56,16 +75,16 @@ export class DirectoryStore implements Store {
     const temporary = join(directory, TEMPORARY + randomUUID());
     let stored = true;
     try {
-      await writeFile(temporary, bytes, { flag: 'wx', flush: true });
-      await link(temporary, path);
+      await sync(temporary, bytes);
+      linkSync(temporary, path);
     } catch (error) {
       if (!hasCode(error, 'EEXIST')) throw error;
       stored = false;
     } finally {
-      await unlessMissing(unlink(temporary));
+      rmSync(temporary, { force: true });
     }
     // Also after losing, since the winner may have died before its own fsync.
-    await syncDirectory(directory);
+    await sync(directory);
     return stored;
   }
 
@@ -73,18 +92,20 @@ export class DirectoryStore implements Store {
     if (this.durable.get(directory)) return;
     if (directory !== this.root) await this.makeDurable(dirname(directory));
     // The store holds personal data, so a root that we create is its owner's alone.
-    await mkdir(directory, { recursive: true, mode: directory === this.root ? 0o700 : undefined });
-    await syncDirectory(dirname(directory));
+    mkdirSync(directory, { recursive: true, mode: directory === this.root ? 0o700 : undefined });
+    await sync(dirname(directory));
     this.durable.set(directory, true);
   }
 
-  get(key: string): Promise<Uint8Array | undefined> {
-    return unlessMissing(readFile(join(this.root, key)));
+  async get(key: string): Promise<Uint8Array | undefined> {
+    const path = join(this.root, key);
+    // Most reads find nothing, and asking first spares each of them an exception.
+    return statSync(path, { throwIfNoEntry: false }) && unlessMissing(() => readFileSync(path));
   }
 
   async *list(prefix: string): AsyncIterable<string> {
-    for (const entry of (await unlessMissing(readdir(join(this.root, prefix), { withFileTypes: true }))) ??
-      []) {
+    const entries = await unlessMissing(() => readdir(join(this.root, prefix), { withFileTypes: true }));
+    for (const entry of entries ?? []) {
       if (entry.isDirectory()) yield* this.list(`${prefix}${entry.name}/`);
       else if (!entry.name.startsWith(TEMPORARY)) yield prefix + entry.name;
     }
@@ -93,6 +114,6 @@ export class DirectoryStore implements Store {
   async delete(keyOrPrefix: string): Promise<void> {
     const path = join(this.root, keyOrPrefix);
     await rm(path, { recursive: true, force: true, maxRetries: 3 });
-    await unlessMissing(syncDirectory(dirname(path)));
+    await unlessMissing(() => sync(dirname(path)));
   }
 }

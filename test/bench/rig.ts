@@ -12,6 +12,7 @@ import { freeTemporalPort } from '../support/ports';
 import { CLI, ROOT, startProcess } from '../support/processes';
 import { eventually } from '../support/waiting';
 
+const NO_UPDATE_CHECK = ['--dynamic-config-value', 'frontend.enableServerVersionCheck=false'];
 const SAMPLE = JSON.parse(readFileSync(join(ROOT, 'examples', 'lost-replies.json'), 'utf8')).document.data;
 const items = Array.from({ length: 10 }, (_, n) => ({
   description: `Item ${n + 1}`,
@@ -75,7 +76,7 @@ export async function createRig() {
     const port = await freeTemporalPort();
     const program = execFileSync('bash', [temporalScript(), '--install'], { encoding: 'utf8' }).trim();
     const flags = ['--ip', '127.0.0.1', '--port', `${port}`, '--db-filename', join(directory, 'stock.db')];
-    const server = startProcess(program, ['server', 'start-dev', ...flags]);
+    const server = startProcess(program, ['server', 'start-dev', ...flags, ...NO_UPDATE_CHECK]);
     cleanUps.push(() => server.kill());
     return { pid: server.child.pid, env: { ...tuned.env, TEMPORAL_ADDRESS: `127.0.0.1:${port}` } };
   }

@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { listPage } from '../../dist/client/pages';
 import { cpuMs, createRig, memoryMb } from './rig';
@@ -9,6 +10,10 @@ import { cpuMs, createRig, memoryMb } from './rig';
 const IN_FLIGHT = 32;
 const ROUNDS = 3;
 const PER_ROUND = 200;
+const LONE_SAMPLES = 31;
+/** A delivery is alone only once the server has indexed the one before, and fired a burst's stale timeouts. */
+const LONE_PAUSE_MS = 200;
+const LEFTOVER_TIMERS_MS = 12_000;
 
 const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 const times = (count, run, concurrency = 1) =>
@@ -36,11 +41,17 @@ async function throughput(rig, { deliver, server, worker }, count = PER_ROUND) {
 /** The contenders take turns, so that a drift in the machine falls on all of them. */
 async function race(rig, contenders) {
   const samples = contenders.map(() => ({ rounds: [], lone: [] }));
-  for (const { deliver } of contenders) await times(PER_ROUND / 2, deliver, IN_FLIGHT);
+  for (const { deliver } of contenders) await times(PER_ROUND, deliver, IN_FLIGHT);
   for (let round = 0; round < ROUNDS; round++) {
     for (const [index, contender] of contenders.entries()) {
       samples[index].rounds.push(await throughput(rig, contender));
-      samples[index].lone.push(...(await times(11, () => timed(contender.deliver))));
+    }
+  }
+  await sleep(LEFTOVER_TIMERS_MS);
+  for (let turn = 0; turn < LONE_SAMPLES; turn++) {
+    for (const [index, { deliver }] of contenders.entries()) {
+      await sleep(LONE_PAUSE_MS);
+      samples[index].lone.push(await timed(deliver));
     }
   }
   const results = [];
@@ -103,7 +114,7 @@ const PARTS = {
     const addReviews = (count) =>
       times(count, async () => ours.client.wait((await ours.start('lossy')).workflowId), IN_FLIGHT);
     // Each review looks for a late outcome after three seconds and after about a minute; then not for twenty.
-    const settle = () => new Promise((resolve) => setTimeout(resolve, 100_000));
+    const settle = () => sleep(100_000);
 
     await times(PER_ROUND, ours.deliver, IN_FLIGHT);
     const withNone = await rate();
