@@ -57,7 +57,7 @@ if [ "${1:-}" = --install ]; then
   exit
 fi
 
-[[ $PORT =~ ^[1-9][0-9]{0,4}$ ]] && [ "$PORT" -le 64535 ] || fail "TEMPORAL_PORT must be a number from 1 to 64535"
+[[ $PORT =~ ^[1-9][0-9]{0,4}$ && $PORT -le 64535 ]] || fail "TEMPORAL_PORT must be a number from 1 to 64535"
 UI_PORT=$((PORT + 1000))
 for port in "$PORT" "$UI_PORT"; do
   if (exec 3<>"/dev/tcp/127.0.0.1/$port") 2>/dev/null; then
