@@ -89,8 +89,26 @@ describe('s3', () => {
 
   test('does not take a deleted object for one that never came', async () => {
     const { trial, rules } = await bucket();
-    rules.push(() => [404, '', { 'x-amz-delete-marker': 'true' }]);
-    expect((await trial.lookup(trial.request(samplePdf()))).status).toBe('cannot-tell');
+    rules.push(({ method }) =>
+      method === 'HEAD' ? [404, '', { 'x-amz-delete-marker': 'true' }] : undefined,
+    );
+    expect(await trial.lookup(trial.request(samplePdf()))).toMatchObject({
+      message: expect.stringContaining('deleted'),
+    });
+  });
+
+  test.each([
+    ['a missing bucket', s3Error(404, 'NoSuchBucket')],
+    ["a proxy's page", [404, 'Not found']],
+  ])('does not take %s for an object that is absent or withdrawn', async (_, answer) => {
+    const { trial, rules } = await bucket({
+      contract: { lookup: {}, withdraw: { dedupe: { window: '1h' } } },
+    });
+    const request = trial.request(samplePdf());
+    const { reference } = await trial.send(request);
+    rules.push(() => answer);
+    expect((await trial.lookup(request)).status).toBe('cannot-tell');
+    expect((await trial.withdraw(request, reference)).kind).toBe('transient');
   });
 
   test.each<[any, string]>([

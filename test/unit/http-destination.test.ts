@@ -217,6 +217,7 @@ describe('replies', () => {
   test.each([
     ['a/b?c', '/documents/a%2Fb%3Fc/cancel'],
     ['/documents/7', '/documents/7/cancel'],
+    ['/documents/7/?token=[secret]', '/documents/7/cancel'],
     ['/elsewhere/7', '/documents/%2Felsewhere%2F7/cancel'],
     ['/documents/%zz', '/documents/%2Fdocuments%2F%25zz/cancel'],
     ['/documents/', '/documents/%2Fdocuments%2F/cancel'],

@@ -76,6 +76,23 @@ test('credentials among its options are blanked out of its errors, at any depth'
   );
 });
 
+test('a password deep in its options may change while a send is in doubt, and a user may not', async () => {
+  const states: string[] = [];
+  for (const login of [
+    { user: 'a', password: 'new' },
+    { user: 'b', password: 'old' },
+  ]) {
+    const delivery = await moduleOf('let calls = 0; exports.send = () => (calls++ ? {} : undefined);', {
+      options: { login: { user: 'a', password: 'old' } },
+      contract: { dedupe: { window: '1h' } },
+    });
+    await delivery.move();
+    await delivery.reconfigure({ options: { login } });
+    states.push((await delivery.run()).state);
+  }
+  expect(states).toEqual(['delivered', 'outcome-unknown']);
+});
+
 test.each([
   ['exports.sned = () => {};', {}, 'module.send: must be a function'],
   ['module.exports = () => {};', {}, 'must export the result of defineDestination'],

@@ -1,5 +1,7 @@
 import { createHash } from 'node:crypto';
-import type { DestinationType, Shipment } from '../adapter';
+import { unescape as decode } from 'node:querystring';
+import { redactor } from '../../../config/secrets';
+import type { DestinationType, Finding, Outcome, Shipment } from '../adapter';
 import { isLoopback } from '../loopback';
 import { invalid } from '../outcomes';
 import { factsOf, fill } from '../placeholders';
@@ -18,14 +20,28 @@ const urlOf = (template: string, values: Record<string, unknown>): URL =>
 /** Of a reference that is a `Location` in the template's own collection, only the last segment is the id. */
 function withdrawalUrl(template: string, values: Record<string, string>): URL {
   const { reference = '' } = values;
-  if (/^(https?:)?\//.test(reference) && URL.canParse(reference, template)) {
-    const id = new URL(reference, template).pathname.split('/').findLast(Boolean) ?? '';
-    const direct = urlOf(template, { ...values, reference: decodeURIComponent(id) });
-    const named = new URL(reference, direct);
-    if (id && named.origin === direct.origin && direct.pathname.startsWith(named.pathname)) return direct;
+  if (
+    template.includes('{reference}') &&
+    /^(https?:)?\//.test(reference) &&
+    URL.canParse(reference, template)
+  ) {
+    const path = new URL(reference, template).pathname.replace(/\/$/, '');
+    const direct = urlOf(template, { ...values, reference: decode(path.split('/').at(-1) ?? '') });
+    const upToId = urlOf(template.slice(0, template.indexOf('{reference}')), values).pathname;
+    const isInCollection =
+      new URL(reference, direct).origin === direct.origin &&
+      path.length > upToId.length &&
+      `${direct.pathname}/`.startsWith(`${path}/`);
+    if (isInCollection) return direct;
   }
   return urlOf(template, values);
 }
+
+/** Of a query such as `?token=…`, each credential as it is written and as the server reads it. */
+const credentialsInQuery = (url = ''): string[] =>
+  [...url.matchAll(/[?&]([^=&]+)=([^&{]+)(?=&|$)/g)].flatMap(([, name = '', value = '']) =>
+    CREDENTIAL_NAME.test(name) ? [value, decode(value)] : [],
+  );
 
 export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
   settings: httpSettings,
@@ -51,6 +67,13 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
     });
     const { origin, pathname, protocol, hostname } = new URL(url);
     const { lookup, withdraw, replies } = contract ?? {};
+    const inQueries = [url, lookup?.url, withdraw?.url].flatMap(credentialsInQuery);
+    const redact = redactor(inQueries);
+    // A `Location` may repeat the request's query, and a reference is kept and shown.
+    const discreet = <Answer extends Outcome | Finding>(answer: Answer): Answer =>
+      'reference' in answer && answer.reference
+        ? { ...answer, reference: answer.reference.replace(/\?.*/s, redact) }
+        : answer;
     const inClear = credentials.length > 0 && protocol === 'http:' && !isLoopback(hostname);
 
     return {
@@ -61,7 +84,11 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
         // As a list, since the order of fields is part of the request.
         { method, key, body: [body.type, Object.entries(body.fields)], signed: Boolean(signing) },
       ],
-      secrets: [...credentials.map(([, value]) => value.replace(/^\w+ /, '')), ...(signing?.secret ?? [])],
+      secrets: [
+        ...credentials.map(([, value]) => value.replace(/^\w+ /, '')),
+        ...(signing?.secret ?? []),
+        ...inQueries,
+      ],
       warnings: inClear
         ? ['url: is http://, so the credentials in "headers" cross the network in clear']
         : [],
@@ -84,7 +111,9 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
           ...signed(sending.effectKey, bytes),
           'content-digest': `sha-256=:${createHash('sha256').update(bytes).digest('base64')}:`,
         };
-        return cause({ method, url: target, headers, body: bytes }, call, { replies, reference });
+        return discreet(
+          await cause({ method, url: target, headers, body: bytes }, call, { replies, reference }),
+        );
       },
 
       lookup:
@@ -97,7 +126,7 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
             { method: 'GET', url: urlOf(lookup.url, factsOf(shipment)), headers },
             call,
           );
-          return findingOf(reply, effectKey, { reference, ...lookup });
+          return discreet(findingOf(reply, effectKey, { reference, ...lookup }));
         }),
 
       withdraw:

@@ -21,8 +21,11 @@ const urlWith = (placeholders: string[], known: readonly string[]): z.ZodType<st
 
 const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not a valid header name');
 
+/** These frame a request, so a fixed value would break it or cut the document short. */
+const FRAMING_HEADER = /^(content-length|transfer-encoding|connection|keep-alive|upgrade|expect)$/i;
+
 export const httpHeaders = z.record(
-  headerName,
+  headerName.refine((name) => !FRAMING_HEADER.test(name), 'is set for each request; remove it'),
   z.string().regex(/^[\t\x20-\x7e]*$/, 'must be one line of ASCII text'),
 );
 

@@ -1,4 +1,5 @@
 import MailComposer from 'nodemailer/lib/mail-composer';
+import { encodeWord } from 'nodemailer/lib/mime-funcs';
 import type SMTPConnection from 'nodemailer/lib/smtp-connection';
 import { shortHash } from '../../../protocol/identity';
 import { messageOf } from '../../../protocol/problems';
@@ -12,6 +13,8 @@ import { type SmtpSettings, smtpSettings } from './smtp-settings';
 
 /** Enough for a code and its reason, and little enough to keep one for every recipient. */
 const MAX_REPLY_CHARACTERS = 120;
+/** nodemailer's own choice, which keeps a header's line under 78. */
+const ENCODED_WORD_CHARACTERS = 52;
 /** The relay wants a login, a better one, or TLS first. */
 const LOGIN_CODES = [530, 534, 535, 538];
 /** A relay, or a proxy before it, may say this at any moment, so it is no verdict on the message. */
@@ -24,6 +27,10 @@ function compose(letter: Letter, messageId: string, sending: Sending<MailParams>
   return new MailComposer({
     ...letter,
     bcc: undefined,
+    // nodemailer would pass on what looks encoded already, and the reader's program would decode it.
+    subject: letter.subject.includes('=?')
+      ? encodeWord(letter.subject, 'B', ENCODED_WORD_CHARACTERS)
+      : letter.subject,
     messageId,
     date: new Date(recordedAt),
     // A hash of the text, so that the text cannot hold it and start a part of its own.

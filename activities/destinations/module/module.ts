@@ -46,9 +46,20 @@ export const moduleDestination: DestinationType<z.output<typeof moduleSettings>>
       name,
       'options',
     ]);
-    const entries = Object.entries(stated);
-    const isCredential = ([key]: [string, unknown]): boolean =>
-      CREDENTIAL_NAME.test(key) || rotates('options', key);
+    const secrets: string[] = [];
+    const withoutCredentials = (value: unknown, path: string[]): unknown => {
+      if (value && typeof value === 'object') {
+        const entries = Object.entries(value).map(([key, item]) => [
+          key,
+          withoutCredentials(item, [...path, key]),
+        ]);
+        return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
+      }
+      if (!path.some((key) => CREDENTIAL_NAME.test(key)) && !rotates('options', ...path)) return value;
+      secrets.push(String(value).replace(/^(Bearer|Basic) /, ''));
+      return undefined;
+    };
+    const fingerprint = [module, withoutCredentials(stated, [])];
 
     /** The module never sees `claim`, so it cannot forget it. */
     async function within<Answer>(
@@ -71,10 +82,8 @@ export const moduleDestination: DestinationType<z.output<typeof moduleSettings>>
     const withdraw = definition.withdraw?.bind(definition);
     return {
       endpoint: String(definition.endpoint?.(options) ?? module),
-      fingerprint: [module, Object.fromEntries(entries.filter((entry) => !isCredential(entry)))],
-      secrets: entries
-        .filter(isCredential)
-        .flatMap(([, value]) => (typeof value === 'string' ? [value] : [])),
+      fingerprint,
+      secrets,
       claimsItself: true,
       send: (sending, call) => within(call, (context) => definition.send(sending, context)).then(outcomeOf),
       lookup: lookup && ((shipment, call) => within(call, (context) => lookup(shipment, context))),

@@ -1,5 +1,11 @@
 import { createHash } from 'node:crypto';
-import { DeleteObjectCommand, HeadObjectCommand, PutObjectCommand, type S3Client } from '@aws-sdk/client-s3';
+import {
+  DeleteObjectCommand,
+  GetObjectCommand,
+  HeadObjectCommand,
+  PutObjectCommand,
+  type S3Client,
+} from '@aws-sdk/client-s3';
 import { z } from 'zod';
 import { parseRetryAfter } from '../../../protocol/backoff';
 import {
@@ -124,7 +130,7 @@ class S3Adapter implements Adapter {
 
   async lookup(shipment: Shipment<unknown>, call: Call): Promise<Finding> {
     const key = this.keyOf(shipment);
-    const occupant = await this.occupant(key, shipment, call);
+    const occupant = await this.provenOccupant(key, shipment, call);
     const cannotTell = (message: string): Finding => ({ status: 'cannot-tell', message });
     switch (occupant.is) {
       case 'ours':
@@ -138,7 +144,8 @@ class S3Adapter implements Adapter {
         return cannotTell(occupant.message);
       case 'hidden':
         return cannotTell(
-          `${describeBucketError(occupant.error)}; a look-up needs s3:GetObject and s3:ListBucket`,
+          describeBucketError(occupant.error) +
+            (statusOf(occupant.error) === 403 ? '; a look-up needs s3:GetObject and s3:ListBucket' : ''),
         );
     }
   }
@@ -150,7 +157,7 @@ class S3Adapter implements Adapter {
       ? reference.slice(this.uri('').length)
       : this.keyOf(delivered);
     const done: Outcome = { status: 'accepted', reference: this.uri(key) };
-    const occupant = await this.occupant(key, delivered, call);
+    const occupant = await this.provenOccupant(key, delivered, call);
     if (occupant.is === 'other') return refused(occupant.message);
     if (occupant.is === 'hidden') {
       const message = describeBucketError(occupant.error);
@@ -181,6 +188,22 @@ class S3Adapter implements Adapter {
     if (occupant.is === 'ours')
       return { status: 'accepted', reference: this.uri(key), details: { etag: occupant.etag } };
     return occupant.is === 'other' ? refused(occupant.message) : undefined;
+  }
+
+  /** For an answer that rests on absence. The 404 to a HEAD has no body, so it may be a missing bucket's or a proxy's. */
+  private async provenOccupant(
+    key: string,
+    shipment: Shipment<unknown>,
+    { signal }: Call,
+  ): Promise<Occupant> {
+    const occupant = await this.occupant(key, shipment, { signal });
+    if (occupant.is !== 'none') return occupant;
+    const get = new GetObjectCommand({ Bucket: this.settings.bucket, Key: key, Range: 'bytes=0-0' });
+    return this.client.send(get, through({ signal })).then(
+      (): Occupant => ({ is: 'hidden', error: new Error(`${this.uri(key)} has only just appeared`) }),
+      (error: unknown): Occupant =>
+        (error as BucketError).name === 'NoSuchKey' ? occupant : { is: 'hidden', error },
+    );
   }
 
   /** Throws when the server cannot be reached. */
