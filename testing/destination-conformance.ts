@@ -74,7 +74,7 @@ const CASES: [Capability | 'always', string, Check][] = [
     },
   ],
   [
-    'always',
+    'filenames',
     'keeps awkward file names readable, and makes no folder or header of them',
     async (rig) => {
       for (const filename of AWKWARD_NAMES)

@@ -8,6 +8,8 @@ export type Capability =
   | 'connect'
   /** It tells refused credentials from other failures. */
   | 'credentials'
+  /** It passes the document's name on. */
+  | 'filenames'
   /** A second document cannot take the name of the first. */
   | 'exclusive-names';
 
@@ -21,7 +23,7 @@ export interface DestinationRig {
   directory?: string;
   params?: Record<string, unknown>;
   /** One item for each time that the destination really took a document, less those withdrawn. */
-  held(): Eventually<{ filename: string; bytes: Uint8Array }[]>;
+  held(): Eventually<{ filename?: string; bytes: Uint8Array }[]>;
   /** The next document is taken, and the reply to it is lost. Returns how to ask whether that happened. */
   loseReply(): () => boolean;
   /** Refuses connections. Returns how to end the outage. */

@@ -9,7 +9,7 @@ import { scratchDirectory } from '../support/stand-ins/serving';
 import { SFTP_CONTRACT, sftpRig } from '../support/stand-ins/sftp';
 import { smtpRig } from '../support/stand-ins/smtp';
 
-const BASIC: Capability[] = ['connect', 'credentials'];
+const BASIC: Capability[] = ['connect', 'credentials', 'filenames'];
 const scratch = scratchDirectory();
 afterAll(scratch.remove);
 
@@ -62,7 +62,7 @@ describe.each<[string, Capability[], any]>([
     changed(sftpRig, () => ({ contract: SFTP_CONTRACT })),
   ],
   ['the example module', BASIC, ledgerRig],
-  ['a module with nothing but send', [], bareModule(1)],
+  ['a module with nothing but send', ['filenames'], bareModule(1)],
 ])('%s', (_, can, start) => {
   for (const { name, run } of destinationConformance(can, start)) test.concurrent(name, run);
 });

@@ -1,0 +1,55 @@
+// What docs/destinations.md shows must work as it is printed.
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { parse } from 'yaml';
+import { openDestinations } from '../../activities/destinations/destinations';
+import { DESTINATION_TYPES } from '../../activities/destinations/types';
+import { Config } from '../../config/config';
+import { storeSettings } from '../../store/open-store';
+import { ROOT, startProcess } from '../support/processes';
+import { S3_KEY } from '../support/stand-ins/s3';
+import { scratchDirectory } from '../support/stand-ins/serving';
+import { sshKey } from '../support/stand-ins/sftp';
+
+const page = readFileSync(join(ROOT, 'docs', 'destinations.md'), 'utf8');
+const blocks = (language: string) =>
+  [...page.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, 'gms'))].map(([, text]) => text);
+const configs = blocks('yaml').map((text) => parse(text));
+const env = { PARTNER_TOKEN: 'token', PRINT_KEY: 'key', RESEND_API_KEY: 're_key', LEDGER_TOKEN: 'token' };
+
+const { path: directory, remove } = scratchDirectory();
+afterAll(remove);
+beforeAll(() => {
+  mkdirSync(join(directory, 'node_modules'));
+  symlinkSync(ROOT, join(directory, 'node_modules', 'z29c'));
+  const scripts = blocks('js').map((text) => [/^\/\/ (\S+)/.exec(text)![1], text]);
+  for (const [name, text] of [...scripts, ['smtp.password', 'password\n'], ['bank.key', sshKey().pem]])
+    writeFileSync(join(directory, name), text);
+});
+
+test('there is a config for each type, and it loads with no warning', async () => {
+  const types: string[] = [];
+  for (const { destinations = {} } of configs) {
+    // Opening connects to nothing. Even so, the SDK is never left to find a server or a key by itself.
+    for (const settings of Object.values<any>(destinations))
+      if (settings.type === 's3') Object.assign(settings, S3_KEY, { endpoint: 'http://127.0.0.1:1' });
+    const opened = await openDestinations(new Config({ destinations }, { directory, env }));
+    for (const name of opened.names) {
+      const { type, warnings } = (await opened.get(name))!;
+      expect(warnings).toEqual([]);
+      types.push(type);
+    }
+  }
+  expect(new Set(types)).toEqual(new Set(Object.keys(DESTINATION_TYPES)));
+});
+
+test("the store's config is valid", () => {
+  expect(storeSettings.parse(configs.find(({ store }) => store).store).type).toBe('s3');
+});
+
+test('the module passes its test', async () => {
+  const args = ['--test', '--test-reporter=tap', 'ledger.test.js'];
+  const { code, stdout } = await startProcess(process.execPath, args, { cwd: directory }).ended;
+  expect(stdout).toMatch(/^# pass 6\n# fail 0$/m);
+  expect(code).toBe(0);
+});
