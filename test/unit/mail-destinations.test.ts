@@ -5,7 +5,7 @@ import { Rehearsal, samplePdf } from '../../testing';
 import { loopbackCertificate } from '../support/stand-ins/certificate';
 import { resendError, resendRig } from '../support/stand-ins/resend';
 import { useClosing } from '../support/stand-ins/serving';
-import { afterDot, SMTP_PASSWORD, smtpError, smtpRig } from '../support/stand-ins/smtp';
+import { SMTP_CUTS, SMTP_PASSWORD, smtpError, smtpRig } from '../support/stand-ins/smtp';
 
 const closing = useClosing();
 const certificate = loopbackCertificate();
@@ -112,24 +112,8 @@ describe('an e-mail by SMTP', () => {
 });
 
 describe('a cut in an SMTP session', () => {
-  const reply =
-    (start: string, cut = 'before') =>
-    ({ from, text }) =>
-      from === 'server' && text.includes(start) ? cut : undefined;
-  test.each<[string, any, string]>([
-    ['before the greeting', reply('220 '), 'delivered'],
-    ['after the login', reply('235 ', 'after'), 'delivered'],
-    ['before the go-ahead for the body', reply('354 '), 'delivered'],
-    ['within the body', ({ text }) => (text.includes('Message-ID') ? 'before' : undefined), 'delivered'],
-    [
-      'after the final dot',
-      (passage) => (passage.from === 'server' && afterDot(passage) ? 'before' : undefined),
-      'outcome-unknown',
-    ],
-    ['after the 250', reply('250 Queued', 'after'), 'delivered'],
-  ])('%s leaves one copy', async (_, rule, state) => {
-    // Larger than a socket's buffers, so that a cut within the body is felt before the dot.
-    const bytes = Buffer.concat([samplePdf(), randomBytes(_ === 'within the body' ? 12e6 : 0)]);
+  test.each(SMTP_CUTS)('%s leaves one copy', async (_, rule, state, padding) => {
+    const bytes = Buffer.concat([samplePdf(), randomBytes(padding)]);
     const { delivery, proxy, messages } = await relay({ bytes });
     const fired = proxy.cutOnce(rule);
     expect((await delivery.run()).state).toBe(state);

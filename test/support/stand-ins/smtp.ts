@@ -7,8 +7,29 @@ import { proxied, QUICK } from './serving';
 export const SMTP_PASSWORD = 'correct/horse:battery@staple';
 export const smtpError = (responseCode: number, message: string) =>
   Object.assign(new Error(message), { responseCode });
-/** For a proxy's rule: the client has ended its message. */
-export const afterDot = ({ request }) => /(^|\r\n)\.\r\n$/.test(request);
+/** For a proxy's rule: the relay answers a whole message. */
+export const answersDot = ({ from, request }) => from === 'server' && /(^|\r\n)\.\r\n$/.test(request);
+
+export const attachmentsOf = (messages) =>
+  messages.flatMap(({ attachments }) =>
+    attachments.map(({ filename, content }) => ({ filename, bytes: Buffer.from(content) })),
+  );
+
+const cutAtReply =
+  (start: string, cut = 'before') =>
+  ({ from, text }) =>
+    from === 'server' && text.includes(start) ? cut : undefined;
+
+/** Where to cut a session, as a proxy's rule; the state that follows; and how many bytes to add to the document. */
+export const SMTP_CUTS: [string, any, string, number][] = [
+  ['before the greeting', cutAtReply('220 '), 'delivered', 0],
+  ['after the login', cutAtReply('235 ', 'after'), 'delivered', 0],
+  ['before the go-ahead for the body', cutAtReply('354 '), 'delivered', 0],
+  // Larger than a socket's buffers, so that the cut is felt before the dot.
+  ['within the body', ({ text }) => (text.includes('Message-ID') ? 'after' : undefined), 'delivered', 12e6],
+  ['after the final dot', (passage) => (answersDot(passage) ? 'before' : undefined), 'outcome-unknown', 0],
+  ['after the 250', (passage) => (answersDot(passage) ? 'after' : undefined), 'delivered', 0],
+];
 
 /** A relay behind a cutting proxy. An address such as `550@example.com` is answered with that code. */
 export async function smtpRig(options: object = {}) {
@@ -55,11 +76,8 @@ export async function smtpRig(options: object = {}) {
     },
     params: { to: ['ana@example.com'], subject: 'Invoice', text: 'Attached.' },
     wrongCredentials: { password: 'not-the-password' },
-    held: () =>
-      messages.flatMap(({ attachments }) =>
-        attachments.map(({ filename, content }) => ({ filename, bytes: Buffer.from(content) })),
-      ),
-    loseReply: () => proxy.loseReply(afterDot),
+    held: () => attachmentsOf(messages),
+    loseReply: () => proxy.loseReply(answersDot),
     close: () => Promise.all([proxy.close(), new Promise((closed) => server.close(closed))]),
   };
 }

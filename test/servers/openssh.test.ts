@@ -1,0 +1,58 @@
+import { randomBytes } from 'node:crypto';
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Capability, destinationConformance, Rehearsal, samplePdf } from '../../testing';
+import { useClosing } from '../support/stand-ins/serving';
+import { SFTP_CONTRACT, sshKey } from '../support/stand-ins/sftp';
+import { openSshRig } from './openssh';
+
+const closing = useClosing();
+
+async function rigWith(settings: object) {
+  const rig = await openSshRig();
+  return { ...rig, settings: { ...rig.settings, ...settings } };
+}
+
+describe.each<[string, Capability[], object?]>([
+  ['with no contract', [], undefined],
+  ['where files stay', ['lookup', 'withdraw'], SFTP_CONTRACT],
+])('%s', (_, clauses, contract) => {
+  const can: Capability[] = ['connect', 'credentials', 'filenames', 'exclusive-names', ...clauses];
+  for (const { name, run } of destinationConformance(can, () => rigWith({ contract })))
+    test.concurrent(name, run);
+
+  test('a file that the partner takes while the reply is lost is not uploaded again', async () => {
+    const rig = await closing(rigWith({ contract }));
+    const lost = rig.loseReply({ partnerTakes: true });
+    expect((await (await Rehearsal.of(rig)).run()).state).toBe('outcome-unknown');
+    expect([lost(), rig.held().length, readdirSync(rig.inbox)]).toEqual([true, 1, []]);
+  });
+});
+
+test('an upload that is cut halfway is made again, and only the whole file is left', async () => {
+  const rig = await closing(openSshRig());
+  const bytes = Buffer.concat([samplePdf(), randomBytes(4e6)]);
+  const hasBegun = () => readdirSync(rig.inbox).some((name) => statSync(join(rig.inbox, name)).size > 0);
+  const cut = rig.proxy.loseReply(hasBegun);
+  expect(await (await Rehearsal.of({ ...rig, bytes, filename: 'a.pdf' })).run()).toMatchObject({
+    state: 'delivered',
+    attempts: 2,
+  });
+  expect([cut(), readdirSync(rig.inbox), rig.held()[0].bytes.equals(bytes)]).toEqual([true, ['a.pdf'], true]);
+  expect(statSync(join(rig.inbox, 'a.pdf')).mode & 0o022).toBe(0);
+});
+
+test("a pin on the server's second key is enough, and a stranger's key gets no login", async () => {
+  const rig = await closing(rigWith({ hostKey: sshKey().fingerprint }));
+  const delivery = await Rehearsal.of(rig);
+  expect(await delivery.run()).toMatchObject({
+    state: 'blocked',
+    reason: { detail: expect.stringContaining(rig.pins[0].split(' ')[1]) },
+  });
+  expect(rig.log()).not.toContain('Accepted publickey');
+
+  const pinned = await Rehearsal.of({ settings: { ...rig.settings, hostKey: rig.pins[1] } });
+  expect((await pinned.run()).state).toBe('delivered');
+  expect(rig.log()).toContain('Accepted publickey');
+  expect(rig.held()).toHaveLength(1);
+});
