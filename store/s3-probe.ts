@@ -32,8 +32,11 @@ async function race(store: Store, key: string): Promise<void> {
 /** Throws unless the server keeps the promises that journals rest on. It leaves nothing behind. */
 export async function proveWriteOnce(store: Store): Promise<void> {
   const prefix = `probes/${randomUUID()}/`;
+  // Side by side, since a server may make each loser wait a second for a lock.
+  const races = Array.from({ length: RACES }, (_, round) => race(store, `${prefix}${round}`));
+  await Promise.allSettled(races);
   try {
-    for (let round = 0; round < RACES; round++) await race(store, `${prefix}${round}`);
+    await Promise.all(races);
   } catch (error) {
     await store.delete(prefix).catch(() => {});
     throw error;

@@ -47,8 +47,7 @@ const LOCAL: Record<string, (store: Store, rig: StoreRig) => Promise<void>> = {
   },
   async 'lets exactly one of several racing writers win, and shows its bytes to the others'(_, rig) {
     const writers = await Promise.all(Array.from({ length: RACERS }, () => rig.open()));
-    for (let race = 0; race < RACES; race++) {
-      const key = `races/${race}.json`;
+    const race = async (key: string): Promise<void> => {
       const results = await Promise.all(
         writers.map(async (writer, index) => ({
           won: await writer.putIfAbsent(key, Buffer.from(String(index))),
@@ -57,7 +56,8 @@ const LOCAL: Record<string, (store: Store, rig: StoreRig) => Promise<void>> = {
       );
       assert.equal(results.filter(({ won }) => won).length, 1, 'a race must have one winner');
       for (const { saw } of results) assert.equal(saw, String(results.findIndex(({ won }) => won)));
-    }
+    };
+    await Promise.all(Array.from({ length: RACES }, (_, round) => race(`races/${round}.json`)));
   },
   async 'returns an empty value and the largest document exactly'(store) {
     for (const bytes of [Buffer.alloc(0), randomBytes(MAX_UPLOAD_BYTES)]) {

@@ -42,5 +42,5 @@ describe('the S3 store', () => {
     const rig = await seaweed.storeRig();
     return { ...rig, open: () => openStore(storeSettings.parse(rig.place), '.') };
   }
-  for (const { name, run } of storeConformance(['remote'], start)) test.concurrent(name, run);
+  for (const { name, run } of storeConformance(['remote'], start)) test(name, run);
 });
