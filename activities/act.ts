@@ -17,9 +17,9 @@ const MAX_VERDICT_CHARACTERS = 1000;
 export async function act(
   deps: Dependencies,
   workflowId: string,
-  { actions, storeId }: ActInput,
+  { actions, ...known }: ActInput,
 ): Promise<Acted> {
-  const delivery = await StoredDelivery.load(deps, workflowId, storeId);
+  const delivery = await StoredDelivery.load(deps, workflowId, known);
   const steps = await delivery.steps();
   const verdicts: Verdict[] = [];
   for (const received of actions) {

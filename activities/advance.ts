@@ -12,10 +12,10 @@ export type Admit = (destination: Destination) => (() => void) | undefined;
 export async function advance(
   deps: Dependencies,
   workflowId: string,
-  { stepId, storeId, queued }: AdvanceInput,
+  { stepId, queued, ...known }: AdvanceInput,
   admit: Admit,
 ): Promise<StepReport> {
-  const delivery = await StoredDelivery.load(deps, workflowId, storeId);
+  const delivery = await StoredDelivery.load(deps, workflowId, known);
   const step = await delivery.step(stepId);
   const { destination } = step;
   const { artifact } = delivery;

@@ -27,7 +27,8 @@ export async function prepare(
   if (recorded.status !== 'recorded') return recorded;
 
   const { intent, restarted, conflict, keyExpiresAt } = recorded;
-  const delivery = new StoredDelivery(deps, workflowId, intent, await readArtifact(deps.store, workflowId));
+  const artifact = await readArtifact(deps.store, workflowId);
+  const delivery = new StoredDelivery(deps, workflowId, intent, artifact, input.seen);
   const steps = await delivery.steps();
   const stopped = conflict ? undefined : await makeReady(delivery, steps);
   await stopIfErased(deps, workflowId);

@@ -1,5 +1,6 @@
 import { inDependencyOrder } from '../protocol/command';
 import { ERASED_FAILURE } from '../protocol/names';
+import type { ActInput } from '../protocol/reports';
 import { type Artifact, readArtifact } from '../store/artifacts';
 import { type Intent, readIntent } from '../store/intents';
 import { deliveryPrefix } from '../store/layout';
@@ -43,18 +44,23 @@ export class StoredDelivery {
     readonly workflowId: string,
     readonly intent: Intent,
     public artifact: Artifact | undefined,
+    private readonly seen: ActInput['seen'],
   ) {
     this.attemptId = deps.newAttemptId();
   }
 
-  static async load(deps: Dependencies, workflowId: string, storeId: string): Promise<StoredDelivery> {
+  static async load(
+    deps: Dependencies,
+    workflowId: string,
+    { storeId, seen }: Pick<ActInput, 'storeId' | 'seen'>,
+  ): Promise<StoredDelivery> {
     checkStoreId(deps.storeId, storeId);
     const { store } = deps;
     const [intent, artifact] = await Promise.all([
       readIntent(store, workflowId),
       readArtifact(store, workflowId),
     ]);
-    if (intent) return new StoredDelivery(deps, workflowId, intent, artifact);
+    if (intent) return new StoredDelivery(deps, workflowId, intent, artifact, seen);
     await stopIfErased(deps, workflowId);
     throw new Error('The store does not hold this delivery. Check that it is mounted and whole.');
   }
@@ -78,6 +84,11 @@ export class StoredDelivery {
       this.deps.destinations.get(spec.destination),
       Promise.all(spec.after.map((other) => this.step(other))),
     ]);
+    // A journal that was restored from an older backup would make a sent document look unsent.
+    if (journals.revision < (this.seen?.[id] ?? 0)) {
+      await stopIfErased(this.deps, this.workflowId);
+      throw new Error(`The store has lost journal entries of the step "${id}". Restore them.`);
+    }
     return new Step(this, spec, journals, destination, earlier);
   }
 }

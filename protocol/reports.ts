@@ -20,7 +20,12 @@ export interface StepReport {
   plan: Plan;
 }
 
-export interface PrepareInput {
+/** The revision that the run has seen of each step that has a journal. The store must not show less. */
+interface Seen {
+  seen?: Record<string, number>;
+}
+
+export interface PrepareInput extends Seen {
   /** The workflow's argument, unchecked. Left out once the store is known to hold the intent. */
   command?: unknown;
   /** The digest and dates from the run's memo, unchecked. A plain start has none. */
@@ -47,7 +52,7 @@ export type Prepared =
     }
   | { status: 'erased'; snapshot: Snapshot };
 
-export interface AdvanceInput {
+export interface AdvanceInput extends Seen {
   stepId: string;
   storeId: string;
   /** The activity came through the destination's own task queue. */
@@ -63,7 +68,7 @@ export interface ReceivedAction {
   resumable: boolean;
 }
 
-export interface ActInput {
+export interface ActInput extends Seen {
   actions: ReceivedAction[];
   storeId: string;
 }

@@ -1,7 +1,7 @@
 import { ApplicationFailure, TimeoutFailure, workflowInfo } from '@temporalio/workflow';
 import { ERASED_FAILURE, GENERATE_STEP, MEMO_KEY } from '../protocol/names';
 import { escapeMarkdown } from '../protocol/present';
-import type { Prepared, StepReport } from '../protocol/reports';
+import type { ActInput, Prepared, StepReport } from '../protocol/reports';
 import type { Snapshot } from '../protocol/snapshot';
 import { isOpen, overallState } from '../protocol/states';
 import { Agenda, type Item } from './agenda';
@@ -108,6 +108,15 @@ export class DeliveryRun {
     return alarms.sort((a, b) => a.at - b.at)[0];
   }
 
+  /** What the store must agree with. */
+  private get known(): Pick<ActInput, 'storeId' | 'seen'> {
+    const written = this.snapshot.steps.filter(({ revision }) => revision > 1);
+    return {
+      storeId: this.base.storeId ?? '',
+      seen: Object.fromEntries(written.map(({ id, revision }) => [id, revision])),
+    };
+  }
+
   private get wantsAnswer(): boolean {
     return !this.inbox.isEmpty || this.refreshWanted;
   }
@@ -158,6 +167,7 @@ export class DeliveryRun {
         known: this.opened || this.memo ? { digest, recordedAt, keyExpiresAt } : undefined,
         startedAt: workflowInfo().startTime.getTime(),
         storeId,
+        seen: this.known.seen,
       });
       if (prepared.status !== 'open') {
         this.ended = prepared;
@@ -187,7 +197,7 @@ export class DeliveryRun {
       const summary = actions.length
         ? `Check and apply ${actions.length} signal(s)`
         : 'Read the journals again';
-      const { verdicts, reports } = await call(summary).act({ actions, storeId: this.base.storeId ?? '' });
+      const { verdicts, reports } = await call(summary).act({ actions, ...this.known });
       this.troubles.clear(INBOX_TASK);
       this.restarted = false;
       for (const report of reports) this.accept(report);
@@ -210,7 +220,7 @@ export class DeliveryRun {
     const summary = escapeMarkdown(firstSend ? `${id}: send` : item.plan.summary);
     try {
       const activities = queued ? callQueued(summary, destination, item.patienceMs) : call(summary);
-      this.accept(await activities.advance({ stepId: id, storeId: this.base.storeId ?? '', queued }));
+      this.accept(await activities.advance({ stepId: id, queued, ...this.known }));
     } catch (error) {
       const cause = causeOf(error);
       if (item.flight !== flight) return;

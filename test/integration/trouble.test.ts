@@ -6,7 +6,7 @@ import { documentKey } from '../../store/layout';
 import { JAPANESE_FONTS } from '../support/documents';
 import { faultyStore } from '../support/faulty-store';
 import { ROOT } from '../support/processes';
-import { eventually, gate } from '../support/waiting';
+import { collect, eventually, gate } from '../support/waiting';
 import { contracts, idOf, LETTER, worldTest } from '../support/world';
 
 /** The send has lost its reply, and the worker has stopped before it could do anything about that. */
@@ -153,6 +153,32 @@ worldTest('a worker with another store does not send', async (world) => {
   await world.wait(workflowId, 'delivered');
   expect(world.effects(workflowId, 'keyed')).toHaveLength(1);
 });
+
+worldTest(
+  'a store that has lost journal entries does not send again, in an open run or a new one',
+  async (world) => {
+    await world.startWorker();
+    const statuses = await Promise.all(
+      ['opaque', 'opaque:lose-reply'].map((delivery) => world.deliver(world.command(delivery))),
+    );
+    await world.closed(statuses[0].workflowId);
+    const [store, whole] = ['store', 'whole'].map((name) => join(world.directory, name));
+    cpSync(store, whole, { recursive: true });
+    for (const key of await collect(world.store.list('deliveries/')))
+      if (key.includes('.send.')) await world.store.delete(key);
+
+    for (const { workflowId } of statuses) {
+      await world.client.refresh(workflowId);
+      await eventually(() =>
+        world.logs.some((line) => line.workflowId === workflowId && /lost journal entries/.test(line.error)),
+      );
+    }
+    cpSync(whole, store, { recursive: true, force: false });
+    await world.closed(statuses[0].workflowId);
+    expect(await world.act(statuses[1], 'attach-receipt')).toEqual({ status: 'applied' });
+    expect(world.sandbox.effects()).toHaveLength(2);
+  },
+);
 
 worldTest(
   'lost bytes are made again; bytes that differ stop the step, which asks for a corrected request',

@@ -49,7 +49,8 @@ class Run {
     };
     const timeOut = () => end(() => again(1));
     worker.timeouts.add(timeOut);
-    this.world.execute(worker, activity, input).then(
+    const seen = Object.fromEntries([...this.workflow.views].map(([id, { revision }]) => [id, revision]));
+    this.world.execute(worker, activity, { ...input, seen }).then(
       (result) => end(() => done(result)),
       (error) => end(() => (error.name === 'Erased' ? this.workflow.close() : again(backoffMs))),
     );

@@ -1,10 +1,14 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { open } from 'node:fs/promises';
+import fs, { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { systemClock } from '../../protocol/clock';
 import { DirectoryStore } from '../../store/directory-store';
 import { Journal } from '../../store/journal';
+
+jest.mock('node:fs', () => {
+  const real = jest.requireActual('node:fs');
+  return { ...real, fsync: jest.fn(real.fsync) };
+});
 
 const directory = mkdtempSync(join(tmpdir(), 'z29c-journal-'));
 const store = new DirectoryStore(directory);
@@ -35,16 +39,14 @@ test.each(['', '{"v":2,"type":"claim"}'])(
 );
 
 test('the directory store answers only after the file and each new directory are on disk', async () => {
-  const handle = await open(directory, 'r');
-  const prototype = Object.getPrototypeOf(handle);
-  await handle.close();
-  const { sync } = prototype;
   const synced: string[] = [];
-  const spy = jest.spyOn(prototype, 'sync').mockImplementation(async function (this: any) {
-    await sync.call(this);
-    synced.push((await this.stat()).isFile() ? 'file' : 'directory');
-  });
+  const { fsync } = jest.requireActual('node:fs');
+  jest.mocked(fs.fsync).mockImplementation((descriptor, done) =>
+    fsync(descriptor, (error) => {
+      synced.push(fs.fstatSync(descriptor).isFile() ? 'file' : 'directory');
+      done(error);
+    }),
+  );
   await store.putIfAbsent('new/deeper/a.json', Buffer.from('1'));
-  spy.mockRestore();
   expect(synced).toEqual(['directory', 'directory', 'file', 'directory']);
 });
