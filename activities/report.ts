@@ -39,25 +39,25 @@ function planOf(step: Step, effect: Effect, now: number): Plan {
   });
   switch (move.do) {
     case 'nothing':
-      return { summary: `${step.id}: settled` };
+      return { summary: `read the journal of ${step.id}` };
     case 'seal':
-      return { summary: `${step.id}: close as ${move.state}`, inMs: 0 };
+      return { summary: `close ${step.id} as ${move.state}`, inMs: 0 };
     case 'hold':
       return {
-        summary: `${step.id}: check its turn and deadline`,
+        summary: `check the turn and the deadline of ${step.id}`,
         waitingFor: step.waitingFor,
         inMs: toDeadline,
       };
     case 'send': {
-      const verb = step.journals.withdrawals.length ? 'withdraw' : 'send';
+      const verb = step.journals.withdrawals.length ? 'withdraw from' : 'send to';
       const how = move.repeat ? ' again under the same key' : '';
-      return call(`${step.id}: ${verb}${how} (attempt ${ledger.attempts + 1})`, move.at);
+      return call(`${verb} ${step.id}${how} (attempt ${ledger.attempts + 1})`, move.at);
     }
     case 'look-up':
-      return call(`${step.id}: ask whether it arrived`, move.at);
+      return call(`ask ${step.id} whether it arrived`, move.at);
     case 'review':
       return {
-        summary: `${step.id}: outcome unknown; look for a late one`,
+        summary: `look for a late outcome at ${step.id}, which needs review`,
         inMs: within(recheckInMs(effect, now)),
       };
   }

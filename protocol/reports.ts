@@ -5,7 +5,7 @@ import type { WorkflowState } from './states';
 
 /** When to look at a step again. With neither `inMs` nor `waitingFor`, only an action can change it. */
 export interface Plan {
-  /** For the activity, and for the timer before it, in Temporal's UI. */
+  /** For Temporal's UI. It starts with a verb, since the timer before the activity reads "Wait, then …". */
   summary: string;
   /** Relative, so that a worker's clock need not agree with the server's. */
   inMs?: number;

@@ -1,6 +1,7 @@
 import type { Plan, StepReport } from '../protocol/reports';
 import type { StepView } from '../protocol/snapshot';
 import { isStepOpen, workingState } from '../protocol/states';
+import type { Alarm } from './alarm-clock';
 
 /** How long a task may wait in a destination's queue before the workflow asks whether anyone still serves it. */
 const FIRST_PATIENCE_MS = 60_000;
@@ -52,7 +53,7 @@ export class Agenda {
     );
   }
 
-  alarms(): { at: number; summary: string }[] {
+  alarms(): Alarm[] {
     return this.idle().flatMap(({ dueAt, plan }) =>
       dueAt === undefined ? [] : [{ at: dueAt, summary: plan.summary }],
     );

@@ -11,10 +11,11 @@ import {
 } from '@temporalio/workflow';
 import type { Verdict } from '../protocol/action';
 import { ACT_SIGNAL, MEMO_KEY, REFRESH_SIGNAL, STATUS_QUERY, VERDICT_QUERY } from '../protocol/names';
-import { escapeMarkdown, presentStatus, searchAttributesOf } from '../protocol/present';
+import { presentStatus, searchAttributesOf } from '../protocol/present';
 import { REASONS } from '../protocol/reasons';
 import { isOpen } from '../protocol/states';
 import type { Status } from '../protocol/status';
+import { AlarmClock } from './alarm-clock';
 import { DeliveryRun } from './delivery-run';
 import { detailsOf } from './details';
 import { Announcer } from './notices';
@@ -55,6 +56,9 @@ export async function deliverDocument(command: unknown): Promise<Status> {
 
 async function drive(run: DeliveryRun, command: unknown): Promise<Status> {
   const announcer = new Announcer();
+  const clock = new AlarmClock(() => {
+    run.changed = true;
+  });
   for (;;) {
     run.changed = false;
     const { historyLength, continueAsNewSuggested } = workflowInfo();
@@ -69,6 +73,7 @@ async function drive(run: DeliveryRun, command: unknown): Promise<Status> {
 
     const done = run.isOpened && (run.interrupted || !isOpen(snapshot.state));
     if (run.atRest && (done || windingDown)) {
+      clock.set(undefined);
       await announcer.allStarted();
       if (run.changed) continue;
       if (done) return conclude(statusOf(run));
@@ -76,13 +81,8 @@ async function drive(run: DeliveryRun, command: unknown): Promise<Status> {
       return makeContinueAsNewFunc<typeof deliverDocument>(carried)(command);
     }
 
-    const alarm = run.nextAlarm(windingDown);
-    const changed = (): boolean => run.changed;
-    if (!alarm) await condition(changed);
-    else
-      await condition(changed, Math.max(1, alarm.at - Date.now()), {
-        summary: `Wait, then ${escapeMarkdown(alarm.summary)}`,
-      });
+    clock.set(run.nextAlarm(windingDown));
+    await condition(() => run.changed);
   }
 }
 

@@ -5,6 +5,7 @@ import type { ActInput, Prepared, StepReport } from '../protocol/reports';
 import type { Snapshot } from '../protocol/snapshot';
 import { isOpen, overallState } from '../protocol/states';
 import { Agenda, type Item } from './agenda';
+import type { Alarm } from './alarm-clock';
 import { call, callQueued } from './calls';
 import { Inbox } from './inbox';
 import { startingSnapshot } from './publisher';
@@ -98,12 +99,12 @@ export class DeliveryRun {
   }
 
   /** The next time at which `startDueWork` would start something. */
-  nextAlarm(windingDown: boolean): { at: number; summary: string } | undefined {
+  nextAlarm(windingDown: boolean): Alarm | undefined {
     const alarms = this.mayAdvance(windingDown) ? this.agenda.alarms() : [];
     if (!this.busy && this.opened && this.wantsAnswer)
-      alarms.push({ at: this.answerAt, summary: 'Answer signals again' });
+      alarms.push({ at: this.answerAt, summary: 'answer signals again' });
     if (!this.busy && this.mayPrepare(windingDown) && this.prepareAt !== undefined) {
-      alarms.push({ at: this.prepareAt, summary: 'Prepare the document again' });
+      alarms.push({ at: this.prepareAt, summary: 'prepare the document again' });
     }
     return alarms.sort((a, b) => a.at - b.at)[0];
   }
@@ -161,7 +162,7 @@ export class DeliveryRun {
   private async prepare(): Promise<void> {
     const { storeId, digest, recordedAt, keyExpiresAt } = this.base;
     try {
-      const prepared = await call('Record the intent and make the document').prepare({
+      const prepared = await call('record the intent and make the document').prepare({
         // It may be a megabyte, so it is not written into the history again for each try.
         command: this.opened ? undefined : this.command,
         known: this.opened || this.memo ? { digest, recordedAt, keyExpiresAt } : undefined,
@@ -195,8 +196,8 @@ export class DeliveryRun {
     this.refreshWanted = false;
     try {
       const summary = actions.length
-        ? `Check and apply ${actions.length} signal(s)`
-        : 'Read the journals again';
+        ? `check and apply ${actions.length} signal(s)`
+        : 'read the journals again';
       const { verdicts, reports } = await call(summary).act({ actions, ...this.known });
       this.troubles.clear(INBOX_TASK);
       this.restarted = false;
@@ -217,7 +218,7 @@ export class DeliveryRun {
     const { id, destination } = item.view;
     const { queued = false, waitingFor } = item.plan;
     const firstSend = waitingFor && this.base.artifact && this.agenda.isFreeToSend(item);
-    const summary = escapeMarkdown(firstSend ? `${id}: send` : item.plan.summary);
+    const summary = escapeMarkdown(firstSend ? `send to ${id}` : item.plan.summary);
     try {
       const activities = queued ? callQueued(summary, destination, item.patienceMs) : call(summary);
       this.accept(await activities.advance({ stepId: id, queued, ...this.known }));

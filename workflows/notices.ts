@@ -9,7 +9,7 @@ import { isOpen } from '../protocol/states';
 export async function sendNotice(notice: Notice): Promise<void> {
   await proxyActivities<Activities>({
     taskQueue: notificationQueue(workflowInfo().taskQueue),
-    summary: `Post ${notice.type} to the webhook`,
+    summary: `post ${notice.type} to the webhook`,
     startToCloseTimeout: '1m',
     heartbeatTimeout: '10s',
     // Outlasts a long weekend.

@@ -6,7 +6,7 @@ export async function sweepStore(): Promise<{ erased: number }> {
   let erased = 0;
   for (let page: number | undefined = 0; page !== undefined; ) {
     const result: Awaited<ReturnType<Activities['sweep']>> = await proxyActivities<Activities>({
-      summary: `Sweep part ${page + 1} of the store`,
+      summary: `sweep part ${page + 1} of the store`,
       startToCloseTimeout: '12h',
       heartbeatTimeout: '10s',
       retry: { maximumAttempts: 5 },

@@ -182,9 +182,9 @@ test.concurrent("Temporal's UI has the story, and its signal resolves the review
     .filter((event) => event.activityTaskScheduledEventAttributes || event.timerStartedEventAttributes)
     .map((event) => JSON.parse(Buffer.from(event.userMetadata!.summary!.data!).toString()));
   expect(summaries.slice(0, 3)).toEqual([
-    'Record the intent and make the document',
-    'opaque: send (attempt 1)',
-    'Wait, then opaque: outcome unknown; look for a late one',
+    'record the intent and make the document',
+    'send to opaque (attempt 1)',
+    'Wait, then look for a late outcome at opaque, which needs review',
   ]);
 
   const { currentDetails }: any = await handle.query('__temporal_workflow_metadata');
