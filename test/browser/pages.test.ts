@@ -143,7 +143,7 @@ test('a request that has no receipt yet', async () => {
       { savedAt: inDays(-31), expiresAt: inDays(-1), ending: { is: 'expired' } },
       'It may have been delivered',
     ],
-    ['refused', { ending: { is: 'refused', problems } }, 'The gateway said'],
+    ['refused', { ending: { is: 'refused', problems } }, 'What is wrong'],
   ] as const) {
     await inStore(page, 'outbox', `put(${JSON.stringify({ ...entry, ...change, key: name })})`);
     await page.goto(`/operations/${name}`);

@@ -46,7 +46,7 @@ export function orderOf(
   const { status, step } = target;
   return {
     workflowId: status.workflowId,
-    title: step ? `${titleOf(status)} to ${step.id}` : titleOf(status),
+    title: step ? `${status.artifact?.filename ?? 'Delivery'} to ${step.id}` : titleOf(status),
     label: labelOf(action, target),
     action: {
       action,

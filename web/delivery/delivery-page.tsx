@@ -13,6 +13,7 @@ import { Card } from '../ui/card';
 import { Loading, OutOfDate, useLastError } from '../ui/loaded';
 import { Notice } from '../ui/notice';
 import { Page } from '../ui/page';
+import { Reason } from '../ui/reason';
 import { decisionOf } from '../words/journal';
 import { statusLook, titleOf, WORKFLOW_MEANINGS } from '../words/states';
 import { Milestones } from './milestones';
@@ -27,9 +28,11 @@ function Stoppage({ status }: { status: Status }): ReactNode {
   return (
     <Notice tone="bad" title={state === 'interrupted' ? 'The run was interrupted' : 'It has stopped'}>
       <div className="stack">
-        <p className="words">
-          {reason ?? 'Resuming goes on from the record of what was sent, so nothing is sent twice.'}
-        </p>
+        {reason ? (
+          <Reason of={status} />
+        ) : (
+          <p>Resuming goes on from the record of what was sent, so nothing is sent twice.</p>
+        )}
         {isOpen(state) && reasonCode !== 'integrity' && (
           <ActionButton action="resume" targets={[{ status }]} brief />
         )}
@@ -49,15 +52,7 @@ function RejectedActions({ evidence }: { evidence?: Evidence }): ReactNode {
   ) : null;
 }
 
-function Delivery({
-  status,
-  error,
-  byReceipt,
-}: {
-  status: Status;
-  error: Error | null;
-  byReceipt: boolean;
-}): ReactNode {
+function Delivery({ status, error }: { status: Status; error: Error | null }): ReactNode {
   const evidence = useEvidence(status).data;
   const { state, steps, workflowId } = status;
   const look = statusLook(status);
@@ -79,13 +74,7 @@ function Delivery({
     </>
   );
   return (
-    <Page
-      title={titleOf(status)}
-      badge={<Badge look={look} />}
-      lead={WORKFLOW_MEANINGS[state]}
-      tools={tools}
-      takesFocus={byReceipt ? false : undefined}
-    >
+    <Page title={titleOf(status)} badge={<Badge look={look} />} lead={WORKFLOW_MEANINGS[state]} tools={tools}>
       <OutOfDate error={error} />
       {steps.length > 0 && <Milestones status={status} evidence={evidence} />}
       <Stoppage status={status} />
@@ -110,8 +99,6 @@ function Delivery({
 export function DeliveryPage({ id }: { id: string }): ReactNode {
   const query = useStatus(id);
   const error = useLastError(query);
-  // The status heading has just gone, and its focus goes to the current milestone.
-  const [byReceipt] = useState(() => history.state === 'receipt' && query.data !== undefined);
   if (problemIn(error, 'not-found'))
     return (
       <Page
@@ -123,5 +110,5 @@ export function DeliveryPage({ id }: { id: string }): ReactNode {
       </Page>
     );
   if (!query.data) return <Loading trouble={error ? troubleOf(error) : undefined} />;
-  return <Delivery status={query.data} error={error} byReceipt={byReceipt} />;
+  return <Delivery status={query.data} error={error} />;
 }

@@ -9,6 +9,7 @@ import { ReviewRegion } from '../review/review-region';
 import { Badge } from '../ui/badge';
 import { Card } from '../ui/card';
 import { Ago, Copyable, Fact, Facts, Time } from '../ui/facts';
+import { Reason } from '../ui/reason';
 import { counted, humanised, plainText } from '../words/format';
 import { RECEIPT_SOURCES, stepLook } from '../words/states';
 import { journalsOf, momentsOf, Trail } from './trail';
@@ -45,13 +46,13 @@ function ReceiptView({
 }
 
 /** Those that a person would look for in this state. The review region has its own. */
-function actionsFor(step: StepStatus, { steps }: Status): ActionName[] {
+function actionsFor(step: StepStatus, { steps, state: overall }: Status): ActionName[] {
   const state = workingState(step);
   if (state === 'outcome-unknown') return [];
   if (!isStepOpen(state)) return step.receipt ? ['withdraw', 'link-duplicate'] : [];
   // With one step, the page's own button does the same.
   const cancel: ActionName[] = steps.length > 1 ? ['cancel'] : [];
-  return state === 'blocked' ? ['resume', ...cancel] : cancel;
+  return state === 'blocked' && overall !== 'interrupted' ? ['resume', ...cancel] : cancel;
 }
 
 export function StepCard({
@@ -64,15 +65,23 @@ export function StepCard({
   evidence?: Evidence;
 }): ReactNode {
   const { id, destination, after, receipt, duplicates = [], withdrawal } = step;
-  const { reason, nextAttemptAt, effectKey } = withdrawal ?? step;
+  const working = withdrawal ?? step;
+  const { nextAttemptAt, effectKey } = working;
   const isUnknown = workingState(step) === 'outcome-unknown';
-  const moments = momentsOf(journalsOf(evidence, id).flat());
+  const moments = journalsOf(evidence, id).flatMap(momentsOf);
   const actions = actionsFor(step, status);
-  const tally = [counted(step.attempts, 'attempt'), withdrawal && `${withdrawal.attempts} to withdraw it`];
+  const tally = [
+    step.attempts ? counted(step.attempts, 'attempt') : 'no attempt',
+    withdrawal && `${withdrawal.attempts} to withdraw it`,
+  ];
   return (
-    <Card title={id === destination ? id : `${id} (${destination})`} aside={<Badge look={stepLook(step)} />}>
-      {isUnknown ? <ReviewRegion status={status} step={step} /> : reason && <p className="words">{reason}</p>}
-      {nextAttemptAt && (
+    <Card
+      title={id === destination ? `To ${id}` : `To ${destination} (${id})`}
+      aside={<Badge look={stepLook(step)} />}
+    >
+      {isUnknown ? <ReviewRegion status={status} step={step} /> : <Reason of={working} />}
+      {!status.artifact && step.state === 'waiting' && !step.reason && <p>Waiting for the document.</p>}
+      {nextAttemptAt && status.state !== 'interrupted' && (
         <p className="muted">
           Next try: <Ago at={nextAttemptAt} />.
         </p>

@@ -7,7 +7,7 @@ import { type Happening, happeningOf } from '../words/journal';
 export type Moment = Happening & { at: string };
 
 export const momentsOf = (entries: Entry[]): Moment[] =>
-  entries.map((entry) => ({ ...happeningOf(entry), at: entry.at }));
+  entries.map((entry) => ({ ...happeningOf(entry, entries), at: entry.at }));
 
 /** A step's journals: the send's, then each withdrawal's. */
 export function journalsOf(evidence: Evidence | undefined, stepId: string): Entry[][] {

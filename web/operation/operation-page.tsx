@@ -52,7 +52,7 @@ export function OperationPage(): ReactNode {
 
   const workflowId = entry ? undefined : status?.workflowId;
   useEffect(() => {
-    if (workflowId) navigate(deliveryPath(workflowId), { replace: true, state: 'receipt' });
+    if (workflowId) navigate(deliveryPath(workflowId), { replace: true });
   }, [workflowId, navigate]);
 
   return (

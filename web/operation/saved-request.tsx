@@ -14,7 +14,7 @@ import { problemText } from '../send/problems';
 import { Card } from '../ui/card';
 import { Ago, Copyable, Fact, Facts, Time } from '../ui/facts';
 import { Notice } from '../ui/notice';
-import { counted, humanised } from '../words/format';
+import { humanised } from '../words/format';
 
 export const documentName = ({ document }: SavedRequest): string =>
   document.filename ?? (document.template ? humanised(document.template) : 'Uploaded PDF');
@@ -51,9 +51,9 @@ function Advice({ entry, status }: { entry: RequestEntry; status?: Status | null
     ) : (
       <Notice tone="info">It never left this browser.</Notice>
     );
-  const problems = ending.problems?.map(problemText) ?? [ending.reason];
+  const problems = ending.problems?.map((problem) => problemText(problem, entry.request)) ?? [ending.reason];
   return (
-    <Notice tone="bad" title="The gateway said">
+    <Notice tone="bad" title="What is wrong">
       <ul>
         {problems.map((text) => (
           <li key={text}>{text}</li>
@@ -92,7 +92,7 @@ export function SavedRequestView({
           <Fact name="Tried">
             {lastTryAt && (
               <>
-                {counted(tries, 'time')}, last on <Time at={lastTryAt} />
+                {tries === 1 ? 'Once,' : `${tries} times, last`} on <Time at={lastTryAt} />
               </>
             )}
           </Fact>

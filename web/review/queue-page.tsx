@@ -16,7 +16,7 @@ import { counted } from '../words/format';
 import { QueueRow } from './queue-row';
 
 const STATES: [string, string][] = [
-  ['', 'Outcome unknown'],
+  ['', 'Needs review'],
   ['blocked', 'Blocked'],
   ['interrupted', 'Interrupted'],
 ];
@@ -50,7 +50,7 @@ function Queue({ page: { deliveries, next, remaining } }: { page: DeliveryPage }
   return (
     <>
       {targets.length ? (
-        <section className="card flush" aria-labelledby="queue">
+        <section className="card flush" aria-labelledby="queue" tabIndex={-1}>
           <h2 id="queue" className="unseen">
             The queue
           </h2>

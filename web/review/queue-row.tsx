@@ -5,6 +5,7 @@ import { workingState } from '../../protocol/states';
 import type { Target } from '../actions/targets';
 import { deliveryPath } from '../paths';
 import { Ago } from '../ui/facts';
+import { sentenceOf } from '../ui/reason';
 import { titleOf, WORKFLOW_MEANINGS } from '../words/states';
 import { ReviewRegion } from './review-region';
 
@@ -35,15 +36,18 @@ export function QueueRow({ target: { status, step }, selected, onSelect }: RowPr
           <bdi className="hint">{status.key}</bdi>
         </div>
         <div className="why">
-          {step && <strong>{step.withdrawal ? `Withdrawal from ${step.id}` : step.id}</strong>}
-          <p className="hint">{working?.reason ?? status.reason ?? WORKFLOW_MEANINGS[status.state]}</p>
+          {step && <strong>{step.withdrawal ? `Withdrawal from ${step.id}` : `To ${step.id}`}</strong>}
+          <p className="hint">{sentenceOf(working ?? status) ?? WORKFLOW_MEANINGS[status.state]}</p>
         </div>
         <span className="hint when">
           <Ago at={working?.since ?? status.recordedAt} />
         </span>
         {isUnknown && (
           <button type="button" className="button" aria-expanded={open} onClick={() => setOpen(!open)}>
-            Review<span className="unseen"> {name}</span> <ChevronDown />
+            <span>
+              Review<span className="unseen"> {name}</span>
+            </span>
+            <ChevronDown />
           </button>
         )}
       </div>

@@ -7,6 +7,7 @@ import { useDestination, useEvidence } from '../api/queries';
 import { journalsOf, momentsOf, Trail } from '../delivery/trail';
 import { Copyable, Fact, Facts, Time } from '../ui/facts';
 import { Notice } from '../ui/notice';
+import { sentenceOf } from '../ui/reason';
 import { humanised, plainText } from '../words/format';
 import { promiseOf } from '../words/promises';
 import { titleOf } from '../words/states';
@@ -22,7 +23,7 @@ export function ReviewRegion({ status, step }: { status: Status; step: StepStatu
   const destination = useDestination(step.destination);
   const { key, recordedAt, artifact } = status;
   const { withdrawal } = step;
-  const { reason, effectKey } = withdrawal ?? step;
+  const working = withdrawal ?? step;
   const journal = journalsOf(evidence, step.id).at(-1) ?? [];
   const claims = journal.filter((entry) => entry.type === 'claim');
   const delivery = evidence?.command.deliveries.find(
@@ -33,7 +34,7 @@ export function ReviewRegion({ status, step }: { status: Status; step: StepStatu
   return (
     <section className="review" aria-label={name}>
       <Notice tone="warning" title={withdrawal ? 'Was it withdrawn?' : 'Did it arrive?'}>
-        <p className="words">{reason}</p>
+        {sentenceOf(working)}
       </Notice>
       <div className="review-parts">
         <div>
@@ -55,7 +56,7 @@ export function ReviewRegion({ status, step }: { status: Status; step: StepStatu
         <div>
           <h3>Latest evidence</h3>
           {evidence ? (
-            <Trail moments={momentsOf(journal.filter(isEvidence).slice(-LATEST_ENTRIES))} />
+            <Trail moments={momentsOf(journal.filter(isEvidence)).slice(-LATEST_ENTRIES)} />
           ) : (
             <p className="muted">Not loaded yet.</p>
           )}
@@ -64,7 +65,7 @@ export function ReviewRegion({ status, step }: { status: Status; step: StepStatu
           <h3>What to search for at the destination</h3>
           <Facts>
             <Fact name="Effect key">
-              <Copyable name="effect key" text={effectKey} />
+              <Copyable name="effect key" text={working.effectKey} />
             </Fact>
             <Fact name="Reference">{withdrawal && step.receipt?.reference}</Fact>
             <Fact name="File name">{artifact?.filename}</Fact>

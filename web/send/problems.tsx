@@ -15,7 +15,7 @@ export const adviceFor = ([problem]: Problem[]): string | undefined =>
   `${capitalised(problem.message.replace(/^is required; add it$/, 'is required').replace(/^is /, 'this is '))}.`;
 
 /** `document.data.items[0].unitPrice` becomes "Items 1 › Unit price". */
-export function problemText({ field, message }: Problem): string {
+export function problemText({ field, message }: Problem, { deliveries }: SavedRequest): string {
   const place = field
     .replace(/^document\.(data\.)?|(?<=\])\.params/g, '')
     .replace(/\[(\d+)\]/g, (_, index) => ` ${Number(index) + 1}`)

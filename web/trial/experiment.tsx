@@ -59,7 +59,7 @@ function Recorded({ first }: { first: Status }): ReactNode {
     <>
       <Holdings status={status} />
       <Card title="What Z29C knows" aside={<Badge look={look} />}>
-        <Trail moments={momentsOf(status.steps.flatMap(({ id }) => journalsOf(evidence, id).flat()))} />
+        <Trail moments={status.steps.flatMap(({ id }) => journalsOf(evidence, id)).flatMap(momentsOf)} />
         <Link href={deliveryPath(status.workflowId)}>
           {status.state === 'needs-review' ? 'Review the delivery' : 'See the delivery'}
         </Link>

@@ -12,7 +12,7 @@ export function Card({
 }): ReactNode {
   const id = useId();
   return (
-    <section className="card stack" aria-labelledby={id}>
+    <section className="card stack" aria-labelledby={id} tabIndex={-1}>
       <div className="row spread">
         <h2 id={id}>{title}</h2>
         {aside}

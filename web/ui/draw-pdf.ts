@@ -2,9 +2,6 @@
 import { GlobalWorkerOptions, getDocument, PDFWorker } from 'pdfjs-dist/legacy/build/pdf.mjs';
 import workerUrl from 'pdfjs-dist/legacy/build/pdf.worker.min.mjs?url';
 
-/** Sharp at the widest that a page is shown, on a dense screen. */
-const WIDTH_PIXELS = 1100;
-
 GlobalWorkerOptions.workerSrc = workerUrl;
 const worker = new PDFWorker();
 
@@ -15,7 +12,7 @@ export interface DrawnPage {
 }
 
 /** Draws the last page if there are fewer than `number`. */
-export async function drawPage(file: Blob, number: number): Promise<DrawnPage> {
+export async function drawPage(file: Blob, number: number, widthPixels: number): Promise<DrawnPage> {
   // The content policy allows neither eval nor WebAssembly.
   const loading = getDocument({
     data: await file.arrayBuffer(),
@@ -26,7 +23,7 @@ export async function drawPage(file: Blob, number: number): Promise<DrawnPage> {
   try {
     const pdf = await loading.promise;
     const page = await pdf.getPage(Math.min(number, pdf.numPages));
-    const viewport = page.getViewport({ scale: WIDTH_PIXELS / page.getViewport({ scale: 1 }).width });
+    const viewport = page.getViewport({ scale: widthPixels / page.getViewport({ scale: 1 }).width });
     const image = Object.assign(document.createElement('canvas'), {
       width: viewport.width,
       height: viewport.height,

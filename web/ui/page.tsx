@@ -1,4 +1,5 @@
-import { type ReactNode, useEffect, useRef } from 'react';
+import { type ReactNode, useEffect, useLayoutEffect, useRef } from 'react';
+import { awaitsNewPage } from '../shell/focus';
 
 interface PageProps {
   title: string;
@@ -8,12 +9,10 @@ interface PageProps {
   badge?: ReactNode;
   tools?: ReactNode;
   narrow?: boolean;
-  /** By default the heading takes focus on each page but the first, where the browser's own start is better. */
+  /** Even when the page was loaded afresh. Otherwise the heading takes focus only after a navigation. */
   takesFocus?: boolean;
   children?: ReactNode;
 }
-
-let firstHeading: HTMLElement | null = null;
 
 export function Page({
   title,
@@ -27,9 +26,8 @@ export function Page({
 }: PageProps): ReactNode {
   const heading = useRef<HTMLHeadingElement>(null);
   const onArrival = useRef(takesFocus);
-  useEffect(() => {
-    firstHeading ??= heading.current;
-    if (!(onArrival.current ?? firstHeading !== heading.current)) return;
+  useLayoutEffect(() => {
+    if (!(onArrival.current || awaitsNewPage())) return;
     heading.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
   }, []);

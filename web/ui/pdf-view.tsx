@@ -1,6 +1,7 @@
-import { ChevronLeft, ChevronRight, FileX } from 'lucide-react';
+import { ChevronLeft, ChevronRight, FileX, Maximize2 } from 'lucide-react';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { Empty } from './card';
+import { Dialog } from './dialog';
 import { Loading } from './loaded';
 
 /** A sheet of paper with something other than a page on it. */
@@ -8,15 +9,18 @@ export const Sheet = ({ children }: { children: ReactNode }): ReactNode => (
   <div className="sheet blank">{children}</div>
 );
 
-export function PdfView({ file }: { file: Blob }): ReactNode {
+function Pages({ file, children }: { file: Blob; children: ReactNode }): ReactNode {
   const canvas = useRef<HTMLCanvasElement>(null);
   const [wanted, setWanted] = useState(1);
   const [shown, setShown] = useState<{ text: string; pages: number } | 'unreadable'>();
 
   useEffect(() => {
     let current = true;
+    // At twice the size shown, which stays sharp both when it is scaled down and on a dense screen.
+    const pixels = (): number =>
+      (canvas.current?.parentElement?.clientWidth ?? 0) * Math.max(2, devicePixelRatio);
     import('./draw-pdf')
-      .then(({ drawPage }) => drawPage(file, wanted))
+      .then(({ drawPage }) => drawPage(file, wanted, pixels()))
       .then(({ image, text, pages }) => {
         if (!current || !canvas.current) return;
         // The old page stays until the new one is whole, so typing does not make it flash.
@@ -48,6 +52,14 @@ export function PdfView({ file }: { file: Blob }): ReactNode {
   };
   return (
     <div className="pdf">
+      <div className="row spread pdf-tools">
+        <span className="row hint">
+          {pages > 1 && turn('Previous page', number - 1, <ChevronLeft />)}
+          {pages > 0 && `Page ${number} of ${pages}`}
+          {pages > 1 && turn('Next page', number + 1, <ChevronRight />)}
+        </span>
+        {children}
+      </div>
       <canvas
         ref={canvas}
         className="sheet"
@@ -59,13 +71,29 @@ export function PdfView({ file }: { file: Blob }): ReactNode {
       {!pages && (
         <Sheet>{shown ? <Empty icon={FileX} title="This PDF cannot be shown here" /> : <Loading />}</Sheet>
       )}
-      {pages > 1 && (
-        <div className="row pager">
-          {turn('Previous page', number - 1, <ChevronLeft />)}
-          Page {number} of {pages}
-          {turn('Next page', number + 1, <ChevronRight />)}
-        </div>
-      )}
     </div>
+  );
+}
+
+export function PdfView({ file }: { file: Blob }): ReactNode {
+  const [enlarged, setEnlarged] = useState(false);
+  const close = (): void => setEnlarged(false);
+  return (
+    <>
+      <Pages file={file}>
+        <button type="button" className="button quiet" onClick={() => setEnlarged(true)}>
+          <Maximize2 /> Enlarge
+        </button>
+      </Pages>
+      {enlarged && (
+        <Dialog title="The document" onClose={close}>
+          <Pages file={file}>
+            <button type="button" className="button" onClick={close}>
+              Close
+            </button>
+          </Pages>
+        </Dialog>
+      )}
+    </>
   );
 }

@@ -1,7 +1,7 @@
 import type { Action } from '../../protocol/action';
-import type { Entry, Finding, Outcome } from '../../protocol/journal';
+import type { Entry, EntryOf, Finding, Outcome } from '../../protocol/journal';
 import { ACTION_LABELS } from '../../protocol/names';
-import { explain } from '../../protocol/reasons';
+import { explain, REASONS } from '../../protocol/reasons';
 import { capitalised } from './format';
 import type { Tone } from './states';
 
@@ -18,6 +18,12 @@ const happening = (title: string, tone: Tone, ...details: Happening['details']):
   details,
 });
 const labelled = (name: string, text?: string): string | undefined => text && `${name}: ${text}`;
+
+function claimOf(claim: EntryOf<'claim'>, journal: Entry[]): Happening {
+  const earlier = journal.slice(0, journal.indexOf(claim)).findLast((entry) => entry.type === 'claim');
+  const key = earlier?.generation === claim.generation ? 'the same key' : 'a new key';
+  return happening(earlier ? `Sent again, under ${key}` : 'Sent', 'info', `To ${claim.endpoint}`);
+}
 
 function outcomeOf(outcome: Outcome): Happening {
   if (outcome.status === 'accepted')
@@ -48,12 +54,10 @@ export function decisionOf(action: Action): Happening {
   );
 }
 
-export function happeningOf(entry: Entry): Happening {
+export function happeningOf(entry: Entry, journal: Entry[]): Happening {
   switch (entry.type) {
-    case 'claim': {
-      const title = entry.generation > 1 ? 'Sent again under a new key' : 'Sent';
-      return happening(title, 'info', `To ${entry.endpoint}, under contract ${entry.contract.version}`);
-    }
+    case 'claim':
+      return claimOf(entry, journal);
     case 'miss':
       return happening('Nothing was sent', 'neutral', capitalised(entry.failure.message));
     case 'outcome':
@@ -61,7 +65,7 @@ export function happeningOf(entry: Entry): Happening {
     case 'finding':
       return findingOf(entry.finding, entry.clears.length > 0);
     case 'review':
-      return happening('Sent to review', 'warning', explain(entry.reason));
+      return happening('Sent to review', 'warning', REASONS[entry.reason.code]);
     case 'decision':
       return decisionOf(entry.action);
     case 'seal':

@@ -110,5 +110,5 @@ export const RECEIPT_SOURCES: Record<Receipt['via'], string> = {
   manual: 'A reviewer’s word, not the destination’s',
 };
 
-export const titleOf = ({ artifact, key, workflowId }: Status): string =>
-  artifact?.filename ?? (key || workflowId);
+export const titleOf = ({ artifact, steps }: Status): string =>
+  artifact?.filename ?? (steps.length ? `Delivery to ${steps.map(({ id }) => id).join(', ')}` : 'Delivery');

@@ -1,0 +1,241 @@
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { digestOfBytes } from '../../protocol/identity';
+import { readEvidence } from '../../store/evidence';
+import { UPLOADS } from '../../store/layout';
+import {
+  atDelivery,
+  button,
+  fillLetter,
+  focused,
+  heading,
+  hold,
+  keyInAddress,
+  posts,
+  SUBMISSIONS,
+  useBrowser,
+} from '../support/browser';
+import { LETTER } from '../support/world';
+
+const TICKET = {
+  title: 'Ticket',
+  type: 'object',
+  required: ['holder', 'seats'],
+  $defs: {
+    person: {
+      type: 'object',
+      required: ['name'],
+      properties: { name: { type: 'string' }, guest: { $ref: '#/$defs/person' } },
+    },
+  },
+  properties: {
+    holder: { $ref: '#/$defs/person' },
+    seats: { type: 'integer', minimum: 1 },
+    isPaid: { type: 'boolean' },
+    tier: { enum: [1, 2] },
+    scores: { type: 'array', items: { type: 'number' } },
+    extras: { type: 'object' },
+  },
+};
+
+const { world, gateway, visit } = useBrowser((config) => {
+  const folder = join(process.env.TEST_SCRATCH!, 'form-templates', 'ticket');
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, 'schema.json'), JSON.stringify(TICKET));
+  writeFileSync(join(folder, 'sample.json'), JSON.stringify({ holder: { name: 'Ana' }, seats: 1 }));
+  writeFileSync(
+    join(folder, 'main.typ'),
+    '#set document(title: "Ticket")\n#json(bytes(sys.inputs.data)).holder.name',
+  );
+  config.templates = join(folder, '..');
+});
+
+const tick = (page, name) => page.getByRole('checkbox', { name, exact: true }).check();
+
+/** Submits, and returns what the server then holds. */
+async function submit(page) {
+  await button(page, 'Submit').click();
+  await atDelivery(page);
+  const workflowId = page.url().split('/').at(-1);
+  await world.wait(workflowId, 'delivered');
+  return (await readEvidence(world.store, workflowId))!;
+}
+
+test('the form sends what was typed, leaves out what was not, and previews the bytes that are delivered', async () => {
+  const page = await visit('/send');
+  await button(page, 'Fill in the sample').click();
+  await page.getByLabel('Notes').fill('');
+  await button(page, 'Remove row 1 of Items').click();
+  await button(page, 'Add a row to Items').click();
+  await page.keyboard.type('Sanding');
+  await page.getByLabel('Unit price').last().fill('10.10');
+  await tick(page, 'keyed');
+  await tick(page, 'opaque');
+  await tick(page, 'Only after keyed has it');
+  await page.getByText(/Sanding.*10\.10/).waitFor({ state: 'attached' });
+  await page.reload();
+  const preview = (await page.waitForRequest('**/v1/previews')).postDataJSON();
+
+  const { command, workflowId } = await submit(page);
+  const { notes, items, ...unchanged } = require('../../templates/invoice/sample.json');
+  expect(command.document).toEqual({
+    template: 'invoice',
+    filename: 'Invoice.pdf',
+    data: { ...unchanged, items: [items[1], { description: 'Sanding', unitPrice: '10.10' }] },
+  });
+  expect(command.deliveries).toMatchObject([
+    { id: 'keyed', after: [] },
+    { id: 'opaque', after: ['keyed'] },
+  ]);
+  const previewed = await gateway.call('POST /v1/previews', { body: preview });
+  expect(world.effects(workflowId, 'opaque')).toMatchObject([
+    { documentDigest: digestOfBytes(previewed.bytes) },
+  ]);
+});
+
+test("an operator's template gets fields for its references, numbers, choices and free JSON", async () => {
+  const page = await visit('/send');
+  const sent = posts(page.context(), '/v1/deliveries');
+  await page.getByLabel('Make it from').selectOption('ticket');
+  await page.getByLabel('Name', { exact: true }).fill('Ana');
+  await page.getByText('Guest').click();
+  await page.getByRole('textbox', { name: 'Name', exact: true }).nth(1).fill('Ben');
+  await page.getByLabel('Seats').fill('2');
+  await page.getByLabel('Is paid').selectOption('No');
+  await page.getByLabel('Tier').selectOption({ label: '2' });
+  await button(page, 'Add a row to Scores').click();
+  await page.keyboard.type('1.05');
+  await tick(page, 'opaque');
+  await page.getByLabel('Extras').fill('{"row": ');
+  await button(page, 'Submit').click();
+  expect(await page.getByLabel('Extras').evaluate((field: any) => field.matches(':focus:invalid'))).toBe(
+    true,
+  );
+  await page.getByLabel('Extras').fill('{"row": "F"}');
+
+  const { command } = await submit(page);
+  const holder = { name: 'Ana', guest: { name: 'Ben' } };
+  expect(command.document.data).toEqual({
+    holder,
+    seats: 2,
+    isPaid: false,
+    tier: 2,
+    scores: [1.05],
+    extras: { row: 'F' },
+  });
+  expect(sent).toHaveLength(1);
+});
+
+test('mistakes are listed with focus, each leads to its field, and Enter in a field submits nothing', async () => {
+  const page = await visit('/send');
+  const sent = posts(page.context(), '/v1/deliveries');
+  await button(page, 'Fill in the sample').click();
+  await page.getByLabel('Unit price').last().fill('1,50');
+  await button(page, 'Submit').click();
+  const summary = page.getByRole('region', { name: 'What must be corrected' });
+  await summary.getByText('Items 2 › Unit price must be a decimal').waitFor();
+  expect(await focused(page)).toBe('SECTION What must be corrected');
+  await page.keyboard.press('Tab');
+  await page.keyboard.press('Enter');
+  expect(await page.locator(':focus[aria-invalid]').inputValue()).toBe('1,50');
+
+  await tick(page, 'opaque');
+  await page.getByLabel('Unit price').last().fill('1.50');
+  await page.keyboard.press('Enter');
+  await summary.waitFor({ state: 'detached' });
+  await page.getByLabel('Invoice number').fill('After Enter');
+  expect((await submit(page)).command.document.data).toMatchObject({ number: 'After Enter' });
+  expect(sent).toHaveLength(1);
+});
+
+test('a request that the gateway refuses is corrected in its form, under the same key', async () => {
+  const page = await visit('/send');
+  await fillLetter(page);
+  await page.getByText('Extra fields').click();
+  await page.getByLabel('Fields').fill('{"account": [1]}');
+  await button(page, 'Submit').click();
+  const key = await keyInAddress(page);
+  await heading(page, 'The request was refused');
+  await page.getByText('opaque › Account must be text').waitFor();
+  await page.getByRole('link', { name: 'Correct the form' }).click();
+  await page.getByLabel('Fields').fill('{"account": 1}');
+  const { command, workflowId } = await submit(page);
+  expect(command).toMatchObject({ key, deliveries: [{ params: { account: 1 } }] });
+  expect(world.effects(workflowId, 'opaque')).toHaveLength(1);
+});
+
+test('a PDF is previewed and delivered byte for byte, even if its upload expires in the outbox', async () => {
+  const body = { template: 'letter', data: { ...LETTER, body: 'A paragraph.\n\n'.repeat(60) } };
+  const { bytes } = await gateway.call('POST /v1/previews', { body });
+  const page = await visit('/send');
+  const choose = (name, buffer) =>
+    page.getByLabel('PDF file').setInputFiles({ name, buffer, mimeType: 'application/pdf' });
+  await page.getByLabel('Make it from').selectOption({ label: 'A PDF of my own' });
+  await choose('notes.pdf', Buffer.from('Only text'));
+  await page.getByRole('main').getByText('This is not a PDF; export it as one.').waitFor();
+  await choose('Umowa Łódź.pdf', bytes);
+  await button(page, 'Next page').click();
+  await page.getByRole('img', { name: /^Page 2 of/ }).waitFor();
+  await tick(page, 'opaque');
+
+  const submission = await hold(page.context(), SUBMISSIONS);
+  const sent = posts(page.context(), '/v1/deliveries');
+  const submitted = submit(page);
+  await submission.reached;
+  rmSync(join(world.directory, 'store', UPLOADS), { recursive: true });
+  submission.open();
+  const { workflowId } = await submitted;
+  expect(await Promise.all(sent.map(async (request) => (await request.response())?.status()))).toEqual([
+    400, 201,
+  ]);
+  expect(world.effects(workflowId, 'opaque')).toMatchObject([
+    { documentDigest: digestOfBytes(bytes), filename: 'Umowa Łódź.pdf' },
+  ]);
+});
+
+test('a corrected request starts from the old one, names it, and has a key of its own', async () => {
+  const old = await world.deliver(
+    world.command([
+      { id: 'first', destination: 'keyed' },
+      { id: 'second', destination: 'keyed', after: ['first'] },
+    ]),
+  );
+  const page = await visit(`/deliveries/${old.workflowId}`);
+  await button(page, 'Create corrected request').click();
+  await page.getByLabel('Title').fill('Corrected notice');
+  const { command, workflowId } = await submit(page);
+  expect(workflowId).not.toBe(old.workflowId);
+  expect(command).toMatchObject({
+    corrects: old.workflowId,
+    document: { data: { ...LETTER, title: 'Corrected notice' } },
+    deliveries: [{ id: 'first' }, { id: 'second', after: ['first'] }],
+  });
+  expect(world.effects(old.workflowId, 'first')).toHaveLength(1);
+});
+
+test('a letter can be sent with the keyboard alone', async () => {
+  const page = await visit();
+  const tabTo = async (target) => {
+    await target.waitFor();
+    for (let presses = 0; !(await target.evaluate((each) => each.matches(':focus'))); presses++) {
+      expect(presses).toBeLessThan(40);
+      await page.keyboard.press('Tab');
+    }
+  };
+  await tabTo(page.getByRole('link', { name: 'New request' }));
+  await page.keyboard.press('Enter');
+  await heading(page, 'New request');
+  expect(await focused(page)).toBe('H1 New request');
+  for (const [target, keys] of [
+    [page.getByLabel('Make it from'), 'L'],
+    [page.getByLabel('Title'), 'Notice'],
+    [page.getByLabel('Body'), 'Hello'],
+    [page.getByRole('checkbox', { name: 'opaque' }), ' '],
+    [button(page, 'Submit'), ' '],
+  ] as const) {
+    await tabTo(target);
+    await page.keyboard.type(keys);
+  }
+  await page.getByRole('heading', { name: 'Receipt' }).waitFor();
+  expect(await focused(page)).toMatch(/^LI /);
+});
