@@ -1,7 +1,7 @@
 import { type Action, actionDigest, parseAction, type Verdict } from '../protocol/action';
 import { iso } from '../protocol/clock';
 import { isInvalidInput } from '../protocol/problems';
-import { excerpt } from '../protocol/reasons';
+import { DENIALS, excerpt } from '../protocol/reasons';
 import type { Acted, ActInput, ReceivedAction } from '../protocol/reports';
 import { bindActionKey, type Ruling, readRuling, writeRuling } from '../store/action-records';
 import type { Dependencies } from './dependencies';
@@ -61,7 +61,7 @@ async function answer(delivery: StoredDelivery, steps: Step[], received: Receive
     (await writeRuling(deps.store, workflowId, action.key, {
       v: 1,
       ticket,
-      ...(await apply(steps, action, received.resumable)),
+      ...(await apply(steps, action, received)),
     }));
   // The journal outranks a rejection by an execution that read it earlier.
   if (ruling.status === 'rejected' && !steps.some((step) => holds(step, action))) {
@@ -74,8 +74,10 @@ async function answer(delivery: StoredDelivery, steps: Step[], received: Receive
 async function apply(
   steps: Step[],
   action: Action,
-  resumable: boolean,
+  { resumable, interrupted }: ReceivedAction,
 ): Promise<Pick<Ruling, 'status' | 'reason'>> {
+  if (interrupted && action.action === 'check-status')
+    return { status: 'rejected', reason: DENIALS.interrupted };
   const targets = targetsOf(action, steps);
   if (typeof targets === 'string') return { status: 'rejected', reason: targets };
 

@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { type Clock, iso } from '../protocol/clock';
 import { isOpen } from '../protocol/states';
+import { readArtifact } from '../store/artifacts';
 import { type Intent, readIntent } from '../store/intents';
 import {
   deliveryPrefix,
@@ -58,11 +59,10 @@ export async function eraseDelivery(
   return 'erased';
 }
 
-export async function* intentsIn(store: Store, shard: string): AsyncIterable<[string, Intent]> {
+export async function* deliveriesIn(store: Store, shard: string): AsyncIterable<string> {
   for await (const key of store.list(deliveryShard(shard))) {
     const workflowId = key.endsWith(`/${INTENT_NAME}`) ? workflowIdIn(key) : undefined;
-    const intent = workflowId && (await readIntent(store, workflowId));
-    if (intent) yield [workflowId, intent];
+    if (workflowId) yield workflowId;
   }
 }
 
@@ -79,16 +79,19 @@ export async function eraseSubject(
   const found = new Set<string>();
   for await (const { workflowId } of runs.list({ subject })) found.add(workflowId);
   for (const shard of SHARDS) {
-    for await (const [workflowId, { command }] of intentsIn(store, shard)) {
-      if (command.subject === subject) found.add(workflowId);
+    for await (const workflowId of deliveriesIn(store, shard)) {
+      if ((await readIntent(store, workflowId))?.command.subject === subject) found.add(workflowId);
     }
   }
 
   const workflowIds = [...found].sort();
-  const erasures = await pMap(workflowIds, (id) => eraseDelivery(eraser, id), {
+  const erasures = await pMap(workflowIds, (id) => eraseDelivery(eraser, id, { upload: false }), {
     concurrency: PARALLEL_ERASURES,
   });
   const those = (erasure: Erasure): string[] => workflowIds.filter((_, index) => erasures[index] === erasure);
-  await store.delete(uploadsOfSubject(subject));
-  return { erased: those('erased'), open: those('open') };
+  const open = those('open');
+  // An open delivery that has no document yet may be about to copy an upload.
+  const documents = await pMap(open, (id) => readArtifact(store, id), { concurrency: PARALLEL_ERASURES });
+  if (documents.every(Boolean)) await store.delete(uploadsOfSubject(subject));
+  return { erased: those('erased'), open };
 }

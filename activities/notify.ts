@@ -8,7 +8,7 @@ import type { Notice } from '../protocol/reports';
 import { readIntent } from '../store/intents';
 import type { Store } from '../store/store';
 import { exchange } from './destinations/http/exchange';
-import { httpHeaders, httpUrl } from './destinations/http/settings';
+import { httpHeaders, httpUrl, webhookSecret } from './destinations/http/settings';
 
 /** A receiver should only queue the event, which takes far less than this. */
 const TIMEOUT_MS = 15 * SECOND;
@@ -17,13 +17,7 @@ const EVENTS = ['needs-review', 'blocked', 'settled'] as const;
 const notificationSettings = z
   .strictObject({
     url: httpUrl,
-    secret: z
-      .string()
-      .refine(
-        (secret) =>
-          /^whsec_.{16}/.test(secret) && z.base64().safeParse(secret.slice('whsec_'.length)).success,
-        'must be "whsec_" and base64; make one with: echo whsec_$(openssl rand -base64 32)',
-      ),
+    secret: webhookSecret,
     events: z.array(z.enum(EVENTS)).default([...EVENTS]),
     headers: httpHeaders.default({}),
   })

@@ -5,14 +5,14 @@ import type { Snapshot } from '../protocol/snapshot';
 import { isOpen, overallState } from '../protocol/states';
 import { firstSnapshot } from '../protocol/view';
 import { readArtifact } from '../store/artifacts';
-import { readStoreId } from '../store/store-id';
+import { checkStoreId, readStoreId } from '../store/store-id';
 import { correctionProblems } from './corrections';
 import type { Dependencies } from './dependencies';
 import { generate } from './generate';
 import { CONFLICT_MESSAGE, recordIntent } from './record-intent';
 import { reportOn } from './report';
 import type { Step } from './step';
-import { checkStoreId, StoredDelivery, stopIfErased } from './stored-delivery';
+import { StoredDelivery, stopIfErased } from './stored-delivery';
 
 /** Records the intent, makes the document if there is none, and rebuilds the status from the store. */
 export async function prepare(

@@ -1,7 +1,7 @@
 // Which steps an action means, whether it may be applied to each, and what it then came to.
 import type { Action } from '../protocol/action';
 import { settledState } from '../protocol/decide';
-import { claimsInDoubt } from '../protocol/ledger';
+import { claimsInDoubt, duplicatesIn } from '../protocol/ledger';
 import { GENERATE_STEP } from '../protocol/names';
 import { denialOf, workingEffect } from '../protocol/permissions';
 import { DENIALS } from '../protocol/reasons';
@@ -56,7 +56,7 @@ function cancelled(step: Step): string {
   const { ledger } = workingEffect(step.facts());
   const what = step.journals.withdrawals.length ? `The withdrawal from ${step.id}` : step.id;
   const state = settledState(ledger);
-  if (state === 'cancelled') return `${what} was stopped before anything was sent.`;
+  if (state === 'cancelled') return `${what} was stopped before anything arrived.`;
   if (state) return `${what} was already ${state}.`;
   if (!claimsInDoubt(ledger).length) return `${what} is being stopped.`;
   return `${what} may have arrived: nothing more is sent, and it stays open until that is known.`;
@@ -67,5 +67,12 @@ export function consequences({ action }: Action, targets: Step[]): string | unde
   if (action === 'cancel') return targets.map(cancelled).join(' ');
   if (action !== 'withdraw') return undefined;
   const limits = targets[0]?.destination?.withdrawal?.limits;
-  return `The withdrawal is requested; the status will say whether it was accepted.${limits ? ` Limits: ${limits}` : ''}`;
+  return [
+    'The withdrawal is requested; the status will say whether it was accepted.',
+    targets.some(({ journals }) => duplicatesIn(journals.send.ledger).length) &&
+      'It covers only the first copy; remove the duplicates at the destination.',
+    limits && `Limits: ${limits}`,
+  ]
+    .filter(Boolean)
+    .join(' ');
 }

@@ -5,6 +5,7 @@ import { type Artifact, readArtifact } from '../store/artifacts';
 import { type Intent, readIntent } from '../store/intents';
 import { deliveryPrefix } from '../store/layout';
 import { StepJournals } from '../store/step-journals';
+import { checkStoreId } from '../store/store-id';
 import { readTombstone } from '../store/tombstones';
 import type { Dependencies } from './dependencies';
 import { Step } from './step';
@@ -15,16 +16,6 @@ export class ErasedError extends Error {
   constructor() {
     super('The delivery was erased.');
   }
-}
-
-/** Another store holds other journals, in which a sent document would look unsent. */
-export function checkStoreId(found: string | undefined, pinned: string): void {
-  if (found === pinned) return;
-  throw new Error(
-    found
-      ? `This worker's store (${found}) is not the one that holds the delivery (${pinned}). Give every worker the same store.`
-      : 'The store is empty or not mounted: its store.json is missing.',
-  );
 }
 
 /** Deletes what an execution wrote after an erasure had passed, and stops that execution. */

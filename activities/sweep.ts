@@ -1,10 +1,12 @@
 import { claimsInDoubt } from '../protocol/ledger';
+import { messageOf } from '../protocol/problems';
 import type { SweepPage } from '../protocol/reports';
-import type { Intent } from '../store/intents';
+import { type Intent, readIntent } from '../store/intents';
 import { deliveryPrefix, SHARDS, tombstoneShard, workflowIdIn } from '../store/layout';
 import { readTombstone } from '../store/tombstones';
 import { expireUploads } from '../store/uploads';
-import { type Eraser, eraseDelivery, intentsIn, readJournals } from './erasure';
+import type { Dependencies } from './dependencies';
+import { deliveriesIn, type Eraser, eraseDelivery, readJournals } from './erasure';
 
 /** One activity's share of the store, so that a worker's death repeats little. */
 const SHARDS_PER_PAGE = 16;
@@ -26,32 +28,51 @@ async function isPastRetention(
   });
 }
 
-async function sweepTombstones({ store, runs, clock }: Eraser, shard: string): Promise<void> {
-  const keyWindowMs = await runs.keyWindowMs();
-  for await (const key of store.list(tombstoneShard(shard))) {
-    const workflowId = workflowIdIn(key);
-    const tombstone = workflowId && (await readTombstone(store, workflowId));
-    if (!tombstone) continue;
-    // Finishes an erasure that was cut short, and takes what a frozen worker wrote after it.
-    await store.delete(deliveryPrefix(workflowId));
-    if (await runs.status(workflowId)) await runs.deleteRuns(workflowId);
-    else if (Date.parse(tombstone.erasedAt) + keyWindowMs < clock.now()) await store.delete(key);
-  }
+async function sweepTombstone(
+  { store, runs, clock }: Eraser,
+  workflowId: string,
+  key: string,
+): Promise<void> {
+  const tombstone = await readTombstone(store, workflowId);
+  if (!tombstone) return;
+  // Finishes an erasure that was cut short, and takes what a frozen worker wrote after it.
+  await store.delete(deliveryPrefix(workflowId));
+  if (await runs.status(workflowId)) await runs.deleteRuns(workflowId);
+  else if (Date.parse(tombstone.erasedAt) + (await runs.keyWindowMs()) < clock.now()) await store.delete(key);
+}
+
+async function eraseIfOld(eraser: Eraser, workflowId: string, retainMs: number): Promise<boolean> {
+  const intent = await readIntent(eraser.store, workflowId);
+  if (!intent || !(await isPastRetention(eraser, workflowId, intent, retainMs))) return false;
+  // The upload expired long ago; one with that digest now is a newer delivery's.
+  return (await eraseDelivery(eraser, workflowId, { upload: false })) === 'erased';
 }
 
 /** Erases what has been settled for longer than `retainMs`, and drops old tombstones and uploads. */
-export async function sweep(eraser: Eraser, retainMs: number, page: number): Promise<SweepPage> {
-  const { store, clock } = eraser;
+export async function sweep(
+  eraser: Eraser & Partial<Pick<Dependencies, 'log'>>,
+  retainMs: number,
+  page: number,
+): Promise<SweepPage> {
+  const { store, clock, log } = eraser;
   if (page === 0) await expireUploads(store, clock.now());
   const end = (page + 1) * SHARDS_PER_PAGE;
-  let erased = 0;
+  let [erased, failed] = [0, 0];
+  // One damaged record must not keep all that comes after it past its retention.
+  const leave =
+    (workflowId: string) =>
+    (error: unknown): void => {
+      failed++;
+      log?.warn({ workflowId, error: messageOf(error) }, 'the sweep left a delivery');
+    };
   for (const shard of SHARDS.slice(end - SHARDS_PER_PAGE, end)) {
-    await sweepTombstones(eraser, shard);
-    for await (const [workflowId, intent] of intentsIn(store, shard)) {
-      if (!(await isPastRetention(eraser, workflowId, intent, retainMs))) continue;
-      // The upload expired long ago; one with that digest now is a newer delivery's.
-      if ((await eraseDelivery(eraser, workflowId, { upload: false })) === 'erased') erased++;
+    for await (const key of store.list(tombstoneShard(shard))) {
+      const workflowId = workflowIdIn(key);
+      if (workflowId) await sweepTombstone(eraser, workflowId, key).catch(leave(workflowId));
+    }
+    for await (const workflowId of deliveriesIn(store, shard)) {
+      if (await eraseIfOld(eraser, workflowId, retainMs).catch(leave(workflowId))) erased++;
     }
   }
-  return { erased, next: end < SHARDS.length ? page + 1 : undefined };
+  return { erased, failed, next: end < SHARDS.length ? page + 1 : undefined };
 }

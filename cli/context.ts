@@ -5,13 +5,11 @@ import { type Config, findConfig, loadConfig } from '../config/config';
 import { positiveDuration } from '../protocol/duration';
 import { workflowId as workflowIdField } from '../protocol/fields';
 import { workflowIdOf } from '../protocol/identity';
-import { presentStatus } from '../protocol/present';
 import { InvalidInputError, parseInput } from '../protocol/problems';
 import type { Status } from '../protocol/status';
-import { emptySnapshot } from '../protocol/view';
 import { openStore, storeSettings } from '../store/open-store';
+import { erasedStatus } from '../store/remains';
 import type { Store } from '../store/store';
-import { readTombstone } from '../store/tombstones';
 import type { CommonOptions } from './result';
 
 export async function withClient<Value>(use: (client: Z29cClient) => Promise<Value>): Promise<Value> {
@@ -29,6 +27,11 @@ export const configIfAny = ({ config }: CommonOptions): Config | undefined =>
 
 export const storeOf = (config: Config): Promise<Store> =>
   openStore(config.read(['store'], storeSettings), config.directory);
+
+export async function storeIfAny(options: CommonOptions): Promise<Store | undefined> {
+  const config = configIfAny(options);
+  return config && storeOf(config);
+}
 
 export function usageError(field: string, message: string): InvalidInputError {
   return new InvalidInputError('usage', [{ field, message }]);
@@ -59,11 +62,8 @@ export async function statusOf(
 ): Promise<Status> {
   const status = await client.status(workflowId);
   if (status) return status;
-  const config = configIfAny(options);
-  const tombstone = config && (await readTombstone(await storeOf(config), workflowId));
-  if (!tombstone) throw new DeliveryNotFoundError(workflowId);
-  return presentStatus(
-    workflowId,
-    emptySnapshot({ state: 'erased', digest: tombstone.digest }, Date.parse(tombstone.erasedAt)),
-  );
+  const store = await storeIfAny(options);
+  const erased = store && (await erasedStatus(store, workflowId));
+  if (!erased) throw new DeliveryNotFoundError(workflowId);
+  return erased;
 }

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type ActionInput, parseAction, type Verdict, verdictSchema } from '../protocol/action';
 import { SECOND } from '../protocol/duration';
 import { ACT_SIGNAL, VERDICT_QUERY, WORKFLOW_TYPE } from '../protocol/names';
+import type { Snapshot } from '../protocol/snapshot';
 import { DeliveryNotFoundError, isNamed, isRefusal, rootMessage } from './errors';
 import { argumentOf, describeRun, startOptions } from './runs';
 import type { Temporal } from './temporal';
@@ -10,6 +11,8 @@ import type { Temporal } from './temporal';
 export interface ActOptions {
   /** How long to wait for a worker's verdict before answering `pending`. */
   timeoutMs?: number;
+  /** For a caller that can read the store: how to start a delivery that Temporal has forgotten. */
+  stored?(): Promise<{ command: unknown; snapshot: Snapshot } | undefined>;
 }
 
 const DEFAULT_TIMEOUT_MS = 20 * SECOND;
@@ -22,12 +25,16 @@ export async function signal(
   workflowId: string,
   name: string,
   args: unknown[],
+  stored?: ActOptions['stored'],
 ): Promise<string> {
   for (;;) {
     const run = await describeRun(temporal, workflowId);
-    if (!run) throw new DeliveryNotFoundError(workflowId);
-    if (!run.running) {
-      const options = startOptions(temporal, workflowId, await argumentOf(temporal, run), run.snapshot);
+    if (!run?.running) {
+      const start = run
+        ? { command: await argumentOf(temporal, run), snapshot: run.snapshot }
+        : await stored?.();
+      if (!start) throw new DeliveryNotFoundError(workflowId);
+      const options = startOptions(temporal, workflowId, start.command, start.snapshot);
       const reopen = {
         ...options,
         signal: name,
@@ -52,7 +59,7 @@ export async function act(
   temporal: Temporal,
   workflowId: string,
   input: ActionInput,
-  { timeoutMs = DEFAULT_TIMEOUT_MS }: ActOptions,
+  { timeoutMs = DEFAULT_TIMEOUT_MS, stored }: ActOptions,
 ): Promise<Verdict> {
   const action = parseAction(input);
   // The workflow knows our own repeats by it, and answers them as it answered the first.
@@ -62,7 +69,7 @@ export async function act(
   let trouble = 'No worker has answered yet';
   for (let pause = FIRST_POLL_MS; Date.now() < deadline; pause = Math.min(MAX_POLL_MS, pause * 1.5)) {
     try {
-      runId ??= await signal(temporal, workflowId, ACT_SIGNAL, [action, ticket]);
+      runId ??= await signal(temporal, workflowId, ACT_SIGNAL, [action, ticket], stored);
       await sleep(pause);
       // Read first: a run that had closed before it said "pending" will never answer.
       const open = (await describeRun(temporal, workflowId, runId))?.running;

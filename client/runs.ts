@@ -58,10 +58,20 @@ async function snapshotOfPlainStart(temporal: Temporal, info: RunInfo): Promise<
   }
 }
 
+/** A plain client may have put anything in the memo. With no version it is not ours, and a worker replaces it. */
+function snapshotIn({ workflowId, memo }: RunInfo): Snapshot | undefined {
+  const ours = memo?.[MEMO_KEY] as { v?: unknown } | null | undefined;
+  if (typeof ours?.v !== 'number') return undefined;
+  const snapshot = snapshotSchema.safeParse(ours).data;
+  if (snapshot) return snapshot;
+  throw new Error(
+    `The status of ${workflowId} is in a form that this release cannot read. Upgrade Z29C here.`,
+  );
+}
+
 export async function readRun(temporal: Temporal, info: RunInfo): Promise<Run> {
   const { workflowId, runId, status } = info;
-  const memo = info.memo?.[MEMO_KEY];
-  let snapshot = memo === undefined ? undefined : snapshotSchema.parse(memo);
+  let snapshot = snapshotIn(info);
   if (!snapshot || (!snapshot.digest && isOpen(snapshot.state))) {
     const started = await snapshotOfPlainStart(temporal, info);
     snapshot =

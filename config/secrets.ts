@@ -50,9 +50,25 @@ export function fillIn(
   });
 }
 
+/** The value with each placeholder left out, for reading its shape where its secrets are not at hand. */
+export const withoutSecrets = (value: unknown): unknown =>
+  value &&
+  JSON.parse(JSON.stringify(value), (_, item) =>
+    typeof item === 'string'
+      ? item.replace(PLACEHOLDER, (whole, escaped) => (escaped ? whole.slice(1) : ''))
+      : item,
+  );
+
+/** A secret that is a URL, such as a webhook's, is often met without its host or its query. */
+function partsOf(secret: string): string[] {
+  const url = /^https?:/.test(secret) ? URL.parse(secret) : null;
+  return url ? [secret, url.pathname] : [secret];
+}
+
 /** Blanks the secrets out of text that will be stored or shown: destinations echo them in errors. */
 export function redactor(secrets: Iterable<string>): (text: string) => string {
   const forms = [...secrets]
+    .flatMap(partsOf)
     .filter((secret) => secret.length >= MIN_SECRET_CHARACTERS)
     .flatMap((secret) => [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)])
     .sort((a, b) => b.length - a.length);

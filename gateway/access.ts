@@ -6,7 +6,7 @@ import { SECOND } from '../protocol/duration';
 import { label } from '../protocol/fields';
 import { shortHash } from '../protocol/identity';
 import { ACTIONS, type ActionName, REVIEW_ACTIONS } from '../protocol/names';
-import { InvalidInputError, messageOf } from '../protocol/problems';
+import { messageOf } from '../protocol/problems';
 
 /** Too many to guess, if they are random. */
 export const MIN_TOKEN_CHARACTERS = 24;
@@ -23,15 +23,22 @@ const ruleSchema = z.strictObject({
 });
 export type AccessRule = z.output<typeof ruleSchema>;
 
-export const accessSchema = z
-  .array(ruleSchema, { error: ADVICE })
-  .min(1, ADVICE)
-  .superRefine((rules, context) => {
-    rules.forEach(({ token }, index) => {
-      if (rules.findIndex((rule) => rule.token === token) < index)
-        context.addIssue({ code: 'custom', path: [index, 'token'], message: 'is used twice; make another' });
+const listOf = (rule: z.ZodType<AccessRule>): z.ZodType<AccessRule[]> =>
+  z
+    .array(rule, { error: ADVICE })
+    .min(1, ADVICE)
+    .superRefine((rules, context) => {
+      rules.forEach(({ token }, index) => {
+        if (rules.findIndex((rule) => rule.token === token) < index)
+          context.addIssue({
+            code: 'custom',
+            path: [index, 'token'],
+            message: 'is used twice; make another',
+          });
+      });
     });
-  });
+
+export const accessSchema = listOf(ruleSchema);
 
 export interface Caller {
   /** The same through a rotation of the token. */
@@ -54,15 +61,12 @@ const seal = (token: string, expiresAt: number): string =>
 
 /** Knows callers by their tokens, and by sessions. A token signs its own sessions, so they need no state and end with it. */
 export class Access {
-  private rules: AccessRule[];
   private readAt = Date.now();
 
   constructor(
-    private readonly read: () => AccessRule[],
-    private readonly warn: (message: string) => void,
-  ) {
-    this.rules = read();
-  }
+    private rules: AccessRule[],
+    private readonly reread: () => AccessRule[],
+  ) {}
 
   byToken(token: string): Caller | undefined {
     return this.find(token, (rule) => rule.token);
@@ -81,32 +85,49 @@ export class Access {
   /** Compares digests, with every rule, so that the time taken says nothing of any secret. */
   private find(offered: string, secretOf: (rule: AccessRule) => string): Caller | undefined {
     const digest = hash(offered);
-    const [rule] = this.current().filter((each) => timingSafeEqual(digest, hash(secretOf(each))));
-    if (!rule) return undefined;
+    const [rule, twin] = this.current().filter((each) => timingSafeEqual(digest, hash(secretOf(each))));
+    // A rotation may have given two rules one token.
+    if (!rule || twin) return undefined;
     const { subject, name, roles } = rule;
     return { id: shortHash('caller', subject, name), subject, name, roles };
   }
 
   private current(): AccessRule[] {
-    if (Date.now() - this.readAt < REREAD_MS) return this.rules;
-    this.readAt = Date.now();
-    try {
-      this.rules = this.read();
-    } catch (error) {
-      // A secret's file is briefly missing or empty while it is rotated.
-      this.warn(`keeping the last access rules: ${messageOf(error)}`);
+    if (Date.now() - this.readAt >= REREAD_MS) {
+      this.readAt = Date.now();
+      this.rules = this.reread();
     }
     return this.rules;
   }
 }
 
-/** Short tokens are for a developer's own machine. */
-export function readAccess(config: Config, { exposed }: { exposed: boolean }): AccessRule[] {
-  const rules = config.read(['access'], accessSchema);
-  const message = `must be at least ${MIN_TOKEN_CHARACTERS} characters on a gateway that others can reach; make one with "openssl rand -hex 24"`;
-  const problems = rules.flatMap(({ token }, index) =>
-    exposed && token.length < MIN_TOKEN_CHARACTERS ? [{ field: `access[${index}].token`, message }] : [],
-  );
-  if (problems.length) throw new InvalidInputError('config', problems);
-  return rules;
+interface Exposure {
+  /** Short tokens are for a developer's own machine. */
+  exposed: boolean;
 }
+
+const SHORT_TOKEN = `must be at least ${MIN_TOKEN_CHARACTERS} characters on a gateway that others can reach; make one with "openssl rand -hex 24"`;
+
+const ruleFor = ({ exposed }: Exposure): z.ZodType<AccessRule> =>
+  ruleSchema.refine(({ token }) => !exposed || token.length >= MIN_TOKEN_CHARACTERS, {
+    path: ['token'],
+    error: SHORT_TOKEN,
+  });
+
+export const readAccess = (config: Config, exposure: Exposure): AccessRule[] =>
+  config.read(['access'], listOf(ruleFor(exposure)));
+
+/** A rule whose token was emptied or deleted is revoked, and the others go on. */
+export const rereadAccess = (
+  config: Config,
+  exposure: Exposure,
+  warn: (message: string) => void,
+): AccessRule[] =>
+  Object.keys(config.written(['access']) ?? []).flatMap((index) => {
+    try {
+      return config.read(['access', index], ruleFor(exposure));
+    } catch (error) {
+      warn(`an access rule is off: ${messageOf(error)}`);
+      return [];
+    }
+  });

@@ -1,9 +1,9 @@
 import type { FastifyInstance } from 'fastify';
-import { readStoreId } from '../store/store-id';
+import { checkStoreId, readStoreId } from '../store/store-id';
 import type { Services } from './services';
 
 /** For a load balancer and Prometheus. They need no token, and say nothing of any subject. */
-export function mountHealth(app: FastifyInstance, { client, store, metrics }: Services): void {
+export function mountHealth(app: FastifyInstance, { client, store, storeId, metrics }: Services): void {
   const { temporal } = client;
   const verdict = (check: Promise<unknown>): Promise<string> =>
     check.then(
@@ -16,7 +16,7 @@ export function mountHealth(app: FastifyInstance, { client, store, metrics }: Se
     const { namespace } = temporal;
     const checks = await Promise.all([
       verdict(temporal.call(({ workflowService }) => workflowService.describeNamespace({ namespace }))),
-      verdict(readStoreId(store)),
+      verdict(readStoreId(store).then((found) => checkStoreId(found, storeId))),
     ]);
     const ready = checks.every((check) => check === 'ok');
     reply.code(ready ? 200 : 503);

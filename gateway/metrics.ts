@@ -37,11 +37,8 @@ export class Metrics {
     for (const result of RESULTS) this.submissions.inc({ result }, 0);
   }
 
-  onSubmit({ status }: StartResult): void {
-    this.submissions.inc({ result: status });
-  }
-
   countFor(subject: string, { status }: StartResult): void {
+    this.submissions.inc({ result: status });
     const counts = this.bySubject.get(subject) ?? {};
     this.bySubject.set(subject, { ...counts, [status]: (counts[status] ?? 0) + 1 });
   }

@@ -1,10 +1,8 @@
 // The only ways from a request to a delivery, so that no route can forget whose it is.
 import { WORKFLOW_ID, workflowIdOf } from '../protocol/identity';
-import { presentStatus } from '../protocol/present';
 import type { Status } from '../protocol/status';
-import { emptySnapshot } from '../protocol/view';
 import { readIntent } from '../store/intents';
-import { readTombstone } from '../store/tombstones';
+import { erasedStatus } from '../store/remains';
 import { HttpProblem, noSuchDelivery } from './problems';
 import type { Exchange } from './route';
 import type { Services } from './services';
@@ -25,10 +23,21 @@ export async function statusByKey(
   const workflowId = workflowIdOf(subject, key);
   const status = await client.status(workflowId);
   if (status && [subject, ''].includes(status.subject)) return status;
-  const tombstone = await readTombstone(store, workflowId);
-  if (!tombstone) throw noSuchDelivery({ workflowId });
-  const erased = emptySnapshot({ state: 'erased', digest: tombstone.digest }, Date.parse(tombstone.erasedAt));
-  return presentStatus(workflowId, { ...erased, subject, key });
+  const erased = await erasedStatus(store, workflowId).catch(() => {
+    const detail = 'The store could not say whether the delivery was erased. Ask again.';
+    throw new HttpProblem('unavailable', detail, {}, 1);
+  });
+  if (!erased) throw noSuchDelivery({ workflowId });
+  return { ...erased, subject, key };
+}
+
+/** The ID of a delivery of the caller's that Temporal or the store knows. */
+export async function ownId({ client, store }: Services, { request, caller }: Exchange): Promise<string> {
+  const { id = '' } = request.params;
+  const known = WORKFLOW_ID.test(id) && ((await client.status(id)) ?? (await readIntent(store, id))?.command);
+  if (!known || known.subject !== caller.subject) throw noSuchDelivery();
+  request.log = request.log.child({ workflowId: id });
+  return id;
 }
 
 /** The ID of a delivery of the caller's that the store holds, which it does for longer than Temporal. */

@@ -20,7 +20,7 @@ export const PROBLEMS = {
   internal: [500, 'The gateway failed'],
   'document-damaged': [500, 'The stored document is damaged'],
   'recording-unknown': [503, 'Could not tell whether the request was recorded'],
-  unavailable: [503, 'Temporal did not answer'],
+  unavailable: [503, 'Temporal or the store did not answer'],
 } as const;
 export type ProblemCode = keyof typeof PROBLEMS;
 

@@ -21,6 +21,8 @@ export interface Services {
   access: Access;
   client: Z29cClient;
   store: Store;
+  /** As it was at start. */
+  storeId: string;
   documents: Documents;
   destinations: Destinations;
   metrics: Metrics;

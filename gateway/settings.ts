@@ -21,5 +21,3 @@ export const gatewaySettings = z
   })
   .prefault({});
 export type GatewaySettings = z.output<typeof gatewaySettings>;
-
-export const isLoopback = (host: string): boolean => /^(127(\.\d+){3}|localhost|::1)$/.test(host);

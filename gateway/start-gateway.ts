@@ -1,16 +1,18 @@
 import type { Logger } from 'pino';
 import { openDestinations } from '../activities/destinations/destinations';
+import { isLoopback } from '../activities/destinations/loopback';
 import { documentSettings } from '../activities/document-settings';
 import { createDocuments } from '../activities/documents/create-documents';
 import { Z29cClient } from '../client/client';
 import { type OpenReviews, openReviews } from '../client/open-reviews';
 import type { Config } from '../config/config';
 import { openStore, storeSettings } from '../store/open-store';
-import { Access, type AccessRule, readAccess } from './access';
+import { initialiseStore } from '../store/store-id';
+import { Access, type AccessRule, readAccess, rereadAccess } from './access';
 import { createApp } from './app';
 import { Metrics } from './metrics';
 import type { SandboxView } from './services';
-import { gatewaySettings, isLoopback } from './settings';
+import { gatewaySettings } from './settings';
 
 export interface GatewayOptions {
   config: Config;
@@ -40,19 +42,17 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const settings = { ...stated, host, temporalUi: dev?.temporalUi ?? stated.temporalUi };
   const exposed = !isLoopback(host) || settings.publicUrl !== undefined;
   const access = new Access(
-    () => dev?.access ?? readAccess(config, { exposed }),
-    (message) => log.warn(message),
+    dev?.access ?? readAccess(config, { exposed }),
+    () => dev?.access ?? rereadAccess(config, { exposed }, (message) => log.warn(message)),
   );
   const destinations = await openDestinations(config);
   const store = await openStore(config.read(['store'], storeSettings), config.directory);
+  const storeId = await initialiseStore(store);
   const documents = createDocuments(documentSettings(config));
   const metrics = new Metrics((): Promise<OpenReviews> => openReviews(client.temporal));
-  const client = Z29cClient.fromEnvironment(
-    { callTimeoutMs, onSubmit: (result) => metrics.onSubmit(result) },
-    env,
-  );
+  const client = Z29cClient.fromEnvironment({ callTimeoutMs }, env);
 
-  const services = { config, settings, access, client, store, documents, destinations, metrics };
+  const services = { config, settings, access, client, store, storeId, documents, destinations, metrics };
   const app = await createApp({ ...services, sandbox: dev?.sandbox }, log);
   const stop = async (): Promise<void> => {
     await app.close();

@@ -26,6 +26,8 @@ export interface Ledger {
   entries: readonly Entry[];
   generation: number;
   claims: Claim[];
+  /** Holds every claim in doubt, and few others: a step that is blocked for months has thousands of claims. */
+  suspects: Claim[];
   attempts: number;
   /** Those of this generation since its budget was last renewed. */
   tries: Try[];
@@ -48,7 +50,7 @@ export const isInDoubt = ({ outcome, cleared }: Claim): boolean =>
   !cleared && (!outcome || outcome.outcome.status === 'unknown');
 
 export const claimsInDoubt = (ledger: Ledger, generation?: number): Claim[] =>
-  ledger.claims.filter(
+  ledger.suspects.filter(
     (claim) => isInDoubt(claim) && (generation === undefined || claim.entry.generation === generation),
   );
 
@@ -57,6 +59,7 @@ export function readLedger(entries: readonly Entry[]): Ledger {
     entries,
     generation: 1,
     claims: [],
+    suspects: [],
     attempts: 0,
     tries: [],
     notBefore: 0,
@@ -76,7 +79,9 @@ function post(ledger: Ledger, entry: Entry, position: number): void {
   switch (entry.type) {
     case 'claim': {
       const repeat = claimsInDoubt(ledger, entry.generation).length > 0;
-      ledger.claims.push({ position, entry, cleared: false, repeat });
+      const claim = { position, entry, cleared: false, repeat };
+      ledger.claims.push(claim);
+      ledger.suspects = [...claimsInDoubt(ledger), claim];
       ledger.attempts++;
       ledger.tries.push({ position, by: entry.by, startedAt: at, endedAt: at });
       break;

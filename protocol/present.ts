@@ -12,13 +12,16 @@ function explained<View extends { reason?: Reason }>({
   return reason ? { ...view, reason: explain(reason), reasonCode: reason.code } : view;
 }
 
-function presentStep({ denials, withdrawal, ...step }: StepView, runStopped: boolean): StepStatus {
+function presentStep({ denials, withdrawal, ...step }: StepView, run: Snapshot): StepStatus {
+  const interrupted = run.state === 'interrupted';
+  const runStopped = interrupted || run.reason !== undefined;
   const resumable = runStopped && isStepOpen(workingState({ ...step, withdrawal }));
   return {
     ...explained(step),
     ...(withdrawal && { withdrawal: { ...explained(withdrawal), limits: step.withdrawalLimits } }),
     actions: ACTIONS.map((action, index) => {
-      const denial = action === 'resume' && resumable ? '' : denials[index];
+      let denial = action === 'resume' && resumable ? '' : denials[index];
+      if (action === 'check-status' && interrupted) denial ||= 'interrupted';
       return denial ? { action, allowed: false, reason: DENIALS[denial] } : { action, allowed: true };
     }),
   };
@@ -30,12 +33,11 @@ export const revisionOf = ({ steps, artifact }: Snapshot): number =>
 
 export function presentStatus(workflowId: string, snapshot: Snapshot): Status {
   const { v, definition, storeId, steps, ...rest } = snapshot;
-  const runStopped = snapshot.state === 'interrupted' || snapshot.reason !== undefined;
   return {
     workflowId,
     revision: revisionOf(snapshot),
     ...explained(rest),
-    steps: steps.map((step) => presentStep(step, runStopped)),
+    steps: steps.map((step) => presentStep(step, snapshot)),
   };
 }
 

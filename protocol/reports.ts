@@ -66,6 +66,8 @@ export interface ReceivedAction {
   ticket: string;
   /** When it arrived, the run was interrupted or its preparation had stopped. */
   resumable: boolean;
+  /** The run is interrupted, so nothing would look the step up. */
+  interrupted?: boolean;
 }
 
 export interface ActInput extends Seen {
@@ -92,6 +94,8 @@ export interface Notice {
 
 export interface SweepPage {
   erased: number;
+  /** Records that could not be read or erased. The log names each. */
+  failed?: number;
   /** Where to go on; missing after the last page. */
   next?: number;
 }

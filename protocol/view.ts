@@ -74,14 +74,19 @@ function viewEffect(effect: Effect, recordedAt: string, now: number): EffectView
 }
 
 export function viewStep(step: StepFacts, now: number): StepView {
+  const send = viewEffect(step.send, step.recordedAt, now);
   const withdrawal = step.withdrawal && viewEffect(step.withdrawal, step.recordedAt, now);
   return {
     id: step.id,
     destination: step.destination,
     after: step.after.length ? step.after : undefined,
     revision: step.revision,
-    ...viewEffect(step.send, step.recordedAt, now),
-    ...(withdrawal?.state === 'delivered' && { state: 'withdrawn', since: withdrawal.since }),
+    ...send,
+    // A withdrawal names one reference, so a step with duplicates is still at its destination.
+    ...(withdrawal?.state === 'delivered' &&
+      (send.duplicates
+        ? { reason: reasonOf('copies-remain') }
+        : { state: 'withdrawn', since: withdrawal.since })),
     withdrawal,
     withdrawalLimits: step.withdrawable?.limits,
     denials: ACTIONS.map((action) => denialOf(action, step, now) ?? ''),

@@ -14,3 +14,13 @@ export async function initialiseStore(store: Store): Promise<string> {
 export async function readStoreId(store: Store): Promise<string | undefined> {
   return (await readRecord(store, IDENTITY_KEY, identitySchema))?.id;
 }
+
+/** Another store holds other journals, in which a sent document would look unsent. */
+export function checkStoreId(found: string | undefined, pinned: string): void {
+  if (found === pinned) return;
+  throw new Error(
+    found
+      ? `This worker's store (${found}) is not the one that holds the delivery (${pinned}). Give every worker the same store.`
+      : 'The store is empty or not mounted: its store.json is missing.',
+  );
+}

@@ -6,8 +6,7 @@ import type { Store } from '../store/store';
 import { MAX_UPLOAD_BYTES } from '../store/uploads';
 import { type ConformanceCase, caseOn } from './case';
 
-/** One more than S3 lists on a page. */
-const MANY_KEYS = 1001;
+const S3_PAGE_SIZE = 1000;
 const RACERS = 8;
 const RACES = 10;
 
@@ -15,6 +14,8 @@ const RACES = 10;
 export interface StoreRig {
   /** Another handle on it, as another worker would have. */
   open(): Store | Promise<Store>;
+  /** How many keys it lists at a time; 1,000 unless stated. */
+  pageSize?: number;
   /** For `remote`: the next write lands, and its reply is lost. Returns how to ask whether that happened. */
   loseReply?(): () => boolean;
   /** For `remote`: refuses connections. Returns how to end the outage. */
@@ -71,8 +72,8 @@ const LOCAL: Record<string, (store: Store, rig: StoreRig) => Promise<void>> = {
     await assertLists(store, 'a/', ['a/1.json', 'a/b/2.json']);
     await assertLists(store, 'none/', []);
   },
-  async 'lists and deletes more keys than one page holds'(store) {
-    const keys = Array.from({ length: MANY_KEYS }, (_, index) => `many/${index}.json`);
+  async 'lists and deletes more keys than one page holds'(store, { pageSize = S3_PAGE_SIZE }) {
+    const keys = Array.from({ length: pageSize + 1 }, (_, index) => `many/${index}.json`);
     await fill(store, keys);
     await assertLists(store, 'many/', keys);
     await store.delete('many/');

@@ -20,6 +20,7 @@ import { DeliveryRun } from './delivery-run';
 import { detailsOf } from './details';
 import { Announcer } from './notices';
 import { publish } from './publisher';
+import { shallow } from './shallow';
 
 /** Far below Temporal's limits of 51,200 events and 10,000 signals, and quick to replay. */
 const MAX_HISTORY_EVENTS = 2000;
@@ -32,9 +33,10 @@ const verdictQuery = defineQuery<Verdict, [ticketOrKey: unknown]>(VERDICT_QUERY)
 const statusOf = (run: DeliveryRun): Status => presentStatus(workflowInfo().workflowId, run.snapshot);
 
 /** Every run rebuilds its state from the store, so one path serves a first run, a reset and a restart. */
-export async function deliverDocument(command: unknown): Promise<Status> {
+export async function deliverDocument(argument: unknown): Promise<Status> {
+  const command = shallow(argument);
   const run = new DeliveryRun(command);
-  setHandler(actSignal, (action, ticket) => run.receive(action, ticket), {
+  setHandler(actSignal, (action, ticket) => run.receive(shallow(action), ticket), {
     description: "A reviewer's or sender's action: { key, action, author, … }",
   });
   setHandler(refreshSignal, () => run.refresh(), { description: 'Reads the journals again' });

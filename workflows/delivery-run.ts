@@ -7,7 +7,7 @@ import { isOpen, overallState } from '../protocol/states';
 import { Agenda, type Item } from './agenda';
 import type { Alarm } from './alarm-clock';
 import { call, callQueued } from './calls';
-import { Inbox } from './inbox';
+import { Inbox, movesOn } from './inbox';
 import { startingSnapshot } from './publisher';
 import { Troubles, workerError } from './troubles';
 
@@ -25,7 +25,7 @@ export class DeliveryRun {
   ended?: Exclude<Prepared, { status: 'open' }>;
   /** Unknown until the store has answered. */
   notifies?: boolean;
-  /** The run before was cut short. Until an action is applied, this one sends nothing either. */
+  /** The run before was cut short. Until an action moves it on, this one sends nothing either. */
   interrupted: boolean;
 
   private base: Snapshot;
@@ -191,7 +191,7 @@ export class DeliveryRun {
     // A plain client resumes a terminated run by signal-with-start, with no memo to say so.
     const actions = this.inbox
       .nextBatch()
-      .map((one) => ({ ...one, resumable: one.resumable || this.restarted }));
+      .map((one) => ({ ...one, resumable: one.resumable || this.restarted, interrupted: this.interrupted }));
     const refreshing = this.refreshWanted;
     this.refreshWanted = false;
     try {
@@ -203,7 +203,7 @@ export class DeliveryRun {
       this.restarted = false;
       for (const report of reports) this.accept(report);
       this.inbox.answer(verdicts);
-      if (!verdicts.some(({ status }) => status === 'applied')) return;
+      if (!actions.some((one, index) => verdicts[index]?.status === 'applied' && movesOn(one))) return;
       this.interrupted = false;
       if (this.prepareAt !== undefined) this.prepareAt = 0;
     } catch (error) {

@@ -9,6 +9,12 @@ const MAX_TICKET_CHARACTERS = 64;
 
 const field = (action: unknown, name: string): unknown => (action as Record<string, unknown> | null)?.[name];
 
+/** Whether the action, once applied, ends an interruption. Noting a duplicate or stopping one step must send nothing. */
+export function movesOn({ action }: ReceivedAction): boolean {
+  const name = field(action, 'action');
+  return name === 'cancel' ? !field(action, 'step') : name !== 'link-duplicate' && name !== 'check-status';
+}
+
 /** Signals that wait for a verdict, and the verdicts of this run. A signal's content is not trusted here. */
 export class Inbox {
   private readonly waiting: ReceivedAction[] = [];

@@ -1,9 +1,10 @@
-import { proxyActivities } from '@temporalio/workflow';
+import { ApplicationFailure, proxyActivities } from '@temporalio/workflow';
 import type { Activities } from '../protocol/reports';
 
 /** Started by the sweep's schedule. */
 export async function sweepStore(): Promise<{ erased: number }> {
   let erased = 0;
+  let failed = 0;
   for (let page: number | undefined = 0; page !== undefined; ) {
     const result: Awaited<ReturnType<Activities['sweep']>> = await proxyActivities<Activities>({
       summary: `sweep part ${page + 1} of the store`,
@@ -12,7 +13,12 @@ export async function sweepStore(): Promise<{ erased: number }> {
       retry: { maximumAttempts: 5 },
     }).sweep(page);
     erased += result.erased;
+    failed += result.failed ?? 0;
     page = result.next;
+  }
+  if (failed) {
+    const message = `The sweep erased ${erased}, and had to leave ${failed}. The workers' logs say which, and why.`;
+    throw ApplicationFailure.nonRetryable(message, 'SweepIncomplete');
   }
   return { erased };
 }

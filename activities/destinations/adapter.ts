@@ -80,4 +80,6 @@ export interface OpenContext {
   directory: string;
   /** Whether the setting at this path below the destination comes from `${file:…}`, and so may rotate. */
   rotates(...path: string[]): boolean;
+  /** The values of the settings' placeholders. */
+  secrets: readonly string[];
 }

@@ -108,6 +108,7 @@ async function open(
     name,
     directory: config.directory,
     rotates: (...below) => /\$\{file:/.test(String(config.written([...path, ...below]))),
+    secrets: [...secrets],
   });
   for (const clause of ['lookup', 'withdraw'] as const) {
     if (!settings.contract?.[clause] || adapter[clause]) continue;

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import pMap from 'p-map';
 import { documentSettings } from '../../activities/document-settings';
 import { createDocuments } from '../../activities/documents/create-documents';
 import { createPreflight } from '../../activities/preflight';
@@ -50,19 +51,6 @@ const WAITS_AT_ONCE = 4;
 const FALL_BEHIND_MS = 1000;
 
 const CONFLICT = 'this key was used for another command, and nothing changed; a correction needs a new key';
-
-async function inParallel<Item>(
-  items: Item[],
-  width: number,
-  work: (item: Item) => Promise<void>,
-): Promise<void> {
-  const queue = items.values();
-  await Promise.all(
-    Array.from({ length: width }, async () => {
-      for (const item of queue) await work(item);
-    }),
-  );
-}
 
 function observe(outcome: Outcome, status: Status | undefined): void {
   // Temporal had forgotten the key, and the worker found another command under it in the store.
@@ -124,16 +112,20 @@ export async function sendAll(
   const outcomes = commands.map((planned): Outcome => ({ ...planned, result: 'not-tried' }));
   let broken = false;
   await withProgress('Recording', outcomes.length, (step) =>
-    inParallel(outcomes, SUBMISSIONS_AT_ONCE, async (outcome) => {
-      if (broken || signal.aborted) return;
-      await send(outcome).catch((error) => {
-        broken ||= !isInvalidInput(error);
-        outcome.note = isInvalidInput(error) ? describeProblems(error.problems) : messageOf(error);
-        if (outcome.result === 'not-tried')
-          outcome.result = isNamed(error, 'RecordingUnknownError') ? 'unknown' : 'refused';
-      });
-      step();
-    }),
+    pMap(
+      outcomes,
+      async (outcome) => {
+        if (broken || signal.aborted) return;
+        await send(outcome).catch((error) => {
+          broken ||= !isInvalidInput(error);
+          outcome.note = isInvalidInput(error) ? describeProblems(error.problems) : messageOf(error);
+          if (outcome.result === 'not-tried')
+            outcome.result = isNamed(error, 'RecordingUnknownError') ? 'unknown' : 'refused';
+        });
+        step();
+      },
+      { concurrency: SUBMISSIONS_AT_ONCE },
+    ),
   );
   return outcomes;
 }
@@ -162,16 +154,20 @@ export async function waitForAll(
   const open = outcomes.filter(({ state }) => state && isOpen(state));
   let broken = false;
   await withProgress('Delivering', open.length, (step) =>
-    inParallel(open, WAITS_AT_ONCE, async (outcome) => {
-      if (broken || signal.aborted) return;
-      try {
-        observe(outcome, await statusAtRest(client, outcome.workflowId, deadline, signal));
-      } catch (error) {
-        if (isNamed(error, 'DeliveryNotFoundError')) return observe(outcome, undefined);
-        broken = true;
-        if (!signal.aborted) outcome.note = messageOf(error);
-      }
-      step();
-    }),
+    pMap(
+      open,
+      async (outcome) => {
+        if (broken || signal.aborted) return;
+        try {
+          observe(outcome, await statusAtRest(client, outcome.workflowId, deadline, signal));
+        } catch (error) {
+          if (isNamed(error, 'DeliveryNotFoundError')) return observe(outcome, undefined);
+          broken = true;
+          if (!signal.aborted) outcome.note = messageOf(error);
+        }
+        step();
+      },
+      { concurrency: WAITS_AT_ONCE },
+    ),
   );
 }

@@ -7,7 +7,8 @@ import { digestOfJson } from '../../protocol/identity';
 import { ACTION_LABELS, ACTIONS } from '../../protocol/names';
 import { parseInput } from '../../protocol/problems';
 import { statusSchema } from '../../protocol/status';
-import { checkedId, durationFlag, usageError, withClient } from '../context';
+import { storedStart } from '../../store/remains';
+import { checkedId, durationFlag, storeIfAny, usageError, withClient } from '../context';
 import { type CliCommand, EXIT, type Exit, type Result } from '../result';
 import { table } from '../table';
 
@@ -74,7 +75,11 @@ export const command: CliCommand<Flags> = {
     const workflowId = checkedId(args[0]);
     const revision = stepRevision && /^\d+$/.test(stepRevision) ? Number(stepRevision) : stepRevision;
     const input: ActionInput = parseAction({ ...fields, action, stepRevision: revision });
-    const verdict = await withClient((client) => client.act(workflowId, input, { timeoutMs }));
+    const stored = async (): ReturnType<typeof storedStart> => {
+      const store = await storeIfAny({ config });
+      return store && storedStart(store, workflowId);
+    };
+    const verdict = await withClient((client) => client.act(workflowId, input, { timeoutMs, stored }));
     return {
       json: verdict,
       text: [verdict.status, verdict.reason].filter(Boolean).join(': '),

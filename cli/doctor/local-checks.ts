@@ -1,12 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { openDestinations } from '../../activities/destinations/destinations';
+import { isLoopback } from '../../activities/destinations/loopback';
 import { documentSettings } from '../../activities/document-settings';
 import { Catalogue } from '../../activities/documents/catalogue';
 import { createDocuments } from '../../activities/documents/create-documents';
 import { readNotifications } from '../../activities/notify';
 import type { Config } from '../../config/config';
 import { readAccess } from '../../gateway/access';
-import { gatewaySettings, isLoopback } from '../../gateway/settings';
+import { gatewaySettings } from '../../gateway/settings';
 import { describeProblems } from '../../protocol/problems';
 import { readStoreId } from '../../store/store-id';
 import { storeOf } from '../context';

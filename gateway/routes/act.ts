@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { actionSchema, parseAction, type Verdict, verdictSchema } from '../../protocol/action';
 import { SECOND } from '../../protocol/duration';
+import { storedStart } from '../../store/remains';
 import { actionsOf } from '../access';
 import { idempotencyKey } from '../idempotency-key';
-import { ownStatus } from '../owned';
+import { ownId } from '../owned';
 import { HttpProblem } from '../problems';
 import { bodyWith, type Route } from '../route';
 import type { Services } from '../services';
@@ -42,11 +43,14 @@ export function actRoutes(services: Services): Route[] {
       problems: ['forbidden', 'not-found', 'unavailable'],
       async handle(exchange): Promise<Verdict> {
         const { request, reply, caller } = exchange;
-        const { workflowId } = await ownStatus(services, exchange);
+        const workflowId = await ownId(services, exchange);
         const action = parseAction(bodyWith(request, { key: idempotencyKey(request), author: caller.name }));
         if (!actionsOf(caller).includes(action.action))
           throw new HttpProblem('forbidden', `${action.action} needs a token with the role reviewer.`);
-        const verdict = await services.client.act(workflowId, action, { timeoutMs: VERDICT_WAIT_MS });
+        const verdict = await services.client.act(workflowId, action, {
+          timeoutMs: VERDICT_WAIT_MS,
+          stored: () => storedStart(services.store, workflowId),
+        });
         request.log = request.log.child({ action: action.action, result: verdict.status });
         reply.code(HTTP_STATUS[verdict.status]);
         return verdict;

@@ -27,8 +27,8 @@ const region = (page: Page) => page.getByRole('region', { name: /^Review of/ });
 const toasts = (page: Page) => page.getByRole('complementary', { name: 'Your actions' });
 const actionsOn = async ({ workflowId }) => (await readEvidence(world.store, workflowId))!.actions;
 
-async function inReview(fault = 'lose-reply', as = 'both') {
-  const status = await world.deliver(world.command(`opaque:${fault}`));
+async function inReview(command = world.command('opaque:lose-reply'), as = 'both') {
+  const status = await world.deliver(command);
   const page = await visit(`/deliveries/${status.workflowId}`, as);
   await region(page).getByText('It can neither drop a repeat nor be asked').waitFor();
   return { status, page, effects: () => world.effects(status.workflowId, 'opaque') };
@@ -48,7 +48,7 @@ async function polls(page: Page, count: number) {
 }
 
 test('an unknown step has one named region, with what a reviewer needs and why an action is refused', async () => {
-  const { status, page } = await inReview('lose-reply', 'sender');
+  const { status, page } = await inReview(undefined, 'sender');
   await region(page).getByText('No clear reply came').waitFor();
   expect(await region(page).getByRole('heading').allInnerTexts()).toEqual([
     'Original intent',
@@ -73,7 +73,9 @@ test('an unknown step has one named region, with what a reviewer needs and why a
 });
 
 test('a decision to send again whose reply is lost, double-clicked and refreshed, sends once', async () => {
-  const { status, page, effects } = await inReview('lose-request');
+  const command = world.command('opaque');
+  world.fault(command, 'opaque', { commit: false, reply: 'lose' });
+  const { status, page, effects } = await inReview(command);
   expect(effects()).toEqual([]);
   const replies = await lose(page.context(), 'reply', ACTIONS);
   const confirm = await prepare(page, SEND_AGAIN, {});
@@ -130,7 +132,7 @@ test('a decision made offline is refused, with the reason, when another reviewer
   await toasts(other).getByText('Applied').waitFor();
   await page.context().setOffline(false);
   await toasts(page).getByText('Ben has since applied waive').waitFor();
-  await page.getByRole('region', { name: 'Actions that were not applied' }).waitFor();
+  await toasts(page).getByText('Not applied').waitFor();
   await button(page, 'Dismiss').click();
   await toasts(page).waitFor({ state: 'detached' });
   expect(await inStore(page, 'outbox', 'getAll()')).toEqual([]);
@@ -138,7 +140,7 @@ test('a decision made offline is refused, with the reason, when another reviewer
 });
 
 test('a dialog does not decide on a step that has changed behind it', async () => {
-  const { status, page, effects } = await inReview('lose-request*');
+  const { status, page, effects } = await inReview(world.command('opaque:lose-request'));
   const sent = posts(page.context(), '/actions');
   const confirm = await prepare(page, SEND_AGAIN, { 'Residual risk': 'Two copies' });
   await page.context().setOffline(true);

@@ -126,6 +126,20 @@ test.concurrent('a linked duplicate shows in the status, and the delivery no lon
   expect(world.effects(status.workflowId, 'opaque')).toHaveLength(1);
 });
 
+test.concurrent('a step that arrived twice is not called withdrawn when one copy is', async () => {
+  const status = await world.deliver(world.command('keyed'));
+  await world.act(status, 'link-duplicate', { reference: 'R-2', evidence: 'The customer has two' });
+  expect((await world.act(status, 'withdraw')).reason).toContain('only the first copy');
+  const after = await world.wait(
+    status.workflowId,
+    ({ steps }) => steps[0].withdrawal?.state === 'delivered',
+  );
+  expect(after).toMatchObject({
+    state: 'delivered',
+    steps: [{ state: 'delivered', reasonCode: 'copies-remain' }],
+  });
+});
+
 test.concurrent("a correction is a new delivery of the same subject, and the old one's record does not change", async () => {
   const old = await world.deliver(world.command('keyed'));
   const record = async () => [

@@ -1,10 +1,12 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { eraseSubject } from '../../activities/erasure';
 import { sweep } from '../../activities/sweep';
 import { listRuns } from '../../client/list';
 import { systemClock } from '../../protocol/clock';
 import { DAY } from '../../protocol/duration';
 import { readIntent } from '../../store/intents';
+import { deliveryPrefix } from '../../store/layout';
 import { readTombstone } from '../../store/tombstones';
 import { readUpload, writeUpload } from '../../store/uploads';
 import { collect, eventually } from '../support/waiting';
@@ -147,3 +149,36 @@ worldTest(
     config.store.retain = '1ms';
   },
 );
+
+worldTest(
+  'a damaged record fails the sweep, which still erases all else',
+  async (world) => {
+    await world.startWorker();
+    const delivered = await Promise.all([1, 2].map(() => world.deliver(world.command('keyed'))));
+    const [damaged, whole] = delivered.map(({ workflowId }) => workflowId).sort();
+    writeFileSync(join(world.directory, 'store', deliveryPrefix(damaged), 'intent.json'), '{');
+    const taskQueue = world.env.Z29C_TASK_QUEUE;
+    await expect(
+      world.temporal.workflow.execute('sweepStore', { taskQueue, workflowId: taskQueue }),
+    ).rejects.toMatchObject({
+      cause: { message: expect.stringContaining('erased 1, and had to leave 1') },
+    });
+    expect(await readTombstone(world.store, whole)).toBeDefined();
+    expect(world.logs).toContainEqual(
+      expect.objectContaining({ workflowId: damaged, msg: 'the sweep left a delivery' }),
+    );
+  },
+  (config) => {
+    config.store.retain = '1ms';
+  },
+);
+
+worldTest('erasing a subject keeps the upload of an open delivery that has yet to copy it', async (world) => {
+  const upload = await writeUpload(world.store, world.subject, PDF, Date.now());
+  const workflowId = await world.submit(world.command('keyed', { document: { upload } }));
+  await eventually(async () => (await collect(world.client.list())).length);
+  const eraser = { store: world.store, runs: world.client, clock: systemClock };
+  expect(await eraseSubject(eraser, world.subject)).toEqual({ erased: [], open: [workflowId] });
+  await world.startWorker();
+  expect((await world.wait(workflowId)).state).toBe('delivered');
+});

@@ -1,6 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { mkdirSync, renameSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
+import { join } from 'node:path';
+import { workflowIdOf } from '../../protocol/identity';
+import { tombstoneKey } from '../../store/layout';
 import { accessRules, createGatewayWorld, letterTo, openGateway, TOKENS } from '../support/gateway';
 import { freePort } from '../support/ports';
 import { CLI } from '../support/processes';
@@ -200,7 +204,41 @@ gatewayTest('rotating a token in its file ends the token and its sessions', asyn
   world.file('token', 'second\n');
   await eventually(async () => (await call('GET /v1/session', { as: 'second' })).status === 200);
   expect([await bySession(), (await call('GET /v1/session', { as: 'first' })).status]).toEqual([401, 401]);
+
+  world.file('token', '');
+  await eventually(async () => (await call('GET /v1/session', { as: 'second' })).status === 401);
+  expect((await call('GET /v1/session', { as: 'sender' })).status).toBe(200);
 });
+
+gatewayTest(
+  'without its store it is not ready, and does not say that a key has no record',
+  async (world, open) => {
+    const { call } = await open();
+    const store = join(world.directory, 'store');
+    renameSync(store, `${store}-away`);
+    expect((await call('GET /readyz')).json).toMatchObject({ temporal: 'ok', store: 'unavailable' });
+    const tombstone = join(store, tombstoneKey(workflowIdOf(world.subject, 'k')));
+    mkdirSync(tombstone, { recursive: true });
+    expect((await call('GET /v1/operations/k')).status).toBe(503);
+  },
+);
+
+gatewayTest(
+  'an action reaches a delivery that Temporal has forgotten, for its own subject only',
+  async (world, open) => {
+    await world.startWorker();
+    const { call } = await open();
+    const { workflowId } = await world.deliver(world.command('keyed'));
+    await world.closed(workflowId);
+    await world.client.deleteRuns(workflowId);
+    const withdraw = (as) =>
+      call(`POST /v1/deliveries/${workflowId}/actions`, { as, key: 'w', body: { action: 'withdraw' } });
+    expect((await withdraw('stranger')).status).toBe(404);
+    await eventually(async () => (await withdraw('sender')).status === 200);
+    await world.wait(workflowId, 'withdrawn');
+    expect(world.requests(workflowId, 'keyed')).toHaveLength(1);
+  },
+);
 
 gatewayTest('it does not start without sound access rules', async (world, open) => {
   const [rule] = accessRules('acme');

@@ -150,7 +150,7 @@ test.concurrent("a cancellation's verdict says what it stopped and what it could
   expect(await world.act(status, 'cancel', { key: command.key })).toEqual({
     status: 'applied',
     reason:
-      'done was already delivered. doubt may have arrived: nothing more is sent, and it stays open until that is known. later was stopped before anything was sent.',
+      'done was already delivered. doubt may have arrived: nothing more is sent, and it stays open until that is known. later was stopped before anything arrived.',
   });
   const settled = await world.deliver(world.command('keyed'));
   expect(await world.act(settled, 'cancel')).toEqual({

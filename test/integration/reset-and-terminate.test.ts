@@ -112,3 +112,52 @@ test.concurrent('a review that was terminated is still a review when it is resum
   expect((await world.wait(workflowId, 'needs-review')).steps).toEqual(before.steps);
   expect(world.requests(workflowId, 'opaque')).toHaveLength(1);
 });
+
+/** A terminated run: `a` is in review, `b` has arrived, and `c` would be sent as soon as the run went on. */
+async function interruptedWithWorkLeft() {
+  const command = world.command([
+    { id: 'a', destination: 'opaque', params: { fault: 'lose-reply' } },
+    { id: 'b', destination: 'opaque' },
+    { id: 'c', destination: 'opaque', after: ['b'] },
+  ]);
+  const reply = gate();
+  world.fault(command, 'b', { after: reply.pass });
+  const { workflowId } = await world.wait(await world.submit(command), 'needs-review');
+  await reply.reached;
+  await world.handle(workflowId).terminate();
+  reply.open();
+  await eventually(async () => (await world.journal(workflowId, 'b')).length === 2);
+  return (await world.client.status(workflowId))!;
+}
+
+test.concurrent('asking, noting a duplicate and stopping one step leave an interrupted run as it is', async () => {
+  const status = await interruptedWithWorkLeft();
+  const { workflowId } = status;
+  expect(await world.act(status, 'check-status', { step: 'a' })).toMatchObject({
+    status: 'rejected',
+    reason: expect.stringContaining('Resume it first'),
+  });
+  const duplicate = { step: 'b', reference: 'R-2', evidence: 'Two copies' };
+  expect((await world.act(status, 'link-duplicate', duplicate)).status).toBe('applied');
+  expect((await world.act(status, 'cancel', { step: 'a' })).status).toBe('applied');
+  await world.closed(workflowId);
+  expect((await world.client.status(workflowId))!.state).toBe('interrupted');
+  expect(world.requests(workflowId, 'c')).toEqual([]);
+});
+
+test.concurrent('an interrupted delivery that Temporal has forgotten can be cancelled, resolved and erased', async () => {
+  const { workflowId } = await interruptedWithWorkLeft();
+  await world.client.deleteRuns(workflowId);
+  expect(await world.client.status(workflowId)).toBeUndefined();
+
+  const cancel = await world.cli('act', workflowId, 'cancel', '--key', 'k', '--author', 'operator', '--json');
+  expect(cancel.json.status).toBe('applied');
+  await world.act(await world.wait(workflowId, 'needs-review'), 'waive', { step: 'a' });
+  expect(statesOf(await world.wait(workflowId, 'unresolved'))).toEqual({
+    a: 'waived',
+    b: 'delivered',
+    c: 'cancelled',
+  });
+  expect(['a', 'b', 'c'].map((step) => world.requests(workflowId, step).length)).toEqual([1, 1, 0]);
+  expect((await world.cli('erase', workflowId, '--json')).json.erased).toEqual([workflowId]);
+});

@@ -207,3 +207,18 @@ test.concurrent("Temporal's UI has the story, and its signal resolves the review
   expect((await handle.result()).steps[0].receipt.via).toBe('manual');
   expect(world.effects(workflowId, 'opaque')).toHaveLength(1);
 });
+
+test.concurrent('a signal that is nested thousands of levels deep is rejected, and the review goes on', async () => {
+  const status = await world.deliver(world.command('opaque:lose-reply'));
+  const { workflowId } = status;
+  const levels = 100_000;
+  const data = Buffer.from(`{"key":"deep","action":${'['.repeat(levels)}${']'.repeat(levels)}}`);
+  await world.temporal.workflowService.signalWorkflowExecution({
+    namespace: 'default',
+    workflowExecution: { workflowId },
+    signalName: 'act',
+    input: { payloads: [{ metadata: { encoding: Buffer.from('json/plain') }, data }] },
+  });
+  expect((await world.act(status, 'waive')).status).toBe('applied');
+  expect(await world.handle(workflowId).query('verdict', 'deep')).toMatchObject({ status: 'rejected' });
+});

@@ -152,6 +152,15 @@ describe('sftp', () => {
   const dropBox = on(sftpRig);
   const count = (seen: string[], request: string) => seen.filter((one) => one === request).length;
 
+  test('withdraws the file that the receipt names, after the config has changed its name', async () => {
+    const { delivery, trial, files } = await dropBox({ contract: { withdraw: {} } });
+    const request = trial.request(samplePdf(), 'a.pdf');
+    const { reference } = await trial.send(request);
+    await delivery.reconfigure({ name: 'new-{filename}' });
+    const outcome = await new Trial(delivery.destination).withdraw(request, reference);
+    expect([outcome.status, files.size]).toEqual(['accepted', 0]);
+  });
+
   test('shows a large file only when it is whole, and not writable by others', async () => {
     const bytes = Buffer.concat([samplePdf(), randomBytes(1e6)]);
     const { delivery, files, modes } = await dropBox({}, { bytes });

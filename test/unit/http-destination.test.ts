@@ -1,6 +1,7 @@
 import { createHash, createHmac, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:https';
+import { createServer as createTcpServer } from 'node:net';
 import { Webhook } from 'standardwebhooks';
 import { Trial } from '../../activities/destinations/trial';
 import { Rehearsal } from '../../testing';
@@ -138,6 +139,40 @@ describe('requests', () => {
     expect(headers['webhook-signature']).toBe(
       `v1,${createHmac('sha256', key).update(signed).digest('base64')}`,
     );
+  });
+});
+
+describe('settings from the environment', () => {
+  afterEach(() => {
+    delete process.env.TESTED;
+  });
+
+  test.each([
+    ['a field', 'our-account', { type: 'json', fields: { account: '${TESTED}', document: '{document}' } }],
+    ["the body's type", 'json', { type: '${TESTED}', fields: { account: 'ours', document: '{document}' } }],
+  ])("a sender cannot replace the operator's fields when %s is one", async (_, value, body) => {
+    process.env.TESTED = value;
+    for (const params of [{ account: 'other' }, { document: 'x' }]) {
+      const { delivery, requests } = await api([CREATED], () => ({ body }), { params });
+      expect(await delivery.run()).toMatchObject({
+        state: 'failed',
+        reason: { detail: expect.stringContaining('is set by the config') },
+      });
+      expect(requests).toEqual([]);
+    }
+  });
+
+  test.each([
+    ['the whole URL', (url) => [`${url}/hooks/s3cr3t-token?v=1`, '${TESTED}']],
+    ['a part of its path', (url) => ['s3cr3t-token', `${url}/hooks/\${TESTED}`]],
+  ])('the journal holds no secret that is %s, and the receipt still names the document', async (_, made) => {
+    const { delivery } = await api([[201, '', { location: '/hooks/s3cr3t-token/a1' }]], (origin) => {
+      const [secret, url] = made(origin);
+      process.env.TESTED = secret;
+      return { url };
+    });
+    expect((await delivery.run()).receipt!.reference).toBe('a1');
+    expect(JSON.stringify(await delivery.journal())).not.toContain('s3cr3t');
   });
 });
 
@@ -299,6 +334,17 @@ describe('faults', () => {
       reason: { detail: expect.stringMatching(/self.signed/) },
     });
     expect((await delivery.journal()).map(({ type }) => type)).not.toContain('claim');
+  });
+
+  test('a handshake that stalls leaves no connection open', async () => {
+    const closes: Promise<unknown>[] = [];
+    const server = createTcpServer((socket) => closes.push(once(socket.resume(), 'close')));
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    const url = `https://127.0.0.1:${(server.address() as any).port}`;
+    const delivery = await Rehearsal.of({ settings: { type: 'http', url, timeout: '300ms' } });
+    expect((await delivery.move()).view.state).toBe('waiting');
+    expect(await Promise.all(closes)).toHaveLength(1);
+    server.close();
   });
 
   test('a reply that never comes is unknown at the timeout', async () => {

@@ -3,7 +3,7 @@ import { openStore, storeSettings } from '../../store/open-store';
 import { initialiseStore, readStoreId } from '../../store/store-id';
 import { storeConformance } from '../../testing';
 import { MemoryStore } from '../../testing/memory-store';
-import { s3Error, s3Rig } from '../support/stand-ins/s3';
+import { PAGE, s3Error, s3Rig } from '../support/stand-ins/s3';
 import { scratchDirectory, useClosing } from '../support/stand-ins/serving';
 
 const closing = useClosing();
@@ -21,7 +21,7 @@ describe('the directory store', () => {
 describe('the S3 store', () => {
   const start = async () => {
     const rig = await s3Rig();
-    return { ...rig, open: () => storeOn(rig) };
+    return { ...rig, pageSize: PAGE, open: () => storeOn(rig) };
   };
   for (const { name, run } of storeConformance(['remote'], start)) test.concurrent(name, run);
 

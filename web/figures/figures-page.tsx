@@ -64,7 +64,9 @@ function FiguresView({ figures }: { figures: Figures }): ReactNode {
           With {counted(sample.steps, 'step')} in all
         </Tile>
         <Tile name="Steps with a duplicate" value={number(figures.duplicatedSteps)}>
-          {number(figures.possibleDuplicates)} more may have one, on a reviewer’s word
+          {figures.possibleDuplicates
+            ? `${number(figures.possibleDuplicates)} more may have one, on a reviewer’s word`
+            : 'No other is in doubt'}
         </Tile>
         <Tile name="From intent to receipt" value={timeToReceipt ? span(timeToReceipt.medianMs) : '–'}>
           {timeToReceipt

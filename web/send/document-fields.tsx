@@ -4,7 +4,7 @@ import type { Capabilities } from '../../protocol/api';
 import { Card } from '../ui/card';
 import { Field, Select } from '../ui/field';
 import { humanised } from '../words/format';
-import type { Draft } from './draft';
+import { type Draft, usualFilename } from './draft';
 import { adviceFor, fieldId, isWithin, ProblemsContext } from './problems';
 import { isObject, kindOf, readSchema } from './schema';
 import { SchemaField, SchemaFields } from './schema-field';
@@ -70,6 +70,7 @@ export function DocumentFields({
               {...control}
               dir="auto"
               value={source.filename ?? ''}
+              placeholder={usualFilename(source)}
               onChange={({ target }) => onChange({ ...source, filename: target.value })}
             />
           )}

@@ -2,6 +2,7 @@
 import type { Capabilities } from '../../protocol/api';
 import type { Problem } from '../../protocol/problems';
 import type { DraftDelivery, SavedRequest } from '../outbox/records';
+import { humanised } from '../words/format';
 import { cleaned, isObject, readSchema } from './schema';
 
 export type Draft = SavedRequest;
@@ -27,12 +28,16 @@ function cleanedObject(schema: unknown, value: unknown): Record<string, unknown>
   return result as Record<string, unknown>;
 }
 
+/** Without one, the recipient would get a file named after the workflow. */
+export const usualFilename = ({ template }: Draft['document']): string | undefined =>
+  template && `${humanised(template)}.pdf`;
+
 export function requestOf(
   { document, deliveries, corrects }: Draft,
   capabilities: Capabilities,
 ): SavedRequest {
   const { template, data, upload } = document;
-  const filename = document.filename?.trim() || undefined;
+  const filename = document.filename?.trim() || usualFilename(document);
   const schema = capabilities.templates.find(({ name }) => name === template)?.schema;
   return {
     document: template ? { template, data: cleanedObject(schema, data), filename } : { upload, filename },

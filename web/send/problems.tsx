@@ -1,7 +1,9 @@
 import { createContext, type ReactNode, useEffect, useRef } from 'react';
 import type { Problem } from '../../protocol/problems';
+import type { SavedRequest } from '../outbox/records';
 import { Notice } from '../ui/notice';
 import { capitalised, humanised } from '../words/format';
+import { stepIdOf } from './draft';
 
 export const ProblemsContext = createContext<Problem[]>([]);
 
@@ -16,13 +18,14 @@ export const adviceFor = ([problem]: Problem[]): string | undefined =>
 
 /** `document.data.items[0].unitPrice` becomes "Items 1 › Unit price". */
 export function problemText({ field, message }: Problem, { deliveries }: SavedRequest): string {
-  const place = field
+  const places = field
     .replace(/^document\.(data\.)?|(?<=\])\.params/g, '')
     .replace(/\[(\d+)\]/g, (_, index) => ` ${Number(index) + 1}`)
     .split('.')
-    .map(humanised)
-    .join(' › ');
-  return field ? `${place} ${message}.` : message;
+    .map(humanised);
+  const delivery = deliveries[Number(/^deliveries\[(\d+)\]/.exec(field)?.[1])];
+  if (delivery) places[0] = stepIdOf(delivery);
+  return field ? `${places.join(' › ')} ${message}.` : message;
 }
 
 /** The field itself, or the nearest that holds it. */
@@ -33,8 +36,14 @@ function focusField(path: string): void {
   else if (parent !== path) focusField(parent);
 }
 
+interface SummaryProps {
+  problems: Problem[];
+  request: SavedRequest;
+  turn: number;
+}
+
 /** Takes focus whenever `turn` changes, which is at each refused Submit. */
-export function ProblemSummary({ problems, turn }: { problems: Problem[]; turn: number }): ReactNode {
+export function ProblemSummary({ problems, request, turn }: SummaryProps): ReactNode {
   const summary = useRef<HTMLElement>(null);
   useEffect(() => {
     if (turn) summary.current?.focus();
@@ -47,7 +56,7 @@ export function ProblemSummary({ problems, turn }: { problems: Problem[]; turn: 
           {problems.map((problem) => (
             <li key={problem.field + problem.message}>
               <button type="button" className="link" onClick={() => focusField(problem.field)}>
-                {problemText(problem)}
+                {problemText(problem, request)}
               </button>
             </li>
           ))}

@@ -1,5 +1,5 @@
 import { Send } from 'lucide-react';
-import { type ReactNode, type SubmitEvent, useRef, useState } from 'react';
+import { type KeyboardEvent, type ReactNode, type SubmitEvent, useRef, useState } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { Capabilities } from '../../protocol/api';
 import type { Problem } from '../../protocol/problems';
@@ -21,6 +21,13 @@ interface FormProps {
   refusal: Problem[];
   /** Called before the key is made, so that this tab can tell its own confirmation from another's. */
   onConfirming(): void;
+}
+
+/** A document cannot be called back, so only the button sends it. */
+function ignoreEnterInField(event: KeyboardEvent): void {
+  const { key, target } = event;
+  const isField = target instanceof HTMLInputElement && target.type !== 'file';
+  if (key === 'Enter' && isField) event.preventDefault();
 }
 
 export function RequestForm({ name, capabilities, saved, refusal, onConfirming }: FormProps): ReactNode {
@@ -73,9 +80,9 @@ export function RequestForm({ name, capabilities, saved, refusal, onConfirming }
       lead="Make a document and choose where it goes. Each destination gets it at most once."
     >
       <ProblemsContext value={problems}>
-        <form className="split" onSubmit={submit}>
+        <form className="split" onSubmit={submit} onKeyDown={ignoreEnterInField}>
           <div className="stack">
-            <ProblemSummary problems={problems} turn={refusals} />
+            <ProblemSummary problems={problems} request={request} turn={refusals} />
             {draft.corrects && (
               <Notice tone="info" title="This is a new request, with a new key">
                 It names <Link href={deliveryPath(draft.corrects)}>the delivery that it corrects</Link>, which

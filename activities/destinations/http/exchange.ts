@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http';
+import type { Socket } from 'node:net';
 import { buildConnector, Client } from 'undici';
 import type { Call } from '../adapter';
 
@@ -26,7 +27,10 @@ export class NothingSentError extends Error {
   override readonly name = 'NothingSentError';
 }
 
-const connect = buildConnector({ timeout: 0, allowH2: false });
+/** Its types leave out that it returns the socket. */
+const connect = buildConnector({ timeout: 0, allowH2: false }) as (
+  ...args: Parameters<buildConnector.connector>
+) => Socket;
 
 /**
  * One request on a connection of its own: a kept-alive one may be closing as we write, which would
@@ -37,12 +41,14 @@ export async function exchange(
   { signal, claim }: Call & { claim?: () => Promise<void> },
 ): Promise<Reply> {
   let connections = 0;
+  /** Still connecting, it is not yet the client's to close. */
+  let opening: Socket | undefined;
   const client = new Client(url.origin, {
     headersTimeout: 0,
     bodyTimeout: 0,
     connect(options, done) {
       if (connections++) return done(new Error('the connection closed'), null);
-      connect(options, (error, socket) => {
+      opening = connect(options, (error, socket) => {
         if (error) return done(error, null);
         // Until undici has the socket, an error on it has no other listener.
         socket.on('error', () => {});
@@ -68,6 +74,7 @@ export async function exchange(
     return { status: reply.statusCode, headers: reply.headers, ...(await readBody(reply.body)) };
   } finally {
     signal.removeEventListener('abort', abort);
+    opening?.destroy();
     await client.destroy();
   }
 }

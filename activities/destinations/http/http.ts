@@ -9,10 +9,12 @@ import { CREDENTIAL_NAME } from '../settings';
 import { bodyOf, sortedEntries } from './body';
 import { cause } from './cause';
 import { exchange } from './exchange';
-import { type HttpParams, httpParams, httpParamsFor, SET_BY_CONFIG } from './params';
+import { type HttpParams, httpParams, httpParamsFor, SET_BY_CONFIG, takenNames } from './params';
 import { findingOf } from './replies';
 import { type HttpSettings, httpSettings } from './settings';
 import { signatureHeaders } from './signature';
+
+const LOCATION = /^(https?:)?\//;
 
 const urlOf = (template: string, values: Record<string, unknown>): URL =>
   new URL(fill(template, values, encodeURIComponent));
@@ -20,11 +22,7 @@ const urlOf = (template: string, values: Record<string, unknown>): URL =>
 /** Of a reference that is a `Location` in the template's own collection, only the last segment is the id. */
 function withdrawalUrl(template: string, values: Record<string, string>): URL {
   const { reference = '' } = values;
-  if (
-    template.includes('{reference}') &&
-    /^(https?:)?\//.test(reference) &&
-    URL.canParse(reference, template)
-  ) {
+  if (template.includes('{reference}') && LOCATION.test(reference) && URL.canParse(reference, template)) {
     const path = new URL(reference, template).pathname.replace(/\/$/, '');
     const direct = urlOf(template, { ...values, reference: decode(path.split('/').at(-1) ?? '') });
     const upToId = urlOf(template.slice(0, template.indexOf('{reference}')), values).pathname;
@@ -43,11 +41,19 @@ const credentialsInQuery = (url = ''): string[] =>
     CREDENTIAL_NAME.test(name) ? [value, decode(value)] : [],
   );
 
+/** A `Location` may repeat secrets of the request's URL, and a reference is kept and shown. */
+function safeReference(reference: string, redact: (text: string) => string): string {
+  const [path = ''] = reference.split('?');
+  if (!LOCATION.test(path) || redact(path) === path) return reference.replace(/\?.*/s, redact);
+  // The last segment is all that a withdrawal needs.
+  return redact(decode(path.replace(/\/$/, '').split('/').at(-1) ?? ''));
+}
+
 export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
   settings: httpSettings,
   params: httpParams,
   paramsFor: httpParamsFor,
-  open({ url, method, headers: stated, body, key, reference, signing, contract }, { rotates }) {
+  open({ url, method, headers: stated, body, key, reference, signing, contract }, { rotates, secrets }) {
     const entries = Object.entries(stated);
     const isCredential = ([name, value]: [string, string]): boolean =>
       rotates('headers', name) || (CREDENTIAL_NAME.test(name) && !value.includes('{effectKey}'));
@@ -68,11 +74,10 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
     const { origin, pathname, protocol, hostname } = new URL(url);
     const { lookup, withdraw, replies } = contract ?? {};
     const inQueries = [url, lookup?.url, withdraw?.url].flatMap(credentialsInQuery);
-    const redact = redactor(inQueries);
-    // A `Location` may repeat the request's query, and a reference is kept and shown.
+    const redact = redactor([...secrets, ...inQueries]);
     const discreet = <Answer extends Outcome | Finding>(answer: Answer): Answer =>
       'reference' in answer && answer.reference
-        ? { ...answer, reference: answer.reference.replace(/\?.*/s, redact) }
+        ? { ...answer, reference: safeReference(answer.reference, redact) }
         : answer;
     const inClear = credentials.length > 0 && protocol === 'http:' && !isLoopback(hostname);
 
@@ -96,10 +101,11 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
 
       async send(sending, call) {
         const target = urlOf(url, factsOf(sending));
-        for (const [name, value] of body.type === 'raw' ? sortedEntries(sending.params) : []) {
-          // The schema has checked this too, unless the query came from the environment.
-          if (target.searchParams.has(name)) return invalid(`params.${name}: ${SET_BY_CONFIG}`);
-          target.searchParams.set(name, String(value));
+        const taken = takenNames(body, target.searchParams);
+        for (const [name, value] of sortedEntries(sending.params)) {
+          // The schema has checked this too, unless the query or the body's type came from the environment.
+          if (taken.includes(name)) return invalid(`params.${name}: ${SET_BY_CONFIG}`);
+          if (body.type === 'raw') target.searchParams.set(name, String(value));
         }
         const { headers: about, bytes } = bodyOf(body, sending);
         const headers = {

@@ -144,7 +144,10 @@ class SftpAdapter implements Adapter {
 
   withdraw(withdrawing: Withdrawing<unknown>, call: EffectCall): Promise<Outcome> {
     const delivered = { ...withdrawing, effectKey: withdrawing.deliveredKey };
-    const path = this.pathOf(delivered);
+    // The config's `name` may have changed since. A reviewer's reference may be anything.
+    const named = posix.normalize(withdrawing.reference ?? '');
+    const isOurs = /\.pdf$/i.test(named) && !posix.relative(this.settings.directory, named).startsWith('..');
+    const path = isOurs ? named : this.pathOf(delivered);
     return this.connected(call, async (session) => {
       const there = await occupant(session, path, delivered);
       if (there === 'other') return refused(taken(path));

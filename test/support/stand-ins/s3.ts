@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { proxied, QUICK, type Said, type Seen, serveHttp } from './serving';
 
-const PAGE = 1000;
+export const PAGE = 20;
 export const S3_KEY = { accessKeyId: 'stand-in-id', secretAccessKey: 'stand-in-secret' };
 export const S3_CONTRACT = { dedupe: { window: '30d' }, lookup: { settle: '0s' }, withdraw: {} };
 export const s3Error = (status: number, code: string): Said => [
