@@ -147,11 +147,17 @@ describe('settings from the environment', () => {
     delete process.env.TESTED;
   });
 
-  test.each([
-    ['a field', 'our-account', { type: 'json', fields: { account: '${TESTED}', document: '{document}' } }],
-    ["the body's type", 'json', { type: '${TESTED}', fields: { account: 'ours', document: '{document}' } }],
-  ])("a sender cannot replace the operator's fields when %s is one", async (_, value, body) => {
-    process.env.TESTED = value;
+  test("a sender cannot replace an operator's field that is one", async () => {
+    process.env.TESTED = 'our-account';
+    const body = { type: 'json', fields: { account: '${TESTED}', document: '{document}' } };
+    await expect(api([CREATED], () => ({ body }), { params: { account: 'other' } })).rejects.toThrow(
+      'params.account: is set by the config',
+    );
+  });
+
+  test("a sender cannot replace the operator's fields when the body's type is one", async () => {
+    process.env.TESTED = 'json';
+    const body = { type: '${TESTED}', fields: { account: 'ours', document: '{document}' } };
     for (const params of [{ account: 'other' }, { document: 'x' }]) {
       const { delivery, requests } = await api([CREATED], () => ({ body }), { params });
       expect(await delivery.run()).toMatchObject({
