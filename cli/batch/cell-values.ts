@@ -1,5 +1,6 @@
 import Decimal from 'decimal.js';
 import type { LocaleFormats } from '../../activities/documents/locales';
+import { codeOf, INVISIBLE } from '../written-command';
 import { type Cell, CellProblem, type NumberCell } from './cell';
 import type { ColumnType } from './column-types';
 import { readDate } from './dates';
@@ -15,9 +16,6 @@ const FORMULA_ERROR = /^(#(N\/A|N\/D|NV|(DIV\/0|[\p{Lu}¡¿]{3,})[!?])|#{4,}|Err
 const CONTROL = /[^\P{Cc}\t\n]/u;
 const TRUTH = new Map(Object.entries({ true: true, yes: true, 1: true, false: false, no: false, 0: false }));
 
-const codeOf = (character: string): string =>
-  `U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}`;
-
 function textProblem(text: string): CellProblem | undefined {
   if (FORMULA_ERROR.test(text))
     return new CellProblem("is a spreadsheet's error; mend the formula or widen the column");
@@ -25,9 +23,9 @@ function textProblem(text: string): CellProblem | undefined {
   return control ? new CellProblem(`holds the control character ${codeOf(control)}; remove it`) : undefined;
 }
 
-/** Two keys that look the same must be the same, or a retyped cell would send its document again. */
+/** The whole key is checked later, but only here can the problem name its cell. */
 export function keyProblem(text: string): CellProblem | undefined {
-  const [hidden] = /[\p{Cf}\p{Cc}]|[^\S ]/u.exec(text) ?? [];
+  const [hidden] = INVISIBLE.exec(text) ?? [];
   return hidden
     ? new CellProblem(`is part of the key and holds the invisible ${codeOf(hidden)}; type it again`)
     : undefined;

@@ -1,8 +1,8 @@
 import { dirname, resolve } from 'node:path';
-import { type Command, commandDigest, parseCommand } from '../../protocol/command';
+import { type Command, commandDigest } from '../../protocol/command';
 import { workflowIdOf } from '../../protocol/identity';
 import { isInvalidInput, type Problem } from '../../protocol/problems';
-import { readDocumentFile } from '../document-file';
+import { readWrittenCommand } from '../written-command';
 import { type Drafts, quoted, type RowProblem } from './drafts';
 
 /** A command that has passed every check. */
@@ -43,8 +43,7 @@ export async function planBatch(
   const problems: RowProblem[] = [];
 
   async function admit(written: unknown, rows: number[]): Promise<Problem[]> {
-    const { input, pdf } = await readDocumentFile(written, '.');
-    const command = parseCommand(input);
+    const { command, pdf } = await readWrittenCommand(written, '.');
     const { subject, key } = command;
     const hasFile = pdf !== undefined;
     const [workflowId, digest] = [workflowIdOf(subject, key), commandDigest(command)];

@@ -7,15 +7,15 @@ import type { Z29cClient } from '../../client/client';
 import { isNamed } from '../../client/errors';
 import { isAtRest } from '../../client/wait';
 import type { Config } from '../../config/config';
-import { commandDigest, parseCommand } from '../../protocol/command';
+import { commandDigest } from '../../protocol/command';
 import { describeProblems, isInvalidInput, messageOf } from '../../protocol/problems';
 import { isOpen, type WorkflowState } from '../../protocol/states';
 import type { Status } from '../../protocol/status';
 import { writeUpload } from '../../store/uploads';
 import { storeOf } from '../context';
-import { readDocumentFile } from '../document-file';
 import type { Exit } from '../result';
 import { exitFor } from '../status-text';
+import { readWrittenCommand } from '../written-command';
 import type { Planned } from './plan';
 import { withProgress } from './progress';
 
@@ -79,8 +79,7 @@ export async function sendAll(
     createPreflight(config, { store, documents: createDocuments(documentSettings(config)), runs: client });
 
   async function send(outcome: Outcome): Promise<void> {
-    const { input, pdf } = await readDocumentFile(JSON.parse(outcome.json), '.');
-    const parsed = parseCommand(input);
+    const { command: parsed, pdf } = await readWrittenCommand(JSON.parse(outcome.json), '.');
     if (commandDigest(parsed) !== outcome.digest) {
       Object.assign(outcome, {
         result: 'refused',

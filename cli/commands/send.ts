@@ -6,13 +6,13 @@ import type { Z29cClient } from '../../client/client';
 import type { SubmitOptions } from '../../client/submit';
 import { loadConfig } from '../../config/config';
 import { readJsonFile } from '../../config/json-file';
-import { type Command, commandDigest, parseCommand } from '../../protocol/command';
+import { type Command, commandDigest } from '../../protocol/command';
 import type { StartResult } from '../../protocol/status';
 import { writeUpload } from '../../store/uploads';
 import { configIfAny, durationFlag, statusOf, storeOf, withClient } from '../context';
-import { readDocumentFile } from '../document-file';
 import { type CliCommand, type CommonOptions, EXIT, type Result } from '../result';
 import { exitFor, statusText } from '../status-text';
+import { readWrittenCommand } from '../written-command';
 
 function startResult(json: StartResult): Result {
   switch (json.status) {
@@ -60,8 +60,7 @@ export const command: CliCommand<{ wait?: boolean; timeout?: string }> = {
   },
   async run([file = ''], options) {
     const timeoutMs = durationFlag('--timeout', options.timeout);
-    const { input, pdf } = await readDocumentFile(readJsonFile('command', file), dirname(file));
-    const parsed = parseCommand(input);
+    const { command: parsed, pdf } = await readWrittenCommand(readJsonFile('command', file), dirname(file));
     return withClient(async (client) => {
       const result = await client.submit(parsed, await checksFor(client, options, parsed, pdf));
       if (!options.wait || !('workflowId' in result)) return startResult(result);

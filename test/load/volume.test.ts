@@ -70,7 +70,7 @@ test('2,100 repeats of a submission in review get one receipt, and add nothing t
   expect(world.effects(workflowId, 'opaque')).toHaveLength(1);
 });
 
-test('5,000 bad signals keep each history short, and leave the review as it was', async () => {
+test('5,000 bad signals stay far within the history limit, are shed with their run, and leave the review as it was', async () => {
   await world.startWorker();
   const status = await world.deliver(world.command('opaque:lose-reply'));
   const { workflowId } = status;
@@ -86,7 +86,10 @@ test('5,000 bad signals keep each history short, and leave the review as it was'
     return listed.every((run) => run.closeTime) && listed;
   });
   expect(runs.length).toBeGreaterThan(1);
-  expect(Math.max(...runs.map(({ historyLength }) => historyLength))).toBeLessThan(5000);
+  // A run answers every signal before it continues as new, so an unbroken flood can fill one history.
+  const lengths = runs.toSorted((a, b) => +a.startTime - +b.startTime).map((run) => run.historyLength);
+  expect(Math.max(...lengths)).toBeLessThan(51_200 / 4);
+  expect(lengths.at(-1)).toBeLessThan(2500);
   expect(world.effects(workflowId, 'opaque')).toHaveLength(1);
 });
 

@@ -212,6 +212,8 @@ it('reads JSON Lines, folding equal commands and refusing different ones under o
         '{"a":',
         { ...commands[1], key: commands[0].key },
         { ...commands[1], key: undefined },
+        { ...commands[1], subject: 'acme ' },
+        { ...commands[1], key: 'invoice\u00a000124' },
       ),
       options,
     ),
@@ -219,6 +221,8 @@ it('reads JSON Lines, folding equal commands and refusing different ones under o
     at(2, undefined, 'is not one whole command'),
     at(3, undefined, 'is also that of row 1'),
     at(4, undefined, 'key is required'),
+    at(5, undefined, 'subject begins or ends with a space'),
+    at(6, undefined, 'key holds the invisible U+00A0'),
   ]);
 });
 

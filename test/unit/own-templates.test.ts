@@ -167,12 +167,16 @@ it('names a character that no font has, and prints it once a font is in the fold
   expect(readPdf(await bytesOf(withFonts, 'letter', letter)).text).toContain('東京都千代田区');
 });
 
-it('says to remove a control character, which no font can mend', async () => {
-  expect(await documents.render('letter', { title: 'a\u0007b', body: 'x' })).toMatchObject({
-    cause: 'missing-glyph',
-    message: expect.stringContaining('U+0007; remove it'),
-  });
-});
+it.each(['0007', '0000'])(
+  'says to remove the control character U+%s, which no font can mend',
+  async (code) => {
+    const title = `a${String.fromCodePoint(parseInt(code, 16))}b`;
+    expect(await documents.render('letter', { title, body: 'x' })).toMatchObject({
+      cause: 'missing-glyph',
+      message: expect.stringContaining(`U+${code}; remove it`),
+    });
+  },
+);
 
 it('says so when a configured font path holds no font', async () => {
   const render = (path) => openDocuments({ fonts: [path] }).render('letter', sampleOf('letter'));

@@ -64,6 +64,8 @@ const unquote = (text: string): string =>
     hex ? String.fromCodePoint(parseInt(hex, 16)) : character === '0' ? '\0' : character,
   );
 
+/** Text that has no glyph, or that PDF/A forbids. */
+const UNSET_TEXT = /(?:the text|disallowed codepoint) `"(.*)"`(?: could not be displayed|$)/s;
 const UNPRINTABLE = /[\p{Cc}\p{Cn}\p{Cs}]/u;
 
 function nameOf(cluster: string): string {
@@ -75,7 +77,7 @@ function nameOf(cluster: string): string {
 
 export function exportFailure(job: RenderJob, error: string): Stopped {
   const causes = [...error.matchAll(/message: "((?:[^"\\]|\\.)*)"/g)].map(([, text = '']) => unquote(text));
-  const quoted = causes.map((cause) => /the text `"(.*)"` could not be displayed/s.exec(cause)?.[1]);
+  const quoted = causes.map((cause) => UNSET_TEXT.exec(cause)?.[1]);
   const missing = [...new Set(quoted.flatMap((text) => (text === undefined ? [] : unquote(text))))];
   if (!missing.length) {
     return templateError(
