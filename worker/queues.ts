@@ -42,7 +42,7 @@ export async function queueOptions(
       return side(destinationQueue(taskQueue, name), concurrency, ratePerSecond);
     }),
   );
-  const shared: WorkerOptions = {
+  const shared: WorkerOptions & { isolateExecutionTimeout: string } = {
     ...common,
     taskQueue,
     activities,
@@ -55,6 +55,9 @@ export async function queueOptions(
     maxCachedWorkflows: CACHED_WORKFLOWS,
     // How long a workflow waits for the worker that has it cached, which may be dead.
     stickyQueueScheduleToStartTimeout: '3s',
+    // The SDK's unlisted option. Its 5 s take a frozen process for a deadlock, and cutting the code short
+    // there can abort Node.
+    isolateExecutionTimeout: '1d',
   };
   return [shared, ...own, side(notificationQueue(taskQueue), NOTIFICATION_SLOTS)];
 }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { listRuns } from '../../client/list';
 import { collect, eventually } from '../support/waiting';
@@ -40,7 +41,7 @@ test('graceful restarts during 200 sends to a destination with no contract cause
   let inFlight = 0;
   const after = async () => {
     inFlight++;
-    await new Promise((resolve) => setTimeout(resolve, 400));
+    await sleep(400);
     inFlight--;
   };
   world.sandbox.onRequest(() => ({ after }));
@@ -110,4 +111,25 @@ test('a step that stays blocked goes on in new runs, with its status and its jou
   mend();
   expect((await world.wait(workflowId, 'delivered')).steps[0].attempts).toBeGreaterThan(steps[0].attempts);
   expect(world.effects(workflowId, 'opaque')).toHaveLength(1);
+});
+
+test('a worker that freezes inside workflow code wakes with no false deadlock', async () => {
+  const worker = await world.spawnWorker();
+  const status = await world.deliver(world.command('opaque:lose-reply'));
+  // Decoding this keeps the worker inside the workflow's sandbox for most of the time.
+  const bulky = Array.from({ length: 50_000 }, (_, n) => ({ n }));
+  for (let round = 0; round < 4; round++) {
+    let asking = true;
+    const asked = times(2, async () => {
+      while (asking) await world.handle(status.workflowId).query('verdict', bulky);
+    });
+    await sleep(500);
+    worker.child.kill('SIGSTOP');
+    asking = false;
+    await sleep(6000);
+    worker.child.kill('SIGCONT');
+    await asked;
+  }
+  expect(await world.act(status, 'attach-receipt')).toEqual({ status: 'applied' });
+  expect(worker.output.stdout).not.toContain('deadlock');
 });
