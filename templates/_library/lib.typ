@@ -3,4 +3,4 @@
 #import "page.typ": business-page, fonts, muted, rule, typed
 
 /// The command's `document.data`, already checked against the template's schema.
-#let data = json(bytes(sys.inputs.data))
+#let data = json("data.json")

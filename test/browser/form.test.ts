@@ -45,7 +45,7 @@ const { world, gateway, visit } = useBrowser((config) => {
   writeFileSync(join(folder, 'sample.json'), JSON.stringify({ holder: { name: 'Ana' }, seats: 1 }));
   writeFileSync(
     join(folder, 'main.typ'),
-    '#set document(title: "Ticket")\n#json(bytes(sys.inputs.data)).holder.name',
+    '#set document(title: "Ticket")\n#import "/z29c/lib.typ": data\n#data.holder.name',
   );
   config.templates = join(folder, '..');
 });

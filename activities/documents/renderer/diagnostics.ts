@@ -65,7 +65,7 @@ const unquote = (text: string): string =>
   );
 
 /** Text that has no glyph, or that PDF/A forbids. */
-const UNSET_TEXT = /(?:the text|disallowed codepoint) `"(.*)"`(?: could not be displayed|$)/s;
+const UNSET_TEXT = /(?:the text|disallowed codepoint) `"(.*?)"`(?: could not be displayed|$)/s;
 const UNPRINTABLE = /[\p{Cc}\p{Cn}\p{Cs}]/u;
 
 function nameOf(cluster: string): string {

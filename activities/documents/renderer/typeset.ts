@@ -56,7 +56,9 @@ function toPdf(
     error ? compiler.fetchDiagnostics(error) : [];
   const fontRemedy = `; put the font's file in the template's folder, or use one of: ${fonts.families.join(', ')}`;
 
-  const compiled = compiler.compile({ mainFilePath: ENTRY, inputs: { ...inputs, data: job.data } });
+  // As a file, since a change of `sys.inputs` voids all that Typst has cached.
+  compiler.mapShadow(join(ROOT, 'z29c/data.json'), Buffer.from(job.data));
+  const compiled = compiler.compile({ mainFilePath: ENTRY, inputs });
   const document = compiled.result;
   if (!document) return compileFailure(job, ROOT, diagnosticsOf(compiled.takeError()));
   const unknownFont = diagnosticsOf(compiled.takeWarnings()).find(({ message }) =>
