@@ -1,6 +1,6 @@
 import { decide } from '../protocol/decide';
 import { safeRepeatUntil } from '../protocol/doubt';
-import { DAY, SECOND } from '../protocol/duration';
+import { DAY, HOUR, SECOND } from '../protocol/duration';
 import { claimsInDoubt } from '../protocol/ledger';
 import { type Effect, workingEffect } from '../protocol/permissions';
 import type { Plan, StepReport } from '../protocol/reports';
@@ -11,16 +11,15 @@ const FIRST_RECHECK_MS = 3 * SECOND;
 /** Keeps a year of review to a few hundred timers. */
 const MAX_RECHECK_MS = DAY;
 /** With every outcome written only a changed config can be news, and thousands of reviews must cost little. */
-const QUIET_RECHECK_GROWTH = 20;
+const FIRST_QUIET_RECHECK_MS = HOUR;
 
 /** The wait grows with the review's age, which the journal gives, so a new run does not start it over. */
 function recheckInMs({ ledger, terms }: Effect, now: number): number {
   if (!ledger.review) return 0;
-  const growth = claimsInDoubt(ledger).some(({ outcome }) => !outcome) ? 1 : QUIET_RECHECK_GROWTH;
-  const wait = Math.min(
-    MAX_RECHECK_MS,
-    Math.max(FIRST_RECHECK_MS, (now - Date.parse(ledger.review.at)) * growth),
-  );
+  const first = claimsInDoubt(ledger).some(({ outcome }) => !outcome)
+    ? FIRST_RECHECK_MS
+    : FIRST_QUIET_RECHECK_MS;
+  const wait = Math.min(MAX_RECHECK_MS, Math.max(first, now - Date.parse(ledger.review.at)));
   // When the window closes, `retry-safely` must stop being offered.
   const safeUntil = (terms.route && safeRepeatUntil(ledger, terms.route)) ?? 0;
   return safeUntil >= now ? Math.min(wait, safeUntil - now + 1) : wait;

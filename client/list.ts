@@ -30,7 +30,7 @@ function textClause(attribute: string, text: string): string {
 }
 
 /** Whether Temporal's count for the filter holds only runs that fit it. */
-export const isCountable = ({ subject = '', batch = '', destination = '' }: ListFilter): boolean =>
+const isCountable = ({ subject = '', batch = '', destination = '' }: ListFilter): boolean =>
   !UNMATCHABLE.test(subject + batch + destination);
 
 export function fits({ subject, state, destination, batch }: ListFilter, status: Status): boolean {
@@ -65,6 +65,14 @@ export function listQuery(temporal: Temporal, { subject, state, destination, bat
     .filter(Boolean)
     .join(' AND ');
 }
+
+export async function countRuns(temporal: Temporal, query: string): Promise<number> {
+  return (await temporal.call(({ workflow }) => workflow.count(query))).count;
+}
+
+/** The runs that fit the filter; nothing where Temporal cannot count them exactly. */
+export const totalOf = async (temporal: Temporal, filter: ListFilter): Promise<number | undefined> =>
+  isCountable(filter) ? countRuns(temporal, listQuery(temporal, filter)) : undefined;
 
 export async function* listRuns(
   temporal: Temporal,

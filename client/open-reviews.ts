@@ -1,5 +1,5 @@
 import { workingState } from '../protocol/states';
-import { list } from './list';
+import { list, totalOf } from './list';
 import { listPage } from './pages';
 import type { Temporal } from './temporal';
 
@@ -16,12 +16,11 @@ const MAX_PAGES = 3;
 
 export async function openReviews(temporal: Temporal, subject?: string): Promise<OpenReviews> {
   const queue = { subject, state: 'needs-review', order: 'oldest' } as const;
-  let open: number | undefined;
+  let open = await totalOf(temporal, queue);
   let oldestSince: string | undefined;
   let cursor: string | undefined;
   for (let pages = 0; pages < MAX_PAGES; pages++) {
-    const { deliveries, next, remaining } = await listPage(temporal, { ...queue, limit: PAGE_SIZE, cursor });
-    open ??= remaining;
+    const { deliveries, next } = await listPage(temporal, { ...queue, limit: PAGE_SIZE, cursor });
     for (const step of deliveries.flatMap(({ steps }) => steps)) {
       const { since } = step.withdrawal ?? step;
       if (workingState(step) === 'outcome-unknown' && since < (oldestSince ?? '9')) oldestSince = since;

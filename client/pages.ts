@@ -4,7 +4,7 @@ import { iso } from '../protocol/clock';
 import { MINUTE } from '../protocol/duration';
 import { InvalidInputError } from '../protocol/problems';
 import type { Status } from '../protocol/status';
-import { currentOf, fits, isCountable, type ListFilter, listQuery, listRuns } from './list';
+import { currentOf, fits, type ListFilter, listQuery, listRuns } from './list';
 import type { Temporal } from './temporal';
 
 export interface PageOptions extends ListFilter {
@@ -17,8 +17,6 @@ export interface PageOptions extends ListFilter {
 export interface Page {
   deliveries: Status[];
   next?: string;
-  /** Oldest first only, and only where Temporal can count the filter exactly. */
-  remaining?: number;
 }
 
 /** Times are in whole milliseconds, so the run ID settles ties. */
@@ -42,11 +40,16 @@ function positionOf(cursor: string | undefined): Position | undefined {
   throw new InvalidInputError('query', [{ field: 'cursor', message: 'must be the "next" of a page' }]);
 }
 
-export async function countRuns(temporal: Temporal, query: string): Promise<number> {
-  return (await temporal.call(({ workflow }) => workflow.count(query))).count;
+/** Stops at `most`, so that it costs the same however many runs match. Temporal's own count reads them all. */
+async function countUpTo(temporal: Temporal, query: string, most: number): Promise<number> {
+  const { namespace } = temporal;
+  const { executions } = await temporal.call(({ workflowService }) =>
+    workflowService.listWorkflowExecutions({ namespace, query, pageSize: most }),
+  );
+  return executions.length;
 }
 
-/** A time before which at least `wanted` runs started, and not many more. Counts cost far less than rows. */
+/** A time before which at least `wanted` runs started, and not many more. */
 async function bisect(temporal: Temporal, query: string, wanted: number, from?: number): Promise<number> {
   const now = Date.now();
   let [low, high] = [from ?? 0, now + CLOCK_MARGIN_MS];
@@ -58,7 +61,11 @@ async function bisect(temporal: Temporal, query: string, wanted: number, from?: 
   while (high - low > 1) {
     const guess = Math.round(middle());
     const time = guess > low && guess < high ? guess : Math.floor((low + high) / 2);
-    const count = await countRuns(temporal, `${query} AND StartTime < '${iso(time)}'`);
+    const count = await countUpTo(
+      temporal,
+      `${query} AND StartTime < '${iso(time)}'`,
+      wanted * RANGE_PAGES + 1,
+    );
     if (count < wanted) low = time;
     else if (count <= wanted * RANGE_PAGES) return time;
     else high = time;
@@ -71,18 +78,18 @@ async function oldest(
   matching: string,
   limit: number,
   after?: Position,
-): Promise<{ rows: Row[]; remaining: number; more: boolean }> {
+): Promise<{ rows: Row[]; more: boolean }> {
   const query = after ? `${matching} AND StartTime >= '${iso(after.at)}'` : matching;
-  const count = await countRuns(temporal, query);
   // One more than the limit, for the cursor's own row.
-  const end = count > (limit + 1) * RANGE_PAGES && (await bisect(temporal, query, limit + 1, after?.at));
+  const wanted = limit + 1;
+  const isLong = (await countUpTo(temporal, query, wanted * RANGE_PAGES + 1)) > wanted * RANGE_PAGES;
+  const end = isLong && (await bisect(temporal, query, wanted, after?.at));
   const listed: Row[] = [];
   for await (const run of listRuns(temporal, end ? `${query} AND StartTime < '${iso(end)}'` : query))
     listed.push({ at: run.startTime.getTime(), runId: run.runId, run });
   const rows = listed.filter((row) => !after || compare(row, after) > 0).sort(compare);
-  const remaining = Math.max(rows.length, count - (listed.length - rows.length));
   if (end && !rows.length) return oldest(temporal, matching, limit, { at: end, runId: '' });
-  return { rows, remaining, more: Boolean(end) };
+  return { rows, more: Boolean(end) };
 }
 
 /** Temporal gives open runs by their start and closed ones by their close, each newest first. */
@@ -110,11 +117,10 @@ export async function listPage(temporal: Temporal, options: PageOptions): Promis
   const page: Page = { deliveries: [] };
   // A run that a later one has followed, or that does not fit after all, leaves room for another.
   for (let after = positionOf(cursor); ; ) {
-    const { rows, remaining, more } =
+    const { rows, more } =
       order === 'oldest'
         ? await oldest(temporal, query, limit, after)
-        : { rows: await recent(temporal, query, limit, after), remaining: undefined, more: false };
-    if (isCountable(options)) page.remaining ??= remaining;
+        : { rows: await recent(temporal, query, limit, after), more: false };
     const taken = rows.slice(0, limit);
     const isLast = (row?: Row): boolean => !more && row === rows.at(-1);
     const runs = taken.map(({ run }) => run);

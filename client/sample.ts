@@ -1,7 +1,6 @@
 import { iso } from '../protocol/clock';
 import type { Status } from '../protocol/status';
-import { type ListFilter, list, listQuery } from './list';
-import { countRuns } from './pages';
+import { countRuns, type ListFilter, list, listQuery } from './list';
 import type { Temporal } from './temporal';
 
 /** A shortened period may hold this much less than the limit, which saves most of the counts. */

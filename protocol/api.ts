@@ -37,7 +37,10 @@ export type ProblemDetails = z.output<typeof problemSchema>;
 export const pageSchema = z.object({
   deliveries: z.array(statusSchema),
   next: z.string().optional().describe('The `cursor` of the next page. Missing on the last.'),
-  remaining: z.int().optional().describe('With `order=oldest`: the runs on this page and those after it.'),
+  total: z
+    .int()
+    .optional()
+    .describe('With `total=true`: the runs on all pages, where Temporal can count them.'),
 });
 export type DeliveryPage = z.output<typeof pageSchema>;
 

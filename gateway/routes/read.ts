@@ -1,5 +1,6 @@
 import contentDisposition from 'content-disposition';
 import { z } from 'zod';
+import { totalOf } from '../../client/list';
 import { listPage } from '../../client/pages';
 import { count } from '../../config/numbers';
 import { pageSchema } from '../../protocol/api';
@@ -25,6 +26,7 @@ const listQuery = z.strictObject({
   order: z.enum(['recent', 'oldest']).default('recent'),
   limit: count.refine((size) => size <= MAX_PAGE_SIZE, `must be at most ${MAX_PAGE_SIZE}`).default(50),
   cursor: z.string().optional(),
+  total: z.stringbool().optional(),
 });
 
 export function readRoutes(services: Services): Route[] {
@@ -50,7 +52,12 @@ export function readRoutes(services: Services): Route[] {
       problems: ['unavailable'],
       async handle({ request, caller: { subject } }) {
         const query = parseInput('query', listQuery, request.query);
-        return listPage(client.temporal, { ...query, subject });
+        const options = { ...query, subject };
+        const [page, total] = await Promise.all([
+          listPage(client.temporal, options),
+          query.total ? totalOf(client.temporal, options) : undefined,
+        ]);
+        return { ...page, total };
       },
     },
     {

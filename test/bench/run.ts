@@ -4,7 +4,9 @@ import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
+import { totalOf } from '../../dist/client/list';
 import { listPage } from '../../dist/client/pages';
+import { eventually } from '../support/waiting';
 import { cpuMs, createRig, memoryMb } from './rig';
 
 const IN_FLIGHT = 32;
@@ -110,26 +112,30 @@ const PARTS = {
       median((await times(ROUNDS, () => throughput(rig, ours))).map((round: any) => round.rate));
     const firstPage = () =>
       listPage(ours.client.temporal, { subject: 'bench', state: 'needs-review', order: 'oldest', limit: 25 });
-    const pageMs = async () => median(await times(11, () => timed(firstPage)));
+    const pageMs = async () => median(await times(51, () => timed(firstPage)));
     const addReviews = (count) =>
       times(count, async () => ours.client.wait((await ours.start('lossy')).workflowId), IN_FLIGHT);
-    // Each review looks for a late outcome after three seconds and after about a minute; then not for twenty.
-    const settle = () => sleep(100_000);
+    const waiting = () => totalOf(ours.client.temporal, { state: 'needs-review' });
+    async function settle(count) {
+      // Lists lag behind a burst.
+      await eventually(async () => (await waiting()) === count, 600_000);
+      await sleep(LEFTOVER_TIMERS_MS);
+    }
 
     await times(PER_ROUND, ours.deliver, IN_FLIGHT);
     const withNone = await rate();
     await addReviews(500);
-    await settle();
+    await settle(500);
     const with500 = await pageMs();
     let peak = 0;
     const watch = setInterval(() => {
       peak = Math.max(peak, memoryMb(ours.worker.child.pid));
     }, 2000);
     await addReviews(4500);
-    await settle();
+    await settle(5000);
     const [with5000, withMany] = [await pageMs(), await rate()];
     clearInterval(watch);
-    show('reviews waiting', (await firstPage()).remaining);
+    show('reviews waiting', await waiting());
     ratio('peak memory of worker and renderers, GB', peak / 1024, 'at most', 1);
     show('throughput with none and with 5,000', `${withNone.toFixed(1)}/s`, `${withMany.toFixed(1)}/s`);
     ratio('throughput with 5,000 reviews, over none', withMany / withNone, 'at least', 0.8);

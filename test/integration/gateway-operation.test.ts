@@ -98,11 +98,11 @@ gatewayTest('pages cover every delivery once, in either order', async (world, op
     async () => (await walk('state=interrupted')).seen.length === 5 && (await walk('')).seen.length === 24,
   );
 
-  const oldest = await walk('order=oldest');
+  const oldest = await walk('order=oldest&total=true');
   expect(oldest.seen.toSorted()).toEqual(ids.toSorted());
   const roundOf = (id) => Math.floor(ids.indexOf(id) / 3);
   expect(oldest.seen.map(roundOf)).toEqual(ids.map(roundOf));
-  expect(oldest.pages.map(({ remaining }) => remaining)).toEqual([24, 21, 18, 15, 12, 9, 6, 3]);
+  expect(oldest.pages.map(({ total }) => total)).toEqual(Array(8).fill(24));
 
   const recent = await walk('order=recent');
   expect(recent.seen.toSorted()).toEqual(ids.toSorted());
@@ -123,10 +123,10 @@ gatewayTest('subjects that differ by a quote see only their own pages and counts
       const page = async (more) =>
         (await call(`GET /v1/deliveries?order=${order}&${more}`, { as: `t${index}` })).json;
       await eventually(async () => (await page('')).deliveries.length >= 2);
-      const first = await page('limit=1');
+      const first = await page('limit=1&total=true');
       const rest = await page(`cursor=${first.next}`);
       expect([...first.deliveries, ...rest.deliveries].map((row) => row.subject)).toEqual([subject, subject]);
-      expect(first.remaining).toBe(order === 'oldest' && !index ? 2 : undefined);
+      expect([first.total, rest.total]).toEqual([index ? undefined : 2, undefined]);
     }
   }
 });

@@ -12,7 +12,6 @@ import { Empty } from '../ui/card';
 import { Choice } from '../ui/field';
 import { Loaded } from '../ui/loaded';
 import { Page } from '../ui/page';
-import { counted } from '../words/format';
 import { QueueRow } from './queue-row';
 
 const STATES: [string, string][] = [
@@ -34,13 +33,12 @@ function targetsIn(status: Status, destination?: string): Target[] {
     .map((step) => ({ status, step }));
 }
 
-function Queue({ page: { deliveries, next, remaining } }: { page: DeliveryPage }): ReactNode {
+function Queue({ page: { deliveries, next } }: { page: DeliveryPage }): ReactNode {
   const [{ state, destination, batch, cursor }] = useFilter();
   // By version, so that a step which changes drops out of the selection.
   const [ticked, setTicked] = useState<string[]>([]);
   const targets = deliveries.flatMap((status) => targetsIn(status, destination));
   const selected = targets.filter((target) => ticked.includes(versionOf(target)));
-  const later = next && remaining ? remaining - deliveries.length : 0;
 
   function tick(target: Target, on: boolean): void {
     const others = ticked.filter((version) => version !== versionOf(target));
@@ -64,7 +62,7 @@ function Queue({ page: { deliveries, next, remaining } }: { page: DeliveryPage }
               {selected.length
                 ? `${selected.length} of ${targets.length} selected`
                 : `${targets.length} waiting`}
-              {later > 0 && `, and ${counted(later, 'delivery', 'deliveries')} on later pages`}
+              {next && ', and more on later pages'}
             </span>
           </div>
           {selected.length > 0 && (

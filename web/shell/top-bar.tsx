@@ -36,7 +36,7 @@ export function TopBar(): ReactNode {
   const [stillIn, setStillIn] = useState(false);
   const isSender = roles.includes('sender');
   const hasSandbox = useCapabilities().data?.destinations.some(({ sandbox }) => sandbox);
-  const reviews = useDeliveries({ state: 'needs-review', order: 'oldest', limit: '1' }, POLL_MS.resting);
+  const reviews = useDeliveries({ state: 'needs-review', limit: '1', total: 'true' }, POLL_MS.resting);
   const unsent = useEntries().filter(({ kind }) => kind === 'request').length;
 
   function leave(): void {
@@ -63,7 +63,7 @@ export function TopBar(): ReactNode {
             New request
           </Tab>
         )}
-        <Tab href="/review" icon={UserSearch} count={reviews.data?.remaining} unit="waiting">
+        <Tab href="/review" icon={UserSearch} count={reviews.data?.total} unit="waiting">
           Review
         </Tab>
         <Tab href="/figures" icon={ChartColumn}>
