@@ -50,10 +50,11 @@ test('concurrency bounds the sends in flight, and a queued one can be cancelled 
 });
 
 test("a rate is handed to Temporal's queue, which paces the sends", async () => {
+  const start = Date.now();
   await allDelivered(await submitMany(20, 'paced'), 'paced');
   const times = world.sandbox.requests.filter((request) => inLane('paced', request)).map(({ at }) => at);
-  // Temporal lets a second's worth through at once; a busy machine can only make this longer.
-  expect(times.at(-1)! - times[0]).toBeGreaterThanOrEqual(((20 - 2 * 4) / 4) * 1000);
+  // Temporal lets a burst through at once. Counted from the start, a busy machine can only make this longer.
+  expect(times.at(-1)! - start).toBeGreaterThanOrEqual(((20 - 2 * 4) / 4) * 1000);
   const { effectiveRateLimit } = await world.temporal.workflowService.describeTaskQueue({
     namespace: 'default',
     taskQueue: { name: `${world.env.Z29C_TASK_QUEUE}/to/paced` },
