@@ -33,6 +33,8 @@ const CLOCK_MARGIN_MS = 10 * MINUTE;
 
 const compare = (a: Position, b: Position): number => a.at - b.at || a.runId.localeCompare(b.runId);
 
+const startedBefore = (query: string, time: number): string => `${query} AND StartTime < '${iso(time)}'`;
+
 function positionOf(cursor: string | undefined): Position | undefined {
   if (cursor === undefined) return undefined;
   const [, at, runId] = /^(\d{1,13})_([0-9a-f-]{36})$/.exec(cursor) ?? [];
@@ -61,16 +63,41 @@ async function bisect(temporal: Temporal, query: string, wanted: number, from?: 
   while (high - low > 1) {
     const guess = Math.round(middle());
     const time = guess > low && guess < high ? guess : Math.floor((low + high) / 2);
-    const count = await countUpTo(
-      temporal,
-      `${query} AND StartTime < '${iso(time)}'`,
-      wanted * RANGE_PAGES + 1,
-    );
+    const count = await countUpTo(temporal, startedBefore(query, time), wanted * RANGE_PAGES + 1);
     if (count < wanted) low = time;
     else if (count <= wanted * RANGE_PAGES) return time;
     else high = time;
   }
   return high;
+}
+
+/** The first rows of a query, at least `wanted` of them unless that is all. `end` is the time that they precede. */
+async function firstRows(
+  temporal: Temporal,
+  query: string,
+  wanted: number,
+  from?: number,
+): Promise<{ rows: Row[]; end?: number }> {
+  const most = wanted * RANGE_PAGES;
+  async function rowsBefore(end: number | undefined, stopAt = Number.POSITIVE_INFINITY): Promise<Row[]> {
+    const rows: Row[] = [];
+    for await (const run of listRuns(temporal, end ? startedBefore(query, end) : query)) {
+      if (rows.push({ at: run.startTime.getTime(), runId: run.runId, run }) === stopAt) break;
+    }
+    return rows;
+  }
+
+  // The head of a queue is read far more often than it changes, so the last answer usually still fits.
+  const question = `${wanted} ${query}`;
+  const lastEnd = temporal.pageEnds.get(question);
+  if (lastEnd) {
+    const rows = await rowsBefore(lastEnd, most + 1);
+    if (rows.length >= wanted && rows.length <= most) return { rows, end: lastEnd };
+  }
+  const isLong = (await countUpTo(temporal, query, most + 1)) > most;
+  const end = isLong ? await bisect(temporal, query, wanted, from) : undefined;
+  temporal.pageEnds.set(question, end);
+  return { rows: await rowsBefore(end), end };
 }
 
 async function oldest(
@@ -81,12 +108,7 @@ async function oldest(
 ): Promise<{ rows: Row[]; more: boolean }> {
   const query = after ? `${matching} AND StartTime >= '${iso(after.at)}'` : matching;
   // One more than the limit, for the cursor's own row.
-  const wanted = limit + 1;
-  const isLong = (await countUpTo(temporal, query, wanted * RANGE_PAGES + 1)) > wanted * RANGE_PAGES;
-  const end = isLong && (await bisect(temporal, query, wanted, after?.at));
-  const listed: Row[] = [];
-  for await (const run of listRuns(temporal, end ? `${query} AND StartTime < '${iso(end)}'` : query))
-    listed.push({ at: run.startTime.getTime(), runId: run.runId, run });
+  const { rows: listed, end } = await firstRows(temporal, query, limit + 1, after?.at);
   const rows = listed.filter((row) => !after || compare(row, after) > 0).sort(compare);
   if (end && !rows.length) return oldest(temporal, matching, limit, { at: end, runId: '' });
   return { rows, more: Boolean(end) };

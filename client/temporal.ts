@@ -1,4 +1,5 @@
 import type { Client } from '@temporalio/client';
+import { LRUCache } from 'lru-cache';
 import { HOUR, SECOND } from '../protocol/duration';
 
 /** Retention rarely changes, and asking for it with every submission would double its cost. */
@@ -8,6 +9,8 @@ export const DEFAULT_CALL_TIMEOUT_MS = 5 * SECOND;
 /** A Temporal client, with a time limit on every call. */
 export class Temporal {
   private window?: { ms: Promise<number>; readAt: number };
+  /** Where each oldest-first page last ended. Only a guess, which `pages.ts` checks before it relies on it. */
+  readonly pageEnds = new LRUCache<string, number>({ max: 1000 });
 
   constructor(
     readonly client: Client,

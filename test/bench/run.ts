@@ -112,7 +112,14 @@ const PARTS = {
       median((await times(ROUNDS, () => throughput(rig, ours))).map((round: any) => round.rate));
     const firstPage = () =>
       listPage(ours.client.temporal, { subject: 'bench', state: 'needs-review', order: 'oldest', limit: 25 });
-    const pageMs = async () => median(await times(51, () => timed(firstPage)));
+    const searched = () => {
+      ours.client.temporal.pageEnds.clear();
+      return firstPage();
+    };
+    const pageMs = async () => ({
+      'searched for': median(await times(51, () => timed(searched))),
+      'read again': median(await times(201, () => timed(firstPage))),
+    });
     const addReviews = (count) =>
       times(count, async () => ours.client.wait((await ours.start('lossy')).workflowId), IN_FLIGHT);
     const waiting = () => totalOf(ours.client.temporal, { state: 'needs-review' });
@@ -139,12 +146,13 @@ const PARTS = {
     ratio('peak memory of worker and renderers, GB', peak / 1024, 'at most', 1);
     show('throughput with none and with 5,000', `${withNone.toFixed(1)}/s`, `${withMany.toFixed(1)}/s`);
     ratio('throughput with 5,000 reviews, over none', withMany / withNone, 'at least', 0.8);
-    show(
-      "the queue's first page with 500 and 5,000",
-      `${with500.toFixed(0)} ms`,
-      `${with5000.toFixed(0)} ms`,
-    );
-    ratio('first page with 5,000, over 500', with5000 / with500, 'at most', 1.2);
+    for (const how of Object.keys(with500)) {
+      show(
+        `first page, ${how}: 500 and 5,000`,
+        ...[with500, with5000].map((ms) => `${ms[how].toFixed(1)} ms`),
+      );
+      ratio(`first page, ${how}: 5,000 over 500`, with5000[how] / with500[how], 'at most', 1.2);
+    }
   },
 
   async scale(rig) {

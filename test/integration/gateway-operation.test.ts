@@ -111,6 +111,35 @@ gatewayTest('pages cover every delivery once, in either order', async (world, op
   expect((await call('GET /v1/deliveries?cursor=nonsense')).status).toBe(400);
 });
 
+gatewayTest('the first page follows a queue whose head comes and goes', async (world, open) => {
+  const { call } = await open();
+  const ids: string[] = [];
+  for (let count = 0; count < 24; count++) ids.push(await world.submit(world.command('keyed')));
+  async function expectHead(state: string, queue: string[]) {
+    const page = async (query) => (await call(`GET /v1/deliveries?state=${state}&${query}`)).json;
+    await eventually(async () => (await page('total=true&limit=1')).total === queue.length);
+    const { deliveries, next } = await page('order=oldest&limit=2');
+    expect([deliveries.map(({ workflowId }) => workflowId), Boolean(next)]).toEqual([
+      queue.slice(0, 2),
+      queue.length > 2,
+    ]);
+  }
+  const terminate = (some: string[]) =>
+    Promise.all(some.map((id) => world.temporal.workflow.getHandle(id).terminate()));
+
+  await expectHead('recorded', ids);
+  await terminate(ids.slice(16));
+  await expectHead('interrupted', ids.slice(16));
+  // More older ones join than one read takes.
+  await terminate(ids.slice(0, 8));
+  await expectHead('interrupted', ids.toSpliced(8, 8));
+  for (let head = 8; head < 16; head++) {
+    await expectHead('recorded', ids.slice(head, 16));
+    await terminate([ids[head]]);
+  }
+  await expectHead('recorded', []);
+});
+
 gatewayTest('subjects that differ by a quote see only their own pages and counts', async (world, open) => {
   const subjects = ['', "'", '"', '\\'].map((mark) => world.subject + mark);
   world.configure((config) => {
