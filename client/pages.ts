@@ -79,9 +79,9 @@ async function firstRows(
   from?: number,
 ): Promise<{ rows: Row[]; end?: number }> {
   const most = wanted * RANGE_PAGES;
-  async function rowsBefore(end: number | undefined, stopAt = Number.POSITIVE_INFINITY): Promise<Row[]> {
+  async function rowsBefore(end: number | undefined, stopAt?: number): Promise<Row[]> {
     const rows: Row[] = [];
-    for await (const run of listRuns(temporal, end ? startedBefore(query, end) : query)) {
+    for await (const run of listRuns(temporal, end ? startedBefore(query, end) : query, stopAt)) {
       if (rows.push({ at: run.startTime.getTime(), runId: run.runId, run }) === stopAt) break;
     }
     return rows;
@@ -93,9 +93,11 @@ async function firstRows(
   if (lastEnd) {
     const rows = await rowsBefore(lastEnd, most + 1);
     if (rows.length >= wanted && rows.length <= most) return { rows, end: lastEnd };
+    temporal.pageEnds.delete(question);
   }
-  const isLong = (await countUpTo(temporal, query, most + 1)) > most;
-  const end = isLong ? await bisect(temporal, query, wanted, from) : undefined;
+  const newest = await rowsBefore(undefined, most + 1);
+  if (newest.length <= most) return { rows: newest };
+  const end = await bisect(temporal, query, wanted, from);
   temporal.pageEnds.set(question, end);
   return { rows: await rowsBefore(end), end };
 }
