@@ -2,7 +2,6 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Worker } from '@temporalio/worker';
 import pino from 'pino';
-import { version } from '../../package.json';
 import { OPEN_STATES } from '../../protocol/states';
 import { workflowBundlePath } from '../../worker/queues';
 import { installRuntime } from '../../worker/runtime';
@@ -10,6 +9,7 @@ import { collect } from '../support/waiting';
 import { INCOMPATIBLE_HISTORY, releaseFolder, releases } from '../upgrade/releases';
 import { SCENARIOS } from '../upgrade/scenarios';
 
+const version = releases().at(-1)!;
 const BUNDLE = readFileSync(workflowBundlePath(), 'utf8');
 const historyFile = (release, name) => join(releaseFolder(release), 'histories', name);
 const historiesOf = (release) =>
@@ -42,7 +42,7 @@ test.each(releases())("today's workflows replay every history of release %s", as
   expect(await replay(historiesOf(release))).toEqual([]);
 });
 
-test('this release has a history for each scenario, and one in each open state', () => {
+test('the latest release has a history for each scenario, and one in each open state', () => {
   const files = historiesOf(version);
   expect(files).toEqual(
     expect.arrayContaining(Object.keys(SCENARIOS).map((name) => historyFile(version, `${name}.json`))),

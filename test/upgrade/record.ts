@@ -13,7 +13,13 @@ import stopTemporal from '../support/stop-temporal';
 import { collect, eventually, gate } from '../support/waiting';
 import { createWorld, idOf, type World } from '../support/world';
 import { writeHistory } from './history-file';
-import { GOLDEN_DOCUMENTS, INCOMPATIBLE_HISTORY, openRelease, releaseFolder } from './releases';
+import {
+  GOLDEN_DOCUMENTS,
+  INCOMPATIBLE_HISTORY,
+  openRelease,
+  refuseIfReleased,
+  releaseFolder,
+} from './releases';
 import { HELD, SCENARIOS } from './scenarios';
 
 const folder = releaseFolder(version);
@@ -142,6 +148,7 @@ async function recordNoticeAndSweep() {
 }
 
 async function recordRelease() {
+  refuseIfReleased(version);
   empty(folder);
   mkdirSync(join(folder, 'histories'));
   await startTemporal();

@@ -8,6 +8,14 @@ import { DAY } from '../../protocol/duration';
 import { createDependencies } from '../../worker/dependencies';
 import { ROOT } from '../support/processes';
 
+/** The commit of each release. Its fixtures are what users have stored, so they are never recorded again. */
+export const RELEASED = { '0.1.0': '9296bb0' };
+
+export function refuseIfReleased(version: string) {
+  if (Object.hasOwn(RELEASED, version))
+    throw new Error(`${version} is released, so its fixtures stay as they are. Raise the version first.`);
+}
+
 export const FIXTURES = join(ROOT, 'test', 'fixtures');
 export const GOLDEN_DOCUMENTS = join(FIXTURES, 'documents');
 export const INCOMPATIBLE_HISTORY = join(FIXTURES, 'incompatible-history.json');
