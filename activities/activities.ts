@@ -1,9 +1,9 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { Config } from '../config/config';
+import type { Activities } from '../protocol/activities';
 import { SECOND } from '../protocol/duration';
 import { ERASED_FAILURE } from '../protocol/names';
 import { messageOf } from '../protocol/problems';
-import type { Activities } from '../protocol/reports';
 import { storeSettings } from '../store/open-store';
 import { act } from './act';
 import { createAdmission } from './admission';
@@ -11,7 +11,7 @@ import { advance } from './advance';
 import type { Dependencies } from './dependencies';
 import { notify, readNotifications } from './notify';
 import { prepare } from './prepare';
-import { ErasedError } from './stored-delivery';
+import { ErasedError } from './step';
 import { sweep } from './sweep';
 
 /** A fifth of the heartbeat timeout, so a busy worker can miss a few. Most activities end before the first. */

@@ -1,17 +1,16 @@
+import type { EffectCall } from '../destinations/adapter';
+import { cleanOutcome } from '../destinations/answers';
+import type { Destination } from '../destinations/destinations';
+import { TimedCall } from '../destinations/timed-call';
 import { iso } from '../protocol/clock';
-import { decide } from '../protocol/decide';
-import { SEND_ALLOWANCE_MS } from '../protocol/doubt';
 import type { Draft, Failure, Outcome } from '../protocol/journal';
-import { type Effect, workingEffect } from '../protocol/permissions';
 import { messageOf } from '../protocol/problems';
+import { decide } from '../protocol/rules/decide';
+import { SEND_ALLOWANCE_MS } from '../protocol/rules/doubt';
+import { type Effect, workingEffect } from '../protocol/rules/permissions';
 import type { Journal, Writer } from '../store/journal';
-import { readTombstone } from '../store/tombstones';
-import { cleanOutcome } from './answers';
-import type { EffectCall } from './destinations/adapter';
-import type { Destination } from './destinations/destinations';
-import { announce, wasOvertaken } from './late-news';
-import type { Step } from './step';
-import { TimedCall } from './timed-call';
+import { readTombstone } from '../store/records';
+import type { Step, StoredDelivery } from './step';
 
 /** Hands the request to the adapter. */
 export type Perform = (call: EffectCall) => Promise<Outcome>;
@@ -143,4 +142,19 @@ export class Attempt {
     await this.journal.append(fact, this.writer);
     if (late || wasOvertaken(this.journal, this.writer.attemptId, since)) await announce(this.step.delivery);
   }
+}
+
+// A fact may reach a journal when no workflow waits for its writer, and the run may even have closed.
+
+/** Whether another execution has taken the step over, or a reviewer has closed it, from this position on. */
+export const wasOvertaken = (journal: Journal, attemptId: string, position: number): boolean =>
+  journal.ledger.entries
+    .slice(position)
+    .some((entry) => (entry.type === 'decision' ? entry.action.action === 'waive' : entry.by !== attemptId));
+
+/** Asks the workflow to read its journals again. The fact is stored, so a failure here loses nothing. */
+export async function announce({ deps, workflowId, attemptId }: StoredDelivery): Promise<void> {
+  await deps.runs.refresh(workflowId).catch((error: unknown) => {
+    deps.log.warn({ workflowId, attemptId, error: messageOf(error) }, 'could not announce a late outcome');
+  });
 }

@@ -1,11 +1,11 @@
+import type { Destinations } from '../destinations/destinations';
+import type { Documents } from '../documents/documents';
 import type { Clock } from '../protocol/clock';
 import type { Entry } from '../protocol/journal';
-import type { Ledger } from '../protocol/ledger';
+import type { Ledger } from '../protocol/rules/ledger';
 import type { Status } from '../protocol/status';
-import type { Intent } from '../store/intents';
+import type { Intent } from '../store/records';
 import type { Store } from '../store/store';
-import type { Destinations } from './destinations/destinations';
-import type { Documents } from './documents/documents';
 
 /** Fields hold identifiers and codes, never a document's data or a person's words. */
 export interface Log {

@@ -1,8 +1,7 @@
 import pMap from 'p-map';
 import { type Clock, iso } from '../protocol/clock';
 import { isOpen } from '../protocol/states';
-import { readArtifact } from '../store/artifacts';
-import { type Intent, readIntent } from '../store/intents';
+import { StepJournals } from '../store/journal';
 import {
   deliveryPrefix,
   deliveryShard,
@@ -12,9 +11,8 @@ import {
   uploadsOfSubject,
   workflowIdIn,
 } from '../store/layout';
-import { StepJournals } from '../store/step-journals';
+import { type Intent, readArtifact, readIntent, readTombstone, writeTombstone } from '../store/records';
 import type { Store } from '../store/store';
-import { readTombstone, writeTombstone } from '../store/tombstones';
 import type { Runs } from './dependencies';
 
 export interface Eraser {

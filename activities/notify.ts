@@ -1,14 +1,14 @@
 import { Webhook } from 'standardwebhooks';
 import { z } from 'zod';
 import type { Config } from '../config/config';
+import { exchange } from '../destinations/http/exchange';
+import { httpHeaders, httpUrl, webhookSecret } from '../destinations/http/settings';
+import type { Notice } from '../protocol/activities';
 import { SECOND } from '../protocol/duration';
 import { shortHash } from '../protocol/identity';
 import { REASONS, type ReasonCode } from '../protocol/reasons';
-import type { Notice } from '../protocol/reports';
-import { readIntent } from '../store/intents';
+import { readIntent } from '../store/records';
 import type { Store } from '../store/store';
-import { exchange } from './destinations/http/exchange';
-import { httpHeaders, httpUrl, webhookSecret } from './destinations/http/settings';
 
 /** A receiver should only queue the event, which takes far less than this. */
 const TIMEOUT_MS = 15 * SECOND;

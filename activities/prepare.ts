@@ -1,18 +1,22 @@
-import { describeProblems } from '../protocol/problems';
-import { type Reason, reasonOf } from '../protocol/reasons';
-import type { Prepared, PrepareInput, StepReport } from '../protocol/reports';
+import { z } from 'zod';
+import type { Prepared, PrepareInput, StepReport } from '../protocol/activities';
+import { iso } from '../protocol/clock';
+import { type Command, commandDigest, keyExpiredAt, parseCommand } from '../protocol/command';
+import { digest as digestField, instant } from '../protocol/fields';
+import { workflowIdOf } from '../protocol/identity';
+import { DEFINITION_VERSION } from '../protocol/names';
+import { describeProblems, InvalidInputError, isInvalidInput } from '../protocol/problems';
+import { explain, type Reason, type ReasonCode, reasonOf } from '../protocol/reasons';
 import type { Snapshot } from '../protocol/snapshot';
 import { isOpen, overallState } from '../protocol/states';
-import { firstSnapshot } from '../protocol/view';
-import { readArtifact } from '../store/artifacts';
-import { checkStoreId, readStoreId } from '../store/store-id';
-import { correctionProblems } from './corrections';
+import { emptySnapshot, firstSnapshot } from '../protocol/view';
+import { correctionProblems } from '../store/corrections';
+import { checkStoreId, readStoreId } from '../store/identity';
+import { type Intent, readArtifact, readIntent, readTombstone, writeIntent } from '../store/records';
 import type { Dependencies } from './dependencies';
-import { generate } from './generate';
-import { CONFLICT_MESSAGE, recordIntent } from './record-intent';
+import { generate } from './document';
 import { reportOn } from './report';
-import type { Step } from './step';
-import { StoredDelivery, stopIfErased } from './stored-delivery';
+import { type Step, StoredDelivery, stopIfErased } from './step';
 
 /** Records the intent, makes the document if there is none, and rebuilds the status from the store. */
 export async function prepare(
@@ -87,4 +91,92 @@ function snapshotOf(
     steps: reports.map(({ view }) => view),
   };
   return { ...snapshot, state: overallState(snapshot) };
+}
+
+export const CONFLICT_MESSAGE =
+  'This key belongs to another command, so nothing was sent. Repeat that command, or use a new key.';
+
+const knownSchema = z.object({ digest: digestField, recordedAt: instant, keyExpiresAt: instant });
+
+export interface Recorded {
+  status: 'recorded';
+  intent: Intent;
+  restarted: boolean;
+  /** The run was started with a command that is not the stored one. */
+  conflict: boolean;
+  keyExpiresAt: string;
+}
+
+function check(workflowId: string, input: unknown): Command | InvalidInputError {
+  try {
+    const command = parseCommand(input);
+    const derived = workflowIdOf(command.subject, command.key);
+    if (derived === workflowId) return command;
+    const message = `must be ${derived}, which the subject and key give; start it under that ID`;
+    return new InvalidInputError('command', [{ field: 'workflowId', message }]);
+  } catch (error) {
+    if (isInvalidInput(error)) return error;
+    throw error;
+  }
+}
+
+/** Any Temporal client may have started the run, under any policy, so the store decides whose key it is. */
+export async function recordIntent(
+  { store, runs, onIntent }: Dependencies,
+  workflowId: string,
+  input: PrepareInput,
+): Promise<Recorded | Prepared> {
+  const { startedAt } = input;
+  const memo = knownSchema.safeParse(input.known).data;
+  const command = check(workflowId, input.command);
+  const valid = command instanceof Error ? undefined : command;
+  const digest = valid && commandDigest(valid);
+  // A run that an action started carries the last run's argument, which may have been the wrong one.
+  const differsFrom = (stored: string): boolean => digest !== stored && memo?.digest !== stored;
+
+  // In this order, since an erasure writes the tombstone before it deletes the intent.
+  const stored = await readIntent(store, workflowId);
+  const tombstone = await readTombstone(store, workflowId);
+  if (tombstone) {
+    const snapshot = emptySnapshot({ state: 'erased', digest: tombstone.digest }, startedAt);
+    if (!differsFrom(tombstone.digest)) return { status: 'erased', snapshot };
+    return { status: 'refused', snapshot, type: 'KeyConflict', message: CONFLICT_MESSAGE };
+  }
+
+  const keyWindowMs = await runs.keyWindowMs();
+  const keyExpiresAt = memo?.keyExpiresAt ?? iso(startedAt + keyWindowMs);
+  let intent = stored;
+  if (!intent) {
+    const refuse = (type: 'InvalidCommand' | 'KeyExpired', code: ReasonCode, detail: string): Prepared => {
+      const reason = reasonOf(code, detail);
+      const snapshot = emptySnapshot(
+        { state: 'failed', reason, subject: valid?.subject ?? '', key: valid?.key ?? '' },
+        startedAt,
+      );
+      return { status: 'refused', snapshot, type, message: explain(reason) };
+    };
+    if (input.storeId) throw new Error('The store no longer holds this delivery. Check that it is whole.');
+    if (command instanceof Error)
+      return refuse('InvalidCommand', 'invalid-command', describeProblems(command.problems));
+    const recordedAt = memo?.recordedAt ?? iso(startedAt);
+    const expiredAt = keyExpiredAt(command, keyWindowMs, Date.parse(recordedAt));
+    if (expiredAt) return refuse('KeyExpired', 'key-expired', `the key expired at ${expiredAt}`);
+    const fresh: Intent = {
+      v: 1,
+      definition: DEFINITION_VERSION,
+      digest: commandDigest(command),
+      recordedAt,
+      keyExpiresAt,
+      command,
+    };
+    intent = await writeIntent(store, workflowId, fresh);
+    if (intent === fresh) onIntent?.();
+  }
+  return {
+    status: 'recorded',
+    intent,
+    restarted: Boolean(stored),
+    conflict: differsFrom(intent.digest),
+    keyExpiresAt,
+  };
 }

@@ -1,9 +1,9 @@
-import { decide } from '../protocol/decide';
-import { safeRepeatUntil } from '../protocol/doubt';
+import type { Plan, StepReport } from '../protocol/activities';
 import { DAY, HOUR, SECOND } from '../protocol/duration';
-import { claimsInDoubt } from '../protocol/ledger';
-import { type Effect, workingEffect } from '../protocol/permissions';
-import type { Plan, StepReport } from '../protocol/reports';
+import { decide } from '../protocol/rules/decide';
+import { safeRepeatUntil } from '../protocol/rules/doubt';
+import { claimsInDoubt } from '../protocol/rules/ledger';
+import { type Effect, workingEffect } from '../protocol/rules/permissions';
 import { viewStep } from '../protocol/view';
 import type { Step } from './step';
 

@@ -1,9 +1,8 @@
-import { claimsInDoubt } from '../protocol/ledger';
+import type { SweepPage } from '../protocol/activities';
 import { messageOf } from '../protocol/problems';
-import type { SweepPage } from '../protocol/reports';
-import { type Intent, readIntent } from '../store/intents';
+import { claimsInDoubt } from '../protocol/rules/ledger';
 import { deliveryPrefix, SHARDS, tombstoneShard, workflowIdIn } from '../store/layout';
-import { readTombstone } from '../store/tombstones';
+import { type Intent, readIntent, readTombstone } from '../store/records';
 import { expireUploads } from '../store/uploads';
 import type { Dependencies } from './dependencies';
 import { deliveriesIn, type Eraser, eraseDelivery, readJournals } from './erasure';

@@ -8,8 +8,8 @@ import { workflowIdOf } from '../protocol/identity';
 import { InvalidInputError, parseInput } from '../protocol/problems';
 import type { Status } from '../protocol/status';
 import { openStore, storeSettings } from '../store/open-store';
-import { erasedStatus } from '../store/remains';
 import type { Store } from '../store/store';
+import { erasedStatus } from '../store/stored-status';
 import type { CommonOptions } from './result';
 
 export async function withClient<Value>(use: (client: Z29cClient) => Promise<Value>): Promise<Value> {

@@ -5,7 +5,7 @@ import { parseJson } from '../config/json-file';
 import { MINUTE } from '../protocol/duration';
 import { MAX_INPUT_BYTES } from '../protocol/json';
 import { InvalidInputError } from '../protocol/problems';
-import { MAX_UPLOAD_BYTES } from '../store/uploads';
+import { MAX_UPLOAD_BYTES } from '../protocol/upload';
 import type { Caller } from './access';
 import { authenticate } from './authenticate';
 import { HttpProblem } from './problems';

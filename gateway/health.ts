@@ -1,5 +1,5 @@
 import type { FastifyInstance } from 'fastify';
-import { checkStoreId, readStoreId } from '../store/store-id';
+import { checkStoreId, readStoreId } from '../store/identity';
 import type { Services } from './services';
 
 /** For a load balancer and Prometheus. They need no token, and say nothing of any subject. */

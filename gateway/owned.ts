@@ -1,8 +1,8 @@
 // The only ways from a request to a delivery, so that no route can forget whose it is.
 import { WORKFLOW_ID, workflowIdOf } from '../protocol/identity';
 import type { Status } from '../protocol/status';
-import { readIntent } from '../store/intents';
-import { erasedStatus } from '../store/remains';
+import { readIntent } from '../store/records';
+import { erasedStatus } from '../store/stored-status';
 import { HttpProblem, noSuchDelivery } from './problems';
 import type { Exchange } from './route';
 import type { Services } from './services';

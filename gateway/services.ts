@@ -1,7 +1,7 @@
-import type { Destinations } from '../activities/destinations/destinations';
-import type { Documents } from '../activities/documents/documents';
 import type { Z29cClient } from '../client/client';
 import type { Config } from '../config/config';
+import type { Destinations } from '../destinations/destinations';
+import type { Documents } from '../documents/documents';
 import type { SandboxEffect } from '../protocol/api';
 import type { Store } from '../store/store';
 import type { Access } from './access';

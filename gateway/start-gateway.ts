@@ -1,13 +1,13 @@
 import type { Logger } from 'pino';
-import { openDestinations } from '../activities/destinations/destinations';
-import { isLoopback } from '../activities/destinations/loopback';
-import { documentSettings } from '../activities/document-settings';
-import { createDocuments } from '../activities/documents/create-documents';
 import { Z29cClient } from '../client/client';
 import { type OpenReviews, openReviews } from '../client/open-reviews';
 import type { Config } from '../config/config';
+import { openDestinations } from '../destinations/destinations';
+import { isLoopback } from '../destinations/loopback';
+import { createDocuments } from '../documents/create-documents';
+import { documentSettings } from '../documents/settings';
+import { initialiseStore } from '../store/identity';
 import { openStore, storeSettings } from '../store/open-store';
-import { initialiseStore } from '../store/store-id';
 import { Access, type AccessRule, readAccess, rereadAccess } from './access';
 import { createApp } from './app';
 import { Metrics } from './metrics';

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { actionSchema } from './action';
-import { contractSchema } from './contract';
 import { jsonObject } from './fields';
+import { contractSchema } from './rules/contract';
 import { reasonSchema } from './snapshot';
 
 /** Why an attempt had no effect. */

@@ -1,5 +1,4 @@
-// Workflows import this file, so it imports types only.
-import type { Snapshot } from './snapshot';
+// Workflows import this file, so it imports nothing.
 
 export const STEP_STATES = [
   'waiting', // for the document, an earlier step or a backoff; nothing is in doubt
@@ -63,7 +62,13 @@ export function isStepOpen(state: StepState): boolean {
 export const workingState = (step: { state: StepState; withdrawal?: { state: StepState } }): StepState =>
   step.withdrawal?.state ?? step.state;
 
-export function overallState({ steps, artifact, reason }: Snapshot): WorkflowState {
+interface Progress {
+  steps: (Parameters<typeof workingState>[0] & { receipt?: { partial?: boolean } })[];
+  artifact?: object;
+  reason?: object;
+}
+
+export function overallState({ steps, artifact, reason }: Progress): WorkflowState {
   const working = steps.map(workingState);
   if (working.includes('outcome-unknown')) return 'needs-review';
   if (working.some(isStepOpen)) {

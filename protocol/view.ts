@@ -1,11 +1,11 @@
 import { iso } from './clock';
 import { type Command, commandDigest } from './command';
-import { decide } from './decide';
 import { effectKeyOf, workflowIdOf } from './identity';
-import { claimsInDoubt, duplicatesIn, type Ledger } from './ledger';
 import { ACTIONS, DEFINITION_VERSION } from './names';
-import { denialOf, type Effect, type StepFacts } from './permissions';
 import { type Reason, reasonOf } from './reasons';
+import { decide } from './rules/decide';
+import { claimsInDoubt, duplicatesIn, type Ledger } from './rules/ledger';
+import { denialOf, type Effect, type StepFacts } from './rules/permissions';
 import type { EffectView, Snapshot, StepView } from './snapshot';
 
 type Progress = Omit<EffectView, 'attempts' | 'effectKey'>;

@@ -1,9 +1,7 @@
 import type { z } from 'zod';
 import type { evidenceSchema } from '../protocol/evidence';
-import { readActions } from './action-records';
-import { readArtifact } from './artifacts';
-import { readIntent } from './intents';
-import { StepJournals } from './step-journals';
+import { StepJournals } from './journal';
+import { readActions, readArtifact, readIntent } from './records';
 import type { Store } from './store';
 
 /** The full trail of a delivery. */

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
+import { bucketSettings, wholeKey } from '../config/s3-bucket';
 import { positiveDuration } from '../protocol/duration';
 import { DirectoryStore } from './directory-store';
-import { bucketSettings, wholeKey } from './s3-bucket';
 import type { Store } from './store';
 
 const common = z.strictObject({

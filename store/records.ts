@@ -1,4 +1,9 @@
 import { z } from 'zod';
+import { type Action, actionSchema } from '../protocol/action';
+import { commandSchema, deliverySchema } from '../protocol/command';
+import { type actionRecordSchema, artifactSchema } from '../protocol/evidence';
+import { digestOfBytes } from '../protocol/identity';
+import { actionKey, actionsPrefix, artifactKey, documentKey, intentKey, tombstoneKey } from './layout';
 import type { Store } from './store';
 
 const encoder = new TextEncoder();
@@ -41,3 +46,102 @@ export async function writeRecord<Schema extends z.ZodType>(
   if (!winner) throw new Error(`The store's ${key} was deleted while it was being written`);
   return winner;
 }
+
+const intentSchema = z.object({
+  v: z.literal(1),
+  definition: z.int(),
+  digest: z.string(),
+  recordedAt: z.string(),
+  keyExpiresAt: z.string(),
+  command: commandSchema.extend({ deliveries: z.array(deliverySchema.required()) }),
+});
+/** The command that owns a workflow ID. It outlives Temporal's record. */
+export type Intent = z.output<typeof intentSchema>;
+
+export const readIntent = (store: Store, workflowId: string): Promise<Intent | undefined> =>
+  readRecord(store, intentKey(workflowId), intentSchema);
+
+export const writeIntent = (store: Store, workflowId: string, intent: Intent): Promise<Intent> =>
+  writeRecord(store, intentKey(workflowId), intentSchema, intent);
+
+export type Artifact = z.output<typeof artifactSchema>;
+
+export const readArtifact = (store: Store, workflowId: string): Promise<Artifact | undefined> =>
+  readRecord(store, artifactKey(workflowId), artifactSchema);
+
+/** The bytes go first, so that a record never names bytes which are not there. The first record wins. */
+export async function writeArtifact(
+  store: Store,
+  workflowId: string,
+  content: Uint8Array,
+  about: Pick<Artifact, 'filename' | 'at' | 'lineage'>,
+): Promise<Artifact> {
+  const digest = digestOfBytes(content);
+  await store.putIfAbsent(documentKey(workflowId, digest), content);
+  const artifact: Artifact = { v: 1, digest, bytes: content.length, ...about };
+  return writeRecord(store, artifactKey(workflowId), artifactSchema, artifact);
+}
+
+export async function readDocument(
+  store: Store,
+  workflowId: string,
+  { digest }: Pick<Artifact, 'digest'>,
+): Promise<Uint8Array | 'missing' | 'damaged'> {
+  const content = await store.get(documentKey(workflowId, digest));
+  if (!content) return 'missing';
+  return digestOfBytes(content) === digest ? content : 'damaged';
+}
+
+const requestSchema = z.object({ v: z.literal(1), at: z.string(), action: actionSchema });
+const rulingSchema = z.object({
+  v: z.literal(1),
+  status: z.enum(['applied', 'rejected']),
+  reason: z.string().optional(),
+  /** Of the signal that it answered first. */
+  ticket: z.string(),
+});
+/** An action's first verdict. Rejections are kept too, or a reset could apply an old signal after all. */
+export type Ruling = z.output<typeof rulingSchema>;
+
+/** Binds the action's key to its content, and returns the action that owns the key. */
+export async function bindActionKey(
+  store: Store,
+  workflowId: string,
+  action: Action,
+  at: string,
+): Promise<Action> {
+  const key = actionKey(workflowId, action.key, 'request');
+  return (await writeRecord(store, key, requestSchema, { v: 1, at, action })).action;
+}
+
+export const readRuling = (store: Store, workflowId: string, key: string): Promise<Ruling | undefined> =>
+  readRecord(store, actionKey(workflowId, key, 'verdict'), rulingSchema);
+
+export const writeRuling = (store: Store, workflowId: string, key: string, ruling: Ruling): Promise<Ruling> =>
+  writeRecord(store, actionKey(workflowId, key, 'verdict'), rulingSchema, ruling);
+
+/** Every well-formed action that was asked for, oldest first. */
+export async function readActions(
+  store: Store,
+  workflowId: string,
+): Promise<z.output<typeof actionRecordSchema>[]> {
+  const actions: z.output<typeof actionRecordSchema>[] = [];
+  for await (const key of store.list(actionsPrefix(workflowId))) {
+    const request = key.endsWith('.request.json') && (await readRecord(store, key, requestSchema));
+    if (!request) continue;
+    const { at, action } = request;
+    const ruling = await readRuling(store, workflowId, action.key);
+    actions.push({ at, action, status: ruling?.status ?? 'pending', reason: ruling?.reason });
+  }
+  return actions.sort((a, b) => a.at.localeCompare(b.at));
+}
+
+const tombstoneSchema = z.object({ v: z.literal(1), digest: z.string(), erasedAt: z.string() });
+/** All that is left of an erased delivery: enough to tell a repeat from a conflict, and to stop both. */
+export type Tombstone = z.output<typeof tombstoneSchema>;
+
+export const readTombstone = (store: Store, workflowId: string): Promise<Tombstone | undefined> =>
+  readRecord(store, tombstoneKey(workflowId), tombstoneSchema);
+
+export const writeTombstone = (store: Store, workflowId: string, tombstone: Tombstone): Promise<Tombstone> =>
+  writeRecord(store, tombstoneKey(workflowId), tombstoneSchema, tombstone);

@@ -9,14 +9,14 @@ import {
   type S3Client,
 } from '@aws-sdk/client-s3';
 import pMap from 'p-map';
-import { MINUTE, SECOND } from '../protocol/duration';
 import {
   type BucketError,
   type BucketSettings,
   bucketClient,
   describeBucketError,
   statusOf,
-} from './s3-bucket';
+} from '../config/s3-bucket';
+import { MINUTE, SECOND } from '../protocol/duration';
 import { proveWriteOnce } from './s3-probe';
 import type { Store } from './store';
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { Trial, withBytes } from '../activities/destinations/trial';
+import { Trial, withBytes } from '../destinations/trial';
 import { DAY } from '../protocol/duration';
 import { safeFilename } from '../protocol/filename';
 import { digestOfBytes } from '../protocol/identity';

@@ -2,8 +2,8 @@ import assert from 'node:assert/strict';
 import { randomBytes } from 'node:crypto';
 import pMap from 'p-map';
 import { digestOfBytes } from '../protocol/identity';
+import { MAX_UPLOAD_BYTES } from '../protocol/upload';
 import type { Store } from '../store/store';
-import { MAX_UPLOAD_BYTES } from '../store/uploads';
 import { type ConformanceCase, caseOn } from './case';
 
 const S3_PAGE_SIZE = 1000;

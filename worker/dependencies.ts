@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import type { Dependencies, Log, Runs } from '../activities/dependencies';
-import { openDestinations } from '../activities/destinations/destinations';
-import { documentSettings } from '../activities/document-settings';
-import { createDocuments } from '../activities/documents/create-documents';
 import type { Config } from '../config/config';
+import { openDestinations } from '../destinations/destinations';
+import { createDocuments } from '../documents/create-documents';
+import { documentSettings } from '../documents/settings';
 import { systemClock } from '../protocol/clock';
+import { initialiseStore } from '../store/identity';
 import { openStore, storeSettings } from '../store/open-store';
-import { initialiseStore } from '../store/store-id';
 
 /** Reads all of the config that a worker uses, so that a mistake in it shows at start. */
 export async function createDependencies(config: Config, runs: Runs, log: Log): Promise<Dependencies> {

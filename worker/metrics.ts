@@ -1,9 +1,9 @@
 import { Counter, Histogram, type Registry } from 'prom-client';
 import type { Dependencies } from '../activities/dependencies';
-import { settledState } from '../protocol/decide';
 import { SECOND } from '../protocol/duration';
-import { duplicatesIn, type Ledger, readLedger } from '../protocol/ledger';
 import { REVIEW_ACTIONS } from '../protocol/names';
+import { settledState } from '../protocol/rules/decide';
+import { duplicatesIn, type Ledger, readLedger } from '../protocol/rules/ledger';
 
 /** What ended the doubt about a settled step; nothing if there never was any. */
 function resolvedBy({

@@ -1,10 +1,10 @@
 import type { WorkerOptions } from '@temporalio/worker';
 import { HEARTBEAT_MS } from '../activities/activities';
 import { SHARED_SLOTS_PER_DESTINATION } from '../activities/admission';
-import type { Destinations } from '../activities/destinations/destinations';
 import { packageFile } from '../config/package-file';
+import type { Destinations } from '../destinations/destinations';
+import type { Activities } from '../protocol/activities';
 import { destinationQueue, notificationQueue } from '../protocol/names';
-import type { Activities } from '../protocol/reports';
 
 export const workflowBundlePath = (): string => packageFile('dist', 'workflow-bundle.js');
 

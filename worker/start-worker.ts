@@ -9,7 +9,7 @@ import { type TemporalSettings, temporalSettings } from '../client/connection';
 import { isUnanswered, rootMessage } from '../client/errors';
 import { type Config, loadConfig } from '../config/config';
 import { SECOND } from '../protocol/duration';
-import { readStoreId } from '../store/store-id';
+import { readStoreId } from '../store/identity';
 import { createDependencies } from './dependencies';
 import { createMetrics } from './metrics';
 import { queueOptions } from './queues';

@@ -1,4 +1,4 @@
-import type { Plan, StepReport } from '../protocol/reports';
+import type { Plan, StepReport } from '../protocol/activities';
 import type { StepView } from '../protocol/snapshot';
 import { isStepOpen, workingState } from '../protocol/states';
 import type { Alarm } from './alarm-clock';

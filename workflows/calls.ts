@@ -1,6 +1,6 @@
 import { type ActivityOptions, proxyActivities, workflowInfo } from '@temporalio/workflow';
+import type { Activities } from '../protocol/activities';
 import { destinationQueue } from '../protocol/names';
-import type { Activities } from '../protocol/reports';
 
 const options: ActivityOptions = {
   // With the retry below, another worker has a dead one's task within 15 seconds.

@@ -1,7 +1,7 @@
 import { ApplicationFailure, TimeoutFailure, workflowInfo } from '@temporalio/workflow';
+import type { ActInput, Prepared, StepReport } from '../protocol/activities';
 import { ERASED_FAILURE, GENERATE_STEP, MEMO_KEY } from '../protocol/names';
 import { escapeMarkdown } from '../protocol/present';
-import type { ActInput, Prepared, StepReport } from '../protocol/reports';
 import type { Snapshot } from '../protocol/snapshot';
 import { isOpen, overallState } from '../protocol/states';
 import { Agenda, type Item } from './agenda';

@@ -1,6 +1,6 @@
 import { uuid4 } from '@temporalio/workflow';
 import type { Verdict } from '../protocol/action';
-import type { ReceivedAction } from '../protocol/reports';
+import type { ReceivedAction } from '../protocol/activities';
 
 /** More than the longest valid action. With the batch size, it keeps an activity's input under Temporal's limit. */
 const MAX_ACTION_CHARACTERS = 10_000;

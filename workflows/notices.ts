@@ -1,7 +1,7 @@
 import { proxyActivities, startChild, workflowInfo } from '@temporalio/workflow';
+import type { Activities, Notice } from '../protocol/activities';
 import { notificationQueue } from '../protocol/names';
 import { revisionOf } from '../protocol/present';
-import type { Activities, Notice } from '../protocol/reports';
 import type { Snapshot } from '../protocol/snapshot';
 import { isOpen } from '../protocol/states';
 

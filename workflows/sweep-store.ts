@@ -1,5 +1,5 @@
 import { ApplicationFailure, proxyActivities } from '@temporalio/workflow';
-import type { Activities } from '../protocol/reports';
+import type { Activities } from '../protocol/activities';
 
 /** Started by the sweep's schedule. */
 export async function sweepStore(): Promise<{ erased: number }> {

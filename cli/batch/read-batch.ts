@@ -1,23 +1,23 @@
 import { extname } from 'node:path';
-import { documentSettings } from '../../activities/document-settings';
-import { createDocuments } from '../../activities/documents/create-documents';
-import type { Documents } from '../../activities/documents/documents';
-import { localeFormats } from '../../activities/documents/locales';
-import { deliveryProblems } from '../../activities/preflight';
+import { refuseFile } from '../../batch/batch-file';
+import type { Drafts } from '../../batch/drafts';
+import { lineDrafts } from '../../batch/line-drafts';
+import { type CommandCheck, type Plan, planBatch } from '../../batch/plan';
+import { compileSpec } from '../../batch/spec';
+import { readTable } from '../../batch/table';
+import { tableDrafts } from '../../batch/table-drafts';
 import { Config } from '../../config/config';
 import { readYamlFile } from '../../config/yaml-file';
+import { deliveryProblems } from '../../destinations/check';
+import { createDocuments } from '../../documents/create-documents';
+import type { Documents } from '../../documents/documents';
+import { localeFormats } from '../../documents/locales';
+import { documentSettings } from '../../documents/settings';
 import { InvalidInputError } from '../../protocol/problems';
 import type { Store } from '../../store/store';
 import { readUpload } from '../../store/uploads';
 import { storeOf, usageError } from '../context';
-import { refuseFile } from './batch-file';
-import type { Drafts } from './drafts';
-import { lineDrafts } from './line-drafts';
-import { type CommandCheck, type Plan, planBatch } from './plan';
 import { withProgress } from './progress';
-import { compileSpec } from './spec';
-import { readTable } from './table';
-import { tableDrafts } from './table-drafts';
 
 export interface ReadOptions {
   spec?: string;

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { stringify } from 'csv-stringify/sync';
-import type { RowProblem } from './drafts';
+import type { RowProblem } from '../../batch/drafts';
 import type { Outcome } from './send';
 
 /**

@@ -1,12 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
-import { documentSettings } from '../../activities/document-settings';
-import { createDocuments } from '../../activities/documents/create-documents';
-import { createPreflight } from '../../activities/preflight';
+import type { Planned } from '../../batch/plan';
+import { readWrittenCommand } from '../../batch/written-command';
 import type { Z29cClient } from '../../client/client';
 import { isNamed } from '../../client/errors';
 import { isAtRest } from '../../client/wait';
 import type { Config } from '../../config/config';
+import { createDocuments } from '../../documents/create-documents';
+import { documentSettings } from '../../documents/settings';
+import { createPreflight } from '../../gateway/preflight';
 import { commandDigest } from '../../protocol/command';
 import { describeProblems, isInvalidInput, messageOf } from '../../protocol/problems';
 import { isOpen, type WorkflowState } from '../../protocol/states';
@@ -15,8 +17,6 @@ import { writeUpload } from '../../store/uploads';
 import { storeOf } from '../context';
 import type { Exit } from '../result';
 import { exitFor } from '../status-text';
-import { readWrittenCommand } from '../written-command';
-import type { Planned } from './plan';
 import { withProgress } from './progress';
 
 export type RowResult =

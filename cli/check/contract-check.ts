@@ -1,7 +1,7 @@
 // Tries a destination's stated contract from the outside, where only its answers can be seen.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Finding, Outcome, Sending } from '../../activities/destinations/adapter';
-import { type Trial, withBytes } from '../../activities/destinations/trial';
+import type { Finding, Outcome, Sending } from '../../destinations/adapter';
+import { type Trial, withBytes } from '../../destinations/trial';
 import { formatDuration, SECOND } from '../../protocol/duration';
 
 /** Between look-ups while a document settles: gentle on any rate limit. */

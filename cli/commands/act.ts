@@ -7,7 +7,7 @@ import { digestOfJson } from '../../protocol/identity';
 import { ACTION_LABELS, ACTIONS } from '../../protocol/names';
 import { parseInput } from '../../protocol/problems';
 import { statusSchema } from '../../protocol/status';
-import { storedStart } from '../../store/remains';
+import { storedStart } from '../../store/stored-status';
 import { checkedId, durationFlag, storeIfAny, usageError, withClient } from '../context';
 import { type CliCommand, EXIT, type Exit, type Result } from '../result';
 import { table } from '../table';

@@ -1,10 +1,10 @@
 import { closeSync, openSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
+import type { RowProblem } from '../../batch/drafts';
+import type { Planned } from '../../batch/plan';
 import { loadConfig } from '../../config/config';
 import { label } from '../../protocol/fields';
 import { InvalidInputError, messageOf, parseInput } from '../../protocol/problems';
-import type { RowProblem } from '../batch/drafts';
-import type { Planned } from '../batch/plan';
 import { type ReadOptions, readBatch } from '../batch/read-batch';
 import { writeProblems, writeReport } from '../batch/report';
 import { sendAll, waitForAll } from '../batch/send';

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { createInterface } from 'node:readline/promises';
-import { type Destination, openDestination } from '../../activities/destinations/destinations';
-import { Trial } from '../../activities/destinations/trial';
-import { documentSettings } from '../../activities/document-settings';
-import { createDocuments } from '../../activities/documents/create-documents';
 import { Config, loadConfig } from '../../config/config';
 import { parseJson, readJsonFile } from '../../config/json-file';
+import { type Destination, openDestination } from '../../destinations/destinations';
+import { Trial } from '../../destinations/trial';
+import { createDocuments } from '../../documents/create-documents';
+import { documentSettings } from '../../documents/settings';
 import { DAY, formatDuration } from '../../protocol/duration';
 import { normaliseJson } from '../../protocol/json';
 import { InvalidInputError, isInvalidInput } from '../../protocol/problems';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { dataDirectory } from '../../config/config';
 import { startGateway } from '../../gateway/start-gateway';
-import { Sandbox } from '../../sandbox/sandbox';
+import { Sandbox } from '../../testing/sandbox/sandbox';
 import { installRuntime } from '../../worker/runtime';
 import { startWorker } from '../../worker/start-worker';
 import { runDemo } from '../dev/demo';

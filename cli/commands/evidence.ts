@@ -3,7 +3,7 @@ import type { Action } from '../../protocol/action';
 import type { Entry } from '../../protocol/journal';
 import { explain } from '../../protocol/reasons';
 import { type Evidence, readEvidence } from '../../store/evidence';
-import { readTombstone } from '../../store/tombstones';
+import { readTombstone } from '../../store/records';
 import { type Naming, namedId, storeOf } from '../context';
 import { type CliCommand, EXIT } from '../result';
 import { table } from '../table';

@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { stringify } from 'yaml';
-import { filesUnder } from '../../activities/documents/folder';
-import { BUILT_IN_TEMPLATES } from '../../activities/documents/locations';
 import { CONFIG_NAME } from '../../config/config';
 import { packageFile } from '../../config/package-file';
-import { sandboxDestinations } from '../../sandbox/config';
+import { filesUnder } from '../../documents/folder';
+import { BUILT_IN_TEMPLATES } from '../../documents/locations';
+import { sandboxDestinations } from '../../testing/sandbox/config';
 
 import { SANDBOX_PORT_OFFSET, temporalPort } from '../ports';
 import { type CliCommand, EXIT } from '../result';

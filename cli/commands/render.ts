@@ -1,8 +1,8 @@
 import { writeFile } from 'node:fs/promises';
-import { documentSettings } from '../../activities/document-settings';
-import { createDocuments } from '../../activities/documents/create-documents';
 import { Config } from '../../config/config';
 import { readJsonFile } from '../../config/json-file';
+import { createDocuments } from '../../documents/create-documents';
+import { documentSettings } from '../../documents/settings';
 import { digestOfBytes } from '../../protocol/identity';
 import { normaliseJson } from '../../protocol/json';
 import { InvalidInputError, messageOf } from '../../protocol/problems';

@@ -1,18 +1,18 @@
 import { dirname } from 'node:path';
-import { documentSettings } from '../../activities/document-settings';
-import { createDocuments } from '../../activities/documents/create-documents';
-import { createPreflight } from '../../activities/preflight';
+import { readWrittenCommand } from '../../batch/written-command';
 import type { Z29cClient } from '../../client/client';
 import type { SubmitOptions } from '../../client/submit';
 import { loadConfig } from '../../config/config';
 import { readJsonFile } from '../../config/json-file';
+import { createDocuments } from '../../documents/create-documents';
+import { documentSettings } from '../../documents/settings';
+import { createPreflight } from '../../gateway/preflight';
 import { type Command, commandDigest } from '../../protocol/command';
 import type { StartResult } from '../../protocol/status';
 import { writeUpload } from '../../store/uploads';
 import { configIfAny, durationFlag, statusOf, storeOf, withClient } from '../context';
 import { type CliCommand, type CommonOptions, EXIT, type Result } from '../result';
 import { exitFor, statusText } from '../status-text';
-import { readWrittenCommand } from '../written-command';
 
 function startResult(json: StartResult): Result {
   switch (json.status) {

@@ -3,7 +3,7 @@ import { readJsonFile } from '../../config/json-file';
 import { packageFile } from '../../config/package-file';
 import { parseCommand } from '../../protocol/command';
 import type { Status, StepStatus } from '../../protocol/status';
-import type { Sandbox } from '../../sandbox/sandbox';
+import type { Sandbox } from '../../testing/sandbox/sandbox';
 import type { Result } from '../result';
 import { actCommand, receiptText } from '../status-text';
 import { table } from '../table';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { CONFIG_NAME, Config, findConfig, loadConfig } from '../../config/config';
 import { type AccessRule, accessSchema } from '../../gateway/access';
-import { sandboxDestinations } from '../../sandbox/config';
+import { sandboxDestinations } from '../../testing/sandbox/config';
 
 const HEADER = `# "z29c dev" writes this file at each start. To change it, copy it to ./${CONFIG_NAME}.\n`;
 const TOKEN_FILE = 'dev-token';

@@ -1,15 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import { openDestinations } from '../../activities/destinations/destinations';
-import { isLoopback } from '../../activities/destinations/loopback';
-import { documentSettings } from '../../activities/document-settings';
-import { Catalogue } from '../../activities/documents/catalogue';
-import { createDocuments } from '../../activities/documents/create-documents';
 import { readNotifications } from '../../activities/notify';
 import type { Config } from '../../config/config';
+import { openDestinations } from '../../destinations/destinations';
+import { isLoopback } from '../../destinations/loopback';
+import { Catalogue } from '../../documents/catalogue';
+import { createDocuments } from '../../documents/create-documents';
+import { documentSettings } from '../../documents/settings';
 import { readAccess } from '../../gateway/access';
 import { gatewaySettings } from '../../gateway/settings';
 import { describeProblems } from '../../protocol/problems';
-import { readStoreId } from '../../store/store-id';
+import { readStoreId } from '../../store/identity';
 import { storeOf } from '../context';
 import { type Check, check, type Finding } from './check';
 

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { actionSchema, parseAction, type Verdict, verdictSchema } from '../../protocol/action';
 import { SECOND } from '../../protocol/duration';
-import { storedStart } from '../../store/remains';
+import { storedStart } from '../../store/stored-status';
 import { actionsOf } from '../access';
 import { idempotencyKey } from '../idempotency-key';
 import { ownId } from '../owned';

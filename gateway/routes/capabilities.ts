@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { destinationType } from '../../activities/destinations/destinations';
+import { destinationType } from '../../destinations/destinations';
 import { MAX_NOTE_CHARACTERS } from '../../protocol/action';
 import { type Capabilities, capabilitiesSchema, type DestinationInfo } from '../../protocol/api';
 import { MAX_DELIVERIES } from '../../protocol/command';
@@ -7,7 +7,7 @@ import { jsonObject, name } from '../../protocol/fields';
 import { MAX_INPUT_BYTES, normaliseJson } from '../../protocol/json';
 import { MAX_LABEL_CHARACTERS } from '../../protocol/names';
 import { InvalidInputError, parseInput } from '../../protocol/problems';
-import { MAX_UPLOAD_BYTES } from '../../store/uploads';
+import { MAX_UPLOAD_BYTES } from '../../protocol/upload';
 import { HttpProblem } from '../problems';
 import type { Route } from '../route';
 import type { Services } from '../services';

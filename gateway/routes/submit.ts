@@ -1,4 +1,3 @@
-import { createPreflight } from '../../activities/preflight';
 import type { Submission } from '../../client/submit';
 import {
   type ReceiptAnswer,
@@ -8,6 +7,7 @@ import {
 } from '../../protocol/api';
 import { writeUpload } from '../../store/uploads';
 import { idempotencyKey } from '../idempotency-key';
+import { createPreflight } from '../preflight';
 import { HttpProblem } from '../problems';
 import { bodyWith, type Route } from '../route';
 import type { Services } from '../services';

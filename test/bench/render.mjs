@@ -2,7 +2,7 @@
 import { createRequire } from 'node:module';
 
 const require = createRequire(import.meta.url);
-const { createDocuments } = require('../../dist/activities/documents/create-documents.js');
+const { createDocuments } = require('../../dist/documents/create-documents.js');
 const sample = require('../../templates/invoice/sample.json');
 
 const documents = createDocuments({ fonts: [], render: { timeoutMs: 120_000, memoryMb: 4096 } });

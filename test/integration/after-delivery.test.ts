@@ -1,5 +1,5 @@
-import { readDocument } from '../../store/artifacts';
 import { readEvidence } from '../../store/evidence';
+import { readDocument } from '../../store/records';
 import { collect, eventually } from '../support/waiting';
 import { LETTER, useWorld } from '../support/world';
 

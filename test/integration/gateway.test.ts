@@ -3,7 +3,7 @@ import { request } from 'node:http';
 import { join } from 'node:path';
 import Ajv2020 from 'ajv/dist/2020';
 import { digestOfBytes, workflowIdOf } from '../../protocol/identity';
-import { writeTombstone } from '../../store/tombstones';
+import { writeTombstone } from '../../store/records';
 import { letterTo, openGateway, TOKENS, useGateway } from '../support/gateway';
 import { ROOT, startProcess } from '../support/processes';
 import { eventually } from '../support/waiting';

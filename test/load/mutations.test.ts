@@ -23,6 +23,6 @@ test.each(MUTATIONS)('without $rule, the simulation finds: $violation', async (m
 });
 
 test('a mutation whose text has left the build is an error, not a pass', () => {
-  const stale = { rule: 'a rule', edits: [['protocol/decide.js', 'text that is not there', '']] };
+  const stale = { rule: 'a rule', edits: [['protocol/rules/decide.js', 'text that is not there', '']] };
   expect(() => mutate(ROOT, mkdtempSync(join(scratch, 'build-')), stale)).toThrow('Update the mutation');
 });

@@ -9,7 +9,7 @@ import {
   PutBucketVersioningCommand,
   PutObjectCommand,
 } from '@aws-sdk/client-s3';
-import { bucketClient } from '../../store/s3-bucket';
+import { bucketClient } from '../../config/s3-bucket';
 import { freePort } from '../support/ports';
 import { putStored, S3_CONTRACT } from '../support/stand-ins/s3';
 import { proxied, QUICK } from '../support/stand-ins/serving';

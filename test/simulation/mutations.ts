@@ -21,7 +21,7 @@ export const MUTATIONS = [
     violation: 'false verdict',
     edits: [
       [
-        'protocol/ledger.js',
+        'protocol/rules/ledger.js',
         'claim.outcome = entry;',
         "claim.outcome = entry; if (entry.outcome.status === 'no-effect') for (const earlier of ledger.claims) earlier.cleared = true;",
       ],
@@ -30,19 +30,19 @@ export const MUTATIONS = [
   {
     rule: 'the window check',
     violation: 'duplicate',
-    edits: [['protocol/decide.js', 'Math.max(now, ledger.notBefore) > until', 'false']],
+    edits: [['protocol/rules/decide.js', 'Math.max(now, ledger.notBefore) > until', 'false']],
   },
   {
     rule: 'the seal',
     violation: 'false verdict',
-    edits: [['protocol/decide.js', "do: 'seal',", "do: 'nothing',"]],
+    edits: [['protocol/rules/decide.js', "do: 'seal',", "do: 'nothing',"]],
   },
   {
     rule: 'absence only after an outcome',
     violation: 'duplicate',
     edits: [
       [
-        'protocol/doubt.js',
+        'protocol/rules/doubt.js',
         '({ outcome }) => outcome && Date.parse(outcome.at)',
         '({ outcome, entry }) => Date.parse((outcome ?? entry).at)',
       ],
@@ -56,24 +56,28 @@ export const MUTATIONS = [
   {
     rule: 'waiting for settle',
     violation: 'duplicate',
-    edits: [['protocol/doubt.js', '+ settleMs <= startedAt', '<= startedAt']],
+    edits: [['protocol/rules/doubt.js', '+ settleMs <= startedAt', '<= startedAt']],
   },
   {
     rule: 'absence only where the contract proves it',
     violation: 'duplicate',
-    edits: [['protocol/doubt.js', 'if (!provesAbsence)', 'if (false)']],
+    edits: [['protocol/rules/doubt.js', 'if (!provesAbsence)', 'if (false)']],
   },
   {
     rule: 'the clock skew in settle',
     violation: 'duplicate',
     edits: [
-      ['protocol/doubt.js', 'contract.lookup.settleMs + contract.clockSkewMs', 'contract.lookup.settleMs'],
+      [
+        'protocol/rules/doubt.js',
+        'contract.lookup.settleMs + contract.clockSkewMs',
+        'contract.lookup.settleMs',
+      ],
     ],
   },
   {
     rule: 'the margins of the window',
     violation: 'duplicate',
-    edits: [['protocol/doubt.js', ' - contract.clockSkewMs - wholeSendMs', '']],
+    edits: [['protocol/rules/doubt.js', ' - contract.clockSkewMs - wholeSendMs', '']],
   },
   {
     rule: 'the send-by check',
@@ -83,12 +87,12 @@ export const MUTATIONS = [
   {
     rule: 'the weaker contract',
     violation: 'duplicate',
-    edits: [['protocol/doubt.js', 'return claims.reduce(', 'return route.contract; claims.reduce(']],
+    edits: [['protocol/rules/doubt.js', 'return claims.reduce(', 'return route.contract; claims.reduce(']],
   },
   {
     rule: 'the same request under a key',
     violation: 'changed request',
-    edits: [['protocol/doubt.js', 'entry.requestDigest === route.requestDigest', 'true']],
+    edits: [['protocol/rules/doubt.js', 'entry.requestDigest === route.requestDigest', 'true']],
   },
   {
     rule: 'the tombstone check',
@@ -98,19 +102,19 @@ export const MUTATIONS = [
   {
     rule: "the step's revision",
     violation: 'action misapplied',
-    edits: [['activities/rulings.js', 'stepRevision !== facts.revision', 'false']],
+    edits: [['activities/act.js', 'stepRevision !== facts.revision', 'false']],
   },
   {
     rule: 'the stored intent',
     violation: 'duplicate',
-    edits: [['activities/record-intent.js', 'conflict: differsFrom(intent.digest)', 'conflict: false']],
+    edits: [['activities/prepare.js', 'conflict: differsFrom(intent.digest)', 'conflict: false']],
   },
   {
     rule: 'the whole budget before a review',
     violation: 'needless review',
     edits: [
       [
-        'protocol/decide.js',
+        'protocol/rules/decide.js',
         'if (tries.length >= route.retry.attempts)',
         'if (tries.length >= route.retry.attempts - 1)',
       ],
@@ -124,11 +128,11 @@ export const MUTATIONS = [
   {
     rule: 'announcing late news',
     violation: 'stale status',
-    edits: [['activities/late-news.js', 'deps.runs.refresh(workflowId)', 'Promise.resolve()']],
+    edits: [['activities/attempt.js', 'deps.runs.refresh(workflowId)', 'Promise.resolve()']],
   },
 ];
 
-const SIMULATED_FOLDERS = ['activities', 'config', 'protocol', 'store'];
+const SIMULATED_FOLDERS = ['activities', 'config', 'destinations', 'protocol', 'store'];
 
 /** Copies the project's build into `folder`, less the rule. */
 export function mutate(project: string, folder: string, { rule, edits }) {

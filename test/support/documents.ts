@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { createDocuments } from '../../activities/documents/create-documents';
+import { createDocuments } from '../../documents/create-documents';
 import { ROOT } from './processes';
 
 export const JAPANESE_FONTS = join(ROOT, 'node_modules/@expo-google-fonts/noto-sans-jp');

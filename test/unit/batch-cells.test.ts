@@ -1,8 +1,8 @@
 import fc from 'fast-check';
-import { localeFormats } from '../../activities/documents/locales';
-import { CellProblem } from '../../cli/batch/cell';
-import { cellValue } from '../../cli/batch/cell-values';
-import { typeAt } from '../../cli/batch/column-types';
+import { CellProblem } from '../../batch/cell';
+import { cellValue } from '../../batch/cell-values';
+import { typeAt } from '../../batch/column-types';
+import { localeFormats } from '../../documents/locales';
 
 const TYPES = {
   price: { kind: 'decimal', places: 2 },

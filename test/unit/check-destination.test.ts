@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { Trial } from '../../activities/destinations/trial';
 import { ContractCheck } from '../../cli/check/contract-check';
+import { Trial } from '../../destinations/trial';
 import { Rehearsal, Sandbox, samplePdf, sandboxDestinations } from '../../testing';
 import { runCli } from '../support/processes';
 import { documentApiRig } from '../support/stand-ins/document-api';

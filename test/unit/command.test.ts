@@ -1,4 +1,4 @@
-import { parseRetryAfter } from '../../protocol/backoff';
+import { parseRetryAfter } from '../../destinations/retry-after';
 import { commandDigest, parseCommand } from '../../protocol/command';
 import { safeFilename } from '../../protocol/filename';
 import { effectKeyOf, workflowIdOf } from '../../protocol/identity';

@@ -1,9 +1,9 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { openDestinations } from '../../activities/destinations/destinations';
 import { loadConfig } from '../../config/config';
 import { readJsonFile } from '../../config/json-file';
+import { openDestinations } from '../../destinations/destinations';
 import { storeSettings } from '../../store/open-store';
 
 const directory = mkdtempSync(join(tmpdir(), 'z29c-config-'));

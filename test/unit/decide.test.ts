@@ -1,8 +1,8 @@
-import { decide } from '../../protocol/decide';
-import { clearedByAbsence, openQuestions } from '../../protocol/doubt';
-import { duplicatesIn, readLedger } from '../../protocol/ledger';
 import { ACTIONS } from '../../protocol/names';
-import { denialOf } from '../../protocol/permissions';
+import { decide } from '../../protocol/rules/decide';
+import { clearedByAbsence, openQuestions } from '../../protocol/rules/doubt';
+import { duplicatesIn, readLedger } from '../../protocol/rules/ledger';
+import { denialOf } from '../../protocol/rules/permissions';
 import { firstSnapshot } from '../../protocol/view';
 
 // Times are in seconds. A whole send takes 15: five of allowance, and the timeout of ten.

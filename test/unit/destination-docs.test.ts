@@ -2,9 +2,9 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
-import { openDestinations } from '../../activities/destinations/destinations';
-import { DESTINATION_TYPES } from '../../activities/destinations/types';
 import { Config } from '../../config/config';
+import { openDestinations } from '../../destinations/destinations';
+import { DESTINATION_TYPES } from '../../destinations/types';
 import { storeSettings } from '../../store/open-store';
 import { ROOT, startProcess } from '../support/processes';
 import { S3_KEY } from '../support/stand-ins/s3';

@@ -1,8 +1,8 @@
 // Nothing here connects: opening a destination only reads its settings.
 import { z } from 'zod';
-import { destinationType, openDestination } from '../../activities/destinations/destinations';
-import { smtpSettings } from '../../activities/destinations/mail/smtp-settings';
 import { Config } from '../../config/config';
+import { destinationType, openDestination } from '../../destinations/destinations';
+import { smtpSettings } from '../../destinations/smtp/settings';
 import { parseInput } from '../../protocol/problems';
 import { storeSettings } from '../../store/open-store';
 import { ROOT } from '../support/processes';

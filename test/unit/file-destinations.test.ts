@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { utils } from 'ssh2';
-import { Trial } from '../../activities/destinations/trial';
+import { Trial } from '../../destinations/trial';
 import { Rehearsal, samplePdf } from '../../testing';
 import { s3Error, s3Rig } from '../support/stand-ins/s3';
 import { useClosing } from '../support/stand-ins/serving';

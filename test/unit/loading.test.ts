@@ -4,7 +4,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CLI, ROOT } from '../support/processes';
 
-const HEAVY = /@temporalio\/(worker|core-bridge)|typst|dist\/(worker|activities|gateway)\//;
+const HEAVY =
+  /@temporalio\/(worker|core-bridge)|typst|dist\/(worker|activities|documents|destinations|gateway)\//;
 
 function loadedBy(code) {
   const script = `process.on('exit', () => { process.exitCode = 0; console.log('\\n' + JSON.stringify(Object.keys(require.cache))) }); ${code}`;

@@ -3,18 +3,18 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { advance } from '../../activities/advance';
-import { openDestinations } from '../../activities/destinations/destinations';
 import { prepare } from '../../activities/prepare';
 import { Config } from '../../config/config';
+import { openDestinations } from '../../destinations/destinations';
 import { systemClock } from '../../protocol/clock';
 import { DAY, HOUR } from '../../protocol/duration';
 import { workflowIdOf } from '../../protocol/identity';
-import { sandboxDestinations } from '../../sandbox/config';
-import { Sandbox } from '../../sandbox/sandbox';
 import { DirectoryStore } from '../../store/directory-store';
+import { initialiseStore } from '../../store/identity';
 import { entryKey, journalStem } from '../../store/layout';
-import { initialiseStore } from '../../store/store-id';
 import { writeUpload } from '../../store/uploads';
+import { sandboxDestinations } from '../../testing/sandbox/config';
+import { Sandbox } from '../../testing/sandbox/sandbox';
 
 test.each([
   ['its outcome', HOUR, 4],

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
-import { Trial } from '../../activities/destinations/trial';
+import { Trial } from '../../destinations/trial';
 import { Rehearsal, samplePdf } from '../../testing';
 import { loopbackCertificate } from '../support/stand-ins/certificate';
 import { resendError, resendRig } from '../support/stand-ins/resend';

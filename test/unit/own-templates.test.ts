@@ -22,7 +22,7 @@ const IMPORT = '#import "/z29c/lib.typ": *\n';
 const digestOf = async (name) => (await documents.templates()).find((one) => one.name === name)?.digest;
 
 it('lists the built-in templates and checks data without loading Typst or starting a process', () => {
-  const script = `const documents = require('./dist/activities/documents/create-documents').createDocuments({ fonts: [] });
+  const script = `const documents = require('./dist/documents/create-documents').createDocuments({ fonts: [] });
     documents.templates().then(async (all) => console.log(JSON.stringify([
       all.map(({ name }) => name),
       await documents.check('invoice', all[0].sample),
@@ -199,7 +199,7 @@ describe('the same bytes', () => {
     await bytesOf(documents, 'letter', sampleOf('letter'));
     await bytesOf(documents, 'invoice', { ...invoice, locale: 'he' });
     const here = await bytesOf(documents, 'invoice', Object.fromEntries(Object.entries(invoice).reverse()));
-    const script = `require('./dist/activities/documents/create-documents')
+    const script = `require('./dist/documents/create-documents')
       .createDocuments({ fonts: [], render: { timeoutMs: 100000, memoryMb: 2048 } })
       .render('invoice', require('./templates/invoice/sample.json')).then(({ bytes }) => process.stdout.write(bytes))`;
     for (const env of [
@@ -219,8 +219,8 @@ describe('the same bytes', () => {
     impostor.writeUInt16BE(1200, head + 18);
     const host = folderWith({ 'a.ttf': impostor, 'b.ttf': readFileSync(JAPANESE_FONT) });
     writeFiles(host, { 'fonts.conf': `<fontconfig><dir>${host}</dir></fontconfig>` });
-    const script = `const { library, fonts } = require('./dist/activities/documents/toolkit').toolkitSource([])();
-      const { typeset } = require('./dist/activities/documents/renderer/typeset');
+    const script = `const { library, fonts } = require('./dist/documents/toolkit').toolkitSource([])();
+      const { typeset } = require('./dist/documents/renderer/typeset');
       const render = (source) => typeset({ identity: source, name: 'a', files: { 'main.typ': source }, library, fonts, data: '{}' });
       console.log(JSON.stringify([render('Hi').bytes.toString('base64'), render('#text(fallback: true)[東]').message]))`;
     const [bytes, message] = JSON.parse(

@@ -1,12 +1,13 @@
 import fc from 'fast-check';
+import { parseRetryAfter } from '../../destinations/retry-after';
 import { actionDigest, parseAction } from '../../protocol/action';
-import { backoffMs, blockedWaitMs, parseRetryAfter } from '../../protocol/backoff';
 import { commandDigest, inDependencyOrder, parseCommand } from '../../protocol/command';
 import { DAY, formatDuration, HOUR, MINUTE, parseDuration, SECOND } from '../../protocol/duration';
 import { effectKeyOf, workflowIdOf } from '../../protocol/identity';
 import { normaliseJson } from '../../protocol/json';
 import { ACTIONS } from '../../protocol/names';
 import { isInvalidInput } from '../../protocol/problems';
+import { backoffMs, blockedWaitMs } from '../../protocol/rules/decide';
 
 fc.configureGlobal({
   seed: Number(process.env.PROPERTY_SEED ?? 29),

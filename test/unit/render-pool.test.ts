@@ -23,7 +23,7 @@ const templates = folderWith({
 /** A parent in a process group of its own, which has a renderer at work on `template` when this resolves. */
 async function parentRendering(template) {
   const script = `process.on('SIGINT', () => {});
-    const documents = require('./dist/activities/documents/create-documents').createDocuments(
+    const documents = require('./dist/documents/create-documents').createDocuments(
       { templates: ${JSON.stringify(templates)}, fonts: [], render: { timeoutMs: 100000, memoryMb: 2048 } });
     documents.render('letter', { title: 'a', body: 'b' }).then(() => {
       documents.render('${template}', {}).then(({ status }) => process.send(status, () => process.disconnect()));

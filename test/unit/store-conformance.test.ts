@@ -1,6 +1,6 @@
 import { DirectoryStore } from '../../store/directory-store';
+import { initialiseStore, readStoreId } from '../../store/identity';
 import { openStore, storeSettings } from '../../store/open-store';
-import { initialiseStore, readStoreId } from '../../store/store-id';
 import { storeConformance } from '../../testing';
 import { MemoryStore } from '../../testing/memory-store';
 import { PAGE, s3Error, s3Rig } from '../support/stand-ins/s3';

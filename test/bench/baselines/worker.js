@@ -5,7 +5,7 @@ const { join } = require('node:path');
 const { buffer } = require('node:stream/consumers');
 const { DefaultLogger, NativeConnection, Runtime, Worker } = require('@temporalio/worker');
 const PDFDocument = require('pdfkit');
-const { createDocuments } = require('../../../dist/activities/documents/create-documents');
+const { createDocuments } = require('../../../dist/documents/create-documents');
 
 const [kind, directory, url] = process.argv.slice(2);
 const FONT = require.resolve('@expo-google-fonts/noto-sans/400Regular/NotoSans_400Regular.ttf');

@@ -1,4 +1,4 @@
-import { Trial } from '../../../activities/destinations/trial';
+import { Trial } from '../../../destinations/trial';
 import { Rehearsal } from '../../../testing';
 import { QUICK, type Said, serveHttp, type useClosing } from './serving';
 

@@ -1,7 +1,7 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { once } from 'node:events';
 import { Server, utils } from 'ssh2';
-import { fingerprintOf } from '../../../activities/destinations/sftp/settings';
+import { fingerprintOf } from '../../../destinations/sftp/settings';
 import { proxied, QUICK } from './serving';
 
 const { OK, EOF, NO_SUCH_FILE, FAILURE } = utils.sftp.STATUS_CODE;

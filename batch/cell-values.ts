@@ -1,0 +1,88 @@
+import Decimal from 'decimal.js';
+import type { LocaleFormats } from '../documents/locales';
+import { type Cell, CellProblem, type NumberCell } from './cell';
+import type { ColumnType } from './column-types';
+import { readDate } from './dates';
+import { ROUNDED, readDecimal, SPREADSHEET_EXPONENT } from './decimals';
+import { codeOf, INVISIBLE } from './written-command';
+
+/** Empty text stands for an empty cell. */
+export type Value = string | number | boolean;
+
+/** All that a spreadsheet keeps. Any further digits of a workbook's number are noise from binary arithmetic. */
+export const SPREADSHEET_DIGITS = 15;
+
+const FORMULA_ERROR = /^(#(N\/A|N\/D|NV|(DIV\/0|[\p{Lu}¡¿]{3,})[!?])|#{4,}|Err:\d{3})$/u;
+const CONTROL = /[^\P{Cc}\t\n]/u;
+const TRUTH = new Map(Object.entries({ true: true, yes: true, 1: true, false: false, no: false, 0: false }));
+
+function textProblem(text: string): CellProblem | undefined {
+  if (FORMULA_ERROR.test(text))
+    return new CellProblem("is a spreadsheet's error; mend the formula or widen the column");
+  const [control] = CONTROL.exec(text) ?? [];
+  return control ? new CellProblem(`holds the control character ${codeOf(control)}; remove it`) : undefined;
+}
+
+/** The whole key is checked later, but only here can the problem name its cell. */
+export function keyProblem(text: string): CellProblem | undefined {
+  const [hidden] = INVISIBLE.exec(text) ?? [];
+  return hidden
+    ? new CellProblem(`is part of the key and holds the invisible ${codeOf(hidden)}; type it again`)
+    : undefined;
+}
+
+function decimalOf(
+  cell: string | NumberCell,
+  type: ColumnType,
+  locale?: LocaleFormats,
+): Decimal | CellProblem {
+  const isRate = type.kind === 'percent';
+  if (typeof cell === 'string')
+    return readDecimal(
+      isRate ? cell.replace(/\s*[%٪]$/, '') : cell,
+      'places' in type ? type.places : 0,
+      locale,
+    );
+  if (cell.date)
+    return new CellProblem('is formatted as a date, but a number is wanted; enter it again as one');
+  if (cell.isPercent && !isRate)
+    return new CellProblem('is a percentage, but a plain number is wanted; format it as one');
+  return new Decimal(cell.value).toSignificantDigits(SPREADSHEET_DIGITS).times(cell.isPercent ? 100 : 1);
+}
+
+/** One spelling for each value, so that a sheet that was saved another way still makes the same commands. */
+export function cellValue(written: Cell, type: ColumnType, locale?: LocaleFormats): Value | CellProblem {
+  if (typeof written === 'object' && 'unreadable' in written) return new CellProblem(written.unreadable);
+  const text = (typeof written === 'string' ? written : written.text)
+    .replace(/\r\n?/g, '\n')
+    .trim()
+    .normalize('NFC');
+  const cell = typeof written === 'string' ? text : written;
+  if (cell === '') return '';
+  const problem = textProblem(text);
+  if (problem) return problem;
+
+  switch (type.kind) {
+    case 'text':
+      return SPREADSHEET_EXPONENT.test(text) ? new CellProblem(ROUNDED) : text;
+    case 'boolean':
+      return TRUTH.get(text.toLowerCase()) ?? new CellProblem('must be true or false');
+    case 'date':
+      return (typeof cell === 'object' && cell.date) || readDate(text, locale);
+    case 'number': {
+      const decimal = decimalOf(cell, type, locale);
+      if (decimal instanceof CellProblem) return decimal;
+      const exact = decimal.eq(decimal.toNumber());
+      return exact
+        ? decimal.toNumber()
+        : new CellProblem('has more digits than a JSON number holds; round it');
+    }
+    case 'decimal':
+    case 'percent': {
+      const decimal = decimalOf(cell, type, locale);
+      return decimal instanceof CellProblem
+        ? decimal
+        : decimal.toFixed(Math.max(type.places, decimal.decimalPlaces()));
+    }
+  }
+}

@@ -1,0 +1,33 @@
+import type { Problem } from '../protocol/problems';
+
+/** Something wrong in a batch. With no row, it is the spec's fault. */
+export interface RowProblem {
+  row?: number;
+  column?: string;
+  message: string;
+}
+
+/** A command from a batch file, not yet checked. */
+export interface Draft {
+  rows: number[];
+  command: unknown;
+  /** Says which cells a problem with the command comes from; nothing, if they have been reported already. */
+  locate(problem: Problem): RowProblem | undefined;
+}
+
+/** Reading goes on after a problem, so that all are reported together. */
+export interface Drafts {
+  count: number;
+  drafts: Iterable<Draft>;
+  problems: RowProblem[];
+}
+
+const MAX_QUOTED_CHARACTERS = 40;
+
+/** Safe to print on a terminal. */
+export function quoted(value: unknown): string {
+  const text = String(value);
+  return JSON.stringify(
+    text.length > MAX_QUOTED_CHARACTERS ? `${text.slice(0, MAX_QUOTED_CHARACTERS)}…` : text,
+  );
+}

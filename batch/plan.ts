@@ -1,0 +1,89 @@
+import { dirname, resolve } from 'node:path';
+import { type Command, commandDigest } from '../protocol/command';
+import { workflowIdOf } from '../protocol/identity';
+import { isInvalidInput, type Problem } from '../protocol/problems';
+import { type Drafts, quoted, type RowProblem } from './drafts';
+import { readWrittenCommand } from './written-command';
+
+/** A command that has passed every check. */
+export interface Planned {
+  rows: number[];
+  subject: string;
+  key: string;
+  workflowId: string;
+  digest: string;
+  hasFile: boolean;
+  /** The command as `z29c send` takes it. As text, it needs a fraction of the memory. */
+  json: string;
+}
+
+export interface Plan {
+  commands: Planned[];
+  /** In the order of the rows, after those of the spec. Nothing may be sent unless there are none. */
+  problems: RowProblem[];
+}
+
+/** What the config and the templates find wrong with a command. */
+export type CommandCheck = (command: Command, hasFile: boolean) => Promise<Problem[]>;
+
+/** A PDF's path is relative to the batch file. */
+function withAbsoluteFile(command: unknown, directory: string): unknown {
+  const document = (command as { document?: { file?: unknown } } | null)?.document;
+  if (typeof document?.file !== 'string') return command;
+  return { ...(command as object), document: { ...document, file: resolve(directory, document.file) } };
+}
+
+export async function planBatch(
+  path: string,
+  source: Drafts,
+  check: CommandCheck,
+  step: () => void,
+): Promise<Plan> {
+  const planned = new Map<string, Planned>();
+  const problems: RowProblem[] = [];
+
+  async function admit(written: unknown, rows: number[]): Promise<Problem[]> {
+    const { command, pdf } = await readWrittenCommand(written, '.');
+    const { subject, key } = command;
+    const hasFile = pdf !== undefined;
+    const [workflowId, digest] = [workflowIdOf(subject, key), commandDigest(command)];
+    const earlier = planned.get(workflowId);
+    if (earlier && earlier.digest !== digest) {
+      return [
+        {
+          field: 'key',
+          message: `${quoted(key)} is also that of row ${earlier.rows[0]}, which differs; keep one`,
+        },
+      ];
+    }
+    if (earlier) earlier.rows.push(...rows);
+    else
+      planned.set(workflowId, {
+        rows,
+        subject,
+        key,
+        workflowId,
+        digest,
+        hasFile,
+        json: JSON.stringify(written),
+      });
+    return check(command, hasFile);
+  }
+
+  for (const { command, rows, locate } of source.drafts) {
+    const found = await admit(withAbsoluteFile(command, dirname(path)), rows).catch((error) => {
+      if (isInvalidInput(error)) return error.problems;
+      throw error;
+    });
+    problems.push(...found.flatMap((problem) => locate(problem) ?? []));
+    step();
+  }
+
+  const distinct = new Map(
+    source.problems.concat(problems).map((problem) => [JSON.stringify(problem), problem]),
+  );
+  return {
+    commands: [...planned.values()],
+    problems: [...distinct.values()].sort((a, b) => (a.row ?? 0) - (b.row ?? 0)),
+  };
+}

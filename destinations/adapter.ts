@@ -1,0 +1,85 @@
+import type { z } from 'zod';
+import type { Finding, Outcome } from '../protocol/journal';
+import type { CommonSettings } from './settings';
+
+export type { Finding, Outcome };
+
+/** Everything here is the same on every attempt under one key. */
+export interface Shipment<Params> {
+  effectKey: string;
+  workflowId: string;
+  stepId: string;
+  /** When the intent was recorded: the date to use where a request needs one. */
+  recordedAt: string;
+  params: Params;
+  document: { filename: string; digest: string; size: number };
+}
+
+export type Sending<Params> = Shipment<Params> & { document: { bytes: Uint8Array } };
+
+/** `effectKey` is the withdrawal's own; `deliveredKey` is that of the send it takes back. */
+export type Withdrawing<Params> = Shipment<Params> & { deliveredKey: string; reference?: string };
+
+export interface Call {
+  /** Aborts at the destination's timeout. Stop at once, and close the connection. */
+  signal: AbortSignal;
+}
+
+export interface EffectCall extends Call {
+  /** Await it just before the first byte that can cause the effect. If it throws, send nothing. */
+  claim(): Promise<void>;
+}
+
+/**
+ * The way to one destination. An error before the claim had no effect, and one after it is unknown;
+ * return `no-effect` after the claim only for a clear answer. An adapter never retries.
+ */
+export interface Adapter<Params = unknown> {
+  /** Where effects go, for people to read. It is kept in the journal, less any secrets. */
+  endpoint: string;
+  /** What else the settings put into a request, credentials aside. A change while in doubt means review. */
+  fingerprint?: unknown;
+  /** The adapter calls `claim` itself. Otherwise the claim is made before `send` and `withdraw` are called. */
+  claimsItself?: boolean;
+  /** Credentials that stand in the settings, to be blanked out of messages like those from placeholders. */
+  secrets?: string[];
+  /** Settings that work, but probably not as the operator thinks. Each starts with its field. */
+  warnings?: string[];
+  /** A document has a name there, which a second one must never take from it. */
+  exclusiveNames?: boolean;
+  send(sending: Sending<Params>, call: EffectCall): Promise<Outcome>;
+  lookup?(shipment: Shipment<Params>, call: Call): Promise<Finding>;
+  withdraw?(withdrawing: Withdrawing<Params>, call: EffectCall): Promise<Outcome>;
+}
+
+/** What the config's `type` names. */
+export interface DestinationType<Settings extends CommonSettings = CommonSettings, Params = unknown> {
+  settings: z.ZodType<Settings>;
+  /** Checks a delivery's `params`. It needs no secret, so that any process can refuse bad ones. */
+  params: z.ZodType<Params>;
+  /** The `params` of one destination, where they depend on its settings. It reads no secret either. */
+  paramsFor?(destination: WrittenDestination): z.ZodType<Params>;
+  /** Called again whenever a secret has changed. It must not connect. */
+  open(settings: Settings, context: OpenContext): Adapter<Params> | Promise<Adapter<Params>>;
+}
+
+export interface WrittenDestination {
+  name: string;
+  /** What relative paths start from. */
+  directory: string;
+  /** Its settings, unchecked, with their placeholders. */
+  written: Record<string, unknown>;
+  /** One setting with its placeholders filled in. */
+  read<Value>(setting: string, schema: z.ZodType<Value>): Value;
+}
+
+export interface OpenContext {
+  /** The destination's name in the config. */
+  name: string;
+  /** What relative paths start from. */
+  directory: string;
+  /** Whether the setting at this path below the destination comes from `${file:…}`, and so may rotate. */
+  rotates(...path: string[]): boolean;
+  /** The values of the settings' placeholders. */
+  secrets: readonly string[];
+}

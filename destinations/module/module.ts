@@ -1,0 +1,95 @@
+import { z } from 'zod';
+import { jsonObject } from '../../protocol/fields';
+import { outcomeSchema } from '../../protocol/journal';
+import { parseInput } from '../../protocol/problems';
+import type { Call, DestinationType, Outcome } from '../adapter';
+import type { Context } from '../define';
+import { CREDENTIAL_NAME, commonSettings } from '../settings';
+import { loadDefinition } from './load';
+
+const modulePath = z.string().min(1);
+const moduleSettings = commonSettings.extend({ module: modulePath, options: jsonObject.default({}) });
+
+/** Strict, so that `{ ok: false }` or `{ error }` is not taken for a success. */
+const receiptSchema = z.strictObject({
+  reference: z.union([z.string(), z.int().transform(String)]).nullish(),
+  details: jsonObject.optional(),
+  partial: z.boolean().optional(),
+});
+
+/** Silence is no receipt: a `send` that forgot an `await` returns nothing too. */
+function outcomeOf(answer: unknown): Outcome {
+  // An instance, such as a Response, may have no field of its own and so look like `{}`.
+  const isPlain =
+    Boolean(answer) && !Object.getPrototypeOf(Object.getPrototypeOf(answer) ?? Object.prototype);
+  const receipt = isPlain ? receiptSchema.safeParse(answer).data : undefined;
+  if (receipt) return { status: 'accepted', ...receipt, reference: receipt.reference ?? undefined };
+  return (
+    outcomeSchema.safeParse(answer).data ?? {
+      status: 'unknown',
+      message:
+        'the module gave no receipt; it must return { reference } or {}, or refused(), tryLater() or blocked()',
+    }
+  );
+}
+
+export const moduleDestination: DestinationType<z.output<typeof moduleSettings>> = {
+  settings: moduleSettings,
+  params: jsonObject,
+  paramsFor: ({ name, directory, read }) =>
+    loadDefinition(name, directory, read('module', modulePath)).params ?? jsonObject,
+
+  open({ module, options: stated }, { name, directory, rotates }) {
+    const definition = loadDefinition(name, directory, module);
+    const options = parseInput('config', definition.options ?? z.unknown(), stated, [
+      'destinations',
+      name,
+      'options',
+    ]);
+    const secrets: string[] = [];
+    const withoutCredentials = (value: unknown, path: string[]): unknown => {
+      if (value && typeof value === 'object') {
+        const entries = Object.entries(value).map(([key, item]) => [
+          key,
+          withoutCredentials(item, [...path, key]),
+        ]);
+        return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
+      }
+      if (!path.some((key) => CREDENTIAL_NAME.test(key)) && !rotates('options', ...path)) return value;
+      secrets.push(String(value).replace(/^(Bearer|Basic) /, ''));
+      return undefined;
+    };
+    const fingerprint = [module, withoutCredentials(stated, [])];
+
+    /** The module never sees `claim`, so it cannot forget it. */
+    async function within<Answer>(
+      { signal, claim }: Call & { claim?(): Promise<void> },
+      use: (context: Context<unknown, unknown>) => Answer | Promise<Answer>,
+    ): Promise<Answer> {
+      const session = await definition.connect?.({ options, signal, session: undefined });
+      try {
+        await claim?.();
+        return await use({ options, signal, session });
+      } finally {
+        // Neither a failure nor a hang in saying goodbye may cost the receipt.
+        Promise.resolve()
+          .then(() => definition.disconnect?.(session))
+          .catch(() => {});
+      }
+    }
+
+    const lookup = definition.lookup?.bind(definition);
+    const withdraw = definition.withdraw?.bind(definition);
+    return {
+      endpoint: String(definition.endpoint?.(options) ?? module),
+      fingerprint,
+      secrets,
+      claimsItself: true,
+      send: (sending, call) => within(call, (context) => definition.send(sending, context)).then(outcomeOf),
+      lookup: lookup && ((shipment, call) => within(call, (context) => lookup(shipment, context))),
+      withdraw:
+        withdraw &&
+        ((request, call) => within(call, (context) => withdraw(request, context)).then(outcomeOf)),
+    };
+  },
+};

@@ -1,0 +1,68 @@
+import { createHash } from 'node:crypto';
+import { utils } from 'ssh2';
+import { z } from 'zod';
+import { count } from '../../config/numbers';
+import { nameTemplate } from '../placeholders';
+import { commonSettings, contractSettings, neverClause, oneOrMore, withdrawClause } from '../settings';
+
+/** As `ssh-keygen -l` prints it. */
+export const fingerprintOf = (key: Buffer): string =>
+  `SHA256:${createHash('sha256').update(key).digest('base64').replace(/=+$/, '')}`;
+
+const HOST_KEY_ADVICE =
+  'must be the server\'s key, as "SHA256:…" or as a line of known_hosts. Ask its owner, and compare with: ssh-keyscan HOST | ssh-keygen -lf -';
+
+/** Fingerprints or public keys, alone or within the lines that OpenSSH's tools print. */
+const hostKeys = z.string({ error: HOST_KEY_ADVICE }).transform((text, context) => {
+  const lines = text.replace(/^\s*(#|@revoked|@cert-authority).*$/gm, '');
+  const found = [
+    ...(lines.match(/SHA256:[A-Za-z0-9+/]{43}(?![A-Za-z0-9+/])/g) ?? []),
+    ...[...lines.matchAll(/(?:ssh|ecdsa)-\S+\s+(AAAA\S+)/g)].map(([, key = '']) =>
+      fingerprintOf(Buffer.from(key, 'base64')),
+    ),
+  ];
+  if (!found.length) context.addIssue({ code: 'custom', message: HOST_KEY_ADVICE });
+  return found;
+});
+
+export const sftpSettings = commonSettings
+  .extend({
+    host: z.union([z.hostname(), z.ipv6()], {
+      error: 'must be a host name or address alone; put a port in "port"',
+    }),
+    port: count.refine((port) => port <= 65_535, 'must be at most 65535').default(22),
+    user: z.string().min(1),
+    privateKey: z.string().optional(),
+    passphrase: z.string().optional(),
+    password: z.string().min(1).optional(),
+    hostKey: oneOrMore(hostKeys).transform((lists) => lists.flat()),
+    directory: z.string().min(1).default('.'),
+    /** For a partner that takes every file in `directory`, whatever its name. */
+    temporaryDirectory: z.string().min(1).optional(),
+    name: nameTemplate
+      .refine((name) => !/[/\\]/.test(name), 'must not hold a folder; put that in "directory"')
+      .default('{filename}'),
+    contract: contractSettings
+      .extend({
+        dedupe: neverClause(
+          'a file carries no key; if files stay where they are put, state "lookup" instead',
+        ),
+        withdraw: withdrawClause
+          .extend({ dedupe: neverClause('a file that is gone may have been taken') })
+          .optional(),
+      })
+      .optional(),
+  })
+  .superRefine(({ privateKey, passphrase, password }, context) => {
+    const refuse = (message: string): void =>
+      context.addIssue({ code: 'custom', path: ['privateKey'], message });
+    if (privateKey === undefined)
+      return password ? undefined : refuse('is required, unless there is a "password"');
+    const key = utils.parseKey(privateKey, passphrase);
+    if (!('isPrivateKey' in key))
+      refuse(
+        `cannot be read (${key.message}); write "\${file:PATH}", and add its "passphrase" if it has one`,
+      );
+    else if (!key.isPrivateKey()) refuse('is a public key; name the file without .pub');
+  });
+export type SftpSettings = z.output<typeof sftpSettings>;

@@ -1,0 +1,110 @@
+import { once } from 'node:events';
+import { connect, type Socket } from 'node:net';
+import { Readable } from 'node:stream';
+import SMTPConnection from 'nodemailer/lib/smtp-connection';
+import { formatDuration, HOUR, MINUTE } from '../../protocol/duration';
+import type { EffectCall } from '../adapter';
+import type { Relay } from './settings';
+
+/** For connecting, TLS and the login. The destination's own timeout is sized for the far slower last reply. */
+const SETUP_TIMEOUT_MS = MINUTE;
+/** Small pieces, so that the claim waits until the socket has taken the whole message. */
+const CHUNK_BYTES = 64 * 1024;
+
+export type Sent = SMTPConnection.SentMessageInfo;
+
+/** One message on a connection of its own. A relay acts only on the final dot, so the claim is made there. */
+export class SmtpSession {
+  /** The final dot may have been written. Until then, no failure can have had an effect. */
+  finished = false;
+  private socket?: Socket;
+  private connection?: SMTPConnection;
+  private closed = false;
+  private fail: (error: unknown) => void = () => {};
+
+  constructor(
+    private readonly relay: Relay,
+    private readonly call: EffectCall,
+  ) {}
+
+  async submit(envelope: SMTPConnection.Envelope, message: Buffer): Promise<Sent> {
+    const { signal } = this.call;
+    signal.throwIfAborted();
+    const failure = new Promise<never>((_, reject) => {
+      this.fail = reject;
+    });
+    const abort = (): void => this.fail(signal.reason);
+    signal.addEventListener('abort', abort);
+    const slow = new Error(`the relay was not ready within ${formatDuration(SETUP_TIMEOUT_MS)}`);
+    const setUpTimer = setTimeout(() => this.fail(slow), SETUP_TIMEOUT_MS);
+    try {
+      const connection = await Promise.race([failure, this.setUp()]);
+      clearTimeout(setUpTimer);
+      const sent = await Promise.race([failure, this.send(connection, envelope, message)]);
+      connection.quit();
+      return sent;
+    } finally {
+      this.closed = true;
+      clearTimeout(setUpTimer);
+      signal.removeEventListener('abort', abort);
+      this.connection?.close();
+      // Not a graceful end, which would go on sending what is buffered after we have reported.
+      this.socket?.destroy();
+    }
+  }
+
+  private async setUp(): Promise<SMTPConnection> {
+    const { host, port, tls, ca, helo, login } = this.relay;
+    // Our own socket, since nodemailer's resolver asks DNS before it reads the hosts file.
+    this.socket = connect({ host, port }).on('error', this.fail);
+    await once(this.socket, 'connect');
+    const connection = new SMTPConnection({
+      connection: this.socket,
+      host,
+      port,
+      name: helo,
+      secure: tls === 'implicit',
+      requireTLS: tls === 'required',
+      opportunisticTLS: tls === 'optional',
+      tls: { ca, rejectUnauthorized: tls !== 'optional' || Boolean(ca) },
+      // Longer than any timeout of a destination, so that only that one applies.
+      socketTimeout: HOUR,
+      greetingTimeout: SETUP_TIMEOUT_MS,
+    });
+    this.connection = connection;
+    connection.on('error', this.fail);
+    // Later, so that the error or the reply which came with the close is heard first.
+    connection.on('end', () => setImmediate(this.fail, new Error('the relay closed the connection')));
+    const step = (start: (done: (error?: Error | null) => void) => void): Promise<void> =>
+      new Promise((resolve, reject) => start((error) => (error ? reject(error) : resolve())));
+    await step((done) => connection.connect(done));
+    if (login) await step((done) => connection.login({ ...login }, done));
+    return connection;
+  }
+
+  private send(
+    connection: SMTPConnection,
+    envelope: SMTPConnection.Envelope,
+    message: Buffer,
+  ): Promise<Sent> {
+    const body = Readable.from(this.chunksOf(message), { objectMode: false });
+    return new Promise((resolve, reject) => {
+      connection.send({ ...envelope, size: message.length }, body, (error, sent) => {
+        // An answer that comes before the dot must stop it from following.
+        this.closed = true;
+        if (error) reject(error);
+        else resolve(sent);
+      });
+    });
+  }
+
+  /** First read after the relay's go-ahead. When it ends, nodemailer writes the dot. */
+  private async *chunksOf(message: Buffer): AsyncIterable<Buffer> {
+    for (let start = 0; start < message.length; start += CHUNK_BYTES) {
+      yield message.subarray(start, start + CHUNK_BYTES);
+    }
+    await this.call.claim();
+    if (this.closed || !this.socket?.writable) throw new Error('the relay closed the connection');
+    this.finished = true;
+  }
+}

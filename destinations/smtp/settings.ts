@@ -1,0 +1,84 @@
+import { z } from 'zod';
+import { timeoutSetting } from '../../config/numbers';
+import { isLoopback } from '../loopback';
+import { senderSettings } from '../mail/letter';
+import { commonSettings, contractSettings, neverClause } from '../settings';
+
+/** The ports for submission, with STARTTLS and with TLS from the first byte. */
+const USUAL_PORTS = { starttls: 587, implicit: 465 };
+
+/** How to reach a relay. */
+export interface Relay {
+  host: string;
+  port: number;
+  /** `optional` encrypts when the relay offers it, and checks the certificate only against a stated `ca`. */
+  tls: 'implicit' | 'required' | 'optional';
+  ca?: string;
+  helo?: string;
+  login?: { user: string; pass: string };
+}
+
+function isRelayUrl(text: string): boolean {
+  try {
+    const { protocol, hostname, pathname, search, hash, username, password } = new URL(text);
+    decodeURIComponent(`${username}:${password}`);
+    return /^smtps?:$/.test(protocol) && Boolean(hostname) && /^\/?$/.test(pathname + search + hash);
+  } catch {
+    return false;
+  }
+}
+
+export const smtpSettings = commonSettings
+  .extend({
+    ...senderSettings,
+    url: z
+      .string()
+      .refine(
+        isRelayUrl,
+        'must be smtp://HOST:PORT or smtps://HOST:PORT; put a login in "user" and "password"',
+      ),
+    user: z.string().min(1).optional(),
+    password: z.string().min(1).optional(),
+    tls: z.enum(['required', 'optional']).optional(),
+    ca: z
+      .string()
+      .includes('-----BEGIN CERTIFICATE-----', `must be PEM text; write "\${file:PATH}"`)
+      .optional(),
+    helo: z.hostname('must be a host name').optional(),
+    /** RFC 5321's wait for the reply to a message, which a relay may spend on scanning it. */
+    timeout: timeoutSetting.prefault('10m'),
+    contract: contractSettings
+      .extend({
+        dedupe: neverClause('a relay delivers every message that it accepts'),
+        lookup: neverClause('a relay cannot be asked what it has accepted'),
+        withdraw: neverClause('an e-mail cannot be taken back'),
+      })
+      .optional(),
+  })
+  .transform(({ url: text, user, password, tls, ca, helo, ...rest }, context) => {
+    const refuse = (field: string, message: string): void =>
+      context.addIssue({ code: 'custom', path: [field], message });
+    const url = new URL(text);
+    const implicit = url.protocol === 'smtps:';
+    const local = isLoopback(url.hostname);
+    const login = {
+      user: user ?? decodeURIComponent(url.username),
+      pass: password ?? decodeURIComponent(url.password),
+    };
+    const relay: Relay = {
+      host: url.hostname.replace(/^\[(.*)\]$/, '$1').toLowerCase(),
+      port: Number(url.port) || USUAL_PORTS[implicit ? 'implicit' : 'starttls'],
+      tls: implicit ? 'implicit' : (tls ?? (local ? 'optional' : 'required')),
+      ca,
+      helo,
+      login: login.user ? login : undefined,
+    };
+    if (login.user && !login.pass) refuse('password', 'is required with a user; add it');
+    if (login.pass && !login.user) refuse('user', 'is required with a password; add it');
+    if (relay.login && relay.tls === 'optional' && !local)
+      refuse('tls', 'must be "required" with a password, which could otherwise cross the network in clear');
+    if (!implicit && relay.port === USUAL_PORTS.implicit)
+      refuse('url', 'must start with smtps:// for port 465, which speaks TLS from the first byte');
+    return { ...rest, relay };
+  });
+export type SmtpSettings = z.output<typeof smtpSettings>;

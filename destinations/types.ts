@@ -1,0 +1,11 @@
+import type { DestinationType } from './adapter';
+
+/** Loaded on first use, so that a process pays only for the libraries that its config needs. */
+export const DESTINATION_TYPES: Record<string, () => DestinationType> = {
+  http: () => require('./http/http').httpDestination,
+  smtp: () => require('./smtp/smtp').smtpDestination,
+  resend: () => require('./resend/resend').resendDestination,
+  s3: () => require('./s3/s3').s3Destination,
+  sftp: () => require('./sftp/sftp').sftpDestination,
+  module: () => require('./module/module').moduleDestination,
+};

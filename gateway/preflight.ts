@@ -1,0 +1,62 @@
+import type { Z29cClient } from '../client/client';
+import type { Config } from '../config/config';
+import { deliveryProblems } from '../destinations/check';
+import type { Documents } from '../documents/documents';
+import { iso } from '../protocol/clock';
+import { type Command, commandDigest } from '../protocol/command';
+import { workflowIdOf } from '../protocol/identity';
+import { InvalidInputError, type Problem } from '../protocol/problems';
+import type { StartResult } from '../protocol/status';
+import { correctionProblems } from '../store/corrections';
+import { readIntent, readTombstone } from '../store/records';
+import type { Store } from '../store/store';
+import { readUpload } from '../store/uploads';
+
+/** What a worker would find wrong with a command, found before it is recorded and its key is spent. */
+export function createPreflight(
+  config: Config,
+  {
+    store,
+    documents,
+    runs,
+  }: { store: Store; documents: Documents; runs: Pick<Z29cClient, 'status' | 'keyWindowMs'> },
+): (command: Command, upload?: () => Promise<unknown>) => Promise<StartResult | undefined> {
+  const documentProblems = async ({ subject, document }: Command): Promise<Problem[]> => {
+    const { upload, template = '', data } = document;
+    if (!upload) return documents.check(template, data);
+    if (await readUpload(store, subject, upload)) return [];
+    return [
+      {
+        field: 'document.upload',
+        message: 'is not an upload of this subject, or has expired; upload the PDF',
+      },
+    ];
+  };
+  // `upload` stores the command's PDF. It waits until here, so that an erased document does not come back.
+  return async (command, upload) => {
+    const workflowId = workflowIdOf(command.subject, command.key);
+    // The worker makes this check too, so a store that is down need not stop a submission.
+    const [intent, tombstone] = await Promise.all([
+      readIntent(store, workflowId),
+      readTombstone(store, workflowId),
+    ]).catch(() => []);
+    const expectedDigest = (tombstone ?? intent)?.digest;
+    if (expectedDigest && expectedDigest !== commandDigest(command))
+      return { status: 'key-conflict', expectedDigest };
+    if (tombstone) {
+      // Starting a run would put the erased command back into Temporal.
+      const keyExpiresAt = iso(Date.parse(tombstone.erasedAt) + (await runs.keyWindowMs()));
+      return { status: 'already-accepted', workflowId, receiptRevision: 1, keyExpiresAt };
+    }
+    await upload?.();
+    if (intent) return undefined;
+
+    const problems = [
+      ...(await documentProblems(command)),
+      ...deliveryProblems(config, command),
+      ...(await correctionProblems(command, store, runs)),
+    ];
+    if (problems.length) throw new InvalidInputError('command', problems);
+    return undefined;
+  };
+}

@@ -1,0 +1,167 @@
+import type { EntryOf } from '../journal';
+import { type Reason, type ReasonCode, reasonOf } from '../reasons';
+import type { RetryPolicy, Route, Terms } from './contract';
+import {
+  askedSince,
+  isSameRequest,
+  lookupDueAt,
+  openQuestions,
+  type Question,
+  safeRepeatUntil,
+} from './doubt';
+import { claimsInDoubt, type Ledger } from './ledger';
+
+type SealedState = EntryOf<'seal'>['state'];
+export type SettledState = SealedState | 'delivered' | 'waived';
+
+export type Move =
+  | { do: 'nothing'; state: SettledState }
+  /** Write a seal; only then may the step be reported in this state. */
+  | { do: 'seal'; state: SealedState; reason: Reason }
+  /** A step in `after` is still open. */
+  | { do: 'hold' }
+  /** A claim may be appended from `at` on. `repeat`: the same key again, under the dedupe contract. */
+  | { do: 'send'; at: number; repeat: boolean; blocked?: Reason }
+  | { do: 'look-up'; at: number; question: Question; requested: boolean }
+  | { do: 'review'; reason: Reason };
+
+/** An effect beats a cancellation or a waiver, since it is what happened. */
+export function settledState(ledger: Ledger): SettledState | undefined {
+  if (ledger.receipts.length) return 'delivered';
+  return ledger.waiver ? 'waived' : ledger.seal?.state;
+}
+
+/** Why the step must never send again, and what it then comes to if nothing is in doubt. */
+export function stopOf(
+  ledger: Ledger,
+  { gate, deadline }: Terms,
+  now: number,
+): { state: SealedState; code: ReasonCode } | undefined {
+  if (ledger.cancellation) return { state: 'cancelled', code: 'cancelled' };
+  if (deadline !== undefined && now >= deadline) return { state: 'failed', code: 'deadline' };
+  if (gate === 'skip') return { state: 'skipped', code: 'dependency' };
+  return undefined;
+}
+
+/** What may happen next to one effect. The rows are those of the table in docs/architecture.md. */
+export function decide(ledger: Ledger, terms: Terms, now: number): Move {
+  // Row 1, and row 2 once it is written down.
+  const state = settledState(ledger);
+  if (state) return { do: 'nothing', state };
+
+  const { route } = terms;
+  const questions = openQuestions(ledger, route);
+  const { checkRequestedAt } = ledger;
+  const requested = questions.find(
+    (open) => checkRequestedAt >= 0 && !askedSince(ledger, open, checkRequestedAt),
+  );
+  if (requested) return { do: 'look-up', at: now, question: requested, requested: true };
+
+  const lookUpOrReview = (code: ReasonCode): Move => {
+    // Row 5
+    const [first] = questions
+      .flatMap((question) => {
+        const at = lookupDueAt(ledger, question, now);
+        return at === undefined ? [] : [{ at, question }];
+      })
+      .sort((a, b) => a.at - b.at);
+    // Row 6
+    return first ? { do: 'look-up', ...first, requested: false } : review(ledger, code);
+  };
+
+  // Row 2
+  const inDoubt = claimsInDoubt(ledger).length > 0;
+  const stop = stopOf(ledger, terms, now);
+  if (stop) return inDoubt ? lookUpOrReview('stopped-in-doubt') : seal(stop.state, stop.code);
+  if (!route) return inDoubt ? review(ledger, 'config-changed') : seal('failed', 'destination-removed');
+  if (terms.gate === 'held') return { do: 'hold' };
+
+  if (!claimsInDoubt(ledger, ledger.generation).length) return sendAfresh(ledger, route, now);
+  const repeat = repeatSafely(ledger, route, now);
+  return typeof repeat === 'string' ? lookUpOrReview(repeat) : repeat;
+}
+
+/** Row 3: nothing of this generation is in doubt. */
+function sendAfresh(ledger: Ledger, { retry }: Route, now: number): Move {
+  const last = ledger.tries.at(-1);
+  const failure = last?.failure;
+  if (failure?.kind === 'refused' || failure?.kind === 'invalid') {
+    if (claimsInDoubt(ledger).length) return review(ledger, 'repeat-refused');
+    return seal('failed', failure.kind === 'refused' ? 'refused' : 'invalid-data', failure.message);
+  }
+  if (ledger.review) return review(ledger, 'safe-to-retry');
+
+  const send = (at: number, blocked?: Reason): Move => ({
+    do: 'send',
+    at: Math.max(at, ledger.notBefore),
+    repeat: false,
+    blocked,
+  });
+  if (!last) return send(now);
+  const mustBeMended =
+    failure?.kind === 'credentials' || failure?.kind === 'integrity' ? failure.kind : undefined;
+  if (mustBeMended || ledger.tries.length >= retry.attempts) {
+    const blocked = reasonOf(mustBeMended ?? 'unavailable', failure?.message);
+    return send(last.endedAt + blockedWaitMs(retry, last.by), blocked);
+  }
+  return send(last.endedAt + backoffMs(retry, ledger.tries.length, last.by));
+}
+
+/** Row 4: the same key again, or the reason why not. */
+function repeatSafely(ledger: Ledger, route: Route, now: number): Move | ReasonCode {
+  const doubts = claimsInDoubt(ledger, ledger.generation);
+  if (!isSameRequest(doubts, route)) return 'config-changed';
+  const until = safeRepeatUntil(ledger, route);
+  if (until === undefined) return lookupVerdict(ledger) ?? 'no-contract';
+  if (Math.max(now, ledger.notBefore) > until) return 'window-expired';
+
+  // The budget starts with the doubt, so that an outage before it does not cost a review.
+  const tries = ledger.tries.filter(({ position }) => position >= (doubts[0]?.position ?? 0));
+  if (tries.length >= route.retry.attempts) return 'budget-spent';
+  if (ledger.review) return 'safe-to-retry';
+
+  const last = tries.at(-1);
+  // A backoff takes at most half of what is left of the window, so that it never wastes a safe repeat.
+  const at = last
+    ? last.endedAt +
+      Math.min(backoffMs(route.retry, tries.length, last.by), Math.floor((until - last.endedAt) / 2))
+    : now;
+  return { do: 'send', at: Math.max(at, ledger.notBefore), repeat: true };
+}
+
+function lookupVerdict(ledger: Ledger): ReasonCode | undefined {
+  const last = ledger.findings.findLast(({ entry }) => entry.generation === ledger.generation);
+  return last && (last.entry.finding.status === 'absent' ? 'not-found' : 'lookup-failed');
+}
+
+const seal = (state: SealedState, code: ReasonCode, detail?: string): Move => ({
+  do: 'seal',
+  state,
+  reason: reasonOf(code, detail),
+});
+
+function review(ledger: Ledger, code: ReasonCode): Move {
+  const last = ledger.claims.at(-1);
+  const outcome = last?.outcome?.outcome;
+  const detail = outcome ? 'message' in outcome && outcome.message : 'the worker recorded no outcome';
+  return { do: 'review', reason: reasonOf(code, detail || undefined) };
+}
+
+/** A fraction in [0, 1) from an attempt ID, so that every reader of a journal computes the same wait. */
+function jitter(attemptId: string): number {
+  let hash = 0x811c9dc5;
+  for (let index = 0; index < attemptId.length; index++) {
+    hash = Math.imul(hash ^ attemptId.charCodeAt(index), 0x01000193);
+  }
+  return (hash >>> 0) / 2 ** 32;
+}
+
+/** Between half and all of `initial` doubled for each earlier try, up to `max`. */
+export function backoffMs({ initialMs, maxMs }: RetryPolicy, tries: number, attemptId: string): number {
+  return Math.ceil(Math.min(maxMs, initialMs * 2 ** (tries - 1)) * (1 - jitter(attemptId) / 2));
+}
+
+/** At least `max`, spread so that steps which blocked together do not return together. */
+export function blockedWaitMs({ maxMs }: RetryPolicy, attemptId: string): number {
+  return Math.ceil(maxMs * (1 + jitter(attemptId) / 4));
+}

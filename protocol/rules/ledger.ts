@@ -1,0 +1,205 @@
+import type { Entry, EntryOf, Failure } from '../journal';
+import type { Receipt } from '../snapshot';
+
+export interface Claim {
+  position: number;
+  entry: EntryOf<'claim'>;
+  outcome?: EntryOf<'outcome'>;
+  /** A look-up proved that it had no effect. */
+  cleared: boolean;
+  /** An earlier claim of its generation was in doubt when it was made. */
+  repeat: boolean;
+}
+
+/** A claim or a miss: one unit of the budget. */
+export interface Try {
+  position: number;
+  by: string;
+  startedAt: number;
+  /** Until a claim has an outcome, the time of the claim. */
+  endedAt: number;
+  failure?: Failure;
+}
+
+/** What a journal amounts to. */
+export interface Ledger {
+  entries: readonly Entry[];
+  generation: number;
+  claims: Claim[];
+  /** Holds every claim in doubt, and few others: a step that is blocked for months has thousands of claims. */
+  suspects: Claim[];
+  attempts: number;
+  /** Those of this generation since its budget was last renewed. */
+  tries: Try[];
+  /** The latest time that any `Retry-After` named. */
+  notBefore: number;
+  /** Every sign of an effect, oldest first. Several may stand for one effect. */
+  receipts: Receipt[];
+  linkedDuplicates: Receipt[];
+  findings: { position: number; entry: EntryOf<'finding'> }[];
+  /** The position of the last `check-status`, or -1. */
+  checkRequestedAt: number;
+  /** Set from the start of a review until a reviewer lets the step send again. */
+  review?: EntryOf<'review'>;
+  seal?: EntryOf<'seal'>;
+  cancellation?: EntryOf<'decision'>;
+  waiver?: { at: string; author: string; dependants: 'skip' | 'run' };
+}
+
+export const isInDoubt = ({ outcome, cleared }: Claim): boolean =>
+  !cleared && (!outcome || outcome.outcome.status === 'unknown');
+
+export const claimsInDoubt = (ledger: Ledger, generation?: number): Claim[] =>
+  ledger.suspects.filter(
+    (claim) => isInDoubt(claim) && (generation === undefined || claim.entry.generation === generation),
+  );
+
+export function readLedger(entries: readonly Entry[]): Ledger {
+  const ledger: Ledger = {
+    entries,
+    generation: 1,
+    claims: [],
+    suspects: [],
+    attempts: 0,
+    tries: [],
+    notBefore: 0,
+    receipts: [],
+    linkedDuplicates: [],
+    findings: [],
+    checkRequestedAt: -1,
+  };
+  entries.forEach((entry, position) => {
+    post(ledger, entry, position);
+  });
+  return ledger;
+}
+
+function post(ledger: Ledger, entry: Entry, position: number): void {
+  const at = Date.parse(entry.at);
+  switch (entry.type) {
+    case 'claim': {
+      const repeat = claimsInDoubt(ledger, entry.generation).length > 0;
+      const claim = { position, entry, cleared: false, repeat };
+      ledger.claims.push(claim);
+      ledger.suspects = [...claimsInDoubt(ledger), claim];
+      ledger.attempts++;
+      ledger.tries.push({ position, by: entry.by, startedAt: at, endedAt: at });
+      break;
+    }
+    case 'miss':
+      ledger.attempts++;
+      ledger.tries.push({ position, by: entry.by, startedAt: at, endedAt: at, failure: entry.failure });
+      honourRetryAfter(ledger, at, entry.failure.retryAfterMs);
+      break;
+    case 'outcome':
+      postOutcome(ledger, entry, at);
+      break;
+    case 'finding':
+      postFinding(ledger, entry, position);
+      break;
+    case 'review':
+      ledger.review = entry;
+      break;
+    case 'decision':
+      postDecision(ledger, entry, position);
+      break;
+    case 'seal':
+      ledger.seal = entry;
+      break;
+  }
+}
+
+function honourRetryAfter(ledger: Ledger, at: number, retryAfterMs: number | undefined): void {
+  if (retryAfterMs) ledger.notBefore = Math.max(ledger.notBefore, at + retryAfterMs);
+}
+
+function postOutcome(ledger: Ledger, entry: EntryOf<'outcome'>, at: number): void {
+  const claim = ledger.claims.findLast(({ position }) => position === entry.claim);
+  if (!claim) throw new Error(`The journal is damaged: entry ${entry.claim} is not a claim`);
+  claim.outcome = entry;
+  const { outcome } = entry;
+  if (outcome.status === 'accepted') {
+    const { status, ...proof } = outcome;
+    const { generation, contract } = claim.entry;
+    const via = claim.repeat ? 'replay' : 'response';
+    ledger.receipts.push({ via, ...proof, contractVersion: contract.version, at: entry.at, generation });
+    return;
+  }
+  honourRetryAfter(ledger, at, outcome.retryAfterMs);
+  const attempt = ledger.tries.findLast(({ position }) => position === entry.claim);
+  if (!attempt) return;
+  attempt.endedAt = at;
+  if (outcome.status === 'no-effect') attempt.failure = outcome;
+}
+
+/** Evidence that names no claim is put down to the contract of its generation's last one. */
+function stamp(
+  ledger: Ledger,
+  at: string,
+  generation: number,
+): Pick<Receipt, 'contractVersion' | 'at' | 'generation'> {
+  const claim = ledger.claims.findLast(({ entry }) => entry.generation <= generation);
+  return { contractVersion: claim?.entry.contract.version ?? 'none', at, generation };
+}
+
+function postFinding(ledger: Ledger, entry: EntryOf<'finding'>, position: number): void {
+  ledger.findings.push({ position, entry });
+  for (const claim of ledger.claims) claim.cleared ||= entry.clears.includes(claim.position);
+  if (entry.finding.status !== 'found') return;
+  const { status, ...proof } = entry.finding;
+  ledger.receipts.push({ via: 'lookup', ...proof, ...stamp(ledger, entry.at, entry.generation) });
+}
+
+function postDecision(ledger: Ledger, entry: EntryOf<'decision'>, position: number): void {
+  const { action, at } = entry;
+  const manual = (reference: string | undefined): Receipt => ({
+    via: 'manual',
+    ...(reference && { reference }),
+    author: action.author,
+    ...stamp(ledger, at, ledger.generation),
+  });
+  switch (action.action) {
+    case 'authorize-duplicate':
+    case 'retry-safely':
+      if (action.action === 'authorize-duplicate') ledger.generation++;
+      ledger.review = undefined;
+      ledger.tries = [];
+      break;
+    case 'resume':
+      ledger.tries = [];
+      break;
+    case 'check-status':
+      ledger.checkRequestedAt = position;
+      break;
+    case 'attach-receipt':
+      ledger.receipts.push(manual(action.reference));
+      break;
+    case 'link-duplicate':
+      ledger.linkedDuplicates.push(manual(action.reference));
+      break;
+    case 'waive':
+      ledger.waiver = { at, author: action.author, dependants: action.dependants };
+      break;
+    case 'cancel':
+      ledger.cancellation ??= entry;
+      break;
+    case 'withdraw':
+      break;
+  }
+}
+
+/** Receipts that prove a second effect, and those that reviewers linked. */
+export function duplicatesIn({ receipts, linkedDuplicates }: Ledger): Receipt[] {
+  const answered = ({ via }: Receipt): boolean => via === 'response' || via === 'replay';
+  const isSecondEffect = (a: Receipt, b: Receipt): boolean => {
+    const differ = Boolean(a.reference && b.reference && a.reference !== b.reference);
+    // A reviewer may have found any generation's effect, and a look-up may spell a reference differently.
+    if (a.generation !== b.generation) return differ || (a.via !== 'manual' && b.via !== 'manual');
+    return differ && answered(a) && answered(b);
+  };
+  const effects: Receipt[] = [];
+  for (const receipt of receipts) {
+    if (effects.every((known) => isSecondEffect(known, receipt))) effects.push(receipt);
+  }
+  return [...effects.slice(1), ...linkedDuplicates];
+}

@@ -1,0 +1,82 @@
+import type { ActionName } from '../names';
+import type { Denial } from '../reasons';
+import type { Terms } from './contract';
+import { decide, settledState, stopOf } from './decide';
+import { openQuestions, safeRepeatUntil } from './doubt';
+import { claimsInDoubt, type Ledger } from './ledger';
+
+/** One effect: a step's send, or a withdrawal. */
+export interface Effect {
+  ledger: Ledger;
+  terms: Terms;
+  /** The key of its current generation. */
+  key: string;
+}
+
+export interface StepFacts {
+  id: string;
+  destination: string;
+  after: string[];
+  recordedAt: string;
+  /** One more than the number of entries in all of the step's journals. */
+  revision: number;
+  send: Effect;
+  /** The latest withdrawal. */
+  withdrawal?: Effect;
+  /** Set when today's contract allows a withdrawal. */
+  withdrawable?: { limits?: string };
+}
+
+/** Review actions apply to the withdrawal once there is one: the send has settled by then. */
+export const workingEffect = (step: StepFacts): Effect => step.withdrawal ?? step.send;
+
+/** Why the action is not allowed now; nothing when it is. */
+export function denialOf(action: ActionName, step: StepFacts, now: number): Denial | undefined {
+  if (action === 'withdraw') return withdrawalDenial(step);
+  if (action === 'link-duplicate') return step.send.ledger.receipts.length ? undefined : 'undelivered';
+
+  const { ledger, terms } = workingEffect(step);
+  if (settledState(ledger)) return 'settled';
+  switch (action) {
+    case 'cancel':
+      return undefined;
+    case 'resume': {
+      const move = decide(ledger, terms, now);
+      if (move.do !== 'send' || !move.blocked) return 'not-blocked';
+      return move.blocked.code === 'integrity' ? 'integrity' : undefined;
+    }
+    case 'check-status':
+      if (!claimsInDoubt(ledger).length) return 'no-doubt';
+      return openQuestions(ledger, terms.route).length ? undefined : 'no-lookup';
+    case 'attach-receipt':
+    case 'waive':
+      return ledger.review ? undefined : 'no-review';
+    case 'authorize-duplicate':
+    case 'retry-safely': {
+      if (!ledger.review) return 'no-review';
+      if (stopOf(ledger, terms, now)) return 'stopped';
+      if (!terms.route) return 'removed';
+      if (action === 'authorize-duplicate' || !claimsInDoubt(ledger, ledger.generation).length)
+        return undefined;
+      const until = safeRepeatUntil(ledger, terms.route);
+      return until !== undefined && Math.max(now, ledger.notBefore) <= until ? undefined : 'unsafe';
+    }
+  }
+}
+
+function withdrawalDenial({ send, withdrawal, withdrawable }: StepFacts): Denial | undefined {
+  const [receipt] = send.ledger.receipts;
+  if (!receipt) return 'undelivered';
+  if (withdrawal && !withdrawal.ledger.seal) return 'withdrawing';
+  if (!send.terms.route) return 'removed';
+  if (!withdrawable) return 'no-withdraw';
+  return hasMoved(send) ? 'moved' : undefined;
+}
+
+/** Whether the destination's endpoint differs from the one that took the document. */
+export function hasMoved({ ledger, terms }: Effect): boolean {
+  const claim = ledger.claims.findLast(
+    ({ entry }) => entry.generation <= (ledger.receipts[0]?.generation ?? 0),
+  );
+  return claim?.entry.endpoint !== terms.route?.endpoint;
+}
