@@ -29,6 +29,7 @@ module.exports = {
   projects: [
     project('unit'),
     project('package'),
+    project('fuzz'),
     ...['integration', 'browser', 'servers', 'load'].map((name) => project(name, withTemporal)),
   ],
 };

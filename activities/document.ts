@@ -19,7 +19,7 @@ async function make({ store, documents }: Dependencies, { subject, document }: C
     const bytes = await readUpload(store, subject, upload);
     return bytes ? { bytes, lineage: { inputDigest: upload } } : { reason: reasonOf('missing-upload') };
   }
-  const result = await documents.render(template, data);
+  const result = await documents.render(template, data, subject);
   switch (result.status) {
     case 'rendered': {
       const { bytes, templateDigest, renderer } = result;

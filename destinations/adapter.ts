@@ -47,6 +47,8 @@ export interface Adapter<Params = unknown> {
   warnings?: string[];
   /** A document has a name there, which a second one must never take from it. */
   exclusiveNames?: boolean;
+  /** A withdrawal finds the document by the receipt's reference alone, so it cannot be made without one. */
+  withdrawsByReference?: boolean;
   send(sending: Sending<Params>, call: EffectCall): Promise<Outcome>;
   lookup?(shipment: Shipment<Params>, call: Call): Promise<Finding>;
   withdraw?(withdrawing: Withdrawing<Params>, call: EffectCall): Promise<Outcome>;

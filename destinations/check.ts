@@ -1,15 +1,21 @@
 import type { Config } from '../config/config';
 import type { Command } from '../protocol/command';
 import { type Problem, parseInput, problemsOf } from '../protocol/problems';
-import { destinationType } from './destinations';
+import { destinationType, serves } from './destinations';
+import { subjectsSetting } from './settings';
 
-/** What the config says is wrong with a command's steps. No secret is read. */
-export function deliveryProblems(config: Config, { deliveries }: Command): Problem[] {
+/**
+ * What the config says is wrong with a command's steps. No secret is read. Another subject's destination gets
+ * the message of a missing one, so that it gives nothing away.
+ */
+export function deliveryProblems(config: Config, { subject, deliveries }: Command): Problem[] {
+  const isOpen = (name: string): boolean =>
+    serves({ subjects: config.read(['destinations', name, 'subjects'], subjectsSetting) }, subject);
   return deliveries.flatMap(({ destination, params }, index) => {
     const type = destinationType(config, destination);
-    if (type)
+    if (type && isOpen(destination))
       return problemsOf(() => parseInput('params', type.params, params, ['deliveries', index, 'params']));
-    const known = [...config.destinationTypes.keys()].join(', ') || 'none yet';
+    const known = [...config.destinationTypes.keys()].filter(isOpen).join(', ') || 'none yet';
     const message = `"${destination}" is not in the config; add it there, or use one of: ${known}`;
     return [{ field: `deliveries[${index}].destination`, message }];
   });

@@ -20,6 +20,8 @@ export interface Destination {
   contract: Contract;
   withdrawal?: { contract: Contract; limits?: string };
   notes?: string;
+  /** Those that may use it. Missing when every subject may. */
+  subjects?: string[];
   retry: RetryPolicy;
   timeoutMs: number;
   concurrency?: number;
@@ -32,6 +34,9 @@ export interface Destination {
   parseParams(params: unknown): unknown;
   redact(text: string): string;
 }
+
+export const serves = ({ subjects }: Pick<Destination, 'subjects'>, subject: string): boolean =>
+  subjects?.includes(subject) ?? true;
 
 export interface Destinations {
   names: readonly string[];
@@ -119,7 +124,7 @@ async function open(
   }
   const redact = redactor([...secrets, ...(adapter.secrets ?? [])]);
   const shown = redact(adapter.endpoint);
-  const { attempts, initial, max } = settings.retry;
+  const { attempts, initial, max, giveUpAfter } = settings.retry;
   return {
     name,
     type: settings.type,
@@ -128,7 +133,8 @@ async function open(
     endpoint: shown === adapter.endpoint ? shown : `${shown} #${digestOfJson(adapter.endpoint).slice(-12)}`,
     fingerprint: digestOfJson([settings.type, adapter.fingerprint]),
     ...contractsOf(settings),
-    retry: { attempts, initialMs: initial, maxMs: max },
+    retry: { attempts, initialMs: initial, maxMs: max, giveUpMs: giveUpAfter },
+    subjects: settings.subjects,
     timeoutMs: settings.timeout,
     concurrency: settings.concurrency,
     ratePerSecond: settings.rate,

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { count, timeoutSetting } from '../config/numbers';
 import { duration, parseDuration, positiveDuration, SECOND } from '../protocol/duration';
+import { label } from '../protocol/fields';
 
 export const dedupeClause = z.strictObject({ window: positiveDuration });
 
@@ -49,6 +50,8 @@ const rate = z.union([z.number(), z.string()], { error: RATE_ADVICE }).transform
   return perSecond;
 });
 
+export const subjectsSetting = oneOrMore(label.transform((subject) => subject.normalize('NFC'))).optional();
+
 /** What every destination has. A type extends it with its own. */
 export const commonSettings = z.strictObject({
   type: z.string(),
@@ -58,8 +61,11 @@ export const commonSettings = z.strictObject({
       attempts: count.default(8),
       initial: positiveDuration.prefault('1s'),
       max: positiveDuration.prefault('5m'),
+      giveUpAfter: positiveDuration.optional(),
     })
     .prefault({}),
+  /** Left out, every subject may use it. */
+  subjects: subjectsSetting,
   concurrency: count.optional(),
   rate: rate.optional(),
   contract: contractSettings.optional(),

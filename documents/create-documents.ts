@@ -29,7 +29,7 @@ export function createDocuments(settings: DocumentSettings): Documents {
         : [{ field: 'document.template', message: found.message }];
     },
 
-    async render(name: string, data: unknown): Promise<RenderResult> {
+    async render(name: string, data: unknown, subject = ''): Promise<RenderResult> {
       const found = catalogue.find(name);
       if (!found.template) return { status: 'stopped', cause: found.cause, message: found.message };
       const { template } = found;
@@ -37,7 +37,7 @@ export function createDocuments(settings: DocumentSettings): Documents {
       if (problems.length) return { status: 'invalid-data', problems };
       try {
         const toolkit = currentToolkit();
-        const reply = await pool.render({
+        const reply = await pool.render(subject, {
           identity: `${name} ${template.digest} ${toolkit.identity}`,
           name,
           files: template.files,

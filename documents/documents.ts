@@ -33,7 +33,7 @@ export interface Documents {
   templates(): Promise<TemplateInfo[]>;
   /** What is wrong with a command's `document`, in fields such as `document.data.items[0].quantity`. */
   check(template: string, data: unknown): Promise<Problem[]>;
-  /** The same template and data give the same bytes, on any host and at any time. */
-  render(template: string, data: unknown): Promise<RenderResult>;
+  /** The same template and data give the same bytes, on any host and at any time. Subjects take turns. */
+  render(template: string, data: unknown, subject?: string): Promise<RenderResult>;
   close(): Promise<void>;
 }

@@ -1,5 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { formatDuration } from '../protocol/duration';
+import { FairSemaphore } from '../protocol/fair-semaphore';
 import type { DocumentSettings } from './documents';
 import type { RenderJob, RenderReply } from './renderer/messages';
 import { type Ended, RendererProcess } from './renderer-process';
@@ -13,43 +14,24 @@ const SLOW_AFTER_MS = 1000;
 /** Data of this many characters, some 1,500 invoice lines, is slow from the start. */
 const SLOW_DATA_LENGTH = 100_000;
 
-/** A number of places, given out in order of arrival. */
-class Lane {
-  private readonly waiting: (() => void)[] = [];
-
-  constructor(private free: number) {}
-
-  tryEnter(): boolean {
-    if (this.free === 0) return false;
-    this.free--;
-    return true;
-  }
-
-  async enter(): Promise<void> {
-    if (!this.tryEnter()) await new Promise<void>((resolve) => this.waiting.push(resolve));
-  }
-
-  leave(): void {
-    const next = this.waiting.shift();
-    if (next) next();
-    else this.free++;
-  }
-}
-
-/** Renders in child processes, in two lanes, so that ordinary documents never queue behind huge ones. */
+/** Renders in child processes, in two lanes, so that ordinary documents never queue behind huge ones. Subjects take turns in each. */
 export class RenderPool {
-  private readonly quick = new Lane(QUICK_RENDERS);
-  private readonly slow = new Lane(SLOW_RENDERS);
+  private readonly quick = new FairSemaphore(QUICK_RENDERS);
+  private readonly slow = new FairSemaphore(SLOW_RENDERS);
   private readonly processes = new Set<RendererProcess>();
   private readonly idle: RendererProcess[] = [];
   private closed = false;
 
   constructor(private readonly limits: DocumentSettings['render']) {}
 
-  async render(job: RenderJob): Promise<RenderReply> {
-    let result = await this.attempt(job, job.data.length > SLOW_DATA_LENGTH ? this.slow : this.quick);
+  async render(subject: string, job: RenderJob): Promise<RenderReply> {
+    let result = await this.attempt(
+      subject,
+      job,
+      job.data.length > SLOW_DATA_LENGTH ? this.slow : this.quick,
+    );
     // It was put back to wait for the slow lane, or something else killed its process.
-    if (result.status === 'ended' && !result.limit) result = await this.attempt(job, this.slow);
+    if (result.status === 'ended' && !result.limit) result = await this.attempt(subject, job, this.slow);
     if (result.status !== 'ended') return result;
     this.refuseIfClosed();
     return { status: 'stopped', cause: 'render-limit', message: this.explain(result) };
@@ -61,16 +43,16 @@ export class RenderPool {
     await Promise.all([...this.processes].map((renderer) => renderer.kill()));
   }
 
-  private async attempt(job: RenderJob, firstLane: Lane): Promise<RenderReply | Ended> {
-    let lane = firstLane;
+  private async attempt(subject: string, job: RenderJob, lane: FairSemaphore): Promise<RenderReply | Ended> {
     let timer: NodeJS.Timeout | undefined;
-    await lane.enter();
+    const place = await lane.acquire(subject);
+    let slowPlace: Promise<() => void> | undefined;
     try {
       const renderer = this.take();
       const changeLane = (): void => {
-        if (!this.slow.tryEnter()) return void renderer.kill();
-        lane.leave();
-        lane = this.slow;
+        if (this.slow.isFull) return void renderer.kill();
+        slowPlace = this.slow.acquire(subject);
+        place();
       };
       const result = await renderer.render(job, () => {
         if (lane === this.quick) timer = setTimeout(changeLane, SLOW_AFTER_MS);
@@ -80,7 +62,7 @@ export class RenderPool {
       return result;
     } finally {
       clearTimeout(timer);
-      lane.leave();
+      ((await slowPlace) ?? place)();
     }
   }
 

@@ -98,6 +98,7 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
         ? ['url: is http://, so the credentials in "headers" cross the network in clear']
         : [],
       claimsItself: true,
+      withdrawsByReference: withdraw?.url.includes('{reference}'),
 
       async send(sending, call) {
         const target = urlOf(url, factsOf(sending));

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { destinationType } from '../../destinations/destinations';
+import { destinationType, serves } from '../../destinations/destinations';
 import { MAX_NOTE_CHARACTERS } from '../../protocol/action';
 import { type Capabilities, capabilitiesSchema, type DestinationInfo } from '../../protocol/api';
 import { MAX_DELIVERIES } from '../../protocol/command';
@@ -18,9 +18,13 @@ const MAX_PREVIEWS = 4;
 const previewSchema = z.strictObject({ template: name, data: jsonObject });
 
 /** What a destination promises and takes. Its address and credentials stay in the config. */
-async function describe({ config, destinations, sandbox }: Services, id: string): Promise<DestinationInfo[]> {
+async function describe(
+  { config, destinations, sandbox }: Services,
+  id: string,
+  subject: string,
+): Promise<DestinationInfo[]> {
   const [destination, type] = [await destinations.get(id), destinationType(config, id)];
-  if (!destination || !type) return [];
+  if (!destination || !type || !serves(destination, subject)) return [];
   const { contract, withdrawal, notes, endpoint } = destination;
   const { version, dedupeWindowMs, lookup } = contract;
   return [
@@ -56,9 +60,11 @@ export function capabilityRoutes(services: Services): Route[] {
       summary: 'List the templates, the destinations with their contracts, the key window and the limits.',
       answers: { 200: ['What a command may use.', capabilitiesSchema] },
       problems: ['unavailable'],
-      handle: async (): Promise<Capabilities> => ({
+      handle: async ({ caller }): Promise<Capabilities> => ({
         templates: await documents.templates(),
-        destinations: (await Promise.all(destinations.names.map((id) => describe(services, id)))).flat(),
+        destinations: (
+          await Promise.all(destinations.names.map((id) => describe(services, id, caller.subject)))
+        ).flat(),
         keyWindowMs: await client.keyWindowMs(),
         limits: {
           commandBytes: MAX_INPUT_BYTES,
@@ -96,7 +102,7 @@ export function capabilityRoutes(services: Services): Route[] {
               {},
               1,
             );
-          const result = await documents.render(template, data);
+          const result = await documents.render(template, data, caller.subject);
           if (result.status === 'invalid-data') throw new InvalidInputError('preview', result.problems);
           if (result.status === 'stopped') throw new HttpProblem('cannot-render', result.message);
           return reply.type('application/pdf').send(result.bytes);

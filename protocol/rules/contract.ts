@@ -39,6 +39,8 @@ export interface RetryPolicy {
   attempts: number;
   initialMs: number;
   maxMs: number;
+  /** How long a step may be blocked before it fails. By default it never does. */
+  giveUpMs?: number;
 }
 
 /** What a send would be, under today's config. */
