@@ -9,8 +9,8 @@ import { DeliveryPage } from './delivery/delivery-page';
 import { FiguresPage } from './figures/figures-page';
 import { ListPage } from './list/list-page';
 import { OperationPage } from './operation/operation-page';
-import { startCourier } from './outbox/courier';
 import { outbox } from './outbox/outbox';
+import { startSender } from './outbox/sender';
 import { QueuePage } from './review/queue-page';
 import { SendPage } from './send/send-page';
 import { Announcer } from './shell/announcer';
@@ -43,7 +43,7 @@ function Pages(): ReactNode {
 
 function SignedIn({ session }: { session: Session }): ReactNode {
   const { opened } = useCell(outbox);
-  useEffect(() => startCourier(session.id), [session.id]);
+  useEffect(() => startSender(session.id), [session.id]);
   // The next person at this browser may be of another subject.
   useEffect(() => () => queryClient.clear(), []);
   return (

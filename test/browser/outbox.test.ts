@@ -20,7 +20,7 @@ const { world, gateway, visit, countFromNow } = useBrowser();
 
 const daysAgo = (days) => new Date(Date.now() - days * DAY).toISOString();
 
-function parcel(ageInDays: number) {
+function queued(ageInDays: number) {
   const caller = shortHash('caller', world.subject, 'Ana');
   const savedAt = daysAgo(ageInDays);
   return {
@@ -35,7 +35,7 @@ function parcel(ageInDays: number) {
 }
 
 function request(ageInDays: number) {
-  const saved = parcel(ageInDays);
+  const saved = queued(ageInDays);
   return {
     ...saved,
     kind: 'request',
@@ -67,7 +67,7 @@ async function browserWith(...records: object[]) {
 test('a stored request and a stored action go out, and a record of a later version is left alone', async () => {
   const { workflowId, steps } = await world.deliver(world.command('opaque:lose-reply'));
   const action = {
-    ...parcel(1),
+    ...queued(1),
     kind: 'action',
     workflowId,
     title: 'Letter',
@@ -164,7 +164,7 @@ test('a browser that cannot save the key sends nothing, and says so', async () =
 });
 
 test('old receipts are dropped, and a request that has none is kept however old', async () => {
-  const receipt = (age) => ({ ...parcel(age), kind: 'receipt', workflowId: 'delivery' });
+  const receipt = (age) => ({ ...queued(age), kind: 'receipt', workflowId: 'delivery' });
   const [old, recent, unanswered] = [receipt(31), receipt(1), request(400)];
   const { page, open } = await browserWith(old, recent, unanswered);
   await open('/');

@@ -18,7 +18,7 @@ interface ButtonProps {
   onSaved?(): void;
 }
 
-/** The only way to take an action: it saves it in the outbox under a new key, and the courier does the rest. */
+/** The only way to take an action: it saves it in the outbox under a new key, and the sender does the rest. */
 export function ActionButton({ action, targets, brief, onSaved }: ButtonProps): ReactNode {
   const noteId = useId();
   const session = useSession();

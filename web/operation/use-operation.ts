@@ -27,7 +27,7 @@ async function lookUp(key: string, context: { signal: AbortSignal }): Promise<St
   }
 }
 
-/** All that is known under a key. While the courier has the request, it does the asking. */
+/** All that is known under a key. While the sender has the request, it does the asking. */
 export function useOperation(key: string): Operation {
   const stored = useEntries().find((each) => each.key === key);
   const hasReceipt = stored?.kind === 'receipt';

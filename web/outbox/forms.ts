@@ -2,7 +2,7 @@
 import { iso } from '../../protocol/clock';
 import { now } from '../api/clock';
 import { database, type Writing, write } from './database';
-import { changeOutbox, newParcel, readEntry } from './outbox';
+import { changeOutbox, newEntry, readEntry } from './outbox';
 import {
   type Entry,
   type Form,
@@ -55,12 +55,12 @@ export const confirmForm = (
     const { form, open } = await keepDraft(writing, name, draft);
     const key = form.key ?? randomId();
     if (!open) return key;
-    const parcel = newParcel(name.caller, key, keyWindowMs);
+    const queued = newEntry(name.caller, key, keyWindowMs);
     const entry: RequestEntry = {
       kind: 'request',
-      ...parcel,
+      ...queued,
       formId: form.id,
-      request: { ...request, confirmedAt: parcel.savedAt },
+      request: { ...request, confirmedAt: queued.savedAt },
       revised: form.key !== undefined,
     };
     await writing.objectStore('forms').put({ ...form, key });

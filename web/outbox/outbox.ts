@@ -1,5 +1,7 @@
 // The outbox as this tab last read it, and the changes that any tab may make to it.
+import { hashKey } from '@tanstack/react-query';
 import { iso } from '../../protocol/clock';
+import type { ActionName } from '../../protocol/names';
 import { now } from '../api/clock';
 import { useSession } from '../api/session';
 import { createCell, useCell } from '../cell';
@@ -10,7 +12,7 @@ import {
   entrySchema,
   formSchema,
   isPending,
-  type Parcel,
+  type QueuedEntry,
   randomId,
 } from './records';
 
@@ -48,18 +50,21 @@ export function useEntries(): Entry[] {
 export const readEntry = async (writing: Writing, key: string): Promise<Entry | undefined> =>
   entrySchema.safeParse(await writing.objectStore('outbox').get(key)).data;
 
-export function newParcel(
+export function newEntry(
   caller: string,
   key: string,
   keyWindowMs: number,
-): Pick<Parcel, 'v' | 'caller' | 'key' | 'savedAt' | 'expiresAt' | 'tries'> {
+): Pick<QueuedEntry, 'v' | 'caller' | 'key' | 'savedAt' | 'expiresAt' | 'tries'> {
   savedHere.add(key);
   const time = now();
   return { v: 1, caller, key, savedAt: iso(time), expiresAt: iso(time + keyWindowMs), tries: 0 };
 }
 
-/** False if the parcel is no longer pending: another tab has settled it, or revised it since. */
-export const updateParcel = (seen: Parcel, change: (stored: Parcel) => Partial<Parcel>): Promise<boolean> =>
+/** False if the entry is no longer pending: another tab has settled it, or revised it since. */
+export const updateEntry = (
+  seen: QueuedEntry,
+  change: (stored: QueuedEntry) => Partial<QueuedEntry>,
+): Promise<boolean> =>
   changeOutbox(async (writing) => {
     const stored = await readEntry(writing, seen.key);
     if (!stored || !isPending(stored) || stored.savedAt !== seen.savedAt) return false;
@@ -68,7 +73,7 @@ export const updateParcel = (seen: Parcel, change: (stored: Parcel) => Partial<P
   });
 
 /** The server's record takes over, so the document's data leaves the browser. */
-export const keepReceipt = (seen: Parcel & { formId: string }, workflowId: string): Promise<void> =>
+export const saveReceipt = (seen: QueuedEntry & { formId: string }, workflowId: string): Promise<void> =>
   changeOutbox(async (writing) => {
     const { key, caller, formId, savedAt } = seen;
     // A revision that was saved meanwhile must learn for itself that the key is taken.
@@ -88,21 +93,74 @@ export const isSameAction = (entry: Entry, { workflowId, action }: ActionOrder):
   entry.action.action === action.action &&
   entry.action.step === action.step;
 
-/** Each gets its own key. One that is already on its way, from a double click or another tab, is not added. */
-export const saveActions = (caller: string, orders: ActionOrder[], keyWindowMs: number): Promise<void> =>
+/** These only ask or take a note, so they contradict nothing. */
+const NOT_DECISIONS: ActionName[] = ['check-status', 'link-duplicate'];
+
+/** The pending action that keeps this one out of the outbox: the same action, or another decision on its step. */
+export const waitingAction = (entries: Entry[], order: ActionOrder): ActionEntry | undefined =>
+  entries
+    .filter(isPending)
+    .filter((entry) => entry.kind === 'action')
+    .find(
+      (entry) =>
+        isSameAction(entry, order) ||
+        (entry.workflowId === order.workflowId &&
+          entry.action.step === order.action.step &&
+          ![entry, order].some(({ action }) => NOT_DECISIONS.includes(action.action))),
+    );
+
+export interface SaveOutcome {
+  /**
+   * `duplicate`: this very action is already waiting, from a double click or another tab.
+   * `other-waiting`: a different one is, or this one in other words. Tell the person, and keep what they typed.
+   */
+  is: 'saved' | 'duplicate' | 'other-waiting';
+  /** The entry that was saved, or else the one that is waiting. */
+  entry: ActionEntry;
+}
+
+/** Saves each under its own key, and returns an outcome for each, in order. */
+export const saveActions = (
+  caller: string,
+  orders: ActionOrder[],
+  keyWindowMs: number,
+): Promise<SaveOutcome[]> =>
   changeOutbox(async (writing) => {
     const store = writing.objectStore('outbox');
-    const pending = readable(entrySchema, await store.getAll()).filter(
-      (entry) => isPending(entry) && entry.caller === caller,
-    );
+    const entries = readable(entrySchema, await store.getAll()).filter((entry) => entry.caller === caller);
+    const outcomes: SaveOutcome[] = [];
     for (const order of orders) {
-      if (pending.some((entry) => isSameAction(entry, order))) continue;
-      const entry: ActionEntry = { kind: 'action', ...newParcel(caller, randomId(), keyWindowMs), ...order };
+      const waiting = waitingAction(entries, order);
+      if (waiting) {
+        const isDuplicate = hashKey([waiting.action]) === hashKey([order.action]);
+        outcomes.push({ is: isDuplicate ? 'duplicate' : 'other-waiting', entry: waiting });
+        continue;
+      }
+      const entry: ActionEntry = { kind: 'action', ...newEntry(caller, randomId(), keyWindowMs), ...order };
       await store.add(entry);
+      entries.push(entry);
+      outcomes.push({ is: 'saved', entry });
     }
+    return outcomes;
   });
 
-/** A pending parcel stays: it may have been recorded, and only its key can tell. */
+/** A try is counted on disk before it is sent, by whichever tab. */
+export const isUnsent = (entry: ActionEntry): boolean => entry.tries === 0;
+
+/**
+ * Removes an action that no tab has begun to send. With `may-be-sent` it stays until the gateway answers.
+ * With `not-found`, another tab has taken it back, or has dismissed its answer.
+ */
+export const takeBackAction = (key: string): Promise<'taken-back' | 'may-be-sent' | 'not-found'> =>
+  changeOutbox(async (writing) => {
+    const stored = await readEntry(writing, key);
+    if (stored?.kind !== 'action') return 'not-found';
+    if (!isUnsent(stored)) return 'may-be-sent';
+    await writing.objectStore('outbox').delete(key);
+    return 'taken-back';
+  });
+
+/** A pending entry stays: it may have been recorded, and only its key can tell. */
 export const dismiss = (keys: string[]): Promise<void> =>
   changeOutbox(async (writing) => {
     for (const key of keys) {

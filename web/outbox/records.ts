@@ -44,7 +44,7 @@ const endingSchema = z.object({
 /** Why nothing more is sent. */
 export type Ending = z.output<typeof endingSchema>;
 
-const parcel = owned.extend({
+const queued = owned.extend({
   key: z.string(),
   /** After this a repeat could no longer be told from a new request, so none is sent. */
   expiresAt: instant,
@@ -56,7 +56,7 @@ const parcel = owned.extend({
   ending: endingSchema.optional(),
 });
 
-const requestEntrySchema = parcel.extend({
+const requestEntrySchema = queued.extend({
   kind: z.literal('request'),
   formId: z.string(),
   request: savedRequestSchema,
@@ -65,7 +65,7 @@ const requestEntrySchema = parcel.extend({
 });
 export type RequestEntry = z.output<typeof requestEntrySchema>;
 
-const actionEntrySchema = parcel.extend({
+const actionEntrySchema = queued.extend({
   kind: z.literal('action'),
   workflowId: z.string(),
   /** Names the delivery to the person. */
@@ -82,7 +82,7 @@ export const entrySchema = z.discriminatedUnion('kind', [
   owned.extend({ kind: z.literal('receipt'), key: z.string(), workflowId: z.string() }),
 ]);
 export type Entry = z.output<typeof entrySchema>;
-export type Parcel = RequestEntry | ActionEntry;
+export type QueuedEntry = RequestEntry | ActionEntry;
 
 export const formSchema = owned.extend({
   id: z.string(),
@@ -96,7 +96,7 @@ export type Form = z.output<typeof formSchema>;
 /** A chosen PDF, kept for the preview and in case its upload expires before the request is recorded. */
 export const fileSchema = owned.extend({ digest: z.string(), content: z.instanceof(Blob) });
 
-export const isPending = (entry: Entry): entry is Parcel => entry.kind !== 'receipt' && !entry.ending;
+export const isPending = (entry: Entry): entry is QueuedEntry => entry.kind !== 'receipt' && !entry.ending;
 
 /** `randomUUID` exists only on HTTPS and localhost. */
 export function randomId(): string {

@@ -13,7 +13,7 @@ const isOlder = ({ savedAt }: { savedAt: string }, ageMs: number): boolean =>
   Date.parse(savedAt) + ageMs < now();
 
 /** Drops old receipts and forms, and files that nothing names. A request or an action goes only by a person's hand. */
-export const tidy = (): Promise<void> =>
+export const prune = (): Promise<void> =>
   changeOutbox(async (writing) => {
     const outbox = writing.objectStore('outbox');
     const forms = writing.objectStore('forms');

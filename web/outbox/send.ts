@@ -1,6 +1,6 @@
-// One try at getting a parcel's answer. It throws when the try settled nothing.
+// One try at getting an entry's answer. It throws when the try settled nothing.
 import { verdictSchema } from '../../protocol/action';
-import { receiptAnswerSchema } from '../../protocol/api';
+import { receiptAnswerSchema, sessionSchema } from '../../protocol/api';
 import { iso } from '../../protocol/clock';
 import { statusSchema } from '../../protocol/status';
 import { now } from '../api/clock';
@@ -8,8 +8,8 @@ import { fetchJson, GatewayProblem, problemIn } from '../api/http';
 import { refreshDelivery } from '../api/queries';
 import { uploadPdf } from '../api/uploads';
 import { readFile } from './forms';
-import { keepReceipt, updateParcel } from './outbox';
-import type { ActionEntry, Ending, Parcel, RequestEntry } from './records';
+import { isUnsent, saveReceipt, updateEntry } from './outbox';
+import type { ActionEntry, Ending, QueuedEntry, RequestEntry } from './records';
 
 /** The gateway's final answers. A repeat would get the same. */
 const ENDINGS: Record<string, Ending['is']> = {
@@ -21,15 +21,16 @@ const ENDINGS: Record<string, Ending['is']> = {
   'key-expired': 'expired',
 };
 
-export const hasExpired = ({ expiresAt }: Parcel, time = now()): boolean => Date.parse(expiresAt) <= time;
+export const hasExpired = ({ expiresAt }: QueuedEntry, time = now()): boolean =>
+  Date.parse(expiresAt) <= time;
 
-const end = (parcel: Parcel, ending: Ending): Promise<unknown> => updateParcel(parcel, () => ({ ending }));
+const end = (entry: QueuedEntry, ending: Ending): Promise<unknown> => updateEntry(entry, () => ({ ending }));
 
 /** False if it must not be sent after all. */
-async function beginTry(parcel: Parcel): Promise<boolean> {
-  if (!hasExpired(parcel))
-    return updateParcel(parcel, ({ tries }) => ({ tries: tries + 1, lastTryAt: iso(now()) }));
-  await end(parcel, { is: 'expired' });
+async function beginTry(entry: QueuedEntry): Promise<boolean> {
+  if (!hasExpired(entry))
+    return updateEntry(entry, ({ tries }) => ({ tries: tries + 1, lastTryAt: iso(now()) }));
+  await end(entry, { is: 'expired' });
   return false;
 }
 
@@ -60,21 +61,23 @@ async function submit({ key, caller, request }: RequestEntry): Promise<string> {
   }
 }
 
-async function carryRequest(entry: RequestEntry): Promise<void> {
+async function sendRequest(entry: RequestEntry): Promise<void> {
   const found = entry.tries > 0 && !entry.revised ? await lookUp(entry) : undefined;
   const workflowId = found ?? ((await beginTry(entry)) && (await submit(entry)));
   if (!workflowId) return;
-  await keepReceipt(entry, workflowId);
+  await saveReceipt(entry, workflowId);
   void refreshDelivery(workflowId);
 }
 
-async function carryAction(entry: ActionEntry): Promise<void> {
+async function sendAction(entry: ActionEntry): Promise<void> {
   const { key, caller, workflowId, action } = entry;
+  // No try is counted while the gateway is out of reach, so that the action can still be taken back.
+  if (isUnsent(entry) && !hasExpired(entry)) await fetchJson(sessionSchema, 'session', { caller });
   if (!(await beginTry(entry))) return;
   const call = { method: 'POST', caller, key, body: action } as const;
   const { status, reason } = await fetchJson(verdictSchema, `deliveries/${workflowId}/actions`, call);
   if (status === 'pending') {
-    await updateParcel(entry, () => ({ trouble: 'No worker has answered yet.' }));
+    await updateEntry(entry, () => ({ trouble: 'No worker has answered yet.' }));
     return;
   }
   // First, so that the button does not come back for a moment beside the old status.
@@ -83,13 +86,13 @@ async function carryAction(entry: ActionEntry): Promise<void> {
   await end(entry, { is, reason });
 }
 
-export async function carry(parcel: Parcel): Promise<void> {
+export async function send(entry: QueuedEntry): Promise<void> {
   try {
-    await (parcel.kind === 'request' ? carryRequest(parcel) : carryAction(parcel));
+    await (entry.kind === 'request' ? sendRequest(entry) : sendAction(entry));
   } catch (error) {
     const problem = error instanceof GatewayProblem ? error.problem : undefined;
     const is = problem && ENDINGS[problem.code];
     if (!is) throw error;
-    await end(parcel, { is, reason: problem.detail, problems: problem.problems });
+    await end(entry, { is, reason: problem.detail, problems: problem.problems });
   }
 }
