@@ -36,6 +36,7 @@ const limit = (): { abortSignal: AbortSignal } => ({ abortSignal: AbortSignal.ti
 
 /** A store for workers on several hosts. It writes nothing until the server has proved its conditional writes. */
 export class S3Store implements Store {
+  readonly remote = true;
   private readonly client: S3Client;
   private readonly bucket: string;
   private readonly root: string;

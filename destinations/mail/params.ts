@@ -34,29 +34,39 @@ function parseMailbox(text: string): Mailbox | undefined {
   return { name: (quoted?.replace(/\\(.)/g, '$1') ?? plain).trim(), address };
 }
 
+/** Whether the text is exactly one address, with or without a name. */
+export const isMailbox = (text: string): boolean => parseMailbox(text.trim()) !== undefined;
+
+const holdsSeveral = (text: string): boolean =>
+  /[,;\s]/.test(text.slice(text.indexOf('@'), text.lastIndexOf('@')));
+
 export const mailbox = z
   .string()
   .meta({ format: 'idn-email' })
   .transform((text, context): Mailbox => {
     const parsed = parseMailbox(text.trim());
     if (parsed) return parsed;
-    const message = /@.*[,;\s].*@/s.test(text)
+    const message = holdsSeveral(text)
       ? 'holds more than one address; give each as an item of a list'
       : 'must be one e-mail address, such as ana@example.com or Ana Lima <ana@example.com>';
     context.addIssue({ code: 'custom', message });
     return z.NEVER;
   });
 
+const TOO_MANY = `must hold at most ${MAX_RECIPIENTS} addresses`;
 const isBlank = (item: unknown): boolean => typeof item === 'string' && !item.trim();
 
 /** One address may stand for a list of one. A blank, as from an empty cell, is no address. */
 export const mailboxes = (least = 0): z.ZodType<Mailbox[]> =>
   z.preprocess(
-    (value) => (value === undefined ? value : [value].flat().filter((item) => !isBlank(item))),
-    z
-      .array(mailbox)
-      .min(least, 'must hold an e-mail address')
-      .max(MAX_RECIPIENTS, `must hold at most ${MAX_RECIPIENTS} addresses`),
+    (value, context) => {
+      if (value === undefined) return value;
+      const items = [value].flat().filter((item) => !isBlank(item));
+      // Counted first, or each item of an endless list would be parsed and get a message.
+      if (items.length > MAX_RECIPIENTS) context.addIssue({ code: 'custom', message: TOO_MANY });
+      return items.slice(0, MAX_RECIPIENTS);
+    },
+    z.array(mailbox).min(least, 'must hold an e-mail address').max(MAX_RECIPIENTS, TOO_MANY),
   );
 
 export const mailParams = z

@@ -38,7 +38,7 @@ describe('faults', () => {
   test.each<[string, () => string, number, number]>([
     ['seconds', () => '120', 120_000, 120_000],
     ['an HTTP date', inAnHour, 3_480_000, 3_600_000],
-    ['more seconds than a timer holds', () => '2147484', 2_147_484_000, 2_147_484_000],
+    ['more seconds than a timer holds', () => '2147484', 86_400_000, 86_400_000],
     ['a negative number', () => '-3', 30_000, 60_000],
     ['a past date', () => 'Wed, 21 Oct 2015 07:28:00 GMT', 30_000, 60_000],
     ['junk', () => 'soon', 30_000, 60_000],

@@ -305,7 +305,7 @@ describe('Retry-After', () => {
   test('gives the same wait as seconds and in each form of date', () =>
     holds(now, seconds, (at, wait) => {
       for (const header of [String(wait), ` ${wait} `, ...httpDates(at + wait * SECOND)])
-        expect([header, parseRetryAfter(header, at)]).toEqual([header, wait * SECOND]);
+        expect([header, parseRetryAfter(header, at)]).toEqual([header, Math.min(wait * SECOND, DAY)]);
     }));
 
   test('gives nothing for a time that has passed, or a negative number', () =>
