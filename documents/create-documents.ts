@@ -25,15 +25,19 @@ export function createDocuments(settings: DocumentSettings): Documents {
     async check(name: string, data: unknown): Promise<Problem[]> {
       const found = catalogue.find(name, CHECK_MAX_AGE_MS);
       return found.template
-        ? found.template.check(data)
+        ? found.template.check(data).problems
         : [{ field: 'document.template', message: found.message }];
+    },
+
+    async warnings(name: string, data: unknown): Promise<Problem[]> {
+      return catalogue.find(name, CHECK_MAX_AGE_MS).template?.check(data).warnings ?? [];
     },
 
     async render(name: string, data: unknown, subject = ''): Promise<RenderResult> {
       const found = catalogue.find(name);
       if (!found.template) return { status: 'stopped', cause: found.cause, message: found.message };
       const { template } = found;
-      const problems = template.check(data);
+      const { problems } = template.check(data);
       if (problems.length) return { status: 'invalid-data', problems };
       try {
         const toolkit = currentToolkit();

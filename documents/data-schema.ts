@@ -1,10 +1,14 @@
-import Ajv, { type ErrorObject, type Options } from 'ajv';
+import Ajv, { type ErrorObject, type KeywordDefinition, type Options } from 'ajv';
 import Ajv2020 from 'ajv/dist/2020';
 import addFormats from 'ajv-formats';
 import { fieldName, type Problem } from '../protocol/problems';
 import { isCurrency, isLocale } from './locales';
 
-export type DataCheck = (data: unknown) => Problem[];
+export interface DataCheck {
+  problems: Problem[];
+  /** What is valid, but more often a slip than meant. Empty while there are problems. */
+  warnings: Problem[];
+}
 
 /** Typst's decimals hold 28 digits, so the product of two of these is exact up to 10^16. */
 const DECIMAL = /^-?\d{1,15}(\.\d{1,6})?$/;
@@ -29,6 +33,17 @@ const FORMATS: Record<string, { test: (text: string) => boolean; advice: string 
 
 /** A format applies only to text, so this keyword is added to hold JSON numbers to the same rule. */
 const EXACT_NUMBER = 'z29cExactNumber';
+
+/** In a schema, it warns of each value that its subschema is applied to. */
+const WARNING = 'x-warning';
+/** Added to each subschema that one of the warnings below is about. */
+const COMMON_WARNING = 'z29cCommonWarning';
+
+export const FRACTION_WARNING =
+  'is read as a rate of less than 1%; if it is a fraction, multiply it by 100, as in 20 for 20%';
+const BLANK_WARNING = 'is blank, so nothing is printed for it; fill it in';
+
+const isBlank = (value: unknown): boolean => typeof value === 'string' && !/[^\s\p{DI}]/u.test(value);
 
 const TYPE_NAMES: Record<string, string> = {
   string: 'text',
@@ -63,6 +78,9 @@ function adviceFor({ keyword, params, parentSchema, message, data }: ErrorObject
     case 'minItems':
       if (params.limit === 1) return 'must not be empty';
       break;
+    case 'pattern':
+      if (isBlank(data)) return 'must not be blank';
+      break;
     case 'maxLength':
       return `is too long; shorten it to ${params.limit} characters`;
     case 'maxItems':
@@ -71,42 +89,90 @@ function adviceFor({ keyword, params, parentSchema, message, data }: ErrorObject
   return message?.replace('NOT', 'not') ?? 'does not fit the schema';
 }
 
-function problemOf(error: ErrorObject): Problem {
-  const path = error.instancePath
+function fieldAt(pointer: string, child?: string): string {
+  const path = pointer
     .split('/')
     .slice(1)
     .map((part) => (/^\d+$/.test(part) ? Number(part) : part.replaceAll('~1', '/').replaceAll('~0', '~')));
-  const named = error.params.missingProperty ?? error.params.additionalProperty ?? [];
-  return { field: fieldName(['document', 'data', ...path].concat(named)), message: adviceFor(error) };
+  return fieldName(['document', 'data', ...path].concat(child ?? []));
 }
 
-/** Throws if the schema is itself wrong, a misspelt keyword included. Keywords that start with `x-` are ignored. */
-export function compileSchema(schema: Record<string, unknown>): DataCheck {
-  const extensions = new Set<string>();
-  const marked = JSON.parse(JSON.stringify(schema), (key, value) => {
-    if (/^x-[\w-]+$/.test(key)) extensions.add(key);
-    return ['decimal', 'percent'].includes(value?.format)
-      ? { ...value, [EXACT_NUMBER]: value.format }
-      : value;
-  });
-  const options: Options = {
-    allErrors: true,
-    verbose: true,
-    ownProperties: true,
-    strictTypes: false,
-    strictTuples: false,
-    keywords: [...extensions],
+const problemOf = (error: ErrorObject): Problem => ({
+  field: fieldAt(error.instancePath, error.params.missingProperty ?? error.params.additionalProperty),
+  message: adviceFor(error),
+});
+
+interface Warning {
+  message: string;
+  /** A property of the value, which may be absent. */
+  field?: string;
+}
+
+/** A keyword that never fails, and adds to the list that the validation was called on. */
+function warningKeyword<Setting>(
+  keyword: string,
+  warningFor: (setting: Setting, value: unknown) => Warning | undefined,
+): KeywordDefinition {
+  return {
+    keyword,
+    errors: false,
+    validate(this: Problem[], setting: Setting, value: unknown, _: unknown, at?: { instancePath: string }) {
+      const warning = warningFor(setting, value);
+      if (warning && this.length < MAX_PROBLEMS)
+        this.push({ field: fieldAt(at?.instancePath ?? '', warning.field), message: warning.message });
+      return true;
+    },
   };
-  const ajv = String(schema.$schema).includes('draft-07') ? new Ajv(options) : new Ajv2020(options);
-  addFormats(ajv);
-  for (const [name, { test }] of Object.entries(FORMATS)) ajv.addFormat(name, test);
-  ajv.addKeyword({
+}
+
+const KEYWORDS: KeywordDefinition[] = [
+  {
     keyword: EXACT_NUMBER,
     type: 'number',
     errors: false,
     validate: (format: string, value: number) =>
       FORMATS[format]?.test(String(value)) === true && Number(value.toPrecision(EXACT_DIGITS)) === value,
+  },
+  {
+    ...warningKeyword(WARNING, (warning: Warning) => warning),
+    metaSchema: {
+      type: 'object',
+      required: ['message'],
+      properties: { message: { type: 'string' }, field: { type: 'string' } },
+    },
+  },
+  warningKeyword(COMMON_WARNING, (kind: 'rate' | 'text', value) => {
+    if (kind === 'text') return isBlank(value) ? { message: BLANK_WARNING } : undefined;
+    return Number(value) > 0 && Number(value) < 1 ? { message: FRACTION_WARNING } : undefined;
+  }),
+];
+
+/** Throws if the schema is itself wrong, a misspelt keyword included. Other keywords that start with `x-` are ignored. */
+export function compileSchema(schema: Record<string, unknown>): (data: unknown) => DataCheck {
+  const extensions = new Set<string>();
+  const marked = JSON.parse(JSON.stringify(schema), (key, value) => {
+    if (/^x-[\w-]+$/.test(key) && key !== WARNING) extensions.add(key);
+    if (['decimal', 'percent'].includes(value?.format)) value[EXACT_NUMBER] = value.format;
+    if (value?.format === 'percent') value[COMMON_WARNING] = 'rate';
+    else if (value?.minLength > 0) value[COMMON_WARNING] = 'text';
+    return value;
   });
+  const options: Options = {
+    allErrors: true,
+    verbose: true,
+    ownProperties: true,
+    passContext: true,
+    strictTypes: false,
+    strictTuples: false,
+    keywords: [...extensions, ...KEYWORDS],
+  };
+  const ajv = String(schema.$schema).includes('draft-07') ? new Ajv(options) : new Ajv2020(options);
+  addFormats(ajv);
+  for (const [name, { test }] of Object.entries(FORMATS)) ajv.addFormat(name, test);
   const validate = ajv.compile(marked);
-  return (data) => (validate(data) ? [] : (validate.errors ?? []).slice(0, MAX_PROBLEMS).map(problemOf));
+  return (data) => {
+    const warnings: Problem[] = [];
+    if (validate.call(warnings, data)) return { problems: [], warnings };
+    return { problems: (validate.errors ?? []).slice(0, MAX_PROBLEMS).map(problemOf), warnings: [] };
+  };
 }

@@ -33,6 +33,8 @@ export interface Documents {
   templates(): Promise<TemplateInfo[]>;
   /** What is wrong with a command's `document`, in fields such as `document.data.items[0].quantity`. */
   check(template: string, data: unknown): Promise<Problem[]>;
+  /** What is valid, but more often a slip than meant, such as a rate of 0.2. None for data that `check` refuses. */
+  warnings(template: string, data: unknown): Promise<Problem[]>;
   /** The same template and data give the same bytes, on any host and at any time. Subjects take turns. */
   render(template: string, data: unknown, subject?: string): Promise<RenderResult>;
   close(): Promise<void>;

@@ -8,7 +8,7 @@ import { type FoundFile, isFont, SetupError } from './folder';
 export interface Template extends TemplateInfo {
   files: Record<string, Uint8Array>;
   fonts: string[];
-  check: DataCheck;
+  check(data: unknown): DataCheck;
 }
 
 export const REQUIRED_FILES = ['main.typ', 'schema.json', 'sample.json'];
@@ -72,7 +72,7 @@ export function readTemplate(name: string, found: FoundFile[]): Template {
   }
   const schema = parseJson(`${name}/schema.json`, textOf(files['schema.json'])) as Record<string, unknown>;
   const sample = parseJson(`${name}/sample.json`, textOf(files['sample.json']));
-  let check: DataCheck;
+  let check: Template['check'];
   try {
     check = compileSchema(schema);
   } catch (error) {

@@ -5,9 +5,14 @@ import { createDocuments } from '../../documents/create-documents';
 import { documentSettings } from '../../documents/settings';
 import { digestOfBytes } from '../../protocol/identity';
 import { normaliseJson } from '../../protocol/json';
-import { InvalidInputError, messageOf } from '../../protocol/problems';
+import { InvalidInputError, messageOf, type Problem } from '../../protocol/problems';
 import { configIfAny, usageError } from '../context';
 import type { CliCommand } from '../result';
+
+const inData = ({ field, message }: Problem): Problem => ({
+  field: field.replace(/^document\.data\.?/, ''),
+  message,
+});
 
 export const command: CliCommand<{ out: string }> = {
   configure(declared) {
@@ -26,11 +31,7 @@ export const command: CliCommand<{ out: string }> = {
     const result = await documents.render(template, data).finally(() => documents.close());
 
     if (result.status === 'invalid-data') {
-      const problems = result.problems.map(({ field, message }) => ({
-        field: field.replace(/^document\.data\.?/, ''),
-        message,
-      }));
-      throw new InvalidInputError(file ? 'data' : 'sample.json', problems);
+      throw new InvalidInputError(file ? 'data' : 'sample.json', result.problems.map(inData));
     }
     if (result.status === 'stopped') {
       const what = result.cause.includes('template') ? 'template' : 'document';
@@ -40,13 +41,19 @@ export const command: CliCommand<{ out: string }> = {
     await writeFile(options.out, bytes).catch((error) => {
       throw usageError('--out', `cannot be written (${messageOf(error)}); name another file`);
     });
+    const warnings = (await documents.warnings(template, data)).map(inData);
     const json = {
       file: options.out,
       digest: digestOfBytes(bytes),
       bytes: bytes.length,
       templateDigest,
       renderer,
+      warnings,
     };
-    return { json, text: `Wrote ${json.file} (${json.bytes} bytes, ${json.digest})` };
+    const lines = [
+      `Wrote ${json.file} (${json.bytes} bytes, ${json.digest})`,
+      ...warnings.map(({ field, message }) => `Warning: ${field || 'the data'} ${message}`),
+    ];
+    return { json, text: lines.join('\n') };
   },
 };

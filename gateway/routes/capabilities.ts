@@ -16,6 +16,10 @@ import type { Services } from '../services';
 const MAX_PREVIEWS = 4;
 
 const previewSchema = z.strictObject({ template: name, data: jsonObject });
+const warningsSchema = z.object({ warnings: z.array(z.object({ field: z.string(), message: z.string() })) });
+
+const readPreview = (body: unknown): z.output<typeof previewSchema> =>
+  parseInput('preview', previewSchema, normaliseJson('preview', body));
 
 /** What a destination promises and takes. Its address and credentials stay in the config. */
 async function describe(
@@ -89,11 +93,7 @@ export function capabilityRoutes(services: Services): Route[] {
       answers: { 200: ['The bytes that a delivery of this data would send.', 'pdf'] },
       problems: ['cannot-render'],
       async handle({ request, reply, caller }) {
-        const { template, data } = parseInput(
-          'preview',
-          previewSchema,
-          normaliseJson('preview', request.body),
-        );
+        const { template, data } = readPreview(request.body);
         try {
           if (count(caller.subject, 1) > MAX_PREVIEWS)
             throw new HttpProblem(
@@ -109,6 +109,21 @@ export function capabilityRoutes(services: Services): Route[] {
         } finally {
           count(caller.subject, -1);
         }
+      },
+    },
+    {
+      id: 'getWarnings',
+      method: 'POST',
+      path: '/v1/warnings',
+      summary:
+        "List what is valid in a template's data, but more often a slip than meant. Nothing is recorded.",
+      role: 'sender',
+      body: previewSchema,
+      answers: { 200: ['The warnings. Data that is not valid has none.', warningsSchema] },
+      problems: [],
+      async handle({ request }): Promise<z.output<typeof warningsSchema>> {
+        const { template, data } = readPreview(request.body);
+        return { warnings: await documents.warnings(template, data) };
       },
     },
   ];
