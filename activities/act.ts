@@ -9,7 +9,7 @@ import { claimsInDoubt, duplicatesIn } from '../protocol/rules/ledger';
 import { denialOf, workingEffect } from '../protocol/rules/permissions';
 import { workingState } from '../protocol/states';
 import { viewStep } from '../protocol/view';
-import { bindActionKey, type Ruling, readRuling, writeRuling } from '../store/records';
+import { bindActionKey, readVerdict, type StoredVerdict, writeVerdict } from '../store/records';
 import type { Dependencies } from './dependencies';
 import { reportOn } from './report';
 import { type Step, StoredDelivery, stopIfErased } from './step';
@@ -60,41 +60,41 @@ async function answer(delivery: StoredDelivery, steps: Step[], received: Receive
   }
 
   await Promise.all(steps.map(({ journals }) => journals.refresh()));
-  const ruling =
-    (await readRuling(deps.store, workflowId, action.key)) ??
-    (await writeRuling(deps.store, workflowId, action.key, {
+  const verdict =
+    (await readVerdict(deps.store, workflowId, action.key)) ??
+    (await writeVerdict(deps.store, workflowId, action.key, {
       v: 1,
       ticket,
       ...(await apply(steps, action, received)),
     }));
   // The journal outranks a rejection by an execution that read it earlier.
-  if (ruling.status === 'rejected' && !steps.some((step) => holds(step, action))) {
-    return { status: 'rejected', reason: ruling.reason };
+  if (verdict.status === 'rejected' && !steps.some((step) => holds(step, action))) {
+    return { status: 'rejected', reason: verdict.reason };
   }
-  const reason = ruling.status === 'applied' ? ruling.reason : undefined;
-  return { status: ruling.ticket === ticket ? 'applied' : 'already-applied', reason };
+  const reason = verdict.status === 'applied' ? verdict.reason : undefined;
+  return { status: verdict.ticket === ticket ? 'applied' : 'already-applied', reason };
 }
 
 async function apply(
   steps: Step[],
   action: Action,
   { resumable, interrupted }: ReceivedAction,
-): Promise<Pick<Ruling, 'status' | 'reason'>> {
+): Promise<Pick<StoredVerdict, 'status' | 'reason'>> {
   if (interrupted && action.action === 'check-status')
     return { status: 'rejected', reason: DENIALS.interrupted };
   const targets = targetsOf(action, steps);
   if (typeof targets === 'string') return { status: 'rejected', reason: targets };
 
-  const objections: string[] = [];
+  const rejections: string[] = [];
   // Dependants first, so that none can start between its own cancellation and an earlier step's end.
   for (const step of targets.toReversed()) {
     const refused = await decideOn(step, action);
-    if (refused) objections.unshift(targets.length > 1 ? `${step.id}: ${refused}` : refused);
+    if (refused) rejections.unshift(targets.length > 1 ? `${step.id}: ${refused}` : refused);
   }
   const resumesRun =
     action.action === 'resume' && resumable && steps.some(({ journals }) => !journals.settled);
-  if (objections.length === targets.length && !resumesRun) {
-    return { status: 'rejected', reason: objections.join(' ') || 'The preparation has not stopped.' };
+  if (rejections.length === targets.length && !resumesRun) {
+    return { status: 'rejected', reason: rejections.join(' ') || 'The preparation has not stopped.' };
   }
   for (const step of steps) await step.conclude({ review: false });
   return { status: 'applied', reason: consequences(action, targets) };
@@ -105,7 +105,7 @@ async function decideOn(step: Step, action: Action): Promise<string | undefined>
   const { deps, workflowId } = step.delivery;
   const { journals } = step;
   while (!holds(step, action)) {
-    const refused = objection(action, step, deps.clock.now());
+    const refused = rejectionOf(action, step, deps.clock.now());
     if (refused) return refused;
     let journal = journals.working;
     if (action.action === 'withdraw') journal = journals.latestWithdrawal();
@@ -113,16 +113,14 @@ async function decideOn(step: Step, action: Action): Promise<string | undefined>
     if (await journal.tryAppend({ type: 'decision', action }, step.writer(journal))) break;
     await journals.refresh();
     // We may have been frozen while another execution answered, and its answer stands.
-    const ruling = await readRuling(deps.store, workflowId, action.key);
-    if (ruling) return ruling.status === 'rejected' ? ruling.reason : undefined;
+    const verdict = await readVerdict(deps.store, workflowId, action.key);
+    if (verdict) return verdict.status === 'rejected' ? verdict.reason : undefined;
   }
   return undefined;
 }
 
-// Which steps an action means, whether it may be applied to each, and what it then came to.
-
 /** The steps, or why the action names none. */
-export function targetsOf({ action, step: id, stepRevision }: Action, steps: Step[]): Step[] | string {
+function targetsOf({ action, step: id, stepRevision }: Action, steps: Step[]): Step[] | string {
   const names = steps.map((step) => step.id).join(', ');
   if (id === GENERATE_STEP && action === 'resume') return [];
   if (id) {
@@ -141,7 +139,7 @@ function lastDecision({ journals }: Step, seenRevision: number): string {
     : '';
 }
 
-export function objection(action: Action, step: Step, now: number): string | undefined {
+function rejectionOf(action: Action, step: Step, now: number): string | undefined {
   const facts = step.facts();
   const state = (): string => workingState(viewStep(facts, now));
   const { stepRevision } = action;
@@ -175,7 +173,7 @@ function cancelled(step: Step): string {
 }
 
 /** What an applied action did and did not achieve, where that is not plain from its name. */
-export function consequences({ action }: Action, targets: Step[]): string | undefined {
+function consequences({ action }: Action, targets: Step[]): string | undefined {
   if (action === 'cancel') return targets.map(cancelled).join(' ');
   if (action !== 'withdraw') return undefined;
   const limits = targets[0]?.destination?.withdrawal?.limits;

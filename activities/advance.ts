@@ -5,9 +5,11 @@ import { TimedCall } from '../destinations/timed-call';
 import type { AdvanceInput, StepReport } from '../protocol/activities';
 import { iso } from '../protocol/clock';
 import { effectKeyOf } from '../protocol/identity';
-import type { Finding } from '../protocol/journal';
+import type { Failure, Finding } from '../protocol/journal';
 import { describeProblems, messageOf, problemsOf } from '../protocol/problems';
 import { clearedByAbsence, type Question } from '../protocol/rules/doubt';
+import { claimsInDoubt } from '../protocol/rules/ledger';
+import { withdrawalTarget, workingEffect } from '../protocol/rules/permissions';
 import type { Artifact } from '../store/records';
 import { Attempt, announce, wasOvertaken } from './attempt';
 import type { Dependencies } from './dependencies';
@@ -39,7 +41,8 @@ export async function advance(
       return { view, plan: { ...plan, queued: true } };
     }
     const ready = { step, destination, artifact };
-    await (move.do === 'send' ? sendOrWithdraw(ready) : lookUp(ready, move.question)).finally(release);
+    const perform = step.journals.withdrawals.length ? withdraw : send;
+    await (move.do === 'send' ? perform(ready) : lookUp(ready, move.question)).finally(release);
   }
 
   await step.conclude({ review: true });
@@ -47,10 +50,8 @@ export async function advance(
   return reportOn(step);
 }
 
-// The three things that a step asks of its destination.
-
 /** A step that has all it needs to reach its destination. */
-export interface ReadyStep {
+interface ReadyStep {
   step: Step;
   destination: Destination;
   artifact: Artifact;
@@ -68,32 +69,59 @@ function shipment({ step, destination, artifact }: ReadyStep, effectKey: string)
   };
 }
 
-export async function sendOrWithdraw(ready: ReadyStep): Promise<void> {
-  const { step, destination, artifact } = ready;
-  const { adapter, trouble } = destination;
-  const { send, withdrawal } = step.facts();
-  const attempt = new Attempt(step, destination);
-  if (trouble) return attempt.miss({ kind: 'credentials', message: trouble });
+/** Why no request can be made at all. */
+function obstacleOf({ step, destination }: ReadyStep): Failure | undefined {
+  if (destination.trouble) return { kind: 'credentials', message: destination.trouble };
   const problems = problemsOf(() => destination.parseParams(step.spec.params));
-  if (problems.length) return attempt.miss({ kind: 'invalid', message: describeProblems(problems) });
-
-  if (withdrawal) {
-    const withdraw = adapter.withdraw?.bind(adapter);
-    const [receipt] = send.ledger.receipts;
-    if (!withdraw || !receipt)
-      throw new Error('A withdrawal needs a receipt and an adapter that can withdraw');
-    const deliveredKey = effectKeyOf(step.delivery.workflowId, step.id, receipt.generation);
-    const request = { ...shipment(ready, withdrawal.key), deliveredKey, reference: receipt.reference };
-    return attempt.run((call) => withdraw(request, call));
-  }
-
-  const bytes = await verifiedBytes(step.delivery, artifact);
-  if (typeof bytes === 'string') return attempt.miss({ kind: 'integrity', message: bytes });
-  const request = shipment(ready, send.key);
-  return attempt.run((call) => adapter.send({ ...request, document: { ...request.document, bytes } }, call));
+  return problems.length ? { kind: 'invalid', message: describeProblems(problems) } : undefined;
 }
 
-export async function lookUp(ready: ReadyStep, question: Question): Promise<void> {
+async function send(ready: ReadyStep): Promise<void> {
+  const { step, destination, artifact } = ready;
+  const attempt = new Attempt(step, destination);
+  const obstacle = obstacleOf(ready);
+  if (obstacle) return attempt.miss(obstacle);
+  const request = shipment(ready, step.facts().send.key);
+  const bytes = await verifiedBytes(step.delivery, artifact);
+  if (typeof bytes === 'string') return attempt.miss({ kind: 'integrity', message: bytes });
+  const sending = { ...request, document: { ...request.document, bytes } };
+  return attempt.run((call) => destination.adapter.send(sending, call));
+}
+
+async function withdraw(ready: ReadyStep): Promise<void> {
+  const { step, destination } = ready;
+  const obstacle = obstacleOf(ready) ?? (await confirmReference(ready));
+  const attempt = new Attempt(step, destination);
+  if (obstacle) return attempt.miss(obstacle);
+  const facts = step.facts();
+  const { receipt } = withdrawalTarget(facts);
+  const perform = destination.adapter.withdraw?.bind(destination.adapter);
+  if (!perform || !receipt || !facts.withdrawal)
+    throw new Error('A withdrawal needs a receipt and an adapter that can withdraw');
+  if (facts.withdrawable?.byReference && !receipt.reference) {
+    const message = 'the destination has given no reference for this document, so nothing was withdrawn';
+    return attempt.miss({ kind: 'invalid', message });
+  }
+  const deliveredKey = effectKeyOf(step.delivery.workflowId, step.id, receipt.generation);
+  const request = { ...shipment(ready, facts.withdrawal.key), deliveredKey, reference: receipt.reference };
+  return attempt.run((call) => perform(request, call));
+}
+
+/** Asks the destination for a document that only a reviewer has seen. What it finds is kept, so a replay sends the same. */
+async function confirmReference(ready: ReadyStep): Promise<Failure | undefined> {
+  const facts = ready.step.facts();
+  const { receipt, needsLookup } = withdrawalTarget(facts);
+  if (!needsLookup || claimsInDoubt(workingEffect(facts).ledger).length) return undefined;
+  for (let generation = receipt?.generation ?? 0; generation >= 1; generation--) {
+    const finding = await lookUp(ready, { generation, claims: [], settleMs: 0, provesAbsence: false });
+    if (finding.status === 'found') break;
+    if (finding.status === 'cannot-tell' && facts.withdrawable?.byReference)
+      return { kind: 'transient', message: `could not confirm the reference: ${finding.message}` };
+  }
+  return undefined;
+}
+
+async function lookUp(ready: ReadyStep, question: Question): Promise<Finding> {
   const { step, destination } = ready;
   const { deps, workflowId, attemptId } = step.delivery;
   const { generation } = question;
@@ -120,4 +148,5 @@ export async function lookUp(ready: ReadyStep, question: Question): Promise<void
   );
   const isNews = finding.status === 'found' || clears.length > 0;
   if (isNews && wasOvertaken(journal, attemptId, since)) await announce(step.delivery);
+  return finding;
 }

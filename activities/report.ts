@@ -47,6 +47,8 @@ function planOf(step: Step, effect: Effect, now: number): Plan {
         waitingFor: step.waitingFor,
         inMs: toDeadline,
       };
+    case 'wait':
+      return { summary: `send to ${step.id} once it can be reached`, inMs: within(HOUR) };
     case 'send': {
       const verb = step.journals.withdrawals.length ? 'withdraw from' : 'send to';
       const how = move.repeat ? ' again under the same key' : '';

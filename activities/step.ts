@@ -1,4 +1,4 @@
-import type { Destination } from '../destinations/destinations';
+import { type Destination, serves } from '../destinations/destinations';
 import type { ActInput } from '../protocol/activities';
 import { type Delivery, inDependencyOrder } from '../protocol/command';
 import { digestOfJson, effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
@@ -7,7 +7,13 @@ import { ERASED_FAILURE } from '../protocol/names';
 import { messageOf } from '../protocol/problems';
 import type { Contract, Route, Terms } from '../protocol/rules/contract';
 import { decide, type Move } from '../protocol/rules/decide';
-import { type Effect, hasMoved, type StepFacts, workingEffect } from '../protocol/rules/permissions';
+import {
+  type Effect,
+  hasMoved,
+  type StepFacts,
+  withdrawalTarget,
+  workingEffect,
+} from '../protocol/rules/permissions';
 import { checkStoreId } from '../store/identity';
 import { type Journal, StepJournals, type Writer } from '../store/journal';
 import { deliveryPrefix } from '../store/layout';
@@ -84,7 +90,8 @@ export class StoredDelivery {
       await stopIfErased(this.deps, this.workflowId);
       throw new Error(`The store has lost journal entries of the step "${id}". Restore them.`);
     }
-    return new Step(this, spec, journals, destination, earlier);
+    const allowed = destination && serves(destination, this.intent.command.subject) ? destination : undefined;
+    return new Step(this, spec, journals, allowed, earlier);
   }
 }
 
@@ -152,8 +159,12 @@ export class Step {
       },
     };
     const { revision } = this.journals;
-    const withdrawable = this.destination?.withdrawal;
-    const withdrawal = this.withdrawalOf(send);
+    const withdrawable = this.destination?.withdrawal && {
+      limits: this.destination.withdrawal.limits,
+      byReference: this.destination.adapter.withdrawsByReference,
+      exclusive: this.destination.subjects?.length === 1,
+    };
+    const withdrawal = this.withdrawalOf(send, withdrawalTarget({ send, withdrawable }).receipt?.reference);
     return {
       id,
       destination,
@@ -166,7 +177,7 @@ export class Step {
     };
   }
 
-  private withdrawalOf(send: Effect): Effect | undefined {
+  private withdrawalOf(send: Effect, reference: string | undefined): Effect | undefined {
     const { withdrawals } = this.journals;
     const ledger = withdrawals.at(-1)?.ledger;
     if (!ledger) return undefined;
@@ -174,7 +185,7 @@ export class Step {
     return {
       ledger,
       key: withdrawalKeyOf(this.delivery.workflowId, this.id, withdrawals.length, ledger.generation),
-      terms: { route: this.route(contract, 'withdrawal', send.ledger.receipts[0]?.reference), gate: 'open' },
+      terms: { route: this.route(contract, 'withdrawal', reference), gate: 'open' },
     };
   }
 

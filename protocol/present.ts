@@ -1,6 +1,7 @@
 // Turns a snapshot into what people and Temporal see. Workflows import this file, so it imports no zod.
+import { jsonBytes } from './abridge';
 import { ACTIONS, type SEARCH_ATTRIBUTES } from './names';
-import { DENIALS, explain, type Reason, type ReasonCode } from './reasons';
+import { explain, explainDenial, type Reason, type ReasonCode } from './reasons';
 import type { Snapshot, StepView } from './snapshot';
 import { isStepOpen, workingState } from './states';
 import type { Status, StepStatus } from './status';
@@ -12,7 +13,7 @@ function explained<View extends { reason?: Reason }>({
   return reason ? { ...view, reason: explain(reason), reasonCode: reason.code } : view;
 }
 
-function presentStep({ denials, withdrawal, ...step }: StepView, run: Snapshot): StepStatus {
+function presentStep({ denials, exactDenials, withdrawal, ...step }: StepView, run: Snapshot): StepStatus {
   const interrupted = run.state === 'interrupted';
   const runStopped = interrupted || run.reason !== undefined;
   const resumable = runStopped && isStepOpen(workingState({ ...step, withdrawal }));
@@ -21,8 +22,10 @@ function presentStep({ denials, withdrawal, ...step }: StepView, run: Snapshot):
     ...(withdrawal && { withdrawal: { ...explained(withdrawal), limits: step.withdrawalLimits } }),
     actions: ACTIONS.map((action, index) => {
       let denial = action === 'resume' && resumable ? '' : denials[index];
-      if (action === 'check-status' && interrupted) denial ||= 'interrupted';
-      return denial ? { action, allowed: false, reason: DENIALS[denial] } : { action, allowed: true };
+      if (action === 'check-status' && interrupted && denial === '') denial = 'interrupted';
+      // Only the empty code allows: an action that the list has no place for is denied.
+      if (denial === '') return { action, allowed: true };
+      return { action, allowed: false, reason: explainDenial(exactDenials?.[action], denial) };
     }),
   };
 }
@@ -32,7 +35,7 @@ export const revisionOf = ({ steps, artifact }: Snapshot): number =>
   steps.reduce((sum, step) => sum + step.revision - 1, artifact ? 2 : 1);
 
 export function presentStatus(workflowId: string, snapshot: Snapshot): Status {
-  const { v, definition, storeId, steps, ...rest } = snapshot;
+  const { v, definition, storeId, displaced, steps, ...rest } = snapshot;
   return {
     workflowId,
     revision: revisionOf(snapshot),
@@ -56,14 +59,17 @@ export function searchAttributesOf(snapshot: Snapshot): Record<keyof typeof SEAR
 export const escapeMarkdown = (text: string): string =>
   text.replace(/\s+/g, ' ').replace(/[\\`*_[\]<>&|~#!@]|:(?=\/)|(?<=www)\./gi, '\\$&');
 
-/** Temporal refuses a summary over 400 bytes, and a character takes up to three. */
+/** Temporal refuses a summary over 400 bytes. This leaves room for encryption. */
+const MAX_SUMMARY_BYTES = 300;
 const MAX_SUMMARY_CHARACTERS = 120;
 
 export function summaryOf({ key, steps }: Snapshot): string {
-  const characters = [...`${key} → ${steps.map((step) => step.id).join(', ')}`];
   let summary = '';
-  for (const character of characters) {
-    if (summary.length >= MAX_SUMMARY_CHARACTERS) return `${escapeMarkdown(summary)}…`;
+  let bytes = 0;
+  for (const character of `${key} → ${steps.map((step) => step.id).join(', ')}`) {
+    if (summary.length >= MAX_SUMMARY_CHARACTERS || bytes >= MAX_SUMMARY_BYTES)
+      return `${escapeMarkdown(summary)}…`;
+    bytes += jsonBytes(escapeMarkdown(character)) - 2;
     summary += character;
   }
   return escapeMarkdown(summary);

@@ -1,4 +1,5 @@
 // Memos and journals hold codes, since a memo must stay small. Workflows import this file.
+// Older clients refuse a code that they do not know, so add none: use the nearest, and say the rest in `detail`.
 
 export const REASONS = {
   // Waiting and checking
@@ -7,8 +8,10 @@ export const REASONS = {
   replaying: 'The reply was lost. The same request is sent again under the same key, which is safe here.',
   'looking-up': 'Asking the destination whether it has the document.',
   // Blocked
-  credentials: 'The destination rejected the credentials. Correct them; the step tries again by itself.',
+  credentials:
+    'An operator must mend the account or the settings of the destination. Nothing was sent; the step tries again by itself.',
   unavailable: 'The destination is unavailable. Nothing was sent; the step tries again by itself.',
+  'destination-removed': 'The destination is not in the config.',
   integrity:
     'The document no longer matches its digest. Cancel this delivery and create a corrected request.',
   'worker-error': 'A worker could not do its work. Check the store and the logs; it tries again by itself.',
@@ -30,7 +33,6 @@ export const REASONS = {
   // Settled
   refused: 'The destination refused the request.',
   deadline: 'The deadline passed before it could be sent.',
-  'destination-removed': 'The destination is not in the config.',
   'invalid-data': 'The request cannot be carried out as written. Create a corrected request.',
   cancelled: 'Cancelled before anything arrived.',
   dependency: 'An earlier step was not delivered.',
@@ -63,8 +65,13 @@ export function excerpt(text: string, limit: number): string {
   return text.length <= limit ? text : `${text.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, '')}…`;
 }
 
-export const explain = ({ code, detail }: Reason): string =>
-  detail ? `${REASONS[code]} (${detail})` : REASONS[code];
+const textOf = (texts: Record<string, string>, code: string): string | undefined =>
+  Object.hasOwn(texts, code) ? texts[code] : undefined;
+
+export function explain({ code, detail }: Reason): string {
+  const text = textOf(REASONS, code) ?? `A later release of Z29C gave the reason "${code}".`;
+  return detail ? `${text} (${detail})` : text;
+}
 
 /** Why an action is not allowed. */
 export const DENIALS = {
@@ -82,5 +89,20 @@ export const DENIALS = {
   'no-withdraw': 'The destination cannot withdraw a document.',
   moved: 'The destination has another address now, where the reference may name another document.',
   withdrawing: 'A withdrawal has already been requested.',
+  'no-reference':
+    'The receipt has no reference, and this destination withdraws only by one. Remove it there.',
+  'typed-reference':
+    'A reviewer typed the reference, and the destination cannot confirm that it names this document. Remove it there.',
 } as const;
 export type Denial = keyof typeof DENIALS;
+
+/** For each denial that 0.1.0 does not know, the nearest that it does. */
+export const NEAREST_DENIALS: Partial<Record<Denial, Denial>> = {
+  'no-reference': 'no-withdraw',
+  'typed-reference': 'no-withdraw',
+};
+
+/** The text of the first code that this release knows. */
+export const explainDenial = (...codes: (string | undefined)[]): string =>
+  codes.map((code) => textOf(DENIALS, code ?? '')).find(Boolean) ??
+  'This release of Z29C cannot tell whether that is allowed.';

@@ -3,12 +3,19 @@ import { jsonObject } from './fields';
 import { DENIALS, type Denial, REASONS, type ReasonCode } from './reasons';
 import { STEP_STATES, WORKFLOW_STATES } from './states';
 
-export const reasonCodeSchema = z.enum(Object.keys(REASONS) as ReasonCode[]);
+/**
+ * An enum to writers and to OpenAPI. A reader takes any text, since a later release may have written it: code that
+ * looks such a value up needs a fallback.
+ */
+export const openEnum = <const Value extends string>(values: readonly Value[]): z.ZodType<Value> =>
+  z.string().meta({ enum: [...values] }) as z.ZodType as z.ZodType<Value>;
+
+export const reasonCodeSchema = openEnum(Object.keys(REASONS) as ReasonCode[]);
 export const reasonSchema = z.object({ code: reasonCodeSchema, detail: z.string().optional() });
 
 export const receiptSchema = z.object({
   /** How Z29C learned of the effect. `manual` is a reviewer's word, not the destination's. */
-  via: z.enum(['response', 'replay', 'lookup', 'manual']),
+  via: openEnum(['response', 'replay', 'lookup', 'manual']),
   reference: z.string().optional(),
   contractVersion: z.string(),
   at: z.string(),
@@ -21,7 +28,7 @@ export type Receipt = z.output<typeof receiptSchema>;
 
 /** The progress of one effect: a step's send, or its withdrawal. */
 export const effectViewSchema = z.object({
-  state: z.enum(STEP_STATES),
+  state: openEnum(STEP_STATES),
   since: z.string(),
   attempts: z.int(),
   effectKey: z.string(),
@@ -40,8 +47,12 @@ export const stepViewSchema = effectViewSchema.extend({
   /** Its `delivered` means that the destination accepted the withdrawal. */
   withdrawal: effectViewSchema.optional(),
   withdrawalLimits: z.string().optional(),
-  /** One for each of `ACTIONS`, in order: empty where the action is allowed. */
-  denials: z.array(z.enum(['', ...(Object.keys(DENIALS) as Denial[])])),
+  /** One for each of `ACTIONS`, in order: empty where the action is allowed. It holds only codes of 0.1.0. */
+  denials: z.array(openEnum(['', ...(Object.keys(DENIALS) as Denial[])])),
+  /** By action, a later code for which `denials` has only the nearest. */
+  exactDenials: z.record(z.string(), z.string()).optional(),
+  /** Details were left out to fit Temporal's limits. The evidence has them all. */
+  abridged: z.boolean().optional(),
 });
 export type StepView = z.output<typeof stepViewSchema>;
 
@@ -61,7 +72,7 @@ export const snapshotSchema = z.object({
   digest: z.string(),
   subject: z.string(),
   key: z.string(),
-  state: z.enum(WORKFLOW_STATES),
+  state: openEnum(WORKFLOW_STATES),
   /** Why the preparation stopped, or why the run recorded nothing. */
   reason: reasonSchema.optional(),
   recordedAt: z.string(),
@@ -71,6 +82,8 @@ export const snapshotSchema = z.object({
   deadline: z.string().optional(),
   /** The store that holds the journals. A worker with another does not touch this delivery. */
   storeId: z.string().optional(),
+  /** Another command's run ended here, so a repeat of the true command starts it again. */
+  displaced: z.boolean().optional(),
   artifact: artifactViewSchema.optional(),
   steps: z.array(stepViewSchema),
 });

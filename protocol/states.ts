@@ -35,28 +35,23 @@ export const SETTLED_STATES = [
 export const WORKFLOW_STATES = [...OPEN_STATES, ...SETTLED_STATES] as const;
 export type WorkflowState = (typeof WORKFLOW_STATES)[number];
 
-export const isOpen = (state: WorkflowState): boolean => (OPEN_STATES as readonly string[]).includes(state);
+/** A state of a later release counts as open, since nothing says that it has settled. */
+export const isOpen = (state: WorkflowState): boolean =>
+  !(SETTLED_STATES as readonly string[]).includes(state);
 
 export const needsPerson = (state: WorkflowState): boolean =>
   state === 'needs-review' || state === 'blocked' || state === 'interrupted';
 
-export function isStepOpen(state: StepState): boolean {
-  switch (state) {
-    case 'waiting':
-    case 'sending':
-    case 'checking':
-    case 'blocked':
-    case 'outcome-unknown':
-      return true;
-    case 'delivered':
-    case 'failed':
-    case 'cancelled':
-    case 'skipped':
-    case 'waived':
-    case 'withdrawn':
-      return false;
-  }
-}
+const SETTLED_STEP_STATES: StepState[] = [
+  'delivered',
+  'failed',
+  'cancelled',
+  'skipped',
+  'waived',
+  'withdrawn',
+];
+
+export const isStepOpen = (state: StepState): boolean => !SETTLED_STEP_STATES.includes(state);
 
 /** The state of what a step is working on: its withdrawal once there is one, else its send. */
 export const workingState = (step: { state: StepState; withdrawal?: { state: StepState } }): StepState =>

@@ -1,24 +1,26 @@
 import { z } from 'zod';
 import { ACTIONS } from './names';
-import { effectViewSchema, reasonCodeSchema, snapshotSchema, stepViewSchema } from './snapshot';
+import { effectViewSchema, openEnum, reasonCodeSchema, snapshotSchema, stepViewSchema } from './snapshot';
 
 const explained = { reason: z.string().optional(), reasonCode: reasonCodeSchema.optional() };
 
-export const stepStatusSchema = stepViewSchema.omit({ denials: true }).extend({
+export const stepStatusSchema = stepViewSchema.omit({ denials: true, exactDenials: true }).extend({
   ...explained,
   withdrawal: effectViewSchema.extend({ ...explained, limits: z.string().optional() }).optional(),
   actions: z.array(
-    z.object({ action: z.enum(ACTIONS), allowed: z.boolean(), reason: z.string().optional() }),
+    z.object({ action: openEnum(ACTIONS), allowed: z.boolean(), reason: z.string().optional() }),
   ),
 });
 export type StepStatus = z.output<typeof stepStatusSchema>;
 
-export const statusSchema = snapshotSchema.omit({ v: true, definition: true, storeId: true }).extend({
-  workflowId: z.string(),
-  revision: z.int(),
-  ...explained,
-  steps: z.array(stepStatusSchema),
-});
+export const statusSchema = snapshotSchema
+  .omit({ v: true, definition: true, storeId: true, displaced: true })
+  .extend({
+    workflowId: z.string(),
+    revision: z.int(),
+    ...explained,
+    steps: z.array(stepStatusSchema),
+  });
 export type Status = z.output<typeof statusSchema>;
 
 export const startResultSchema = z.discriminatedUnion('status', [

@@ -2,7 +2,7 @@ import { iso } from './clock';
 import { type Command, commandDigest } from './command';
 import { effectKeyOf, workflowIdOf } from './identity';
 import { ACTIONS, DEFINITION_VERSION } from './names';
-import { type Reason, reasonOf } from './reasons';
+import { NEAREST_DENIALS, type Reason, reasonOf } from './reasons';
 import { decide } from './rules/decide';
 import { claimsInDoubt, duplicatesIn, type Ledger } from './rules/ledger';
 import { denialOf, type Effect, type StepFacts } from './rules/permissions';
@@ -59,18 +59,36 @@ function progressOf({ ledger, terms }: Effect, recordedAt: string, now: number):
       const nextAttemptAt = iso(move.at);
       if (move.repeat) return { state: 'checking', since, reason: reasonOf('replaying'), nextAttemptAt };
       const [first] = ledger.tries;
-      if (move.blocked && first) {
-        return { state: 'blocked', since: iso(first.startedAt), reason: move.blocked, nextAttemptAt };
+      if (move.blocked) {
+        return {
+          state: 'blocked',
+          since: first ? iso(first.startedAt) : since,
+          reason: move.blocked,
+          nextAttemptAt,
+        };
       }
       if (move.at <= now) return { state: 'sending', since };
       const reason = reasonOf('backoff', ledger.tries.at(-1)?.failure?.message);
       return { state: 'waiting', since, reason, nextAttemptAt };
     }
+    case 'wait':
+      return { state: move.blocked ? 'blocked' : 'waiting', since, reason: move.reason };
   }
 }
 
 function viewEffect(effect: Effect, recordedAt: string, now: number): EffectView {
   return { ...progressOf(effect, recordedAt, now), attempts: effect.ledger.attempts, effectKey: effect.key };
+}
+
+function denialsOf(step: StepFacts, now: number): Pick<StepView, 'denials' | 'exactDenials'> {
+  let exactDenials: StepView['exactDenials'];
+  const denials = ACTIONS.map((action) => {
+    const denial = denialOf(action, step, now);
+    const nearest = denial && NEAREST_DENIALS[denial];
+    if (nearest) exactDenials = { ...exactDenials, [action]: denial };
+    return nearest ?? denial ?? '';
+  });
+  return { denials, exactDenials };
 }
 
 export function viewStep(step: StepFacts, now: number): StepView {
@@ -89,7 +107,7 @@ export function viewStep(step: StepFacts, now: number): StepView {
         : { state: 'withdrawn', since: withdrawal.since })),
     withdrawal,
     withdrawalLimits: step.withdrawable?.limits,
-    denials: ACTIONS.map((action) => denialOf(action, step, now) ?? ''),
+    ...denialsOf(step, now),
   };
 }
 

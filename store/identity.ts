@@ -1,18 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import { z } from 'zod';
+import * as v1 from '../protocol/stored/v1';
 import { IDENTITY_KEY } from './layout';
 import { readRecord, writeRecord } from './records';
 import type { Store } from './store';
 
-const identitySchema = z.object({ v: z.literal(1), id: z.string() });
-
 /** Gives a new store its id. Done only at start, so that a volume which goes away is not taken for a new store. */
 export async function initialiseStore(store: Store): Promise<string> {
-  return (await writeRecord(store, IDENTITY_KEY, identitySchema, { v: 1, id: randomUUID() })).id;
+  return (await writeRecord(store, IDENTITY_KEY, v1.identity, { v: 1, id: randomUUID() })).id;
 }
 
 export async function readStoreId(store: Store): Promise<string | undefined> {
-  return (await readRecord(store, IDENTITY_KEY, identitySchema))?.id;
+  return (await readRecord(store, IDENTITY_KEY, v1.identity))?.id;
 }
 
 /** Another store holds other journals, in which a sent document would look unsent. */

@@ -1,8 +1,9 @@
+// A delivery's records, its journals aside. Each is written once, and the first writer wins.
 import { z } from 'zod';
-import { type Action, actionSchema } from '../protocol/action';
-import { commandSchema, deliverySchema } from '../protocol/command';
-import { type actionRecordSchema, artifactSchema } from '../protocol/evidence';
+import type { Action } from '../protocol/action';
+import type { actionRecordSchema } from '../protocol/evidence';
 import { digestOfBytes } from '../protocol/identity';
+import * as v1 from '../protocol/stored/v1';
 import { actionKey, actionsPrefix, artifactKey, documentKey, intentKey, tombstoneKey } from './layout';
 import type { Store } from './store';
 
@@ -47,27 +48,19 @@ export async function writeRecord<Schema extends z.ZodType>(
   return winner;
 }
 
-const intentSchema = z.object({
-  v: z.literal(1),
-  definition: z.int(),
-  digest: z.string(),
-  recordedAt: z.string(),
-  keyExpiresAt: z.string(),
-  command: commandSchema.extend({ deliveries: z.array(deliverySchema.required()) }),
-});
 /** The command that owns a workflow ID. It outlives Temporal's record. */
-export type Intent = z.output<typeof intentSchema>;
+export type Intent = z.output<typeof v1.intent>;
 
 export const readIntent = (store: Store, workflowId: string): Promise<Intent | undefined> =>
-  readRecord(store, intentKey(workflowId), intentSchema);
+  readRecord(store, intentKey(workflowId), v1.intent);
 
 export const writeIntent = (store: Store, workflowId: string, intent: Intent): Promise<Intent> =>
-  writeRecord(store, intentKey(workflowId), intentSchema, intent);
+  writeRecord(store, intentKey(workflowId), v1.intent, intent);
 
-export type Artifact = z.output<typeof artifactSchema>;
+export type Artifact = z.output<typeof v1.artifact>;
 
 export const readArtifact = (store: Store, workflowId: string): Promise<Artifact | undefined> =>
-  readRecord(store, artifactKey(workflowId), artifactSchema);
+  readRecord(store, artifactKey(workflowId), v1.artifact);
 
 /** The bytes go first, so that a record never names bytes which are not there. The first record wins. */
 export async function writeArtifact(
@@ -79,7 +72,7 @@ export async function writeArtifact(
   const digest = digestOfBytes(content);
   await store.putIfAbsent(documentKey(workflowId, digest), content);
   const artifact: Artifact = { v: 1, digest, bytes: content.length, ...about };
-  return writeRecord(store, artifactKey(workflowId), artifactSchema, artifact);
+  return writeRecord(store, artifactKey(workflowId), v1.artifact, artifact);
 }
 
 export async function readDocument(
@@ -92,16 +85,8 @@ export async function readDocument(
   return digestOfBytes(content) === digest ? content : 'damaged';
 }
 
-const requestSchema = z.object({ v: z.literal(1), at: z.string(), action: actionSchema });
-const rulingSchema = z.object({
-  v: z.literal(1),
-  status: z.enum(['applied', 'rejected']),
-  reason: z.string().optional(),
-  /** Of the signal that it answered first. */
-  ticket: z.string(),
-});
 /** An action's first verdict. Rejections are kept too, or a reset could apply an old signal after all. */
-export type Ruling = z.output<typeof rulingSchema>;
+export type StoredVerdict = z.output<typeof v1.verdict>;
 
 /** Binds the action's key to its content, and returns the action that owns the key. */
 export async function bindActionKey(
@@ -111,14 +96,21 @@ export async function bindActionKey(
   at: string,
 ): Promise<Action> {
   const key = actionKey(workflowId, action.key, 'request');
-  return (await writeRecord(store, key, requestSchema, { v: 1, at, action })).action;
+  return (await writeRecord(store, key, v1.actionRequest, { v: 1, at, action })).action;
 }
 
-export const readRuling = (store: Store, workflowId: string, key: string): Promise<Ruling | undefined> =>
-  readRecord(store, actionKey(workflowId, key, 'verdict'), rulingSchema);
+export const readVerdict = (
+  store: Store,
+  workflowId: string,
+  key: string,
+): Promise<StoredVerdict | undefined> => readRecord(store, actionKey(workflowId, key, 'verdict'), v1.verdict);
 
-export const writeRuling = (store: Store, workflowId: string, key: string, ruling: Ruling): Promise<Ruling> =>
-  writeRecord(store, actionKey(workflowId, key, 'verdict'), rulingSchema, ruling);
+export const writeVerdict = (
+  store: Store,
+  workflowId: string,
+  key: string,
+  verdict: StoredVerdict,
+): Promise<StoredVerdict> => writeRecord(store, actionKey(workflowId, key, 'verdict'), v1.verdict, verdict);
 
 /** Every well-formed action that was asked for, oldest first. */
 export async function readActions(
@@ -127,21 +119,20 @@ export async function readActions(
 ): Promise<z.output<typeof actionRecordSchema>[]> {
   const actions: z.output<typeof actionRecordSchema>[] = [];
   for await (const key of store.list(actionsPrefix(workflowId))) {
-    const request = key.endsWith('.request.json') && (await readRecord(store, key, requestSchema));
+    const request = key.endsWith('.request.json') && (await readRecord(store, key, v1.actionRequest));
     if (!request) continue;
     const { at, action } = request;
-    const ruling = await readRuling(store, workflowId, action.key);
-    actions.push({ at, action, status: ruling?.status ?? 'pending', reason: ruling?.reason });
+    const verdict = await readVerdict(store, workflowId, action.key);
+    actions.push({ at, action, status: verdict?.status ?? 'pending', reason: verdict?.reason });
   }
   return actions.sort((a, b) => a.at.localeCompare(b.at));
 }
 
-const tombstoneSchema = z.object({ v: z.literal(1), digest: z.string(), erasedAt: z.string() });
 /** All that is left of an erased delivery: enough to tell a repeat from a conflict, and to stop both. */
-export type Tombstone = z.output<typeof tombstoneSchema>;
+export type Tombstone = z.output<typeof v1.tombstone>;
 
 export const readTombstone = (store: Store, workflowId: string): Promise<Tombstone | undefined> =>
-  readRecord(store, tombstoneKey(workflowId), tombstoneSchema);
+  readRecord(store, tombstoneKey(workflowId), v1.tombstone);
 
 export const writeTombstone = (store: Store, workflowId: string, tombstone: Tombstone): Promise<Tombstone> =>
-  writeRecord(store, tombstoneKey(workflowId), tombstoneSchema, tombstone);
+  writeRecord(store, tombstoneKey(workflowId), v1.tombstone, tombstone);

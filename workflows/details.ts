@@ -38,7 +38,7 @@ function describeStep(step: StepView, snapshot: Snapshot): string[] {
       `Receipt by ${receipt.via}${receipt.reference ? `: ${escapeMarkdown(receipt.reference)}` : ''}.`,
     );
   if (nextAttemptAt) lines.push(`Next attempt: ${nextAttemptAt}.`);
-  const allowed = (action: ActionName): boolean => !step.denials[ACTIONS.indexOf(action)];
+  const allowed = (action: ActionName): boolean => step.denials[ACTIONS.indexOf(action)] === '';
   if (state === 'blocked' && allowed('resume')) lines.push(signalFor('resume', snapshot, step));
   if (state === 'outcome-unknown') {
     lines.push(

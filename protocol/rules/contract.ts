@@ -1,22 +1,7 @@
-import { z } from 'zod';
+import type { z } from 'zod';
+import type * as v1 from '../stored/v1';
 
-/** What a destination promises. Each claim keeps a copy, so a later edit cannot strengthen it. */
-export const contractSchema = z.object({
-  version: z.string(),
-  /** For this long, the destination drops a repeat under the same key. */
-  dedupeWindowMs: z.number().optional(),
-  lookup: z
-    .object({
-      /** How long after an outcome an effect may still become visible. */
-      settleMs: z.number(),
-      provesAbsence: z.boolean(),
-      /** Identifies where the question goes: absence somewhere else proves nothing. */
-      source: z.string(),
-    })
-    .optional(),
-  clockSkewMs: z.number(),
-});
-export type Contract = z.output<typeof contractSchema>;
+export type Contract = z.output<typeof v1.contract>;
 
 /** Only what both promise. */
 export function weaker(a: Contract, b: Contract): Contract {

@@ -20,6 +20,8 @@ export type Move =
   | { do: 'seal'; state: SealedState; reason: Reason }
   /** A step in `after` is still open. */
   | { do: 'hold' }
+  /** Nothing is in doubt, and the step waits for its destination: to be in the config, or to be up again. */
+  | { do: 'wait'; for: 'config' | 'recovery'; reason: Reason; blocked: boolean; until?: number }
   /** A claim may be appended from `at` on. `repeat`: the same key again, under the dedupe contract. */
   | { do: 'send'; at: number; repeat: boolean; blocked?: Reason }
   | { do: 'look-up'; at: number; question: Question; requested: boolean }

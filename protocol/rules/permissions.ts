@@ -1,5 +1,6 @@
 import type { ActionName } from '../names';
 import type { Denial } from '../reasons';
+import type { Receipt } from '../snapshot';
 import type { Terms } from './contract';
 import { decide, settledState, stopOf } from './decide';
 import { openQuestions, safeRepeatUntil } from './doubt';
@@ -24,7 +25,13 @@ export interface StepFacts {
   /** The latest withdrawal. */
   withdrawal?: Effect;
   /** Set when today's contract allows a withdrawal. */
-  withdrawable?: { limits?: string };
+  withdrawable?: {
+    limits?: string;
+    /** The destination finds the document by its reference alone. */
+    byReference?: boolean;
+    /** The destination is this subject's alone, so even a wrong reference cannot name another's document. */
+    exclusive?: boolean;
+  };
 }
 
 /** Review actions apply to the withdrawal once there is one: the send has settled by then. */
@@ -64,13 +71,35 @@ export function denialOf(action: ActionName, step: StepFacts, now: number): Deni
   }
 }
 
-function withdrawalDenial({ send, withdrawal, withdrawable }: StepFacts): Denial | undefined {
-  const [receipt] = send.ledger.receipts;
-  if (!receipt) return 'undelivered';
+function withdrawalDenial(step: StepFacts): Denial | undefined {
+  const { send, withdrawal, withdrawable } = step;
+  if (!send.ledger.receipts.length) return 'undelivered';
   if (withdrawal && !withdrawal.ledger.seal) return 'withdrawing';
   if (!send.terms.route) return 'removed';
   if (!withdrawable) return 'no-withdraw';
-  return hasMoved(send) ? 'moved' : undefined;
+  if (hasMoved(send)) return 'moved';
+  const { receipt, needsLookup } = withdrawalTarget(step);
+  if (!withdrawable.byReference || receipt?.reference || needsLookup) return undefined;
+  return send.ledger.receipts[0]?.reference ? 'typed-reference' : 'no-reference';
+}
+
+/**
+ * The receipt of the copy that a withdrawal takes back. A reference that a reviewer typed is left out of it, since it
+ * may name another subject's document. `needsLookup`: the destination must first be asked for the true one.
+ */
+export function withdrawalTarget({ send, withdrawable }: Pick<StepFacts, 'send' | 'withdrawable'>): {
+  receipt?: Receipt;
+  needsLookup?: boolean;
+} {
+  const { receipts } = send.ledger;
+  const [first] = receipts;
+  if (first?.via !== 'manual' || (withdrawable?.exclusive && first.reference)) return { receipt: first };
+  const confirmed = receipts.find(({ via }) => via !== 'manual');
+  if (confirmed) return { receipt: confirmed };
+  return {
+    receipt: { ...first, reference: undefined },
+    needsLookup: Boolean(send.terms.route?.contract.lookup),
+  };
 }
 
 /** Whether the destination's endpoint differs from the one that took the document. */

@@ -1,0 +1,55 @@
+// Keeps statuses inside Temporal's limits, whatever destinations and reviewers say. Workflows import this file.
+import { excerpt } from './reasons';
+import type { EffectView, Receipt, StepView } from './snapshot';
+
+export const jsonBytes = (value: unknown): number => new TextEncoder().encode(JSON.stringify(value)).length;
+
+const SHORT_DETAIL_CHARACTERS = 100;
+
+/** Changes a step's send and its withdrawal alike. */
+const inEffects =
+  (change: (effect: EffectView) => Partial<EffectView>) =>
+  (step: StepView): StepView => ({
+    ...step,
+    ...change(step),
+    withdrawal: step.withdrawal && { ...step.withdrawal, ...change(step.withdrawal) },
+  });
+
+const inReceipts = (change: (receipt: Receipt) => Receipt): ((step: StepView) => StepView) =>
+  inEffects(({ receipt, duplicates }) => ({
+    receipt: receipt && change(receipt),
+    duplicates: duplicates?.map(change),
+  }));
+
+/** What a reader misses least comes first. States, revisions and permissions always stay. */
+const CUTS: ((step: StepView) => StepView)[] = [
+  inReceipts((receipt) => (receipt.partial ? receipt : { ...receipt, details: undefined })),
+  inReceipts(({ details, ...receipt }) => receipt),
+  inEffects(({ reason }) => ({
+    reason: reason?.detail ? { ...reason, detail: excerpt(reason.detail, SHORT_DETAIL_CHARACTERS) } : reason,
+  })),
+  inEffects(({ duplicates }) => ({ duplicates: duplicates?.slice(0, 1) })),
+  ({ withdrawalLimits, ...step }) => step,
+  // Whole or not at all: half of a reference could name another document.
+  inReceipts(({ reference, author, ...receipt }) => ({ ...receipt, contractVersion: '' })),
+  inEffects(({ reason }) => ({ reason: reason && { code: reason.code } })),
+  ({ after, ...step }) => step,
+];
+
+/** The steps, with as little left out as makes them fit. Each cut takes the largest steps first. */
+export function abridge(steps: StepView[], maxBytes: number): StepView[] {
+  let excess = jsonBytes(steps) - maxBytes;
+  const result = [...steps];
+  for (const cut of CUTS) {
+    if (excess <= 0) break;
+    const sized = result.map((step, index) => ({ step, index, bytes: jsonBytes(step) }));
+    for (const { step, index, bytes } of sized.sort((a, b) => b.bytes - a.bytes)) {
+      const shorter = { ...cut(step), abridged: true };
+      const saved = bytes - jsonBytes(shorter);
+      if (excess <= 0 || saved <= 0) continue;
+      result[index] = shorter;
+      excess -= saved;
+    }
+  }
+  return result;
+}
