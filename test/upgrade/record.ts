@@ -1,17 +1,19 @@
 // `npm run fixtures`: records what later releases must still read. docs/upgrading.md says when to run it.
 import { equal } from 'node:assert/strict';
-import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { Argument, Command } from 'commander';
 import { eraseDelivery } from '../../activities/erasure';
 import { createDocuments } from '../../documents/create-documents';
 import { version } from '../../package.json';
 import { systemClock } from '../../protocol/clock';
 import { faultyStore } from '../support/faulty-store';
+import { ROOT } from '../support/processes';
 import startTemporal from '../support/start-temporal';
 import stopTemporal from '../support/stop-temporal';
 import { collect, eventually, gate } from '../support/waiting';
 import { createWorld, idOf, type World } from '../support/world';
+import { type Build, buildAt } from './build';
 import { writeHistory } from './history-file';
 import {
   GOLDEN_DOCUMENTS,
@@ -21,6 +23,7 @@ import {
   releaseFolder,
 } from './releases';
 import { HELD, SCENARIOS } from './scenarios';
+import { recordWire } from './wire';
 
 const folder = releaseFolder(version);
 const writeJson = (file, value) => writeFileSync(file, `${JSON.stringify(value, null, 2)}\n`);
@@ -147,35 +150,57 @@ async function recordNoticeAndSweep() {
   }
 }
 
-async function recordRelease() {
-  refuseIfReleased(version);
-  empty(folder);
-  mkdirSync(join(folder, 'histories'));
+/** What is taken from a build as its users meet it, and so can be taken from an earlier release too. */
+const FROM_BUILD = {
+  'wire.json': async (build, file) => writeJson(file, await recordWire(build)),
+};
+
+/** Adds what the release's folder lacks, and changes nothing that is there. */
+async function recordBuild(build: Build) {
+  for (const [name, record] of Object.entries(FROM_BUILD)) {
+    const path = join(releaseFolder(build.version), name);
+    if (existsSync(path)) continue;
+    await record(build, path);
+    console.log(`recorded ${name}`);
+  }
+}
+
+async function withTemporal(record: () => Promise<void>) {
   await startTemporal();
   try {
-    const deliveries = await recordDeliveries();
-    const at = new Date();
-    const release = await openRelease(version, at.getTime());
-    for (const delivery of deliveries) {
-      delivery.rebuilt = await release.rebuild(delivery);
-      equal(
-        delivery.rebuilt.steps[0]?.state,
-        SCENARIOS[delivery.name]?.shows,
-        `${delivery.name} is in another state`,
-      );
-    }
-    await release.close();
-    writeJson(join(folder, 'deliveries.json'), { at, deliveries });
-    await recordNoticeAndSweep();
+    await record();
   } finally {
     await stopTemporal();
   }
 }
 
+async function recordRelease() {
+  empty(folder);
+  mkdirSync(join(folder, 'histories'));
+  const deliveries = await recordDeliveries();
+  const at = new Date();
+  const release = await openRelease(version, at.getTime());
+  for (const delivery of deliveries) {
+    delivery.rebuilt = await release.rebuild(delivery);
+    equal(
+      delivery.rebuilt.steps[0]?.state,
+      SCENARIOS[delivery.name]?.shows,
+      `${delivery.name} is in another state`,
+    );
+  }
+  await release.close();
+  writeJson(join(folder, 'deliveries.json'), { at, deliveries });
+  await recordNoticeAndSweep();
+  await recordBuild(buildAt(ROOT));
+}
+
 void new Command('npm run fixtures --')
   .addArgument(new Argument('[part]', 'by default, both').choices(['documents', 'release']))
-  .action(async (part) => {
+  .option('--from <folder>', 'a built checkout of an earlier release: add only the fixtures that it lacks')
+  .action(async (part, { from }) => {
+    if (from) return withTemporal(() => recordBuild(buildAt(resolve(from))));
+    if (part !== 'documents') refuseIfReleased(version);
     if (part !== 'release') await recordDocuments();
-    if (part !== 'documents') await recordRelease();
+    if (part !== 'documents') await withTemporal(recordRelease);
   })
   .parseAsync();

@@ -1,4 +1,4 @@
-import { cpSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { prepare } from '../../activities/prepare';
@@ -21,6 +21,8 @@ export const GOLDEN_DOCUMENTS = join(FIXTURES, 'documents');
 export const INCOMPATIBLE_HISTORY = join(FIXTURES, 'incompatible-history.json');
 export const releaseFolder = (version: string) => join(FIXTURES, 'releases', version);
 export const releases = () => readdirSync(join(FIXTURES, 'releases'));
+export const readFixture = (version: string, name: string) =>
+  JSON.parse(readFileSync(join(releaseFolder(version), name), 'utf8'));
 
 /** Today's code over a copy of a release's store and config, with the clock stopped at `now`. */
 export async function openRelease(version: string, now: number) {
