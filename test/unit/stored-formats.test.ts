@@ -8,12 +8,10 @@ import { digestOfBytes, workflowIdOf } from '../../protocol/identity';
 import { readEvidence } from '../../store/evidence';
 import { entryKey, journalStem } from '../../store/layout';
 import { bytesOf, openDocuments } from '../support/documents';
-import { GOLDEN_DOCUMENTS, openRelease, releaseFolder, releases } from '../upgrade/releases';
+import { GOLDEN_DOCUMENTS, openRelease, readFixture, releases } from '../upgrade/releases';
 
 describe.each(releases())('the store of release %s', (version) => {
-  const { at, deliveries } = JSON.parse(
-    readFileSync(join(releaseFolder(version), 'deliveries.json'), 'utf8'),
-  );
+  const { at, deliveries } = readFixture(version, 'deliveries.json');
   const named = (name) => deliveries.find((delivery) => delivery.name === name);
   let release;
   beforeAll(async () => {

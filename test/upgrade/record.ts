@@ -1,6 +1,6 @@
 // `npm run fixtures`: records what later releases must still read. docs/upgrading.md says when to run it.
 import { equal } from 'node:assert/strict';
-import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { Argument, Command } from 'commander';
 import { eraseDelivery } from '../../activities/erasure';
@@ -15,7 +15,9 @@ import { collect, eventually, gate } from '../support/waiting';
 import { createWorld, idOf, type World } from '../support/world';
 import { type Build, buildAt } from './build';
 import { writeHistory } from './history-file';
+import { recordBuild, writeJson } from './record-build';
 import {
+  checksumOf,
   GOLDEN_DOCUMENTS,
   INCOMPATIBLE_HISTORY,
   openRelease,
@@ -23,10 +25,8 @@ import {
   releaseFolder,
 } from './releases';
 import { HELD, SCENARIOS } from './scenarios';
-import { recordWire } from './wire';
 
 const folder = releaseFolder(version);
-const writeJson = (file, value) => writeFileSync(file, `${JSON.stringify(value, null, 2)}\n`);
 
 function empty(path: string) {
   rmSync(path, { recursive: true, force: true });
@@ -150,21 +150,6 @@ async function recordNoticeAndSweep() {
   }
 }
 
-/** What is taken from a build as its users meet it, and so can be taken from an earlier release too. */
-const FROM_BUILD = {
-  'wire.json': async (build, file) => writeJson(file, await recordWire(build)),
-};
-
-/** Adds what the release's folder lacks, and changes nothing that is there. */
-async function recordBuild(build: Build) {
-  for (const [name, record] of Object.entries(FROM_BUILD)) {
-    const path = join(releaseFolder(build.version), name);
-    if (existsSync(path)) continue;
-    await record(build, path);
-    console.log(`recorded ${name}`);
-  }
-}
-
 async function withTemporal(record: () => Promise<void>) {
   await startTemporal();
   try {
@@ -191,14 +176,21 @@ async function recordRelease() {
   await release.close();
   writeJson(join(folder, 'deliveries.json'), { at, deliveries });
   await recordNoticeAndSweep();
-  await recordBuild(buildAt(ROOT));
+  await completeRelease(buildAt(ROOT));
+}
+
+async function completeRelease(build: Build) {
+  await recordBuild(build);
+  console.log(
+    `For RELEASED in test/upgrade/releases.ts, the checksum is ${checksumOf(releaseFolder(build.version))}`,
+  );
 }
 
 void new Command('npm run fixtures --')
   .addArgument(new Argument('[part]', 'by default, both').choices(['documents', 'release']))
   .option('--from <folder>', 'a built checkout of an earlier release: add only the fixtures that it lacks')
   .action(async (part, { from }) => {
-    if (from) return withTemporal(() => recordBuild(buildAt(resolve(from))));
+    if (from) return withTemporal(() => completeRelease(buildAt(resolve(from))));
     if (part !== 'documents') refuseIfReleased(version);
     if (part !== 'release') await recordDocuments();
     if (part !== 'documents') await withTemporal(recordRelease);

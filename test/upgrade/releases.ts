@@ -1,15 +1,21 @@
-import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { prepare } from '../../activities/prepare';
 import { loadConfig } from '../../config/config';
 import { systemClock } from '../../protocol/clock';
 import { DAY } from '../../protocol/duration';
+import { digestOfBytes, digestOfJson } from '../../protocol/identity';
 import { createDependencies } from '../../worker/dependencies';
 import { ROOT } from '../support/processes';
 
-/** The commit of each release. Its fixtures are what users have stored, so they are never recorded again. */
-export const RELEASED = { '0.1.0': '9296bb0' };
+/** Each release's fixtures are what users have stored, so they are never recorded again. */
+export const RELEASED = {
+  '0.1.0': {
+    commit: '9296bb0',
+    checksum: 'sha256:a1faeea86125c44e12e9a4b724f8bcf826d182a481d67549d0c4beb9fe87e21a',
+  },
+};
 
 export function refuseIfReleased(version: string) {
   if (Object.hasOwn(RELEASED, version))
@@ -23,6 +29,16 @@ export const releaseFolder = (version: string) => join(FIXTURES, 'releases', ver
 export const releases = () => readdirSync(join(FIXTURES, 'releases'));
 export const readFixture = (version: string, name: string) =>
   JSON.parse(readFileSync(join(releaseFolder(version), name), 'utf8'));
+
+/** Of the name and content of every file below the folder. */
+export function checksumOf(folder: string) {
+  const files = readdirSync(folder, { recursive: true, encoding: 'utf8' }).filter((name) =>
+    statSync(join(folder, name)).isFile(),
+  );
+  return digestOfJson(
+    Object.fromEntries(files.map((name) => [name, digestOfBytes(readFileSync(join(folder, name)))])),
+  );
+}
 
 /** Today's code over a copy of a release's store and config, with the clock stopped at `now`. */
 export async function openRelease(version: string, now: number) {
