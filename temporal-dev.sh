@@ -4,6 +4,7 @@
 #   Z29C_DATA_DIR  where the database goes (.z29c)
 # With --install, it only makes sure that the Temporal CLI is there, and prints its path.
 # With --tied, it stops when its standard input closes, so that it cannot outlive its parent.
+# Flags after --tied go to the server.
 set -euo pipefail
 
 VERSION=1.7.0
@@ -109,6 +110,7 @@ if [ "${1:-}" = --tied ]; then
   ) <&0 >/dev/null 2>&1 &
 fi
 
+# The new matcher honours priorities and lets subjects take turns.
 # The write-ahead log, eager activities, one partition and cached search attributes make a delivery several
 # times faster, and an acknowledged start still survives kill -9. The last three settings lift the one-second
 # floor on timers, and let a deleted run go within seconds instead of a minute.
@@ -116,6 +118,8 @@ export GOGC=400
 exec "$TEMPORAL" server start-dev --ip 127.0.0.1 --port "$PORT" --ui-port "$UI_PORT" \
   --db-filename "$DATA/temporal.db" --log-level error "${AT_START[@]}" \
   --dynamic-config-value frontend.enableServerVersionCheck=false \
+  --dynamic-config-value matching.useNewMatcher=true \
+  --dynamic-config-value matching.enableFairness=true \
   --sqlite-pragma journal_mode=WAL \
   --dynamic-config-value system.forceSearchAttributesCacheRefreshOnRead=false \
   --dynamic-config-value system.enableActivityEagerExecution=true \
@@ -124,4 +128,4 @@ exec "$TEMPORAL" server start-dev --ip 127.0.0.1 --port "$PORT" --ui-port "$UI_P
   --dynamic-config-value matching.numTaskqueueWritePartitions=1 \
   --dynamic-config-value 'history.timerProcessorMaxTimeShift="10ms"' \
   --dynamic-config-value 'history.transferProcessorUpdateAckInterval="1s"' \
-  --dynamic-config-value 'history.visibilityProcessorUpdateAckInterval="1s"'
+  --dynamic-config-value 'history.visibilityProcessorUpdateAckInterval="1s"' "${@:2}"

@@ -32,7 +32,7 @@ export async function act(
   }
   for (const step of steps) await step.conclude({ review: false });
   await stopIfErased(deps, workflowId);
-  return { verdicts, reports: steps.map(reportOn) };
+  return { verdicts, reports: steps.map((step) => reportOn(step)) };
 }
 
 const holds = (step: Step, { key }: Action): boolean =>

@@ -6,9 +6,10 @@ import { ERASED_FAILURE } from '../protocol/names';
 import { messageOf } from '../protocol/problems';
 import { storeSettings } from '../store/open-store';
 import { act } from './act';
-import { createAdmission } from './admission';
 import { advance } from './advance';
+import { Breaker } from './breaker';
 import type { Dependencies } from './dependencies';
+import { Limits } from './limits';
 import { notify, readNotifications } from './notify';
 import { prepare } from './prepare';
 import { ErasedError } from './step';
@@ -17,9 +18,10 @@ import { sweep } from './sweep';
 /** A fifth of the heartbeat timeout, so a busy worker can miss a few. Most activities end before the first. */
 export const HEARTBEAT_MS = 2 * SECOND;
 
-/** Binds the work to Temporal. No activity heeds cancellation: an outcome must always be written. */
-export function createActivities(deps: Dependencies, config: Config): Activities {
-  const admit = createAdmission();
+/** Binds the work to Temporal. Only a parked step heeds cancellation: an outcome must always be written. */
+export function createActivities(given: Dependencies, config: Config): Activities {
+  const breakers = new Map(given.destinations.names.map((name) => [name, new Breaker(given.clock)]));
+  const deps = { ...given, limits: new Limits(), breakers };
   const notifies = readNotifications(config) !== undefined;
   const { retain } = config.read(['store'], storeSettings);
 
@@ -44,7 +46,13 @@ export function createActivities(deps: Dependencies, config: Config): Activities
 
   return {
     prepare: (input) => run((workflowId) => prepare(deps, workflowId, input, notifies)),
-    advance: (input) => run((workflowId) => advance(deps, workflowId, input, admit), input.stepId),
+    advance: (input) =>
+      run(async (workflowId) => {
+        const { info, cancellationSignal } = Context.current();
+        const { destination = '', maxWaitMs = 0 } = input.parked ?? {};
+        await breakers.get(destination)?.wait(info.scheduledTimestampMs + maxWaitMs, cancellationSignal);
+        return advance(deps, workflowId, input);
+      }, input.stepId),
     act: (input) => run((workflowId) => act(deps, workflowId, input)),
     notify: (notice) => run(() => notify(config, deps.store, notice)),
     sweep: (page) => run(() => sweep(deps, retain, page)),

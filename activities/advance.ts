@@ -11,38 +11,35 @@ import { clearedByAbsence, type Question } from '../protocol/rules/doubt';
 import { claimsInDoubt } from '../protocol/rules/ledger';
 import { withdrawalTarget, workingEffect } from '../protocol/rules/permissions';
 import type { Artifact } from '../store/records';
-import { Attempt, announce, wasOvertaken } from './attempt';
+import { Attempt, wasOvertaken } from './attempt';
 import type { Dependencies } from './dependencies';
 import { verifiedBytes } from './document';
 import { reportOn } from './report';
-import { type Step, StoredDelivery, stopIfErased } from './step';
+import { refreshRun, type Step, StoredDelivery, stopIfErased } from './step';
 
-/** Decides whether a call may use a slot of the shared task queue. It returns how to give the slot back. */
-export type Admit = (destination: Destination) => (() => void) | undefined;
-
-/** Makes the step's next move if it is due: at most one call to the destination. Safe to repeat at any time. */
+/** Makes the step's next move if it is due: at most one effect at the destination. Safe to repeat at any time. */
 export async function advance(
   deps: Dependencies,
   workflowId: string,
-  { stepId, queued, ...known }: AdvanceInput,
-  admit: Admit,
+  { stepId, queued, parked, ...known }: AdvanceInput,
 ): Promise<StepReport> {
   const delivery = await StoredDelivery.load(deps, workflowId, known);
   const step = await delivery.step(stepId);
+  // Through the destination's queue the move may reach a worker that knows more of the outage than this one.
+  if (parked) return reportOn(step, { queued: true });
   const { destination } = step;
   const { artifact } = delivery;
   const now = deps.clock.now();
   const move = step.nextMove(now);
 
   if ((move.do === 'send' || move.do === 'look-up') && move.at <= now && destination && artifact) {
-    const release = queued ? () => {} : admit(destination);
-    if (!release) {
-      const { view, plan } = reportOn(step);
-      return { view, plan: { ...plan, queued: true } };
-    }
+    const release = queued || !deps.limits ? () => {} : deps.limits.admitCall(destination);
+    if (!release) return reportOn(step, { queued: true });
     const ready = { step, destination, artifact };
-    const perform = step.journals.withdrawals.length ? withdraw : send;
-    await (move.do === 'send' ? perform(ready) : lookUp(ready, move.question)).finally(release);
+    await (move.do === 'send'
+      ? step.asProbe(() => sendOrWithdraw(ready))
+      : lookUp(ready, move.question)
+    ).finally(release);
   }
 
   await step.conclude({ review: true });
@@ -74,6 +71,14 @@ function obstacleOf({ step, destination }: ReadyStep): Failure | undefined {
   if (destination.trouble) return { kind: 'credentials', message: destination.trouble };
   const problems = problemsOf(() => destination.parseParams(step.spec.params));
   return problems.length ? { kind: 'invalid', message: describeProblems(problems) } : undefined;
+}
+
+function sendOrWithdraw(ready: ReadyStep): Promise<void> {
+  const { deps, intent } = ready.step.delivery;
+  if (ready.step.journals.withdrawals.length) return withdraw(ready);
+  return (
+    deps.limits?.withDocument(intent.command.subject, ready.artifact.bytes, () => send(ready)) ?? send(ready)
+  );
 }
 
 async function send(ready: ReadyStep): Promise<void> {
@@ -147,6 +152,6 @@ async function lookUp(ready: ReadyStep, question: Question): Promise<Finding> {
     step.writer(journal),
   );
   const isNews = finding.status === 'found' || clears.length > 0;
-  if (isNews && wasOvertaken(journal, attemptId, since)) await announce(step.delivery);
+  if (isNews && wasOvertaken(journal, attemptId, since)) await refreshRun(deps, workflowId);
   return finding;
 }

@@ -10,7 +10,7 @@ import { SEND_ALLOWANCE_MS } from '../protocol/rules/doubt';
 import { type Effect, workingEffect } from '../protocol/rules/permissions';
 import type { Journal, Writer } from '../store/journal';
 import { readTombstone } from '../store/records';
-import type { Step, StoredDelivery } from './step';
+import { refreshRun, type Step } from './step';
 
 /** Hands the request to the adapter. */
 export type Perform = (call: EffectCall) => Promise<Outcome>;
@@ -138,23 +138,16 @@ export class Attempt {
     }
   }
 
+  /** No workflow may be waiting for this writer any more, and the run may even have closed. */
   private async recordFact(fact: Draft, since: number, late: boolean): Promise<void> {
     await this.journal.append(fact, this.writer);
-    if (late || wasOvertaken(this.journal, this.writer.attemptId, since)) await announce(this.step.delivery);
+    if (late || wasOvertaken(this.journal, this.writer.attemptId, since))
+      await refreshRun(this.step.delivery.deps, this.step.delivery.workflowId);
   }
 }
-
-// A fact may reach a journal when no workflow waits for its writer, and the run may even have closed.
 
 /** Whether another execution has taken the step over, or a reviewer has closed it, from this position on. */
 export const wasOvertaken = (journal: Journal, attemptId: string, position: number): boolean =>
   journal.ledger.entries
     .slice(position)
     .some((entry) => (entry.type === 'decision' ? entry.action.action === 'waive' : entry.by !== attemptId));
-
-/** Asks the workflow to read its journals again. The fact is stored, so a failure here loses nothing. */
-export async function announce({ deps, workflowId, attemptId }: StoredDelivery): Promise<void> {
-  await deps.runs.refresh(workflowId).catch((error: unknown) => {
-    deps.log.warn({ workflowId, attemptId, error: messageOf(error) }, 'could not announce a late outcome');
-  });
-}

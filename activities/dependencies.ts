@@ -6,6 +6,8 @@ import type { Ledger } from '../protocol/rules/ledger';
 import type { Status } from '../protocol/status';
 import type { Intent } from '../store/records';
 import type { Store } from '../store/store';
+import type { Breaker } from './breaker';
+import type { Limits } from './limits';
 
 /** Fields hold identifiers and codes, never a document's data or a person's words. */
 export interface Log {
@@ -45,6 +47,10 @@ export interface Dependencies {
   runs: Runs;
   log: Log;
   newAttemptId(): string;
+  /** A worker has these two. Without them nothing is limited, and each step probes for itself. */
+  limits?: Limits;
+  /** By destination. */
+  breakers?: ReadonlyMap<string, Breaker>;
   /** Called by the one execution that stored an intent. */
   onIntent?(): void;
   onAppend?(appended: Appended): void;

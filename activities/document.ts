@@ -33,7 +33,15 @@ async function make({ store, documents }: Dependencies, { subject, document }: C
 }
 
 /** Makes and stores the document, or says why it cannot be made. */
-export async function generate(delivery: StoredDelivery): Promise<Reason | undefined> {
+export function generate(delivery: StoredDelivery): Promise<Reason | undefined> {
+  const { limits } = delivery.deps;
+  const { subject, document } = delivery.intent.command;
+  return document.upload && limits
+    ? limits.withUpload(subject, () => makeAndStore(delivery))
+    : makeAndStore(delivery);
+}
+
+async function makeAndStore(delivery: StoredDelivery): Promise<Reason | undefined> {
   const { deps, workflowId, intent } = delivery;
   const made = await make(deps, intent.command);
   if ('reason' in made) return made.reason;

@@ -3,20 +3,22 @@ import type { Prepared, PrepareInput, StepReport } from '../protocol/activities'
 import { iso } from '../protocol/clock';
 import { type Command, commandDigest, keyExpiredAt, parseCommand } from '../protocol/command';
 import { digest as digestField, instant } from '../protocol/fields';
-import { workflowIdOf } from '../protocol/identity';
-import { DEFINITION_VERSION } from '../protocol/names';
+import { shortHash, workflowIdOf } from '../protocol/identity';
+import { DEFINITION_VERSION, OVERSIZED_PAYLOAD } from '../protocol/names';
 import { describeProblems, InvalidInputError, isInvalidInput } from '../protocol/problems';
 import { explain, type Reason, type ReasonCode, reasonOf } from '../protocol/reasons';
 import type { Snapshot } from '../protocol/snapshot';
 import { isOpen, overallState } from '../protocol/states';
 import { emptySnapshot, firstSnapshot } from '../protocol/view';
 import { correctionProblems } from '../store/corrections';
-import { checkStoreId, readStoreId } from '../store/identity';
+import { checkStoreId } from '../store/identity';
 import { type Intent, readArtifact, readIntent, readTombstone, writeIntent } from '../store/records';
 import type { Dependencies } from './dependencies';
 import { generate } from './document';
 import { reportOn } from './report';
 import { type Step, StoredDelivery, stopIfErased } from './step';
+
+const DEFERRED = reasonOf('render-limit', 'the document waits for its turn to be made');
 
 /** Records the intent, makes the document if there is none, and rebuilds the status from the store. */
 export async function prepare(
@@ -25,8 +27,7 @@ export async function prepare(
   input: PrepareInput,
   notify: boolean,
 ): Promise<Prepared> {
-  // Read again, since a store that was emptied under us would take an old intent for a new one.
-  checkStoreId(await readStoreId(deps.store), input.storeId ?? deps.storeId);
+  checkStoreId(deps.storeId, input.storeId ?? deps.storeId);
   const recorded = await recordIntent(deps, workflowId, input);
   if (recorded.status !== 'recorded') return recorded;
 
@@ -34,7 +35,7 @@ export async function prepare(
   const artifact = await readArtifact(deps.store, workflowId);
   const delivery = new StoredDelivery(deps, workflowId, intent, artifact, input.seen);
   const steps = await delivery.steps();
-  const stopped = conflict ? undefined : await makeReady(delivery, steps);
+  const stopped = conflict ? undefined : await makeReady(delivery, steps, input.render);
   await stopIfErased(deps, workflowId);
 
   const reports = await Promise.all(
@@ -42,15 +43,28 @@ export async function prepare(
   );
   const snapshot = { ...snapshotOf(delivery, reports, stopped), keyExpiresAt };
   if (conflict) {
-    if (isOpen(snapshot.state)) snapshot.state = 'interrupted';
+    if (isOpen(snapshot.state)) Object.assign(snapshot, { state: 'interrupted', displaced: true });
     return { status: 'refused', snapshot, type: 'KeyConflict', message: CONFLICT_MESSAGE };
   }
   const plans = Object.fromEntries(reports.map(({ view, plan }) => [view.id, plan]));
-  return { status: 'open', snapshot, plans, restarted, notify };
+  const fairnessKey = shortHash(intent.command.subject);
+  return {
+    status: 'open',
+    snapshot,
+    plans,
+    restarted,
+    notify,
+    deferred: stopped === DEFERRED || undefined,
+    fairnessKey,
+  };
 }
 
 /** Returns why the preparation stopped, if a person can mend that. */
-async function makeReady(delivery: StoredDelivery, steps: Step[]): Promise<Reason | undefined> {
+async function makeReady(
+  delivery: StoredDelivery,
+  steps: Step[],
+  render: PrepareInput['render'],
+): Promise<Reason | undefined> {
   const { deps, intent } = delivery;
   for (const step of steps) await step.conclude({ review: false });
   if (delivery.artifact || steps.every(({ journals }) => journals.settled)) return undefined;
@@ -58,7 +72,7 @@ async function makeReady(delivery: StoredDelivery, steps: Step[]): Promise<Reaso
   const problems = await correctionProblems(intent.command, deps.store, deps.runs);
   const reason = problems.length
     ? reasonOf('invalid-data', describeProblems(problems))
-    : await generate(delivery);
+    : await generateInTurn(delivery, render);
   if (reason?.code !== 'invalid-data') return reason;
   for (const step of steps) {
     const journal = step.journals.send;
@@ -68,6 +82,17 @@ async function makeReady(delivery: StoredDelivery, steps: Step[]): Promise<Reaso
     }
   }
   return reason;
+}
+
+async function generateInTurn(
+  delivery: StoredDelivery,
+  render: PrepareInput['render'],
+): Promise<Reason | undefined> {
+  const { limits } = delivery.deps;
+  if (render === 'never') return DEFERRED;
+  if (!render || !limits) return generate(delivery);
+  const release = limits.admitRender(delivery.intent.command.subject);
+  return release ? generate(delivery).finally(release) : DEFERRED;
 }
 
 function snapshotOf(
@@ -93,12 +118,12 @@ function snapshotOf(
   return { ...snapshot, state: overallState(snapshot) };
 }
 
-export const CONFLICT_MESSAGE =
+const CONFLICT_MESSAGE =
   'This key belongs to another command, so nothing was sent. Repeat that command, or use a new key.';
 
 const knownSchema = z.object({ digest: digestField, recordedAt: instant, keyExpiresAt: instant });
 
-export interface Recorded {
+interface Recorded {
   status: 'recorded';
   intent: Intent;
   restarted: boolean;
@@ -108,6 +133,10 @@ export interface Recorded {
 }
 
 function check(workflowId: string, input: unknown): Command | InvalidInputError {
+  if (input === OVERSIZED_PAYLOAD)
+    return new InvalidInputError('command', [
+      { field: '', message: 'is larger than the limit of 1 MiB; split it' },
+    ]);
   try {
     const command = parseCommand(input);
     const derived = workflowIdOf(command.subject, command.key);
@@ -121,7 +150,7 @@ function check(workflowId: string, input: unknown): Command | InvalidInputError 
 }
 
 /** Any Temporal client may have started the run, under any policy, so the store decides whose key it is. */
-export async function recordIntent(
+async function recordIntent(
   { store, runs, onIntent }: Dependencies,
   workflowId: string,
   input: PrepareInput,

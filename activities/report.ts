@@ -1,5 +1,6 @@
+import { abridge } from '../protocol/abridge';
 import type { Plan, StepReport } from '../protocol/activities';
-import { DAY, HOUR, SECOND } from '../protocol/duration';
+import { DAY, HOUR, MINUTE, SECOND } from '../protocol/duration';
 import { decide } from '../protocol/rules/decide';
 import { safeRepeatUntil } from '../protocol/rules/doubt';
 import { claimsInDoubt } from '../protocol/rules/ledger';
@@ -13,6 +14,12 @@ const MAX_RECHECK_MS = DAY;
 /** With every outcome written only a changed config can be news, and thousands of reviews must cost little. */
 const FIRST_QUIET_RECHECK_MS = HOUR;
 
+/** A parked step looks at its outage again after this long: soon at first, to show it as blocked, and then seldom. */
+const OUTAGE_WAIT_MS = MINUTE;
+const BLOCKED_WAIT_MS = HOUR;
+/** With the most steps that a command can have, an activity's result stays under half of Temporal's limit. */
+const MAX_VIEW_BYTES = 40_000;
+
 /** The wait grows with the review's age, which the journal gives, so a new run does not start it over. */
 function recheckInMs({ ledger, terms }: Effect, now: number): number {
   if (!ledger.review) return 0;
@@ -21,11 +28,11 @@ function recheckInMs({ ledger, terms }: Effect, now: number): number {
     : FIRST_QUIET_RECHECK_MS;
   const wait = Math.min(MAX_RECHECK_MS, Math.max(first, now - Date.parse(ledger.review.at)));
   // When the window closes, `retry-safely` must stop being offered.
-  const safeUntil = (terms.route && safeRepeatUntil(ledger, terms.route)) ?? 0;
+  const safeUntil = (terms.route && safeRepeatUntil(ledger, terms.route, now)) ?? 0;
   return safeUntil >= now ? Math.min(wait, safeUntil - now + 1) : wait;
 }
 
-function planOf(step: Step, effect: Effect, now: number): Plan {
+function planOf(step: Step, effect: Effect, now: number, queued: boolean): Plan {
   const { ledger, terms } = effect;
   const move = decide(ledger, terms, now);
   const toDeadline = terms.deadline !== undefined && terms.deadline > now ? terms.deadline - now : undefined;
@@ -34,7 +41,7 @@ function planOf(step: Step, effect: Effect, now: number): Plan {
   const call = (summary: string, at: number): Plan => ({
     summary,
     inMs: within(at - now),
-    queued: Boolean(concurrency || ratePerSecond) && within(at - now) >= at - now,
+    queued: Boolean(queued || concurrency || ratePerSecond) && within(at - now) >= at - now,
   });
   switch (move.do) {
     case 'nothing':
@@ -47,8 +54,25 @@ function planOf(step: Step, effect: Effect, now: number): Plan {
         waitingFor: step.waitingFor,
         inMs: toDeadline,
       };
-    case 'wait':
-      return { summary: `send to ${step.id} once it can be reached`, inMs: within(HOUR) };
+    case 'wait': {
+      if (move.for === 'recovery') {
+        const waitMs = Math.min(
+          move.blocked ? BLOCKED_WAIT_MS : OUTAGE_WAIT_MS,
+          (move.until ?? Infinity) - now,
+        );
+        return { summary: `wait until ${step.id} is back`, inMs: 0, parked: true, maxWaitMs: within(waitMs) };
+      }
+      // Only workers that have the destination poll its queue, so the first of them takes the step. This one would too.
+      const ageMs = now - Date.parse(step.delivery.intent.recordedAt);
+      const waitMs = step.isConfigured ? Math.min(BLOCKED_WAIT_MS, Math.max(FIRST_RECHECK_MS, ageMs / 4)) : 0;
+      const inMs = within(Math.ceil(waitMs));
+      return {
+        summary: `find a worker that may send to ${step.id}`,
+        inMs,
+        queued: inMs >= waitMs,
+        maxWaitMs: toDeadline,
+      };
+    }
     case 'send': {
       const verb = step.journals.withdrawals.length ? 'withdraw from' : 'send to';
       const how = move.repeat ? ' again under the same key' : '';
@@ -64,12 +88,13 @@ function planOf(step: Step, effect: Effect, now: number): Plan {
   }
 }
 
-export function reportOn(step: Step): StepReport {
+/** `queued`: its next call must go through the destination's own queue. */
+export function reportOn(step: Step, { queued = false } = {}): StepReport {
   const now = step.delivery.deps.clock.now();
   const facts = step.facts();
   const view = viewStep(facts, now);
-  const plan = planOf(step, workingEffect(facts), now);
+  const plan = planOf(step, workingEffect(facts), now, queued);
   // Held with nothing in `after` left open means held for the document, which the workflow's state says.
   if (plan.waitingFor?.length === 0) view.reason = undefined;
-  return { view, plan };
+  return { view: abridge([view], MAX_VIEW_BYTES)[0] ?? view, plan };
 }

@@ -5,7 +5,7 @@ import { digestOfJson, effectKeyOf, withdrawalKeyOf } from '../protocol/identity
 import type { Entry } from '../protocol/journal';
 import { ERASED_FAILURE } from '../protocol/names';
 import { messageOf } from '../protocol/problems';
-import type { Contract, Route, Terms } from '../protocol/rules/contract';
+import type { Contract, Outage, Route, Terms } from '../protocol/rules/contract';
 import { decide, type Move } from '../protocol/rules/decide';
 import {
   type Effect,
@@ -18,6 +18,7 @@ import { checkStoreId } from '../store/identity';
 import { type Journal, StepJournals, type Writer } from '../store/journal';
 import { deliveryPrefix } from '../store/layout';
 import { type Artifact, type Intent, readArtifact, readIntent, readTombstone } from '../store/records';
+import type { Breaker } from './breaker';
 import type { Dependencies } from './dependencies';
 
 export class ErasedError extends Error {
@@ -33,6 +34,13 @@ export async function stopIfErased({ store }: Dependencies, workflowId: string):
   if (!(await readTombstone(store, workflowId))) return;
   await store.delete(deliveryPrefix(workflowId));
   throw new ErasedError();
+}
+
+/** Asks a workflow to read its journals again. A failure loses nothing: the news is stored, and its timers go on. */
+export async function refreshRun({ runs, log }: Dependencies, workflowId: string): Promise<void> {
+  await runs.refresh(workflowId).catch((error: unknown) => {
+    log.warn({ workflowId, error: messageOf(error) }, 'could not tell a workflow of news');
+  });
 }
 
 /** A delivery as the store has it, for the length of one execution. */
@@ -90,8 +98,7 @@ export class StoredDelivery {
       await stopIfErased(this.deps, this.workflowId);
       throw new Error(`The store has lost journal entries of the step "${id}". Restore them.`);
     }
-    const allowed = destination && serves(destination, this.intent.command.subject) ? destination : undefined;
-    return new Step(this, spec, journals, allowed, earlier);
+    return new Step(this, spec, journals, destination, earlier);
   }
 }
 
@@ -99,14 +106,46 @@ export class StoredDelivery {
 export class Step {
   /** `facts` is asked for at every decision, and hashing would be a fifth of an activity's work. */
   private readonly hashes = new Map<string, string>();
+  private isProbing = false;
+  /** Missing when this worker's config lacks it, or does not give it to the subject. */
+  readonly destination: Destination | undefined;
+  readonly isConfigured: boolean;
 
   constructor(
     readonly delivery: StoredDelivery,
     readonly spec: Delivery,
     readonly journals: StepJournals,
-    readonly destination: Destination | undefined,
+    configured: Destination | undefined,
     private readonly earlier: Step[],
-  ) {}
+  ) {
+    this.isConfigured = configured !== undefined;
+    this.destination = configured && serves(configured, this.subject) ? configured : undefined;
+  }
+
+  private get subject(): string {
+    return this.delivery.intent.command.subject;
+  }
+
+  private get breaker(): Breaker | undefined {
+    return this.delivery.deps.breakers?.get(this.spec.destination);
+  }
+
+  /** Makes an attempt that `decide` has allowed. In an outage that uses up the probe, for all but this attempt. */
+  async asProbe(attempt: () => Promise<void>): Promise<void> {
+    this.isProbing = true;
+    this.breaker?.noteProbe();
+    await attempt().finally(() => {
+      this.isProbing = false;
+    });
+  }
+
+  private outage(): Outage | undefined {
+    const last = this.journals.working.ledger.entries.at(-1);
+    const outage = this.breaker?.outageFor(this.subject, last?.type === 'decision' ? Date.parse(last.at) : 0);
+    if (!outage) return undefined;
+    const since = Math.max(outage.since, Date.parse(last?.at ?? this.delivery.intent.recordedAt));
+    return { ...outage, since, mayProbe: outage.mayProbe || this.isProbing };
+  }
 
   get id(): string {
     return this.spec.id;
@@ -141,7 +180,15 @@ export class Step {
     const requestDigest = this.once(`request ${request[0]} ${request[1]}`, () =>
       digestOfJson([fingerprint, ...request]),
     );
-    return { endpoint, requestDigest, contract, retry, timeoutMs };
+    return {
+      endpoint,
+      requestDigest,
+      contract,
+      retry,
+      timeoutMs,
+      outage: this.outage(),
+      recoveredAt: this.breaker?.recoveredAt,
+    };
   }
 
   facts(): StepFacts {
@@ -201,9 +248,13 @@ export class Step {
     return {
       clock: deps.clock,
       attemptId,
-      onAppend(entry, ledger) {
+      onAppend: (entry, ledger) => {
         deps.log.info({ ...where, attemptId, result: resultOf(entry) }, entry.type);
         deps.onAppend?.({ ...where, intent, entry, ledger });
+        const { retry } = this.destination ?? {};
+        const attempted = retry && { workflowId, subject: this.subject, retry, tries: ledger.tries.length };
+        for (const id of (attempted && this.breaker?.observe(entry, attempted)) ?? [])
+          void refreshRun(deps, id);
       },
       onWriteError: (error) =>
         deps.log.warn({ ...where, attemptId, error: messageOf(error) }, 'journal write failed'),

@@ -1,12 +1,15 @@
 // What commands work with, opened from the flags and the environment.
+
 import { Z29cClient } from '../client/client';
 import { DeliveryNotFoundError } from '../client/errors';
+import { TemporalStoreRegistry } from '../client/store-registry';
 import { type Config, findConfig, loadConfig } from '../config/config';
 import { positiveDuration } from '../protocol/duration';
 import { workflowId as workflowIdField } from '../protocol/fields';
 import { workflowIdOf } from '../protocol/identity';
 import { InvalidInputError, parseInput } from '../protocol/problems';
 import type { Status } from '../protocol/status';
+import { pinStore, refuseUnlessFirst } from '../store/identity';
 import { openStore, storeSettings } from '../store/open-store';
 import type { Store } from '../store/store';
 import { erasedStatus } from '../store/stored-status';
@@ -25,8 +28,11 @@ export async function withClient<Value>(use: (client: Z29cClient) => Promise<Val
 export const configIfAny = ({ config }: CommonOptions): Config | undefined =>
   findConfig(config) ? loadConfig(config) : undefined;
 
-export const storeOf = (config: Config): Promise<Store> =>
-  openStore(config.read(['store'], storeSettings), config.directory);
+const checkFirstInstallation = (): Promise<void> =>
+  withClient(({ temporal }) => refuseUnlessFirst(new TemporalStoreRegistry(temporal)));
+
+export const storeOf = async (config: Config): Promise<Store> =>
+  pinStore(await openStore(config.read(['store'], storeSettings), config.directory), checkFirstInstallation);
 
 export async function storeIfAny(options: CommonOptions): Promise<Store | undefined> {
   const config = configIfAny(options);

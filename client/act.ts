@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ActionInput, parseAction, type Verdict, verdictSchema } from '../protocol/action';
 import { SECOND } from '../protocol/duration';
-import { ACT_SIGNAL, VERDICT_QUERY, WORKFLOW_TYPE } from '../protocol/names';
+import { ACT_SIGNAL, VERDICT_QUERY, VERDICT_UPDATE, WORKFLOW_TYPE } from '../protocol/names';
 import type { Snapshot } from '../protocol/snapshot';
 import { DeliveryNotFoundError, isNamed, isRefusal, rootMessage } from './errors';
 import { argumentOf, describeRun, startOptions } from './runs';
@@ -16,8 +16,8 @@ export interface ActOptions {
 }
 
 const DEFAULT_TIMEOUT_MS = 20 * SECOND;
-const FIRST_POLL_MS = 25;
-const MAX_POLL_MS = 500;
+const FIRST_PAUSE_MS = 25;
+const MAX_PAUSE_MS = 500;
 
 /** Signals the open run, or starts another under the same ID. Returns the run that got the signal. */
 export async function signal(
@@ -55,6 +55,29 @@ export async function signal(
   }
 }
 
+/** Nothing when the run has closed without a verdict, so that the signal must be sent again. */
+async function verdictOf(
+  temporal: Temporal,
+  { workflowId, runId }: { workflowId: string; runId: string },
+  ticket: string,
+  deadline: number,
+): Promise<Verdict | undefined> {
+  const handle = temporal.client.workflow.getHandle(workflowId, runId);
+  const ask = async (request: () => Promise<unknown>): Promise<Verdict> =>
+    verdictSchema.parse(await temporal.call(request, Math.max(SECOND, deadline - Date.now())));
+  // A run that has closed takes no update, nor does a worker of 0.1.0, nor a run with ten under way.
+  const awaited = await ask(() => handle.executeUpdate(VERDICT_UPDATE, { args: [ticket] })).catch(
+    () => undefined,
+  );
+  if (awaited && awaited.status !== 'pending') return awaited;
+  if (Date.now() >= deadline) return { status: 'pending' };
+  // Read first: a run that had closed before it said "pending" will never answer.
+  const run = await describeRun(temporal, workflowId, runId);
+  const verdict = run && (await ask(() => handle.query(VERDICT_QUERY, ticket)).catch(() => undefined));
+  if (verdict && verdict.status !== 'pending') return verdict;
+  return run?.running ? { status: 'pending' } : undefined;
+}
+
 export async function act(
   temporal: Temporal,
   workflowId: string,
@@ -66,28 +89,18 @@ export async function act(
   const ticket = randomUUID();
   const deadline = Date.now() + timeoutMs;
   let runId: string | undefined;
-  let trouble = 'No worker has answered yet';
-  for (let pause = FIRST_POLL_MS; Date.now() < deadline; pause = Math.min(MAX_POLL_MS, pause * 1.5)) {
+  let hindrance = 'No worker has answered yet';
+  for (let pause = FIRST_PAUSE_MS; Date.now() < deadline; pause = Math.min(MAX_PAUSE_MS, pause * 2)) {
     try {
       runId ??= await signal(temporal, workflowId, ACT_SIGNAL, [action, ticket], stored);
-      await sleep(pause);
-      // Read first: a run that had closed before it said "pending" will never answer.
-      const open = (await describeRun(temporal, workflowId, runId))?.running;
-      const handle = temporal.client.workflow.getHandle(workflowId, runId);
-      const limitMs = Math.max(SECOND, deadline - Date.now());
-      const verdict = verdictSchema.parse(
-        await temporal.call(() => handle.query(VERDICT_QUERY, ticket), limitMs),
-      );
-      if (verdict.status !== 'pending') return verdict;
-      if (!open) runId = undefined;
+      const verdict = await verdictOf(temporal, { workflowId, runId }, ticket, deadline);
+      if (verdict && verdict.status !== 'pending') return verdict;
+      if (!verdict) runId = undefined;
     } catch (error) {
       if (isNamed(error, 'DeliveryNotFoundError') || (!runId && isRefusal(error))) throw error;
-      // With the signal recorded, a query fails only for want of a worker, or because the run is gone.
-      if (!runId) trouble = `Temporal did not confirm the signal (${rootMessage(error)})`;
-      else if (!(await describeRun(temporal, workflowId, runId).catch(() => ({ running: true })))?.running)
-        runId = undefined;
-      await sleep(pause);
+      if (!runId) hindrance = `Temporal did not confirm the signal (${rootMessage(error)})`;
     }
+    await sleep(pause);
   }
-  return { status: 'pending', reason: `${trouble}. Repeat the action with the same key for its verdict.` };
+  return { status: 'pending', reason: `${hindrance}. Repeat the action with the same key for its verdict.` };
 }

@@ -1,7 +1,8 @@
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
-import type { Payload, PayloadCodec } from '@temporalio/common';
+import { defaultPayloadConverter, type Payload, type PayloadCodec } from '@temporalio/common';
 import { z } from 'zod';
-import { parseInput } from '../protocol/problems';
+import { UNREADABLE_PAYLOAD } from '../protocol/names';
+import { messageOf, parseInput } from '../protocol/problems';
 
 export const KEYS_VARIABLE = 'Z29C_PAYLOAD_KEYS';
 
@@ -98,3 +99,20 @@ export const keylessCodec: PayloadCodec = {
     throw new Error(`This delivery's payloads are encrypted. Set ${KEYS_VARIABLE} as it is for the workers.`);
   },
 };
+
+/**
+ * Gives a stand-in for a start, memo or signal that cannot be decoded. Any client can send one, and an error would
+ * fail every later task of its workflow, or a whole list. Activities' payloads are our own, and still fail.
+ */
+export const tolerantCodec = (codec: PayloadCodec): PayloadCodec => ({
+  encode: (payloads, context) => codec.encode(payloads, context),
+  async decode(payloads, context) {
+    if (context?.type !== 'workflow') return codec.decode(payloads, context);
+    const standIn = (error: unknown): Payload[] => [
+      defaultPayloadConverter.toPayload(UNREADABLE_PAYLOAD + messageOf(error)),
+    ];
+    return (
+      await Promise.all(payloads.map((payload) => codec.decode([payload], context).catch(standIn)))
+    ).flat();
+  },
+});

@@ -1,8 +1,11 @@
 import type { WorkflowExecutionInfo } from '@temporalio/client';
 import { WORKFLOW_TYPE } from '../protocol/names';
 import { presentStatus } from '../protocol/present';
+import { BATCH, KEY, STATE, SUBJECT } from '../protocol/search-attributes';
 import { isOpen, OPEN_STATES, type WorkflowState } from '../protocol/states';
 import type { Status } from '../protocol/status';
+import { emptySnapshot } from '../protocol/view';
+import { isUnanswered, rootMessage } from './errors';
 import { readRun } from './runs';
 import type { Temporal } from './temporal';
 
@@ -79,7 +82,7 @@ export async function* listRuns(
   query: string,
   pageSize = PAGE_SIZE,
 ): AsyncIterable<WorkflowExecutionInfo> {
-  const rows = temporal.client.workflow.list({ query, pageSize })[Symbol.asyncIterator]();
+  const rows = temporal.lister.list({ query, pageSize })[Symbol.asyncIterator]();
   for (;;) {
     const row = await temporal.call(() => rows.next());
     if (row.done) return;
@@ -101,9 +104,24 @@ export async function currentOf(temporal: Temporal, rows: WorkflowExecutionInfo[
     }
   }
   const current = rows.filter((row) => isRunning(row) || latest.get(row.workflowId)?.runId === row.runId);
-  return Promise.all(
-    current.map(async (row) => presentStatus(row.workflowId, (await readRun(temporal, row)).snapshot)),
-  );
+  return Promise.all(current.map((row) => statusOfRow(temporal, row)));
+}
+
+/** A row that this client cannot read shows what the search attributes say, and why there is no more. */
+async function statusOfRow(temporal: Temporal, row: WorkflowExecutionInfo): Promise<Status> {
+  try {
+    return presentStatus(row.workflowId, (await readRun(temporal, row)).snapshot);
+  } catch (error) {
+    if (isUnanswered(error)) throw error;
+    const [state = 'recorded', subject = '', key = '', batch] = [STATE, SUBJECT, KEY, BATCH].map((name) =>
+      row.typedSearchAttributes.get(name),
+    );
+    const known = emptySnapshot(
+      { state: state as WorkflowState, subject, key, batch },
+      row.startTime.getTime(),
+    );
+    return { ...presentStatus(row.workflowId, known), reason: rootMessage(error) };
+  }
 }
 
 /** Open deliveries first, then the most recently closed. Lists lag a moment behind `status`. */

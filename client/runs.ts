@@ -1,13 +1,16 @@
 // Reads a delivery from what the server holds, so none of this needs a worker.
+
 import type { WorkflowExecutionInfo, WorkflowStartOptions } from '@temporalio/client';
+import { abridge, MAX_MEMO_STEPS_BYTES } from '../protocol/abridge';
 import { parseCommand } from '../protocol/command';
-import { workflowIdOf } from '../protocol/identity';
-import { MEMO_KEY, WORKFLOW_TYPE } from '../protocol/names';
-import { searchAttributesOf, summaryOf } from '../protocol/present';
+import { shortHash, workflowIdOf } from '../protocol/identity';
+import { decodingErrorIn, MEMO_KEY, WORKFLOW_TYPE } from '../protocol/names';
+import { summaryOf } from '../protocol/present';
 import { describeProblems, InvalidInputError, isInvalidInput } from '../protocol/problems';
 import { reasonOf } from '../protocol/reasons';
+import { attributesOf } from '../protocol/search-attributes';
 import { type Snapshot, snapshotSchema } from '../protocol/snapshot';
-import { isOpen } from '../protocol/states';
+import { isOpen, OPEN_STATES } from '../protocol/states';
 import { emptySnapshot, firstSnapshot } from '../protocol/view';
 import { isNamed, isNamespaceMissing, isNotFound } from './errors';
 import type { Temporal } from './temporal';
@@ -61,6 +64,8 @@ async function snapshotOfPlainStart(temporal: Temporal, info: RunInfo): Promise<
 /** A plain client may have put anything in the memo. With no version it is not ours, and a worker replaces it. */
 function snapshotIn({ workflowId, memo }: RunInfo): Snapshot | undefined {
   const ours = memo?.[MEMO_KEY] as { v?: unknown } | null | undefined;
+  const undecoded = decodingErrorIn(ours);
+  if (undecoded) throw new Error(undecoded);
   if (typeof ours?.v !== 'number') return undefined;
   const snapshot = snapshotSchema.safeParse(ours).data;
   if (snapshot) return snapshot;
@@ -79,8 +84,8 @@ export async function readRun(temporal: Temporal, info: RunInfo): Promise<Run> {
   }
   const running = status.name === 'RUNNING';
   // A run that was terminated or timed out keeps its last memo.
-  if (!running && status.name !== 'CONTINUED_AS_NEW' && isOpen(snapshot.state))
-    snapshot.state = 'interrupted';
+  const wasOpen = OPEN_STATES.some((state) => state === snapshot.state);
+  if (!running && status.name !== 'CONTINUED_AS_NEW' && wasOpen) snapshot.state = 'interrupted';
   return { workflowId, runId, running, snapshot };
 }
 
@@ -114,11 +119,12 @@ export function startOptions(
     workflowId,
     taskQueue: temporal.taskQueue,
     args: [command],
-    memo: { [MEMO_KEY]: snapshot },
-    searchAttributes: Object.fromEntries(
-      Object.entries(searchAttributesOf(snapshot)).filter(([, values]) => values.length),
-    ),
+    memo: { [MEMO_KEY]: { ...snapshot, steps: abridge(snapshot.steps, MAX_MEMO_STEPS_BYTES) } },
+    typedSearchAttributes: attributesOf(snapshot),
     staticSummary: summaryOf(snapshot),
-    ...(snapshot.batch && { priority: { priorityKey: BATCH_PRIORITY_KEY } }),
+    priority: {
+      priorityKey: snapshot.batch ? BATCH_PRIORITY_KEY : undefined,
+      fairnessKey: shortHash(snapshot.subject),
+    },
   };
 }

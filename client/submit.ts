@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { WorkflowIdReusePolicy } from '@temporalio/client';
 import {
   CORRECTION_PROBLEM,
   type Command,
@@ -33,7 +34,7 @@ export interface SubmitOptions {
 
 const FIRST_PAUSE_MS = 200;
 
-function receipt(
+function acknowledge(
   status: 'accepted' | 'already-accepted',
   workflowId: string,
   snapshot: Snapshot,
@@ -55,7 +56,7 @@ async function record(temporal: Temporal, command: Command, { check }: SubmitOpt
   const snapshot = firstSnapshot(command, now, keyWindowMs);
   const answer = (known: Snapshot): StartResult =>
     known.digest === snapshot.digest
-      ? receipt('already-accepted', workflowId, known)
+      ? acknowledge('already-accepted', workflowId, known)
       : { status: 'key-conflict', expectedDigest: known.digest };
   const answerIfKnown = async (): Promise<StartResult | undefined> => {
     const run = await describeRun(temporal, workflowId);
@@ -74,19 +75,27 @@ async function record(temporal: Temporal, command: Command, { check }: SubmitOpt
     throw error;
   }
 
-  // A run that recorded nothing has failed, and its key is free; only then does the second policy apply.
-  for (const workflowIdReusePolicy of ['REJECT_DUPLICATE', 'ALLOW_DUPLICATE_FAILED_ONLY'] as const) {
-    const options = { ...startOptions(temporal, workflowId, command, snapshot), workflowIdReusePolicy };
+  const start = async (workflowIdReusePolicy: WorkflowIdReusePolicy, memo: Snapshot): Promise<boolean> => {
+    const options = { ...startOptions(temporal, workflowId, command, memo), workflowIdReusePolicy };
     try {
       await temporal.call(({ workflow }) =>
         workflow.start(WORKFLOW_TYPE, { ...options, workflowIdConflictPolicy: 'FAIL' }),
       );
-      return receipt('accepted', workflowId, snapshot);
+      return true;
     } catch (error) {
-      if (!isNamed(error, 'WorkflowExecutionAlreadyStartedError')) throw error;
+      if (isNamed(error, 'WorkflowExecutionAlreadyStartedError')) return false;
+      throw error;
     }
-    const known = await answerIfKnown();
-    if (known) return known;
+  };
+  // A run that recorded nothing has failed, and its key is free; only then does the second policy apply.
+  for (const policy of ['REJECT_DUPLICATE', 'ALLOW_DUPLICATE_FAILED_ONLY'] as const) {
+    if (await start(policy, snapshot)) return acknowledge('accepted', workflowId, snapshot);
+    const known = (await describeRun(temporal, workflowId))?.snapshot;
+    if (!known?.digest) continue;
+    // Nobody stopped this delivery: it lacks a run only because another command's has ended.
+    if (known.displaced && known.digest === snapshot.digest)
+      await start('ALLOW_DUPLICATE_FAILED_ONLY', { ...known, displaced: undefined, state: 'recorded' });
+    return answer(known);
   }
   throw new Error('the workflow ID is held by a run that has recorded nothing');
 }

@@ -1,6 +1,7 @@
-import type { Client } from '@temporalio/client';
+import { type Client, WorkflowClient } from '@temporalio/client';
 import { LRUCache } from 'lru-cache';
 import { HOUR, SECOND } from '../protocol/duration';
+import { tolerantCodec } from './codec';
 
 /** Retention rarely changes, and asking for it with every submission would double its cost. */
 const KEY_WINDOW_CACHE_MS = HOUR;
@@ -20,6 +21,17 @@ export class Temporal {
 
   get namespace(): string {
     return this.client.options.namespace;
+  }
+
+  /** For lists, in which one memo that cannot be decoded must not hide the others. */
+  get lister(): WorkflowClient {
+    const { connection, options } = this.client;
+    const { loadedDataConverter, namespace } = options;
+    const dataConverter = {
+      ...loadedDataConverter,
+      payloadCodecs: loadedDataConverter.payloadCodecs.map(tolerantCodec),
+    };
+    return new WorkflowClient({ connection, namespace, dataConverter });
   }
 
   call<Result>(

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { presentStatus } from '../protocol/present';
-import { isOpen, needsPerson, workingState } from '../protocol/states';
+import { isOpen, needsPerson, WORKFLOW_STATES, workingState } from '../protocol/states';
 import type { Status } from '../protocol/status';
 import { DeliveryNotFoundError, isUnanswered } from './errors';
 import { describeRun } from './runs';
@@ -37,7 +37,9 @@ export async function wait(
       const run = await describeRun(temporal, workflowId);
       if (!run) throw new DeliveryNotFoundError(workflowId);
       status = presentStatus(workflowId, run.snapshot);
-      if (until(status)) return status;
+      // A closed run in a state of a later release will not change either.
+      const isFinal = !run.running && !WORKFLOW_STATES.includes(status.state);
+      if (isFinal || until(status)) return status;
     } catch (error) {
       if (!isUnanswered(error) || (!status && Date.now() >= deadline)) throw error;
     }

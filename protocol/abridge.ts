@@ -4,6 +4,8 @@ import type { EffectView, Receipt, StepView } from './snapshot';
 
 export const jsonBytes = (value: unknown): number => new TextEncoder().encode(JSON.stringify(value)).length;
 
+/** Temporal Cloud terminates a run whose memo passes 40 KB. The rest is for the delivery's own fields, and encryption. */
+export const MAX_MEMO_STEPS_BYTES = 32_000;
 const SHORT_DETAIL_CHARACTERS = 100;
 
 /** Changes a step's send and its withdrawal alike. */

@@ -13,6 +13,10 @@ export interface Plan {
   waitingFor?: string[];
   /** The next move must go through the destination's own task queue. */
   queued?: boolean;
+  /** The destination is down, so the next call only waits for it, in the queue for that. */
+  parked?: boolean;
+  /** How long the call may wait in its queue before a deadline needs a look. */
+  maxWaitMs?: number;
 }
 
 export interface StepReport {
@@ -32,6 +36,8 @@ export interface PrepareInput extends Seen {
   known?: unknown;
   startedAt: number;
   storeId?: string;
+  /** `if-free`: only while the subject has a share of the shared queue left. By default, always. */
+  render?: 'if-free' | 'never';
 }
 
 export type Prepared =
@@ -42,6 +48,10 @@ export type Prepared =
       /** An earlier run had recorded the intent. */
       restarted: boolean;
       notify: boolean;
+      /** The document is yet to be made, through the render queue. The snapshot's reason says so to 0.1.0's workflow. */
+      deferred?: boolean;
+      /** Stands for the subject in task queues. */
+      fairnessKey?: string;
     }
   /** The run must publish the snapshot and fail, sending nothing. */
   | {
@@ -57,6 +67,8 @@ export interface AdvanceInput extends Seen {
   storeId: string;
   /** The activity came through the destination's own task queue. */
   queued: boolean;
+  /** Make no move: wait for the destination to recover, and then report. */
+  parked?: { destination: string; maxWaitMs: number };
 }
 
 export interface ReceivedAction {

@@ -8,6 +8,8 @@ export const ACT_SIGNAL = 'act';
 export const REFRESH_SIGNAL = 'refresh';
 export const STATUS_QUERY = 'status';
 export const VERDICT_QUERY = 'verdict';
+/** Like the query, but it waits for the verdict. */
+export const VERDICT_UPDATE = 'awaitVerdict';
 export const MEMO_KEY = 'z29c';
 
 export const SEARCH_ATTRIBUTES = {
@@ -30,6 +32,13 @@ export const DEFINITION_VERSION = 1;
 /** Where a destination's sends queue when it has limits or is busy. Its name cannot hold a slash. */
 export const destinationQueue = (taskQueue: string, destination: string): string =>
   `${taskQueue}/to/${destination}`;
+
+/** Where a destination's steps wait while it is down. They cost nothing there. */
+export const parkingQueue = (taskQueue: string, destination: string): string =>
+  `${taskQueue}/parked/${destination}`;
+
+/** Where a subject's renders queue beyond its share of the shared queue. */
+export const renderQueue = (taskQueue: string): string => `${taskQueue}/renders`;
 
 export const notificationQueue = (taskQueue: string): string => `${taskQueue}/notifications`;
 
@@ -70,3 +79,13 @@ export const ACTION_LABELS: Record<ActionName, string> = {
 
 /** The type of the failure with which an activity reports a tombstone. */
 export const ERASED_FAILURE = 'Erased';
+
+/** Stand in for a payload that a workflow cannot use. No command or action is text, so none can be mistaken for them. */
+export const OVERSIZED_PAYLOAD = 'z29c: a payload that is too large';
+export const UNREADABLE_PAYLOAD = 'z29c: a payload that cannot be decoded: ';
+
+/** Why the codec could not decode it, if the value is such a stand-in. */
+export const decodingErrorIn = (value: unknown): string | undefined =>
+  typeof value === 'string' && value.startsWith(UNREADABLE_PAYLOAD)
+    ? value.slice(UNREADABLE_PAYLOAD.length)
+    : undefined;

@@ -3,6 +3,8 @@
  * was answered before it began. An error says nothing about a write: it may have landed, or land later.
  */
 export interface Store {
+  /** It fails when it is away. A volume that is not mounted reads as an empty directory instead. */
+  readonly remote?: boolean;
   /** True when this call stored the bytes, false when the key was taken. Durable before it answers. */
   putIfAbsent(key: string, bytes: Uint8Array): Promise<boolean>;
   get(key: string): Promise<Uint8Array | undefined>;

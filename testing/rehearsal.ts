@@ -96,7 +96,7 @@ export class Rehearsal {
         newAttemptId: randomUUID,
       };
     const input = { stepId: NAME, storeId: NAME, queued: true };
-    return advance(needed as Dependencies, this.workflowId, input, () => undefined);
+    return advance(needed as Dependencies, this.workflowId, input);
   }
 
   /** Moves until the step has settled, is blocked or needs a person. */

@@ -1,18 +1,22 @@
 import type { WorkerOptions } from '@temporalio/worker';
 import { HEARTBEAT_MS } from '../activities/activities';
-import { SHARED_SLOTS_PER_DESTINATION } from '../activities/admission';
+import { SHARED_RENDER_SLOTS, SHARED_SLOTS_PER_DESTINATION } from '../activities/limits';
 import { packageFile } from '../config/package-file';
 import type { Destinations } from '../destinations/destinations';
 import type { Activities } from '../protocol/activities';
-import { destinationQueue, notificationQueue } from '../protocol/names';
+import { destinationQueue, notificationQueue, parkingQueue, renderQueue } from '../protocol/names';
 
 export const workflowBundlePath = (): string => packageFile('dist', 'workflow-bundle.js');
 
-/** Slots that calls to destinations can never fill, left for rendering and for reviewers' actions. */
+/** Slots that neither renders nor calls to destinations can fill, left for reviewers' actions. */
 const FREE_SLOTS = 24;
 /** Calls at once to a destination that states no `concurrency`, beyond its share of the shared queue. */
 const DEFAULT_CONCURRENCY = 100;
 const NOTIFICATION_SLOTS = 8;
+/** Enough to keep the renderers busy. The rest wait in Temporal, where subjects take turns. */
+const RENDER_SLOTS = 8;
+/** Each heartbeats while it waits. The rest wait in Temporal, at no cost. */
+const PARKING_SLOTS = 8;
 /** A run that waits for review is replayed when it is next needed, so thousands of them cost no memory. */
 const CACHED_WORKFLOWS = 600;
 
@@ -22,7 +26,7 @@ const common = {
   shutdownGraceTime: '2h',
 } satisfies Partial<WorkerOptions>;
 
-/** One Temporal worker for the shared queue, one for each destination's, and one for notifications. */
+/** One Temporal worker for the shared queue, two for each destination, and one each for renders and notifications. */
 export async function queueOptions(
   taskQueue: string,
   activities: Activities,
@@ -31,7 +35,7 @@ export async function queueOptions(
   const side = (queue: string, slots: number, rate?: number): WorkerOptions => ({
     ...common,
     taskQueue: queue,
-    activities: { advance: activities.advance, notify: activities.notify },
+    activities,
     maxConcurrentActivityTaskExecutions: slots,
     maxConcurrentActivityTaskPolls: Math.min(slots, 2),
     maxTaskQueueActivitiesPerSecond: rate,
@@ -42,13 +46,21 @@ export async function queueOptions(
       return side(destinationQueue(taskQueue, name), concurrency, ratePerSecond);
     }),
   );
+  const parking = destinations.names.map(
+    (name): WorkerOptions => ({
+      ...side(parkingQueue(taskQueue, name), PARKING_SLOTS),
+      maxConcurrentActivityTaskPolls: 1,
+      // Its activities only wait, and end when they are cancelled.
+      shutdownGraceTime: 0,
+    }),
+  );
   const shared: WorkerOptions & { isolateExecutionTimeout: string } = {
     ...common,
     taskQueue,
     activities,
     workflowBundle: { codePath: workflowBundlePath() },
     maxConcurrentActivityTaskExecutions:
-      FREE_SLOTS + SHARED_SLOTS_PER_DESTINATION * destinations.names.length,
+      FREE_SLOTS + SHARED_RENDER_SLOTS + SHARED_SLOTS_PER_DESTINATION * destinations.names.length,
     // Each open poll of a worker that freezes swallows one task until it times out, so there are few.
     maxConcurrentActivityTaskPolls: 2,
     maxConcurrentWorkflowTaskPolls: 6,
@@ -59,5 +71,11 @@ export async function queueOptions(
     // there can abort Node.
     isolateExecutionTimeout: '1d',
   };
-  return [shared, ...own, side(notificationQueue(taskQueue), NOTIFICATION_SLOTS)];
+  return [
+    shared,
+    ...own,
+    ...parking,
+    side(renderQueue(taskQueue), RENDER_SLOTS),
+    side(notificationQueue(taskQueue), NOTIFICATION_SLOTS),
+  ];
 }

@@ -1,7 +1,6 @@
 import { isNamed } from '../client/errors';
+import { sweepScheduleId } from '../client/store-registry';
 import type { Temporal } from '../client/temporal';
-
-export const sweepScheduleId = (taskQueue: string): string => `${taskQueue}-sweep`;
 
 /** An existing schedule is left as it is, so an operator may pause it or move its hour. */
 export async function ensureSweepSchedule(temporal: Temporal): Promise<void> {

@@ -4,12 +4,16 @@ import pino, { type Logger } from 'pino';
 import type { Registry } from 'prom-client';
 import { createActivities } from '../activities/activities';
 import type { Dependencies } from '../activities/dependencies';
+import { readNotifications } from '../activities/notify';
 import { Z29cClient } from '../client/client';
+import { tolerantCodec } from '../client/codec';
 import { type TemporalSettings, temporalSettings } from '../client/connection';
 import { isUnanswered, rootMessage } from '../client/errors';
+import { TemporalStoreRegistry } from '../client/store-registry';
 import { type Config, loadConfig } from '../config/config';
 import { SECOND } from '../protocol/duration';
-import { readStoreId } from '../store/identity';
+import { readStoreId, verifyStore } from '../store/identity';
+import type { Store } from '../store/store';
 import { createDependencies } from './dependencies';
 import { createMetrics } from './metrics';
 import { queueOptions } from './queues';
@@ -38,15 +42,14 @@ export interface RunningWorker {
 
 const RECONNECT_MS = SECOND;
 
-async function waitForTemporal(
-  client: Z29cClient,
+async function untilAnswered<Result>(
+  call: () => Promise<Result>,
   { connection }: TemporalSettings,
   log: Logger,
-): Promise<void> {
+): Promise<Result> {
   for (;;) {
     try {
-      await client.keyWindowMs();
-      return await ensureSweepSchedule(client.temporal);
+      return await call();
     } catch (error) {
       if (!isUnanswered(error)) throw error;
       log.warn(
@@ -68,17 +71,29 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
   const cleanUp = async (): Promise<void> =>
     void (await Promise.allSettled(cleanUps.map((close) => close())));
 
+  // Before the wait for Temporal, so that a mistake shows at once.
+  readNotifications(config);
   const observers = options.metrics && createMetrics(options.metrics);
   const workers: Worker[] = [];
   let dependencies: Dependencies;
   try {
-    dependencies = adapt({ ...(await createDependencies(config, client, log)), ...observers });
+    const identify = (store: Store): Promise<string> =>
+      untilAnswered(
+        async () => {
+          await client.keyWindowMs();
+          return verifyStore(store, new TemporalStoreRegistry(client.temporal));
+        },
+        settings,
+        log,
+      );
+    dependencies = adapt({ ...(await createDependencies(config, client, log, identify)), ...observers });
     cleanUps.push(() => dependencies.documents.close());
     const activities = createActivities(dependencies, config);
-    await waitForTemporal(client, settings, log);
+    await untilAnswered(() => ensureSweepSchedule(client.temporal), settings, log);
     const connection = await NativeConnection.connect(settings.connection);
     cleanUps.push(() => connection.close());
-    const { namespace, dataConverter } = settings;
+    const { namespace } = settings;
+    const dataConverter = { payloadCodecs: settings.dataConverter.payloadCodecs?.map(tolerantCodec) };
     for (const queue of await queueOptions(settings.taskQueue, activities, dependencies.destinations)) {
       workers.push(await Worker.create({ ...queue, connection, namespace, dataConverter }));
     }

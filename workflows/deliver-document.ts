@@ -1,41 +1,59 @@
 import {
   ApplicationFailure,
+  allHandlersFinished,
   CancellationScope,
   condition,
   defineQuery,
   defineSignal,
+  defineUpdate,
   makeContinueAsNewFunc,
   setCurrentDetails,
   setHandler,
+  sleep,
   workflowInfo,
 } from '@temporalio/workflow';
+import { jsonBytes } from '../protocol/abridge';
 import type { Verdict } from '../protocol/action';
-import { ACT_SIGNAL, MEMO_KEY, REFRESH_SIGNAL, STATUS_QUERY, VERDICT_QUERY } from '../protocol/names';
-import { presentStatus, searchAttributesOf } from '../protocol/present';
+import type { Prepared } from '../protocol/activities';
+import {
+  ACT_SIGNAL,
+  decodingErrorIn,
+  MEMO_KEY,
+  OVERSIZED_PAYLOAD,
+  REFRESH_SIGNAL,
+  STATUS_QUERY,
+  VERDICT_QUERY,
+  VERDICT_UPDATE,
+} from '../protocol/names';
+import { escapeMarkdown, presentStatus } from '../protocol/present';
 import { REASONS } from '../protocol/reasons';
-import { isOpen } from '../protocol/states';
+import { attributesOf } from '../protocol/search-attributes';
 import type { Status } from '../protocol/status';
-import { AlarmClock } from './alarm-clock';
 import { DeliveryRun } from './delivery-run';
 import { detailsOf } from './details';
-import { Announcer } from './notices';
-import { publish } from './publisher';
-import { shallow } from './shallow';
+import { Notifier } from './notices';
+import { memoOf, publish } from './publisher';
+import type { Task } from './tasks';
 
 /** Far below Temporal's limits of 51,200 events and 10,000 signals, and quick to replay. */
 const MAX_HISTORY_EVENTS = 2000;
+/** These two lie past the limits on a command, so what they cut is still refused, and inside Temporal's own. */
+const MAX_LEVELS = 40;
+const MAX_ARGUMENT_BYTES = 1.75 * 1024 * 1024;
 
 const actSignal = defineSignal<[action: unknown, ticket?: unknown]>(ACT_SIGNAL);
 const refreshSignal = defineSignal(REFRESH_SIGNAL);
 const statusQuery = defineQuery<Status>(STATUS_QUERY);
 const verdictQuery = defineQuery<Verdict, [ticketOrKey: unknown]>(VERDICT_QUERY);
+const verdictUpdate = defineUpdate<Verdict, [ticket: unknown]>(VERDICT_UPDATE);
 
 const statusOf = (run: DeliveryRun): Status => presentStatus(workflowInfo().workflowId, run.snapshot);
 
 /** Every run rebuilds its state from the store, so one path serves a first run, a reset and a restart. */
 export async function deliverDocument(argument: unknown): Promise<Status> {
-  const command = shallow(argument);
+  const command = usableCommand(argument);
   const run = new DeliveryRun(command);
+  const closing = { now: false };
   setHandler(actSignal, (action, ticket) => run.receive(shallow(action), ticket), {
     description: "A reviewer's or sender's action: { key, action, author, … }",
   });
@@ -43,6 +61,16 @@ export async function deliverDocument(argument: unknown): Promise<Status> {
   setHandler(statusQuery, () => statusOf(run), { description: 'The status of the delivery' });
   setHandler(verdictQuery, (key) => run.inbox.verdictFor(key), {
     description: "The verdict for an action's key",
+  });
+  const awaitVerdict = async (ticket: unknown): Promise<Verdict> => {
+    await condition(() => closing.now || run.inbox.verdictFor(ticket).status !== 'pending');
+    return run.inbox.verdictFor(ticket);
+  };
+  setHandler(verdictUpdate, (ticket) => CancellationScope.nonCancellable(() => awaitVerdict(ticket)), {
+    description: 'Waits for the verdict on a signal that was sent with this ticket',
+    validator(ticket) {
+      if (!run.inbox.knows(ticket)) throw new Error('This run has had no signal with that ticket.');
+    },
   });
 
   // Temporal's Cancel becomes an action like any other, and interrupts nothing that is under way.
@@ -53,39 +81,94 @@ export async function deliverDocument(argument: unknown): Promise<Status> {
       undefined,
     );
   });
-  return CancellationScope.nonCancellable(() => drive(run, command));
+  return CancellationScope.nonCancellable(async () => {
+    const end = await drive(run, command);
+    closing.now = true;
+    await condition(allHandlersFinished);
+    return end();
+  });
 }
 
-async function drive(run: DeliveryRun, command: unknown): Promise<Status> {
-  const announcer = new Announcer();
-  const clock = new AlarmClock(() => {
+/** Starts what is due, publishes the status, and sleeps until something changes. Returns how the run ends. */
+async function drive(run: DeliveryRun, command: unknown): Promise<() => Status | Promise<Status>> {
+  const notifier = new Notifier();
+  const timer = new Timer(() => {
     run.changed = true;
   });
   for (;;) {
     run.changed = false;
     const { historyLength, continueAsNewSuggested } = workflowInfo();
     const windingDown = continueAsNewSuggested || historyLength > MAX_HISTORY_EVENTS;
-    if (!run.ended) run.startDueWork(windingDown);
+    // One at a time, since starting a task can rule out another.
+    const nextDue = (): Task | undefined => run.tasks(windingDown).find(({ at }) => at <= Date.now());
+    for (let task = nextDue(); task; task = nextDue()) task.start();
 
-    const { snapshot } = run;
+    const { snapshot, phase } = run;
     if (run.hasNews) publish(snapshot);
     setCurrentDetails(detailsOf(snapshot, run.inbox.latest));
-    if (run.ended) return endEmpty(run);
-    if (run.hasNews && run.notifies !== false) announcer.announce(snapshot);
+    if (phase.name === 'ended') return endEmpty(run, phase.result);
+    if (run.hasNews && run.notifies !== false) notifier.notify(snapshot, run.failures.since);
 
-    const done = run.isOpened && (run.interrupted || !isOpen(snapshot.state));
-    if (run.atRest && (done || windingDown)) {
-      clock.set(undefined);
-      await announcer.allStarted();
+    const { isDone } = run;
+    if (run.isAtRest && (isDone || windingDown)) {
+      timer.set(undefined);
+      await notifier.allStarted();
       if (run.changed) continue;
-      if (done) return conclude(statusOf(run));
-      const carried = { memo: { [MEMO_KEY]: snapshot }, searchAttributes: searchAttributesOf(snapshot) };
-      return makeContinueAsNewFunc<typeof deliverDocument>(carried)(command);
+      if (isDone) return () => conclude(statusOf(run));
+      const carried = {
+        memo: { [MEMO_KEY]: memoOf(snapshot) },
+        typedSearchAttributes: attributesOf(snapshot),
+      };
+      return () => makeContinueAsNewFunc<typeof deliverDocument>(carried)(command);
     }
 
-    clock.set(run.nextAlarm(windingDown));
+    timer.set(run.tasks(windingDown).sort((a, b) => a.at - b.at)[0]);
     await condition(() => run.changed);
   }
+}
+
+/** The run's one timer. It is left running while its time stands, which keeps the history short. */
+class Timer {
+  private running?: { at: number; scope: CancellationScope };
+
+  constructor(private readonly fire: () => void) {}
+
+  set(task: Task | undefined): void {
+    if (task?.at === this.running?.at) return;
+    this.running?.scope.cancel();
+    this.running = undefined;
+    if (!task) return;
+
+    const timer = { at: task.at, scope: new CancellationScope() };
+    const summary = `Wait, then ${escapeMarkdown(task.summary)}`;
+    this.running = timer;
+    timer.scope
+      .run(() => sleep(Math.max(1, task.at - Date.now()), { summary }))
+      .then(
+        () => {
+          if (this.running === timer) this.running = undefined;
+          this.fire();
+        },
+        () => {},
+      );
+  }
+}
+
+/** Any client can send JSON that is too deep to serialise again, which would fail the run's every task. */
+function shallow(value: unknown, levels = MAX_LEVELS): unknown {
+  if (!value || typeof value !== 'object') return value;
+  if (!levels) return null;
+  if (Array.isArray(value)) return value.map((item) => shallow(item, levels - 1));
+  return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, shallow(item, levels - 1)]));
+}
+
+/** The argument in a form that an activity can be given. */
+function usableCommand(argument: unknown): unknown {
+  const error = decodingErrorIn(argument) ?? decodingErrorIn(workflowInfo().memo?.[MEMO_KEY]);
+  // This fails the task and not the run, which goes on once a worker has the key.
+  if (error) throw new Error(error);
+  const command = shallow(argument);
+  return jsonBytes(command ?? null) > MAX_ARGUMENT_BYTES ? OVERSIZED_PAYLOAD : command;
 }
 
 function conclude(status: Status): Status {
@@ -105,11 +188,14 @@ function conclude(status: Status): Status {
   throw ApplicationFailure.nonRetryable(message, 'DeliveryFailed', status);
 }
 
-function endEmpty(run: DeliveryRun): Status {
+function endEmpty(run: DeliveryRun, result: Exclude<Prepared, { status: 'open' }>): () => Status {
   const status = statusOf(run);
   // After a conflict the signals stay unanswered: they were meant for the true delivery, and are sent again.
   if (!status.steps.length)
     run.inbox.answerAll({ status: 'rejected', reason: status.reason ?? 'The delivery was erased.' });
-  if (run.ended?.status !== 'refused') return status;
-  throw ApplicationFailure.nonRetryable(run.ended.message, run.ended.type, status);
+  return () => {
+    if (result.status === 'refused')
+      throw ApplicationFailure.nonRetryable(result.message, result.type, status);
+    return status;
+  };
 }

@@ -1,112 +1,157 @@
-import { ApplicationFailure, TimeoutFailure, workflowInfo } from '@temporalio/workflow';
-import type { ActInput, Prepared, StepReport } from '../protocol/activities';
-import { ERASED_FAILURE, GENERATE_STEP, MEMO_KEY } from '../protocol/names';
+import { ApplicationFailure, patched, TimeoutFailure, workflowInfo } from '@temporalio/workflow';
+import type { ActInput, Prepared, PrepareInput, ReceivedAction, StepReport } from '../protocol/activities';
+import {
+  destinationQueue,
+  ERASED_FAILURE,
+  GENERATE_STEP,
+  MEMO_KEY,
+  parkingQueue,
+  renderQueue,
+} from '../protocol/names';
 import { escapeMarkdown } from '../protocol/present';
 import type { Snapshot } from '../protocol/snapshot';
-import { isOpen, overallState } from '../protocol/states';
-import { Agenda, type Item } from './agenda';
-import type { Alarm } from './alarm-clock';
-import { call, callQueued } from './calls';
-import { Inbox, movesOn } from './inbox';
+import { isOpen, isStepOpen, overallState, workingState } from '../protocol/states';
+import { asksToGoOn, Inbox, withdrawalMeant } from './inbox';
 import { startingSnapshot } from './publisher';
-import { Troubles, workerError } from './troubles';
+import { Steps, type TrackedStep } from './steps';
+import { activities, type Task, TaskFailures, workerError } from './tasks';
 
 /** Names the task that answers signals. No step can have this ID. */
 const INBOX_TASK = '(inbox)';
 
-const causeOf = (error: unknown): unknown => (error as Error).cause;
+/** Not zero, or a store that has lost the document's record would be asked without a pause. */
+const STALE_REPORT_MS = 500;
+
+type Phase =
+  /** The store has yet to answer. Signals wait, and the status is the one that the run started with. */
+  | { name: 'opening'; interrupted: boolean }
+  /** The run before was cut short. This one answers signals and makes only the `withdrawals` that they ask for. */
+  | { name: 'interrupted'; withdrawals: Set<string> }
+  /** It makes the document, advances the steps and answers signals. */
+  | { name: 'working' }
+  /** The store holds no delivery for this run: it is erased, invalid, or another command's. */
+  | { name: 'ended'; result: Exclude<Prepared, { status: 'open' }> };
+
+type Preparation =
+  | { is: 'due'; at: number; queued: boolean }
+  /** `exclusive`: signals wait for it. */
+  | { is: 'running'; exclusive: boolean; mayRender: boolean }
+  | { is: 'done' };
 
 /** One run's knowledge, and the activities that it has under way. Everything lasting is in the store. */
 export class DeliveryRun {
   readonly inbox = new Inbox();
-  /** Set when anything below has changed, and cleared by the loop that looks at it. */
+  readonly failures = new TaskFailures();
+  phase: Phase;
+  /** Set when anything here has changed, and cleared by the loop that looks at it. */
   changed = false;
-  /** The store held no delivery for this run to work on. */
-  ended?: Exclude<Prepared, { status: 'open' }>;
   /** Unknown until the store has answered. */
   notifies?: boolean;
-  /** The run before was cut short. Until an action moves it on, this one sends nothing either. */
-  interrupted: boolean;
 
+  /** The status less what the steps and the failures add. */
   private base: Snapshot;
-  private opened = false;
-  private restarted = false;
-  private readonly memo = workflowInfo().memo?.[MEMO_KEY];
-  private readonly agenda = new Agenda();
-  private readonly troubles = new Troubles();
-  private prepareAt?: number = 0;
-  private answerAt = 0;
-  private refreshWanted = false;
-  /** Preparing and answering both report on every step, so they take turns. */
-  private busy = false;
+  private readonly steps = new Steps();
+  private preparation: Preparation = { is: 'due', at: 0, queued: false };
+  private answering: { is: 'idle'; notBefore: number } | { is: 'running' } = { is: 'idle', notBefore: 0 };
+  private fairnessKey?: string;
+  private readonly hasMemo = Boolean(workflowInfo().memo?.[MEMO_KEY]);
 
   constructor(private readonly command: unknown) {
     this.base = startingSnapshot(command);
-    this.interrupted = this.base.state === 'interrupted';
+    this.phase = { name: 'opening', interrupted: this.base.state === 'interrupted' };
+  }
+
+  /** What the run may start in its phase. `windingDown`: it is about to continue as new, and only answers signals. */
+  tasks(windingDown: boolean): Task[] {
+    const { phase } = this;
+    switch (phase.name) {
+      case 'opening':
+        return windingDown && !this.inbox.needsAnswer ? [] : this.prepareTasks();
+      case 'interrupted':
+        return [
+          ...this.answerTasks(),
+          ...this.advanceTasks((id) => !windingDown && phase.withdrawals.has(id)),
+        ];
+      case 'working':
+        if (windingDown) return this.answerTasks();
+        return [
+          ...this.answerTasks(),
+          ...(isOpen(this.snapshot.state) ? this.prepareTasks() : []),
+          ...this.advanceTasks(),
+        ];
+      case 'ended':
+        return [];
+    }
   }
 
   get snapshot(): Snapshot {
-    if (this.ended) return this.ended.snapshot;
-    const reason = this.troubles.reason;
-    if (!this.opened) {
+    const { phase, base } = this;
+    const { reason } = this.failures;
+    if (phase.name === 'ended') return phase.result.snapshot;
+    if (phase.name === 'opening') {
       // A run that an action started on a settled delivery does not unsettle it.
-      const keeps = !reason || this.base.state === 'needs-review' || !isOpen(this.base.state);
-      return keeps
-        ? this.base
-        : { ...this.base, reason, state: this.interrupted ? 'interrupted' : 'blocked' };
+      if (!reason || base.state === 'needs-review' || !isOpen(base.state)) return base;
+      return { ...base, reason, state: phase.interrupted ? 'interrupted' : 'blocked' };
     }
-    const snapshot = { ...this.base, reason, steps: this.agenda.views };
+    const snapshot = { ...base, reason, steps: this.steps.views };
     const state = overallState(snapshot);
     if (!isOpen(state)) return { ...snapshot, state, reason: undefined };
-    return { ...snapshot, state: this.interrupted ? 'interrupted' : state };
+    return { ...snapshot, state: phase.name === 'interrupted' ? 'interrupted' : state };
   }
 
   /** Whether the status is the store's, and not only what the run started with. */
   get hasNews(): boolean {
-    return this.opened || this.ended !== undefined || this.troubles.reason !== undefined;
+    return this.phase.name !== 'opening' || this.failures.reason !== undefined;
   }
 
-  /** Nothing is under way and every signal has its verdict, so the run may close. */
-  get atRest(): boolean {
-    return !this.busy && !this.agenda.inFlight && this.inbox.isEmpty && !this.refreshWanted;
+  /** Nothing that the run must wait for is under way, and every signal has its verdict. */
+  get isAtRest(): boolean {
+    return !this.isBusy && !this.steps.hasActivity && !this.inbox.needsAnswer;
   }
 
-  get isOpened(): boolean {
-    return this.opened;
+  /** The run has done all that it may. */
+  get isDone(): boolean {
+    const { phase } = this;
+    if (phase.name !== 'interrupted') return phase.name === 'working' && !isOpen(this.snapshot.state);
+    return !this.steps.views.some(
+      (view) =>
+        phase.withdrawals.has(view.id) && ['waiting', 'sending', 'checking'].includes(workingState(view)),
+    );
   }
 
   receive(action: unknown, ticket: unknown): void {
-    this.inbox.receive(action, ticket, this.interrupted || this.troubles.reason !== undefined);
-    this.answerAt = 0;
-    if (!this.opened && !this.busy) this.prepareAt = 0;
+    this.inbox.receive(action, ticket, this.isInterrupted || this.failures.reason !== undefined);
+    if (this.answering.is === 'idle') this.answering.notBefore = 0;
+    const { preparation } = this;
+    // A render can take minutes, so the signal goes ahead of it.
+    if (
+      preparation.is === 'running' &&
+      preparation.exclusive &&
+      preparation.mayRender &&
+      patched('signal-before-render')
+    ) {
+      preparation.exclusive = false;
+      if (this.phase.name === 'opening') this.preparation = { is: 'due', at: 0, queued: false };
+    } else if (preparation.is === 'due' && this.phase.name === 'opening') {
+      preparation.at = 0;
+    }
     this.changed = true;
   }
 
   refresh(): void {
-    this.refreshWanted = true;
+    this.inbox.refreshWanted = true;
     this.changed = true;
   }
 
-  /** `windingDown`: answer signals but start nothing else, since the run is about to continue as new. */
-  startDueWork(windingDown: boolean): void {
-    const now = Date.now();
-    if (!this.busy && this.opened && this.wantsAnswer && this.answerAt <= now) {
-      this.launch(() => this.answerSignals());
-    } else if (!this.busy && this.mayPrepare(windingDown) && (this.prepareAt ?? Number.NaN) <= now) {
-      this.launch(() => this.prepare());
-    }
-    if (this.mayAdvance(windingDown)) for (const item of this.agenda.due()) void this.advance(item);
+  private get isInterrupted(): boolean {
+    return this.phase.name === 'interrupted' || (this.phase.name === 'opening' && this.phase.interrupted);
   }
 
-  /** The next time at which `startDueWork` would start something. */
-  nextAlarm(windingDown: boolean): Alarm | undefined {
-    const alarms = this.mayAdvance(windingDown) ? this.agenda.alarms() : [];
-    if (!this.busy && this.opened && this.wantsAnswer)
-      alarms.push({ at: this.answerAt, summary: 'answer signals again' });
-    if (!this.busy && this.mayPrepare(windingDown) && this.prepareAt !== undefined) {
-      alarms.push({ at: this.prepareAt, summary: 'prepare the document again' });
-    }
-    return alarms.sort((a, b) => a.at - b.at)[0];
+  /** Preparing and answering both report on every step, so they take turns. */
+  private get isBusy(): boolean {
+    return (
+      this.answering.is === 'running' || (this.preparation.is === 'running' && this.preparation.exclusive)
+    );
   }
 
   /** What the store must agree with. */
@@ -118,121 +163,202 @@ export class DeliveryRun {
     };
   }
 
-  private get wantsAnswer(): boolean {
-    return !this.inbox.isEmpty || this.refreshWanted;
-  }
-
-  private mayPrepare(windingDown: boolean): boolean {
-    return this.opened
-      ? !windingDown && isOpen(this.snapshot.state) && !this.interrupted
-      : !windingDown || this.wantsAnswer;
-  }
-
-  private mayAdvance(windingDown: boolean): boolean {
-    return !windingDown && !this.interrupted && !this.inbox.holdsCancellation;
-  }
-
-  private launch(task: () => Promise<void>): void {
-    this.busy = true;
-    void task().finally(() => {
-      this.busy = false;
-      this.changed = true;
-    });
-  }
-
   private accept(report: StepReport): void {
-    this.troubles.clear(report.view.id);
-    this.agenda.accept(report);
+    this.failures.clear(report.view.id);
+    // It was written before the document was, by an activity that ran beside the render.
+    const isStale = this.base.artifact && report.plan.waitingFor?.length === 0;
+    this.steps.accept(isStale ? { ...report, plan: { ...report.plan, inMs: STALE_REPORT_MS } } : report);
   }
 
   /** Returns when to try the task again. */
   private failed(task: string, error: unknown): number {
-    const cause = causeOf(error);
+    const { cause } = error as Error;
     if (cause instanceof ApplicationFailure && cause.type === ERASED_FAILURE) {
       const { v, definition, digest, recordedAt, keyExpiresAt } = this.base;
-      const left = { v, definition, digest, recordedAt, keyExpiresAt };
-      this.ended = {
-        status: 'erased',
-        snapshot: { ...left, subject: '', key: '', state: 'erased', steps: [] },
-      };
+      const left = { v, definition, digest, recordedAt, keyExpiresAt, subject: '', key: '', steps: [] };
+      this.phase = { name: 'ended', result: { status: 'erased', snapshot: { ...left, state: 'erased' } } };
     }
-    return this.troubles.note(task, workerError(error));
+    return this.failures.note(task, workerError(error));
   }
 
-  private async prepare(): Promise<void> {
+  // Preparing: record the intent, read the journals, make the document.
+
+  private prepareTasks(): Task[] {
+    const { preparation } = this;
+    if (preparation.is !== 'due' || this.isBusy) return [];
+    return [
+      {
+        at: preparation.at,
+        summary: 'prepare the document again',
+        start: () => void this.prepare(preparation.queued),
+      },
+    ];
+  }
+
+  private async prepare(queued: boolean): Promise<void> {
+    const isFirst = this.phase.name === 'opening';
+    const render: PrepareInput['render'] = queued
+      ? undefined
+      : isFirst && this.inbox.hasActions
+        ? 'never'
+        : 'if-free';
+    const running = { is: 'running', exclusive: !queued, mayRender: render !== 'never' } as const;
+    this.preparation = running;
     const { storeId, digest, recordedAt, keyExpiresAt } = this.base;
+    let next: Preparation;
     try {
-      const prepared = await call('record the intent and make the document').prepare({
+      const prepared = await activities({
+        summary: queued ? 'make the document' : 'record the intent and make the document',
+        ...(queued && {
+          taskQueue: renderQueue(workflowInfo().taskQueue),
+          priority: { fairnessKey: this.fairnessKey },
+        }),
+      }).prepare({
         // It may be a megabyte, so it is not written into the history again for each try.
-        command: this.opened ? undefined : this.command,
-        known: this.opened || this.memo ? { digest, recordedAt, keyExpiresAt } : undefined,
+        command: isFirst ? this.command : undefined,
+        known: !isFirst || this.hasMemo ? { digest, recordedAt, keyExpiresAt } : undefined,
         startedAt: workflowInfo().startTime.getTime(),
         storeId,
         seen: this.known.seen,
+        render,
       });
-      if (prepared.status !== 'open') {
-        this.ended = prepared;
-        return;
-      }
-      const { snapshot, plans } = prepared;
-      this.restarted ||= !this.opened && prepared.restarted && !this.memo;
-      this.base = snapshot;
-      this.opened = true;
-      this.notifies = prepared.notify;
-      for (const view of snapshot.steps) this.accept({ view, plan: plans[view.id] ?? { summary: view.id } });
-      this.prepareAt = snapshot.reason && this.troubles.note(GENERATE_STEP, snapshot.reason);
-      if (!snapshot.reason) this.troubles.clear(GENERATE_STEP);
+      next = this.takePrepared(prepared);
     } catch (error) {
-      this.prepareAt = this.failed(GENERATE_STEP, error);
+      next = { is: 'due', at: this.failed(GENERATE_STEP, error), queued: false };
     }
+    if (this.preparation === running || (next.is === 'done' && !this.isBusy)) this.preparation = next;
+    this.changed = true;
   }
 
-  private async answerSignals(): Promise<void> {
-    // A plain client resumes a terminated run by signal-with-start, with no memo to say so.
-    const actions = this.inbox
-      .nextBatch()
-      .map((one) => ({ ...one, resumable: one.resumable || this.restarted, interrupted: this.interrupted }));
-    const refreshing = this.refreshWanted;
-    this.refreshWanted = false;
+  /** Returns what is left to prepare. */
+  private takePrepared(prepared: Prepared): Preparation {
+    if (prepared.status !== 'open') this.phase = { name: 'ended', result: prepared };
+    if (prepared.status !== 'open' || this.phase.name === 'ended') return { is: 'done' };
+    const { snapshot, plans } = prepared;
+    // A render that a signal overtook may have ended first.
+    const artifact = snapshot.artifact ?? (this.phase.name === 'opening' ? undefined : this.base.artifact);
+    if (this.phase.name === 'opening') this.phase = this.phaseOnOpening(prepared);
+    this.base = { ...snapshot, artifact };
+    this.notifies = prepared.notify;
+    this.fairnessKey = prepared.fairnessKey;
+    for (const view of snapshot.steps) this.accept({ view, plan: plans[view.id] ?? { summary: view.id } });
+
+    const reason = artifact ? undefined : snapshot.reason;
+    if (reason && !(prepared.deferred && patched('render-queue')))
+      return { is: 'due', at: this.failures.note(GENERATE_STEP, reason), queued: false };
+    if (reason) return { is: 'due', at: 0, queued: true };
+    this.failures.clear(GENERATE_STEP);
+    return { is: 'done' };
+  }
+
+  private phaseOnOpening({ restarted, snapshot }: Extract<Prepared, { status: 'open' }>): Phase {
+    // A plain client's signal-with-start has no memo to say that the run before was cut short.
+    const isPlainRestart = restarted && !this.hasMemo;
+    if (isPlainRestart) this.inbox.markResumable();
+    const interrupted =
+      this.isInterrupted ||
+      (isPlainRestart &&
+        isOpen(snapshot.state) &&
+        this.inbox.hasActions &&
+        !this.inbox.nextBatch().some((received) => asksToGoOn(received, snapshot.steps)) &&
+        patched('named-actions-go-on'));
+    return interrupted ? { name: 'interrupted', withdrawals: new Set() } : { name: 'working' };
+  }
+
+  // Answering: apply the signals, and read the journals again.
+
+  private answerTasks(): Task[] {
+    if (this.answering.is !== 'idle' || this.isBusy || !this.inbox.needsAnswer) return [];
+    return [
+      { at: this.answering.notBefore, summary: 'answer signals again', start: () => void this.answer() },
+    ];
+  }
+
+  private async answer(): Promise<void> {
+    this.answering = { is: 'running' };
+    const actions = this.inbox.nextBatch().map((one) => ({ ...one, interrupted: this.isInterrupted }));
+    const refreshing = this.inbox.refreshWanted;
+    this.inbox.refreshWanted = false;
+    let notBefore = 0;
     try {
       const summary = actions.length
         ? `check and apply ${actions.length} signal(s)`
         : 'read the journals again';
-      const { verdicts, reports } = await call(summary).act({ actions, ...this.known });
-      this.troubles.clear(INBOX_TASK);
-      this.restarted = false;
+      const { verdicts, reports } = await activities({ summary }).act({ actions, ...this.known });
+      this.failures.clear(INBOX_TASK);
       for (const report of reports) this.accept(report);
       this.inbox.answer(verdicts);
-      if (!actions.some((one, index) => verdicts[index]?.status === 'applied' && movesOn(one))) return;
-      this.interrupted = false;
-      if (this.prepareAt !== undefined) this.prepareAt = 0;
+      for (const [index, received] of actions.entries()) {
+        if (verdicts[index]?.status === 'applied') this.follow(received);
+      }
     } catch (error) {
-      this.refreshWanted ||= refreshing;
-      this.answerAt = this.failed(INBOX_TASK, error);
+      this.inbox.refreshWanted ||= refreshing;
+      notBefore = this.failed(INBOX_TASK, error);
     }
+    this.answering = { is: 'idle', notBefore };
+    this.changed = true;
   }
 
-  private async advance(item: Item): Promise<void> {
-    const flight = {};
-    item.flight = flight;
-    const { id, destination } = item.view;
-    const { queued = false, waitingFor } = item.plan;
-    const firstSend = waitingFor && this.base.artifact && this.agenda.isFreeToSend(item);
-    const summary = escapeMarkdown(firstSend ? `send to ${id}` : item.plan.summary);
+  /** Lets the run do what an applied action asked for, and no more. */
+  private follow(received: ReceivedAction): void {
+    const { views } = this.steps;
+    const withdrawing = withdrawalMeant(received, views);
+    if (!withdrawing && !asksToGoOn(received, views)) return;
+    if (this.phase.name === 'interrupted') {
+      const othersAreOpen = views.some((view) => view.id !== withdrawing && isStepOpen(workingState(view)));
+      if (withdrawing && othersAreOpen && patched('named-actions-go-on'))
+        return void this.phase.withdrawals.add(withdrawing);
+      this.phase = { name: 'working' };
+    }
+    if (this.preparation.is === 'due') this.preparation.at = 0;
+  }
+
+  // Advancing: one move of one step.
+
+  private advanceTasks(isAllowed = (_stepId: string): boolean => true): Task[] {
+    if (this.inbox.holdsCancellation) return [];
+    return this.steps
+      .idle()
+      .flatMap(({ step, at }) =>
+        at !== undefined && isAllowed(step.view.id)
+          ? { at, summary: step.plan.summary, start: () => void this.advance(step) }
+          : [],
+      );
+  }
+
+  private async advance(step: TrackedStep): Promise<void> {
+    const activity = {};
+    step.activity = activity;
+    const { id, destination } = step.view;
+    const { queued = false, parked, waitingFor, maxWaitMs = Number.POSITIVE_INFINITY } = step.plan;
+    const isFirstSend = waitingFor && this.base.artifact && this.steps.isFreeToSend(step);
     try {
-      const activities = queued ? callQueued(summary, destination, item.patienceMs) : call(summary);
-      this.accept(await activities.advance({ stepId: id, queued, ...this.known }));
+      const report = await activities({
+        summary: escapeMarkdown(isFirstSend ? `send to ${id}` : step.plan.summary),
+        ...((queued || parked) && {
+          taskQueue: (parked ? parkingQueue : destinationQueue)(workflowInfo().taskQueue, destination),
+          // No worker polls the queues of a destination that was removed.
+          scheduleToStartTimeout: Math.max(1, parked ? maxWaitMs : Math.min(maxWaitMs, step.queueTimeoutMs)),
+          priority: { fairnessKey: this.fairnessKey },
+        }),
+      }).advance({
+        stepId: id,
+        queued,
+        parked: parked ? { destination, maxWaitMs } : undefined,
+        ...this.known,
+      });
+      if (!parked || step.activity === activity) this.accept(report);
     } catch (error) {
-      const cause = causeOf(error);
-      if (item.flight !== flight) return;
+      const { cause } = error as Error;
+      if (step.activity !== activity) return;
       if (cause instanceof TimeoutFailure && cause.timeoutType === 'SCHEDULE_TO_START') {
-        this.agenda.requeue(item);
+        this.steps.unqueue(step);
       } else {
-        item.dueAt = this.failed(id, error);
-        item.plan = { summary: item.plan.summary };
+        step.dueAt = this.failed(id, error);
+        step.plan = { summary: step.plan.summary };
       }
     } finally {
-      if (item.flight === flight) item.flight = undefined;
+      if (step.activity === activity) step.activity = undefined;
       this.changed = true;
     }
   }

@@ -1,6 +1,8 @@
 import { uuid4 } from '@temporalio/workflow';
 import type { Verdict } from '../protocol/action';
 import type { ReceivedAction } from '../protocol/activities';
+import { decodingErrorIn } from '../protocol/names';
+import type { StepView } from '../protocol/snapshot';
 
 /** More than the longest valid action. With the batch size, it keeps an activity's input under Temporal's limit. */
 const MAX_ACTION_CHARACTERS = 10_000;
@@ -9,16 +11,28 @@ const MAX_TICKET_CHARACTERS = 64;
 
 const field = (action: unknown, name: string): unknown => (action as Record<string, unknown> | null)?.[name];
 
-/** Whether the action, once applied, ends an interruption. Noting a duplicate or stopping one step must send nothing. */
-export function movesOn({ action }: ReceivedAction): boolean {
+const REVIEW_DECISIONS: unknown[] = ['retry-safely', 'attach-receipt', 'authorize-duplicate', 'waive'];
+
+/** The ID of the step whose withdrawal the action requests or decides on. */
+export function withdrawalMeant({ action }: ReceivedAction, steps: StepView[]): string | undefined {
   const name = field(action, 'action');
-  return name === 'cancel' ? !field(action, 'step') : name !== 'link-duplicate' && name !== 'check-status';
+  const step = steps.length === 1 ? steps[0] : steps.find(({ id }) => id === field(action, 'step'));
+  return name === 'withdraw' || (step?.withdrawal && REVIEW_DECISIONS.includes(name)) ? step?.id : undefined;
+}
+
+/** Whether the action, once applied, ends an interruption. Only those named here do, so a new one sends nothing. */
+export function asksToGoOn(received: ReceivedAction, steps: StepView[]): boolean {
+  const name = field(received.action, 'action');
+  if (name === 'cancel') return !field(received.action, 'step');
+  return name === 'resume' || (REVIEW_DECISIONS.includes(name) && !withdrawalMeant(received, steps));
 }
 
 /** Signals that wait for a verdict, and the verdicts of this run. A signal's content is not trusted here. */
 export class Inbox {
   private readonly waiting: ReceivedAction[] = [];
   private readonly verdicts = new Map<unknown, Verdict>();
+  /** A `refresh` signal is waiting. */
+  refreshWanted = false;
   latest?: { key: unknown; verdict: Verdict };
 
   receive(action: unknown, ticket: unknown, resumable: boolean): void {
@@ -32,8 +46,21 @@ export class Inbox {
     }
   }
 
-  get isEmpty(): boolean {
-    return !this.waiting.length;
+  get hasActions(): boolean {
+    return this.waiting.length > 0;
+  }
+
+  get needsAnswer(): boolean {
+    return this.hasActions || this.refreshWanted;
+  }
+
+  /** The signals that wait now arrived at a delivery that had stopped. */
+  markResumable(): void {
+    for (const received of this.waiting) received.resumable = true;
+  }
+
+  knows(ticket: unknown): boolean {
+    return this.verdicts.has(ticket) || this.waiting.some((received) => received.ticket === ticket);
   }
 
   get holdsCancellation(): boolean {
@@ -61,7 +88,9 @@ export class Inbox {
     return this.verdicts.get(ticketOrKey) ?? { status: 'pending' };
   }
 
-  private record({ action, ticket }: ReceivedAction, verdict: Verdict): void {
+  private record({ action, ticket }: ReceivedAction, given: Verdict): void {
+    const error = decodingErrorIn(action);
+    const verdict: Verdict = error ? { status: 'rejected', reason: error } : given;
     const key = field(action, 'key');
     this.verdicts.set(key, verdict).set(ticket, verdict);
     this.latest = { key, verdict };

@@ -1,4 +1,4 @@
-import { proxyActivities, startChild, workflowInfo } from '@temporalio/workflow';
+import { log, patched, proxyActivities, startChild, workflowInfo } from '@temporalio/workflow';
 import type { Activities, Notice } from '../protocol/activities';
 import { notificationQueue } from '../protocol/names';
 import { revisionOf } from '../protocol/present';
@@ -18,7 +18,7 @@ export async function sendNotice(notice: Notice): Promise<void> {
   }).notify(notice);
 }
 
-function noticesOf(snapshot: Snapshot): Notice[] {
+function noticesOf(snapshot: Snapshot, failingSince: number): Notice[] {
   const { state, reason, steps } = snapshot;
   const about = { workflowId: workflowInfo().workflowId, state };
   if (!isOpen(state)) return [{ ...about, type: 'settled', episode: `${state}-${revisionOf(snapshot)}` }];
@@ -28,16 +28,22 @@ function noticesOf(snapshot: Snapshot): Notice[] {
     const type = stepState === 'blocked' ? 'blocked' : 'needs-review';
     return [{ ...about, type, step: step.id, reasonCode: why?.code, episode: since }];
   });
-  if (reason) notices.push({ ...about, type: 'blocked', reasonCode: reason.code, episode: reason.code });
+  if (reason) {
+    const episode = patched('dated-episodes')
+      ? `${reason.code}-${new Date(failingSince).toISOString()}`
+      : reason.code;
+    notices.push({ ...about, type: 'blocked', reasonCode: reason.code, episode });
+  }
   return notices;
 }
 
 /** Starts each notice once. Its workflow ID holds the episode, so a later run does not repeat it. */
-export class Announcer {
+export class Notifier {
   private readonly started = new Map<string, Promise<unknown>>();
 
-  announce(snapshot: Snapshot): void {
-    for (const notice of noticesOf(snapshot)) {
+  /** `failingSince` dates the status's own reason, if it has one. */
+  notify(snapshot: Snapshot, failingSince: number): void {
+    for (const notice of noticesOf(snapshot, failingSince)) {
       const workflowId = ['notice', notice.workflowId, notice.type, notice.step ?? '', notice.episode].join(
         '/',
       );
@@ -51,7 +57,10 @@ export class Announcer {
       });
       this.started.set(
         workflowId,
-        start.catch(() => {}),
+        start.catch((error: Error) => {
+          if (error.name !== 'WorkflowExecutionAlreadyStartedError')
+            log.warn('could not start a notification', { error });
+        }),
       );
     }
   }

@@ -1,17 +1,25 @@
-import { upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
+import { patched, upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
+import { abridge, MAX_MEMO_STEPS_BYTES } from '../protocol/abridge';
 import { DEFINITION_VERSION, MAX_LABEL_CHARACTERS, MEMO_KEY } from '../protocol/names';
-import { searchAttributesOf } from '../protocol/present';
+import { attributeUpdatesOf } from '../protocol/search-attributes';
 import type { Snapshot } from '../protocol/snapshot';
 
 /** Writes the status where it can be read with no worker. Each upsert costs the server a write, so only changes go. */
 export function publish(snapshot: Snapshot): void {
-  const { memo, searchAttributes } = workflowInfo();
-  if (canonical(memo?.[MEMO_KEY]) !== canonical(snapshot)) upsertMemo({ [MEMO_KEY]: snapshot });
+  const { memo, typedSearchAttributes } = workflowInfo();
+  const wanted = memoOf(snapshot);
+  if (canonical(memo?.[MEMO_KEY]) !== canonical(wanted)) upsertMemo({ [MEMO_KEY]: wanted });
 
-  const changed = Object.entries(searchAttributesOf(snapshot)).filter(
-    ([name, values]) => JSON.stringify(searchAttributes[name] ?? []) !== JSON.stringify(values),
+  const changed = attributeUpdatesOf(snapshot).filter(
+    ({ key, value }) => JSON.stringify(typedSearchAttributes.get(key) ?? null) !== JSON.stringify(value),
   );
-  if (changed.length) upsertSearchAttributes(Object.fromEntries(changed));
+  if (changed.length) upsertSearchAttributes(changed);
+}
+
+export function memoOf(snapshot: Snapshot): Snapshot {
+  const steps = abridge(snapshot.steps, MAX_MEMO_STEPS_BYTES);
+  const isCut = steps.some((step, index) => step !== snapshot.steps[index]);
+  return isCut && patched('abridged-memo') ? { ...snapshot, steps } : snapshot;
 }
 
 /** Field order differs between a snapshot that was just built and one that was parsed. */

@@ -6,6 +6,7 @@ import { installRuntime } from '../../worker/runtime';
 import { startWorker } from '../../worker/start-worker';
 import { runDemo } from '../dev/demo';
 import { devConfig, signedInLink } from '../dev/dev-config';
+import { adoptDevStore } from '../dev/dev-stores';
 import { startTemporal } from '../dev/temporal-server';
 import { createLog } from '../log';
 import { GATEWAY_PORT_OFFSET, portFlag, SANDBOX_PORT_OFFSET, temporalPort } from '../ports';
@@ -40,6 +41,7 @@ export const command: CliCommand<{ demo?: boolean; port?: string; sandboxPort?: 
       const sandbox = await Sandbox.start({ directory: join(directory, 'sandbox'), port: sandboxPort });
       parts.unshift(() => sandbox.close());
       const { config, file, access } = devConfig(options, directory, sandbox.url);
+      await adoptDevStore(config, directory, temporal.env);
       const worker = await startWorker({ config, log, env: temporal.env });
       parts.unshift(worker.stop);
       const dev = { access, temporalUi: temporal.uiUrl, sandbox };

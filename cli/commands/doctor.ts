@@ -2,7 +2,7 @@ import { temporalSettings } from '../../client/connection';
 import { type Config, findConfig, loadConfig } from '../../config/config';
 import { problemsOf } from '../../protocol/problems';
 import { storeSettings } from '../../store/open-store';
-import { withClient } from '../context';
+import { storeOf, withClient } from '../context';
 import { check, skipped } from '../doctor/check';
 import { localChecks } from '../doctor/local-checks';
 import { temporalChecks } from '../doctor/temporal-checks';
@@ -15,9 +15,11 @@ function retainOf(config: Config | undefined): number | undefined {
   return problemsOf(read).length ? undefined : read();
 }
 
-export const command: CliCommand<{ fix?: boolean }> = {
+export const command: CliCommand<{ fix?: boolean; adoptStore?: boolean }> = {
   configure(declared) {
-    declared.option('--fix', 'create the search attributes that are missing');
+    declared
+      .option('--fix', 'create the search attributes that are missing')
+      .option('--adopt-store', "use the config's store from now on, although Temporal knows another");
   },
   async run(_, options) {
     let config: Config | undefined;
@@ -25,11 +27,14 @@ export const command: CliCommand<{ fix?: boolean }> = {
       config = loadConfig(options.config);
       return findConfig(options.config) ?? '';
     });
+    const retainMs = retainOf(config);
     const about = {
       address: temporalSettings().connection.address,
       fix: Boolean(options.fix),
       destinations: [...(config?.destinationTypes.keys() ?? [])],
-      retainMs: retainOf(config),
+      retainMs,
+      adoptStore: Boolean(options.adoptStore),
+      store: config && retainMs ? await storeOf(config) : undefined,
     };
     const checks = [
       loading,

@@ -25,13 +25,16 @@ export async function startTemporal(options: {
   port: number;
   directory: string;
   signal?: AbortSignal;
+  /** The server's dynamic config, each as `name=value`. */
+  settings?: string[];
 }): Promise<TemporalServer> {
-  const { port, directory, signal } = options;
+  const { port, directory, signal, settings = [] } = options;
+  const flags = settings.flatMap((setting) => ['--dynamic-config-value', setting]);
   const ours = Object.fromEntries(
     Object.entries(process.env).filter(([name]) => !name.startsWith('TEMPORAL_')),
   );
   // A group of its own keeps Ctrl-C from it until the worker has finished.
-  const child = spawn('bash', [temporalScript(), '--tied'], {
+  const child = spawn('bash', [temporalScript(), '--tied', ...flags], {
     env: { ...ours, TEMPORAL_PORT: String(port), Z29C_DATA_DIR: directory },
     detached: true,
   });

@@ -10,13 +10,13 @@ import { readAccess } from '../../gateway/access';
 import { gatewaySettings } from '../../gateway/settings';
 import { describeProblems } from '../../protocol/problems';
 import { readStoreId } from '../../store/identity';
-import { storeOf } from '../context';
+import { openStore, storeSettings } from '../../store/open-store';
 import { type Check, check, type Finding } from './check';
 
 const MEND_CONFIG = 'Correct that field; docs/config.md describes each.';
 
 async function store(config: Config): Promise<Finding> {
-  const opened = await storeOf(config);
+  const opened = await openStore(config.read(['store'], storeSettings), config.directory);
   const key = `probes/${randomUUID()}`;
   const writes = [
     await opened.putIfAbsent(key, Buffer.from('a')),

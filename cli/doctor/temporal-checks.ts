@@ -1,9 +1,12 @@
 import type { Connection } from '@temporalio/client';
 import type { Z29cClient } from '../../client/client';
 import { isRefusal } from '../../client/errors';
+import { TemporalStoreRegistry } from '../../client/store-registry';
 import type { Temporal } from '../../client/temporal';
 import { DAY, formatDuration, MINUTE, SECOND } from '../../protocol/duration';
 import { destinationQueue, SEARCH_ATTRIBUTES } from '../../protocol/names';
+import { initialiseStore, verifyStore } from '../../store/identity';
+import type { Store } from '../../store/store';
 import { type Check, check, type Finding, skipped } from './check';
 
 /** A week covers a client that was offline, or a job that is run again after a holiday. */
@@ -74,7 +77,7 @@ async function workers(temporal: Temporal, destinations: string[]): Promise<Find
   const unserved = destinations.filter((_, index) => !counts[index]);
   if (!unserved.length) return `${count} on the task queue ${taskQueue}`;
   const remedy =
-    'Restart the workers with this config. A worker fails the steps of a destination that it does not know.';
+    'Restart the workers with this config. Until one knows a destination, its steps are blocked.';
   return { status: 'failed', found: `no worker knows ${unserved.join(', ')}`, remedy };
 }
 
@@ -93,14 +96,25 @@ async function retention(client: Z29cClient, retainMs: number | undefined): Prom
   };
 }
 
+async function storeIdentity(temporal: Temporal, store: Store, adopt: boolean): Promise<Finding> {
+  const registry = new TemporalStoreRegistry(temporal);
+  if (adopt) await registry.adopt(await initialiseStore(store));
+  if (!(await registry.read())) return 'no worker has started yet, so any store will do';
+  return `${adopt ? 'adopted' : 'Temporal knows'} the store ${await verifyStore(store, registry)}`;
+}
+
+interface Setup {
+  address: string;
+  fix: boolean;
+  adoptStore: boolean;
+  destinations: string[];
+  retainMs?: number;
+  store?: Store;
+}
+
 export async function temporalChecks(
   client: Z29cClient,
-  {
-    address,
-    fix,
-    destinations,
-    retainMs,
-  }: { address: string; fix: boolean; destinations: string[]; retainMs?: number },
+  { address, fix, adoptStore, destinations, retainMs, store }: Setup,
 ): Promise<Check[]> {
   const { temporal } = client;
   const connection = await check(
@@ -121,6 +135,13 @@ export async function temporalChecks(
       'Have an administrator create them; on Temporal Cloud, in the settings of the namespace. docs/operating.md lists them.',
       () => searchAttributes(temporal, fix),
     ),
+    ...(store
+      ? [
+          await check('store identity', 'Workers and gateways do not start until this is mended.', () =>
+            storeIdentity(temporal, store, adoptStore),
+          ),
+        ]
+      : []),
     await check('workers', 'Let this client describe task queues.', () => workers(temporal, destinations)),
   ];
 }

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import type { Failure } from '../journal';
 import type * as v1 from '../stored/v1';
 
 export type Contract = z.output<typeof v1.contract>;
@@ -28,6 +29,17 @@ export interface RetryPolicy {
   giveUpMs?: number;
 }
 
+/** One step after another has failed at the destination, so its steps wait for a probe to get through. */
+export interface Outage {
+  since: number;
+  /** The subject's own last failure there. */
+  failure: Failure;
+  /** It needs an operator, or has outlasted a step's budget. */
+  blocked: boolean;
+  /** This step may be the next probe. */
+  mayProbe: boolean;
+}
+
 /** What a send would be, under today's config. */
 export interface Route {
   endpoint: string;
@@ -35,11 +47,14 @@ export interface Route {
   contract: Contract;
   retry: RetryPolicy;
   timeoutMs: number;
+  outage?: Outage;
+  /** When the destination came back, or this worker first knew it. An earlier failure may have been mended. */
+  recoveredAt?: number;
 }
 
 /** Everything besides the journal and the time that bears on a step's next move. */
 export interface Terms {
-  /** Missing when the destination is not in the config. */
+  /** Missing when the destination is not in the config, or not for this subject. */
   route?: Route;
   deadline?: number;
   /** What the steps in `after` allow. */

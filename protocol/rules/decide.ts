@@ -1,4 +1,4 @@
-import type { EntryOf } from '../journal';
+import type { EntryOf, Failure } from '../journal';
 import { type Reason, type ReasonCode, reasonOf } from '../reasons';
 import type { RetryPolicy, Route, Terms } from './contract';
 import {
@@ -9,7 +9,7 @@ import {
   type Question,
   safeRepeatUntil,
 } from './doubt';
-import { claimsInDoubt, type Ledger } from './ledger';
+import { claimsInDoubt, isAhead, isLongWait, type Ledger, notBefore } from './ledger';
 
 type SealedState = EntryOf<'seal'>['state'];
 export type SettledState = SealedState | 'delivered' | 'waived';
@@ -26,6 +26,11 @@ export type Move =
   | { do: 'send'; at: number; repeat: boolean; blocked?: Reason }
   | { do: 'look-up'; at: number; question: Question; requested: boolean }
   | { do: 'review'; reason: Reason };
+
+const ADD_IT = 'nothing was sent; the step goes on once a worker has the destination, and for this subject';
+/** A blocked step waits for this share of its age, so that its journal stays short, up to this many times `max`. */
+const BLOCKED_SHARE_OF_AGE = 0.1;
+const BLOCKED_MAX_FACTOR = 12;
 
 /** An effect beats a cancellation or a waiver, since it is what happened. */
 export function settledState(ledger: Ledger): SettledState | undefined {
@@ -75,8 +80,10 @@ export function decide(ledger: Ledger, terms: Terms, now: number): Move {
   const inDoubt = claimsInDoubt(ledger).length > 0;
   const stop = stopOf(ledger, terms, now);
   if (stop) return inDoubt ? lookUpOrReview('stopped-in-doubt') : seal(stop.state, stop.code);
-  if (!route) return inDoubt ? review(ledger, 'config-changed') : seal('failed', 'destination-removed');
+  if (!route && inDoubt) return review(ledger, 'config-changed');
   if (terms.gate === 'held') return { do: 'hold' };
+  if (!route)
+    return { do: 'wait', for: 'config', reason: reasonOf('destination-removed', ADD_IT), blocked: true };
 
   if (!claimsInDoubt(ledger, ledger.generation).length) return sendAfresh(ledger, route, now);
   const repeat = repeatSafely(ledger, route, now);
@@ -84,38 +91,66 @@ export function decide(ledger: Ledger, terms: Terms, now: number): Move {
 }
 
 /** Row 3: nothing of this generation is in doubt. */
-function sendAfresh(ledger: Ledger, { retry }: Route, now: number): Move {
-  const last = ledger.tries.at(-1);
-  const failure = last?.failure;
+function sendAfresh(ledger: Ledger, route: Route, now: number): Move {
+  const failure = ledger.tries.at(-1)?.failure;
+  const inDoubt = claimsInDoubt(ledger).length > 0;
   if (failure?.kind === 'refused' || failure?.kind === 'invalid') {
-    if (claimsInDoubt(ledger).length) return review(ledger, 'repeat-refused');
+    if (inDoubt) return review(ledger, 'repeat-refused');
     return seal('failed', failure.kind === 'refused' ? 'refused' : 'invalid-data', failure.message);
   }
   if (ledger.review) return review(ledger, 'safe-to-retry');
 
-  const send = (at: number, blocked?: Reason): Move => ({
-    do: 'send',
-    at: Math.max(at, ledger.notBefore),
-    repeat: false,
-    blocked,
-  });
-  if (!last) return send(now);
-  const mustBeMended =
-    failure?.kind === 'credentials' || failure?.kind === 'integrity' ? failure.kind : undefined;
-  if (mustBeMended || ledger.tries.length >= retry.attempts) {
-    const blocked = reasonOf(mustBeMended ?? 'unavailable', failure?.message);
-    return send(last.endedAt + blockedWaitMs(retry, last.by), blocked);
-  }
-  return send(last.endedAt + backoffMs(retry, ledger.tries.length, last.by));
+  const { retry, outage } = route;
+  const { at, blocked } = nextTry(ledger, route, now);
+  const failingSince = ledger.tries[0]?.startedAt ?? outage?.since ?? now;
+  const until = blocked && retry.giveUpMs && !inDoubt ? failingSince + retry.giveUpMs : undefined;
+  if (until && until <= now)
+    return seal(
+      'failed',
+      'deadline',
+      `it was blocked for longer than retry.giveUpAfter: ${blocked?.detail ?? blocked?.code}`,
+    );
+  if (!outage || outage.mayProbe || at > now)
+    return { do: 'send', at: Math.min(at, until ?? at), repeat: false, blocked };
+  const reason = blocked ?? reasonOf('backoff', outage.failure.message);
+  return { do: 'wait', for: 'recovery', reason, blocked: Boolean(blocked), until };
+}
+
+/** When a step with nothing in doubt may try again, and why it is blocked if it is. */
+function nextTry(ledger: Ledger, route: Route, now: number): { at: number; blocked?: Reason } {
+  const { retry, outage, recoveredAt = 0, contract } = route;
+  const { tries } = ledger;
+  const last = tries.at(-1);
+  const retryAt = notBefore(ledger, route, now);
+  const isPutOff = retryAt > now && isLongWait(retryAt - (last?.endedAt ?? now), route);
+  const own = blockage(last?.failure, isPutOff || tries.length >= retry.attempts);
+  const blocked = own ?? blockage(outage?.failure, outage?.blocked);
+  if (!last || isAhead(last.endedAt, now, contract.clockSkewMs))
+    return { at: Math.max(now, retryAt), blocked };
+
+  // In an outage the probes set the pace, and after one the cause is probably gone.
+  const waitMs =
+    own && !outage && recoveredAt <= last.endedAt
+      ? blockedWaitMs(retry, last.by, last.endedAt - (tries[0]?.startedAt ?? 0))
+      : backoffMs(retry, tries.length, last.by);
+  return { at: Math.max(last.endedAt + waitMs, retryAt), blocked };
+}
+
+function blockage(failure: Failure | undefined, lasting = false): Reason | undefined {
+  if (failure?.kind === 'credentials' || failure?.kind === 'integrity')
+    return reasonOf(failure.kind, failure.message);
+  return lasting ? reasonOf('unavailable', failure?.message) : undefined;
 }
 
 /** Row 4: the same key again, or the reason why not. */
 function repeatSafely(ledger: Ledger, route: Route, now: number): Move | ReasonCode {
   const doubts = claimsInDoubt(ledger, ledger.generation);
   if (!isSameRequest(doubts, route)) return 'config-changed';
-  const until = safeRepeatUntil(ledger, route);
+  const until = safeRepeatUntil(ledger, route, now);
   if (until === undefined) return lookupVerdict(ledger) ?? 'no-contract';
-  if (Math.max(now, ledger.notBefore) > until) return 'window-expired';
+  const { clockSkewMs } = route.contract;
+  const retryAt = notBefore(ledger, route, now);
+  if (Math.max(now, retryAt) > until) return 'window-expired';
 
   // The budget starts with the doubt, so that an outage before it does not cost a review.
   const tries = ledger.tries.filter(({ position }) => position >= (doubts[0]?.position ?? 0));
@@ -124,11 +159,12 @@ function repeatSafely(ledger: Ledger, route: Route, now: number): Move | ReasonC
 
   const last = tries.at(-1);
   // A backoff takes at most half of what is left of the window, so that it never wastes a safe repeat.
-  const at = last
-    ? last.endedAt +
-      Math.min(backoffMs(route.retry, tries.length, last.by), Math.floor((until - last.endedAt) / 2))
-    : now;
-  return { do: 'send', at: Math.max(at, ledger.notBefore), repeat: true };
+  const at =
+    last && !isAhead(last.endedAt, now, clockSkewMs)
+      ? last.endedAt +
+        Math.min(backoffMs(route.retry, tries.length, last.by), Math.floor((until - last.endedAt) / 2))
+      : now;
+  return { do: 'send', at: Math.max(at, retryAt), repeat: true };
 }
 
 function lookupVerdict(ledger: Ledger): ReasonCode | undefined {
@@ -164,6 +200,7 @@ export function backoffMs({ initialMs, maxMs }: RetryPolicy, tries: number, atte
 }
 
 /** At least `max`, spread so that steps which blocked together do not return together. */
-export function blockedWaitMs({ maxMs }: RetryPolicy, attemptId: string): number {
-  return Math.ceil(maxMs * (1 + jitter(attemptId) / 4));
+export function blockedWaitMs({ maxMs }: RetryPolicy, attemptId: string, ageMs = 0): number {
+  const waitMs = Math.min(Math.max(maxMs, ageMs * BLOCKED_SHARE_OF_AGE), maxMs * BLOCKED_MAX_FACTOR);
+  return Math.ceil(waitMs * (1 + jitter(attemptId) / 4));
 }

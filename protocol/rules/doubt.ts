@@ -2,7 +2,7 @@
 
 import { SECOND } from '../duration';
 import { type Contract, type Route, weaker } from './contract';
-import { type Claim, claimsInDoubt, type Ledger } from './ledger';
+import { type Claim, claimsInDoubt, isAhead, type Ledger } from './ledger';
 
 /** How long after its decision a claim may still start to send. Writing the claim must fit in it. */
 export const SEND_ALLOWANCE_MS = 5 * SECOND;
@@ -19,13 +19,17 @@ export const isSameRequest = (claims: Claim[], route: Route): boolean =>
   );
 
 /** The last moment at which this generation's request can be repeated harmlessly, if there ever is one. */
-export function safeRepeatUntil(ledger: Ledger, route: Route): number | undefined {
+export function safeRepeatUntil(ledger: Ledger, route: Route, now: number): number | undefined {
   const doubts = claimsInDoubt(ledger, ledger.generation);
   const contract = governing(doubts, route);
   const first = ledger.claims.find(({ entry }) => entry.generation === ledger.generation);
   if (!first || !contract?.dedupeWindowMs || !isSameRequest(doubts, route)) return undefined;
+  const firstAt = Date.parse(first.entry.at);
+  const laterTimes = [now, ...ledger.entries.slice(first.position).map(({ at }) => Date.parse(at))];
+  // Nobody knows how long ago such a claim was really made.
+  if (laterTimes.some((later) => isAhead(firstAt, later, contract.clockSkewMs))) return 0;
   const wholeSendMs = SEND_ALLOWANCE_MS + route.timeoutMs;
-  return Date.parse(first.entry.at) + contract.dedupeWindowMs - contract.clockSkewMs - wholeSendMs;
+  return firstAt + contract.dedupeWindowMs - contract.clockSkewMs - wholeSendMs;
 }
 
 export interface Question {
@@ -62,6 +66,7 @@ export function lookupDueAt(ledger: Ledger, question: Question, now: number): nu
   if (!askedSince(ledger, question, claims.at(-1)?.position ?? -1)) return now;
   const settledAt =
     Math.max(...claims.map(({ entry, outcome }) => Date.parse((outcome ?? entry).at))) + settleMs;
+  if (isAhead(settledAt, now, settleMs)) return undefined;
   // An outcome can be stored long after its time. An "absent" that began without it has left its claim in doubt.
   const clearable = provesAbsence && claims.some(({ outcome }) => outcome);
   const asked = ledger.findings.some(

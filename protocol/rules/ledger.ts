@@ -1,5 +1,7 @@
+import { DAY, MINUTE } from '../duration';
 import type { Entry, EntryOf, Failure } from '../journal';
 import type { Receipt } from '../snapshot';
+import type { Route } from './contract';
 
 export interface Claim {
   position: number;
@@ -31,8 +33,8 @@ export interface Ledger {
   attempts: number;
   /** Those of this generation since its budget was last renewed. */
   tries: Try[];
-  /** The latest time that any `Retry-After` named. */
-  notBefore: number;
+  /** Each `Retry-After`: when it was heard, the time that it named, and whether a `resume` has followed. */
+  retryAfters: { at: number; until: number; resumed?: boolean }[];
   /** Every sign of an effect, oldest first. Several may stand for one effect. */
   receipts: Receipt[];
   linkedDuplicates: Receipt[];
@@ -54,6 +56,29 @@ export const claimsInDoubt = (ledger: Ledger, generation?: number): Claim[] =>
     (claim) => isInDoubt(claim) && (generation === undefined || claim.entry.generation === generation),
   );
 
+/** A daily quota is the longest wait that a destination can mean. */
+const MAX_RETRY_AFTER_MS = DAY;
+const LONG_WAIT_MS = 5 * MINUTE;
+/** Clocks that are kept in time differ by far less. */
+const CLOCK_TOLERANCE_MS = MINUTE;
+
+/** Whether a clock that was wrong wrote `time`, which cannot really be after `later`. Nothing may be timed from it. */
+export const isAhead = (time: number, later: number, clockSkewMs: number): boolean =>
+  time > later + clockSkewMs + CLOCK_TOLERANCE_MS;
+
+/** A wait that a person should hear of, and may override. */
+export const isLongWait = (ms: number, { retry }: Route): boolean => ms > Math.max(retry.maxMs, LONG_WAIT_MS);
+
+/** The latest time that a `Retry-After` named. */
+export function notBefore({ retryAfters }: Ledger, route: Route, now: number): number {
+  return retryAfters
+    .filter(
+      ({ at, until, resumed }) =>
+        !isAhead(at, now, route.contract.clockSkewMs) && !(resumed && isLongWait(until - at, route)),
+    )
+    .reduce((latest, { until }) => Math.max(latest, until), 0);
+}
+
 export function readLedger(entries: readonly Entry[]): Ledger {
   const ledger: Ledger = {
     entries,
@@ -62,7 +87,7 @@ export function readLedger(entries: readonly Entry[]): Ledger {
     suspects: [],
     attempts: 0,
     tries: [],
-    notBefore: 0,
+    retryAfters: [],
     receipts: [],
     linkedDuplicates: [],
     findings: [],
@@ -110,7 +135,7 @@ function post(ledger: Ledger, entry: Entry, position: number): void {
 }
 
 function honourRetryAfter(ledger: Ledger, at: number, retryAfterMs: number | undefined): void {
-  if (retryAfterMs) ledger.notBefore = Math.max(ledger.notBefore, at + retryAfterMs);
+  if (retryAfterMs) ledger.retryAfters.push({ at, until: at + Math.min(retryAfterMs, MAX_RETRY_AFTER_MS) });
 }
 
 function postOutcome(ledger: Ledger, entry: EntryOf<'outcome'>, at: number): void {
@@ -167,6 +192,7 @@ function postDecision(ledger: Ledger, entry: EntryOf<'decision'>, position: numb
       break;
     case 'resume':
       ledger.tries = [];
+      for (const retryAfter of ledger.retryAfters) retryAfter.resumed = true;
       break;
     case 'check-status':
       ledger.checkRequestedAt = position;

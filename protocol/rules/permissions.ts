@@ -4,7 +4,7 @@ import type { Receipt } from '../snapshot';
 import type { Terms } from './contract';
 import { decide, settledState, stopOf } from './decide';
 import { openQuestions, safeRepeatUntil } from './doubt';
-import { claimsInDoubt, type Ledger } from './ledger';
+import { claimsInDoubt, isLongWait, type Ledger, notBefore } from './ledger';
 
 /** One effect: a step's send, or a withdrawal. */
 export interface Effect {
@@ -49,7 +49,11 @@ export function denialOf(action: ActionName, step: StepFacts, now: number): Deni
       return undefined;
     case 'resume': {
       const move = decide(ledger, terms, now);
-      if (move.do !== 'send' || !move.blocked) return 'not-blocked';
+      if (move.do === 'wait') return undefined;
+      if (move.do !== 'send') return 'not-blocked';
+      // A repeat does not block, but a long `Retry-After` can hold it just as long.
+      if (!move.blocked)
+        return terms.route && isLongWait(move.at - now, terms.route) ? undefined : 'not-blocked';
       return move.blocked.code === 'integrity' ? 'integrity' : undefined;
     }
     case 'check-status':
@@ -65,8 +69,9 @@ export function denialOf(action: ActionName, step: StepFacts, now: number): Deni
       if (!terms.route) return 'removed';
       if (action === 'authorize-duplicate' || !claimsInDoubt(ledger, ledger.generation).length)
         return undefined;
-      const until = safeRepeatUntil(ledger, terms.route);
-      return until !== undefined && Math.max(now, ledger.notBefore) <= until ? undefined : 'unsafe';
+      const until = safeRepeatUntil(ledger, terms.route, now);
+      const retryAt = notBefore(ledger, terms.route, now);
+      return until !== undefined && Math.max(now, retryAt) <= until ? undefined : 'unsafe';
     }
   }
 }

@@ -1,4 +1,4 @@
-import { SHARED_SLOTS_PER_DESTINATION } from '../../activities/admission';
+import { SHARED_SLOTS_PER_DESTINATION } from '../../activities/limits';
 import { eventually, gate } from '../support/waiting';
 import { useWorld } from '../support/world';
 

@@ -143,12 +143,16 @@ worldTest('a clock that moves on between attempts ends the repeats', async (worl
 worldTest('a worker with another store does not send', async (world) => {
   const workflowId = await loseReplyAndStop(world, world.command('keyed'), 'keyed');
   const config = { store: { type: 'directory', path: 'other' }, destinations: contracts(world.sandbox.url) };
+  expect(
+    (await world.cli('doctor', '--adopt-store', '--config', world.file('other.yaml', config))).stdout,
+  ).toContain('adopted');
   const stranger = await world.startWorker({ config: new Config(config, { directory: world.directory }) });
   expect((await world.wait(workflowId, 'blocked')).reason).toContain(
     'is not the one that holds the delivery',
   );
   expect(world.requests(workflowId, 'keyed')).toHaveLength(1);
   await stranger.stop();
+  await world.cli('doctor', '--adopt-store');
   await world.startWorker();
   await world.wait(workflowId, 'delivered');
   expect(world.effects(workflowId, 'keyed')).toHaveLength(1);
@@ -275,7 +279,7 @@ worldTest('a rejected password blocks, and a rotated secret is picked up with no
 });
 
 worldTest(
-  'a destination that leaves the config fails its unsent steps, and never those in doubt',
+  'a destination that leaves the config blocks its unsent steps, and leaves those in doubt to review',
   async (world) => {
     const worker = await world.startWorker();
     const [blocked, doubt] = await Promise.all(
@@ -286,7 +290,11 @@ worldTest(
       delete config.destinations.opaque;
     });
     await world.startWorker();
-    expect((await world.wait(blocked.workflowId, 'failed')).steps[0].reasonCode).toBe('destination-removed');
+    const removed = await world.wait(
+      blocked.workflowId,
+      ({ steps }) => steps[0].reasonCode === 'destination-removed',
+    );
+    expect(removed.state).toBe('blocked');
     expect(await world.act(doubt, 'authorize-duplicate')).toEqual({
       status: 'rejected',
       reason: 'The destination is not in the config.',

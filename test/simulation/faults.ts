@@ -12,6 +12,7 @@ export const FAULTS = {
     'second execution',
     'clock step',
     'store outage',
+    'volume away',
     'reset',
     'termination',
     'cancellation',

@@ -30,7 +30,7 @@ export const MUTATIONS = [
   {
     rule: 'the window check',
     violation: 'duplicate',
-    edits: [['protocol/rules/decide.js', 'Math.max(now, ledger.notBefore) > until', 'false']],
+    edits: [['protocol/rules/decide.js', 'Math.max(now, retryAt) > until', 'false']],
   },
   {
     rule: 'the seal',
@@ -100,6 +100,33 @@ export const MUTATIONS = [
     edits: [['activities/attempt.js', "throw new Error('the delivery was erased')", '']],
   },
   {
+    rule: "the store's id at every write",
+    violation: 'duplicate',
+    edits: [
+      [
+        'store/identity.js',
+        'function pinStore(store, beforeBlindWrite) {',
+        'function pinStore(store) { return store;',
+      ],
+    ],
+  },
+  {
+    rule: 'reading a write back',
+    violation: 'duplicate',
+    edits: [['store/identity.js', 'stored && (!held', 'false && (!held']],
+  },
+  {
+    rule: 'blocking where a worker lacks the destination',
+    violation: 'lost intent',
+    edits: [
+      [
+        'protocol/rules/decide.js',
+        "return { do: 'wait', for: 'config',",
+        "return { do: 'seal', state: 'failed',",
+      ],
+    ],
+  },
+  {
     rule: "the step's revision",
     violation: 'action misapplied',
     edits: [['activities/act.js', 'stepRevision !== facts.revision', 'false']],
@@ -128,7 +155,7 @@ export const MUTATIONS = [
   {
     rule: 'announcing late news',
     violation: 'stale status',
-    edits: [['activities/attempt.js', 'deps.runs.refresh(workflowId)', 'Promise.resolve()']],
+    edits: [['activities/step.js', 'runs.refresh(workflowId)', 'Promise.resolve()']],
   },
 ];
 

@@ -59,7 +59,7 @@ export class Operators {
     // A contract that was ended and then stated again would be a lie about the keys from before.
     if (destination.era && (change === 'strengthen' || change === 'weaken')) return;
     this.world.mark(`config: ${change}`);
-    oracle.reconfigured(destination, change);
+    oracle.reconfigured(destination);
     if (change === 'move') settings.endpoint = `endpoint-${this.world.nextId()}`;
     if (change === 'edit request') settings.fingerprint = `header-${this.world.nextId()}`;
     if (change === 'strengthen') destination.strengthen();

@@ -69,9 +69,8 @@ export class Oracle {
     this.#steps.get(name).causes.add('failed');
   }
 
-  reconfigured({ name }, change) {
+  reconfigured({ name }) {
     this.#steps.get(name).reconfigured = true;
-    if (change === 'remove') this.refused({ name });
   }
 
   /** The product has let an adapter send. */

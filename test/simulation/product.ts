@@ -8,6 +8,7 @@ export function loadProduct(build) {
     advance: load('activities/advance').advance,
     act: load('activities/act').act,
     eraseDelivery: load('activities/erasure').eraseDelivery,
+    pinStore: load('store/identity').pinStore,
     workflowIdOf: load('protocol/identity').workflowIdOf,
     ACTIONS: load('protocol/names').ACTIONS,
     IDENTITY_KEY: load('store/layout').IDENTITY_KEY,

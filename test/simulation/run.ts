@@ -25,6 +25,7 @@ const EXPECTED_MARKS = [
   ...['no-contract', 'window-expired', 'budget-spent', 'config-changed', 'not-found', 'stopped-in-doubt'].map(
     (code) => `review: ${code}`,
   ),
+  'missing volume noticed',
   'repeat dropped',
   'authorised duplicate',
   'late news announced',

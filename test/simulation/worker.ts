@@ -89,6 +89,9 @@ export class Worker {
       case 'second execution':
         this.#missHeartbeats(0);
         return random.span(1, 2 * SECOND);
+      case 'volume away':
+        this.world.store.unmount(random.span(1, MINUTE));
+        return random.chance(0.3) ? random.span(1, MINUTE) : 0;
       case 'clock step':
         this.stepClock();
         return 0;

@@ -2,6 +2,7 @@
 import { MINUTE, SECOND } from './timeline';
 
 const OPEN_STATES = ['waiting', 'sending', 'checking', 'blocked', 'outcome-unknown'];
+const QUEUE_TIMEOUT_TRIES = 5;
 export const workingState = (view) => (view.withdrawal ?? view).state;
 export const isOpen = (view) => OPEN_STATES.includes(workingState(view));
 
@@ -41,7 +42,9 @@ class Run {
     if (!this.current) return;
     const again = (ms) => timeline.after(ms, () => this.call(activity, input, done, failures + 1));
     const backoffMs = Math.min(MINUTE, 2 ** failures * SECOND);
-    const worker = random.pick(workers.filter(({ running }) => running));
+    // Only workers that have a destination poll its queue. One that nobody serves times out into the shared queue.
+    const serves = ({ config }) => !input.queued || config[input.stepId] || failures > QUEUE_TIMEOUT_TRIES;
+    const worker = random.pick(workers.filter((one) => one.running && serves(one)));
     if (!worker) return again(backoffMs);
 
     const end = (then) => {
@@ -108,11 +111,15 @@ class Run {
   #advance(step) {
     const flight = {};
     step.flight = flight;
-    this.call('advance', { stepId: step.view.id, storeId: this.storeId, queued: false }, (report) => {
-      if (step.flight === flight) step.flight = undefined;
-      this.#accept(report);
-      this.pump();
-    });
+    this.call(
+      'advance',
+      { stepId: step.view.id, storeId: this.storeId, queued: step.plan.queued },
+      (report) => {
+        if (step.flight === flight) step.flight = undefined;
+        this.#accept(report);
+        this.pump();
+      },
+    );
   }
 }
 

@@ -16,7 +16,6 @@ const STORE_ID = 'simulated';
 const STORE_IDENTITY = Buffer.from(JSON.stringify({ v: 1, id: STORE_ID }));
 const STEP_IDS = ['a', 'b', 'c'];
 const silent = { info() {}, warn() {} };
-const admit = () => () => {};
 
 function commandFor({ random, timeline }) {
   const ids = STEP_IDS.slice(0, random.pick([1, 1, 1, 1, 1, 1, 1, 2, 2, 3]));
@@ -110,7 +109,7 @@ export class World {
     );
     try {
       if (activity === 'erase') return await product.eraseDelivery(deps, workflowId);
-      const result = await product[activity](deps, workflowId, input, activity === 'advance' && admit);
+      const result = await product[activity](deps, workflowId, input);
       const views = result.snapshot?.steps ?? (result.reports ?? [result]).map(({ view }) => view);
       this.trace?.(
         `${worker.name} ends ${activity}: ${views.map(({ id, state }) => `${id} ${state}`).join(', ')}`,
@@ -123,7 +122,11 @@ export class World {
       return await worker.io(1, () => result);
     } catch (error) {
       this.trace?.(`${worker.name} fails ${activity}: ${error.message}`);
-      if (!(error instanceof InjectedError) && !oracle.erased) oracle.fail('unexpected error', error.stack);
+      const metMountPoint =
+        this.store.wasUnmounted && /empty or not mounted|store was away/.test(error.message);
+      if (metMountPoint) this.mark('missing volume noticed');
+      if (!(error instanceof InjectedError) && !oracle.erased && !metMountPoint)
+        oracle.fail('unexpected error', error.stack);
       throw error;
     } finally {
       this.executing--;
@@ -133,6 +136,7 @@ export class World {
   #startWorker() {
     const worker = new Worker(this, `worker-${this.everyWorker.length + 1}`);
     const config = {};
+    worker.config = config;
     for (const [name, destination] of this.destinations) config[name] = destination.configuredFor(worker);
     worker.dependencies = {
       store: this.store.reachedBy(worker),

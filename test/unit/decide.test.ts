@@ -42,6 +42,15 @@ const lostThrice = (contract) => [
 ];
 const repeated = [...lost(NONE), review(2), did(3, 'authorize-duplicate')];
 
+const during = (outage, contract = NONE) => ({
+  route: route(contract, {
+    outage: { since: 0, failure: { kind: 'credentials' }, blocked: true, ...outage },
+  }),
+});
+const givingUp = {
+  route: route(NONE, { retry: { attempts: 3, initialMs: 2000, maxMs: 60_000, giveUpMs: 30_000 } }),
+};
+
 const termsOf = (given) => ({ gate: 'open', ...(given.version ? { route: route(given) } : given) });
 const moveOf = (entries, given, now): any => decide(readLedger(entries), termsOf(given), now * 1000);
 
@@ -49,6 +58,7 @@ function summary(move, now) {
   const when = move.at > now * 1000 ? 'later' : 'now';
   if (move.do === 'send')
     return `${move.repeat ? 'repeat' : move.blocked ? `blocked (${move.blocked.code})` : 'send'} ${when}`;
+  if (move.do === 'wait') return `wait (${move.reason.code})`;
   if (move.do === 'look-up') return `look up ${when}`;
   if (move.do === 'seal') return `seal ${move.state} (${move.reason.code})`;
   return move.do === 'review' ? `review (${move.reason.code})` : (move.state ?? move.do);
@@ -72,12 +82,27 @@ test.each([
   ['2: the deadline, in doubt', lost(DEDUPE), { route: route(DEDUPE), deadline: 5000 }, 5, 'review (stopped-in-doubt)'],
   ['2: an earlier step failed', [], { route: route(NONE), gate: 'skip' }, 0, 'seal skipped (dependency)'],
   ['an earlier step is open', [], { route: route(NONE), gate: 'held' }, 0, 'hold'],
-  ['a removed destination', [miss(0)], {}, 1, 'seal failed (destination-removed)'],
+  ['a long Retry-After', [miss(0, 'transient', { retryAfterMs: 3e11 })], NONE, 1, 'blocked (unavailable) later'],
+  ['a Retry-After holds for a day at most', [miss(0, 'transient', { retryAfterMs: 3e11 })], NONE, 86_400, 'send now'],
+  ['resume overrides a Retry-After', [miss(0, 'transient', { retryAfterMs: 3e11 }), did(1, 'resume')], NONE, 2, 'send now'],
+  ['a try that a wrong clock dated tomorrow', [miss(86_400, 'transient', { retryAfterMs: 5000 })], NONE, 1, 'send now'],
+  ['a claim dated tomorrow has no known window', [claim(86_400, DEDUPE), outcome(86_401, 0, 'unknown')], DEDUPE, 1, 'review (window-expired)'],
+  ['nor when tomorrow has come', [claim(86_400, DEDUPE), outcome(1, 0, 'unknown')], DEDUPE, 86_410, 'review (window-expired)'],
+  ['no look-up waits for an outcome dated tomorrow', [claim(0, LOOKUP), outcome(86_400, 0, 'unknown'), finding(2, 'absent')], LOOKUP, 3, 'review (not-found)'],
+  ['an outage', [], during({}), 1, 'wait (credentials)'],
+  ['a short outage blocks nothing', [], during({ failure: { kind: 'transient' }, blocked: false }), 1, 'wait (backoff)'],
+  ['the probe of an outage', [], during({ mayProbe: true }), 1, 'blocked (credentials) now'],
+  ['an outage does not hold a repeat in its window', lost(DEDUPE), during({}, DEDUPE), 5, 'repeat now'],
+  ['blocked, and the destination is back', [miss(0, 'credentials')], { route: route(NONE, { recoveredAt: 2000 }) }, 3, 'blocked (credentials) now'],
+  ['blocked for less than giveUpAfter', [miss(0, 'credentials')], givingUp, 29, 'blocked (credentials) later'],
+  ['blocked for giveUpAfter', [miss(0, 'credentials')], givingUp, 30, 'seal failed (deadline)'],
+  ['no giving up while an earlier generation is in doubt', [...repeated, miss(4, 'credentials')], givingUp, 99, 'blocked (credentials) now'],
+  ['a removed destination', [miss(0)], {}, 1, 'wait (destination-removed)'],
   ['a removed destination, in doubt', lost(BOTH), {}, 2, 'review (config-changed)'],
   ['3: a first send', [], NONE, 0, 'send now'],
   ['3: backoff', [miss(0)], NONE, 0.9, 'send later'],
   ['3: backoff is over', [miss(0)], NONE, 2, 'send now'],
-  ['3: Retry-After', [miss(0, 'transient', { retryAfterMs: 2_147_484_000 })], NONE, 2_147_483, 'send later'],
+  ['3: Retry-After', [miss(0, 'transient', { retryAfterMs: 290_000 })], NONE, 289, 'send later'],
   ['3: Retry-After outlasts a resume', [miss(0, 'credentials', { retryAfterMs: 9000 }), did(1, 'resume')], NONE, 2, 'send later'],
   ['3: bad credentials', [miss(0, 'credentials')], NONE, 59, 'blocked (credentials) later'],
   ['3: a spent budget', [miss(0), miss(2), miss(6)], NONE, 65, 'blocked (unavailable) later'],

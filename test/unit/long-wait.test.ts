@@ -46,8 +46,7 @@ test.each([
     const workflowId = workflowIdOf('s', 'k');
     await prepare(deps, workflowId, { command, startedAt }, false);
 
-    const next = () =>
-      advance(deps, workflowId, { stepId: 'opaque', storeId: deps.storeId, queued: true }, () => undefined);
+    const next = () => advance(deps, workflowId, { stepId: 'opaque', storeId: deps.storeId, queued: true });
     if (claim === 'no outcome') {
       // Leaves the journal of a worker that died after its claim.
       await next();
