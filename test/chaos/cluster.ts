@@ -1,7 +1,7 @@
-// Temporal, two workers and two gateways, as processes that can be killed and frozen.
+// Temporal, two workers and two gateways, as processes that can be killed and frozen, and the store's volume.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createWriteStream } from 'node:fs';
+import { createWriteStream, mkdirSync, mkdtempSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startTemporal } from '../../cli/dev/temporal-server';
@@ -45,10 +45,42 @@ class Service {
       else this.signal('SIGSTOP');
       await sleep(ms);
       if (this.cluster.stopped) return;
-      if (how === 'kill') await this.start();
+      // It would refuse to start on an empty mount point.
+      if (how === 'kill') await this.cluster.volume.whileMounted(() => this.start());
       else this.signal('SIGCONT');
     });
     return this.#faults;
+  }
+}
+
+/** The store's directory is a link, so that an empty one can take its place at a stroke, as when a volume goes away. */
+class Volume {
+  #turn = Promise.resolve();
+
+  constructor(directory) {
+    this.directory = directory;
+    mkdirSync(join(directory, 'volume'));
+    this.#mount('volume');
+  }
+
+  #mount(target) {
+    symlinkSync(target, join(this.directory, 'next'));
+    renameSync(join(this.directory, 'next'), join(this.directory, 'store'));
+  }
+
+  whileMounted(work) {
+    const done = this.#turn.then(work);
+    this.#turn = done.catch(() => {});
+    return done;
+  }
+
+  suffer({ ms }, fired) {
+    return this.whileMounted(async () => {
+      fired();
+      this.#mount(mkdtempSync(join(this.directory, 'mount-point-')));
+      await sleep(ms);
+      this.#mount('volume');
+    });
   }
 }
 
@@ -76,6 +108,7 @@ export class Cluster {
       return { pid: server.pid, ready: true, ended: server.failed.catch(() => {}) };
     };
     const node = (name, args) => new Service(name, launchNode(name, args), this);
+    this.volume = new Volume(directory);
     this.services = {
       temporal: [new Service('temporal', launchTemporal, this)],
       worker: [1, 2].map((number) => node(`worker-${number}`, programs.worker)),
@@ -93,6 +126,7 @@ export class Cluster {
   }
 
   suffer(fault, fired) {
+    if (fault.role === 'store') return this.volume.suffer(fault, fired);
     const services = this.services[fault.role];
     return services[fault.which % services.length].suffer(fault, fired);
   }

@@ -5,7 +5,7 @@ import { Random } from '../simulation/random';
 export const CONTRACTS = ['keyed', 'lookup', 'both', 'opaque'];
 export const sandboxNameOf = (contract) => (contract === 'both' ? 'keyed' : contract);
 
-/** One round of process faults. A frozen worker stays so for longer than its activities' timeouts. */
+/** One round of faults. A frozen worker stays so for longer than its activities' timeouts. */
 const ROUND = [
   { role: 'worker', how: 'kill', ms: [0, 2000] },
   { role: 'worker', how: 'kill', ms: [0, 2000] },
@@ -14,6 +14,7 @@ const ROUND = [
   { role: 'gateway', how: 'freeze', ms: [2000, 8000] },
   { role: 'temporal', how: 'kill', ms: [0, 1000] },
   { role: 'temporal', how: 'freeze', ms: [2000, 8000] },
+  { role: 'store', how: 'unmount', ms: [1000, 5000] },
 ];
 const INTENTS_PER_ROUND = 400;
 /** The last fault comes while there is still traffic for it to meet. */

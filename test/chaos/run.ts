@@ -77,7 +77,7 @@ async function tryOut(system, directory) {
   const checks = [
     [`finishes${trouble ? ` (${trouble})` : ''}`, !trouble],
     [
-      'meets every planned kill and freeze',
+      'meets every planned kill, freeze and unmount',
       processFaults.reduce((sum, [, n]) => sum + n, 0) === plan.faults.length,
     ],
     [`has no process end by itself ${cluster.deaths.join(', ')}`.trim(), !cluster.deaths.length],
