@@ -7,12 +7,10 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Z29cClient } from 'z29c/client';
-import { startTemporal, temporalScript } from '../../cli/dev/temporal-server';
+import { startTemporal } from '../../cli/dev/temporal-server';
 import { freeTemporalPort } from '../support/ports';
 import { CLI, ROOT, startProcess } from '../support/processes';
-import { eventually } from '../support/waiting';
 
-const NO_UPDATE_CHECK = ['--dynamic-config-value', 'frontend.enableServerVersionCheck=false'];
 const SAMPLE = JSON.parse(readFileSync(join(ROOT, 'examples', 'lost-replies.json'), 'utf8')).document.data;
 const items = Array.from({ length: 10 }, (_, n) => ({
   description: `Item ${n + 1}`,
@@ -56,7 +54,12 @@ export async function createRig() {
   cleanUps.push(tuned.stop);
   const config = join(directory, 'z29c.yaml');
   const destinations = { sink: { type: 'http', url }, lossy: { type: 'http', url: `${url}/lose` } };
-  writeFileSync(config, JSON.stringify({ store: { type: 'directory', path: 'store' }, destinations }));
+  const configure = (more = {}) =>
+    writeFileSync(
+      config,
+      JSON.stringify({ store: { type: 'directory', path: 'store' }, destinations, ...more }),
+    );
+  configure();
 
   function connect(env) {
     const client = Z29cClient.fromEnvironment({ callTimeoutMs: 60_000 }, env);
@@ -72,27 +75,20 @@ export async function createRig() {
     return worker;
   }
 
-  async function stockServer() {
-    const port = await freeTemporalPort();
-    const program = execFileSync('bash', [temporalScript(), '--install'], { encoding: 'utf8' }).trim();
-    const flags = ['--ip', '127.0.0.1', '--port', `${port}`, '--db-filename', join(directory, 'stock.db')];
-    const server = startProcess(program, ['server', 'start-dev', ...flags, ...NO_UPDATE_CHECK]);
-    cleanUps.push(() => server.kill());
-    return { pid: server.child.pid, env: { ...tuned.env, TEMPORAL_ADDRESS: `127.0.0.1:${port}` } };
-  }
-
   return {
     sink,
+    url,
     directory,
+    /** For the workers that start after it. */
+    configure,
 
     /** `start` returns once Temporal has the request, and `deliver` once the workflow has finished. */
-    async baseline(name: 'tutorial' | 'bare') {
-      const server = name === 'tutorial' ? await stockServer() : tuned;
+    async bare() {
+      const [name, server] = ['bare', tuned];
       const client = connect(server.env);
-      await eventually(() => client.keyWindowMs().catch(() => 0));
       mkdirSync(join(directory, name));
       const worker = await spawnWorker(
-        [join(__dirname, 'baselines', 'worker.js'), name, join(directory, name), url],
+        [join(__dirname, 'baselines', 'worker.js'), join(directory, name), url],
         server.env,
       );
       const start = (taskQueue: string = name) =>
@@ -111,13 +107,14 @@ export async function createRig() {
       const worker = idle
         ? undefined
         : await spawnWorker(local ? [join(__dirname, 'baselines', 'local-worker.js')] : [CLI, 'worker'], env);
-      const start = async (to = 'sink') => {
+      const start = async (to = 'sink', more = {}) => {
         const document = { template: 'invoice', data: invoice() };
         const result: any = await client.submit({
           subject: 'bench',
           key: randomUUID(),
           document,
           deliveries: [{ destination: to }],
+          ...more,
         });
         return client.temporal.client.workflow.getHandle(result.workflowId);
       };

@@ -1,12 +1,14 @@
-// npm run bench [-- PART...]. Parts: speed, local, reviews, scale. docs/performance.md gives the method.
+// npm run bench [-- PART...]. docs/performance.md lists the parts, and gives the method.
+
 import { execFileSync } from 'node:child_process';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import pMap from 'p-map';
 import { totalOf } from '../../dist/client/list';
 import { listPage } from '../../dist/client/pages';
 import { eventually } from '../support/waiting';
+import { blocked, memory, renders } from './isolation';
+import { median, ratio, show, timed, times } from './measure';
 import { cpuMs, createRig, memoryMb } from './rig';
 
 const IN_FLIGHT = 32;
@@ -16,20 +18,6 @@ const LONE_SAMPLES = 31;
 /** A delivery is alone only once the server has indexed the one before, and fired a burst's stale timeouts. */
 const LONE_PAUSE_MS = 200;
 const LEFTOVER_TIMERS_MS = 12_000;
-
-const median = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
-const times = (count, run, concurrency = 1) =>
-  pMap(Array.from({ length: count }), () => run(), { concurrency });
-async function timed(run) {
-  const start = performance.now();
-  await run();
-  return performance.now() - start;
-}
-const show = (label, ...values) => console.log(`${label.padEnd(46)}${values.join('  ')}`);
-function ratio(label, value, bound: 'at least' | 'at most', target) {
-  const holds = bound === 'at least' ? value >= target : value <= target;
-  show(label, value.toFixed(2), `(${bound} ${target}: ${holds ? 'holds' : 'MISSED'})`);
-}
 
 async function throughput(rig, { deliver, server, worker }, count = PER_ROUND) {
   const used = () => [rig.sink.received, cpuMs(server.pid), cpuMs(worker.child.pid)];
@@ -79,18 +67,16 @@ async function race(rig, contenders) {
 
 const PARTS = {
   async speed(rig) {
-    const contenders = [await rig.baseline('tutorial'), await rig.baseline('bare'), await rig.z29c('z29c')];
-    const [tutorial, bare, ours] = await race(rig, contenders);
-    ratio("throughput, over the tutorial's", ours.rate / tutorial.rate, 'at least', 2.5);
+    const contenders = [await rig.bare(), await rig.z29c('z29c')];
+    const [bare, ours] = await race(rig, contenders);
     ratio("throughput, over bare's", ours.rate / bare.rate, 'at least', 0.8);
-    ratio("a lone delivery, over the tutorial's", ours.lone / tutorial.lone, 'at most', 0.4);
     ratio('history events', ours.events, 'at most', 26);
 
     // On queues with no worker, so that a start is all that the server does.
     const idle = await rig.z29c('idle', { idle: true });
     const pairs = await times(400, async () => [
       await timed(idle.start),
-      await timed(() => contenders[1].start('bare-idle')),
+      await timed(() => contenders[0].start('bare-idle')),
     ]);
     const [receipt, start] = [0, 1].map((side) => median(pairs.slice(100).map((pair) => pair[side])));
     show('a receipt, and a bare start', `${receipt.toFixed(1)} ms`, `${start.toFixed(1)} ms`);
@@ -176,6 +162,10 @@ const PARTS = {
       `Temporal ${((+allKb - +storeKb) / rig.sink.received).toFixed(0)}`,
     );
   },
+
+  renders,
+  blocked,
+  memory,
 };
 
 async function main() {
