@@ -1,6 +1,7 @@
 import Decimal from 'decimal.js';
+import { MAX_DECIMAL_PLACES } from '../documents/data-schema';
 import type { LocaleFormats } from '../documents/locales';
-import { type Cell, CellProblem, type NumberCell } from './cell';
+import { type Cell, CellProblem, type NumberCell, SPREADSHEET_DIGITS } from './cell';
 import type { ColumnType } from './column-types';
 import { readDate } from './dates';
 import { ROUNDED, readDecimal, SPREADSHEET_EXPONENT } from './decimals';
@@ -9,12 +10,15 @@ import { codeOf, INVISIBLE } from './written-command';
 /** Empty text stands for an empty cell. */
 export type Value = string | number | boolean;
 
-/** All that a spreadsheet keeps. Any further digits of a workbook's number are noise from binary arithmetic. */
-export const SPREADSHEET_DIGITS = 15;
-
 const FORMULA_ERROR = /^(#(N\/A|N\/D|NV|(DIV\/0|[\p{Lu}¡¿]{3,})[!?])|#{4,}|Err:\d{3})$/u;
 const CONTROL = /[^\P{Cc}\t\n]/u;
+/** How exports keep a spreadsheet from taking text for a number or a formula: ="00123" or '00123. */
+const TEXT_GUARD = /^="([^"]*)"$|^'(\d{3,}|[=+\-@].*)$/s;
+const TIME = /^-?\d+:\d\d(:\d\d)?$/;
 const TRUTH = new Map(Object.entries({ true: true, yes: true, 1: true, false: false, no: false, 0: false }));
+
+/** As typed, with any guard. */
+export const cleanText = (text: string): string => text.replace(/\r\n?/g, '\n').trim().normalize('NFC');
 
 function textProblem(text: string): CellProblem | undefined {
   if (FORMULA_ERROR.test(text))
@@ -37,26 +41,31 @@ function decimalOf(
   locale?: LocaleFormats,
 ): Decimal | CellProblem {
   const isRate = type.kind === 'percent';
+  if (typeof cell === 'string' ? TIME.test(cell) : cell.kind === 'time') {
+    return new CellProblem(
+      'is a time, but a number is wanted; write 7:30 as 7.5, or multiply it by 24 in a column that is formatted as a number',
+    );
+  }
   if (typeof cell === 'string')
     return readDecimal(
       isRate ? cell.replace(/\s*[%٪]$/, '') : cell,
       'places' in type ? type.places : 0,
       locale,
     );
-  if (cell.date)
+  if (cell.kind === 'date')
     return new CellProblem('is formatted as a date, but a number is wanted; enter it again as one');
-  if (cell.isPercent && !isRate)
+  const isPercent = cell.kind === 'percent';
+  if (isPercent && !isRate)
     return new CellProblem('is a percentage, but a plain number is wanted; format it as one');
-  return new Decimal(cell.value).toSignificantDigits(SPREADSHEET_DIGITS).times(cell.isPercent ? 100 : 1);
+  return new Decimal(cell.value).toSignificantDigits(SPREADSHEET_DIGITS).times(isPercent ? 100 : 1);
 }
 
 /** One spelling for each value, so that a sheet that was saved another way still makes the same commands. */
 export function cellValue(written: Cell, type: ColumnType, locale?: LocaleFormats): Value | CellProblem {
   if (typeof written === 'object' && 'unreadable' in written) return new CellProblem(written.unreadable);
-  const text = (typeof written === 'string' ? written : written.text)
-    .replace(/\r\n?/g, '\n')
-    .trim()
-    .normalize('NFC');
+  const text = cleanText(typeof written === 'string' ? written : written.text)
+    .replace(TEXT_GUARD, '$1$2')
+    .trim();
   const cell = typeof written === 'string' ? text : written;
   if (cell === '') return '';
   const problem = textProblem(text);
@@ -80,9 +89,13 @@ export function cellValue(written: Cell, type: ColumnType, locale?: LocaleFormat
     case 'decimal':
     case 'percent': {
       const decimal = decimalOf(cell, type, locale);
-      return decimal instanceof CellProblem
-        ? decimal
-        : decimal.toFixed(Math.max(type.places, decimal.decimalPlaces()));
+      if (decimal instanceof CellProblem) return decimal;
+      if (decimal.decimalPlaces() <= MAX_DECIMAL_PLACES)
+        return decimal.toFixed(Math.max(type.places, decimal.decimalPlaces()));
+      const inFull = typeof cell === 'string' ? '' : `is ${decimal.toFixed()}, which `;
+      return new CellProblem(
+        `${inFull}has more than ${MAX_DECIMAL_PLACES} decimal places; round it in the sheet, as with =ROUND(…, 2)`,
+      );
     }
   }
 }

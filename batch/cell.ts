@@ -1,9 +1,14 @@
-/** A workbook's number, which needs no locale, with its number format. */
+/** All that a spreadsheet keeps. Any further digits of a workbook's number are noise from binary arithmetic. */
+export const SPREADSHEET_DIGITS = 15;
+
+/** A workbook's number, which needs no locale, with what its number format makes of it. */
 export interface NumberCell {
+  kind: 'number' | 'percent' | 'date' | 'time';
   value: number;
-  /** As the workbook shows it. */
+  /** The same under any locale, so that it can be part of a key. */
   text: string;
-  isPercent: boolean;
+  /** As the workbook shows it under the batch's locale, if it has one. */
+  shown?: string;
   /** YYYY-MM-DD, if it is formatted as a date. */
   date?: string;
 }
@@ -15,8 +20,12 @@ export interface Row {
   /** As a spreadsheet counts: from 1, with titles and empty rows. */
   number: number;
   cells: Cell[];
-  /** In a workbook, by hand or by a filter. */
-  hidden?: boolean;
+}
+
+/** A row under the header that is not empty. Its cells are those of the wanted columns, in their order. */
+export interface DataRow extends Row {
+  /** What is wrong with the row as a whole. */
+  problem?: string;
 }
 
 /** What is wrong with one cell, in words that follow its quoted text. */
@@ -26,6 +35,8 @@ export class CellProblem {
 
 export const textOf = (cell: Cell | undefined): string =>
   typeof cell === 'object' ? ('text' in cell ? cell.text : '#') : (cell ?? '');
+
+export const isBlank = (cell: Cell | undefined): boolean => textOf(cell).trim() === '';
 
 /** The first digit of the sets that spreadsheets write besides ASCII: Arabic, Persian, Devanagari, Bengali. */
 const ZEROS = [0x660, 0x6f0, 0x966, 0x9e6];

@@ -1,7 +1,7 @@
 import { type CsvError, type Options, parse } from 'csv-parse/sync';
-import { MAX_ROWS, readText, refuseFile } from './batch-file';
-import type { Row } from './cell';
-import { findHeader, MAX_ROWS_ABOVE_HEADER } from './header';
+import { checkRowCount, MAX_ROWS, readText, refuseFile } from './batch-file';
+import { type DataRow, isBlank, type Row } from './cell';
+import { findHeader, locateColumns, MAX_ROWS_ABOVE_HEADER } from './header';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 /** Holds the header and whatever is above it. */
@@ -32,7 +32,7 @@ function delimiterOf(text: string, wanted: string[]): string {
   return DELIMITERS[missingUnder.indexOf(Math.min(...missingUnder))] ?? ',';
 }
 
-export function readDelimited(path: string, wanted: string[], encoding?: string): Row[] {
+function readRecords(path: string, wanted: string[], encoding?: string): Row[] {
   const text = readText(path, encoding);
   const unclosed = (row: number): never =>
     refuseFile(
@@ -53,4 +53,28 @@ export function readDelimited(path: string, wanted: string[], encoding?: string)
   // With relaxed quotes, a stray one swallows the rows up to the next, and stays at the start of its cell.
   const swallowing = records.findIndex((cells) => cells.some((cell) => /^"[^"]*[\r\n]/.test(cell)));
   return swallowing < 0 ? toRows(records) : unclosed(swallowing + 1);
+}
+
+/** A row of another length has its cells under the wrong headings. */
+function lengthProblem({ cells }: Row, header: Row): string | undefined {
+  const named = header.cells.findLastIndex((cell) => !isBlank(cell)) + 1;
+  if (cells.length >= named && cells.length <= header.cells.length) return undefined;
+  const remedy =
+    cells.length < named
+      ? 'add what is missing, or remove the row if it is a note'
+      : 'put quotes round any cell that holds the separator';
+  return `has ${cells.length} cell${cells.length === 1 ? '' : 's'} where the header has ${named}; ${remedy}`;
+}
+
+export function readDelimited(path: string, wanted: string[], encoding?: string): DataRow[] {
+  const rows = readRecords(path, wanted, encoding);
+  const { header, positions } = locateColumns(path, rows, wanted);
+  checkRowCount(path, rows.length - header.number);
+  return rows
+    .filter(({ number, cells }) => number > header.number && !cells.every(isBlank))
+    .map((row) => ({
+      number: row.number,
+      cells: positions.map((position) => row.cells[position] ?? ''),
+      problem: lengthProblem(row, header),
+    }));
 }

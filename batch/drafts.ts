@@ -1,6 +1,6 @@
 import type { Problem } from '../protocol/problems';
 
-/** Something wrong in a batch. With no row, it is the spec's fault. */
+/** Something wrong or doubtful in a batch. With no row, it is the spec's fault. */
 export interface RowProblem {
   row?: number;
   column?: string;
@@ -12,7 +12,7 @@ export interface Draft {
   rows: number[];
   command: unknown;
   /** Says which cells a problem with the command comes from; nothing, if they have been reported already. */
-  locate(problem: Problem): RowProblem | undefined;
+  locate(problem: Problem, isWarning?: boolean): RowProblem | undefined;
 }
 
 /** Reading goes on after a problem, so that all are reported together. */
@@ -20,6 +20,7 @@ export interface Drafts {
   count: number;
   drafts: Iterable<Draft>;
   problems: RowProblem[];
+  warnings: RowProblem[];
 }
 
 const MAX_QUOTED_CHARACTERS = 40;

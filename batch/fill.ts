@@ -1,17 +1,21 @@
 import { fieldName } from '../protocol/problems';
 import type { Value } from './cell-values';
+import { splitAddresses } from './mail-cells';
 import type { SpecNode } from './spec';
 
-/** A row's cells, in the order of the spec's columns. */
+/** A cell with a problem is `undefined`. */
 export interface ValueRow {
   number: number;
-  values: Value[];
+  /** In the order of the spec's columns. */
+  values: (Value | undefined)[];
+  /** In the order of the spec's uses. */
+  written: (Value | undefined)[];
 }
 
 /** The cells that a field of the command was made from. */
 export interface Origin {
   row: ValueRow;
-  columns: number[];
+  uses: number[];
 }
 
 /**
@@ -34,7 +38,14 @@ export function fill(
     const values: unknown[] = [];
     for (const [node, row] of items) {
       const value = at(values.length, node, row);
-      if (value !== undefined) values.push(value);
+      // A cell's addresses become items of the list that it stands in.
+      if (node.kind === 'text' && Array.isArray(value)) {
+        const origin = origins?.get(fieldName([...path, values.length]));
+        for (const address of value) {
+          if (origin) origins?.set(fieldName([...path, values.length]), origin);
+          values.push(address);
+        }
+      } else if (value !== undefined) values.push(value);
     }
     return values;
   };
@@ -43,13 +54,12 @@ export function fill(
       case 'constant':
         return node.value;
       case 'text': {
-        origins?.set(fieldName(path), {
-          row,
-          columns: node.parts.filter((part) => typeof part === 'number'),
-        });
-        const pieces = node.parts.map((part) => (typeof part === 'number' ? row.values[part] : part));
-        const value = node.keepsType ? pieces[0] : pieces.join('');
-        return value === '' ? undefined : value;
+        origins?.set(fieldName(path), { row, uses: node.parts.filter((part) => typeof part === 'number') });
+        const pieces = node.parts.map((part) => (typeof part === 'number' ? row.written[part] : part));
+        const value = node.as === 'typed' ? pieces[0] : pieces.join('');
+        if (value === '') return undefined;
+        const addresses = node.as === 'addresses' ? splitAddresses(String(value)) : [];
+        return addresses.length > 1 ? addresses : (addresses[0] ?? value);
       }
       case 'list':
         return list(node.items.map((item) => [item, row]));

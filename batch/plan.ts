@@ -1,7 +1,8 @@
 import { dirname, resolve } from 'node:path';
+import type { DataCheck } from '../documents/data-schema';
 import { type Command, commandDigest } from '../protocol/command';
 import { workflowIdOf } from '../protocol/identity';
-import { isInvalidInput, type Problem } from '../protocol/problems';
+import { isInvalidInput } from '../protocol/problems';
 import { type Drafts, quoted, type RowProblem } from './drafts';
 import { readWrittenCommand } from './written-command';
 
@@ -17,14 +18,16 @@ export interface Planned {
   json: string;
 }
 
-export interface Plan {
+export interface CheckedBatch {
   commands: Planned[];
   /** In the order of the rows, after those of the spec. Nothing may be sent unless there are none. */
   problems: RowProblem[];
+  /** In the same order. They stop nothing. */
+  warnings: RowProblem[];
 }
 
 /** What the config and the templates find wrong with a command. */
-export type CommandCheck = (command: Command, hasFile: boolean) => Promise<Problem[]>;
+export type CommandCheck = (command: Command, hasFile: boolean) => Promise<DataCheck>;
 
 /** A PDF's path is relative to the batch file. */
 function withAbsoluteFile(command: unknown, directory: string): unknown {
@@ -33,28 +36,29 @@ function withAbsoluteFile(command: unknown, directory: string): unknown {
   return { ...(command as object), document: { ...document, file: resolve(directory, document.file) } };
 }
 
-export async function planBatch(
+const inOrder = (problems: RowProblem[]): RowProblem[] =>
+  [...new Map(problems.map((problem) => [JSON.stringify(problem), problem])).values()].sort(
+    (a, b) => (a.row ?? 0) - (b.row ?? 0),
+  );
+
+export async function checkBatch(
   path: string,
   source: Drafts,
   check: CommandCheck,
-  step: () => void,
-): Promise<Plan> {
+  step?: () => void,
+): Promise<CheckedBatch> {
   const planned = new Map<string, Planned>();
-  const problems: RowProblem[] = [];
+  const { problems, warnings } = source;
 
-  async function admit(written: unknown, rows: number[]): Promise<Problem[]> {
+  async function admit(written: unknown, rows: number[]): Promise<DataCheck> {
     const { command, pdf } = await readWrittenCommand(written, '.');
     const { subject, key } = command;
     const hasFile = pdf !== undefined;
     const [workflowId, digest] = [workflowIdOf(subject, key), commandDigest(command)];
     const earlier = planned.get(workflowId);
     if (earlier && earlier.digest !== digest) {
-      return [
-        {
-          field: 'key',
-          message: `${quoted(key)} is also that of row ${earlier.rows[0]}, which differs; keep one`,
-        },
-      ];
+      const message = `${quoted(key)} is also that of row ${earlier.rows[0]}, which differs; keep one`;
+      return { problems: [{ field: 'key', message }], warnings: [] };
     }
     if (earlier) earlier.rows.push(...rows);
     else
@@ -72,18 +76,12 @@ export async function planBatch(
 
   for (const { command, rows, locate } of source.drafts) {
     const found = await admit(withAbsoluteFile(command, dirname(path)), rows).catch((error) => {
-      if (isInvalidInput(error)) return error.problems;
+      if (isInvalidInput(error)) return { problems: error.problems, warnings: [] };
       throw error;
     });
-    problems.push(...found.flatMap((problem) => locate(problem) ?? []));
-    step();
+    problems.push(...found.problems.flatMap((problem) => locate(problem) ?? []));
+    warnings.push(...found.warnings.flatMap((warning) => locate(warning, true) ?? []));
+    step?.();
   }
-
-  const distinct = new Map(
-    source.problems.concat(problems).map((problem) => [JSON.stringify(problem), problem]),
-  );
-  return {
-    commands: [...planned.values()],
-    problems: [...distinct.values()].sort((a, b) => (a.row ?? 0) - (b.row ?? 0)),
-  };
+  return { commands: [...planned.values()], problems: inOrder(problems), warnings: inOrder(warnings) };
 }

@@ -1,8 +1,10 @@
 import { z } from 'zod';
+import { isCurrency, isLocale } from '../documents/locales';
 import { normaliseJson } from '../protocol/json';
 import { fieldName, InvalidInputError, type Problem, parseInput } from '../protocol/problems';
 import { type ColumnType, typeAt } from './column-types';
 import { columnName } from './header';
+import { htmlEscaper } from './mail-cells';
 
 export interface Column {
   name: string;
@@ -11,15 +13,38 @@ export interface Column {
   identifies: boolean;
   /** Used outside `$rows`, so the rows of one command must agree on it. */
   shared: boolean;
+  /** Used inside `$rows`. */
+  inRows: boolean;
   /** Used somewhere that an empty cell would silently change a document or its recipient. */
   required: boolean;
   pattern?: RegExp;
 }
 
-/** Text is made of literal pieces and the indexes of columns. `keepsType` is for a number or a boolean. */
+/** How a cell is written in one place of the spec. */
+export type Spelling =
+  | 'plain' // its column's one spelling
+  | 'key' // the same, unless the cell has a guard
+  | 'data' // a whole value of the data: as the sheet shows it, unless it is a bare number or a date
+  | 'shown' // in words for a person: as the sheet shows it
+  | 'date' // this and the next two: as the document's reader writes it
+  | 'number'
+  | 'money';
+
+/** One way in which the spec writes a column. A row has a value for each. */
+export interface Use {
+  column: number;
+  spelling: Spelling;
+  /** Set if it goes into HTML as text. */
+  escapeHtml?: (cell: string) => string;
+}
+
+/**
+ * Text is made of literal pieces and the indexes of uses. Where it is one cell, `as` keeps a number or a boolean,
+ * or splits a list of addresses.
+ */
 export type SpecNode =
   | { kind: 'constant'; value: unknown }
-  | { kind: 'text'; parts: (string | number)[]; keepsType: boolean }
+  | { kind: 'text'; parts: (string | number)[]; as?: 'typed' | 'addresses' }
   | { kind: 'list'; items: SpecNode[] }
   | { kind: 'object'; entries: [string, SpecNode][] }
   | { kind: 'rows'; item: SpecNode };
@@ -28,13 +53,33 @@ export interface Spec {
   command: SpecNode;
   subject: SpecNode;
   key: SpecNode;
+  /** Of the dates and amounts that are written for the document's reader. */
+  locale: SpecNode;
+  currency: SpecNode;
   columns: Column[];
+  uses: Use[];
   template: string | undefined;
 }
 
 type Path = (string | number)[];
 
 const PIECE = /\{\{|\}\}|\{([^{}]+)\}|[{}]|[^{}]+/g;
+
+const PLACEHOLDER = /^(.*?)(\??)(?:\s*\|\s*(date|number|money|html)\s*(\??))?$/s;
+
+const ADDRESS_PARAMS = ['to', 'cc', 'bcc', 'replyTo'];
+const MESSAGE_PARAMS = ['subject', 'text', 'html'];
+
+const identifies = (path: Path): boolean => path[0] === 'subject' || path[0] === 'key';
+const isInData = (path: Path): boolean => path[0] === 'document' && path[1] === 'data';
+const paramAt = (path: Path): string =>
+  path[0] === 'deliveries' && path[2] === 'params' ? String(path[3]) : '';
+
+function spellingAt(path: Path, isWhole: boolean): Spelling {
+  if (identifies(path)) return 'key';
+  if (isInData(path)) return isWhole ? 'data' : 'shown';
+  return MESSAGE_PARAMS.includes(paramAt(path)) ? 'shown' : 'plain';
+}
 
 const pattern = z.string().transform((source, context) => {
   try {
@@ -49,6 +94,8 @@ const pattern = z.string().transform((source, context) => {
 const outline = z.looseObject(
   {
     $patterns: z.record(z.string(), pattern).default({}),
+    $locale: z.string().optional(),
+    $currency: z.string().optional(),
     document: z.looseObject({ template: z.string().optional() }),
   },
   {
@@ -57,12 +104,19 @@ const outline = z.looseObject(
   },
 );
 
-/** `schemas` holds the JSON Schema of each template, by name. */
-export function compileSpec(input: unknown, schemas: ReadonlyMap<string, Record<string, unknown>>): Spec {
-  const { $patterns, document } = parseInput('spec', outline, input);
-  const { $patterns: _, ...command } = input as Record<string, unknown>;
+export interface SpecContext {
+  /** The JSON Schema of each template, by name. */
+  schemas: ReadonlyMap<string, Record<string, unknown>>;
+  /** False for a destination that is known not to be one. */
+  mayBeMail(destination: string): boolean;
+}
+
+export function compileSpec(input: unknown, { schemas, mayBeMail }: SpecContext): Spec {
+  const { $patterns, $locale, $currency, document } = parseInput('spec', outline, input);
+  const { $patterns: _, $locale: __, $currency: ___, ...command } = input as Record<string, unknown>;
   const schema = schemas.get(document.template ?? '') ?? {};
   const columns: Column[] = [];
+  const uses: Use[] = [];
   const problems: Problem[] = [];
   const refuse = (path: Path, message: string): void =>
     void problems.push({ field: fieldName(path), message });
@@ -70,32 +124,61 @@ export function compileSpec(input: unknown, schemas: ReadonlyMap<string, Record<
     columns.findIndex((one) => columnName(one.name) === columnName(name));
 
   /** `wanted` is the schema's type, where the cell alone is a value of the document's data. */
-  function noteColumn(written: string, path: Path, wanted: ColumnType | undefined, inRows: boolean): number {
-    const name = written.replace(/\?$/, '').trim();
-    if (indexOf(name) < 0)
-      columns.push({ name, type: { kind: 'text' }, identifies: false, shared: false, required: false });
+  function noteColumn(name: string, path: Path, wanted: ColumnType | undefined, inRows: boolean): Column {
+    if (indexOf(name) < 0) {
+      const flags = { identifies: false, shared: false, inRows: false, required: false };
+      columns.push({ name, type: { kind: 'text' }, ...flags });
+    }
     const column = columns[indexOf(name)] as Column;
     // One type for all its uses, so that a date in a key is the same however the sheet spells it.
     if (wanted && column.type.kind === 'text') column.type = wanted;
-    column.identifies ||= path[0] === 'subject' || path[0] === 'key';
+    column.identifies ||= identifies(path);
     column.shared ||= !inRows;
-    // The template's schema says whether a text of its data may be left out.
-    column.required ||= !written.endsWith('?') && wanted?.kind !== 'text';
-    return indexOf(name);
+    column.inRows ||= inRows;
+    return column;
+  }
+
+  function noteUse(use: Use): number {
+    const known = uses.findIndex(
+      ({ column, spelling, escapeHtml }) =>
+        column === use.column && spelling === use.spelling && escapeHtml === use.escapeHtml,
+    );
+    return known < 0 ? uses.push(use) - 1 : known;
+  }
+
+  function takesAddresses(path: Path): boolean {
+    if (!ADDRESS_PARAMS.includes(paramAt(path)) || path.slice(4).some((part) => typeof part === 'string'))
+      return false;
+    const step = (command.deliveries as Record<string, { destination?: unknown } | undefined>)[path[1] ?? 0];
+    return mayBeMail(String(step?.destination));
   }
 
   function compileText(text: string, path: Path, inRows: boolean): SpecNode {
     const pieces = [...text.matchAll(PIECE)];
-    const isDataValue = pieces.length === 1 && path[0] === 'document' && path[1] === 'data';
-    const wanted = isDataValue ? typeAt(schema, path.slice(2)) : undefined;
-    const parts = pieces.map(([piece, name]) => {
-      if (name !== undefined) return noteColumn(name, path, wanted, inRows);
+    const isWhole = pieces.length === 1;
+    const wanted = isWhole && isInData(path) ? typeAt(schema, path.slice(2)) : undefined;
+    const parts = pieces.map(({ 0: piece, 1: placeholder, index }) => {
       if (piece === '{' || piece === '}')
         refuse(path, `has a lone ${piece}; write {column}, or ${piece}${piece} for the brace itself`);
-      return piece === '{{' || piece === '}}' ? piece.slice(1) : piece;
+      if (placeholder === undefined) return piece === '{{' || piece === '}}' ? piece.slice(1) : piece;
+
+      const [, name = '', before, format, after] = PLACEHOLDER.exec(placeholder) ?? [];
+      if (format && (identifies(path) || (wanted && wanted.kind !== 'text')))
+        refuse(path, `has one spelling, whoever reads it; remove |${format}`);
+      const column = noteColumn(name.trim(), path, wanted, inRows);
+      // The template's schema says whether a text of its data may be left out.
+      column.required ||= !before && !after && wanted?.kind !== 'text';
+      // A cell that is the whole of the HTML is the message, not a text in it.
+      const isEscaped = paramAt(path) === 'html' && !isWhole && format !== 'html';
+      return noteUse({
+        column: columns.indexOf(column),
+        spelling: format && format !== 'html' ? (format as Spelling) : spellingAt(path, isWhole),
+        escapeHtml: isEscaped ? htmlEscaper(text.slice(0, index)) : undefined,
+      });
     });
     if (parts.every((part) => typeof part === 'string')) return { kind: 'constant', value: parts.join('') };
-    return { kind: 'text', parts, keepsType: wanted?.kind === 'number' || wanted?.kind === 'boolean' };
+    if (wanted?.kind === 'number' || wanted?.kind === 'boolean') return { kind: 'text', parts, as: 'typed' };
+    return { kind: 'text', parts, as: isWhole && takesAddresses(path) ? 'addresses' : undefined };
   }
 
   function compile(value: unknown, path: Path, inRows: boolean): SpecNode {
@@ -123,6 +206,17 @@ export function compileSpec(input: unknown, schemas: ReadonlyMap<string, Record<
 
   const root = compile(normaliseJson('spec', command), [], false);
   const [subject, key] = [compile(command.subject, ['subject'], false), compile(command.key, ['key'], false)];
+  const data = (document.data ?? {}) as Record<string, unknown>;
+  const setting = (name: string, own: string | undefined): SpecNode =>
+    own === undefined
+      ? compile(data[name], ['document', 'data', name], false)
+      : compile(own, [`$${name}`], false);
+  const [locale, currency] = [setting('locale', $locale), setting('currency', $currency)];
+  if ($locale !== undefined && locale.kind === 'constant' && !isLocale($locale))
+    refuse(['$locale'], 'must be a language tag such as en-GB, de or pt-BR');
+  const writesMoney = uses.some(({ spelling }) => spelling === 'money');
+  if (writesMoney && currency.kind === 'constant' && !isCurrency(String(currency.value)))
+    refuse(['$currency'], 'must be a code such as EUR, since |money needs one and the document gives none');
   if (key.kind === 'constant') {
     refuse(['key'], 'must name the columns that identify a document, such as "invoice-{number}"');
   }
@@ -136,5 +230,5 @@ export function compileSpec(input: unknown, schemas: ReadonlyMap<string, Record<
   }
   const distinct = [...new Map(problems.map((problem) => [problem.field, problem])).values()];
   if (distinct.length) throw new InvalidInputError('spec', distinct);
-  return { command: root, subject, key, columns, template: document.template };
+  return { command: root, subject, key, locale, currency, columns, uses, template: document.template };
 }

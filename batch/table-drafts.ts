@@ -1,10 +1,13 @@
+import { FRACTION_WARNING } from '../documents/data-schema';
 import type { Problem } from '../protocol/problems';
+import { CellProblem } from './cell';
 import { type Draft, type Drafts, quoted, type RowProblem } from './drafts';
-import { fill, type Origin, type ValueRow } from './fill';
-import type { Spec } from './spec';
-import type { Table } from './table';
+import { fill, type Origin } from './fill';
+import type { Column, Spec, Use } from './spec';
+import { isForReader, spellForReader } from './spelling';
+import type { Table, TableRow } from './table';
 
-type Group = [ValueRow, ...ValueRow[]];
+type Group = [TableRow, ...TableRow[]];
 
 function inSpec({ field, message }: Problem): RowProblem {
   // Without its index, a fault under $rows is one problem rather than one for each row.
@@ -13,66 +16,124 @@ function inSpec({ field, message }: Problem): RowProblem {
   };
 }
 
-function inCells(spec: Spec, { row, columns }: Origin, { field, message }: Problem): RowProblem | undefined {
+const columnsOf = (spec: Spec, { uses }: Origin): number[] => [
+  ...new Set(uses.map((use) => (spec.uses[use] as Use).column)),
+];
+
+const isRefused = ({ row, uses }: Origin): boolean => uses.some((use) => row.written[use] === undefined);
+
+function inCells(
+  spec: Spec,
+  origin: Origin,
+  { field, message }: Problem,
+  isWarning: boolean,
+): RowProblem | undefined {
+  const row: TableRow = origin.row;
+  const columns = columnsOf(spec, origin);
+  if (isRefused(origin)) return undefined;
+  const isFraction = message === FRACTION_WARNING;
+  if (isFraction && columns.some((index) => row.percentages?.includes(index))) return undefined;
   const values = columns.map((index) => row.values[index]);
-  if (values.includes(undefined)) return undefined;
+  const ifEmpty = isWarning ? `${field} ${message}` : `is empty, but ${field} needs it; fill it in`;
+  const remedy = isFraction ? '; if it is right, write it with its % sign' : '';
   return {
     row: row.number,
     column: columns.map((index) => spec.columns[index]?.name).join(', '),
     message: values.every((value) => value === '')
-      ? `is empty, but ${field} needs it; fill it in`
-      : `${values.map(quoted).join(', ')} (${field}) ${message}`,
+      ? ifEmpty
+      : `${values.map(quoted).join(', ')} (${field}) ${message}${remedy}`,
   };
 }
 
-function locate(spec: Spec, group: Group, problem: Problem): RowProblem | undefined {
-  const { field, message } = problem;
-  if (message.startsWith('is not a known field')) return inSpec(problem);
+function locator(spec: Spec, group: Group): Draft['locate'] {
   const origins = new Map<string, Origin>();
-  fill(spec.command, group, origins);
-  const origin = origins.get(field);
-  if (origin) return inCells(spec, origin, problem);
+  return (problem, isWarning = false) => {
+    const { field, message } = problem;
+    if (message.startsWith('is not a known field')) return inSpec(problem);
+    if (!origins.size) fill(spec.command, group, origins);
+    // One cell may have become a list, as addresses do.
+    const origin = origins.get(field) ?? origins.get(field.replace(/\[\d+\]$/, ''));
+    if (origin) return inCells(spec, origin, problem, isWarning);
 
-  const [first] = [...origins].filter(
-    ([inner]) => !field || inner.startsWith(`${field}.`) || inner.startsWith(`${field}[`),
-  );
-  if (!first) return inSpec(problem);
-  // A list or an object may be wrong only because a cell that was refused is missing from it.
-  const [, { row, columns }] = first;
-  if (columns.some((index) => row.values[index] === undefined)) return undefined;
-  return { row: group[0].number, message: `${field || 'its command'} ${message}` };
+    const [first] = [...origins].filter(
+      ([inner]) => !field || inner.startsWith(`${field}.`) || inner.startsWith(`${field}[`),
+    );
+    if (!first) return inSpec(problem);
+    // A list or an object may be wrong only because a cell that was refused is missing from it.
+    if (isRefused(first[1])) return undefined;
+    return { row: group[0].number, message: `${field || 'its command'} ${message}` };
+  };
 }
 
-/** One draft for each key. Its rows need not be next to each other, and keep their order. */
-export function tableDrafts(spec: Spec, table: Table): Drafts {
-  const problems = [...table.problems];
+function refuseEmpty(spec: Spec, row: TableRow, index: number, problems: RowProblem[]): void {
+  const { name, identifies } = spec.columns[index] as Column;
+  const otherwise = identifies ? 'remove the row' : `if it is optional, write {${name}?} in the spec`;
+  problems.push({ row: row.number, column: name, message: `is empty; fill it in, or ${otherwise}` });
+  row.values[index] = undefined;
+  spec.uses.forEach(({ column }, use) => {
+    if (column === index) row.written[use] = undefined;
+  });
+}
+
+/** The rows of a key need not be next to each other, and keep their order. */
+function groupByKey(spec: Spec, rows: TableRow[], problems: RowProblem[]): Group[] {
+  const hasLines = spec.columns.some(({ inRows }) => inRows);
   const groups = new Map<string, Group>();
-  for (const row of table.rows as ValueRow[]) {
-    if (spec.columns.some(({ identifies }, index) => identifies && row.values[index] === undefined)) continue;
-    const identity = JSON.stringify([fill(spec.subject, [row]), fill(spec.key, [row])]);
+  for (const row of rows) {
+    const lacksKey = spec.columns.some(
+      ({ identifies, required }, index) =>
+        identifies && (row.values[index] === undefined || (required && row.values[index] === '')),
+    );
+    const identity = lacksKey ? '' : JSON.stringify([fill(spec.subject, [row]), fill(spec.key, [row])]);
     const group = groups.get(identity);
-    if (!group) {
-      groups.set(identity, [row]);
-      continue;
+    const first = group?.[0];
+    for (const [index, { name, shared, inRows, required }] of spec.columns.entries()) {
+      const [ours, theirs] = [row.values[index], first?.values[index]];
+      // Exports of orders write the order's own fields only on its first line.
+      if (ours === '' && first && hasLines && !inRows) continue;
+      if (ours === '' && required) refuseEmpty(spec, row, index, problems);
+      else if (first && shared && ours !== theirs && ours !== undefined && theirs !== undefined) {
+        const message = `${quoted(ours)} differs from ${quoted(theirs)} in row ${first.number}, which has the same key; make them agree`;
+        problems.push({ row: row.number, column: name, message });
+      }
     }
-    group.push(row);
-    const [first] = group;
-    spec.columns.forEach(({ name, shared }, index) => {
-      const [ours, theirs] = [row.values[index], first.values[index]];
-      if (!shared || ours === theirs || ours === undefined || theirs === undefined) return;
-      const message = `${quoted(ours)} differs from ${quoted(theirs)} in row ${first.number}, which has the same key; make them agree`;
-      problems.push({ row: row.number, column: name, message });
+    if (group) group.push(row);
+    else if (!lacksKey) groups.set(identity, [row]);
+  }
+  return [...groups.values()];
+}
+
+/** Only now, since the reader's locale and currency may stand in the first row alone. */
+function finishCells(spec: Spec, group: Group, problems: RowProblem[]): void {
+  const reader = {
+    locale: String(fill(spec.locale, group) ?? 'en'),
+    currency: String(fill(spec.currency, group) ?? ''),
+  };
+  for (const row of group) {
+    spec.uses.forEach(({ column, spelling, escapeHtml }, use) => {
+      const value = row.written[use];
+      if (value === undefined || value === '') return;
+      const spelt = isForReader(spelling) ? spellForReader(String(value), spelling, reader) : value;
+      if (spelt instanceof CellProblem) {
+        problems.push({ row: row.number, column: spec.columns[column]?.name, message: spelt.message });
+        row.written[use] = undefined;
+      } else row.written[use] = escapeHtml?.(String(spelt)) ?? spelt;
     });
   }
+}
 
+/** One draft for each key. */
+export function tableDrafts(spec: Spec, { rows, problems, warnings }: Table): Drafts {
+  const groups = groupByKey(spec, rows, problems);
   function* drafts(): Generator<Draft> {
-    for (const group of groups.values()) {
+    for (const group of groups) {
+      finishCells(spec, group, problems);
       yield {
         rows: group.map(({ number }) => number),
         command: fill(spec.command, group),
-        locate: (problem) => locate(spec, group, problem),
+        locate: locator(spec, group),
       };
     }
   }
-  return { count: groups.size, drafts: drafts(), problems };
+  return { count: groups.length, drafts: drafts(), problems, warnings };
 }

@@ -1,95 +1,96 @@
 import { extname } from 'node:path';
 import type { LocaleFormats } from '../documents/locales';
-import { checkRowCount, refuseFile } from './batch-file';
-import { type Cell, CellProblem, type Row, textOf } from './cell';
+import { refuseFile } from './batch-file';
+import { type Cell, CellProblem, type DataRow, isBlank, textOf } from './cell';
 import { cellValue, keyProblem, type Value } from './cell-values';
 import { readDelimited } from './delimited';
 import { quoted, type RowProblem } from './drafts';
 import type { ValueRow } from './fill';
-import { columnName, locateColumns } from './header';
-import type { Column } from './spec';
-import { readWorkbook } from './workbook';
+import { columnName } from './header';
+import { looksLikeHtml } from './mail-cells';
+import type { Column, Spec, Use } from './spec';
+import { spell } from './spelling';
+import { readWorkbook, type WorkbookOptions } from './workbook';
 
-export interface TableOptions {
+export interface TableOptions extends WorkbookOptions {
   encoding?: string;
-  locale?: LocaleFormats;
-  sheet?: string;
+}
+
+export interface TableRow extends ValueRow {
+  /** The columns whose cells have a percent sign, if any do. */
+  percentages?: number[];
 }
 
 export interface Table {
-  /** A cell with a problem is `undefined`. */
-  rows: (Omit<ValueRow, 'values'> & { values: (Value | undefined)[] })[];
+  rows: TableRow[];
   problems: RowProblem[];
+  warnings: RowProblem[];
 }
 
 const WORKBOOKS = ['.xlsx', '.xlsm'];
 const OTHER_WORKBOOKS = ['.xls', '.xlsb', '.ods', '.numbers'];
 
-const isBlank = (cell: Cell | undefined): boolean => textOf(cell).trim() === '';
-
 function valueIn(cell: Cell, column: Column, locale?: LocaleFormats): Value | CellProblem {
   const value = cellValue(cell, column.type, locale);
-  if (value instanceof CellProblem) return value;
-  if (value === '') {
-    const otherwise = column.identifies
-      ? 'remove the row'
-      : `if it is optional, write {${column.name}?} in the spec`;
-    return column.required ? new CellProblem(`is empty; fill it in, or ${otherwise}`) : value;
-  }
+  if (value instanceof CellProblem || value === '') return value;
   if (column.pattern && !column.pattern.test(String(value))) {
     return new CellProblem("does not match the spec's $patterns; a spreadsheet may have changed it");
   }
   return (column.identifies && keyProblem(String(value))) || value;
 }
 
-/** A row of another length has its cells under the wrong headings. */
-function lengthProblem({ cells }: Row, header: Row): string | undefined {
-  const named = header.cells.findLastIndex((cell) => !isBlank(cell)) + 1;
-  if (cells.length >= named && cells.length <= header.cells.length) return undefined;
-  const remedy =
-    cells.length < named
-      ? 'add what is missing, or remove the row if it is a note'
-      : 'put quotes round any cell that holds the separator';
-  return `has ${cells.length} cell${cells.length === 1 ? '' : 's'} where the header has ${named}; ${remedy}`;
+function warningFor(value: Value, written: Value, { name }: Column, use: Use): string | undefined {
+  if (String(value).includes('\ufffd'))
+    return 'holds U+FFFD, which stands for a character that was lost earlier; type it again';
+  if (use.spelling === 'key' && written !== value)
+    return `goes into the key with its guard; if none of these rows was ever sent, add ${name} to $patterns, and the key gets ${quoted(value)}`;
+  if (use.escapeHtml && looksLikeHtml(String(value)))
+    return `is escaped, so the reader sees its tags; if it is meant as HTML, write {${name}|html} in the spec`;
+  return undefined;
 }
 
-export async function readTable(path: string, columns: Column[], options: TableOptions): Promise<Table> {
+function readRow({ number, cells }: DataRow, spec: Spec, table: Table, locale?: LocaleFormats): TableRow {
+  const note = (list: RowProblem[], index: number, message: string): undefined => {
+    const cell = cells[index];
+    const isQuoted = !isBlank(cell) && !(typeof cell === 'object' && 'unreadable' in cell);
+    const text = isQuoted ? `${quoted(textOf(cell).trim())} ${message}` : message;
+    list.push({ row: number, column: spec.columns[index]?.name, message: text });
+  };
+  const values = spec.columns.map((column, index) => {
+    const value = valueIn(cells[index] ?? '', column, locale);
+    return value instanceof CellProblem ? note(table.problems, index, value.message) : value;
+  });
+  const written = spec.uses.map((use) => {
+    const [value, column] = [values[use.column], spec.columns[use.column] as Column];
+    if (value === undefined || value === '') return value;
+    const spelt = spell(cells[use.column] ?? '', value, column, use.spelling, locale);
+    if (spelt instanceof CellProblem) return note(table.problems, use.column, spelt.message);
+    const warning = warningFor(value, spelt, column, use);
+    if (warning) note(table.warnings, use.column, warning);
+    return spelt;
+  });
+  const percentages = spec.columns.flatMap(({ type }, index) =>
+    type.kind === 'percent' && /[%٪]/.test(textOf(cells[index])) ? index : [],
+  );
+  return { number, values, written, percentages: percentages.length ? percentages : undefined };
+}
+
+export async function readTable(path: string, spec: Spec, options: TableOptions): Promise<Table> {
   const extension = extname(path).toLowerCase();
   if (OTHER_WORKBOOKS.includes(extension))
     refuseFile(path, 'is not a format that is read; save it as XLSX or CSV');
-  const isWorkbook = WORKBOOKS.includes(extension);
-  const names = columns.map(({ name }) => name);
-  const all = isWorkbook
-    ? await readWorkbook(path, names, options.sheet)
+  const names = spec.columns.map(({ name }) => name);
+  const rows = WORKBOOKS.includes(extension)
+    ? await readWorkbook(path, names, options)
     : readDelimited(path, names, options.encoding);
-  const { header, positions } = locateColumns(path, all, names);
-  checkRowCount(path, (all.at(-1)?.number ?? 0) - header.number);
 
   // Exports that were joined together repeat it.
-  const isHeader = ({ cells }: Row): boolean =>
-    names.every((name, index) => columnName(textOf(cells[positions[index] ?? 0])) === columnName(name));
-  const table: Table = { rows: [], problems: [] };
-  for (const row of all) {
-    if (row.number <= header.number || row.cells.every(isBlank) || isHeader(row)) continue;
-    const message = row.hidden
-      ? 'is hidden or filtered out; show it to send it, or delete it'
-      : !isWorkbook && lengthProblem(row, header);
-    if (message) {
-      table.problems.push({ row: row.number, message });
-      continue;
-    }
-    const values = columns.map((column, index) => {
-      const cell = row.cells[positions[index] ?? 0] ?? '';
-      const value = valueIn(cell, column, options.locale);
-      if (!(value instanceof CellProblem)) return value;
-      const shown =
-        isBlank(cell) || (typeof cell === 'object' && 'unreadable' in cell)
-          ? ''
-          : `${quoted(textOf(cell).trim())} `;
-      table.problems.push({ row: row.number, column: column.name, message: shown + value.message });
-      return undefined;
-    });
-    table.rows.push({ number: row.number, values });
+  const isHeader = ({ cells }: DataRow): boolean =>
+    names.every((name, index) => columnName(textOf(cells[index])) === columnName(name));
+  const table: Table = { rows: [], problems: [], warnings: [] };
+  for (const row of rows.filter((one) => !isHeader(one))) {
+    if (row.problem) table.problems.push({ row: row.number, message: row.problem });
+    else table.rows.push(readRow(row, spec, table, options.locale));
   }
   return table;
 }

@@ -2,9 +2,29 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { LIBRARY } from './locations';
 
-/** The part of a locale's formats that reading a spreadsheet needs. */
+export interface NumberStyle {
+  /** `#` stands for the digits, and `¤` for the currency. */
+  plus: string;
+  minus: string;
+  point: string;
+  group: string;
+  /** Of every group but the last. */
+  size: number;
+  /** The fewest digits that are grouped. */
+  from: number;
+}
+
 export interface LocaleFormats {
-  number: { point: string; group: string };
+  tag: string;
+  digits: string;
+  number: NumberStyle;
+  money: NumberStyle;
+  /** By currency, where the symbol is not the code. */
+  symbols: Record<string, string>;
+  /** Such as `{d}. {m} {y}`. */
+  date: string;
+  /** A date in figures, as a spreadsheet's number format. */
+  shortDate: string;
   months: string[];
   /** Of a date in figures, such as `dmy`. */
   order: string;
@@ -30,9 +50,12 @@ export function localeFormats(tag: string): LocaleFormats | undefined {
   const [, language = '', script, region] = TAG.exec(tag) ?? [];
   const base = entry<LocaleFormats>(language);
   const own = entry<LocaleFormats>(`${language}-${script}`) ?? entry<LocaleFormats>(`${language}-${region}`);
-  return base && { ...base, ...own };
+  return base && { ...base, ...own, tag, symbols: { ...base.symbols, ...own?.symbols } };
 }
 
 export const isLocale = (tag: string): boolean => entry(TAG.exec(tag)?.[1] ?? '') !== undefined;
 
 export const isCurrency = (code: string): boolean => Object.hasOwn(entry<object>('currencies') ?? {}, code);
+
+export const minorUnits = (currency: string): number | undefined =>
+  entry<Record<string, number>>('currencies')?.[currency];

@@ -46,9 +46,15 @@ function dateStyle(tag) {
   const partsIn = (month) => long.formatToParts(Date.UTC(2026, month, 5));
   const isField = ({ type }) => ['year', 'month', 'day'].includes(type);
   const field = ({ type, value }) => (type === 'day' && [...value].length > 1 ? '{dd}' : `{${type[0]}}`);
+  const figures = ({ type, value }) =>
+    type === 'year' ? 'yyyy' : type[0].repeat(Math.min([...value].length, 2));
   return {
     date: partsIn(0)
       .map((part) => (isField(part) ? field(part) : part.value))
+      .join(''),
+    shortDate: short
+      .formatToParts(0)
+      .map((part) => (isField(part) ? figures(part) : `"${part.value}"`))
       .join(''),
     months: Array.from({ length: 12 }, (_, month) => partOf(partsIn(month), 'month')),
     order: short

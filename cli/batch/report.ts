@@ -20,10 +20,12 @@ function write(path: string, columns: string[], records: (string | number | unde
   );
 }
 
-export function writeReport(path: string, outcomes: Outcome[]): void {
+export function writeReport(path: string, outcomes: Outcome[], warnings: RowProblem[]): void {
+  const byRow = new Map<number | undefined, string[]>();
+  for (const { row, message } of warnings) byRow.set(row, [...(byRow.get(row) ?? []), message]);
   write(
     path,
-    ['rows', 'subject', 'key', 'result', 'state', 'workflowId', 'note'],
+    ['rows', 'subject', 'key', 'result', 'state', 'workflowId', 'note', 'warnings'],
     outcomes.map(({ rows, subject, key, result, state, workflowId, note }) => [
       rows.join(' '),
       subject,
@@ -32,14 +34,18 @@ export function writeReport(path: string, outcomes: Outcome[]): void {
       state,
       workflowId,
       note,
+      [undefined, ...rows].flatMap((row) => byRow.get(row) ?? []).join('\n'),
     ]),
   );
 }
 
-export function writeProblems(path: string, problems: RowProblem[]): void {
+export function writeProblems(path: string, problems: RowProblem[], warnings: RowProblem[] = []): void {
   write(
     path,
-    ['row', 'column', 'problem'],
-    problems.map(({ row, column, message }) => [row, column, message]),
+    ['row', 'column', 'problem', 'warning'],
+    [
+      ...problems.map(({ row, column, message }) => [row, column, message, '']),
+      ...warnings.map(({ row, column, message }) => [row, column, '', message]),
+    ],
   );
 }

@@ -1,3 +1,4 @@
+import type { RowProblem } from '../../batch/drafts';
 import { isOpen, needsPerson } from '../../protocol/states';
 import { EXIT, type Exit, type Result } from '../result';
 import { table } from '../table';
@@ -35,7 +36,22 @@ function exitOf(counts: Counts, waited: boolean): Exit {
   return counts.waitingForPerson ? EXIT.needsPerson : EXIT.done;
 }
 
-export function summarise(name: string, outcomes: Outcome[], waited: boolean): Result {
+export const placeOf = ({ row, column }: Omit<RowProblem, 'message'>): string =>
+  row ? `row ${row}${column ? `, column ${column}` : ''}` : 'spec';
+
+export function describeWarnings(warnings: RowProblem[]): string {
+  const lines = warnings.slice(0, MAX_ROWS_SHOWN).map((warning) => `${placeOf(warning)}: ${warning.message}`);
+  if (warnings.length > lines.length)
+    lines.push(`and ${warnings.length - lines.length} more; --report writes them all to a file`);
+  return ['Warnings, which stop nothing:', ...lines].join('\n  ');
+}
+
+export function summarise(
+  name: string,
+  outcomes: Outcome[],
+  waited: boolean,
+  warnings: RowProblem[],
+): Result {
   const counted = Object.entries(COUNTS).map(([id, [label, test]]) => ({
     id,
     label,
@@ -66,10 +82,11 @@ export function summarise(name: string, outcomes: Outcome[], waited: boolean): R
     table(rows, '  '),
     attention.length > rows.length &&
       `${attention.length - rows.length} more need attention; --report lists every row.`,
+    warnings.length > 0 && `${warnings.length} warning(s) are listed above.`,
     exit === EXIT.unknown && 'The batch is not finished. Run the same command again: nothing is sent twice.',
   ];
   return {
-    json: { batch: name, total: outcomes.length, ...counts, attention },
+    json: { batch: name, total: outcomes.length, ...counts, attention, warnings },
     text: paragraphs.filter(Boolean).join('\n\n'),
     exit,
   };

@@ -2,15 +2,20 @@ import { closeSync, openSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import type { RowProblem } from '../../batch/drafts';
 import type { Planned } from '../../batch/plan';
-import { loadConfig } from '../../config/config';
+import { type BatchServices, type ReadOptions, readBatch } from '../../batch/read-batch';
+import { Config, loadConfig } from '../../config/config';
+import { createDocuments } from '../../documents/create-documents';
+import { documentSettings } from '../../documents/settings';
 import { label } from '../../protocol/fields';
 import { InvalidInputError, messageOf, parseInput } from '../../protocol/problems';
-import { type ReadOptions, readBatch } from '../batch/read-batch';
+import type { Store } from '../../store/store';
+import { readUpload } from '../../store/uploads';
+import { withProgress } from '../batch/progress';
 import { writeProblems, writeReport } from '../batch/report';
 import { sendAll, waitForAll } from '../batch/send';
-import { summarise } from '../batch/summary';
-import { configIfAny, durationFlag, usageError, withClient } from '../context';
-import type { CliCommand } from '../result';
+import { describeWarnings, placeOf, summarise } from '../batch/summary';
+import { configIfAny, durationFlag, storeOf, usageError, withClient } from '../context';
+import { type CliCommand, printable } from '../result';
 import { stopRequested } from '../stop-signal';
 
 interface Options extends ReadOptions {
@@ -43,15 +48,25 @@ function checkReportPath(report: string, inputs: (string | undefined)[]): void {
   }
 }
 
+function servicesFor(config: Config | undefined): BatchServices {
+  let store: Promise<Store> | undefined;
+  return {
+    config,
+    documents: createDocuments(documentSettings(config ?? new Config({}))),
+    hasUpload:
+      config &&
+      (async (subject, digest) => {
+        store ??= storeOf(config);
+        return Boolean(await readUpload(await store, subject, digest));
+      }),
+    withProgress: (total, work) => withProgress('Checking', total, work),
+  };
+}
+
 function refusal(problems: RowProblem[], showAll: boolean): InvalidInputError {
   const shown = problems
     .slice(0, showAll ? undefined : MAX_PROBLEMS_SHOWN)
-    .map(({ row, column, message }) => ({
-      field: row ? `row ${row}${column ? `, column ${column}` : ''}` : 'spec',
-      message,
-      row,
-      column,
-    }));
+    .map(({ row, column, message }) => ({ field: placeOf({ row, column }), message, row, column }));
   const more = problems.length - shown.length;
   const rest = more ? [{ field: '', message: `and ${more} more; --report writes them all to a file` }] : [];
   return new InvalidInputError('batch, so nothing was sent', [...shown, ...rest]);
@@ -84,14 +99,16 @@ export const command: CliCommand<Options> = {
     if (report) checkReportPath(report, [file, options.spec, options.config]);
     const configured = configIfAny(options);
 
-    const { commands, problems } = await readBatch(file, options, configured);
-    if (report && (problems.length || options.dryRun)) writeProblems(report, problems);
+    const { commands, problems, warnings } = await readBatch(file, options, servicesFor(configured));
+    if (report && (problems.length || options.dryRun)) writeProblems(report, problems, warnings);
     if (problems.length) throw refusal(problems, options.json === true);
+    // Before anything is sent, and apart from the commands that a dry run prints.
+    if (warnings.length) process.stderr.write(`${printable(describeWarnings(warnings))}\n\n`);
     if (options.dryRun) {
       if (options.json) return void printCommands(commands);
       const rows = commands.reduce((sum, { rows }) => sum + rows.length, 0);
       const unchecked = configured ? '' : '\nThere is no config here, so the destinations were not checked.';
-      const text = `Checked ${rows} row(s), which make ${commands.length} command(s). Nothing was sent; --json prints them.`;
+      const text = `Checked ${rows} row(s), which make ${commands.length} command(s)${warnings.length ? `, with ${warnings.length} warning(s)` : ''}. Nothing was sent; --json prints them.`;
       return { json: undefined, text: text + unchecked };
     }
 
@@ -104,8 +121,8 @@ export const command: CliCommand<Options> = {
       const outcomes = await sendAll(client, commands, { name, config, signal: stopping.signal });
       const allAnswered = outcomes.every(({ result }) => result !== 'unknown' && result !== 'not-tried');
       if (wait && allAnswered) await waitForAll(client, outcomes, stopping.signal, timeoutMs);
-      if (report) writeReport(report, outcomes);
-      return summarise(name, outcomes, wait);
+      if (report) writeReport(report, outcomes, warnings);
+      return summarise(name, outcomes, wait, warnings);
     });
   },
 };

@@ -75,13 +75,20 @@ function nameOf(cluster: string): string {
   return UNPRINTABLE.test(cluster) ? codes.join(' ') : `"${cluster}" (${codes.join(' ')})`;
 }
 
+const causesOf = (error: string): string[] =>
+  [...error.matchAll(/message: "((?:[^"\\]|\\.)*)"/g)].map(([, text = '']) => unquote(text));
+
+/** The clusters of characters that an export could not set. */
+export function unsetText(error: string): string[] {
+  const quoted = causesOf(error).map((cause) => UNSET_TEXT.exec(cause)?.[1]);
+  return [...new Set(quoted.flatMap((text) => (text === undefined ? [] : unquote(text))))];
+}
+
 export function exportFailure(job: RenderJob, error: string): Stopped {
-  const causes = [...error.matchAll(/message: "((?:[^"\\]|\\.)*)"/g)].map(([, text = '']) => unquote(text));
-  const quoted = causes.map((cause) => UNSET_TEXT.exec(cause)?.[1]);
-  const missing = [...new Set(quoted.flatMap((text) => (text === undefined ? [] : unquote(text))))];
+  const missing = unsetText(error);
   if (!missing.length) {
     return templateError(
-      `${job.name}: cannot be written as PDF/A: ${withoutData(causes[0] ?? error, job.data)}`,
+      `${job.name}: cannot be written as PDF/A: ${withoutData(causesOf(error)[0] ?? error, job.data)}`,
     );
   }
   const unprintable = missing.find((cluster) => UNPRINTABLE.test(cluster));

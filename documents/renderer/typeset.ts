@@ -3,7 +3,7 @@ import { NodeCompiler, type NodeError } from '@myriaddreamin/typst-ts-node-compi
 import { LRUCache } from 'lru-cache';
 import { SetupError } from '../folder';
 import { LIBRARY } from '../locations';
-import { compileFailure, type Diagnostic, exportFailure, templateError } from './diagnostics';
+import { compileFailure, type Diagnostic, exportFailure, templateError, unsetText } from './diagnostics';
 import { type FontNames, hostFontIn, namesOf } from './fonts';
 import type { RenderJob, RenderReply } from './messages';
 
@@ -47,6 +47,15 @@ function prepare(job: RenderJob): Prepared {
   return { compiler, fonts };
 }
 
+/** Spaces, and characters that only steer layout, such as a stray byte-order mark. */
+const INKLESS = /(?! )[\p{DI}\p{Z}]/gu;
+
+/** Only those that could not be set go, since the others shape the text around them. */
+function withoutInkless(data: string, unset: string[]): string {
+  const unwanted = new Set(unset.join('').match(INKLESS));
+  return data.replace(INKLESS, (one) => (unwanted.has(one) ? (/\p{Z}/u.test(one) ? ' ' : '') : one));
+}
+
 function toPdf(
   job: RenderJob,
   { compiler, fonts }: Prepared,
@@ -75,7 +84,10 @@ function toPdf(
     if (message.includes('missing alt text') && !inputs['find-missing-alt']) {
       return toPdf(job, { compiler, fonts }, { 'find-missing-alt': 'yes' });
     }
-    return exportFailure(job, message);
+    const data = withoutInkless(job.data, unsetText(message));
+    return data === job.data
+      ? exportFailure(job, message)
+      : toPdf({ ...job, data }, { compiler, fonts }, inputs);
   }
   const hostFont = hostFontIn(bytes, fonts);
   if (hostFont) return templateError(`${job.name}: ${hostFont} is a font of this host${fontRemedy}`);

@@ -34,10 +34,16 @@
 /// Text from the data, as typed. Each line runs in its own direction, and a very long word may break.
 #let typed(value, rtl: false) = value.split(line-end).map(line => typed-line(line, rtl)).join(linebreak())
 
-/// One line's worth of a text.
-#let clipped(value) = {
-  let clusters = value.replace(line-end, " ").clusters()
-  if clusters.len() > 70 { clusters.slice(0, 70).join() + "…" } else { clusters.join(default: "") }
+/// A footer of this many characters fits the usual bottom margin.
+#let short-footer = 70
+
+/// Raises the bottom margin to hold a long footer.
+#let with-room-for(footer, body) = {
+  // Measured narrower than it is set, which allows for the page number and a template's wider margins.
+  let height = measure(text(size: 8pt, footer), width: page.width - 90mm).height
+  assert(height < page.height / 3, message: "the footer would fill a third of each page; shorten it")
+  set page(margin: (bottom: calc.max(26mm, height + 20mm)), footer-descent: 8mm)
+  body
 }
 
 #let letter-paper-regions = ("US", "CA", "MX", "PR", "PH", "CL", "CO", "CR", "GT", "PA", "VE")
@@ -53,14 +59,15 @@
   )
   set text(size: 9.5pt, fill: rgb("#1f2328"), lang: language, region: region, dir: if rtl { std.rtl } else { ltr })
   set par(leading: 0.7em)
+  let footer = footer.replace(line-end, " ")
   set page(
     paper: paper,
     margin: (x: 20mm, top: 20mm, bottom: 26mm),
     footer: context {
       set text(size: 8pt, fill: muted)
       let position = number(here().page()) + " / " + number(counter(page).final().first())
-      grid(columns: (1fr, auto), column-gutter: 8mm, typed(clipped(footer), rtl: rtl), position)
+      grid(columns: (1fr, auto), column-gutter: 8mm, typed(footer, rtl: rtl), position)
     },
   )
-  body
+  if footer.clusters().len() <= short-footer { body } else { context with-room-for(typed(footer, rtl: rtl), body) }
 }

@@ -2,9 +2,9 @@ import { readFileSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import writeXlsx from 'write-excel-file/node';
-import { readBatch } from '../../cli/batch/read-batch';
 import { writeProblems } from '../../cli/batch/report';
 import { Config } from '../../config/config';
+import { at, batchOf, readWith } from '../support/batch-reading';
 import { folderWith } from '../support/documents';
 import { ROOT, runCli } from '../support/processes';
 
@@ -14,20 +14,8 @@ const RECORDS: string[][] = parse(CSV);
 const separatedBy = (separator, records = RECORDS) =>
   records.map((cells) => `${cells.join(separator)}\n`).join('');
 
-async function plan(
-  content,
-  { spec = SPEC, name = 'a.csv', config = undefined, more = {}, ...options }: any = {},
-) {
-  const folder = folderWith({ [name]: content, 'spec.yaml': spec ?? '', ...more });
-  const { commands, problems } = await readBatch(
-    join(folder, name),
-    { ...options, spec: spec && join(folder, 'spec.yaml') },
-    config,
-  );
-  return { commands: commands.map(({ json }) => JSON.parse(json)), problems };
-}
+const plan = (content, options = {}) => batchOf(content, { spec: SPEC, ...options });
 const problemsIn = async (content, options?) => (await plan(content, options)).problems;
-const at = (row, column, cause) => ({ row, column, message: expect.stringContaining(cause) });
 
 it('makes one command for each key, with its cells as text', async () => {
   const { commands, problems } = await plan(CSV);
@@ -100,6 +88,12 @@ it('refuses a file that is not UTF-8, and reads it with --encoding', async () =>
   expect(commands.map(({ document }) => document.data.customer.name)).toEqual(['Zoë Müller', '€uro']);
 });
 
+it('takes U+FFFD in a sheet or a spec as the valid UTF-8 that it is, with a warning for a cell', async () => {
+  const { commands, warnings } = await plan(CSV.replace('Łódź', '\ufffdódź'), { spec: `# \ufffd\n${SPEC}` });
+  expect(commands[1].document.data.customer.name).toBe('\ufffdódź Próba');
+  expect(warnings).toEqual([at(4, 'customer', 'U+FFFD')]);
+});
+
 it('reports every problem together, once, with its row and column', async () => {
   const good = (changes) => Object.assign([...RECORDS[3]], changes);
   const rows = [
@@ -120,8 +114,8 @@ it('reports every problem together, once, with its row and column', async () => 
     at(6, 'date', 'could be'),
     at(6, 'quantity', 'is empty'),
     at(7, 'customer', 'is empty'),
+    at(9, 'unit_price', 'round it in the sheet'),
     at(9, 'customer', '"Another" differs from "Łódź Próba" in row 8'),
-    at(9, 'unit_price', 'at most 15 digits before it and 6 after'),
     at(10, undefined, 'has 9 cells where the header has 8'),
     at(11, undefined, 'has 2 cells'),
   ]);
@@ -175,7 +169,7 @@ it.each<any>([
 it('refuses a file past the limit without reading it', async () => {
   const folder = folderWith({ 'a.jsonl': '' });
   truncateSync(join(folder, 'a.jsonl'), 2 ** 32);
-  await expect(readBatch(join(folder, 'a.jsonl'), {}, undefined)).rejects.toThrow('limit of 100 MB');
+  await expect(readWith(join(folder, 'a.jsonl'))).rejects.toThrow('limit of 100 MB');
 });
 
 it("reports a fault of the spec once, and not against the sheet's rows", async () => {
@@ -204,7 +198,11 @@ it('reads JSON Lines, folding equal commands and refusing different ones under o
   const lines = (...all) =>
     all.map((one) => (typeof one === 'string' ? one : JSON.stringify(one))).join('\r\n');
   const options = { name: 'a.JSONL', spec: null };
-  expect(await plan(lines(...commands, '', commands[0]), options)).toEqual({ commands, problems: [] });
+  expect(await plan(lines(...commands, '', commands[0]), options)).toEqual({
+    commands,
+    problems: [],
+    warnings: [],
+  });
   expect(
     await problemsIn(
       lines(
@@ -247,7 +245,7 @@ it('writes a report in which no cell can become a formula, whatever separator a 
   ]);
 });
 
-// Through the command line, since jest cannot load the workbook reader.
+// Written by another library, and read through the command line in a far time zone.
 describe('a workbook', () => {
   const HEADER = [...RECORDS[0], 'vat'].map((value) => ({ value }));
   const typed = ([number, date, ...rest]) => [

@@ -1,0 +1,123 @@
+import { extname } from 'node:path';
+import type { Config } from '../config/config';
+import { parseJson } from '../config/json-file';
+import { readYamlFile } from '../config/yaml-file';
+import { deliveryProblems } from '../destinations/check';
+import { destinationType } from '../destinations/destinations';
+import { mailParams } from '../destinations/mail/params';
+import type { Documents } from '../documents/documents';
+import { localeFormats } from '../documents/locales';
+import { InvalidInputError, problemsOf } from '../protocol/problems';
+import { checkRowCount, readText, refuseFile } from './batch-file';
+import type { Draft, Drafts, RowProblem } from './drafts';
+import { type CheckedBatch, type CommandCheck, checkBatch } from './plan';
+import { compileSpec } from './spec';
+import { readTable } from './table';
+import { tableDrafts } from './table-drafts';
+
+export interface ReadOptions {
+  spec?: string;
+  locale?: string;
+  encoding?: string;
+  sheet?: string;
+}
+
+export interface BatchServices {
+  documents: Documents;
+  /** With no config, only the worker can know the destinations and the uploads. */
+  config?: Config;
+  hasUpload?(subject: string, digest: string): Promise<boolean>;
+  /** Runs `work`, which calls `step` once for each of `total` commands. */
+  withProgress?<Value>(total: number, work: (step: () => void) => Promise<Value>): Promise<Value>;
+}
+
+const JSON_LINES = ['.jsonl', '.ndjson', '.json'];
+
+function refuseOption(field: string, message: string): never {
+  throw new InvalidInputError('usage', [{ field, message }]);
+}
+
+/** JSON Lines: a command on each line. */
+function lineDrafts(path: string, encoding?: string): Drafts {
+  const lines = readText(path, encoding).split(/\r\n?|\n/);
+  const count = lines.filter((line) => line.trim()).length;
+  checkRowCount(path, count);
+  const problems: RowProblem[] = [];
+
+  function* drafts(): Generator<Draft> {
+    for (const [index, line] of lines.entries()) {
+      if (!line.trim()) continue;
+      const row = index + 1;
+      let command: unknown;
+      const [mistake] = problemsOf(() => {
+        command = parseJson('command', path, line, row);
+      });
+      if (mistake) {
+        const message = `is not one whole command in JSON: at ${mistake.field.split(', ').at(-1)}, ${mistake.message}`;
+        problems.push({ row, message });
+        continue;
+      }
+      yield {
+        rows: [row],
+        command,
+        locate: ({ field, message }) => ({ row, message: `${field || 'the command'} ${message}` }),
+      };
+    }
+  }
+  return { count, drafts: drafts(), problems, warnings: [] };
+}
+
+async function draftsOf(
+  path: string,
+  options: ReadOptions,
+  { documents, config }: BatchServices,
+): Promise<Drafts> {
+  if (JSON_LINES.includes(extname(path).toLowerCase())) {
+    if (options.spec) refuseOption('--spec', 'is for spreadsheets; leave it out for a file of commands');
+    return lineDrafts(path, options.encoding);
+  }
+  if (!options.spec)
+    refuseOption('--spec', 'is needed to turn rows into commands; a file of commands must end in .jsonl');
+  const locale = options.locale === undefined ? undefined : localeFormats(options.locale);
+  if (options.locale !== undefined && !locale)
+    refuseOption('--locale', 'must be a tag such as en-GB, en-US or de');
+
+  const schemas = new Map((await documents.templates()).map(({ name, schema }) => [name, schema]));
+  const mayBeMail = (destination: string): boolean =>
+    ((config && destinationType(config, destination))?.params ?? mailParams) === mailParams;
+  const spec = compileSpec(readYamlFile('spec', options.spec), { schemas, mayBeMail });
+  if (spec.template !== undefined && !schemas.has(spec.template)) {
+    throw new InvalidInputError('spec', await documents.check(spec.template, {}));
+  }
+  return tableDrafts(spec, await readTable(path, spec, { ...options, locale }));
+}
+
+function commandCheck({ documents, config, hasUpload }: BatchServices): CommandCheck {
+  return async (command, hasFile) => {
+    const { template, data, upload } = command.document;
+    const problems = template ? await documents.check(template, data) : [];
+    const warnings = template && !problems.length ? await documents.warnings(template, data) : [];
+    if (upload && !hasFile && (await hasUpload?.(command.subject, upload)) === false) {
+      problems.push({
+        field: 'document.upload',
+        message: 'is not an upload of this subject; name the PDF in "file"',
+      });
+    }
+    return { problems: problems.concat(config ? deliveryProblems(config, command) : []), warnings };
+  };
+}
+
+/** Reads and checks every row. It needs no Temporal, and records nothing. */
+export async function readBatch(
+  path: string,
+  options: ReadOptions,
+  services: BatchServices,
+): Promise<CheckedBatch> {
+  const drafts = await draftsOf(path, options, services);
+  const check = (step?: () => void): Promise<CheckedBatch> =>
+    checkBatch(path, drafts, commandCheck(services), step);
+  const batch = await (services.withProgress?.(drafts.count, check) ?? check());
+  if (!batch.commands.length && !batch.problems.length)
+    refuseFile(path, 'has no rows to send; export it again');
+  return batch;
+}
