@@ -10,8 +10,6 @@ export interface Sources {
 
 /** `$${` stands for a literal `${`. */
 const PLACEHOLDER = /\$(\$?)\{([^}]*)\}/g;
-/** Shorter values, such as a port, would blank out parts of ordinary messages. */
-const MIN_SECRET_CHARACTERS = 6;
 
 function lookUp(source: string, { directory, env }: Sources): string {
   if (source.startsWith('file:')) {
@@ -58,19 +56,3 @@ export const withoutSecrets = (value: unknown): unknown =>
       ? item.replace(PLACEHOLDER, (whole, escaped) => (escaped ? whole.slice(1) : ''))
       : item,
   );
-
-/** A secret that is a URL, such as a webhook's, is often met without its host or its query. */
-function partsOf(secret: string): string[] {
-  const url = /^https?:/.test(secret) ? URL.parse(secret) : null;
-  return url ? [secret, url.pathname] : [secret];
-}
-
-/** Blanks the secrets out of text that will be stored or shown: destinations echo them in errors. */
-export function redactor(secrets: Iterable<string>): (text: string) => string {
-  const forms = [...secrets]
-    .flatMap(partsOf)
-    .filter((secret) => secret.length >= MIN_SECRET_CHARACTERS)
-    .flatMap((secret) => [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)])
-    .sort((a, b) => b.length - a.length);
-  return (text) => forms.reduce((result, secret) => result.replaceAll(secret, '[secret]'), text);
-}

@@ -9,7 +9,7 @@ export interface Shipment<Params> {
   effectKey: string;
   workflowId: string;
   stepId: string;
-  /** When the intent was recorded: the date to use where a request needs one. */
+  /** When the intent was recorded: the date to use in a request that may be repeated under its key. */
   recordedAt: string;
   params: Params;
   document: { filename: string; digest: string; size: number };
@@ -47,6 +47,8 @@ export interface Adapter<Params = unknown> {
   warnings?: string[];
   /** A document has a name there, which a second one must never take from it. */
   exclusiveNames?: boolean;
+  /** Its references are made from the settings and never from a reply, so nothing in them is blanked out. */
+  ownReferences?: boolean;
   /** A withdrawal finds the document by the receipt's reference alone, so it cannot be made without one. */
   withdrawsByReference?: boolean;
   send(sending: Sending<Params>, call: EffectCall): Promise<Outcome>;
@@ -71,6 +73,8 @@ export interface WrittenDestination {
   directory: string;
   /** Its settings, unchecked, with their placeholders. */
   written: Record<string, unknown>;
+  /** The params were accepted earlier, perhaps by looser rules. A look-up and a withdrawal still need them. */
+  recorded: boolean;
   /** One setting with its placeholders filled in. */
   read<Value>(setting: string, schema: z.ZodType<Value>): Value;
 }

@@ -1,5 +1,5 @@
 import type { Config } from '../config/config';
-import { redactor } from '../config/secrets';
+import { redactor } from '../config/redactor';
 import { formatDuration } from '../protocol/duration';
 import { digestOfJson } from '../protocol/identity';
 import { InvalidInputError, messageOf, parseInput } from '../protocol/problems';
@@ -47,18 +47,26 @@ export interface Destinations {
 /** A batch asks once for each row, and building a schema costs far more than using it. */
 const paramsByConfig = new WeakMap<Config, Map<string, DestinationType['params']>>();
 
+function buildParams(
+  config: Config,
+  name: string,
+  type: DestinationType,
+  recorded: boolean,
+): DestinationType['params'] {
+  const path = ['destinations', name];
+  const params = type.paramsFor?.({
+    name,
+    directory: config.directory,
+    written: config.written(path) as Record<string, unknown>,
+    recorded,
+    read: (setting, schema) => config.read([...path, setting], schema),
+  });
+  return params ?? type.params;
+}
+
 function paramsOf(config: Config, name: string, type: DestinationType): DestinationType['params'] {
   const known = paramsByConfig.get(config) ?? new Map();
-  const path = ['destinations', name];
-  const params =
-    known.get(name) ??
-    type.paramsFor?.({
-      name,
-      directory: config.directory,
-      written: config.written(path) as Record<string, unknown>,
-      read: (setting, schema) => config.read([...path, setting], schema),
-    }) ??
-    type.params;
+  const params = known.get(name) ?? buildParams(config, name, type, false);
   paramsByConfig.set(config, known.set(name, params));
   return params;
 }
@@ -124,6 +132,7 @@ async function open(
   }
   const redact = redactor([...secrets, ...(adapter.secrets ?? [])]);
   const shown = redact(adapter.endpoint);
+  const recordedParams = buildParams(config, name, type, true);
   const { attempts, initial, max, giveUpAfter } = settings.retry;
   return {
     name,
@@ -141,7 +150,7 @@ async function open(
     warnings: [...windowWarnings(settings), ...(adapter.warnings ?? [])].map(
       (warning) => `destinations.${name}.${warning}`,
     ),
-    parseParams: (params) => parseInput('params', type.params, params, ['params']),
+    parseParams: (params) => parseInput('params', recordedParams, params, ['params']),
     redact,
   };
 }

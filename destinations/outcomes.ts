@@ -9,7 +9,7 @@ export const tryLater = (message: string, retryAfterMs?: number): Outcome => ({
   retryAfterMs,
 });
 
-/** Nothing happened, and an operator must mend the credentials. The step waits, and then tries again. */
+/** Nothing happened, and an operator must mend something: credentials, a quota, a setting. The step waits, and then tries again. */
 export const blocked = (message: string): Outcome => ({ status: 'no-effect', kind: 'credentials', message });
 
 /** Nothing happened, and the destination's no is final. The step fails. */
@@ -17,3 +17,8 @@ export const refused = (message: string): Outcome => ({ status: 'no-effect', kin
 
 /** Nothing was sent, because the request cannot be made as written. The step fails. */
 export const invalid = (message: string): Outcome => ({ status: 'no-effect', kind: 'invalid', message });
+
+/** A redacted reference names no document, and an API may answer its removal with a success. */
+export const REFERENCE_NOT_KEPT = invalid(
+  'the reference held a secret of the config, so it was not kept whole',
+);

@@ -1,6 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Socket } from 'node:net';
-import { buildConnector, Client } from 'undici';
+import { buildConnector, Client, EnvHttpProxyAgent } from 'undici';
+import { proxiesFor } from '../../config/proxy';
 import type { Call } from '../adapter';
 
 /** Room for any receipt. The rest of a reply is not read. */
@@ -43,34 +44,56 @@ export async function exchange(
   let connections = 0;
   /** Still connecting, it is not yet the client's to close. */
   let opening: Socket | undefined;
-  const client = new Client(url.origin, {
-    headersTimeout: 0,
-    bodyTimeout: 0,
-    connect(options, done) {
-      if (connections++) return done(new Error('the connection closed'), null);
-      opening = connect(options, (error, socket) => {
-        if (error) return done(error, null);
-        // Until undici has the socket, an error on it has no other listener.
-        socket.on('error', () => {});
-        Promise.resolve(claim?.())
-          .then(() => {
-            if (!socket.writable || signal.aborted)
-              throw new NothingSentError('the connection closed before the request');
-            done(null, socket);
-          })
-          .catch((refusal: Error) => {
-            socket.destroy();
-            done(refusal, null);
-          });
-      });
-    },
-  });
+  const direct: buildConnector.connector = (options, done) => {
+    opening = connect(options, done);
+  };
+  /** undici writes the request as soon as it has the socket, so it gets it only after the claim. */
+  const clientOver = (open: buildConnector.connector): Client =>
+    new Client(url.origin, {
+      headersTimeout: 0,
+      bodyTimeout: 0,
+      connect(options, done) {
+        if (connections++) return done(new Error('the connection closed'), null);
+        open(options, (error, socket) => {
+          if (error) return done(error, null);
+          // Until undici has the socket, an error on it has no other listener.
+          socket.on('error', () => {});
+          Promise.resolve(claim?.())
+            .then(() => {
+              if (!socket.writable || signal.aborted)
+                throw new NothingSentError('the connection closed before the request');
+              done(null, socket);
+            })
+            .catch((refusal: Error) => {
+              socket.destroy();
+              done(refusal, null);
+            });
+        });
+      },
+    });
+  const proxies = proxiesFor(url.hostname);
+  // The agent hands its factory the way to connect: a tunnel, or ours for a host in NO_PROXY.
+  const client = proxies
+    ? new EnvHttpProxyAgent({
+        ...proxies,
+        connect: direct,
+        factory: (_, options) => clientOver((options as { connect: buildConnector.connector }).connect),
+      })
+    : clientOver(direct);
   const abort = (): void => void client.destroy(signal.reason);
   signal.addEventListener('abort', abort);
   try {
     signal.throwIfAborted();
     const path = url.pathname + url.search;
-    const reply = await client.request({ method, path, headers, body, reset: true, idempotent: false });
+    const reply = await client.request({
+      origin: url.origin,
+      method,
+      path,
+      headers,
+      body,
+      reset: true,
+      idempotent: false,
+    });
     return { status: reply.statusCode, headers: reply.headers, ...(await readBody(reply.body)) };
   } finally {
     signal.removeEventListener('abort', abort);

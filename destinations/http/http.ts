@@ -1,18 +1,17 @@
-import { createHash } from 'node:crypto';
+import { createHash, createHmac } from 'node:crypto';
 import { unescape as decode } from 'node:querystring';
-import { redactor } from '../../config/secrets';
+import { REDACTED, redactor } from '../../config/redactor';
+import { SECOND } from '../../protocol/duration';
 import type { DestinationType, Finding, Outcome, Shipment } from '../adapter';
 import { isLoopback } from '../loopback';
-import { invalid } from '../outcomes';
+import { invalid, REFERENCE_NOT_KEPT } from '../outcomes';
 import { factsOf, fill } from '../placeholders';
 import { CREDENTIAL_NAME } from '../settings';
 import { bodyOf, sortedEntries } from './body';
-import { cause } from './cause';
 import { exchange } from './exchange';
-import { type HttpParams, httpParams, httpParamsFor, SET_BY_CONFIG, takenNames } from './params';
-import { findingOf } from './replies';
+import { type HttpParams, httpParams, httpParamsFor, isSetByConfig, SET_BY_CONFIG } from './params';
+import { findingOf, requestEffect } from './replies';
 import { type HttpSettings, httpSettings } from './settings';
-import { signatureHeaders } from './signature';
 
 const LOCATION = /^(https?:)?\//;
 
@@ -41,12 +40,29 @@ const credentialsInQuery = (url = ''): string[] =>
     CREDENTIAL_NAME.test(name) ? [value, decode(value)] : [],
   );
 
-/** A `Location` may repeat secrets of the request's URL, and a reference is kept and shown. */
-function safeReference(reference: string, redact: (text: string) => string): string {
+/** A `Location` may repeat secrets of the request's path. Its last segment is all that a withdrawal needs. */
+function withoutSecretPath(reference: string, redact: (text: string) => string): string {
   const [path = ''] = reference.split('?');
-  if (!LOCATION.test(path) || redact(path) === path) return reference.replace(/\?.*/s, redact);
-  // The last segment is all that a withdrawal needs.
-  return redact(decode(path.replace(/\/$/, '').split('/').at(-1) ?? ''));
+  if (!LOCATION.test(path) || redact(path) === path) return reference;
+  return decode(path.replace(/\/$/, '').split('/').at(-1) ?? '');
+}
+
+/**
+ * Standard Webhooks headers, with a signature for each secret so that one can be rotated. Not made by the
+ * standard's library, which reads the body as text and so would sign other bytes than a PDF's.
+ */
+function signatureHeaders(secrets: string[], id: string, body: Uint8Array): Record<string, string> {
+  const timestamp = String(Math.floor(Date.now() / SECOND));
+  const sign = (secret: string): string =>
+    createHmac('sha256', Buffer.from(secret.slice('whsec_'.length), 'base64'))
+      .update(`${id}.${timestamp}.`)
+      .update(body)
+      .digest('base64');
+  return {
+    'webhook-id': id,
+    'webhook-timestamp': timestamp,
+    'webhook-signature': secrets.map((secret) => `v1,${sign(secret)}`).join(' '),
+  };
 }
 
 export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
@@ -74,10 +90,15 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
     const { origin, pathname, protocol, hostname } = new URL(url);
     const { lookup, withdraw, replies } = contract ?? {};
     const inQueries = [url, lookup?.url, withdraw?.url].flatMap(credentialsInQuery);
-    const redact = redactor([...secrets, ...inQueries]);
-    const discreet = <Answer extends Outcome | Finding>(answer: Answer): Answer =>
+    const ownSecrets = [
+      ...credentials.map(([, value]) => value.replace(/^\w+ /, '')),
+      ...(signing?.secret ?? []),
+      ...inQueries,
+    ];
+    const redact = redactor([...secrets, ...ownSecrets]);
+    const withSafeReference = <Answer extends Outcome | Finding>(answer: Answer): Answer =>
       'reference' in answer && answer.reference
-        ? { ...answer, reference: safeReference(answer.reference, redact) }
+        ? { ...answer, reference: withoutSecretPath(answer.reference, redact) }
         : answer;
     const inClear = credentials.length > 0 && protocol === 'http:' && !isLoopback(hostname);
 
@@ -89,11 +110,7 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
         // As a list, since the order of fields is part of the request.
         { method, key, body: [body.type, Object.entries(body.fields)], signed: Boolean(signing) },
       ],
-      secrets: [
-        ...credentials.map(([, value]) => value.replace(/^\w+ /, '')),
-        ...(signing?.secret ?? []),
-        ...inQueries,
-      ],
+      secrets: ownSecrets,
       warnings: inClear
         ? ['url: is http://, so the credentials in "headers" cross the network in clear']
         : [],
@@ -102,10 +119,10 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
 
       async send(sending, call) {
         const target = urlOf(url, factsOf(sending));
-        const taken = takenNames(body, target.searchParams);
+        const isTaken = isSetByConfig(body, target.searchParams);
         for (const [name, value] of sortedEntries(sending.params)) {
-          // The schema has checked this too, unless the query or the body's type came from the environment.
-          if (taken.includes(name)) return invalid(`params.${name}: ${SET_BY_CONFIG}`);
+          // The schema misses a query from the environment, and lets an older step's params pass.
+          if (isTaken(name)) return invalid(`params.${name}: ${SET_BY_CONFIG}`);
           if (body.type === 'raw') target.searchParams.set(name, String(value));
         }
         const { headers: about, bytes } = bodyOf(body, sending);
@@ -118,8 +135,8 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
           ...signed(sending.effectKey, bytes),
           'content-digest': `sha-256=:${createHash('sha256').update(bytes).digest('base64')}:`,
         };
-        return discreet(
-          await cause({ method, url: target, headers, body: bytes }, call, { replies, reference }),
+        return withSafeReference(
+          await requestEffect({ method, url: target, headers, body: bytes }, call, { replies, reference }),
         );
       },
 
@@ -133,7 +150,7 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
             { method: 'GET', url: urlOf(lookup.url, factsOf(shipment)), headers },
             call,
           );
-          return discreet(findingOf(reply, effectKey, { reference, ...lookup }));
+          return withSafeReference(findingOf(reply, effectKey, { reference, ...lookup }));
         }),
 
       withdraw:
@@ -149,9 +166,11 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
             effectKey: deliveredKey,
             reference,
           });
+          if (target.href.includes(encodeURIComponent(REDACTED))) return REFERENCE_NOT_KEPT;
           const headers = { ...headersFor(withdrawing), ...keyed(effectKey), ...signed(effectKey) };
-          return cause({ method: withdraw.method, url: target, headers }, call, {
+          return requestEffect({ method: withdraw.method, url: target, headers }, call, {
             replies: withdraw.replies,
+            withdrawal: true,
           });
         }),
     };

@@ -15,13 +15,21 @@ export const httpParams: z.ZodType<HttpParams> = z.record(fieldName, scalar);
 
 export const SET_BY_CONFIG = 'is set by the config; remove it';
 
-/** A sender may add fields, but never replace one that the operator has set. */
-export const takenNames = ({ type, fields }: BodyShape, query: URLSearchParams): string[] =>
-  type === 'raw'
-    ? [...query.keys()]
-    : Object.keys(fields).filter((name) => !placedParams(fields).includes(name));
+/** Many servers match names in any case, and some take `ſ` for `s`. */
+const anyCase = (name: string): string => name.toUpperCase().toLowerCase();
 
-export function httpParamsFor({ written }: WrittenDestination): z.ZodType<HttpParams> {
+/** A sender may add fields, but never replace one that the operator has set. */
+export function isSetByConfig(
+  { type, fields }: BodyShape,
+  query: URLSearchParams,
+  fold = anyCase,
+): (param: string) => boolean {
+  const placed = placedParams(fields);
+  const taken = (type === 'raw' ? [...query.keys()] : Object.keys(fields)).map(fold);
+  return (param) => !placed.includes(param) && taken.includes(fold(param));
+}
+
+export function httpParamsFor({ written, recorded }: WrittenDestination): z.ZodType<HttpParams> {
   // A mistake in the body's settings is reported where the destination is opened.
   const { type, fields } = bodySettings.safeParse(withoutSecrets(written.body)).data ?? {
     type: 'raw',
@@ -29,8 +37,9 @@ export function httpParamsFor({ written }: WrittenDestination): z.ZodType<HttpPa
   };
   const query = new URLSearchParams(String(written.url).split('?')[1]);
   const placed = placedParams(fields);
-  const taken = takenNames({ type, fields }, query);
-  const name = fieldName.refine((text) => !taken.includes(text), SET_BY_CONFIG);
+  // A step that went out with a param in another case must still be found and withdrawn. A send checks again.
+  const isTaken = isSetByConfig({ type, fields }, query, recorded ? String : anyCase);
+  const name = fieldName.refine((text) => !isTaken(text), SET_BY_CONFIG);
   const value = type === 'json' ? anyValue : scalar;
   if (!placed.length) return z.record(name, value);
   return z

@@ -1,6 +1,7 @@
-import type { Finding, Outcome } from '../adapter';
+import type { EffectCall, Finding, Outcome } from '../adapter';
+import { tryLater } from '../outcomes';
 import { parseRetryAfter } from '../retry-after';
-import type { Reply } from './exchange';
+import { exchange, type HttpRequest, NothingSentError, type Reply } from './exchange';
 import type { HttpLookup, ReferenceSource, ReplyRule } from './settings';
 
 type Meaning = ReplyRule['means'];
@@ -32,7 +33,27 @@ function referenceOf(reply: Reply, json: unknown, source = USUAL_REFERENCE): str
   return source.header && header(reply, source.header);
 }
 
-const describe = ({ status, text }: Reply): string => `HTTP ${status}${text.trim() && `: ${text.trim()}`}`;
+const describe = ({ status, text }: Reply, advice?: string): string =>
+  `HTTP ${status}${advice ? ` (${advice})` : ''}${text.trim() && `: ${text.trim()}`}`;
+
+/** What an operator must check. These say nothing of one document, and would meet every request alike. */
+const SETUP_FAULTS: Record<number, string> = {
+  402: "check the account's plan or balance",
+  406: 'check the Accept header',
+  407: "check the proxy's login",
+  411: 'check the url',
+  415: "check the body's type",
+  421: 'check the url',
+  426: 'check the url',
+  428: 'check the headers',
+};
+/** These do too for a send. For a withdrawal they mean that the document is gone, or must stay. */
+const SEND_SETUP_FAULTS: Record<number, string> = {
+  ...SETUP_FAULTS,
+  404: 'check the url',
+  405: 'check the url and the method',
+  410: 'check the url',
+};
 
 function usualMeaning(status: number): Meaning {
   if (status >= 200 && status < 300) return 'accepted';
@@ -42,7 +63,12 @@ function usualMeaning(status: number): Meaning {
   return status >= 400 && status < 500 && status !== 409 ? 'refused' : 'unknown';
 }
 
-function meaningOf({ status, complete }: Reply, json: unknown, rules: readonly ReplyRule[]): Meaning {
+/** Nothing when no rule fits. */
+function statedMeaning(
+  { status, complete }: Reply,
+  json: unknown,
+  rules: readonly ReplyRule[],
+): Meaning | undefined {
   const spellings = [String(status), `${Math.floor(status / 100)}xx`];
   for (const { status: patterns, field, equals, means } of rules) {
     if (!patterns.some((pattern) => spellings.includes(pattern))) continue;
@@ -53,25 +79,42 @@ function meaningOf({ status, complete }: Reply, json: unknown, rules: readonly R
     const isSet = Array.isArray(value) ? value.length > 0 : Boolean(value);
     if (equals ? value !== undefined && equals.map(String).includes(String(value)) : isSet) return means;
   }
-  return usualMeaning(status);
+  return undefined;
 }
 
 export interface ReplyReading {
   /** The first that fits decides. With none, the status does. */
   replies?: readonly ReplyRule[];
   reference?: ReferenceSource;
+  withdrawal?: boolean;
 }
 
-export function outcomeOf(reply: Reply, { replies = [], reference }: ReplyReading = {}): Outcome {
+export function outcomeOf(reply: Reply, { replies = [], reference, withdrawal }: ReplyReading = {}): Outcome {
   const json = jsonOf(reply);
-  const meaning = meaningOf(reply, json, replies);
+  const stated = statedMeaning(reply, json, replies);
+  const advice = stated ? undefined : (withdrawal ? SETUP_FAULTS : SEND_SETUP_FAULTS)[reply.status];
+  const meaning = stated ?? (advice ? 'blocked' : usualMeaning(reply.status));
   if (meaning === 'accepted') return { status: 'accepted', reference: referenceOf(reply, json, reference) };
   const said = {
-    message: describe(reply),
+    message: describe(reply, advice),
     retryAfterMs: parseRetryAfter(header(reply, 'retry-after'), Date.now()),
   };
   if (meaning === 'unknown') return { status: 'unknown', ...said };
   return { status: 'no-effect', kind: FAILURE_KINDS[meaning], ...said };
+}
+
+/** Makes a request that may have an effect. It is claimed once the connection stands. */
+export async function requestEffect(
+  request: HttpRequest,
+  call: EffectCall,
+  reading: ReplyReading,
+): Promise<Outcome> {
+  try {
+    return outcomeOf(await exchange(request, call), reading);
+  } catch (error) {
+    if (error instanceof NothingSentError) return tryLater(error.message);
+    throw error;
+  }
 }
 
 const cannotTell = (message: string): Finding => ({ status: 'cannot-tell', message });

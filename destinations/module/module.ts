@@ -1,14 +1,53 @@
+import { resolve } from 'node:path';
 import { z } from 'zod';
+import { REDACTED } from '../../config/redactor';
 import { jsonObject } from '../../protocol/fields';
 import { outcomeSchema } from '../../protocol/journal';
-import { parseInput } from '../../protocol/problems';
+import { InvalidInputError, messageOf, parseInput } from '../../protocol/problems';
 import type { Call, DestinationType, Outcome } from '../adapter';
-import type { Context } from '../define';
+import type { Context, DestinationDefinition } from '../define';
+import { REFERENCE_NOT_KEPT } from '../outcomes';
 import { CREDENTIAL_NAME, commonSettings } from '../settings';
-import { loadDefinition } from './load';
 
 const modulePath = z.string().min(1);
 const moduleSettings = commonSettings.extend({ module: modulePath, options: jsonObject.default({}) });
+
+type Definition = DestinationDefinition<unknown, unknown, unknown>;
+
+const method = z.custom((value) => typeof value === 'function', 'must be a function');
+const schema = z.custom(
+  (value) => typeof (value as z.ZodType | undefined)?.safeParse === 'function',
+  'must be a zod schema; "z" is exported by z29c/destination',
+);
+
+const definitionSchema = z.object(
+  {
+    options: schema.optional(),
+    params: schema.optional(),
+    endpoint: method.optional(),
+    connect: method.optional(),
+    disconnect: method.optional(),
+    send: method,
+    lookup: method.optional(),
+    withdraw: method.optional(),
+  },
+  { error: 'must export the result of defineDestination({ send })' },
+);
+
+/** A CommonJS or ES module. It is the operator's trusted code, and is read once for the life of the process. */
+function loadDefinition(name: string, directory: string, path: string): Definition {
+  const field = ['destinations', name, 'module'];
+  let exported: { default?: unknown } | undefined;
+  try {
+    exported = require(resolve(directory, path));
+  } catch (error) {
+    const message = `${path} could not be loaded: ${messageOf(error).split('\n')[0]}`;
+    throw new InvalidInputError('config', [{ field: field.join('.'), message }]);
+  }
+  const definition = exported?.default ?? exported;
+  parseInput('config', definitionSchema, definition, field);
+  return definition as Definition;
+}
 
 /** Strict, so that `{ ok: false }` or `{ error }` is not taken for a success. */
 const receiptSchema = z.strictObject({
@@ -89,7 +128,10 @@ export const moduleDestination: DestinationType<z.output<typeof moduleSettings>>
       lookup: lookup && ((shipment, call) => within(call, (context) => lookup(shipment, context))),
       withdraw:
         withdraw &&
-        ((request, call) => within(call, (context) => withdraw(request, context)).then(outcomeOf)),
+        (async (request, call) =>
+          request.reference?.includes(REDACTED)
+            ? REFERENCE_NOT_KEPT
+            : outcomeOf(await within(call, (context) => withdraw(request, context)))),
     };
   },
 };

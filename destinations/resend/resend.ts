@@ -1,18 +1,22 @@
 import { z } from 'zod';
 import { DAY } from '../../protocol/duration';
 import type { DestinationType } from '../adapter';
-import { cause } from '../http/cause';
+import { requestEffect } from '../http/replies';
 import { httpUrl, type ReplyRule } from '../http/settings';
 import { isLoopback } from '../loopback';
-import { letterOf, senderSettings } from '../mail/letter';
+import { emailOf, senderSettings } from '../mail/email';
 import { type Mailbox, type MailParams, mailParams } from '../mail/params';
+import { blocked } from '../outcomes';
 import { commonSettings, contractSettings, dedupeClause, neverClause } from '../settings';
 
 /** How long Resend says that it keeps a key. */
 const KEY_WINDOW_MS = DAY;
+/** The lowest limit that Resend gives an account. */
+const REQUESTS_PER_SECOND = 2;
 
 const resendSettings = commonSettings.extend({
   ...senderSettings,
+  rate: commonSettings.shape.rate.unwrap().prefault(REQUESTS_PER_SECOND),
   apiKey: z.string().regex(/^[\x21-\x7e]+$/, 'must be the API key alone, such as re_…'),
   url: httpUrl
     .refine(
@@ -35,9 +39,23 @@ const resendSettings = commonSettings.extend({
     .prefault({}),
 });
 
+/** About the account or the config, and not about one e-mail. Resend has changed their statuses before. */
+const ACCOUNT_ERRORS = [
+  'invalid_from_address',
+  'invalid_access',
+  'invalid_region',
+  'invalid_api_key',
+  'security_error',
+  'daily_quota_exceeded',
+  'monthly_quota_exceeded',
+];
+/** A bad sender is also reported under the name of any other bad field. */
+const BAD_SENDER = /"Invalid `from` field/;
+
 /** Both kinds of 409 keep their usual meaning, unknown: each says that an e-mail may exist under this key. */
 const REPLIES: ReplyRule[] = [
   { status: ['400'], field: 'message', equals: ['API key is invalid'], means: 'blocked' },
+  { status: ['4xx'], field: 'name', equals: ACCOUNT_ERRORS, means: 'blocked' },
 ];
 
 const spell = ({ name, address }: Mailbox): string =>
@@ -56,18 +74,18 @@ export const resendDestination: DestinationType<z.output<typeof resendSettings>,
       fingerprint: { from, replyTo },
       secrets: [apiKey],
       claimsItself: true,
-      send(sending, call) {
+      async send(sending, call) {
         const { effectKey, document } = sending;
-        const letter = letterOf(settings, sending);
-        const email = {
-          from: spell(letter.from),
-          to: spellAll(letter.to),
-          cc: spellAll(letter.cc),
-          bcc: spellAll(letter.bcc),
-          reply_to: spellAll(letter.replyTo),
-          subject: letter.subject,
-          text: letter.text,
-          html: letter.html,
+        const email = emailOf(settings, sending);
+        const fields = {
+          from: spell(email.from),
+          to: spellAll(email.to),
+          cc: spellAll(email.cc),
+          bcc: spellAll(email.bcc),
+          reply_to: spellAll(email.replyTo),
+          subject: email.subject,
+          text: email.text,
+          html: email.html,
           attachments: [
             {
               filename: document.filename,
@@ -82,8 +100,13 @@ export const resendDestination: DestinationType<z.output<typeof resendSettings>,
           'idempotency-key': effectKey,
           'user-agent': 'z29c',
         };
-        const body = Buffer.from(JSON.stringify(email));
-        return cause({ method: 'POST', url, headers, body }, call, { replies: REPLIES });
+        const body = Buffer.from(JSON.stringify(fields));
+        const outcome = await requestEffect({ method: 'POST', url, headers, body }, call, {
+          replies: REPLIES,
+        });
+        return outcome.status === 'no-effect' && BAD_SENDER.test(outcome.message)
+          ? blocked(outcome.message)
+          : outcome;
       },
     };
   },

@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { Readable } from 'node:stream';
-import SMTPConnection from 'nodemailer/lib/smtp-connection';
+import SMTPConnection, { type SMTPConnectionEnvelope } from 'nodemailer/lib/smtp-connection';
 import { formatDuration, HOUR, MINUTE } from '../../protocol/duration';
 import type { EffectCall } from '../adapter';
+import { accountFault } from './refusals';
 import type { Relay } from './settings';
 
 /** For connecting, TLS and the login. The destination's own timeout is sized for the far slower last reply. */
@@ -12,6 +13,8 @@ const SETUP_TIMEOUT_MS = MINUTE;
 const CHUNK_BYTES = 64 * 1024;
 
 export type Sent = SMTPConnection.SentMessageInfo;
+/** nodemailer notes the replies to RCPT on the envelope that it is given. */
+type TrackedEnvelope = SMTPConnection.Envelope & Partial<Pick<SMTPConnectionEnvelope, 'rejectedErrors'>>;
 
 /** One message on a connection of its own. A relay acts only on the final dot, so the claim is made there. */
 export class SmtpSession {
@@ -87,9 +90,10 @@ export class SmtpSession {
     envelope: SMTPConnection.Envelope,
     message: Buffer,
   ): Promise<Sent> {
-    const body = Readable.from(this.chunksOf(message), { objectMode: false });
+    const tracked: TrackedEnvelope = { ...envelope, size: message.length };
+    const body = Readable.from(this.chunksOf(message, tracked), { objectMode: false });
     return new Promise((resolve, reject) => {
-      connection.send({ ...envelope, size: message.length }, body, (error, sent) => {
+      connection.send(tracked, body, (error, sent) => {
         // An answer that comes before the dot must stop it from following.
         this.closed = true;
         if (error) reject(error);
@@ -99,7 +103,10 @@ export class SmtpSession {
   }
 
   /** First read after the relay's go-ahead. When it ends, nodemailer writes the dot. */
-  private async *chunksOf(message: Buffer): AsyncIterable<Buffer> {
+  private async *chunksOf(message: Buffer, envelope: TrackedEnvelope): AsyncIterable<Buffer> {
+    // Sent now, it would never reach those whom a quota kept out. So it waits until all can have it.
+    const refusal = envelope.rejectedErrors?.find(({ response }) => accountFault(response));
+    if (refusal) throw refusal;
     for (let start = 0; start < message.length; start += CHUNK_BYTES) {
       yield message.subarray(start, start + CHUNK_BYTES);
     }

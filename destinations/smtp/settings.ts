@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { timeoutSetting } from '../../config/numbers';
 import { isLoopback } from '../loopback';
-import { senderSettings } from '../mail/letter';
+import { senderSettings } from '../mail/email';
 import { commonSettings, contractSettings, neverClause } from '../settings';
 
 /** The ports for submission, with STARTTLS and with TLS from the first byte. */

@@ -25,6 +25,12 @@ describe('replies', () => {
     [[400, { error: { code: 'expired' }, padding: 'x'.repeat(1e6) }], 'unknown'],
     [[400, { error: { code: 'expired' } }], 'credentials'],
     [[400, 'Bad request'], 'refused'],
+    [[402], 'credentials'],
+    [[404], 'credentials'],
+    [[405], 'credentials'],
+    [[415], 'credentials'],
+    [[413], 'refused'],
+    [[422], 'refused'],
     [[503], 'transient'],
     [[500], 'unknown'],
   ])('reply %# means what the first fitting rule says', async (said, meaning) => {
@@ -65,6 +71,16 @@ describe('replies', () => {
     const lookup = { url: `${server.url}/?ref={effectKey}`, list: 'data', match: 'ref' };
     const { trial, request } = await api([CREATED], () => ({ contract: { lookup } }));
     expect(await trial.lookup(request)).toMatchObject(finding);
+  });
+
+  test('a 404 fails a withdrawal, and a send only where a rule says so', async () => {
+    const { trial, request } = await api([[404]], (url) => ({
+      contract: { replies: [{ status: 404, means: 'refused' }], withdraw: { url: `${url}/{reference}` } },
+    }));
+    expect([await trial.send(request), await trial.withdraw(request, 'a1')]).toMatchObject([
+      { kind: 'refused' },
+      { kind: 'refused' },
+    ]);
   });
 
   test('an empty list is not taken for a document when the config expects no list', async () => {

@@ -69,14 +69,17 @@ describe('an e-mail by SMTP', () => {
     },
   );
 
-  test('is the same, byte for byte, on every attempt', async () => {
+  test('is dated when it is sent, and is otherwise the same on every attempt', async () => {
     const { delivery, messages, params } = await relay();
     const trial = new Trial(delivery.destination, params);
     const request = { ...trial.request(samplePdf()), recordedAt: '2026-01-02T03:04:05.000Z' };
+    const startedAt = Date.now();
     await trial.send(request);
     await trial.send(request);
-    expect(messages[1].raw).toBe(messages[0].raw);
-    expect(messages[0].date).toBe(request.recordedAt);
+    const [first, second] = messages.map(({ raw }) => raw.replace(/^Date: .*/m, ''));
+    expect(second).toBe(first);
+    expect(Date.parse(messages[0].date)).toBeGreaterThan(startedAt - 1000);
+    expect(Date.parse(messages[0].date)).toBeLessThanOrEqual(Date.now());
   });
 
   test('makes one copy for an address in both To and Bcc', async () => {
@@ -266,12 +269,25 @@ describe('an e-mail by Resend', () => {
     expect(rig.requests[0].headers['idempotency-key']).toBe(effectKey);
   });
 
+  test('is sent at two a second unless the config says otherwise', async () => {
+    const delivery = await Rehearsal.of(await closing(resendRig()));
+    expect(delivery.destination.ratePerSecond).toBe(2);
+    await delivery.reconfigure({ rate: 10 });
+    expect(delivery.destination.ratePerSecond).toBe(10);
+  });
+
   test.each<[number, string, string, string?]>([
     [409, 'concurrent_idempotent_requests', 'unknown'],
     [409, 'invalid_idempotent_request', 'unknown'],
     [500, 'application_error', 'unknown'],
     [429, 'rate_limit_exceeded', 'transient'],
-    [429, 'daily_quota_exceeded', 'transient'],
+    [429, 'daily_quota_exceeded', 'credentials'],
+    [422, 'invalid_from_address', 'credentials'],
+    [422, 'invalid_region', 'credentials'],
+    [451, 'security_error', 'credentials'],
+    [404, 'not_found', 'credentials'],
+    [422, 'validation_error', 'credentials', 'Invalid `from` field. It holds non-ASCII characters.'],
+    [422, 'validation_error', 'refused', 'Invalid `to` field.'],
     [422, 'invalid_attachment', 'refused'],
     [400, 'validation_error', 'refused'],
     [400, 'validation_error', 'credentials', 'API key is invalid'],

@@ -10,14 +10,14 @@ export interface Sender {
 }
 
 /** An e-mail with its defaults filled in, before any transport has spelled it. */
-export interface Letter extends Record<'to' | 'cc' | 'bcc' | 'replyTo', Mailbox[]> {
+export interface Email extends Record<'to' | 'cc' | 'bcc' | 'replyTo', Mailbox[]> {
   from: Mailbox;
   subject: string;
   text?: string;
   html?: string;
 }
 
-export function letterOf(sender: Sender, { params, document }: Shipment<MailParams>): Letter {
+export function emailOf(sender: Sender, { params, document }: Shipment<MailParams>): Email {
   // An address that is named twice gets one copy, under its most visible heading.
   const seen = new Set<string>();
   const fresh = (list: Mailbox[] = []): Mailbox[] =>
