@@ -66,6 +66,29 @@ export function bucketClient(settings: BucketSettings, more: S3ClientConfig): S3
   });
 }
 
+/** What the SDK hands to a transport of ours. */
+export interface SignedRequest {
+  method: string;
+  protocol: string;
+  hostname: string;
+  port?: number;
+  path: string;
+  query?: Record<string, string>;
+  headers: Record<string, string>;
+  body?: Uint8Array;
+}
+
+export function urlOf({ protocol, hostname, port, path, query }: SignedRequest): URL {
+  const url = new URL(`${protocol}//${hostname}${port ? `:${port}` : ''}${path}`);
+  // In a signed query, a plus sign is not a space.
+  url.search = String(new URLSearchParams(query)).replaceAll('+', '%20');
+  return url;
+}
+
+/** A reply's headers as the SDK wants them. */
+export const headersOf = ({ headers }: { headers: object }): Record<string, string> =>
+  Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, String(value)]));
+
 export interface BucketError {
   name?: string;
   $metadata?: { httpStatusCode?: number; attempts?: number };

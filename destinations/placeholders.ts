@@ -66,3 +66,10 @@ export const nameTemplate = z
     (name) => /\{(effectKey|workflowId|filename|stem|sha256)\}/.test(name),
     'must hold {filename}, {stem}, {effectKey}, {workflowId} or {sha256}, or every document would have one name',
   );
+
+/** Whether two different documents could get one name, so that only the server keeps them apart. */
+export const needsOverwriteCheck = (settings: { name: string; overwriteCheck: boolean }): boolean =>
+  settings.overwriteCheck && !/\{(effectKey|workflowId|sha256)\}/.test(settings.name);
+
+export const OVERWRITE_ADVICE =
+  'so one document could destroy another of the same name. Put {effectKey} in "name", or set "overwriteCheck: false" if no two can share a name';

@@ -96,14 +96,14 @@ export class ContractCheck {
       );
 
     // Asked second, so that a look-up which lists everything has something to list.
-    const stranger = await this.trial.lookup(this.trial.request(this.pdfs[1]));
-    if (stranger.status === 'absent')
+    const unsent = await this.trial.lookup(this.trial.request(this.pdfs[1]));
+    if (unsent.status === 'absent')
       this.note('look-up misses', 'held', 'a key that was never sent is absent');
     else
       this.note(
         'look-up misses',
         'broken',
-        `for a key that was never sent, the answer was ${describe(stranger)}`,
+        `for a key that was never sent, the answer was ${describe(unsent)}`,
       );
     if (provesAbsence)
       this.note(

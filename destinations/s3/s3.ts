@@ -6,6 +6,7 @@ import {
   PutObjectCommand,
   type S3Client,
 } from '@aws-sdk/client-s3';
+import { Mutex } from 'async-mutex';
 import { z } from 'zod';
 import {
   type BucketError,
@@ -27,9 +28,10 @@ import type {
   Withdrawing,
 } from '../adapter';
 import { blocked, refused, tryLater } from '../outcomes';
-import { factsOf, fill, nameTemplate } from '../placeholders';
-import { parseRetryAfter } from '../retry-after';
+import { factsOf, fill, nameTemplate, needsOverwriteCheck, OVERWRITE_ADVICE } from '../placeholders';
 import { commonSettings } from '../settings';
+import { failureOf } from './failures';
+import { ignoresCondition, PROBE_NAME } from './overwrite-probe';
 import { through, transport } from './transport';
 
 const s3Settings = commonSettings
@@ -41,36 +43,21 @@ const s3Settings = commonSettings
         'must have no leading slash and no empty or dotted folder',
       )
       .default('{filename}'),
+    overwriteCheck: z.boolean().default(true),
   })
   .check(wholeKey);
 type S3Settings = z.output<typeof s3Settings>;
 
 const METADATA = { key: 'z29c-effect-key', digest: 'z29c-digest', workflow: 'z29c-workflow-id' };
-/** Errors that only the operator can mend, although S3 gives them a 400. */
-const SETUP_ERROR = /token|authorization|kms|skew/i;
+/** Amazon's own servers are known to keep the condition. */
+const AWS_HOST = /\.amazonaws\.com(\.cn)?$/;
 
 /** What lies under a document's name. */
-type Occupant =
+type Existing =
   | { is: 'ours'; etag?: string }
   | { is: 'none'; deleted: boolean }
   | { is: 'other'; message: string }
-  | { is: 'hidden'; error: unknown };
-
-/** For a put or a delete. */
-function failureOf(error: unknown): Outcome {
-  const { name = '', $response } = error as BucketError;
-  const status = statusOf(error) ?? 0;
-  const message = describeBucketError(error);
-  const retryAfterMs = parseRetryAfter($response?.headers?.['retry-after'], Date.now());
-  if (name === 'NothingSentError' || name === 'SlowDown' || name === 'RequestTimeout' || name === 'BadDigest')
-    return tryLater(message, retryAfterMs);
-  if (name === 'CredentialsProviderError' || name === 'PermanentRedirect' || status === 501)
-    return blocked(message);
-  if (status < 400 || status >= 500) return { status: 'unknown', message, retryAfterMs };
-  if (status === 401 || status === 403 || SETUP_ERROR.test(name)) return blocked(message);
-  // A missing bucket would fail every document alike, and a 409 is a rival's write in flight.
-  return [404, 408, 409, 429].includes(status) ? tryLater(message, retryAfterMs) : refused(message);
-}
+  | { is: 'unreadable'; error: unknown };
 
 class S3Adapter implements Adapter {
   readonly endpoint: string;
@@ -78,7 +65,11 @@ class S3Adapter implements Adapter {
   readonly secrets: string[];
   readonly claimsItself = true;
   readonly exclusiveNames = true;
+  readonly ownReferences = true;
   private readonly client: S3Client;
+  /** Probes share their object, so they take turns. */
+  private readonly probing = new Mutex();
+  private mustProbe: boolean;
 
   constructor(private readonly settings: S3Settings) {
     const { bucket, prefix, endpoint, name, secretAccessKey = '', sessionToken = '' } = settings;
@@ -86,18 +77,22 @@ class S3Adapter implements Adapter {
     this.fingerprint = name;
     this.secrets = [secretAccessKey, sessionToken];
     this.client = bucketClient(settings, { maxAttempts: 1, requestHandler: transport });
+    const isAws = !endpoint || AWS_HOST.test(new URL(endpoint).hostname);
+    this.mustProbe = !isAws && needsOverwriteCheck(settings);
   }
 
   async send(sending: Sending<unknown>, call: EffectCall): Promise<Outcome> {
     const { effectKey, workflowId, document } = sending;
     const key = this.keyOf(sending);
-    // Asking first spares the upload, and guards the name on a server that ignores the condition.
-    const before = await this.occupant(key, sending, call);
+    // Asking first spares the upload, and finds the object of an earlier attempt.
+    const before = await this.inspect(key, sending, call);
     const early = this.verdict(key, before);
     if (early) return early;
     // A put to a server in trouble would only end in doubt.
-    if (before.is === 'hidden' && (statusOf(before.error) ?? 0) >= 500)
+    if (before.is === 'unreadable' && (statusOf(before.error) ?? 0) >= 500)
       return tryLater(describeBucketError(before.error));
+    const obstacle = await this.probing.runExclusive(() => this.probe(before, call));
+    if (obstacle) return obstacle;
     const put = new PutObjectCommand({
       Bucket: this.settings.bucket,
       Key: key,
@@ -115,37 +110,38 @@ class S3Adapter implements Adapter {
       const { ETag, VersionId } = await this.client.send(put, through(call));
       // Any web server answers 200; only S3 says what it stored.
       if (!ETag) return { status: 'unknown', message: 'the server answered the put without an ETag' };
+      this.mustProbe = false;
       return { status: 'accepted', reference: this.uri(key), details: { etag: ETag, versionId: VersionId } };
     } catch (error) {
       if (statusOf(error) !== 412) return failureOf(error);
     }
     // This put stored nothing, whatever we learn next.
-    const occupant = await this.occupant(key, sending, call).catch(
-      (error: unknown): Occupant => ({ is: 'hidden', error }),
+    const existing = await this.inspect(key, sending, call).catch(
+      (error: unknown): Existing => ({ is: 'unreadable', error }),
     );
-    if (occupant.is === 'hidden' && statusOf(occupant.error) === 403)
+    if (existing.is === 'unreadable' && statusOf(existing.error) === 403)
       return blocked(`${this.uri(key)} exists, and telling whose it is needs s3:GetObject`);
-    return this.verdict(key, occupant) ?? tryLater(`${this.uri(key)} was taken, and could not then be read`);
+    return this.verdict(key, existing) ?? tryLater(`${this.uri(key)} was taken, and could not then be read`);
   }
 
   async lookup(shipment: Shipment<unknown>, call: Call): Promise<Finding> {
     const key = this.keyOf(shipment);
-    const occupant = await this.provenOccupant(key, shipment, call);
+    const existing = await this.inspectWithProof(key, shipment, call);
     const cannotTell = (message: string): Finding => ({ status: 'cannot-tell', message });
-    switch (occupant.is) {
+    switch (existing.is) {
       case 'ours':
-        return { status: 'found', reference: this.uri(key), details: { etag: occupant.etag } };
+        return { status: 'found', reference: this.uri(key), details: { etag: existing.etag } };
       case 'none':
-        return occupant.deleted
+        return existing.deleted
           ? cannotTell(`an object at ${this.uri(key)} has been deleted`)
           : { status: 'absent' };
       case 'other':
         // It may have replaced ours.
-        return cannotTell(occupant.message);
-      case 'hidden':
+        return cannotTell(existing.message);
+      case 'unreadable':
         return cannotTell(
-          describeBucketError(occupant.error) +
-            (statusOf(occupant.error) === 403 ? '; a look-up needs s3:GetObject and s3:ListBucket' : ''),
+          describeBucketError(existing.error) +
+            (statusOf(existing.error) === 403 ? '; a look-up needs s3:GetObject and s3:ListBucket' : ''),
         );
     }
   }
@@ -157,13 +153,13 @@ class S3Adapter implements Adapter {
       ? reference.slice(this.uri('').length)
       : this.keyOf(delivered);
     const done: Outcome = { status: 'accepted', reference: this.uri(key) };
-    const occupant = await this.provenOccupant(key, delivered, call);
-    if (occupant.is === 'other') return refused(occupant.message);
-    if (occupant.is === 'hidden') {
-      const message = describeBucketError(occupant.error);
-      return statusOf(occupant.error) === 403 ? blocked(message) : tryLater(message);
+    const existing = await this.inspectWithProof(key, delivered, call);
+    if (existing.is === 'other') return refused(existing.message);
+    if (existing.is === 'unreadable') {
+      const message = describeBucketError(existing.error);
+      return statusOf(existing.error) === 403 ? blocked(message) : tryLater(message);
     }
-    if (occupant.is === 'none') {
+    if (existing.is === 'none') {
       // That clause says that only we remove objects, so our own earlier delete did.
       if (this.settings.contract?.withdraw?.dedupe) return done;
       return refused(`${this.uri(key)} is no longer there; its reader may have taken it`);
@@ -171,9 +167,33 @@ class S3Adapter implements Adapter {
     const remove = new DeleteObjectCommand({
       Bucket: this.settings.bucket,
       Key: key,
-      IfMatch: occupant.etag,
+      IfMatch: existing.etag,
     });
     return this.client.send(remove, through(call)).then(() => done, failureOf);
+  }
+
+  /** Why the put cannot be relied on to leave another's object alone. */
+  private async probe(before: Existing, call: Call): Promise<Outcome | undefined> {
+    if (!this.mustProbe) return undefined;
+    const key = this.settings.prefix + PROBE_NAME;
+    try {
+      if (await ignoresCondition(this.client, { Bucket: this.settings.bucket, Key: key }, call))
+        return blocked(`this server ignores If-None-Match, ${OVERWRITE_ADVICE}`);
+      this.mustProbe = false;
+      return undefined;
+    } catch (error) {
+      const isForbidden = statusOf(error) === 403;
+      // A policy may allow only the names of documents. The name was free a moment ago, which is all we can know.
+      if (isForbidden && before.is === 'none') return undefined;
+      const said = describeBucketError(error);
+      const message = `${said}, on writing the empty ${this.uri(key)} to test that the server never overwrites`;
+      const failure = failureOf(error);
+      if (failure.status === 'unknown') return tryLater(message);
+      if (failure.status === 'no-effect' && failure.kind === 'transient') return { ...failure, message };
+      return blocked(
+        isForbidden ? `${message}. Check the key and its rights, or see "overwriteCheck"` : message,
+      );
+    }
   }
 
   private keyOf(shipment: Shipment<unknown>): string {
@@ -184,30 +204,30 @@ class S3Adapter implements Adapter {
     return `s3://${this.settings.bucket}/${key}`;
   }
 
-  private verdict(key: string, occupant: Occupant): Outcome | undefined {
-    if (occupant.is === 'ours')
-      return { status: 'accepted', reference: this.uri(key), details: { etag: occupant.etag } };
-    return occupant.is === 'other' ? refused(occupant.message) : undefined;
+  private verdict(key: string, existing: Existing): Outcome | undefined {
+    if (existing.is === 'ours')
+      return { status: 'accepted', reference: this.uri(key), details: { etag: existing.etag } };
+    return existing.is === 'other' ? refused(existing.message) : undefined;
   }
 
   /** For an answer that rests on absence. The 404 to a HEAD has no body, so it may be a missing bucket's or a proxy's. */
-  private async provenOccupant(
+  private async inspectWithProof(
     key: string,
     shipment: Shipment<unknown>,
     { signal }: Call,
-  ): Promise<Occupant> {
-    const occupant = await this.occupant(key, shipment, { signal });
-    if (occupant.is !== 'none') return occupant;
+  ): Promise<Existing> {
+    const existing = await this.inspect(key, shipment, { signal });
+    if (existing.is !== 'none') return existing;
     const get = new GetObjectCommand({ Bucket: this.settings.bucket, Key: key, Range: 'bytes=0-0' });
     return this.client.send(get, through({ signal })).then(
-      (): Occupant => ({ is: 'hidden', error: new Error(`${this.uri(key)} has only just appeared`) }),
-      (error: unknown): Occupant =>
-        (error as BucketError).name === 'NoSuchKey' ? occupant : { is: 'hidden', error },
+      (): Existing => ({ is: 'unreadable', error: new Error(`${this.uri(key)} has only just appeared`) }),
+      (error: unknown): Existing =>
+        (error as BucketError).name === 'NoSuchKey' ? existing : { is: 'unreadable', error },
     );
   }
 
   /** Throws when the server cannot be reached. */
-  private async occupant(key: string, shipment: Shipment<unknown>, { signal }: Call): Promise<Occupant> {
+  private async inspect(key: string, shipment: Shipment<unknown>, { signal }: Call): Promise<Existing> {
     try {
       const head = new HeadObjectCommand({ Bucket: this.settings.bucket, Key: key });
       const { Metadata = {}, ETag } = await this.client.send(head, through({ signal }));
@@ -225,7 +245,7 @@ class S3Adapter implements Adapter {
       const { name, $response } = error as BucketError;
       if (statusOf(error) === 404)
         return { is: 'none', deleted: $response?.headers?.['x-amz-delete-marker'] === 'true' };
-      if (statusOf(error) || name === 'CredentialsProviderError') return { is: 'hidden', error };
+      if (statusOf(error) || name === 'CredentialsProviderError') return { is: 'unreadable', error };
       throw error;
     }
   }

@@ -1,22 +1,12 @@
 // The SDK signs and parses; our own exchange carries the request, so the claim waits for a connection.
 import type { S3ClientConfig } from '@aws-sdk/client-s3';
+import { headersOf, type SignedRequest, urlOf } from '../../config/s3-bucket';
 import { SECOND } from '../../protocol/duration';
 import type { Call, EffectCall } from '../adapter';
 import { exchange } from '../http/exchange';
 
 /** For the SDK's own requests, such as for a role's credentials. */
 const SDK_TIMEOUT_MS = 30 * SECOND;
-
-interface SignedRequest {
-  method: string;
-  protocol: string;
-  hostname: string;
-  port?: number;
-  path: string;
-  query?: Record<string, string>;
-  headers: Record<string, string>;
-  body?: Uint8Array;
-}
 
 /** The signal is all that the SDK hands from a call down to its transport. */
 const calls = new WeakMap<AbortSignal, Call | EffectCall>();
@@ -30,14 +20,11 @@ export function through(call: Call | EffectCall): { abortSignal: AbortSignal } {
 
 export const transport: S3ClientConfig['requestHandler'] = {
   async handle(request: SignedRequest, { abortSignal }: { abortSignal?: AbortSignal } = {}) {
-    const { method, protocol, hostname, port, path, query, headers, body } = request;
-    const url = new URL(`${protocol}//${hostname}${port ? `:${port}` : ''}${path}`);
-    url.search = String(new URLSearchParams(query));
+    const { method, headers, body } = request;
     const call = (abortSignal && calls.get(abortSignal)) ?? { signal: AbortSignal.timeout(SDK_TIMEOUT_MS) };
-    const reply = await exchange({ method, url, headers, body }, call);
-    const replyHeaders = Object.fromEntries(
-      Object.entries(reply.headers).map(([name, value]) => [name, String(value)]),
-    );
-    return { response: { statusCode: reply.status, headers: replyHeaders, body: Buffer.from(reply.text) } };
+    const reply = await exchange({ method, url: urlOf(request), headers, body }, call);
+    return {
+      response: { statusCode: reply.status, headers: headersOf(reply), body: Buffer.from(reply.text) },
+    };
   },
 };

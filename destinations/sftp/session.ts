@@ -1,6 +1,8 @@
 import { connect, type Socket } from 'node:net';
 import pMap from 'p-map';
 import { Client, type ServerHostKeyAlgorithm, type SFTPWrapper, type Stats, utils } from 'ssh2';
+import { SECOND } from '../../protocol/duration';
+import { digestOfBytes } from '../../protocol/identity';
 import { fingerprintOf, type SftpSettings } from './settings';
 
 /** The size of a write that every server must take. */
@@ -9,6 +11,8 @@ const CHUNK_BYTES = 32 * 1024;
 const PARALLEL_WRITES = 16;
 /** ssh2 would make the file writable by everyone. The server's umask may narrow this. */
 const FILE_MODE = 0o644;
+/** Removing temporary files is a courtesy, and must not hold up the receipt. */
+const CLEANUP_MS = 2 * SECOND;
 /** A server has a key of each kind and shows the one that we ask for, while the operator may have pinned any. */
 const HOST_KEY_KINDS: ServerHostKeyAlgorithm[][] = [
   ['ssh-ed25519'],
@@ -34,7 +38,7 @@ type Done<Value> = (error?: Error | null, value?: Value) => void;
 /** One connection, whose every request fails as soon as it is cut or the signal aborts. */
 export class SftpSession {
   /** The key that the server showed, if it is not pinned. */
-  private stranger?: Buffer;
+  private unpinnedKey?: Buffer;
   private sftp!: SFTPWrapper;
   private readonly client = new Client();
   private readonly socket: Socket;
@@ -55,7 +59,7 @@ export class SftpSession {
   }
 
   static async open(settings: SftpSettings, signal: AbortSignal): Promise<SftpSession> {
-    const strangers: string[] = [];
+    const unpinned: string[] = [];
     for (let kinds = HOST_KEY_KINDS; kinds.length; ) {
       signal.throwIfAborted();
       const session = new SftpSession(settings, signal);
@@ -63,20 +67,20 @@ export class SftpSession {
         return await session.logIn(kinds.flat());
       } catch (error) {
         session.close();
-        const { stranger } = session;
+        const { unpinnedKey } = session;
         const { level } = error as { level?: string };
         if (level === 'client-authentication')
           throw new AccessError(`the server refused the login of ${settings.user}`);
         // The server has no key of the kinds that are left.
-        if (!stranger && strangers.length && level === 'handshake') break;
-        if (!stranger) throw error;
-        const type = stranger.toString('latin1', 4, 4 + stranger.readUInt32BE(0));
-        strangers.push(`${fingerprintOf(stranger)} (${type})`);
+        if (!unpinnedKey && unpinned.length && level === 'handshake') break;
+        if (!unpinnedKey) throw error;
+        const type = unpinnedKey.toString('latin1', 4, 4 + unpinnedKey.readUInt32BE(0));
+        unpinned.push(`${fingerprintOf(unpinnedKey)} (${type})`);
         kinds = kinds.filter((kind) => !kind.includes(type as ServerHostKeyAlgorithm));
       }
     }
     throw new AccessError(
-      `the server's host key is not the pinned one, so no login was tried. It showed ${strangers.join(', ')}`,
+      `the server's host key is not the pinned one, so no login was tried. It showed ${unpinned.join(', ')}`,
     );
   }
 
@@ -99,8 +103,8 @@ export class SftpSession {
           readyTimeout: 0,
           algorithms: { serverHostKey },
           hostVerifier: (key: Buffer): boolean => {
-            if (!hostKey.includes(fingerprintOf(key))) this.stranger = key;
-            return !this.stranger;
+            if (!hostKey.includes(fingerprintOf(key))) this.unpinnedKey = key;
+            return !this.unpinnedKey;
           },
         }),
     );
@@ -123,8 +127,26 @@ export class SftpSession {
     }
   }
 
-  read(path: string): Promise<Buffer> {
-    return this.ask((done) => this.sftp.readFile(path, done));
+  /** A drop box may refuse to say. The exclusive open and the rename still guard the name there. */
+  async isSeen(path: string): Promise<boolean> {
+    try {
+      return Boolean(await this.stat(path));
+    } catch (error) {
+      if (statusOf(error) === undefined) throw error;
+      return false;
+    }
+  }
+
+  /** Whether the file at this path is the document. */
+  async compare(
+    path: string,
+    document: { size: number; digest: string },
+  ): Promise<'none' | 'same' | 'other'> {
+    const stats = await this.stat(path);
+    if (!stats) return 'none';
+    if (stats.size !== document.size) return 'other';
+    const bytes = await this.ask<Buffer>((done) => this.sftp.readFile(path, done));
+    return digestOfBytes(bytes) === document.digest ? 'same' : 'other';
   }
 
   /** Fails if the file exists. */
@@ -149,13 +171,21 @@ export class SftpSession {
     await this.ask((done) => this.sftp.close(handle, done));
   }
 
-  /** The plain rename, which refuses to overwrite. OpenSSH's `posix-rename` would not. */
+  /** The plain rename, which should refuse to overwrite. OpenSSH's `posix-rename` would not. */
   rename(from: string, to: string): Promise<void> {
     return this.ask((done) => this.sftp.rename(from, to, done));
   }
 
   remove(path: string): Promise<void> {
     return this.ask((done) => this.sftp.unlink(path, done));
+  }
+
+  /** Whether all were removed. A server that is slow about it loses the connection. */
+  async removeQuietly(paths: string[]): Promise<boolean> {
+    const timer = setTimeout(() => this.close(), CLEANUP_MS);
+    const results = await Promise.allSettled(paths.map((path) => this.remove(path)));
+    clearTimeout(timer);
+    return results.every(({ status }) => status === 'fulfilled');
   }
 
   close(): void {

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { utils } from 'ssh2';
 import { z } from 'zod';
 import { count } from '../../config/numbers';
-import { nameTemplate } from '../placeholders';
+import { nameTemplate, needsOverwriteCheck } from '../placeholders';
 import { commonSettings, contractSettings, neverClause, oneOrMore, withdrawClause } from '../settings';
 
 /** As `ssh-keygen -l` prints it. */
@@ -39,6 +39,9 @@ export const sftpSettings = commonSettings
     directory: z.string().min(1).default('.'),
     /** For a partner that takes every file in `directory`, whatever its name. */
     temporaryDirectory: z.string().min(1).optional(),
+    /** `direct` is for an account that may not rename. */
+    upload: z.enum(['rename', 'direct']).default('rename'),
+    overwriteCheck: z.boolean().default(true),
     name: nameTemplate
       .refine((name) => !/[/\\]/.test(name), 'must not hold a folder; put that in "directory"')
       .default('{filename}'),
@@ -52,6 +55,16 @@ export const sftpSettings = commonSettings
           .optional(),
       })
       .optional(),
+  })
+  // A probe would leave files where the partner takes them.
+  .refine((settings) => settings.upload !== 'direct' || !needsOverwriteCheck(settings), {
+    path: ['name'],
+    error:
+      'must hold {effectKey} with "upload: direct", which cannot test whether the server overwrites; or set "overwriteCheck: false" if no two documents can share a name',
+  })
+  .refine(({ upload, temporaryDirectory }) => upload !== 'direct' || !temporaryDirectory, {
+    path: ['temporaryDirectory'],
+    error: 'has no use with "upload: direct"; remove one of them',
   })
   .superRefine(({ privateKey, passphrase, password }, context) => {
     const refuse = (message: string): void =>

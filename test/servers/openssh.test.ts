@@ -1,6 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { Trial } from '../../destinations/trial';
+import { DAY } from '../../protocol/duration';
 import { type Capability, destinationConformance, Rehearsal, samplePdf } from '../../testing';
 import { useClosing } from '../support/stand-ins/serving';
 import { SFTP_CONTRACT, sshKey } from '../support/stand-ins/sftp';
@@ -32,7 +34,8 @@ describe.each<[string, Capability[], object?]>([
 test('an upload that is cut halfway is made again, and only the whole file is left', async () => {
   const rig = await closing(openSshRig());
   const bytes = Buffer.concat([samplePdf(), randomBytes(4e6)]);
-  const hasBegun = () => readdirSync(rig.inbox).some((name) => statSync(join(rig.inbox, name)).size > 0);
+  const hasBegun = () =>
+    readdirSync(rig.inbox).some((name) => statSync(join(rig.inbox, name), { throwIfNoEntry: false })?.size);
   const cut = rig.proxy.loseReply(hasBegun);
   expect(await (await Rehearsal.of({ ...rig, bytes, filename: 'a.pdf' })).run()).toMatchObject({
     state: 'delivered',
@@ -55,4 +58,33 @@ test("a pin on the server's second key is enough, and a stranger's key gets no l
   expect((await pinned.run()).state).toBe('delivered');
   expect(rig.log()).toContain('Accepted publickey');
   expect(rig.held()).toHaveLength(1);
+});
+
+test('an account that may neither rename nor delete is told so, gains no pile, and can write directly', async () => {
+  const rig = await closing(openSshRig(['rename', 'posix-rename', 'remove']));
+  const delivery = await Rehearsal.of({ ...rig, filename: 'a.pdf' });
+  for (let tries = 0; tries < 4; tries++) {
+    expect(await delivery.run()).toMatchObject({
+      state: 'blocked',
+      reason: { detail: expect.stringContaining('refuses a rename') },
+    });
+    delivery.skip(DAY);
+  }
+  expect((await delivery.journal()).filter(({ type }) => type === 'claim')).toHaveLength(4);
+  const sizes = readdirSync(rig.inbox).map((name) => statSync(join(rig.inbox, name)).size);
+  expect(sizes.sort()).toEqual([0, 0, delivery.bytes.length]);
+
+  await delivery.reconfigure({ upload: 'direct', overwriteCheck: false });
+  expect((await delivery.run()).state).toBe('delivered');
+  expect(rig.held()).toEqual([{ filename: 'a.pdf', bytes: delivery.bytes }]);
+});
+
+test('of two documents that are written directly under one name, one is kept whole', async () => {
+  const rig = await closing(rigWith({ upload: 'direct', overwriteCheck: false }));
+  const trial = new Trial((await Rehearsal.of(rig)).destination);
+  const rivals = [trial.request(samplePdf(), 'a.pdf'), trial.request(samplePdf(), 'a.pdf')];
+  const outcomes = await trial.sendTogether(rivals);
+  const winners = rivals.filter((_, index) => outcomes[index].status === 'accepted');
+  expect(winners).toHaveLength(1);
+  expect(rig.held()).toEqual([{ filename: 'a.pdf', bytes: winners[0].document.bytes }]);
 });

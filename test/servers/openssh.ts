@@ -11,7 +11,7 @@ const run = (program: string, ...args: string[]) =>
   execFileSync(program, args, { encoding: 'utf8', env: { PATH: `${process.env.PATH}:/usr/sbin` } }).trim();
 
 /** An OpenSSH of its own, behind a cutting proxy. It serves SFTP to whoever runs the tests, by a new key. */
-export async function openSshRig() {
+export async function openSshRig(deniedRequests: string[] = []) {
   const directory = serverDirectory('openssh');
   const [inbox, taken, userKey] = ['in', 'taken', 'user'].map((name) => join(directory, name));
   const hostKeys = ['ed25519', 'ecdsa'].map((type) => join(directory, type));
@@ -28,7 +28,7 @@ export async function openSshRig() {
     `AuthorizedKeysFile "${userKey}.pub"`,
     'AuthenticationMethods publickey',
     'Subsystem sftp internal-sftp',
-    'ForceCommand internal-sftp',
+    `ForceCommand internal-sftp${deniedRequests.length ? ` -P ${deniedRequests.join()}` : ''}`,
     'DisableForwarding yes',
     'PidFile none',
     // The key lies below the temporary folder, which everyone may write to.

@@ -94,7 +94,9 @@ describe('the checks', () => {
   });
 
   test('catch a bucket that ignores the condition', async () => {
-    expect((await resultsOf(await closing(s3Rig('ignored'))))['never overwrites']).toBe('broken');
+    const rig = await closing(s3Rig('ignored'));
+    expect((await resultsOf(rig)).send).toBe('broken');
+    expect((await resultsOf(rig, { overwriteCheck: false }))['never overwrites']).toBe('broken');
   });
 
   test('stop at a send that is refused', async () => {

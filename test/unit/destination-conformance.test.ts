@@ -61,6 +61,11 @@ describe.each<[string, Capability[], any]>([
     [...BASIC, 'lookup', 'withdraw', 'exclusive-names'],
     changed(sftpRig, () => ({ contract: SFTP_CONTRACT })),
   ],
+  [
+    'sftp under the final name',
+    [...BASIC, 'lookup', 'withdraw', 'exclusive-names'],
+    changed(sftpRig, () => ({ upload: 'direct', overwriteCheck: false, contract: SFTP_CONTRACT })),
+  ],
   ['the example module', BASIC, ledgerRig],
   ['a module with nothing but send', ['filenames'], bareModule(1)],
 ])('%s', (_, can, start) => {
@@ -94,7 +99,7 @@ describe('the suite', () => {
   test('fails a bucket that ignores the condition', async () => {
     const careless = changed(
       () => s3Rig('ignored'),
-      () => ({ contract: undefined }),
+      () => ({ contract: undefined, overwriteCheck: false }),
     );
     expect(await failures(['exclusive-names'], careless)).toEqual([
       'refuses to overwrite another document, even in a race',

@@ -83,6 +83,12 @@ test.each<[string, object, string]>([
   ['sftp', { privateKey: undefined }, 'privateKey: is required'],
   ['sftp', { name: '{year}/{filename}' }, 'name: must not hold a folder'],
   ['sftp', { contract: { dedupe: { window: '1h' } } }, 'contract.dedupe: cannot be promised'],
+  ['sftp', { upload: 'direct' }, 'name: must hold {effectKey} with "upload: direct"'],
+  [
+    'sftp',
+    { upload: 'direct', name: '{effectKey}.pdf', temporaryDirectory: '/t' },
+    'temporaryDirectory: has no use',
+  ],
   ['module', { module: './missing.js' }, 'module: ./missing.js could not be loaded'],
 ])('bad %s settings are refused, naming the field (%#)', async (type, more, message) => {
   await expect(open(type, more)).rejects.toThrow(`destinations.d.${message}`);
@@ -147,6 +153,9 @@ describe('params', () => {
     ['http', { body: 'multipart' }, { file: 'x' }, 'file: is set by the config'],
     ['http', { body: 'multipart' }, { 'a"; filename="b': 'x' }, 'must be a name with no quotes'],
     ['http', {}, { list: [1] }, 'list: must be text, a number, true or false'],
+    ['http', { url: 'https://partner.example/?account=1' }, { Account: 2 }, 'Account: is set by the config'],
+    ['http', { body: 'json' }, { FILENAME: 'x' }, 'FILENAME: is set by the config'],
+    ['http', placing, { account: 1, Account: 2 }, 'Account: is set by the config'],
     ['http', placing, {}, 'account: is required'],
     ['http', placing, { account: 1, file: 'x' }, 'file: is set by the config'],
     ['module', {}, { account: 4000 }, 'account: must be text'],

@@ -14,7 +14,8 @@ const on =
   async (settings: object = {}, { server, ...more }: any = {}) => {
     const rig: any = await closing(start(server));
     const delivery = await Rehearsal.of({
-      settings: { ...rig.settings, ...settings },
+      // The probes have tests of their own.
+      settings: { ...rig.settings, overwriteCheck: false, ...settings },
       filename: 'INV-1.pdf',
       ...more,
     });
@@ -119,6 +120,16 @@ describe('s3', () => {
     [s3Error(400, 'ExpiredToken'), 'credentials'],
     [s3Error(301, 'PermanentRedirect'), 'credentials'],
     [s3Error(501, 'NotImplemented'), 'credentials'],
+    [s3Error(400, 'IllegalLocationConstraintException'), 'credentials'],
+    [s3Error(400, 'InvalidBucketName'), 'credentials'],
+    [s3Error(400, 'InvalidRequest'), 'credentials'],
+    [s3Error(400, 'XMinioAdminBucketQuotaExceeded'), 'credentials'],
+    [s3Error(405, 'MethodNotAllowed'), 'credentials'],
+    [s3Error(507, 'XMinioStorageFull'), 'credentials'],
+    [s3Error(307, 'TemporaryRedirect'), 'transient'],
+    [s3Error(400, 'IncompleteBody'), 'transient'],
+    [s3Error(400, 'KeyTooLongError'), 'refused'],
+    [s3Error(409, 'ExistingObjectIsDirectory'), 'refused'],
     [s3Error(400, 'EntityTooLarge'), 'refused'],
     [[200, 'Welcome to our site'], 'unknown'],
     [[502, '<html><body>Bad gateway<br></body></html>'], 'unknown'],

@@ -9,8 +9,23 @@ export const s3Error = (status: number, code: string): Said => [
   status,
   `<Error><Code>${code}</Code><Message>${code}</Message></Error>`,
 ];
-/** For a proxy's rule: the server says that it has stored an object. */
-export const putStored = ({ request, text }) => request.startsWith('PUT ') && text.startsWith('HTTP/1.1 200');
+/** For a proxy's rule: the server says that it has stored an object, other than a probe. */
+export const putStored = ({ request, text }) =>
+  /^PUT (?!\S*\.part\b)/.test(request) && text.startsWith('HTTP/1.1 200');
+
+/** A rule that answers 429 to a write within a second of the last one that it let through to that key, as R2 does. */
+export function oneWriteASecond() {
+  const lastWrites = new Map<string, number>();
+  const rule = ({ method, url }: Seen) => {
+    if (method !== 'PUT' && method !== 'DELETE') return undefined;
+    if (Date.now() - (lastWrites.get(url.pathname) ?? 0) >= 1000)
+      return void lastWrites.set(url.pathname, Date.now());
+    rule.refusals++;
+    return s3Error(429, 'TooManyRequests');
+  };
+  rule.refusals = 0;
+  return rule;
+}
 
 /** The part of S3 that Z29C uses, with one bucket. `condition` makes it as careless as some real servers. */
 export async function s3Rig(condition: 'atomic' | 'ignored' | 'racy' = 'atomic') {

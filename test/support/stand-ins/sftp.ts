@@ -23,14 +23,22 @@ export function sshKey(kind: 'ec' | 'rsa' = 'ec', passphrase?: string) {
 }
 
 /** An SFTP server with one directory, `/in`, in memory. `answers` replace its own for a kind of request. */
-export async function sftpRig({ hostKeys = [sshKey()], userKey = sshKey() } = {}) {
+export async function sftpRig({ hostKeys = [sshKey()], userKey = sshKey(), overwrites = false } = {}) {
   const files = new Map<string, Buffer>();
-  /** What was renamed into place, less what was withdrawn. */
+  /** What got its final name, less what was withdrawn. */
   let arrivals: { filename: string; bytes: Buffer }[] = [];
   const seen: string[] = [];
   const modes: number[] = [];
   const answers: Record<string, (...paths: string[]) => number | undefined> = {};
   const partner = { takes: (_path: string): unknown => undefined };
+
+  const writing = new Set<string>();
+
+  function arrive(path: string) {
+    if (path.endsWith('.part')) return;
+    arrivals.push({ filename: path.replace('/in/', ''), bytes: files.get(path)! });
+    partner.takes(path);
+  }
 
   function serve(sftp) {
     const attributes = (id, path) =>
@@ -45,6 +53,7 @@ export async function sftpRig({ hostKeys = [sshKey()], userKey = sshKey() } = {}
           if (!/^\/(in|staging)\/[^/]+$/.test(path)) return NO_SUCH_FILE;
           if (files.has(path)) return FAILURE;
           files.set(path, Buffer.alloc(0));
+          writing.add(path);
           modes.push(mode);
         }
         return files.has(path) ? sftp.handle(id, Buffer.from(path)) : NO_SUCH_FILE;
@@ -60,7 +69,10 @@ export async function sftpRig({ hostKeys = [sshKey()], userKey = sshKey() } = {}
         const data = files.get(String(handle))!.subarray(offset, offset + length);
         return data.length ? sftp.data(id, data) : EOF;
       },
-      CLOSE: () => OK,
+      CLOSE(_id, handle) {
+        if (writing.delete(String(handle))) arrive(String(handle));
+        return OK;
+      },
       REMOVE(_id, path) {
         arrivals = arrivals.filter(({ filename }) => `/in/${filename}` !== path);
         return files.delete(path) ? OK : NO_SUCH_FILE;
@@ -68,10 +80,9 @@ export async function sftpRig({ hostKeys = [sshKey()], userKey = sshKey() } = {}
       RENAME(_id, from, to) {
         const bytes = files.get(from);
         if (!bytes) return NO_SUCH_FILE;
-        if (files.has(to)) return FAILURE;
+        if (files.has(to) && !overwrites) return FAILURE;
         files.set(to, bytes).delete(from);
-        arrivals.push({ filename: to.replace('/in/', ''), bytes });
-        partner.takes(to);
+        arrive(to);
         return OK;
       },
     };

@@ -1,0 +1,155 @@
+// The two ways in which a file gets its final name.
+import { posix } from 'node:path';
+import { Mutex } from 'async-mutex';
+import { messageOf } from '../../protocol/problems';
+import type { EffectCall, Outcome, Sending, Shipment } from '../adapter';
+import { blocked, refused } from '../outcomes';
+import { needsOverwriteCheck, OVERWRITE_ADVICE } from '../placeholders';
+import { failureOf, isForbidden, taken } from './failures';
+import { probeOverwrite, probeRename } from './probes';
+import { type SftpSession, statusOf } from './session';
+import type { SftpSettings } from './settings';
+
+export interface Upload {
+  run(session: SftpSession, path: string, sending: Sending<unknown>, call: EffectCall): Promise<Outcome>;
+}
+
+/** Under the final name. A partner can take the file from its first byte, so the claim comes before that. */
+export const directUpload: Upload = {
+  async run(session, path, { document }, call) {
+    try {
+      await call.claim();
+      if (!session.isOpen) throw new Error('the server closed the connection');
+    } catch (error) {
+      return failureOf(error, `write ${path}`);
+    }
+    let handle: Buffer;
+    try {
+      handle = await session.create(path);
+    } catch (error) {
+      if (statusOf(error) === undefined) throw error;
+      if (!(await session.isSeen(path))) return failureOf(error, `write ${path}`);
+      // An empty file may be a rival's, or ours from a server that made it and then failed.
+      if ((await session.stat(path))?.size) return refused(taken(path));
+      return { status: 'unknown', message: `creating ${path}: ${messageOf(error)}` };
+    }
+    try {
+      await session.fill(handle, document.bytes);
+      return { status: 'accepted', reference: path };
+    } catch (error) {
+      return { status: 'unknown', message: `${path} may be incomplete: ${messageOf(error)}` };
+    }
+  },
+};
+
+const RENAME_ADVICE = 'Have its owner let the account rename files, or set "upload: direct"';
+const mayNotRename = (error: unknown): string =>
+  `the server accepts the login and the upload, but refuses a rename (${messageOf(error)}). ${RENAME_ADVICE}`;
+
+/** Under a temporary name, and then renamed. The rename is the effect. */
+export class StagedUpload implements Upload {
+  private readonly directory: string;
+  /** Probes share their files, so they take turns. */
+  private readonly probing = new Mutex();
+  private mustProbeOverwrite: boolean;
+  /** A refused rename has left a file, or a doubt. Until a probe gets through, no more are made. */
+  private mustProbeRename = false;
+  /** By effect key, whole uploads that could be neither renamed nor removed. The next try takes its own up again. */
+  private readonly leftovers = new Map<string, string>();
+
+  constructor(settings: SftpSettings) {
+    this.directory = settings.temporaryDirectory ?? settings.directory;
+    this.mustProbeOverwrite = needsOverwriteCheck(settings);
+  }
+
+  async run(
+    session: SftpSession,
+    path: string,
+    sending: Sending<unknown>,
+    call: EffectCall,
+  ): Promise<Outcome> {
+    const { effectKey, document } = sending;
+    const obstacle = await this.probing.runExclusive(() => this.probe(session, effectKey));
+    if (obstacle) return obstacle;
+
+    const leftover = await this.takeLeftover(session, sending);
+    // Each attempt has its own temporary file, so that none can rename another's half.
+    const slot = (index: number): string => posix.join(this.directory, `.z29c-${effectKey}-${index}.part`);
+    const earlier: string[] = [];
+    while (!leftover && (await session.isSeen(slot(earlier.length)))) earlier.push(slot(earlier.length));
+    const temporary = leftover ?? slot(earlier.length);
+
+    let handle: Buffer | undefined;
+    try {
+      if (!leftover) {
+        handle = await session.create(temporary);
+        await session.fill(handle, document.bytes);
+      }
+      await call.claim();
+      if (!session.isOpen) throw new Error('the server closed the connection');
+    } catch (error) {
+      if (handle || leftover) await session.removeQuietly([temporary]);
+      return failureOf(error, `upload to ${this.directory}`);
+    }
+
+    const outcome = await this.rename(session, temporary, path, sending);
+    if (outcome.status === 'accepted') await session.removeQuietly(earlier);
+    if (outcome.status !== 'no-effect') return outcome;
+    const isRemoved = await session.removeQuietly([temporary]);
+    if (!isRemoved && outcome.kind !== 'refused') {
+      this.leftovers.set(effectKey, temporary);
+      this.mustProbeRename = true;
+    }
+    return outcome;
+  }
+
+  /** Why nothing should be uploaded now. */
+  private async probe(session: SftpSession, effectKey: string): Promise<Outcome | undefined> {
+    // A step with a leftover makes no new file, and its own rename is the better test.
+    if (this.mustProbeRename && !this.leftovers.has(effectKey)) {
+      const refusal = await probeRename(session, this.directory, effectKey);
+      if (refusal) return blocked(mayNotRename(refusal));
+      this.mustProbeRename = false;
+    }
+    if (this.mustProbeOverwrite && (await probeOverwrite(session, this.directory)) === 'overwrites')
+      return blocked(`this server's rename replaces an existing file, ${OVERWRITE_ADVICE}`);
+    return undefined;
+  }
+
+  private async takeLeftover(
+    session: SftpSession,
+    { effectKey, document }: Shipment<unknown>,
+  ): Promise<string | undefined> {
+    const path = this.leftovers.get(effectKey);
+    this.leftovers.delete(effectKey);
+    return path && (await session.stat(path))?.size === document.size ? path : undefined;
+  }
+
+  private async rename(
+    session: SftpSession,
+    temporary: string,
+    path: string,
+    shipment: Shipment<unknown>,
+  ): Promise<Outcome> {
+    try {
+      await session.rename(temporary, path);
+    } catch (error) {
+      const message = isForbidden(error) ? mayNotRename(error) : `renaming to ${path}: ${messageOf(error)}`;
+      const unknown: Outcome = { status: 'unknown', message };
+      if (statusOf(error) === undefined) return unknown;
+      // A server that renames by copying can fail halfway, and a partner can take the temporary file itself.
+      if (!(await session.isSeen(temporary))) {
+        this.mustProbeRename ||= isForbidden(error);
+        return unknown;
+      }
+      const there = await session.compare(path, shipment.document);
+      if (there === 'same') return unknown;
+      if (there === 'other') return refused(taken(path));
+      return isForbidden(error) ? blocked(message) : failureOf(error, `rename to ${path}`);
+    }
+    // Only now is the probe's refusal known to have been about the name, and not about every rename.
+    this.mustProbeOverwrite = false;
+    this.mustProbeRename = false;
+    return { status: 'accepted', reference: path };
+  }
+}
