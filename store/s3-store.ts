@@ -9,6 +9,7 @@ import {
   type S3Client,
 } from '@aws-sdk/client-s3';
 import pMap from 'p-map';
+import { proxiesFor } from '../config/proxy';
 import {
   type BucketError,
   type BucketSettings,
@@ -18,6 +19,7 @@ import {
 } from '../config/s3-bucket';
 import { MINUTE, SECOND } from '../protocol/duration';
 import { proveWriteOnce } from './s3-probe';
+import { proxiedHandler } from './s3-proxy';
 import type { Store } from './store';
 
 const CONNECT_TIMEOUT_MS = 5 * SECOND;
@@ -27,12 +29,22 @@ const SILENCE_TIMEOUT_MS = 15 * SECOND;
 const CALL_TIMEOUT_MS = 2 * MINUTE;
 /** S3 answers 409 while another write to the key is in flight, which is over in moments. */
 const CONFLICT_PAUSES_MS = [20, 50, 100, 250, 500, 1000];
+/** Some servers, such as R2, answer 429 to more than one write a second to a key. */
+const THROTTLE_PAUSES_MS = [1000, 1000, 2000, 2000, 4000, 4000];
 /** One by one, since a delete of many needs a checksum that servers disagree about. */
 const PARALLEL_DELETES = 16;
 /** The metadata that tells our own write from a rival's of the same bytes. */
 const WRITER = 'z29c-write';
 
 const limit = (): { abortSignal: AbortSignal } => ({ abortSignal: AbortSignal.timeout(CALL_TIMEOUT_MS) });
+
+/** Waits before a write to a busy key is made again. False when the error is another, or the tries are spent. */
+async function waitForKey(error: unknown, tries: number): Promise<boolean> {
+  const pauseMs = { 409: CONFLICT_PAUSES_MS, 429: THROTTLE_PAUSES_MS }[statusOf(error) ?? 0]?.[tries];
+  // Spread, so that rivals do not return together.
+  if (pauseMs) await sleep(pauseMs * (1 + Math.random() / 2));
+  return Boolean(pauseMs);
+}
 
 /** A store for workers on several hosts. It writes nothing until the server has proved its conditional writes. */
 export class S3Store implements Store {
@@ -45,15 +57,19 @@ export class S3Store implements Store {
   constructor(settings: BucketSettings) {
     this.bucket = settings.bucket;
     this.root = settings.prefix.replace(/([^/])$/, '$1/');
+    const proxies = proxiesFor(settings.endpoint ? new URL(settings.endpoint).hostname : 'amazonaws.com');
     this.client = bucketClient(settings, {
       maxAttempts: 3,
-      requestHandler: { connectionTimeout: CONNECT_TIMEOUT_MS, socketTimeout: SILENCE_TIMEOUT_MS },
+      requestHandler: proxies
+        ? proxiedHandler(proxies, SILENCE_TIMEOUT_MS)
+        : { connectionTimeout: CONNECT_TIMEOUT_MS, socketTimeout: SILENCE_TIMEOUT_MS },
     });
   }
 
   async putIfAbsent(key: string, bytes: Uint8Array): Promise<boolean> {
     this.proof ??= proveWriteOnce({
       putIfAbsent: this.put.bind(this),
+      putUntilAnswered: (key, bytes) => this.put(key, bytes, { insist: true }),
       get: this.get.bind(this),
       list: this.list.bind(this),
       delete: this.delete.bind(this),
@@ -65,7 +81,8 @@ export class S3Store implements Store {
     return this.put(key, bytes);
   }
 
-  private async put(key: string, bytes: Uint8Array): Promise<boolean> {
+  /** `insist`: only the server's own verdict on the condition will do. */
+  private async put(key: string, bytes: Uint8Array, { insist = false } = {}): Promise<boolean> {
     const writer = randomUUID();
     const input = {
       ...this.at(key),
@@ -75,7 +92,7 @@ export class S3Store implements Store {
       Metadata: { [WRITER]: writer },
     };
     let repeated = false;
-    for (let conflicts = 0; ; conflicts++) {
+    for (let tries = 0; ; tries++) {
       try {
         await this.client.send(new PutObjectCommand(input), limit());
         return true;
@@ -83,9 +100,11 @@ export class S3Store implements Store {
         // When the SDK has repeated a put whose reply was lost, the object in the way may be ours.
         repeated ||= (error as BucketError).$metadata?.attempts !== 1;
         if (statusOf(error) === 412) return repeated && (await this.writerOf(key)) === writer;
-        const pauseMs = statusOf(error) === 409 && CONFLICT_PAUSES_MS[conflicts];
-        if (!pauseMs) throw this.failure('write', key, error);
-        await sleep(pauseMs);
+        // A key is throttled because it was just written, and reads are not, so a loser need not wait its turn.
+        const winner =
+          statusOf(error) === 429 && !insist && (await this.writerOf(key).catch(() => undefined));
+        if (winner) return winner === writer;
+        if (!(await waitForKey(error, tries))) throw this.failure('write', key, error);
       }
     }
   }
@@ -131,11 +150,19 @@ export class S3Store implements Store {
     const keys = [];
     if (keyOrPrefix.endsWith('/')) for await (const key of this.list(keyOrPrefix)) keys.push(key);
     else keys.push(keyOrPrefix);
-    const remove = (key: string): Promise<unknown> =>
-      this.client.send(new DeleteObjectCommand(this.at(key)), limit()).catch((error: unknown) => {
-        if ((error as BucketError).name !== 'NoSuchKey') throw this.failure('delete', key, error);
-      });
-    await pMap(keys, remove, { concurrency: PARALLEL_DELETES });
+    await pMap(keys, (key) => this.remove(key), { concurrency: PARALLEL_DELETES });
+  }
+
+  private async remove(key: string): Promise<void> {
+    for (let tries = 0; ; tries++) {
+      try {
+        await this.client.send(new DeleteObjectCommand(this.at(key)), limit());
+        return;
+      } catch (error) {
+        if ((error as BucketError).name === 'NoSuchKey') return;
+        if (!(await waitForKey(error, tries))) throw this.failure('delete', key, error);
+      }
+    }
   }
 
   private at(key: string): { Bucket: string; Key: string } {

@@ -3,7 +3,7 @@ import { initialiseStore, readStoreId } from '../../store/identity';
 import { openStore, storeSettings } from '../../store/open-store';
 import { storeConformance } from '../../testing';
 import { MemoryStore } from '../../testing/memory-store';
-import { PAGE, s3Error, s3Rig } from '../support/stand-ins/s3';
+import { oneWriteASecond, PAGE, s3Error, s3Rig } from '../support/stand-ins/s3';
 import { scratchDirectory, useClosing } from '../support/stand-ins/serving';
 
 const closing = useClosing();
@@ -74,6 +74,29 @@ describe('the S3 store', () => {
     rig.rules.push(() => conflicts.shift());
     expect(await store.putIfAbsent('a.json', Buffer.from('a'))).toBe(true);
     expect(conflicts).toEqual([]);
+  });
+
+  describe('on a server that takes one write a second to a key', () => {
+    async function throttled(condition?: 'ignored') {
+      const rig = await closing(s3Rig(condition));
+      const throttle = oneWriteASecond();
+      rig.rules.push(throttle);
+      return { ...rig, throttle, store: await storeOn(rig) };
+    }
+
+    test.concurrent('starts, and gives a race one winner', async () => {
+      const { store, objects, throttle } = await throttled();
+      await initialiseStore(store);
+      expect([[...objects.keys()], throttle.refusals > 0]).toEqual([['z29c/store.json'], true]);
+      const texts = ['a', 'b', 'c', 'd', 'e', 'f'];
+      const won = await Promise.all(texts.map((text) => store.putIfAbsent('a.json', Buffer.from(text))));
+      expect(texts.filter((_, index) => won[index])).toEqual([String(objects.get('z29c/a.json')!.bytes)]);
+    }, 60_000);
+
+    test.concurrent('still refuses one that ignores the condition', async () => {
+      const { store } = await throttled('ignored');
+      await expect(initialiseStore(store)).rejects.toThrow('Use a server with atomic conditional writes');
+    }, 60_000);
   });
 
   test.each([
