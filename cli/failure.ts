@@ -1,8 +1,8 @@
 import { CommanderError } from 'commander';
 import { temporalSettings } from '../client/connection';
-import { isNamed, isUnanswered, type RecordingUnknownError, rootMessage } from '../client/errors';
+import { isBusy, isNamed, isUnanswered, type RecordingUnknownError, rootMessage } from '../client/errors';
 import { isInvalidInput, messageOf } from '../protocol/problems';
-import { EXIT, type Exit, type Result } from './result';
+import { EXIT, type Exit, oneLine, type Result } from './result';
 
 const SYSTEM_ADVICE: Record<string, string> = {
   EADDRINUSE: 'Stop what listens there, or choose another port.',
@@ -19,7 +19,9 @@ export function describeFailure(error: unknown): Required<Result> {
   if (error instanceof CommanderError) return failure(EXIT.badInput, 'usage', error.message);
   if (isInvalidInput(error)) {
     const { what, problems } = error;
-    const lines = problems.map(({ field, message }) => `  ${field ? `${field}: ` : ''}${message}`);
+    const lines = problems.map(
+      ({ field, message }) => `  ${oneLine(field ? `${field}: ${message}` : message)}`,
+    );
     return failure(EXIT.badInput, 'invalid-input', [`Invalid ${what}:`, ...lines].join('\n'), { problems });
   }
   if (isNamed(error, 'RecordingUnknownError')) {
@@ -27,6 +29,10 @@ export function describeFailure(error: unknown): Required<Result> {
     return failure(EXIT.unknown, 'recording-unknown', message, { key, workflowId });
   }
   if (isNamed(error, 'DeliveryNotFoundError')) return failure(EXIT.refused, 'not-found', messageOf(error));
+  if (isBusy(error)) {
+    const text = 'Temporal is up, but is limiting calls or is overloaded. Run this again in a minute.';
+    return failure(EXIT.unknown, 'unavailable', text, { cause: rootMessage(error) });
+  }
   if (isUnanswered(error)) {
     const advice = 'Check TEMPORAL_ADDRESS, or start a local one with "z29c dev", and run this again.';
     return failure(
@@ -37,6 +43,7 @@ export function describeFailure(error: unknown): Required<Result> {
     );
   }
   const advice = SYSTEM_ADVICE[(error as NodeJS.ErrnoException).code ?? ''];
+  // A message may quote anyone, so its later lines are set apart from ours.
   const texts = new Set([messageOf(error), rootMessage(error), ...(advice ? [advice] : [])]);
-  return failure(EXIT.refused, 'error', [...texts].join('. '));
+  return failure(EXIT.refused, 'error', [...texts].join('. ').replaceAll('\n', '\n  '));
 }

@@ -27,6 +27,15 @@ export class DeliveryNotFoundError extends Error {
   }
 }
 
+/** Temporal answers other calls, but would not serve this one in time. */
+export class TemporalBusyError extends Error {
+  override readonly name = 'TemporalBusyError';
+
+  constructor(cause: unknown) {
+    super('Temporal is busy', { cause });
+  }
+}
+
 function chain(error: unknown): unknown[] {
   const cause = (error as Error | undefined)?.cause;
   return cause ? [error, ...chain(cause)] : [error];
@@ -56,6 +65,12 @@ export const isRefusal = (error: unknown): boolean =>
 
 /** A call to Temporal got no clear answer. Reading again, or repeating under the same key, is safe. */
 export const isUnanswered = (error: unknown): boolean => grpcCode(error) !== undefined && !isRefusal(error);
+
+const RESOURCE_EXHAUSTED = 8;
+
+/** Temporal is up, and over one of its limits. The call counts as unanswered, since it may have taken effect. */
+export const isBusy = (error: unknown): boolean =>
+  isNamed(error, 'TemporalBusyError') || grpcCode(error) === RESOURCE_EXHAUSTED;
 
 export const isNotFound = (error: unknown): boolean => grpcCode(error) === GRPC.notFound;
 

@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import type { FastifyRequest } from 'fastify';
 import { label } from '../protocol/fields';
 import { InvalidInputError, parseInput } from '../protocol/problems';
+import { normaliseText } from '../protocol/unicode';
 
 const FIELD = 'Idempotency-Key';
 /** RFC 9651's string, as the IETF draft sends the key. */
@@ -17,5 +18,5 @@ export function idempotencyKey({ raw }: FastifyRequest): string {
   const bytes = Buffer.from(header, 'latin1');
   const text = isUtf8(bytes) ? bytes.toString() : header;
   const key = QUOTED.exec(text)?.[1]?.replace(/\\(.)/g, '$1') ?? text;
-  return parseInput('request', label, key.normalize('NFC'), [FIELD]);
+  return parseInput('request', label, normaliseText(key), [FIELD]);
 }

@@ -1,8 +1,8 @@
 // Every error leaves the gateway as RFC 9457 problem details.
 import type { FastifyError, FastifyReply } from 'fastify';
-import { isNamed, isRefusal, isUnanswered, type RecordingUnknownError } from '../client/errors';
+import { isBusy, isNamed, isRefusal, isUnanswered, type RecordingUnknownError } from '../client/errors';
 import type { ProblemDetails } from '../protocol/api';
-import { isInvalidInput } from '../protocol/problems';
+import { describeProblems, firstProblems, isInvalidInput } from '../protocol/problems';
 
 export const PROBLEMS = {
   invalid: [400, 'The request is invalid'],
@@ -49,14 +49,17 @@ const REPEAT = 'This says nothing of what was recorded; repeat with the same key
 
 export function problemOf(error: unknown, bodyLimit?: number): HttpProblem {
   if (isNamed(error, 'HttpProblem')) return error as HttpProblem;
-  if (isInvalidInput(error) && error.what !== 'config')
-    return new HttpProblem('invalid', error.message, { problems: error.problems });
+  if (isInvalidInput(error) && error.what !== 'config') {
+    const problems = firstProblems(error.problems);
+    return new HttpProblem('invalid', `Invalid ${error.what}: ${describeProblems(problems)}`, { problems });
+  }
   if (isNamed(error, 'DeliveryNotFoundError')) return noSuchDelivery();
   if (isNamed(error, 'RecordingUnknownError')) {
     const { key, workflowId } = error as RecordingUnknownError;
     const detail = 'Temporal did not confirm the request, so it may be recorded; repeat with the same key.';
     return new HttpProblem('recording-unknown', detail, { key, workflowId }, 1);
   }
+  if (isBusy(error)) return new HttpProblem('unavailable', `Temporal is limiting calls. ${REPEAT}`, {}, 1);
   if (isUnanswered(error) || isRefusal(error)) return new HttpProblem('unavailable', REPEAT, {}, 1);
 
   const { statusCode = 500, message } = error as FastifyError;

@@ -1,12 +1,13 @@
 import { z } from 'zod';
 import { digest, instant, jsonObject, label, name, workflowId } from './fields';
 import { digestOfJson, workflowIdOf } from './identity';
-import { normaliseJson } from './json';
+import { type Json, normaliseJson } from './json';
 import { GENERATE_STEP } from './names';
-import { InvalidInputError, type Problem, parseInput } from './problems';
+import { firstProblems, InvalidInputError, type Problem, parseInput } from './problems';
 
 /** Each delivery takes room in the memo, which Temporal copies into every list row. */
 export const MAX_DELIVERIES = 20;
+const TOO_MANY_DELIVERIES = `must hold at most ${MAX_DELIVERIES} deliveries; split them over several commands`;
 const MAX_FILENAME_CHARACTERS = 255;
 
 export const documentSchema = z
@@ -36,7 +37,7 @@ export const commandSchema = z.strictObject({
   deliveries: z
     .array(deliverySchema)
     .min(1, 'must name at least one destination')
-    .max(MAX_DELIVERIES, `must hold at most ${MAX_DELIVERIES} deliveries; split them over several commands`),
+    .max(MAX_DELIVERIES, TOO_MANY_DELIVERIES),
   metadata: z.looseObject({ batch: label.optional() }).optional(),
   corrects: workflowId.optional(),
   deadline: instant.optional(),
@@ -50,9 +51,29 @@ export type Command = Omit<z.output<typeof commandSchema>, 'deliveries'> & { del
 
 const utc = (time: string): string => new Date(time).toISOString();
 
+/** The schema would look at every item of a list, and report on each, before it counted them. */
+function withShortLists(command: Json): Json {
+  const refuse = (field: string, message: string): never => {
+    throw new InvalidInputError('command', [{ field, message }]);
+  };
+  const { deliveries } = (command ?? {}) as { deliveries?: unknown };
+  if (!Array.isArray(deliveries)) return command;
+  if (deliveries.length > MAX_DELIVERIES) refuse('deliveries', TOO_MANY_DELIVERIES);
+  for (const [index, delivery] of deliveries.entries()) {
+    if (!Array.isArray(delivery?.after) || delivery.after.length <= MAX_DELIVERIES) continue;
+    delivery.after = [...new Set(delivery.after)];
+    if (delivery.after.length > MAX_DELIVERIES)
+      refuse(
+        `deliveries[${index}].after`,
+        'names more deliveries than a command can hold; name only its own',
+      );
+  }
+  return command;
+}
+
 /** Throws an `InvalidInputError` that names each field and its remedy. */
 export function parseCommand(input: unknown): Command {
-  const parsed = parseInput('command', commandSchema, normaliseJson('command', input));
+  const parsed = parseInput('command', commandSchema, withShortLists(normaliseJson('command', input)));
   const deliveries = parsed.deliveries.map(({ id, destination, after = [], params = {} }) => ({
     id: id ?? destination,
     destination,
@@ -63,7 +84,7 @@ export function parseCommand(input: unknown): Command {
   if (parsed.corrects === workflowIdOf(parsed.subject, parsed.key)) {
     problems.push({ field: 'corrects', message: 'names this same request; a correction needs a new key' });
   }
-  if (problems.length) throw new InvalidInputError('command', problems);
+  if (problems.length) throw new InvalidInputError('command', firstProblems(problems));
   return {
     ...parsed,
     deliveries,

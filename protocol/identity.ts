@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import canonicalize from 'canonicalize';
+import { normaliseText } from './unicode';
 
 const sha256 = (content: string | Uint8Array): string => hash('sha256', content);
 
@@ -16,7 +17,7 @@ export const WORKFLOW_ID = /^delivery-[0-9a-f]{32}$/;
 export const DIGEST = /^sha256:[0-9a-f]{64}$/;
 
 export const workflowIdOf = (subject: string, key: string): string =>
-  `delivery-${shortHash('deliver', subject.normalize('NFC'), key.normalize('NFC'))}`;
+  `delivery-${shortHash('deliver', normaliseText(subject), normaliseText(key))}`;
 
 export const effectKeyOf = (workflowId: string, stepId: string, generation: number): string =>
   shortHash('effect', workflowId, stepId, generation);

@@ -1,4 +1,5 @@
 import { fieldName, InvalidInputError } from './problems';
+import { hasTooManyMarks, MAX_MARKS_IN_A_ROW, normaliseText } from './unicode';
 
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json };
 
@@ -26,7 +27,11 @@ export function normaliseJson(what: string, input: unknown): Json {
     seen += value.length;
     if (seen > MAX_INPUT_BYTES) tooLarge();
     if (LONE_SURROGATE.test(value)) refuse('holds half of a character; it was probably cut short');
-    return value.normalize('NFC');
+    const normal = normaliseText(value);
+    // Of the result, since NFC splits a few marks in two, and a worker checks the command again.
+    if (hasTooManyMarks(normal))
+      refuse(`holds more than ${MAX_MARKS_IN_A_ROW} accents or other combining marks in a row; remove them`);
+    return normal;
   };
   const child = (part: PropertyKey, value: unknown): Json => {
     path.push(part);

@@ -1,4 +1,5 @@
 import type { z } from 'zod';
+import { excerpt } from './reasons';
 
 /** One thing wrong with an input: where it is, and what to do about it. */
 export interface Problem {
@@ -6,6 +7,11 @@ export interface Problem {
   field: string;
   message: string;
 }
+
+/** With the two limits below, this keeps a refusal small however large the input was. */
+const MAX_PROBLEMS = 100;
+const MAX_FIELD_CHARACTERS = 500;
+const MAX_MESSAGE_CHARACTERS = 2000;
 
 /** The input was refused before anything was recorded, so a corrected one may use the same key. */
 export class InvalidInputError extends Error {
@@ -17,6 +23,16 @@ export class InvalidInputError extends Error {
   ) {
     super(`Invalid ${what}: ${describeProblems(problems)}`);
   }
+}
+
+/** As many as a reply may hold, and then one that says that there are more. */
+export function firstProblems(problems: Problem[]): Problem[] {
+  const first = problems.slice(0, MAX_PROBLEMS).map(({ field, message }) => ({
+    field: excerpt(field, MAX_FIELD_CHARACTERS),
+    message: excerpt(message, MAX_MESSAGE_CHARACTERS),
+  }));
+  if (problems.length <= MAX_PROBLEMS) return first;
+  return [...first, { field: '', message: 'there are more problems; mend these first' }];
 }
 
 /** By name, because `instanceof` fails between two copies of this module. */
@@ -31,13 +47,20 @@ export function describeProblems(problems: Problem[]): string {
   const lines = problems
     .slice(0, MAX_PROBLEMS_SHOWN)
     .map(({ field, message }) => (field ? `${field}: ${message}` : message));
-  if (problems.length > lines.length) lines.push(`and ${problems.length - lines.length} more`);
+  if (problems.length > lines.length)
+    lines.push(
+      problems.length > MAX_PROBLEMS ? 'and many more' : `and ${problems.length - lines.length} more`,
+    );
   return lines.join('; ');
 }
 
 export function fieldName(path: readonly PropertyKey[]): string {
   return path
-    .map((part, index) => (typeof part === 'number' ? `[${part}]` : `${index ? '.' : ''}${String(part)}`))
+    .map((part, index) =>
+      typeof part === 'number'
+        ? `[${part}]`
+        : `${index ? '.' : ''}${excerpt(String(part), MAX_FIELD_CHARACTERS)}`,
+    )
     .join('');
 }
 
@@ -62,13 +85,14 @@ export function parseInput<Schema extends z.ZodType>(
 ): z.output<Schema> {
   const result = schema.safeParse(input, { error: wording });
   if (result.success) return result.data;
-  const problems = result.error.issues.flatMap((issue) => {
+  const few = <Item>(items: Item[]): Item[] => items.slice(0, MAX_PROBLEMS + 1);
+  const problems = few(result.error.issues).flatMap((issue) => {
     const paths =
-      issue.code === 'unrecognized_keys' ? issue.keys.map((key) => [...issue.path, key]) : [issue.path];
+      issue.code === 'unrecognized_keys' ? few(issue.keys).map((key) => [...issue.path, key]) : [issue.path];
     const message = (issue.code === 'invalid_key' && issue.issues[0]?.message) || issue.message;
     return paths.map((path) => ({ field: fieldName([...prefix, ...path]), message }));
   });
-  throw new InvalidInputError(what, problems);
+  throw new InvalidInputError(what, firstProblems(problems));
 }
 
 /** The problems that `check` throws, as a list. */
