@@ -1,12 +1,15 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { stringify } from 'yaml';
 import { CONFIG_NAME, Config, findConfig, loadConfig } from '../../config/config';
 import { type AccessRule, accessSchema } from '../../gateway/access';
+import { shortHash } from '../../protocol/identity';
 import { sandboxDestinations } from '../../testing/sandbox/config';
 
-const HEADER = `# "z29c dev" writes this file at each start. To change it, copy it to ./${CONFIG_NAME}.\n`;
+const OLD_HEADER = '# "z29c dev" writes this file at each start. To change it,';
+/** For the demo, when the user's own config has the usual name. */
+const DEMO_CONFIG_NAME = 'demo.yaml';
 const TOKEN_FILE = 'dev-token';
 const TOKEN_BYTES = 24;
 
@@ -18,19 +21,48 @@ function devAccess(directory: string): object[] {
   return [{ token: `\${file:${file}}`, subject: 'acme', name: 'developer', roles: ['sender', 'reviewer'] }];
 }
 
+const headerFor = (body: string): string =>
+  `# "z29c dev" writes this file at each start, until you change it. Checksum: ${shortHash(body)}\n`;
+
+/** Whether writing the file would lose nothing. */
+function isGenerated(file: string): boolean {
+  if (!existsSync(file)) return true;
+  const text = readFileSync(file, 'utf8');
+  const body = text.slice(text.indexOf('\n') + 1);
+  return text === headerFor(body) + body;
+}
+
+/** 0.1.0 left no way to tell whether its file was changed, so that is kept beside the new one. */
+function setAsideIfOld(file: string): void {
+  if (existsSync(file) && readFileSync(file, 'utf8').startsWith(OLD_HEADER)) renameSync(file, `${file}.old`);
+}
+
 /** The user's config, or else one for the sandbox, written where the other commands will find it. */
 export function devConfig(
   options: { config?: string; demo?: boolean },
   directory: string,
   sandboxUrl: string,
 ): { config: Config; file: string; access?: AccessRule[] } {
-  const generated = join(directory, CONFIG_NAME);
+  const usual = join(directory, CONFIG_NAME);
+  const named = options.config || process.env.Z29C_CONFIG || CONFIG_NAME;
+  if (resolve(named) !== usual) setAsideIfOld(usual);
+  const generated = isGenerated(usual) ? usual : join(directory, DEMO_CONFIG_NAME);
+  const found = findConfig(options.config);
+  const own = found && (resolve(found) !== usual || generated !== usual) ? found : undefined;
   // The demo needs the sandbox, and must reach no real destination.
-  const file = (!options.demo && findConfig(options.config)) || generated;
-  if (file === generated) {
+  const file = (!options.demo && own) || generated;
+  if (own && options.demo)
+    process.stderr.write(
+      `The demo uses the sandbox, not ${own}. To use that config, run "z29c dev" without --demo.\n`,
+    );
+  if (file !== own) {
     const store = { type: 'directory', path: join(directory, 'store') };
-    const content = { store, destinations: sandboxDestinations(sandboxUrl), access: devAccess(directory) };
-    writeFileSync(file, HEADER + stringify(content));
+    const body = stringify({
+      store,
+      destinations: sandboxDestinations(sandboxUrl),
+      access: devAccess(directory),
+    });
+    writeFileSync(file, headerFor(body) + body);
   }
   const config = loadConfig(file);
   if (config.written(['access'])) return { config, file };
