@@ -1,6 +1,8 @@
 import pMap from 'p-map';
-import { type Clock, iso } from '../protocol/clock';
-import { isOpen } from '../protocol/states';
+import { type Clock, iso, pause } from '../protocol/clock';
+import { isOpen, type WorkflowState } from '../protocol/states';
+import type { Status } from '../protocol/status';
+import { normaliseText } from '../protocol/unicode';
 import { StepJournals } from '../store/journal';
 import {
   deliveryPrefix,
@@ -17,7 +19,7 @@ import type { Runs } from './dependencies';
 
 export interface Eraser {
   store: Store;
-  runs: Runs;
+  runs: Runs & { list(filter: { subject: string; state?: WorkflowState }): AsyncIterable<Status> };
   clock: Clock;
 }
 
@@ -30,6 +32,38 @@ export const readJournals = (
   { command }: Intent,
 ): Promise<StepJournals[]> =>
   Promise.all(command.deliveries.map(({ id }) => new StepJournals(store, workflowId, id).refresh()));
+
+/** A page of a list takes two of the ten list calls a second that a self-hosted Temporal allows. */
+const ROWS_PER_PAGE = 100;
+const PAUSE_MS = 500;
+
+async function* listSlowly(
+  { runs, clock }: Eraser,
+  subject: string,
+  state?: WorkflowState,
+): AsyncIterable<Status> {
+  let rows = 0;
+  for await (const status of runs.list({ subject, state })) {
+    yield status;
+    if (++rows % ROWS_PER_PAGE === 0) await pause(clock, PAUSE_MS);
+  }
+}
+
+const MAY_LACK_DOCUMENT = ['recorded', 'preparing', 'blocked', 'interrupted'] as const;
+
+/** Whether a delivery of the subject may yet have to copy this upload, or without a digest, any. */
+async function isUploadNeeded(eraser: Eraser, subject: string, digest?: string): Promise<boolean> {
+  for (const state of MAY_LACK_DOCUMENT) {
+    for await (const { workflowId, artifact } of listSlowly(eraser, subject, state)) {
+      if (artifact || (await readArtifact(eraser.store, workflowId))) continue;
+      // Until a worker has stored the intent, any upload may be its document.
+      const intent = await readIntent(eraser.store, workflowId);
+      const upload = intent?.command.document.upload;
+      if (!intent || (upload && upload === (digest ?? upload))) return true;
+    }
+  }
+  return false;
+}
 
 /** Safe to repeat: an erasure that was cut short is finished by the next, or by the sweep. */
 export async function eraseDelivery(
@@ -51,7 +85,12 @@ export async function eraseDelivery(
       await writeTombstone(store, workflowId, { v: 1, digest: intent.digest, erasedAt: iso(clock.now()) });
   }
   const { subject = '', document } = intent?.command ?? {};
-  if (upload && document?.upload) await store.delete(uploadPrefix(subject, document.upload));
+  if (upload && document?.upload) {
+    // This waits for Temporal's list, which by then also shows a delivery that was accepted a moment ago.
+    await runs.deleteRuns(workflowId);
+    if (!(await isUploadNeeded(eraser, subject, document.upload)))
+      await store.delete(uploadPrefix(subject, document.upload));
+  }
   await store.delete(deliveryPrefix(workflowId));
   await runs.deleteRuns(workflowId);
   return 'erased';
@@ -72,10 +111,10 @@ export async function eraseSubject(
   eraser: Eraser,
   name: string,
 ): Promise<{ erased: string[]; open: string[] }> {
-  const { store, runs } = eraser;
-  const subject = name.normalize('NFC');
+  const { store } = eraser;
+  const subject = normaliseText(name);
   const found = new Set<string>();
-  for await (const { workflowId } of runs.list({ subject })) found.add(workflowId);
+  for await (const { workflowId } of listSlowly(eraser, subject)) found.add(workflowId);
   for (const shard of SHARDS) {
     for await (const workflowId of deliveriesIn(store, shard)) {
       if ((await readIntent(store, workflowId))?.command.subject === subject) found.add(workflowId);
@@ -88,8 +127,9 @@ export async function eraseSubject(
   });
   const those = (erasure: Erasure): string[] => workflowIds.filter((_, index) => erasures[index] === erasure);
   const open = those('open');
-  // An open delivery that has no document yet may be about to copy an upload.
+  // An open delivery that has no document yet may be about to copy an upload. So may one that came meanwhile.
   const documents = await pMap(open, (id) => readArtifact(store, id), { concurrency: PARALLEL_ERASURES });
-  if (documents.every(Boolean)) await store.delete(uploadsOfSubject(subject));
+  if (documents.every(Boolean) && !(await isUploadNeeded(eraser, subject)))
+    await store.delete(uploadsOfSubject(subject));
   return { erased: those('erased'), open };
 }

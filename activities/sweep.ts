@@ -4,6 +4,7 @@ import { claimsInDoubt } from '../protocol/rules/ledger';
 import { deliveryPrefix, SHARDS, tombstoneShard, workflowIdIn } from '../store/layout';
 import { type Intent, readIntent, readTombstone } from '../store/records';
 import { expireUploads } from '../store/uploads';
+import { PROBES } from '../store/write-check';
 import type { Dependencies } from './dependencies';
 import { deliveriesIn, type Eraser, eraseDelivery, readJournals } from './erasure';
 
@@ -54,7 +55,7 @@ export async function sweep(
   page: number,
 ): Promise<SweepPage> {
   const { store, clock, log } = eraser;
-  if (page === 0) await expireUploads(store, clock.now());
+  if (page === 0) await Promise.all([expireUploads(store, clock.now()), store.delete(PROBES)]);
   const end = (page + 1) * SHARDS_PER_PAGE;
   let [erased, failed] = [0, 0];
   // One damaged record must not keep all that comes after it past its retention.

@@ -1,10 +1,11 @@
 import type { FastifyInstance } from 'fastify';
-import { checkStoreId, readStoreId } from '../store/identity';
+import { createWriteCheck } from '../store/write-check';
 import type { Services } from './services';
 
 /** For a load balancer and Prometheus. They need no token, and say nothing of any subject. */
 export function mountHealth(app: FastifyInstance, { client, store, storeId, metrics }: Services): void {
   const { temporal } = client;
+  const takesWrites = createWriteCheck(store, storeId);
   const verdict = (check: Promise<unknown>): Promise<string> =>
     check.then(
       () => 'ok',
@@ -16,7 +17,7 @@ export function mountHealth(app: FastifyInstance, { client, store, storeId, metr
     const { namespace } = temporal;
     const checks = await Promise.all([
       verdict(temporal.call(({ workflowService }) => workflowService.describeNamespace({ namespace }))),
-      verdict(readStoreId(store).then((found) => checkStoreId(found, storeId))),
+      takesWrites().then((ok) => (ok ? 'ok' : 'unavailable')),
     ]);
     const ready = checks.every((check) => check === 'ok');
     reply.code(ready ? 200 : 503);

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
+import { count } from '../config/numbers';
 import { bucketSettings, wholeKey } from '../config/s3-bucket';
 import { positiveDuration } from '../protocol/duration';
 import { DirectoryStore } from './directory-store';
@@ -8,6 +9,8 @@ import type { Store } from './store';
 const common = z.strictObject({
   /** How long a settled delivery is kept: a year, and a margin for the audit of its last month. */
   retain: positiveDuration.prefault('400d'),
+  /** What one subject may hold in uploads made through the gateway. */
+  uploadQuotaMb: count.optional(),
 });
 
 /** The config's `store`. */

@@ -7,16 +7,32 @@ import type { Store } from './store';
 /** Long enough for a worker outage over a holiday. A delivery keeps its own copy. */
 export const UPLOAD_LIFETIME_MS = 7 * DAY;
 
-/** Returns the digest for `document.upload`. The key holds the day, so uploading again renews the lifetime. */
+/**
+ * Checks the PDF, and says where it goes. The key holds the day, so that uploading again renews the lifetime,
+ * and the size, which a listing does not give.
+ */
+export function uploadKey(
+  subject: string,
+  content: Uint8Array,
+  now: number,
+): { digest: string; key: string } {
+  checkUpload(content);
+  const digest = digestOfBytes(content);
+  return { digest, key: `${uploadPrefix(subject, digest)}${Math.floor(now / DAY)}-${content.length}.pdf` };
+}
+
+/** Zero for an upload of 0.1.0, whose key has no size. */
+export const sizeInKey = (key: string): number => Number(/-(\d+)\.pdf$/.exec(key)?.[1] ?? 0);
+
+/** Returns the digest for `document.upload`. */
 export async function writeUpload(
   store: Store,
   subject: string,
   content: Uint8Array,
   now: number,
 ): Promise<string> {
-  checkUpload(content);
-  const digest = digestOfBytes(content);
-  await store.putIfAbsent(`${uploadPrefix(subject, digest)}${Math.floor(now / DAY)}.pdf`, content);
+  const { digest, key } = uploadKey(subject, content, now);
+  await store.putIfAbsent(key, content);
   return digest;
 }
 

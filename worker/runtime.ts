@@ -1,9 +1,15 @@
 import { Runtime, type Logger as TemporalLogger } from '@temporalio/worker';
 import type { Logger } from 'pino';
 import { messageOf } from '../protocol/problems';
+import { excerpt } from '../protocol/reasons';
 
 /** Activities log their own failures, a failed run's text may quote a destination, and side queues run no workflows. */
 const EXPECTED = /^(Activity failed|Workflow failed|No workflows registered)/;
+
+/** The one warning of the SDK's native core that needs a person: the run makes no progress until it is mended. */
+const TASK_FAILED = 'Failing workflow task';
+/** Enough for the cause, which comes before its stack. */
+const MAX_FAILURE_CHARACTERS = 600;
 
 let installed = false;
 
@@ -15,9 +21,14 @@ export function installRuntime(log: Logger): void {
     (level: 'debug' | 'warn' | 'error') =>
     (message: string, { workflowId, activityType, error }: Record<string, unknown> = {}): void =>
       log[level]({ workflowId, activityType, error: error && messageOf(error) }, message);
-  const warn: TemporalLogger['warn'] = (message, meta) =>
-    EXPECTED.test(message) ? undefined : forward('warn')(message, meta);
   const quiet = forward('debug');
+  const warn: TemporalLogger['warn'] = (message, meta = {}) => {
+    if (message === TASK_FAILED) {
+      const error = excerpt(String(meta.failure), MAX_FAILURE_CHARACTERS);
+      log.error({ runId: meta.runId, error }, 'workflow task failed');
+    } else if (meta.sdkComponent === 'core') quiet(message, meta);
+    else if (!EXPECTED.test(message)) forward('warn')(message, meta);
+  };
   const logger: TemporalLogger = {
     log: (level, message, meta) => logger[level.toLowerCase() as Lowercase<typeof level>](message, meta),
     trace: () => {},
@@ -29,6 +40,6 @@ export function installRuntime(log: Logger): void {
   Runtime.install({
     logger,
     shutdownSignals: [],
-    telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
+    telemetryOptions: { logging: { filter: { core: 'WARN', other: 'ERROR' }, forward: {} } },
   });
 }

@@ -1,9 +1,38 @@
-import { eraseDelivery, eraseSubject } from '../../activities/erasure';
-import { DeliveryNotFoundError } from '../../client/errors';
+import { type Eraser, eraseDelivery, eraseSubject } from '../../activities/erasure';
+import type { Z29cClient } from '../../client/client';
+import { DeliveryNotFoundError, isUnanswered, TemporalBusyError } from '../../client/errors';
 import { loadConfig } from '../../config/config';
 import { systemClock } from '../../protocol/clock';
+import { readIntent } from '../../store/records';
+import { readUpload } from '../../store/uploads';
 import { checkedId, storeOf, usageError, withClient } from '../context';
 import { type CliCommand, EXIT } from '../result';
+
+interface Erased {
+  erased: string[];
+  open: string[];
+  uploadKept?: true;
+}
+
+async function eraseOne(eraser: Eraser, workflowId: string): Promise<Erased> {
+  const { subject = '', document } = (await readIntent(eraser.store, workflowId))?.command ?? {};
+  const erasure = await eraseDelivery(eraser, workflowId);
+  if (erasure === 'not-found') throw new DeliveryNotFoundError(workflowId);
+  if (erasure === 'open') return { erased: [], open: [workflowId] };
+  const kept = document?.upload && (await readUpload(eraser.store, subject, document.upload));
+  return { erased: [workflowId], open: [], ...(kept && { uploadKept: true }) };
+}
+
+/** The SDK repeats a call that Temporal limits until its time is up, and then it looks like an outage. */
+async function explainLimit(client: Z29cClient, error: unknown): Promise<never> {
+  const answers =
+    isUnanswered(error) &&
+    (await client.keyWindowMs().then(
+      () => true,
+      () => false,
+    ));
+  throw answers ? new TemporalBusyError(error) : error;
+}
 
 export const command: CliCommand<{ subject?: string }> = {
   configure(declared) {
@@ -14,17 +43,22 @@ export const command: CliCommand<{ subject?: string }> = {
   async run([id], { subject, config }) {
     if (Boolean(id) === Boolean(subject)) throw usageError('ID', 'give either a workflow ID or --subject');
     const store = await storeOf(loadConfig(config));
-    const { erased, open } = await withClient(async (runs) => {
+    const { erased, open, uploadKept } = await withClient((runs) => {
       const eraser = { store, runs, clock: systemClock };
-      if (subject) return eraseSubject(eraser, subject);
-      const workflowId = checkedId(id);
-      const erasure = await eraseDelivery(eraser, workflowId);
-      if (erasure === 'not-found') throw new DeliveryNotFoundError(workflowId);
-      return { erased: [], open: [], [erasure]: [workflowId] };
+      const erasing: Promise<Erased> = subject
+        ? eraseSubject(eraser, subject)
+        : eraseOne(eraser, checkedId(id));
+      return erasing.catch((error: unknown) => explainLimit(runs, error));
     });
     const lines = [`Erased ${erased.length} ${erased.length === 1 ? 'delivery' : 'deliveries'}.`];
+    if (uploadKept)
+      lines.push('Its uploaded PDF stays, since another delivery may need it. It expires within a week.');
     if (open.length)
       lines.push('These are open and were left whole. Cancel or resolve them, then erase again:', ...open);
-    return { json: { erased, open }, text: lines.join('\n'), exit: open.length ? EXIT.refused : EXIT.done };
+    return {
+      json: { erased, open, uploadKept },
+      text: lines.join('\n'),
+      exit: open.length ? EXIT.refused : EXIT.done,
+    };
   },
 };

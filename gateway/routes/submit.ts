@@ -5,7 +5,8 @@ import {
   requestSchema,
   uploadAnswerSchema,
 } from '../../protocol/api';
-import { writeUpload } from '../../store/uploads';
+import { storeSettings } from '../../store/open-store';
+import { UploadQuota } from '../../store/upload-quota';
 import { idempotencyKey } from '../idempotency-key';
 import { createPreflight } from '../preflight';
 import { HttpProblem } from '../problems';
@@ -14,6 +15,7 @@ import type { Services } from '../services';
 
 export function submitRoutes({ config, settings, client, store, documents, metrics }: Services): Route[] {
   const preflight = createPreflight(config, { store, documents, runs: client });
+  const uploads = new UploadQuota(store, config.read(['store'], storeSettings).uploadQuotaMb);
   return [
     {
       id: 'submitDelivery',
@@ -59,7 +61,12 @@ export function submitRoutes({ config, settings, client, store, documents, metri
       answers: { 200: ['The PDF is stored.', uploadAnswerSchema] },
       async handle({ request, caller }): Promise<{ upload: string }> {
         const content = (request.body as Buffer | undefined) ?? Buffer.alloc(0);
-        return { upload: await writeUpload(store, caller.subject, content, Date.now()) };
+        const upload = await uploads.write(caller.subject, content, Date.now());
+        if (upload) return { upload };
+        const message = `would take this subject's uploads past their quota of ${uploads.limitMb} MB; each expires after a week, or an operator can raise store.uploadQuotaMb`;
+        throw new HttpProblem('too-large', `The PDF ${message}.`, {
+          problems: [{ field: 'document', message }],
+        });
       },
     },
   ];

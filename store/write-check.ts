@@ -1,0 +1,43 @@
+import { randomUUID } from 'node:crypto';
+import { SECOND } from '../protocol/duration';
+import { checkStoreId, readStoreId } from './identity';
+import type { Store } from './store';
+
+/** The sweep empties it, since a process may die before it has deleted its probe. */
+export const PROBES = 'probes/';
+/** Anyone may ask for readiness, as often as they like, so a write's answer stands for this long. */
+export const WRITE_CHECK_MS = 15 * SECOND;
+/** Larger than what a file system can keep in an inode, so that it needs a free block. */
+const PROBE_BYTES = 4096;
+
+/** Returns a check that the store is the one with this id, and takes writes. A full or read-only one still reads. */
+export function createWriteCheck(store: Store, storeId: string, now = Date.now): () => Promise<boolean> {
+  let latest: Promise<void> | undefined;
+  /** Nothing while the write is under way, so that a store which hangs gets only one. */
+  let endedAt: number | undefined;
+
+  async function write(): Promise<void> {
+    const key = PROBES + randomUUID();
+    await store.putIfAbsent(key, new Uint8Array(PROBE_BYTES));
+    // Deliveries need no right to delete.
+    await store.delete(key).catch(() => {});
+  }
+
+  async function check(): Promise<void> {
+    // First, so that nothing is written where a volume should be.
+    checkStoreId(await readStoreId(store), storeId);
+    if (!latest || Math.abs(now() - (endedAt ?? now())) >= WRITE_CHECK_MS) {
+      endedAt = undefined;
+      latest = write().finally(() => {
+        endedAt = now();
+      });
+    }
+    await latest;
+  }
+
+  return () =>
+    check().then(
+      () => true,
+      () => false,
+    );
+}
