@@ -1,14 +1,17 @@
 import { type Action, actionDigest, parseAction, type Verdict } from '../protocol/action';
 import type { Acted, ActInput, ReceivedAction } from '../protocol/activities';
 import { iso } from '../protocol/clock';
+import { generationsInDoubt } from '../protocol/measures';
 import { GENERATE_STEP } from '../protocol/names';
+import { presentStep } from '../protocol/present';
 import { isInvalidInput } from '../protocol/problems';
 import { DENIALS, excerpt } from '../protocol/reasons';
 import { settledState } from '../protocol/rules/decide';
 import { claimsInDoubt, duplicatesIn } from '../protocol/rules/ledger';
 import { denialOf, workingEffect } from '../protocol/rules/permissions';
-import { workingState } from '../protocol/states';
 import { viewStep } from '../protocol/view';
+import { decisionSince, revisionHint } from '../protocol/words/actions';
+import { stepSummary } from '../protocol/words/summary';
 import { bindActionKey, readVerdict, type StoredVerdict, writeVerdict } from '../store/records';
 import type { Dependencies } from './dependencies';
 import { reportOn } from './report';
@@ -131,23 +134,22 @@ function targetsOf({ action, step: id, stepRevision }: Action, steps: Step[]): S
   return meansAll || steps.length === 1 ? steps : `step: is required here; use one of: ${names}.`;
 }
 
-function lastDecision({ journals }: Step, seenRevision: number): string {
-  const unseen = journals.all.flatMap(({ ledger }) => ledger.entries).slice(Math.max(0, seenRevision - 1));
-  const entry = unseen.findLast(({ type }) => type === 'decision');
-  return entry?.type === 'decision'
-    ? ` ${entry.action.author} has since applied ${entry.action.action}.`
-    : '';
+/** Who decided what after that revision, and where the step stands now. */
+function newsOf(step: Step, seenRevision: number, now: number): string {
+  const journals = step.journals.all.map(({ ledger }) => ledger.entries);
+  const { label, text } = stepSummary(presentStep(step.delivery.workflowId, viewStep(step.facts(), now)));
+  return [decisionSince(journals, seenRevision), `It now reads “${label}”.`, text].filter(Boolean).join(' ');
 }
 
 function rejectionOf(action: Action, step: Step, now: number): string | undefined {
   const facts = step.facts();
-  const state = (): string => workingState(viewStep(facts, now));
   const { stepRevision } = action;
   if (stepRevision !== undefined && stepRevision !== facts.revision) {
-    return `The step is at revision ${facts.revision} (${state()}), not ${stepRevision}.${lastDecision(step, stepRevision)} Read its status, and decide again under a new key.`;
+    return `The step has changed since you read it. ${newsOf(step, stepRevision, now)} ${revisionHint(facts.revision, stepRevision)}`;
   }
   const denial = denialOf(action.action, facts, now);
-  if (denial === 'settled') return `It is too late to ${action.action}: the step is ${state()}.`;
+  if (denial === 'settled')
+    return `It is too late: the step has settled. ${newsOf(step, stepRevision ?? 1, now)}`;
   if (denial) return DENIALS[denial];
 
   if (action.action === 'attach-receipt' && action.artifactDigest !== step.delivery.artifact?.digest) {
@@ -164,12 +166,15 @@ function rejectionOf(action: Action, step: Step, now: number): string | undefine
 
 function cancelled(step: Step): string {
   const { ledger } = workingEffect(step.facts());
-  const what = step.journals.withdrawals.length ? `The withdrawal from ${step.id}` : step.id;
+  const isWithdrawal = step.journals.withdrawals.length > 0;
+  const what = isWithdrawal ? `The withdrawal from ${step.id}` : step.id;
   const state = settledState(ledger);
-  if (state === 'cancelled') return `${what} was stopped before anything arrived.`;
-  if (state) return `${what} was already ${state}.`;
+  if (state === 'cancelled')
+    return `${what} was stopped before ${isWithdrawal ? 'it took effect' : 'anything arrived'}.`;
+  if (state === 'waived') return `${what} was already closed without knowing.`;
+  if (state) return `${what} was already ${isWithdrawal && state === 'delivered' ? 'accepted' : state}.`;
   if (!claimsInDoubt(ledger).length) return `${what} is being stopped.`;
-  return `${what} may have arrived: nothing more is sent, and it stays open until that is known.`;
+  return `${what} may have ${isWithdrawal ? 'taken effect' : 'arrived'}: nothing more is sent, and it stays open until that is known.`;
 }
 
 /** What an applied action did and did not achieve, where that is not plain from its name. */
@@ -181,6 +186,8 @@ function consequences({ action }: Action, targets: Step[]): string | undefined {
     'The withdrawal is requested; the status will say whether it was accepted.',
     targets.some(({ journals }) => duplicatesIn(journals.send.ledger).length) &&
       'It covers only the first copy; remove the duplicates at the destination.',
+    targets.some(({ journals }) => generationsInDoubt(journals.send.ledger).length) &&
+      'It covers one copy, and another may have arrived; look for that at the destination.',
     limits && `Limits: ${limits}`,
   ]
     .filter(Boolean)

@@ -1,27 +1,19 @@
-import { ACTION_LABELS, type ActionName, REVIEW_ACTIONS } from '../protocol/names';
-import type { Receipt } from '../protocol/snapshot';
+import { type ActionName, REVIEW_ACTIONS } from '../protocol/names';
 import { isOpen, needsPerson, workingState } from '../protocol/states';
 import type { Status, StepStatus } from '../protocol/status';
+import { actionWords, blanksOf, REVIEW_TASKS } from '../protocol/words/actions';
+import { ABRIDGED, keyLists, receiptText, valueText, workingKind } from '../protocol/words/effects';
+import { deliverySummary, isDuplicated, stepSummary } from '../protocol/words/summary';
 import { EXIT, type Exit } from './result';
 
-const VIA: Record<Receipt['via'], string> = {
-  response: "by the destination's reply",
-  replay: 'recovered by replay under the same key',
-  lookup: 'recovered by look-up',
-  manual: "on a reviewer's evidence",
-};
-
-export function receiptText({ via, reference, author }: Receipt): string {
-  return `${VIA[via]}${author ? ` (${author})` : ''}${reference ? `, reference ${reference}` : ''}`;
-}
+/** A reference, an author or a reply must not be able to start a line that reads as ours. */
+export const oneLine = (text: string): string => text.replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' ');
 
 /** A command that a person can paste, once they have filled in the capitals. */
 export function actCommand(status: Status, action: ActionName, step?: StepStatus, program = 'z29c'): string {
-  const flags: Partial<Record<ActionName, string>> = {
-    'attach-receipt': `--artifact-digest ${status.artifact?.digest} --reference '<ITS REFERENCE>' --evidence '<WHAT YOU SAW>' --reason '<WHY IT IS THIS ONE>'`,
-    'authorize-duplicate': "--residual-risk '<WHAT A DUPLICATE WOULD COST>'",
-    waive: "--residual-risk '<WHAT IF IT NEVER ARRIVED>'",
-  };
+  const blanks = Object.entries(blanksOf(action, step ? workingKind(step) : 'send')).map(
+    ([field, blank]) => `--${field.replace(/[A-Z]/g, '-$&').toLowerCase()} '${blank}'`,
+  );
   const key = step ? `${action}-${step.id}-${step.revision}` : `${action}-${Date.now()}`;
   const seen = step ? `--step ${step.id} --step-revision ${step.revision}` : '';
   return [
@@ -31,10 +23,17 @@ export function actCommand(status: Status, action: ActionName, step?: StepStatus
     action,
     `--key ${key} --author '<YOUR NAME>'`,
     seen,
-    flags[action],
+    action === 'attach-receipt' && `--artifact-digest ${status.artifact?.digest}`,
+    ...blanks,
   ]
     .filter(Boolean)
     .join(' ');
+}
+
+/** The state, and beside it what the state alone would hide. */
+export function stepStateText(step: StepStatus): string {
+  const { kind, label } = stepSummary(step);
+  return kind === step.state ? step.state : `${step.state} (${label.toLowerCase()})`;
 }
 
 function stepLines(status: Status, step: StepStatus): string[] {
@@ -42,23 +41,31 @@ function stepLines(status: Status, step: StepStatus): string[] {
   const name = step.id === step.destination ? step.id : `${step.id} (${step.destination})`;
   const notes = [
     receipt && `Receipt: ${receiptText(receipt)}; contract ${receipt.contractVersion}`,
-    receipt?.details && `Details: ${JSON.stringify(receipt.details)}`,
+    ...Object.entries(receipt?.details ?? {}).flatMap(([field, value]) =>
+      [value].flat().map((item) => `  ${field}: ${valueText(item)}`),
+    ),
     step.reason,
     ...(step.duplicates ?? []).map((duplicate) => `Duplicate: ${receiptText(duplicate)}`),
-    withdrawal &&
-      `Withdrawal: ${withdrawal.state === 'delivered' ? 'accepted' : withdrawal.state}. ${withdrawal.reason ?? ''}`,
+    withdrawal?.reason,
+    withdrawal?.receipt && `Receipt of the withdrawal: ${receiptText(withdrawal.receipt)}`,
+    ...keyLists(step).map(({ name, keys }) => `${name}: ${keys.join(', ')}`),
+    step.abridged && `${ABRIDGED} See: z29c evidence ${status.workflowId}`,
     receipt && withdrawalLimits && `Limits of a withdrawal: ${withdrawalLimits}`,
     (withdrawal ?? step).nextAttemptAt && `Next attempt: ${(withdrawal ?? step).nextAttemptAt}`,
   ];
   if (workingState(step) === 'outcome-unknown') {
-    notes.push(`At the destination, look for the key ${(withdrawal ?? step).effectKey}. Then choose:`);
+    const kind = workingKind(step);
+    notes.push(`${REVIEW_TASKS[kind]} Then choose:`);
     for (const { action, allowed } of step.actions) {
       if (allowed && REVIEW_ACTIONS.includes(action))
-        notes.push(`${ACTION_LABELS[action]}:`, `  ${actCommand(status, action, step)}`);
+        notes.push(`${actionWords(action, kind).label}:`, `  ${actCommand(status, action, step)}`);
     }
   }
   const attempts = `${step.attempts} attempt${step.attempts === 1 ? '' : 's'}`;
-  return [`  ${name}: ${step.state}, ${attempts}`, ...notes.filter(Boolean).map((note) => `    ${note}`)];
+  return [
+    `  ${name}: ${stepStateText(step)}, ${attempts}`,
+    ...notes.filter(Boolean).map((note) => `    ${note}`),
+  ];
 }
 
 export function statusText(status: Status): string {
@@ -69,6 +76,7 @@ export function statusText(status: Status): string {
   );
   return [
     `${workflowId}: ${state}`,
+    deliverySummary(status).text,
     status.reason,
     `Subject ${subject}, key ${key}; recorded ${status.recordedAt}; the key is kept until ${status.keyExpiresAt}`,
     status.corrects && `Corrects ${status.corrects}`,
@@ -76,7 +84,7 @@ export function statusText(status: Status): string {
     ...steps.flatMap((step) => stepLines(status, step)),
     resumable && `To go on now: ${actCommand(status, 'resume')}`,
   ]
-    .filter(Boolean)
+    .flatMap((line) => (line ? oneLine(line) : []))
     .join('\n');
 }
 
@@ -84,5 +92,5 @@ export function statusText(status: Status): string {
 export function exitFor({ state, steps }: Status): Exit {
   if (needsPerson(state)) return EXIT.needsPerson;
   if (isOpen(state)) return EXIT.unknown;
-  return state === 'delivered' && !steps.some(({ duplicates }) => duplicates) ? EXIT.done : EXIT.refused;
+  return state === 'delivered' && !steps.some(isDuplicated) ? EXIT.done : EXIT.refused;
 }

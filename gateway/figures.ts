@@ -1,5 +1,7 @@
 import type { Figures } from '../protocol/api';
+import { msToReceipt } from '../protocol/measures';
 import type { Status, StepStatus } from '../protocol/status';
+import { deliverySummary, isDuplicated, mayBeDuplicated } from '../protocol/words/summary';
 
 type Tally = Omit<Figures, 'sample' | 'reviews' | 'submissions'>;
 
@@ -13,9 +15,10 @@ function countsOf(values: (string | number)[]): Record<string, number> {
 const percentile = (sorted: number[], share: number): number =>
   sorted[Math.ceil(sorted.length * share) - 1] ?? 0;
 
-/** A later generation exists only on a reviewer's word, however its receipt came. */
-function resolutionOf({ state, receipt }: StepStatus): string {
-  if (!receipt) return state;
+/** A status of 0.1.0 has no `resolvedBy`, and shows only what gave the receipt. */
+function resolutionIn({ state, receipt, resolvedBy }: StepStatus): string {
+  if (state === 'waived') return state;
+  if (resolvedBy || !receipt) return resolvedBy ?? '';
   return receipt.via === 'manual' || receipt.generation > 1 ? 'review' : receipt.via;
 }
 
@@ -23,23 +26,22 @@ function resolutionOf({ state, receipt }: StepStatus): string {
 export function tally(statuses: Status[]): Tally {
   const steps = statuses.flatMap((status) => status.steps);
   const waits = statuses
-    .flatMap(({ recordedAt, steps }) =>
-      steps.flatMap(({ receipt }) =>
-        receipt ? Math.max(0, Date.parse(receipt.at) - Date.parse(recordedAt)) : [],
-      ),
+    .flatMap((status) =>
+      status.steps.flatMap(({ receipt }) => (receipt ? msToReceipt(status, receipt.at) : [])),
     )
     .sort((a, b) => a - b);
-  const { replay = 0, lookup = 0, review = 0, waived = 0 } = countsOf(steps.map(resolutionOf));
-  const reasons = countsOf(steps.map(({ reasonCode }) => reasonCode ?? ''));
+  const resolutions = countsOf(steps.map(resolutionIn));
+  const { replay = 0, lookup = 0, review = 0, waived = 0, 'late-outcome': lateOutcome = 0 } = resolutions;
   return {
     states: countsOf(statuses.map(({ state }) => state)),
+    outcomes: countsOf(statuses.map((status) => deliverySummary(status).kind)),
     attempts: countsOf(steps.map(({ attempts }) => attempts)),
-    duplicatedSteps: steps.filter(({ duplicates }) => duplicates?.length).length,
-    possibleDuplicates: reasons['possible-duplicate'] ?? 0,
-    resolved: { replay, lookup, review, waived },
+    duplicatedSteps: steps.filter(isDuplicated).length,
+    possibleDuplicates: steps.filter(mayBeDuplicated).length,
+    resolved: { replay, lookup, review, waived, lateOutcome },
     timeToReceipt: waits.length
       ? { steps: waits.length, medianMs: percentile(waits, 0.5), p95Ms: percentile(waits, 0.95) }
       : undefined,
-    expiredWindows: reasons['window-expired'] ?? 0,
+    expiredWindows: steps.filter(({ reasonCode }) => reasonCode === 'window-expired').length,
   };
 }

@@ -99,13 +99,29 @@ export const figuresSchema = z.object({
     complete: z.boolean().describe('False when the period held more than the gateway reads at once.'),
   }),
   states: z.record(z.string(), z.int()),
+  outcomes: z
+    .record(z.string(), z.int())
+    .describe(
+      'As `states`, but with `duplicated`, `possibly-duplicated` and the like apart from `delivered`.',
+    ),
   attempts: z.record(z.string(), z.int()).describe('Steps, by their number of attempts.'),
   duplicatedSteps: z.int(),
-  possibleDuplicates: z.int(),
-  resolved: z.object({ replay: z.int(), lookup: z.int(), review: z.int(), waived: z.int() }),
-  timeToReceipt: z.object({ steps: z.int(), medianMs: z.number(), p95Ms: z.number() }).optional(),
+  possibleDuplicates: z.int().describe('Other steps that may have had more than one effect.'),
+  resolved: z.object({
+    replay: z.int(),
+    lookup: z.int(),
+    review: z.int(),
+    waived: z.int(),
+    lateOutcome: z.int(),
+  }),
+  timeToReceipt: z
+    .object({ steps: z.int(), medianMs: z.number(), p95Ms: z.number() })
+    .optional()
+    .describe('From `confirmedAt`, or else `recordedAt`.'),
   expiredWindows: z.int().describe('Steps now in review because a dedupe window passed.'),
-  reviews: z.object({ open: z.int(), oldestSince: z.string().optional() }).describe('Now, of any period.'),
+  reviews: z
+    .object({ open: z.int(), oldestSince: z.string().optional() })
+    .describe('Deliveries in review now, of any period.'),
   submissions: z
     .object({ since: z.string(), results: z.record(z.string(), z.int()) })
     .describe('Counted by this gateway process alone, since statuses keep no trace of a repeat.'),

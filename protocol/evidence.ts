@@ -10,6 +10,8 @@ export const actionRecordSchema = z.object({
   reason: z.string().optional(),
 });
 
+const keys = z.array(z.string());
+
 export const evidenceSchema = z.object({
   workflowId: z.string(),
   digest: z.string(),
@@ -23,6 +25,11 @@ export const evidenceSchema = z.object({
       revision: z.int(),
       journal: z.array(entrySchema),
       withdrawals: z.array(z.array(entrySchema)),
+      effectKeys: keys.describe(
+        'The key of each generation in `journal`: the first is that of generation 1.',
+      ),
+      withdrawalKeys: z.array(keys).describe('The same for each of `withdrawals`.'),
+      keysInDoubt: keys.describe('Those under which an effect may exist with no receipt.'),
     }),
   ),
   actions: z.array(actionRecordSchema),

@@ -1,25 +1,44 @@
 // Turns a snapshot into what people and Temporal see. Workflows import this file, so it imports no zod.
 import { jsonBytes } from './abridge';
+import { sendKeysInDoubt, withdrawalKeysInDoubt } from './keys-in-doubt';
 import { ACTIONS, type SEARCH_ATTRIBUTES } from './names';
-import { explain, explainDenial, type Reason, type ReasonCode } from './reasons';
-import type { Snapshot, StepView } from './snapshot';
+import { explainDenial, type Reason, type ReasonCode } from './reasons';
+import type { EffectView, Snapshot, StepView } from './snapshot';
 import { isStepOpen, workingState } from './states';
 import type { Status, StepStatus } from './status';
+import { type EffectKind, reasonText } from './words/effects';
 
-function explained<View extends { reason?: Reason }>({
-  reason,
-  ...view
-}: View): Omit<View, 'reason'> & { reason?: string; reasonCode?: ReasonCode } {
-  return reason ? { ...view, reason: explain(reason), reasonCode: reason.code } : view;
+type Explained = { reason?: string; reasonCode?: ReasonCode };
+
+const explained = (reason: Reason | undefined, kind: EffectKind, inDoubt?: boolean): Explained | undefined =>
+  reason && { reason: reasonText(reason, kind, inDoubt), reasonCode: reason.code };
+
+function presentEffect<View extends EffectView>(
+  { reason, doubts, ...view }: View,
+  kind: EffectKind,
+  keysInDoubt: string[],
+): Omit<View, 'reason' | 'doubts'> & Explained & { keysInDoubt?: string[] } {
+  const inDoubt = keysInDoubt.length > 0;
+  return { ...view, ...explained(reason, kind, inDoubt), ...(inDoubt && { keysInDoubt }) };
 }
 
-function presentStep({ denials, exactDenials, withdrawal, ...step }: StepView, run: Snapshot): StepStatus {
+export function presentStep(
+  workflowId: string,
+  view: StepView,
+  run: Partial<Pick<Snapshot, 'state' | 'reason'>> = {},
+): StepStatus {
+  const { denials, exactDenials, withdrawal, ...send } = view;
   const interrupted = run.state === 'interrupted';
   const runStopped = interrupted || run.reason !== undefined;
-  const resumable = runStopped && isStepOpen(workingState({ ...step, withdrawal }));
+  const resumable = runStopped && isStepOpen(workingState(view));
   return {
-    ...explained(step),
-    ...(withdrawal && { withdrawal: { ...explained(withdrawal), limits: step.withdrawalLimits } }),
+    ...presentEffect(send, 'send', sendKeysInDoubt(workflowId, view)),
+    ...(withdrawal && {
+      withdrawal: {
+        ...presentEffect(withdrawal, 'withdrawal', withdrawalKeysInDoubt(workflowId, view.id, withdrawal)),
+        limits: view.withdrawalLimits,
+      },
+    }),
     actions: ACTIONS.map((action, index) => {
       let denial = action === 'resume' && resumable ? '' : denials[index];
       if (action === 'check-status' && interrupted && denial === '') denial = 'interrupted';
@@ -35,12 +54,13 @@ export const revisionOf = ({ steps, artifact }: Snapshot): number =>
   steps.reduce((sum, step) => sum + step.revision - 1, artifact ? 2 : 1);
 
 export function presentStatus(workflowId: string, snapshot: Snapshot): Status {
-  const { v, definition, storeId, displaced, steps, ...rest } = snapshot;
+  const { v, definition, storeId, displaced, reason, steps, ...rest } = snapshot;
   return {
     workflowId,
     revision: revisionOf(snapshot),
-    ...explained(rest),
-    steps: steps.map((step) => presentStep(step, snapshot)),
+    ...rest,
+    ...explained(reason, 'send'),
+    steps: steps.map((step) => presentStep(workflowId, step, snapshot)),
   };
 }
 

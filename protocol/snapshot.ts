@@ -26,6 +26,9 @@ export const receiptSchema = z.object({
 });
 export type Receipt = z.output<typeof receiptSchema>;
 
+const resolutionSchema = openEnum(['replay', 'lookup', 'review', 'late-outcome']);
+export type Resolution = z.output<typeof resolutionSchema>;
+
 /** The progress of one effect: a step's send, or its withdrawal. */
 export const effectViewSchema = z.object({
   state: openEnum(STEP_STATES),
@@ -36,6 +39,10 @@ export const effectViewSchema = z.object({
   nextAttemptAt: z.string().optional(),
   receipt: receiptSchema.optional(),
   duplicates: z.array(receiptSchema).optional(),
+  /** The generations that may have had an effect with no receipt. Left out when there was never a doubt. */
+  doubts: z.array(z.int()).optional(),
+  /** What ended the doubt, once it has settled. */
+  resolvedBy: resolutionSchema.optional(),
 });
 export type EffectView = z.output<typeof effectViewSchema>;
 
@@ -75,6 +82,7 @@ export const snapshotSchema = z.object({
   state: openEnum(WORKFLOW_STATES),
   /** Why the preparation stopped, or why the run recorded nothing. */
   reason: reasonSchema.optional(),
+  confirmedAt: z.string().optional(),
   recordedAt: z.string(),
   keyExpiresAt: z.string(),
   batch: z.string().optional(),

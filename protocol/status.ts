@@ -4,13 +4,26 @@ import { effectViewSchema, openEnum, reasonCodeSchema, snapshotSchema, stepViewS
 
 const explained = { reason: z.string().optional(), reasonCode: reasonCodeSchema.optional() };
 
-export const stepStatusSchema = stepViewSchema.omit({ denials: true, exactDenials: true }).extend({
+const presented = {
   ...explained,
-  withdrawal: effectViewSchema.extend({ ...explained, limits: z.string().optional() }).optional(),
-  actions: z.array(
-    z.object({ action: openEnum(ACTIONS), allowed: z.boolean(), reason: z.string().optional() }),
-  ),
-});
+  keysInDoubt: z
+    .array(z.string())
+    .optional()
+    .describe('Each effect key under which an effect may exist with no receipt, oldest first.'),
+};
+
+export const stepStatusSchema = stepViewSchema
+  .omit({ denials: true, exactDenials: true, doubts: true })
+  .extend({
+    ...presented,
+    withdrawal: effectViewSchema
+      .omit({ doubts: true })
+      .extend({ ...presented, limits: z.string().optional() })
+      .optional(),
+    actions: z.array(
+      z.object({ action: openEnum(ACTIONS), allowed: z.boolean(), reason: z.string().optional() }),
+    ),
+  });
 export type StepStatus = z.output<typeof stepStatusSchema>;
 
 export const statusSchema = snapshotSchema

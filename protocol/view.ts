@@ -1,10 +1,11 @@
 import { iso } from './clock';
 import { type Command, commandDigest } from './command';
 import { effectKeyOf, workflowIdOf } from './identity';
+import { generationsInDoubt, resolutionOf } from './measures';
 import { ACTIONS, DEFINITION_VERSION } from './names';
 import { NEAREST_DENIALS, type Reason, reasonOf } from './reasons';
-import { decide } from './rules/decide';
-import { claimsInDoubt, duplicatesIn, type Ledger } from './rules/ledger';
+import { decide, settledState } from './rules/decide';
+import { duplicatesIn, type Ledger } from './rules/ledger';
 import { denialOf, type Effect, type StepFacts } from './rules/permissions';
 import type { EffectView, Snapshot, StepView } from './snapshot';
 
@@ -13,10 +14,9 @@ type Progress = Omit<EffectView, 'attempts' | 'effectKey'>;
 function delivered(ledger: Ledger, lastChange: string): Progress {
   const [receipt] = ledger.receipts;
   const duplicates = duplicatesIn(ledger);
-  const otherDoubts = claimsInDoubt(ledger).filter(({ entry }) => entry.generation !== receipt?.generation);
   let reason: Reason | undefined;
   if (duplicates.length) reason = reasonOf('duplicates');
-  else if (otherDoubts.length) reason = reasonOf('possible-duplicate');
+  else if (generationsInDoubt(ledger).length) reason = reasonOf('possible-duplicate');
   else if (receipt?.partial) reason = reasonOf('partial');
   else if (ledger.cancellation) reason = reasonOf('too-late-to-cancel');
   return {
@@ -77,7 +77,16 @@ function progressOf({ ledger, terms }: Effect, recordedAt: string, now: number):
 }
 
 function viewEffect(effect: Effect, recordedAt: string, now: number): EffectView {
-  return { ...progressOf(effect, recordedAt, now), attempts: effect.ledger.attempts, effectKey: effect.key };
+  const { ledger } = effect;
+  const doubts = generationsInDoubt(ledger);
+  return {
+    ...progressOf(effect, recordedAt, now),
+    attempts: ledger.attempts,
+    effectKey: effect.key,
+    // An empty list tells a reader not to assume the doubt that the state or the generation suggests.
+    doubts: doubts.length || ledger.generation > 1 || ledger.review ? doubts : undefined,
+    resolvedBy: settledState(ledger) && resolutionOf(ledger),
+  };
 }
 
 function denialsOf(step: StepFacts, now: number): Pick<StepView, 'denials' | 'exactDenials'> {
@@ -134,6 +143,7 @@ export function firstSnapshot(command: Command, recordedAt: number, keyWindowMs:
     subject: command.subject,
     key: command.key,
     state: 'recorded',
+    confirmedAt: command.confirmedAt,
     recordedAt: iso(recordedAt),
     keyExpiresAt: iso(recordedAt + keyWindowMs),
     batch: command.metadata?.batch,

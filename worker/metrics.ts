@@ -1,23 +1,9 @@
 import { Counter, Histogram, type Registry } from 'prom-client';
 import type { Dependencies } from '../activities/dependencies';
 import { SECOND } from '../protocol/duration';
-import { REVIEW_ACTIONS } from '../protocol/names';
+import { msToReceipt, resolutionOf } from '../protocol/measures';
 import { settledState } from '../protocol/rules/decide';
 import { duplicatesIn, type Ledger, readLedger } from '../protocol/rules/ledger';
-
-/** What ended the doubt about a settled step; nothing if there never was any. */
-function resolvedBy({
-  entries,
-  claims,
-  receipts,
-}: Ledger): 'review' | 'replay' | 'lookup' | 'late-outcome' | undefined {
-  if (entries.some((entry) => entry.type === 'decision' && REVIEW_ACTIONS.includes(entry.action.action)))
-    return 'review';
-  const via = receipts[0]?.via;
-  if (via === 'replay') return 'replay';
-  if (via === 'lookup' || claims.some(({ cleared }) => cleared)) return 'lookup';
-  return entries.some(({ type }) => type === 'review') ? 'late-outcome' : undefined;
-}
 
 /** Recovery came too late for a replay: the step went to review for that reason, or had to ask instead. */
 function metExpiredWindow({ entries, claims }: Ledger): boolean {
@@ -69,7 +55,7 @@ export function createMetrics(registry: Registry): Required<Pick<Dependencies, '
     buckets: [1, 2, 3, 5, 8, 20, 100],
   });
   const latency = new Histogram({
-    ...common('z29c_intent_to_receipt_seconds', "From an intent's recording to a step's first receipt."),
+    ...common('z29c_intent_to_receipt_seconds', "From an intent's confirmation to a step's first receipt."),
     buckets: [0.1, 0.5, 1, 5, 15, 60, 300, 3600, 86_400],
   });
 
@@ -84,12 +70,16 @@ export function createMetrics(registry: Registry): Required<Pick<Dependencies, '
       duplicated.inc(labels, Number(became((one) => duplicatesIn(one).length)));
       expired.inc(labels, Number(became(metExpiredWindow)));
       if (kind === 'send' && became(({ receipts }) => receipts.length)) {
-        latency.observe(labels, Math.max(0, Date.parse(entry.at) - Date.parse(intent.recordedAt)) / SECOND);
+        const { recordedAt, command } = intent;
+        latency.observe(
+          labels,
+          msToReceipt({ recordedAt, confirmedAt: command.confirmedAt }, entry.at) / SECOND,
+        );
       }
       if (!became(settledState)) return;
       settled.inc({ ...labels, state: settledState(ledger) ?? '' });
       attempts.observe(labels, ledger.attempts);
-      const by = resolvedBy(ledger);
+      const by = resolutionOf(ledger);
       if (by) resolved.inc({ ...labels, by });
     },
   };

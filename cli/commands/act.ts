@@ -10,6 +10,7 @@ import { statusSchema } from '../../protocol/status';
 import { storedStart } from '../../store/stored-status';
 import { checkedId, durationFlag, storeIfAny, usageError, withClient } from '../context';
 import { type CliCommand, EXIT, type Exit, type Result } from '../result';
+import { oneLine } from '../status-text';
 import { table } from '../table';
 
 /** Room for the rows of a large batch. */
@@ -82,7 +83,7 @@ export const command: CliCommand<Flags> = {
     const verdict = await withClient((client) => client.act(workflowId, input, { timeoutMs, stored }));
     return {
       json: verdict,
-      text: [verdict.status, verdict.reason].filter(Boolean).join(': '),
+      text: oneLine([verdict.status, verdict.reason].filter(Boolean).join(': ')),
       exit: exitFor([verdict]),
     };
   },

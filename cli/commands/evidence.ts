@@ -1,11 +1,13 @@
 import { loadConfig } from '../../config/config';
 import type { Action } from '../../protocol/action';
 import type { Entry } from '../../protocol/journal';
-import { explain } from '../../protocol/reasons';
+import { kindOfJournal } from '../../protocol/words/actions';
+import { type EffectKind, reasonText } from '../../protocol/words/effects';
 import { type Evidence, readEvidence } from '../../store/evidence';
 import { readTombstone } from '../../store/records';
 import { type Naming, namedId, storeOf } from '../context';
 import { type CliCommand, EXIT } from '../result';
+import { oneLine } from '../status-text';
 import { table } from '../table';
 
 const pairs = (fields: object): string =>
@@ -16,10 +18,10 @@ const pairs = (fields: object): string =>
 
 const actionText = ({ action, author, ...rest }: Action): string => `${action} by ${author}; ${pairs(rest)}`;
 
-function entryText(entry: Entry): string {
+function entryText(entry: Entry, kind: EffectKind, keys: string[]): string {
   switch (entry.type) {
     case 'claim':
-      return `generation ${entry.generation} to ${entry.endpoint}, contract ${entry.contract.version}, attempt ${entry.by}`;
+      return `generation ${entry.generation} under the key ${keys[entry.generation - 1]} to ${entry.endpoint}, contract ${entry.contract.version}, attempt ${entry.by}`;
     case 'miss':
       return `nothing was sent; ${pairs(entry.failure)}`;
     case 'outcome':
@@ -27,17 +29,22 @@ function entryText(entry: Entry): string {
     case 'finding':
       return pairs({ ...entry.finding, 'clears claims': entry.clears.join(', ') || undefined });
     case 'review':
-      return explain(entry.reason);
+      return reasonText(entry.reason, kind);
     case 'decision':
       return actionText(entry.action);
     case 'seal':
-      return `${entry.state}: ${explain(entry.reason)}`;
+      return `${entry.state}: ${reasonText(entry.reason, kind)}`;
   }
 }
 
-const journalText = (entries: Entry[]): string =>
+const journalText = (entries: Entry[], keys: string[] = []): string =>
   table(
-    entries.map((entry, position) => [String(position), entry.at, entry.type, entryText(entry)]),
+    entries.map((entry, position) => [
+      String(position),
+      entry.at,
+      entry.type,
+      entryText(entry, kindOfJournal(entries), keys),
+    ]),
     '  ',
   ) || '  nothing yet';
 
@@ -54,11 +61,15 @@ function evidenceText({
   return [
     `${workflowId}, recorded ${recordedAt}\nCommand ${digest}\n${JSON.stringify(command, null, 2)}`,
     artifact
-      ? `Document ${artifact.digest}, made ${artifact.at}\n  ${pairs(artifact.lineage)}`
+      ? `Document ${artifact.digest}, made ${artifact.at}\n  ${oneLine(pairs(artifact.lineage))}`
       : 'No document yet',
-    ...steps.flatMap(({ id, destination, journal, withdrawals }) => [
-      `Step ${id}, to ${destination}\n${journalText(journal)}`,
-      ...withdrawals.map((entries, index) => `Withdrawal ${index + 1} of ${id}\n${journalText(entries)}`),
+    ...steps.flatMap(({ id, destination, journal, withdrawals, effectKeys, withdrawalKeys, keysInDoubt }) => [
+      `Step ${id}, to ${destination}\n${journalText(journal, effectKeys)}`,
+      ...withdrawals.map(
+        (entries, index) =>
+          `Withdrawal ${index + 1} of ${id}\n${journalText(entries, withdrawalKeys[index])}`,
+      ),
+      keysInDoubt.length && `Keys in doubt at ${id}: ${keysInDoubt.join(', ')}`,
     ]),
     unapplied.length &&
       `Actions not applied\n${table(

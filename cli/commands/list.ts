@@ -6,6 +6,7 @@ import { WORKFLOW_STATES } from '../../protocol/states';
 import type { Status } from '../../protocol/status';
 import { withClient } from '../context';
 import type { CliCommand } from '../result';
+import { stepStateText } from '../status-text';
 import { table } from '../table';
 
 export const command: CliCommand<ListFilter & { limit?: string }> = {
@@ -29,7 +30,7 @@ export const command: CliCommand<ListFilter & { limit?: string }> = {
       subject,
       key,
       recordedAt,
-      steps.map((step) => `${step.id}: ${step.state}`).join(', '),
+      steps.map((step) => `${step.id}: ${stepStateText(step)}`).join(', '),
     ]);
     const text = rows.length
       ? table([['ID', 'STATE', 'SUBJECT', 'KEY', 'RECORDED', 'STEPS'], ...cells])

@@ -3,9 +3,10 @@ import { readJsonFile } from '../../config/json-file';
 import { packageFile } from '../../config/package-file';
 import { parseCommand } from '../../protocol/command';
 import type { Status, StepStatus } from '../../protocol/status';
+import { receiptText } from '../../protocol/words/effects';
 import type { Sandbox } from '../../testing/sandbox/sandbox';
 import type { Result } from '../result';
-import { actCommand, receiptText } from '../status-text';
+import { actCommand } from '../status-text';
 import { table } from '../table';
 import type { TemporalServer } from './temporal-server';
 
@@ -24,12 +25,12 @@ function outcomeText({ state, receipt, reason }: StepStatus): string {
 function resolvingCommand(status: Status, step: StepStatus, sandbox: Sandbox): string {
   const { TEMPORAL_PORT } = process.env;
   const program = `${TEMPORAL_PORT ? `TEMPORAL_PORT=${TEMPORAL_PORT} ` : ''}npx z29c`;
-  const reference = sandbox.effects(step.effectKey)[0]?.reference;
-  if (!reference) return actCommand(status, 'authorize-duplicate', step, program);
+  const [found] = (step.keysInDoubt ?? []).flatMap((key) => sandbox.effects(key));
+  if (!found) return actCommand(status, 'authorize-duplicate', step, program);
   return actCommand(status, 'attach-receipt', step, program)
     .replace('<YOUR NAME>', 'demo reviewer')
-    .replace('<ITS REFERENCE>', reference)
-    .replace('<WHAT YOU SAW>', `${sandbox.url}/effects?key=${step.effectKey}`)
+    .replace('<ITS REFERENCE>', found.reference)
+    .replace('<WHAT YOU SAW>', `${sandbox.url}/effects?key=${found.key}`)
     .replace('<WHY IT IS THIS ONE>', 'The sandbox lists it under the effect key');
 }
 
@@ -47,7 +48,10 @@ export async function runDemo({ temporal, sandbox, signal }: Demo): Promise<Resu
     }
     const status = await client.wait(result.workflowId, { signal });
     const effects = Object.fromEntries(
-      status.steps.map(({ id, effectKey }) => [id, sandbox.effects(effectKey).length]),
+      status.steps.map(({ id, effectKey, keysInDoubt = [] }) => [
+        id,
+        [...new Set([...keysInDoubt, effectKey])].flatMap((key) => sandbox.effects(key)).length,
+      ]),
     );
     const rows = status.steps.map((step) => [
       step.id,

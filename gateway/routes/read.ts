@@ -1,5 +1,6 @@
 import contentDisposition from 'content-disposition';
 import { z } from 'zod';
+import { blockedPage } from '../../client/blocked';
 import { totalOf } from '../../client/list';
 import { listPage } from '../../client/pages';
 import { count } from '../../config/numbers';
@@ -21,6 +22,12 @@ export const MAX_PAGE_SIZE = 100;
 
 const listQuery = z.strictObject({
   state: z.enum(WORKFLOW_STATES).optional(),
+  blockedSteps: z
+    .stringbool()
+    .optional()
+    .describe(
+      'With `state=blocked`: also those in review that have a blocked step. `total` leaves them out.',
+    ),
   destination: name.optional(),
   batch: label.optional(),
   order: z.enum(['recent', 'oldest']).default('recent'),
@@ -54,7 +61,10 @@ export function readRoutes(services: Services): Route[] {
         const query = parseInput('query', listQuery, request.query);
         const options = { ...query, subject };
         const [page, total] = await Promise.all([
-          listPage(client.temporal, options),
+          (query.blockedSteps && query.state === 'blocked' ? blockedPage : listPage)(
+            client.temporal,
+            options,
+          ),
           query.total ? totalOf(client.temporal, options) : undefined,
         ]);
         return { ...page, total };

@@ -12,6 +12,7 @@ import {
   spoken,
   useBrowser,
 } from '../support/browser';
+import { prepare, region, SEND_AGAIN, toasts } from '../support/reviewing';
 import { eventually, gate } from '../support/waiting';
 import { LETTER } from '../support/world';
 
@@ -22,9 +23,6 @@ const { world, visit } = useBrowser((config) => {
   };
 });
 
-const SEND_AGAIN = 'Send again and accept a possible duplicate';
-const region = (page: Page) => page.getByRole('region', { name: /^Review of/ });
-const toasts = (page: Page) => page.getByRole('complementary', { name: 'Your actions' });
 const actionsOn = async ({ workflowId }) => (await readEvidence(world.store, workflowId))!.actions;
 
 async function inReview(command = world.command('opaque:lose-reply'), as = 'both') {
@@ -32,14 +30,6 @@ async function inReview(command = world.command('opaque:lose-reply'), as = 'both
   const page = await visit(`/deliveries/${status.workflowId}`, as);
   await region(page).getByText('It can neither drop a repeat nor be asked').waitFor();
   return { status, page, effects: () => world.effects(status.workflowId, 'opaque') };
-}
-
-/** Opens the action's dialog, answers it, and returns its button. */
-async function prepare(page: Page, label: string, answers: Record<string, string>) {
-  await button(page, label).first().click();
-  const dialog = page.getByRole('dialog', { name: label });
-  for (const [name, text] of Object.entries(answers)) await dialog.getByRole('textbox', { name }).fill(text);
-  return button(dialog, label);
 }
 
 /** Waits until the page has read the delivery's status this many more times. */
@@ -131,7 +121,7 @@ test('a decision made offline is refused, with the reason, when another reviewer
   await (await prepare(other, 'Close without knowing', { 'Residual risk': 'It may be missing' })).click();
   await toasts(other).getByText('Applied').waitFor();
   await page.context().setOffline(false);
-  await toasts(page).getByText('Ben has since applied waive').waitFor();
+  await toasts(page).getByText('Ben chose “Close without knowing”').waitFor();
   await toasts(page).getByText('Not applied').waitFor();
   await button(page, 'Dismiss').click();
   await toasts(page).waitFor({ state: 'detached' });
@@ -140,7 +130,7 @@ test('a decision made offline is refused, with the reason, when another reviewer
 });
 
 test('a dialog does not decide on a step that has changed behind it', async () => {
-  const { status, page, effects } = await inReview(world.command('opaque:lose-request'));
+  const { status, page, effects } = await inReview(world.command('opaque:lose-request*'));
   const sent = posts(page.context(), '/actions');
   const confirm = await prepare(page, SEND_AGAIN, { 'Residual risk': 'Two copies' });
   await page.context().setOffline(true);
@@ -251,11 +241,11 @@ test("the sandbox shows what the destination holds, and the figures count the su
   expect(world.sandbox.effects()).toHaveLength(before + 1);
 
   const expected =
-    /Intents 2 .* Open reviews 1 .* Needs review 1 Delivered 1 .* A safe repeat 1 A look-up 0 .* 1 attempt 1 2 attempts 1 .* New intents 2 /;
+    /Intents 2 .* Deliveries in review 1 .* Needs review 1 Delivered 1 .* A safe repeat 1 A look-up 0 .* 1 attempt 1 2 attempts 1 .* New intents 2 /;
   // Temporal's lists lag a moment behind.
   await eventually(async () => {
     await page.goto('/figures');
-    await page.getByText('Open reviews').waitFor();
+    await page.getByText('Deliveries in review').waitFor();
     return expected.test((await page.getByRole('main').innerText()).replace(/\s+/g, ' '));
   });
 });

@@ -155,7 +155,9 @@ test.concurrent("a cancellation's verdict says what it stopped and what it could
   const settled = await world.deliver(world.command('keyed'));
   expect(await world.act(settled, 'cancel')).toEqual({
     status: 'rejected',
-    reason: 'It is too late to cancel: the step is delivered.',
+    reason: expect.stringMatching(
+      /^It is too late: the step has settled\..* It now reads “Delivered”\. It arrived\.$/,
+    ),
   });
 });
 

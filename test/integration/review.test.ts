@@ -1,4 +1,5 @@
 import { effectKeyOf } from '../../protocol/identity';
+import { ACTION_LABELS } from '../../protocol/names';
 import { readEvidence } from '../../store/evidence';
 import { eventually } from '../support/waiting';
 import { keyOf, useWorld } from '../support/world';
@@ -117,7 +118,7 @@ test.concurrent('of two opposite decisions one applies, the other learns why not
   const verdicts = await Promise.all(actions.map(send));
   const won = verdicts.findIndex((verdict) => verdict.status === 'applied');
   const [winner, loser] = [actions[won], actions[1 - won]];
-  expect(verdicts[1 - won]).toEqual(rejected(`${winner.author} has since applied ${winner.action}`));
+  expect(verdicts[1 - won]).toEqual(rejected(`${winner.author} chose “${ACTION_LABELS[winner.action]}”`));
 
   await world.closed(workflowId);
   expect(await send(winner)).toEqual({ status: 'already-applied' });
@@ -140,7 +141,7 @@ test.concurrent('bad signals are rejected with their field, and harm nothing', a
     'longer than 10000 characters': { ...waive, key: 'd', evidence: 'x'.repeat(500_000) },
     'is not a step of this delivery': { ...waive, key: 'e', step: 'other' },
     'is still a placeholder': { ...waive, key: 'f', author: '<YOUR NAME>' },
-    'The step is at revision': { ...waive, key: 'g', stepRevision: 1 },
+    'The step has changed since you read it': { ...waive, key: 'g', stepRevision: 1 },
   };
   await handle.signal('act');
   await handle.signal('no-such-signal');

@@ -1,36 +1,35 @@
-import { type ReactNode, useId, useState } from 'react';
+import { type ReactNode, useId } from 'react';
 import type { ActionName } from '../../protocol/names';
 import { useCapabilities } from '../api/queries';
 import { useSession } from '../api/session';
-import { isSameAction, saveActions, useEntries } from '../outbox/outbox';
-import { isPending } from '../outbox/records';
-import { NotSaved } from '../ui/notice';
-import { ActionDialog } from './action-dialog';
-import { GUIDES } from './questions';
-import { labelOf, obstacleTo, orderOf, type Target } from './targets';
+import { useEntries, waitingAction } from '../outbox/outbox';
+import { Alert } from '../ui/notice';
+import { useAsk } from './dialog-host';
+import { questionsOf } from './questions';
+import { obstacleTo, orderOf, type Target, wordsOf } from './targets';
+import { useSaveActions, waitsInOutbox } from './use-save-actions';
 
 interface ButtonProps {
   action: ActionName;
-  /** It is applied to those that allow it. */
+  /** All sends, or all withdrawals. It is applied to those that allow it. */
   targets: Target[];
   /** Leaves out the line that says what the action does. The reason why it cannot be taken always shows. */
   brief?: boolean;
-  onSaved?(): void;
 }
 
 /** The only way to take an action: it saves it in the outbox under a new key, and the sender does the rest. */
-export function ActionButton({ action, targets, brief, onSaved }: ButtonProps): ReactNode {
+export function ActionButton({ action, targets, brief }: ButtonProps): ReactNode {
   const noteId = useId();
   const session = useSession();
   const keyWindowMs = useCapabilities().data?.keyWindowMs;
-  const pending = useEntries().filter(isPending);
-  const [stage, setStage] = useState<'idle' | 'asking' | 'not-saved'>('idle');
-  const { summary, questions, warning } = GUIDES[action];
+  const entries = useEntries();
+  const ask = useAsk();
+  const { save, trouble } = useSaveActions();
+  const { label, summary, warning } = wordsOf(action, targets);
 
   const obstacles = targets.map((target) => {
-    const order = orderOf(action, target);
-    if (pending.some((entry) => isSameAction(entry, order)))
-      return 'It is in your outbox, waiting for an answer.';
+    const waiting = waitingAction(entries, orderOf(action, target));
+    if (waiting) return waitsInOutbox(waiting);
     return obstacleTo(action, target, session) ?? (keyWindowMs ? undefined : 'Waiting for the gateway.');
   });
   const allowed = targets.filter((_, index) => !obstacles[index]);
@@ -38,17 +37,11 @@ export function ActionButton({ action, targets, brief, onSaved }: ButtonProps): 
   const share = isPartial ? `Only ${allowed.length} of the ${targets.length} allow it.` : undefined;
   const note = allowed.length ? (share ?? (brief ? undefined : summary)) : [...new Set(obstacles)].join(' ');
 
-  function save(chosen: Target[], answers?: Record<string, string>): void {
-    setStage('idle');
-    const orders = chosen.map((target) => orderOf(action, target, answers));
-    saveActions(session.id, orders, keyWindowMs ?? 0).then(onSaved, () => setStage('not-saved'));
-  }
-
   function press(clicks: number): void {
     // The first of a double click may have been answered by the time of the second.
     if (!allowed.length || clicks > 1) return;
-    if (questions) setStage('asking');
-    else save(allowed);
+    if (questionsOf(action, 'send').length) ask(action, allowed);
+    else void save(allowed.map((target) => orderOf(action, target)));
   }
 
   return (
@@ -60,17 +53,14 @@ export function ActionButton({ action, targets, brief, onSaved }: ButtonProps): 
         aria-describedby={note ? noteId : undefined}
         onClick={({ detail }) => press(detail)}
       >
-        {labelOf(action, targets.length === 1 ? targets[0] : undefined)}
+        {label}
       </button>
       {note && (
         <p id={noteId} className="hint">
           {note}
         </p>
       )}
-      {stage === 'not-saved' && <NotSaved />}
-      {stage === 'asking' && (
-        <ActionDialog action={action} targets={allowed} onConfirm={save} onClose={() => setStage('idle')} />
-      )}
+      {trouble && <Alert>{trouble}</Alert>}
     </div>
   );
 }

@@ -1,53 +1,63 @@
 import { type ReactNode, type SubmitEvent, useState } from 'react';
 import { MAX_NOTE_CHARACTERS } from '../../protocol/action';
 import { type ActionName, MAX_LABEL_CHARACTERS } from '../../protocol/names';
+import type { Status } from '../../protocol/status';
 import { Dialog } from '../ui/dialog';
 import { Choice, Field } from '../ui/field';
-import { Notice } from '../ui/notice';
+import { Alert, Notice } from '../ui/notice';
 import { counted } from '../words/format';
-import { GUIDES } from './questions';
-import { hasChanged, labelOf, orderOf, type Target } from './targets';
+import { Changes, useChanges } from './changes';
+import { type Answers, questionsOf } from './questions';
+import { kindOf, nameOf, orderOf, type Target, wordsOf } from './targets';
+import { useSaveActions } from './use-save-actions';
 
 interface DialogProps {
   action: ActionName;
-  /** As they are now. The decision is made on those that there were when the dialog opened. */
+  /** As they were when the dialog opened. The decision is made on these. */
   targets: Target[];
-  onConfirm(targets: Target[], answers: Record<string, string>): void;
-  onClose(): void;
+  typed: Answers;
+  /** Those that the page shows now. */
+  statuses: Status[];
+  onClose(answers: Answers, unsent: Target[]): void;
 }
 
-export function ActionDialog({ action, targets, onConfirm, onClose }: DialogProps): ReactNode {
-  const [seen] = useState(targets);
-  const [answers, setAnswers] = useState<Record<string, string>>({});
+export function ActionDialog({ action, targets, typed, statuses, onClose }: DialogProps): ReactNode {
+  const [answers, setAnswers] = useState(typed);
   const [tried, setTried] = useState(false);
-  const { summary, warning, questions = [] } = GUIDES[action];
-  const only = seen.length === 1 ? seen[0] : undefined;
-  const label = labelOf(action, only);
-  const isStale = hasChanged(action, seen, targets);
+  const { save, trouble } = useSaveActions();
+  const { label, summary, warning } = wordsOf(action, targets);
+  const questions = questionsOf(action, targets[0] ? kindOf(targets[0]) : 'send');
+  const only = targets.length === 1 ? targets[0] : undefined;
+  const changes = useChanges(action, targets, statuses);
+  const changed = changes.map(({ seen }) => seen);
+  const unchanged = targets.filter((target) => !changed.includes(target));
   const limits = action === 'withdraw' && only?.step?.withdrawalLimits;
   const hasDependants =
     action === 'waive' &&
-    seen.some(
+    targets.some(
       ({ status, step }) =>
         !step?.withdrawal && status.steps.some(({ after }) => after?.includes(step?.id ?? '')),
     );
   const missing = questions.filter(({ field, required }) => required && !answers[field]?.trim());
 
-  function submit(event: SubmitEvent<HTMLFormElement>): void {
+  const leave = (): void => onClose(answers, targets);
+
+  async function submit(event: SubmitEvent<HTMLFormElement>): Promise<void> {
     event.preventDefault();
     setTried(true);
     if (missing[0]) event.currentTarget.querySelector<HTMLElement>(`[name="${missing[0].field}"]`)?.focus();
-    else if (!isStale) {
+    else if (unchanged.length) {
       const given = Object.entries(answers).map(([field, text]) => [field, text.trim()]);
-      onConfirm(seen, Object.fromEntries(given.filter(([, text]) => text)));
+      const fields = Object.fromEntries(given.filter(([, text]) => text));
+      if (await save(unchanged.map((target) => orderOf(action, target, fields)))) onClose(answers, changed);
     }
   }
 
   return (
-    <Dialog title={label} onClose={onClose}>
+    <Dialog title={label} onClose={leave}>
       <form className="stack" onSubmit={submit}>
         <p className="muted">
-          <bdi className="strong">{only ? orderOf(action, only).title : counted(seen.length, 'step')}</bdi>
+          <bdi className="strong">{only ? nameOf(only) : counted(targets.length, 'step')}</bdi>
           <br />
           {summary}
         </p>
@@ -91,21 +101,20 @@ export function ActionDialog({ action, targets, onConfirm, onClose }: DialogProp
             Otherwise they are skipped.
           </Choice>
         )}
-        {isStale && (
+        {changes.length > 0 && (
           <div role="alert">
-            <Notice tone="bad" title="This has changed since you opened it">
-              Go back and read the latest evidence before you decide.
-            </Notice>
+            <Changes changes={changes} others={unchanged.length} />
           </div>
         )}
+        {trouble && <Alert>{trouble}</Alert>}
         <div className="row end">
-          <button type="button" className="button" onClick={onClose}>
-            Go back
+          <button type="button" className="button" onClick={leave}>
+            {action === 'cancel' && unchanged.length ? 'Keep it going' : 'Go back'}
           </button>
           <button
             type="submit"
             className={warning ? 'button danger' : 'button primary'}
-            aria-disabled={isStale}
+            aria-disabled={!unchanged.length}
           >
             {label}
           </button>

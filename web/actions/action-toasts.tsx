@@ -3,8 +3,9 @@ import { CircleCheck, CircleX, X } from 'lucide-react';
 import { type ReactNode, useEffect } from 'react';
 import { Link } from 'wouter';
 import { SECOND } from '../../protocol/duration';
+import { withoutRevisionHint } from '../../protocol/words/actions';
 import { useNow } from '../api/clock';
-import { dismiss, useEntries } from '../outbox/outbox';
+import { dismiss, isUnsent, takeBackAction, useEntries } from '../outbox/outbox';
 import { isNearExpiry, type Phase, usePhases } from '../outbox/phase';
 import type { ActionEntry } from '../outbox/records';
 import { deliveryPath } from '../paths';
@@ -13,6 +14,7 @@ import { Emblem } from '../ui/badge';
 import { counted } from '../words/format';
 import { PHASES } from '../words/phases';
 import type { Look } from '../words/states';
+import { answersIn } from './questions';
 
 /** A success goes by itself. Anything else stays until the person has seen it. */
 const SUCCESS_SHOWN_MS = 10 * SECOND;
@@ -35,12 +37,12 @@ interface Toast {
   entries: ActionEntry[];
 }
 
-/** A bulk decision shows as one line, except that each refusal has its own reason. */
+/** A bulk decision shows as one toast for each way that it went. */
 function toastsOf(entries: ActionEntry[], phaseOf: (entry: ActionEntry) => Phase): Toast[] {
   const toasts = new Map<string, Toast>();
   for (const entry of entries) {
     const phase = phaseOf(entry);
-    const id = entry.ending && phase !== 'applied' ? entry.key : `${phase} ${entry.label}`;
+    const id = `${phase} ${entry.label}`;
     const toast = toasts.get(id) ?? { id, phase, first: entry, entries: [] };
     toast.entries.push(entry);
     toasts.set(id, toast);
@@ -51,10 +53,54 @@ function toastsOf(entries: ActionEntry[], phaseOf: (entry: ActionEntry) => Phase
 const subjectOf = ({ first, entries }: Toast): string =>
   entries.length > 1 ? counted(entries.length, 'step') : first.title;
 
+const reasonOf = ({ ending, trouble }: ActionEntry): string | undefined =>
+  ending ? ending.reason && withoutRevisionHint(ending.reason) : trouble;
+
+/** Which steps a decision missed and why, and what the person wrote, so that they need not write it again. */
+function Refusals({ entries }: { entries: ActionEntry[] }): ReactNode {
+  const typed = entries.flatMap(({ action }) =>
+    answersIn(action).map(({ label, text }) => `${label}: ${text}`),
+  );
+  return (
+    <>
+      {entries.length > 1 && (
+        <ul className="changes">
+          {entries.map((entry) => (
+            <li key={entry.key}>
+              <Link href={deliveryPath(entry.workflowId)}>{entry.title}</Link>
+              <p className="hint">{reasonOf(entry)}</p>
+            </li>
+          ))}
+        </ul>
+      )}
+      {typed.length > 0 && (
+        <details>
+          <summary>What you wrote</summary>
+          {[...new Set(typed)].map((text) => (
+            <p key={text} className="hint words">
+              {text}
+            </p>
+          ))}
+        </details>
+      )}
+    </>
+  );
+}
+
+async function takeBack(entries: ActionEntry[]): Promise<void> {
+  const results = await Promise.all(entries.map(({ key }) => takeBackAction(key)));
+  announce(
+    results.every((result) => result === 'taken-back')
+      ? 'Taken back before it was sent.'
+      : 'Too late to take back: it may have been sent.',
+  );
+}
+
 function ToastView({ toast }: { toast: Toast }): ReactNode {
   const { phase, first, entries } = toast;
   const keys = entries.map(({ key }) => key).join();
   const time = useNow();
+  const unsent = phase === 'sending' || first.ending ? [] : entries.filter(isUnsent);
   useEffect(() => {
     if (phase !== 'applied') return undefined;
     const timer = setTimeout(dismiss, SUCCESS_SHOWN_MS, keys.split(','));
@@ -73,7 +119,13 @@ function ToastView({ toast }: { toast: Toast }): ReactNode {
             <Link href={deliveryPath(first.workflowId)}>{first.title}</Link>
           )}
         </p>
-        {entries.length === 1 && <p className="hint">{first.ending ? first.ending.reason : first.trouble}</p>}
+        {entries.length === 1 && <p className="hint">{reasonOf(first)}</p>}
+        {first.ending && phase !== 'applied' && <Refusals entries={entries} />}
+        {unsent.length > 0 && (
+          <button type="button" className="button take-back" onClick={() => takeBack(unsent)}>
+            Take back{unsent.length < entries.length && ` the ${unsent.length} not yet sent`}
+          </button>
+        )}
         {entries.some((entry) => isNearExpiry(entry, time)) && (
           <p className="error">Its key is about to expire.</p>
         )}
@@ -102,7 +154,8 @@ function useSpokenResults(toasts: Toast[]): void {
     const news = toasts.filter(({ entries }) => entries.some(({ key }) => !spoken.has(key)));
     for (const { key } of news.flatMap(({ entries }) => entries)) spoken.add(key);
     const sentences = news.map(
-      (toast) => `${LOOKS[toast.phase].label}: ${toast.first.label}, ${subjectOf(toast)}.`,
+      (toast) =>
+        `${LOOKS[toast.phase].label}: ${toast.first.label}, ${subjectOf(toast)}.${toast.phase === 'refused' && toast.entries.length === 1 ? ` ${reasonOf(toast.first) ?? ''}` : ''}`,
     );
     if (sentences.length) announce(sentences.join(' '));
   });

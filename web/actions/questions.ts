@@ -1,5 +1,6 @@
-// What each action does, and what it asks before it is sent.
+// What each action asks before it is sent.
 import type { ActionName } from '../../protocol/names';
+import type { EffectKind } from '../../protocol/words/effects';
 
 export interface Question {
   field: 'evidence' | 'reason' | 'reference' | 'residualRisk';
@@ -8,13 +9,7 @@ export interface Question {
   required?: boolean;
 }
 
-export interface ActionGuide {
-  summary: string;
-  /** Missing for a harmless action, which is sent at once. */
-  questions?: Question[];
-  /** The harm that it may do. */
-  warning?: string;
-}
+export type Answers = Record<string, string>;
 
 const REASON: Question = { field: 'reason', label: 'Reason' };
 const EVIDENCE: Question = {
@@ -25,7 +20,7 @@ const EVIDENCE: Question = {
 const REFERENCE: Question = {
   field: 'reference',
   label: 'Reference',
-  hint: 'The destination’s own name for it.',
+  hint: 'The destination’s own name for it. A later withdrawal may need it.',
 };
 const RISK: Question = {
   field: 'residualRisk',
@@ -34,38 +29,35 @@ const RISK: Question = {
   required: true,
 };
 
-export const GUIDES: Record<ActionName, ActionGuide> = {
-  'check-status': { summary: 'Asks the destination again. Sends nothing.' },
-  'retry-safely': { summary: 'Sends it again where that cannot make a second copy.' },
-  'attach-receipt': {
-    summary: 'You found it at the destination. Sends nothing.',
-    questions: [
-      { ...EVIDENCE, required: true },
-      { ...REASON, hint: 'Why that is this document, and not a similar one.', required: true },
-      REFERENCE,
-    ],
-  },
-  'authorize-duplicate': {
-    summary: 'Sends it once more, under a new key.',
-    warning: 'If the first attempt arrived, the destination will have it twice.',
-    questions: [RISK, EVIDENCE],
-  },
-  waive: {
-    summary: 'Sends nothing more, and records that nobody knows.',
-    warning: 'It may never have arrived, and Z29C will stop trying to find out.',
-    questions: [RISK],
-  },
-  resume: { summary: 'Goes on from where it stopped. Nothing is sent twice.' },
-  cancel: {
-    summary: 'Sends nothing more. What has arrived stays, and what is unknown stays unknown.',
-    questions: [REASON],
-  },
-  withdraw: { summary: 'Asks the destination to take the document back.', questions: [REASON] },
-  'link-duplicate': {
-    summary: 'Records a second copy that you found there.',
-    questions: [
-      { ...REFERENCE, hint: 'The destination’s name for the second copy.', required: true },
-      { ...EVIDENCE, required: true },
-    ],
-  },
-};
+/** None for a harmless action, which is sent at once. */
+export function questionsOf(action: ActionName, kind: EffectKind): Question[] {
+  switch (action) {
+    case 'attach-receipt':
+      return [
+        { ...EVIDENCE, required: true },
+        { ...REASON, hint: 'Why that is this document, and not a similar one.', required: true },
+        ...(kind === 'send' ? [REFERENCE] : []),
+      ];
+    case 'authorize-duplicate':
+      return [RISK, EVIDENCE];
+    case 'waive':
+      return [RISK];
+    case 'cancel':
+    case 'withdraw':
+      return [REASON];
+    case 'link-duplicate':
+      return [
+        { ...REFERENCE, hint: 'The destination’s name for the second copy.', required: true },
+        { ...EVIDENCE, required: true },
+      ];
+    default:
+      return [];
+  }
+}
+
+/** What the person typed for an action that is in the outbox. */
+export const answersIn = (action: Record<string, unknown>): (Question & { text: string })[] =>
+  [RISK, EVIDENCE, REASON, REFERENCE].flatMap((question) => {
+    const text = action[question.field];
+    return typeof text === 'string' ? { ...question, text } : [];
+  });

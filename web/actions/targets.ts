@@ -1,7 +1,11 @@
 // What an action is aimed at, and whether the person may take it.
 import type { Session } from '../../protocol/api';
-import { ACTION_LABELS, type ActionName, GENERATE_STEP } from '../../protocol/names';
+import { type ActionName, GENERATE_STEP } from '../../protocol/names';
+import { isOpen } from '../../protocol/states';
 import type { Status, StepStatus } from '../../protocol/status';
+import { type ActionWords, actionWords } from '../../protocol/words/actions';
+import { type EffectKind, workingKind } from '../../protocol/words/effects';
+import { isWithdrawing } from '../../protocol/words/summary';
 import type { ActionOrder } from '../outbox/outbox';
 import { titleOf } from '../words/states';
 
@@ -14,27 +18,59 @@ export interface Target {
 /** These mean the same whatever the step has done meanwhile, so they name no revision. */
 const TIMELESS: ActionName[] = ['check-status', 'resume', 'cancel'];
 
-/** Changes when the step does, so that nobody decides on what they have not seen. */
-export const versionOf = ({ status, step }: Target): string =>
-  `${status.workflowId} ${step?.id} ${step?.revision}`;
+export const idOf = ({ status, step }: Target): string => `${status.workflowId} ${step?.id}`;
 
-export const hasChanged = (action: ActionName, seen: Target[], current: Target[]): boolean =>
-  !TIMELESS.includes(action) && seen.map(versionOf).join() !== current.map(versionOf).join();
+/** Changes when the step does, so that nobody decides on what they have not seen. */
+export const versionOf = (target: Target): string => `${idOf(target)} ${target.step?.revision}`;
+
+/** With its key, since many documents share a file name. */
+export const nameOf = ({ status, step }: Target): string =>
+  `${titleOf(status)} (${status.key})${step ? ` at ${step.id}` : ''}`;
+
+export function kindOf({ status, step }: Target): EffectKind {
+  if (step) return workingKind(step);
+  return isWithdrawing(status) ? 'withdrawal' : 'send';
+}
+
+/** No destination can be asked about a withdrawal. */
+export const appliesTo = (action: ActionName, kind: EffectKind): boolean =>
+  kind === 'send' || action !== 'check-status';
+
+/** Nothing for an action that the status does not list, which is then denied. */
+const permissionOf = (
+  action: ActionName,
+  { actions }: StepStatus,
+): StepStatus['actions'][number] | undefined => actions.find((each) => each.action === action);
+
+/** Whether a decision that was made on `seen` no longer fits the delivery. */
+export function hasChanged(action: ActionName, seen: Target, latest: Status): boolean {
+  // A list lags behind a status, so what was read later may be older. An erasure resets the revision.
+  if (latest.revision < seen.status.revision) return latest.state === 'erased';
+  const step = latest.steps.find(({ id }) => id === seen.step?.id);
+  if (!TIMELESS.includes(action)) return step?.revision !== seen.step?.revision;
+  const isAllowed = step ? permissionOf(action, step)?.allowed : isOpen(latest.state);
+  return !isAllowed || kindOf({ status: latest, step }) !== kindOf(seen);
+}
 
 const isPreparation = ({ status, step }: Target): boolean =>
   !step && status.state !== 'interrupted' && !status.artifact;
 
-export function labelOf(action: ActionName, target?: Target): string {
-  if (target && action === 'resume' && isPreparation(target)) return 'Resume preparation';
-  const steps = target?.step ? [target.step] : (target?.status.steps ?? []);
-  if (action === 'cancel' && steps.some(({ attempts }) => attempts > 0)) return 'Stop remaining work';
-  return ACTION_LABELS[action];
+/** The targets are all sends, or all withdrawals. */
+export function wordsOf(action: ActionName, targets: Target[]): ActionWords {
+  const kind = targets[0] ? kindOf(targets[0]) : 'send';
+  const words = actionWords(action, kind);
+  if (action === 'resume' && targets.every(isPreparation)) return { ...words, label: 'Resume preparation' };
+  if (action !== 'cancel' || kind === 'withdrawal') return words;
+  const steps = targets.flatMap(({ status, step }) => step ?? status.steps);
+  if (steps.some(({ attempts }) => attempts > 0)) return { ...words, label: 'Stop remaining work' };
+  if (targets.length > 1) return { ...words, label: 'Cancel the selected' };
+  return { ...words, label: targets[0]?.step ? 'Cancel this step' : 'Cancel the delivery' };
 }
 
 /** Why the action is not allowed; nothing when it is. */
 export function obstacleTo(action: ActionName, { step }: Target, { actions }: Session): string | undefined {
-  const permission = step?.actions.find((each) => each.action === action);
-  if (permission && !permission.allowed) return permission.reason;
+  const permission = step && permissionOf(action, step);
+  if (step && !permission?.allowed) return permission?.reason ?? 'This step does not offer it.';
   return actions.includes(action) ? undefined : 'This needs a token with the role reviewer.';
 }
 
@@ -46,8 +82,8 @@ export function orderOf(
   const { status, step } = target;
   return {
     workflowId: status.workflowId,
-    title: step ? `${status.artifact?.filename ?? 'Delivery'} to ${step.id}` : titleOf(status),
-    label: labelOf(action, target),
+    title: nameOf(target),
+    label: wordsOf(action, [target]).label,
     action: {
       action,
       step: action === 'resume' && isPreparation(target) ? GENERATE_STEP : step?.id,

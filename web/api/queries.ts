@@ -2,6 +2,7 @@ import {
   keepPreviousData,
   QueryCache,
   QueryClient,
+  type UseQueryOptions,
   type UseQueryResult,
   useQuery,
 } from '@tanstack/react-query';
@@ -61,12 +62,13 @@ export function paceOf(status: Status | undefined): number {
 
 export const statusKey = (workflowId: string): string[] => ['status', workflowId];
 
+export const statusQuery = (workflowId: string): UseQueryOptions<Status> => ({
+  queryKey: statusKey(workflowId),
+  queryFn: reading(statusSchema, `deliveries/${encodeURIComponent(workflowId)}`),
+});
+
 export const useStatus = (workflowId: string): UseQueryResult<Status> =>
-  useQuery<Status>({
-    queryKey: statusKey(workflowId),
-    queryFn: reading(statusSchema, `deliveries/${encodeURIComponent(workflowId)}`),
-    refetchInterval: ({ state }) => paceOf(state.data),
-  });
+  useQuery({ ...statusQuery(workflowId), refetchInterval: ({ state }) => paceOf(state.data) });
 
 /** The trail changes only with the revision, so it is not polled. */
 export const useEvidence = ({ workflowId, revision, state, digest }: Status): UseQueryResult<Evidence> =>

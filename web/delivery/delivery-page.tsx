@@ -1,10 +1,15 @@
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
-import { isOpen, workingState } from '../../protocol/states';
+import { isOpen, needsPerson, workingState } from '../../protocol/states';
 import type { Status } from '../../protocol/status';
+import { withoutRevisionHint } from '../../protocol/words/actions';
+import type { EffectKind } from '../../protocol/words/effects';
+import { deliverySummary } from '../../protocol/words/summary';
 import { ActionButton } from '../actions/action-button';
+import { DialogHost } from '../actions/dialog-host';
 import { problemIn, troubleOf } from '../api/http';
 import { type Evidence, useEvidence, useStatus } from '../api/queries';
+import { useReviewNews } from '../review/use-review-news';
 import { draftFrom } from '../send/draft';
 import { NewRequestButton } from '../send/new-request-button';
 import { useAnnouncement } from '../shell/announcer';
@@ -15,7 +20,7 @@ import { Notice } from '../ui/notice';
 import { Page } from '../ui/page';
 import { Reason } from '../ui/reason';
 import { decisionOf } from '../words/journal';
-import { statusLook, titleOf, WORKFLOW_MEANINGS } from '../words/states';
+import { statusLook, titleOf } from '../words/states';
 import { Milestones } from './milestones';
 import { DetailsCard, DocumentCard } from './side-cards';
 import { StepCard } from './step-card';
@@ -41,10 +46,24 @@ function Stoppage({ status }: { status: Status }): ReactNode {
   );
 }
 
-function RejectedActions({ evidence }: { evidence?: Evidence }): ReactNode {
-  const moments = (evidence?.actions ?? [])
+/** Whether the step had come to its withdrawal by the revision that the action names, or else by its time. */
+function kindAimedAt({ at, action }: Evidence['actions'][number], { steps }: Evidence): EffectKind {
+  const step = steps.find(({ id }) => id === (action.step ?? id));
+  const began = step?.withdrawals[0]?.[0]?.at;
+  if (!step || !began) return 'send';
+  const isLater =
+    action.stepRevision === undefined ? at > began : action.stepRevision > step.journal.length + 1;
+  return isLater ? 'withdrawal' : 'send';
+}
+
+function RejectedActions({ evidence }: { evidence: Evidence }): ReactNode {
+  const moments = evidence.actions
     .filter(({ status }) => status === 'rejected')
-    .map(({ at, action, reason }) => ({ ...decisionOf(action), at, details: [reason] }));
+    .map((record) => ({
+      ...decisionOf(record.action, kindAimedAt(record, evidence)),
+      at: record.at,
+      details: [record.reason && withoutRevisionHint(record.reason)],
+    }));
   return moments.length ? (
     <Card title="Actions that were not applied">
       <Trail moments={moments} />
@@ -56,7 +75,10 @@ function Delivery({ status, error }: { status: Status; error: Error | null }): R
   const evidence = useEvidence(status).data;
   const { state, steps, workflowId } = status;
   const look = statusLook(status);
-  useAnnouncement(`${look.label}. ${WORKFLOW_MEANINGS[state]}`);
+  const { text } = deliverySummary(status);
+  useAnnouncement(`${look.label}. ${text}`);
+  useReviewNews(steps.map((step) => ({ status, step })));
+  const lead = isOpen(state) && !needsPerson(state) ? `${text} You can close this page.` : text;
   // What needs a person comes first, in an order that does not change under the reader's eyes.
   const [urgent] = useState(() =>
     steps.filter((step) => workingState(step) === 'outcome-unknown').map(({ id }) => id),
@@ -74,7 +96,7 @@ function Delivery({ status, error }: { status: Status; error: Error | null }): R
     </>
   );
   return (
-    <Page title={titleOf(status)} badge={<Badge look={look} />} lead={WORKFLOW_MEANINGS[state]} tools={tools}>
+    <Page title={titleOf(status)} badge={<Badge look={look} />} lead={lead} tools={tools}>
       <OutOfDate error={error} />
       {steps.length > 0 && <Milestones status={status} evidence={evidence} />}
       <Stoppage status={status} />
@@ -84,7 +106,7 @@ function Delivery({ status, error }: { status: Status; error: Error | null }): R
             {ordered.map((step) => (
               <StepCard key={step.id} status={status} step={step} evidence={evidence} />
             ))}
-            <RejectedActions evidence={evidence} />
+            {evidence && <RejectedActions evidence={evidence} />}
           </div>
           <div className="stack">
             <DocumentCard status={status} />
@@ -110,5 +132,9 @@ export function DeliveryPage({ id }: { id: string }): ReactNode {
       </Page>
     );
   if (!query.data) return <Loading trouble={error ? troubleOf(error) : undefined} />;
-  return <Delivery status={query.data} error={error} />;
+  return (
+    <DialogHost statuses={[query.data]}>
+      <Delivery status={query.data} error={error} />
+    </DialogHost>
+  );
 }

@@ -3,6 +3,7 @@ import type { ActionName } from '../../protocol/names';
 import type { Receipt } from '../../protocol/snapshot';
 import { isStepOpen, workingState } from '../../protocol/states';
 import type { Status, StepStatus } from '../../protocol/status';
+import { ABRIDGED, sourceText, valueText } from '../../protocol/words/effects';
 import { ActionButton } from '../actions/action-button';
 import type { Evidence } from '../api/queries';
 import { ReviewRegion } from '../review/review-region';
@@ -10,8 +11,9 @@ import { Badge } from '../ui/badge';
 import { Card } from '../ui/card';
 import { Ago, Copyable, Fact, Facts, Time } from '../ui/facts';
 import { Reason } from '../ui/reason';
-import { counted, humanised, plainText } from '../words/format';
-import { RECEIPT_SOURCES, stepLook } from '../words/states';
+import { counted, humanised } from '../words/format';
+import { stepLook } from '../words/states';
+import { Keys, KeysInDoubt, Params } from './step-facts';
 import { journalsOf, momentsOf, Trail } from './trail';
 
 function ReceiptView({
@@ -28,7 +30,7 @@ function ReceiptView({
     <div className="receipt" data-tone={isDuplicate ? 'warning' : via === 'manual' ? 'manual' : 'good'}>
       <h3>{title}</h3>
       <Facts>
-        <Fact name="Obtained from">{RECEIPT_SOURCES[via]}</Fact>
+        <Fact name="Obtained from">{sourceText(receipt)}</Fact>
         <Fact name="Reviewer">{author}</Fact>
         <Fact name="Reference">{reference && <Copyable name="reference" text={reference} />}</Fact>
         <Fact name="Time">
@@ -37,13 +39,15 @@ function ReceiptView({
         <Fact name="Contract version">{contractVersion}</Fact>
         {Object.entries(details).map(([name, value]) => (
           <Fact key={name} name={humanised(name)}>
-            {plainText(value)}
+            {valueText(value)}
           </Fact>
         ))}
       </Facts>
     </div>
   );
 }
+
+const RECIPIENTS = ['to', 'cc', 'bcc'];
 
 /** Those that a person would look for in this state. The review region has its own. */
 function actionsFor(step: StepStatus, { steps, state: overall }: Status): ActionName[] {
@@ -65,8 +69,8 @@ export function StepCard({
   evidence?: Evidence;
 }): ReactNode {
   const { id, destination, after, receipt, duplicates = [], withdrawal } = step;
-  const working = withdrawal ?? step;
-  const { nextAttemptAt, effectKey } = working;
+  const { nextAttemptAt } = withdrawal ?? step;
+  const stored = evidence?.steps.find((each) => each.id === id);
   const isUnknown = workingState(step) === 'outcome-unknown';
   const moments = journalsOf(evidence, id).flatMap(momentsOf);
   const actions = actionsFor(step, status);
@@ -79,7 +83,18 @@ export function StepCard({
       title={id === destination ? `To ${id}` : `To ${destination} (${id})`}
       aside={<Badge look={stepLook(step)} />}
     >
-      {isUnknown ? <ReviewRegion status={status} step={step} /> : <Reason of={working} />}
+      {(withdrawal || !isUnknown) && <Reason of={step} />}
+      {isUnknown ? (
+        <ReviewRegion status={status} step={step} />
+      ) : (
+        <>
+          {withdrawal && <Reason of={withdrawal} />}
+          <Facts>
+            <Params evidence={evidence} stepId={id} only={RECIPIENTS} />
+            <KeysInDoubt step={step} />
+          </Facts>
+        </>
+      )}
       {!status.artifact && step.state === 'waiting' && !step.reason && <p>Waiting for the document.</p>}
       {nextAttemptAt && status.state !== 'interrupted' && (
         <p className="muted">
@@ -98,15 +113,15 @@ export function StepCard({
         />
       ))}
       {withdrawal?.receipt && <ReceiptView title="Receipt of the withdrawal" receipt={withdrawal.receipt} />}
+      {step.abridged && <p className="hint">{ABRIDGED}</p>}
       <details>
         <summary>History: {tally.filter(Boolean).join(', ')}</summary>
         <div className="stack">
           <Trail moments={moments} />
           <Facts>
             <Fact name="Sent after">{after?.join(', ')}</Fact>
-            <Fact name="Effect key">
-              <Copyable name="effect key" text={effectKey} />
-            </Fact>
+            <Keys name="Effect key" keys={stored?.effectKeys ?? [step.effectKey]} />
+            <Keys name="Key of the withdrawal" keys={stored?.withdrawalKeys.flat() ?? []} />
           </Facts>
         </div>
       </details>

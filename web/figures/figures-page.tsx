@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 import { Link, useSearchParams } from 'wouter';
 import { type Figures, figuresSchema } from '../../protocol/api';
 import { MINUTE } from '../../protocol/duration';
-import { WORKFLOW_STATES } from '../../protocol/states';
+import { LABELS, type SummaryKind } from '../../protocol/words/summary';
 import { reading } from '../api/queries';
 import { Ago, Time } from '../ui/facts';
 import { Select } from '../ui/field';
@@ -11,7 +11,7 @@ import { Loaded } from '../ui/loaded';
 import { Notice } from '../ui/notice';
 import { Page } from '../ui/page';
 import { counted, number, span } from '../words/format';
-import { WORKFLOW_LOOKS } from '../words/states';
+import { lookOf } from '../words/states';
 import { type Bar, Bars } from './bars';
 
 const PERIODS: [string, string][] = [
@@ -45,11 +45,12 @@ function attemptBars(attempts: Figures['attempts']): Bar[] {
 }
 
 function FiguresView({ figures }: { figures: Figures }): ReactNode {
-  const { sample, states, resolved, timeToReceipt, reviews, submissions } = figures;
+  const { sample, outcomes, resolved, timeToReceipt, reviews, submissions } = figures;
   const answered = (result: string): number => submissions.results[result] ?? 0;
-  const stateBars = WORKFLOW_STATES.flatMap((state): Bar[] => {
-    const { label, tone } = WORKFLOW_LOOKS[state];
-    return states[state] ? [[label, states[state], tone]] : [];
+  const kinds = new Set([...Object.keys(LABELS), ...Object.keys(outcomes)] as SummaryKind[]);
+  const outcomeBars = [...kinds].flatMap((kind): Bar[] => {
+    const { label, tone } = lookOf(kind);
+    return outcomes[kind] ? [[label, outcomes[kind], tone]] : [];
   });
   return (
     <>
@@ -65,15 +66,15 @@ function FiguresView({ figures }: { figures: Figures }): ReactNode {
         </Tile>
         <Tile name="Steps with a duplicate" value={number(figures.duplicatedSteps)}>
           {figures.possibleDuplicates
-            ? `${number(figures.possibleDuplicates)} more may have one, on a reviewer’s word`
-            : 'No other is in doubt'}
+            ? `${number(figures.possibleDuplicates)} more may have one, since a reviewer had it sent again`
+            : 'No repeat that a reviewer authorised is in doubt'}
         </Tile>
         <Tile name="From intent to receipt" value={timeToReceipt ? span(timeToReceipt.medianMs) : '–'}>
           {timeToReceipt
             ? `The median; 95% within ${span(timeToReceipt.p95Ms)}`
             : 'No receipt in this period'}
         </Tile>
-        <Tile name="Open reviews" value={number(reviews.open)}>
+        <Tile name="Deliveries in review" value={number(reviews.open)}>
           {reviews.oldestSince ? (
             <Link href="/review">
               The oldest began <Ago at={reviews.oldestSince} />
@@ -84,13 +85,14 @@ function FiguresView({ figures }: { figures: Figures }): ReactNode {
         </Tile>
       </dl>
       <div className="panels">
-        <Bars title="Outcomes" note="Intents, by the state that they are in now." bars={stateBars} />
+        <Bars title="Outcomes" note="Intents, by what has become of them so far." bars={outcomeBars} />
         <Bars
           title="Lost replies"
           note="Steps whose outcome was unknown, by what settled it."
           bars={[
             ['A safe repeat', resolved.replay, 'good'],
             ['A look-up', resolved.lookup, 'good'],
+            ['A late reply', resolved.lateOutcome, 'good'],
             ['A reviewer', resolved.review, 'manual'],
             ['Closed without knowing', resolved.waived, 'manual'],
             ['Still open: the destination’s window passed', figures.expiredWindows, 'warning'],

@@ -1,13 +1,19 @@
 // A list's filters and page live in its address, so that it can be shared and survives a refresh.
-import { ChevronRight } from 'lucide-react';
+import { ChevronLeft, ChevronRight } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { useSearchParams } from 'wouter';
+import { useHistoryState } from 'wouter/use-browser-location';
 import { useCapabilities } from '../api/queries';
 import { Field, Select } from '../ui/field';
 
 export type Filter = Record<'state' | 'destination' | 'batch' | 'cursor', string | undefined>;
 
-export function useFilter(): [Filter, (name: keyof Filter, value: string) => void] {
+/** Kept with the browser's history: the cursors of the pages before this one, since a cursor leads only forward. */
+interface Paging {
+  earlier?: string[];
+}
+
+export function useFilter(): [Filter, (name: keyof Filter, value: string, state?: Paging) => void] {
   const [params, setParams] = useSearchParams();
   const read = (name: keyof Filter): string | undefined => params.get(name) || undefined;
   const filter = {
@@ -16,9 +22,12 @@ export function useFilter(): [Filter, (name: keyof Filter, value: string) => voi
     batch: read('batch'),
     cursor: read('cursor'),
   };
-  function set(name: keyof Filter, value: string): void {
+  function set(name: keyof Filter, value: string, state?: Paging): void {
     const changed = Object.entries({ ...filter, cursor: undefined, [name]: value });
-    setParams(changed.flatMap(([key, text]) => (text ? [[key, text] as [string, string]] : [])));
+    setParams(
+      changed.flatMap(([key, text]) => (text ? [[key, text] as [string, string]] : [])),
+      { state },
+    );
   }
   return [filter, set];
 }
@@ -82,20 +91,27 @@ export function Filters({
 
 export function Pager({ next }: { next?: string }): ReactNode {
   const [{ cursor }, set] = useFilter();
+  const earlier = useHistoryState<Paging | null>()?.earlier ?? [];
+  const previous = earlier.at(-1);
   if (!cursor && !next) return null;
-  function turn(to: string): void {
-    set('cursor', to);
+  function turn(to: string, before: string[]): void {
+    set('cursor', to, { earlier: before });
     document.querySelector('h1')?.focus();
   }
   return (
     <div className="row end">
-      {cursor && (
-        <button type="button" className="button" onClick={() => turn('')}>
+      {cursor && previous !== '' && (
+        <button type="button" className="button" onClick={() => turn('', [])}>
           First page
         </button>
       )}
+      {cursor && previous !== undefined && (
+        <button type="button" className="button" onClick={() => turn(previous, earlier.slice(0, -1))}>
+          <ChevronLeft /> Previous page
+        </button>
+      )}
       {next && (
-        <button type="button" className="button" onClick={() => turn(next)}>
+        <button type="button" className="button" onClick={() => turn(next, [...earlier, cursor ?? ''])}>
           Next page <ChevronRight />
         </button>
       )}

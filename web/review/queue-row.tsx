@@ -2,11 +2,12 @@ import { ChevronDown } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import { workingState } from '../../protocol/states';
+import { deliverySummary } from '../../protocol/words/summary';
 import type { Target } from '../actions/targets';
 import { deliveryPath } from '../paths';
 import { Ago } from '../ui/facts';
 import { sentenceOf } from '../ui/reason';
-import { titleOf, WORKFLOW_MEANINGS } from '../words/states';
+import { titleOf } from '../words/states';
 import { ReviewRegion } from './review-region';
 
 interface RowProps {
@@ -37,7 +38,7 @@ export function QueueRow({ target: { status, step }, selected, onSelect }: RowPr
         </div>
         <div className="why">
           {step && <strong>{step.withdrawal ? `Withdrawal from ${step.id}` : `To ${step.id}`}</strong>}
-          <p className="hint">{sentenceOf(working ?? status) ?? WORKFLOW_MEANINGS[status.state]}</p>
+          <p className="hint">{sentenceOf(working ?? status) ?? deliverySummary(status).text}</p>
         </div>
         <span className="hint when">
           <Ago at={working?.since ?? status.recordedAt} />

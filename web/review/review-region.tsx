@@ -2,13 +2,15 @@ import type { ReactNode } from 'react';
 import type { Entry } from '../../protocol/journal';
 import { REVIEW_ACTIONS } from '../../protocol/names';
 import type { Status, StepStatus } from '../../protocol/status';
+import { workingKind } from '../../protocol/words/effects';
 import { ActionButton } from '../actions/action-button';
+import { appliesTo } from '../actions/targets';
 import { useDestination, useEvidence } from '../api/queries';
+import { KeysInDoubt, Params } from '../delivery/step-facts';
 import { journalsOf, momentsOf, Trail } from '../delivery/trail';
 import { Copyable, Fact, Facts, Time } from '../ui/facts';
 import { Notice } from '../ui/notice';
 import { sentenceOf } from '../ui/reason';
-import { humanised, plainText } from '../words/format';
 import { promiseOf } from '../words/promises';
 import { titleOf } from '../words/states';
 
@@ -26,9 +28,7 @@ export function ReviewRegion({ status, step }: { status: Status; step: StepStatu
   const working = withdrawal ?? step;
   const journal = journalsOf(evidence, step.id).at(-1) ?? [];
   const claims = journal.filter((entry) => entry.type === 'claim');
-  const delivery = evidence?.command.deliveries.find(
-    ({ id, destination }) => (id ?? destination) === step.id,
-  );
+  const actions = REVIEW_ACTIONS.filter((action) => appliesTo(action, workingKind(step)));
   const name = `Review of ${withdrawal ? 'the withdrawal of ' : ''}${titleOf(status)} (${key}) at ${step.id}`;
 
   return (
@@ -46,11 +46,7 @@ export function ReviewRegion({ status, step }: { status: Status; step: StepStatu
             <Fact name="Recorded">
               <Time at={recordedAt} />
             </Fact>
-            {Object.entries(delivery?.params ?? {}).map(([param, value]) => (
-              <Fact key={param} name={humanised(param)}>
-                {plainText(value)}
-              </Fact>
-            ))}
+            <Params evidence={evidence} stepId={step.id} />
           </Facts>
         </div>
         <div>
@@ -64,21 +60,28 @@ export function ReviewRegion({ status, step }: { status: Status; step: StepStatu
         <div className="wide">
           <h3>What to search for at the destination</h3>
           <Facts>
-            <Fact name="Effect key">
-              <Copyable name="effect key" text={working.effectKey} />
-            </Fact>
+            <KeysInDoubt step={step} />
             <Fact name="Reference">{withdrawal && step.receipt?.reference}</Fact>
             <Fact name="File name">{artifact?.filename}</Fact>
-            <Fact name="Arrived after">{claims[0] && <Time at={claims[0].at} />}</Fact>
+            <Fact name={withdrawal ? 'Withdrawal first sent' : 'First sent'}>
+              {claims[0] && <Time at={claims[0].at} />}
+            </Fact>
             <Fact name="Digest">{artifact && <Copyable name="digest" text={artifact.digest} />}</Fact>
-            <Fact name="Contract">{destination && promiseOf(destination)}</Fact>
+            <Fact name="Contract">{!withdrawal && destination && promiseOf(destination)}</Fact>
+            <Fact name="Limits">{withdrawal?.limits}</Fact>
             <Fact name="Notes">{destination?.contract.notes}</Fact>
           </Facts>
+          {destination?.type === 'smtp' && (
+            <p className="hint">
+              Some relays replace the Message-ID, which holds the key, so finding nothing under it proves
+              nothing. Search by recipient, subject and time.
+            </p>
+          )}
         </div>
         <div className="wide">
           <h3>Actions</h3>
           <div className="actions">
-            {REVIEW_ACTIONS.map((action) => (
+            {actions.map((action) => (
               <ActionButton key={action} action={action} targets={[{ status, step }]} />
             ))}
           </div>

@@ -1,16 +1,17 @@
 import { ChartColumn, FileText, FlaskConical, LogOut, type LucideIcon, Plus, UserSearch } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { Link, useLocation } from 'wouter';
-import { POLL_MS, useCapabilities, useDeliveries } from '../api/queries';
+import { useCapabilities } from '../api/queries';
 import { noticeSignOut, signOut, useSession } from '../api/session';
 import icon from '../icon.svg';
 import { useEntries } from '../outbox/outbox';
+import { useReviewCount } from '../review/queue';
 
 interface TabProps {
   href: string;
   icon: LucideIcon;
   children: string;
-  count?: number;
+  count?: number | string;
   /** What is counted, for a screen reader. */
   unit?: string;
 }
@@ -36,7 +37,7 @@ export function TopBar(): ReactNode {
   const [stillIn, setStillIn] = useState(false);
   const isSender = roles.includes('sender');
   const hasSandbox = useCapabilities().data?.destinations.some(({ sandbox }) => sandbox);
-  const reviews = useDeliveries({ state: 'needs-review', limit: '1', total: 'true' }, POLL_MS.resting);
+  const reviews = useReviewCount();
   const unsent = useEntries().filter(({ kind }) => kind === 'request').length;
 
   function leave(): void {
@@ -63,7 +64,7 @@ export function TopBar(): ReactNode {
             New request
           </Tab>
         )}
-        <Tab href="/review" icon={UserSearch} count={reviews.data?.total} unit="waiting">
+        <Tab href="/review" icon={UserSearch} count={reviews} unit="waiting">
           Review
         </Tab>
         <Tab href="/figures" icon={ChartColumn}>

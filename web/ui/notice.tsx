@@ -22,13 +22,19 @@ export function Notice({ tone, icon, title, children }: NoticeProps): ReactNode 
   );
 }
 
+export const Alert = ({ title, children }: Pick<NoticeProps, 'title' | 'children'>): ReactNode => (
+  <div role="alert">
+    <Notice tone="bad" title={title}>
+      {children}
+    </Notice>
+  </div>
+);
+
 /** Shown when a write to IndexedDB fails, in which case nothing was sent. */
 export function NotSaved(): ReactNode {
   return (
-    <div role="alert">
-      <Notice tone="bad" title="Nothing was sent">
-        This browser could not save it first. Allow this site to store data, or free some space.
-      </Notice>
-    </div>
+    <Alert title="Nothing was sent">
+      This browser could not save it first. Allow this site to store data, or free some space.
+    </Alert>
   );
 }

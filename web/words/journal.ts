@@ -1,7 +1,7 @@
 import type { Action } from '../../protocol/action';
 import type { Entry, EntryOf, Finding, Outcome } from '../../protocol/journal';
-import { ACTION_LABELS } from '../../protocol/names';
-import { explain, REASONS } from '../../protocol/reasons';
+import { decisionText, kindOfJournal } from '../../protocol/words/actions';
+import { type EffectKind, reasonText } from '../../protocol/words/effects';
 import { capitalised } from './format';
 import type { Tone } from './states';
 
@@ -19,15 +19,25 @@ const happening = (title: string, tone: Tone, ...details: Happening['details']):
 });
 const labelled = (name: string, text?: string): string | undefined => text && `${name}: ${text}`;
 
+const TITLES = {
+  send: { sent: 'Sent', accepted: 'The destination accepted it', missed: 'The attempt sent nothing' },
+  withdrawal: {
+    sent: 'Withdrawal sent',
+    accepted: 'The destination accepted the withdrawal',
+    missed: 'The attempt to withdraw it sent nothing',
+  },
+};
+
 function claimOf(claim: EntryOf<'claim'>, journal: Entry[]): Happening {
+  const { sent } = TITLES[kindOfJournal(journal)];
   const earlier = journal.slice(0, journal.indexOf(claim)).findLast((entry) => entry.type === 'claim');
   const key = earlier?.generation === claim.generation ? 'the same key' : 'a new key';
-  return happening(earlier ? `Sent again, under ${key}` : 'Sent', 'info', `To ${claim.endpoint}`);
+  return happening(earlier ? `${sent} again, under ${key}` : sent, 'info', `To ${claim.endpoint}`);
 }
 
-function outcomeOf(outcome: Outcome): Happening {
+function outcomeOf(outcome: Outcome, kind: EffectKind): Happening {
   if (outcome.status === 'accepted')
-    return happening('The destination accepted it', 'good', labelled('Reference', outcome.reference));
+    return happening(TITLES[kind].accepted, 'good', labelled('Reference', outcome.reference));
   return outcome.status === 'unknown'
     ? happening('No clear reply came', 'warning', capitalised(outcome.message))
     : happening('The attempt had no effect', 'neutral', capitalised(outcome.message));
@@ -43,9 +53,9 @@ function findingOf(finding: Finding, proved: boolean): Happening {
     : happening('A look-up found nothing, which is no proof', 'warning');
 }
 
-export function decisionOf(action: Action): Happening {
+export function decisionOf(action: Action, kind: EffectKind): Happening {
   return happening(
-    `${action.author} chose “${ACTION_LABELS[action.action]}”`,
+    decisionText(action, kind),
     'manual',
     labelled('Evidence', action.evidence),
     labelled('Reference', 'reference' in action ? action.reference : undefined),
@@ -55,24 +65,25 @@ export function decisionOf(action: Action): Happening {
 }
 
 export function happeningOf(entry: Entry, journal: Entry[]): Happening {
+  const kind = kindOfJournal(journal);
   switch (entry.type) {
     case 'claim':
       return claimOf(entry, journal);
     case 'miss':
-      return happening('Nothing was sent', 'neutral', capitalised(entry.failure.message));
+      return happening(TITLES[kind].missed, 'neutral', capitalised(entry.failure.message));
     case 'outcome':
-      return outcomeOf(entry.outcome);
+      return outcomeOf(entry.outcome, kind);
     case 'finding':
       return findingOf(entry.finding, entry.clears.length > 0);
     case 'review':
-      return happening('Sent to review', 'warning', REASONS[entry.reason.code]);
+      return happening('Sent to review', 'warning', reasonText({ code: entry.reason.code }, kind));
     case 'decision':
-      return decisionOf(entry.action);
+      return decisionOf(entry.action, kind);
     case 'seal':
       return happening(
-        capitalised(entry.state),
+        capitalised(kind === 'send' ? entry.state : `withdrawal ${entry.state}`),
         entry.state === 'failed' ? 'bad' : 'neutral',
-        explain(entry.reason),
+        reasonText(entry.reason, kind),
       );
   }
 }

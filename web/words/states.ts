@@ -1,4 +1,4 @@
-// How each state looks and reads. Waiting is grey, work is blue, and only what needs a person is amber.
+// How each state looks. Waiting is grey, work is blue, and only what needs a person is amber.
 import {
   Ban,
   CircleCheck,
@@ -19,9 +19,10 @@ import {
   UserCheck,
   UserX,
 } from 'lucide-react';
-import type { Receipt } from '../../protocol/snapshot';
-import { type StepState, type WorkflowState, workingState } from '../../protocol/states';
+import { WORKFLOW_STATES, type WorkflowState } from '../../protocol/states';
 import type { Status, StepStatus } from '../../protocol/status';
+import { lookUp } from '../../protocol/words/look-up';
+import { deliverySummary, labelOf, type SummaryKind, stepSummary } from '../../protocol/words/summary';
 
 export type Tone = 'neutral' | 'info' | 'good' | 'warning' | 'bad' | 'manual';
 
@@ -31,84 +32,54 @@ export interface Look {
   icon: LucideIcon;
 }
 
-const look = (label: string, tone: Tone, icon: LucideIcon): Look => ({ label, tone, icon });
-
-export const WORKFLOW_LOOKS: Record<WorkflowState, Look> = {
-  recorded: look('Recorded', 'neutral', Inbox),
-  preparing: look('Preparing', 'info', LoaderCircle),
-  delivering: look('Delivering', 'info', LoaderCircle),
-  blocked: look('Blocked', 'bad', CirclePause),
-  'needs-review': look('Needs review', 'warning', CircleHelp),
-  interrupted: look('Interrupted', 'bad', Unplug),
-  delivered: look('Delivered', 'good', CircleCheck),
-  'partly-delivered': look('Partly delivered', 'warning', CircleDashed),
-  unresolved: look('Unresolved', 'manual', UserX),
-  failed: look('Failed', 'bad', CircleX),
-  cancelled: look('Cancelled', 'neutral', Ban),
-  withdrawn: look('Withdrawn', 'neutral', Undo2),
-  erased: look('Erased', 'neutral', Eraser),
+const STYLES: Record<SummaryKind, [Tone, LucideIcon]> = {
+  recorded: ['neutral', Inbox],
+  preparing: ['info', LoaderCircle],
+  waiting: ['neutral', Clock],
+  delivering: ['info', LoaderCircle],
+  sending: ['info', LoaderCircle],
+  checking: ['info', Search],
+  blocked: ['bad', CirclePause],
+  'needs-review': ['warning', CircleHelp],
+  'outcome-unknown': ['warning', CircleHelp],
+  interrupted: ['bad', Unplug],
+  delivered: ['good', CircleCheck],
+  'resolved-manually': ['manual', UserCheck],
+  'possibly-duplicated': ['warning', Copy],
+  duplicated: ['warning', Copy],
+  'partly-delivered': ['warning', CircleDashed],
+  unresolved: ['manual', UserX],
+  waived: ['manual', UserX],
+  failed: ['bad', CircleX],
+  cancelled: ['neutral', Ban],
+  skipped: ['neutral', SkipForward],
+  withdrawing: ['info', LoaderCircle],
+  'withdrawal-blocked': ['bad', CirclePause],
+  'withdrawal-unknown': ['warning', CircleHelp],
+  'withdrawal-waived': ['manual', UserX],
+  'withdrawal-failed': ['bad', CircleX],
+  'withdrawal-cancelled': ['neutral', Ban],
+  withdrawn: ['neutral', Undo2],
+  'withdrawn-manually': ['manual', UserCheck],
+  'partly-withdrawn': ['neutral', Undo2],
+  'copy-may-remain': ['warning', Copy],
+  'copy-remains': ['warning', Copy],
+  erased: ['neutral', Eraser],
 };
 
-export const WORKFLOW_MEANINGS: Record<WorkflowState, string> = {
-  recorded: 'It waits for a worker. You can close this page.',
-  preparing: 'The document is being made. You can close this page.',
-  delivering: 'It is on its way. You can close this page.',
-  blocked: 'Something must be put right before it can go on.',
-  'needs-review': 'Nobody can know whether it arrived, so a person must decide.',
-  interrupted: 'The run ended before the delivery settled.',
-  delivered: 'Every destination has the document.',
-  'partly-delivered': 'It reached only some of those that it was meant for.',
-  unresolved: 'A reviewer closed it without knowing whether it arrived.',
-  failed: 'It was not delivered, and will not be.',
-  cancelled: 'It was stopped, and nothing arrived.',
-  withdrawn: 'It was delivered, then taken back.',
-  erased: 'Its document and evidence have been erased.',
-};
-
-const STEP_LOOKS: Record<StepState, Look> = {
-  waiting: look('Waiting', 'neutral', Clock),
-  sending: look('Sending', 'info', LoaderCircle),
-  checking: look('Checking', 'info', Search),
-  blocked: WORKFLOW_LOOKS.blocked,
-  'outcome-unknown': look('Outcome unknown', 'warning', CircleHelp),
-  delivered: WORKFLOW_LOOKS.delivered,
-  failed: WORKFLOW_LOOKS.failed,
-  cancelled: WORKFLOW_LOOKS.cancelled,
-  skipped: look('Skipped', 'neutral', SkipForward),
-  waived: look('Closed without knowing', 'manual', UserX),
-  withdrawn: WORKFLOW_LOOKS.withdrawn,
-};
-
-const DUPLICATED = look('Delivered more than once', 'warning', Copy);
-const MAYBE_DUPLICATED = look('Delivered, possibly twice', 'warning', Copy);
-const MANUAL = look('Resolved manually', 'manual', UserCheck);
-
-export function stepLook(step: StepStatus): Look {
-  const { state, withdrawal, receipt, duplicates, reasonCode } = step;
-  if (withdrawal && state !== 'withdrawn') {
-    const working = STEP_LOOKS[workingState(step)];
-    return { ...working, label: `Withdrawal: ${working.label.toLowerCase()}` };
-  }
-  if (withdrawal?.receipt?.via === 'manual') return { ...MANUAL, label: 'Withdrawal resolved manually' };
-  if (state !== 'delivered') return STEP_LOOKS[state];
-  if (duplicates?.length) return DUPLICATED;
-  if (reasonCode === 'possible-duplicate') return MAYBE_DUPLICATED;
-  if (receipt?.partial) return WORKFLOW_LOOKS['partly-delivered'];
-  return receipt?.via === 'manual' ? MANUAL : STEP_LOOKS.delivered;
+export function lookOf(kind: SummaryKind): Look {
+  // A later release may have states that this one does not know.
+  const [tone, icon] = lookUp(STYLES, kind) ?? ['neutral', CircleDashed];
+  return { label: labelOf(kind), tone, icon };
 }
 
-/** A delivery is plain green only if each of its steps is. */
-export function statusLook({ state, steps }: Status): Look {
-  const looks = state === 'delivered' ? steps.map(stepLook) : [];
-  return [DUPLICATED, MAYBE_DUPLICATED, MANUAL].find((each) => looks.includes(each)) ?? WORKFLOW_LOOKS[state];
-}
+export const WORKFLOW_LOOKS = Object.fromEntries(
+  WORKFLOW_STATES.map((state) => [state, lookOf(state)]),
+) as Record<WorkflowState, Look>;
 
-export const RECEIPT_SOURCES: Record<Receipt['via'], string> = {
-  response: 'The destination’s reply',
-  replay: 'A safe repeat under the same key, after a lost reply',
-  lookup: 'A look-up at the destination, after a lost reply',
-  manual: 'A reviewer’s word, not the destination’s',
-};
+export const stepLook = (step: StepStatus): Look => lookOf(stepSummary(step).kind);
+
+export const statusLook = (status: Status): Look => lookOf(deliverySummary(status).kind);
 
 export const titleOf = ({ artifact, steps }: Status): string =>
   artifact?.filename ?? (steps.length ? `Delivery to ${steps.map(({ id }) => id).join(', ')}` : 'Delivery');

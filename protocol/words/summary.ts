@@ -1,0 +1,179 @@
+// What became of a step or a delivery, in words that follow from its facts: what arrived, what may have, what was
+// withdrawn and what remains. Workflows import this folder, so it imports no zod.
+import { isStepOpen, type StepState, type WorkflowState, workingState } from '../states';
+import type { Status, StepStatus } from '../status';
+import { lookUp } from './look-up';
+
+/** A state, or one of the cases that a state alone would misreport. */
+export const LABELS = {
+  recorded: 'Recorded',
+  preparing: 'Preparing',
+  waiting: 'Waiting',
+  delivering: 'Delivering',
+  sending: 'Sending',
+  checking: 'Checking',
+  blocked: 'Blocked',
+  'needs-review': 'Needs review',
+  'outcome-unknown': 'Outcome unknown',
+  interrupted: 'Interrupted',
+  delivered: 'Delivered',
+  'resolved-manually': 'Resolved manually',
+  'possibly-duplicated': 'Delivered, possibly twice',
+  duplicated: 'Delivered more than once',
+  'partly-delivered': 'Partly delivered',
+  unresolved: 'Unresolved',
+  waived: 'Closed without knowing',
+  failed: 'Failed',
+  cancelled: 'Cancelled',
+  skipped: 'Skipped',
+  withdrawing: 'Withdrawing',
+  'withdrawal-blocked': 'Withdrawal blocked',
+  'withdrawal-unknown': 'Withdrawal needs review',
+  'withdrawal-waived': 'Withdrawal closed without knowing',
+  'withdrawal-failed': 'Withdrawal failed',
+  'withdrawal-cancelled': 'Withdrawal cancelled',
+  withdrawn: 'Withdrawn',
+  'withdrawn-manually': 'Withdrawal resolved manually',
+  'partly-withdrawn': 'Partly withdrawn',
+  'copy-may-remain': 'A copy may remain',
+  'copy-remains': 'A copy remains',
+  erased: 'Erased',
+} as const satisfies Record<StepState | WorkflowState, string> & Record<string, string>;
+export type SummaryKind = keyof typeof LABELS;
+
+export interface Summary {
+  kind: SummaryKind;
+  label: string;
+  /** Whole sentences. Empty when nothing can be said yet. */
+  text: string;
+}
+
+/** A later release's state is shown as it is spelt. */
+export const labelOf = (kind: SummaryKind): string => lookUp(LABELS, kind) ?? kind;
+
+export const isDuplicated = ({ duplicates }: StepStatus): boolean => Boolean(duplicates?.length);
+
+/** More than one copy may exist, and none is known to be a second. */
+export const mayBeDuplicated = (step: StepStatus): boolean =>
+  !isDuplicated(step) && (step.keysInDoubt?.length ?? 0) > (step.receipt ? 0 : 1);
+
+const isWithdrawn = ({ withdrawal }: StepStatus): boolean => Boolean(withdrawal?.receipt);
+
+/** In any other open state an attempt may be under way, of which a status knows nothing yet. */
+const isAtRest = (state: StepState): boolean => state === 'outcome-unknown' || !isStepOpen(state);
+
+function arrivalClause(step: StepStatus): string {
+  const { state, receipt, keysInDoubt } = step;
+  const perhapsMore = mayBeDuplicated(step) ? ', possibly more than once' : '';
+  if (receipt) {
+    const forWhom = receipt.partial ? ' for only some of its recipients' : '';
+    return `it arrived${isDuplicated(step) ? ' more than once' : ''}${forWhom}${perhapsMore}`;
+  }
+  if (keysInDoubt?.length) return `it may have arrived${perhapsMore}`;
+  return isAtRest(state) ? 'nothing arrived' : '';
+}
+
+function withdrawalClause(step: StepStatus): string {
+  const { withdrawal } = step;
+  if (!withdrawal) return '';
+  const others = isDuplicated(step) ? 'another remains' : mayBeDuplicated(step) && 'another may remain';
+  if (withdrawal.receipt) return others ? `; one copy was withdrawn, and ${others}` : ', and was withdrawn';
+  if (withdrawal.keysInDoubt?.length)
+    return others ? '; one copy may have been withdrawn' : ', and may have been withdrawn';
+  return isAtRest(withdrawal.state) ? ', and was not withdrawn' : '; its withdrawal is not confirmed yet';
+}
+
+const clauseOf = (step: StepStatus): string => arrivalClause(step) + withdrawalClause(step);
+
+const sentenceOf = (clause: string): string =>
+  clause && `${clause.charAt(0).toUpperCase()}${clause.slice(1)}.`;
+
+const WITHDRAWAL_KINDS: Partial<Record<StepState, SummaryKind>> = {
+  blocked: 'withdrawal-blocked',
+  'outcome-unknown': 'withdrawal-unknown',
+  waived: 'withdrawal-waived',
+  failed: 'withdrawal-failed',
+  cancelled: 'withdrawal-cancelled',
+};
+
+function stepKind(step: StepStatus): SummaryKind {
+  const { state, receipt, withdrawal } = step;
+  if (withdrawal && !withdrawal.receipt) return lookUp(WITHDRAWAL_KINDS, withdrawal.state) ?? 'withdrawing';
+  if (!receipt) return state;
+  if (isDuplicated(step)) return withdrawal ? 'copy-remains' : 'duplicated';
+  if (mayBeDuplicated(step)) return withdrawal ? 'copy-may-remain' : 'possibly-duplicated';
+  if (withdrawal) return withdrawal.receipt?.via === 'manual' ? 'withdrawn-manually' : 'withdrawn';
+  if (receipt.partial) return 'partly-delivered';
+  return receipt.via === 'manual' ? 'resolved-manually' : state;
+}
+
+export function stepSummary(step: StepStatus): Summary {
+  const kind = stepKind(step);
+  return { kind, label: labelOf(kind), text: sentenceOf(clauseOf(step)) };
+}
+
+/** Whether all that is left to do is to withdraw. */
+export function isWithdrawing({ steps }: Status): boolean {
+  const open = steps.filter((step) => isStepOpen(workingState(step)));
+  return open.length > 0 && open.every(({ withdrawal }) => withdrawal);
+}
+
+function deliveryKind(status: Status): SummaryKind {
+  const { state, steps } = status;
+  switch (state) {
+    case 'delivering':
+      return isWithdrawing(status) ? 'withdrawing' : state;
+    case 'delivered':
+      if (steps.some(isDuplicated)) return steps.every(isWithdrawn) ? 'copy-remains' : 'duplicated';
+      if (steps.some(mayBeDuplicated)) return 'possibly-duplicated';
+      return steps.some(({ receipt }) => receipt?.via === 'manual') ? 'resolved-manually' : state;
+    case 'partly-delivered':
+      return steps.every(({ receipt }) => receipt && !receipt.partial) ? 'partly-withdrawn' : state;
+    case 'withdrawn':
+      return steps.some(mayBeDuplicated) ? 'copy-may-remain' : state;
+    default:
+      return state;
+  }
+}
+
+/** One sentence for each set of steps that fared alike. */
+function factsOf({ steps }: Status): string[] {
+  const places = new Map<string, string[]>();
+  for (const step of steps) {
+    const clause = clauseOf(step);
+    if (clause) places.set(clause, [...(places.get(clause) ?? []), step.id]);
+  }
+  return [...places].map(([clause, ids]) => {
+    if (steps.length === 1) return sentenceOf(clause);
+    return `At ${ids.length === steps.length ? 'every destination' : ids.join(', ')}: ${clause}.`;
+  });
+}
+
+/** These say all that there is to say. */
+const WHOLE_TEXTS: Partial<Record<SummaryKind, string>> = {
+  recorded: 'It waits for a worker.',
+  preparing: 'The document is being made.',
+  failed: 'It was not delivered, and will not be.',
+  cancelled: 'It was stopped, and nothing arrived.',
+  erased: 'Its document and evidence have been erased.',
+};
+
+/** These follow the facts. */
+const OUTLOOKS: Partial<Record<SummaryKind, string>> = {
+  delivering: 'The delivery goes on by itself.',
+  blocked: 'Something must be put right before it can go on.',
+  'needs-review': 'A person must decide.',
+  interrupted: 'The run ended before the delivery settled.',
+  unresolved: 'A reviewer closed the review.',
+};
+
+export function deliverySummary(status: Status): Summary {
+  const kind = deliveryKind(status);
+  const isPlain = kind === 'delivered' && !status.steps.some(({ withdrawal }) => withdrawal);
+  const whole = isPlain ? 'Every destination has the document.' : lookUp(WHOLE_TEXTS, kind);
+  return {
+    kind,
+    label: labelOf(kind),
+    text: whole ?? [...factsOf(status), lookUp(OUTLOOKS, kind)].filter(Boolean).join(' '),
+  };
+}
