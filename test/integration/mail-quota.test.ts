@@ -20,10 +20,7 @@ worldTest(
     const workflowId = await world.submit(world.command([{ destination: 'mail', params: { to } }]));
 
     const { steps } = await world.wait(workflowId, 'blocked');
-    expect([steps[0].reason.message, relay.messages]).toEqual([
-      expect.stringContaining('quota is used up'),
-      [],
-    ]);
+    expect([steps[0].reason, relay.messages]).toEqual([expect.stringContaining('quota is used up'), []]);
     quota.left = 100;
     await world.wait(workflowId, 'delivered');
     expect(relay.messages.map(({ recipients }) => recipients)).toEqual([to]);

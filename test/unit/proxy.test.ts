@@ -84,7 +84,7 @@ test('a reply that is lost in the tunnel is unknown, and the request is not repe
 });
 
 test("a proxy's 404 is not the absence of a document", async () => {
-  const { trial, request } = await api([CREATED], (url) => ({
+  const { trial, request } = await api([[404]], (url) => ({
     contract: { lookup: { url: `${url}/{effectKey}` } },
   }));
   (await behindProxy()).state.refusal = 404;
