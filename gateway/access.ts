@@ -1,4 +1,4 @@
-import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
+import { createHash, createHmac, randomUUID, timingSafeEqual } from 'node:crypto';
 import { z } from 'zod';
 import type { Config } from '../config/config';
 import { ROLES, type Role } from '../protocol/api';
@@ -7,6 +7,7 @@ import { label } from '../protocol/fields';
 import { shortHash } from '../protocol/identity';
 import { ACTIONS, type ActionName, REVIEW_ACTIONS } from '../protocol/names';
 import { messageOf } from '../protocol/problems';
+import type { SessionName } from '../store/sign-outs';
 
 /** Too many to guess, if they are random. */
 export const MIN_TOKEN_CHARACTERS = 24;
@@ -56,10 +57,13 @@ export const actionsOf = ({ roles }: Caller): ActionName[] =>
   );
 
 const hash = (text: string): Buffer => createHash('sha256').update(text).digest();
-const seal = (token: string, expiresAt: number): string =>
-  createHmac('sha256', token).update(`z29c session until ${expiresAt}`).digest('base64url');
+/** A cookie of release 0.1.0 has no nonce. */
+const seal = (token: string, expiresAt: number, nonce = ''): string =>
+  createHmac('sha256', token)
+    .update(`z29c session until ${expiresAt}${nonce && ` as ${nonce}`}`)
+    .digest('base64url');
 
-/** Knows callers by their tokens, and by sessions. A token signs its own sessions, so they need no state and end with it. */
+/** Knows callers by their tokens, and by sessions. A token signs its own sessions, so they end with it. */
 export class Access {
   private readAt = Date.now();
 
@@ -72,14 +76,20 @@ export class Access {
     return this.find(token, (rule) => rule.token);
   }
 
-  bySession(session: string): Caller | undefined {
-    const [until, signature = ''] = session.split('.');
+  /** The cookie's session, if it is genuine and in date. Only the store knows whether it was signed out. */
+  bySession(cookie: string): (SessionName & { caller: Caller }) | undefined {
+    const [until, signature = '', nonce] = cookie.split('.');
     const expiresAt = Number(until);
-    return expiresAt > Date.now() ? this.find(signature, ({ token }) => seal(token, expiresAt)) : undefined;
+    const caller =
+      expiresAt > Date.now() && this.find(signature, ({ token }) => seal(token, expiresAt, nonce));
+    // Named by its signature, since the rest of a cookie can be spelt in several ways.
+    return caller ? { caller, id: shortHash('session', signature), expiresAt } : undefined;
   }
 
+  /** The nonce keeps two sign-ins of one millisecond apart. */
   openSession(token: string, expiresAt: number): string {
-    return `${expiresAt}.${seal(token, expiresAt)}`;
+    const nonce = randomUUID();
+    return `${expiresAt}.${seal(token, expiresAt, nonce)}.${nonce}`;
   }
 
   /** Compares digests, with every rule, so that the time taken says nothing of any secret. */

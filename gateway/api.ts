@@ -1,5 +1,4 @@
 // Mounts the routes behind authentication and the limits on rate and size.
-import { legacyHookDecode } from '@exodus/bytes/encoding.js';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { parseJson } from '../config/json-file';
 import { MINUTE } from '../protocol/duration';
@@ -21,16 +20,22 @@ declare module 'fastify' {
 /** For each address. A good token is never counted here, so a stranger cannot lock anyone out. */
 const REFUSALS_PER_MINUTE = 120;
 
-async function parseJsonBody(_: FastifyRequest, body: Buffer): Promise<unknown> {
-  const text = legacyHookDecode(body, 'utf-8');
-  if (text.includes('\ufffd'))
+function textOf(body: Buffer): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(body);
+  } catch {
     throw new InvalidInputError('request', [
       { field: 'body', message: 'is not UTF-8 text; send it as UTF-8' },
     ]);
+  }
+}
+
+async function parseJsonBody(_: FastifyRequest, body: Buffer): Promise<unknown> {
+  const text = textOf(body);
   return text ? parseJson('request', 'body', text) : undefined;
 }
 
-export function mountApi(app: FastifyInstance, routes: Route[], { access, settings }: Services): void {
+export function mountApi(app: FastifyInstance, routes: Route[], services: Services): void {
   const limiter = (max: number, keyGenerator: (request: FastifyRequest) => string) => {
     const check = app.createRateLimit({ max, timeWindow: MINUTE, keyGenerator });
     return async (request: FastifyRequest): Promise<void> => {
@@ -40,13 +45,13 @@ export function mountApi(app: FastifyInstance, routes: Route[], { access, settin
       throw new HttpProblem('rate-limited', detail, {}, limit.ttlInSeconds);
     };
   };
-  const limitCaller = limiter(settings.requestsPerMinute, ({ caller }) => caller.id);
+  const limitCaller = limiter(services.settings.requestsPerMinute, ({ caller }) => caller.id);
   const limitRefusals = limiter(REFUSALS_PER_MINUTE, ({ ip }) => ip);
 
   // Before the body is read, so that a stranger's upload takes no memory.
   const admit = async (request: FastifyRequest, { role }: Route): Promise<void> => {
     try {
-      request.caller = authenticate(access, request);
+      request.caller = await authenticate(services, request);
     } catch (error) {
       if (request.headers.authorization) await limitRefusals(request);
       throw error;

@@ -1,6 +1,9 @@
 import type { FastifyRequest } from 'fastify';
-import type { Access, Caller } from './access';
+import { checkStoreId, readStoreId } from '../store/identity';
+import { isSignedOut } from '../store/sign-outs';
+import type { Caller } from './access';
 import { HttpProblem } from './problems';
+import type { Services } from './services';
 
 export const SESSION_COOKIE = 'z29c_session';
 export const CALLER_HEADER = 'z29c-caller';
@@ -8,11 +11,32 @@ export const CALLER_HEADER = 'z29c-caller';
 export const bearerToken = ({ headers }: FastifyRequest): string | undefined =>
   /^Bearer +(\S+)$/i.exec(headers.authorization ?? '')?.[1];
 
+export const storeUnavailable = (cause: unknown): HttpProblem =>
+  Object.assign(
+    new HttpProblem('unavailable', 'The store, which knows of sign-outs, did not answer. Try again.', {}, 1),
+    { cause },
+  );
+
+async function callerOf({ access, store, storeId }: Services, cookie: string): Promise<Caller | undefined> {
+  const session = access.bySession(cookie);
+  if (!session) return undefined;
+  try {
+    const [signedOut, foundId] = await Promise.all([isSignedOut(store, session), readStoreId(store)]);
+    // A volume that is not mounted holds no sign-outs.
+    checkStoreId(foundId, storeId);
+    return signedOut ? undefined : session.caller;
+  } catch (error) {
+    throw storeUnavailable(error);
+  }
+}
+
 /** By the bearer token if there is an `Authorization` header, else by the browser's cookie. */
-export function authenticate(access: Access, request: FastifyRequest): Caller {
+export async function authenticate(services: Services, request: FastifyRequest): Promise<Caller> {
   const { headers, cookies, method } = request;
   const session = headers.authorization === undefined ? cookies[SESSION_COOKIE] : undefined;
-  const caller = session ? access.bySession(session) : access.byToken(bearerToken(request) ?? '');
+  const caller = session
+    ? await callerOf(services, session)
+    : services.access.byToken(bearerToken(request) ?? '');
   if (!caller) {
     const detail = session
       ? 'The session has ended.'

@@ -1,8 +1,10 @@
 import { type Session, sessionSchema } from '../../protocol/api';
 import { iso } from '../../protocol/clock';
 import { SECOND } from '../../protocol/duration';
+import { messageOf } from '../../protocol/problems';
+import { expireSignOuts, writeSignOut } from '../../store/sign-outs';
 import { actionsOf, type Caller } from '../access';
-import { bearerToken, SESSION_COOKIE } from '../authenticate';
+import { bearerToken, SESSION_COOKIE, storeUnavailable } from '../authenticate';
 import { HttpProblem } from '../problems';
 import type { Route } from '../route';
 import type { Services } from '../services';
@@ -13,7 +15,7 @@ const sessionOf = (caller: Caller): Session => ({
   now: iso(Date.now()),
 });
 
-export function sessionRoutes({ access, settings }: Services): Route[] {
+export function sessionRoutes({ access, settings, store }: Services): Route[] {
   const cookie = {
     path: '/v1',
     httpOnly: true,
@@ -48,9 +50,21 @@ export function sessionRoutes({ access, settings }: Services): Route[] {
       id: 'signOut',
       method: 'DELETE',
       path: '/v1/session',
-      summary: 'Remove the cookie from this browser.',
-      answers: { 204: ['It is removed.'] },
-      handle: async ({ reply }) => reply.clearCookie(SESSION_COOKIE, cookie).code(204).send(),
+      summary: "End the cookie's session on every gateway, and remove the cookie.",
+      answers: { 204: ['It has ended.'] },
+      problems: ['unavailable'],
+      async handle({ request, reply }) {
+        const session = access.bySession(request.cookies[SESSION_COOKIE] ?? '');
+        if (session) {
+          await writeSignOut(store, session).catch((error: unknown) => {
+            throw storeUnavailable(error);
+          });
+          await expireSignOuts(store, Date.now()).catch((error: unknown) =>
+            request.log.warn(`old sign-outs were not cleared: ${messageOf(error)}`),
+          );
+        }
+        return reply.clearCookie(SESSION_COOKIE, cookie).code(204).send();
+      },
     },
   ];
 }

@@ -1,0 +1,77 @@
+import { createHmac } from 'node:crypto';
+import { renameSync } from 'node:fs';
+import { join } from 'node:path';
+import { Access } from '../../gateway/access';
+import { DAY, HOUR } from '../../protocol/duration';
+import { isSignedOut, writeSignOut } from '../../store/sign-outs';
+import { accessRules, createGatewayWorld, openGateway, type TestGateway, TOKENS } from '../support/gateway';
+import type { World } from '../support/world';
+
+let world: World;
+let first: TestGateway;
+let second: TestGateway;
+beforeAll(async () => {
+  world = await createGatewayWorld();
+  [first, second] = [await openGateway(world), await openGateway(world)];
+});
+afterAll(async () => {
+  await Promise.all([first.stop(), second.stop()]);
+  await world.close();
+});
+
+const signIn = async () => (await first.call('PUT /v1/session')).headers['set-cookie'].split(';')[0];
+const statusBy = async (cookie: string, gateway = second) =>
+  (await gateway.call('GET /v1/session', { as: null, headers: { cookie } })).status;
+
+async function signOut(cookie: string) {
+  const headers = { cookie, 'z29c-caller': (await first.call('GET /v1/session')).json.id };
+  return (await first.call('DELETE /v1/session', { as: null, headers })).status;
+}
+
+test('a sign-out ends one session, on every gateway and after a restart', async () => {
+  const [ended, other] = [await signIn(), await signIn()];
+  expect([await statusBy(ended), await signOut(ended)]).toEqual([200, 204]);
+  await first.stop();
+  first = await openGateway(world);
+  for (const gateway of [first, second])
+    expect([await statusBy(ended, gateway), await statusBy(other, gateway)]).toEqual([401, 200]);
+  for (const respelt of [ended.replace('=', '=0'), `${ended}.more`, ended.replace(/\.[^.]*$/, '')])
+    expect(await statusBy(respelt)).toBe(401);
+});
+
+test('two sign-ins of one millisecond are two sessions', () => {
+  const rules = accessRules('acme') as any;
+  const access = new Access(rules, () => rules);
+  const expiresAt = Date.now() + HOUR;
+  const ids = [1, 2].map(() => access.bySession(access.openSession(TOKENS.both, expiresAt))!.id);
+  expect(ids[0]).not.toBe(ids[1]);
+});
+
+test('a cookie of release 0.1.0 works until it is signed out', async () => {
+  const until = Date.now() + HOUR;
+  const seal = createHmac('sha256', TOKENS.both).update(`z29c session until ${until}`).digest('base64url');
+  const cookie = `z29c_session=${until}.${seal}`;
+  expect([await statusBy(cookie), await signOut(cookie), await statusBy(cookie)]).toEqual([200, 204, 401]);
+  expect(await statusBy(`${cookie}.`)).toBe(401);
+});
+
+test('a sign-out clears those of sessions that ended over a day ago', async () => {
+  const sessions = [2 * DAY, HOUR].map((age) => ({ id: 'earlier', expiresAt: Date.now() - age }));
+  for (const session of sessions) await writeSignOut(world.store, session);
+  await signOut(await signIn());
+  expect(await Promise.all(sessions.map((each) => isSignedOut(world.store, each)))).toEqual([false, true]);
+});
+
+test('while the store is away no session is believed or ended, and a token still works', async () => {
+  const [ended, open] = [await signIn(), await signIn()];
+  await signOut(ended);
+  const store = join(world.directory, 'store');
+  renameSync(store, `${store}-away`);
+  try {
+    expect([await statusBy(ended), await statusBy(open), await signOut(open)]).toEqual([503, 503, 503]);
+    expect((await second.call('GET /v1/session')).status).toBe(200);
+  } finally {
+    renameSync(`${store}-away`, store);
+  }
+  expect([await statusBy(ended), await statusBy(open)]).toEqual([401, 200]);
+});
