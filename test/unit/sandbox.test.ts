@@ -28,6 +28,12 @@ test('the keyed destination gives concurrent repeats one reference, refuses a ch
   expect(sandbox.effects('a')).toHaveLength(1);
 });
 
+test('a script goes on under a new key of its series, and starts again in another series', async () => {
+  const send = (series, key) => post(`opaque/documents?fault=503&series=${series}`, key);
+  const statuses = [(await send(1, 'd')).status, (await send(1, 'e')).status, (await send(2, 'f')).status];
+  expect(statuses).toEqual([503, 201, 503]);
+});
+
 test("a script's faults follow the requests under one key, in order", async () => {
   const seen: unknown[] = [];
   for (let n = 0; n < 5; n++) {

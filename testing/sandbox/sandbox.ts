@@ -27,6 +27,7 @@ const ROUTE = new RegExp(`^/(${DESTINATIONS.join('|')})/documents(?:/([^/]+))?$`
 /**
  * Three HTTP destinations on loopback: `keyed` drops repeats, `lookup` can be asked what it holds, and
  * `opaque` can do neither. A request's `fault` query parameter, or `onRequest`, makes things go wrong.
+ * A script of faults starts again under each key, unless the requests share a `series` parameter.
  */
 export class Sandbox {
   readonly requests: SeenRequest[] = [];
@@ -92,9 +93,7 @@ export class Sandbox {
     const body = await buffer(incoming);
     const key =
       (method === 'GET' ? name : String(headers['idempotency-key'] ?? '').replace(/^"(.*)"$/, '$1')) ?? '';
-    const counter = `${destination} ${method} ${key}`;
-    const nth = (this.counts.get(counter) ?? 0) + 1;
-    this.counts.set(counter, nth);
+    const nth = this.count(destination, method, key);
     const about = {
       destination: destination as DestinationName,
       method,
@@ -124,11 +123,22 @@ export class Sandbox {
     else send(fault.reply ?? answer);
   }
 
+  private count(...name: string[]): number {
+    const counter = name.join(' ');
+    const nth = (this.counts.get(counter) ?? 0) + 1;
+    this.counts.set(counter, nth);
+    return nth;
+  }
+
   private faultFor(request: SandboxRequest): Fault | undefined {
     for (const rule of this.rules) {
       const fault = rule(request);
       if (fault) return fault;
     }
-    return scriptedFault(request.url.searchParams.get('fault') ?? 'ok', request.nth);
+    const { searchParams } = request.url;
+    // "Send again" comes under a new key, and only a `series` tells it from another delivery.
+    const series = searchParams.get('series');
+    const nth = series ? this.count('series', request.destination, series) : request.nth;
+    return scriptedFault(searchParams.get('fault') ?? 'ok', nth);
   }
 }

@@ -53,7 +53,7 @@ function Bench({ capabilities }: { capabilities: Capabilities }): ReactNode {
         data: { title: 'A test letter', body: `${body}.` },
         filename: 'Test letter.pdf',
       },
-      deliveries: [{ destination: to, params: { fault } }],
+      deliveries: [{ destination: to, params: { fault, series: formId.current } }],
     };
     try {
       const made = await confirmForm(
