@@ -4,17 +4,22 @@ import { digestOfBytes } from '../../protocol/identity';
 import { readEvidence } from '../../store/evidence';
 import { UPLOADS } from '../../store/layout';
 import {
-  atDelivery,
   button,
   fillLetter,
   focused,
   heading,
   hold,
   keyInAddress,
+  lose,
   posts,
   SUBMISSIONS,
+  spoken,
+  submitForm,
+  tabTo,
   useBrowser,
+  violations,
 } from '../support/browser';
+import { smtpRig } from '../support/stand-ins/smtp';
 import { LETTER } from '../support/world';
 
 const TICKET = {
@@ -38,6 +43,12 @@ const TICKET = {
   },
 };
 
+let relay: Awaited<ReturnType<typeof smtpRig>>;
+beforeAll(async () => {
+  relay = await smtpRig();
+});
+afterAll(() => relay.close());
+
 const { world, gateway, visit } = useBrowser((config) => {
   const folder = join(process.env.TEST_SCRATCH!, 'form-templates', 'ticket');
   mkdirSync(folder, { recursive: true });
@@ -48,15 +59,14 @@ const { world, gateway, visit } = useBrowser((config) => {
     '#set document(title: "Ticket")\n#import "/z29c/lib.typ": data\n#data.holder.name',
   );
   config.templates = join(folder, '..');
+  config.destinations.mail = relay.settings;
 });
 
 const tick = (page, name) => page.getByRole('checkbox', { name, exact: true }).check();
 
 /** Submits, and returns what the server then holds. */
 async function submit(page) {
-  await button(page, 'Submit').click();
-  await atDelivery(page);
-  const workflowId = page.url().split('/').at(-1);
+  const workflowId = await submitForm(page);
   await world.wait(workflowId, 'delivered');
   return (await readEvidence(world.store, workflowId))!;
 }
@@ -213,29 +223,84 @@ test('a corrected request starts from the old one, names it, and has a key of it
   expect(world.effects(old.workflowId, 'first')).toHaveLength(1);
 });
 
-test('a letter can be sent with the keyboard alone', async () => {
+test('by keyboard alone, a letter loses its replies, and its review is decided with one copy sent', async () => {
   const page = await visit();
-  const tabTo = async (target) => {
-    await target.waitFor();
-    for (let presses = 0; !(await target.evaluate((each) => each.matches(':focus'))); presses++) {
-      expect(presses).toBeLessThan(40);
-      await page.keyboard.press('Tab');
-    }
-  };
-  await tabTo(page.getByRole('link', { name: 'New request' }));
-  await page.keyboard.press('Enter');
-  await heading(page, 'New request');
-  expect(await focused(page)).toBe('H1 New request');
-  for (const [target, keys] of [
-    [page.getByLabel('Make it from'), 'L'],
-    [page.getByLabel('Title'), 'Notice'],
-    [page.getByLabel('Body'), 'Hello'],
-    [page.getByRole('checkbox', { name: 'opaque' }), ' '],
-    [button(page, 'Submit'), ' '],
-  ] as const) {
+  const type = async (target, keys: string) => {
     await tabTo(target);
     await page.keyboard.type(keys);
-  }
-  await page.getByRole('heading', { name: 'Receipt' }).waitFor();
+  };
+  const replies = await lose(page.context(), 'reply', SUBMISSIONS);
+  await type(page.getByRole('link', { name: 'New request' }), '\n');
+  await heading(page, 'New request');
+  expect(await focused(page)).toBe('H1 New request');
+  await type(page.getByLabel('Make it from'), 'L');
+  await type(page.getByLabel('Title'), 'Notice');
+  await type(page.getByLabel('Body'), 'Hello');
+  await type(page.getByRole('checkbox', { name: 'opaque' }), ' ');
+  await type(page.getByText('Extra fields'), ' ');
+  await type(page.getByLabel('Fields'), '{"fault": "lose-reply"}');
+  await type(button(page, 'Submit'), ' ');
+  await page.getByRole('region', { name: /^Review of/ }).waitFor();
   expect(await focused(page)).toMatch(/^LI /);
+  expect(replies.seen).toMatchObject([{ status: 'accepted' }]);
+
+  const workflowId = page.url().split('/').at(-1)!;
+  const dialog = page.getByRole('dialog');
+  await type(button(page, 'Attach verified evidence'), '\n');
+  await type(dialog.getByRole('textbox', { name: 'Evidence' }), 'Listed in the portal');
+  await type(dialog.getByRole('textbox', { name: 'Reason' }), 'The key matches');
+  await type(button(dialog, 'Attach verified evidence'), '\n');
+  await page.getByText('Manual receipt').waitFor();
+  expect(await focused(page)).not.toMatch(/^BODY/);
+  expect((await world.wait(workflowId, 'delivered')).steps[0].receipt?.via).toBe('manual');
+  expect(world.requests(workflowId, 'opaque')).toMatchObject([{ committed: true, fault: { reply: 'lose' } }]);
+  expect(world.effects(workflowId, 'opaque')).toHaveLength(1);
+});
+
+test('a mistyped address is named in the form, and several on one line each get the mail', async () => {
+  const page = await visit('/send');
+  const sent = posts(page.context(), '/v1/deliveries');
+  await fillLetter(page, 'mail');
+  const to = page.getByRole('textbox', { name: 'To', exact: true });
+  await to.fill('ana@example.com bo@example.com\ncy@example');
+  await button(page, 'Submit').click();
+  const summary = page.getByRole('region', { name: 'What must be corrected' });
+  await summary.getByText('mail › To holds “ana@example.com bo@example.com”').waitFor();
+  await summary.getByText('mail › To holds “cy@example”').waitFor();
+  expect(sent).toEqual([]);
+
+  await to.fill('ana@example.com, Lima, Bo <bo@example.com>; "cy@home, work" <cy@example.com>;');
+  const { command } = await submit(page);
+  expect(command.deliveries[0].params!.to).toEqual([
+    'ana@example.com',
+    'Lima, Bo <bo@example.com>',
+    '"cy@home, work" <cy@example.com>',
+  ]);
+});
+
+test('a space after a price is no mistake, and a mistake that hides the preview is named there', async () => {
+  const page = await visit('/send');
+  const preview = page.getByRole('region', { name: 'Preview' });
+  await button(page, 'Fill in the sample').click();
+  await page.getByLabel('Unit price').last().fill('12,50');
+  await preview.getByText('Items 2 › Unit price must be a decimal').waitFor();
+  await page.getByLabel('Unit price').last().fill('12.50 ');
+  await preview.getByRole('img', { name: 'Page 1 of 1' }).waitFor();
+  await tick(page, 'opaque');
+  expect((await submit(page)).command.document.data).toMatchObject({ items: [{}, { unitPrice: '12.50' }] });
+});
+
+test("a template's warning shows beside its field, is spoken, and stops nothing", async () => {
+  const page = await visit('/send');
+  await button(page, 'Fill in the sample').click();
+  const rate = page.locator('[id="field-document.data.taxRate"]');
+  await rate.fill('0.23');
+  await page.getByRole('region', { name: 'Warnings' }).getByText('less than 1%').waitFor();
+  const note = page.locator(`[id="${await rate.getAttribute('aria-describedby')}"]`);
+  expect(await note.innerText()).toContain('less than 1%');
+  expect(await rate.getAttribute('aria-invalid')).toBeNull();
+  expect((await spoken(page)).join()).toContain('less than 1%');
+  expect(await violations(page)).toEqual([]);
+  await tick(page, 'opaque');
+  expect((await submit(page)).command.document.data).toMatchObject({ taxRate: '0.23' });
 });

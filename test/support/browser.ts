@@ -1,6 +1,13 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
-import { type Browser, type BrowserContext, chromium, type Page, type Request } from 'playwright-core';
+import {
+  type Browser,
+  type BrowserContext,
+  chromium,
+  type Locator,
+  type Page,
+  type Request,
+} from 'playwright-core';
 import { workflowIdOf } from '../../protocol/identity';
 import { TOKENS, useGateway } from './gateway';
 import { collect, eventually, gate } from './waiting';
@@ -186,4 +193,20 @@ export async function violations(page: Page) {
   return found.flatMap(({ id, nodes }) =>
     nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`),
   );
+}
+
+/** Presses Tab until the target has focus. */
+export async function tabTo(target: Locator) {
+  await target.waitFor();
+  for (let presses = 0; !(await target.evaluate((each) => each.matches(':focus'))); presses++) {
+    expect(presses).toBeLessThan(60);
+    await target.page().keyboard.press('Tab');
+  }
+}
+
+/** Submits the form, and returns the workflow ID of its delivery. */
+export async function submitForm(page: Page) {
+  await button(page, 'Submit').click();
+  await atDelivery(page);
+  return page.url().split('/').at(-1)!;
 }

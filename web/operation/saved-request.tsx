@@ -3,7 +3,7 @@ import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { Status } from '../../protocol/status';
 import { useNow } from '../api/clock';
-import { formIdOf } from '../outbox/forms';
+import { addressId } from '../outbox/forms';
 import { dismiss } from '../outbox/outbox';
 import { isNearExpiry } from '../outbox/phase';
 import type { RequestEntry, SavedRequest } from '../outbox/records';
@@ -103,7 +103,7 @@ export function SavedRequestView({
       {ending && (
         <div className="row">
           {ending.is === 'refused' ? (
-            <Link className="button primary" href={formPath(formIdOf(entry))}>
+            <Link className="button primary" href={formPath(addressId(entry.formId))}>
               Correct the form
             </Link>
           ) : (

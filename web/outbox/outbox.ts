@@ -35,10 +35,15 @@ otherTabs.onmessage = reload;
 document.addEventListener('visibilitychange', reload);
 void reload();
 
+/** Has every tab read the database again. */
+export function announceChange(): Promise<void> {
+  otherTabs.postMessage('changed');
+  return reload();
+}
+
 export async function changeOutbox<Result>(change: (writing: Writing) => Promise<Result>): Promise<Result> {
   const result = await write(change);
-  otherTabs.postMessage('changed');
-  await reload();
+  await announceChange();
   return result;
 }
 
@@ -145,7 +150,7 @@ export const saveActions = (
   });
 
 /** A try is counted on disk before it is sent, by whichever tab. */
-export const isUnsent = (entry: ActionEntry): boolean => entry.tries === 0;
+export const isUnsent = (entry: QueuedEntry): boolean => entry.tries === 0;
 
 /**
  * Removes an action that no tab has begun to send. With `may-be-sent` it stays until the gateway answers.

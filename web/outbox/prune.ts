@@ -12,7 +12,7 @@ const FILE_GRACE_MS = MINUTE;
 const isOlder = ({ savedAt }: { savedAt: string }, ageMs: number): boolean =>
   Date.parse(savedAt) + ageMs < now();
 
-/** Drops old receipts and forms, and files that nothing names. A request or an action goes only by a person's hand. */
+/** Drops old receipts and submitted forms, and files that nothing names. Only a person removes anything else. */
 export const prune = (): Promise<void> =>
   changeOutbox(async (writing) => {
     const outbox = writing.objectStore('outbox');
@@ -26,9 +26,12 @@ export const prune = (): Promise<void> =>
       if (entry.kind === 'receipt' && isOlder(entry, KEEP_MS)) await outbox.delete(entry.key);
     }
     for (const form of readable(formSchema, await forms.getAll())) {
-      const needed = !isOlder(form, KEEP_MS) || requests.some(({ formId }) => formId === form.id);
-      if (needed) named.add(form.draft?.document.upload);
-      else await forms.delete(form.id);
+      const needed =
+        !form.key || !isOlder(form, KEEP_MS) || requests.some(({ formId }) => formId === form.id);
+      if (!needed) await forms.delete(form.id);
+      else if (form.draft)
+        for (const { upload } of [form.draft.document, ...(form.draft.otherDocuments ?? [])])
+          named.add(upload);
     }
     for (const file of readable(fileSchema, await files.getAll())) {
       if (!named.has(file.digest) && isOlder(file, FILE_GRACE_MS)) await files.delete(file.digest);

@@ -14,14 +14,16 @@ const deliverySchema = z.looseObject({
 });
 export type DraftDelivery = z.output<typeof deliverySchema>;
 
+const documentSchema = z.looseObject({
+  template: z.string().optional(),
+  data: object.optional(),
+  upload: z.string().optional(),
+  filename: z.string().optional(),
+});
+
 /** The body of `POST /v1/deliveries`. Loose, so that it is sent again exactly as it was saved. */
 const savedRequestSchema = z.looseObject({
-  document: z.looseObject({
-    template: z.string().optional(),
-    data: object.optional(),
-    upload: z.string().optional(),
-    filename: z.string().optional(),
-  }),
+  document: documentSchema,
   deliveries: z.array(deliverySchema),
   corrects: z.string().optional(),
   deadline: z.string().optional(),
@@ -84,10 +86,24 @@ export const entrySchema = z.discriminatedUnion('kind', [
 export type Entry = z.output<typeof entrySchema>;
 export type QueuedEntry = RequestEntry | ActionEntry;
 
+const draftSchema = savedRequestSchema.extend({
+  /** The name of the chosen PDF, which is used unless another is typed. */
+  uploadName: z.string().optional(),
+  /** What was typed for other templates, and for destinations that were unticked. Neither is sent. */
+  otherDocuments: z.array(documentSchema).optional(),
+  otherDeliveries: z.array(deliverySchema).optional(),
+});
+/** It has the shape of a request, and holds whatever has been typed so far. */
+export type Draft = z.output<typeof draftSchema>;
+
 export const formSchema = owned.extend({
   id: z.string(),
   /** As typed so far. It goes when the receipt comes. */
-  draft: savedRequestSchema.optional(),
+  draft: draftSchema.optional(),
+  /** New at each change of the draft, so that a tab can tell whether the form holds what it shows. */
+  revision: z.string().optional(),
+  /** The `id` of the first form, if two tabs made this one of it. */
+  copyOf: z.string().optional(),
   /** Made at the first confirmation, and never changed. */
   key: z.string().optional(),
 });

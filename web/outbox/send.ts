@@ -5,6 +5,7 @@ import { iso } from '../../protocol/clock';
 import { statusSchema } from '../../protocol/status';
 import { now } from '../api/clock';
 import { fetchJson, GatewayProblem, problemIn } from '../api/http';
+import { problemsInDocument } from '../api/previews';
 import { refreshDelivery } from '../api/queries';
 import { uploadPdf } from '../api/uploads';
 import { readFile } from './forms';
@@ -62,6 +63,12 @@ async function submit({ key, caller, request }: RequestEntry): Promise<string> {
 }
 
 async function sendRequest(entry: RequestEntry): Promise<void> {
+  // A document that cannot be made would be recorded and then blocked, with its key spent.
+  const problems = isUnsent(entry) ? await problemsInDocument(entry.request.document) : [];
+  if (problems.length) {
+    await end(entry, { is: 'refused', problems });
+    return;
+  }
   const found = entry.tries > 0 && !entry.revised ? await lookUp(entry) : undefined;
   const workflowId = found ?? ((await beginTry(entry)) && (await submit(entry)));
   if (!workflowId) return;

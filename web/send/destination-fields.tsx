@@ -1,6 +1,6 @@
 import { type ReactNode, useContext } from 'react';
 import type { DestinationInfo } from '../../protocol/api';
-import type { DraftDelivery } from '../outbox/records';
+import type { Draft, DraftDelivery } from '../outbox/records';
 import { Card } from '../ui/card';
 import { Choice } from '../ui/field';
 import { promiseOf } from '../words/promises';
@@ -61,11 +61,12 @@ function DeliveryFields({ info, deliveries, index, onChange }: DeliveryProps): R
 
 interface DestinationsProps {
   destinations: DestinationInfo[];
-  deliveries: DraftDelivery[];
-  onChange(deliveries: DraftDelivery[]): void;
+  draft: Draft;
+  onChange(part: Partial<Draft>): void;
 }
 
-export function DestinationFields({ destinations, deliveries, onChange }: DestinationsProps): ReactNode {
+export function DestinationFields({ destinations, draft, onChange }: DestinationsProps): ReactNode {
+  const { deliveries, otherDeliveries = [] } = draft;
   const error = adviceFor(useContext(ProblemsContext).filter(({ field }) => field === 'deliveries'));
   // A copied request may name one that has left the config, and it must be possible to untick that.
   const names = new Set([
@@ -73,12 +74,19 @@ export function DestinationFields({ destinations, deliveries, onChange }: Destin
     ...deliveries.map(({ destination }) => destination),
   ]);
 
-  function remove(name: string): void {
-    const kept = deliveries.filter(({ destination }) => destination !== name);
-    const ids = kept.map(stepIdOf);
-    onChange(
-      kept.map((delivery) => ({ ...delivery, after: delivery.after?.filter((id) => ids.includes(id)) })),
-    );
+  /** What was typed for a destination is kept while it is unticked. */
+  function tick(name: string, on: boolean): void {
+    const all = [...deliveries, ...otherDeliveries];
+    const own = all.filter(({ destination }) => destination === name);
+    const isOther = ({ destination }: DraftDelivery): boolean => destination !== name;
+    const ticked = on
+      ? [...deliveries, ...(own.length ? own : [{ destination: name }])]
+      : deliveries.filter(isOther);
+    const ids = ticked.map(stepIdOf);
+    onChange({
+      deliveries: ticked.map((each) => ({ ...each, after: each.after?.filter((id) => ids.includes(id)) })),
+      otherDeliveries: on ? otherDeliveries.filter(isOther) : [...otherDeliveries, ...own],
+    });
   }
 
   return (
@@ -89,11 +97,7 @@ export function DestinationFields({ destinations, deliveries, onChange }: Destin
           const indexes = deliveries.flatMap(({ destination }, index) => (destination === name ? index : []));
           return (
             <div key={name} className="option">
-              <Choice
-                label={name}
-                checked={indexes.length > 0}
-                onChange={(on) => (on ? onChange([...deliveries, { destination: name }]) : remove(name))}
-              >
+              <Choice label={name} checked={indexes.length > 0} onChange={(on) => tick(name, on)}>
                 {info ? promiseOf(info) : 'It is no longer in the config.'}
               </Choice>
               {indexes.map((index) => (
@@ -102,7 +106,7 @@ export function DestinationFields({ destinations, deliveries, onChange }: Destin
                   info={info}
                   deliveries={deliveries}
                   index={index}
-                  onChange={(changed) => onChange(deliveries.with(index, changed))}
+                  onChange={(changed) => onChange({ deliveries: deliveries.with(index, changed) })}
                 />
               ))}
             </div>

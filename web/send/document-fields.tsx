@@ -1,43 +1,58 @@
 import { Sparkles } from 'lucide-react';
-import { type ReactNode, useContext, useRef } from 'react';
+import { type ReactNode, useContext, useState } from 'react';
 import type { Capabilities } from '../../protocol/api';
+import type { Draft } from '../outbox/records';
 import { Card } from '../ui/card';
+import { Confirmation } from '../ui/confirmation';
 import { Field, Select } from '../ui/field';
 import { humanised } from '../words/format';
-import { type Draft, usualFilename } from './draft';
+import { usualFilename } from './draft';
 import { adviceFor, fieldId, isWithin, ProblemsContext } from './problems';
-import { isObject, kindOf, readSchema } from './schema';
+import { isBlank, isObject, kindOf, readSchema } from './schema';
 import { SchemaField, SchemaFields } from './schema-field';
 import { UploadField } from './upload-field';
 
-type Source = Draft['document'];
-
 interface DocumentProps {
   capabilities: Capabilities;
-  source: Source;
-  onChange(source: Source): void;
+  draft: Draft;
+  /** Takes the draft as it then is, since an upload ends long after the render that began it. */
+  onChange(change: (draft: Draft) => Partial<Draft>): void;
+}
+
+/** Looking at another template must not cost what was typed for this one. */
+function withTemplate({ document, otherDocuments = [] }: Draft, template?: string): Partial<Draft> {
+  const earlier = otherDocuments.find((other) => other.template === template);
+  return {
+    document: { ...earlier, template, filename: document.filename },
+    otherDocuments: [...otherDocuments.filter((other) => other !== earlier), document],
+  };
 }
 
 export function DocumentFields({
   capabilities: { templates, limits },
-  source,
+  draft,
   onChange,
 }: DocumentProps): ReactNode {
   const problems = useContext(ProblemsContext);
-  // Looking at another template must not cost what was typed for this one.
-  const setAside = useRef(new Map<string, Source>());
+  const [isAsking, setAsking] = useState(false);
+  // Counted, so that the groups which a sample fills are drawn anew, and open.
+  const [samples, setSamples] = useState(0);
+  const source = draft.document;
+  const change = (part: Partial<Draft['document']>): void =>
+    onChange(({ document }) => ({ document: { ...document, ...part } }));
   const template = templates.find(({ name }) => name === source.template);
   const schema = readSchema(template?.schema);
   const data = {
     path: 'document.data',
     schema,
     value: source.data,
-    onChange: (changed: unknown) => onChange({ ...source, data: isObject(changed) ? changed : undefined }),
+    onChange: (changed: unknown) => change({ data: isObject(changed) ? changed : undefined }),
   };
 
-  function choose(name: string): void {
-    setAside.current.set(source.template ?? '', source);
-    onChange(setAside.current.get(name) ?? { template: name || undefined });
+  function fillInSample(): void {
+    data.onChange(template?.sample);
+    setSamples(samples + 1);
+    setAsking(false);
   }
 
   const options = templates.map(({ name, schema }): [string, string] => [
@@ -46,7 +61,11 @@ export function DocumentFields({
   ]);
   if (source.template && !template) options.push([source.template, `${source.template} (no longer there)`]);
   const sampleButton = isObject(template?.sample) && (
-    <button type="button" className="button quiet" onClick={() => data.onChange(template.sample)}>
+    <button
+      type="button"
+      className="button quiet"
+      onClick={() => (isBlank(source.data) ? fillInSample() : setAsking(true))}
+    >
       <Sparkles /> Fill in the sample
     </button>
   );
@@ -58,7 +77,7 @@ export function DocumentFields({
           label="Make it from"
           value={source.template ?? ''}
           options={[...options, ['', 'A PDF of my own']]}
-          onChange={choose}
+          onChange={(name) => onChange((latest) => withTemplate(latest, name || undefined))}
         />
         <Field
           id={fieldId('document.filename')}
@@ -70,8 +89,8 @@ export function DocumentFields({
               {...control}
               dir="auto"
               value={source.filename ?? ''}
-              placeholder={usualFilename(source)}
-              onChange={({ target }) => onChange({ ...source, filename: target.value })}
+              placeholder={usualFilename(draft)}
+              onChange={({ target }) => change({ filename: target.value })}
             />
           )}
         </Field>
@@ -81,12 +100,28 @@ export function DocumentFields({
         <UploadField
           limitBytes={limits.uploadBytes}
           isUploaded={Boolean(source.upload)}
-          onChange={(chosen) => onChange({ ...chosen })}
+          onChange={(chosen) =>
+            onChange(({ document }) => ({
+              document: { ...document, upload: chosen?.upload },
+              uploadName: chosen?.name,
+            }))
+          }
         />
       ) : kindOf(schema, source.data) === 'group' ? (
-        <SchemaFields key={source.template} {...data} />
+        <SchemaFields key={`${source.template} ${samples}`} {...data} />
       ) : (
-        <SchemaField label="Data" required {...data} />
+        <SchemaField key={source.template} label="Data" required {...data} />
+      )}
+      {isAsking && (
+        <Confirmation
+          title="Replace what you typed with the sample?"
+          keep="Keep what I typed"
+          confirm="Replace it"
+          onConfirm={fillInSample}
+          onClose={() => setAsking(false)}
+        >
+          The document’s fields are overwritten. The file name and the destinations stay.
+        </Confirmation>
       )}
     </Card>
   );

@@ -1,11 +1,17 @@
-// A draft has the shape of a request, and holds whatever has been typed so far.
+// From what has been typed so far to the request that is sent.
 import type { Capabilities } from '../../protocol/api';
 import type { Problem } from '../../protocol/problems';
-import type { DraftDelivery, SavedRequest } from '../outbox/records';
+import type { Draft, DraftDelivery, SavedRequest } from '../outbox/records';
 import { humanised } from '../words/format';
-import { cleaned, isObject, readSchema } from './schema';
-
-export type Draft = SavedRequest;
+import {
+  cleaned,
+  holdsAddresses,
+  isObject,
+  propertiesOf,
+  readSchema,
+  type Schema,
+  unparsedIn,
+} from './schema';
 
 export const blankDraft = ({ templates }: Capabilities): Draft => ({
   document: { template: templates[0]?.name },
@@ -29,15 +35,13 @@ function cleanedObject(schema: unknown, value: unknown): Record<string, unknown>
 }
 
 /** Without one, the recipient would get a file named after the workflow. */
-export const usualFilename = ({ template }: Draft['document']): string | undefined =>
-  template && `${humanised(template)}.pdf`;
+export const usualFilename = ({ document: { template }, uploadName }: Draft): string | undefined =>
+  template ? `${humanised(template)}.pdf` : uploadName;
 
-export function requestOf(
-  { document, deliveries, corrects }: Draft,
-  capabilities: Capabilities,
-): SavedRequest {
+export function requestOf(draft: Draft, capabilities: Capabilities): SavedRequest {
+  const { document, deliveries, corrects } = draft;
   const { template, data, upload } = document;
-  const filename = document.filename?.trim() || usualFilename(document);
+  const filename = document.filename?.trim() || usualFilename(draft);
   const schema = capabilities.templates.find(({ name }) => name === template)?.schema;
   return {
     document: template ? { template, data: cleanedObject(schema, data), filename } : { upload, filename },
@@ -49,18 +53,44 @@ export function requestOf(
   };
 }
 
+/** Looser than the gateway's rule, so that it stops nothing which the gateway would take. */
+const ADDRESS = /^(.*<\s*|\s*)[^\s<>@,;]+@(localhost|[^\s<>@,;.]+(\.[^\s<>@,;.]+)+)\s*>?$/i;
+
+/** Also in a field that is folded away, where the browser does not look. */
+function unparsedProblems(field: string, value: unknown): Problem[] {
+  if (unparsedIn(value)) return [{ field, message: 'is not valid JSON' }];
+  if (Array.isArray(value))
+    return value.flatMap((item, index) => unparsedProblems(`${field}[${index}]`, item));
+  return isObject(value)
+    ? Object.entries(value).flatMap(([name, item]) => unparsedProblems(`${field}.${name}`, item))
+    : [];
+}
+
+function paramProblems(field: string, schema: Schema, params: unknown): Problem[] {
+  if (!isObject(params)) return [{ field, message: 'must be a JSON object' }];
+  const missing = (schema.required ?? []).filter((name) => params[name] === undefined);
+  const misspelt = propertiesOf(schema)
+    .filter(([, child]) => holdsAddresses(child))
+    .flatMap(([name]) =>
+      [params[name] ?? []]
+        .flat()
+        .filter((address) => !ADDRESS.test(String(address)))
+        .map((address) => ({
+          field: `${field}.${name}`,
+          message: `holds “${address}”, which is not one e-mail address, such as ana@example.com`,
+        })),
+    );
+  return [...missing.map((name) => ({ field: `${field}.${name}`, message: 'is required' })), ...misspelt];
+}
+
 /** What is plain without asking the gateway, which may be out of reach. */
-export function omissionsIn(
+export function localProblems(
   { document, deliveries }: SavedRequest,
   { destinations }: Capabilities,
 ): Problem[] {
-  const problems = deliveries.flatMap(({ destination, params }, index): Problem[] => {
-    const field = `deliveries[${index}].params`;
-    if (!isObject(params)) return [{ field, message: 'must be a JSON object' }];
-    const { required = [] } = readSchema(destinations.find(({ name }) => name === destination)?.params);
-    return required
-      .filter((name) => params[name] === undefined)
-      .map((name) => ({ field: `${field}.${name}`, message: 'is required' }));
+  const problems = deliveries.flatMap(({ destination, params }, index) => {
+    const schema = readSchema(destinations.find(({ name }) => name === destination)?.params);
+    return paramProblems(`deliveries[${index}].params`, schema, params);
   });
   if (!document.template && !document.upload)
     problems.unshift({ field: 'document.upload', message: 'is required; choose a PDF' });
@@ -68,5 +98,9 @@ export function omissionsIn(
     problems.unshift({ field: 'document.data', message: 'must be a JSON object' });
   if (!deliveries.length)
     problems.push({ field: 'deliveries', message: 'must name at least one destination' });
-  return problems;
+  return [
+    ...unparsedProblems('document', document),
+    ...unparsedProblems('deliveries', deliveries),
+    ...problems,
+  ];
 }

@@ -2,7 +2,7 @@
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import type { Control } from '../ui/field';
 import { plainText } from '../words/format';
-import { choicesOf, type Kind, type Schema } from './schema';
+import { choicesOf, type Kind, type Schema, UNPARSED, unparsedIn } from './schema';
 
 /** Text that may be this long is more than a line. */
 const PARAGRAPH_CHARACTERS = 1000;
@@ -78,14 +78,12 @@ function ChoiceInput({ control, schema, value, onChange }: InputProps): ReactNod
 
 function JsonInput({ control, value, onChange }: InputProps): ReactNode {
   const area = useRef<HTMLTextAreaElement>(null);
-  const [typed, setTyped] = useState<{ text: string; value: unknown; broken?: boolean }>();
+  const [typed, setTyped] = useState<{ text: string; value: unknown }>();
   // What was typed stands until the value is replaced from outside.
   const current = typed?.value === value ? typed : undefined;
-  // The browser then refuses to submit, so that half-typed JSON is never sent as its last good value.
-  useEffect(
-    () => area.current?.setCustomValidity(current?.broken ? 'This is not valid JSON.' : ''),
-    [current],
-  );
+  const unparsed = unparsedIn(value);
+  // The browser then points at the field when Submit is pressed.
+  useEffect(() => area.current?.setCustomValidity(unparsed ? 'This is not valid JSON.' : ''), [unparsed]);
 
   function change(text: string): void {
     try {
@@ -93,7 +91,7 @@ function JsonInput({ control, value, onChange }: InputProps): ReactNode {
       setTyped({ text, value: parsed });
       onChange(parsed);
     } catch {
-      setTyped({ text, value, broken: true });
+      onChange({ [UNPARSED]: text });
     }
   }
   return (
@@ -103,7 +101,7 @@ function JsonInput({ control, value, onChange }: InputProps): ReactNode {
       className="mono"
       rows={2}
       spellCheck={false}
-      value={current?.text ?? JSON.stringify(value) ?? ''}
+      value={unparsed ?? current?.text ?? JSON.stringify(value) ?? ''}
       onChange={({ target }) => change(target.value)}
     />
   );

@@ -3,10 +3,9 @@ import { type ReactNode, useState } from 'react';
 import { useLocation } from 'wouter';
 import { useSession } from '../api/session';
 import { saveDraft } from '../outbox/forms';
-import { randomId } from '../outbox/records';
+import { type Draft, randomId } from '../outbox/records';
 import { formPath } from '../paths';
 import { NotSaved } from '../ui/notice';
-import type { Draft } from './draft';
 
 /** Opens a new form, filled in. It sends nothing. */
 export function NewRequestButton({ draft, children }: { draft: Draft; children: string }): ReactNode {

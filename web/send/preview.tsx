@@ -1,80 +1,51 @@
-import { keepPreviousData, queryOptions, useQuery } from '@tanstack/react-query';
+import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { CloudOff, FileText, TriangleAlert } from 'lucide-react';
 import { type ReactNode, useEffect, useState } from 'react';
-import { SECOND } from '../../protocol/duration';
 import type { Problem } from '../../protocol/problems';
-import { fetchBlob, problemIn } from '../api/http';
-import { queryClient } from '../api/queries';
-import { currentCaller } from '../api/session';
-import { readFile } from '../outbox/forms';
+import { previewQuery, type Rendering, textOf, warningsQuery } from '../api/previews';
 import type { SavedRequest } from '../outbox/records';
 import { Card, Empty } from '../ui/card';
 import { Loading } from '../ui/loaded';
 import { PdfView, Sheet } from '../ui/pdf-view';
+import { fieldLabel, problemText } from './problems';
 
 const TYPING_PAUSE_MS = 400;
-/** Submit waits this long for a preview's findings. The gateway checks the request again in any case. */
-const CHECK_WAIT_MS = 5 * SECOND;
 
-type Source = SavedRequest['document'];
-export interface Rendering {
-  file?: Blob;
-  problems: Problem[];
+interface PreviewState {
+  rendering: Rendering | 'loading' | 'unreachable';
+  warnings: Problem[];
+  /** False while it is still that of the document before the last change. */
+  isCurrent: boolean;
 }
 
-async function render({ template, data, upload }: Source): Promise<Rendering> {
-  if (!template) return { file: upload ? await readFile(upload) : undefined, problems: [] };
-  try {
-    const call = { method: 'POST', caller: currentCaller(), body: { template, data } } as const;
-    return { file: await fetchBlob('previews', call), problems: [] };
-  } catch (error) {
-    const refusal = problemIn(error, 'invalid', 'cannot-render', 'too-large');
-    if (!refusal) throw error;
-    return { problems: refusal.problems ?? [{ field: '', message: refusal.detail }] };
-  }
-}
-
-const textOf = ({ template, data, upload }: Source): string => JSON.stringify({ template, data, upload });
-
-const rendering = (source: string) =>
-  queryOptions({
-    queryKey: ['preview', source],
-    queryFn: () => render(JSON.parse(source)),
-    staleTime: 30 * SECOND,
-    gcTime: 5 * SECOND,
-  });
-
-export function problemsInDocument(source: Source): Promise<Problem[]> {
-  const found = queryClient.fetchQuery(rendering(textOf(source))).then(
-    ({ problems }) => problems,
-    () => [],
-  );
-  return Promise.race([found, new Promise<Problem[]>((resolve) => setTimeout(resolve, CHECK_WAIT_MS, []))]);
-}
-
-/** Follows the source whenever the typing pauses. */
-export function useRendering(source: Source): Rendering | 'loading' | 'unreachable' {
-  const text = textOf(source);
+/** Follows the document whenever the typing pauses, or `atOnce`. */
+export function usePreview(document: SavedRequest['document'], atOnce: boolean): PreviewState {
+  const text = textOf(document);
   const [settled, setSettled] = useState(text);
+  if (atOnce && settled !== text) setSettled(text);
   useEffect(() => {
     const timer = setTimeout(setSettled, TYPING_PAUSE_MS, text);
     return () => clearTimeout(timer);
   }, [text]);
   const { data, errorUpdateCount, isPlaceholderData } = useQuery({
-    ...rendering(settled),
+    ...previewQuery(settled),
     placeholderData: keepPreviousData,
   });
-  if (errorUpdateCount && (!data || isPlaceholderData)) return 'unreachable';
-  return data ?? 'loading';
+  const warnings = useQuery({ ...warningsQuery(settled), placeholderData: keepPreviousData }).data ?? [];
+  const isUnreachable = errorUpdateCount > 0 && (!data || isPlaceholderData);
+  return {
+    rendering: isUnreachable ? 'unreachable' : (data ?? 'loading'),
+    warnings,
+    isCurrent: settled === text && !isPlaceholderData,
+  };
 }
 
-function Placeholder({
-  state,
-  isUpload,
-}: {
-  state: ReturnType<typeof useRendering>;
-  isUpload: boolean;
-}): ReactNode {
+interface PreviewProps {
+  state: PreviewState['rendering'];
+  request: SavedRequest;
+}
+
+function Placeholder({ state, request }: PreviewProps): ReactNode {
   if (state === 'loading') return <Loading />;
   if (state === 'unreachable')
     return (
@@ -82,21 +53,25 @@ function Placeholder({
         The gateway did not answer. You can still submit: the request waits in your outbox.
       </Empty>
     );
-  const fault = state.problems.find(({ field }) => !field);
-  return fault ? (
-    <Empty icon={TriangleAlert} title="The document cannot be made">
-      {fault.message}
-    </Empty>
-  ) : (
+  // A field that is still empty is no mistake yet.
+  const fault = state.problems.find(({ message }) => !message.startsWith('is required'));
+  if (fault)
+    return (
+      <Empty icon={TriangleAlert} title="The document cannot be made">
+        {problemText(fault, request)}
+      </Empty>
+    );
+  const [missing] = state.problems;
+  return (
     <Empty icon={FileText} title="No preview yet">
-      {isUpload
-        ? 'Choose a PDF to see it here.'
-        : 'It appears once the required fields are filled in and valid.'}
+      {missing
+        ? `It appears once the required fields are filled in, such as ${fieldLabel(missing.field, request)}.`
+        : 'Choose a PDF to see it here.'}
     </Empty>
   );
 }
 
-export function Preview(props: Parameters<typeof Placeholder>[0]): ReactNode {
+export function Preview(props: PreviewProps): ReactNode {
   const file = typeof props.state === 'object' ? props.state.file : undefined;
   return (
     <Card title="Preview">

@@ -1,26 +1,27 @@
 import { Send } from 'lucide-react';
-import { type KeyboardEvent, type ReactNode, type SubmitEvent, useRef, useState } from 'react';
+import { type KeyboardEvent, type ReactNode, type SubmitEvent, useEffect, useState } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { Capabilities } from '../../protocol/api';
 import type { Problem } from '../../protocol/problems';
-import { confirmForm, type FormName, saveDraft } from '../outbox/forms';
+import { isRefused } from '../outbox/forms';
+import { isUnsent } from '../outbox/outbox';
+import type { Draft, Entry, Form } from '../outbox/records';
 import { deliveryPath, operationPath } from '../paths';
 import { Notice, NotSaved } from '../ui/notice';
 import { Page } from '../ui/page';
 import { DestinationFields } from './destination-fields';
 import { DocumentFields } from './document-fields';
-import { type Draft, omissionsIn, requestOf } from './draft';
-import { Preview, problemsInDocument, useRendering } from './preview';
-import { ProblemSummary, ProblemsContext } from './problems';
+import { blankDraft, localProblems, requestOf } from './draft';
+import { Drafts, OtherVersion } from './drafts';
+import { Preview, usePreview } from './preview';
+import { ProblemSummary, ProblemsContext, WarningSummary, WarningsContext } from './problems';
+import type { Editor } from './use-editor';
 
 interface FormProps {
-  name: FormName;
+  editor: Editor;
   capabilities: Capabilities;
-  saved: Draft;
-  /** What the gateway found wrong when this form was last submitted. */
-  refusal: Problem[];
-  /** Called before the key is made, so that this tab can tell its own confirmation from another's. */
-  onConfirming(): void;
+  /** All of the person's, this one included. */
+  forms: Form[];
 }
 
 /** A document cannot be called back, so only the button sends it. */
@@ -30,49 +31,45 @@ function ignoreEnterInField(event: KeyboardEvent): void {
   if (key === 'Enter' && isField) event.preventDefault();
 }
 
-export function RequestForm({ name, capabilities, saved, refusal, onConfirming }: FormProps): ReactNode {
+function refusalOf(entry?: Entry): Problem[] {
+  const { problems, reason } = (isRefused(entry) && entry.ending) || {};
+  return problems ?? (reason ? [{ field: '', message: reason }] : []);
+}
+
+export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNode {
   const [, navigate] = useLocation();
-  const [draft, setDraft] = useState(saved);
   const [refusals, setRefusals] = useState(0);
-  const [stage, setStage] = useState<'typing' | 'checking' | 'not-saved'>('typing');
-  // An upload ends, and a check returns, long after the render that began it.
-  const latest = useRef(draft);
+  const [notSaved, setNotSaved] = useState(false);
+  const blank = blankDraft(capabilities);
+  const { draft = blank, entry, isLocked, key, unlock } = editor;
   const request = requestOf(draft, capabilities);
-  const rendering = useRendering(request.document);
+  const { rendering, warnings, isCurrent } = usePreview(request.document, isLocked);
 
+  const inDocument = typeof rendering === 'object' ? rendering.problems : [];
+  const local = localProblems(request, capabilities);
   // Nothing is marked wrong before the first Submit. After it, the marks follow the typing.
-  const found = [
-    ...(typeof rendering === 'object' ? rendering.problems : []),
-    ...omissionsIn(request, capabilities),
-  ];
-  const problems = refusals ? found : refusal;
+  const problems = refusals ? [...inDocument, ...local] : refusalOf(entry);
 
-  function change(part: Partial<Draft>): void {
-    latest.current = { ...latest.current, ...part };
-    setDraft(latest.current);
-    // A draft that cannot be kept matters only at Submit, which says so.
-    saveDraft(name, latest.current).catch(() => {});
-  }
+  const change = (part: (latest: Draft) => Partial<Draft>): void =>
+    editor.change((latest = blank) => ({ ...latest, ...part(latest) }));
 
   async function submit(event: SubmitEvent): Promise<void> {
     event.preventDefault();
-    if (stage === 'checking') return;
-    setStage('checking');
-    const isFaulty =
-      (await problemsInDocument(request.document)).length + omissionsIn(request, capabilities).length > 0;
-    if (isFaulty) {
-      setStage('typing');
-      setRefusals(refusals + 1);
-      return;
-    }
-    try {
-      onConfirming();
-      const path = operationPath(await confirmForm(name, draft, request, capabilities.keyWindowMs));
-      if (location.pathname !== path) navigate(path);
-    } catch {
-      setStage('not-saved');
-    }
+    setNotSaved(false);
+    if (local.length || (isCurrent && inDocument.length)) setRefusals(refusals + 1);
+    else await editor.confirm(draft, request, capabilities.keyWindowMs).catch(() => setNotSaved(true));
   }
+
+  // The request is saved at once, and the form stays until its document is checked, to show what is wrong.
+  useEffect(() => {
+    if (!key) return;
+    const isChecking = entry?.kind === 'request' && isUnsent(entry) && !entry.trouble;
+    if (isChecking && !entry.ending) return;
+    if (isChecking && isRefused(entry)) {
+      unlock();
+      setRefusals((count) => count + 1);
+    } else navigate(operationPath(key));
+  });
 
   return (
     <Page
@@ -80,35 +77,40 @@ export function RequestForm({ name, capabilities, saved, refusal, onConfirming }
       lead="Make a document and choose where it goes. Each destination gets it at most once."
     >
       <ProblemsContext value={problems}>
-        <form className="split" onSubmit={submit} onKeyDown={ignoreEnterInField}>
-          <div className="stack">
-            <ProblemSummary problems={problems} request={request} turn={refusals} />
-            {draft.corrects && (
-              <Notice tone="info" title="This is a new request, with a new key">
-                It names <Link href={deliveryPath(draft.corrects)}>the delivery that it corrects</Link>, which
-                it neither stops nor withdraws.
-              </Notice>
-            )}
-            <DocumentFields
-              capabilities={capabilities}
-              source={draft.document}
-              onChange={(document) => change({ document })}
-            />
-            <DestinationFields
-              destinations={capabilities.destinations}
-              deliveries={draft.deliveries}
-              onChange={(deliveries) => change({ deliveries })}
-            />
-          </div>
-          <div className="stack sticky">
-            <Preview state={rendering} isUpload={!draft.document.template} />
-            {stage === 'not-saved' && <NotSaved />}
-            <button type="submit" className="button primary large" aria-disabled={stage === 'checking'}>
-              <Send /> Submit
-            </button>
-            <p className="hint centred">Whatever happens to this page or the network, it is recorded once.</p>
-          </div>
-        </form>
+        <WarningsContext value={warnings}>
+          <form className="split" onSubmit={submit} onKeyDown={ignoreEnterInField}>
+            <fieldset className="stack" disabled={isLocked}>
+              <ProblemSummary problems={problems} request={request} turn={refusals} />
+              <Drafts forms={forms.filter((form) => form !== editor.form)} />
+              {draft.corrects && (
+                <Notice tone="info" title="This is a new request, with a new key">
+                  It names <Link href={deliveryPath(draft.corrects)}>the delivery that it corrects</Link>,
+                  which it neither stops nor withdraws.
+                </Notice>
+              )}
+              <DocumentFields capabilities={capabilities} draft={draft} onChange={change} />
+              <DestinationFields
+                destinations={capabilities.destinations}
+                draft={draft}
+                onChange={(part) => change(() => part)}
+              />
+            </fieldset>
+            <div className="stack sticky">
+              <Preview state={rendering} request={request} />
+              <WarningSummary problems={warnings} request={request} />
+              <OtherVersion form={editor.form} forms={forms} />
+              {notSaved && <NotSaved />}
+              <button type="submit" className="button primary large" aria-disabled={isLocked}>
+                <Send /> Submit
+              </button>
+              <p className="hint centred">
+                {key
+                  ? 'Saved. Checking the document before it goes…'
+                  : 'Whatever happens to this page or the network, it is recorded once.'}
+              </p>
+            </div>
+          </form>
+        </WarningsContext>
       </ProblemsContext>
     </Page>
   );

@@ -4,7 +4,7 @@ import { flushSync } from 'react-dom';
 import { Field } from '../ui/field';
 import { humanised } from '../words/format';
 import { INPUTS, isParagraph } from './inputs';
-import { adviceFor, fieldId, isWithin, ProblemsContext } from './problems';
+import { adviceFor, fieldId, isWithin, ProblemsContext, WarningsContext } from './problems';
 import { isObject, itemsOf, kindOf, propertiesOf, rowsOf, type Schema } from './schema';
 
 interface ValueProps {
@@ -136,6 +136,7 @@ function List({ path, label, required, schema, value, onChange }: FieldProps): R
 export function SchemaField(props: FieldProps): ReactNode {
   const { path, label, required, schema, value, onChange } = props;
   const problems = useContext(ProblemsContext).filter((problem) => isWithin(problem, path));
+  const warnings = useContext(WarningsContext).filter((warning) => isWithin(warning, path));
   const kind = kindOf(schema, value);
   if (kind === 'group') return <Group {...props} />;
   if (kind === 'list') return <List {...props} />;
@@ -146,6 +147,7 @@ export function SchemaField(props: FieldProps): ReactNode {
       label={label}
       hint={schema.description ?? hint}
       error={adviceFor(problems)}
+      warning={adviceFor(warnings)}
       required={required}
       wide={kind === 'json' || (kind === 'text' && isParagraph(schema))}
     >

@@ -66,15 +66,27 @@ export function kindOf(schema: Schema, value?: unknown): Kind {
   return propertiesOf(schema).length ? 'group' : 'json';
 }
 
+/** Half-typed JSON is kept in the draft under this name, in an object of its own. */
+export const UNPARSED = 'z29c:unparsed';
+export const unparsedIn = (value: unknown): string | undefined =>
+  isObject(value) && UNPARSED in value ? String(value[UNPARSED]) : undefined;
+
+export const isBlank = (item: unknown): boolean =>
+  typeof item === 'object' && item !== null
+    ? Object.values(item).every(isBlank)
+    : item === undefined || item === '';
+
+export const holdsAddresses = (schema: Schema): boolean => itemsOf(schema).format === 'idn-email';
+
+/** A comma or semicolon after an address starts another. Before it, as in `Lima, Ana <…>`, it is part of a name. */
+const addressesIn = (line: string): string[] =>
+  (line.match(/(?:"[^"]*"|[^@])*@?[^,;]*/g) ?? []).map((part) => part.replace(/^[,;\s]+/, '').trim());
+
 /** What is sent for what was typed. An empty field is left out, and so is an optional group of empty fields. */
 export function cleaned(schema: Schema, value: unknown, required = true): unknown {
   switch (kindOf(schema, value)) {
     case 'group': {
       const given = isObject(value) ? value : {};
-      const isBlank = (item: unknown): boolean =>
-        typeof item === 'object' && item !== null
-          ? Object.values(item).every(isBlank)
-          : item === undefined || item === '';
       if (!required && isBlank(given)) return undefined;
       const known = propertiesOf(schema).map(([name, child]) => [
         name,
@@ -88,11 +100,17 @@ export function cleaned(schema: Schema, value: unknown, required = true): unknow
       return items.length || required ? items : undefined;
     }
     case 'lines': {
-      const lines = [value ?? []].flat().filter((line) => String(line).trim());
+      const typed = [value ?? []].flat().map(String);
+      const lines = (holdsAddresses(schema) ? typed.flatMap(addressesIn) : typed).filter((line) =>
+        line.trim(),
+      );
       return lines.length ? lines : undefined;
     }
-    default:
-      return value === '' ? undefined : value;
+    default: {
+      // Space around an amount or a code cannot be seen, and means nothing.
+      const given = schema.format && typeof value === 'string' ? value.trim() : value;
+      return given === '' ? undefined : given;
+    }
   }
 }
 

@@ -1,17 +1,16 @@
-import { type ReactNode, useEffect, useState } from 'react';
-import { Link, Redirect, useSearchParams } from 'wouter';
+import { type ReactNode, useEffect, useRef } from 'react';
+import { Link, Redirect, useLocation, useSearchParams } from 'wouter';
 import { useCapabilities } from '../api/queries';
 import { useSession } from '../api/session';
-import { type FormName, isRefused, readForm } from '../outbox/forms';
-import { useEntries } from '../outbox/outbox';
+import { useForms } from '../outbox/forms';
 import { type Entry, type Form, randomId } from '../outbox/records';
 import { deliveryPath, formPath, operationPath } from '../paths';
 import { Emblem } from '../ui/badge';
 import { Loaded, Loading } from '../ui/loaded';
 import { Page } from '../ui/page';
 import { WORKFLOW_LOOKS } from '../words/states';
-import { blankDraft } from './draft';
 import { RequestForm } from './request-form';
+import { useEditor } from './use-editor';
 
 function AlreadySubmitted({ operationKey, entry }: { operationKey: string; entry?: Entry }): ReactNode {
   const receipt = entry?.kind === 'receipt' ? entry : undefined;
@@ -37,51 +36,46 @@ function AlreadySubmitted({ operationKey, entry }: { operationKey: string; entry
   );
 }
 
-/** Read again at each change of the outbox, since another tab may have confirmed the same form. */
-function useForm({ id, caller }: FormName, entries: Entry[]): { form?: Form } | undefined {
-  const [read, setRead] = useState<{ form?: Form }>();
-  const keys = entries.map(({ key }) => key).join();
-  // biome-ignore lint/correctness/useExhaustiveDependencies: a new key is the reason to read again
-  useEffect(() => {
-    readForm({ id, caller }).then(
-      (form) => setRead({ form }),
-      () => setRead({}),
-    );
-  }, [id, caller, keys]);
-  return read;
+interface FormPageProps {
+  id: string;
+  forms: Form[];
+  /** The draft has moved to a copy of the form. */
+  onMove(id: string): void;
 }
 
-function FormPage({ id }: { id: string }): ReactNode {
-  const name = { id, caller: useSession().id };
+function FormPage({ id, forms, onMove }: FormPageProps): ReactNode {
   const capabilities = useCapabilities();
-  const entries = useEntries();
-  const read = useForm(name, entries);
-  const [confirming, setConfirming] = useState(false);
-  if (!read) return <Loading />;
-
-  const { key, draft } = read.form ?? {};
-  const entry = entries.find((each) => each.key === key);
-  if (key && !isRefused(entry) && !confirming) return <AlreadySubmitted operationKey={key} entry={entry} />;
-  const { problems, reason } = (isRefused(entry) && entry.ending) || {};
+  const editor = useEditor(id, forms);
+  useEffect(() => {
+    if (editor.id !== id) onMove(editor.id);
+  });
+  if (editor.submittedAs) return <AlreadySubmitted operationKey={editor.submittedAs} entry={editor.entry} />;
   return (
     <Loaded query={capabilities}>
-      {(known) => (
-        <RequestForm
-          name={name}
-          capabilities={known}
-          saved={draft ?? blankDraft(known)}
-          refusal={problems ?? (reason ? [{ field: '', message: reason }] : [])}
-          onConfirming={() => setConfirming(true)}
-        />
-      )}
+      {(known) => <RequestForm editor={editor} capabilities={known} forms={forms} />}
     </Loaded>
   );
 }
 
+function StoredForm(props: Omit<FormPageProps, 'forms'>): ReactNode {
+  const forms = useForms();
+  return forms ? <FormPage {...props} forms={forms} /> : <Loading />;
+}
+
 /** Each form has an address of its own, which is how Back and a second tab know that it was submitted. */
 export function SendPage(): ReactNode {
+  const [, navigate] = useLocation();
   const id = useSearchParams()[0].get('form');
+  // A draft that moves keeps its fields on the page, since the person may be typing in one.
+  const shown = useRef({ id, key: 0 });
+  if (shown.current.id !== id) shown.current = { id, key: shown.current.key + 1 };
+  function move(to: string): void {
+    shown.current.id = to;
+    navigate(formPath(to), { replace: true });
+  }
+
   if (!useSession().roles.includes('sender'))
     return <Page narrow title="You cannot send documents" lead="That needs a token with the role sender." />;
-  return id ? <FormPage key={id} id={id} /> : <Redirect replace href={formPath(randomId())} />;
+  if (!id) return <Redirect replace href={formPath(randomId())} />;
+  return <StoredForm key={shown.current.key} id={id} onMove={move} />;
 }

@@ -15,7 +15,7 @@ interface UploadProps {
   limitBytes: number;
   isUploaded: boolean;
   /** Called with nothing as soon as another file is chosen, so that the old one cannot be sent in its place. */
-  onChange(chosen?: { upload: string; filename: string }): void;
+  onChange(chosen?: { upload: string; name: string }): void;
 }
 
 function failureText(error: Error): string {
@@ -46,7 +46,7 @@ export function UploadField({ limitBytes, isUploaded, onChange }: UploadProps): 
     onChange();
     mutate(file, {
       onSuccess(upload) {
-        onChange({ upload, filename: file.name });
+        onChange({ upload, name: file.name });
         announce('The PDF is uploaded.');
       },
       onError(failure) {

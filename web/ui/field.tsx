@@ -11,6 +11,8 @@ export interface FieldProps {
   label: string;
   hint?: string;
   error?: string;
+  /** Shown in place of the hint, unless there is an error. */
+  warning?: string;
   required?: boolean;
   wide?: boolean;
   id?: string;
@@ -18,9 +20,19 @@ export interface FieldProps {
 }
 
 /** Ties a label, a hint and an error to the control inside it. */
-export function Field({ label, hint, error, required, wide, id: given, children }: FieldProps): ReactNode {
+export function Field({
+  label,
+  hint,
+  error,
+  warning,
+  required,
+  wide,
+  id: given,
+  children,
+}: FieldProps): ReactNode {
   const made = useId();
   const id = given ?? made;
+  const note = error ?? warning ?? hint;
   return (
     <div className={wide ? 'field wide' : 'field'}>
       <label htmlFor={id} data-required={required || undefined}>
@@ -28,13 +40,13 @@ export function Field({ label, hint, error, required, wide, id: given, children 
       </label>
       {children({
         id,
-        'aria-describedby': error || hint ? `${made}-note` : undefined,
+        'aria-describedby': note ? `${made}-note` : undefined,
         'aria-invalid': error ? true : undefined,
         'aria-required': required || undefined,
       })}
-      {(error || hint) && (
-        <p id={`${made}-note`} className={error ? 'error' : 'hint'}>
-          {error ?? hint}
+      {note && (
+        <p id={`${made}-note`} className={error ? 'error' : warning ? 'caution' : 'hint'}>
+          {note}
         </p>
       )}
     </div>
