@@ -60,12 +60,19 @@ function localDatePattern(pattern: string, isBuiltIn: boolean, { shortDate }: Lo
   );
 }
 
-/** The formatter knows fewer languages than documents do, and would write the others as English. */
+/** A tag for private use, so that no workbook's own pattern names it. */
+const FORMATTER_TAG = 'qaa';
+let formatterHolds: string | undefined;
+
+/** The formatter knows fewer locales than documents do, and would write Peru's numbers as Spain's. */
 function formatterLocale({ tag, number, months }: LocaleFormats): string {
-  const known = tag.replace(/-[A-Z][a-z]{3}/, '');
-  const mmmm = months as LocaleData['mmmm'];
-  if (!getLocale(known)) addLocale({ decimal: number.point, group: number.group, mmmm, mmm: mmmm }, known);
-  return known;
+  if (formatterHolds !== tag) {
+    const mmmm = months as LocaleData['mmmm'];
+    const names = getLocale(tag.replace(/-[A-Z][a-z]{3}/, '')) ?? { mmmm, mmm: mmmm };
+    addLocale({ ...names, decimal: number.point, group: number.group }, FORMATTER_TAG);
+    formatterHolds = tag;
+  }
+  return FORMATTER_TAG;
 }
 
 export function numberCell(

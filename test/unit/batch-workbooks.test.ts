@@ -66,6 +66,13 @@ it.each<any>([
   expect([unaided.commands[0].key, localised.commands[0].key]).toEqual([`0 ${plain}`, `0 ${plain}`]);
 });
 
+it.each([
+  ['es', '12.345,50'],
+  ['es-PE', '12,345.50'],
+])('writes a number with the marks of %s', async (locale, expected) => {
+  expect(bodies(await read(rowsOf(number(12345.5)), { formats: [4], locale }))).toEqual([`[${expected}]`]);
+});
+
 it('keeps a bare date or number that is a whole value of the data, which a template may parse', async () => {
   const rows = rowsOf(number(46357), '<c><v>1.5</v></c>', '<c s="2"><v>1250</v></c>');
   const spec = specOf('letter', { title: 'Notice', body: '{a}' });
