@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { stringify } from 'csv-stringify/sync';
 import type { RowProblem } from '../../batch/drafts';
-import type { Outcome } from './send';
+import type { ReportRow } from './send';
 
 /**
  * Where a spreadsheet could start a formula: at the start of a cell, and also after a semicolon, tab or
@@ -20,13 +20,13 @@ function write(path: string, columns: string[], records: (string | number | unde
   );
 }
 
-export function writeReport(path: string, outcomes: Outcome[], warnings: RowProblem[]): void {
+export function writeReport(path: string, reportRows: ReportRow[], warnings: RowProblem[]): void {
   const byRow = new Map<number | undefined, string[]>();
   for (const { row, message } of warnings) byRow.set(row, [...(byRow.get(row) ?? []), message]);
   write(
     path,
     ['rows', 'subject', 'key', 'result', 'state', 'workflowId', 'note', 'warnings'],
-    outcomes.map(({ rows, subject, key, result, state, workflowId, note }) => [
+    reportRows.map(({ rows, subject, key, result, state, workflowId, note }) => [
       rows.join(' '),
       subject,
       key,

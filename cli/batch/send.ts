@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
-import type { Planned } from '../../batch/plan';
+import type { CheckedCommand } from '../../batch/check-batch';
 import { readWrittenCommand } from '../../batch/written-command';
 import type { Z29cClient } from '../../client/client';
 import { isNamed } from '../../client/errors';
@@ -28,7 +28,7 @@ export type RowResult =
   | 'unknown' // it may or may not be recorded; running the batch again settles it
   | 'not-tried'; // the batch stopped first
 
-export interface Outcome extends Planned {
+export interface ReportRow extends CheckedCommand {
   result: RowResult;
   state?: WorkflowState;
   /** What `z29c send --wait` would exit with, in that state. */
@@ -52,14 +52,14 @@ const FALL_BEHIND_MS = 1000;
 
 const CONFLICT = 'this key was used for another command, and nothing changed; a correction needs a new key';
 
-function observe(outcome: Outcome, status: Status | undefined): void {
+function observe(reportRow: ReportRow, status: Status | undefined): void {
   // Temporal had forgotten the key, and the worker found another command under it in the store.
-  if (status?.digest && status.digest !== outcome.digest) {
-    Object.assign(outcome, { result: 'conflict', state: undefined, exit: undefined, note: CONFLICT });
+  if (status?.digest && status.digest !== reportRow.digest) {
+    Object.assign(reportRow, { result: 'conflict', state: undefined, exit: undefined, note: CONFLICT });
     return;
   }
   const explained = status?.reason ?? status?.steps.find(({ reason }) => reason)?.reason;
-  Object.assign(outcome, {
+  Object.assign(reportRow, {
     state: status?.state ?? 'erased',
     exit: status && exitFor(status),
     note: explained,
@@ -69,19 +69,19 @@ function observe(outcome: Outcome, status: Status | undefined): void {
 /** Submits each command as `z29c send` does. It stops at the first that gets no answer, or when told to. */
 export async function sendAll(
   client: Z29cClient,
-  commands: Planned[],
+  commands: CheckedCommand[],
   { name, config, signal }: SendOptions,
-): Promise<Outcome[]> {
+): Promise<ReportRow[]> {
   const store = config && (await storeOf(config));
   const preflight =
     config &&
     store &&
     createPreflight(config, { store, documents: createDocuments(documentSettings(config)), runs: client });
 
-  async function send(outcome: Outcome): Promise<void> {
-    const { command: parsed, pdf } = await readWrittenCommand(JSON.parse(outcome.json), '.');
-    if (commandDigest(parsed) !== outcome.digest) {
-      Object.assign(outcome, {
+  async function send(reportRow: ReportRow): Promise<void> {
+    const { command: parsed, pdf } = await readWrittenCommand(JSON.parse(reportRow.json), '.');
+    if (commandDigest(parsed) !== reportRow.digest) {
+      Object.assign(reportRow, {
         result: 'refused',
         note: 'its PDF changed after it was checked; run the batch again',
       });
@@ -94,39 +94,39 @@ export async function sendAll(
     );
     switch (answer.status) {
       case 'accepted':
-        return void Object.assign(outcome, { result: 'new', state: 'recorded' });
+        return void Object.assign(reportRow, { result: 'new', state: 'recorded' });
       case 'already-accepted':
-        outcome.result = 'already-recorded';
-        return observe(outcome, await client.status(answer.workflowId));
+        reportRow.result = 'already-recorded';
+        return observe(reportRow, await client.status(answer.workflowId));
       case 'key-conflict':
-        return void Object.assign(outcome, { result: 'conflict', note: CONFLICT });
+        return void Object.assign(reportRow, { result: 'conflict', note: CONFLICT });
       case 'key-expired':
-        return void Object.assign(outcome, {
+        return void Object.assign(reportRow, {
           result: 'expired',
           note: `the key expired at ${answer.expiredAt}; check whether it arrived`,
         });
     }
   }
 
-  const outcomes = commands.map((planned): Outcome => ({ ...planned, result: 'not-tried' }));
+  const reportRows = commands.map((checked): ReportRow => ({ ...checked, result: 'not-tried' }));
   let broken = false;
-  await withProgress('Recording', outcomes.length, (step) =>
+  await withProgress('Recording', reportRows.length, (step) =>
     pMap(
-      outcomes,
-      async (outcome) => {
+      reportRows,
+      async (reportRow) => {
         if (broken || signal.aborted) return;
-        await send(outcome).catch((error) => {
+        await send(reportRow).catch((error) => {
           broken ||= !isInvalidInput(error);
-          outcome.note = isInvalidInput(error) ? describeProblems(error.problems) : messageOf(error);
-          if (outcome.result === 'not-tried')
-            outcome.result = isNamed(error, 'RecordingUnknownError') ? 'unknown' : 'refused';
+          reportRow.note = isInvalidInput(error) ? describeProblems(error.problems) : messageOf(error);
+          if (reportRow.result === 'not-tried')
+            reportRow.result = isNamed(error, 'RecordingUnknownError') ? 'unknown' : 'refused';
         });
         step();
       },
       { concurrency: SUBMISSIONS_AT_ONCE },
     ),
   );
-  return outcomes;
+  return reportRows;
 }
 
 async function statusAtRest(
@@ -145,24 +145,24 @@ async function statusAtRest(
 /** Until each recorded delivery has settled or needs a person. When time is up, each is read once more. */
 export async function waitForAll(
   client: Z29cClient,
-  outcomes: Outcome[],
+  reportRows: ReportRow[],
   signal: AbortSignal,
   timeoutMs = Number.POSITIVE_INFINITY,
 ): Promise<void> {
   const deadline = Date.now() + timeoutMs;
-  const open = outcomes.filter(({ state }) => state && isOpen(state));
+  const open = reportRows.filter(({ state }) => state && isOpen(state));
   let broken = false;
   await withProgress('Delivering', open.length, (step) =>
     pMap(
       open,
-      async (outcome) => {
+      async (reportRow) => {
         if (broken || signal.aborted) return;
         try {
-          observe(outcome, await statusAtRest(client, outcome.workflowId, deadline, signal));
+          observe(reportRow, await statusAtRest(client, reportRow.workflowId, deadline, signal));
         } catch (error) {
-          if (isNamed(error, 'DeliveryNotFoundError')) return observe(outcome, undefined);
+          if (isNamed(error, 'DeliveryNotFoundError')) return observe(reportRow, undefined);
           broken = true;
-          if (!signal.aborted) outcome.note = messageOf(error);
+          if (!signal.aborted) reportRow.note = messageOf(error);
         }
         step();
       },

@@ -2,14 +2,14 @@ import type { RowProblem } from '../../batch/drafts';
 import { isOpen, needsPerson } from '../../protocol/states';
 import { EXIT, type Exit, type Result } from '../result';
 import { table } from '../table';
-import type { Outcome } from './send';
+import type { ReportRow } from './send';
 
 /** The rest are in the report and the JSON. */
 const MAX_ROWS_SHOWN = 20;
 
-const isUnsuccessful = ({ state, exit }: Outcome): boolean =>
+const isUnsuccessful = ({ state, exit }: ReportRow): boolean =>
   state !== undefined && !isOpen(state) && exit !== EXIT.done;
-const waitsForPerson = ({ state }: Outcome): boolean => state !== undefined && needsPerson(state);
+const waitsForPerson = ({ state }: ReportRow): boolean => state !== undefined && needsPerson(state);
 
 const COUNTS = {
   new: ['New', ({ result }) => result === 'new'],
@@ -22,7 +22,7 @@ const COUNTS = {
   delivered: ['Delivered', ({ exit }) => exit === EXIT.done],
   unsuccessful: ['Ended another way', isUnsuccessful],
   underWay: ['Under way', ({ state }) => state !== undefined && isOpen(state) && !needsPerson(state)],
-} satisfies Record<string, [string, (outcome: Outcome) => boolean]>;
+} satisfies Record<string, [string, (reportRow: ReportRow) => boolean]>;
 
 type Counts = Record<keyof typeof COUNTS, number>;
 
@@ -48,18 +48,18 @@ export function describeWarnings(warnings: RowProblem[]): string {
 
 export function summarise(
   name: string,
-  outcomes: Outcome[],
+  reportRows: ReportRow[],
   waited: boolean,
   warnings: RowProblem[],
 ): Result {
   const counted = Object.entries(COUNTS).map(([id, [label, test]]) => ({
     id,
     label,
-    count: outcomes.filter(test).length,
+    count: reportRows.filter(test).length,
   }));
   const counts = Object.fromEntries(counted.map(({ id, count }) => [id, count])) as Counts;
   const exit = exitOf(counts, waited);
-  const attention = outcomes
+  const attention = reportRows
     .filter((one) => waitsForPerson(one) || isUnsuccessful(one) || (!one.state && one.note))
     .map(({ rows, key, workflowId, result, state, note }) => ({
       rows,
@@ -86,7 +86,7 @@ export function summarise(
     exit === EXIT.unknown && 'The batch is not finished. Run the same command again: nothing is sent twice.',
   ];
   return {
-    json: { batch: name, total: outcomes.length, ...counts, attention, warnings },
+    json: { batch: name, total: reportRows.length, ...counts, attention, warnings },
     text: paragraphs.filter(Boolean).join('\n\n'),
     exit,
   };

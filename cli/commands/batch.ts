@@ -1,7 +1,7 @@
 import { closeSync, openSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
+import type { CheckedCommand } from '../../batch/check-batch';
 import type { RowProblem } from '../../batch/drafts';
-import type { Planned } from '../../batch/plan';
 import { type BatchServices, type ReadOptions, readBatch } from '../../batch/read-batch';
 import { Config, loadConfig } from '../../config/config';
 import { createDocuments } from '../../documents/create-documents';
@@ -73,7 +73,7 @@ function refusal(problems: RowProblem[], showAll: boolean): InvalidInputError {
 }
 
 /** A command to a line, since the whole may be longer than a string can be. */
-function printCommands(commands: Planned[]): void {
+function printCommands(commands: CheckedCommand[]): void {
   commands.forEach(({ json }, index) => void process.stdout.write(`${index ? ',' : '['}\n${json}`));
   process.stdout.write('\n]\n');
 }
@@ -118,11 +118,11 @@ export const command: CliCommand<Options> = {
     const stopping = new AbortController();
     void stopRequested().then(() => stopping.abort());
     return withClient(async (client) => {
-      const outcomes = await sendAll(client, commands, { name, config, signal: stopping.signal });
-      const allAnswered = outcomes.every(({ result }) => result !== 'unknown' && result !== 'not-tried');
-      if (wait && allAnswered) await waitForAll(client, outcomes, stopping.signal, timeoutMs);
-      if (report) writeReport(report, outcomes, warnings);
-      return summarise(name, outcomes, wait, warnings);
+      const reportRows = await sendAll(client, commands, { name, config, signal: stopping.signal });
+      const allAnswered = reportRows.every(({ result }) => result !== 'unknown' && result !== 'not-tried');
+      if (wait && allAnswered) await waitForAll(client, reportRows, stopping.signal, timeoutMs);
+      if (report) writeReport(report, reportRows, warnings);
+      return summarise(name, reportRows, wait, warnings);
     });
   },
 };

@@ -7,7 +7,7 @@ import { type Drafts, quoted, type RowProblem } from './drafts';
 import { readWrittenCommand } from './written-command';
 
 /** A command that has passed every check. */
-export interface Planned {
+export interface CheckedCommand {
   rows: number[];
   subject: string;
   key: string;
@@ -19,7 +19,7 @@ export interface Planned {
 }
 
 export interface CheckedBatch {
-  commands: Planned[];
+  commands: CheckedCommand[];
   /** In the order of the rows, after those of the spec. Nothing may be sent unless there are none. */
   problems: RowProblem[];
   /** In the same order. They stop nothing. */
@@ -47,7 +47,7 @@ export async function checkBatch(
   check: CommandCheck,
   step?: () => void,
 ): Promise<CheckedBatch> {
-  const planned = new Map<string, Planned>();
+  const checked = new Map<string, CheckedCommand>();
   const { problems, warnings } = source;
 
   async function admit(written: unknown, rows: number[]): Promise<DataCheck> {
@@ -55,14 +55,14 @@ export async function checkBatch(
     const { subject, key } = command;
     const hasFile = pdf !== undefined;
     const [workflowId, digest] = [workflowIdOf(subject, key), commandDigest(command)];
-    const earlier = planned.get(workflowId);
+    const earlier = checked.get(workflowId);
     if (earlier && earlier.digest !== digest) {
       const message = `${quoted(key)} is also that of row ${earlier.rows[0]}, which differs; keep one`;
       return { problems: [{ field: 'key', message }], warnings: [] };
     }
     if (earlier) earlier.rows.push(...rows);
     else
-      planned.set(workflowId, {
+      checked.set(workflowId, {
         rows,
         subject,
         key,
@@ -83,5 +83,5 @@ export async function checkBatch(
     warnings.push(...found.warnings.flatMap((warning) => locate(warning, true) ?? []));
     step?.();
   }
-  return { commands: [...planned.values()], problems: inOrder(problems), warnings: inOrder(warnings) };
+  return { commands: [...checked.values()], problems: inOrder(problems), warnings: inOrder(warnings) };
 }
