@@ -7,7 +7,6 @@ import { firstProblems, InvalidInputError, type Problem, parseInput } from './pr
 
 /** Each delivery takes room in the memo, which Temporal copies into every list row. */
 export const MAX_DELIVERIES = 20;
-const TOO_MANY_DELIVERIES = `must hold at most ${MAX_DELIVERIES} deliveries; split them over several commands`;
 const MAX_FILENAME_CHARACTERS = 255;
 
 export const documentSchema = z
@@ -37,7 +36,7 @@ export const commandSchema = z.strictObject({
   deliveries: z
     .array(deliverySchema)
     .min(1, 'must name at least one destination')
-    .max(MAX_DELIVERIES, TOO_MANY_DELIVERIES),
+    .max(MAX_DELIVERIES, `must hold at most ${MAX_DELIVERIES} deliveries; split them over several commands`),
   metadata: z.looseObject({ batch: label.optional() }).optional(),
   corrects: workflowId.optional(),
   deadline: instant.optional(),
@@ -51,29 +50,22 @@ export type Command = Omit<z.output<typeof commandSchema>, 'deliveries'> & { del
 
 const utc = (time: string): string => new Date(time).toISOString();
 
-/** The schema would look at every item of a list, and report on each, before it counted them. */
-function withShortLists(command: Json): Json {
-  const refuse = (field: string, message: string): never => {
-    throw new InvalidInputError('command', [{ field, message }]);
-  };
+/** A name may be repeated in `after`, so the schema cannot limit its length, and would report on every item. */
+function withShortAfters(command: Json): Json {
   const { deliveries } = (command ?? {}) as { deliveries?: unknown };
-  if (!Array.isArray(deliveries)) return command;
-  if (deliveries.length > MAX_DELIVERIES) refuse('deliveries', TOO_MANY_DELIVERIES);
-  for (const [index, delivery] of deliveries.entries()) {
+  for (const [index, delivery] of (Array.isArray(deliveries) ? deliveries : []).entries()) {
     if (!Array.isArray(delivery?.after) || delivery.after.length <= MAX_DELIVERIES) continue;
     delivery.after = [...new Set(delivery.after)];
-    if (delivery.after.length > MAX_DELIVERIES)
-      refuse(
-        `deliveries[${index}].after`,
-        'names more deliveries than a command can hold; name only its own',
-      );
+    if (delivery.after.length <= MAX_DELIVERIES) continue;
+    const message = 'names more deliveries than a command can hold; name only its own';
+    throw new InvalidInputError('command', [{ field: `deliveries[${index}].after`, message }]);
   }
   return command;
 }
 
 /** Throws an `InvalidInputError` that names each field and its remedy. */
 export function parseCommand(input: unknown): Command {
-  const parsed = parseInput('command', commandSchema, withShortLists(normaliseJson('command', input)));
+  const parsed = parseInput('command', commandSchema, withShortAfters(normaliseJson('command', input)));
   const deliveries = parsed.deliveries.map(({ id, destination, after = [], params = {} }) => ({
     id: id ?? destination,
     destination,
