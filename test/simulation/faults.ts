@@ -13,6 +13,7 @@ export const FAULTS = {
     'clock step',
     'store outage',
     'volume away',
+    'volume away',
     'reset',
     'termination',
     'cancellation',

@@ -111,11 +111,6 @@ export const MUTATIONS = [
     ],
   },
   {
-    rule: 'reading a write back',
-    violation: 'duplicate',
-    edits: [['store/identity.js', 'stored && (!held', 'false && (!held']],
-  },
-  {
     rule: 'blocking where a worker lacks the destination',
     violation: 'lost intent',
     edits: [

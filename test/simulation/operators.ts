@@ -81,7 +81,7 @@ export class Operators {
   /** An erasure matters most while an execution that Temporal gave up on is still under way. */
   noticeClosed() {
     const { random, timeline, workers, executing } = this.world;
-    if (this.#erasing || !random.chance(executing ? 0.2 : 0.005)) return;
+    if (this.#erasing || !random.chance(executing ? 0.5 : 0.005)) return;
     this.#erasing = true;
     timeline.after(random.span(1, 10 * SECOND), () =>
       this.world.execute(random.pick(workers), 'erase').catch(() => {}),

@@ -15,7 +15,7 @@ export class SimulatedStore {
   constructor(world) {
     this.world = world;
     /** A remote store has no volume to lose. */
-    this.remote = world.random.chance(0.7);
+    this.remote = world.random.chance(0.6);
   }
 
   /** For a while an empty directory stands where the volume was. */
