@@ -16,10 +16,10 @@ import { buildAt } from './build';
 import { copyDeclarations, frozenPackage } from './frozen-package';
 
 /**
- * A program gets instances and `Dependencies` from the package and hands them back, so they may gain members.
+ * A program gets instances, `Dependencies` and `Appended` from the package and hands them back, so they may gain members.
  * Where the release's declarations refer to one, it becomes `any`; it is compared on its own as `NAMEReleased`.
  */
-const HANDED_BACK = /^export (declare class|interface(?= Dependencies\b)) (\w+)/gm;
+const HANDED_BACK = /^export (declare class|interface(?= (?:Dependencies|Appended)\b)) (\w+)/gm;
 
 /** A snapshot's codes for denials are Z29C's own. Programs read them from a status, as text. */
 const withoutDenialCodes = (text: string) =>
@@ -87,6 +87,9 @@ export function typeBreaks(version: string, edit = (text: string) => text): stri
       `import type * as today_${entry} from './today/${today.entries[entry]}';`,
       ...assertions(entry, values, released, file).map((type) => `true satisfies ${type};`),
     ]);
+    program.push(
+      `true satisfies Kept<import('./released/activities/dependencies').AppendedReleased, Parameters<NonNullable<today_worker.Dependencies['onAppend']>>[0]>;`,
+    );
     writeFileSync(join(directory, 'program.ts'), program.join('\n'));
     const options =
       '--noEmit --strict --skipLibCheck --target es2023 --module node20 --types node --noErrorTruncation';
