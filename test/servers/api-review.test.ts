@@ -82,6 +82,7 @@ async function reviewAndWithdraw(rig, loseRemoval: () => () => boolean, meanwhil
   await act(inDoubt, 'attach-receipt');
   const withdrawn = await until(({ state }) => state === 'withdrawn');
   expect(withdrawn.steps[0].withdrawal).toMatchObject({ attempts: 1, receipt: { via: 'manual' } });
+  return filename;
 }
 
 test('OpenSSH: a reviewed file is uploaded once and removed once', async () => {
@@ -98,15 +99,17 @@ test('OpenSSH: a reviewed file is uploaded once and removed once', async () => {
 
 test('SeaweedFS: a reviewed object is put once and deleted once', async () => {
   const rig = await closing(seaweed.destinationRig());
-  await reviewAndWithdraw(rig, () =>
+  const filename = await reviewAndWithdraw(rig, () =>
     rig.proxy.loseReply(
       ({ request, text }) => request.startsWith('DELETE ') && text.startsWith('HTTP/1.1 204'),
     ),
   );
-  // The bucket keeps a version for each put, and a marker for each deletion.
-  const { endpoint, bucket: Bucket, prefix: Prefix, accessKeyId, secretAccessKey } = rig.place;
+  // The bucket keeps a version for each put, and a marker for each deletion. The adapter's probe has its own name.
+  const { endpoint, bucket: Bucket, prefix, accessKeyId, secretAccessKey } = rig.place;
   const client = bucketClient({ endpoint, bucket: Bucket, prefix: '', accessKeyId, secretAccessKey }, {});
-  const { Versions, DeleteMarkers } = await client.send(new ListObjectVersionsCommand({ Bucket, Prefix }));
+  const { Versions, DeleteMarkers } = await client.send(
+    new ListObjectVersionsCommand({ Bucket, Prefix: prefix + filename }),
+  );
   client.destroy();
   expect([Versions?.length, DeleteMarkers?.length]).toEqual([1, 1]);
 });
