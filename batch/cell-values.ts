@@ -1,6 +1,7 @@
 import Decimal from 'decimal.js';
 import { MAX_DECIMAL_PLACES } from '../documents/data-schema';
 import type { LocaleFormats } from '../documents/locales';
+import { normaliseText } from '../protocol/unicode';
 import { type Cell, CellProblem, type NumberCell, SPREADSHEET_DIGITS } from './cell';
 import type { ColumnType } from './column-types';
 import { readDate } from './dates';
@@ -18,7 +19,7 @@ const TIME = /^-?\d+:\d\d(:\d\d)?$/;
 const TRUTH = new Map(Object.entries({ true: true, yes: true, 1: true, false: false, no: false, 0: false }));
 
 /** As typed, with any guard. */
-export const cleanText = (text: string): string => text.replace(/\r\n?/g, '\n').trim().normalize('NFC');
+export const cleanText = (text: string): string => normaliseText(text.replace(/\r\n?/g, '\n').trim());
 
 function textProblem(text: string): CellProblem | undefined {
   if (FORMULA_ERROR.test(text))
@@ -48,7 +49,7 @@ function decimalOf(
   }
   if (typeof cell === 'string')
     return readDecimal(
-      isRate ? cell.replace(/\s*[%٪]$/, '') : cell,
+      isRate ? cell.replace(/[%٪]$/, '').trimEnd() : cell,
       'places' in type ? type.places : 0,
       locale,
     );

@@ -1,3 +1,5 @@
+import { normaliseText } from '../protocol/unicode';
+
 /** All that a spreadsheet keeps. Any further digits of a workbook's number are noise from binary arithmetic. */
 export const SPREADSHEET_DIGITS = 15;
 
@@ -45,9 +47,7 @@ const ZEROS = [0x660, 0x6f0, 0x966, 0x9e6];
 export const plainFigures = (text: string): string =>
   /^[ -~]*$/.test(text)
     ? text
-    : text
-        .replace(/\p{No}/gu, '?')
-        .normalize('NFKC')
+    : normaliseText(text.replace(/\p{No}/gu, '?'), 'NFKC')
         .replace(/\p{Cf}/gu, '')
         .replace(/\p{Nd}/gu, (digit) => {
           const code = digit.charCodeAt(0);

@@ -1,3 +1,4 @@
+import { normaliseText } from '../protocol/unicode';
 import { refuseFile } from './batch-file';
 import { type Row, textOf } from './cell';
 
@@ -7,8 +8,7 @@ const MAX_HEADINGS_SHOWN = 20;
 
 /** "Unit Price" is the column `unit_price`. */
 export const columnName = (heading: string): string =>
-  heading
-    .normalize('NFKC')
+  normaliseText(heading, 'NFKC')
     .toLowerCase()
     .replace(/[\s_\-\p{Cf}]/gu, '');
 

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { isCurrency, isLocale } from '../documents/locales';
 import { normaliseJson } from '../protocol/json';
 import { fieldName, InvalidInputError, type Problem, parseInput } from '../protocol/problems';
+import { normaliseText } from '../protocol/unicode';
 import { type ColumnType, typeAt } from './column-types';
 import { columnName } from './header';
 import { htmlEscaper } from './mail-cells';
@@ -120,13 +121,16 @@ export function compileSpec(input: unknown, { schemas, mayBeMail }: SpecContext)
   const problems: Problem[] = [];
   const refuse = (path: Path, message: string): void =>
     void problems.push({ field: fieldName(path), message });
-  const indexOf = (name: string): number =>
-    columns.findIndex((one) => columnName(one.name) === columnName(name));
+  const positions = new Map<string, number>();
+  const indexOf = (name: string): number => positions.get(columnName(name)) ?? -1;
+  /** For each column, its places in `uses`. */
+  const usesOf: number[][] = [];
 
   /** `wanted` is the schema's type, where the cell alone is a value of the document's data. */
   function noteColumn(name: string, path: Path, wanted: ColumnType | undefined, inRows: boolean): Column {
     if (indexOf(name) < 0) {
       const flags = { identifies: false, shared: false, inRows: false, required: false };
+      positions.set(columnName(name), columns.length);
       columns.push({ name, type: { kind: 'text' }, ...flags });
     }
     const column = columns[indexOf(name)] as Column;
@@ -139,11 +143,13 @@ export function compileSpec(input: unknown, { schemas, mayBeMail }: SpecContext)
   }
 
   function noteUse(use: Use): number {
-    const known = uses.findIndex(
-      ({ column, spelling, escapeHtml }) =>
-        column === use.column && spelling === use.spelling && escapeHtml === use.escapeHtml,
+    const places = usesOf[use.column] ?? [];
+    const known = places.find(
+      (at) => uses[at]?.spelling === use.spelling && uses[at]?.escapeHtml === use.escapeHtml,
     );
-    return known < 0 ? uses.push(use) - 1 : known;
+    if (known !== undefined) return known;
+    usesOf[use.column] = [...places, uses.length];
+    return uses.push(use) - 1;
   }
 
   function takesAddresses(path: Path): boolean {
@@ -171,7 +177,7 @@ export function compileSpec(input: unknown, { schemas, mayBeMail }: SpecContext)
       // A cell that is the whole of the HTML is the message, not a text in it.
       const isEscaped = paramAt(path) === 'html' && !isWhole && format !== 'html';
       return noteUse({
-        column: columns.indexOf(column),
+        column: indexOf(column.name),
         spelling: format && format !== 'html' ? (format as Spelling) : spellingAt(path, isWhole),
         escapeHtml: isEscaped ? htmlEscaper(text.slice(0, index)) : undefined,
       });
@@ -182,7 +188,7 @@ export function compileSpec(input: unknown, { schemas, mayBeMail }: SpecContext)
   }
 
   function compile(value: unknown, path: Path, inRows: boolean): SpecNode {
-    if (typeof value === 'string') return compileText(value.normalize('NFC'), path, inRows);
+    if (typeof value === 'string') return compileText(normaliseText(value), path, inRows);
     if (typeof value !== 'object' || value === null) return { kind: 'constant', value };
     if (Array.isArray(value)) {
       return { kind: 'list', items: value.map((item, index) => compile(item, [...path, index], inRows)) };

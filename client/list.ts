@@ -4,6 +4,7 @@ import { presentStatus } from '../protocol/present';
 import { BATCH, KEY, STATE, SUBJECT } from '../protocol/search-attributes';
 import { isOpen, OPEN_STATES, type WorkflowState } from '../protocol/states';
 import type { Status } from '../protocol/status';
+import { normaliseText } from '../protocol/unicode';
 import { emptySnapshot } from '../protocol/view';
 import { isUnanswered, rootMessage } from './errors';
 import { readRun } from './runs';
@@ -20,7 +21,7 @@ export interface ListFilter {
 const PAGE_SIZE = 100;
 
 /** A string literal of Temporal's list filter. */
-export const quote = (text: string): string => `'${text.normalize('NFC').replace(/[\\']/g, '\\$&')}'`;
+export const quote = (text: string): string => `'${normaliseText(text).replace(/[\\']/g, '\\$&')}'`;
 
 /** Temporal's SQL stores fail to match these, or trim them and so match another value, however they are quoted. */
 const UNMATCHABLE = /['"\\\p{Cc}]/u;
@@ -38,7 +39,7 @@ const isCountable = ({ subject = '', batch = '', destination = '' }: ListFilter)
 
 export function fits({ subject, state, destination, batch }: ListFilter, status: Status): boolean {
   const is = (wanted: string | undefined, value: string | undefined): boolean =>
-    wanted === undefined || wanted.normalize('NFC') === value;
+    wanted === undefined || normaliseText(wanted) === value;
   return (
     is(subject, status.subject) &&
     is(state, status.state) &&

@@ -1,5 +1,7 @@
 // Where everything lies in the store. docs/storage.md describes it for operators.
+
 import { shortHash } from '../protocol/identity';
+import { normaliseText } from '../protocol/unicode';
 
 /** Keeps directories small, and lets the sweep work in pages. */
 export const SHARDS = Array.from({ length: 256 }, (_, shard) => shard.toString(16).padStart(2, '0'));
@@ -41,6 +43,6 @@ export const tombstoneKey = (workflowId: string): string =>
 
 export const UPLOADS = 'uploads/';
 export const uploadsOfSubject = (subject: string): string =>
-  `${UPLOADS}${shortHash(subject.normalize('NFC'))}/`;
+  `${UPLOADS}${shortHash(normaliseText(subject))}/`;
 export const uploadPrefix = (subject: string, digest: string): string =>
   `${uploadsOfSubject(subject)}${hex(digest)}/`;

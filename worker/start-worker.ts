@@ -12,8 +12,9 @@ import { isUnanswered, rootMessage } from '../client/errors';
 import { TemporalStoreRegistry } from '../client/store-registry';
 import { type Config, loadConfig } from '../config/config';
 import { SECOND } from '../protocol/duration';
-import { readStoreId, verifyStore } from '../store/identity';
+import { verifyStore } from '../store/identity';
 import type { Store } from '../store/store';
+import { createWriteCheck } from '../store/write-check';
 import { createDependencies } from './dependencies';
 import { createMetrics } from './metrics';
 import { queueOptions } from './queues';
@@ -113,18 +114,19 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
     await cleanUp();
     await Promise.all(runs);
   });
+  const takesWrites = createWriteCheck(dependencies.store, dependencies.storeId);
   return {
     stopped,
     async check() {
       const { namespace } = settings;
-      const [temporal, storeId] = await Promise.allSettled([
+      const [temporal, store] = await Promise.allSettled([
         client.temporal.call(({ workflowService }) => workflowService.describeNamespace({ namespace })),
-        readStoreId(dependencies.store),
+        takesWrites(),
       ]);
       return {
         polling: workers.every((worker) => worker.getState() === 'RUNNING'),
         temporal: temporal.status === 'fulfilled',
-        store: storeId.status === 'fulfilled' && storeId.value === dependencies.storeId,
+        store: store.status === 'fulfilled' && store.value,
       };
     },
     stop() {

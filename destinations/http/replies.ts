@@ -77,7 +77,10 @@ function statedMeaning(
     if (json === undefined && (!complete || usualMeaning(status) === 'accepted')) return 'unknown';
     const value = valueAt(json, field);
     const isSet = Array.isArray(value) ? value.length > 0 : Boolean(value);
-    if (equals ? value !== undefined && equals.map(String).includes(String(value)) : isSet) return means;
+    // An object is no value to compare, and one with a field named toString cannot even be made text.
+    const isPlain =
+      value !== undefined && [value].flat().every((item) => item === null || typeof item !== 'object');
+    if (equals ? isPlain && equals.map(String).includes(String(value)) : isSet) return means;
   }
   return undefined;
 }

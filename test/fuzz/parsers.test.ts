@@ -12,10 +12,6 @@ const MAX_SIZE = scale > 1 ? 2 ** 17 : 2 ** 15;
 /** A hundred problems of a usual length, many times over. */
 const MAX_REFUSAL_CHARACTERS = 100_000;
 
-/** Not mended yet. Each of these tests must fail, so mending one means taking it off this list. */
-const OPEN_FAULTS = ['a cell', 'a CSV file', "a spec's text", 'reply'];
-const testOf = (name: string) => (OPEN_FAULTS.includes(name) ? test.failing : test);
-
 jest.setTimeout(120_000 * scale);
 
 /** Lets the documented refusal pass, and no other error. */
@@ -59,7 +55,7 @@ function shapesFor({ pieces, shapes = [] }: Parser): Shape[] {
   ];
 }
 
-describe.each(Object.entries(PARSERS))('%s', (name, parser) => {
+describe.each(Object.entries(PARSERS))('%s', (_, parser) => {
   const parse = tolerating(parser.parse, parser.refuses);
 
   test('is read or refused, with no other error', () => {
@@ -67,13 +63,12 @@ describe.each(Object.entries(PARSERS))('%s', (name, parser) => {
     fc.assert(fc.property(texts(parser), parse), { seed, numRuns: INPUTS });
   });
 
-  testOf(name)('has a cost that grows no faster than its size', () =>
+  test('has a cost that grows no faster than its size', () =>
     expect(
       shapesFor(parser).flatMap(
         (shape) => excessGrowth(parse, shape, MAX_SIZE / (parser.slowness ?? 1)) ?? [],
       ),
-    ).toEqual([]),
-  );
+    ).toEqual([]));
 });
 
 const pathsIn = (value: unknown): string[][] => [
@@ -90,7 +85,7 @@ function withValueAt(value: any, [name, ...rest]: string[], replacement: unknown
 }
 
 describe.each(Object.keys(VALUE_PARSERS))('the %s', (name) => {
-  testOf(name)('is read or refused with any JSON in any place', () => {
+  test('is read or refused with any JSON in any place', () => {
     const [parse, sample] = VALUE_PARSERS[name];
     parse(sample);
     const odd = [

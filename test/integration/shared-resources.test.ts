@@ -1,10 +1,12 @@
 // What deliveries and subjects share: uploads, room in the store, and Temporal's allowance of list calls.
+
 import { promisify } from 'node:util';
 import { Server, ServerCredentials, status } from '@grpc/grpc-js';
 import { eraseSubject } from '../../activities/erasure';
 import { systemClock } from '../../protocol/clock';
 import { DirectoryStore } from '../../store/directory-store';
 import { readUpload, writeUpload } from '../../store/uploads';
+import { faultyStore } from '../support/faulty-store';
 import { createGatewayWorld, openGateway } from '../support/gateway';
 import { runCli } from '../support/processes';
 import { collect, eventually } from '../support/waiting';
@@ -146,3 +148,10 @@ test('a gateway whose store can be read but not written is not ready', () =>
       put.mockRestore();
     }
   }));
+
+worldTest('a worker whose store can be read but not written is not ready', async (world) => {
+  const full = faultyStore();
+  full.onPut('', () => Promise.reject(new Error('ENOSPC')));
+  const worker = await world.startWorker({ adapt: full.adapt });
+  expect(await worker.check()).toEqual({ polling: true, temporal: true, store: false });
+});
