@@ -48,9 +48,9 @@ export function createActivities(given: Dependencies, config: Config): Activitie
     prepare: (input) => run((workflowId) => prepare(deps, workflowId, input, notifies)),
     advance: (input) =>
       run(async (workflowId) => {
-        const { info, cancellationSignal } = Context.current();
+        const { cancellationSignal } = Context.current();
         const { destination = '', maxWaitMs = 0 } = input.parked ?? {};
-        await breakers.get(destination)?.wait(info.scheduledTimestampMs + maxWaitMs, cancellationSignal);
+        await breakers.get(destination)?.wait(deps.clock.now() + maxWaitMs, cancellationSignal);
         return advance(deps, workflowId, input);
       }, input.stepId),
     act: (input) => run((workflowId) => act(deps, workflowId, input)),

@@ -21,7 +21,7 @@ import { refreshRun, type Step, StoredDelivery, stopIfErased } from './step';
 export async function advance(
   deps: Dependencies,
   workflowId: string,
-  { stepId, queued, parked, ...known }: AdvanceInput,
+  { stepId, queued, unserved, parked, ...known }: AdvanceInput,
 ): Promise<StepReport> {
   const delivery = await StoredDelivery.load(deps, workflowId, known);
   const step = await delivery.step(stepId);
@@ -31,6 +31,11 @@ export async function advance(
   const { artifact } = delivery;
   const now = deps.clock.now();
   const move = step.nextMove(now);
+  // A review cannot be taken back, and a worker that has the destination may need none.
+  if (move.do === 'review' && !step.isConfigured && !unserved && !step.journals.working.ledger.review) {
+    const { view, plan } = reportOn(step);
+    return { view, plan: { ...plan, queued: true } };
+  }
 
   if ((move.do === 'send' || move.do === 'look-up') && move.at <= now && destination && artifact) {
     const release = queued || !deps.limits ? () => {} : deps.limits.admitCall(destination);

@@ -9,7 +9,7 @@ import { workflowId as workflowIdField } from '../protocol/fields';
 import { workflowIdOf } from '../protocol/identity';
 import { InvalidInputError, parseInput } from '../protocol/problems';
 import type { Status } from '../protocol/status';
-import { pinStore, refuseUnlessFirst } from '../store/identity';
+import { refuseUnlessFirst } from '../store/identity';
 import { openStore, storeSettings } from '../store/open-store';
 import type { Store } from '../store/store';
 import { erasedStatus } from '../store/stored-status';
@@ -31,8 +31,8 @@ export const configIfAny = ({ config }: CommonOptions): Config | undefined =>
 const checkFirstInstallation = (): Promise<void> =>
   withClient(({ temporal }) => refuseUnlessFirst(new TemporalStoreRegistry(temporal)));
 
-export const storeOf = async (config: Config): Promise<Store> =>
-  pinStore(await openStore(config.read(['store'], storeSettings), config.directory), checkFirstInstallation);
+export const storeOf = (config: Config): Promise<Store> =>
+  openStore(config.read(['store'], storeSettings), config.directory, checkFirstInstallation);
 
 export async function storeIfAny(options: CommonOptions): Promise<Store | undefined> {
   const config = configIfAny(options);

@@ -1,8 +1,9 @@
 import { createHash, createHmac, randomUUID, timingSafeEqual } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import type { Config } from '../config/config';
 import { ROLES, type Role } from '../protocol/api';
-import { SECOND } from '../protocol/duration';
+import { MINUTE, SECOND } from '../protocol/duration';
 import { label } from '../protocol/fields';
 import { shortHash } from '../protocol/identity';
 import { ACTIONS, type ActionName, REVIEW_ACTIONS } from '../protocol/names';
@@ -65,6 +66,8 @@ const seal = (token: string, expiresAt: number, nonce = ''): string =>
 
 /** Knows callers by their tokens, and by sessions. A token signs its own sessions, so they end with it. */
 export class Access {
+  /** The sessions that were used here within the last minute, and were not signed out then. */
+  readonly sessionsInUse = new LRUCache<string, true>({ max: 10_000, ttl: MINUTE });
   private readAt = Date.now();
 
   constructor(

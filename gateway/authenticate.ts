@@ -1,5 +1,4 @@
 import type { FastifyRequest } from 'fastify';
-import { checkStoreId, readStoreId } from '../store/identity';
 import { isSignedOut } from '../store/sign-outs';
 import type { Caller } from './access';
 import { HttpProblem } from './problems';
@@ -17,17 +16,16 @@ export const storeUnavailable = (cause: unknown): HttpProblem =>
     { cause },
   );
 
-async function callerOf({ access, store, storeId }: Services, cookie: string): Promise<Caller | undefined> {
+async function callerOf({ access, store }: Services, cookie: string): Promise<Caller | undefined> {
   const session = access.bySession(cookie);
   if (!session) return undefined;
-  try {
-    const [signedOut, foundId] = await Promise.all([isSignedOut(store, session), readStoreId(store)]);
-    // A volume that is not mounted holds no sign-outs.
-    checkStoreId(foundId, storeId);
-    return signedOut ? undefined : session.caller;
-  } catch (error) {
+  const signedOut = await isSignedOut(store, session).catch((error: unknown) => {
+    // Those who are at work go on through an outage, which is when they most need to see their deliveries.
+    if (access.sessionsInUse.has(session.id)) return false;
     throw storeUnavailable(error);
-  }
+  });
+  access.sessionsInUse.set(session.id, signedOut ? undefined : true);
+  return signedOut ? undefined : session.caller;
 }
 
 /** By the bearer token if there is an `Authorization` header, else by the browser's cookie. */

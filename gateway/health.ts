@@ -3,9 +3,9 @@ import { createWriteCheck } from '../store/write-check';
 import type { Services } from './services';
 
 /** For a load balancer and Prometheus. They need no token, and say nothing of any subject. */
-export function mountHealth(app: FastifyInstance, { client, store, storeId, metrics }: Services): void {
+export function mountHealth(app: FastifyInstance, { client, store, metrics }: Services): void {
   const { temporal } = client;
-  const takesWrites = createWriteCheck(store, storeId);
+  const takesWrites = createWriteCheck(store);
   const verdict = (check: Promise<unknown>): Promise<string> =>
     check.then(
       () => 'ok',

@@ -21,8 +21,6 @@ export interface Services {
   access: Access;
   client: Z29cClient;
   store: Store;
-  /** As it was at start. */
-  storeId: string;
   documents: Documents;
   destinations: Destinations;
   metrics: Metrics;

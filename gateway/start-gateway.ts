@@ -4,11 +4,11 @@ import { isRefusal, isUnanswered } from '../client/errors';
 import { type OpenReviews, openReviews } from '../client/open-reviews';
 import { TemporalStoreRegistry } from '../client/store-registry';
 import type { Config } from '../config/config';
+import { isLoopback } from '../config/loopback';
 import { openDestinations } from '../destinations/destinations';
-import { isLoopback } from '../destinations/loopback';
 import { createDocuments } from '../documents/create-documents';
 import { documentSettings } from '../documents/settings';
-import { pinStore, readStoreId, verifyStore } from '../store/identity';
+import { readStoreId, verifyStore } from '../store/identity';
 import { openStore, storeSettings } from '../store/open-store';
 import { Access, type AccessRule, readAccess, rereadAccess } from './access';
 import { createApp } from './app';
@@ -52,15 +52,15 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const metrics = new Metrics((): Promise<OpenReviews> => openReviews(client.temporal));
   const client = Z29cClient.fromEnvironment({ callTimeoutMs }, env);
   const verify = (): Promise<string> => verifyStore(store, new TemporalStoreRegistry(client.temporal));
-  const store = pinStore(await openStore(config.read(['store'], storeSettings), config.directory), verify);
+  const store = await openStore(config.read(['store'], storeSettings), config.directory, verify);
   // With Temporal away, a store that has an id is taken as it is, and an empty one is verified before it is written.
-  const storeId = await verify().catch(async (error: unknown) => {
-    if (isUnanswered(error) || isRefusal(error)) return (await readStoreId(store)) ?? '';
+  await verify().catch(async (error: unknown) => {
+    if (isUnanswered(error) || isRefusal(error)) return readStoreId(store);
     await client.close();
     throw error;
   });
 
-  const services = { config, settings, access, client, store, storeId, documents, destinations, metrics };
+  const services = { config, settings, access, client, store, documents, destinations, metrics };
   const app = await createApp({ ...services, sandbox: dev?.sandbox }, log);
   const stop = async (): Promise<void> => {
     await app.close();

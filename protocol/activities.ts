@@ -15,6 +15,8 @@ export interface Plan {
   queued?: boolean;
   /** The destination is down, so the next call only waits for it, in the queue for that. */
   parked?: boolean;
+  /** Set by the workflow: no worker took the call from the destination's queue in time. */
+  unserved?: boolean;
   /** How long the call may wait in its queue before a deadline needs a look. */
   maxWaitMs?: number;
 }
@@ -67,6 +69,7 @@ export interface AdvanceInput extends Seen {
   storeId: string;
   /** The activity came through the destination's own task queue. */
   queued: boolean;
+  unserved?: boolean;
   /** Make no move: wait for the destination to recover, and then report. */
   parked?: { destination: string; maxWaitMs: number };
 }

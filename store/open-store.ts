@@ -4,6 +4,7 @@ import { count } from '../config/numbers';
 import { bucketSettings, wholeKey } from '../config/s3-bucket';
 import { positiveDuration } from '../protocol/duration';
 import { DirectoryStore } from './directory-store';
+import { pinStore } from './identity';
 import type { Store } from './store';
 
 const common = z.strictObject({
@@ -24,9 +25,17 @@ export const storeSettings = z.discriminatedUnion(
 );
 export type StoreSettings = z.output<typeof storeSettings>;
 
-/** `directory` is what relative paths start from. Opening writes nothing, so readers need no write access. */
-export async function openStore(settings: StoreSettings, directory: string): Promise<Store> {
-  if (settings.type === 'directory') return new DirectoryStore(resolve(directory, settings.path));
+/**
+ * `directory` is what relative paths start from. Opening writes nothing, so readers need no write access. The store is
+ * pinned: see `pinStore`, also for `beforeBlindWrite`.
+ */
+export async function openStore(
+  settings: StoreSettings,
+  directory: string,
+  beforeBlindWrite?: () => Promise<unknown>,
+): Promise<Store> {
+  if (settings.type === 'directory')
+    return pinStore(new DirectoryStore(resolve(directory, settings.path)), beforeBlindWrite);
   const { S3Store } = require('./s3-store') as typeof import('./s3-store');
-  return new S3Store(settings);
+  return pinStore(new S3Store(settings), beforeBlindWrite);
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { SECOND } from '../protocol/duration';
-import { checkStoreId, readStoreId } from './identity';
+import { readStoreId } from './identity';
 import type { Store } from './store';
 
 /** The sweep empties it, since a process may die before it has deleted its probe. */
@@ -10,8 +10,8 @@ export const WRITE_CHECK_MS = 15 * SECOND;
 /** Larger than what a file system can keep in an inode, so that it needs a free block. */
 const PROBE_BYTES = 4096;
 
-/** Returns a check that the store is the one with this id, and takes writes. A full or read-only one still reads. */
-export function createWriteCheck(store: Store, storeId: string, now = Date.now): () => Promise<boolean> {
+/** Returns a check that a pinned store is there, and takes writes. A full or read-only one still reads. */
+export function createWriteCheck(store: Store, now = Date.now): () => Promise<boolean> {
   let latest: Promise<void> | undefined;
   /** Nothing while the write is under way, so that a store which hangs gets only one. */
   let endedAt: number | undefined;
@@ -24,8 +24,8 @@ export function createWriteCheck(store: Store, storeId: string, now = Date.now):
   }
 
   async function check(): Promise<void> {
-    // First, so that nothing is written where a volume should be.
-    checkStoreId(await readStoreId(store), storeId);
+    // This fails at once when the volume has gone, whatever the last write said.
+    await readStoreId(store);
     if (!latest || Math.abs(now() - (endedAt ?? now())) >= WRITE_CHECK_MS) {
       endedAt = undefined;
       latest = write().finally(() => {

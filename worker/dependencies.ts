@@ -5,7 +5,7 @@ import { openDestinations } from '../destinations/destinations';
 import { createDocuments } from '../documents/create-documents';
 import { documentSettings } from '../documents/settings';
 import { systemClock } from '../protocol/clock';
-import { initialiseStore, pinStore } from '../store/identity';
+import { initialiseStore } from '../store/identity';
 import { openStore, storeSettings } from '../store/open-store';
 
 /** Reads all of the config that a worker uses, so that a mistake in it shows at start. `identify` comes last, as it may wait. */
@@ -17,7 +17,7 @@ export async function createDependencies(
 ): Promise<Dependencies> {
   const destinations = await openDestinations(config);
   const documents = createDocuments(documentSettings(config));
-  const store = pinStore(await openStore(config.read(['store'], storeSettings), config.directory));
+  const store = await openStore(config.read(['store'], storeSettings), config.directory);
   const storeId = await identify(store);
   return { store, storeId, clock: systemClock, destinations, documents, runs, log, newAttemptId: randomUUID };
 }

@@ -114,7 +114,7 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
     await cleanUp();
     await Promise.all(runs);
   });
-  const takesWrites = createWriteCheck(dependencies.store, dependencies.storeId);
+  const takesWrites = createWriteCheck(dependencies.store);
   return {
     stopped,
     async check() {

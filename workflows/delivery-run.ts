@@ -24,7 +24,7 @@ const STALE_REPORT_MS = 500;
 
 type Phase =
   /** The store has yet to answer. Signals wait, and the status is the one that the run started with. */
-  | { name: 'opening'; interrupted: boolean }
+  | { name: 'opening'; interrupted: boolean; startedBySignal?: boolean }
   /** The run before was cut short. This one answers signals and makes only the `withdrawals` that they ask for. */
   | { name: 'interrupted'; withdrawals: Set<string> }
   /** It makes the document, advances the steps and answers signals. */
@@ -197,6 +197,7 @@ export class DeliveryRun {
 
   private async prepare(queued: boolean): Promise<void> {
     const isFirst = this.phase.name === 'opening';
+    if (this.phase.name === 'opening') this.phase.startedBySignal ??= this.inbox.hasActions;
     const render: PrepareInput['render'] = queued
       ? undefined
       : isFirst && this.inbox.hasActions
@@ -225,6 +226,9 @@ export class DeliveryRun {
       next = this.takePrepared(prepared);
     } catch (error) {
       next = { is: 'due', at: this.failed(GENERATE_STEP, error), queued: false };
+      // A render that a signal overtook has failed too late to matter.
+      if (this.preparation !== running && this.phase.name !== 'opening' && this.base.artifact)
+        this.failures.clear(GENERATE_STEP);
     }
     if (this.preparation === running || (next.is === 'done' && !this.isBusy)) this.preparation = next;
     this.changed = true;
@@ -237,7 +241,7 @@ export class DeliveryRun {
     const { snapshot, plans } = prepared;
     // A render that a signal overtook may have ended first.
     const artifact = snapshot.artifact ?? (this.phase.name === 'opening' ? undefined : this.base.artifact);
-    if (this.phase.name === 'opening') this.phase = this.phaseOnOpening(prepared);
+    if (this.phase.name === 'opening') this.phase = this.phaseAfter(this.phase, prepared);
     this.base = { ...snapshot, artifact };
     this.notifies = prepared.notify;
     this.fairnessKey = prepared.fairnessKey;
@@ -251,17 +255,18 @@ export class DeliveryRun {
     return { is: 'done' };
   }
 
-  private phaseOnOpening({ restarted, snapshot }: Extract<Prepared, { status: 'open' }>): Phase {
+  private phaseAfter(
+    opening: Phase & { name: 'opening' },
+    { restarted, snapshot }: Prepared & { status: 'open' },
+  ): Phase {
     // A plain client's signal-with-start has no memo to say that the run before was cut short.
     const isPlainRestart = restarted && !this.hasMemo;
     if (isPlainRestart) this.inbox.markResumable();
+    // An intent of this run's own date was written by an earlier try of this same run.
+    const followsAnother = isPlainRestart && snapshot.recordedAt !== workflowInfo().startTime.toISOString();
     const interrupted =
-      this.isInterrupted ||
-      (isPlainRestart &&
-        isOpen(snapshot.state) &&
-        this.inbox.hasActions &&
-        !this.inbox.nextBatch().some((received) => asksToGoOn(received, snapshot.steps)) &&
-        patched('named-actions-go-on'));
+      opening.interrupted ||
+      (followsAnother && opening.startedBySignal && isOpen(snapshot.state) && patched('named-actions-go-on'));
     return interrupted ? { name: 'interrupted', withdrawals: new Set() } : { name: 'working' };
   }
 
@@ -289,7 +294,10 @@ export class DeliveryRun {
       for (const report of reports) this.accept(report);
       this.inbox.answer(verdicts);
       for (const [index, received] of actions.entries()) {
-        if (verdicts[index]?.status === 'applied') this.follow(received);
+        const { status } = verdicts[index] ?? {};
+        // A plain client that resumes a second time may well use the same key.
+        const isPlainRepeat = status === 'already-applied' && !this.hasMemo && this.isInterrupted;
+        if (status === 'applied' || isPlainRepeat) this.follow(received);
       }
     } catch (error) {
       this.inbox.refreshWanted ||= refreshing;
@@ -330,7 +338,7 @@ export class DeliveryRun {
     const activity = {};
     step.activity = activity;
     const { id, destination } = step.view;
-    const { queued = false, parked, waitingFor, maxWaitMs = Number.POSITIVE_INFINITY } = step.plan;
+    const { queued = false, unserved, parked, waitingFor, maxWaitMs = Number.POSITIVE_INFINITY } = step.plan;
     const isFirstSend = waitingFor && this.base.artifact && this.steps.isFreeToSend(step);
     try {
       const report = await activities({
@@ -338,12 +346,14 @@ export class DeliveryRun {
         ...((queued || parked) && {
           taskQueue: (parked ? parkingQueue : destinationQueue)(workflowInfo().taskQueue, destination),
           // No worker polls the queues of a destination that was removed.
-          scheduleToStartTimeout: Math.max(1, parked ? maxWaitMs : Math.min(maxWaitMs, step.queueTimeoutMs)),
+          scheduleToStartTimeout: parked ? undefined : Math.max(1, Math.min(maxWaitMs, step.queueTimeoutMs)),
+          scheduleToCloseTimeout: parked ? Math.max(1, maxWaitMs) : undefined,
           priority: { fairnessKey: this.fairnessKey },
         }),
       }).advance({
         stepId: id,
         queued,
+        unserved,
         parked: parked ? { destination, maxWaitMs } : undefined,
         ...this.known,
       });
@@ -351,7 +361,7 @@ export class DeliveryRun {
     } catch (error) {
       const { cause } = error as Error;
       if (step.activity !== activity) return;
-      if (cause instanceof TimeoutFailure && cause.timeoutType === 'SCHEDULE_TO_START') {
+      if (cause instanceof TimeoutFailure && (parked || cause.timeoutType === 'SCHEDULE_TO_START')) {
         this.steps.unqueue(step);
       } else {
         step.dueAt = this.failed(id, error);

@@ -3,6 +3,7 @@ import type { Verdict } from '../protocol/action';
 import type { ReceivedAction } from '../protocol/activities';
 import { decodingErrorIn } from '../protocol/names';
 import type { StepView } from '../protocol/snapshot';
+import { isStepOpen } from '../protocol/states';
 
 /** More than the longest valid action. With the batch size, it keeps an activity's input under Temporal's limit. */
 const MAX_ACTION_CHARACTERS = 10_000;
@@ -13,18 +14,22 @@ const field = (action: unknown, name: string): unknown => (action as Record<stri
 
 const REVIEW_DECISIONS: unknown[] = ['retry-safely', 'attach-receipt', 'authorize-duplicate', 'waive'];
 
-/** The ID of the step whose withdrawal the action requests or decides on. */
+/** The ID of the step whose withdrawal the action requests, resumes or decides on. */
 export function withdrawalMeant({ action }: ReceivedAction, steps: StepView[]): string | undefined {
   const name = field(action, 'action');
   const step = steps.length === 1 ? steps[0] : steps.find(({ id }) => id === field(action, 'step'));
-  return name === 'withdraw' || (step?.withdrawal && REVIEW_DECISIONS.includes(name)) ? step?.id : undefined;
+  if (name === 'withdraw') return step?.id;
+  if (!step?.withdrawal) return undefined;
+  return REVIEW_DECISIONS.includes(name) || (name === 'resume' && isStepOpen(step.withdrawal.state))
+    ? step.id
+    : undefined;
 }
 
 /** Whether the action, once applied, ends an interruption. Only those named here do, so a new one sends nothing. */
 export function asksToGoOn(received: ReceivedAction, steps: StepView[]): boolean {
   const name = field(received.action, 'action');
   if (name === 'cancel') return !field(received.action, 'step');
-  return name === 'resume' || (REVIEW_DECISIONS.includes(name) && !withdrawalMeant(received, steps));
+  return (name === 'resume' || REVIEW_DECISIONS.includes(name)) && !withdrawalMeant(received, steps);
 }
 
 /** Signals that wait for a verdict, and the verdicts of this run. A signal's content is not trusted here. */
@@ -36,8 +41,14 @@ export class Inbox {
   latest?: { key: unknown; verdict: Verdict };
 
   receive(action: unknown, ticket: unknown, resumable: boolean): void {
-    const usable = typeof ticket === 'string' && ticket.length <= MAX_TICKET_CHARACTERS;
-    const received = { action: action ?? null, ticket: usable ? ticket : uuid4(), resumable };
+    // A ticket that cannot be decoded draws no random number, or a replay with its key would draw other ones.
+    const usable =
+      typeof ticket === 'string' && (ticket.length <= MAX_TICKET_CHARACTERS || decodingErrorIn(ticket));
+    const received = {
+      action: action ?? null,
+      ticket: usable ? ticket.slice(0, MAX_TICKET_CHARACTERS) : uuid4(),
+      resumable,
+    };
     if (JSON.stringify(received.action).length <= MAX_ACTION_CHARACTERS) {
       this.waiting.push(received);
     } else {

@@ -1,3 +1,4 @@
+import { patched } from '@temporalio/workflow';
 import type { Plan, StepReport } from '../protocol/activities';
 import type { StepView } from '../protocol/snapshot';
 import { isStepOpen, workingState } from '../protocol/states';
@@ -20,9 +21,12 @@ export class Steps {
   private readonly byId = new Map<string, TrackedStep>();
 
   /** Two activities may report on one step. The one that read the longer journal is right. */
-  accept({ view, plan }: StepReport): void {
+  accept({ view, plan: given }: StepReport): void {
     const known = this.byId.get(view.id);
     if (known && view.revision < known.view.revision) return;
+    // A worker of 0.1.0 may have run this workflow beside newer activities. It showed a parked step as being sent.
+    const plan =
+      given.parked && view.state === 'waiting' && !patched('parking') ? { ...given, parked: false } : given;
     // A task that is still queued can do no harm, so a step that has settled or been resumed need not wait for it.
     const isResumed = known?.plan.parked && view.revision > known.view.revision;
     const dueAt = plan.inMs === undefined ? undefined : Date.now() + plan.inMs;
@@ -33,7 +37,7 @@ export class Steps {
 
   /** Its task waited too long in a queue, so the shared queue looks at today's config and at the deadline. */
   unqueue(step: TrackedStep): void {
-    step.plan = { ...step.plan, queued: false, parked: false };
+    step.plan = { ...step.plan, queued: false, parked: false, unserved: true };
     step.queueTimeoutMs = Math.min(MAX_QUEUE_TIMEOUT_MS, step.queueTimeoutMs * 2);
   }
 
@@ -46,8 +50,9 @@ export class Steps {
     });
   }
 
+  /** A parked one does nothing, so no run need wait for it. */
   get hasActivity(): boolean {
-    return [...this.byId.values()].some(({ activity }) => activity);
+    return [...this.byId.values()].some(({ activity, plan }) => activity && !plan.parked);
   }
 
   /** Those that no activity is working on, each with the time of its next move if it has one. */

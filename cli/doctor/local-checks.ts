@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { readNotifications } from '../../activities/notify';
 import type { Config } from '../../config/config';
+import { isLoopback } from '../../config/loopback';
 import { openDestinations } from '../../destinations/destinations';
-import { isLoopback } from '../../destinations/loopback';
 import { Catalogue } from '../../documents/catalogue';
 import { createDocuments } from '../../documents/create-documents';
 import { documentSettings } from '../../documents/settings';

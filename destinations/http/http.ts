@@ -1,9 +1,9 @@
 import { createHash, createHmac } from 'node:crypto';
 import { unescape as decode } from 'node:querystring';
+import { isLoopback } from '../../config/loopback';
 import { REDACTED, redactor } from '../../config/redactor';
 import { SECOND } from '../../protocol/duration';
 import type { DestinationType, Finding, Outcome, Shipment } from '../adapter';
-import { isLoopback } from '../loopback';
 import { invalid, REFERENCE_NOT_KEPT } from '../outcomes';
 import { factsOf, fill } from '../placeholders';
 import { CREDENTIAL_NAME } from '../settings';

@@ -1,9 +1,9 @@
 import { z } from 'zod';
+import { isLoopback } from '../../config/loopback';
 import { DAY } from '../../protocol/duration';
 import type { DestinationType } from '../adapter';
 import { requestEffect } from '../http/replies';
 import { httpUrl, type ReplyRule } from '../http/settings';
-import { isLoopback } from '../loopback';
 import { emailOf, senderSettings } from '../mail/email';
 import { type Mailbox, type MailParams, mailParams } from '../mail/params';
 import { blocked } from '../outcomes';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { isLoopback } from '../../config/loopback';
 import { timeoutSetting } from '../../config/numbers';
-import { isLoopback } from '../loopback';
 import { senderSettings } from '../mail/email';
 import { commonSettings, contractSettings, neverClause } from '../settings';
 

@@ -59,6 +59,7 @@ export function sessionRoutes({ access, settings, store }: Services): Route[] {
           await writeSignOut(store, session).catch((error: unknown) => {
             throw storeUnavailable(error);
           });
+          access.sessionsInUse.delete(session.id);
           await expireSignOuts(store, Date.now()).catch((error: unknown) =>
             request.log.warn(`old sign-outs were not cleared: ${messageOf(error)}`),
           );

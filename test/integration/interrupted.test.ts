@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { eventually } from '../support/waiting';
-import { keyOf, LETTER, useWorld } from '../support/world';
+import { eventually, gate } from '../support/waiting';
+import { idOf, keyOf, LETTER, statesOf, useWorld, worldTest } from '../support/world';
 
 const world = useWorld((config) => {
   config.destinations.mail = { ...config.destinations.opaque, retry: { initial: '2s', max: '2s' } };
@@ -73,4 +73,66 @@ test.concurrent('after Temporal has lost a delivery, its repeat continues it alt
   expect((await world.wait(workflowId)).state).not.toBe('interrupted');
   await world.wait(workflowId, 'delivered');
   expect(['lookup', 'mail'].map((step) => world.effects(workflowId, step).length)).toEqual([1, 1]);
+});
+
+test.concurrent("a plain client's review decision that is rejected sends nothing", async () => {
+  const { command, workflowId, status } = await terminatedHalfway();
+  const signalArgs = [world.action(status, 'waive', { step: 'mail' })];
+  await world.temporal.workflow.signalWithStart(
+    'deliverDocument',
+    startPlainly(workflowId, command, { signal: 'act', signalArgs }),
+  );
+  await world.closed(workflowId);
+  expect([(await world.client.status(workflowId))!.state, world.effects(workflowId, 'mail')]).toEqual([
+    'interrupted',
+    [],
+  ]);
+});
+
+test.concurrent('resuming a blocked withdrawal on a terminated delivery sends nothing else', async () => {
+  const { workflowId, status } = await terminatedHalfway();
+  const { reference } = status.steps[0].receipt!;
+  const mend = world.sandbox.onRequest(({ method, name }) =>
+    method === 'DELETE' && name === reference ? { commit: false, reply: { status: 401 } } : undefined,
+  );
+  await world.act(status, 'withdraw', { step: 'lookup' });
+  await world.closed(workflowId);
+  mend();
+  expect(await world.act(status, 'resume', { step: 'lookup' })).toEqual({ status: 'applied' });
+  await world.closed(workflowId);
+  const { state, steps } = (await world.client.status(workflowId))!;
+  expect([state, steps[0].state, world.effects(workflowId, 'mail')]).toEqual([
+    'interrupted',
+    'withdrawn',
+    [],
+  ]);
+});
+
+worldTest("a signal during a plain start's first render interrupts nothing", async (own) => {
+  const rendering = gate();
+  await own.startWorker({
+    adapt: (deps) => ({
+      ...deps,
+      documents: {
+        ...deps.documents,
+        render: (...job) => rendering.pass().then(() => deps.documents.render(...job)),
+      },
+    }),
+  });
+  const command = own.command(['keyed', 'opaque']);
+  const workflowId = idOf(command);
+  await own.temporal.workflow.start('deliverDocument', {
+    workflowId,
+    taskQueue: own.env.Z29C_TASK_QUEUE,
+    args: [command],
+  });
+  await rendering.reached;
+  const verdict = await own.client.act(
+    workflowId,
+    { key: 'k', action: 'cancel', step: 'opaque', author: 'clerk' },
+    { timeoutMs: 60_000 },
+  );
+  rendering.open();
+  expect(verdict.status).toBe('applied');
+  expect(statesOf(await own.wait(workflowId))).toEqual({ keyed: 'delivered', opaque: 'cancelled' });
 });

@@ -3,7 +3,7 @@ import { Config } from '../../config/config';
 import { faultyStore } from '../support/faulty-store';
 import { serveHttp } from '../support/stand-ins/serving';
 import { SMTP_PASSWORD, smtpRig } from '../support/stand-ins/smtp';
-import { eventually } from '../support/waiting';
+import { eventually, gate } from '../support/waiting';
 import { contracts, worldTest } from '../support/world';
 
 const times = (count, make) => Promise.all(Array.from({ length: count }, make));
@@ -19,6 +19,32 @@ worldTest('a step waits for a worker that has its destination', async (world) =>
   await world.wait(workflowId, 'delivered');
   expect(world.effects(workflowId, 'opaque')).toHaveLength(1);
 });
+
+worldTest(
+  'a worker that lacks the destination leaves a lost reply to one that can repeat it',
+  async (world) => {
+    const first = await world.startWorker();
+    const [command, reply] = [world.command('keyed'), gate()];
+    world.fault(command, 'keyed', { after: reply.pass, reply: 'lose' });
+    const workflowId = await world.submit(command);
+    await reply.reached;
+    const stopped = first.stop();
+    reply.open();
+    await stopped;
+    await world.startWorker({
+      config: new Config({ store: { type: 'directory', path: 'store' } }, { directory: world.directory }),
+    });
+    await eventually(async () => {
+      const { events } = await world.handle(workflowId).fetchHistory();
+      return events!.some((event) =>
+        event.activityTaskScheduledEventAttributes?.taskQueue?.name?.endsWith('/to/keyed'),
+      );
+    });
+    await world.startWorker();
+    expect((await world.wait(workflowId)).steps[0].receipt?.via).toBe('replay');
+    expect(world.effects(workflowId, 'keyed')).toHaveLength(1);
+  },
+);
 
 worldTest('a Retry-After of years shows as blocked, and resume overrides it', async (world) => {
   await world.startWorker();

@@ -9,6 +9,12 @@ import { readFixture, releases } from '../upgrade/releases';
 
 const { world, gateway } = useGateway(({ destinations }) => {
   destinations.patient = { ...destinations.opaque, retry: { initial: '1h', max: '1h' } };
+  destinations.private = { ...destinations.opaque, subjects: ['someone-else'] };
+  destinations.down = destinations.patient;
+  destinations.blind = {
+    ...destinations.keyed,
+    contract: { withdraw: destinations.keyed.contract.withdraw },
+  };
 });
 
 const reach = async (deliveries: string, until: string | ((status: Status) => unknown), more?: object) =>
@@ -31,6 +37,26 @@ const SCENARIOS: Record<string, () => Promise<Status>> = {
   'in review': () => reach('opaque:lose-reply', 'needs-review'),
   'with data that the template refuses': () =>
     reach('opaque', 'failed', { document: { template: 'letter', data: {} } }),
+  "at another subject's destination": () => reach('private', 'blocked'),
+  async parked() {
+    await Promise.all([1, 2, 3, 4, 5].map(() => reach('down:401', 'blocked')));
+    return reach('down:401', 'blocked');
+  },
+  'denied a withdrawal for a reason that 0.1.0 lacks': async () =>
+    afterAction(await reach('blind:lose-reply', 'needs-review'), 'attach-receipt', 'delivered'),
+  async abridged() {
+    const deliveries = Array.from({ length: 20 }, (_, index) => ({
+      id: `step-${index}`,
+      destination: 'opaque',
+      params: { long: true },
+    }));
+    const reply = { status: 201, body: JSON.stringify({ id: '語'.repeat(1000) }) };
+    world.sandbox.onRequest(({ url }) => (url.searchParams.has('long') ? { reply } : undefined));
+    return world.wait(
+      await world.submit(world.command(deliveries)),
+      ({ state, steps }) => state === 'delivered' && steps.some(({ abridged }) => abridged),
+    );
+  },
   waived: async () => afterAction(await reach('opaque:lose-reply', 'needs-review'), 'waive', 'unresolved'),
   withdrawn: async () =>
     afterAction(

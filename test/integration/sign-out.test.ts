@@ -62,13 +62,15 @@ test('a sign-out clears those of sessions that ended over a day ago', async () =
   expect(await Promise.all(sessions.map((each) => isSignedOut(world.store, each)))).toEqual([false, true]);
 });
 
-test('while the store is away no session is believed or ended, and a token still works', async () => {
-  const [ended, open] = [await signIn(), await signIn()];
+test('while the store is away only a token or a session that was in use works, and none is ended', async () => {
+  const [ended, open, inUse] = [await signIn(), await signIn(), await signIn()];
+  await statusBy(inUse);
   await signOut(ended);
   const store = join(world.directory, 'store');
   renameSync(store, `${store}-away`);
   try {
     expect([await statusBy(ended), await statusBy(open), await signOut(open)]).toEqual([503, 503, 503]);
+    expect([await statusBy(ended, first), await statusBy(inUse)]).toEqual([503, 200]);
     expect((await second.call('GET /v1/session')).status).toBe(200);
   } finally {
     renameSync(`${store}-away`, store);

@@ -53,10 +53,12 @@ class Run {
     const timeOut = () => end(() => again(1));
     worker.timeouts.add(timeOut);
     const seen = Object.fromEntries([...this.workflow.views].map(([id, { revision }]) => [id, revision]));
-    this.world.execute(worker, activity, { ...input, seen }).then(
-      (result) => end(() => done(result)),
-      (error) => end(() => (error.name === 'Erased' ? this.workflow.close() : again(backoffMs))),
-    );
+    this.world
+      .execute(worker, activity, { ...input, seen, unserved: input.queued && !worker.config[input.stepId] })
+      .then(
+        (result) => end(() => done(result)),
+        (error) => end(() => (error.name === 'Erased' ? this.workflow.close() : again(backoffMs))),
+      );
   }
 
   #accept({ view, plan }) {

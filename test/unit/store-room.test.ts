@@ -1,5 +1,6 @@
 import { DAY } from '../../protocol/duration';
 import { digestOfBytes } from '../../protocol/identity';
+import { pinStore, readStoreId } from '../../store/identity';
 import { IDENTITY_KEY, uploadPrefix } from '../../store/layout';
 import { UploadQuota } from '../../store/upload-quota';
 import { expireUploads, readUpload } from '../../store/uploads';
@@ -55,7 +56,9 @@ describe('the write check', () => {
     await store.putIfAbsent(IDENTITY_KEY, Buffer.from('{"v":1,"id":"ours"}'));
     const clock = { now: 0 };
     const put = jest.spyOn(store, 'putIfAbsent');
-    return { store, clock, put, check: createWriteCheck(store, 'ours', () => clock.now) };
+    const pinned = pinStore(store);
+    await readStoreId(pinned);
+    return { store, clock, put, check: createWriteCheck(pinned, () => clock.now) };
   }
 
   test('follows a store that fills and is freed, with one write however often it is asked', async () => {

@@ -1,1 +1,0 @@
-export { isLoopback } from '../config/loopback';
