@@ -9,16 +9,20 @@ export const requestSchema = commandSchema.omit({ subject: true, key: true });
 /** A command less what the token and the `Idempotency-Key` supply. */
 export type DeliveryRequest = z.input<typeof requestSchema>;
 
-export const receiptAnswerSchema = z.object({
+export const submitAnswerSchema = z.object({
   status: z.enum(['accepted', 'already-accepted']),
   workflowId: z.string(),
   receiptRevision: z.int(),
   keyExpiresAt: z.string(),
   url: z.string().describe("The delivery's page in the web app."),
 });
-export type ReceiptAnswer = z.output<typeof receiptAnswerSchema>;
+export type SubmitAnswer = z.output<typeof submitAnswerSchema>;
 
 export const uploadAnswerSchema = z.object({ upload: digest });
+
+export const warningsSchema = z.object({
+  warnings: z.array(z.object({ field: z.string(), message: z.string() })),
+});
 
 export const problemSchema = z.object({
   type: z.string(),

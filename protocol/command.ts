@@ -14,7 +14,11 @@ export const documentSchema = z
     template: name.optional(),
     data: jsonObject.optional(),
     upload: digest.optional(),
-    filename: z.string().min(1).max(MAX_FILENAME_CHARACTERS).optional(),
+    filename: z
+      .string()
+      .min(1, 'must not be empty; leave it out for a default name')
+      .max(MAX_FILENAME_CHARACTERS, `must be at most ${MAX_FILENAME_CHARACTERS} characters`)
+      .optional(),
   })
   .refine(
     ({ template, data, upload }) => (upload ? !template && !data : template && data),

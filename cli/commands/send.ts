@@ -2,7 +2,7 @@ import { dirname } from 'node:path';
 import { readWrittenCommand } from '../../batch/written-command';
 import type { Z29cClient } from '../../client/client';
 import type { SubmitOptions } from '../../client/submit';
-import { loadConfig } from '../../config/config';
+import { Config, loadConfig } from '../../config/config';
 import { readJsonFile } from '../../config/json-file';
 import { createDocuments } from '../../documents/create-documents';
 import { documentSettings } from '../../documents/settings';
@@ -11,7 +11,7 @@ import { type Command, commandDigest } from '../../protocol/command';
 import type { StartResult } from '../../protocol/status';
 import { writeUpload } from '../../store/uploads';
 import { configIfAny, durationFlag, statusOf, storeOf, withClient } from '../context';
-import { type CliCommand, type CommonOptions, EXIT, type Result } from '../result';
+import { type CliCommand, type CommonOptions, EXIT, oneLine, printable, type Result } from '../result';
 import { exitFor, statusText } from '../status-text';
 
 function startResult(json: StartResult): Result {
@@ -51,6 +51,14 @@ async function checksFor(
   return { check: (command) => check(command, keepUpload) };
 }
 
+/** On standard error, so that `--json` still prints one value. */
+async function printWarnings({ document }: Command, options: CommonOptions): Promise<void> {
+  if (!document.template) return;
+  const documents = createDocuments(documentSettings(configIfAny(options) ?? new Config({})));
+  for (const { field, message } of await documents.warnings(document.template, document.data))
+    process.stderr.write(`${printable(oneLine(`Warning: ${field} ${message}`))}\n`);
+}
+
 export const command: CliCommand<{ wait?: boolean; timeout?: string }> = {
   configure(declared) {
     declared
@@ -61,6 +69,7 @@ export const command: CliCommand<{ wait?: boolean; timeout?: string }> = {
   async run([file = ''], options) {
     const timeoutMs = durationFlag('--timeout', options.timeout);
     const { command: parsed, pdf } = await readWrittenCommand(readJsonFile('command', file), dirname(file));
+    await printWarnings(parsed, options);
     return withClient(async (client) => {
       const result = await client.submit(parsed, await checksFor(client, options, parsed, pdf));
       if (!options.wait || !('workflowId' in result)) return startResult(result);

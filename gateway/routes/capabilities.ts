@@ -1,7 +1,12 @@
 import { z } from 'zod';
 import { destinationType, serves } from '../../destinations/destinations';
 import { MAX_NOTE_CHARACTERS } from '../../protocol/action';
-import { type Capabilities, capabilitiesSchema, type DestinationInfo } from '../../protocol/api';
+import {
+  type Capabilities,
+  capabilitiesSchema,
+  type DestinationInfo,
+  warningsSchema,
+} from '../../protocol/api';
 import { MAX_DELIVERIES } from '../../protocol/command';
 import { jsonObject, name } from '../../protocol/fields';
 import { MAX_INPUT_BYTES, normaliseJson } from '../../protocol/json';
@@ -16,7 +21,6 @@ import type { Services } from '../services';
 const MAX_PREVIEWS = 4;
 
 const previewSchema = z.strictObject({ template: name, data: jsonObject });
-const warningsSchema = z.object({ warnings: z.array(z.object({ field: z.string(), message: z.string() })) });
 
 const readPreview = (body: unknown): z.output<typeof previewSchema> =>
   parseInput('preview', previewSchema, normaliseJson('preview', body));

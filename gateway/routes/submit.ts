@@ -1,10 +1,5 @@
 import type { Submission } from '../../client/submit';
-import {
-  type ReceiptAnswer,
-  receiptAnswerSchema,
-  requestSchema,
-  uploadAnswerSchema,
-} from '../../protocol/api';
+import { requestSchema, type SubmitAnswer, submitAnswerSchema, uploadAnswerSchema } from '../../protocol/api';
 import { storeSettings } from '../../store/open-store';
 import { UploadQuota } from '../../store/upload-quota';
 import { idempotencyKey } from '../idempotency-key';
@@ -26,11 +21,11 @@ export function submitRoutes({ config, settings, client, store, documents, metri
       keyed: true,
       body: requestSchema,
       answers: {
-        201: ['Temporal has committed the intent.', receiptAnswerSchema],
-        200: ['The same intent was recorded before, and nothing changed.', receiptAnswerSchema],
+        201: ['Temporal has committed the intent.', submitAnswerSchema],
+        200: ['The same intent was recorded before, and nothing changed.', submitAnswerSchema],
       },
       problems: ['key-conflict', 'key-expired', 'recording-unknown'],
-      async handle({ request, reply, caller: { subject } }): Promise<ReceiptAnswer> {
+      async handle({ request, reply, caller: { subject } }): Promise<SubmitAnswer> {
         const key = idempotencyKey(request);
         const command = bodyWith(request, { subject, key }) as Submission;
         const result = await client.submit(command, { check: preflight });

@@ -1,4 +1,4 @@
-import { DAY, MINUTE } from '../duration';
+import { DAY, HOUR, MINUTE } from '../duration';
 import type { Entry, EntryOf, Failure } from '../journal';
 import type { Receipt } from '../snapshot';
 import type { Route } from './contract';
@@ -60,7 +60,7 @@ export const claimsInDoubt = (ledger: Ledger, generation?: number): Claim[] =>
 
 /** A daily quota is the longest wait that a destination can mean. */
 const MAX_RETRY_AFTER_MS = DAY;
-const LONG_WAIT_MS = 5 * MINUTE;
+const LONG_WAIT_MS = HOUR;
 /** Clocks that are kept in time differ by far less. */
 const CLOCK_TOLERANCE_MS = MINUTE;
 

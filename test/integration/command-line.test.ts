@@ -140,7 +140,8 @@ test.concurrent('with Temporal away, send says to repeat under the same key', as
 test.concurrent("a destination's words cannot steer the terminal", async () => {
   const command = world.command('opaque');
   world.fault(command, 'opaque', {
-    reply: { status: 201, body: JSON.stringify({ id: '\u001b[2Jcleared' }) },
+    commit: false,
+    reply: { status: 422, body: '\u001b[2Jcleared' },
   });
   const { stdout } = await send(command, '--wait');
   expect(stdout).toContain('[2Jcleared');

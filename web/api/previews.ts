@@ -1,5 +1,5 @@
 import { queryOptions } from '@tanstack/react-query';
-import { z } from 'zod';
+import { warningsSchema } from '../../protocol/api';
 import { SECOND } from '../../protocol/duration';
 import type { Problem } from '../../protocol/problems';
 import { readFile } from '../outbox/forms';
@@ -12,8 +12,6 @@ import { currentCaller } from './session';
 const CHECK_WAIT_MS = 5 * SECOND;
 const CACHING = { staleTime: 30 * SECOND, gcTime: 5 * SECOND };
 const REFUSALS = ['invalid', 'cannot-render', 'too-large'];
-
-const warningsSchema = z.object({ warnings: z.array(z.object({ field: z.string(), message: z.string() })) });
 
 type Source = SavedRequest['document'];
 export interface Rendering {

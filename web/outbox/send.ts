@@ -1,6 +1,6 @@
 // One try at getting an entry's answer. It throws when the try settled nothing.
 import { verdictSchema } from '../../protocol/action';
-import { receiptAnswerSchema, sessionSchema } from '../../protocol/api';
+import { sessionSchema, submitAnswerSchema } from '../../protocol/api';
 import { iso } from '../../protocol/clock';
 import { statusSchema } from '../../protocol/status';
 import { now } from '../api/clock';
@@ -49,7 +49,7 @@ async function lookUp({ key, caller }: RequestEntry): Promise<string | undefined
 
 async function submit({ key, caller, request }: RequestEntry): Promise<string> {
   const post = async (): Promise<string> =>
-    (await fetchJson(receiptAnswerSchema, 'deliveries', { method: 'POST', caller, key, body: request }))
+    (await fetchJson(submitAnswerSchema, 'deliveries', { method: 'POST', caller, key, body: request }))
       .workflowId;
   try {
     return await post();
