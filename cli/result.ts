@@ -36,7 +36,7 @@ export const printable = (text: string): string =>
   text.replace(/[^\P{Cc}\n]|[\u2028-\u202e\u2066-\u2069]/gu, '\ufffd');
 
 /** For a value within a line: a line break in it could forge the next. */
-export const oneLine = (text: string): string => text.replace(/[\n\r\v\f\x85\u2028\u2029]+/g, ' ');
+export const oneLine = (text: string): string => text.replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' ');
 
 export function print({ json, text }: Result, options: CommonOptions): void {
   process.stdout.write(`${options.json ? JSON.stringify(json, null, 2) : printable(text)}\n`);

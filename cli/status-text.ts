@@ -4,10 +4,7 @@ import type { Status, StepStatus } from '../protocol/status';
 import { actionWords, blanksOf, REVIEW_TASKS } from '../protocol/words/actions';
 import { ABRIDGED, keyLists, receiptText, valueText, workingKind } from '../protocol/words/effects';
 import { deliverySummary, isDuplicated, stepSummary } from '../protocol/words/summary';
-import { EXIT, type Exit } from './result';
-
-/** A reference, an author or a reply must not be able to start a line that reads as ours. */
-export const oneLine = (text: string): string => text.replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' ');
+import { EXIT, type Exit, oneLine } from './result';
 
 /** A command that a person can paste, once they have filled in the capitals. */
 export function actCommand(status: Status, action: ActionName, step?: StepStatus, program = 'z29c'): string {

@@ -44,7 +44,11 @@ export const pageSchema = z.object({
   total: z
     .int()
     .optional()
-    .describe('With `total=true`: the runs on all pages, where Temporal can count them.'),
+    .describe('With `total=true`: the deliveries on all pages, where they can be counted.'),
+  indexing: z
+    .boolean()
+    .optional()
+    .describe('The index is still being built, so a delivery that is missing here may well exist.'),
 });
 export type DeliveryPage = z.output<typeof pageSchema>;
 
@@ -90,6 +94,10 @@ export const capabilitiesSchema = z.object({
     noteCharacters: z.int(),
     requestsPerMinute: z.int(),
   }),
+  search: z
+    .boolean()
+    .optional()
+    .describe('There is an index, so `q`, `from`, `to`, `attention` and exports work.'),
   temporalWorkflowsUrl: z.string().optional().describe("Add a workflow ID for its page in Temporal's UI."),
 });
 export type Capabilities = z.output<typeof capabilitiesSchema>;

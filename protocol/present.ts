@@ -1,7 +1,7 @@
 // Turns a snapshot into what people and Temporal see. Workflows import this file, so it imports no zod.
 import { jsonBytes } from './abridge';
 import { sendKeysInDoubt, withdrawalKeysInDoubt } from './keys-in-doubt';
-import { ACTIONS, type SEARCH_ATTRIBUTES } from './names';
+import { ACTIONS } from './names';
 import { explainDenial, type Reason, type ReasonCode } from './reasons';
 import type { EffectView, Snapshot, StepView } from './snapshot';
 import { isStepOpen, workingState } from './states';
@@ -61,17 +61,6 @@ export function presentStatus(workflowId: string, snapshot: Snapshot): Status {
     ...rest,
     ...explained(reason, 'send'),
     steps: steps.map((step) => presentStep(workflowId, step, snapshot)),
-  };
-}
-
-export function searchAttributesOf(snapshot: Snapshot): Record<keyof typeof SEARCH_ATTRIBUTES, string[]> {
-  const optional = (value: string | undefined): string[] => (value ? [value] : []);
-  return {
-    Z29cState: [snapshot.state],
-    Z29cSubject: optional(snapshot.subject),
-    Z29cKey: optional(snapshot.key),
-    Z29cBatch: optional(snapshot.batch),
-    Z29cDestinations: [...new Set(snapshot.steps.map((step) => step.destination))],
   };
 }
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { documentFactsSchema } from './document-facts';
 import { ACTIONS } from './names';
 import { effectViewSchema, openEnum, reasonCodeSchema, snapshotSchema, stepViewSchema } from './snapshot';
 
@@ -33,6 +34,15 @@ export const statusSchema = snapshotSchema
     revision: z.int(),
     ...explained,
     steps: z.array(stepStatusSchema),
+    document: documentFactsSchema.optional().describe('Where the store or the index is asked.'),
+    correctedBy: z
+      .array(z.string())
+      .optional()
+      .describe('The workflow IDs of its corrections, oldest first. Where the index is asked.'),
+    archived: z
+      .boolean()
+      .optional()
+      .describe('Temporal no longer has a run of it. Where the store is asked.'),
   });
 export type Status = z.output<typeof statusSchema>;
 

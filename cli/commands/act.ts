@@ -9,8 +9,7 @@ import { parseInput } from '../../protocol/problems';
 import { statusSchema } from '../../protocol/status';
 import { storedStart } from '../../store/stored-status';
 import { checkedId, durationFlag, storeIfAny, usageError, withClient } from '../context';
-import { type CliCommand, EXIT, type Exit, type Result } from '../result';
-import { oneLine } from '../status-text';
+import { type CliCommand, EXIT, type Exit, oneLine, type Result } from '../result';
 import { table } from '../table';
 
 /** Room for the rows of a large batch. */

@@ -6,8 +6,7 @@ import { type EffectKind, reasonText } from '../../protocol/words/effects';
 import { type Evidence, readEvidence } from '../../store/evidence';
 import { readTombstone } from '../../store/records';
 import { type Naming, namedId, storeOf } from '../context';
-import { type CliCommand, EXIT } from '../result';
-import { oneLine } from '../status-text';
+import { type CliCommand, EXIT, oneLine } from '../result';
 import { table } from '../table';
 
 const pairs = (fields: object): string =>

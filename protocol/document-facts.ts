@@ -1,0 +1,93 @@
+// What tells one document from another. A template's schema marks the fields, with `x-index`.
+import { z } from 'zod';
+
+export const documentFactsSchema = z.object({
+  title: z.string().optional().describe("What it is, such as `Invoice`, or a letter's own title."),
+  number: z.string().optional(),
+  customer: z.string().optional(),
+  date: z.string().optional().describe("The document's own date, as its data has it."),
+  amount: z.string().optional().describe('A decimal with a point.'),
+  currency: z.string().optional(),
+  recipients: z.array(z.string()).optional().describe('The first few addresses that it is sent to.'),
+});
+export type DocumentFacts = z.output<typeof documentFactsSchema>;
+
+export const MARK = 'x-index';
+/** `search` is found but not shown. `invoice-lines` gives the amount, by the built-in invoice's arithmetic. */
+export const ROLES = [
+  'title',
+  'number',
+  'customer',
+  'date',
+  'amount',
+  'currency',
+  'search',
+  'invoice-lines',
+] as const;
+export type Role = (typeof ROLES)[number];
+
+/** In a schema with no mark at all, these top-level fields are taken to mean what they say. */
+const USUAL_FIELDS: Record<string, Role> = {
+  title: 'title',
+  number: 'number',
+  customer: 'customer',
+  recipient: 'customer',
+  date: 'date',
+  currency: 'currency',
+  reference: 'search',
+};
+
+const MAX_CHARACTERS = 200;
+
+type Node = Record<string, unknown>;
+const nodeOf = (value: unknown): Node => (value && typeof value === 'object' ? (value as Node) : {});
+const own = (node: Node, name: string): unknown => (Object.hasOwn(node, name) ? node[name] : undefined);
+
+function* marked(schema: Node, value: unknown): Generator<[Role, unknown]> {
+  if (value === undefined) return;
+  if (schema[MARK]) yield [schema[MARK] as Role, value];
+  if (Array.isArray(value)) for (const item of value) yield* marked(nodeOf(schema.items), item);
+  for (const [name, child] of Object.entries(nodeOf(schema.properties)))
+    yield* marked(nodeOf(child), own(nodeOf(value), name));
+}
+
+const hasMarks = (schema: Node): boolean =>
+  MARK in schema ||
+  [schema.items, ...Object.values(nodeOf(schema.properties))].some(
+    (child) => child && hasMarks(nodeOf(child)),
+  );
+
+/** The data's values that the schema marks, in the schema's order. */
+export function markedValues(schema: Node, data: unknown): [Role, unknown][] {
+  if (hasMarks(schema)) return [...marked(schema, data)];
+  return Object.entries(USUAL_FIELDS).map(([name, role]) => [role, own(nodeOf(data), name)]);
+}
+
+/** A party may be an object with a name, or an address of several lines, of which the first names it. */
+export function shortText(value: unknown): string | undefined {
+  const text = nodeOf(value).name ?? value;
+  if (typeof text !== 'string' && typeof text !== 'number') return undefined;
+  const [line = ''] = String(text)
+    .trim()
+    .slice(0, MAX_CHARACTERS)
+    .split(/[\n\r]/);
+  return line.replace(/[\p{Cc}\p{Cs}]/gu, ' ').trim() || undefined;
+}
+
+export function documentFacts(schema: Node, data: unknown): DocumentFacts {
+  const values = markedValues(schema, data);
+  const first = (wanted: Role): string | undefined =>
+    values.map(([role, value]) => role === wanted && shortText(value)).find(Boolean) || undefined;
+  return {
+    title: first('title') ?? shortText(schema.title),
+    number: first('number'),
+    customer: first('customer'),
+    date: first('date'),
+    amount: first('amount'),
+    currency: first('currency'),
+  };
+}
+
+/** Such as "Invoice 1042". Empty when nothing is known. */
+export const documentName = ({ title, number }: DocumentFacts = {}): string =>
+  [title, number].filter(Boolean).join(' ');

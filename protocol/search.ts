@@ -1,0 +1,52 @@
+// What can be asked of the index, by the API and the command line alike.
+import { z } from 'zod';
+import { DAY } from './duration';
+import { instant, label, name } from './fields';
+import { isStepOpen, WORKFLOW_STATES, workingState } from './states';
+import type { Status } from './status';
+
+/** Room for any key, or for a link that was pasted. */
+export const MAX_SEARCH_CHARACTERS = 500;
+
+/** A date stands for its whole day in UTC. In milliseconds, `from` is the first of a period and `to` the first after it. */
+const bound = (dayMs: number): z.ZodType<number, string> =>
+  z
+    .union([z.iso.date(), instant], {
+      error: 'must be a date such as 2026-12-01, or a time with its zone such as 2026-12-01T00:00:00+01:00',
+    })
+    .transform((text) => Date.parse(text) + (text.includes('T') ? 0 : dayMs));
+
+export const periodFields = {
+  from: bound(0).optional().describe('Recorded on this day in UTC or later, or from this instant.'),
+  to: bound(DAY).optional().describe('Recorded on this day in UTC or earlier, or before this instant.'),
+};
+
+export const filterFields = {
+  q: z
+    .string()
+    .max(MAX_SEARCH_CHARACTERS, `must be at most ${MAX_SEARCH_CHARACTERS} characters`)
+    .optional()
+    .describe('Text to find. It is never query syntax. The best matches come first.'),
+  state: z.enum(WORKFLOW_STATES).optional(),
+  destination: name.optional(),
+  batch: label.optional(),
+  ...periodFields,
+};
+
+export interface Filter extends z.output<z.ZodObject<typeof filterFields>> {
+  subject?: string;
+  attention?: boolean;
+  /** With the state `blocked`: also those in review that have a blocked step. */
+  blockedSteps?: boolean;
+}
+
+/** Some step did not arrive, may not have, or cannot go on. */
+export function needsAttention({ state, steps }: Status): boolean {
+  if (['needs-review', 'blocked', 'interrupted', 'failed'].includes(state)) return true;
+  return steps.some((step) => (step.receipt ? step.receipt.partial : !isStepOpen(step.state)));
+}
+
+export const hasBlockedStep = ({ steps }: Status, destination?: string): boolean =>
+  steps.some(
+    (step) => workingState(step) === 'blocked' && step.destination === (destination ?? step.destination),
+  );
