@@ -15,6 +15,8 @@ fail() {
 PATH=$PATH:/usr/sbin command -v sshd >/dev/null ||
   fail "OpenSSH's sshd is missing. On Debian or Ubuntu: sudo apt-get install openssh-server"
 
+bash "$(dirname "$0")/install-postgres.sh" >/dev/null
+
 from_conda() {
   local tool
   for tool in micromamba mamba conda; do

@@ -29,8 +29,10 @@ export async function startServer(
   args: string[],
   directory: string,
   probe: () => Promise<unknown>,
+  user?: { uid: number; gid: number },
 ) {
-  const server = startProcess(program, args, { cwd: directory, env: { HOME: directory, TMPDIR: directory } });
+  const env = { HOME: directory, TMPDIR: directory };
+  const server = startProcess(program, args, { cwd: directory, env, ...user });
   const isRunning = () => server.child.exitCode === null && server.child.signalCode === null;
   let trouble: unknown;
   const passes = () =>
@@ -47,5 +49,5 @@ export async function startServer(
     const { stdout, stderr } = await server.kill();
     throw new Error(`${program} did not start (${trouble}):\n${(stdout + stderr).slice(-4000)}`);
   }
-  return { output: server.output, close: () => server.kill() };
+  return { ...server, close: () => server.kill() };
 }

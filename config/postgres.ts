@@ -1,0 +1,59 @@
+// How to reach PostgreSQL: shared by the store and the index.
+import type { Pool } from 'pg';
+import { z } from 'zod';
+import { MINUTE, SECOND } from '../protocol/duration';
+
+/** Also the longest wait for one of a full pool's connections. */
+const CONNECT_TIMEOUT_MS = 10 * SECOND;
+const QUERY_TIMEOUT_MS = MINUTE;
+/** Below the idle limits of load balancers and NAT gateways, which drop a connection without a word. */
+const KEEP_ALIVE_MS = 30 * SECOND;
+
+function isPostgresUrl(text: string): boolean {
+  // A Unix socket's URL may have a user and no host.
+  const url = URL.parse(text.replace('@/', '@localhost/'));
+  // An "@" in the path or after a "#" is the end of a password, whose start would be taken for the host.
+  return /^postgres(ql)?:\/\//.test(text) && url !== null && !url.hash && !url.pathname.includes('@');
+}
+
+/** The message never quotes the value, which holds a password. */
+export const postgresUrl = z
+  .string()
+  .refine(
+    isPostgresUrl,
+    'must be like postgres://USER:PASSWORD@HOST:5432/DATABASE, with any "/", "?" or "#" in the password percent-encoded',
+  );
+
+export interface PoolOptions {
+  /** The most connections that it opens. */
+  max: number;
+  /** How long to wait for a query's answer; a minute unless stated, and 0 for ever. The server is not told to stop. */
+  queryTimeoutMs?: number;
+  /** What `pg_stat_activity` shows, unless the URL has an `application_name`. */
+  applicationName?: string;
+}
+
+/** Connects at the first query. Idle connections keep no process alive, so calling `end` is optional. */
+export function openPool(
+  url: string,
+  { max, queryTimeoutMs = QUERY_TIMEOUT_MS, applicationName = 'z29c' }: PoolOptions,
+): Pool {
+  // Loaded late, since every command reads the settings and few need the driver.
+  const pg = require('pg') as typeof import('pg');
+  const types = new pg.TypeOverrides();
+  types.setTypeParser(pg.types.builtins.INT8, Number);
+  const pool = new pg.Pool({
+    connectionString: url,
+    max,
+    types,
+    application_name: applicationName,
+    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+    query_timeout: queryTimeoutMs,
+    keepAlive: true,
+    keepAliveInitialDelayMillis: KEEP_ALIVE_MS,
+    allowExitOnIdle: true,
+  });
+  // An error event with no listener ends the process. Whoever has a query on that connection is told anyway.
+  const ignore = (): void => {};
+  return pool.on('error', ignore).on('connect', (client) => client.on('error', ignore));
+}
