@@ -1,12 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { NativeConnection, Worker } from '@temporalio/worker';
+import type { Worker } from '@temporalio/worker';
 import pino, { type Logger } from 'pino';
 import type { Registry } from 'prom-client';
 import { createActivities } from '../activities/activities';
 import type { Dependencies } from '../activities/dependencies';
 import { readNotifications } from '../activities/notify';
 import { Z29cClient } from '../client/client';
-import { tolerantCodec } from '../client/codec';
 import { type TemporalSettings, temporalSettings } from '../client/connection';
 import { isUnanswered, rootMessage } from '../client/errors';
 import { TemporalStoreRegistry } from '../client/store-registry';
@@ -15,6 +14,7 @@ import { SECOND } from '../protocol/duration';
 import { verifyStore } from '../store/identity';
 import type { Store } from '../store/store';
 import { createWriteCheck } from '../store/write-check';
+import { createWorkers } from './create-workers';
 import { createDependencies } from './dependencies';
 import { createMetrics } from './metrics';
 import { queueOptions } from './queues';
@@ -91,16 +91,15 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
     cleanUps.push(() => dependencies.documents.close());
     const activities = createActivities(dependencies, config);
     await untilAnswered(() => ensureSweepSchedule(client.temporal), settings, log);
-    const connection = await NativeConnection.connect(settings.connection);
-    cleanUps.push(() => connection.close());
-    const { namespace } = settings;
-    const dataConverter = { payloadCodecs: settings.dataConverter.payloadCodecs?.map(tolerantCodec) };
-    for (const queue of await queueOptions(settings.taskQueue, activities, dependencies.destinations)) {
-      workers.push(await Worker.create({ ...queue, connection, namespace, dataConverter }));
-    }
+    const queues = await queueOptions(settings.taskQueue, activities, dependencies.destinations);
+    const created = await untilAnswered(
+      () => createWorkers(queues, settings, client.temporal),
+      settings,
+      log,
+    );
+    cleanUps.push(() => created.connection.close());
+    workers.push(...created.workers);
   } catch (error) {
-    // A worker that was created holds the connection until it has run.
-    await Promise.allSettled(workers.map((worker) => worker.runUntil(Promise.resolve())));
     await cleanUp();
     throw error;
   }

@@ -9,8 +9,11 @@ import { CLI, runCli } from '../support/processes';
 import { eventually } from '../support/waiting';
 import { idOf, worldTest } from '../support/world';
 
-/** Stands before the test's Temporal as a cluster's front would: it wants TLS, a client certificate and an API key. */
-async function secureFront({ directory }) {
+/**
+ * Stands before the test's Temporal as a cluster's front would: it wants TLS, a client certificate and an API key.
+ * `onCall` sees each call first, as "client METHOD" or "core METHOD", and returns true to refuse its key.
+ */
+async function secureFront({ directory }, onCall: (call: string) => boolean = () => false) {
   const [key, cert] = ['key.pem', 'cert.pem'].map((name) => join(directory, name));
   const subject = [
     '-subj',
@@ -37,7 +40,10 @@ async function secureFront({ directory }) {
     sessions.add(session.on('error', () => {}).on('close', () => behind.destroy()));
     session.on('stream', (stream, headers) => {
       stream.on('error', () => {});
-      if (headers.authorization !== 'Bearer the-api-key') {
+      const caller = headers['user-agent']?.includes('grpc-node') ? 'client' : 'core';
+      const refused = onCall(`${caller} ${headers[':path']!.split('/').at(-1)}`);
+      if (session.destroyed) return;
+      if (refused || headers.authorization !== 'Bearer the-api-key') {
         return stream.respond(
           { 'content-type': 'application/grpc', 'grpc-status': '16', 'grpc-message': 'wrong API key' },
           { endStream: true },
@@ -117,6 +123,62 @@ worldTest(
       renameSync(join(world.directory, 'unmounted'), join(world.directory, 'store'));
       await readiness('status', 'ready');
       expect(world.sandbox.effects()).toHaveLength(2);
+    } finally {
+      front.close();
+    }
+  },
+);
+
+worldTest('a worker outlasts a Temporal that goes away in any call of its start', async (world) => {
+  const calls = [
+    'client DescribeNamespace',
+    'client DescribeSchedule',
+    'client CreateSchedule',
+    'core GetSystemInfo',
+    'core DescribeNamespace',
+  ];
+  const cut: string[] = [];
+  const front = await secureFront(world, (call) => {
+    if (calls.includes(call) && !cut.includes(call) && cut.push(call)) front.close();
+    return false;
+  });
+  await front.listen();
+  const worker = world.spawn([CLI, 'worker'], front.env);
+  try {
+    for (const [index, call] of calls.entries()) {
+      await eventually(() => cut[index]);
+      expect(cut[index]).toBe(call);
+      // It stays away for as long as the SDK retries by itself.
+      worker.output.stdout = '';
+      await worker.prints('Temporal does not answer');
+      await front.listen();
+    }
+    await worker.prints('ready');
+    expect((await world.deliver(world.command('opaque'))).state).toBe('delivered');
+    expect((await worker.kill('SIGTERM')).code).toBe(0);
+  } finally {
+    front.close();
+  }
+});
+
+worldTest(
+  'a worker stops at a missing namespace, or a key that is refused late in its start',
+  async (world) => {
+    let refuses: (call: string) => boolean = () => false;
+    const front = await secureFront(world, (call) => refuses(call));
+    const stops = async (reason, more = {}) =>
+      expect(await world.spawn([CLI, 'worker'], { ...front.env, ...more }).ended).toMatchObject({
+        code: 1,
+        stderr: expect.stringContaining(reason),
+      });
+    await front.listen();
+    try {
+      await stops('Namespace nowhere is not found', { TEMPORAL_NAMESPACE: 'nowhere' });
+      let revoked = false;
+      refuses = (call) => (revoked ||= call === 'core DescribeNamespace');
+      await stops('UNAUTHENTICATED: wrong API key');
+      refuses = (call) => call.startsWith('core');
+      await stops('wrong API key');
     } finally {
       front.close();
     }
