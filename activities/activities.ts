@@ -1,10 +1,11 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { Config } from '../config/config';
-import type { Activities } from '../protocol/activities';
+import type { Activities, Indexed, Plan } from '../protocol/activities';
 import { SECOND } from '../protocol/duration';
 import { ERASED_FAILURE } from '../protocol/names';
 import { messageOf } from '../protocol/problems';
-import { storeSettings } from '../store/open-store';
+import type { Indexer } from '../search/indexer';
+import { retentionOf, storeSettings } from '../store/open-store';
 import { act } from './act';
 import { advance } from './advance';
 import { Breaker } from './breaker';
@@ -18,12 +19,12 @@ import { sweep } from './sweep';
 /** A fifth of the heartbeat timeout, so a busy worker can miss a few. Most activities end before the first. */
 export const HEARTBEAT_MS = 2 * SECOND;
 
-/** Binds the work to Temporal. Only a parked step heeds cancellation: an outcome must always be written. */
-export function createActivities(given: Dependencies, config: Config): Activities {
+/** Binds the work to Temporal. Only what merely waits heeds cancellation: an outcome must always be written. */
+export function createActivities(given: Dependencies, config: Config, indexer?: Indexer): Activities {
   const breakers = new Map(given.destinations.names.map((name) => [name, new Breaker(given.clock)]));
   const deps = { ...given, limits: new Limits(), breakers };
   const notifies = readNotifications(config) !== undefined;
-  const { retain } = config.read(['store'], storeSettings);
+  const retention = retentionOf(config.read(['store'], storeSettings));
 
   async function run<Result>(
     work: (workflowId: string) => Promise<Result>,
@@ -44,17 +45,43 @@ export function createActivities(given: Dependencies, config: Config): Activitie
     }
   }
 
+  /** It waits for the row only where that delays no send. */
+  async function note(workflowId: string, plans: Plan[], awaited = false): Promise<Indexed> {
+    const wait = !awaited && plans.every(({ inMs, parked }) => inMs !== 0 || parked);
+    return indexer ? { indexed: await indexer.note(workflowId, { wait }) } : {};
+  }
+
   return {
-    prepare: (input) => run((workflowId) => prepare(deps, workflowId, input, notifies)),
+    prepare: (input) =>
+      run(async (workflowId) => {
+        const prepared = await prepare(deps, workflowId, input, notifies);
+        if (prepared.status !== 'open') return prepared;
+        return { ...prepared, ...(await note(workflowId, Object.values(prepared.plans), prepared.deferred)) };
+      }),
     advance: (input) =>
       run(async (workflowId) => {
         const { cancellationSignal } = Context.current();
         const { destination = '', maxWaitMs = 0 } = input.parked ?? {};
         await breakers.get(destination)?.wait(deps.clock.now() + maxWaitMs, cancellationSignal);
-        return advance(deps, workflowId, input);
+        const report = await advance(deps, workflowId, input);
+        return { ...report, ...(await note(workflowId, [report.plan], input.awaited)) };
       }, input.stepId),
-    act: (input) => run((workflowId) => act(deps, workflowId, input)),
+    act: (input) =>
+      run(async (workflowId) => {
+        const acted = await act(deps, workflowId, input);
+        return {
+          ...acted,
+          ...(await note(
+            workflowId,
+            acted.reports.map(({ plan }) => plan),
+          )),
+        };
+      }),
+    index: (snapshot, observedAt) =>
+      run(async (workflowId) =>
+        indexer?.writeRun(workflowId, snapshot, observedAt, Context.current().cancellationSignal),
+      ),
     notify: (notice) => run(() => notify(config, deps.store, notice)),
-    sweep: (page) => run(() => sweep(deps, retain, page)),
+    sweep: (page) => run(() => sweep({ ...deps, search: indexer?.sources }, retention, page)),
   };
 }

@@ -3,17 +3,17 @@ import { type Clock, iso, pause } from '../protocol/clock';
 import { isOpen, type WorkflowState } from '../protocol/states';
 import type { Status } from '../protocol/status';
 import { normaliseText } from '../protocol/unicode';
+import { type IndexSources, refreshRows, refreshShard } from '../search/rebuild';
 import { StepJournals } from '../store/journal';
+import { deliveryPrefix, SHARDS, uploadPrefix, uploadsOfSubject } from '../store/layout';
 import {
-  deliveryPrefix,
-  deliveryShard,
-  INTENT_NAME,
-  SHARDS,
-  uploadPrefix,
-  uploadsOfSubject,
-  workflowIdIn,
-} from '../store/layout';
-import { type Intent, readArtifact, readIntent, readTombstone, writeTombstone } from '../store/records';
+  deliveriesIn,
+  type Intent,
+  readArtifact,
+  readIntent,
+  readTombstone,
+  writeTombstone,
+} from '../store/records';
 import type { Store } from '../store/store';
 import type { Runs } from './dependencies';
 
@@ -21,6 +21,8 @@ export interface Eraser {
   store: Store;
   runs: Runs & { list(filter: { subject: string; state?: WorkflowState }): AsyncIterable<Status> };
   clock: Clock;
+  /** Without it, the index keeps an erased delivery's row until the next sweep. */
+  search?: IndexSources;
 }
 
 /** `open`: it may still send or needs a decision, so it was left whole. Cancel or waive it first. */
@@ -69,9 +71,9 @@ async function isUploadNeeded(eraser: Eraser, subject: string, digest?: string):
 export async function eraseDelivery(
   eraser: Eraser,
   workflowId: string,
-  { upload = true } = {},
+  { upload = true, purge = true } = {},
 ): Promise<Erasure> {
-  const { store, runs, clock } = eraser;
+  const { store, runs, clock, search } = eraser;
   const [status, intent] = await Promise.all([runs.status(workflowId), readIntent(store, workflowId)]);
   if (!(await readTombstone(store, workflowId))) {
     if (!status && !intent) return 'not-found';
@@ -93,38 +95,51 @@ export async function eraseDelivery(
   }
   await store.delete(deliveryPrefix(workflowId));
   await runs.deleteRuns(workflowId);
+  // Last, so that an index which is away keeps nothing else from going.
+  if (search) await refreshRows(search, [workflowId]);
+  if (purge) await search?.index.purge();
   return 'erased';
 }
 
-export async function* deliveriesIn(store: Store, shard: string): AsyncIterable<string> {
-  for await (const key of store.list(deliveryShard(shard))) {
-    const workflowId = key.endsWith(`/${INTENT_NAME}`) ? workflowIdIn(key) : undefined;
-    if (workflowId) yield workflowId;
+/** The subject's deliveries in one shard. The index spares reading every intent, and is first checked against the store's names. */
+async function* ownedIn({ store, search }: Eraser, subject: string, shard: string): AsyncIterable<string> {
+  if (search) {
+    const { damaged } = await refreshShard(search, shard, 'doubtful');
+    if (damaged.length) throw new Error(damaged[0]);
+    for (const row of (await search.index.states({ shard })).values())
+      if (row.subject === subject) yield row.workflowId;
+    return;
+  }
+  for await (const workflowId of deliveriesIn(store, shard)) {
+    if ((await readIntent(store, workflowId))?.command.subject === subject) yield workflowId;
   }
 }
 
 /** Deleting a run takes Temporal seconds, most of them spent waiting. */
 const PARALLEL_ERASURES = 20;
 
-/** Reads every intent in the store, which holds deliveries that Temporal has forgotten. */
+/** Also those that Temporal has forgotten. */
 export async function eraseSubject(
   eraser: Eraser,
   name: string,
 ): Promise<{ erased: string[]; open: string[] }> {
-  const { store } = eraser;
+  const { store, search } = eraser;
   const subject = normaliseText(name);
   const found = new Set<string>();
   for await (const { workflowId } of listSlowly(eraser, subject)) found.add(workflowId);
-  for (const shard of SHARDS) {
-    for await (const workflowId of deliveriesIn(store, shard)) {
-      if ((await readIntent(store, workflowId))?.command.subject === subject) found.add(workflowId);
-    }
-  }
+  for (const shard of SHARDS)
+    for await (const workflowId of ownedIn(eraser, subject, shard)) found.add(workflowId);
 
   const workflowIds = [...found].sort();
-  const erasures = await pMap(workflowIds, (id) => eraseDelivery(eraser, id, { upload: false }), {
-    concurrency: PARALLEL_ERASURES,
-  });
+  const erase = async (workflowId: string): Promise<Erasure> => {
+    // The index only suggests: the store says whose it is.
+    const owner = (await readIntent(store, workflowId))?.command.subject ?? subject;
+    return owner === subject
+      ? eraseDelivery(eraser, workflowId, { upload: false, purge: false })
+      : 'not-found';
+  };
+  const erasures = await pMap(workflowIds, erase, { concurrency: PARALLEL_ERASURES });
+  await search?.index.purge();
   const those = (erasure: Erasure): string[] => workflowIds.filter((_, index) => erasures[index] === erasure);
   const open = those('open');
   // An open delivery that has no document yet may be about to copy an upload. So may one that came meanwhile.

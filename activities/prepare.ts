@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Prepared, PrepareInput, StepReport } from '../protocol/activities';
+import type { Prepared, PrepareInput } from '../protocol/activities';
 import { iso } from '../protocol/clock';
 import { type Command, commandDigest, keyExpiredAt, parseCommand } from '../protocol/command';
 import { digest as digestField, instant } from '../protocol/fields';
@@ -7,12 +7,12 @@ import { shortHash, workflowIdOf } from '../protocol/identity';
 import { DEFINITION_VERSION, OVERSIZED_PAYLOAD } from '../protocol/names';
 import { describeProblems, InvalidInputError, isInvalidInput } from '../protocol/problems';
 import { explain, type Reason, type ReasonCode, reasonOf } from '../protocol/reasons';
-import type { Snapshot } from '../protocol/snapshot';
-import { isOpen, overallState } from '../protocol/states';
-import { emptySnapshot, firstSnapshot } from '../protocol/view';
+import { isOpen } from '../protocol/states';
+import { emptySnapshot } from '../protocol/view';
 import { correctionProblems } from '../store/corrections';
 import { checkStoreId } from '../store/identity';
 import { type Intent, readArtifact, readIntent, readTombstone, writeIntent } from '../store/records';
+import { snapshotOf } from '../store/stored-status';
 import type { Dependencies } from './dependencies';
 import { generate } from './document';
 import { reportOn } from './report';
@@ -41,7 +41,8 @@ export async function prepare(
   const reports = await Promise.all(
     intent.command.deliveries.map(async ({ id }) => reportOn(await delivery.step(id))),
   );
-  const snapshot = { ...snapshotOf(delivery, reports, stopped), keyExpiresAt };
+  const views = reports.map(({ view }) => view);
+  const snapshot = { ...snapshotOf(delivery, views, stopped), storeId: deps.storeId, keyExpiresAt };
   if (conflict) {
     if (isOpen(snapshot.state)) Object.assign(snapshot, { state: 'interrupted', displaced: true });
     return { status: 'refused', snapshot, type: 'KeyConflict', message: CONFLICT_MESSAGE };
@@ -93,29 +94,6 @@ async function generateInTurn(
   if (!render || !limits) return generate(delivery);
   const release = limits.admitRender(delivery.intent.command.subject);
   return release ? generate(delivery).finally(release) : DEFERRED;
-}
-
-function snapshotOf(
-  { deps, intent, artifact }: StoredDelivery,
-  reports: StepReport[],
-  reason?: Reason,
-): Snapshot {
-  const snapshot: Snapshot = {
-    ...firstSnapshot(intent.command, Date.parse(intent.recordedAt), 0),
-    definition: intent.definition,
-    digest: intent.digest,
-    storeId: deps.storeId,
-    reason,
-    artifact: artifact && {
-      digest: artifact.digest,
-      bytes: artifact.bytes,
-      filename: artifact.filename,
-      template: artifact.lineage.template,
-      at: artifact.at,
-    },
-    steps: reports.map(({ view }) => view),
-  };
-  return { ...snapshot, state: overallState(snapshot) };
 }
 
 const CONFLICT_MESSAGE =

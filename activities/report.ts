@@ -5,7 +5,6 @@ import { decide } from '../protocol/rules/decide';
 import { safeRepeatUntil } from '../protocol/rules/doubt';
 import { claimsInDoubt } from '../protocol/rules/ledger';
 import { type Effect, workingEffect } from '../protocol/rules/permissions';
-import { viewStep } from '../protocol/view';
 import type { Step } from './step';
 
 const FIRST_RECHECK_MS = 3 * SECOND;
@@ -91,10 +90,7 @@ function planOf(step: Step, effect: Effect, now: number, queued: boolean): Plan 
 /** `queued`: its next call must go through the destination's own queue. */
 export function reportOn(step: Step, { queued = false } = {}): StepReport {
   const now = step.delivery.deps.clock.now();
-  const facts = step.facts();
-  const view = viewStep(facts, now);
-  const plan = planOf(step, workingEffect(facts), now, queued);
-  // Held with nothing in `after` left open means held for the document, which the workflow's state says.
-  if (plan.waitingFor?.length === 0) view.reason = undefined;
+  const view = step.view(now);
+  const plan = planOf(step, workingEffect(step.facts()), now, queued);
   return { view: abridge([view], MAX_VIEW_BYTES)[0] ?? view, plan };
 }

@@ -1,23 +1,17 @@
-import { type Destination, serves } from '../destinations/destinations';
+import type { Destination } from '../destinations/destinations';
 import type { ActInput } from '../protocol/activities';
-import { type Delivery, inDependencyOrder } from '../protocol/command';
-import { digestOfJson, effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
+import { inDependencyOrder } from '../protocol/command';
 import type { Entry } from '../protocol/journal';
 import { ERASED_FAILURE } from '../protocol/names';
 import { messageOf } from '../protocol/problems';
-import type { Contract, Outage, Route, Terms } from '../protocol/rules/contract';
+import type { Outage, Route } from '../protocol/rules/contract';
 import { decide, type Move } from '../protocol/rules/decide';
-import {
-  type Effect,
-  hasMoved,
-  type StepFacts,
-  withdrawalTarget,
-  workingEffect,
-} from '../protocol/rules/permissions';
+import { workingEffect } from '../protocol/rules/permissions';
 import { checkStoreId } from '../store/identity';
 import { type Journal, StepJournals, type Writer } from '../store/journal';
 import { deliveryPrefix } from '../store/layout';
 import { type Artifact, type Intent, readArtifact, readIntent, readTombstone } from '../store/records';
+import { StoredStep } from '../store/stored-step';
 import type { Breaker } from './breaker';
 import type { Dependencies } from './dependencies';
 
@@ -103,28 +97,8 @@ export class StoredDelivery {
 }
 
 /** A delivery step as one execution sees it: its journals as far as they were read, under today's config. */
-export class Step {
-  /** `facts` is asked for at every decision, and hashing would be a fifth of an activity's work. */
-  private readonly hashes = new Map<string, string>();
+export class Step extends StoredStep<Destination, StoredDelivery> {
   private isProbing = false;
-  /** Missing when this worker's config lacks it, or does not give it to the subject. */
-  readonly destination: Destination | undefined;
-  readonly isConfigured: boolean;
-
-  constructor(
-    readonly delivery: StoredDelivery,
-    readonly spec: Delivery,
-    readonly journals: StepJournals,
-    configured: Destination | undefined,
-    private readonly earlier: Step[],
-  ) {
-    this.isConfigured = configured !== undefined;
-    this.destination = configured && serves(configured, this.subject) ? configured : undefined;
-  }
-
-  private get subject(): string {
-    return this.delivery.intent.command.subject;
-  }
 
   private get breaker(): Breaker | undefined {
     return this.delivery.deps.breakers?.get(this.spec.destination);
@@ -147,93 +121,8 @@ export class Step {
     return { ...outage, since, mayProbe: outage.mayProbe || this.isProbing };
   }
 
-  get id(): string {
-    return this.spec.id;
-  }
-
-  /** The steps in `after` that have yet to say whether this one may run. */
-  get waitingFor(): string[] {
-    return this.earlier.filter((step) => step.gateForDependants() === 'held').map((step) => step.id);
-  }
-
-  private gateForDependants(): Terms['gate'] {
-    const { receipts, waiver, seal } = this.journals.send.ledger;
-    if (receipts.length || waiver?.dependants === 'run') return 'open';
-    return waiver || seal ? 'skip' : 'held';
-  }
-
-  private gate(): Terms['gate'] {
-    const gates = this.earlier.map((step) => step.gateForDependants());
-    if (gates.includes('skip')) return 'skip';
-    return gates.includes('held') || !this.delivery.artifact ? 'held' : 'open';
-  }
-
-  private once(name: string, compute: () => string): string {
-    const known = this.hashes.get(name) ?? compute();
-    this.hashes.set(name, known);
-    return known;
-  }
-
-  private route(contract: Contract | undefined, ...request: unknown[]): Route | undefined {
-    if (!this.destination || !contract) return undefined;
-    const { endpoint, fingerprint, retry, timeoutMs } = this.destination;
-    const requestDigest = this.once(`request ${request[0]} ${request[1]}`, () =>
-      digestOfJson([fingerprint, ...request]),
-    );
-    return {
-      endpoint,
-      requestDigest,
-      contract,
-      retry,
-      timeoutMs,
-      outage: this.outage(),
-      recoveredAt: this.breaker?.recoveredAt,
-    };
-  }
-
-  facts(): StepFacts {
-    const { workflowId, intent, artifact } = this.delivery;
-    const { id, destination, after, params } = this.spec;
-    const { deadline } = intent.command;
-    const { ledger } = this.journals.send;
-    const send: Effect = {
-      ledger,
-      key: this.once(`key ${ledger.generation}`, () => effectKeyOf(workflowId, id, ledger.generation)),
-      terms: {
-        route: this.route(this.destination?.contract, artifact?.digest, artifact?.filename, params),
-        deadline: deadline ? Date.parse(deadline) : undefined,
-        gate: this.gate(),
-      },
-    };
-    const { revision } = this.journals;
-    const withdrawable = this.destination?.withdrawal && {
-      limits: this.destination.withdrawal.limits,
-      byReference: this.destination.adapter.withdrawsByReference,
-      exclusive: this.destination.subjects?.length === 1,
-    };
-    const withdrawal = this.withdrawalOf(send, withdrawalTarget({ send, withdrawable }).receipt?.reference);
-    return {
-      id,
-      destination,
-      after,
-      recordedAt: intent.recordedAt,
-      revision,
-      send,
-      withdrawal,
-      withdrawable,
-    };
-  }
-
-  private withdrawalOf(send: Effect, reference: string | undefined): Effect | undefined {
-    const { withdrawals } = this.journals;
-    const ledger = withdrawals.at(-1)?.ledger;
-    if (!ledger) return undefined;
-    const contract = hasMoved(send) ? undefined : this.destination?.withdrawal?.contract;
-    return {
-      ledger,
-      key: withdrawalKeyOf(this.delivery.workflowId, this.id, withdrawals.length, ledger.generation),
-      terms: { route: this.route(contract, 'withdrawal', reference), gate: 'open' },
-    };
+  protected override health(): Pick<Route, 'outage' | 'recoveredAt'> {
+    return { outage: this.outage(), recoveredAt: this.breaker?.recoveredAt };
   }
 
   nextMove(now: number): Move {

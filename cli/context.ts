@@ -4,6 +4,7 @@ import { Z29cClient } from '../client/client';
 import { DeliveryNotFoundError } from '../client/errors';
 import { TemporalStoreRegistry } from '../client/store-registry';
 import { type Config, findConfig, loadConfig } from '../config/config';
+import type { Finder } from '../gateway/finder';
 import { positiveDuration } from '../protocol/duration';
 import { workflowId as workflowIdField } from '../protocol/fields';
 import { workflowIdOf } from '../protocol/identity';
@@ -12,7 +13,6 @@ import type { Status } from '../protocol/status';
 import { refuseUnlessFirst } from '../store/identity';
 import { openStore, storeSettings } from '../store/open-store';
 import type { Store } from '../store/store';
-import { erasedStatus } from '../store/stored-status';
 import type { CommonOptions } from './result';
 
 export async function withClient<Value>(use: (client: Z29cClient) => Promise<Value>): Promise<Value> {
@@ -33,11 +33,6 @@ const checkFirstInstallation = (): Promise<void> =>
 
 export const storeOf = (config: Config): Promise<Store> =>
   openStore(config.read(['store'], storeSettings), config.directory, checkFirstInstallation);
-
-export async function storeIfAny(options: CommonOptions): Promise<Store | undefined> {
-  const config = configIfAny(options);
-  return config && storeOf(config);
-}
 
 export function usageError(field: string, message: string): InvalidInputError {
   return new InvalidInputError('usage', [{ field, message }]);
@@ -60,16 +55,38 @@ export function namedId(id: string | undefined, { subject, key }: Naming): strin
   throw usageError('ID', 'give either a workflow ID, or both --subject and --key');
 }
 
-/** Temporal's status, or the tombstone's where an erasure has left only that. */
+export async function usingFinder<Value>(
+  config: Config,
+  client: Z29cClient,
+  use: (finder: Finder) => Promise<Value>,
+): Promise<Value> {
+  const { openFinder } = require('../gateway/finder') as typeof import('../gateway/finder');
+  const finder = openFinder(config, { client, store: await storeOf(config) });
+  return use(finder).finally(() => finder.close());
+}
+
+export function withFinder<Value>(
+  options: CommonOptions,
+  use: (finder: Finder, client: Z29cClient) => Promise<Value>,
+): Promise<Value> {
+  const config = loadConfig(options.config);
+  return withClient((client) => usingFinder(config, client, (finder) => use(finder, client)));
+}
+
+/** From Temporal, and with a config also from the store and the index. */
 export async function statusOf(
   client: Z29cClient,
   workflowId: string,
   options: CommonOptions,
 ): Promise<Status> {
-  const status = await client.status(workflowId);
-  if (status) return status;
-  const store = await storeIfAny(options);
-  const erased = store && (await erasedStatus(store, workflowId));
-  if (!erased) throw new DeliveryNotFoundError(workflowId);
-  return erased;
+  const run = await client.status(workflowId);
+  const ask = async (): Promise<Status | undefined> => {
+    const config = configIfAny(options);
+    if (!config) throw new DeliveryNotFoundError(workflowId);
+    return usingFinder(config, client, (finder) => finder.status(workflowId));
+  };
+  // A host that lacks the store's secrets can still show what Temporal has.
+  const status = await (run ? ask().catch(() => run) : ask());
+  if (!status) throw new DeliveryNotFoundError(workflowId, true);
+  return status;
 }

@@ -29,6 +29,9 @@ export function describeFailure(error: unknown): Required<Result> {
     return failure(EXIT.unknown, 'recording-unknown', message, { key, workflowId });
   }
   if (isNamed(error, 'DeliveryNotFoundError')) return failure(EXIT.refused, 'not-found', messageOf(error));
+  if (isNamed(error, 'NoIndexError')) return failure(EXIT.badInput, 'no-index', messageOf(error));
+  if (isNamed(error, 'IndexUnavailableError') || isNamed(error, 'StoreUnavailableError'))
+    return failure(EXIT.unknown, 'unavailable', oneLine(messageOf(error)));
   if (isBusy(error)) {
     const text = 'Temporal is up, but is limiting calls or is overloaded. Run this again in a minute.';
     return failure(EXIT.unknown, 'unavailable', text, { cause: rootMessage(error) });

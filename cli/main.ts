@@ -12,11 +12,13 @@ const COMMANDS: Record<string, string> = {
   status: 'show a delivery',
   evidence: "show a delivery's command, attempts and decisions",
   list: 'list deliveries',
+  search: 'find deliveries by number, customer, address, key or reference',
   act: 'decide on a delivery: review, resume, cancel or withdraw it',
   render: 'make a PDF from a template, without Temporal',
   init: 'make a project with a config and a template to edit',
   'check-destination': "try a destination's stated contract, with real test documents",
   doctor: 'check Temporal, the workers, the store, the templates and the config',
+  reindex: 'rebuild the index from the store',
   erase: 'erase a settled delivery, or all those of a subject',
 };
 

@@ -1,3 +1,4 @@
+import { documentName } from '../protocol/document-facts';
 import { type ActionName, REVIEW_ACTIONS } from '../protocol/names';
 import { isOpen, needsPerson, workingState } from '../protocol/states';
 import type { Status, StepStatus } from '../protocol/status';
@@ -65,6 +66,12 @@ function stepLines(status: Status, step: StepStatus): string[] {
   ];
 }
 
+export function documentText({ document }: Status): string {
+  const { customer, recipients, amount, currency, date } = document ?? {};
+  const sum = amount && [amount, currency].filter(Boolean).join(' ');
+  return [documentName(document), customer, recipients?.[0], sum, date].filter(Boolean).join(', ');
+}
+
 export function statusText(status: Status): string {
   const { workflowId, state, subject, key, artifact, steps } = status;
   if (state === 'erased') return `${workflowId}: erased`;
@@ -75,8 +82,10 @@ export function statusText(status: Status): string {
     `${workflowId}: ${state}`,
     deliverySummary(status).text,
     status.reason,
-    `Subject ${subject}, key ${key}; recorded ${status.recordedAt}; the key is kept until ${status.keyExpiresAt}`,
+    `Subject ${subject}, key ${key}; recorded ${status.recordedAt}; ${status.archived ? 'read from the store, since Temporal has forgotten it' : `the key is kept until ${status.keyExpiresAt}`}`,
+    documentText(status) && `About: ${documentText(status)}`,
     status.corrects && `Corrects ${status.corrects}`,
+    status.correctedBy && `Corrected by ${status.correctedBy.join(', ')}`,
     artifact && `Document ${artifact.filename}, ${artifact.bytes} bytes, ${artifact.digest}`,
     ...steps.flatMap((step) => stepLines(status, step)),
     resumable && `To go on now: ${actCommand(status, 'resume')}`,

@@ -1,5 +1,4 @@
-import { workingState } from '../protocol/states';
-import type { Status } from '../protocol/status';
+import { hasBlockedStep } from '../protocol/search';
 import { listPage, type Page, type PageOptions } from './pages';
 import type { Temporal } from './temporal';
 
@@ -20,14 +19,10 @@ export async function blockedPage(temporal: Temporal, options: PageOptions): Pro
     : await listPage(temporal, { ...options, state: 'blocked' });
   if (next) return { deliveries, next };
 
-  const hasBlockedStep = ({ steps }: Status): boolean =>
-    steps.some(
-      (step) => workingState(step) === 'blocked' && step.destination === (destination ?? step.destination),
-    );
   let after = (inReview && cursor?.slice(IN_REVIEW.length)) || undefined;
   for (let pages = 0; pages < MAX_REVIEW_PAGES; pages++) {
     const page = await listPage(temporal, { ...options, state: 'needs-review', cursor: after });
-    const found = page.deliveries.filter(hasBlockedStep);
+    const found = page.deliveries.filter((status) => hasBlockedStep(status, destination));
     if (deliveries.length + found.length > limit) break;
     deliveries.push(...found);
     if (!page.next) return { deliveries };

@@ -20,9 +20,15 @@ export class RecordingUnknownError extends Error {
 export class DeliveryNotFoundError extends Error {
   override readonly name = 'DeliveryNotFoundError';
 
-  constructor(readonly workflowId: string) {
+  /** `storeAsked`: the store has none either. */
+  constructor(
+    readonly workflowId: string,
+    storeAsked = false,
+  ) {
     super(
-      `Temporal has no record of ${workflowId}. It was never recorded, or it has expired or been erased.`,
+      storeAsked
+        ? `There is no record of ${workflowId}, in Temporal or in the store. It was never recorded, or was erased long ago.`
+        : `Temporal has no run of ${workflowId}. It forgets a delivery long before the store does, and the store was not asked: use the gateway, or the command line with the workers' config.`,
     );
   }
 }

@@ -2,6 +2,7 @@ import type { WorkflowExecutionInfo } from '@temporalio/client';
 import { WORKFLOW_TYPE } from '../protocol/names';
 import { presentStatus } from '../protocol/present';
 import { BATCH, KEY, STATE, SUBJECT } from '../protocol/search-attributes';
+import type { Snapshot } from '../protocol/snapshot';
 import { isOpen, OPEN_STATES, type WorkflowState } from '../protocol/states';
 import type { Status } from '../protocol/status';
 import { normaliseText } from '../protocol/unicode';
@@ -48,7 +49,7 @@ export function fits({ subject, state, destination, batch }: ListFilter, status:
   );
 }
 
-function stateClause(state: WorkflowState): string {
+export function stateClause(state: WorkflowState): string {
   if (state === 'interrupted') {
     return `ExecutionStatus != 'Running' AND (Z29cState IN (${OPEN_STATES.map(quote).join(', ')}) OR Z29cState IS NULL)`;
   }
@@ -114,15 +115,19 @@ async function statusOfRow(temporal: Temporal, row: WorkflowExecutionInfo): Prom
     return presentStatus(row.workflowId, (await readRun(temporal, row)).snapshot);
   } catch (error) {
     if (isUnanswered(error)) throw error;
-    const [state = 'recorded', subject = '', key = '', batch] = [STATE, SUBJECT, KEY, BATCH].map((name) =>
-      row.typedSearchAttributes.get(name),
-    );
-    const known = emptySnapshot(
-      { state: state as WorkflowState, subject, key, batch },
-      row.startTime.getTime(),
-    );
-    return { ...presentStatus(row.workflowId, known), reason: rootMessage(error) };
+    return { ...presentStatus(row.workflowId, outlineOf(row)), reason: rootMessage(error) };
   }
+}
+
+/** As much as the search attributes say. */
+export function outlineOf({
+  typedSearchAttributes,
+  startTime,
+}: Omit<WorkflowExecutionInfo, 'raw'>): Snapshot {
+  const [state = 'recorded', subject = '', key = '', batch] = [STATE, SUBJECT, KEY, BATCH].map((name) =>
+    typedSearchAttributes.get(name),
+  );
+  return emptySnapshot({ state: state as WorkflowState, subject, key, batch }, startTime.getTime());
 }
 
 /** Open deliveries first, then the most recently closed. Lists lag a moment behind `status`. */

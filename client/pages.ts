@@ -1,7 +1,6 @@
-// Pages of deliveries, in orders that Temporal's SQL visibility cannot give: it has no ORDER BY.
+// Pages of deliveries from Temporal, for where there is no index. Its SQL visibility has no ORDER BY.
 import type { WorkflowExecutionInfo } from '@temporalio/client';
 import { iso } from '../protocol/clock';
-import { MINUTE } from '../protocol/duration';
 import { InvalidInputError } from '../protocol/problems';
 import type { Status } from '../protocol/status';
 import { currentOf, fits, type ListFilter, listQuery, listRuns } from './list';
@@ -26,14 +25,10 @@ interface Position {
 }
 type Row = Position & { run: WorkflowExecutionInfo };
 
-/** The bisection stops at a range that holds up to this many pages, which is cheaper than another count. */
-const RANGE_PAGES = 2;
-/** How far ahead of ours the server's clock may be. */
-const CLOCK_MARGIN_MS = 10 * MINUTE;
+/** The most that Temporal gives at once. */
+const SORTING_PAGE_SIZE = 1000;
 
 const compare = (a: Position, b: Position): number => a.at - b.at || a.runId.localeCompare(b.runId);
-
-const startedBefore = (query: string, time: number): string => `${query} AND StartTime < '${iso(time)}'`;
 
 function positionOf(cursor: string | undefined): Position | undefined {
   if (cursor === undefined) return undefined;
@@ -42,78 +37,16 @@ function positionOf(cursor: string | undefined): Position | undefined {
   throw new InvalidInputError('query', [{ field: 'cursor', message: 'must be the "next" of a page' }]);
 }
 
-/** Stops at `most`, so that it costs the same however many runs match. Temporal's own count reads them all. */
-async function countUpTo(temporal: Temporal, query: string, most: number): Promise<number> {
-  const { namespace } = temporal;
-  const { executions } = await temporal.call(({ workflowService }) =>
-    workflowService.listWorkflowExecutions({ namespace, query, pageSize: most }),
-  );
-  return executions.length;
-}
-
-/** A time before which at least `wanted` runs started, and not many more. */
-async function bisect(temporal: Temporal, query: string, wanted: number, from?: number): Promise<number> {
-  const now = Date.now();
-  let [low, high] = [from ?? 0, now + CLOCK_MARGIN_MS];
-  // The answer lies near the cursor, or else at an age of unknown magnitude, so halve the logarithm.
-  const middle = (): number =>
-    from === undefined
-      ? now + 1 - Math.sqrt((now + 1 - low) * Math.max(1, now + 1 - high))
-      : from - 1 + Math.sqrt((low - from + 1) * (high - from + 1));
-  while (high - low > 1) {
-    const guess = Math.round(middle());
-    const time = guess > low && guess < high ? guess : Math.floor((low + high) / 2);
-    const count = await countUpTo(temporal, startedBefore(query, time), wanted * RANGE_PAGES + 1);
-    if (count < wanted) low = time;
-    else if (count <= wanted * RANGE_PAGES) return time;
-    else high = time;
-  }
-  return high;
-}
-
-/** The first rows of a query, at least `wanted` of them unless that is all. `end` is the time that they precede. */
-async function firstRows(
-  temporal: Temporal,
-  query: string,
-  wanted: number,
-  from?: number,
-): Promise<{ rows: Row[]; end?: number }> {
-  const most = wanted * RANGE_PAGES;
-  async function rowsBefore(end: number | undefined, stopAt?: number): Promise<Row[]> {
-    const rows: Row[] = [];
-    for await (const run of listRuns(temporal, end ? startedBefore(query, end) : query, stopAt)) {
-      if (rows.push({ at: run.startTime.getTime(), runId: run.runId, run }) === stopAt) break;
-    }
-    return rows;
-  }
-
-  // The head of a queue is read far more often than it changes, so the last answer usually still fits.
-  const question = `${wanted} ${query}`;
-  const lastEnd = temporal.pageEnds.get(question);
-  if (lastEnd) {
-    const rows = await rowsBefore(lastEnd, most + 1);
-    if (rows.length >= wanted && rows.length <= most) return { rows, end: lastEnd };
-    temporal.pageEnds.delete(question);
-  }
-  const newest = await rowsBefore(undefined, most + 1);
-  if (newest.length <= most) return { rows: newest };
-  const end = await bisect(temporal, query, wanted, from);
-  temporal.pageEnds.set(question, end);
-  return { rows: await rowsBefore(end), end };
-}
-
-async function oldest(
-  temporal: Temporal,
-  matching: string,
-  limit: number,
-  after?: Position,
-): Promise<{ rows: Row[]; more: boolean }> {
+/** Reads every run that matches, since Temporal lists the newest first. */
+async function oldest(temporal: Temporal, matching: string, limit: number, after?: Position): Promise<Row[]> {
   const query = after ? `${matching} AND StartTime >= '${iso(after.at)}'` : matching;
-  // One more than the limit, for the cursor's own row.
-  const { rows: listed, end } = await firstRows(temporal, query, limit + 1, after?.at);
-  const rows = listed.filter((row) => !after || compare(row, after) > 0).sort(compare);
-  if (end && !rows.length) return oldest(temporal, matching, limit, { at: end, runId: '' });
-  return { rows, more: Boolean(end) };
+  let rows: Row[] = [];
+  const first = (): Row[] => rows.sort(compare).slice(0, limit + 1);
+  for await (const run of listRuns(temporal, query, SORTING_PAGE_SIZE)) {
+    const row = { at: run.startTime.getTime(), runId: run.runId, run };
+    if ((!after || compare(row, after) > 0) && rows.push(row) > SORTING_PAGE_SIZE) rows = first();
+  }
+  return first();
 }
 
 /** Temporal gives open runs by their start and closed ones by their close, each newest first. */
@@ -141,12 +74,9 @@ export async function listPage(temporal: Temporal, options: PageOptions): Promis
   const page: Page = { deliveries: [] };
   // A run that a later one has followed, or that does not fit after all, leaves room for another.
   for (let after = positionOf(cursor); ; ) {
-    const { rows, more } =
-      order === 'oldest'
-        ? await oldest(temporal, query, limit, after)
-        : { rows: await recent(temporal, query, limit, after), more: false };
+    const rows = await (order === 'oldest' ? oldest : recent)(temporal, query, limit, after);
     const taken = rows.slice(0, limit);
-    const isLast = (row?: Row): boolean => !more && row === rows.at(-1);
+    const isLast = (row?: Row): boolean => row === rows.at(-1);
     const runs = taken.map(({ run }) => run);
     for (const status of await currentOf(temporal, runs)) {
       const known = page.deliveries.some(({ workflowId }) => workflowId === status.workflowId);

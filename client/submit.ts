@@ -64,7 +64,11 @@ async function record(temporal: Temporal, command: Command, { check }: SubmitOpt
   };
 
   const expiredAt = keyExpiredAt(command, keyWindowMs, now);
-  if (expiredAt) return (await answerIfKnown()) ?? { status: 'key-expired', expiredAt };
+  if (expiredAt) {
+    const recall = async (): Promise<StartResult | undefined> =>
+      check?.(command).catch((error: unknown) => (isInvalidInput(error) ? undefined : Promise.reject(error)));
+    return (await answerIfKnown()) ?? (await recall()) ?? { status: 'key-expired', expiredAt };
+  }
   try {
     const recalled = await check?.(command);
     if (recalled) return recalled;

@@ -1,5 +1,4 @@
 import { type Client, WorkflowClient } from '@temporalio/client';
-import { LRUCache } from 'lru-cache';
 import { HOUR, SECOND } from '../protocol/duration';
 import { tolerantCodec } from './codec';
 
@@ -10,8 +9,6 @@ export const DEFAULT_CALL_TIMEOUT_MS = 5 * SECOND;
 /** A Temporal client, with a time limit on every call. */
 export class Temporal {
   private window?: { ms: Promise<number>; readAt: number };
-  /** Where each oldest-first page last ended. Only a guess, which `pages.ts` checks before it relies on it. */
-  readonly pageEnds = new LRUCache<string, number>({ max: 1000 });
 
   constructor(
     readonly client: Client,

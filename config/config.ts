@@ -14,6 +14,7 @@ const section = z.unknown().optional();
 const outline = z.strictObject(
   {
     store: section,
+    index: section,
     templates: section,
     fonts: section,
     render: section,

@@ -1,12 +1,11 @@
 import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
-import type { OpenReviews } from '../client/open-reviews';
 import type { Figures } from '../protocol/api';
 import { iso } from '../protocol/clock';
 import { SECOND } from '../protocol/duration';
 import type { StartResult } from '../protocol/status';
 
 const RESULTS: StartResult['status'][] = ['accepted', 'already-accepted', 'key-conflict', 'key-expired'];
-/** `/metrics` needs no token, so however often it is read, Temporal is asked no more often than this. */
+/** `/metrics` needs no token, so however often it is read, the reviews are counted no more often than this. */
 const FRESH_MS = SECOND;
 
 export class Metrics {
@@ -22,7 +21,7 @@ export class Metrics {
   });
   private readonly openReviews = new Gauge({
     name: 'z29c_open_reviews',
-    help: 'Deliveries that wait for a reviewer. Missing while Temporal cannot be asked.',
+    help: 'Deliveries that wait for a reviewer. Missing while that cannot be asked.',
     registers: [this.registry],
   });
   private readonly oldestReview = new Gauge({
@@ -32,7 +31,7 @@ export class Metrics {
   });
   private reading?: Promise<void>;
 
-  constructor(private readonly readReviews: () => Promise<OpenReviews>) {
+  constructor(private readonly readReviews: () => Promise<Figures['reviews']>) {
     collectDefaultMetrics({ register: this.registry });
     for (const result of RESULTS) this.submissions.inc({ result }, 0);
   }

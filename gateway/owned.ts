@@ -2,45 +2,26 @@
 import { WORKFLOW_ID, workflowIdOf } from '../protocol/identity';
 import type { Status } from '../protocol/status';
 import { readIntent } from '../store/records';
-import { erasedStatus } from '../store/stored-status';
 import { HttpProblem, noSuchDelivery } from './problems';
 import type { Exchange } from './route';
 import type { Services } from './services';
 
-export async function ownStatus({ client }: Services, { request, caller }: Exchange): Promise<Status> {
-  const status = await client.status(request.params.id ?? '');
+export async function ownStatus({ finder }: Services, { request, caller }: Exchange): Promise<Status> {
+  const status = await finder.status(request.params.id ?? '');
   if (status?.subject !== caller.subject) throw noSuchDelivery();
   request.log = request.log.child({ workflowId: status.workflowId });
   return status;
 }
 
 /** The ID is derived from the caller's subject, so a status that has lost its own is still the caller's. */
-export async function statusByKey(
-  { client, store }: Services,
-  subject: string,
-  key: string,
-): Promise<Status> {
+export async function statusByKey({ finder }: Services, subject: string, key: string): Promise<Status> {
   const workflowId = workflowIdOf(subject, key);
-  const status = await client.status(workflowId);
-  if (status && [subject, ''].includes(status.subject)) return status;
-  const erased = await erasedStatus(store, workflowId).catch(() => {
-    const detail = 'The store could not say whether the delivery was erased. Ask again.';
-    throw new HttpProblem('unavailable', detail, {}, 1);
-  });
-  if (!erased) throw noSuchDelivery({ workflowId });
-  return { ...erased, subject, key };
+  const status = await finder.status(workflowId);
+  if (!status || ![subject, ''].includes(status.subject)) throw noSuchDelivery({ workflowId });
+  return status.state === 'erased' ? { ...status, subject, key } : status;
 }
 
-/** The ID of a delivery of the caller's that Temporal or the store knows. */
-export async function ownId({ client, store }: Services, { request, caller }: Exchange): Promise<string> {
-  const { id = '' } = request.params;
-  const known = WORKFLOW_ID.test(id) && ((await client.status(id)) ?? (await readIntent(store, id))?.command);
-  if (!known || known.subject !== caller.subject) throw noSuchDelivery();
-  request.log = request.log.child({ workflowId: id });
-  return id;
-}
-
-/** The ID of a delivery of the caller's that the store holds, which it does for longer than Temporal. */
+/** The ID of a delivery of the caller's that the store holds. */
 export async function ownStoredId(services: Services, exchange: Exchange): Promise<string> {
   const { id = '' } = exchange.request.params;
   const intent = WORKFLOW_ID.test(id) ? await readIntent(services.store, id) : undefined;

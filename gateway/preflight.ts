@@ -5,11 +5,15 @@ import type { Documents } from '../documents/documents';
 import { iso } from '../protocol/clock';
 import { type Command, commandDigest } from '../protocol/command';
 import { workflowIdOf } from '../protocol/identity';
+import { revisionOf } from '../protocol/present';
 import { InvalidInputError, type Problem } from '../protocol/problems';
+import { isOpen } from '../protocol/states';
 import type { StartResult } from '../protocol/status';
 import { correctionProblems } from '../store/corrections';
-import { readIntent, readTombstone } from '../store/records';
+import { retentionOf, storeSettings } from '../store/open-store';
+import { type Intent, readIntent, readTombstone } from '../store/records';
 import type { Store } from '../store/store';
+import { readStored } from '../store/stored-status';
 import { readUpload } from '../store/uploads';
 
 /** What a worker would find wrong with a command, found before it is recorded and its key is spent. */
@@ -32,6 +36,23 @@ export function createPreflight(
       },
     ];
   };
+  /** The answer for a delivery that has settled, and that Temporal has forgotten. One that is open needs a new run. */
+  const recall = async (
+    { recordedAt, command }: Intent,
+    workflowId: string,
+  ): Promise<StartResult | undefined> => {
+    if (await runs.status(workflowId)) return undefined;
+    const stored = await readStored({ store, destinations: { get: async () => undefined } }, workflowId);
+    if (!stored || 'erasedAt' in stored || isOpen(stored.snapshot.state)) return undefined;
+    const retainMs = retentionOf(config.read(['store'], storeSettings))(command.subject);
+    const keyExpiresAt = iso(Date.parse(recordedAt) + retainMs);
+    return {
+      status: 'already-accepted',
+      workflowId,
+      receiptRevision: revisionOf(stored.snapshot),
+      keyExpiresAt,
+    };
+  };
   // `upload` stores the command's PDF. It waits until here, so that an erased document does not come back.
   return async (command, upload) => {
     const workflowId = workflowIdOf(command.subject, command.key);
@@ -48,6 +69,8 @@ export function createPreflight(
       const keyExpiresAt = iso(Date.parse(tombstone.erasedAt) + (await runs.keyWindowMs()));
       return { status: 'already-accepted', workflowId, receiptRevision: 1, keyExpiresAt };
     }
+    const recalled = intent && (await recall(intent, workflowId));
+    if (recalled) return recalled;
     await upload?.();
     if (intent) return undefined;
 

@@ -2,7 +2,7 @@
 import type { FastifyError, FastifyReply } from 'fastify';
 import { isBusy, isNamed, isRefusal, isUnanswered, type RecordingUnknownError } from '../client/errors';
 import type { ProblemDetails } from '../protocol/api';
-import { describeProblems, firstProblems, isInvalidInput } from '../protocol/problems';
+import { describeProblems, firstProblems, isInvalidInput, messageOf } from '../protocol/problems';
 
 export const PROBLEMS = {
   invalid: [400, 'The request is invalid'],
@@ -11,6 +11,7 @@ export const PROBLEMS = {
   'not-found': [404, 'No record'],
   'no-route': [404, 'No such route'],
   'not-ready': [409, 'Not there yet'],
+  'no-index': [409, 'There is no index'],
   'key-expired': [410, 'The key has expired'],
   'too-large': [413, 'The request is too large'],
   'media-type': [415, 'Wrong content type'],
@@ -20,7 +21,7 @@ export const PROBLEMS = {
   internal: [500, 'The gateway failed'],
   'document-damaged': [500, 'The stored document is damaged'],
   'recording-unknown': [503, 'Could not tell whether the request was recorded'],
-  unavailable: [503, 'Temporal or the store did not answer'],
+  unavailable: [503, 'Temporal, the store or the index did not answer'],
 } as const;
 export type ProblemCode = keyof typeof PROBLEMS;
 
@@ -41,7 +42,7 @@ export class HttpProblem extends Error {
 export const noSuchDelivery = (members?: Partial<ProblemDetails>): HttpProblem =>
   new HttpProblem(
     'not-found',
-    'This subject has no such delivery. It was never recorded, or it has expired or been erased.',
+    'This subject has no such delivery. It was never recorded, or it has been erased.',
     members,
   );
 
@@ -59,6 +60,22 @@ export function problemOf(error: unknown, bodyLimit?: number): HttpProblem {
     const detail = 'Temporal did not confirm the request, so it may be recorded; repeat with the same key.';
     return new HttpProblem('recording-unknown', detail, { key, workflowId }, 1);
   }
+  if (isNamed(error, 'NoIndexError')) return new HttpProblem('no-index', messageOf(error));
+  // Their own messages may name paths and hosts, and go to the log.
+  if (isNamed(error, 'IndexUnavailableError'))
+    return new HttpProblem(
+      'unavailable',
+      'The index is away, or still being built. Sends go on. Ask again later.',
+      {},
+      5,
+    );
+  if (isNamed(error, 'StoreUnavailableError'))
+    return new HttpProblem(
+      'unavailable',
+      'The store could not be asked for this delivery. Ask again.',
+      {},
+      1,
+    );
   if (isBusy(error)) return new HttpProblem('unavailable', `Temporal is limiting calls. ${REPEAT}`, {}, 1);
   if (isUnanswered(error) || isRefusal(error)) return new HttpProblem('unavailable', REPEAT, {}, 1);
 

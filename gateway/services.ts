@@ -5,6 +5,7 @@ import type { Documents } from '../documents/documents';
 import type { SandboxEffect } from '../protocol/api';
 import type { Store } from '../store/store';
 import type { Access } from './access';
+import type { Finder } from './finder';
 import type { Metrics } from './metrics';
 import type { GatewaySettings } from './settings';
 
@@ -21,6 +22,7 @@ export interface Services {
   access: Access;
   client: Z29cClient;
   store: Store;
+  finder: Finder;
   documents: Documents;
   destinations: Destinations;
   metrics: Metrics;

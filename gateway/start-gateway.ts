@@ -1,7 +1,6 @@
 import type { Logger } from 'pino';
 import { Z29cClient } from '../client/client';
 import { isRefusal, isUnanswered } from '../client/errors';
-import { type OpenReviews, openReviews } from '../client/open-reviews';
 import { TemporalStoreRegistry } from '../client/store-registry';
 import type { Config } from '../config/config';
 import { isLoopback } from '../config/loopback';
@@ -12,6 +11,7 @@ import { readStoreId, verifyStore } from '../store/identity';
 import { openStore, storeSettings } from '../store/open-store';
 import { Access, type AccessRule, readAccess, rereadAccess } from './access';
 import { createApp } from './app';
+import { openFinder } from './finder';
 import { Metrics } from './metrics';
 import type { SandboxView } from './services';
 import { gatewaySettings } from './settings';
@@ -49,7 +49,6 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   );
   const destinations = await openDestinations(config);
   const documents = createDocuments(documentSettings(config));
-  const metrics = new Metrics((): Promise<OpenReviews> => openReviews(client.temporal));
   const client = Z29cClient.fromEnvironment({ callTimeoutMs }, env);
   const verify = (): Promise<string> => verifyStore(store, new TemporalStoreRegistry(client.temporal));
   const store = await openStore(config.read(['store'], storeSettings), config.directory, verify);
@@ -60,11 +59,13 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     throw error;
   });
 
-  const services = { config, settings, access, client, store, documents, destinations, metrics };
+  const finder = openFinder(config, { client, store, destinations });
+  const metrics = new Metrics(() => finder.reviews());
+  const services = { config, settings, access, client, store, finder, documents, destinations, metrics };
   const app = await createApp({ ...services, sandbox: dev?.sandbox }, log);
   const stop = async (): Promise<void> => {
     await app.close();
-    await Promise.all([documents.close(), client.close()]);
+    await Promise.all([documents.close(), finder.close(), client.close()]);
   };
   try {
     return { url: await app.listen({ host, port }), stop };

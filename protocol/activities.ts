@@ -21,6 +21,12 @@ export interface Plan {
   maxWaitMs?: number;
 }
 
+/** Only where there is an index. */
+export interface Indexed {
+  /** The `rowMark` of the delivery's row, or empty when the activity did not see it written. */
+  indexed?: string;
+}
+
 export interface StepReport {
   view: StepView;
   plan: Plan;
@@ -70,6 +76,8 @@ export interface AdvanceInput extends Seen {
   /** The activity came through the destination's own task queue. */
   queued: boolean;
   unserved?: boolean;
+  /** Another step waits for this one, so the answer must not wait for the index. */
+  awaited?: boolean;
   /** Make no move: wait for the destination to recover, and then report. */
   parked?: { destination: string; maxWaitMs: number };
 }
@@ -116,9 +124,11 @@ export interface SweepPage {
 }
 
 export interface Activities {
-  prepare(input: PrepareInput): Promise<Prepared>;
-  advance(input: AdvanceInput): Promise<StepReport>;
-  act(input: ActInput): Promise<Acted>;
+  prepare(input: PrepareInput): Promise<Prepared & Indexed>;
+  advance(input: AdvanceInput): Promise<StepReport & Indexed>;
+  act(input: ActInput): Promise<Acted & Indexed>;
+  /** Writes the row of a run that has said this, at that time. */
+  index(snapshot: Snapshot, observedAt: number): Promise<void>;
   notify(notice: Notice): Promise<void>;
   sweep(page: number): Promise<SweepPage>;
 }

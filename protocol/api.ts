@@ -48,7 +48,7 @@ export const pageSchema = z.object({
   indexing: z
     .boolean()
     .optional()
-    .describe('The index is still being built, so a delivery that is missing here may well exist.'),
+    .describe('The index has yet to catch up, so a delivery that is missing here may well exist.'),
 });
 export type DeliveryPage = z.output<typeof pageSchema>;
 
@@ -108,7 +108,9 @@ export const figuresSchema = z.object({
     steps: z.int(),
     from: z.string().describe('Every delivery recorded since then is counted.'),
     to: z.string(),
-    complete: z.boolean().describe('False when the period held more than the gateway reads at once.'),
+    complete: z
+      .boolean()
+      .describe('False when, with no whole index, the period reaches past the retention of Temporal.'),
   }),
   states: z.record(z.string(), z.int()),
   outcomes: z

@@ -12,6 +12,12 @@ export const documentFactsSchema = z.object({
 });
 export type DocumentFacts = z.output<typeof documentFactsSchema>;
 
+export interface Description {
+  facts: DocumentFacts;
+  /** Further values that a search finds. */
+  texts: string[];
+}
+
 export const MARK = 'x-index';
 /** `search` is found but not shown. `invoice-lines` gives the amount, by the built-in invoice's arithmetic. */
 export const ROLES = [

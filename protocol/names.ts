@@ -40,6 +40,9 @@ export const parkingQueue = (taskQueue: string, destination: string): string =>
 /** Where a subject's renders queue beyond its share of the shared queue. */
 export const renderQueue = (taskQueue: string): string => `${taskQueue}/renders`;
 
+/** Where runs wait for an index that is away. */
+export const indexQueue = (taskQueue: string): string => `${taskQueue}/index`;
+
 export const notificationQueue = (taskQueue: string): string => `${taskQueue}/notifications`;
 
 /** Memos list permissions in this order, so a new action goes at the end. */

@@ -53,6 +53,15 @@ export function presentStep(
 export const revisionOf = ({ steps, artifact }: Snapshot): number =>
   steps.reduce((sum, step) => sum + step.revision - 1, artifact ? 2 : 1);
 
+/** Equal for two snapshots that lists show alike, so that a run can tell whether its row in the index is stale. */
+export function rowMark(snapshot: Snapshot): string {
+  const { state, reason, steps } = snapshot;
+  const stuck = steps
+    .map(workingState)
+    .map((each) => (each === 'blocked' || each === 'outcome-unknown' ? each : ''));
+  return [state, revisionOf(snapshot), reason?.code, ...stuck].join();
+}
+
 export function presentStatus(workflowId: string, snapshot: Snapshot): Status {
   const { v, definition, storeId, displaced, reason, steps, ...rest } = snapshot;
   return {

@@ -40,6 +40,14 @@ export interface Filter extends z.output<z.ZodObject<typeof filterFields>> {
   blockedSteps?: boolean;
 }
 
+export interface PageOptions extends Filter {
+  order: 'oldest' | 'recent';
+  limit: number;
+  cursor?: string;
+  /** Also count the deliveries on all pages. */
+  total?: boolean;
+}
+
 /** Some step did not arrive, may not have, or cannot go on. */
 export function needsAttention({ state, steps }: Status): boolean {
   if (['needs-review', 'blocked', 'interrupted', 'failed'].includes(state)) return true;

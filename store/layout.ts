@@ -6,13 +6,17 @@ import { normaliseText } from '../protocol/unicode';
 /** Keeps directories small, and lets the sweep work in pages. */
 export const SHARDS = Array.from({ length: 256 }, (_, shard) => shard.toString(16).padStart(2, '0'));
 
-const ID_PREFIX = 'delivery-';
-const shardOf = (workflowId: string): string => workflowId.slice(ID_PREFIX.length, ID_PREFIX.length + 2);
+export const ID_PREFIX = 'delivery-';
+export const shardOf = (workflowId: string): string =>
+  workflowId.slice(ID_PREFIX.length, ID_PREFIX.length + 2);
 const hex = (digest: string): string => digest.replace('sha256:', '');
 
 export const workflowIdIn = (key: string): string | undefined => /delivery-[0-9a-f]{32}/.exec(key)?.[0];
 
 export const IDENTITY_KEY = 'store.json';
+
+/** Where a directory store has its index, unless the config names another place. It is no record. */
+export const INDEX_FILE = 'index/index.sqlite';
 
 export const deliveryShard = (shard: string): string => `deliveries/${shard}/`;
 /** A delivery's files share one directory, since each further one would cost an fsync. */

@@ -3,6 +3,8 @@ import { z } from 'zod';
 import { count } from '../config/numbers';
 import { bucketSettings, wholeKey } from '../config/s3-bucket';
 import { positiveDuration } from '../protocol/duration';
+import { label } from '../protocol/fields';
+import { normaliseText } from '../protocol/unicode';
 import { DirectoryStore } from './directory-store';
 import { pinStore } from './identity';
 import type { Store } from './store';
@@ -10,6 +12,8 @@ import type { Store } from './store';
 const common = z.strictObject({
   /** How long a settled delivery is kept: a year, and a margin for the audit of its last month. */
   retain: positiveDuration.prefault('400d'),
+  /** In place of `retain`, for the subjects that it names. */
+  retainBySubject: z.record(label, positiveDuration).optional(),
   /** What one subject may hold in uploads made through the gateway. */
   uploadQuotaMb: count.optional(),
 });
@@ -24,6 +28,11 @@ export const storeSettings = z.discriminatedUnion(
   { error: 'must have the type "directory" or "s3"' },
 );
 export type StoreSettings = z.output<typeof storeSettings>;
+
+export function retentionOf({ retain, retainBySubject = {} }: StoreSettings): (subject: string) => number {
+  const own = new Map(Object.entries(retainBySubject).map(([subject, ms]) => [normaliseText(subject), ms]));
+  return (subject) => own.get(subject) ?? retain;
+}
 
 /**
  * `directory` is what relative paths start from. Opening writes nothing, so readers need no write access. The store is

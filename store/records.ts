@@ -4,7 +4,18 @@ import type { Action } from '../protocol/action';
 import type { actionRecordSchema } from '../protocol/evidence';
 import { digestOfBytes } from '../protocol/identity';
 import * as v1 from '../protocol/stored/v1';
-import { actionKey, actionsPrefix, artifactKey, documentKey, intentKey, tombstoneKey } from './layout';
+import {
+  actionKey,
+  actionsPrefix,
+  artifactKey,
+  deliveryShard,
+  documentKey,
+  INTENT_NAME,
+  intentKey,
+  tombstoneKey,
+  tombstoneShard,
+  workflowIdIn,
+} from './layout';
 import type { Store } from './store';
 
 const encoder = new TextEncoder();
@@ -13,6 +24,10 @@ const decoder = new TextDecoder();
 export const encodeRecord = (record: unknown): Uint8Array => encoder.encode(`${JSON.stringify(record)}\n`);
 
 /** A record that cannot be read is an error, never an absence: absence would allow a send. */
+export class DamagedRecordError extends Error {
+  override readonly name = 'DamagedRecordError';
+}
+
 function decodeRecord<Schema extends z.ZodType>(
   key: string,
   bytes: Uint8Array,
@@ -22,7 +37,7 @@ function decodeRecord<Schema extends z.ZodType>(
     return schema.parse(JSON.parse(decoder.decode(bytes)));
   } catch (error) {
     const cause = error instanceof z.ZodError ? z.prettifyError(error) : 'it is not JSON';
-    throw new Error(`The store's ${key} is damaged, or from a later release of Z29C: ${cause}`);
+    throw new DamagedRecordError(`The store's ${key} is damaged, or from a later release of Z29C: ${cause}`);
   }
 }
 
@@ -136,3 +151,17 @@ export const readTombstone = (store: Store, workflowId: string): Promise<Tombsto
 
 export const writeTombstone = (store: Store, workflowId: string, tombstone: Tombstone): Promise<Tombstone> =>
   writeRecord(store, tombstoneKey(workflowId), v1.tombstone, tombstone);
+
+export async function* deliveriesIn(store: Store, shard: string): AsyncIterable<string> {
+  for await (const key of store.list(deliveryShard(shard))) {
+    const workflowId = key.endsWith(`/${INTENT_NAME}`) ? workflowIdIn(key) : undefined;
+    if (workflowId) yield workflowId;
+  }
+}
+
+export async function* tombstonesIn(store: Store, shard: string): AsyncIterable<string> {
+  for await (const key of store.list(tombstoneShard(shard))) {
+    const workflowId = workflowIdIn(key);
+    if (workflowId) yield workflowId;
+  }
+}

@@ -1,29 +1,92 @@
-// What the store can still say of a delivery of which Temporal has no run.
-import type { Command } from '../protocol/command';
+// A delivery's status as the store has it, with no run to ask.
+import { type Command, inDependencyOrder } from '../protocol/command';
 import { presentStatus } from '../protocol/present';
-import type { Snapshot } from '../protocol/snapshot';
+import type { Reason } from '../protocol/reasons';
+import type { Snapshot, StepView } from '../protocol/snapshot';
+import { isOpen, overallState } from '../protocol/states';
 import type { Status } from '../protocol/status';
 import { emptySnapshot, firstSnapshot } from '../protocol/view';
 import { readStoreId } from './identity';
-import { readIntent, readTombstone } from './records';
+import { StepJournals } from './journal';
+import { readArtifact, readIntent, readTombstone } from './records';
 import type { Store } from './store';
+import { type DestinationTerms, type Records, StoredStep } from './stored-step';
 
-export async function erasedStatus(store: Store, workflowId: string): Promise<Status | undefined> {
-  const tombstone = await readTombstone(store, workflowId);
-  if (!tombstone) return undefined;
-  const { digest, erasedAt } = tombstone;
-  return presentStatus(workflowId, emptySnapshot({ state: 'erased', digest }, Date.parse(erasedAt)));
+export interface Sources {
+  store: Store;
+  destinations: { get(name: string): Promise<DestinationTerms | undefined> };
 }
+
+/** `reason`: why the preparation stopped. */
+export function snapshotOf({ intent, artifact }: Records, steps: StepView[], reason?: Reason): Snapshot {
+  const snapshot: Snapshot = {
+    ...firstSnapshot(intent.command, Date.parse(intent.recordedAt), 0),
+    definition: intent.definition,
+    digest: intent.digest,
+    keyExpiresAt: intent.keyExpiresAt,
+    reason,
+    artifact: artifact && {
+      digest: artifact.digest,
+      bytes: artifact.bytes,
+      filename: artifact.filename,
+      template: artifact.lineage.template,
+      at: artifact.at,
+    },
+    steps,
+  };
+  return { ...snapshot, state: overallState(snapshot) };
+}
+
+export interface Stored {
+  command: Command;
+  /** An open state is the one that a run would show. Whether there is a run, only Temporal knows. */
+  snapshot: Snapshot;
+  steps: StoredStep[];
+}
+
+export async function readStored(
+  { store, destinations }: Sources,
+  workflowId: string,
+  now = Date.now(),
+): Promise<Stored | { erasedAt: string; digest: string } | undefined> {
+  const intent = await readIntent(store, workflowId);
+  let stored: Stored | undefined;
+  if (intent) {
+    const { command } = intent;
+    const loaded = new Map<string, StoredStep>();
+    const records: Records = { workflowId, intent };
+    const inOrder = (ids: string[]): StoredStep[] => ids.flatMap((id) => loaded.get(id) ?? []);
+    for (const spec of inDependencyOrder(command.deliveries)) {
+      const journals = await new StepJournals(store, workflowId, spec.id).refresh();
+      const destination = await destinations.get(spec.destination);
+      loaded.set(spec.id, new StoredStep(records, spec, journals, destination, inOrder(spec.after)));
+    }
+    // After the journals, so that no send is seen without its document.
+    records.artifact = await readArtifact(store, workflowId);
+    const steps = inOrder(command.deliveries.map(({ id }) => id));
+    const views = steps.map((step) => step.view(now));
+    stored = { command, steps, snapshot: snapshotOf(records, views) };
+  }
+  // Last, since an erasure writes it before it deletes anything.
+  return (await readTombstone(store, workflowId)) ?? stored;
+}
+
+/** For a delivery of which Temporal has no run. */
+export const withoutRun = (snapshot: Snapshot): Snapshot =>
+  isOpen(snapshot.state) ? { ...snapshot, state: 'interrupted' } : snapshot;
+
+export const erasedStatus = (
+  workflowId: string,
+  { digest, erasedAt }: { digest: string; erasedAt: string },
+): Status => presentStatus(workflowId, emptySnapshot({ state: 'erased', digest }, Date.parse(erasedAt)));
 
 /** The start of a run that rebuilds the delivery from this store, and sends nothing until an action moves it on. */
 export async function storedStart(
-  store: Store,
+  sources: Sources,
   workflowId: string,
 ): Promise<{ command: Command; snapshot: Snapshot } | undefined> {
-  const intent = await readIntent(store, workflowId);
-  if (!intent || (await readTombstone(store, workflowId))) return undefined;
-  const { command, digest, definition, recordedAt, keyExpiresAt } = intent;
-  const first = firstSnapshot(command, Date.parse(recordedAt), 0);
-  const storeId = await readStoreId(store);
-  return { command, snapshot: { ...first, digest, definition, keyExpiresAt, storeId, state: 'interrupted' } };
+  const stored = await readStored(sources, workflowId);
+  if (!stored || 'erasedAt' in stored) return undefined;
+  const storeId = await readStoreId(sources.store);
+  return { command: stored.command, snapshot: { ...withoutRun(stored.snapshot), storeId } };
 }

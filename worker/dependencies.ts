@@ -1,10 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import type { Dependencies, Log, Runs } from '../activities/dependencies';
+import { TemporalRunReader } from '../client/run-reader';
+import type { Temporal } from '../client/temporal';
 import type { Config } from '../config/config';
 import { openDestinations } from '../destinations/destinations';
 import { createDocuments } from '../documents/create-documents';
+import { createDescriber } from '../documents/describe';
 import { documentSettings } from '../documents/settings';
 import { systemClock } from '../protocol/clock';
+import { Indexer } from '../search/indexer';
+import { openIndex } from '../search/search-index';
 import { initialiseStore } from '../store/identity';
 import { openStore, storeSettings } from '../store/open-store';
 
@@ -20,4 +25,17 @@ export async function createDependencies(
   const store = await openStore(config.read(['store'], storeSettings), config.directory);
   const storeId = await identify(store);
   return { store, storeId, clock: systemClock, destinations, documents, runs, log, newAttemptId: randomUUID };
+}
+
+/** Nothing where there is no index. */
+export function startIndexer(
+  config: Config,
+  { store, destinations, log }: Dependencies,
+  temporal: Temporal,
+): Indexer | undefined {
+  const index = openIndex(config, store);
+  const describe = createDescriber(documentSettings(config).templates);
+  return (
+    index && new Indexer({ index, store, destinations, describe, runs: new TemporalRunReader(temporal) }, log)
+  );
 }

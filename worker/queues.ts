@@ -4,7 +4,13 @@ import { SHARED_RENDER_SLOTS, SHARED_SLOTS_PER_DESTINATION } from '../activities
 import { packageFile } from '../config/package-file';
 import type { Destinations } from '../destinations/destinations';
 import type { Activities } from '../protocol/activities';
-import { destinationQueue, notificationQueue, parkingQueue, renderQueue } from '../protocol/names';
+import {
+  destinationQueue,
+  indexQueue,
+  notificationQueue,
+  parkingQueue,
+  renderQueue,
+} from '../protocol/names';
 
 export const workflowBundlePath = (): string => packageFile('dist', 'workflow-bundle.js');
 
@@ -13,6 +19,8 @@ const FREE_SLOTS = 24;
 /** Calls at once to a destination that states no `concurrency`, beyond its share of the shared queue. */
 const DEFAULT_CONCURRENCY = 100;
 const NOTIFICATION_SLOTS = 8;
+/** While the index is away these wait, and the rest wait in Temporal. */
+const INDEX_SLOTS = 8;
 /** Enough to keep the renderers busy. The rest wait in Temporal, where subjects take turns. */
 const RENDER_SLOTS = 8;
 /** Each heartbeats while it waits. The rest wait in Temporal, at no cost. */
@@ -26,7 +34,7 @@ const common = {
   shutdownGraceTime: '2h',
 } satisfies Partial<WorkerOptions>;
 
-/** One Temporal worker for the shared queue, two for each destination, and one each for renders and notifications. */
+/** One Temporal worker for the shared queue, two for each destination, and one each for renders, the index and notifications. */
 export async function queueOptions(
   taskQueue: string,
   activities: Activities,
@@ -76,6 +84,7 @@ export async function queueOptions(
     ...own,
     ...parking,
     side(renderQueue(taskQueue), RENDER_SLOTS),
+    { ...side(indexQueue(taskQueue), INDEX_SLOTS), maxConcurrentActivityTaskPolls: 1, shutdownGraceTime: 0 },
     side(notificationQueue(taskQueue), NOTIFICATION_SLOTS),
   ];
 }

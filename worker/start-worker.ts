@@ -15,7 +15,7 @@ import { verifyStore } from '../store/identity';
 import type { Store } from '../store/store';
 import { createWriteCheck } from '../store/write-check';
 import { createWorkers } from './create-workers';
-import { createDependencies } from './dependencies';
+import { createDependencies, startIndexer } from './dependencies';
 import { createMetrics } from './metrics';
 import { queueOptions } from './queues';
 import { ensureSweepSchedule } from './schedule';
@@ -89,7 +89,9 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
       );
     dependencies = adapt({ ...(await createDependencies(config, client, log, identify)), ...observers });
     cleanUps.push(() => dependencies.documents.close());
-    const activities = createActivities(dependencies, config);
+    const indexer = startIndexer(config, dependencies, client.temporal);
+    if (indexer) cleanUps.push(() => indexer.close());
+    const activities = createActivities(dependencies, config, indexer);
     await untilAnswered(() => ensureSweepSchedule(client.temporal), settings, log);
     const queues = await queueOptions(settings.taskQueue, activities, dependencies.destinations);
     const created = await untilAnswered(

@@ -12,6 +12,7 @@ import { escapeMarkdown } from '../protocol/present';
 import type { Snapshot } from '../protocol/snapshot';
 import { isOpen, isStepOpen, overallState, workingState } from '../protocol/states';
 import { asksToGoOn, Inbox, withdrawalMeant } from './inbox';
+import { IndexRow } from './index-row';
 import { startingSnapshot } from './publisher';
 import { Steps, type TrackedStep } from './steps';
 import { activities, type Task, TaskFailures, workerError } from './tasks';
@@ -51,6 +52,9 @@ export class DeliveryRun {
   /** The status less what the steps and the failures add. */
   private base: Snapshot;
   private readonly steps = new Steps();
+  private readonly row = new IndexRow(() => {
+    this.changed = true;
+  });
   private preparation: Preparation = { is: 'due', at: 0, queued: false };
   private answering: { is: 'idle'; notBefore: number } | { is: 'running' } = { is: 'idle', notBefore: 0 };
   private fairnessKey?: string;
@@ -63,6 +67,12 @@ export class DeliveryRun {
 
   /** What the run may start in its phase. `windingDown`: it is about to continue as new, and only answers signals. */
   tasks(windingDown: boolean): Task[] {
+    // Last, and only in a pause: the next activity writes the row anyway.
+    const isIdle = !windingDown && this.hasNews && this.isAtRest && this.phase.name !== 'ended';
+    return [...this.workTasks(windingDown), ...(isIdle ? this.row.tasks(this.snapshot) : [])];
+  }
+
+  private workTasks(windingDown: boolean): Task[] {
     const { phase } = this;
     switch (phase.name) {
       case 'opening':
@@ -109,8 +119,12 @@ export class DeliveryRun {
     return !this.isBusy && !this.steps.hasActivity && !this.inbox.needsAnswer;
   }
 
-  /** The run has done all that it may. */
+  /** The run has done all that it may, and the index shows that. */
   get isDone(): boolean {
+    return this.isAtRest && this.hasNoWork && !this.row.isStale(this.snapshot);
+  }
+
+  private get hasNoWork(): boolean {
     const { phase } = this;
     if (phase.name !== 'interrupted') return phase.name === 'working' && !isOpen(this.snapshot.state);
     return !this.steps.views.some(
@@ -223,6 +237,7 @@ export class DeliveryRun {
         seen: this.known.seen,
         render,
       });
+      this.row.hear(prepared);
       next = this.takePrepared(prepared);
     } catch (error) {
       next = { is: 'due', at: this.failed(GENERATE_STEP, error), queued: false };
@@ -289,7 +304,9 @@ export class DeliveryRun {
       const summary = actions.length
         ? `check and apply ${actions.length} signal(s)`
         : 'read the journals again';
-      const { verdicts, reports } = await activities({ summary }).act({ actions, ...this.known });
+      const acted = await activities({ summary }).act({ actions, ...this.known });
+      const { verdicts, reports } = acted;
+      this.row.hear(acted);
       this.failures.clear(INBOX_TASK);
       for (const report of reports) this.accept(report);
       this.inbox.answer(verdicts);
@@ -354,9 +371,11 @@ export class DeliveryRun {
         stepId: id,
         queued,
         unserved,
+        awaited: this.steps.isAwaited(id) || undefined,
         parked: parked ? { destination, maxWaitMs } : undefined,
         ...this.known,
       });
+      this.row.hear(report);
       if (!parked || step.activity === activity) this.accept(report);
     } catch (error) {
       const { cause } = error as Error;

@@ -63,6 +63,10 @@ export class Steps {
       .map((step) => ({ step, at: step.plan.waitingFor?.some(hasEnded) ? Date.now() : step.dueAt }));
   }
 
+  isAwaited(id: string): boolean {
+    return [...this.byId.values()].some(({ plan }) => plan.waitingFor?.includes(id));
+  }
+
   /** Whether every step in its `after` has arrived, so that its next move is a send. */
   isFreeToSend({ view }: TrackedStep): boolean {
     return (view.after ?? []).every((id) => this.byId.get(id)?.view.receipt);

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { actOnMany, type Decision } from '../../client/act-on-many';
+import { DeliveryNotFoundError } from '../../client/errors';
 import { readJsonFile } from '../../config/json-file';
 import { type ActionInput, parseAction, type Verdict } from '../../protocol/action';
 import { label } from '../../protocol/fields';
@@ -8,7 +9,7 @@ import { ACTION_LABELS, ACTIONS } from '../../protocol/names';
 import { parseInput } from '../../protocol/problems';
 import { statusSchema } from '../../protocol/status';
 import { storedStart } from '../../store/stored-status';
-import { checkedId, durationFlag, storeIfAny, usageError, withClient } from '../context';
+import { checkedId, configIfAny, durationFlag, usageError, withClient, withFinder } from '../context';
 import { type CliCommand, EXIT, type Exit, oneLine, type Result } from '../result';
 import { table } from '../table';
 
@@ -76,8 +77,10 @@ export const command: CliCommand<Flags> = {
     const revision = stepRevision && /^\d+$/.test(stepRevision) ? Number(stepRevision) : stepRevision;
     const input: ActionInput = parseAction({ ...fields, action, stepRevision: revision });
     const stored = async (): ReturnType<typeof storedStart> => {
-      const store = await storeIfAny({ config });
-      return store && storedStart(store, workflowId);
+      if (!configIfAny({ config })) return undefined;
+      const start = await withFinder({ config }, ({ sources }) => storedStart(sources, workflowId));
+      if (!start) throw new DeliveryNotFoundError(workflowId, true);
+      return start;
     };
     const verdict = await withClient((client) => client.act(workflowId, input, { timeoutMs, stored }));
     return {

@@ -9,9 +9,12 @@ import { temporalChecks } from '../doctor/temporal-checks';
 import { type CliCommand, EXIT } from '../result';
 import { table } from '../table';
 
-/** A mistake in the store's settings is the store check's to report. */
+/** The shortest. A mistake in the store's settings is the store check's to report. */
 function retainOf(config: Config | undefined): number | undefined {
-  const read = (): number | undefined => config?.read(['store'], storeSettings).retain;
+  const read = (): number | undefined => {
+    const store = config?.read(['store'], storeSettings);
+    return store && Math.min(store.retain, ...Object.values(store.retainBySubject ?? {}));
+  };
   return problemsOf(read).length ? undefined : read();
 }
 

@@ -1,11 +1,10 @@
 import { type Eraser, eraseDelivery, eraseSubject } from '../../activities/erasure';
 import type { Z29cClient } from '../../client/client';
 import { DeliveryNotFoundError, isUnanswered, TemporalBusyError } from '../../client/errors';
-import { loadConfig } from '../../config/config';
 import { systemClock } from '../../protocol/clock';
 import { readIntent } from '../../store/records';
 import { readUpload } from '../../store/uploads';
-import { checkedId, storeOf, usageError, withClient } from '../context';
+import { checkedId, usageError, withFinder } from '../context';
 import { type CliCommand, EXIT } from '../result';
 
 interface Erased {
@@ -17,7 +16,7 @@ interface Erased {
 async function eraseOne(eraser: Eraser, workflowId: string): Promise<Erased> {
   const { subject = '', document } = (await readIntent(eraser.store, workflowId))?.command ?? {};
   const erasure = await eraseDelivery(eraser, workflowId);
-  if (erasure === 'not-found') throw new DeliveryNotFoundError(workflowId);
+  if (erasure === 'not-found') throw new DeliveryNotFoundError(workflowId, true);
   if (erasure === 'open') return { erased: [], open: [workflowId] };
   const kept = document?.upload && (await readUpload(eraser.store, subject, document.upload));
   return { erased: [workflowId], open: [], ...(kept && { uploadKept: true }) };
@@ -42,9 +41,13 @@ export const command: CliCommand<{ subject?: string }> = {
   },
   async run([id], { subject, config }) {
     if (Boolean(id) === Boolean(subject)) throw usageError('ID', 'give either a workflow ID or --subject');
-    const store = await storeOf(loadConfig(config));
-    const { erased, open, uploadKept } = await withClient((runs) => {
-      const eraser = { store, runs, clock: systemClock };
+    const { erased, open, uploadKept } = await withFinder({ config }, (finder, runs) => {
+      const eraser = {
+        store: finder.store,
+        runs,
+        clock: systemClock,
+        search: finder.index && finder.indexed,
+      };
       const erasing: Promise<Erased> = subject
         ? eraseSubject(eraser, subject)
         : eraseOne(eraser, checkedId(id));

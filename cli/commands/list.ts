@@ -1,40 +1,35 @@
-import { Option } from 'commander';
+import type { Z29cClient } from '../../client/client';
 import type { ListFilter } from '../../client/list';
-import { count } from '../../config/numbers';
-import { parseInput } from '../../protocol/problems';
-import { WORKFLOW_STATES } from '../../protocol/states';
+import { isInvalidInput } from '../../protocol/problems';
 import type { Status } from '../../protocol/status';
-import { withClient } from '../context';
-import type { CliCommand } from '../result';
-import { stepStateText } from '../status-text';
-import { table } from '../table';
+import { configIfAny, usingFinder, withClient } from '../context';
+import { addListFlags, limitOf, listResult, take, warnOfGaps } from '../listing';
+import { type CliCommand, oneLine, printable } from '../result';
 
 export const command: CliCommand<ListFilter & { limit?: string }> = {
-  configure(declared) {
-    declared
-      .addOption(new Option('--state <state>').choices(WORKFLOW_STATES))
-      .option('--subject <subject>')
-      .option('--destination <name>')
-      .option('--batch <name>')
-      .option('--limit <count>', 'stop after this many (default: all)');
-  },
+  configure: addListFlags,
   async run(_, options) {
-    const limit = parseInput('usage', count.optional(), options.limit, ['--limit']);
-    const rows: Status[] = [];
-    await withClient(async (client) => {
-      for await (const status of client.list(options)) if (rows.push(status) === limit) break;
+    const { subject, state, destination, batch } = options;
+    const [filter, limit] = [{ subject, state, destination, batch }, limitOf(options)];
+    const withIndex = async (client: Z29cClient): Promise<Status[] | undefined> => {
+      const config = configIfAny(options);
+      return (
+        config &&
+        usingFinder(config, client, async (finder) => {
+          const { statuses, isWhole } = await finder.matching(filter);
+          if (!isWhole) warnOfGaps();
+          return take(statuses, limit);
+        })
+      );
+    };
+    const rows = await withClient(async (client) => {
+      // A host that lacks the store's secrets can still list what Temporal has.
+      const found = await withIndex(client).catch((error: unknown) => {
+        if (!isInvalidInput(error)) throw error;
+        process.stderr.write(`Warning: only Temporal was asked. ${printable(oneLine(error.message))}\n`);
+      });
+      return found ?? take(client.list(filter), limit);
     });
-    const cells = rows.map(({ workflowId, state, subject, key, recordedAt, steps }) => [
-      workflowId,
-      state,
-      subject,
-      key,
-      recordedAt,
-      steps.map((step) => `${step.id}: ${stepStateText(step)}`).join(', '),
-    ]);
-    const text = rows.length
-      ? table([['ID', 'STATE', 'SUBJECT', 'KEY', 'RECORDED', 'STEPS'], ...cells])
-      : 'No deliveries.';
-    return { json: rows, text };
+    return listResult(rows, 'No deliveries.');
   },
 };

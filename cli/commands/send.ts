@@ -75,7 +75,8 @@ export const command: CliCommand<{ wait?: boolean; timeout?: string }> = {
       if (!options.wait || !('workflowId' in result)) return startResult(result);
 
       let status = await statusOf(client, result.workflowId, options);
-      if (status.state !== 'erased') status = await client.wait(result.workflowId, { timeoutMs });
+      if (status.state !== 'erased' && !status.archived)
+        status = await client.wait(result.workflowId, { timeoutMs });
       // Temporal had forgotten the key, and the worker found another command under it in the store.
       if (status.digest && status.digest !== commandDigest(parsed)) {
         return startResult({ status: 'key-conflict', expectedDigest: status.digest });

@@ -8,10 +8,12 @@ import { createDocuments } from '../../documents/create-documents';
 import { documentSettings } from '../../documents/settings';
 import { readAccess } from '../../gateway/access';
 import { gatewaySettings } from '../../gateway/settings';
+import { DAY } from '../../protocol/duration';
 import { describeProblems } from '../../protocol/problems';
 import { readStoreId } from '../../store/identity';
 import { openStore, storeSettings } from '../../store/open-store';
 import { type Check, check, type Finding } from './check';
+import { indexFinding } from './index-check';
 
 const MEND_CONFIG = 'Correct that field; docs/config.md describes each.';
 
@@ -37,6 +39,15 @@ async function store(config: Config): Promise<Finding> {
   return id
     ? `writable, with the id ${id}`
     : { status: 'warning', found: 'writable, and no worker has used it', remedy };
+}
+
+function erasure(config: Config): string {
+  const { retain, retainBySubject = {} } = config.read(['store'], storeSettings);
+  const days = (ms: number): string => `${Number((ms / DAY).toFixed(2))} ${ms === DAY ? 'day' : 'days'}`;
+  const exceptions = Object.entries(retainBySubject).map(
+    ([subject, ms]) => `those of ${subject} after ${days(ms)}`,
+  );
+  return [`documents are erased ${days(retain)} after their delivery last changed`, ...exceptions].join('; ');
 }
 
 async function templates(config: Config): Promise<Finding> {
@@ -84,6 +95,12 @@ export async function localChecks(config: Config): Promise<Check[]> {
     await check('store', "Check the config's store, its permissions and its free space.", () =>
       store(config),
     ),
+    await check(
+      'index',
+      'Check the config\'s index. If it is damaged, run "z29c reindex --fresh". Sends go on meanwhile.',
+      () => indexFinding(config),
+    ),
+    await check('erasure', MEND_CONFIG, () => erasure(config)),
     await check('templates', "Check the config's templates, fonts and render.", () => templates(config)),
   ];
 }

@@ -91,7 +91,7 @@ async function retention(client: Z29cClient, retainMs: number | undefined): Prom
   if (retainMs === undefined || retainMs >= windowMs) return found;
   return {
     status: 'warning',
-    found: `${found}, but store.retain is ${formatDuration(retainMs)}`,
+    found: `${found}, but store.retain is ${formatDuration(retainMs)} for some subject`,
     remedy: 'Lengthen store.retain, or the sweep erases deliveries before their keys expire.',
   };
 }

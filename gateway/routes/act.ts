@@ -4,7 +4,7 @@ import { SECOND } from '../../protocol/duration';
 import { storedStart } from '../../store/stored-status';
 import { actionsOf } from '../access';
 import { idempotencyKey } from '../idempotency-key';
-import { ownId } from '../owned';
+import { ownStatus } from '../owned';
 import { HttpProblem } from '../problems';
 import { bodyWith, type Route } from '../route';
 import type { Services } from '../services';
@@ -43,13 +43,13 @@ export function actRoutes(services: Services): Route[] {
       problems: ['forbidden', 'not-found', 'unavailable'],
       async handle(exchange): Promise<Verdict> {
         const { request, reply, caller } = exchange;
-        const workflowId = await ownId(services, exchange);
+        const { workflowId } = await ownStatus(services, exchange);
         const action = parseAction(bodyWith(request, { key: idempotencyKey(request), author: caller.name }));
         if (!actionsOf(caller).includes(action.action))
           throw new HttpProblem('forbidden', `${action.action} needs a token with the role reviewer.`);
         const verdict = await services.client.act(workflowId, action, {
           timeoutMs: VERDICT_WAIT_MS,
-          stored: () => storedStart(services.store, workflowId),
+          stored: () => storedStart(services, workflowId),
         });
         request.log = request.log.child({ action: action.action, result: verdict.status });
         reply.code(HTTP_STATUS[verdict.status]);

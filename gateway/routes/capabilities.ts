@@ -82,6 +82,7 @@ export function capabilityRoutes(services: Services): Route[] {
           noteCharacters: MAX_NOTE_CHARACTERS,
           requestsPerMinute,
         },
+        search: services.finder.index !== undefined,
         temporalWorkflowsUrl:
           temporalUi &&
           `${temporalUi}/namespaces/${encodeURIComponent(client.temporal.namespace)}/workflows/`,

@@ -1,14 +1,11 @@
 import contentDisposition from 'content-disposition';
 import { z } from 'zod';
-import { blockedPage } from '../../client/blocked';
-import { totalOf } from '../../client/list';
-import { listPage } from '../../client/pages';
 import { count } from '../../config/numbers';
 import { pageSchema } from '../../protocol/api';
 import { evidenceSchema } from '../../protocol/evidence';
-import { label, name } from '../../protocol/fields';
+import { label } from '../../protocol/fields';
 import { parseInput } from '../../protocol/problems';
-import { WORKFLOW_STATES } from '../../protocol/states';
+import { filterFields } from '../../protocol/search';
 import { statusSchema } from '../../protocol/status';
 import { readEvidence } from '../../store/evidence';
 import { readArtifact, readDocument } from '../../store/records';
@@ -21,15 +18,15 @@ import type { Services } from '../services';
 export const MAX_PAGE_SIZE = 100;
 
 const listQuery = z.strictObject({
-  state: z.enum(WORKFLOW_STATES).optional(),
+  ...filterFields,
+  attention: z
+    .stringbool()
+    .optional()
+    .describe('Only those of which some step did not arrive, may not have, or is blocked.'),
   blockedSteps: z
     .stringbool()
     .optional()
-    .describe(
-      'With `state=blocked`: also those in review that have a blocked step. `total` leaves them out.',
-    ),
-  destination: name.optional(),
-  batch: label.optional(),
+    .describe('With `state=blocked`: also those in review that have a blocked step.'),
   order: z.enum(['recent', 'oldest']).default('recent'),
   limit: count.refine((size) => size <= MAX_PAGE_SIZE, `must be at most ${MAX_PAGE_SIZE}`).default(50),
   cursor: z.string().optional(),
@@ -37,13 +34,14 @@ const listQuery = z.strictObject({
 });
 
 export function readRoutes(services: Services): Route[] {
-  const { client, store } = services;
+  const { finder, store } = services;
   return [
     {
       id: 'findByKey',
       method: 'GET',
       path: '/v1/operations/{key}',
-      summary: 'Find out whether a key was recorded. It is 404 only when Temporal said that it was not.',
+      summary:
+        'Find out whether a key was recorded. It is 404 only when neither Temporal nor the store has it.',
       answers: { 200: ['The status of its delivery.', statusSchema] },
       problems: ['not-found', 'unavailable'],
       handle: ({ request, caller }) =>
@@ -53,22 +51,12 @@ export function readRoutes(services: Services): Route[] {
       id: 'listDeliveries',
       method: 'GET',
       path: '/v1/deliveries',
-      summary: "List the subject's deliveries. Lists lag a moment behind statuses.",
+      summary: "List or search the subject's deliveries. Lists lag a moment behind statuses.",
       query: listQuery,
       answers: { 200: ['One page.', pageSchema] },
-      problems: ['unavailable'],
-      async handle({ request, caller: { subject } }) {
-        const query = parseInput('query', listQuery, request.query);
-        const options = { ...query, subject };
-        const [page, total] = await Promise.all([
-          (query.blockedSteps && query.state === 'blocked' ? blockedPage : listPage)(
-            client.temporal,
-            options,
-          ),
-          query.total ? totalOf(client.temporal, options) : undefined,
-        ]);
-        return { ...page, total };
-      },
+      problems: ['no-index', 'unavailable'],
+      handle: ({ request, caller: { subject } }) =>
+        finder.page({ ...parseInput('query', listQuery, request.query), subject }),
     },
     {
       id: 'getDelivery',

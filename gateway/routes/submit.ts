@@ -8,7 +8,15 @@ import { HttpProblem } from '../problems';
 import { bodyWith, type Route } from '../route';
 import type { Services } from '../services';
 
-export function submitRoutes({ config, settings, client, store, documents, metrics }: Services): Route[] {
+export function submitRoutes({
+  config,
+  settings,
+  client,
+  store,
+  finder,
+  documents,
+  metrics,
+}: Services): Route[] {
   const preflight = createPreflight(config, { store, documents, runs: client });
   const uploads = new UploadQuota(store, config.read(['store'], storeSettings).uploadQuotaMb);
   return [
@@ -41,6 +49,8 @@ export function submitRoutes({ config, settings, client, store, documents, metri
         }
         const { workflowId, status } = result;
         request.log = request.log.child({ workflowId, result: status });
+        // So that the original warns of it before anyone can make a second.
+        if (status === 'accepted' && command.corrects) await finder.announce(workflowId);
         reply.code(status === 'accepted' ? 201 : 200).header('location', `/v1/deliveries/${workflowId}`);
         const origin = settings.publicUrl ?? `http://${request.host}`;
         return { ...result, url: `${origin}/deliveries/${workflowId}` };

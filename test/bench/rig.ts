@@ -8,7 +8,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Z29cClient } from 'z29c/client';
 import { startTemporal } from '../../cli/dev/temporal-server';
-import { freeTemporalPort } from '../support/ports';
+import { freePort, freeTemporalPort } from '../support/ports';
 import { CLI, ROOT, startProcess } from '../support/processes';
 
 const SAMPLE = JSON.parse(readFileSync(join(ROOT, 'examples', 'lost-replies.json'), 'utf8')).document.data;
@@ -119,6 +119,16 @@ export async function createRig() {
         return client.temporal.client.workflow.getHandle(result.workflowId);
       };
       return { name, server: tuned, worker, client, start, deliver: async () => (await start()).result() };
+    },
+
+    /** Returns the URL of a gateway with this config, and a task queue of its own. */
+    async gateway(name: string, file: string) {
+      const env = { ...tuned.env, Z29C_TASK_QUEUE: name, Z29C_CONFIG: file };
+      const port = await freePort();
+      const gateway = startProcess(process.execPath, [CLI, 'serve', '--port', `${port}`], { env });
+      cleanUps.push(() => gateway.kill());
+      await gateway.prints('gateway ready');
+      return `http://127.0.0.1:${port}`;
     },
 
     async close() {

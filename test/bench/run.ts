@@ -5,11 +5,12 @@ import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { totalOf } from '../../dist/client/list';
-import { listPage } from '../../dist/client/pages';
+import { startPostgres } from '../servers/postgres';
 import { eventually } from '../support/waiting';
 import { blocked, memory, renders } from './isolation';
 import { median, ratio, show, timed, times } from './measure';
 import { cpuMs, createRig, memoryMb } from './rig';
+import { searchPostgres, searchSqlite } from './search';
 
 const IN_FLIGHT = 32;
 const ROUNDS = 3;
@@ -29,10 +30,10 @@ async function throughput(rig, { deliver, server, worker }, count = PER_ROUND) {
 }
 
 /** The contenders take turns, so that a drift in the machine falls on all of them. */
-async function race(rig, contenders) {
+async function race(rig, contenders, rounds = ROUNDS) {
   const samples = contenders.map(() => ({ rounds: [], lone: [] }));
   for (const { deliver } of contenders) await times(PER_ROUND, deliver, IN_FLIGHT);
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = 0; round < rounds; round++) {
     for (const [index, contender] of contenders.entries()) {
       samples[index].rounds.push(await throughput(rig, contender));
     }
@@ -96,16 +97,6 @@ const PARTS = {
     const ours = await rig.z29c('reviews');
     const rate = async () =>
       median((await times(ROUNDS, () => throughput(rig, ours))).map((round: any) => round.rate));
-    const firstPage = () =>
-      listPage(ours.client.temporal, { subject: 'bench', state: 'needs-review', order: 'oldest', limit: 25 });
-    const searched = () => {
-      ours.client.temporal.pageEnds.clear();
-      return firstPage();
-    };
-    const pageMs = async () => ({
-      'searched for': median(await times(51, () => timed(searched))),
-      'read again': median(await times(201, () => timed(firstPage))),
-    });
     const addReviews = (count) =>
       times(count, async () => ours.client.wait((await ours.start('lossy')).workflowId), IN_FLIGHT);
     const waiting = () => totalOf(ours.client.temporal, { state: 'needs-review' });
@@ -117,28 +108,18 @@ const PARTS = {
 
     await times(PER_ROUND, ours.deliver, IN_FLIGHT);
     const withNone = await rate();
-    await addReviews(500);
-    await settle(500);
-    const with500 = await pageMs();
     let peak = 0;
     const watch = setInterval(() => {
       peak = Math.max(peak, memoryMb(ours.worker.child.pid));
     }, 2000);
-    await addReviews(4500);
+    await addReviews(5000);
     await settle(5000);
-    const [with5000, withMany] = [await pageMs(), await rate()];
+    const withMany = await rate();
     clearInterval(watch);
     show('reviews waiting', await waiting());
     ratio('peak memory of worker and renderers, GB', peak / 1024, 'at most', 1);
     show('throughput with none and with 5,000', `${withNone.toFixed(1)}/s`, `${withMany.toFixed(1)}/s`);
     ratio('throughput with 5,000 reviews, over none', withMany / withNone, 'at least', 0.8);
-    for (const how of Object.keys(with500)) {
-      show(
-        `first page, ${how}: 500 and 5,000`,
-        ...[with500, with5000].map((ms) => `${ms[how].toFixed(1)} ms`),
-      );
-      ratio(`first page, ${how}: 5,000 over 500`, with5000[how] / with500[how], 'at most', 1.2);
-    }
   },
 
   async scale(rig) {
@@ -163,6 +144,30 @@ const PARTS = {
     );
   },
 
+  async index(rig) {
+    const postgres = await startPostgres(rig.directory);
+    const indexes = {
+      none: { type: 'none' },
+      SQLite: undefined,
+      PostgreSQL: { type: 'postgres', url: await postgres.createDatabase() },
+    };
+    const contenders: any[] = [];
+    for (const [name, index] of Object.entries(indexes)) {
+      rig.configure({ index, store: { type: 'directory', path: `store-${name}` } });
+      contenders.push(await rig.z29c(`index-${name}`));
+    }
+    const [without, ...others] = await race(rig, contenders, 7).finally(postgres.close);
+    for (const [place, { rate }] of others.entries())
+      ratio(
+        `throughput with ${Object.keys(indexes)[place + 1]}, over none`,
+        rate / without.rate,
+        'at least',
+        0.93,
+      );
+  },
+
+  'search-sqlite': searchSqlite,
+  'search-postgres': searchPostgres,
   renders,
   blocked,
   memory,

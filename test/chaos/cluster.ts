@@ -1,10 +1,13 @@
 // Temporal, two workers and two gateways, as processes that can be killed and frozen, and the store's volume.
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { createWriteStream, mkdirSync, mkdtempSync, renameSync, symlinkSync } from 'node:fs';
-import { join } from 'node:path';
+import { createWriteStream, mkdirSync, mkdtempSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startTemporal } from '../../cli/dev/temporal-server';
+import { INDEX_FILE } from '../../store/layout';
+import { lockSqlite, untilIndexed } from '../support/index-rows';
 
 /** A process that comes back after it is killed. `launch` gives its `pid` and when it is `ready` and has `ended`. */
 class Service {
@@ -90,7 +93,8 @@ export class Cluster {
   stopped = false;
 
   /** `programs.worker` and `programs.gateway` are Node's arguments; a gateway also gets `--port`. */
-  constructor({ directory, temporalPort, gatewayPorts, programs, env }) {
+  constructor({ directory, temporalPort, gatewayPorts, programs, env, hasIndex }) {
+    this.hasIndex = hasIndex;
     const launchNode = (name, args) => () => {
       const child = spawn(process.execPath, args, { cwd: directory, env: { ...this.env, ...env } });
       const log = createWriteStream(join(directory, `${name}.log`), { flags: 'a' });
@@ -126,9 +130,26 @@ export class Cluster {
   }
 
   suffer(fault, fired) {
+    if (fault.role === 'index') return this.#harmIndex(fault, fired);
     if (fault.role === 'store') return this.volume.suffer(fault, fired);
     const services = this.services[fault.role];
     return services[fault.which % services.length].suffer(fault, fired);
+  }
+
+  #indexTurn = Promise.resolve();
+
+  /** `lock`: a writer freezes inside a transaction, and is then killed. The plain workflow has no index to harm. */
+  #harmIndex({ how, ms }, fired) {
+    const file = join(this.volume.directory, 'volume', INDEX_FILE);
+    this.#indexTurn = this.#indexTurn.then(async () => {
+      if (this.hasIndex) await untilIndexed(join(this.volume.directory, 'z29c.yaml'));
+      const release = this.hasIndex && how === 'lock' && (await lockSqlite(file));
+      if (this.hasIndex && how === 'delete') rmSync(dirname(file), { recursive: true, maxRetries: 3 });
+      fired();
+      await sleep(ms);
+      if (release) await release();
+    });
+    return this.#indexTurn;
   }
 
   /** Sends every signal before it first waits, so it also serves a process that is about to exit. */

@@ -15,6 +15,8 @@ const ROUND = [
   { role: 'temporal', how: 'kill', ms: [0, 1000] },
   { role: 'temporal', how: 'freeze', ms: [2000, 8000] },
   { role: 'store', how: 'unmount', ms: [1000, 5000] },
+  { role: 'index', how: 'lock', ms: [4000, 12_000] },
+  { role: 'index', how: 'delete', ms: [0, 0] },
 ];
 const INTENTS_PER_ROUND = 400;
 /** The last fault comes while there is still traffic for it to meet. */

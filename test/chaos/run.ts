@@ -20,6 +20,7 @@ const MUST_BE_ZERO = [
   'false verdicts',
   'wrong answers to repeats',
   'reviews inside window and budget',
+  'rows unlike a fresh reindex',
 ];
 
 const options = new Command('npm run chaos --')
@@ -55,7 +56,13 @@ async function tryOut(system, directory) {
   const trial = new Trial({ plan, sandbox, cluster, gatewayPorts, signal, say });
 
   const timeUp = new Promise((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
-  const trouble = await Promise.race([cluster.start().then(() => trial.run()), timeUp]).catch((error) =>
+  let index;
+  const whole = async () => {
+    await cluster.start();
+    await trial.run();
+    index = await system.checkIndex?.(directory, cluster.env);
+  };
+  const trouble = await Promise.race([whole(), timeUp]).catch((error) =>
     signal.aborted ? `it did not finish in ${options.minutes} minutes` : error.message,
   );
   await cluster.stop();
@@ -69,6 +76,7 @@ async function tryOut(system, directory) {
   const struck = Object.fromEntries(Object.entries(trial.struck).sort());
   const figures = {
     ...score(trial.intents),
+    ...index,
     'requests by senders': trial.requests,
     ...struck,
     seconds: seconds(),
@@ -76,14 +84,14 @@ async function tryOut(system, directory) {
   const processFaults = Object.entries(struck).filter(([name]) => !name.startsWith('network'));
   const checks = [
     [`finishes${trouble ? ` (${trouble})` : ''}`, !trouble],
-    [
-      'meets every planned kill, freeze and unmount',
-      processFaults.reduce((sum, [, n]) => sum + n, 0) === plan.faults.length,
-    ],
+    ['meets every planned fault', processFaults.reduce((sum, [, n]) => sum + n, 0) === plan.faults.length],
     [`has no process end by itself ${cluster.deaths.join(', ')}`.trim(), !cluster.deaths.length],
     ...(system === SYSTEMS.plain
       ? [['shows duplicates, so the faults bite', figures.duplicates > 0]]
-      : MUST_BE_ZERO.map((name) => [`has 0 ${name}`, figures[name] === 0])),
+      : [
+          ...MUST_BE_ZERO.map((name) => [`has 0 ${name}`, figures[name] === 0]),
+          ['has a row for each intent', figures['rows in the index'] === plan.intents.length],
+        ]),
   ];
   return { figures, checks };
 }

@@ -1,10 +1,16 @@
 // The two systems under test. They answer the same HTTP requests and send to the same destinations.
+
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+import { Z29cClient } from '../../client/client';
+import { countRuns } from '../../client/list';
 import { DirectoryStore } from '../../store/directory-store';
 import { readEvidence } from '../../store/evidence';
-import { CLI } from '../support/processes';
+import { indexRows, untilIndexed } from '../support/index-rows';
+import { CLI, runCli } from '../support/processes';
+import { eventually } from '../support/waiting';
 import { TOKEN } from './gateways';
 import { CONTRACTS, sandboxNameOf } from './plan';
 
@@ -28,7 +34,26 @@ export const SYSTEMS = {
         access: [{ token: TOKEN, subject: 'chaos', name: 'chaos', roles: ['sender', 'reviewer'] }],
       };
       writeFileSync(join(directory, 'z29c.yaml'), JSON.stringify(config));
-      return { programs: { worker: [CLI, 'worker'], gateway: [CLI, 'serve'] } };
+      return { programs: { worker: [CLI, 'worker'], gateway: [CLI, 'serve'] }, hasIndex: true };
+    },
+    /** Once every run has closed, the rows that the workers kept are set beside those of a fresh rebuild. */
+    async checkIndex(directory, env) {
+      const configFile = join(directory, 'z29c.yaml');
+      const client = Z29cClient.fromEnvironment({}, env);
+      const running = "WorkflowType = 'deliverDocument' AND ExecutionStatus = 'Running'";
+      await eventually(async () => !(await countRuns(client.temporal, running))).finally(() =>
+        client.close(),
+      );
+      await untilIndexed(configFile);
+      const kept = await indexRows(configFile);
+      const { code, stderr } = await runCli(['reindex', '--fresh'], { cwd: directory, env });
+      if (code) throw new Error(`reindex failed: ${stderr}`);
+      const fresh = await indexRows(configFile);
+      const ids = [...new Set([...Object.keys(kept), ...Object.keys(fresh)])];
+      return {
+        'rows in the index': Object.keys(kept).length,
+        'rows unlike a fresh reindex': ids.filter((id) => !isDeepStrictEqual(kept[id], fresh[id])).length,
+      };
     },
     /** From the journal, which also shows a review that a late outcome has ended. */
     async reviewOf(directory, workflowId) {

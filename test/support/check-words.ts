@@ -10,7 +10,7 @@ const { presentStatus } = built('protocol/present');
 const { overallState } = built('protocol/states');
 const { explain } = built('protocol/reasons');
 const { deliverySummary, stepSummary } = built('protocol/words/summary');
-const { tally: figuresOf } = built('gateway/figures');
+const { tally: figuresOf } = built('protocol/figures');
 
 /** What a reader takes each phrase to claim about one destination. It shares nothing with the product's words. */
 const CLAIMS: [RegExp, (truth) => boolean][] = [

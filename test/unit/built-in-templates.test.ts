@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { NodeCompiler } from '@myriaddreamin/typst-ts-node-compiler';
 import Decimal from 'decimal.js';
 import fc from 'fast-check';
+import { createDescriber } from '../../documents/describe';
 import { bytesOf, JAPANESE_FONTS, lines, openDocuments, sampleOf } from '../support/documents';
 import { readPdf } from '../support/pdf';
 import { ROOT } from '../support/processes';
@@ -57,7 +58,7 @@ describe('the invoice', () => {
     );
   });
 
-  it('adds up as an independent decimal library does', () => {
+  it('adds up as an independent decimal library does, and the index states the same total', () => {
     const decimal = (limit) =>
       fc
         .tuple(fc.integer({ min: -limit, max: limit }), fc.nat(4))
@@ -85,6 +86,9 @@ describe('the invoice', () => {
     });
     const actual = evaluate('input.map(invoice => str(totals(invoice).total))', cases);
     expect(actual.map((total) => new Exact(total.replace('−', '-')).toFixed())).toEqual(expected);
+    const describeDocument = createDescriber();
+    const indexed = cases.map((data) => describeDocument({ template: 'invoice', data }).facts.amount ?? '');
+    expect(indexed.map((total) => new Exact(total).toFixed())).toEqual(expected);
   });
 
   it('shows each tax rate with its base, in words that can be replaced', async () => {

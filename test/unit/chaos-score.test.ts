@@ -55,8 +55,8 @@ test.each([
   expect(faultsOf(intent)).toEqual(counted);
 });
 
-test('a seed gives one plan, in which even a short run kills and freezes each kind of process, and unmounts the store', () => {
+test('a seed gives one plan, in which even a short run kills and freezes each kind of process, unmounts the store and harms the index', () => {
   expect(planOf(7, 200)).toEqual(planOf(7, 200));
   expect(planOf(7, 200)).not.toEqual(planOf(8, 200));
-  expect(new Set(planOf(7, 200).faults.map(({ role, how }) => `${how} ${role}`)).size).toBe(7);
+  expect(new Set(planOf(7, 200).faults.map(({ role, how }) => `${how} ${role}`)).size).toBe(9);
 });

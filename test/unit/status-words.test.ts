@@ -1,6 +1,6 @@
 import { statusText } from '../../cli/status-text';
-import { tally } from '../../gateway/figures';
 import { parseCommand } from '../../protocol/command';
+import { tally } from '../../protocol/figures';
 import { effectKeyOf, withdrawalKeyOf, workflowIdOf } from '../../protocol/identity';
 import { presentStatus } from '../../protocol/present';
 import { firstSnapshot } from '../../protocol/view';

@@ -1,0 +1,262 @@
+// Answers questions about deliveries, for the API and the command line: from the index, Temporal or the store.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { blockedPage } from '../client/blocked';
+import type { Z29cClient } from '../client/client';
+import { isNamed } from '../client/errors';
+import { list, listQuery, totalOf } from '../client/list';
+import { listPage } from '../client/pages';
+import { TemporalRunReader } from '../client/run-reader';
+import type { Config } from '../config/config';
+import { type Destinations, openDestination } from '../destinations/destinations';
+import { createDescriber } from '../documents/describe';
+import { documentSettings } from '../documents/settings';
+import type { DeliveryPage, Figures } from '../protocol/api';
+import { iso } from '../protocol/clock';
+import { SECOND } from '../protocol/duration';
+import { reviewSince, type Tally, tally } from '../protocol/figures';
+import { WORKFLOW_ID } from '../protocol/identity';
+import { presentStatus } from '../protocol/present';
+import { InvalidInputError, messageOf } from '../protocol/problems';
+import type { Filter, PageOptions } from '../protocol/search';
+import type { Status } from '../protocol/status';
+import { catchUp, type IndexSources, refreshRows } from '../search/rebuild';
+import { contentOf, type RowSources } from '../search/rows';
+import { IndexUnavailableError, openIndex, type SearchIndex } from '../search/search-index';
+import type { Store } from '../store/store';
+import { erasedStatus, readStored, withoutRun } from '../store/stored-status';
+
+export class NoIndexError extends Error {
+  override readonly name = 'NoIndexError';
+
+  constructor() {
+    super(
+      'Search and export need an index. Add "index" to the config of every worker and gateway, such as: index: { type: postgres, url: … }',
+    );
+  }
+}
+
+export class StoreUnavailableError extends Error {
+  override readonly name = 'StoreUnavailableError';
+
+  constructor(error: unknown) {
+    super(`Temporal has no run of this delivery, and the store could not be asked: ${messageOf(error)}`);
+  }
+}
+
+/** Temporal is asked for unreported runs no more often than this, since it allows ten list calls a second in all. */
+const CATCH_UP_EVERY_MS = SECOND;
+/** How long an answer waits for what it can do without. */
+const PATIENCE_MS = 2 * SECOND;
+const STREAM_PAGE_SIZE = 500;
+
+const queries = (): typeof import('../search/read') => require('../search/read');
+
+async function orNothing<Value>(work: Promise<Value>): Promise<Value | undefined> {
+  const timer = new AbortController();
+  const late = sleep(PATIENCE_MS, undefined, { signal: timer.signal });
+  return Promise.race([work, late])
+    .catch(() => undefined)
+    .finally(() => timer.abort());
+}
+
+/** Temporal's lists cannot answer these. */
+const needsIndex = ({ q, from, to, attention }: Filter): boolean =>
+  Boolean(q?.trim() || attention) || from !== undefined || to !== undefined;
+
+export class Finder {
+  readonly store: Store;
+  private caughtUp?: { at: number; done: Promise<void> };
+  private isCatchingUp = false;
+  private hasCaughtUp = false;
+
+  constructor(
+    private readonly client: Z29cClient,
+    readonly sources: Omit<IndexSources, 'index'>,
+    readonly index: SearchIndex | undefined,
+  ) {
+    this.store = sources.store;
+  }
+
+  /** Throws a `NoIndexError` where there is none. */
+  get indexed(): IndexSources {
+    if (!this.index) throw new NoIndexError();
+    return { ...this.sources, index: this.index };
+  }
+
+  /** Nothing only when neither Temporal nor the store has a record. When one of them cannot be asked, this throws. */
+  async status(workflowId: string): Promise<Status | undefined> {
+    if (!WORKFLOW_ID.test(workflowId)) return undefined;
+    const [status, additions] = await Promise.all([
+      this.client.status(workflowId).then((run) => run ?? this.storedStatus(workflowId)),
+      this.index && orNothing(this.index.use((engine) => queries().readAdditions(engine, workflowId))),
+    ]);
+    return status?.state === 'erased' ? status : status && { ...status, ...additions };
+  }
+
+  private async storedStatus(workflowId: string): Promise<Status | undefined> {
+    const stored = await readStored(this.sources, workflowId).catch((error: unknown) => {
+      throw isNamed(error, 'DamagedRecordError') ? error : new StoreUnavailableError(error);
+    });
+    if (!stored || 'erasedAt' in stored) return stored && erasedStatus(workflowId, stored);
+    const { document } = contentOf(this.sources, stored.command);
+    return { ...presentStatus(workflowId, withoutRun(stored.snapshot)), document, archived: true };
+  }
+
+  /** Makes a delivery that was just recorded known at once, although no worker may have seen it. */
+  async announce(workflowId: string): Promise<void> {
+    if (this.index) await orNothing(refreshRows(this.indexed, [workflowId]));
+  }
+
+  async page(options: PageOptions): Promise<DeliveryPage> {
+    const { cursor } = options;
+    const followsIndex = cursor !== undefined && queries().isIndexCursor(cursor);
+    const read = async (index: SearchIndex, isWhole: boolean): Promise<DeliveryPage> => ({
+      ...(await index.use((engine) => queries().readPage(engine, options))),
+      ...(!isWhole && { indexing: true }),
+    });
+    if (followsIndex || needsIndex(options)) {
+      if (cursor !== undefined && !followsIndex)
+        throw new InvalidInputError('query', [{ field: 'cursor', message: 'must be the "next" of a page' }]);
+      const { index } = this.indexed;
+      return read(index, !(await index.unread()).length && (await this.isCaughtUp()));
+    }
+    const page = cursor === undefined && (await this.fromIndex(read));
+    if (page) return page;
+    const { temporal } = this.client;
+    const [listed, total] = await Promise.all([
+      (options.blockedSteps && options.state === 'blocked' ? blockedPage : listPage)(temporal, options),
+      options.total ? totalOf(temporal, options) : undefined,
+    ]);
+    return { ...listed, total };
+  }
+
+  /** All that match, newest first. From Temporal where the index cannot answer, and the filter allows it. */
+  async matching(filter: Filter): Promise<{ statuses: AsyncIterable<Status>; isWhole: boolean }> {
+    if (!needsIndex(filter) && !(await this.fromIndex(async () => true)))
+      return { statuses: this.client.list(filter), isWhole: !this.index };
+    const isWhole = !(await this.indexed.index.unread()).length;
+    const caughtUp = await this.catchUp().then(
+      () => true,
+      () => false,
+    );
+    return { statuses: this.stream(filter, 'recent', isWhole), isWhole: isWhole && caughtUp };
+  }
+
+  /** All that match, oldest first. It fails before the first if any could be missing. */
+  async complete(filter: Filter): Promise<AsyncIterable<Status>> {
+    await this.requireWhole();
+    await this.catchUp();
+    return this.stream(filter, 'oldest', true);
+  }
+
+  /** `whole`: it fails if the index is deleted meanwhile, which would otherwise end it early with no word. */
+  private async *stream(filter: Filter, order: PageOptions['order'], whole: boolean): AsyncIterable<Status> {
+    let cursor: string | undefined;
+    do {
+      const options = { ...filter, order, limit: STREAM_PAGE_SIZE, cursor };
+      const page = await this.indexed.index.use((engine) => queries().readPage(engine, options));
+      if (whole) await this.requireWhole();
+      yield* page.deliveries;
+      cursor = page.next;
+    } while (cursor);
+  }
+
+  private async requireWhole(): Promise<void> {
+    if ((await this.indexed.index.unread()).length)
+      throw new IndexUnavailableError(
+        'The index is still being built. A worker does that by itself, or run "z29c reindex".',
+      );
+  }
+
+  async reviews(subject?: string): Promise<Figures['reviews']> {
+    const indexed = await this.fromIndex((index) =>
+      index.use((engine) => queries().readReviews(engine, subject)),
+    );
+    if (indexed) return indexed;
+    const times: (string | undefined)[] = [];
+    for await (const status of this.client.list({ subject, state: 'needs-review' }))
+      times.push(reviewSince(status));
+    return { open: times.length, oldestSince: times.sort()[0] };
+  }
+
+  /** Of every delivery recorded since `from`, which is later than asked where only Temporal can answer. */
+  async tally(subject: string, asked: number): Promise<Tally & { from: number }> {
+    const indexed = await this.fromIndex((index) =>
+      index.use((engine) => queries().readTally(engine, { subject, from: asked })),
+    );
+    if (indexed) return { ...indexed, from: asked };
+    const { temporal } = this.client;
+    const from = Math.max(asked, Date.now() - (await temporal.keyWindowMs()));
+    const statuses: Status[] = [];
+    for await (const status of list(
+      temporal,
+      { subject },
+      `${listQuery(temporal, { subject })} AND StartTime >= '${iso(from)}'`,
+    )) {
+      // An action starts a new run of an old delivery.
+      if (status.digest && Date.parse(status.recordedAt) >= from) statuses.push(status);
+    }
+    return { ...tally(statuses), from };
+  }
+
+  /** Nothing while the index is missing, away or being built, so that reviewers are never left without their queue. */
+  private async fromIndex<Result>(
+    read: (index: SearchIndex, isWhole: boolean) => Promise<Result>,
+  ): Promise<Result | undefined> {
+    const { index } = this;
+    if (!index || (await orNothing(index.unread()))?.length !== 0) return undefined;
+    return read(index, await this.isCaughtUp()).catch((error: unknown) => {
+      if (!isNamed(error, 'IndexUnavailableError')) throw error;
+      return undefined;
+    });
+  }
+
+  private async isCaughtUp(): Promise<boolean> {
+    return (await orNothing(this.catchUp().then(() => true))) ?? false;
+  }
+
+  /** Questions that come together share one. */
+  private catchUp(): Promise<void> {
+    if (this.caughtUp && (this.isCatchingUp || Date.now() - this.caughtUp.at < CATCH_UP_EVERY_MS))
+      return this.caughtUp.done;
+    const whole = !this.hasCaughtUp;
+    [this.isCatchingUp, this.hasCaughtUp] = [true, false];
+    const done = catchUp(this.indexed, whole)
+      .then(() => {
+        this.hasCaughtUp = true;
+      })
+      .finally(() => {
+        this.isCatchingUp = false;
+      });
+    this.caughtUp = { at: Date.now(), done };
+    return done;
+  }
+
+  async close(): Promise<void> {
+    await this.index?.close();
+  }
+}
+
+/** Without `destinations` each is opened when a status needs it, and one whose secrets are not here counts as absent. */
+export function openFinder(
+  config: Config,
+  { client, store, destinations }: { client: Z29cClient; store: Store; destinations?: Destinations },
+): Finder {
+  const opened = new Map<string, ReturnType<Destinations['get']>>();
+  const get: RowSources['destinations']['get'] = (name) => {
+    if (!opened.has(name))
+      opened.set(
+        name,
+        openDestination(config, name).catch(() => undefined),
+      );
+    return opened.get(name) as ReturnType<Destinations['get']>;
+  };
+  const sources = {
+    store,
+    destinations: destinations ?? { get },
+    describe: createDescriber(documentSettings(config).templates),
+    runs: new TemporalRunReader(client.temporal),
+  };
+  return new Finder(client, sources, openIndex(config, store));
+}

@@ -1,0 +1,204 @@
+// The questions that the index answers, in one SQL for both databases.
+import { type RawBuilder, sql } from 'kysely';
+import type { z } from 'zod';
+import type { Figures } from '../protocol/api';
+import { iso } from '../protocol/clock';
+import { documentFactsSchema } from '../protocol/document-facts';
+import { type Counts, sumUp, type Tally } from '../protocol/figures';
+import { presentStatus } from '../protocol/present';
+import type { Filter, PageOptions } from '../protocol/search';
+import { snapshotSchema } from '../protocol/snapshot';
+import type { Status } from '../protocol/status';
+import { normaliseText } from '../protocol/unicode';
+import type { Engine } from './schema';
+import { parseQuery } from './words';
+
+type Condition = RawBuilder<unknown>;
+const all = (conditions: (Condition | false | undefined)[]): Condition =>
+  sql.join(conditions.filter(Boolean), sql` and `);
+
+function conditionsOf({
+  subject,
+  state,
+  destination,
+  batch,
+  from,
+  to,
+  attention,
+  blockedSteps,
+}: Filter): Condition {
+  const toDestination = destination !== undefined && sql`s.destination = ${destination}`;
+  const hasStep = (...conditions: (Condition | false)[]): Condition =>
+    sql`exists (select 1 from z29c_index_steps s where ${all([sql`s.delivery = d.id`, ...conditions])})`;
+  const alsoInReview = state === 'blocked' && blockedSteps;
+  return all([
+    // An erased row has no subject.
+    subject === undefined && sql`d.state <> 'erased'`,
+    subject !== undefined && (subject ? sql`d.subject = ${normaliseText(subject)}` : sql`1 = 0`),
+    alsoInReview
+      ? sql`d.state in ('blocked', 'needs-review') and (d.state = 'blocked' or ${hasStep(sql`s.blocked = 1`, toDestination)})`
+      : state && sql`d.state = ${state}`,
+    toDestination && hasStep(toDestination),
+    batch !== undefined && sql`d.batch = ${normaliseText(batch)}`,
+    from !== undefined && sql`d."recordedAt" >= ${from}`,
+    to !== undefined && sql`d."recordedAt" < ${to}`,
+    attention && sql`d.attention = 1`,
+  ]);
+}
+
+/** Rows that match equally well, as what follows `from`. Nothing when there is none. */
+type Tier = () => Promise<Condition | undefined>;
+
+/** Best first: the text names the delivery, or has its whole words, or has parts of them. No row is in two. */
+async function tiersOf(engine: Engine, filter: Filter): Promise<Tier[]> {
+  const among = (ids: number[] | undefined, ...conditions: (Condition | false)[]): Condition | undefined => {
+    if (ids?.length === 0) return undefined;
+    // The ids are numbers from the database, and there can be more of them than parameters are quick for.
+    const where = all([ids && sql.raw(`d.id in (${ids.map(Number)})`), conditionsOf(filter), ...conditions]);
+    return sql`z29c_index_deliveries d ${ids ? engine.byId : sql``} where ${where}`;
+  };
+  if (!filter.q?.trim()) return [async () => among(undefined)];
+
+  const { words, identifiers } = parseQuery(filter.q);
+  const found = await engine.db
+    .selectFrom('z29c_index_identifiers')
+    .select('delivery')
+    .where('identifier', 'in', identifiers)
+    .limit(MAX_NAMED + 1)
+    .execute();
+  const isNamed = sql`d.id in (select delivery from z29c_index_identifiers where identifier in (${sql.join(identifiers)}))`;
+  const named: Tier = async () =>
+    found.length > MAX_NAMED ? among(undefined, isNamed) : among(found.map(({ delivery }) => delivery));
+  if (!words.length) return [named];
+  // Words hold only letters and digits, so none can be a wildcard.
+  const has = (texts: string[]): Condition => all(texts.map((text) => sql`d.words like ${`%${text}%`}`));
+  const whole = words.map((word) => ` ${word} `);
+  const notNamed = found.length > 0 && sql`not ${isNamed}`;
+  return [
+    named,
+    async () => among(await engine.candidates(whole), has(whole), notNamed),
+    async () => among(await engine.candidates(words), has(words), notNamed, sql`not (${has(whole)})`),
+  ];
+}
+
+/** A destination may answer every send with one reference, such as "OK". */
+const MAX_NAMED = 2000;
+
+const CURSOR = /^([0-2])\.(-?\d{1,16})\.(delivery-[0-9a-f]{32})$/;
+export const isIndexCursor = (cursor: string): boolean => CURSOR.test(cursor);
+
+interface Listed {
+  workflowId: string;
+  recordedAt: number;
+  snapshot: string;
+  document: string;
+}
+
+/** What a status gains from the index. */
+export type Additions = Pick<Status, 'document' | 'correctedBy'>;
+
+async function correctionsOf({ db }: Engine, workflowIds: string[]): Promise<Map<string, string[]>> {
+  const corrections = new Map<string, string[]>();
+  if (!workflowIds.length) return corrections;
+  // Only the store checks whose delivery a plain client's command names, so the subjects are compared here too.
+  const { rows } = await sql<{ corrects: string; workflowId: string }>`
+    select c.corrects, c."workflowId" from z29c_index_deliveries d
+    cross join z29c_index_deliveries c where d."workflowId" in (${sql.join(workflowIds)})
+    and c.corrects = d."workflowId" and c.subject = d.subject order by c."recordedAt", c."workflowId"`.execute(
+    db,
+  );
+  for (const { corrects, workflowId } of rows)
+    corrections.set(corrects, [...(corrections.get(corrects) ?? []), workflowId]);
+  return corrections;
+}
+
+const fromJson = <Schema extends z.ZodType>(schema: Schema, text: string): z.output<Schema> =>
+  schema.parse(JSON.parse(text));
+
+function additions(document: string | undefined, correctedBy: string[] | undefined): Additions {
+  return {
+    ...(document && document !== '{}' && { document: fromJson(documentFactsSchema, document) }),
+    ...(correctedBy && { correctedBy }),
+  };
+}
+
+export async function readAdditions(engine: Engine, workflowId: string): Promise<Additions> {
+  const row = await engine.db
+    .selectFrom('z29c_index_deliveries')
+    .select('document')
+    .where('workflowId', '=', workflowId)
+    .executeTakeFirst();
+  return additions(row?.document, (await correctionsOf(engine, [workflowId])).get(workflowId));
+}
+
+export async function readPage(
+  engine: Engine,
+  { order, limit, cursor = '', total, ...filter }: PageOptions,
+): Promise<{ deliveries: Status[]; next?: string; total?: number }> {
+  const [, firstTier = 0, at, id] = CURSOR.exec(cursor) ?? [];
+  const [beyond, direction] = order === 'oldest' ? [sql`>`, sql`asc`] : [sql`<`, sql`desc`];
+  const found: (Listed & { tier: number })[] = [];
+  let count = 0;
+  for (const [tier, sourceOf] of (await tiersOf(engine, filter)).entries()) {
+    const isWanted = tier >= Number(firstTier) && found.length <= limit;
+    const source = (isWanted || total) && (await sourceOf());
+    if (!source) continue;
+    if (total)
+      count +=
+        (await sql<{ n: number }>`select count(*) as n from ${source}`.execute(engine.db)).rows[0]?.n ?? 0;
+    if (!isWanted) continue;
+    const after =
+      id && tier === Number(firstTier)
+        ? sql`and (d."recordedAt", d."workflowId") ${beyond} (${Number(at)}, ${id})`
+        : sql``;
+    const { rows } =
+      await sql<Listed>`select d."workflowId", d."recordedAt", d.snapshot, d.document from ${source} ${after}
+      order by d."recordedAt" ${direction}, d."workflowId" ${direction} limit ${limit + 1 - found.length}`.execute(
+        engine.db,
+      );
+    found.push(...rows.map((row) => ({ ...row, tier })));
+  }
+  const rows = found.slice(0, limit);
+  const corrections = await correctionsOf(
+    engine,
+    rows.map(({ workflowId }) => workflowId),
+  );
+  const last = found.length > limit && rows.at(-1);
+  return {
+    deliveries: rows.map(({ workflowId, snapshot, document }) => ({
+      ...presentStatus(workflowId, fromJson(snapshotSchema, snapshot)),
+      ...additions(document, corrections.get(workflowId)),
+    })),
+    ...(last && { next: `${last.tier}.${last.recordedAt}.${last.workflowId}` }),
+    ...(total && { total: count }),
+  };
+}
+
+export async function readReviews({ db }: Engine, subject?: string): Promise<Figures['reviews']> {
+  const { rows } = await sql<{ open: number; since: number | null }>`
+    select count(*) as open, min(d."reviewSince") as since from z29c_index_deliveries d
+    where ${conditionsOf({ subject, state: 'needs-review' })}`.execute(db);
+  const { open = 0, since } = rows[0] ?? {};
+  return { open, oldestSince: since ? iso(since) : undefined };
+}
+
+export async function readTally({ db }: Engine, filter: Filter): Promise<Tally> {
+  const where = conditionsOf(filter);
+  const steps = sql`z29c_index_deliveries d cross join z29c_index_steps s where s.delivery = d.id and ${where}`;
+  const measures = sql`s.attempts, s.resolution, s.duplicated, s."mayBeDuplicated", s."windowExpired"`;
+  const rowsOf = async <Row>(query: RawBuilder<Row>): Promise<Row[]> => (await query.execute(db)).rows;
+  // By nearest rank. Whole numbers divide to whole numbers in both databases.
+  const waits = await rowsOf(sql<{ ms: number; n: number }>`select ms, n from (
+      select s."waitMs" as ms, row_number() over (order by s."waitMs") as place, count(*) over () as n
+      from ${steps} and s."waitMs" is not null
+    ) ranked where place in ((n + 1) / 2, (n * 95 + 99) / 100) order by place`);
+  const [median, p95 = median] = waits;
+  return sumUp({
+    deliveries: await rowsOf(sql<Counts['deliveries'][number]>`select d.state, d.outcome, count(*) as count
+      from z29c_index_deliveries d where ${where} group by d.state, d.outcome`),
+    steps: await rowsOf(
+      sql<Counts['steps'][number]>`select ${measures}, count(*) as count from ${steps} group by ${measures}`,
+    ),
+    timeToReceipt: median && p95 && { steps: median.n, medianMs: median.ms, p95Ms: p95.ms },
+  });
+}

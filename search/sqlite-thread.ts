@@ -1,0 +1,51 @@
+// One connection. SQLite's calls block, so on the main thread a lock or a long query would hold up every send.
+import { parentPort, workerData } from 'node:worker_threads';
+import Database from 'libsql';
+import { LRUCache } from 'lru-cache';
+
+export interface Request {
+  sql: string;
+  parameters: unknown[];
+}
+export type Reply = { rows: unknown[] } | { error: string };
+
+/** Past this a writer has probably frozen, and the index counts as away. */
+const BUSY_TIMEOUT_MS = 5000;
+const SETTINGS = [
+  `busy_timeout = ${BUSY_TIMEOUT_MS}`,
+  'journal_mode = wal',
+  // A run closes on the word that its row is written, so that must outlast a power cut.
+  'synchronous = full',
+  'secure_delete = on',
+  // Sorts hold personal data, which must not spill into a temporary folder.
+  'temp_store = memory',
+  'cache_size = -16000',
+];
+
+let db: Database.Database | undefined;
+const statements = new LRUCache<string, Database.Statement>({ max: 100 });
+
+function open(): Database.Database {
+  const opened = new Database(workerData as string);
+  for (const setting of SETTINGS) opened.exec(`pragma ${setting}`);
+  return opened;
+}
+
+function answer({ sql, parameters }: Request): Reply {
+  try {
+    db ??= open();
+    const statement = statements.get(sql) ?? db.prepare(sql);
+    const rows = statement.all(parameters);
+    statements.set(sql, statement);
+    return { rows };
+  } catch (error) {
+    statements.delete(sql);
+    return { error: (error as Error).message };
+  }
+}
+
+parentPort?.on('message', (request: Request | undefined) => {
+  if (request) return parentPort?.postMessage(answer(request));
+  db?.close();
+  parentPort?.close();
+});

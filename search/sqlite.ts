@@ -1,0 +1,182 @@
+import { once } from 'node:events';
+import { mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Worker } from 'node:worker_threads';
+import { Semaphore } from 'async-mutex';
+import {
+  CompiledQuery,
+  type DatabaseConnection,
+  type Driver,
+  Kysely,
+  type QueryResult,
+  SqliteAdapter,
+  SqliteIntrospector,
+  SqliteQueryCompiler,
+  sql,
+} from 'kysely';
+import { packageFile } from '../config/package-file';
+import type { Engine, Tables } from './schema';
+import type { Reply } from './sqlite-thread';
+
+/** So that a year's figures and a waiting writer still leave one for a search. Each starts only when it is needed. */
+const CONNECTIONS = 3;
+/** With more candidates than this, reading the newest rows fills a page sooner than sorting them does. */
+const MAX_CANDIDATES = 2000;
+/** Any of a long text's trigrams narrow it enough. */
+const MAX_TRIGRAMS = 24;
+const CREATION_MS = 2000;
+
+class Connection implements DatabaseConnection {
+  private readonly thread: Worker;
+
+  constructor(path: string) {
+    this.thread = new Worker(packageFile('dist', 'search', 'sqlite-thread.js'), {
+      workerData: path,
+      execArgv: [],
+    });
+    this.thread.on('error', () => {}).unref();
+  }
+
+  get isAlive(): boolean {
+    return this.thread.threadId >= 0;
+  }
+
+  async executeQuery<Row>({ sql, parameters }: CompiledQuery): Promise<QueryResult<Row>> {
+    if (!this.isAlive) throw new Error("SQLite's thread has ended");
+    this.thread.ref();
+    this.thread.postMessage({ sql, parameters });
+    const [reply] = (await once(this.thread, 'message').finally(() => this.thread.unref())) as [Reply];
+    if ('error' in reply) throw new Error(reply.error);
+    return { rows: reply.rows as Row[] };
+  }
+
+  streamQuery(): never {
+    throw new Error('The index is read in pages');
+  }
+
+  async close(): Promise<void> {
+    if (!this.isAlive) return;
+    this.thread.ref();
+    this.thread.postMessage(undefined);
+    await once(this.thread, 'exit');
+  }
+}
+
+function threadDriver(path: string): Driver {
+  const slots = new Semaphore(CONNECTIONS);
+  const idle: Connection[] = [];
+  const run = async (connection: DatabaseConnection, statement: string): Promise<void> =>
+    void (await connection.executeQuery(CompiledQuery.raw(statement)));
+  return {
+    init: async () => {},
+    async acquireConnection() {
+      await slots.acquire();
+      const last = idle.pop();
+      return last?.isAlive ? last : new Connection(path);
+    },
+    async releaseConnection(connection: Connection) {
+      idle.push(connection);
+      slots.release();
+    },
+    // A transaction that began by reading would fail at its first write, where this one waits its turn.
+    beginTransaction: (connection) => run(connection, 'begin immediate'),
+    commitTransaction: (connection) => run(connection, 'commit'),
+    // After a full disk, SQLite has already rolled back.
+    rollbackTransaction: (connection) => run(connection, 'rollback').catch(() => {}),
+    destroy: () =>
+      slots.runExclusive(
+        async () => void (await Promise.all(idle.splice(0).map((one) => one.close()))),
+        CONNECTIONS,
+      ),
+  };
+}
+
+const sidecars = (path: string): string[] => [`${path}-wal`, `${path}-shm`];
+
+export function deleteSqlite(path: string): void {
+  for (const file of [...sidecars(path), path]) rmSync(file, { force: true });
+}
+
+async function createIfMissing(path: string): Promise<void> {
+  const directory = dirname(path);
+  mkdirSync(directory, { recursive: true });
+  // It holds personal data, so it is its owner's alone unless the folder was shared with a group.
+  const mode = statSync(directory).mode & 0o020 ? 0o660 : 0o600;
+  try {
+    writeFileSync(path, '', { flag: 'wx', mode });
+    // Those of a file that was deleted may still be in use, and sharing them would corrupt this one.
+    for (const file of sidecars(path)) rmSync(file, { force: true });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+    const until = Date.now() + CREATION_MS;
+    while (!statSync(path).size && Date.now() < until) await sleep(20);
+  }
+}
+
+function trigramsOf(text: string): string[] {
+  const characters = [...text];
+  return characters.slice(2).map((_, index) => characters.slice(index, index + 3).join(''));
+}
+
+const INSERT = 'insert into z29c_index_words (rowid, words) values (new.id, new.words);';
+const DELETE =
+  "insert into z29c_index_words (z29c_index_words, rowid, words) values ('delete', old.id, old.words);";
+
+export async function openSqlite(path: string): Promise<Engine> {
+  await createIfMissing(path);
+  // Its log is made with the first query. A write to a file that has been deleted would be lost with no error.
+  const inodes = new Map<string, string>();
+  const isCurrent = (): boolean =>
+    [path, ...sidecars(path)].every((file) => {
+      const found = statSync(file, { throwIfNoEntry: false });
+      const inode = found && `${found.dev} ${found.ino}`;
+      if (inode && !inodes.has(file) && (file === path || hasConnected)) inodes.set(file, inode);
+      return !inodes.has(file) || inodes.get(file) === inode;
+    });
+  let hasConnected = false;
+  isCurrent();
+  const db = new Kysely<Tables>({
+    log({ level }) {
+      hasConnected ||= level === 'query';
+    },
+    dialect: {
+      createDriver: () => threadDriver(path),
+      createAdapter: () => new SqliteAdapter(),
+      createQueryCompiler: () => new SqliteQueryCompiler(),
+      createIntrospector: (kysely) => new SqliteIntrospector(kysely),
+    },
+  });
+  return {
+    db,
+    types: { id: 'integer primary key', bytewise: 'text' },
+    textIndex: [
+      `create virtual table z29c_index_words using fts5(words, content = 'z29c_index_deliveries', content_rowid = 'id',
+        tokenize = 'trigram case_sensitive 1', detail = none, columnsize = 0)`,
+      // Otherwise a deleted row's words stay in the file until some later merge.
+      "insert into z29c_index_words (z29c_index_words, rank) values ('secure-delete', 1)",
+      `create trigger z29c_index_insert after insert on z29c_index_deliveries begin ${INSERT} end`,
+      `create trigger z29c_index_delete after delete on z29c_index_deliveries begin ${DELETE} end`,
+      `create trigger z29c_index_update after update of words on z29c_index_deliveries when old.words <> new.words
+        begin ${DELETE} ${INSERT} end`,
+    ],
+    prepareWrite: async () => {},
+    async candidates(texts) {
+      const trigrams = [...new Set(texts.flatMap(trigramsOf))].slice(-MAX_TRIGRAMS);
+      if (!trigrams.length) return undefined;
+      const match = trigrams.map((trigram) => `"${trigram}"`).join(' ');
+      const { rows } = await sql<{ id: number }>`select rowid as id from z29c_index_words
+        where z29c_index_words match ${match} limit ${MAX_CANDIDATES + 1}`.execute(db);
+      return rows.length > MAX_CANDIDATES ? undefined : rows.map(({ id }) => id);
+    },
+    // It has no statistics, and would rather read a subject's million rows in order than sort ten.
+    byId: sql`not indexed`,
+    async purge() {
+      const { rows } = await sql<{ busy: number }>`pragma wal_checkpoint(truncate)`.execute(db);
+      if (rows[0]?.busy)
+        throw new Error('another process is using it, so its log still holds what was erased');
+    },
+    analyse: async () => {},
+    isCurrent,
+  };
+}

@@ -1,0 +1,61 @@
+import { indexConformance } from '../support/index-conformance';
+import { indexRows, untilIndexed } from '../support/index-rows';
+import { eventually } from '../support/waiting';
+import { idOf, worldTest } from '../support/world';
+import { query, startPostgres, usePostgres } from './postgres';
+
+describe('the conformance suite', () => {
+  const postgres = usePostgres();
+  indexConformance(async () => ({ type: 'postgres', url: await postgres.createDatabase() }));
+});
+
+worldTest(
+  'sends go on while the index is killed, and then dropped; it ends as a fresh one would',
+  async (world) => {
+    const postgres = await startPostgres(world.directory);
+    try {
+      const url = await postgres.createDatabase();
+      world.configure((config) => {
+        config.index = { type: 'postgres', url };
+      });
+      await Promise.all([world.spawnWorker(), world.spawnWorker()]);
+      await untilIndexed(world.configFile);
+      const ids: string[] = [];
+      async function deliverSome() {
+        const commands = [1, 2, 3, 4, 5, 6].map(() => world.command('keyed:lose-reply'));
+        ids.push(...commands.map(idOf));
+        for (const { state } of await Promise.all(commands.map(world.deliver)))
+          expect(state).toBe('delivered');
+      }
+      const first = deliverSome();
+      await eventually(() => world.sandbox.effects().length);
+      await postgres.kill();
+      await Promise.all([first, deliverSome()]);
+      expect((await world.handle(ids.at(-1)!).describe()).status.name).toBe('RUNNING');
+      expect((await world.cli('list', '--json')).json).toHaveLength(12);
+
+      await postgres.start();
+      await Promise.all(ids.map(world.closed));
+      expect(Object.values(await indexRows(world.configFile)).map(({ state }) => state)).toEqual(
+        ids.map(() => 'delivered'),
+      );
+      await query(
+        url,
+        'drop table z29c_index, z29c_index_deliveries, z29c_index_steps, z29c_index_identifiers, z29c_index_unread',
+      );
+      await deliverSome();
+      await Promise.all(ids.map(world.closed));
+      await untilIndexed(world.configFile);
+
+      const kept = await indexRows(world.configFile);
+      expect(await world.cli('reindex', '--fresh', '--json')).toMatchObject({
+        code: 0,
+        json: { indexed: 18 },
+      });
+      expect(kept).toEqual(await indexRows(world.configFile));
+      expect(ids.map((id) => world.effects(id, 'keyed').length)).toEqual(ids.map(() => 1));
+    } finally {
+      await postgres.close();
+    }
+  },
+);
