@@ -1,7 +1,6 @@
 import Ajv, { type ErrorObject, type KeywordDefinition, type Options } from 'ajv';
 import Ajv2020 from 'ajv/dist/2020';
 import addFormats from 'ajv-formats';
-import { MARK, ROLES } from '../protocol/document-facts';
 import { fieldName, type Problem } from '../protocol/problems';
 import { isCurrency, isLocale } from './locales';
 
@@ -128,7 +127,6 @@ function warningKeyword<Setting>(
 }
 
 const KEYWORDS: KeywordDefinition[] = [
-  { keyword: MARK, metaSchema: { enum: [...ROLES] } },
   {
     keyword: EXACT_NUMBER,
     type: 'number',
@@ -154,7 +152,7 @@ const KEYWORDS: KeywordDefinition[] = [
 export function compileSchema(schema: Record<string, unknown>): (data: unknown) => DataCheck {
   const extensions = new Set<string>();
   const marked = JSON.parse(JSON.stringify(schema), (key, value) => {
-    if (/^x-[\w-]+$/.test(key) && key !== WARNING && key !== MARK) extensions.add(key);
+    if (/^x-[\w-]+$/.test(key) && key !== WARNING) extensions.add(key);
     if (['decimal', 'percent'].includes(value?.format)) value[EXACT_NUMBER] = value.format;
     if (value?.format === 'percent') value[COMMON_WARNING] = 'rate';
     else if (value?.minLength > 0) value[COMMON_WARNING] = 'text';

@@ -20,7 +20,8 @@ import { presentStatus } from '../protocol/present';
 import { InvalidInputError, messageOf } from '../protocol/problems';
 import type { Filter, PageOptions } from '../protocol/search';
 import type { Status } from '../protocol/status';
-import { catchUp, type IndexSources, refreshRows } from '../search/rebuild';
+import { CatchUp } from '../search/catch-up';
+import { type IndexSources, refreshRows } from '../search/rebuild';
 import { contentOf, type RowSources } from '../search/rows';
 import { IndexUnavailableError, openIndex, type SearchIndex } from '../search/search-index';
 import type { Store } from '../store/store';
@@ -44,18 +45,19 @@ export class StoreUnavailableError extends Error {
   }
 }
 
-/** Temporal is asked for unreported runs no more often than this, since it allows ten list calls a second in all. */
-const CATCH_UP_EVERY_MS = SECOND;
 /** How long an answer waits for what it can do without. */
-const PATIENCE_MS = 2 * SECOND;
+const INDEX_PATIENCE_MS = 5 * SECOND;
+const CATCH_UP_PATIENCE_MS = 2 * SECOND;
+/** An index that hung is not waited for again so soon. */
+const REST_MS = 15 * SECOND;
 const STREAM_PAGE_SIZE = 500;
 
 const queries = (): typeof import('../search/read') => require('../search/read');
 
-async function orNothing<Value>(work: Promise<Value>): Promise<Value | undefined> {
+/** Nothing if it fails. */
+async function within<Value>(ms: number, work: Promise<Value>): Promise<Value | 'late' | undefined> {
   const timer = new AbortController();
-  const late = sleep(PATIENCE_MS, undefined, { signal: timer.signal });
-  return Promise.race([work, late])
+  return Promise.race([work, sleep(Math.max(0, ms), 'late' as const, { signal: timer.signal })])
     .catch(() => undefined)
     .finally(() => timer.abort());
 }
@@ -66,9 +68,8 @@ const needsIndex = ({ q, from, to, attention }: Filter): boolean =>
 
 export class Finder {
   readonly store: Store;
-  private caughtUp?: { at: number; done: Promise<void> };
-  private isCatchingUp = false;
-  private hasCaughtUp = false;
+  private catchingUp?: CatchUp;
+  private hungAt = 0;
 
   constructor(
     private readonly client: Z29cClient,
@@ -89,7 +90,7 @@ export class Finder {
     if (!WORKFLOW_ID.test(workflowId)) return undefined;
     const [status, additions] = await Promise.all([
       this.client.status(workflowId).then((run) => run ?? this.storedStatus(workflowId)),
-      this.index && orNothing(this.index.use((engine) => queries().readAdditions(engine, workflowId))),
+      this.ifAnswering((index) => index.use((engine) => queries().readAdditions(engine, workflowId))),
     ]);
     return status?.state === 'erased' ? status : status && { ...status, ...additions };
   }
@@ -105,7 +106,7 @@ export class Finder {
 
   /** Makes a delivery that was just recorded known at once, although no worker may have seen it. */
   async announce(workflowId: string): Promise<void> {
-    if (this.index) await orNothing(refreshRows(this.indexed, [workflowId]));
+    await this.ifAnswering(() => refreshRows(this.indexed, [workflowId]));
   }
 
   async page(options: PageOptions): Promise<DeliveryPage> {
@@ -133,10 +134,10 @@ export class Finder {
 
   /** All that match, newest first. From Temporal where the index cannot answer, and the filter allows it. */
   async matching(filter: Filter): Promise<{ statuses: AsyncIterable<Status>; isWhole: boolean }> {
-    if (!needsIndex(filter) && !(await this.fromIndex(async () => true)))
+    if (!needsIndex(filter) && !(await this.isReady()))
       return { statuses: this.client.list(filter), isWhole: !this.index };
     const isWhole = !(await this.indexed.index.unread()).length;
-    const caughtUp = await this.catchUp().then(
+    const caughtUp = await this.catchUp().done.then(
       () => true,
       () => false,
     );
@@ -146,7 +147,7 @@ export class Finder {
   /** All that match, oldest first. It fails before the first if any could be missing. */
   async complete(filter: Filter): Promise<AsyncIterable<Status>> {
     await this.requireWhole();
-    await this.catchUp();
+    await this.catchUp().done;
     return this.stream(filter, 'oldest', true);
   }
 
@@ -205,32 +206,42 @@ export class Finder {
     read: (index: SearchIndex, isWhole: boolean) => Promise<Result>,
   ): Promise<Result | undefined> {
     const { index } = this;
-    if (!index || (await orNothing(index.unread()))?.length !== 0) return undefined;
+    if (!index || !(await this.isReady())) return undefined;
     return read(index, await this.isCaughtUp()).catch((error: unknown) => {
       if (!isNamed(error, 'IndexUnavailableError')) throw error;
       return undefined;
     });
   }
 
-  private async isCaughtUp(): Promise<boolean> {
-    return (await orNothing(this.catchUp().then(() => true))) ?? false;
+  /** Whether the index answers, and has the whole store. */
+  async isReady(): Promise<boolean> {
+    return (await this.ifAnswering((index) => index.unread()))?.length === 0;
   }
 
-  /** Questions that come together share one. */
-  private catchUp(): Promise<void> {
-    if (this.caughtUp && (this.isCatchingUp || Date.now() - this.caughtUp.at < CATCH_UP_EVERY_MS))
-      return this.caughtUp.done;
-    const whole = !this.hasCaughtUp;
-    [this.isCatchingUp, this.hasCaughtUp] = [true, false];
-    const done = catchUp(this.indexed, whole)
-      .then(() => {
-        this.hasCaughtUp = true;
-      })
-      .finally(() => {
-        this.isCatchingUp = false;
-      });
-    this.caughtUp = { at: Date.now(), done };
-    return done;
+  private async ifAnswering<Result>(
+    ask: (index: SearchIndex) => Promise<Result>,
+  ): Promise<Result | undefined> {
+    if (!this.index || Date.now() - this.hungAt < REST_MS) return undefined;
+    const answer = await within(INDEX_PATIENCE_MS, ask(this.index));
+    if (answer !== 'late') return answer;
+    this.hungAt = Date.now();
+    return undefined;
+  }
+
+  private async isCaughtUp(): Promise<boolean> {
+    const { startedAt, done } = this.catchUp();
+    return (
+      (await within(
+        startedAt + CATCH_UP_PATIENCE_MS - Date.now(),
+        done.then(() => true),
+      )) === true
+    );
+  }
+
+  /** Takes in the runs that no worker has reported. */
+  catchUp(): ReturnType<CatchUp['start']> {
+    this.catchingUp ??= new CatchUp(this.indexed);
+    return this.catchingUp.start();
   }
 
   async close(): Promise<void> {

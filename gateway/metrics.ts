@@ -3,6 +3,7 @@ import type { Figures } from '../protocol/api';
 import { iso } from '../protocol/clock';
 import { SECOND } from '../protocol/duration';
 import type { StartResult } from '../protocol/status';
+import type { Finder } from './finder';
 
 const RESULTS: StartResult['status'][] = ['accepted', 'already-accepted', 'key-conflict', 'key-expired'];
 /** `/metrics` needs no token, so however often it is read, the reviews are counted no more often than this. */
@@ -29,9 +30,17 @@ export class Metrics {
     help: 'How long the oldest open review has waited; 0 when there is none.',
     registers: [this.registry],
   });
+  private readonly indexReady?: Gauge;
   private reading?: Promise<void>;
 
-  constructor(private readonly readReviews: () => Promise<Figures['reviews']>) {
+  constructor(private readonly finder: Finder) {
+    this.indexReady =
+      finder.index &&
+      new Gauge({
+        name: 'z29c_index_ready',
+        help: '1 while the index answers and has the whole store, else 0.',
+        registers: [this.registry],
+      });
     collectDefaultMetrics({ register: this.registry });
     for (const result of RESULTS) this.submissions.inc({ result }, 0);
   }
@@ -57,8 +66,9 @@ export class Metrics {
   }
 
   private async readGauges(): Promise<void> {
+    this.indexReady?.set(Number(await this.finder.isReady()));
     try {
-      const { open, oldestSince } = await this.readReviews();
+      const { open, oldestSince } = await this.finder.reviews();
       this.openReviews.set(open);
       this.oldestReview.set(oldestSince ? Math.max(0, Date.now() - Date.parse(oldestSince)) / SECOND : 0);
     } catch {

@@ -60,7 +60,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   });
 
   const finder = openFinder(config, { client, store, destinations });
-  const metrics = new Metrics(() => finder.reviews());
+  const metrics = new Metrics(finder);
   const services = { config, settings, access, client, store, finder, documents, destinations, metrics };
   const app = await createApp({ ...services, sandbox: dev?.sandbox }, log);
   const stop = async (): Promise<void> => {

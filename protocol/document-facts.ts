@@ -18,9 +18,9 @@ export interface Description {
   texts: string[];
 }
 
-export const MARK = 'x-index';
+const MARK = 'x-index';
 /** `search` is found but not shown. `invoice-lines` gives the amount, by the built-in invoice's arithmetic. */
-export const ROLES = [
+const ROLES = [
   'title',
   'number',
   'customer',
@@ -49,16 +49,20 @@ type Node = Record<string, unknown>;
 const nodeOf = (value: unknown): Node => (value && typeof value === 'object' ? (value as Node) : {});
 const own = (node: Node, name: string): unknown => (Object.hasOwn(node, name) ? node[name] : undefined);
 
+/** An older template may use the keyword for something of its own. */
+const roleOf = (schema: Node): Role | undefined => ROLES.find((role) => role === schema[MARK]);
+
 function* marked(schema: Node, value: unknown): Generator<[Role, unknown]> {
   if (value === undefined) return;
-  if (schema[MARK]) yield [schema[MARK] as Role, value];
+  const role = roleOf(schema);
+  if (role) yield [role, value];
   if (Array.isArray(value)) for (const item of value) yield* marked(nodeOf(schema.items), item);
   for (const [name, child] of Object.entries(nodeOf(schema.properties)))
     yield* marked(nodeOf(child), own(nodeOf(value), name));
 }
 
 const hasMarks = (schema: Node): boolean =>
-  MARK in schema ||
+  roleOf(schema) !== undefined ||
   [schema.items, ...Object.values(nodeOf(schema.properties))].some(
     (child) => child && hasMarks(nodeOf(child)),
   );

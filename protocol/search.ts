@@ -11,9 +11,11 @@ export const MAX_SEARCH_CHARACTERS = 500;
 /** A date stands for its whole day in UTC. In milliseconds, `from` is the first of a period and `to` the first after it. */
 const bound = (dayMs: number): z.ZodType<number, string> =>
   z
-    .union([z.iso.date(), instant], {
-      error: 'must be a date such as 2026-12-01, or a time with its zone such as 2026-12-01T00:00:00+01:00',
-    })
+    .string()
+    .refine(
+      (text) => z.iso.date().or(instant).safeParse(text).success,
+      'must be a date such as 2026-12-01, or a time with its zone such as 2026-12-01T00:00:00+01:00',
+    )
     .transform((text) => Date.parse(text) + (text.includes('T') ? 0 : dayMs));
 
 export const periodFields = {

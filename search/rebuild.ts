@@ -30,7 +30,7 @@ export interface Refreshed {
   damaged: string[];
 }
 
-const ROWS_AT_ONCE = 100;
+export const ROWS_AT_ONCE = 100;
 /** A remote store and Temporal take a round trip for each read. */
 const PARALLEL_READS = 8;
 const SHARDS_PER_PART = 16;
@@ -123,28 +123,4 @@ export async function reindex(sources: IndexSources, onShard?: () => void): Prom
   }
   for (const part of unread) await sources.index.markRead(part);
   return result;
-}
-
-/** Takes in the runs that write no row. Unless `whole`, each list is left where a stretch of it held no news. */
-export async function catchUp(sources: IndexSources, whole: boolean): Promise<void> {
-  const hasNews = async (runs: { workflowId: string; state: WorkflowState }[]): Promise<boolean> => {
-    const rows = await sources.index.states(runs.map(({ workflowId }) => workflowId));
-    const news = runs.filter(({ workflowId, state }) => {
-      const row = rows.get(workflowId);
-      if (!row?.revision) return row?.state !== state;
-      return state === 'interrupted' && row.state !== state && isOpen(row.state as WorkflowState);
-    });
-    await refreshRows(
-      sources,
-      news.map(({ workflowId }) => workflowId),
-    );
-    return news.length > 0;
-  };
-  await pMap(['open', 'closed'] as const, async (kind) => {
-    const runs: Parameters<typeof hasNews>[0] = [];
-    for await (const run of sources.runs.unreported(kind)) {
-      if (runs.push(run) === ROWS_AT_ONCE && !(await hasNews(runs.splice(0))) && !whole) return;
-    }
-    await hasNews(runs);
-  });
 }

@@ -2,7 +2,7 @@ import { TemporalStoreRegistry } from '../../client/store-registry';
 import { loadConfig } from '../../config/config';
 import { openDestinations } from '../../destinations/destinations';
 import { openFinder } from '../../gateway/finder';
-import { catchUp, reindex } from '../../search/rebuild';
+import { reindex } from '../../search/rebuild';
 import { verifyStore } from '../../store/identity';
 import { SHARDS } from '../../store/layout';
 import { withProgress } from '../batch/progress';
@@ -28,7 +28,7 @@ export const command: CliCommand<{ fresh?: boolean }> = {
         await verifyStore(store, new TemporalStoreRegistry(client.temporal));
         if (options.fresh) await sources.index.drop();
         const result = await withProgress('Indexing', SHARDS.length, (step) => reindex(sources, step));
-        await catchUp(sources, true);
+        await finder.catchUp().done;
         await sources.index.purge();
         return result;
       } finally {

@@ -2,6 +2,7 @@
 import { cpSync, existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { deliveryPrefix, INDEX_FILE } from '../../store/layout';
+import { accessRules, openGateway } from '../support/gateway';
 import { indexRows, lockSqlite, untilIndexed, withIndex } from '../support/index-rows';
 import { eventually } from '../support/waiting';
 import { idOf, type World, worldTest } from '../support/world';
@@ -90,6 +91,15 @@ worldTest(
       code: 4,
       json: { error: { type: 'unavailable' } },
     });
+    world.configure((config) => {
+      config.access = accessRules(world.subject);
+    });
+    const api = await openGateway(world);
+    const answers = await Promise.all(
+      ['/v1/deliveries', '/v1/deliveries?q=renewal', '/metrics'].map((path) => api.call(`GET ${path}`)),
+    ).finally(api.stop);
+    expect([answers[0].json.deliveries.length, answers[1].status]).toEqual([2, 503]);
+    expect(answers[2].bytes.toString()).toMatch(/^z29c_index_ready 0$/m);
     const indexCheck = async () =>
       (await world.cli('doctor', '--json')).json.checks.find(({ name }) => name === 'index');
     expect(await indexCheck()).toMatchObject({

@@ -57,6 +57,16 @@ const SCENARIOS: Record<string, () => Promise<Status>> = {
       ({ state, steps }) => state === 'delivered' && steps.some(({ abridged }) => abridged),
     );
   },
+  async 'acted on after Temporal had forgotten it'() {
+    const { workflowId } = await reach('lookup', 'delivered');
+    await world.closed(workflowId);
+    await world.client.deleteRuns(workflowId);
+    await gateway.call(`POST /v1/deliveries/${workflowId}/actions`, {
+      key: 'late',
+      body: { action: 'withdraw' },
+    });
+    return world.wait(workflowId, 'withdrawn');
+  },
   waived: async () => afterAction(await reach('opaque:lose-reply', 'needs-review'), 'waive', 'unresolved'),
   withdrawn: async () =>
     afterAction(

@@ -69,7 +69,7 @@ test.concurrent('a delivery that Temporal has forgotten is found, read, repeated
     expect((await search({ q })).deliveries).toContainEqual(
       expect.objectContaining({ ...before, document: expect.objectContaining(document) }),
     );
-    expect(await search({ q }, 'stranger')).toEqual({ deliveries: [] });
+    expect((await search({ q }, 'stranger')).deliveries).toEqual([]);
   }
   const read = { ...before, archived: true, document };
   expect((await gateway.call(`GET /v1/deliveries/${workflowId}`)).json).toMatchObject(read);
