@@ -2,4 +2,5 @@
 
 export const deliveryPath = (workflowId: string): string => `/deliveries/${workflowId}`;
 export const operationPath = (key: string): string => `/operations/${encodeURIComponent(key)}`;
+export const searchPath = (text: string): string => `/?${new URLSearchParams({ q: text })}`;
 export const formPath = (formId: string): string => `/send?form=${formId}`;

@@ -90,7 +90,7 @@ test('the form sends what was typed, leaves out what was not, and previews the b
   const { notes, items, ...unchanged } = require('../../templates/invoice/sample.json');
   expect(command.document).toEqual({
     template: 'invoice',
-    filename: 'Invoice.pdf',
+    filename: 'Invoice INV-1042.pdf',
     data: { ...unchanged, items: [items[1], { description: 'Sanding', unitPrice: '10.10' }] },
   });
   expect(command.deliveries).toMatchObject([

@@ -1,5 +1,4 @@
 // Visits every page in each of its states. With SCREENSHOTS=folder it also saves a picture of each.
-import { join } from 'node:path';
 import type { Page } from 'playwright-core';
 import { Z29cClient } from '../../client/client';
 import {
@@ -10,14 +9,13 @@ import {
   heading,
   hold,
   inStore,
+  inspect,
   keyInAddress,
   LOOK_UPS,
   lose,
   SUBMISSIONS,
   useBrowser,
-  violations,
 } from '../support/browser';
-import { eventually } from '../support/waiting';
 import { INVOICE, LETTER } from '../support/world';
 
 const { world, visit } = useBrowser((config) => {
@@ -28,35 +26,6 @@ const { world, visit } = useBrowser((config) => {
   };
   config.destinations.mail = { type: 'smtp', url: 'smtp://127.0.0.1:1', from: 'billing@example.com' };
 });
-
-const DESKTOP = { width: 1280, height: 860 };
-const VIEWS = [
-  ['phone', 'light', { width: 360, height: 740 }],
-  ['dark', 'dark', DESKTOP],
-  ['light', 'light', DESKTOP],
-] as const;
-
-/** In each view, axe finds nothing and nothing is wider than the screen. */
-async function inspect(page: Page, name: string) {
-  await eventually(async () => !(await page.getByText('Loading…').count()));
-  for (const [view, colorScheme, size] of VIEWS) {
-    await page.setViewportSize(size);
-    await page.emulateMedia({ colorScheme });
-    const folder = process.env.SCREENSHOTS;
-    if (folder)
-      await page.screenshot({
-        path: join(folder, `${name}-${view}.png`),
-        fullPage: !name.includes('dialog'),
-      });
-    const width = await page.evaluate('document.documentElement.scrollWidth');
-    expect({ name, view, width, violations: await violations(page) }).toEqual({
-      name,
-      view,
-      width: size.width,
-      violations: [],
-    });
-  }
-}
 
 let invoices = 1041;
 function invoice(deliveries, more = {}) {
@@ -248,6 +217,15 @@ test('the list, the queue, the figures and the sandbox', async () => {
     .click();
   await page.getByText('No clear reply came').waitFor();
   await inspect(page, 'queue');
+  await page.getByLabel('Select all on this page').check();
+  await button(page.getByRole('group', { name: 'Decide for the selected' }), 'Close without knowing').click();
+  const selected = page.getByRole('list', { name: 'The selected' }).getByRole('listitem');
+  expect(await selected.allInnerTexts()).toEqual(
+    Array(3).fill(
+      expect.stringMatching(/^Invoice INV-\d+ .*\nŁódź Próba Sp. z o.o. · €1,476.13 · 1 Dec 2026$/),
+    ),
+  );
+  await inspect(page, 'dialog-bulk');
 
   await page.goto('/figures');
   await page.getByText('The oldest began').waitFor();

@@ -4,11 +4,14 @@ import {
   ACTIONS,
   atDelivery,
   button,
+  expectTitles,
   focused,
   heading,
   inStore,
   lose,
   posts,
+  rows,
+  search,
   spoken,
   useBrowser,
 } from '../support/browser';
@@ -214,8 +217,10 @@ test("users' text stays text, and any key can be found", async () => {
   );
   await world.act(status, 'waive', { author: markup, residualRisk: markup });
   const page = await visit();
-  await page.getByLabel('Find by key').fill(key);
-  await page.keyboard.press('Enter');
+  await search(page, key);
+  await expectTitles(page, [markup]);
+  expect(await page.getByRole('main').locator('img').count()).toBe(0);
+  await rows(page).getByRole('link').click();
   await atDelivery(page);
   await page.getByText(`Risk accepted: ${markup}`).waitFor({ state: 'attached' });
   expect(await page.getByRole('main').locator('img').count()).toBe(0);

@@ -1,5 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import {
   type Browser,
   type BrowserContext,
@@ -62,11 +63,11 @@ export function useBrowser(configure?: Parameters<typeof createWorld>[0]) {
   afterAll(() => browser?.close());
 
   /** A new browser profile, as on another device, which follows a link that signs it in. */
-  async function visit(path = '/', as: string | null = 'both') {
+  async function visit(path = '/', as: string | null = 'both', timezoneId = 'UTC') {
     const context = await browser.newContext({
       baseURL: gateway.url,
       locale: 'en-GB',
-      timezoneId: 'UTC',
+      timezoneId,
       reducedMotion: 'reduce',
       viewport: { width: 1280, height: 860 },
     });
@@ -192,6 +193,51 @@ export async function violations(page: Page) {
   );
   return found.flatMap(({ id, nodes }) =>
     nodes.map(({ html, failureSummary }) => `${id}: ${html} ${failureSummary}`),
+  );
+}
+
+const DESKTOP = { width: 1280, height: 860 };
+const VIEWS = [
+  ['phone', 'light', { width: 360, height: 740 }],
+  ['dark', 'dark', DESKTOP],
+  ['light', 'light', DESKTOP],
+] as const;
+
+/** In each view, axe finds nothing and nothing is wider than the screen. SCREENSHOTS=folder saves the pictures. */
+export async function inspect(page: Page, name: string) {
+  await eventually(async () => !(await page.getByText('Loading…').count()));
+  for (const [view, colorScheme, size] of VIEWS) {
+    await page.setViewportSize(size);
+    await page.emulateMedia({ colorScheme });
+    const folder = process.env.SCREENSHOTS;
+    if (folder)
+      await page.screenshot({
+        path: join(folder, `${name}-${view}.png`),
+        fullPage: !name.includes('dialog'),
+      });
+    const width = await page.evaluate('document.documentElement.scrollWidth');
+    expect({ name, view, width, violations: await violations(page) }).toEqual({
+      name,
+      view,
+      width: size.width,
+      violations: [],
+    });
+  }
+}
+
+export const searchBox = (page: Page) => page.getByRole('searchbox', { name: 'Search', exact: true });
+export const rows = (page: Page) => page.getByRole('list', { name: 'Deliveries' }).getByRole('listitem');
+
+export async function search(page: Page, text: string) {
+  await searchBox(page).fill(text);
+  await page.keyboard.press('Enter');
+}
+
+/** Waits until the list's rows have exactly these titles, in this order. */
+export async function expectTitles(page: Page, titles: string[]) {
+  const shown = () => rows(page).getByRole('link').allInnerTexts();
+  await eventually(async () => isDeepStrictEqual(await shown(), titles), PATIENCE_MS).catch(async () =>
+    expect(await shown()).toEqual(titles),
   );
 }
 

@@ -3,12 +3,13 @@ import { MAX_NOTE_CHARACTERS } from '../../protocol/action';
 import { type ActionName, MAX_LABEL_CHARACTERS } from '../../protocol/names';
 import type { Status } from '../../protocol/status';
 import { Dialog } from '../ui/dialog';
+import { DocumentLine } from '../ui/document-line';
 import { Choice, Field } from '../ui/field';
 import { Alert, Notice } from '../ui/notice';
 import { counted } from '../words/format';
 import { Changes, useChanges } from './changes';
 import { type Answers, questionsOf } from './questions';
-import { kindOf, nameOf, orderOf, type Target, wordsOf } from './targets';
+import { idOf, kindOf, nameOf, orderOf, type Target, wordsOf } from './targets';
 import { useSaveActions } from './use-save-actions';
 
 interface DialogProps {
@@ -19,6 +20,20 @@ interface DialogProps {
   /** Those that the page shows now. */
   statuses: Status[];
   onClose(answers: Answers, unsent: Target[]): void;
+}
+
+function Selected({ targets }: { targets: Target[] }): ReactNode {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, which a keyboard must be able to do
+    <ul className="rows selected" aria-label="The selected" tabIndex={0}>
+      {targets.map((target) => (
+        <li key={idOf(target)}>
+          <bdi className="strong">{nameOf(target)}</bdi>
+          <DocumentLine document={target.status.document} />
+        </li>
+      ))}
+    </ul>
+  );
 }
 
 export function ActionDialog({ action, targets, typed, statuses, onClose }: DialogProps): ReactNode {
@@ -59,8 +74,10 @@ export function ActionDialog({ action, targets, typed, statuses, onClose }: Dial
         <p className="muted">
           <bdi className="strong">{only ? nameOf(only) : counted(targets.length, 'step')}</bdi>
           <br />
+          {only && <DocumentLine document={only.status.document} />}
           {summary}
         </p>
+        {!only && <Selected targets={targets} />}
         {warning && <Notice tone="warning">{warning}</Notice>}
         {limits && (
           <Notice tone="info" title="The destination’s limits">

@@ -23,7 +23,7 @@ export const idOf = ({ status, step }: Target): string => `${status.workflowId} 
 /** Changes when the step does, so that nobody decides on what they have not seen. */
 export const versionOf = (target: Target): string => `${idOf(target)} ${target.step?.revision}`;
 
-/** With its key, since many documents share a file name. */
+/** With its key, since documents may share a name. */
 export const nameOf = ({ status, step }: Target): string =>
   `${titleOf(status)} (${status.key})${step ? ` at ${step.id}` : ''}`;
 

@@ -64,6 +64,13 @@ export async function fetchJson<Schema extends z.ZodType>(
   return schema.parse(await (await exchange(path, call)).json());
 }
 
+/** Throws what a link to `path` would meet, since a browser shows nobody the words of a refused download. */
+export async function checkDownload(path: string, call: Call): Promise<void> {
+  const response = await exchange(path, call);
+  await response.body?.cancel();
+  if (!response.ok) throw new Error(`HTTP status ${response.status}`);
+}
+
 export async function fetchBlob(path: string, call: Call): Promise<Blob> {
   const response = await exchange(path, call);
   if (!response.ok) throw new Error(`HTTP status ${response.status}`);

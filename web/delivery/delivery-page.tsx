@@ -10,17 +10,19 @@ import { DialogHost } from '../actions/dialog-host';
 import { problemIn, troubleOf } from '../api/http';
 import { type Evidence, useEvidence, useStatus } from '../api/queries';
 import { useReviewNews } from '../review/use-review-news';
-import { draftFrom } from '../send/draft';
+import { correctionOf } from '../send/draft';
 import { NewRequestButton } from '../send/new-request-button';
 import { useAnnouncement } from '../shell/announcer';
 import { Badge } from '../ui/badge';
 import { Card } from '../ui/card';
+import { DocumentLine } from '../ui/document-line';
 import { Loading, OutOfDate, useLastError } from '../ui/loaded';
 import { Notice } from '../ui/notice';
 import { Page } from '../ui/page';
 import { Reason } from '../ui/reason';
 import { decisionOf } from '../words/journal';
 import { statusLook, titleOf } from '../words/states';
+import { CorrectionsNotice, useCorrections } from './corrections';
 import { Milestones } from './milestones';
 import { DetailsCard, DocumentCard } from './side-cards';
 import { StepCard } from './step-card';
@@ -74,6 +76,7 @@ function RejectedActions({ evidence }: { evidence: Evidence }): ReactNode {
 function Delivery({ status, error }: { status: Status; error: Error | null }): ReactNode {
   const evidence = useEvidence(status).data;
   const { state, steps, workflowId } = status;
+  const corrections = useCorrections(workflowId, status);
   const look = statusLook(status);
   const { text } = deliverySummary(status);
   useAnnouncement(`${look.label}. ${text}`);
@@ -89,15 +92,22 @@ function Delivery({ status, error }: { status: Status; error: Error | null }): R
     <>
       {isOpen(state) && <ActionButton action="cancel" targets={[{ status }]} brief />}
       {evidence && (
-        <NewRequestButton draft={draftFrom(evidence.command, workflowId)}>
+        <NewRequestButton draft={correctionOf(evidence.command, workflowId)}>
           Create corrected request
         </NewRequestButton>
       )}
     </>
   );
   return (
-    <Page title={titleOf(status)} badge={<Badge look={look} />} lead={lead} tools={tools}>
+    <Page
+      title={titleOf(status)}
+      subtitle={<DocumentLine document={status.document} />}
+      badge={<Badge look={look} />}
+      lead={lead}
+      tools={tools}
+    >
       <OutOfDate error={error} />
+      <CorrectionsNotice of="This delivery" corrections={corrections} />
       {steps.length > 0 && <Milestones status={status} evidence={evidence} />}
       <Stoppage status={status} />
       {steps.length > 0 && (
@@ -126,7 +136,7 @@ export function DeliveryPage({ id }: { id: string }): ReactNode {
       <Page
         narrow
         title="There is no such delivery"
-        lead="It was never recorded under your subject, or it has expired or been erased."
+        lead="It was never recorded under your subject, or it has been erased."
       >
         <Link href="/">See your deliveries</Link>
       </Page>

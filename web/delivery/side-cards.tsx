@@ -7,12 +7,12 @@ import { fetchBlob, problemIn, troubleOf } from '../api/http';
 import { type Evidence, useCapabilities } from '../api/queries';
 import { currentCaller } from '../api/session';
 import { RequestData } from '../operation/saved-request';
-import { deliveryPath } from '../paths';
 import { Card, Empty } from '../ui/card';
 import { Copyable, Fact, Facts, Time } from '../ui/facts';
 import { Loading, useLastError } from '../ui/loaded';
 import { PdfView, Sheet } from '../ui/pdf-view';
 import { size } from '../words/format';
+import { OriginalLink } from './corrections';
 
 export function DocumentCard({ status: { workflowId, artifact } }: { status: Status }): ReactNode {
   const path = `deliveries/${workflowId}/document`;
@@ -56,7 +56,7 @@ export function DocumentCard({ status: { workflowId, artifact } }: { status: Sta
 }
 
 export function DetailsCard({ status, evidence }: { status: Status; evidence?: Evidence }): ReactNode {
-  const { workflowId, key, keyExpiresAt, deadline, batch, corrects, artifact } = status;
+  const { workflowId, key, keyExpiresAt, deadline, batch, corrects, artifact, archived } = status;
   const temporal = useCapabilities().data?.temporalWorkflowsUrl;
   return (
     <Card title="Details">
@@ -71,9 +71,8 @@ export function DetailsCard({ status, evidence }: { status: Status; evidence?: E
         <Fact name="Batch">
           {batch && <Link href={`/?batch=${encodeURIComponent(batch)}`}>{batch}</Link>}
         </Fact>
-        <Fact name="Corrects">
-          {corrects && <Link href={deliveryPath(corrects)}>An earlier delivery</Link>}
-        </Fact>
+        <Fact name="Corrects">{corrects && <OriginalLink workflowId={corrects} />}</Fact>
+        <Fact name="File name">{artifact?.filename}</Fact>
         <Fact name="Template">{artifact?.template}</Fact>
         <Fact name="Workflow">
           <Copyable name="workflow ID" text={workflowId} />
@@ -81,7 +80,7 @@ export function DetailsCard({ status, evidence }: { status: Status; evidence?: E
       </Facts>
       {evidence && <RequestData request={evidence.command} />}
       <div className="row">
-        {temporal && (
+        {temporal && !archived && (
           <a className="button" href={temporal + workflowId} target="_blank" rel="noreferrer">
             <ExternalLink /> Open in Temporal
           </a>

@@ -19,6 +19,8 @@ const PERIODS: [string, string][] = [
   ['24h', 'The last 24 hours'],
   ['7d', 'The last 7 days'],
   ['30d', 'The last 30 days'],
+  ['90d', 'The last 90 days'],
+  ['365d', 'The last 365 days'],
 ];
 /** Steps with this many attempts or more share a bar. */
 const MANY_ATTEMPTS = 5;
@@ -56,7 +58,7 @@ function FiguresView({ figures }: { figures: Figures }): ReactNode {
     <>
       {!sample.complete && (
         <Notice tone="info" title="This covers part of the period">
-          It held more deliveries than the gateway reads at once, so the figures start at{' '}
+          Older deliveries are counted by the index, which is missing or not ready. So the figures start at{' '}
           <Time at={sample.from} />.
         </Notice>
       )}

@@ -6,7 +6,8 @@ import { useHistoryState } from 'wouter/use-browser-location';
 import { useCapabilities } from '../api/queries';
 import { Field, Select } from '../ui/field';
 
-export type Filter = Record<'state' | 'destination' | 'batch' | 'cursor', string | undefined>;
+const NAMES = ['q', 'attention', 'state', 'destination', 'batch', 'from', 'to', 'cursor'] as const;
+export type Filter = Partial<Record<(typeof NAMES)[number], string>>;
 
 /** Kept with the browser's history: the cursors of the pages before this one, since a cursor leads only forward. */
 interface Paging {
@@ -15,13 +16,7 @@ interface Paging {
 
 export function useFilter(): [Filter, (name: keyof Filter, value: string, state?: Paging) => void] {
   const [params, setParams] = useSearchParams();
-  const read = (name: keyof Filter): string | undefined => params.get(name) || undefined;
-  const filter = {
-    state: read('state'),
-    destination: read('destination'),
-    batch: read('batch'),
-    cursor: read('cursor'),
-  };
+  const filter: Filter = Object.fromEntries(NAMES.map((name) => [name, params.get(name) || undefined]));
   function set(name: keyof Filter, value: string, state?: Paging): void {
     const changed = Object.entries({ ...filter, cursor: undefined, [name]: value });
     setParams(
@@ -36,12 +31,10 @@ interface EntryProps {
   label: string;
   value?: string;
   onEnter(text: string): void;
-  /** Leaving the field counts as Enter. */
-  onLeave?: boolean;
 }
 
-/** Applied on Enter, since half a name matches nothing. */
-export function TextEntry({ label, value = '', onEnter, onLeave }: EntryProps): ReactNode {
+/** Applied on Enter or on leaving the field, since half a name matches nothing. */
+function TextEntry({ label, value = '', onEnter }: EntryProps): ReactNode {
   const [typed, setTyped] = useState<string>();
   function apply(): void {
     if (typed !== undefined && typed !== value) onEnter(typed.trim());
@@ -57,7 +50,7 @@ export function TextEntry({ label, value = '', onEnter, onLeave }: EntryProps): 
           value={typed ?? value}
           onChange={({ target }) => setTyped(target.value)}
           onKeyDown={({ key }) => key === 'Enter' && apply()}
-          onBlur={onLeave ? apply : undefined}
+          onBlur={apply}
         />
       )}
     </Field>
@@ -66,9 +59,11 @@ export function TextEntry({ label, value = '', onEnter, onLeave }: EntryProps): 
 
 export function Filters({
   states,
+  first,
   children,
 }: {
   states: [string, string][];
+  first?: ReactNode;
   children?: ReactNode;
 }): ReactNode {
   const [{ state = '', destination = '', batch }, set] = useFilter();
@@ -76,6 +71,7 @@ export function Filters({
   const names = [...new Set(['', ...known, destination])];
   return (
     <search className="filters">
+      {first}
       <Select label="State" value={state} options={states} onChange={(value) => set('state', value)} />
       <Select
         label="Destination"
@@ -83,7 +79,7 @@ export function Filters({
         options={names.map((name) => [name, name || 'Any'])}
         onChange={(value) => set('destination', value)}
       />
-      <TextEntry label="Batch" value={batch} onLeave onEnter={(value) => set('batch', value)} />
+      <TextEntry label="Batch" value={batch} onEnter={(value) => set('batch', value)} />
       {children}
     </search>
   );

@@ -1,103 +1,105 @@
-import { FileText } from 'lucide-react';
-import type { ReactNode } from 'react';
-import { Link, useLocation } from 'wouter';
+import { Download, Search } from 'lucide-react';
+import { type ReactNode, type SubmitEvent, useState } from 'react';
+import { Link } from 'wouter';
+import { MAX_SEARCH_CHARACTERS } from '../../protocol/search';
 import { WORKFLOW_STATES } from '../../protocol/states';
-import type { Status } from '../../protocol/status';
-import { useNow } from '../api/clock';
-import { useDeliveries } from '../api/queries';
-import { documentName } from '../operation/saved-request';
+import { POLL_MS, useCapabilities, useDeliveries } from '../api/queries';
 import { useEntries } from '../outbox/outbox';
-import { isNearExpiry, usePhases } from '../outbox/phase';
-import type { RequestEntry } from '../outbox/records';
-import { deliveryPath, operationPath } from '../paths';
-import { Badge } from '../ui/badge';
-import { Empty } from '../ui/card';
-import { Ago } from '../ui/facts';
-import { Loaded } from '../ui/loaded';
+import { DayField } from '../ui/day-field';
+import { Field } from '../ui/field';
 import { Page } from '../ui/page';
-import { PHASES } from '../words/phases';
-import { type Look, statusLook, stepLook, titleOf, WORKFLOW_LOOKS } from '../words/states';
-import { Filters, Pager, TextEntry, useFilter } from './filters';
+import { number } from '../words/format';
+import { WORKFLOW_LOOKS } from '../words/states';
+import { ExportDialog } from './export-dialog';
+import { Filters, useFilter } from './filters';
+import { instantsOf, orderError } from './period';
+import { Results } from './results';
+import { OutboxRow } from './rows';
 
 const STATES: [string, string][] = [
   ['', 'Any'],
   ...WORKFLOW_STATES.map((state): [string, string] => [state, WORKFLOW_LOOKS[state].label]),
 ];
 
-interface RowProps {
-  href: string;
-  title: string;
-  operationKey: string;
-  look: Look;
-  at: string;
-  children: ReactNode;
-}
+function SearchBox({ hasIndex }: { hasIndex: boolean }): ReactNode {
+  const [{ q = '' }, set] = useFilter();
+  // What was typed gives way when the address changes, as by Back.
+  const [typed, setTyped] = useState({ over: q, text: q });
+  if (typed.over !== q) setTyped({ over: q, text: q });
 
-function OperationRow({ href, title, operationKey, look, at, children }: RowProps): ReactNode {
+  function search(event: SubmitEvent): void {
+    event.preventDefault();
+    if (typed.text.trim() !== q) set('q', typed.text.trim());
+  }
+  function type(text: string): void {
+    setTyped({ over: q, text });
+    if (!text && q) set('q', '');
+  }
   return (
-    <li className="operation">
-      <div className="name">
-        <Link href={href}>
-          <bdi>{title}</bdi>
-        </Link>
-        <bdi className="hint">{operationKey}</bdi>
-      </div>
-      <div className="row steps">{children}</div>
-      <Badge look={look} />
-      <span className="hint when">
-        <Ago at={at} />
-      </span>
-    </li>
+    <form className="search-box wide" onSubmit={search}>
+      <Field label="Search">
+        {(control) => (
+          <input
+            {...control}
+            type="search"
+            enterKeyHint="search"
+            dir="auto"
+            maxLength={MAX_SEARCH_CHARACTERS}
+            placeholder={
+              hasIndex ? 'Number, customer, address, file name, key or reference' : 'Key or workflow ID'
+            }
+            value={typed.text}
+            onChange={({ target }) => type(target.value)}
+          />
+        )}
+      </Field>
+      <button type="submit" className="button primary">
+        <Search /> Find
+      </button>
+    </form>
   );
 }
 
-function OutboxRow({ entry }: { entry: RequestEntry }): ReactNode {
-  const { key, request, savedAt } = entry;
-  const look = PHASES[usePhases()(entry)];
-  const warning = isNearExpiry(entry, useNow()) && { ...PHASES.expired, label: 'Key about to expire' };
+/** Each starts with no filter, so that the count is that of the rows. */
+function Views({ isAttention }: { isAttention: boolean }): ReactNode {
+  const page = useDeliveries({ attention: 'true', total: 'true', limit: '1' }, POLL_MS.resting).data;
   return (
-    <OperationRow
-      href={operationPath(key)}
-      title={documentName(request)}
-      operationKey={key}
-      look={warning || look}
-      at={savedAt}
-    >
-      <span className="hint">{request.deliveries.map(({ destination }) => destination).join(', ')}</span>
-    </OperationRow>
-  );
-}
-
-function DeliveryRow({ status }: { status: Status }): ReactNode {
-  const { workflowId, key, recordedAt, steps } = status;
-  return (
-    <OperationRow
-      href={deliveryPath(workflowId)}
-      title={titleOf(status)}
-      operationKey={key}
-      look={statusLook(status)}
-      at={recordedAt}
-    >
-      {steps.map((step) => (
-        <Badge key={step.id} look={stepLook(step)} prefix={step.id} />
-      ))}
-    </OperationRow>
+    <nav className="views" aria-label="Views">
+      <Link href="/" aria-current={isAttention ? undefined : 'true'}>
+        All
+      </Link>
+      <Link href="/?attention=true" aria-current={isAttention ? 'true' : undefined}>
+        Needs attention{' '}
+        {page?.total ? (
+          <span className="count">{number(page.total) + (page.indexing ? '+' : '')}</span>
+        ) : null}
+      </Link>
+    </nav>
   );
 }
 
 export function ListPage(): ReactNode {
-  const [, navigate] = useLocation();
-  const [filter] = useFilter();
-  const query = useDeliveries(filter);
+  const [filter, set] = useFilter();
+  const [isExporting, setExporting] = useState(false);
+  const capabilities = useCapabilities().data;
+  const hasIndex = Boolean(capabilities?.search);
+  const query = useDeliveries({ ...filter, ...instantsOf(filter) });
   const requests = useEntries().filter((entry) => entry.kind === 'request');
   // One operation is one card: the server's, unless the browser's has an ending that the person must see.
   const listed = new Set(query.data?.deliveries.map(({ key }) => key));
   const local = requests.filter((entry) => entry.ending || !listed.has(entry.key)).reverse();
-  const isLocal = ({ key }: Status): boolean => local.some((entry) => entry.key === key);
-  const isFiltered = Object.values(filter).some(Boolean);
 
+  const exportButton = hasIndex && (
+    <button type="button" className="button" onClick={() => setExporting(true)}>
+      <Download /> Export
+    </button>
+  );
   return (
-    <Page title="Deliveries" lead="Each document that you have asked for, and what became of it.">
+    <Page
+      title="Deliveries"
+      lead="Each document that you have asked for, and what became of it."
+      tools={exportButton}
+    >
       {local.length > 0 && (
         <section className="stack" aria-labelledby="outbox">
           <h2 id="outbox">In this browser’s outbox</h2>
@@ -108,32 +110,22 @@ export function ListPage(): ReactNode {
           </ul>
         </section>
       )}
-      <Filters states={STATES}>
-        <TextEntry label="Find by key" onEnter={(key) => navigate(operationPath(key))} />
-      </Filters>
-      <Loaded query={query}>
-        {({ deliveries, next }) => (
+      {hasIndex && <Views isAttention={Boolean(filter.attention)} />}
+      <Filters states={STATES} first={<SearchBox hasIndex={hasIndex || !capabilities} />}>
+        {hasIndex && (
           <>
-            {deliveries.length ? (
-              <ul className="card rows" aria-label="Deliveries">
-                {deliveries.map(
-                  (status) => !isLocal(status) && <DeliveryRow key={status.workflowId} status={status} />,
-                )}
-              </ul>
-            ) : (
-              <div className="card">
-                <Empty
-                  icon={FileText}
-                  title={isFiltered ? 'No delivery fits these filters' : 'No deliveries yet'}
-                >
-                  {!isFiltered && 'What you send from here, the API or the command line shows in this list.'}
-                </Empty>
-              </div>
-            )}
-            <Pager next={next} />
+            <DayField label="Recorded from" value={filter.from} onChange={(day) => set('from', day)} />
+            <DayField
+              label="Recorded until"
+              value={filter.to}
+              error={orderError(filter)}
+              onChange={(day) => set('to', day)}
+            />
           </>
         )}
-      </Loaded>
+      </Filters>
+      <Results query={query} filter={filter} localKeys={local.map(({ key }) => key)} />
+      {isExporting && <ExportDialog listed={filter} onClose={() => setExporting(false)} />}
     </Page>
   );
 }

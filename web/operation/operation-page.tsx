@@ -17,7 +17,7 @@ const NO_RECORD: Wording = {
   tone: 'neutral',
   icon: SearchX,
   heading: 'Nothing is on record under this key',
-  lead: 'It may still be in the outbox of the browser that made it, or its record may have expired. This page keeps looking.',
+  lead: 'It may still be in the outbox of the browser that made it, or its record may have been erased. This page keeps looking.',
 };
 
 export function wordingOf({ entry, hasReceipt, status, error }: Operation, phase?: Phase): Wording {

@@ -3,12 +3,13 @@ import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { Status } from '../../protocol/status';
 import { useNow } from '../api/clock';
+import { useCapabilities } from '../api/queries';
 import { addressId } from '../outbox/forms';
 import { dismiss } from '../outbox/outbox';
 import { isNearExpiry } from '../outbox/phase';
 import type { RequestEntry, SavedRequest } from '../outbox/records';
 import { deliveryPath, formPath } from '../paths';
-import { draftFrom } from '../send/draft';
+import { copyOf } from '../send/draft';
 import { NewRequestButton } from '../send/new-request-button';
 import { problemText } from '../send/problems';
 import { Card } from '../ui/card';
@@ -16,7 +17,7 @@ import { Ago, Copyable, Fact, Facts, Time } from '../ui/facts';
 import { Notice } from '../ui/notice';
 import { humanised } from '../words/format';
 
-export const documentName = ({ document }: SavedRequest): string =>
+export const requestName = ({ document }: SavedRequest): string =>
   document.filename ?? (document.template ? humanised(document.template) : 'Uploaded PDF');
 
 export function RequestData({ request }: { request: object }): ReactNode {
@@ -72,13 +73,14 @@ export function SavedRequestView({
   status?: Status | null;
 }): ReactNode {
   const [, navigate] = useLocation();
+  const capabilities = useCapabilities().data;
   const { key, request, savedAt, expiresAt, tries, lastTryAt, trouble, ending } = entry;
   return (
     <>
       <Advice entry={entry} status={status} />
       <Card title="What you confirmed">
         <Facts>
-          <Fact name="Document">{documentName(request)}</Fact>
+          <Fact name="Document">{requestName(request)}</Fact>
           <Fact name="To">{request.deliveries.map(({ destination }) => destination).join(', ')}</Fact>
           <Fact name="Confirmed">
             <Time at={savedAt} />
@@ -107,7 +109,7 @@ export function SavedRequestView({
               Correct the form
             </Link>
           ) : (
-            <NewRequestButton draft={{ ...draftFrom(request), corrects: request.corrects }}>
+            <NewRequestButton draft={copyOf(request, capabilities)}>
               Create a new request from this one
             </NewRequestButton>
           )}

@@ -5,6 +5,7 @@ import { workingState } from '../../protocol/states';
 import { deliverySummary } from '../../protocol/words/summary';
 import type { Target } from '../actions/targets';
 import { deliveryPath } from '../paths';
+import { DocumentLine } from '../ui/document-line';
 import { Ago } from '../ui/facts';
 import { sentenceOf } from '../ui/reason';
 import { titleOf } from '../words/states';
@@ -31,9 +32,10 @@ export function QueueRow({ target: { status, step }, selected, onSelect }: RowPr
           onChange={({ target }) => onSelect(target.checked)}
         />
         <div className="name">
-          <Link href={deliveryPath(status.workflowId)}>
+          <Link href={deliveryPath(status.workflowId)} className="clamped">
             <bdi>{titleOf(status)}</bdi>
           </Link>
+          <DocumentLine document={status.document} />
           <bdi className="hint">{status.key}</bdi>
         </div>
         <div className="why">

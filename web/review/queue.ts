@@ -7,13 +7,13 @@ import { POLL_MS, useDeliveries } from '../api/queries';
 import type { Filter } from '../list/filters';
 
 export function useQueue(filter: Filter): UseQueryResult<DeliveryPage> {
-  const { state = 'needs-review', ...others } = filter;
+  const { state = 'needs-review', destination, batch, cursor } = filter;
   const blockedSteps = state === 'blocked' ? 'true' : undefined;
-  return useDeliveries({ ...others, state, blockedSteps, order: 'oldest' });
+  return useDeliveries({ destination, batch, cursor, state, blockedSteps, order: 'oldest' });
 }
 
 /** The steps that wait for a person, or the whole delivery when the trouble is no step's. */
-export function targetsIn(status: Status, { state, destination }: Partial<Filter> = {}): Target[] {
+export function targetsIn(status: Status, { state, destination }: Filter = {}): Target[] {
   const wanted = (state ?? 'needs-review') === 'needs-review' ? 'outcome-unknown' : 'blocked';
   if (wanted === 'blocked' && (status.state === 'interrupted' || status.reason)) return [{ status }];
   return status.steps

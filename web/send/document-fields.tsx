@@ -1,6 +1,7 @@
 import { Sparkles } from 'lucide-react';
 import { type ReactNode, useContext, useState } from 'react';
 import type { Capabilities } from '../../protocol/api';
+import { safeFilename } from '../../protocol/filename';
 import type { Draft } from '../outbox/records';
 import { Card } from '../ui/card';
 import { Confirmation } from '../ui/confirmation';
@@ -28,11 +29,8 @@ function withTemplate({ document, otherDocuments = [] }: Draft, template?: strin
   };
 }
 
-export function DocumentFields({
-  capabilities: { templates, limits },
-  draft,
-  onChange,
-}: DocumentProps): ReactNode {
+export function DocumentFields({ capabilities, draft, onChange }: DocumentProps): ReactNode {
+  const { templates, limits } = capabilities;
   const problems = useContext(ProblemsContext);
   const [isAsking, setAsking] = useState(false);
   // Counted, so that the groups which a sample fills are drawn anew, and open.
@@ -48,6 +46,10 @@ export function DocumentFields({
     value: source.data,
     onChange: (changed: unknown) => change({ data: isObject(changed) ? changed : undefined }),
   };
+
+  const usual = usualFilename(draft, capabilities);
+  const filename = source.filename?.trim() || usual;
+  const delivered = filename && safeFilename(filename, '…');
 
   function fillInSample(): void {
     data.onChange(template?.sample);
@@ -82,15 +84,17 @@ export function DocumentFields({
         <Field
           id={fieldId('document.filename')}
           label="File name"
+          hint={delivered === filename ? undefined : `It arrives as “${delivered}”.`}
           error={adviceFor(problems.filter((problem) => isWithin(problem, 'document.filename')))}
         >
           {(control) => (
             <input
               {...control}
               dir="auto"
-              value={source.filename ?? ''}
-              placeholder={usualFilename(draft)}
+              value={source.filename ?? usual ?? ''}
+              placeholder={usual}
               onChange={({ target }) => change({ filename: target.value })}
+              onBlur={() => source.filename?.trim() === '' && change({ filename: undefined })}
             />
           )}
         </Field>
@@ -120,7 +124,8 @@ export function DocumentFields({
           onConfirm={fillInSample}
           onClose={() => setAsking(false)}
         >
-          The document’s fields are overwritten. The file name and the destinations stay.
+          The document’s fields are overwritten. The destinations stay, and so does a file name that you
+          typed.
         </Confirmation>
       )}
     </Card>

@@ -1,5 +1,7 @@
 // From what has been typed so far to the request that is sent.
 import type { Capabilities } from '../../protocol/api';
+import { documentFacts, documentName } from '../../protocol/document-facts';
+import { safeFilename } from '../../protocol/filename';
 import type { Problem } from '../../protocol/problems';
 import type { Draft, DraftDelivery, SavedRequest } from '../outbox/records';
 import { humanised } from '../words/format';
@@ -20,29 +22,50 @@ export const blankDraft = ({ templates }: Capabilities): Draft => ({
 
 export const stepIdOf = ({ id, destination }: DraftDelivery): string => id ?? destination;
 
-/** For a new intent that starts from an old one. The old one's time, deadline and batch are not carried over. */
-export const draftFrom = ({ document, deliveries }: SavedRequest, corrects?: string): Draft => ({
-  // A correction of an upload is another file.
-  document: corrects ? { ...document, upload: undefined } : document,
-  deliveries,
-  corrects,
-});
-
 function cleanedObject(schema: unknown, value: unknown): Record<string, unknown> {
   const result = cleaned(readSchema(schema), value) ?? {};
   // Anything else is the gateway's to refuse, in its own words.
   return result as Record<string, unknown>;
 }
 
-/** Without one, the recipient would get a file named after the workflow. */
-export const usualFilename = ({ document: { template }, uploadName }: Draft): string | undefined =>
-  template ? `${humanised(template)}.pdf` : uploadName;
+export const schemaOf = (
+  { template }: Draft['document'],
+  capabilities?: Capabilities,
+): Record<string, unknown> | undefined =>
+  capabilities?.templates.find(({ name }) => name === template)?.schema;
+
+/** Such as "Invoice 1042.pdf". Without one, the recipient would get a file named after the workflow. */
+export function usualFilename(
+  { document, uploadName }: Draft,
+  capabilities?: Capabilities,
+): string | undefined {
+  const { template, data } = document;
+  if (!template) return uploadName;
+  const facts = documentFacts(schemaOf(document, capabilities) ?? {}, data);
+  const name = documentName({ ...facts, title: facts.title ?? humanised(template) });
+  return safeFilename(name, humanised(template));
+}
+
+/** The old file name may hold the old number, and a corrected upload is another file. */
+export const correctionOf = ({ document, deliveries }: SavedRequest, corrects: string): Draft => ({
+  document: { ...document, upload: undefined, filename: undefined },
+  deliveries,
+  corrects,
+});
+
+/** For a new intent that says the same. Like a correction, it takes over no time, deadline or batch. */
+export function copyOf(request: SavedRequest, capabilities?: Capabilities): Draft {
+  const { document, deliveries, corrects } = request;
+  // A name that nobody typed goes on following the document.
+  const isUsual = document.filename === usualFilename(request, capabilities);
+  return { document: isUsual ? { ...document, filename: undefined } : document, deliveries, corrects };
+}
 
 export function requestOf(draft: Draft, capabilities: Capabilities): SavedRequest {
   const { document, deliveries, corrects } = draft;
   const { template, data, upload } = document;
-  const filename = document.filename?.trim() || usualFilename(draft);
-  const schema = capabilities.templates.find(({ name }) => name === template)?.schema;
+  const filename = document.filename?.trim() || usualFilename(draft, capabilities);
+  const schema = schemaOf(document, capabilities);
   return {
     document: template ? { template, data: cleanedObject(schema, data), filename } : { upload, filename },
     deliveries: deliveries.map((delivery) => {

@@ -3,6 +3,7 @@ import { type KeyboardEvent, type ReactNode, type SubmitEvent, useEffect, useSta
 import { Link, useLocation } from 'wouter';
 import type { Capabilities } from '../../protocol/api';
 import type { Problem } from '../../protocol/problems';
+import { CorrectionsNotice } from '../delivery/corrections';
 import { isRefused } from '../outbox/forms';
 import { isUnsent } from '../outbox/outbox';
 import type { Draft, Entry, Form } from '../outbox/records';
@@ -15,6 +16,7 @@ import { blankDraft, localProblems, requestOf } from './draft';
 import { Drafts, OtherVersion } from './drafts';
 import { Preview, usePreview } from './preview';
 import { ProblemSummary, ProblemsContext, WarningSummary, WarningsContext } from './problems';
+import { SecondCorrection, useOtherCorrections } from './second-correction';
 import type { Editor } from './use-editor';
 
 interface FormProps {
@@ -40,10 +42,13 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
   const [, navigate] = useLocation();
   const [refusals, setRefusals] = useState(0);
   const [notSaved, setNotSaved] = useState(false);
+  const [guard, setGuard] = useState<'checking' | 'asking'>();
   const blank = blankDraft(capabilities);
   const { draft = blank, entry, isLocked, key, unlock } = editor;
   const request = requestOf(draft, capabilities);
   const { rendering, warnings, isCurrent } = usePreview(request.document, isLocked);
+  const { corrections, existNow } = useOtherCorrections(draft.corrects, key ?? editor.form?.key);
+  const isHeld = isLocked || guard === 'checking';
 
   const inDocument = typeof rendering === 'object' ? rendering.problems : [];
   const local = localProblems(request, capabilities);
@@ -53,11 +58,21 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
   const change = (part: (latest: Draft) => Partial<Draft>): void =>
     editor.change((latest = blank) => ({ ...latest, ...part(latest) }));
 
+  async function confirm(): Promise<void> {
+    setGuard(undefined);
+    await editor.confirm(draft, request, capabilities.keyWindowMs).catch(() => setNotSaved(true));
+  }
+
   async function submit(event: SubmitEvent): Promise<void> {
     event.preventDefault();
+    if (isHeld) return;
     setNotSaved(false);
-    if (local.length || (isCurrent && inDocument.length)) setRefusals(refusals + 1);
-    else await editor.confirm(draft, request, capabilities.keyWindowMs).catch(() => setNotSaved(true));
+    if (local.length || (isCurrent && inDocument.length)) return setRefusals(refusals + 1);
+    if (draft.corrects) {
+      setGuard('checking');
+      if (await existNow()) return setGuard('asking');
+    }
+    await confirm();
   }
 
   // The request is saved at once, and the form stays until its document is checked, to show what is wrong.
@@ -79,7 +94,7 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
       <ProblemsContext value={problems}>
         <WarningsContext value={warnings}>
           <form className="split" onSubmit={submit} onKeyDown={ignoreEnterInField}>
-            <fieldset className="stack" disabled={isLocked}>
+            <fieldset className="stack" disabled={isHeld}>
               <ProblemSummary problems={problems} request={request} turn={refusals} />
               <Drafts forms={forms.filter((form) => form !== editor.form)} />
               {draft.corrects && (
@@ -88,6 +103,7 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
                   which it neither stops nor withdraws.
                 </Notice>
               )}
+              <CorrectionsNotice of="The original" corrections={corrections} />
               <DocumentFields capabilities={capabilities} draft={draft} onChange={change} />
               <DestinationFields
                 destinations={capabilities.destinations}
@@ -100,7 +116,7 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
               <WarningSummary problems={warnings} request={request} />
               <OtherVersion form={editor.form} forms={forms} />
               {notSaved && <NotSaved />}
-              <button type="submit" className="button primary large" aria-disabled={isLocked}>
+              <button type="submit" className="button primary large" aria-disabled={isHeld}>
                 <Send /> Submit
               </button>
               <p className="hint centred">
@@ -112,6 +128,9 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
           </form>
         </WarningsContext>
       </ProblemsContext>
+      {guard === 'asking' && (
+        <SecondCorrection corrections={corrections} onConfirm={confirm} onClose={() => setGuard(undefined)} />
+      )}
     </Page>
   );
 }

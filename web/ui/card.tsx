@@ -25,10 +25,12 @@ export function Card({
 export function Empty({
   icon: Icon,
   title,
+  tools,
   children,
 }: {
   icon: LucideIcon;
-  title: string;
+  title: ReactNode;
+  tools?: ReactNode;
   children?: ReactNode;
 }): ReactNode {
   return (
@@ -36,6 +38,7 @@ export function Empty({
       <Icon />
       <strong>{title}</strong>
       {children && <p>{children}</p>}
+      {tools}
     </div>
   );
 }

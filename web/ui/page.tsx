@@ -3,6 +3,8 @@ import { awaitsNewPage } from '../shell/focus';
 
 interface PageProps {
   title: string;
+  /** Under the heading, before the lead. */
+  subtitle?: ReactNode;
   lead?: ReactNode;
   /** Before and after the heading, on its line. */
   symbol?: ReactNode;
@@ -16,6 +18,7 @@ interface PageProps {
 
 export function Page({
   title,
+  subtitle,
   lead,
   symbol,
   badge,
@@ -46,6 +49,7 @@ export function Page({
             </h1>
             {badge}
           </div>
+          {subtitle}
           {lead && <p className="lead">{lead}</p>}
         </div>
         {tools && <div className="row">{tools}</div>}

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { DAY, HOUR, MINUTE, SECOND } from '../../protocol/duration';
 
 const UNITS = [
@@ -13,6 +14,26 @@ const exact = new Intl.DateTimeFormat(LOCALE, { dateStyle: 'medium', timeStyle: 
 const relative = new Intl.RelativeTimeFormat(LOCALE);
 
 export const exactTime = (at: string): string => exact.format(new Date(at));
+
+const calendar = new Intl.DateTimeFormat(LOCALE, { dateStyle: 'medium', timeZone: 'UTC' });
+
+/** A day such as 2026-12-01 is the same in every zone. A document's date may be any other text, which stays. */
+export const day = (text: string): string =>
+  z.iso.date().safeParse(text).success ? calendar.format(new Date(text)) : text;
+
+/** Intl reads a decimal string exactly, where a number would lose digits. What it cannot show stays as it is. */
+export function money(amount: string, currency = ''): string {
+  const decimal = /^-?\d+(?:\.(\d{1,20}))?$/.exec(amount);
+  if (!decimal) return `${amount} ${currency}`.trim();
+  const isCode = /^[a-z]{3}$/i.test(currency);
+  const style: Intl.NumberFormatOptions = isCode ? { style: 'currency', currency } : {};
+  const usual = new Intl.NumberFormat(LOCALE, style).resolvedOptions().minimumFractionDigits ?? 0;
+  const minimumFractionDigits = Math.max(usual, decimal[1]?.length ?? 0);
+  const text = new Intl.NumberFormat(LOCALE, { ...style, minimumFractionDigits }).format(
+    amount as `${number}`,
+  );
+  return isCode ? text : `${text} ${currency}`.trim();
+}
 
 export function relativeTime(at: string, now: number): string {
   const ms = Date.parse(at) - now;

@@ -19,6 +19,7 @@ import {
   UserCheck,
   UserX,
 } from 'lucide-react';
+import { documentName } from '../../protocol/document-facts';
 import { WORKFLOW_STATES, type WorkflowState } from '../../protocol/states';
 import type { Status, StepStatus } from '../../protocol/status';
 import { lookUp } from '../../protocol/words/look-up';
@@ -81,5 +82,7 @@ export const stepLook = (step: StepStatus): Look => lookOf(stepSummary(step).kin
 
 export const statusLook = (status: Status): Look => lookOf(deliverySummary(status).kind);
 
-export const titleOf = ({ artifact, steps }: Status): string =>
-  artifact?.filename ?? (steps.length ? `Delivery to ${steps.map(({ id }) => id).join(', ')}` : 'Delivery');
+export const titleOf = ({ document, artifact, steps }: Status): string =>
+  documentName(document) ||
+  artifact?.filename ||
+  (steps.length ? `Delivery to ${steps.map(({ id }) => id).join(', ')}` : 'Delivery');

@@ -1,0 +1,95 @@
+import { Download } from 'lucide-react';
+import { type ReactNode, type SubmitEvent, useEffect, useId, useRef, useState } from 'react';
+import { now } from '../api/clock';
+import { checkDownload, GatewayProblem, troubleOf } from '../api/http';
+import { currentCaller, noticeSignOut } from '../api/session';
+import { announce } from '../shell/announcer';
+import { DayField } from '../ui/day-field';
+import { Dialog } from '../ui/dialog';
+import { Choice } from '../ui/field';
+import { Alert } from '../ui/notice';
+import { dayOf, instantsOf, isDay, monthBefore, orderError, type Period } from './period';
+
+const FORMATS = [
+  ['csv', 'Spreadsheet (CSV)', 'Who got what and when, its reference, and how that is known.'],
+  ['zip', 'Archive (ZIP)', 'The spreadsheet, with each document, its evidence and checksums.'],
+] as const;
+
+function firstPeriod({ from, to }: Period): Period {
+  const today = new Date(now());
+  if (isDay(from)) return { from, to: isDay(to) ? to : dayOf(today) };
+  return isDay(to) ? { to } : monthBefore(today);
+}
+
+/** `listed`: the dates that the list is filtered by. */
+export function ExportDialog({ listed, onClose }: { listed: Period; onClose(): void }): ReactNode {
+  const group = useId();
+  const [period, setPeriod] = useState(() => firstPeriod(listed));
+  const [format, setFormat] = useState<(typeof FORMATS)[number][0]>('csv');
+  const [isAsking, setAsking] = useState(false);
+  const [trouble, setTrouble] = useState<string>();
+  const asking = useRef<AbortController>(undefined);
+  useEffect(() => () => asking.current?.abort(), []);
+
+  async function submit(event: SubmitEvent): Promise<void> {
+    event.preventDefault();
+    if (isAsking || orderError(period)) return;
+    const bounds = Object.entries(instantsOf(period)).filter(([, instant]) => instant);
+    const path = `exports/deliveries.${format}?${new URLSearchParams(bounds)}`;
+    asking.current = new AbortController();
+    setAsking(true);
+    setTrouble(undefined);
+    try {
+      await checkDownload(path, { caller: currentCaller(), signal: asking.current.signal });
+    } catch (error) {
+      noticeSignOut(error);
+      setTrouble(error instanceof GatewayProblem ? error.problem.detail : troubleOf(error));
+      setAsking(false);
+      return;
+    }
+    // By a link, so that the browser writes it to disk as it comes, however large it is.
+    Object.assign(document.createElement('a'), { href: `/v1/${path}`, download: '' }).click();
+    onClose();
+    announce('The export is being downloaded.');
+  }
+
+  return (
+    <Dialog title="Export a period" onClose={onClose}>
+      <form className="stack" onSubmit={submit}>
+        <p className="muted">Every delivery that was recorded on these days, whatever the list shows.</p>
+        <div className="fields">
+          <DayField
+            label="First day"
+            value={period.from}
+            onChange={(from) => setPeriod({ ...period, from })}
+          />
+          <DayField
+            label="Last day"
+            value={period.to}
+            error={orderError(period)}
+            onChange={(to) => setPeriod({ ...period, to })}
+          />
+        </div>
+        <fieldset className="options">
+          <legend>Format</legend>
+          {FORMATS.map(([name, label, holds]) => (
+            <div key={name} className="option">
+              <Choice group={group} label={label} checked={format === name} onChange={() => setFormat(name)}>
+                {holds}
+              </Choice>
+            </div>
+          ))}
+        </fieldset>
+        {trouble && <Alert title="Nothing was exported">{trouble}</Alert>}
+        <div className="row end">
+          <button type="button" className="button" onClick={onClose}>
+            Go back
+          </button>
+          <button type="submit" className="button primary" aria-disabled={isAsking}>
+            <Download /> Download
+          </button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}
