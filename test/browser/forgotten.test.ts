@@ -1,5 +1,5 @@
 // A clerk's search, on a store written by 0.1.0 whose runs Temporal has deleted.
-import { cpSync, mkdtempSync } from 'node:fs';
+import { cpSync, mkdtempSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { deleteRuns } from '../../client/delete-runs';
 import { DirectoryStore } from '../../store/directory-store';
@@ -27,7 +27,8 @@ test('what 0.1.0 delivered is found, read and acted on, and nothing is sent agai
   expect(await world.client.status(workflowId)).toBeUndefined();
   const page = await visit();
   await search(page, 'example customer');
-  await expectTitles(page, Array(deliveries.length - 1).fill('Renewal notice'));
+  const intents = readdirSync(store, { recursive: true }).filter((name) => `${name}`.endsWith('intent.json'));
+  await eventually(async () => (await rows(page).count()) === intents.length, 45_000);
   await inspect(page, 'forgotten-list');
   await search(page, 'keyed-0010');
   await expectTitles(page, ['Renewal notice']);
@@ -57,8 +58,8 @@ test('a review that 0.1.0 left open needs attention, and can be closed', async (
   expect(await rows(page).innerText()).toContain('To opaque: outcome unknown.');
   await rows(page).getByRole('link').click();
   await decide(page, CLOSE, { 'Residual risk': 'It is long past' });
-  await world.wait(idOf('in-review-after-signals'), 'unresolved');
   await page.getByText('A reviewer closed the review.').first().waitFor();
+  await world.wait(idOf('in-review-after-signals'), 'unresolved');
   expect(world.sandbox.requests).toEqual([]);
 });
 

@@ -40,6 +40,8 @@ const { world, gateway, visit } = useBrowser((config) => {
 const mailTo = (address: string) => ({ destination: 'mail', params: { ...relay.params, to: [address] } });
 const HEBREW = `חברת הדוגמה בע״מ ${'ושותפיה '.repeat(30)}`.trim();
 const ODD = `O'Neil & "Sons" (50%) <b>OR</b> co_*`;
+/** A random key could hold a number that is searched for. */
+const KEYS = ['alpha', 'bravo', 'charlie', 'delta', 'echo'];
 const sent: Record<string, Status> = {};
 
 beforeAll(async () => {
@@ -58,7 +60,7 @@ beforeAll(async () => {
     ['2026-1045', 'Refused Ltd', { to: [mailTo('550@example.com'), 'archive'] }],
     ['2026-1046', HEBREW, { data: huge, filename: `${'W'.repeat(200)}.pdf` }],
   ] as const)
-    sent[number.slice(-4)] = await world.deliver(invoiceCommand(world, number, customer, more));
+    sent[number.slice(-4)] = await world.deliver(invoiceCommand(world, number, customer, { key: KEYS[Object.keys(sent).length], ...more }));
 });
 
 const invoices = (...numbers: number[]) => numbers.map((number) => `Invoice 2026-${number}`);
@@ -121,8 +123,8 @@ test('what is typed is never query syntax or markup', async () => {
     '%',
     '*',
     '"',
-    'M_ller',
-    "' or 1=1 --",
+    '_',
+    "'; drop table x --",
     'a&state=x#',
     '..',
     '<img src=x>',
@@ -151,7 +153,7 @@ test('a search that its filters leave empty offers to drop them, and keeps the o
   await expectTitles(page, invoices(1042));
   await search(page, '1043');
   await page.getByText('No match for “1043” with these filters').waitFor();
-  await page.getByText('This does not show that it was never sent').waitFor();
+  await page.getByText('It may have been sent all the same').waitFor();
   await page
     .getByRole('region', { name: /outbox/ })
     .getByRole('link', { name: 'Renewal notice' })

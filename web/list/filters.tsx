@@ -59,11 +59,9 @@ function TextEntry({ label, value = '', onEnter }: EntryProps): ReactNode {
 
 export function Filters({
   states,
-  first,
   children,
 }: {
   states: [string, string][];
-  first?: ReactNode;
   children?: ReactNode;
 }): ReactNode {
   const [{ state = '', destination = '', batch }, set] = useFilter();
@@ -71,7 +69,7 @@ export function Filters({
   const names = [...new Set(['', ...known, destination])];
   return (
     <search className="filters">
-      {first}
+      {children}
       <Select label="State" value={state} options={states} onChange={(value) => set('state', value)} />
       <Select
         label="Destination"
@@ -80,7 +78,6 @@ export function Filters({
         onChange={(value) => set('destination', value)}
       />
       <TextEntry label="Batch" value={batch} onEnter={(value) => set('batch', value)} />
-      {children}
     </search>
   );
 }

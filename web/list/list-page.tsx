@@ -111,7 +111,8 @@ export function ListPage(): ReactNode {
         </section>
       )}
       {hasIndex && <Views isAttention={Boolean(filter.attention)} />}
-      <Filters states={STATES} first={<SearchBox hasIndex={hasIndex || !capabilities} />}>
+      <Filters states={STATES}>
+        <SearchBox hasIndex={hasIndex || !capabilities} />
         {hasIndex && (
           <>
             <DayField label="Recorded from" value={filter.from} onChange={(day) => set('from', day)} />

@@ -17,7 +17,7 @@ import { counted } from '../words/format';
 import { type Filter, Pager } from './filters';
 import { DeliveryRow } from './rows';
 
-const NO_PROOF = 'This does not show that it was never sent.';
+const NO_PROOF = 'It may have been sent all the same.';
 const NO_MATCH = 'No match for';
 
 /** A key or a workflow ID needs no index, and also finds what has been erased. */
