@@ -17,7 +17,8 @@ const store = mkdtempSync(join(process.env.TEST_SCRATCH!, 'released-store-'));
 cpSync(join(releaseFolder('0.1.0'), 'store'), store, { recursive: true });
 
 const { world, visit } = useBrowser((config) => {
-  config.store.path = store;
+  // The fixture grows older, and must never be due for erasure.
+  config.store = { type: 'directory', path: store, retain: '30000d' };
   config.access = accessRules('acme');
 });
 const TEMPORAL = { name: 'Open in Temporal' };

@@ -60,7 +60,9 @@ beforeAll(async () => {
     ['2026-1045', 'Refused Ltd', { to: [mailTo('550@example.com'), 'archive'] }],
     ['2026-1046', HEBREW, { data: huge, filename: `${'W'.repeat(200)}.pdf` }],
   ] as const)
-    sent[number.slice(-4)] = await world.deliver(invoiceCommand(world, number, customer, { key: KEYS[Object.keys(sent).length], ...more }));
+    sent[number.slice(-4)] = await world.deliver(
+      invoiceCommand(world, number, customer, { key: KEYS[Object.keys(sent).length], ...more }),
+    );
 });
 
 const invoices = (...numbers: number[]) => numbers.map((number) => `Invoice 2026-${number}`);
@@ -274,18 +276,23 @@ test('an export covers last month, or the days of the list', async () => {
       bytes: readFileSync(await saved.path()),
     };
   }
-  const page = await visit();
+  const page = await visit('/', 'both', 'Asia/Kolkata');
   await button(page, 'Export').click();
   await inspect(page, 'dialog-export');
   const none = await download(page);
-  const now = new Date();
-  const firstOf = (months) =>
-    new Date(Date.UTC(now.getUTCFullYear(), now.getUTCMonth() + months)).toISOString();
+  const local = (at: number) => new Date(at + 5.5 * 3_600_000);
+  const now = local(Date.now());
+  const dayOf = (months: number, day: number) =>
+    new Date(Date.UTC(now.getUTCFullYear(), now.getUTCMonth() + months, day)).toISOString().slice(0, 10);
+  expect(none.name).toBe(`deliveries-${dayOf(-1, 1)}-to-${dayOf(0, 0)}.csv`);
   expect(none.url.origin + none.url.pathname).toBe(`${gateway.url}/v1/exports/deliveries.csv`);
-  expect(Object.fromEntries(none.url.searchParams)).toEqual({ from: firstOf(-1), to: firstOf(0) });
+  expect(Object.fromEntries(none.url.searchParams)).toEqual({
+    from: `${dayOf(-1, 1)}T00:00:00+05:30`,
+    to: `${dayOf(0, 1)}T00:00:00+05:30`,
+  });
   expect(none.bytes.toString().trim().split('\n')).toHaveLength(1);
 
-  const day = sent[1042].recordedAt.slice(0, 10);
+  const day = local(Date.parse(sent[1042].recordedAt)).toISOString().slice(0, 10);
   await page.getByLabel('Recorded from').fill(day);
   await button(page, 'Export').click();
   expect(await page.getByLabel('First day').inputValue()).toBe(day);

@@ -6,7 +6,7 @@ import { SECOND } from '../../protocol/duration';
 export const REPLY_TIMEOUT_MS = 25 * SECOND;
 
 export interface Call {
-  method?: 'GET' | 'POST' | 'PUT' | 'DELETE';
+  method?: 'GET' | 'HEAD' | 'POST' | 'PUT' | 'DELETE';
   /** Whose request this is. The gateway refuses it if the browser has since signed in as someone else. */
   caller?: string;
   token?: string;
@@ -66,6 +66,8 @@ export async function fetchJson<Schema extends z.ZodType>(
 
 /** Throws what a link to `path` would meet, since a browser shows nobody the words of a refused download. */
 export async function checkDownload(path: string, call: Call): Promise<void> {
+  // HEAD makes no file, but neither does it say why it is refused.
+  if ((await exchange(path, { ...call, method: 'HEAD' }).catch(() => undefined))?.ok) return;
   const response = await exchange(path, call);
   await response.body?.cancel();
   if (!response.ok) throw new Error(`HTTP status ${response.status}`);

@@ -1,5 +1,7 @@
 // People name a period by its first and last day, where they are. The gateway is told the instants.
 import { z } from 'zod';
+import { iso } from '../../protocol/clock';
+import { MINUTE } from '../../protocol/duration';
 
 /** Days such as 2026-12-01. */
 export interface Period {
@@ -14,7 +16,10 @@ function startOf(day: string, daysLater: number): string {
   const date = new Date(`${day}T12:00`);
   date.setDate(date.getDate() + daysLater);
   date.setHours(0, 0, 0, 0);
-  return date.toISOString();
+  // With its offset, from which the gateway can name an export after the person's days.
+  const offsetMs = -date.getTimezoneOffset() * MINUTE;
+  const zone = (offsetMs < 0 ? '-' : '+') + iso(Math.abs(offsetMs)).slice(11, 16);
+  return iso(date.getTime() + offsetMs).slice(0, 19) + zone;
 }
 
 /** What is no day goes as it is, for the gateway to refuse in its own words. */
