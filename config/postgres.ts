@@ -1,5 +1,5 @@
 // How to reach PostgreSQL: shared by the store and the index.
-import type { Pool } from 'pg';
+import type { ClientConfig, Pool } from 'pg';
 import { z } from 'zod';
 import { MINUTE, SECOND } from '../protocol/duration';
 
@@ -9,11 +9,19 @@ const QUERY_TIMEOUT_MS = MINUTE;
 /** Below the idle limits of load balancers and NAT gateways, which drop a connection without a word. */
 const KEEP_ALIVE_MS = 30 * SECOND;
 
+/** A Unix socket's URL may have a user and no host. */
+const parseUrl = (text: string): URL | null => URL.parse(text.replace('@/', '@localhost/'));
+
 function isPostgresUrl(text: string): boolean {
-  // A Unix socket's URL may have a user and no host.
-  const url = URL.parse(text.replace('@/', '@localhost/'));
-  // An "@" in the path or after a "#" is the end of a password, whose start would be taken for the host.
-  return /^postgres(ql)?:\/\//.test(text) && url !== null && !url.hash && !url.pathname.includes('@');
+  const url = /^postgres(ql)?:\/\//.test(text) && parseUrl(text);
+  // A late "@" is the end of a password, whose start would be taken for the port, and shown in errors.
+  return Boolean(url && !url.hash && !(url.pathname || url.search).includes('@'));
+}
+
+/** Which database it is, without the credentials. */
+export function describeDatabase(text: string): string {
+  const url = parseUrl(text);
+  return `postgres://${url?.searchParams.get('host') ?? url?.host}${url?.pathname}`;
 }
 
 /** The message never quotes the value, which holds a password. */
@@ -42,7 +50,15 @@ export function openPool(
   const pg = require('pg') as typeof import('pg');
   const types = new pg.TypeOverrides();
   types.setTypeParser(pg.types.builtins.INT8, Number);
+  class Client extends pg.Client {
+    constructor(config?: ClientConfig) {
+      super(config);
+      // When the driver gives up a login, as for want of a password, it leaves the socket open.
+      this.connection.on('error', () => this.connection.stream.destroy());
+    }
+  }
   const pool = new pg.Pool({
+    Client,
     connectionString: url,
     max,
     types,

@@ -1,12 +1,14 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { count } from '../config/numbers';
+import { postgresUrl } from '../config/postgres';
 import { bucketSettings, wholeKey } from '../config/s3-bucket';
 import { positiveDuration } from '../protocol/duration';
 import { label } from '../protocol/fields';
 import { normaliseText } from '../protocol/unicode';
 import { DirectoryStore } from './directory-store';
 import { pinStore } from './identity';
+import { PostgresStore } from './postgres-store';
 import type { Store } from './store';
 
 const common = z.strictObject({
@@ -24,8 +26,9 @@ export const storeSettings = z.discriminatedUnion(
   [
     common.extend({ type: z.literal('directory'), path: z.string().min(1) }),
     common.extend({ type: z.literal('s3'), ...bucketSettings }).check(wholeKey),
+    common.extend({ type: z.literal('postgres'), url: postgresUrl }),
   ],
-  { error: 'must have the type "directory" or "s3"' },
+  { error: 'must have the type "directory", "s3" or "postgres"' },
 );
 export type StoreSettings = z.output<typeof storeSettings>;
 
@@ -45,6 +48,7 @@ export async function openStore(
 ): Promise<Store> {
   if (settings.type === 'directory')
     return pinStore(new DirectoryStore(resolve(directory, settings.path)), beforeBlindWrite);
+  if (settings.type === 'postgres') return pinStore(new PostgresStore(settings.url), beforeBlindWrite);
   const { S3Store } = require('./s3-store') as typeof import('./s3-store');
   return pinStore(new S3Store(settings), beforeBlindWrite);
 }

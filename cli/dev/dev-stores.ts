@@ -4,11 +4,19 @@ import { z } from 'zod';
 import { Z29cClient } from '../../client/client';
 import { TemporalStoreRegistry } from '../../client/store-registry';
 import type { Config } from '../../config/config';
+import { describeDatabase } from '../../config/postgres';
 import { initialiseStore, readStoreId } from '../../store/identity';
 import { storeSettings } from '../../store/open-store';
 import { storeOf } from '../context';
 
 const STORES_FILE = 'stores.json';
+
+function placeOf(config: Config): string {
+  const settings = config.read(['store'], storeSettings);
+  if (settings.type === 'directory') return resolve(config.directory, settings.path);
+  if (settings.type === 'postgres') return describeDatabase(settings.url);
+  return `${settings.endpoint ?? 's3:'}/${settings.bucket}/${settings.prefix}`;
+}
 
 /**
  * One dev server serves the demo and the developer's own configs by turns, so it adopts the store of each. It keeps
@@ -19,11 +27,7 @@ export async function adoptDevStore(
   directory: string,
   env: NodeJS.ProcessEnv,
 ): Promise<void> {
-  const settings = config.read(['store'], storeSettings);
-  const place =
-    settings.type === 'directory'
-      ? resolve(config.directory, settings.path)
-      : `${settings.endpoint ?? 's3:'}/${settings.bucket}/${settings.prefix}`;
+  const place = placeOf(config);
   const file = join(directory, STORES_FILE);
   const seen = z
     .record(z.string(), z.string())

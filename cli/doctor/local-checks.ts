@@ -12,13 +12,15 @@ import { DAY } from '../../protocol/duration';
 import { describeProblems } from '../../protocol/problems';
 import { readStoreId } from '../../store/identity';
 import { openStore, storeSettings } from '../../store/open-store';
+import { durabilityRisk } from '../../store/postgres-store';
 import { type Check, check, type Finding } from './check';
 import { indexFinding } from './index-check';
 
 const MEND_CONFIG = 'Correct that field; docs/config.md describes each.';
 
 async function store(config: Config): Promise<Finding> {
-  const opened = await openStore(config.read(['store'], storeSettings), config.directory);
+  const settings = config.read(['store'], storeSettings);
+  const opened = await openStore(settings, config.directory);
   const key = `probes/${randomUUID()}`;
   const writes = [
     await opened.putIfAbsent(key, Buffer.from('a')),
@@ -32,6 +34,11 @@ async function store(config: Config): Promise<Finding> {
       found: 'it overwrites what it holds',
       remedy: 'Use a store that honours conditional writes.',
     };
+  }
+  const risk = settings.type === 'postgres' && (await durabilityRisk(settings.url));
+  if (risk) {
+    const remedy = 'That document could then be sent again. See "PostgreSQL" in docs/operating.md.';
+    return { status: 'warning', found: `writable, but ${risk}`, remedy };
   }
   const id = await readStoreId(opened);
   const remedy =

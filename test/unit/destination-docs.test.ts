@@ -43,8 +43,10 @@ test('there is a config for each type, and it loads with no warning', async () =
   expect(new Set(types)).toEqual(new Set(Object.keys(DESTINATION_TYPES)));
 });
 
-test("the store's config is valid", () => {
-  expect(storeSettings.parse(configs.find(({ store }) => store).store).type).toBe('s3');
+test("the stores' configs are valid", () => {
+  const sources = { env: { DATABASE_URL: 'postgres://127.0.0.1:1/z29c' } };
+  const stores = configs.filter(({ store }) => store).map((config) => new Config(config, sources));
+  expect(stores.map((config) => config.read(['store'], storeSettings).type)).toEqual(['s3', 'postgres']);
 });
 
 test('the module passes its test', async () => {
