@@ -139,7 +139,11 @@ export class StoredStep<
     return {
       ledger,
       key: withdrawalKeyOf(this.delivery.workflowId, this.id, withdrawals.length, ledger.generation),
-      terms: { route: this.route(contract, 'withdrawal', reference), gate: 'open' },
+      terms: {
+        route: this.route(contract, 'withdrawal', reference),
+        changed: this.destination && !contract,
+        gate: 'open',
+      },
     };
   }
 }

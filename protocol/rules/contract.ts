@@ -56,6 +56,8 @@ export interface Route {
 export interface Terms {
   /** Missing when the destination is not in the config, or not for this subject. */
   route?: Route;
+  /** A withdrawal has no route although its destination is in the config. */
+  changed?: boolean;
   deadline?: number;
   /** What the steps in `after` allow. */
   gate: 'open' | 'held' | 'skip';

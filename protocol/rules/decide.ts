@@ -28,6 +28,8 @@ export type Move =
   | { do: 'review'; reason: Reason };
 
 const ADD_IT = 'nothing was sent; the step goes on once a worker has the destination, and for this subject';
+const RESTORE_IT =
+  'it has another address now, or can no longer withdraw; restore its settings, or cancel the withdrawal and remove the document there';
 /** A blocked step waits for this share of its age, so that its journal stays short, up to this many times `max`. */
 const BLOCKED_SHARE_OF_AGE = 0.1;
 const BLOCKED_MAX_FACTOR = 12;
@@ -82,8 +84,10 @@ export function decide(ledger: Ledger, terms: Terms, now: number): Move {
   if (stop) return inDoubt ? lookUpOrReview('stopped-in-doubt') : seal(stop.state, stop.code);
   if (!route && inDoubt) return review(ledger, 'config-changed');
   if (terms.gate === 'held') return { do: 'hold' };
-  if (!route)
-    return { do: 'wait', for: 'config', reason: reasonOf('destination-removed', ADD_IT), blocked: true };
+  if (!route) {
+    const reason = reasonOf('destination-removed', terms.changed ? RESTORE_IT : ADD_IT);
+    return { do: 'wait', for: 'config', reason, blocked: true };
+  }
 
   if (!claimsInDoubt(ledger, ledger.generation).length) return sendAfresh(ledger, route, now);
   const repeat = repeatSafely(ledger, route, now);

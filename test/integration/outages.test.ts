@@ -46,6 +46,28 @@ worldTest(
   },
 );
 
+worldTest('a withdrawal whose destination has moved says so, and can be cancelled', async (world) => {
+  const worker = await world.startWorker();
+  const delivered = await world.deliver(world.command('keyed'));
+  const mend = world.sandbox.onRequest(() => ANSWER_401);
+  await world.act(delivered, 'withdraw');
+  await worker.stop();
+  mend();
+  world.configure(({ destinations }) => {
+    destinations.keyed.url = destinations.opaque.url;
+  });
+  await world.startWorker();
+  const { workflowId } = delivered;
+  const blocked = await world.wait(
+    workflowId,
+    ({ steps }) => steps[0].withdrawal?.reasonCode === 'destination-removed',
+  );
+  expect(blocked.steps[0].withdrawal!.reason).toContain('another address');
+  expect((await world.act(blocked, 'cancel', { step: 'keyed' })).status).toBe('applied');
+  const [step] = (await world.wait(workflowId, 'delivered')).steps;
+  expect([step.withdrawal!.state, world.effects(workflowId, 'keyed').length]).toEqual(['cancelled', 1]);
+});
+
 worldTest('a Retry-After of years shows as blocked, and resume overrides it', async (world) => {
   await world.startWorker();
   const command = world.command('opaque');

@@ -11,6 +11,7 @@ export class Reviewers {
   #expected = new Set();
   #checked = new Set();
   #delivered = new Set();
+  #givenUp = new Set();
 
   constructor(world) {
     this.world = world;
@@ -26,6 +27,14 @@ export class Reviewers {
     if (view.state === 'delivered' && !this.#delivered.has(id)) {
       this.#delivered.add(id);
       if (random.chance(WITHDRAWAL_CHANCE)) this.#sendLater(this.#compose('withdraw', view));
+    }
+    // Nobody moves a destination back, so a withdrawal that waits for that is cancelled, as its reason advises.
+    const { reason, effectKey } = view.withdrawal ?? {};
+    const moved = this.world.destinations.get(id).settings.endpoint !== 'first';
+    if (moved && reason?.detail?.includes('cancel the withdrawal') && !this.#givenUp.has(effectKey)) {
+      this.#givenUp.add(effectKey);
+      this.world.mark('withdrawal given up after a move');
+      this.#sendLater(this.order('cancel', id));
     }
   }
 
