@@ -13,6 +13,7 @@ const COMMANDS: Record<string, string> = {
   evidence: "show a delivery's command, attempts and decisions",
   list: 'list deliveries',
   search: 'find deliveries by number, customer, address, key or reference',
+  export: "write a period's deliveries as a CSV, or as a ZIP with their documents",
   act: 'decide on a delivery: review, resume, cancel or withdraw it',
   render: 'make a PDF from a template, without Temporal',
   init: 'make a project with a config and a template to edit',

@@ -12,6 +12,7 @@ import { mountPages } from './pages';
 import { HttpProblem, PROBLEMS, problemOf, sendProblem } from './problems';
 import { actRoutes } from './routes/act';
 import { capabilityRoutes } from './routes/capabilities';
+import { exportRoutes } from './routes/exports';
 import { figureRoutes } from './routes/figures';
 import { readRoutes } from './routes/read';
 import { sandboxRoutes } from './routes/sandbox';
@@ -45,6 +46,7 @@ const ROUTES = [
   actRoutes,
   capabilityRoutes,
   figureRoutes,
+  exportRoutes,
   sessionRoutes,
   sandboxRoutes,
 ];

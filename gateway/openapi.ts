@@ -3,7 +3,7 @@ import { problemSchema } from '../protocol/api';
 import { statusSchema } from '../protocol/status';
 import { SESSION_COOKIE } from './authenticate';
 import { PROBLEMS, type ProblemCode } from './problems';
-import type { Route } from './route';
+import { type FileType, MEDIA_TYPES, type Route } from './route';
 
 /** Stated once, under these names, so that a generated client has one type for each. */
 const SHARED: Record<string, z.ZodType> = { Status: statusSchema, Problem: problemSchema };
@@ -13,8 +13,8 @@ function jsonSchema(schema: z.ZodType, io: 'input' | 'output'): Record<string, u
   return rest;
 }
 
-function content(body: z.ZodType | 'pdf', io: 'input' | 'output'): object {
-  if (body === 'pdf') return { 'application/pdf': {} };
+function content(body: z.ZodType | FileType, io: 'input' | 'output'): object {
+  if (typeof body === 'string') return { [MEDIA_TYPES[body]]: {} };
   const name = Object.keys(SHARED).find((key) => SHARED[key] === body);
   const schema = name ? { $ref: `#/components/schemas/${name}` } : jsonSchema(body, io);
   return { [body === problemSchema ? 'application/problem+json' : 'application/json']: { schema } };

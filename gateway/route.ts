@@ -5,6 +5,9 @@ import { InvalidInputError } from '../protocol/problems';
 import type { Caller } from './access';
 import type { ProblemCode } from './problems';
 
+export const MEDIA_TYPES = { pdf: 'application/pdf', csv: 'text/csv', zip: 'application/zip' } as const;
+export type FileType = keyof typeof MEDIA_TYPES;
+
 export interface Exchange {
   request: FastifyRequest<{ Params: Record<string, string> }>;
   reply: FastifyReply;
@@ -24,7 +27,7 @@ export interface Route {
   keyed?: boolean;
   query?: z.ZodObject;
   body?: z.ZodType | 'pdf';
-  answers: Record<number, [description: string, body?: z.ZodType | 'pdf']>;
+  answers: Record<number, [description: string, body?: z.ZodType | FileType]>;
   problems?: ProblemCode[];
   handle(exchange: Exchange): Promise<unknown>;
 }

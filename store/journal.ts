@@ -1,10 +1,11 @@
 import { type Clock, iso, pause } from '../protocol/clock';
 import { SECOND } from '../protocol/duration';
 import { type Draft, type Entry, entrySchema } from '../protocol/journal';
+import { messageOf } from '../protocol/problems';
 import { settledState } from '../protocol/rules/decide';
 import { type Ledger, readLedger } from '../protocol/rules/ledger';
 import { entryKey, journalStem } from './layout';
-import { encodeRecord, readRecord } from './records';
+import { DamagedRecordError, encodeRecord, readRecord } from './records';
 import type { Store } from './store';
 
 /** About three seconds in all. After that the activity fails, and the step shows as blocked. */
@@ -51,7 +52,11 @@ export class Journal {
         if (entry && !ended) entries.push(entry);
       }
     }
-    if (entries.length > this.length) this.ledger = readLedger(entries);
+    try {
+      if (entries.length > this.length) this.ledger = readLedger(entries);
+    } catch (error) {
+      throw new DamagedRecordError(`${messageOf(error)}, in the store's ${this.stem}*`);
+    }
     return this;
   }
 

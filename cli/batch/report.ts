@@ -1,23 +1,10 @@
 import { writeFileSync } from 'node:fs';
-import { stringify } from 'csv-stringify/sync';
 import type { RowProblem } from '../../batch/drafts';
+import { BOM, type CsvCell, csvLines } from '../../config/csv-text';
 import type { ReportRow } from './send';
 
-/**
- * Where a spreadsheet could start a formula: at the start of a cell, and also after a semicolon, tab or
- * line break, where one that expects another separator would cut the cell.
- */
-const FORMULA_START = /(^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])/g;
-
-function write(path: string, columns: string[], records: (string | number | undefined)[][]): void {
-  const asText = records.map((cells) =>
-    cells.map((cell) => String(cell ?? '').replace(FORMULA_START, "$1'")),
-  );
-  // Without the mark, Excel would not read it as UTF-8.
-  writeFileSync(
-    path,
-    stringify([columns, ...asText], { bom: true, record_delimiter: 'windows', quoted_match: /[\r\n]/ }),
-  );
+function write(path: string, columns: string[], records: CsvCell[][]): void {
+  writeFileSync(path, BOM + csvLines([columns, ...records]));
 }
 
 export function writeReport(path: string, reportRows: ReportRow[], warnings: RowProblem[]): void {

@@ -79,6 +79,7 @@ export async function createRig() {
     sink,
     url,
     directory,
+    env: tuned.env,
     /** For the workers that start after it. */
     configure,
 

@@ -7,6 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { totalOf } from '../../dist/client/list';
 import { startPostgres } from '../servers/postgres';
 import { eventually } from '../support/waiting';
+import { exportMemory } from './export';
 import { blocked, memory, renders } from './isolation';
 import { median, ratio, show, timed, times } from './measure';
 import { cpuMs, createRig, memoryMb } from './rig';
@@ -168,6 +169,7 @@ const PARTS = {
 
   'search-sqlite': searchSqlite,
   'search-postgres': searchPostgres,
+  export: exportMemory,
   renders,
   blocked,
   memory,
