@@ -39,9 +39,10 @@ groups:
         annotations:
           summary: Intents are being recorded, and no step settles
           action: Run z29c doctor, and z29c list --state blocked.
-
       - alert: Z29cIndexAway
         expr: min(z29c_index_ready) == 0
         for: 15m
+        labels: { severity: warning }
         annotations:
-          summary: The index is away or still being built. Sends go on, but search does not. Run "z29c doctor".
+          summary: The index is away or still being built
+          action: Sends go on, but search does not. Run z29c doctor.

@@ -158,7 +158,7 @@ worldTest('logs carry the workflow, step and attempt, and nothing of the documen
 });
 
 test('the alert rules and the manual name only metrics that exist, and the manual names them all', () => {
-  const { registry } = new Metrics(async () => ({ open: 0 }));
+  const { registry } = new Metrics({ index: {} } as any);
   createMetrics(registry);
   const namesIn = (text: string) => [...new Set(text.match(/z29c_\w+/g))].sort();
   const known = namesIn(String(registry.getMetricsAsArray().map(({ name }) => name)));
