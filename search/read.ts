@@ -101,12 +101,11 @@ async function correctionsOf({ db }: Engine, workflowIds: string[]): Promise<Map
   const corrections = new Map<string, string[]>();
   if (!workflowIds.length) return corrections;
   // Only the store checks whose delivery a plain client's command names, so the subjects are compared here too.
-  const { rows } = await sql<{ corrects: string; workflowId: string }>`
-    select c.corrects, c."workflowId" from z29c_index_deliveries d
-    cross join z29c_index_deliveries c where d."workflowId" in (${sql.join(workflowIds)})
-    and c.corrects = d."workflowId" and c.subject = d.subject order by c."recordedAt", c."workflowId"`.execute(
-    db,
-  );
+  // Sorted afterwards: to save a sort, SQLite would read all of the subject's rows.
+  const { rows } = await sql<{ corrects: string; workflowId: string; at: number }>`
+    select c.corrects, c."workflowId", c."recordedAt" as at from z29c_index_deliveries d cross join z29c_index_deliveries c
+    where d."workflowId" in (${sql.join(workflowIds)}) and c.corrects = d."workflowId" and c.subject = d.subject`.execute(db);
+  rows.sort((a, b) => a.at - b.at || a.workflowId.localeCompare(b.workflowId));
   for (const { corrects, workflowId } of rows)
     corrections.set(corrects, [...(corrections.get(corrects) ?? []), workflowId]);
   return corrections;

@@ -16,15 +16,20 @@ import {
   sql,
 } from 'kysely';
 import { packageFile } from '../config/package-file';
-import type { Engine, Tables } from './schema';
+import type { Database, Engine, Tables } from './schema';
 import type { Reply } from './sqlite-thread';
 
 /** So that a year's figures and a waiting writer still leave one for a search. Each starts only when it is needed. */
 const CONNECTIONS = 3;
 /** With more candidates than this, reading the newest rows fills a page sooner than sorting them does. */
 const MAX_CANDIDATES = 2000;
-/** Any of a long text's trigrams narrow it enough. */
-const MAX_TRIGRAMS = 24;
+/** Of a long text, only this many are weighed, and only the rarest few are looked up. */
+const MAX_TRIGRAMS = 40;
+const RAREST = 4;
+/** A trigram's rarity is judged by how far into the table its rows reach this number. */
+const SAMPLED_ROWS = 200;
+/** One that is this much more common than the rarest would cost more than it rules out. */
+const TOO_COMMON = 20;
 const CREATION_MS = 2000;
 
 class Connection implements DatabaseConnection {
@@ -119,6 +124,19 @@ function trigramsOf(text: string): string[] {
   return characters.slice(2).map((_, index) => characters.slice(index, index + 3).join(''));
 }
 
+/** FTS5 reads through every row of each trigram that it is given, and all invoices share those of "invoice". */
+async function candidatesFor(db: Database, texts: string[]): Promise<number[] | undefined> {
+  const trigrams = [...new Set(texts.flatMap(trigramsOf))].slice(0, MAX_TRIGRAMS).map((trigram) => `"${trigram}"`);
+  if (!trigrams.length) return undefined;
+  const { rows: weighed } = await sql<{ trigram: string; reach: number }>`select value as trigram, coalesce(
+      (select rowid from z29c_index_words where z29c_index_words match value limit 1 offset ${SAMPLED_ROWS}), 1e15
+    ) as reach from json_each(${JSON.stringify(trigrams)}) order by reach desc limit ${RAREST}`.execute(db);
+  const rare = weighed.filter(({ reach }) => reach * TOO_COMMON >= (weighed[0]?.reach ?? 0));
+  const { rows } = await sql<{ id: number }>`select rowid as id from z29c_index_words
+    where z29c_index_words match ${rare.map(({ trigram }) => trigram).join(' ')} limit ${MAX_CANDIDATES + 1}`.execute(db);
+  return rows.length > MAX_CANDIDATES ? undefined : rows.map(({ id }) => id);
+}
+
 const INSERT = 'insert into z29c_index_words (rowid, words) values (new.id, new.words);';
 const DELETE =
   "insert into z29c_index_words (z29c_index_words, rowid, words) values ('delete', old.id, old.words);";
@@ -161,14 +179,7 @@ export async function openSqlite(path: string): Promise<Engine> {
         begin ${DELETE} ${INSERT} end`,
     ],
     prepareWrite: async () => {},
-    async candidates(texts) {
-      const trigrams = [...new Set(texts.flatMap(trigramsOf))].slice(-MAX_TRIGRAMS);
-      if (!trigrams.length) return undefined;
-      const match = trigrams.map((trigram) => `"${trigram}"`).join(' ');
-      const { rows } = await sql<{ id: number }>`select rowid as id from z29c_index_words
-        where z29c_index_words match ${match} limit ${MAX_CANDIDATES + 1}`.execute(db);
-      return rows.length > MAX_CANDIDATES ? undefined : rows.map(({ id }) => id);
-    },
+    candidates: (texts) => candidatesFor(db, texts),
     // It has no statistics, and would rather read a subject's million rows in order than sort ten.
     byId: sql`not indexed`,
     async purge() {
