@@ -2,7 +2,7 @@ import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { Config } from '../config/config';
 import type { Activities, Indexed, Plan } from '../protocol/activities';
 import { SECOND } from '../protocol/duration';
-import { ERASED_FAILURE } from '../protocol/names';
+import { ERASED_FAILURE, INDEX_WAIT_MS } from '../protocol/names';
 import { messageOf } from '../protocol/problems';
 import type { Indexer } from '../search/indexer';
 import { retentionOf, storeSettings } from '../store/open-store';
@@ -45,10 +45,23 @@ export function createActivities(given: Dependencies, config: Config, indexer?: 
     }
   }
 
-  /** It waits for the row only where that delays no send. */
-  async function note(workflowId: string, plans: Plan[], awaited = false): Promise<Indexed> {
-    const wait = !awaited && plans.every(({ inMs, parked }) => inMs !== 0 || parked);
-    return indexer ? { indexed: await indexer.note(workflowId, { wait }) } : {};
+  /** Adds the mark of the delivery's row, for which it waits only where that delays no send. */
+  async function indexed<Result>(
+    workflowId: string,
+    result: Result,
+    plans: Plan[],
+    awaited = false,
+  ): Promise<Result & Indexed> {
+    if (!indexer) return result as Result & Indexed;
+    const timed = plans.flatMap((plan) =>
+      plan.inMs === undefined || plan.parked ? [] : (plan as { inMs: number }),
+    );
+    const began = deps.clock.now();
+    const mark = await indexer.note(workflowId, {
+      wait: !awaited && timed.every(({ inMs }) => inMs > INDEX_WAIT_MS),
+    });
+    for (const plan of timed) plan.inMs = Math.max(0, plan.inMs - Math.max(0, deps.clock.now() - began));
+    return { ...result, indexed: mark };
   }
 
   return {
@@ -56,7 +69,7 @@ export function createActivities(given: Dependencies, config: Config, indexer?: 
       run(async (workflowId) => {
         const prepared = await prepare(deps, workflowId, input, notifies);
         if (prepared.status !== 'open') return prepared;
-        return { ...prepared, ...(await note(workflowId, Object.values(prepared.plans), prepared.deferred)) };
+        return indexed(workflowId, prepared, Object.values(prepared.plans), prepared.deferred);
       }),
     advance: (input) =>
       run(async (workflowId) => {
@@ -64,18 +77,15 @@ export function createActivities(given: Dependencies, config: Config, indexer?: 
         const { destination = '', maxWaitMs = 0 } = input.parked ?? {};
         await breakers.get(destination)?.wait(deps.clock.now() + maxWaitMs, cancellationSignal);
         const report = await advance(deps, workflowId, input);
-        return { ...report, ...(await note(workflowId, [report.plan], input.awaited)) };
+        // Under `concurrency`, the next delivery's send is waiting for this activity's slot.
+        const holdsSlot = input.queued && (await deps.destinations.get(report.view.destination))?.concurrency;
+        return indexed(workflowId, report, [report.plan], input.awaited || Boolean(holdsSlot));
       }, input.stepId),
     act: (input) =>
       run(async (workflowId) => {
         const acted = await act(deps, workflowId, input);
-        return {
-          ...acted,
-          ...(await note(
-            workflowId,
-            acted.reports.map(({ plan }) => plan),
-          )),
-        };
+        const plans = acted.reports.map(({ plan }) => plan);
+        return indexed(workflowId, acted, plans);
       }),
     index: (snapshot, observedAt) =>
       run(async (workflowId) =>

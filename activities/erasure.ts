@@ -3,7 +3,8 @@ import { type Clock, iso, pause } from '../protocol/clock';
 import { isOpen, type WorkflowState } from '../protocol/states';
 import type { Status } from '../protocol/status';
 import { normaliseText } from '../protocol/unicode';
-import { type IndexSources, refreshRows, refreshShard } from '../search/rebuild';
+import { type IndexSources, refreshRows } from '../search/rebuild';
+import type { RowState } from '../search/search-index';
 import { StepJournals } from '../store/journal';
 import { deliveryPrefix, SHARDS, uploadPrefix, uploadsOfSubject } from '../store/layout';
 import {
@@ -71,7 +72,7 @@ async function isUploadNeeded(eraser: Eraser, subject: string, digest?: string):
 export async function eraseDelivery(
   eraser: Eraser,
   workflowId: string,
-  { upload = true, purge = true } = {},
+  { upload = true } = {},
 ): Promise<Erasure> {
   const { store, runs, clock, search } = eraser;
   const [status, intent] = await Promise.all([runs.status(workflowId), readIntent(store, workflowId)]);
@@ -95,23 +96,27 @@ export async function eraseDelivery(
   }
   await store.delete(deliveryPrefix(workflowId));
   await runs.deleteRuns(workflowId);
-  // Last, so that an index which is away keeps nothing else from going.
-  if (search) await refreshRows(search, [workflowId]);
-  if (purge) await search?.index.purge();
+  await eraseRows(search, [workflowId]);
   return 'erased';
 }
 
-/** The subject's deliveries in one shard. The index spares reading every intent, and is first checked against the store's names. */
-async function* ownedIn({ store, search }: Eraser, subject: string, shard: string): AsyncIterable<string> {
-  if (search) {
-    const { damaged } = await refreshShard(search, shard, 'doubtful');
-    if (damaged.length) throw new Error(damaged[0]);
-    for (const row of (await search.index.states({ shard })).values())
-      if (row.subject === subject) yield row.workflowId;
-    return;
-  }
+/** Comes last, so that an index which is away keeps nothing else from going. */
+export async function eraseRows(search: IndexSources | undefined, workflowIds: string[]): Promise<void> {
+  if (!search) return;
+  await refreshRows(search, workflowIds);
+  await search.index.purge();
+}
+
+/** The shard's deliveries, less those whose rows rule them out. One that has no row is never ruled out. */
+export async function* candidatesIn(
+  { store, search }: Eraser,
+  shard: string,
+  mayFit: (row: RowState) => boolean,
+): AsyncIterable<string> {
+  const rows = await search?.index.states({ shard }).catch(() => undefined);
   for await (const workflowId of deliveriesIn(store, shard)) {
-    if ((await readIntent(store, workflowId))?.command.subject === subject) yield workflowId;
+    const row = rows?.get(workflowId);
+    if (!row?.revision || row.state === 'erased' || mayFit(row)) yield workflowId;
   }
 }
 
@@ -127,24 +132,26 @@ export async function eraseSubject(
   const subject = normaliseText(name);
   const found = new Set<string>();
   for await (const { workflowId } of listSlowly(eraser, subject)) found.add(workflowId);
-  for (const shard of SHARDS)
-    for await (const workflowId of ownedIn(eraser, subject, shard)) found.add(workflowId);
+  for (const shard of SHARDS) {
+    for await (const workflowId of candidatesIn(eraser, shard, (row) => row.subject === subject)) {
+      if ((await readIntent(store, workflowId))?.command.subject === subject) found.add(workflowId);
+    }
+  }
 
   const workflowIds = [...found].sort();
-  const erase = async (workflowId: string): Promise<Erasure> => {
-    // The index only suggests: the store says whose it is.
-    const owner = (await readIntent(store, workflowId))?.command.subject ?? subject;
-    return owner === subject
-      ? eraseDelivery(eraser, workflowId, { upload: false, purge: false })
-      : 'not-found';
-  };
+  const erase = (id: string): Promise<Erasure> =>
+    eraseDelivery({ ...eraser, search: undefined }, id, { upload: false });
   const erasures = await pMap(workflowIds, erase, { concurrency: PARALLEL_ERASURES });
-  await search?.index.purge();
   const those = (erasure: Erasure): string[] => workflowIds.filter((_, index) => erasures[index] === erasure);
   const open = those('open');
   // An open delivery that has no document yet may be about to copy an upload. So may one that came meanwhile.
   const documents = await pMap(open, (id) => readArtifact(store, id), { concurrency: PARALLEL_ERASURES });
   if (documents.every(Boolean) && !(await isUploadNeeded(eraser, subject)))
     await store.delete(uploadsOfSubject(subject));
+  // Also the rows that an earlier erasure left, because the index was away.
+  await eraseRows(
+    search,
+    search ? [...new Set([...those('erased'), ...(await search.index.ofSubject(subject))])] : [],
+  );
   return { erased: those('erased'), open };
 }

@@ -1,16 +1,14 @@
 import type { SweepPage } from '../protocol/activities';
 import { messageOf } from '../protocol/problems';
 import { claimsInDoubt } from '../protocol/rules/ledger';
-import { refreshShard } from '../search/rebuild';
-import { deliveryPrefix, SHARDS, tombstoneKey, workflowIdIn } from '../store/layout';
-import { deliveriesIn, type Intent, readIntent, readTombstone, tombstonesIn } from '../store/records';
+import { type IndexSources, refreshShard } from '../search/rebuild';
+import type { RowState } from '../search/search-index';
+import { deliveryPrefix, PARTS, shardsOf, tombstoneKey } from '../store/layout';
+import { type Intent, readIntent, readTombstone, tombstonesIn } from '../store/records';
 import { expireUploads } from '../store/uploads';
 import { PROBES } from '../store/write-check';
 import type { Dependencies } from './dependencies';
-import { type Eraser, eraseDelivery, readJournals } from './erasure';
-
-/** One activity's share of the store, so that a worker's death repeats little. */
-const SHARDS_PER_PAGE = 16;
+import { candidatesIn, type Eraser, eraseDelivery, readJournals } from './erasure';
 
 type Retention = (subject: string) => number;
 
@@ -46,47 +44,39 @@ async function eraseIfOld(eraser: Eraser, workflowId: string, retainMs: Retentio
   if (!intent || !(await isPastRetention(eraser, workflowId, intent, retainMs(intent.command.subject))))
     return false;
   // The upload expired long ago; one with that digest now is a newer delivery's.
-  return (await eraseDelivery(eraser, workflowId, { upload: false, purge: false })) === 'erased';
-}
-
-/** Those that may be past their retention. With an index, the records of the others are not read. */
-async function* candidatesIn(
-  { store, clock, search }: Eraser,
-  shard: string,
-  retainMs: Retention,
-): AsyncIterable<string> {
-  if (!search) return yield* deliveriesIn(store, shard);
-  for (const { workflowId, subject, recordedAt, state } of (await search.index.states({ shard })).values()) {
-    if (state !== 'erased' && recordedAt + retainMs(subject) < clock.now()) yield workflowId;
-  }
+  return (await eraseDelivery({ ...eraser, search: undefined }, workflowId, { upload: false })) === 'erased';
 }
 
 /** Erases what has been settled for longer than its retention, drops old tombstones and uploads, and checks the index. */
 export async function sweep(
   eraser: Eraser & Partial<Pick<Dependencies, 'log'>>,
-  retain: number | Retention,
+  retainMs: Retention,
   page: number,
 ): Promise<SweepPage> {
   const { store, clock, log, search } = eraser;
-  const retainMs = typeof retain === 'number' ? (): number => retain : retain;
   if (page === 0) await Promise.all([expireUploads(store, clock.now()), store.delete(PROBES)]);
-  const end = (page + 1) * SHARDS_PER_PAGE;
+  // One activity takes one part of the store, so that a worker's death repeats little.
+  const isLast = page === PARTS - 1;
   let [erased, failed] = [0, 0];
   // One damaged record must not keep all that comes after it past its retention.
   const leave = (workflowId: string | undefined, error: unknown): void => {
     failed++;
     log?.warn({ workflowId, error: messageOf(error) }, 'the sweep left a delivery');
   };
-  for (const shard of SHARDS.slice(end - SHARDS_PER_PAGE, end)) {
+  for (const shard of shardsOf(page)) {
     for await (const id of tombstonesIn(store, shard))
       await sweepTombstone(eraser, id).catch((error) => leave(id, error));
-    // A delivery that the index lacks would otherwise be kept for ever.
-    const checked = search && (await refreshShard(search, shard, 'doubtful'));
-    for (const error of checked?.damaged ?? []) leave(workflowIdIn(error), error);
-    for await (const id of candidatesIn(eraser, shard, retainMs)) {
+    const mayBeOld = ({ subject, recordedAt }: RowState): boolean =>
+      recordedAt + retainMs(subject) < clock.now();
+    for await (const id of candidatesIn(eraser, shard, mayBeOld)) {
       if (await eraseIfOld(eraser, id, retainMs).catch((error) => leave(id, error))) erased++;
     }
   }
-  if (end >= SHARDS.length) await search?.index.purge();
-  return { erased, failed, next: end < SHARDS.length ? page + 1 : undefined };
+  // Empties the rows of what was erased, and mends any other that may be wrong.
+  const mendIndex = async (sources: IndexSources): Promise<void> => {
+    for (const shard of shardsOf(page)) await refreshShard(sources, shard, 'doubtful');
+    if (isLast) await sources.index.purge();
+  };
+  if (search) await mendIndex(search).catch((error) => leave(undefined, error));
+  return { erased, failed, next: isLast ? undefined : page + 1 };
 }

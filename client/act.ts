@@ -12,7 +12,7 @@ export interface ActOptions {
   /** How long to wait for a worker's verdict before answering `pending`. */
   timeoutMs?: number;
   /** For a caller that can read the store: how to start a delivery that Temporal has forgotten. */
-  stored?(): Promise<{ command: unknown; snapshot: Snapshot } | undefined>;
+  stored?(workflowId: string): Promise<{ command: unknown; snapshot: Snapshot } | undefined>;
 }
 
 const DEFAULT_TIMEOUT_MS = 20 * SECOND;
@@ -32,7 +32,7 @@ export async function signal(
     if (!run?.running) {
       const start = run
         ? { command: await argumentOf(temporal, run), snapshot: run.snapshot }
-        : await stored?.();
+        : await stored?.(workflowId);
       if (!start) throw new DeliveryNotFoundError(workflowId);
       const options = startOptions(temporal, workflowId, start.command, start.snapshot);
       const reopen = {

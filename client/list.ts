@@ -28,7 +28,7 @@ export const quote = (text: string): string => `'${normaliseText(text).replace(/
 const UNMATCHABLE = /['"\\\p{Cc}]/u;
 
 /** Matches every row that has the value, and perhaps more: `fits` has the last word. */
-function textClause(attribute: string, text: string): string {
+export function textClause(attribute: string, text: string): string {
   const [head = '', ...rest] = text.split(UNMATCHABLE);
   if (!rest.length) return `${attribute} = ${quote(text)}`;
   return head && `${attribute} STARTS_WITH ${quote(head)}`;

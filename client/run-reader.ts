@@ -5,7 +5,7 @@ import { reasonOf } from '../protocol/reasons';
 import type { Snapshot } from '../protocol/snapshot';
 import type { Status } from '../protocol/status';
 import { isRefusal, isUnanswered, rootMessage } from './errors';
-import { list, listQuery, outlineOf, stateClause } from './list';
+import { list, listQuery, outlineOf, stateClause, textClause } from './list';
 import { argumentOf, describeRun } from './runs';
 import type { Temporal } from './temporal';
 
@@ -27,11 +27,14 @@ export class TemporalRunReader {
     return { snapshot: run.snapshot, command };
   }
 
-  unreported(kind: 'open' | 'closed'): AsyncIterable<Status> {
+  unreported(kind: 'open' | 'closed', subject?: string): AsyncIterable<Status> {
     // A run that refused its command has no steps, and so no destinations.
     const closed = `(${stateClause('interrupted')}) OR (Z29cState = 'failed' AND Z29cDestinations IS NULL)`;
     const clause = kind === 'open' ? stateClause('recorded') : closed;
-    return list(this.temporal, {}, `${listQuery(this.temporal, {})} AND (${clause})`);
+    // A plain client's start has no subject until a worker has seen it.
+    const named = subject && textClause('Z29cSubject', subject);
+    const whose = named ? ` AND (${named} OR Z29cSubject IS NULL)` : '';
+    return list(this.temporal, {}, `${listQuery(this.temporal, {})} AND (${clause})${whose}`);
   }
 
   /** Under a key that this process lacks, a run still shows what its search attributes say, and why there is no more. */

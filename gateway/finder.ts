@@ -1,6 +1,7 @@
 // Answers questions about deliveries, for the API and the command line: from the index, Temporal or the store.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Semaphore } from 'async-mutex';
 import { blockedPage } from '../client/blocked';
 import type { Z29cClient } from '../client/client';
 import { isNamed } from '../client/errors';
@@ -16,16 +17,16 @@ import { iso } from '../protocol/clock';
 import { SECOND } from '../protocol/duration';
 import { reviewSince, type Tally, tally } from '../protocol/figures';
 import { WORKFLOW_ID } from '../protocol/identity';
-import { presentStatus } from '../protocol/present';
-import { InvalidInputError, messageOf } from '../protocol/problems';
+import { InvalidInputError } from '../protocol/problems';
 import type { Filter, PageOptions } from '../protocol/search';
 import type { Status } from '../protocol/status';
 import { CatchUp } from '../search/catch-up';
 import { type IndexSources, refreshRows } from '../search/rebuild';
-import { contentOf, type RowSources } from '../search/rows';
+import type { RowSources } from '../search/rows';
+import type { Engine } from '../search/schema';
 import { IndexUnavailableError, openIndex, type SearchIndex } from '../search/search-index';
 import type { Store } from '../store/store';
-import { erasedStatus, readStored, withoutRun } from '../store/stored-status';
+import { Archive } from './archive';
 
 export class NoIndexError extends Error {
   override readonly name = 'NoIndexError';
@@ -37,19 +38,13 @@ export class NoIndexError extends Error {
   }
 }
 
-export class StoreUnavailableError extends Error {
-  override readonly name = 'StoreUnavailableError';
-
-  constructor(error: unknown) {
-    super(`Temporal has no run of this delivery, and the store could not be asked: ${messageOf(error)}`);
-  }
-}
-
 /** How long an answer waits for what it can do without. */
 const INDEX_PATIENCE_MS = 5 * SECOND;
 const CATCH_UP_PATIENCE_MS = 2 * SECOND;
 /** An index that hung is not waited for again so soon. */
 const REST_MS = 15 * SECOND;
+/** Fewer than the index has connections, so that one subject's slow queries leave one for the others. */
+const QUERIES_PER_SUBJECT = 2;
 const STREAM_PAGE_SIZE = 500;
 
 const queries = (): typeof import('../search/read') => require('../search/read');
@@ -68,15 +63,18 @@ const needsIndex = ({ q, from, to, attention }: Filter): boolean =>
 
 export class Finder {
   readonly store: Store;
+  readonly archive: Archive;
   private catchingUp?: CatchUp;
   private hungAt = 0;
+  private readonly turns = new Map<string, Semaphore>();
 
   constructor(
     private readonly client: Z29cClient,
-    readonly sources: Omit<IndexSources, 'index'>,
+    private readonly sources: Omit<IndexSources, 'index'>,
     readonly index: SearchIndex | undefined,
   ) {
     this.store = sources.store;
+    this.archive = new Archive(client, sources);
   }
 
   /** Throws a `NoIndexError` where there is none. */
@@ -89,19 +87,10 @@ export class Finder {
   async status(workflowId: string): Promise<Status | undefined> {
     if (!WORKFLOW_ID.test(workflowId)) return undefined;
     const [status, additions] = await Promise.all([
-      this.client.status(workflowId).then((run) => run ?? this.storedStatus(workflowId)),
+      this.client.status(workflowId).then((run) => run ?? this.archive.status(workflowId)),
       this.ifAnswering((index) => index.use((engine) => queries().readAdditions(engine, workflowId))),
     ]);
     return status?.state === 'erased' ? status : status && { ...status, ...additions };
-  }
-
-  private async storedStatus(workflowId: string): Promise<Status | undefined> {
-    const stored = await readStored(this.sources, workflowId).catch((error: unknown) => {
-      throw isNamed(error, 'DamagedRecordError') ? error : new StoreUnavailableError(error);
-    });
-    if (!stored || 'erasedAt' in stored) return stored && erasedStatus(workflowId, stored);
-    const { document } = contentOf(this.sources, stored.command);
-    return { ...presentStatus(workflowId, withoutRun(stored.snapshot)), document, archived: true };
   }
 
   /** Makes a delivery that was just recorded known at once, although no worker may have seen it. */
@@ -112,17 +101,17 @@ export class Finder {
   async page(options: PageOptions): Promise<DeliveryPage> {
     const { cursor } = options;
     const followsIndex = cursor !== undefined && queries().isIndexCursor(cursor);
-    const read = async (index: SearchIndex, isWhole: boolean): Promise<DeliveryPage> => ({
-      ...(await index.use((engine) => queries().readPage(engine, options))),
+    const read = async (isWhole: boolean): Promise<DeliveryPage> => ({
+      ...(await this.inTurn(options.subject, (engine) => queries().readPage(engine, options))),
       ...(!isWhole && { indexing: true }),
     });
     if (followsIndex || needsIndex(options)) {
       if (cursor !== undefined && !followsIndex)
         throw new InvalidInputError('query', [{ field: 'cursor', message: 'must be the "next" of a page' }]);
       const { index } = this.indexed;
-      return read(index, !(await index.unread()).length && (await this.isCaughtUp()));
+      return read(!(await index.unread()).length && (await this.isCaughtUp(options)));
     }
-    const page = cursor === undefined && (await this.fromIndex(read));
+    const page = cursor === undefined && (await this.fromIndex(options, read));
     if (page) return page;
     const { temporal } = this.client;
     const [listed, total] = await Promise.all([
@@ -137,7 +126,7 @@ export class Finder {
     if (!needsIndex(filter) && !(await this.isReady()))
       return { statuses: this.client.list(filter), isWhole: !this.index };
     const isWhole = !(await this.indexed.index.unread()).length;
-    const caughtUp = await this.catchUp().done.then(
+    const caughtUp = await this.catchUp(filter).done.then(
       () => true,
       () => false,
     );
@@ -147,7 +136,7 @@ export class Finder {
   /** All that match, oldest first. It fails before the first if any could be missing. */
   async complete(filter: Filter): Promise<AsyncIterable<Status>> {
     await this.requireWhole();
-    await this.catchUp().done;
+    await this.catchUp(filter).done;
     return this.stream(filter, 'oldest', true);
   }
 
@@ -156,7 +145,7 @@ export class Finder {
     let cursor: string | undefined;
     do {
       const options = { ...filter, order, limit: STREAM_PAGE_SIZE, cursor };
-      const page = await this.indexed.index.use((engine) => queries().readPage(engine, options));
+      const page = await this.inTurn(filter.subject, (engine) => queries().readPage(engine, options));
       if (whole) await this.requireWhole();
       yield* page.deliveries;
       cursor = page.next;
@@ -171,8 +160,8 @@ export class Finder {
   }
 
   async reviews(subject?: string): Promise<Figures['reviews']> {
-    const indexed = await this.fromIndex((index) =>
-      index.use((engine) => queries().readReviews(engine, subject)),
+    const indexed = await this.fromIndex({ subject, state: 'needs-review' }, () =>
+      this.inTurn(subject, (engine) => queries().readReviews(engine, subject)),
     );
     if (indexed) return indexed;
     const times: (string | undefined)[] = [];
@@ -183,8 +172,8 @@ export class Finder {
 
   /** Of every delivery recorded since `from`, which is later than asked where only Temporal can answer. */
   async tally(subject: string, asked: number): Promise<Tally & { from: number }> {
-    const indexed = await this.fromIndex((index) =>
-      index.use((engine) => queries().readTally(engine, { subject, from: asked })),
+    const indexed = await this.fromIndex({ subject }, () =>
+      this.inTurn(subject, (engine) => queries().readTally(engine, { subject, from: asked })),
     );
     if (indexed) return { ...indexed, from: asked };
     const { temporal } = this.client;
@@ -203,11 +192,11 @@ export class Finder {
 
   /** Nothing while the index is missing, away or being built, so that reviewers are never left without their queue. */
   private async fromIndex<Result>(
-    read: (index: SearchIndex, isWhole: boolean) => Promise<Result>,
+    filter: Filter,
+    read: (isWhole: boolean) => Promise<Result>,
   ): Promise<Result | undefined> {
-    const { index } = this;
-    if (!index || !(await this.isReady())) return undefined;
-    return read(index, await this.isCaughtUp()).catch((error: unknown) => {
+    if (!(await this.isReady())) return undefined;
+    return read(await this.isCaughtUp(filter)).catch((error: unknown) => {
       if (!isNamed(error, 'IndexUnavailableError')) throw error;
       return undefined;
     });
@@ -216,6 +205,12 @@ export class Finder {
   /** Whether the index answers, and has the whole store. */
   async isReady(): Promise<boolean> {
     return (await this.ifAnswering((index) => index.unread()))?.length === 0;
+  }
+
+  private inTurn<Result>(subject = '', ask: (engine: Engine) => Promise<Result>): Promise<Result> {
+    const turns = this.turns.get(subject) ?? new Semaphore(QUERIES_PER_SUBJECT);
+    this.turns.set(subject, turns);
+    return turns.runExclusive(() => this.indexed.index.use(ask));
   }
 
   private async ifAnswering<Result>(
@@ -228,8 +223,8 @@ export class Finder {
     return undefined;
   }
 
-  private async isCaughtUp(): Promise<boolean> {
-    const { startedAt, done } = this.catchUp();
+  private async isCaughtUp(filter: Filter): Promise<boolean> {
+    const { startedAt, done } = this.catchUp(filter);
     return (
       (await within(
         startedAt + CATCH_UP_PATIENCE_MS - Date.now(),
@@ -239,9 +234,9 @@ export class Finder {
   }
 
   /** Takes in the runs that no worker has reported. */
-  catchUp(): ReturnType<CatchUp['start']> {
+  catchUp(filter: Filter): ReturnType<CatchUp['start']> {
     this.catchingUp ??= new CatchUp(this.indexed);
-    return this.catchingUp.start();
+    return this.catchingUp.start(filter);
   }
 
   async close(): Promise<void> {

@@ -3,7 +3,7 @@ import type { Config } from '../config/config';
 import { deliveryProblems } from '../destinations/check';
 import type { Documents } from '../documents/documents';
 import { iso } from '../protocol/clock';
-import { type Command, commandDigest } from '../protocol/command';
+import { type Command, commandDigest, keyExpiredAt } from '../protocol/command';
 import { workflowIdOf } from '../protocol/identity';
 import { revisionOf } from '../protocol/present';
 import { InvalidInputError, type Problem } from '../protocol/problems';
@@ -71,6 +71,8 @@ export function createPreflight(
     }
     const recalled = intent && (await recall(intent, workflowId));
     if (recalled) return recalled;
+    // It is about to be refused, so its PDF is not kept.
+    if (keyExpiredAt(command, await runs.keyWindowMs(), Date.now())) return undefined;
     await upload?.();
     if (intent) return undefined;
 

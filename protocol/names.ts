@@ -40,6 +40,9 @@ export const parkingQueue = (taskQueue: string, destination: string): string =>
 /** Where a subject's renders queue beyond its share of the shared queue. */
 export const renderQueue = (taskQueue: string): string => `${taskQueue}/renders`;
 
+/** How long an activity may wait for its row. It does not wait at all if a call is due sooner. */
+export const INDEX_WAIT_MS = 1000;
+
 /** Where runs wait for an index that is away. */
 export const indexQueue = (taskQueue: string): string => `${taskQueue}/index`;
 

@@ -1,18 +1,22 @@
 // A worker's writer of rows. It gathers changes into transactions, and never keeps a send waiting.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
+import { WORKFLOW_ID } from '../protocol/identity';
+import { INDEX_WAIT_MS } from '../protocol/names';
 import { revisionOf } from '../protocol/present';
 import { messageOf } from '../protocol/problems';
 import type { Snapshot } from '../protocol/snapshot';
 import { isOpen } from '../protocol/states';
-import { type IndexSources, refreshShard, shardsOf } from './rebuild';
+import { shardsOf } from '../store/layout';
+import { type IndexSources, refreshShard } from './rebuild';
 import { readRow, runRow, withRun } from './rows';
 import type { Tables } from './schema';
 
 /** Most deliveries settle within this, and so are written once. */
 const GATHER_MS = 1000;
-/** How long an activity with nothing left to send waits for its row. After that the run sees to it. */
-const WAIT_MS = 1000;
+/** Each holds one of the worker's slots, of which sends must never run short. */
+const MAX_WAITING = 16;
 const WATCH_MS = 2000;
 const ROWS_AT_ONCE = 100;
 const PARALLEL_READS = 8;
@@ -33,6 +37,7 @@ export class Indexer {
   private timer?: NodeJS.Timeout;
   private writing?: { since: number; done: Promise<void> };
   private isAway = false;
+  private waiting = 0;
   private readonly stopping = new AbortController();
   private readonly watching: Promise<void>;
 
@@ -48,24 +53,27 @@ export class Indexer {
     if (this.isAway) return '';
     const change = this.changes.get(workflowId) ?? { dueAt: Date.now() + GATHER_MS, waiting: [] };
     this.changes.set(workflowId, change);
-    const isStuck = this.writing && Date.now() - this.writing.since > WAIT_MS;
-    if (!wait || isStuck) {
+    const isStuck = this.writing && Date.now() - this.writing.since > INDEX_WAIT_MS;
+    if (!wait || isStuck || this.waiting >= MAX_WAITING) {
       this.flush();
       return '';
     }
-    return new Promise((resolve) => {
-      const timer = setTimeout(resolve, WAIT_MS, '');
+    this.waiting++;
+    return new Promise<string>((resolve) => {
+      const timer = setTimeout(resolve, INDEX_WAIT_MS, '');
       change.dueAt = 0;
       change.waiting.push((mark) => {
         clearTimeout(timer);
         resolve(mark);
       });
       this.flush();
-    });
+    }).finally(() => this.waiting--);
   }
 
   /** For a run whose row is stale. It waits for as long as the index is away. */
   async writeRun(workflowId: string, run: Snapshot, observedAt: number, signal: AbortSignal): Promise<void> {
+    // A plain client may have started the run under any ID, and it will be refused.
+    if (!WORKFLOW_ID.test(workflowId)) return;
     while (this.isAway) await sleep(WATCH_MS / 4, undefined, { signal });
     const stored = await readRow(this.sources, workflowId).catch((error: unknown) => {
       // The store is what stopped this run, and people must see that in the list.

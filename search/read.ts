@@ -8,9 +8,11 @@ import { type Counts, sumUp, type Tally } from '../protocol/figures';
 import { presentStatus } from '../protocol/present';
 import type { Filter, PageOptions } from '../protocol/search';
 import { snapshotSchema } from '../protocol/snapshot';
+import { isOpen, type WorkflowState } from '../protocol/states';
 import type { Status } from '../protocol/status';
 import { normaliseText } from '../protocol/unicode';
-import type { Engine } from './schema';
+import { emptySnapshot } from '../protocol/view';
+import { type Engine, MAX_CANDIDATES } from './schema';
 import { parseQuery } from './words';
 
 type Condition = RawBuilder<unknown>;
@@ -30,16 +32,18 @@ function conditionsOf({
   const toDestination = destination !== undefined && sql`s.destination = ${destination}`;
   const hasStep = (...conditions: (Condition | false)[]): Condition =>
     sql`exists (select 1 from z29c_index_steps s where ${all([sql`s.delivery = d.id`, ...conditions])})`;
-  const alsoInReview = state === 'blocked' && blockedSteps;
+  // Without a subject these have no index in the page's order. Passing it by saves sorting every match for each page.
+  const column = (name: string): Condition =>
+    sql.raw(subject === undefined ? `d.${name} || ''` : `d.${name}`);
   return all([
     // An erased row has no subject.
     subject === undefined && sql`d.state <> 'erased'`,
     subject !== undefined && (subject ? sql`d.subject = ${normaliseText(subject)}` : sql`1 = 0`),
-    alsoInReview
-      ? sql`d.state in ('blocked', 'needs-review') and (d.state = 'blocked' or ${hasStep(sql`s.blocked = 1`, toDestination)})`
-      : state && sql`d.state = ${state}`,
+    state === 'blocked' && blockedSteps
+      ? sql`d.blocked = 1 and (d.state = 'blocked' or ${hasStep(sql`s.blocked = 1`, toDestination)})`
+      : state && sql`${isOpen(state) ? sql`d.state` : column('state')} = ${state}`,
     toDestination && hasStep(toDestination),
-    batch !== undefined && sql`d.batch = ${normaliseText(batch)}`,
+    batch !== undefined && sql`${column('batch')} = ${normaliseText(batch)}`,
     from !== undefined && sql`d."recordedAt" >= ${from}`,
     to !== undefined && sql`d."recordedAt" < ${to}`,
     attention && sql`d.attention = 1`,
@@ -57,23 +61,28 @@ async function tiersOf(engine: Engine, filter: Filter): Promise<Tier[]> {
     const where = all([ids && sql.raw(`d.id in (${ids.map(Number)})`), conditionsOf(filter), ...conditions]);
     return sql`z29c_index_deliveries d ${ids ? engine.byId : sql``} where ${where}`;
   };
-  if (!filter.q?.trim()) return [async () => among(undefined)];
+  const few = async (table: 'steps' | 'identifiers', where: Condition): Promise<number[] | undefined> => {
+    const { rows } = await sql<{ delivery: number }>`select delivery from ${sql.raw(`z29c_index_${table}`)}
+      where ${where} limit ${MAX_CANDIDATES + 1}`.execute(engine.db);
+    return rows.length > MAX_CANDIDATES ? undefined : rows.map(({ delivery }) => delivery);
+  };
+  const { q, destination } = filter;
+  if (!q?.trim())
+    return [
+      async () => among(destination ? await few('steps', sql`destination = ${destination}`) : undefined),
+    ];
 
-  const { words, identifiers } = parseQuery(filter.q);
-  const found = await engine.db
-    .selectFrom('z29c_index_identifiers')
-    .select('delivery')
-    .where('identifier', 'in', identifiers)
-    .limit(MAX_NAMED + 1)
-    .execute();
-  const isNamed = sql`d.id in (select delivery from z29c_index_identifiers where identifier in (${sql.join(identifiers)}))`;
-  const named: Tier = async () =>
-    found.length > MAX_NAMED ? among(undefined, isNamed) : among(found.map(({ delivery }) => delivery));
+  const { words, identifiers } = parseQuery(q);
+  const names = sql`identifier in (${sql.join(identifiers)})`;
+  const isNamed = sql`d.id in (select delivery from z29c_index_identifiers where ${names})`;
+  // There can be many: a destination may answer every send with one reference, such as "OK".
+  const found = await few('identifiers', names);
+  const named: Tier = async () => among(found, !found && isNamed);
   if (!words.length) return [named];
   // Words hold only letters and digits, so none can be a wildcard.
   const has = (texts: string[]): Condition => all(texts.map((text) => sql`d.words like ${`%${text}%`}`));
   const whole = words.map((word) => ` ${word} `);
-  const notNamed = found.length > 0 && sql`not ${isNamed}`;
+  const notNamed = found?.length !== 0 && sql`not ${isNamed}`;
   return [
     named,
     async () => among(await engine.candidates(whole), has(whole), notNamed),
@@ -81,14 +90,13 @@ async function tiersOf(engine: Engine, filter: Filter): Promise<Tier[]> {
   ];
 }
 
-/** A destination may answer every send with one reference, such as "OK". */
-const MAX_NAMED = 2000;
-
 const CURSOR = /^([0-2])\.(-?\d{1,16})\.(delivery-[0-9a-f]{32})$/;
 export const isIndexCursor = (cursor: string): boolean => CURSOR.test(cursor);
 
 interface Listed {
   workflowId: string;
+  subject: string;
+  state: WorkflowState;
   recordedAt: number;
   snapshot: string;
   document: string;
@@ -104,15 +112,24 @@ async function correctionsOf({ db }: Engine, workflowIds: string[]): Promise<Map
   // Sorted afterwards: to save a sort, SQLite would read all of the subject's rows.
   const { rows } = await sql<{ corrects: string; workflowId: string; at: number }>`
     select c.corrects, c."workflowId", c."recordedAt" as at from z29c_index_deliveries d cross join z29c_index_deliveries c
-    where d."workflowId" in (${sql.join(workflowIds)}) and c.corrects = d."workflowId" and c.subject = d.subject`.execute(db);
+    where d."workflowId" in (${sql.join(workflowIds)}) and c.corrects = d."workflowId" and c.subject = d.subject`.execute(
+    db,
+  );
   rows.sort((a, b) => a.at - b.at || a.workflowId.localeCompare(b.workflowId));
   for (const { corrects, workflowId } of rows)
     corrections.set(corrects, [...(corrections.get(corrects) ?? []), workflowId]);
   return corrections;
 }
 
-const fromJson = <Schema extends z.ZodType>(schema: Schema, text: string): z.output<Schema> =>
-  schema.parse(JSON.parse(text));
+/** A later release may have written it, and one such row must not fail a list. */
+const fromJson = <Schema extends z.ZodType>(schema: Schema, text: string): z.output<Schema> | undefined =>
+  schema.safeParse(JSON.parse(text)).data;
+
+function statusOf({ workflowId, subject, state, recordedAt, snapshot }: Listed): Status {
+  const read = fromJson(snapshotSchema, snapshot);
+  const status = presentStatus(workflowId, read ?? emptySnapshot({ state, subject }, recordedAt));
+  return read ? status : { ...status, reason: 'Its status is in a form that this release cannot read.' };
+}
 
 function additions(document: string | undefined, correctedBy: string[] | undefined): Additions {
   return {
@@ -151,7 +168,7 @@ export async function readPage(
         ? sql`and (d."recordedAt", d."workflowId") ${beyond} (${Number(at)}, ${id})`
         : sql``;
     const { rows } =
-      await sql<Listed>`select d."workflowId", d."recordedAt", d.snapshot, d.document from ${source} ${after}
+      await sql<Listed>`select d."workflowId", d.subject, d.state, d."recordedAt", d.snapshot, d.document from ${source} ${after}
       order by d."recordedAt" ${direction}, d."workflowId" ${direction} limit ${limit + 1 - found.length}`.execute(
         engine.db,
       );
@@ -164,9 +181,9 @@ export async function readPage(
   );
   const last = found.length > limit && rows.at(-1);
   return {
-    deliveries: rows.map(({ workflowId, snapshot, document }) => ({
-      ...presentStatus(workflowId, fromJson(snapshotSchema, snapshot)),
-      ...additions(document, corrections.get(workflowId)),
+    deliveries: rows.map((row) => ({
+      ...statusOf(row),
+      ...additions(row.document, corrections.get(row.workflowId)),
     })),
     ...(last && { next: `${last.tier}.${last.recordedAt}.${last.workflowId}` }),
     ...(total && { total: count }),

@@ -16,7 +16,10 @@ export interface RunReader {
     workflowId: string,
   ): Promise<{ snapshot: Snapshot; command(): Promise<Command | undefined> } | undefined>;
   /** Runs that write no row, newest first: `open` ones that no worker has seen, and `closed` ones that were cut short or refused. */
-  unreported(kind: 'open' | 'closed'): AsyncIterable<{ workflowId: string; state: WorkflowState }>;
+  unreported(
+    kind: 'open' | 'closed',
+    subject?: string,
+  ): AsyncIterable<{ workflowId: string; state: WorkflowState }>;
 }
 
 export interface IndexSources extends RowSources {
@@ -33,7 +36,6 @@ export interface Refreshed {
 export const ROWS_AT_ONCE = 100;
 /** A remote store and Temporal take a round trip for each read. */
 const PARALLEL_READS = 8;
-const SHARDS_PER_PART = 16;
 
 async function currentRow(
   sources: IndexSources,
@@ -85,9 +87,6 @@ export async function refreshRows(sources: IndexSources, workflowIds: string[]):
   }
   return result;
 }
-
-export const shardsOf = (part: number): string[] =>
-  SHARDS.slice(part * SHARDS_PER_PART, (part + 1) * SHARDS_PER_PART);
 
 /**
  * Refreshes the rows of one shard. With `doubtful`, only those that may be wrong: it lists the store's names, and reads

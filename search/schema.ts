@@ -1,6 +1,8 @@
 // The index's tables, and the migrations that make them. Both databases have the same.
+
 import { type Generated, type Kysely, type RawBuilder, sql } from 'kysely';
 import type { StepMeasures } from '../protocol/figures';
+import { PARTS } from '../store/layout';
 
 export interface DeliveryColumns {
   workflowId: string;
@@ -13,6 +15,8 @@ export interface DeliveryColumns {
   recordedAt: number;
   reviewSince: number | null;
   attention: number;
+  /** It is blocked, or is in review and has a blocked step. */
+  blocked: number;
   /** These two order the writes of a row: see `Row`. */
   revision: number;
   observedAt: number;
@@ -39,6 +43,9 @@ export interface Tables {
 }
 export type Database = Kysely<Tables>;
 
+/** With more candidates than this, reading the newest rows fills a page sooner than sorting them does. */
+export const MAX_CANDIDATES = 2000;
+
 /** What differs between SQLite and PostgreSQL. */
 export interface Engine {
   db: Database;
@@ -60,22 +67,21 @@ export interface Engine {
   isCurrent(): boolean;
 }
 
-/** The store is read in this many parts, so that a death repeats little and workers can share them. */
-export const PARTS = 16;
-
 /** Add to the end, and change none. One that needs the rows written again deletes them, and fills `z29c_index_unread`. */
 export const MIGRATIONS: ((engine: Engine, token: string) => string[])[] = [
   ({ types, textIndex }, token) => [
     `create table z29c_index_deliveries (
       id ${types.id}, "workflowId" ${types.bytewise} not null unique, subject text not null, state text not null,
       outcome text not null, batch text, corrects text, "recordedAt" bigint not null, "reviewSince" bigint,
-      attention smallint not null, revision integer not null, "observedAt" bigint not null,
+      attention smallint not null, blocked smallint not null,
+      revision integer not null, "observedAt" bigint not null,
       words text not null, document text not null, snapshot text not null)`,
     ...Object.entries({
       time: '("recordedAt", "workflowId")',
       subject: '(subject, "recordedAt", "workflowId")',
       state: '(state, subject, "recordedAt", "workflowId")',
       attention: '(subject, attention, "recordedAt", "workflowId") where attention = 1',
+      blocked: '(subject, blocked, "recordedAt", "workflowId") where blocked = 1',
       batch: '(batch, subject, "recordedAt", "workflowId") where batch is not null',
       corrects: '(corrects, subject) where corrects is not null',
     }).map(([name, columns]) => `create index z29c_index_by_${name} on z29c_index_deliveries ${columns}`),
@@ -85,6 +91,7 @@ export const MIGRATIONS: ((engine: Engine, token: string) => string[])[] = [
       attempts integer not null, resolution text not null, duplicated smallint not null,
       "mayBeDuplicated" smallint not null, "windowExpired" smallint not null, "waitMs" bigint,
       primary key (delivery, position))`,
+    'create index z29c_index_by_destination on z29c_index_steps (destination, delivery)',
     'create table z29c_index_identifiers (delivery bigint not null, identifier bigint not null, primary key (delivery, identifier))',
     'create index z29c_index_by_identifier on z29c_index_identifiers (identifier)',
     'create table z29c_index_unread (part smallint primary key, token text not null)',

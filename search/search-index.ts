@@ -143,6 +143,13 @@ export class SearchIndex {
     return new Map(rows.map((row) => [row.workflowId, row]));
   }
 
+  async ofSubject(subject: string): Promise<string[]> {
+    const rows = await this.use(({ db }) =>
+      db.selectFrom('z29c_index_deliveries').select('workflowId').where('subject', '=', subject).execute(),
+    );
+    return rows.map(({ workflowId }) => workflowId);
+  }
+
   /** The parts of the store that are not in it yet. With none, it is whole. */
   unread(): Promise<Tables['z29c_index_unread'][]> {
     return this.use(({ db }) => db.selectFrom('z29c_index_unread').selectAll().execute());

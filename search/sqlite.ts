@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, chownSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
@@ -16,13 +16,11 @@ import {
   sql,
 } from 'kysely';
 import { packageFile } from '../config/package-file';
-import type { Database, Engine, Tables } from './schema';
+import { type Database, type Engine, MAX_CANDIDATES, type Tables } from './schema';
 import type { Reply } from './sqlite-thread';
 
 /** So that a year's figures and a waiting writer still leave one for a search. Each starts only when it is needed. */
 const CONNECTIONS = 3;
-/** With more candidates than this, reading the newest rows fills a page sooner than sorting them does. */
-const MAX_CANDIDATES = 2000;
 /** Of a long text, only this many are weighed, and only the rarest few are looked up. */
 const MAX_TRIGRAMS = 40;
 const RAREST = 4;
@@ -105,11 +103,17 @@ export function deleteSqlite(path: string): void {
 
 async function createIfMissing(path: string): Promise<void> {
   const directory = dirname(path);
-  mkdirSync(directory, { recursive: true });
-  // It holds personal data, so it is its owner's alone unless the folder was shared with a group.
-  const mode = statSync(directory).mode & 0o020 ? 0o660 : 0o600;
+  // What "sudo z29c" makes here must stay the workers' to write.
+  const giveToParent = (made: string): void => {
+    const { uid, gid } = statSync(dirname(made));
+    if (process.getuid?.() === 0 && uid !== 0) chownSync(made, uid, gid);
+  };
   try {
-    writeFileSync(path, '', { flag: 'wx', mode });
+    if (mkdirSync(directory, { recursive: true })) giveToParent(directory);
+    writeFileSync(path, '', { flag: 'wx', mode: 0o600 });
+    giveToParent(path);
+    // It holds personal data, so it is its owner's alone unless the folder was shared with a group.
+    if (statSync(directory).mode & 0o020) chmodSync(path, 0o660);
     // Those of a file that was deleted may still be in use, and sharing them would corrupt this one.
     for (const file of sidecars(path)) rmSync(file, { force: true });
   } catch (error) {
@@ -126,14 +130,18 @@ function trigramsOf(text: string): string[] {
 
 /** FTS5 reads through every row of each trigram that it is given, and all invoices share those of "invoice". */
 async function candidatesFor(db: Database, texts: string[]): Promise<number[] | undefined> {
-  const trigrams = [...new Set(texts.flatMap(trigramsOf))].slice(0, MAX_TRIGRAMS).map((trigram) => `"${trigram}"`);
+  const trigrams = [...new Set(texts.flatMap(trigramsOf))]
+    .slice(0, MAX_TRIGRAMS)
+    .map((trigram) => `"${trigram}"`);
   if (!trigrams.length) return undefined;
   const { rows: weighed } = await sql<{ trigram: string; reach: number }>`select value as trigram, coalesce(
       (select rowid from z29c_index_words where z29c_index_words match value limit 1 offset ${SAMPLED_ROWS}), 1e15
     ) as reach from json_each(${JSON.stringify(trigrams)}) order by reach desc limit ${RAREST}`.execute(db);
   const rare = weighed.filter(({ reach }) => reach * TOO_COMMON >= (weighed[0]?.reach ?? 0));
   const { rows } = await sql<{ id: number }>`select rowid as id from z29c_index_words
-    where z29c_index_words match ${rare.map(({ trigram }) => trigram).join(' ')} limit ${MAX_CANDIDATES + 1}`.execute(db);
+    where z29c_index_words match ${rare.map(({ trigram }) => trigram).join(' ')} limit ${MAX_CANDIDATES + 1}`.execute(
+    db,
+  );
   return rows.length > MAX_CANDIDATES ? undefined : rows.map(({ id }) => id);
 }
 

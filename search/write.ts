@@ -2,7 +2,7 @@
 import { type RawBuilder, sql } from 'kysely';
 import { measuresOf, reviewSince, waitOf } from '../protocol/figures';
 import { presentStatus, rowMark } from '../protocol/present';
-import { needsAttention } from '../protocol/search';
+import { hasBlockedStep, needsAttention } from '../protocol/search';
 import { workingState } from '../protocol/states';
 import type { Status } from '../protocol/status';
 import { deliverySummary } from '../protocol/words/summary';
@@ -31,6 +31,9 @@ function columnsOf(
     recordedAt: Date.parse(status.recordedAt),
     reviewSince: since ? Date.parse(since) : null,
     attention: Number(needsAttention(status)),
+    blocked: Number(
+      status.state === 'blocked' || (status.state === 'needs-review' && hasBlockedStep(status)),
+    ),
     revision,
     observedAt,
     snapshot: JSON.stringify(snapshot),
@@ -49,6 +52,7 @@ function markerOf({ workflowId, erasedAt }: Erased): DeliveryColumns {
     recordedAt: Date.parse(erasedAt),
     reviewSince: null,
     attention: 0,
+    blocked: 0,
     revision: ERASED_REVISION,
     observedAt: 0,
     snapshot: '',
@@ -75,9 +79,8 @@ async function upsert(db: Database, rows: DeliveryColumns[]): Promise<Map<string
   return new Map(changed.map(({ workflowId, id }) => [workflowId, id]));
 }
 
-async function deleteParts(db: Database, ids: number[]): Promise<void> {
-  for (const table of ['z29c_index_steps', 'z29c_index_identifiers'] as const)
-    await db.deleteFrom(table).where('delivery', 'in', ids).execute();
+async function deleteParts(db: Database, table: 'steps' | 'identifiers', ids: number[]): Promise<void> {
+  if (ids.length) await db.deleteFrom(`z29c_index_${table}`).where('delivery', 'in', ids).execute();
 }
 
 function* slices<Item>(items: Item[]): Iterable<Item[]> {
@@ -99,12 +102,9 @@ export async function writeRows(db: Database, changes: (Row | Erased)[]): Promis
       rows.map(({ row, status }) => (status ? columnsOf(row, status) : markerOf(row))),
     );
     if (!ids.size) continue;
-    await db
-      .deleteFrom('z29c_index_steps')
-      .where('delivery', 'in', [...ids.values()])
-      .execute();
+    await deleteParts(db, 'steps', [...ids.values()]);
     const erased = rows.flatMap(({ row, status }) => (status ? [] : (ids.get(row.workflowId) ?? [])));
-    if (erased.length) await deleteParts(db, erased);
+    await deleteParts(db, 'identifiers', erased);
     const written = rows.flatMap(({ row, status }) => {
       const delivery = ids.get(row.workflowId);
       return status && delivery !== undefined ? { row, status, delivery } : [];
@@ -148,6 +148,8 @@ export async function deleteRows(
       .where((where) => where.and({ workflowId, revision, observedAt }))
       .returning('id')
       .executeTakeFirst();
-    if (deleted) await deleteParts(db, [deleted.id]);
+    if (!deleted) continue;
+    await deleteParts(db, 'steps', [deleted.id]);
+    await deleteParts(db, 'identifiers', [deleted.id]);
   }
 }

@@ -6,6 +6,11 @@ import { normaliseText } from '../protocol/unicode';
 /** Keeps directories small, and lets the sweep work in pages. */
 export const SHARDS = Array.from({ length: 256 }, (_, shard) => shard.toString(16).padStart(2, '0'));
 
+/** Work on the whole store is split into this many parts. */
+export const PARTS = 16;
+export const shardsOf = (part: number): string[] =>
+  SHARDS.filter((shard) => shard.startsWith(part.toString(16)));
+
 export const ID_PREFIX = 'delivery-';
 export const shardOf = (workflowId: string): string =>
   workflowId.slice(ID_PREFIX.length, ID_PREFIX.length + 2);

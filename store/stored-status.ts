@@ -6,7 +6,6 @@ import type { Snapshot, StepView } from '../protocol/snapshot';
 import { isOpen, overallState } from '../protocol/states';
 import type { Status } from '../protocol/status';
 import { emptySnapshot, firstSnapshot } from '../protocol/view';
-import { readStoreId } from './identity';
 import { StepJournals } from './journal';
 import { readArtifact, readIntent, readTombstone } from './records';
 import type { Store } from './store';
@@ -79,14 +78,3 @@ export const erasedStatus = (
   workflowId: string,
   { digest, erasedAt }: { digest: string; erasedAt: string },
 ): Status => presentStatus(workflowId, emptySnapshot({ state: 'erased', digest }, Date.parse(erasedAt)));
-
-/** The start of a run that rebuilds the delivery from this store, and sends nothing until an action moves it on. */
-export async function storedStart(
-  sources: Sources,
-  workflowId: string,
-): Promise<{ command: Command; snapshot: Snapshot } | undefined> {
-  const stored = await readStored(sources, workflowId);
-  if (!stored || 'erasedAt' in stored) return undefined;
-  const storeId = await readStoreId(sources.store);
-  return { command: stored.command, snapshot: { ...withoutRun(stored.snapshot), storeId } };
-}

@@ -4,6 +4,7 @@ import {
   destinationQueue,
   ERASED_FAILURE,
   GENERATE_STEP,
+  INDEX_WAIT_MS,
   MEMO_KEY,
   parkingQueue,
   renderQueue,
@@ -67,9 +68,12 @@ export class DeliveryRun {
 
   /** What the run may start in its phase. `windingDown`: it is about to continue as new, and only answers signals. */
   tasks(windingDown: boolean): Task[] {
-    // Last, and only in a pause: the next activity writes the row anyway.
-    const isIdle = !windingDown && this.hasNews && this.isAtRest && this.phase.name !== 'ended';
-    return [...this.workTasks(windingDown), ...(isIdle ? this.row.tasks(this.snapshot) : [])];
+    const work = this.workTasks(windingDown);
+    // Only in a pause, since the next activity writes the row anyway.
+    const pauses = !windingDown && this.isAtRest && work.every(({ at }) => at > Date.now() + INDEX_WAIT_MS);
+    return pauses && this.hasNews && this.phase.name !== 'ended'
+      ? [...work, ...this.row.tasks(this.snapshot)]
+      : work;
   }
 
   private workTasks(windingDown: boolean): Task[] {

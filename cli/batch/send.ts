@@ -8,6 +8,7 @@ import { isAtRest } from '../../client/wait';
 import type { Config } from '../../config/config';
 import { createDocuments } from '../../documents/create-documents';
 import { documentSettings } from '../../documents/settings';
+import { openFinder } from '../../gateway/finder';
 import { createPreflight } from '../../gateway/preflight';
 import { commandDigest } from '../../protocol/command';
 import { describeProblems, isInvalidInput, messageOf } from '../../protocol/problems';
@@ -73,6 +74,7 @@ export async function sendAll(
   { name, config, signal }: SendOptions,
 ): Promise<ReportRow[]> {
   const store = config && (await storeOf(config));
+  const archive = config && store && openFinder(config, { client, store }).archive;
   const preflight =
     config &&
     store &&
@@ -97,7 +99,10 @@ export async function sendAll(
         return void Object.assign(reportRow, { result: 'new', state: 'recorded' });
       case 'already-accepted':
         reportRow.result = 'already-recorded';
-        return observe(reportRow, await client.status(answer.workflowId));
+        return observe(
+          reportRow,
+          (await client.status(answer.workflowId)) ?? (await archive?.status(answer.workflowId)),
+        );
       case 'key-conflict':
         return void Object.assign(reportRow, { result: 'conflict', note: CONFLICT });
       case 'key-expired':

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import type { ActOptions } from '../../client/act';
 import { actOnMany, type Decision } from '../../client/act-on-many';
 import { DeliveryNotFoundError } from '../../client/errors';
 import { readJsonFile } from '../../config/json-file';
@@ -8,9 +9,8 @@ import { digestOfJson } from '../../protocol/identity';
 import { ACTION_LABELS, ACTIONS } from '../../protocol/names';
 import { parseInput } from '../../protocol/problems';
 import { statusSchema } from '../../protocol/status';
-import { storedStart } from '../../store/stored-status';
 import { checkedId, configIfAny, durationFlag, usageError, withClient, withFinder } from '../context';
-import { type CliCommand, EXIT, type Exit, oneLine, type Result } from '../result';
+import { type CliCommand, type CommonOptions, EXIT, type Exit, oneLine, type Result } from '../result';
 import { table } from '../table';
 
 /** Room for the rows of a large batch. */
@@ -24,9 +24,18 @@ function exitFor(verdicts: Verdict[]): Exit {
   return has('rejected') || has('key-conflict') ? EXIT.refused : EXIT.done;
 }
 
-async function actOnRows(file: string, decision: Decision, timeoutMs?: number): Promise<Result> {
+const storedIn =
+  (options: CommonOptions): ActOptions['stored'] =>
+  async (workflowId) => {
+    if (!configIfAny(options)) return undefined;
+    const start = await withFinder(options, ({ archive }) => archive.start(workflowId));
+    if (!start) throw new DeliveryNotFoundError(workflowId, true);
+    return start;
+  };
+
+async function actOnRows(file: string, decision: Decision, options: ActOptions): Promise<Result> {
   const rows = parseInput('list', z.array(statusSchema), readJsonFile('list', file, MAX_LIST_BYTES));
-  const verdicts = await withClient((client) => actOnMany(client, rows, decision, { timeoutMs }));
+  const verdicts = await withClient((client) => actOnMany(client, rows, decision, options));
   const cells = verdicts.map(({ workflowId, step = '', status, reason = '' }) => [
     workflowId,
     step,
@@ -64,6 +73,7 @@ export const command: CliCommand<Flags> = {
   },
   async run(args, { json, config, from, timeout, stepRevision, ...fields }) {
     const timeoutMs = durationFlag('--timeout', timeout);
+    const stored = storedIn({ config });
     const action = parseInput('usage', z.enum(ACTIONS), args[from ? 0 : 1], ['ACTION']);
     if (from) {
       if (args.length > 1 || stepRevision || fields.artifactDigest) {
@@ -71,17 +81,11 @@ export const command: CliCommand<Flags> = {
       }
       // Rows' keys are derived from this one. By default the decision itself is its name.
       const key = parseInput('usage', label, fields.key ?? digestOfJson({ action, ...fields }), ['--key']);
-      return actOnRows(from, { ...fields, action, key } as Decision, timeoutMs);
+      return actOnRows(from, { ...fields, action, key } as Decision, { timeoutMs, stored });
     }
     const workflowId = checkedId(args[0]);
     const revision = stepRevision && /^\d+$/.test(stepRevision) ? Number(stepRevision) : stepRevision;
     const input: ActionInput = parseAction({ ...fields, action, stepRevision: revision });
-    const stored = async (): ReturnType<typeof storedStart> => {
-      if (!configIfAny({ config })) return undefined;
-      const start = await withFinder({ config }, ({ sources }) => storedStart(sources, workflowId));
-      if (!start) throw new DeliveryNotFoundError(workflowId, true);
-      return start;
-    };
     const verdict = await withClient((client) => client.act(workflowId, input, { timeoutMs, stored }));
     return {
       json: verdict,

@@ -28,7 +28,7 @@ export const command: CliCommand<{ fresh?: boolean }> = {
         await verifyStore(store, new TemporalStoreRegistry(client.temporal));
         if (options.fresh) await sources.index.drop();
         const result = await withProgress('Indexing', SHARDS.length, (step) => reindex(sources, step));
-        await finder.catchUp().done;
+        await finder.catchUp({}).done;
         await sources.index.purge();
         return result;
       } finally {

@@ -1,8 +1,7 @@
 import type { Config } from '../../config/config';
-import { PARTS } from '../../search/schema';
 import { openIndex, type SearchIndex } from '../../search/search-index';
 import { readStoreId } from '../../store/identity';
-import { SHARDS } from '../../store/layout';
+import { PARTS, SHARDS } from '../../store/layout';
 import { openStore, storeSettings } from '../../store/open-store';
 import { deliveriesIn, readIntent } from '../../store/records';
 import type { Store } from '../../store/store';

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { actionSchema, parseAction, type Verdict, verdictSchema } from '../../protocol/action';
 import { SECOND } from '../../protocol/duration';
-import { storedStart } from '../../store/stored-status';
 import { actionsOf } from '../access';
 import { idempotencyKey } from '../idempotency-key';
 import { ownStatus } from '../owned';
@@ -49,7 +48,7 @@ export function actRoutes(services: Services): Route[] {
           throw new HttpProblem('forbidden', `${action.action} needs a token with the role reviewer.`);
         const verdict = await services.client.act(workflowId, action, {
           timeoutMs: VERDICT_WAIT_MS,
-          stored: () => storedStart(services, workflowId),
+          stored: () => services.finder.archive.start(workflowId),
         });
         request.log = request.log.child({ action: action.action, result: verdict.status });
         reply.code(HTTP_STATUS[verdict.status]);

@@ -13,22 +13,20 @@ import { median, ratio, show, timed } from './measure';
 const SIZES = [10_000, Number(process.env.BENCH_ROWS ?? 1_000_000)];
 const TOKEN = 'a-token-for-the-benchmark-alone';
 const SAMPLES = 41;
-const CUSTOMERS = 2000;
+const DOCUMENTS_OF_A_CUSTOMER = 40;
 const SYLLABLES =
   'ba be bo da de di fa fe ga go ha he ka ko la le lu ma mö na ni pa ra ri sa so ta tü va wi'.split(' ');
 
-function customerOf(n: number) {
-  const bytes = createHash('md5')
-    .update(`${n % CUSTOMERS}`)
-    .digest();
+function customerOf(customer: number | string) {
+  const bytes = createHash('md5').update(`${customer}`).digest();
   const name = [0, 1, 2, 3].map((place) => SYLLABLES[bytes[place] % SYLLABLES.length]).join('');
   return { name: `${name} GmbH`, address: `billing@${name.normalize('NFD').replace(/\p{M}/gu, '')}.example` };
 }
 const numberOf = (n: number) => `INV-${1_000_000 + n}`;
 
-/** One in a hundred waits for review. They span a year. */
+/** One in a hundred waits for review, and one in 400 goes to the largest customer. They span a year. */
 function rowOf(n: number, size: number) {
-  const { name, address } = customerOf(n);
+  const { name, address } = customerOf(n % 400 === 399 ? 'largest' : n % (size / DOCUMENTS_OF_A_CUSTOMER));
   const states = [n % 100 ? 'delivered' : 'outcome-unknown'];
   const hour = Math.round((n / size - 1) * 8760 * 3600) / 3600;
   return invoiceRow(numberOf(n), {
@@ -46,11 +44,13 @@ const QUESTIONS = {
   'a number': (n) => [{ q: numberOf(n) }, 1],
   'part of a number': (n) => [{ q: numberOf(n).slice(-5) }, 1],
   'a common word and a number': (n) => [{ q: `invoice ${numberOf(n)}` }, 1],
-  'a customer': (n) => [{ q: customerOf(n).name }, 5],
-  'an address': (n) => [{ q: customerOf(n).address }, 5],
+  'a customer': (n) => [{ q: customerOf(n % 199).name }, 25],
+  'an address': (n) => [{ q: customerOf(n % 199).address }, 25],
+  'the largest customer': () => [{ q: customerOf('largest').name }, 25],
   'an effect key': (n) => [{ q: effectKeyOf(workflowIdOf('acme', `order-${n}`), 'mail', 1) }, 1],
   'a word that all have': () => [{ q: 'invoice' }, 25],
   'no match': (n) => [{ q: `nobody${n}` }, 0],
+  'the empty queue of blocked steps': () => [{ state: 'blocked', blockedSteps: true }, 0],
   'the first page of reviews': () => [{ state: 'needs-review', order: 'oldest' }, 25],
 };
 

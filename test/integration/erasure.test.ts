@@ -133,7 +133,7 @@ worldTest(
         clock: { ...systemClock, now: () => Date.now() + days * DAY },
       };
       for (let page: number | undefined = 0; page !== undefined; )
-        page = (await sweep(eraser, 400 * DAY, page)).next;
+        page = (await sweep(eraser, () => 400 * DAY, page)).next;
     };
     // A repeat puts the command back into Temporal, and the next sweep takes it out again.
     await world.deliver(commands[0]);

@@ -1,4 +1,5 @@
 // The index keeps up with the store, whatever happens to it, and no send depends on it.
+import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { deliveryPrefix, INDEX_FILE } from '../../store/layout';
@@ -120,7 +121,10 @@ worldTest('a delivery costs no activity for its row, which is written when its r
     const { workflowId } = await world.deliver(world.command('keyed'));
     await world.closed(workflowId);
     expect((await statesIn(world))[workflowId]).toBe('delivered');
-    return String(await activitiesOf(world, workflowId)) === 'prepare,advance';
+    const { events } = await world.handle(workflowId).fetchHistory();
+    // A marker would keep a worker of 0.1.0 from replaying the run.
+    const hasMarker = events!.some((event) => event.markerRecordedEventAttributes);
+    return !hasMarker && String(await activitiesOf(world, workflowId)) === 'prepare,advance';
   });
 });
 
@@ -183,5 +187,42 @@ worldTest(
     expect(checks.find(({ name }) => name === 'erasure').found).toMatch(
       /erased 400 days after .*-brief after 0 days/,
     );
+  },
+);
+
+worldTest(
+  'erasing does not wait for an index that is away, says so, and is finished once it is back',
+  async (world) => {
+    await world.spawnWorker();
+    const commands = [world.command('keyed'), world.command('keyed', { subject: `${world.subject}-old` })];
+    const ids = (await Promise.all(commands.map(world.deliver))).map(({ workflowId }) => workflowId);
+    await Promise.all(ids.map(world.closed));
+    await untilIndexed(world.configFile);
+    const rename = (from: string, to: string) =>
+      execFileSync(process.execPath, [
+        '-e',
+        `const db = new (require('libsql'))(process.argv[1]);
+        db.exec('pragma busy_timeout = 60000; alter table ${from} rename to ${to}')`,
+        storePath(world, INDEX_FILE),
+      ]);
+    rename('z29c_index_deliveries', 'away');
+
+    expect(await world.cli('erase', '--subject', world.subject, '--json')).toMatchObject({
+      code: 4,
+      json: { error: { type: 'unavailable' } },
+    });
+    const taskQueue = world.env.Z29C_TASK_QUEUE;
+    const sweep = () => world.temporal.workflow.execute('sweepStore', { taskQueue, workflowId: taskQueue });
+    await expect(sweep()).rejects.toMatchObject({ cause: { message: expect.stringContaining('erased 1,') } });
+    expect(ids.map((id) => existsSync(storePath(world, deliveryPrefix(id))))).toEqual([false, false]);
+
+    rename('away', 'z29c_index_deliveries');
+    expect((await world.cli('erase', '--subject', world.subject)).code).toBe(0);
+    expect(await statesIn(world)).toEqual({ [ids[0]]: 'erased', [ids[1]]: 'delivered' });
+    await sweep();
+    expect(await statesIn(world)).toEqual({ [ids[0]]: 'erased', [ids[1]]: 'erased' });
+  },
+  (config) => {
+    config.store.retain = '1ms';
   },
 );

@@ -94,10 +94,7 @@ test.concurrent('a delivery that Temporal has forgotten is found, read, repeated
     '--wait',
     '--json',
   );
-  expect([batch.code, JSON.stringify(batch.json)]).toEqual([
-    0,
-    expect.stringMatching(/"already-recorded": ?1|"result":"already-recorded"/),
-  ]);
+  expect(batch).toMatchObject({ code: 0, json: { total: 1, new: 0, alreadyRecorded: 1, delivered: 1 } });
   expect(await world.cli('send', world.file('again.json', command), '--wait', '--json')).toMatchObject({
     code: 0,
     json: { state: 'delivered' },
@@ -115,9 +112,23 @@ test.concurrent('a delivery that Temporal has forgotten is found, read, repeated
   expect((await search({ q: workflowId })).deliveries).toMatchObject([{ state: 'withdrawn' }]);
 });
 
+test.concurrent('one decision reaches the forgotten rows that a search printed', async () => {
+  const { workflowId } = await forgotten(world.command('opaque:lose-reply', invoice('D-55')));
+  const rows = world.file('rows.json', (await world.cli('search', workflowId, '--json')).json);
+  const waive = ['waive', '--author', 'Ana', '--residual-risk', 'None', '--timeout', '90s', '--json'];
+  expect((await world.cli('act', '--from', rows, ...waive)).json).toMatchObject([
+    { workflowId, status: 'applied' },
+  ]);
+});
+
 test.concurrent('"no record" is said only when the store was asked too', async () => {
   const unknown = workflowIdOf(world.subject, 'never used');
   expect((await world.cli('status', unknown)).stderr).toMatch('no record of');
+  const unmounted = world.file('unmounted.yaml', 'store: { type: directory, path: mount-point }');
+  expect(await world.cli('status', unknown, '--config', unmounted)).toMatchObject({
+    code: 4,
+    stderr: expect.stringContaining('not mounted'),
+  });
   const { Z29C_CONFIG, ...env } = world.env;
   expect((await runCli(['status', unknown], { env, cwd: process.env.TEST_SCRATCH })).stderr).toMatch(
     'the store was not asked',
@@ -203,6 +214,9 @@ withGateway(
       });
     const refused = own.command('keyed', { deliveries: [] });
     await own.closed((await start(refused)).workflowId);
+    await own.temporal.workflow
+      .execute('deliverDocument', { taskQueue, workflowId: taskQueue, args: [refused] })
+      .catch(() => {});
     await worker.kill();
     const [ours, plain] = ['C-1', 'C-2'].map((number) => own.command('keyed', invoice(number)));
     await Promise.all([own.submit(ours), start(plain)]);

@@ -300,6 +300,15 @@ export function indexConformance(newPlace: () => any) {
       ]);
   });
 
+  test("lists a later release's row beside the others", async () => {
+    const later = invoiceRow('2', { hour: 1 });
+    const { page } = await open([invoiceRow('1'), { ...later, snapshot: { ...later.snapshot, v: 2 } }]);
+    expect((await page()).deliveries).toMatchObject([
+      { state: 'delivered', reason: expect.stringContaining('cannot read'), document: { number: '2' } },
+      { steps: [{ state: 'delivered' }] },
+    ]);
+  });
+
   test('lets no late writer bring an erased row back, but lets its key be used again later', async () => {
     const row = invoiceRow('1042', { key: 'one', reference: 'r-1' });
     const { index, numbers } = await open([row]);
