@@ -56,7 +56,7 @@ test('a review that 0.1.0 left open needs attention, and can be closed', async (
   const page = await visit('/?attention=true');
   await search(page, 'in-review-after-signals');
   await expectTitles(page, ['Renewal notice']);
-  expect(await rows(page).innerText()).toContain('To opaque: outcome unknown.');
+  expect(await rows(page).innerText()).toContain('To opaque: Outcome unknown.');
   await rows(page).getByRole('link').click();
   await decide(page, CLOSE, { 'Residual risk': 'It is long past' });
   await page.getByText('A reviewer closed the review.').first().waitFor();

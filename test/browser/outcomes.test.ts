@@ -1,7 +1,7 @@
 // What the pages say of withdrawals, repeats and refusals, beside what the destinations hold.
 import type { Page } from 'playwright-core';
 import { effectKeyOf } from '../../protocol/identity';
-import { button, spoken, useBrowser, violations } from '../support/browser';
+import { button, gatewayWithIndex, spoken, useBrowser, violations } from '../support/browser';
 import { decide, picture, region, SEND_AGAIN } from '../support/reviewing';
 import { smtpRig } from '../support/stand-ins/smtp';
 import { eventually } from '../support/waiting';
@@ -78,14 +78,20 @@ test('the Blocked queue has a blocked step of a delivery in review, and the badg
   await button(page, 'Resume delivery').click();
   await world.wait(mixed.workflowId, ({ steps }) => steps[2].attempts === 2);
 
-  const keys: string[] = [];
-  for (let cursor: string | undefined = ''; cursor !== undefined; ) {
-    const query = `state=blocked&blockedSteps=true&order=oldest&limit=1${cursor && `&cursor=${cursor}`}`;
-    const { json } = await gateway.call(`GET /v1/deliveries?${query}`);
-    keys.push(...json.deliveries.map(({ key }) => key));
-    cursor = json.next;
+  async function pagedKeys({ call }: typeof gateway) {
+    const keys: string[] = [];
+    for (let cursor: string | undefined = ''; cursor !== undefined; ) {
+      const query = `state=blocked&blockedSteps=true&order=oldest&limit=1${cursor && `&cursor=${cursor}`}`;
+      const { json } = await call(`GET /v1/deliveries?${query}`);
+      keys.push(...json.deliveries.map(({ key }) => key));
+      cursor = json.next;
+    }
+    return keys;
   }
-  expect(keys).toEqual([blocked.key, mixed.key]);
+  expect(await pagedKeys(gateway)).toEqual([mixed.key, blocked.key]);
+  // Temporal lists the blocked deliveries before those in review.
+  const unindexed = await gatewayWithIndex(world, { type: 'none' });
+  expect(await pagedKeys(unindexed).finally(() => unindexed.stop())).toEqual([blocked.key, mixed.key]);
 });
 
 test('the review of a withdrawal asks about the withdrawal, and records what its button says', async () => {

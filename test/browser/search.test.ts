@@ -1,7 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { unzipSync } from 'fflate';
 import type { Page } from 'playwright-core';
-import { loadConfig } from '../../config/config';
 import { digestOfBytes } from '../../protocol/identity';
 import type { Status } from '../../protocol/status';
 import {
@@ -9,6 +8,7 @@ import {
   button,
   expectTitles,
   fillLetter,
+  gatewayWithIndex,
   heading,
   inspect,
   keyInAddress,
@@ -21,7 +21,6 @@ import {
   spoken,
   useBrowser,
 } from '../support/browser';
-import { openGateway } from '../support/gateway';
 import { invoiceCommand } from '../support/invoices';
 import { smtpRig } from '../support/stand-ins/smtp';
 import { eventually } from '../support/waiting';
@@ -202,20 +201,15 @@ test('Needs attention has a refused mail whose archive copy went, and says what 
   await page.getByRole('link', { name: 'Needs attention 2' }).click();
   await expectTitles(page, invoices(1045, 1044));
   const [refused, unknown] = await rows(page).allInnerTexts();
-  expect(refused).toMatch(/550@example\.com[\s\S]*To mail: failed\. The destination refused/);
+  expect(refused).toMatch(/550@example\.com[\s\S]*To mail: Failed\. The destination refused/);
   expect(refused).not.toContain('To archive');
-  expect(unknown).toContain('To opaque: outcome unknown.');
+  expect(unknown).toContain('To opaque: Outcome unknown.');
   await inspect(page, 'search-attention');
 });
 
 describe('a gateway', () => {
-  /** It has the world's store and Temporal, and another index, which no worker writes. */
   async function withIndex(index: object, use: (page: Page) => Promise<void>) {
-    const file = world.file(
-      'other.yaml',
-      `${readFileSync(world.configFile)}index: ${JSON.stringify(index)}\n`,
-    );
-    const other = await openGateway(world, { config: loadConfig(file) });
+    const other = await gatewayWithIndex(world, index);
     const page = await visit(`${other.url}/`);
     try {
       await eventually(async () => (await rows(page).count()) === ALL.length);

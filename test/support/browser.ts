@@ -9,10 +9,11 @@ import {
   type Page,
   type Request,
 } from 'playwright-core';
+import { loadConfig } from '../../config/config';
 import { workflowIdOf } from '../../protocol/identity';
-import { TOKENS, useGateway } from './gateway';
+import { openGateway, TOKENS, useGateway } from './gateway';
 import { collect, eventually, gate } from './waiting';
-import type { createWorld } from './world';
+import type { createWorld, World } from './world';
 
 const BROWSERS = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'];
 const FLAGS = [
@@ -97,6 +98,12 @@ export function useBrowser(configure?: Parameters<typeof createWorld>[0]) {
     };
   }
   return { world, gateway, visit, countFromNow };
+}
+
+/** It has the world's store and Temporal, and another index, which no worker writes. */
+export function gatewayWithIndex(world: World, index: object) {
+  const file = world.file('other.yaml', `${readFileSync(world.configFile)}index: ${JSON.stringify(index)}\n`);
+  return openGateway(world, { config: loadConfig(file) });
 }
 
 export const heading = (page: Page, name: string | RegExp) =>

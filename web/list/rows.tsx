@@ -120,7 +120,8 @@ function troublesOf(status: Status): string[] {
   const whole = sentenceOf(status) ?? deliverySummary(status).text;
   const steps = status.steps.filter(isTroubled).map((step) => {
     const { label, text } = stepSummary(step);
-    return `To ${step.id}: ${label.toLowerCase()}. ${sentenceOf(step.withdrawal ?? step) ?? text}`;
+    const why = sentenceOf(step.withdrawal ?? step) ?? text;
+    return `To ${step.id}: ${why.startsWith(label) ? why : `${label}. ${why}`}`;
   });
   if (status.reason || !steps.length) return [whole];
   return status.state === 'interrupted' ? [whole, ...steps] : steps;
