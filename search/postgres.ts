@@ -29,6 +29,8 @@ export function openPostgres(url: string): Engine {
       'create index z29c_index_words on z29c_index_deliveries using gin (words gin_trgm_ops) with (gin_pending_list_limit = 256)',
     ],
     async prepareWrite(transaction, exclusive) {
+      // A stricter default would fail writers that meet, where this one lets them take turns.
+      await sql`set transaction isolation level read committed`.execute(transaction);
       // A writer that froze loses its locks, and a commit is durable whatever the server's default.
       await sql`select set_config('idle_in_transaction_session_timeout', '10s', true),
         set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true)`.execute(

@@ -191,5 +191,5 @@ export function openIndex(config: Config, store: Store): SearchIndex | undefined
 function defaultFor(store: z.output<typeof storeSettings>): z.output<typeof indexSettings> {
   // Inside the store's folder, since processes may share that volume and nothing else.
   if (store.type === 'directory') return { type: 'sqlite', path: `${store.path}/${INDEX_FILE}` };
-  return 'url' in store ? { type: 'postgres', url: String(store.url) } : { type: 'none' };
+  return store.type === 'postgres' ? { type: 'postgres', url: store.url } : { type: 'none' };
 }

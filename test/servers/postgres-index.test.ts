@@ -1,12 +1,28 @@
 import { indexConformance } from '../support/index-conformance';
 import { indexRows, untilIndexed } from '../support/index-rows';
 import { eventually } from '../support/waiting';
-import { idOf, worldTest } from '../support/world';
+import { createWorld, idOf, worldTest } from '../support/world';
 import { query, startPostgres, usePostgres } from './postgres';
 
-describe('the conformance suite', () => {
-  const postgres = usePostgres();
+describe('the conformance suite, under the strictest isolation', () => {
+  const postgres = usePostgres({ settings: { default_transaction_isolation: 'serializable' } });
   indexConformance(async () => ({ type: 'postgres', url: await postgres.createDatabase() }));
+
+  test('a PostgreSQL store has its index in the same database, with no configuration', async () => {
+    const url = await postgres.createDatabase();
+    const world = await createWorld((config) => {
+      config.store = { type: 'postgres', url };
+    });
+    try {
+      await world.spawnWorker();
+      const { workflowId } = await world.deliver(world.command('keyed'));
+      await world.closed(workflowId);
+      expect((await world.cli('search', 'RENEWAL', '--json')).json).toMatchObject([{ workflowId }]);
+      expect(await query(url, 'select state from z29c_index_deliveries')).toEqual([{ state: 'delivered' }]);
+    } finally {
+      await world.close();
+    }
+  });
 });
 
 worldTest(
