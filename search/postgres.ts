@@ -1,7 +1,7 @@
 import { Kysely, PostgresDialect, sql } from 'kysely';
 import { openPool } from '../config/postgres';
 import { MINUTE } from '../protocol/duration';
-import type { Engine, Tables } from './schema';
+import { type Database, type Engine, MAX_CANDIDATES, type Tables } from './schema';
 
 const CONNECTIONS = 4;
 /** Room for a year's figures, and for a vacuum. */
@@ -15,6 +15,26 @@ const TABLES = [
   'z29c_index_identifiers',
   'z29c_index_unread',
 ];
+
+/** A text that this many of the newest rows hold counts as common. */
+const [COMMON_IN, SAMPLED_ROWS] = [10, 100];
+
+/** A common word's trigrams cost the text index far more than they rule out, and all invoices hold "invoice". */
+async function candidatesFor(db: Database, texts: string[]): Promise<number[] | undefined> {
+  const { rows: sample } = await sql<{ words: string }>`select words from z29c_index_deliveries
+    order by id desc limit ${sql.lit(SAMPLED_ROWS)}`.execute(db);
+  const rare = texts.filter(
+    (text) => text.length >= 3 && sample.filter(({ words }) => words.includes(text)).length < COMMON_IN,
+  );
+  if (!rare.length) return undefined;
+  const matches = sql.join(
+    rare.map((text) => sql`words like ${`%${text}%`}`),
+    sql` and `,
+  );
+  const { rows } = await sql<{ id: number }>`select id from z29c_index_deliveries where ${matches}
+    limit ${sql.lit(MAX_CANDIDATES + 1)}`.execute(db);
+  return rows.length > MAX_CANDIDATES ? undefined : rows.map(({ id }) => id);
+}
 
 export function openPostgres(url: string): Engine {
   const pool = openPool(url, { max: CONNECTIONS, queryTimeoutMs: QUERY_TIMEOUT_MS });
@@ -38,8 +58,7 @@ export function openPostgres(url: string): Engine {
       );
       if (exclusive) await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(transaction);
     },
-    // Its planner chooses between the trigrams and the newest rows by itself.
-    candidates: async () => undefined,
+    candidates: (texts) => candidatesFor(db, texts),
     byId: sql``,
     purge: () => run(`vacuum (analyze, index_cleanup on) ${TABLES}`),
     analyse: () => run(`analyze ${TABLES}`),

@@ -55,7 +55,7 @@ export interface Engine {
   textIndex: string[];
   /** Begins each transaction that writes. `exclusive`: no other such may run beside it. */
   prepareWrite(transaction: Database, exclusive: boolean): Promise<void>;
-  /** The few rows that may hold all of these texts, if the database needs to be told. */
+  /** The rows that may hold all of these texts, unless there are too many. */
   candidates(texts: string[]): Promise<number[] | undefined>;
   /** Follows the table's name in a query that gives its ids. */
   byId: RawBuilder<unknown>;

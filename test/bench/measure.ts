@@ -8,7 +8,7 @@ export async function timed(run) {
   await run();
   return performance.now() - start;
 }
-export const show = (label, ...values) => console.log(`${label.padEnd(46)}${values.join('  ')}`);
+export const show = (label, ...values) => console.log(`${`${label} `.padEnd(52)}${values.join('  ')}`);
 export function ratio(label, value, bound: 'at least' | 'at most', target) {
   const holds = bound === 'at least' ? value >= target : value <= target;
   show(label, value.toFixed(2), `(${bound} ${target}: ${holds ? 'holds' : 'MISSED'})`);
