@@ -162,7 +162,7 @@ test('a delivery in each other open state', async () => {
 
   const after = { id: 'copy', destination: 'keyed', after: ['stuck'] };
   const blocked = await world.deliver(invoice(['stuck:401*', after]));
-  await inspectDelivery(page, blocked, 'blocked', 'An operator must mend the');
+  await inspectDelivery(page, blocked, 'blocked', 'An operator must mend the account');
   const glyph = { template: 'letter', data: { ...LETTER, body: '請求書' } };
   await inspectDelivery(
     page,
