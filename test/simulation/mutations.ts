@@ -154,16 +154,13 @@ export const MUTATIONS = [
   },
 ];
 
-const SIMULATED_FOLDERS = ['activities', 'config', 'destinations', 'protocol', 'store'];
-
 /** Copies the project's build into `folder`, less the rule. */
 export function mutate(project: string, folder: string, { rule, edits }) {
   mkdirSync(folder, { recursive: true });
   symlinkSync(join(project, 'node_modules'), join(folder, 'node_modules'));
-  for (const name of SIMULATED_FOLDERS) {
-    const filter = (path) => !/\.(map|ts)$/.test(path);
-    cpSync(join(project, 'dist', name), join(folder, name), { recursive: true, filter });
-  }
+  const build = join(project, 'dist');
+  const filter = (path) => path !== join(build, 'web') && !/\.(map|ts)$|workflow-bundle/.test(path);
+  cpSync(build, folder, { recursive: true, filter });
   for (const [file, text, replacement] of edits) {
     const parts = readFileSync(join(folder, file), 'utf8').split(text);
     if (parts.length !== 2) {
