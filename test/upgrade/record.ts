@@ -113,8 +113,10 @@ async function recordDeliveries() {
         writeHistory(INCOMPATIBLE_HISTORY, JSON.parse(history.replaceAll('"advance"', '"send"')));
       if (shows) deliveries.push({ name, workflowId, command });
     }
+    // The index is made again from the store, and a copy of one that is in use may be torn.
+    const filter = (path) => path !== join(world.directory, 'store', 'index');
     for (const name of ['store', 'z29c.yaml'])
-      cpSync(join(world.directory, name), join(folder, name), { recursive: true });
+      cpSync(join(world.directory, name), join(folder, name), { recursive: true, filter });
     return deliveries;
   } finally {
     held.open();
