@@ -48,9 +48,11 @@ class Service {
       else this.signal('SIGSTOP');
       await sleep(ms);
       if (this.cluster.stopped) return;
+      if (how !== 'kill') this.signal('SIGCONT');
+      // A worker that is starting holds the volume, and waits for Temporal.
+      else if (this.name === 'temporal') await this.start();
       // It would refuse to start on an empty mount point.
-      if (how === 'kill') await this.cluster.volume.whileMounted(() => this.start());
-      else this.signal('SIGCONT');
+      else await this.cluster.volume.whileMounted(() => this.start());
     });
     return this.#faults;
   }
