@@ -65,9 +65,14 @@ const grpcCode = (error: unknown): unknown =>
     .map((link) => (link as { code?: unknown } | undefined)?.code)
     .find((code) => typeof code === 'number');
 
+/** A server that has just started says this of a Schedule, until its own worker polls. */
+const isWarmingUp = (error: unknown): boolean =>
+  grpcCode(error) === GRPC.failedPrecondition && rootMessage(error).includes('no poller seen');
+
 /** Temporal answered, and did nothing. After any other error, the call may have taken effect. */
 export const isRefusal = (error: unknown): boolean =>
-  isNamed(error, 'NamespaceNotFoundError') || Object.values(GRPC).includes(grpcCode(error) as number);
+  isNamed(error, 'NamespaceNotFoundError') ||
+  (Object.values(GRPC).includes(grpcCode(error) as number) && !isWarmingUp(error));
 
 /** A call to Temporal got no clear answer. Reading again, or repeating under the same key, is safe. */
 export const isUnanswered = (error: unknown): boolean => grpcCode(error) !== undefined && !isRefusal(error);

@@ -34,6 +34,11 @@ function open(): Database.Database {
 function answer({ sql, parameters }: Request): Reply {
   try {
     db ??= open();
+    // A prepared statement that met a lock stays in progress, and no later transaction could commit beside it.
+    if (/^(begin|commit|rollback)/.test(sql)) {
+      db.exec(sql);
+      return { rows: [] };
+    }
     const statement = statements.get(sql) ?? db.prepare(sql);
     const rows = statement.all(parameters);
     statements.set(sql, statement);

@@ -6,6 +6,7 @@ import { SearchIndex } from '../../search/search-index';
 import { initialiseStore } from '../../store/identity';
 import { MemoryStore } from '../../testing/memory-store';
 import { indexConformance, invoiceRow } from '../support/index-conformance';
+import { lockSqlite } from '../support/index-rows';
 
 const scratch = mkdtempSync(join(tmpdir(), 'z29c-index-'));
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
@@ -62,4 +63,14 @@ test('a file that is no database is reported, and can be dropped', () =>
     await expect(index.unread()).rejects.toThrow('The index is not available: file is not a database');
     await index.drop();
     expect(await index.unread()).toHaveLength(16);
+  }));
+
+test('a write that met a lock leaves nothing behind to fail the next', () =>
+  withIndex(async (index) => {
+    await index.write([invoiceRow('1')]);
+    const release = await lockSqlite(index.settings.path);
+    await expect(index.write([invoiceRow('2')]))
+      .rejects.toThrow('locked')
+      .finally(release);
+    expect((await index.write([invoiceRow('3')])).size).toBe(1);
   }));
