@@ -1,16 +1,20 @@
 // What one subject's load, one dead destination or one large document costs everyone else.
+
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SMTPServer } from 'smtp-server';
+import { totalOf } from '../../dist/client/list';
 import { DirectoryStore } from '../../store/directory-store';
 import { writeUpload } from '../../store/uploads';
 import { eventually } from '../support/waiting';
 import { median, ratio, show, timed, times } from './measure';
 
 const MINUTE = 60_000;
+/** A subject's first renders run in their first activity, so those deliveries stay `recorded` meanwhile. */
+const FIRST_RENDERS = 16;
 const LETTER = { template: 'letter', data: { title: 'Notice', body: 'Hello.' } };
 
 export async function renders(rig) {
@@ -26,7 +30,7 @@ export async function renders(rig) {
   }))
     writeFileSync(join(folder, name), content);
   rig.configure({ templates: 'templates' });
-  const { start } = await rig.z29c('renders');
+  const { start, client } = await rig.z29c('renders');
   const slow = () =>
     start('sink', {
       subject: 'a',
@@ -39,10 +43,16 @@ export async function renders(rig) {
   const oneSlow = median(await times(3, () => timed(async () => (await slow()).result())));
   const before = rig.sink.received;
   await times(80, slow, 32);
+  // Taking in 80 starts at once fills both cores for seconds, whatever they render. That wait is shown apart.
+  const inBurst = await timed(letter);
+  await eventually(
+    async () => (await totalOf(client.temporal, { subject: 'a', state: 'recorded' }))! <= FIRST_RENDERS,
+  );
   const waits = await times(9, () => timed(letter).finally(() => sleep(1000)));
-  const left = 80 - (rig.sink.received - before - waits.length);
+  const left = 80 - (rig.sink.received - before - waits.length - 1);
   if (left < 20) throw new Error(`Only ${left} slow renders were left, so the last letters met no queue`);
   show('a letter at rest, and one slow render', `${atRest.toFixed(0)} ms`, `${oneSlow.toFixed(0)} ms`);
+  show('a letter just after their 80 starts', `${inBurst.toFixed(0)} ms`);
   show('letters behind 80 slow renders, ms', ...waits.map((ms) => ms.toFixed(0)));
   ratio('the longest, over one slow render', Math.max(...waits) / oneSlow, 'at most', 1);
 }
