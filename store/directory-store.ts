@@ -104,7 +104,10 @@ export class DirectoryStore implements Store {
   }
 
   async *list(prefix: string): AsyncIterable<string> {
-    const entries = await unlessMissing(() => readdir(join(this.root, prefix), { withFileTypes: true }));
+    const path = join(this.root, prefix);
+    // Most deliveries have no folder of actions, and an export asks for each.
+    if (!statSync(path, { throwIfNoEntry: false })) return;
+    const entries = await unlessMissing(() => readdir(path, { withFileTypes: true }));
     for (const entry of entries ?? []) {
       if (entry.isDirectory()) yield* this.list(`${prefix}${entry.name}/`);
       else if (!entry.name.startsWith(TEMPORARY)) yield prefix + entry.name;

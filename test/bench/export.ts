@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { createReadStream, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { createDescriber } from '../../documents/describe';
 import { readRow } from '../../search/rows';
 import { DirectoryStore } from '../../store/directory-store';
@@ -22,18 +23,23 @@ const PRINT_PEAK = `process.on('exit', () =>
   console.error(/VmHWM.*/.exec(require('node:fs').readFileSync('/proc/self/status', 'utf8'))[0]));`;
 
 async function fill(folder: string, indexes) {
-  const store = new DirectoryStore(folder);
-  const sources = { store, destinations: { get: async () => undefined }, describe: createDescriber() };
+  const sources = { destinations: { get: async () => undefined }, describe: createDescriber() };
+  let writing;
   for (let from = 0; from < LARGE; from += 1000) {
     const rows: unknown[] = [];
     for (let n = from; n < from + 1000; n++) {
       const [data, params] = [{ ...INVOICE, number: `INV-${n}` }, { to: `billing@customer-${n}.example` }];
       const { workflowId, files } = deliveryFiles(`order-${n}`, { at: timeOf(n), data, params });
       writeFiles(folder, files);
-      rows.push(await readRow(sources, workflowId));
+      const store: any = { get: async (key) => files.get(key) };
+      rows.push(await readRow({ ...sources, store }, workflowId));
+      // The last thousand are written meanwhile.
+      if (n % 20 === 0) await nextTurn();
     }
-    await Promise.all(indexes.map((index) => index.write(rows)));
+    await writing;
+    writing = Promise.all(indexes.map((index) => index.write(rows)));
   }
+  await writing;
   for (const index of indexes) for (const part of await index.unread()) await index.markRead(part);
 }
 
@@ -45,8 +51,8 @@ async function deliveriesIn(out: string) {
   return rows;
 }
 
-async function peakMb(rig, config: string, format: string, size: number) {
-  const out = join(rig.directory, `export.${format}`);
+async function peakMb(rig, name: string, format: string, size: number) {
+  const [config, out] = ['yaml', format].map((extension) => join(rig.directory, `${name}.${extension}`));
   const env = { ...rig.env, Z29C_CONFIG: config, NODE_OPTIONS: `-r "${join(rig.directory, 'peak.js')}"` };
   const started = performance.now();
   const { code, stdout, stderr } = await runCli(
@@ -58,7 +64,7 @@ async function peakMb(rig, config: string, format: string, size: number) {
     throw new Error(`Not ${size} deliveries: ${stdout}${stderr}`);
   const mb = Number(/VmHWM:\s*(\d+)/.exec(stderr)![1]) / 1024;
   show(
-    `  ${format} of ${size}`,
+    `  ${name}, ${format} of ${size}`,
     `peak ${mb.toFixed(0)} MB`,
     `${seconds.toFixed(1)} s`,
     `file ${(statSync(out).size / 2 ** 20).toFixed(0)} MB`,
@@ -86,18 +92,14 @@ export async function exportMemory(rig) {
       ),
     );
     show(`${LARGE} deliveries`, `filled in ${(fillMs / 1000).toFixed(0)} s`);
-    for (const name of Object.keys(indexes)) {
-      for (const format of ['csv', 'zip']) {
-        const peaks: number[] = [];
-        for (const size of SIZES) peaks.push(await peakMb(rig, configOf(name), format, size));
-        ratio(
-          `${name}, ${format}: memory, ${SIZES[1]} over ${SIZES[0]}`,
-          peaks[1] / peaks[0],
-          'at most',
-          1.5,
-        );
-      }
-    }
+    const compare = async (name: string, format: string) => {
+      const peaks: number[] = [];
+      for (const size of SIZES) peaks.push(await peakMb(rig, name, format, size));
+      ratio(`${name}, ${format}: memory, ${SIZES[1]} over ${SIZES[0]}`, peaks[1] / peaks[0], 'at most', 1.5);
+    };
+    // Side by side, since each process has its own memory, and the times are no target.
+    for (const format of ['csv', 'zip'])
+      await Promise.all(Object.keys(indexes).map((name) => compare(name, format)));
   } finally {
     await postgres.close();
   }
