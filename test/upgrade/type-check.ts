@@ -25,6 +25,10 @@ const HANDED_BACK = /^export (declare class|interface(?= (?:Dependencies|Appende
 const withoutDenialCodes = (text: string) =>
   text.replace(/(?<=denials: z\.ZodArray<)z\.Zod(Enum<\{[^}]*\}>|Type<.*(?=>;))/g, 'z.ZodString');
 
+/** Only a config that names the PostgreSQL store gives its settings, and no program of 0.1.0 has one. */
+const withoutPostgres = (text: string) =>
+  text.replace(/, z\.ZodObject<\{[^{}]*type: z\.ZodLiteral<"postgres">;[^{}]*\}, z\.core\.\$strict>/, '');
+
 const detach = (text: string) =>
   withoutDenialCodes(text)
     .replace(/^ *private (?!constructor).*\n/gm, '')
@@ -78,7 +82,7 @@ export function typeBreaks(version: string, edit = (text: string) => text): stri
       detach,
     );
     copyDeclarations(today.dist, join(directory, 'today'), today.entries, (text) =>
-      edit(withoutDenialCodes(text)),
+      edit(withoutPostgres(withoutDenialCodes(text))),
     );
     symlinkSync(join(ROOT, 'node_modules'), join(directory, 'node_modules'));
     copyFileSync(join(__dirname, 'kept.d.ts'), join(directory, 'kept.d.ts'));
