@@ -1,4 +1,4 @@
-import { type Action, actionDigest, parseAction, type Verdict } from '../protocol/action';
+import { type Action, type Approval, actionDigest, parseAction, type Verdict } from '../protocol/action';
 import type { Acted, ActInput, ReceivedAction } from '../protocol/activities';
 import { iso } from '../protocol/clock';
 import { generationsInDoubt } from '../protocol/measures';
@@ -13,12 +13,13 @@ import { viewStep } from '../protocol/view';
 import { decisionSince, revisionHint } from '../protocol/words/actions';
 import { stepSummary } from '../protocol/words/summary';
 import { bindActionKey, readVerdict, type StoredVerdict, writeVerdict } from '../store/records';
+import { approve } from './approve';
 import type { Dependencies } from './dependencies';
 import { reportOn } from './report';
 import { type Step, StoredDelivery, stopIfErased } from './step';
 
 /** A verdict goes into the workflow's history, and a bad signal must not make that large. */
-const MAX_VERDICT_CHARACTERS = 1000;
+export const MAX_VERDICT_CHARACTERS = 1000;
 
 /** Applies actions one at a time, and reports on every step. With no actions it only reports. */
 export async function act(
@@ -38,7 +39,11 @@ export async function act(
   return { verdicts, reports: steps.map((step) => reportOn(step)) };
 }
 
+/** One that is written into a step's journal. */
+type Decision = Exclude<Action, Approval>;
+
 const holds = (step: Step, { key }: Action): boolean =>
+  step.ownApproval?.action.key === key ||
   step.journals.all.some(({ ledger }) =>
     ledger.entries.some((entry) => entry.type === 'decision' && entry.action.key === key),
   );
@@ -62,7 +67,7 @@ async function answer(delivery: StoredDelivery, steps: Step[], received: Receive
     };
   }
 
-  await Promise.all(steps.map(({ journals }) => journals.refresh()));
+  await Promise.all(steps.flatMap((step) => [step.journals.refresh(), step.readApproval(deps.store)]));
   const verdict =
     (await readVerdict(deps.store, workflowId, action.key)) ??
     (await writeVerdict(deps.store, workflowId, action.key, {
@@ -87,6 +92,7 @@ async function apply(
     return { status: 'rejected', reason: DENIALS.interrupted };
   const targets = targetsOf(action, steps);
   if (typeof targets === 'string') return { status: 'rejected', reason: targets };
+  if (action.action === 'approve') return approve(targets, action);
 
   const rejections: string[] = [];
   // Dependants first, so that none can start between its own cancellation and an earlier step's end.
@@ -104,7 +110,7 @@ async function apply(
 }
 
 /** Writes the decision into the step's journal, or returns why it may not be written. */
-async function decideOn(step: Step, action: Action): Promise<string | undefined> {
+async function decideOn(step: Step, action: Decision): Promise<string | undefined> {
   const { deps, workflowId } = step.delivery;
   const { journals } = step;
   while (!holds(step, action)) {
@@ -130,7 +136,8 @@ function targetsOf({ action, step: id, stepRevision }: Action, steps: Step[]): S
     const named = steps.filter((step) => step.id === id);
     return named.length ? named : `step: "${id}" is not a step of this delivery; use one of: ${names}.`;
   }
-  const meansAll = (action === 'cancel' || action === 'resume') && stepRevision === undefined;
+  const meansAll =
+    action === 'approve' || ((action === 'cancel' || action === 'resume') && stepRevision === undefined);
   return meansAll || steps.length === 1 ? steps : `step: is required here; use one of: ${names}.`;
 }
 
@@ -141,7 +148,7 @@ function newsOf(step: Step, seenRevision: number, now: number): string {
   return [decisionSince(journals, seenRevision), `It now reads “${label}”.`, text].filter(Boolean).join(' ');
 }
 
-function rejectionOf(action: Action, step: Step, now: number): string | undefined {
+function rejectionOf(action: Decision, step: Step, now: number): string | undefined {
   const facts = step.facts();
   const { stepRevision } = action;
   if (stepRevision !== undefined && stepRevision !== facts.revision) {

@@ -1,6 +1,6 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { Config } from '../config/config';
-import type { Activities, Indexed, Plan } from '../protocol/activities';
+import type { Activities, BatchActivities, Indexed, Plan } from '../protocol/activities';
 import { SECOND } from '../protocol/duration';
 import { ERASED_FAILURE, INDEX_WAIT_MS } from '../protocol/names';
 import { messageOf } from '../protocol/problems';
@@ -8,6 +8,8 @@ import type { Indexer } from '../search/indexer';
 import { retentionOf, storeSettings } from '../store/open-store';
 import { act } from './act';
 import { advance } from './advance';
+import { createBatchActivities } from './batch/activities';
+import type { BatchDependencies } from './batch/release';
 import { Breaker } from './breaker';
 import type { Dependencies } from './dependencies';
 import { Limits } from './limits';
@@ -20,7 +22,12 @@ import { sweep } from './sweep';
 export const HEARTBEAT_MS = 2 * SECOND;
 
 /** Binds the work to Temporal. Only what merely waits heeds cancellation: an outcome must always be written. */
-export function createActivities(given: Dependencies, config: Config, indexer?: Indexer): Activities {
+export function createActivities(
+  given: Dependencies,
+  config: Config,
+  client: BatchDependencies['client'],
+  indexer?: Indexer,
+): Activities & BatchActivities {
   const breakers = new Map(given.destinations.names.map((name) => [name, new Breaker(given.clock)]));
   const deps = { ...given, limits: new Limits(), breakers };
   const notifies = readNotifications(config) !== undefined;
@@ -65,6 +72,7 @@ export function createActivities(given: Dependencies, config: Config, indexer?: 
   }
 
   return {
+    ...createBatchActivities({ ...deps, client }, notifies, run),
     prepare: (input) =>
       run(async (workflowId) => {
         const prepared = await prepare(deps, workflowId, input, notifies);

@@ -5,7 +5,7 @@ import { TimedCall } from '../destinations/timed-call';
 import { iso } from '../protocol/clock';
 import type { Draft, Failure, Outcome } from '../protocol/journal';
 import { messageOf } from '../protocol/problems';
-import { decide } from '../protocol/rules/decide';
+import { decide, holdOf } from '../protocol/rules/decide';
 import { SEND_ALLOWANCE_MS } from '../protocol/rules/doubt';
 import { type Effect, workingEffect } from '../protocol/rules/permissions';
 import type { Journal, Writer } from '../store/journal';
@@ -19,7 +19,7 @@ export type Perform = (call: EffectCall) => Promise<Outcome>;
 export class Attempt {
   private readonly journal: Journal;
   private readonly writer: Writer;
-  private readonly effect: Effect;
+  private effect: Effect;
   private claiming?: Promise<void>;
   /** The position of our claim. */
   private claimed?: number;
@@ -83,6 +83,8 @@ export class Attempt {
     checkTimer();
     // Until the claim is stored, the wait is ours and not the destination's.
     timer.stop();
+    // Connecting may have taken long. A pause that is seen here costs the step no try.
+    await this.readBatchAgain();
     let sendBy = 0;
     while (this.claimed === undefined) {
       const now = clock.now();
@@ -109,9 +111,24 @@ export class Attempt {
     // We may have been frozen for any length of time since the decision.
     const { deps, workflowId } = this.step.delivery;
     if (await readTombstone(deps.store, workflowId)) throw new Error('the delivery was erased');
+    await this.readBatchAgain();
+    const { terms } = this.effect;
+    if (terms.cancelledBy || holdOf(terms, clock.now()))
+      throw new Error('it was stopped just before it would have gone');
     if (clock.now() > sendBy) throw new Error('the claim took too long to store, so nothing was sent');
     checkTimer();
     this.released = true;
+  }
+
+  /** A batch's log is not the journal, so no conditional write orders a claim with a pause. This read does. */
+  private async readBatchAgain(): Promise<void> {
+    const { batch } = this.step.delivery;
+    if (!batch || this.journal !== this.step.journals.send) return;
+    await batch.refresh().catch((error: unknown) => {
+      this.storeError = error;
+      throw error;
+    });
+    this.effect = { ...this.effect, terms: { ...this.effect.terms, ...this.step.holds() } };
   }
 
   /** `late`: the activity has returned without this answer. */

@@ -1,12 +1,21 @@
 import pMap from 'p-map';
 import { type Clock, iso, pause } from '../protocol/clock';
+import { batchIdOf } from '../protocol/identity';
 import { isOpen, type WorkflowState } from '../protocol/states';
 import type { Status } from '../protocol/status';
 import { normaliseText } from '../protocol/unicode';
 import { type IndexSources, refreshRows } from '../search/rebuild';
 import type { RowState } from '../search/search-index';
+import { batchesIn, readBatchLog } from '../store/batch-log';
 import { StepJournals } from '../store/journal';
-import { deliveryPrefix, SHARDS, uploadPrefix, uploadsOfSubject } from '../store/layout';
+import {
+  batchLogs,
+  batchRows,
+  deliveryPrefix,
+  SHARDS,
+  uploadPrefix,
+  uploadsOfSubject,
+} from '../store/layout';
 import {
   deliveriesIn,
   type Intent,
@@ -120,6 +129,25 @@ export async function* candidatesIn(
   }
 }
 
+/** Returns the workflow IDs of those that have yet to end. The logs stay while they may gate anything. */
+async function eraseBatches(
+  { store, runs }: Eraser,
+  subject: string,
+  hasOpenDeliveries: boolean,
+): Promise<string[]> {
+  const [all, open]: [string[], string[]] = [[], []];
+  for await (const batch of batchesIn(store, subject)) {
+    const workflowId = batchIdOf(subject, batch.name);
+    all.push(workflowId);
+    if ((await readBatchLog(store, batch)).parts.some(({ end }) => !end)) open.push(workflowId);
+  }
+  if (open.length || hasOpenDeliveries) return open;
+  await pMap(all, (workflowId) => runs.deleteRuns(workflowId), { concurrency: PARALLEL_ERASURES });
+  await store.delete(batchRows(subject));
+  await store.delete(batchLogs(subject));
+  return [];
+}
+
 /** Deleting a run takes Temporal seconds, most of them spent waiting. */
 const PARALLEL_ERASURES = 20;
 
@@ -148,10 +176,11 @@ export async function eraseSubject(
   const documents = await pMap(open, (id) => readArtifact(store, id), { concurrency: PARALLEL_ERASURES });
   if (documents.every(Boolean) && !(await isUploadNeeded(eraser, subject)))
     await store.delete(uploadsOfSubject(subject));
+  const openBatches = await eraseBatches(eraser, subject, open.length > 0);
   // Also the rows that an earlier erasure left, because the index was away.
   await eraseRows(
     search,
     search ? [...new Set([...those('erased'), ...(await search.index.ofSubject(subject))])] : [],
   );
-  return { erased: those('erased'), open };
+  return { erased: those('erased'), open: [...open, ...openBatches] };
 }

@@ -3,16 +3,24 @@ import { z } from 'zod';
 import type { Config } from '../config/config';
 import { exchange } from '../destinations/http/exchange';
 import { httpHeaders, httpUrl, webhookSecret } from '../destinations/http/settings';
-import type { Notice } from '../protocol/activities';
+import type { BatchNotice, Notice } from '../protocol/activities';
 import { SECOND } from '../protocol/duration';
 import { shortHash } from '../protocol/identity';
 import { REASONS, type ReasonCode } from '../protocol/reasons';
-import { readIntent } from '../store/records';
+import * as v2 from '../protocol/stored/v2';
+import { readIntent, readRecord } from '../store/records';
 import type { Store } from '../store/store';
 
 /** A receiver should only queue the event, which takes far less than this. */
 const TIMEOUT_MS = 15 * SECOND;
-const EVENTS = ['needs-review', 'blocked', 'settled'] as const;
+const EVENTS = [
+  'needs-review',
+  'needs-approval',
+  'blocked',
+  'settled',
+  'batch-needs-approval',
+  'batch-ended',
+] as const;
 
 const notificationSettings = z
   .strictObject({
@@ -26,23 +34,33 @@ const notificationSettings = z
 export const readNotifications = (config: Config): z.output<typeof notificationSettings> =>
   config.read(['notifications'], notificationSettings);
 
-/** Posts one Standard Webhooks message. A repeat has the same id, by which the receiver can drop it. */
-export async function notify(config: Config, store: Store, notice: Notice): Promise<void> {
-  const settings = readNotifications(config);
-  const { type, workflowId, state, step, reasonCode, episode } = notice;
-  if (!settings?.events.includes(type)) return;
-
-  // A store that is down is one of the things to tell of, so the message goes without what it holds.
-  const intent = await readIntent(store, workflowId).catch(() => undefined);
-  const { subject, key } = intent?.command ?? {};
+/** A store that is down is one of the things to tell of, so a message goes without what it holds. */
+async function contentOf(
+  store: Store,
+  notice: Notice | BatchNotice,
+): Promise<{ type: string; data: object }> {
+  if ('log' in notice) {
+    const { type, workflowId, state, total, counts } = notice;
+    const { subject, name } =
+      (await readRecord(store, notice.log, v2.batchEntry).catch(() => undefined)) ?? {};
+    return { type: type.replace('-', '.'), data: { workflowId, subject, name, state, total, counts } };
+  }
+  const { type, workflowId, state, step, reasonCode } = notice;
+  const { subject, key } = (await readIntent(store, workflowId).catch(() => undefined))?.command ?? {};
   const reason = REASONS[reasonCode as ReasonCode];
+  return { type: `delivery.${type}`, data: { workflowId, subject, key, state, step, reasonCode, reason } };
+}
+
+/** Posts one Standard Webhooks message. A repeat has the same id, by which the receiver can drop it. */
+export async function notify(config: Config, store: Store, notice: Notice | BatchNotice): Promise<void> {
+  const settings = readNotifications(config);
+  if (!settings?.events.includes(notice.type)) return;
+
+  const { type, data } = await contentOf(store, notice);
   const now = new Date();
-  const body = JSON.stringify({
-    type: `delivery.${type}`,
-    timestamp: now.toISOString(),
-    data: { workflowId, subject, key, state, step, reasonCode, reason },
-  });
-  const id = `msg_${shortHash('notification', workflowId, type, step, episode)}`;
+  const body = JSON.stringify({ type, timestamp: now.toISOString(), data });
+  const step = 'log' in notice ? undefined : notice.step;
+  const id = `msg_${shortHash('notification', notice.workflowId, notice.type, step, notice.episode)}`;
   const headers = {
     ...settings.headers,
     'content-type': 'application/json',

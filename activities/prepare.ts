@@ -9,6 +9,7 @@ import { describeProblems, InvalidInputError, isInvalidInput } from '../protocol
 import { explain, type Reason, type ReasonCode, reasonOf } from '../protocol/reasons';
 import { isOpen } from '../protocol/states';
 import { emptySnapshot } from '../protocol/view';
+import { readBatchOf } from '../store/batch-log';
 import { correctionProblems } from '../store/corrections';
 import { checkStoreId } from '../store/identity';
 import { type Intent, readArtifact, readIntent, readTombstone, writeIntent } from '../store/records';
@@ -33,7 +34,8 @@ export async function prepare(
 
   const { intent, restarted, conflict, keyExpiresAt } = recorded;
   const artifact = await readArtifact(deps.store, workflowId);
-  const delivery = new StoredDelivery(deps, workflowId, intent, artifact, input.seen);
+  const batch = await readBatchOf(deps.store, intent);
+  const delivery = new StoredDelivery(deps, workflowId, intent, artifact, batch, input.seen);
   const steps = await delivery.steps();
   const stopped = conflict ? undefined : await makeReady(delivery, steps, input.render);
   await stopIfErased(deps, workflowId);
@@ -99,7 +101,13 @@ async function generateInTurn(
 const CONFLICT_MESSAGE =
   'This key belongs to another command, so nothing was sent. Repeat that command, or use a new key.';
 
-const knownSchema = z.object({ digest: digestField, recordedAt: instant, keyExpiresAt: instant });
+const knownSchema = z.object({
+  digest: digestField,
+  recordedAt: instant,
+  keyExpiresAt: instant,
+  sender: z.string().optional(),
+  batchPart: z.int().nonnegative().optional(),
+});
 
 interface Recorded {
   status: 'recorded';
@@ -175,6 +183,8 @@ async function recordIntent(
       recordedAt,
       keyExpiresAt,
       command,
+      sender: memo?.sender,
+      batchPart: command.metadata?.batch ? memo?.batchPart : undefined,
     };
     intent = await writeIntent(store, workflowId, fresh);
     if (intent === fresh) onIntent?.();

@@ -1,10 +1,11 @@
 import { abridge } from '../protocol/abridge';
 import type { Plan, StepReport } from '../protocol/activities';
 import { DAY, HOUR, MINUTE, SECOND } from '../protocol/duration';
-import { decide } from '../protocol/rules/decide';
+import { decide, releaseTime } from '../protocol/rules/decide';
 import { safeRepeatUntil } from '../protocol/rules/doubt';
 import { claimsInDoubt } from '../protocol/rules/ledger';
 import { type Effect, workingEffect } from '../protocol/rules/permissions';
+import type { Hold } from '../protocol/states';
 import type { Step } from './step';
 
 const FIRST_RECHECK_MS = 3 * SECOND;
@@ -12,6 +13,9 @@ const FIRST_RECHECK_MS = 3 * SECOND;
 const MAX_RECHECK_MS = DAY;
 /** With every outcome written only a changed config can be news, and thousands of reviews must cost little. */
 const FIRST_QUIET_RECHECK_MS = HOUR;
+
+/** A batch finds the runs to wake in Temporal's lists, which lag. */
+const FIRST_HELD_RECHECK_MS = 10 * SECOND;
 
 /** A parked step looks at its outage again after this long: soon at first, to show it as blocked, and then seldom. */
 const OUTAGE_WAIT_MS = MINUTE;
@@ -31,6 +35,26 @@ function recheckInMs({ ledger, terms }: Effect, now: number): number {
   return safeUntil >= now ? Math.min(wait, safeUntil - now + 1) : wait;
 }
 
+/** A signal wakes a held step. This is for one that was lost, and for a config that has changed. */
+function heldPlan(
+  { id, delivery }: Step,
+  { terms }: Effect,
+  hold: Hold,
+  now: number,
+): { summary: string; inMs: number } {
+  const times = [delivery.intent.recordedAt, delivery.batch?.entries.at(-1)?.at ?? 0];
+  const ageMs = now - Math.max(...times.map((time) => new Date(time).getTime()));
+  const recheckMs = Math.min(
+    MAX_RECHECK_MS,
+    Math.max(delivery.batch ? FIRST_HELD_RECHECK_MS : FIRST_QUIET_RECHECK_MS, ageMs),
+  );
+  if (hold !== 'scheduled') return { summary: `check whether ${id} is still held`, inMs: recheckMs };
+  const dueMs = releaseTime(terms) - now;
+  return dueMs <= recheckMs
+    ? { summary: `send to ${id}, as scheduled`, inMs: dueMs }
+    : { summary: `check the schedule of ${id}`, inMs: recheckMs };
+}
+
 function planOf(step: Step, effect: Effect, now: number, queued: boolean): Plan {
   const { ledger, terms } = effect;
   const move = decide(ledger, terms, now);
@@ -47,12 +71,17 @@ function planOf(step: Step, effect: Effect, now: number, queued: boolean): Plan 
       return { summary: `read the journal of ${step.id}` };
     case 'seal':
       return { summary: `close ${step.id} as ${move.state}`, inMs: 0 };
-    case 'hold':
+    case 'hold': {
+      if (move.for) {
+        const { summary, inMs } = heldPlan(step, effect, move.for, now);
+        return { summary, inMs: within(inMs) };
+      }
       return {
         summary: `check the turn and the deadline of ${step.id}`,
         waitingFor: step.waitingFor,
         inMs: toDeadline,
       };
+    }
     case 'wait': {
       if (move.for === 'recovery') {
         const waitMs = Math.min(

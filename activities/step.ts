@@ -7,6 +7,7 @@ import { messageOf } from '../protocol/problems';
 import type { Outage, Route } from '../protocol/rules/contract';
 import { decide, type Move } from '../protocol/rules/decide';
 import { workingEffect } from '../protocol/rules/permissions';
+import { type BatchLog, readBatchOf } from '../store/batch-log';
 import { checkStoreId } from '../store/identity';
 import { type Journal, StepJournals, type Writer } from '../store/journal';
 import { deliveryPrefix } from '../store/layout';
@@ -47,6 +48,7 @@ export class StoredDelivery {
     readonly workflowId: string,
     readonly intent: Intent,
     public artifact: Artifact | undefined,
+    readonly batch: BatchLog | undefined,
     private readonly seen: ActInput['seen'],
   ) {
     this.attemptId = deps.newAttemptId();
@@ -63,7 +65,8 @@ export class StoredDelivery {
       readIntent(store, workflowId),
       readArtifact(store, workflowId),
     ]);
-    if (intent) return new StoredDelivery(deps, workflowId, intent, artifact, seen);
+    if (intent)
+      return new StoredDelivery(deps, workflowId, intent, artifact, await readBatchOf(store, intent), seen);
     await stopIfErased(deps, workflowId);
     throw new Error('The store does not hold this delivery. Check that it is mounted and whole.');
   }
@@ -92,7 +95,7 @@ export class StoredDelivery {
       await stopIfErased(this.deps, this.workflowId);
       throw new Error(`The store has lost journal entries of the step "${id}". Restore them.`);
     }
-    return new Step(this, spec, journals, destination, earlier);
+    return new Step(this, spec, journals, destination, earlier).readApproval(this.deps.store);
   }
 }
 

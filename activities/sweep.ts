@@ -3,6 +3,7 @@ import { messageOf } from '../protocol/problems';
 import { claimsInDoubt } from '../protocol/rules/ledger';
 import { type IndexSources, refreshShard } from '../search/rebuild';
 import type { RowState } from '../search/search-index';
+import { expireBatchRows } from '../store/batch-rows';
 import { deliveryPrefix, PARTS, shardsOf, tombstoneKey } from '../store/layout';
 import { type Intent, readIntent, readTombstone, tombstonesIn } from '../store/records';
 import { expireUploads } from '../store/uploads';
@@ -63,6 +64,8 @@ export async function sweep(
     failed++;
     log?.warn({ workflowId, error: messageOf(error) }, 'the sweep left a delivery');
   };
+  if (page === 0)
+    await expireBatchRows(store, retainMs, clock.now()).catch((error) => leave(undefined, error));
   for (const shard of shardsOf(page)) {
     for await (const id of tombstonesIn(store, shard))
       await sweepTombstone(eraser, id).catch((error) => leave(id, error));

@@ -45,12 +45,13 @@ export async function checkBatch(
   path: string,
   source: Drafts,
   check: CommandCheck,
-  step?: () => void,
+  { step, adapt = (same) => same }: { step?(): void; adapt?(command: unknown): unknown } = {},
 ): Promise<CheckedBatch> {
   const checked = new Map<string, CheckedCommand>();
   const { problems, warnings } = source;
 
-  async function admit(written: unknown, rows: number[]): Promise<DataCheck> {
+  async function admit(drafted: unknown, rows: number[]): Promise<DataCheck> {
+    const written = withAbsoluteFile(adapt(drafted), dirname(path));
     const { command, pdf } = await readWrittenCommand(written, '.');
     const { subject, key } = command;
     const hasFile = pdf !== undefined;
@@ -75,7 +76,7 @@ export async function checkBatch(
   }
 
   for (const { command, rows, locate } of source.drafts) {
-    const found = await admit(withAbsoluteFile(command, dirname(path)), rows).catch((error) => {
+    const found = await admit(command, rows).catch((error) => {
       if (isInvalidInput(error)) return { problems: error.problems, warnings: [] };
       throw error;
     });

@@ -17,18 +17,22 @@ const OPTIONS: Options = {
 
 const toRows = (records: string[][]): Row[] => records.map((cells, index) => ({ number: index + 1, cells }));
 
+/** The first rows of the text, as each delimiter would split them. */
+export const topRowsByDelimiter = (text: string): Row[][] =>
+  DELIMITERS.map((delimiter) =>
+    toRows(
+      parse(text.slice(0, SAMPLE_LENGTH), {
+        ...OPTIONS,
+        delimiter,
+        to: MAX_ROWS_ABOVE_HEADER + 1,
+        skip_records_with_error: true,
+      }),
+    ),
+  );
+
 /** The delimiter is the one under which the spec's columns appear, so no statistics are needed. */
 function delimiterOf(text: string, wanted: string[]): string {
-  const sample = text.slice(0, SAMPLE_LENGTH);
-  const missingUnder = DELIMITERS.map((delimiter) => {
-    const records = parse(sample, {
-      ...OPTIONS,
-      delimiter,
-      to: MAX_ROWS_ABOVE_HEADER + 1,
-      skip_records_with_error: true,
-    });
-    return findHeader(toRows(records), wanted).missing.length;
-  });
+  const missingUnder = topRowsByDelimiter(text).map((rows) => findHeader(rows, wanted).missing.length);
   return DELIMITERS[missingUnder.indexOf(Math.min(...missingUnder))] ?? ',';
 }
 

@@ -7,6 +7,9 @@ export interface RowProblem {
   message: string;
 }
 
+export const placeOf = ({ row, column }: Omit<RowProblem, 'message'>): string =>
+  row ? `row ${row}${column ? `, column ${column}` : ''}` : 'spec';
+
 /** A command from a batch file, not yet checked. */
 export interface Draft {
   rows: number[];

@@ -7,11 +7,12 @@ import { destinationType } from '../destinations/destinations';
 import { mailParams } from '../destinations/mail/params';
 import type { Documents } from '../documents/documents';
 import { localeFormats } from '../documents/locales';
+import type { Fix } from '../protocol/batch-api';
 import { InvalidInputError, problemsOf } from '../protocol/problems';
 import { checkRowCount, readText, refuseFile } from './batch-file';
 import { type CheckedBatch, type CommandCheck, checkBatch } from './check-batch';
 import type { Draft, Drafts, RowProblem } from './drafts';
-import { compileSpec } from './spec';
+import { compileSpec, fileSettingsOf } from './spec';
 import { readTable } from './table';
 import { tableDrafts } from './table-drafts';
 
@@ -20,6 +21,7 @@ export interface ReadOptions {
   locale?: string;
   encoding?: string;
   sheet?: string;
+  fixes?: Fix[];
 }
 
 export interface BatchServices {
@@ -27,11 +29,14 @@ export interface BatchServices {
   /** With no config, only the worker can know the destinations and the uploads. */
   config?: Config;
   hasUpload?(subject: string, digest: string): Promise<boolean>;
+  /** Changes a command before it is checked, or throws an `InvalidInputError`. */
+  adapt?(command: unknown): unknown;
   /** Runs `work`, which calls `step` once for each of `total` commands. */
   withProgress?<Value>(total: number, work: (step: () => void) => Promise<Value>): Promise<Value>;
 }
 
-const JSON_LINES = ['.jsonl', '.ndjson', '.json'];
+const holdsCommands = (path: string): boolean =>
+  ['.jsonl', '.ndjson', '.json'].includes(extname(path).toLowerCase());
 
 function refuseOption(field: string, message: string): never {
   throw new InvalidInputError('usage', [{ field, message }]);
@@ -72,24 +77,26 @@ async function draftsOf(
   options: ReadOptions,
   { documents, config }: BatchServices,
 ): Promise<Drafts> {
-  if (JSON_LINES.includes(extname(path).toLowerCase())) {
+  if (holdsCommands(path)) {
     if (options.spec) refuseOption('--spec', 'is for spreadsheets; leave it out for a file of commands');
     return lineDrafts(path, options.encoding);
   }
   if (!options.spec)
     refuseOption('--spec', 'is needed to turn rows into commands; a file of commands must end in .jsonl');
-  const locale = options.locale === undefined ? undefined : localeFormats(options.locale);
-  if (options.locale !== undefined && !locale)
-    refuseOption('--locale', 'must be a tag such as en-GB, en-US or de');
+  const written = readYamlFile('spec', options.spec);
+  const stated = fileSettingsOf(written);
+  const { locale: tag = stated.locale, encoding = stated.encoding, sheet = stated.sheet, fixes } = options;
+  const locale = tag === undefined ? undefined : localeFormats(tag);
+  if (tag !== undefined && !locale) refuseOption('--locale', 'must be a tag such as en-GB, en-US or de');
 
   const schemas = new Map((await documents.templates()).map(({ name, schema }) => [name, schema]));
   const mayBeMail = (destination: string): boolean =>
     ((config && destinationType(config, destination))?.params ?? mailParams) === mailParams;
-  const spec = compileSpec(readYamlFile('spec', options.spec), { schemas, mayBeMail });
+  const spec = compileSpec(written, { schemas, mayBeMail });
   if (spec.template !== undefined && !schemas.has(spec.template)) {
     throw new InvalidInputError('spec', await documents.check(spec.template, {}));
   }
-  return tableDrafts(spec, await readTable(path, spec, { ...options, locale }));
+  return tableDrafts(spec, await readTable(path, spec, { locale, encoding, sheet, fixes }));
 }
 
 function commandCheck({ documents, config, hasUpload }: BatchServices): CommandCheck {
@@ -115,7 +122,7 @@ export async function readBatch(
 ): Promise<CheckedBatch> {
   const drafts = await draftsOf(path, options, services);
   const check = (step?: () => void): Promise<CheckedBatch> =>
-    checkBatch(path, drafts, commandCheck(services), step);
+    checkBatch(path, drafts, commandCheck(services), { step, adapt: services.adapt });
   const batch = await (services.withProgress?.(drafts.count, check) ?? check());
   if (!batch.commands.length && !batch.problems.length)
     refuseFile(path, 'has no rows to send; export it again');

@@ -68,6 +68,7 @@ const PIECE = /\{\{|\}\}|\{([^{}]+)\}|[{}]|[^{}]+/g;
 
 const PLACEHOLDER = /^(.*?)(\??)(?:\s*\|\s*(date|number|money|html)\s*(\??))?$/s;
 
+const SETTINGS = ['$patterns', '$locale', '$currency', '$file'];
 const ADDRESS_PARAMS = ['to', 'cc', 'bcc', 'replyTo'];
 const MESSAGE_PARAMS = ['subject', 'text', 'html'];
 
@@ -97,6 +98,10 @@ const outline = z.looseObject(
     $patterns: z.record(z.string(), pattern).default({}),
     $locale: z.string().optional(),
     $currency: z.string().optional(),
+    $file: z
+      .strictObject({ locale: z.string(), encoding: z.string(), sheet: z.string() })
+      .partial()
+      .default({}),
     document: z.looseObject({ template: z.string().optional() }),
   },
   {
@@ -104,6 +109,10 @@ const outline = z.looseObject(
       issue.path?.length ? undefined : 'must be a command in YAML, with {column} for each cell',
   },
 );
+
+/** How the spec says that its file is to be read. */
+export const fileSettingsOf = (input: unknown): z.output<typeof outline>['$file'] =>
+  parseInput('spec', outline, input).$file;
 
 export interface SpecContext {
   /** The JSON Schema of each template, by name. */
@@ -114,7 +123,9 @@ export interface SpecContext {
 
 export function compileSpec(input: unknown, { schemas, mayBeMail }: SpecContext): Spec {
   const { $patterns, $locale, $currency, document } = parseInput('spec', outline, input);
-  const { $patterns: _, $locale: __, $currency: ___, ...command } = input as Record<string, unknown>;
+  const command = Object.fromEntries(
+    Object.entries(input as object).filter(([name]) => !SETTINGS.includes(name)),
+  );
   const schema = schemas.get(document.template ?? '') ?? {};
   const columns: Column[] = [];
   const uses: Use[] = [];

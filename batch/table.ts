@@ -1,5 +1,6 @@
 import { extname } from 'node:path';
 import type { LocaleFormats } from '../documents/locales';
+import type { Fix } from '../protocol/batch-api';
 import { refuseFile } from './batch-file';
 import { type Cell, CellProblem, type DataRow, isBlank, textOf } from './cell';
 import { cellValue, keyProblem, type Value } from './cell-values';
@@ -14,6 +15,8 @@ import { readWorkbook, type WorkbookOptions } from './workbook';
 
 export interface TableOptions extends WorkbookOptions {
   encoding?: string;
+  /** What a person typed in place of cells. */
+  fixes?: Fix[];
 }
 
 export interface TableRow extends ValueRow {
@@ -75,14 +78,29 @@ function readRow({ number, cells }: DataRow, spec: Spec, table: Table, locale?: 
   return { number, values, written, percentages: percentages.length ? percentages : undefined };
 }
 
-export async function readTable(path: string, spec: Spec, options: TableOptions): Promise<Table> {
+export function isWorkbook(path: string): boolean {
   const extension = extname(path).toLowerCase();
   if (OTHER_WORKBOOKS.includes(extension))
     refuseFile(path, 'is not a format that is read; save it as XLSX or CSV');
+  return WORKBOOKS.includes(extension);
+}
+
+function withFixes(rows: DataRow[], names: string[], fixes: Fix[] = []): DataRow[] {
+  const byNumber = new Map(fixes.length ? rows.map((row) => [row.number, row]) : []);
+  for (const { row, column, value = '' } of fixes) {
+    const index = names.findIndex((name) => columnName(name) === columnName(column ?? ''));
+    if (column === undefined) byNumber.delete(row);
+    else if (index >= 0) byNumber.get(row)?.cells.splice(index, 1, value);
+  }
+  return fixes.length ? [...byNumber.values()] : rows;
+}
+
+export async function readTable(path: string, spec: Spec, options: TableOptions): Promise<Table> {
   const names = spec.columns.map(({ name }) => name);
-  const rows = WORKBOOKS.includes(extension)
+  const read = isWorkbook(path)
     ? await readWorkbook(path, names, options)
     : readDelimited(path, names, options.encoding);
+  const rows = withFixes(read, names, options.fixes);
 
   // Exports that were joined together repeat it.
   const isHeader = ({ cells }: DataRow): boolean =>

@@ -86,13 +86,28 @@ async function readRows(path: string, wanted: string[], options: WorkbookOptions
   return [...rows.values()].sort((a, b) => a.number - b.number);
 }
 
+const refuseUnread = (path: string, error: unknown): never => {
+  if (isInvalidInput(error)) throw error;
+  return refuseFile(
+    path,
+    error instanceof WorkbookLimitError
+      ? `${error.message}; split it, or save its sheet as CSV UTF-8`
+      : `cannot be read as XLSX (${messageOf(error)}); save it again as XLSX with no password, or as CSV`,
+  );
+};
+
 export const readWorkbook = (path: string, wanted: string[], options: WorkbookOptions): Promise<DataRow[]> =>
-  readRows(path, wanted, options).catch((error) => {
-    if (isInvalidInput(error)) throw error;
-    return refuseFile(
-      path,
-      error instanceof WorkbookLimitError
-        ? `${error.message}; split it, or save its sheet as CSV UTF-8`
-        : `cannot be read as XLSX (${messageOf(error)}); save it again as XLSX with no password, or as CSV`,
-    );
-  });
+  readRows(path, wanted, options).catch((error) => refuseUnread(path, error));
+
+/** The first rows of each visible sheet, by its name. */
+export async function topRowsBySheet(path: string): Promise<Map<string, Row[]>> {
+  const sheets = new Map<string, Row[]>();
+  try {
+    const workbook = await openXlsx(readBytes(path));
+    for (const sheet of workbook.sheets.filter(({ hidden }) => !hidden))
+      sheets.set(sheet.name, await topRows(workbook, sheet));
+    return sheets;
+  } catch (error) {
+    return refuseUnread(path, error);
+  }
+}

@@ -6,7 +6,7 @@ import { TemporalStoreRegistry } from '../client/store-registry';
 import { type Config, findConfig, loadConfig } from '../config/config';
 import type { Finder } from '../gateway/finder';
 import { positiveDuration } from '../protocol/duration';
-import { workflowId as workflowIdField } from '../protocol/fields';
+import { instant, workflowId as workflowIdField } from '../protocol/fields';
 import { workflowIdOf } from '../protocol/identity';
 import { InvalidInputError, parseInput } from '../protocol/problems';
 import type { Status } from '../protocol/status';
@@ -40,6 +40,33 @@ export function usageError(field: string, message: string): InvalidInputError {
 
 export const durationFlag = (flag: string, text: string | undefined): number | undefined =>
   parseInput('usage', positiveDuration.optional(), text, [flag]);
+
+/** A local time and its zone, such as `2026-12-31 09:00 Europe/Berlin`, or a time with its offset. */
+export function timeFlag(flag: string, text: string | undefined): string | undefined {
+  if (text === undefined) return undefined;
+  const exact = [
+    text,
+    text.replace(
+      /^(.{10})[T ](\d\d:\d\d)(:\d\d)? ?/,
+      (_, day, time, seconds = ':00') => `${day}T${time}${seconds}`,
+    ),
+  ];
+  const written = exact.find((each) => instant.safeParse(each).success);
+  if (written) return new Date(written).toISOString();
+  const [, local = '', zone] = /^(.*?\d)(?:[ []+([A-Za-z][\w/+-]*)]?)?$/.exec(text.trim()) ?? [];
+  const here = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  if (!zone)
+    throw usageError(
+      flag,
+      `must be a time and its zone, such as "2026-12-31 09:00 ${here}" or 2026-12-31T09:00+01:00`,
+    );
+  const found = (require('../protocol/local-time') as typeof import('../protocol/local-time')).instantAt(
+    local,
+    zone,
+  );
+  if ('problem' in found) throw usageError(flag, `${local} ${found.problem}`);
+  return found.instant;
+}
 
 export const checkedId = (id: string | undefined): string => parseInput('usage', workflowIdField, id, ['ID']);
 

@@ -28,7 +28,8 @@ export function describeFailure(error: unknown): Required<Result> {
     const { message, key, workflowId } = error as RecordingUnknownError;
     return failure(EXIT.unknown, 'recording-unknown', message, { key, workflowId });
   }
-  if (isNamed(error, 'DeliveryNotFoundError')) return failure(EXIT.refused, 'not-found', messageOf(error));
+  if (isNamed(error, 'DeliveryNotFoundError') || isNamed(error, 'BatchNotFoundError'))
+    return failure(EXIT.refused, 'not-found', messageOf(error));
   if (isNamed(error, 'NoIndexError')) return failure(EXIT.badInput, 'no-index', messageOf(error));
   if (isNamed(error, 'IndexUnavailableError') || isNamed(error, 'StoreUnavailableError'))
     return failure(EXIT.unknown, 'unavailable', oneLine(messageOf(error)));

@@ -1,6 +1,6 @@
 import { documentName } from '../protocol/document-facts';
-import { type ActionName, REVIEW_ACTIONS } from '../protocol/names';
-import { isOpen, needsPerson, workingState } from '../protocol/states';
+import { type AnyActionName, REVIEW_ACTIONS } from '../protocol/names';
+import { holdOn, isOpen, waitsForPerson, workingState } from '../protocol/states';
 import type { Status, StepStatus } from '../protocol/status';
 import { actionWords, blanksOf, REVIEW_TASKS } from '../protocol/words/actions';
 import { ABRIDGED, keyLists, receiptText, valueText, workingKind } from '../protocol/words/effects';
@@ -8,7 +8,12 @@ import { deliverySummary, isDuplicated, stepSummary } from '../protocol/words/su
 import { EXIT, type Exit, oneLine } from './result';
 
 /** A command that a person can paste, once they have filled in the capitals. */
-export function actCommand(status: Status, action: ActionName, step?: StepStatus, program = 'z29c'): string {
+export function actCommand(
+  status: Status,
+  action: AnyActionName,
+  step?: StepStatus,
+  program = 'z29c',
+): string {
   const blanks = Object.entries(blanksOf(action, step ? workingKind(step) : 'send')).map(
     ([field, blank]) => `--${field.replace(/[A-Z]/g, '-$&').toLowerCase()} '${blank}'`,
   );
@@ -21,7 +26,7 @@ export function actCommand(status: Status, action: ActionName, step?: StepStatus
     action,
     `--key ${key} --author '<YOUR NAME>'`,
     seen,
-    action === 'attach-receipt' && `--artifact-digest ${status.artifact?.digest}`,
+    (action === 'attach-receipt' || action === 'approve') && `--artifact-digest ${status.artifact?.digest}`,
     ...blanks,
   ]
     .filter(Boolean)
@@ -43,6 +48,7 @@ function stepLines(status: Status, step: StepStatus): string[] {
       [value].flat().map((item) => `  ${field}: ${valueText(item)}`),
     ),
     step.reason,
+    step.approval && `Approved by ${step.approval.author} at ${step.approval.at}`,
     ...(step.duplicates ?? []).map((duplicate) => `Duplicate: ${receiptText(duplicate)}`),
     withdrawal?.reason,
     withdrawal?.receipt && `Receipt of the withdrawal: ${receiptText(withdrawal.receipt)}`,
@@ -84,10 +90,12 @@ export function statusText(status: Status): string {
     status.reason,
     `Subject ${subject}, key ${key}; recorded ${status.recordedAt}; ${status.archived ? 'read from the store, since Temporal has forgotten it' : `the key is kept until ${status.keyExpiresAt}`}`,
     documentText(status) && `About: ${documentText(status)}`,
+    status.notBefore && `Not before ${status.notBefore}`,
     status.corrects && `Corrects ${status.corrects}`,
     status.correctedBy && `Corrected by ${status.correctedBy.join(', ')}`,
     artifact && `Document ${artifact.filename}, ${artifact.bytes} bytes, ${artifact.digest}`,
     ...steps.flatMap((step) => stepLines(status, step)),
+    holdOn(status) === 'approval' && `To approve this document: ${actCommand(status, 'approve')}`,
     resumable && `To go on now: ${actCommand(status, 'resume')}`,
   ]
     .flatMap((line) => (line ? oneLine(line) : []))
@@ -96,7 +104,7 @@ export function statusText(status: Status): string {
 
 /** For a command that was asked to see a delivery through. A duplicate is no success. */
 export function exitFor({ state, steps }: Status): Exit {
-  if (needsPerson(state)) return EXIT.needsPerson;
+  if (waitsForPerson({ state, steps })) return EXIT.needsPerson;
   if (isOpen(state)) return EXIT.unknown;
   return state === 'delivered' && !steps.some(isDuplicated) ? EXIT.done : EXIT.refused;
 }

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { type ActionInput, parseAction, type Verdict } from '../protocol/action';
 import { shortHash } from '../protocol/identity';
-import type { ActionName } from '../protocol/names';
+import type { AnyActionName } from '../protocol/names';
 import { isStepOpen, workingState } from '../protocol/states';
 import type { Status, StepStatus } from '../protocol/status';
 import type { ActOptions } from './act';
@@ -9,7 +9,7 @@ import type { Z29cClient } from './client';
 import { isNamed, rootMessage } from './errors';
 
 /** An action less what each row supplies. `step` limits it to the steps of that ID. */
-export type Decision = { action: ActionName; key: string; author: string; step?: string } & Partial<
+export type Decision = { action: AnyActionName; key: string; author: string; step?: string } & Partial<
   Record<'reason' | 'evidence' | 'residualRisk' | 'reference', string> & { dependants: 'skip' | 'run' }
 >;
 
@@ -30,6 +30,8 @@ export function actionsFor(decision: Decision, row: Status): ActionInput[] {
   // The revision is part of it, so that the same decision on a later list is a new action.
   const key = (seen: Status | StepStatus): string =>
     shortHash('action', decision.key, row.workflowId, 'id' in seen ? seen.id : null, seen.revision);
+  if (action === 'approve')
+    return row.artifact ? [{ ...decision, action, key: key(row), artifactDigest: row.artifact.digest }] : [];
   // These are about a whole delivery, and a blocked step's revision changes with each try.
   if (!step && (action === 'cancel' || action === 'resume')) return [{ ...decision, action, key: key(row) }];
   return stepsMeant(decision, row).map((seen) => {

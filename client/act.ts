@@ -72,19 +72,33 @@ async function verdictOf(
   if (awaited && awaited.status !== 'pending') return awaited;
   if (Date.now() >= deadline) return { status: 'pending' };
   // Read first: a run that had closed before it said "pending" will never answer.
-  const run = await describeRun(temporal, workflowId, runId);
+  const run = await temporal
+    .call(() => handle.describe())
+    .catch((error: unknown) => (isNamed(error, 'WorkflowNotFoundError') ? undefined : Promise.reject(error)));
   const verdict = run && (await ask(() => handle.query(VERDICT_QUERY, ticket)).catch(() => undefined));
   if (verdict && verdict.status !== 'pending') return verdict;
-  return run?.running ? { status: 'pending' } : undefined;
+  return run?.status.name === 'RUNNING' ? { status: 'pending' } : undefined;
 }
 
 export async function act(
   temporal: Temporal,
   workflowId: string,
   input: ActionInput,
-  { timeoutMs = DEFAULT_TIMEOUT_MS, stored }: ActOptions,
+  { timeoutMs, stored }: ActOptions,
 ): Promise<Verdict> {
   const action = parseAction(input);
+  const send = (ticket: string): Promise<string> =>
+    signal(temporal, workflowId, ACT_SIGNAL, [action, ticket], stored);
+  return askForVerdict(temporal, workflowId, send, timeoutMs);
+}
+
+/** `send` signals a run under the ID, and returns which. It is called again if that run closes with no answer. */
+export async function askForVerdict(
+  temporal: Temporal,
+  workflowId: string,
+  send: (ticket: string) => Promise<string>,
+  timeoutMs = DEFAULT_TIMEOUT_MS,
+): Promise<Verdict> {
   // The workflow knows our own repeats by it, and answers them as it answered the first.
   const ticket = randomUUID();
   const deadline = Date.now() + timeoutMs;
@@ -92,7 +106,7 @@ export async function act(
   let hindrance = 'No worker has answered yet';
   for (let pause = FIRST_PAUSE_MS; Date.now() < deadline; pause = Math.min(MAX_PAUSE_MS, pause * 2)) {
     try {
-      runId ??= await signal(temporal, workflowId, ACT_SIGNAL, [action, ticket], stored);
+      runId ??= await send(ticket);
       const verdict = await verdictOf(temporal, { workflowId, runId }, ticket, deadline);
       if (verdict && verdict.status !== 'pending') return verdict;
       if (!verdict) runId = undefined;

@@ -5,6 +5,7 @@ import { REFRESH_SIGNAL, TASK_QUEUE } from '../protocol/names';
 import { presentStatus } from '../protocol/present';
 import type { StartResult, Status } from '../protocol/status';
 import { type ActOptions, act, signal } from './act';
+import { BatchClient } from './batches';
 import { connectTemporal, temporalSettings } from './connection';
 import { deleteRuns } from './delete-runs';
 import { type ListFilter, list } from './list';
@@ -24,12 +25,14 @@ export interface ClientOptions {
 /** Submits, reads and acts on deliveries. It needs a Temporal connection and nothing else. */
 export class Z29cClient {
   readonly temporal: Temporal;
+  readonly batches: BatchClient;
 
   constructor(
     client: Client,
     private readonly options: ClientOptions = {},
   ) {
     this.temporal = new Temporal(client, options.taskQueue ?? TASK_QUEUE, options.callTimeoutMs);
+    this.batches = new BatchClient(this.temporal);
   }
 
   /** By `TEMPORAL_ADDRESS` and Temporal's other standard variables. */

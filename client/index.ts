@@ -1,7 +1,8 @@
 // `z29c/client`. It loads no worker code.
 export type { ActionInput, Verdict } from '../protocol/action';
+export type { BatchAction, BatchName, BatchStatus } from '../protocol/batch';
 export { type Command, type CommandInput, commandDigest, parseCommand } from '../protocol/command';
-export { effectKeyOf, workflowIdOf } from '../protocol/identity';
+export { batchIdOf, effectKeyOf, workflowIdOf } from '../protocol/identity';
 export { ACTION_LABELS, type ActionName } from '../protocol/names';
 export { InvalidInputError, type Problem } from '../protocol/problems';
 export type { Receipt } from '../protocol/snapshot';

@@ -12,7 +12,7 @@ import { workflowIdOf } from '../protocol/identity';
 import { WORKFLOW_TYPE } from '../protocol/names';
 import { revisionOf } from '../protocol/present';
 import { InvalidInputError, isInvalidInput } from '../protocol/problems';
-import type { Snapshot } from '../protocol/snapshot';
+import type { Origin, Snapshot } from '../protocol/snapshot';
 import type { StartResult } from '../protocol/status';
 import { firstSnapshot } from '../protocol/view';
 import { isNamed, isRefusal, RecordingUnknownError } from './errors';
@@ -30,6 +30,8 @@ export interface SubmitOptions {
    * It may return the answer itself, from records that outlive Temporal's.
    */
   check?(command: Command): Promise<StartResult | undefined>;
+  /** Set by gateways and batches. */
+  origin?: Origin;
 }
 
 const FIRST_PAUSE_MS = 200;
@@ -49,11 +51,15 @@ async function checkCorrection(temporal: Temporal, { corrects, subject }: Comman
 }
 
 /** Starting is the commit. Reading comes only after Temporal has refused the ID, never before. */
-async function record(temporal: Temporal, command: Command, { check }: SubmitOptions): Promise<StartResult> {
+async function record(
+  temporal: Temporal,
+  command: Command,
+  { check, origin }: SubmitOptions,
+): Promise<StartResult> {
   const workflowId = workflowIdOf(command.subject, command.key);
   const now = Date.now();
   const keyWindowMs = await temporal.keyWindowMs();
-  const snapshot = firstSnapshot(command, now, keyWindowMs);
+  const snapshot = firstSnapshot(command, now, keyWindowMs, origin);
   const answer = (known: Snapshot): StartResult =>
     known.digest === snapshot.digest
       ? acknowledge('already-accepted', workflowId, known)

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { presentStatus } from '../protocol/present';
-import { isOpen, needsPerson, WORKFLOW_STATES, workingState } from '../protocol/states';
+import { isOpen, WORKFLOW_STATES, waitsForPerson, workingState } from '../protocol/states';
 import type { Status } from '../protocol/status';
 import { DeliveryNotFoundError, isUnanswered } from './errors';
 import { describeRun } from './runs';
@@ -18,10 +18,11 @@ const FIRST_POLL_MS = 25;
 const MAX_POLL_MS = 1000;
 
 /** It has settled, or it needs a person and no other step is about to change. */
-export function isAtRest({ state, reason, steps }: Status): boolean {
+export function isAtRest(status: Status): boolean {
+  const { state, reason, steps } = status;
   if (!isOpen(state) || state === 'interrupted' || reason) return true;
-  const moving = steps.some((step) => ['sending', 'checking'].includes(workingState(step)));
-  return needsPerson(state) && !moving;
+  const moving = steps.some((step) => !step.hold && ['sending', 'checking'].includes(workingState(step)));
+  return waitsForPerson(status) && !moving;
 }
 
 /** Outlasts a Temporal that is away for a while. */

@@ -49,6 +49,11 @@ export class Config {
     this.destinationTypes = new Map(Object.entries(destinations ?? {}).map(([key, { type }]) => [key, type]));
   }
 
+  /** What another process needs to make the same config. */
+  toSources(): Sources & { content: unknown } {
+    return { content: this.content, directory: this.directory, env: { ...this.sources.env } };
+  }
+
   /** The value at `path` as it was written, with its placeholders. */
   written(path: readonly string[]): unknown {
     return (

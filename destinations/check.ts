@@ -2,7 +2,7 @@ import type { Config } from '../config/config';
 import type { Command } from '../protocol/command';
 import { type Problem, parseInput, problemsOf } from '../protocol/problems';
 import { destinationType, serves } from './destinations';
-import { subjectsSetting } from './settings';
+import { approvalSetting, subjectsSetting } from './settings';
 
 /**
  * What the config says is wrong with a command's steps. No secret is read. Another subject's destination gets
@@ -20,3 +20,9 @@ export function deliveryProblems(config: Config, { subject, deliveries }: Comman
     return [{ field: `deliveries[${index}].destination`, message }];
   });
 }
+
+export const needsApproval = (config: Config, { approval, deliveries }: Command): boolean =>
+  approval ||
+  deliveries.some(({ destination }) =>
+    config.read(['destinations', destination, 'approval'], approvalSetting),
+  );

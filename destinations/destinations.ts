@@ -22,6 +22,7 @@ export interface Destination {
   notes?: string;
   /** Those that may use it. Missing when every subject may. */
   subjects?: string[];
+  needsApproval?: boolean;
   retry: RetryPolicy;
   timeoutMs: number;
   concurrency?: number;
@@ -144,6 +145,7 @@ async function open(
     ...contractsOf(settings),
     retry: { attempts, initialMs: initial, maxMs: max, giveUpMs: giveUpAfter },
     subjects: settings.subjects,
+    needsApproval: settings.approval === 'required',
     timeoutMs: settings.timeout,
     concurrency: settings.concurrency,
     ratePerSecond: settings.rate,

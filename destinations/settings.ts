@@ -52,6 +52,8 @@ const rate = z.union([z.number(), z.string()], { error: RATE_ADVICE }).transform
 
 export const subjectsSetting = oneOrMore(label.transform((subject) => subject.normalize('NFC'))).optional();
 
+export const approvalSetting = z.literal('required', 'must be "required", or be left out').optional();
+
 /** What every destination has. A type extends it with its own. */
 export const commonSettings = z.strictObject({
   type: z.string(),
@@ -66,6 +68,7 @@ export const commonSettings = z.strictObject({
     .prefault({}),
   /** Left out, every subject may use it. */
   subjects: subjectsSetting,
+  approval: approvalSetting,
   concurrency: count.optional(),
   rate: rate.optional(),
   contract: contractSettings.optional(),

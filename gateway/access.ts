@@ -21,7 +21,7 @@ const ruleSchema = z.strictObject({
   token: z.string().regex(/^[\x21-\x7e]+$/, 'must be ASCII text with no spaces, and not empty'),
   subject: normalised,
   name: normalised,
-  roles: z.array(z.enum(ROLES)).min(1, `must hold ${ROLES.join(', ')} or both`),
+  roles: z.array(z.enum(ROLES)).min(1, `must hold one or more of: ${ROLES.join(', ')}`),
 });
 export type AccessRule = z.output<typeof ruleSchema>;
 
@@ -50,12 +50,12 @@ export interface Caller {
   roles: Role[];
 }
 
-/** A sender may steer its own request. Only a reviewer may say what an unknown outcome was. */
-export const actionsOf = ({ roles }: Caller): ActionName[] =>
-  ACTIONS.filter(
-    (action) =>
-      roles.includes('reviewer') || !(REVIEW_ACTIONS.includes(action) || action === 'link-duplicate'),
-  );
+/** A sender may steer its own request, and an approver may refuse one. Only a reviewer may say what an unknown outcome was. */
+export function actionsOf({ roles }: Caller): ActionName[] {
+  if (roles.includes('reviewer')) return [...ACTIONS];
+  if (!roles.includes('sender')) return ['cancel'];
+  return ACTIONS.filter((action) => !REVIEW_ACTIONS.includes(action) && action !== 'link-duplicate');
+}
 
 const hash = (text: string): Buffer => createHash('sha256').update(text).digest();
 /** A cookie of release 0.1.0 has no nonce. */

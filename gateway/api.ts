@@ -1,6 +1,8 @@
 // Mounts the routes behind authentication and the limits on rate and size.
+
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { parseJson } from '../config/json-file';
+import { MAX_SHEET_BYTES } from '../protocol/batch-api';
 import { MINUTE } from '../protocol/duration';
 import { MAX_INPUT_BYTES } from '../protocol/json';
 import { InvalidInputError } from '../protocol/problems';
@@ -19,6 +21,8 @@ declare module 'fastify' {
 
 /** For each address. A good token is never counted here, so a stranger cannot lock anyone out. */
 const REFUSALS_PER_MINUTE = 120;
+
+const FILE_LIMITS = { pdf: MAX_UPLOAD_BYTES, sheet: MAX_SHEET_BYTES };
 
 function textOf(body: Buffer): string {
   try {
@@ -65,16 +69,17 @@ export function mountApi(app: FastifyInstance, routes: Route[], services: Servic
 
   app.decorateRequest('caller');
   for (const route of routes) {
-    const pdf = route.body === 'pdf';
+    const fileLimit = typeof route.body === 'string' && FILE_LIMITS[route.body];
     void app.register(async (scope) => {
       scope.removeAllContentTypeParsers();
       // An upload is known by its bytes, so it may come under any type.
-      if (pdf) scope.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => done(null, body));
+      if (fileLimit)
+        scope.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => done(null, body));
       else scope.addContentTypeParser('application/json', { parseAs: 'buffer' }, parseJsonBody);
       scope.route<{ Params: Record<string, string> }>({
         method: route.method,
         url: route.path.replace(/\{(\w+)\}/g, ':$1'),
-        bodyLimit: pdf ? MAX_UPLOAD_BYTES : MAX_INPUT_BYTES,
+        bodyLimit: fileLimit || MAX_INPUT_BYTES,
         onRequest: (request, reply) => {
           reply.header('cache-control', 'no-store');
           return admit(request, route);

@@ -11,6 +11,8 @@ import { openApi } from './openapi';
 import { mountPages } from './pages';
 import { HttpProblem, PROBLEMS, problemOf, sendProblem } from './problems';
 import { actRoutes } from './routes/act';
+import { batchUploadRoutes } from './routes/batch-uploads';
+import { batchRoutes } from './routes/batches';
 import { capabilityRoutes } from './routes/capabilities';
 import { exportRoutes } from './routes/exports';
 import { figureRoutes } from './routes/figures';
@@ -44,6 +46,8 @@ const ROUTES = [
   submitRoutes,
   readRoutes,
   actRoutes,
+  batchRoutes,
+  batchUploadRoutes,
   capabilityRoutes,
   figureRoutes,
   exportRoutes,

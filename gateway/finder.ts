@@ -13,6 +13,7 @@ import { type Destinations, openDestination } from '../destinations/destinations
 import { createDescriber } from '../documents/describe';
 import { documentSettings } from '../documents/settings';
 import type { DeliveryPage, Figures } from '../protocol/api';
+import type { BatchName } from '../protocol/batch';
 import { iso } from '../protocol/clock';
 import { SECOND } from '../protocol/duration';
 import { reviewSince, type Tally, tally } from '../protocol/figures';
@@ -20,7 +21,9 @@ import { WORKFLOW_ID } from '../protocol/identity';
 import { InvalidInputError } from '../protocol/problems';
 import type { Filter, PageOptions } from '../protocol/search';
 import type { Status } from '../protocol/status';
+import { deliverySummary } from '../protocol/words/summary';
 import { CatchUp } from '../search/catch-up';
+import type { Group } from '../search/read-batches';
 import { type IndexSources, refreshRows } from '../search/rebuild';
 import type { RowSources } from '../search/rows';
 import type { Engine } from '../search/schema';
@@ -48,6 +51,7 @@ const QUERIES_PER_SUBJECT = 2;
 const STREAM_PAGE_SIZE = 500;
 
 const queries = (): typeof import('../search/read') => require('../search/read');
+const batchQueries = (): typeof import('../search/read-batches') => require('../search/read-batches');
 
 /** Nothing if it fails. */
 async function within<Value>(ms: number, work: Promise<Value>): Promise<Value | 'late' | undefined> {
@@ -58,8 +62,8 @@ async function within<Value>(ms: number, work: Promise<Value>): Promise<Value | 
 }
 
 /** Temporal's lists cannot answer these. */
-const needsIndex = ({ q, from, to, attention }: Filter): boolean =>
-  Boolean(q?.trim() || attention) || from !== undefined || to !== undefined;
+const needsIndex = ({ q, from, to, attention, hold }: Filter): boolean =>
+  Boolean(q?.trim() || attention || hold) || from !== undefined || to !== undefined;
 
 export class Finder {
   readonly store: Store;
@@ -70,7 +74,7 @@ export class Finder {
 
   constructor(
     private readonly client: Z29cClient,
-    private readonly sources: Omit<IndexSources, 'index'>,
+    readonly sources: Omit<IndexSources, 'index'>,
     readonly index: SearchIndex | undefined,
   ) {
     this.store = sources.store;
@@ -188,6 +192,38 @@ export class Finder {
       if (status.digest && Date.parse(status.recordedAt) >= from) statuses.push(status);
     }
     return { ...tally(statuses), from };
+  }
+
+  /** The deliveries that match, counted by how they stand. Nothing without an index, unless Temporal may list them. */
+  async groups(filter: Filter, { orList }: { orList: boolean }): Promise<Group[] | undefined> {
+    const indexed = await this.fromIndex(filter, () =>
+      this.inTurn(filter.subject, (engine) => batchQueries().readGroups(engine, filter)),
+    );
+    if (indexed || !orList) return indexed;
+    const groups: Group[] = [];
+    for await (const status of this.client.list(filter))
+      groups.push({
+        state: status.state,
+        outcome: deliverySummary(status).kind,
+        count: 1,
+        latest: Date.parse(status.recordedAt),
+      });
+    return groups;
+  }
+
+  async batchNames(subject: string | undefined, limit: number): Promise<(BatchName & { latest: number })[]> {
+    const read = (engine: Engine): ReturnType<Finder['batchNames']> =>
+      batchQueries().readBatchNames(engine, subject, limit);
+    return (await this.fromIndex({ subject }, () => this.inTurn(subject, read))) ?? [];
+  }
+
+  /** None where there is no index. It fails while there is one that cannot say. */
+  async correctionsOf(workflowIds: string[]): Promise<string[]> {
+    if (!this.index) return [];
+    await this.requireWhole();
+    return [
+      ...(await this.index.use((engine) => queries().correctionsOf(engine, workflowIds))).values(),
+    ].flat();
   }
 
   /** Nothing while the index is missing, away or being built, so that reviewers are never left without their queue. */

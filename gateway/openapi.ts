@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { problemSchema } from '../protocol/api';
+import { sheetFormSchema } from '../protocol/batch-api';
 import { statusSchema } from '../protocol/status';
 import { SESSION_COOKIE } from './authenticate';
 import { PROBLEMS, type ProblemCode } from './problems';
@@ -13,7 +14,8 @@ function jsonSchema(schema: z.ZodType, io: 'input' | 'output'): Record<string, u
   return rest;
 }
 
-function content(body: z.ZodType | FileType, io: 'input' | 'output'): object {
+function content(body: z.ZodType | FileType | 'sheet', io: 'input' | 'output'): object {
+  if (body === 'sheet') return { 'multipart/form-data': { schema: jsonSchema(sheetFormSchema, io) } };
   if (typeof body === 'string') return { [MEDIA_TYPES[body]]: {} };
   const name = Object.keys(SHARED).find((key) => SHARED[key] === body);
   const schema = name ? { $ref: `#/components/schemas/${name}` } : jsonSchema(body, io);

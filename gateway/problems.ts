@@ -55,6 +55,7 @@ export function problemOf(error: unknown, bodyLimit?: number): HttpProblem {
     return new HttpProblem('invalid', `Invalid ${error.what}: ${describeProblems(problems)}`, { problems });
   }
   if (isNamed(error, 'DeliveryNotFoundError')) return noSuchDelivery();
+  if (isNamed(error, 'BatchNotFoundError')) return new HttpProblem('not-found', messageOf(error));
   if (isNamed(error, 'RecordingUnknownError')) {
     const { key, workflowId } = error as RecordingUnknownError;
     const detail = 'Temporal did not confirm the request, so it may be recorded; repeat with the same key.';

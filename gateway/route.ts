@@ -26,7 +26,8 @@ export interface Route {
   /** It needs an `Idempotency-Key`. */
   keyed?: boolean;
   query?: z.ZodObject;
-  body?: z.ZodType | 'pdf';
+  /** `sheet`: a form that carries one. */
+  body?: z.ZodType | 'pdf' | 'sheet';
   answers: Record<number, [description: string, body?: z.ZodType | FileType]>;
   problems?: ProblemCode[];
   handle(exchange: Exchange): Promise<unknown>;

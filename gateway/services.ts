@@ -5,6 +5,8 @@ import type { Documents } from '../documents/documents';
 import type { SandboxEffect } from '../protocol/api';
 import type { Store } from '../store/store';
 import type { Access } from './access';
+import type { Batches } from './batches/batches';
+import type { SheetReader } from './batches/sheets';
 import type { Finder } from './finder';
 import type { Metrics } from './metrics';
 import type { GatewaySettings } from './settings';
@@ -23,6 +25,8 @@ export interface Services {
   client: Z29cClient;
   store: Store;
   finder: Finder;
+  batches: Batches;
+  sheets: SheetReader;
   documents: Documents;
   destinations: Destinations;
   metrics: Metrics;

@@ -11,6 +11,8 @@ import { readStoreId, verifyStore } from '../store/identity';
 import { openStore, storeSettings } from '../store/open-store';
 import { Access, type AccessRule, readAccess, rereadAccess } from './access';
 import { createApp } from './app';
+import { Batches } from './batches/batches';
+import { SheetReader } from './batches/sheets';
 import { openFinder } from './finder';
 import { Metrics } from './metrics';
 import type { SandboxView } from './services';
@@ -62,7 +64,13 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const finder = openFinder(config, { client, store, destinations });
   const metrics = new Metrics(finder);
   const services = { config, settings, access, client, store, finder, documents, destinations, metrics };
-  const app = await createApp({ ...services, sandbox: dev?.sandbox }, log);
+  const batches = new Batches(config, client, finder);
+  const sheets = new SheetReader(
+    config,
+    env ?? process.env,
+    async () => (await readStoreId(store)) ?? verify(),
+  );
+  const app = await createApp({ ...services, batches, sheets, sandbox: dev?.sandbox }, log);
   const stop = async (): Promise<void> => {
     await app.close();
     await Promise.all([documents.close(), finder.close(), client.close()]);

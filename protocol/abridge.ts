@@ -35,7 +35,7 @@ const CUTS: ((step: StepView) => StepView)[] = [
   // Whole or not at all: half of a reference could name another document.
   inReceipts(({ reference, author, ...receipt }) => ({ ...receipt, contractVersion: '' })),
   inEffects(({ reason }) => ({ reason: reason && { code: reason.code } })),
-  ({ after, ...step }) => step,
+  ({ after, approval, ...step }) => step,
 ];
 
 /** The steps, with as little left out as makes them fit. Each cut takes the largest steps first. */

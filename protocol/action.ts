@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { digest, label, name } from './fields';
 import { digestOfJson } from './identity';
 import { normaliseJson } from './json';
-import { ACTIONS } from './names';
+import { ALL_ACTIONS } from './names';
 import { parseInput } from './problems';
 
 export const MAX_NOTE_CHARACTERS = 2000;
@@ -18,12 +18,12 @@ const words = filledIn(note);
 const reference = filledIn(label);
 const stepRevision = z.int().nonnegative();
 
-const common = z.strictObject({
-  key: label,
-  author: filledIn(label),
+/** Who, why, and under which key. */
+export const signed = z.strictObject({ key: label, author: filledIn(label), reason: words.optional() });
+
+const common = signed.extend({
   step: name.optional(),
   stepRevision: stepRevision.optional(),
-  reason: words.optional(),
   evidence: words.optional(),
 });
 
@@ -47,11 +47,13 @@ export const actionSchema = z.discriminatedUnion(
       dependants: z.enum(['skip', 'run']).default('skip'),
     }),
     common.extend({ action: z.literal('link-duplicate'), reference, evidence: words }),
+    common.extend({ action: z.literal('approve'), artifactDigest: digest }),
   ],
-  { error: `must be an object whose "action" is one of: ${ACTIONS.join(', ')}` },
+  { error: `must be an object whose "action" is one of: ${ALL_ACTIONS.join(', ')}` },
 );
 export type ActionInput = z.input<typeof actionSchema>;
 export type Action = z.output<typeof actionSchema>;
+export type Approval = Extract<Action, { action: 'approve' }>;
 
 export const parseAction = (input: unknown): Action =>
   parseInput('action', actionSchema, normaliseJson('action', input));

@@ -1,5 +1,7 @@
 // What workflows and activities tell each other. Types only: open workflows hold these in their history.
+
 import type { Verdict } from './action';
+import type { BatchStatus } from './batch';
 import type { Snapshot, StepView } from './snapshot';
 import type { WorkflowState } from './states';
 
@@ -40,7 +42,7 @@ interface Seen {
 export interface PrepareInput extends Seen {
   /** The workflow's argument, unchecked. Left out once the store is known to hold the intent. */
   command?: unknown;
-  /** The digest and dates from the run's memo, unchecked. A plain start has none. */
+  /** The digest, dates and origin from the run's memo, unchecked. A plain start has none. */
   known?: unknown;
   startedAt: number;
   storeId?: string;
@@ -106,12 +108,39 @@ export interface Acted {
 
 /** It names no subject or key, because an erasure does not reach the workflow that carries it. */
 export interface Notice {
-  type: 'needs-review' | 'blocked' | 'settled';
+  type: 'needs-review' | 'needs-approval' | 'blocked' | 'settled';
   workflowId: string;
   state: WorkflowState;
   step?: string;
   reasonCode?: string;
   /** Tells one review, blockage or settlement from the next. */
+  episode: string;
+}
+
+/** The next things that a batch's run may start. With no `chunk`, the part is to be counted and ended. */
+export interface BatchTask {
+  part: number;
+  chunk?: number;
+}
+
+export interface BatchReport {
+  status: BatchStatus;
+  /** Of two reports, the one with the higher revision is the later. */
+  revision: number;
+  tasks: BatchTask[];
+  /** When to read the log again. Missing once every part has ended. */
+  inMs?: number;
+  /** The position of the last action that its deliveries' runs should hear of. */
+  news: number;
+  notices: BatchNotice[];
+  fairnessKey: string;
+}
+
+/** Like a delivery's notice, it names no subject. That is read from the store. */
+export interface BatchNotice extends Pick<BatchStatus, 'workflowId' | 'state' | 'total' | 'counts'> {
+  type: 'batch-needs-approval' | 'batch-ended';
+  /** The key of the log's first entry. */
+  log: string;
   episode: string;
 }
 
@@ -129,6 +158,18 @@ export interface Activities {
   act(input: ActInput): Promise<Acted & Indexed>;
   /** Writes the row of a run that has said this, at that time. */
   index(snapshot: Snapshot, observedAt: number): Promise<void>;
-  notify(notice: Notice): Promise<void>;
+  notify(notice: Notice | BatchNotice): Promise<void>;
   sweep(page: number): Promise<SweepPage>;
+}
+
+/** `batch` is the workflow's argument, unchecked. */
+export interface BatchActivities {
+  /** Puts actions on record. With none it only reports. */
+  steerBatch(
+    batch: unknown,
+    actions: ReceivedAction[],
+  ): Promise<{ verdicts: Verdict[]; report: BatchReport }>;
+  advanceBatch(batch: unknown, task: BatchTask): Promise<BatchReport>;
+  /** Has the runs of the batch's deliveries read its log again. */
+  wakeDeliveries(batch: unknown): Promise<void>;
 }

@@ -52,7 +52,7 @@ export const pageSchema = z.object({
 });
 export type DeliveryPage = z.output<typeof pageSchema>;
 
-export const ROLES = ['sender', 'reviewer'] as const;
+export const ROLES = ['sender', 'reviewer', 'approver'] as const;
 export type Role = (typeof ROLES)[number];
 
 export const sessionSchema = z.object({
@@ -60,7 +60,9 @@ export const sessionSchema = z.object({
   subject: z.string(),
   name: z.string(),
   roles: z.array(z.enum(ROLES)),
-  actions: z.array(z.enum(ACTIONS)).describe('Those that its roles allow.'),
+  actions: z
+    .array(z.enum(ACTIONS))
+    .describe('Those of a step that its roles allow. `approve` takes the role `approver`.'),
   now: z.string().describe("The gateway's clock."),
 });
 export type Session = z.output<typeof sessionSchema>;
@@ -76,6 +78,7 @@ export const destinationInfoSchema = z.object({
     notes: z.string().optional(),
   }),
   params: jsonObject.describe("The JSON Schema of a delivery's `params`."),
+  needsApproval: z.boolean().optional(),
   sandbox: z.boolean().optional(),
 });
 export type DestinationInfo = z.output<typeof destinationInfoSchema>;

@@ -44,13 +44,18 @@ export const commandSchema = z.strictObject({
   metadata: z.looseObject({ batch: label.optional() }).optional(),
   corrects: workflowId.optional(),
   deadline: instant.optional(),
+  notBefore: instant.optional(),
+  approval: z.boolean().optional(),
 });
 
 /** A command as a caller writes it. */
 export type CommandInput = z.input<typeof commandSchema>;
 export type Delivery = Required<z.output<typeof deliverySchema>>;
 /** A command with its defaults filled in, its text in NFC and its instants in UTC. */
-export type Command = Omit<z.output<typeof commandSchema>, 'deliveries'> & { deliveries: Delivery[] };
+export type Command = Omit<z.output<typeof commandSchema>, 'deliveries' | 'approval'> & {
+  deliveries: Delivery[];
+  approval?: true;
+};
 
 const utc = (time: string): string => new Date(time).toISOString();
 
@@ -69,7 +74,11 @@ function withShortAfters(command: Json): Json {
 
 /** Throws an `InvalidInputError` that names each field and its remedy. */
 export function parseCommand(input: unknown): Command {
-  const parsed = parseInput('command', commandSchema, withShortAfters(normaliseJson('command', input)));
+  const { approval, ...parsed } = parseInput(
+    'command',
+    commandSchema,
+    withShortAfters(normaliseJson('command', input)),
+  );
   const deliveries = parsed.deliveries.map(({ id, destination, after = [], params = {} }) => ({
     id: id ?? destination,
     destination,
@@ -80,12 +89,16 @@ export function parseCommand(input: unknown): Command {
   if (parsed.corrects === workflowIdOf(parsed.subject, parsed.key)) {
     problems.push({ field: 'corrects', message: 'names this same request; a correction needs a new key' });
   }
+  if (parsed.deadline && parsed.notBefore && Date.parse(parsed.deadline) <= Date.parse(parsed.notBefore))
+    problems.push({ field: 'deadline', message: 'must be later than notBefore, or nothing could be sent' });
   if (problems.length) throw new InvalidInputError('command', firstProblems(problems));
   return {
     ...parsed,
     deliveries,
     ...(parsed.confirmedAt && { confirmedAt: utc(parsed.confirmedAt) }),
     ...(parsed.deadline && { deadline: utc(parsed.deadline) }),
+    ...(parsed.notBefore && { notBefore: utc(parsed.notBefore) }),
+    ...(approval && { approval }),
   };
 }
 

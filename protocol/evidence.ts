@@ -1,11 +1,12 @@
 // The shape of a delivery's trail. The store writes it, and the web app reads it.
+
 import { z } from 'zod';
 import { entrySchema } from './journal';
 import * as v1 from './stored/v1';
+import * as v2 from './stored/v2';
 
-export const actionRecordSchema = z.object({
+const actionRecord = z.object({
   at: z.string(),
-  action: v1.action,
   status: z.enum(['applied', 'rejected', 'pending']),
   reason: z.string().optional(),
 });
@@ -16,7 +17,8 @@ export const evidenceSchema = z.object({
   workflowId: z.string(),
   digest: z.string(),
   recordedAt: z.string(),
-  command: v1.command,
+  sender: z.string().optional(),
+  command: v2.command,
   artifact: v1.artifact.optional(),
   steps: z.array(
     z.object({
@@ -32,5 +34,9 @@ export const evidenceSchema = z.object({
       keysInDoubt: keys.describe('Those under which an effect may exist with no receipt.'),
     }),
   ),
-  actions: z.array(actionRecordSchema),
+  actions: z.array(actionRecord.extend({ action: v1.action })),
+  approvals: z
+    .array(actionRecord.extend({ action: v2.approve }))
+    .optional()
+    .describe('Each `approve` that was asked for.'),
 });

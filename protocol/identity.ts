@@ -19,6 +19,9 @@ export const DIGEST = /^sha256:[0-9a-f]{64}$/;
 export const workflowIdOf = (subject: string, key: string): string =>
   `delivery-${shortHash('deliver', normaliseText(subject), normaliseText(key))}`;
 
+export const batchIdOf = (subject: string, name: string): string =>
+  `batch-${shortHash('batch', normaliseText(subject), normaliseText(name))}`;
+
 export const effectKeyOf = (workflowId: string, stepId: string, generation: number): string =>
   shortHash('effect', workflowId, stepId, generation);
 

@@ -3,6 +3,7 @@
 export const DEFAULT_TEMPORAL_PORT = 7233;
 export const TASK_QUEUE = 'z29c';
 export const WORKFLOW_TYPE = 'deliverDocument';
+export const BATCH_WORKFLOW_TYPE = 'deliverBatch';
 export const ACT_SIGNAL = 'act';
 /** Carries nothing: it asks the workflow to read its journals again. */
 export const REFRESH_SIGNAL = 'refresh';
@@ -11,6 +12,7 @@ export const VERDICT_QUERY = 'verdict';
 /** Like the query, but it waits for the verdict. */
 export const VERDICT_UPDATE = 'awaitVerdict';
 export const MEMO_KEY = 'z29c';
+export const BATCH_MEMO_KEY = 'z29cBatch';
 
 export const SEARCH_ATTRIBUTES = {
   Z29cState: 'KEYWORD',
@@ -46,9 +48,12 @@ export const INDEX_WAIT_MS = 1000;
 /** Where runs wait for an index that is away. */
 export const indexQueue = (taskQueue: string): string => `${taskQueue}/index`;
 
+/** Where batches' rows are released. Those activities take long, and must not fill the shared queue. */
+export const batchQueue = (taskQueue: string): string => `${taskQueue}/batches`;
+
 export const notificationQueue = (taskQueue: string): string => `${taskQueue}/notifications`;
 
-/** Memos list permissions in this order, so a new action goes at the end. */
+/** Those that a step's status lists. Memos hold their permissions by position, and older clients know no others. */
 export const ACTIONS = [
   'check-status',
   'retry-safely',
@@ -62,6 +67,10 @@ export const ACTIONS = [
 ] as const;
 export type ActionName = (typeof ACTIONS)[number];
 
+/** A step's `hold` says when `approve` is allowed. */
+export const ALL_ACTIONS = [...ACTIONS, 'approve'] as const;
+export type AnyActionName = (typeof ALL_ACTIONS)[number];
+
 /** Those that answer an unknown outcome. */
 export const REVIEW_ACTIONS: ActionName[] = [
   'check-status',
@@ -71,7 +80,7 @@ export const REVIEW_ACTIONS: ActionName[] = [
   'waive',
 ];
 
-export const ACTION_LABELS: Record<ActionName, string> = {
+export const ACTION_LABELS: Record<AnyActionName, string> = {
   'check-status': 'Check status',
   'retry-safely': 'Retry delivery safely',
   'attach-receipt': 'Attach verified evidence',
@@ -81,10 +90,12 @@ export const ACTION_LABELS: Record<ActionName, string> = {
   cancel: 'Cancel',
   withdraw: 'Request withdrawal',
   'link-duplicate': 'Link a duplicate',
+  approve: 'Approve',
 };
 
 /** The type of the failure with which an activity reports a tombstone. */
 export const ERASED_FAILURE = 'Erased';
+export const INVALID_BATCH_FAILURE = 'InvalidBatch';
 
 /** Stand in for a payload that a workflow cannot use. No command or action is text, so none can be mistaken for them. */
 export const OVERSIZED_PAYLOAD = 'z29c: a payload that is too large';

@@ -6,7 +6,7 @@ import { explainDenial, type Reason, type ReasonCode } from './reasons';
 import type { EffectView, Snapshot, StepView } from './snapshot';
 import { isStepOpen, workingState } from './states';
 import type { Status, StepStatus } from './status';
-import { type EffectKind, reasonText } from './words/effects';
+import { type EffectKind, holdText, reasonText } from './words/effects';
 
 type Explained = { reason?: string; reasonCode?: ReasonCode };
 
@@ -32,6 +32,7 @@ export function presentStep(
   const runStopped = interrupted || run.reason !== undefined;
   const resumable = runStopped && isStepOpen(workingState(view));
   return {
+    ...(view.hold && { reason: holdText(view.hold) }),
     ...presentEffect(send, 'send', sendKeysInDoubt(workflowId, view)),
     ...(withdrawal && {
       withdrawal: {
@@ -56,9 +57,10 @@ export const revisionOf = ({ steps, artifact }: Snapshot): number =>
 /** Equal for two snapshots that lists show alike, so that a run can tell whether its row in the index is stale. */
 export function rowMark(snapshot: Snapshot): string {
   const { state, reason, steps } = snapshot;
-  const stuck = steps
-    .map(workingState)
-    .map((each) => (each === 'blocked' || each === 'outcome-unknown' ? each : ''));
+  const stuck = steps.map((step) => {
+    const each = workingState(step);
+    return each === 'blocked' || each === 'outcome-unknown' ? each : (step.hold ?? '');
+  });
   return [state, revisionOf(snapshot), reason?.code, ...stuck].join();
 }
 

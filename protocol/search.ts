@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { DAY } from './duration';
 import { instant, label, name } from './fields';
-import { isStepOpen, WORKFLOW_STATES, workingState } from './states';
+import { HOLDS, isStepOpen, WORKFLOW_STATES, workingState } from './states';
 import type { Status } from './status';
 
 /** Room for any key, or for a link that was pasted. */
@@ -30,6 +30,7 @@ export const filterFields = {
     .optional()
     .describe('Text to find. It is never query syntax. The best matches come first.'),
   state: z.enum(WORKFLOW_STATES).optional(),
+  hold: z.enum(HOLDS).optional().describe('Only those that wait for this, and for nothing more urgent.'),
   destination: name.optional(),
   batch: label.optional(),
   ...periodFields,

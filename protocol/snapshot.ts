@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { jsonObject } from './fields';
 import { DENIALS, type Denial, REASONS, type ReasonCode } from './reasons';
-import { STEP_STATES, WORKFLOW_STATES } from './states';
+import { HOLDS, STEP_STATES, WORKFLOW_STATES } from './states';
 
 /**
  * An enum to writers and to OpenAPI. A reader takes any text, since a later release may have written it: code that
@@ -51,6 +51,8 @@ export const stepViewSchema = effectViewSchema.extend({
   destination: z.string(),
   after: z.array(z.string()).optional(),
   revision: z.int(),
+  hold: openEnum(HOLDS).optional(),
+  approval: z.object({ author: z.string(), at: z.string() }).optional(),
   /** Its `delivered` means that the destination accepted the withdrawal. */
   withdrawal: effectViewSchema.optional(),
   withdrawalLimits: z.string().optional(),
@@ -88,6 +90,11 @@ export const snapshotSchema = z.object({
   batch: z.string().optional(),
   corrects: z.string().optional(),
   deadline: z.string().optional(),
+  notBefore: z.string().optional(),
+  /** The name of whoever sent it through a gateway. */
+  sender: z.string().optional(),
+  /** The position in its batch's log of the entry that added it. */
+  batchPart: z.int().optional(),
   /** The store that holds the journals. A worker with another does not touch this delivery. */
   storeId: z.string().optional(),
   /** Another command's run ended here, so a repeat of the true command starts it again. */
@@ -96,3 +103,6 @@ export const snapshotSchema = z.object({
   steps: z.array(stepViewSchema),
 });
 export type Snapshot = z.output<typeof snapshotSchema>;
+
+/** Where a delivery came from. It is no part of the command, so a repeat by someone else is still a repeat. */
+export type Origin = Pick<Snapshot, 'sender' | 'batchPart'>;

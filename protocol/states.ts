@@ -1,7 +1,7 @@
 // Workflows import this file, so it imports nothing.
 
 export const STEP_STATES = [
-  'waiting', // for the document, an earlier step or a backoff; nothing is in doubt
+  'waiting', // for the document, an earlier step, a backoff or a hold; nothing is in doubt
   'sending', // a worker is sending, or about to
   'checking', // a reply was lost; a replay or a look-up is finding out what happened
   'blocked', // nothing is in doubt; it tries again slowly, or at once on `resume`
@@ -14,6 +14,14 @@ export const STEP_STATES = [
   'withdrawn', // delivered, and the destination accepted the withdrawal
 ] as const;
 export type StepState = (typeof STEP_STATES)[number];
+
+/** Why a step that could be sent is not. Where several apply, a status shows the first. */
+export const HOLDS = ['approval', 'paused', 'scheduled'] as const;
+export type Hold = (typeof HOLDS)[number];
+
+/** The first hold on any step. */
+export const holdOn = ({ steps }: { steps: { hold?: Hold }[] }): Hold | undefined =>
+  HOLDS.find((hold) => steps.some((step) => step.hold === hold));
 
 export const OPEN_STATES = [
   'recorded', // Temporal holds the command; no worker has reported yet
@@ -41,6 +49,10 @@ export const isOpen = (state: WorkflowState): boolean =>
 
 export const needsPerson = (state: WorkflowState): boolean =>
   state === 'needs-review' || state === 'blocked' || state === 'interrupted';
+
+/** As `needsPerson`, and also for an approval or the end of a pause. */
+export const waitsForPerson = (status: { state: WorkflowState; steps: { hold?: Hold }[] }): boolean =>
+  needsPerson(status.state) || status.steps.some(({ hold }) => hold === 'approval' || hold === 'paused');
 
 const SETTLED_STEP_STATES: StepState[] = [
   'delivered',

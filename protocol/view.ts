@@ -4,10 +4,11 @@ import { effectKeyOf, workflowIdOf } from './identity';
 import { generationsInDoubt, resolutionOf } from './measures';
 import { ACTIONS, DEFINITION_VERSION } from './names';
 import { NEAREST_DENIALS, type Reason, reasonOf } from './reasons';
-import { decide, settledState } from './rules/decide';
-import { duplicatesIn, type Ledger } from './rules/ledger';
+import { decide, holdOf, releaseTime, settledState, stopOf } from './rules/decide';
+import { claimsInDoubt, duplicatesIn, type Ledger } from './rules/ledger';
 import { denialOf, type Effect, type StepFacts } from './rules/permissions';
-import type { EffectView, Snapshot, StepView } from './snapshot';
+import type { EffectView, Origin, Snapshot, StepView } from './snapshot';
+import type { Hold } from './states';
 
 type Progress = Omit<EffectView, 'attempts' | 'effectKey'>;
 
@@ -48,7 +49,12 @@ function progressOf({ ledger, terms }: Effect, recordedAt: string, now: number):
 
   switch (move.do) {
     case 'hold':
-      return { state: 'waiting', since, reason: reasonOf('after') };
+      if (!move.for) return { state: 'waiting', since, reason: reasonOf('after') };
+      return {
+        state: claimsInDoubt(ledger).length ? 'checking' : 'waiting',
+        since,
+        nextAttemptAt: releaseTime(terms) > now ? iso(releaseTime(terms)) : undefined,
+      };
     case 'seal':
       return { state: 'waiting', since };
     case 'review':
@@ -100,6 +106,16 @@ function denialsOf(step: StepFacts, now: number): Pick<StepView, 'denials' | 'ex
   return { denials, exactDenials };
 }
 
+/** Not before there is a document to see, nor while a send is under way or a reviewer is needed. */
+function shownHold(
+  { send: { ledger, terms }, hasDocument }: StepFacts,
+  { state }: EffectView,
+  now: number,
+): Hold | undefined {
+  const mayWait = state === 'waiting' || state === 'checking' || state === 'blocked';
+  return hasDocument && mayWait && !stopOf(ledger, terms, now) ? holdOf(terms, now) : undefined;
+}
+
 export function viewStep(step: StepFacts, now: number): StepView {
   const send = viewEffect(step.send, step.recordedAt, now);
   const withdrawal = step.withdrawal && viewEffect(step.withdrawal, step.recordedAt, now);
@@ -109,6 +125,8 @@ export function viewStep(step: StepFacts, now: number): StepView {
     after: step.after.length ? step.after : undefined,
     revision: step.revision,
     ...send,
+    hold: shownHold(step, send, now),
+    approval: step.approval,
     // A withdrawal names one reference, so a step with duplicates is still at its destination.
     ...(withdrawal?.state === 'delivered' &&
       (send.duplicates
@@ -134,7 +152,12 @@ const FIRST_DENIALS: StepView['denials'] = [
 ];
 
 /** The status of a command that has just been recorded. */
-export function firstSnapshot(command: Command, recordedAt: number, keyWindowMs: number): Snapshot {
+export function firstSnapshot(
+  command: Command,
+  recordedAt: number,
+  keyWindowMs: number,
+  { sender, batchPart }: Origin = {},
+): Snapshot {
   const workflowId = workflowIdOf(command.subject, command.key);
   return {
     v: 1,
@@ -149,6 +172,9 @@ export function firstSnapshot(command: Command, recordedAt: number, keyWindowMs:
     batch: command.metadata?.batch,
     corrects: command.corrects,
     deadline: command.deadline,
+    notBefore: command.notBefore,
+    sender,
+    batchPart,
     steps: command.deliveries.map(({ id, destination, after }) => ({
       id,
       destination,

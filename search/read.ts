@@ -1,4 +1,5 @@
 // The questions that the index answers, in one SQL for both databases.
+
 import { type RawBuilder, sql } from 'kysely';
 import type { z } from 'zod';
 import type { Figures } from '../protocol/api';
@@ -12,6 +13,7 @@ import { isOpen, type WorkflowState } from '../protocol/states';
 import type { Status } from '../protocol/status';
 import { normaliseText } from '../protocol/unicode';
 import { emptySnapshot } from '../protocol/view';
+import { kindOfHold } from '../protocol/words/summary';
 import { type Engine, MAX_CANDIDATES } from './schema';
 import { parseQuery } from './words';
 
@@ -19,7 +21,7 @@ type Condition = RawBuilder<unknown>;
 const all = (conditions: (Condition | false | undefined)[]): Condition =>
   sql.join(conditions.filter(Boolean), sql` and `);
 
-function conditionsOf({
+export function conditionsOf({
   subject,
   state,
   destination,
@@ -27,6 +29,7 @@ function conditionsOf({
   from,
   to,
   attention,
+  hold,
   blockedSteps,
 }: Filter): Condition {
   const toDestination = destination !== undefined && sql`s.destination = ${destination}`;
@@ -47,6 +50,7 @@ function conditionsOf({
     from !== undefined && sql`d."recordedAt" >= ${from}`,
     to !== undefined && sql`d."recordedAt" < ${to}`,
     attention && sql`d.attention = 1`,
+    hold && sql`d.state = 'delivering' and d.outcome = ${kindOfHold(hold)}`,
   ]);
 }
 
@@ -105,7 +109,7 @@ interface Listed {
 /** What a status gains from the index. */
 export type Additions = Pick<Status, 'document' | 'correctedBy'>;
 
-async function correctionsOf({ db }: Engine, workflowIds: string[]): Promise<Map<string, string[]>> {
+export async function correctionsOf({ db }: Engine, workflowIds: string[]): Promise<Map<string, string[]>> {
   const corrections = new Map<string, string[]>();
   if (!workflowIds.length) return corrections;
   // Only the store checks whose delivery a plain client's command names, so the subjects are compared here too.

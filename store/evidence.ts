@@ -21,7 +21,7 @@ function keysOf(ledger: Ledger, keyOf: (generation: number) => string): { all: s
 export async function readEvidence(store: Store, workflowId: string): Promise<Evidence | undefined> {
   const intent = await readIntent(store, workflowId);
   if (!intent) return undefined;
-  const { digest, recordedAt, command } = intent;
+  const { digest, recordedAt, sender, command } = intent;
   const steps = await Promise.all(
     command.deliveries.map(async ({ id, destination }) => {
       const { send, withdrawals, revision } = await new StepJournals(store, workflowId, id).refresh();
@@ -42,9 +42,26 @@ export async function readEvidence(store: Store, workflowId: string): Promise<Ev
       };
     }),
   );
-  const [artifact, actions] = await Promise.all([
+  const [artifact, records] = await Promise.all([
     readArtifact(store, workflowId),
     readActions(store, workflowId),
   ]);
-  return { workflowId, digest, recordedAt, command, artifact, steps, actions };
+  // Apart, since programs that were written against 0.1.0 know every kind that `actions` may hold.
+  const actions = records.flatMap(({ action, ...record }) =>
+    action.action === 'approve' ? [] : { ...record, action },
+  );
+  const approvals = records.flatMap(({ action, ...record }) =>
+    action.action === 'approve' ? { ...record, action } : [],
+  );
+  return {
+    workflowId,
+    digest,
+    recordedAt,
+    ...(sender && { sender }),
+    command,
+    artifact,
+    steps,
+    actions,
+    ...(approvals.length && { approvals }),
+  };
 }

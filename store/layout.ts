@@ -1,6 +1,7 @@
 // Where everything lies in the store. docs/storage.md describes it for operators.
 
-import { shortHash } from '../protocol/identity';
+import type { BatchName } from '../protocol/batch';
+import { batchIdOf, shortHash } from '../protocol/identity';
 import { normaliseText } from '../protocol/unicode';
 
 /** Keeps directories small, and lets the sweep work in pages. */
@@ -34,11 +35,16 @@ export const artifactKey = (workflowId: string): string => `${deliveryPrefix(wor
 export const documentKey = (workflowId: string, digest: string): string =>
   `${deliveryPrefix(workflowId)}${hex(digest)}.pdf`;
 
-/** The start of a journal's keys. The hash keeps `Mail` and `mail` apart where file names ignore case. */
-export function journalStem(workflowId: string, stepId: string, withdrawal?: number): string {
-  const kind = withdrawal ? `withdrawal-${withdrawal}` : 'send';
-  return `${deliveryPrefix(workflowId)}${stepId}-${shortHash(stepId).slice(0, 8)}.${kind}.`;
-}
+/** The hash keeps `Mail` and `mail` apart where file names ignore case. */
+const stepStem = (workflowId: string, stepId: string): string =>
+  `${deliveryPrefix(workflowId)}${stepId}-${shortHash(stepId).slice(0, 8)}.`;
+
+export const approvalKey = (workflowId: string, stepId: string): string =>
+  `${stepStem(workflowId, stepId)}approval.json`;
+
+/** The start of a journal's keys. */
+export const journalStem = (workflowId: string, stepId: string, withdrawal?: number): string =>
+  `${stepStem(workflowId, stepId)}${withdrawal ? `withdrawal-${withdrawal}` : 'send'}.`;
 export const entryKey = (stem: string, position: number): string =>
   `${stem}${String(position).padStart(6, '0')}.json`;
 
@@ -55,3 +61,13 @@ export const uploadsOfSubject = (subject: string): string =>
   `${UPLOADS}${shortHash(normaliseText(subject))}/`;
 export const uploadPrefix = (subject: string, digest: string): string =>
   `${uploadsOfSubject(subject)}${hex(digest)}/`;
+
+const folderOf = (subject?: string): string =>
+  subject === undefined ? '' : `${shortHash(normaliseText(subject))}/`;
+
+/** Logs lie apart from rows, so that listing the batches does not list their rows. */
+export const batchLogs = (subject?: string): string => `batches/${folderOf(subject)}`;
+export const batchLogStem = ({ subject, name }: BatchName): string =>
+  `${batchLogs(subject)}${batchIdOf(subject, name)}/`;
+
+export const batchRows = (subject?: string): string => `batch-rows/${folderOf(subject)}`;

@@ -1,12 +1,14 @@
 // A delivery's records, its journals aside. Each is written once, and the first writer wins.
+
 import { z } from 'zod';
-import type { Action } from '../protocol/action';
-import type { actionRecordSchema } from '../protocol/evidence';
+import type { Action, Approval } from '../protocol/action';
 import { digestOfBytes } from '../protocol/identity';
 import * as v1 from '../protocol/stored/v1';
+import * as v2 from '../protocol/stored/v2';
 import {
   actionKey,
   actionsPrefix,
+  approvalKey,
   artifactKey,
   deliveryShard,
   documentKey,
@@ -63,14 +65,24 @@ export async function writeRecord<Schema extends z.ZodType>(
   return winner;
 }
 
-/** The command that owns a workflow ID. It outlives Temporal's record. */
-export type Intent = z.output<typeof v1.intent>;
+/** The command that owns a workflow ID. It outlives Temporal's record. Hooks see `v` as 1, whichever form is stored. */
+export type Intent = Omit<z.output<typeof v2.intent>, 'v'> & { v: 1 };
 
-export const readIntent = (store: Store, workflowId: string): Promise<Intent | undefined> =>
-  readRecord(store, intentKey(workflowId), v1.intent);
+const storedIntent = z.discriminatedUnion('v', [v1.intent, v2.intent]);
 
-export const writeIntent = (store: Store, workflowId: string, intent: Intent): Promise<Intent> =>
-  writeRecord(store, intentKey(workflowId), v1.intent, intent);
+export async function readIntent(store: Store, workflowId: string): Promise<Intent | undefined> {
+  const stored = await readRecord(store, intentKey(workflowId), storedIntent);
+  return stored && { ...stored, v: 1 };
+}
+
+/** Returns this very object if it won. A worker of 0.1.0 would pass a hold by, so it must not be able to read one. */
+export async function writeIntent(store: Store, workflowId: string, intent: Intent): Promise<Intent> {
+  const { command, batchPart } = intent;
+  const mayBeHeld = command.notBefore || command.approval || batchPart !== undefined;
+  const record = mayBeHeld ? ({ ...intent, v: 2 } as const) : intent;
+  const winner = await writeRecord(store, intentKey(workflowId), storedIntent, record);
+  return winner === record ? intent : { ...winner, v: 1 };
+}
 
 export type Artifact = z.output<typeof v1.artifact>;
 
@@ -103,6 +115,8 @@ export async function readDocument(
 /** An action's first verdict. Rejections are kept too, or a reset could apply an old signal after all. */
 export type StoredVerdict = z.output<typeof v1.verdict>;
 
+const actionRequest = z.discriminatedUnion('v', [v1.actionRequest, v2.actionRequest]);
+
 /** Binds the action's key to its content, and returns the action that owns the key. */
 export async function bindActionKey(
   store: Store,
@@ -111,7 +125,9 @@ export async function bindActionKey(
   at: string,
 ): Promise<Action> {
   const key = actionKey(workflowId, action.key, 'request');
-  return (await writeRecord(store, key, v1.actionRequest, { v: 1, at, action })).action;
+  const request =
+    action.action === 'approve' ? ({ v: 2, at, action } as const) : ({ v: 1, at, action } as const);
+  return (await writeRecord(store, key, actionRequest, request)).action;
 }
 
 export const readVerdict = (
@@ -127,14 +143,37 @@ export const writeVerdict = (
   verdict: StoredVerdict,
 ): Promise<StoredVerdict> => writeRecord(store, actionKey(workflowId, key, 'verdict'), v1.verdict, verdict);
 
-/** Every well-formed action that was asked for, oldest first. */
-export async function readActions(
+/** An approval is never taken back, so it needs no place in the journal's order. */
+export type StoredApproval = z.output<typeof v2.actionRequest>;
+
+export const readApproval = (
   store: Store,
   workflowId: string,
-): Promise<z.output<typeof actionRecordSchema>[]> {
-  const actions: z.output<typeof actionRecordSchema>[] = [];
+  stepId: string,
+): Promise<StoredApproval | undefined> =>
+  readRecord(store, approvalKey(workflowId, stepId), v2.actionRequest);
+
+export const writeApproval = (
+  store: Store,
+  workflowId: string,
+  stepId: string,
+  action: Approval,
+  at: string,
+): Promise<StoredApproval> =>
+  writeRecord(store, approvalKey(workflowId, stepId), v2.actionRequest, { v: 2, at, action });
+
+export interface ActionRecord {
+  at: string;
+  action: Action;
+  status: StoredVerdict['status'] | 'pending';
+  reason?: string;
+}
+
+/** Every well-formed action that was asked for, oldest first. */
+export async function readActions(store: Store, workflowId: string): Promise<ActionRecord[]> {
+  const actions: ActionRecord[] = [];
   for await (const key of store.list(actionsPrefix(workflowId))) {
-    const request = key.endsWith('.request.json') && (await readRecord(store, key, v1.actionRequest));
+    const request = key.endsWith('.request.json') && (await readRecord(store, key, actionRequest));
     if (!request) continue;
     const { at, action } = request;
     const verdict = await readVerdict(store, workflowId, action.key);

@@ -1,4 +1,5 @@
 // A delivery's status as the store has it, with no run to ask.
+
 import { type Command, inDependencyOrder } from '../protocol/command';
 import { presentStatus } from '../protocol/present';
 import type { Reason } from '../protocol/reasons';
@@ -6,6 +7,7 @@ import type { Snapshot, StepView } from '../protocol/snapshot';
 import { isOpen, overallState } from '../protocol/states';
 import type { Status } from '../protocol/status';
 import { emptySnapshot, firstSnapshot } from '../protocol/view';
+import { readBatchOf } from './batch-log';
 import { StepJournals } from './journal';
 import { readArtifact, readIntent, readTombstone } from './records';
 import type { Store } from './store';
@@ -19,7 +21,7 @@ export interface Sources {
 /** `reason`: why the preparation stopped. */
 export function snapshotOf({ intent, artifact }: Records, steps: StepView[], reason?: Reason): Snapshot {
   const snapshot: Snapshot = {
-    ...firstSnapshot(intent.command, Date.parse(intent.recordedAt), 0),
+    ...firstSnapshot(intent.command, Date.parse(intent.recordedAt), 0, intent),
     definition: intent.definition,
     digest: intent.digest,
     keyExpiresAt: intent.keyExpiresAt,
@@ -53,12 +55,13 @@ export async function readStored(
   if (intent) {
     const { command } = intent;
     const loaded = new Map<string, StoredStep>();
-    const records: Records = { workflowId, intent };
+    const records: Records = { workflowId, intent, batch: await readBatchOf(store, intent) };
     const inOrder = (ids: string[]): StoredStep[] => ids.flatMap((id) => loaded.get(id) ?? []);
     for (const spec of inDependencyOrder(command.deliveries)) {
       const journals = await new StepJournals(store, workflowId, spec.id).refresh();
       const destination = await destinations.get(spec.destination);
-      loaded.set(spec.id, new StoredStep(records, spec, journals, destination, inOrder(spec.after)));
+      const step = new StoredStep(records, spec, journals, destination, inOrder(spec.after));
+      loaded.set(spec.id, await step.readApproval(store));
     }
     // After the journals, so that no send is seen without its document.
     records.artifact = await readArtifact(store, workflowId);

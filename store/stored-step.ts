@@ -1,12 +1,15 @@
 // What the rules need to know of a step: its journals, under today's config. Reading it sends and writes nothing.
 import type { Delivery } from '../protocol/command';
 import { digestOfJson, effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
+import { type BatchTerms, batchTerms } from '../protocol/rules/batch-log';
 import type { Contract, RetryPolicy, Route, Terms } from '../protocol/rules/contract';
 import { type Effect, hasMoved, type StepFacts, withdrawalTarget } from '../protocol/rules/permissions';
 import type { StepView } from '../protocol/snapshot';
 import { viewStep } from '../protocol/view';
+import type { BatchLog } from './batch-log';
 import type { StepJournals } from './journal';
-import type { Artifact, Intent } from './records';
+import { type Artifact, type Intent, readApproval, type StoredApproval } from './records';
+import type { Store } from './store';
 
 /** As much of a destination as the rules look at. */
 export interface DestinationTerms {
@@ -15,6 +18,7 @@ export interface DestinationTerms {
   contract: Contract;
   withdrawal?: { contract: Contract; limits?: string };
   subjects?: string[];
+  needsApproval?: boolean;
   retry: RetryPolicy;
   timeoutMs: number;
   adapter: { withdrawsByReference?: boolean };
@@ -24,6 +28,8 @@ export interface Records {
   workflowId: string;
   intent: Intent;
   artifact?: Artifact;
+  /** The log of its batch, if it names one. */
+  batch?: BatchLog;
 }
 
 export class StoredStep<
@@ -35,6 +41,8 @@ export class StoredStep<
   /** Missing when the config lacks it, or does not give it to the subject. */
   readonly destination: Destination | undefined;
   readonly isConfigured: boolean;
+  /** As far as it has been read. */
+  ownApproval?: StoredApproval;
 
   constructor(
     readonly delivery: Parent,
@@ -58,6 +66,44 @@ export class StoredStep<
   /** The steps in `after` that have yet to say whether this one may run. */
   get waitingFor(): string[] {
     return this.earlier.filter((step) => step.gateForDependants() === 'held').map((step) => step.id);
+  }
+
+  get needsApproval(): boolean {
+    return Boolean(
+      this.delivery.intent.command.approval || this.destination?.needsApproval || this.batchTerms()?.held,
+    );
+  }
+
+  /** Most steps need none, and are spared the read. */
+  async readApproval(store: Store): Promise<this> {
+    if (this.needsApproval) this.ownApproval ??= await readApproval(store, this.delivery.workflowId, this.id);
+    return this;
+  }
+
+  private batchTerms(): BatchTerms | undefined {
+    const { batch, intent } = this.delivery;
+    return batch && batchTerms(batch.entries, intent);
+  }
+
+  private approval(): StepFacts['approval'] {
+    if (!this.needsApproval) return undefined;
+    const { action, at = '' } = this.ownApproval ?? {};
+    const isOfThisDocument = action && action.artifactDigest === this.delivery.artifact?.digest;
+    return isOfThisDocument ? { author: action.author, at } : this.batchTerms()?.approval;
+  }
+
+  /** What the command, the destination and the batch's log say about sending now. A withdrawal is never held. */
+  holds(): Pick<Terms, 'unapproved' | 'paused' | 'notBefore' | 'cancelledBy'> {
+    const { paused, cancelledBy, notBefore } = this.batchTerms() ?? {};
+    const times = [notBefore, this.delivery.intent.command.notBefore].flatMap((time) =>
+      time ? Date.parse(time) : [],
+    );
+    return {
+      unapproved: this.needsApproval && !this.approval(),
+      paused,
+      notBefore: times.length ? Math.max(...times) : undefined,
+      cancelledBy,
+    };
   }
 
   view(now: number): StepView {
@@ -110,6 +156,7 @@ export class StoredStep<
         route: this.route(this.destination?.contract, artifact?.digest, artifact?.filename, params),
         deadline: deadline ? Date.parse(deadline) : undefined,
         gate: this.gate(),
+        ...this.holds(),
       },
     };
     const { revision } = this.journals;
@@ -126,6 +173,8 @@ export class StoredStep<
       recordedAt: intent.recordedAt,
       revision,
       send,
+      hasDocument: artifact !== undefined,
+      approval: this.approval(),
       withdrawal,
       withdrawable,
     };

@@ -4,6 +4,9 @@ import type { Session } from '../protocol/api';
 import { ActionToasts } from './actions/action-toasts';
 import { queryClient } from './api/queries';
 import { SessionContext, sessionState } from './api/session';
+import { BatchPage } from './batches/batch-page';
+import { BatchesPage } from './batches/batches-page';
+import { UploadPage } from './batches/upload-page';
 import { useCell } from './cell';
 import { DeliveryPage } from './delivery/delivery-page';
 import { FiguresPage } from './figures/figures-page';
@@ -29,6 +32,9 @@ function Pages(): ReactNode {
       <Route path="/send" component={SendPage} />
       <Route path="/operations/*" component={OperationPage} />
       <Route path="/deliveries/:id">{({ id }) => <DeliveryPage key={id} id={id} />}</Route>
+      <Route path="/batches" component={BatchesPage} />
+      <Route path="/batches/new" component={UploadPage} />
+      <Route path="/batches/show" component={BatchPage} />
       <Route path="/review" component={QueuePage} />
       <Route path="/figures" component={FiguresPage} />
       <Route path="/sandbox" component={SandboxPage} />

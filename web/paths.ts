@@ -4,3 +4,4 @@ export const deliveryPath = (workflowId: string): string => `/deliveries/${workf
 export const operationPath = (key: string): string => `/operations/${encodeURIComponent(key)}`;
 export const searchPath = (text: string): string => `/?${new URLSearchParams({ q: text })}`;
 export const formPath = (formId: string): string => `/send?form=${formId}`;
+export const batchPath = (name: string): string => `/batches/show?${new URLSearchParams({ name })}`;

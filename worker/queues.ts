@@ -5,6 +5,7 @@ import { packageFile } from '../config/package-file';
 import type { Destinations } from '../destinations/destinations';
 import type { Activities } from '../protocol/activities';
 import {
+  batchQueue,
   destinationQueue,
   indexQueue,
   notificationQueue,
@@ -25,6 +26,8 @@ const INDEX_SLOTS = 8;
 const RENDER_SLOTS = 8;
 /** Each heartbeats while it waits. The rest wait in Temporal, at no cost. */
 const PARKING_SLOTS = 8;
+/** Each releases one chunk of a batch. The rest wait in Temporal, where subjects take turns. */
+const BATCH_SLOTS = 8;
 /** A run that waits for review is replayed when it is next needed, so thousands of them cost no memory. */
 const CACHED_WORKFLOWS = 600;
 
@@ -34,7 +37,7 @@ const common = {
   shutdownGraceTime: '2h',
 } satisfies Partial<WorkerOptions>;
 
-/** One Temporal worker for the shared queue, two for each destination, and one each for renders, the index and notifications. */
+/** One Temporal worker for the shared queue, two for each destination, and one each for renders, batches, the index and notifications. */
 export async function queueOptions(
   taskQueue: string,
   activities: Activities,
@@ -85,6 +88,7 @@ export async function queueOptions(
     ...parking,
     side(renderQueue(taskQueue), RENDER_SLOTS),
     { ...side(indexQueue(taskQueue), INDEX_SLOTS), maxConcurrentActivityTaskPolls: 1, shutdownGraceTime: 0 },
+    { ...side(batchQueue(taskQueue), BATCH_SLOTS), maxConcurrentActivityTaskPolls: 1, shutdownGraceTime: 0 },
     side(notificationQueue(taskQueue), NOTIFICATION_SLOTS),
   ];
 }

@@ -58,6 +58,8 @@ export class DeliveryRun {
   });
   private preparation: Preparation = { is: 'due', at: 0, queued: false };
   private answering: { is: 'idle'; notBefore: number } | { is: 'running' } = { is: 'idle', notBefore: 0 };
+  /** How often signals have been answered. */
+  private answers = 0;
   private fairnessKey?: string;
   private readonly hasMemo = Boolean(workflowInfo().memo?.[MEMO_KEY]);
 
@@ -181,10 +183,13 @@ export class DeliveryRun {
     };
   }
 
-  private accept(report: StepReport): void {
+  /** `answers`: as they stood when the report's activity began. */
+  private accept(report: StepReport, answers = this.answers): void {
     this.failures.clear(report.view.id);
-    // It was written before the document was, by an activity that ran beside the render.
-    const isStale = this.base.artifact && report.plan.waitingFor?.length === 0;
+    // Its activity ran beside the render, or beside the signal that ended its hold. Neither changes a revision.
+    const isStale =
+      (this.base.artifact && report.plan.waitingFor?.length === 0) ||
+      (report.view.hold && answers < this.answers);
     this.steps.accept(isStale ? { ...report, plan: { ...report.plan, inMs: STALE_REPORT_MS } } : report);
   }
 
@@ -221,9 +226,10 @@ export class DeliveryRun {
       : isFirst && this.inbox.hasActions
         ? 'never'
         : 'if-free';
+    const { answers } = this;
     const running = { is: 'running', exclusive: !queued, mayRender: render !== 'never' } as const;
     this.preparation = running;
-    const { storeId, digest, recordedAt, keyExpiresAt } = this.base;
+    const { storeId, digest, recordedAt, keyExpiresAt, sender, batchPart } = this.base;
     let next: Preparation;
     try {
       const prepared = await activities({
@@ -235,14 +241,14 @@ export class DeliveryRun {
       }).prepare({
         // It may be a megabyte, so it is not written into the history again for each try.
         command: isFirst ? this.command : undefined,
-        known: !isFirst || this.hasMemo ? { digest, recordedAt, keyExpiresAt } : undefined,
+        known: !isFirst || this.hasMemo ? { digest, recordedAt, keyExpiresAt, sender, batchPart } : undefined,
         startedAt: workflowInfo().startTime.getTime(),
         storeId,
         seen: this.known.seen,
         render,
       });
       this.row.hear(prepared);
-      next = this.takePrepared(prepared);
+      next = this.takePrepared(prepared, answers);
     } catch (error) {
       next = { is: 'due', at: this.failed(GENERATE_STEP, error), queued: false };
       // A render that a signal overtook has failed too late to matter.
@@ -254,7 +260,7 @@ export class DeliveryRun {
   }
 
   /** Returns what is left to prepare. */
-  private takePrepared(prepared: Prepared): Preparation {
+  private takePrepared(prepared: Prepared, answers: number): Preparation {
     if (prepared.status !== 'open') this.phase = { name: 'ended', result: prepared };
     if (prepared.status !== 'open' || this.phase.name === 'ended') return { is: 'done' };
     const { snapshot, plans } = prepared;
@@ -264,7 +270,8 @@ export class DeliveryRun {
     this.base = { ...snapshot, artifact };
     this.notifies = prepared.notify;
     this.fairnessKey = prepared.fairnessKey;
-    for (const view of snapshot.steps) this.accept({ view, plan: plans[view.id] ?? { summary: view.id } });
+    for (const view of snapshot.steps)
+      this.accept({ view, plan: plans[view.id] ?? { summary: view.id } }, answers);
 
     const reason = artifact ? undefined : snapshot.reason;
     if (reason && !(prepared.deferred && patched('render-queue')))
@@ -310,6 +317,7 @@ export class DeliveryRun {
         : 'read the journals again';
       const acted = await activities({ summary }).act({ actions, ...this.known });
       const { verdicts, reports } = acted;
+      this.answers++;
       this.row.hear(acted);
       this.failures.clear(INBOX_TASK);
       for (const report of reports) this.accept(report);
@@ -357,6 +365,7 @@ export class DeliveryRun {
 
   private async advance(step: TrackedStep): Promise<void> {
     const activity = {};
+    const { answers } = this;
     step.activity = activity;
     const { id, destination } = step.view;
     const { queued = false, unserved, parked, waitingFor, maxWaitMs = Number.POSITIVE_INFINITY } = step.plan;
@@ -380,7 +389,7 @@ export class DeliveryRun {
         ...this.known,
       });
       this.row.hear(report);
-      if (!parked || step.activity === activity) this.accept(report);
+      if (!parked || step.activity === activity) this.accept(report, answers);
     } catch (error) {
       const { cause } = error as Error;
       if (step.activity !== activity) return;

@@ -1,10 +1,10 @@
 // The "Current details" of Temporal's UI: what the run is doing, and what it needs from a person.
 import { workflowInfo } from '@temporalio/workflow';
-import { ACT_SIGNAL, type ActionName, REVIEW_ACTIONS } from '../protocol/names';
+import { ACT_SIGNAL, type ActionName, type AnyActionName, REVIEW_ACTIONS } from '../protocol/names';
 import { escapeMarkdown, presentStatus } from '../protocol/present';
 import { excerpt } from '../protocol/reasons';
 import type { Snapshot } from '../protocol/snapshot';
-import { workingState } from '../protocol/states';
+import { holdOn, workingState } from '../protocol/states';
 import type { Status, StepStatus } from '../protocol/status';
 import { actionWords, blanksOf, REVIEW_TASKS } from '../protocol/words/actions';
 import { ABRIDGED, keyLists, receiptText, workingKind } from '../protocol/words/effects';
@@ -14,9 +14,11 @@ import type { Inbox } from './inbox';
 const MAX_KEY_SHOWN_CHARACTERS = 80;
 
 /** Only identifiers go into a code block, where Markdown cannot be escaped. */
-function signalFor(action: ActionName, status: Status, step?: StepStatus): string {
+function signalFor(action: AnyActionName, status: Status, step?: StepStatus): string {
   const kind = step ? workingKind(step) : 'send';
-  const digest = action === 'attach-receipt' && { artifactDigest: status.artifact?.digest };
+  const digest = (action === 'attach-receipt' || action === 'approve') && {
+    artifactDigest: status.artifact?.digest,
+  };
   const seen = step && action !== 'resume' && { step: step.id, stepRevision: step.revision };
   const key = step ? `${action}-${step.id}-${step.revision}` : `${action}-${workflowInfo().historyLength}`;
   const signal = { key, action, author: '<YOUR NAME>', ...seen, ...digest, ...blanksOf(action, kind) };
@@ -29,6 +31,7 @@ function describeStep(step: StepStatus, status: Status): string[] {
   const state = workingState(step);
   const notes = [
     step.reason,
+    step.approval && `Approved by ${step.approval.author}.`,
     receipt && `Receipt: ${receiptText(receipt)}.`,
     ...duplicates.map((duplicate) => `Duplicate: ${receiptText(duplicate)}.`),
     withdrawal?.reason,
@@ -64,8 +67,10 @@ export function detailsOf(snapshot: Snapshot, latest: Inbox['latest']): string {
   }
   if (status.reason) lines.push(escapeMarkdown(status.reason));
   if (status.reason && status.state === 'blocked') lines.push(signalFor('resume', status));
+  const needsApproval = holdOn(status) === 'approval';
+  if (needsApproval) lines.push(signalFor('approve', status));
   lines.push(...status.steps.flatMap((step) => describeStep(step, status)));
-  if (status.state === 'needs-review' || status.state === 'blocked') {
+  if (status.state === 'needs-review' || status.state === 'blocked' || needsApproval) {
     const command = `temporal workflow signal --workflow-id ${workflowId} --name ${ACT_SIGNAL} --input-file action.json`;
     lines.push(
       `To send a signal, use **More Actions → Send a Signal** above, or:\n\n\`\`\`sh\n${command}\n\`\`\``,

@@ -1,12 +1,12 @@
 import { log, patched, proxyActivities, startChild, workflowInfo } from '@temporalio/workflow';
-import type { Activities, Notice } from '../protocol/activities';
+import type { Activities, BatchNotice, Notice } from '../protocol/activities';
 import { notificationQueue } from '../protocol/names';
 import { revisionOf } from '../protocol/present';
 import type { Snapshot } from '../protocol/snapshot';
-import { isOpen } from '../protocol/states';
+import { holdOn, isOpen } from '../protocol/states';
 
 /** A workflow of its own, so that a webhook which is down neither holds a delivery open nor changes it. */
-export async function sendNotice(notice: Notice): Promise<void> {
+export async function sendNotice(notice: Notice | BatchNotice): Promise<void> {
   await proxyActivities<Activities>({
     taskQueue: notificationQueue(workflowInfo().taskQueue),
     summary: `post ${notice.type} to the webhook`,
@@ -18,7 +18,8 @@ export async function sendNotice(notice: Notice): Promise<void> {
   }).notify(notice);
 }
 
-function noticesOf(snapshot: Snapshot, failingSince: number): Notice[] {
+/** `failingSince` dates the status's own reason, if it has one. */
+export function noticesOf(snapshot: Snapshot, failingSince: number): Notice[] {
   const { state, reason, steps } = snapshot;
   const about = { workflowId: workflowInfo().workflowId, state };
   if (!isOpen(state)) return [{ ...about, type: 'settled', episode: `${state}-${revisionOf(snapshot)}` }];
@@ -28,6 +29,8 @@ function noticesOf(snapshot: Snapshot, failingSince: number): Notice[] {
     const type = stepState === 'blocked' ? 'blocked' : 'needs-review';
     return [{ ...about, type, step: step.id, reasonCode: why?.code, episode: since }];
   });
+  if (holdOn(snapshot) === 'approval')
+    notices.push({ ...about, type: 'needs-approval', episode: 'approval' });
   if (reason) {
     const episode = patched('dated-episodes')
       ? `${reason.code}-${new Date(failingSince).toISOString()}`
@@ -41,12 +44,10 @@ function noticesOf(snapshot: Snapshot, failingSince: number): Notice[] {
 export class Notifier {
   private readonly started = new Map<string, Promise<unknown>>();
 
-  /** `failingSince` dates the status's own reason, if it has one. */
-  notify(snapshot: Snapshot, failingSince: number): void {
-    for (const notice of noticesOf(snapshot, failingSince)) {
-      const workflowId = ['notice', notice.workflowId, notice.type, notice.step ?? '', notice.episode].join(
-        '/',
-      );
+  notify(notices: (Notice | BatchNotice)[]): void {
+    for (const notice of notices) {
+      const step = 'log' in notice ? undefined : notice.step;
+      const workflowId = ['notice', notice.workflowId, notice.type, step ?? '', notice.episode].join('/');
       if (this.started.has(workflowId)) continue;
       const start = startChild(sendNotice, {
         workflowId,

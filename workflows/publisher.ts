@@ -23,7 +23,7 @@ export function memoOf(snapshot: Snapshot): Snapshot {
 }
 
 /** Field order differs between a snapshot that was just built and one that was parsed. */
-const canonical = (value: unknown): string | undefined =>
+export const canonical = (value: unknown): string | undefined =>
   JSON.stringify(value, (_, item) =>
     item && typeof item === 'object' && !Array.isArray(item)
       ? Object.fromEntries(Object.entries(item).sort(([a], [b]) => (a < b ? -1 : 1)))

@@ -46,7 +46,9 @@ export class Steps {
     return [...this.byId.values()].map((step) => {
       const { activity, plan, view } = step;
       if (!activity || plan.parked || view.state !== 'waiting' || !this.isFreeToSend(step)) return view;
-      return { ...view, state: 'sending', reason: undefined, nextAttemptAt: undefined };
+      if (view.hold && !(view.hold === 'scheduled' && Date.parse(view.nextAttemptAt ?? '') <= Date.now()))
+        return view;
+      return { ...view, state: 'sending', reason: undefined, nextAttemptAt: undefined, hold: undefined };
     });
   }
 

@@ -1,6 +1,15 @@
 // How a run calls its activities, and what it does when one keeps failing.
-import { type ActivityOptions, proxyActivities, rootCause } from '@temporalio/workflow';
-import type { Activities } from '../protocol/activities';
+
+import {
+  type ActivityOptions,
+  CancellationScope,
+  proxyActivities,
+  rootCause,
+  sleep,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { Activities, BatchActivities } from '../protocol/activities';
+import { escapeMarkdown } from '../protocol/present';
 import { type Reason, reasonOf } from '../protocol/reasons';
 
 /** Something that the run may start, once its time has come. */
@@ -11,8 +20,8 @@ export interface Task {
   start(): void;
 }
 
-export const activities = (options: ActivityOptions): Activities =>
-  proxyActivities<Activities>({
+export const activities = (options: ActivityOptions): Activities & BatchActivities =>
+  proxyActivities<Activities & BatchActivities>({
     // With the retry below, another worker has a dead one's task within 15 seconds.
     heartbeatTimeout: '10s',
     // Only a backstop: each call to a destination has its own limit, of 30 minutes at most.
@@ -52,4 +61,40 @@ export class TaskFailures {
   get reason(): Reason | undefined {
     return [...this.byTask.values()][0]?.reason;
   }
+}
+
+/** The run's one timer. It is left running while its time stands, which keeps the history short. */
+export class Timer {
+  private running?: { at: number; scope: CancellationScope };
+
+  constructor(private readonly fire: () => void) {}
+
+  set(task: Task | undefined): void {
+    if (task?.at === this.running?.at) return;
+    this.running?.scope.cancel();
+    this.running = undefined;
+    if (!task) return;
+
+    const timer = { at: task.at, scope: new CancellationScope() };
+    const summary = `Wait, then ${escapeMarkdown(task.summary)}`;
+    this.running = timer;
+    timer.scope
+      .run(() => sleep(Math.max(1, task.at - Date.now()), { summary }))
+      .then(
+        () => {
+          if (this.running === timer) this.running = undefined;
+          this.fire();
+        },
+        () => {},
+      );
+  }
+}
+
+/** Far below Temporal's limits of 51,200 events and 10,000 signals, and quick to replay. */
+const MAX_HISTORY_EVENTS = 2000;
+
+/** The run is about to continue as new, and only answers signals. */
+export function isWindingDown(): boolean {
+  const { historyLength, continueAsNewSuggested } = workflowInfo();
+  return continueAsNewSuggested || historyLength > MAX_HISTORY_EVENTS;
 }

@@ -1,27 +1,21 @@
 import { writeFileSync } from 'node:fs';
 import type { RowProblem } from '../../batch/drafts';
 import { BOM, type CsvCell, csvLines } from '../../config/csv-text';
-import type { ReportRow } from './send';
+import { cellsOf, REPORT_COLUMNS, type ReportLine } from '../../gateway/batches/report';
 
 function write(path: string, columns: string[], records: CsvCell[][]): void {
   writeFileSync(path, BOM + csvLines([columns, ...records]));
 }
 
-export function writeReport(path: string, reportRows: ReportRow[], warnings: RowProblem[]): void {
+export function writeReport(path: string, lines: ReportLine[], warnings: RowProblem[]): void {
   const byRow = new Map<number | undefined, string[]>();
   for (const { row, message } of warnings) byRow.set(row, [...(byRow.get(row) ?? []), message]);
   write(
     path,
-    ['rows', 'subject', 'key', 'result', 'state', 'workflowId', 'note', 'warnings'],
-    reportRows.map(({ rows, subject, key, result, state, workflowId, note }) => [
-      rows.join(' '),
-      subject,
-      key,
-      result,
-      state,
-      workflowId,
-      note,
-      [undefined, ...rows].flatMap((row) => byRow.get(row) ?? []).join('\n'),
+    [...REPORT_COLUMNS, 'warnings'],
+    lines.map((line) => [
+      ...cellsOf(line),
+      [undefined, ...line.rows].flatMap((row) => byRow.get(row) ?? []).join('\n'),
     ]),
   );
 }

@@ -8,12 +8,15 @@ import { isAtRest } from '../../client/wait';
 import type { Config } from '../../config/config';
 import { createDocuments } from '../../documents/create-documents';
 import { documentSettings } from '../../documents/settings';
+import { noteOn } from '../../gateway/batches/report';
 import { openFinder } from '../../gateway/finder';
 import { createPreflight } from '../../gateway/preflight';
+import type { Standing } from '../../protocol/batch';
 import { commandDigest } from '../../protocol/command';
 import { describeProblems, isInvalidInput, messageOf } from '../../protocol/problems';
 import { isOpen, type WorkflowState } from '../../protocol/states';
 import type { Status } from '../../protocol/status';
+import { conflictText } from '../../protocol/words/batches';
 import { writeUpload } from '../../store/uploads';
 import { storeOf } from '../context';
 import type { Exit } from '../result';
@@ -30,6 +33,8 @@ export type RowResult =
   | 'not-tried'; // the batch stopped first
 
 export interface ReportRow extends CheckedCommand {
+  /** Where the rows were planned first, as for a retry. */
+  standing?: Standing;
   result: RowResult;
   state?: WorkflowState;
   /** What `z29c send --wait` would exit with, in that state. */
@@ -51,19 +56,21 @@ const WAITS_AT_ONCE = 4;
 /** Staying this far behind the worker makes most deliveries cost one read instead of a run of polls. */
 const FALL_BEHIND_MS = 1000;
 
-const CONFLICT = 'this key was used for another command, and nothing changed; a correction needs a new key';
-
 function observe(reportRow: ReportRow, status: Status | undefined): void {
   // Temporal had forgotten the key, and the worker found another command under it in the store.
   if (status?.digest && status.digest !== reportRow.digest) {
-    Object.assign(reportRow, { result: 'conflict', state: undefined, exit: undefined, note: CONFLICT });
+    Object.assign(reportRow, {
+      result: 'conflict',
+      state: undefined,
+      exit: undefined,
+      note: conflictText(status),
+    });
     return;
   }
-  const explained = status?.reason ?? status?.steps.find(({ reason }) => reason)?.reason;
   Object.assign(reportRow, {
     state: status?.state ?? 'erased',
     exit: status && exitFor(status),
-    note: explained,
+    note: noteOn(status),
   });
 }
 
@@ -80,7 +87,15 @@ export async function sendAll(
     store &&
     createPreflight(config, { store, documents: createDocuments(documentSettings(config)), runs: client });
 
+  const statusOf = async ({ workflowId }: ReportRow): Promise<Status | undefined> =>
+    (await client.status(workflowId)) ?? archive?.status(workflowId);
+
   async function send(reportRow: ReportRow): Promise<void> {
+    // The plan knows of retries, which the row's own key would not show.
+    if (reportRow.standing === 'conflict' || reportRow.standing === 'already-recorded') {
+      reportRow.result = reportRow.standing;
+      return;
+    }
     const { command: parsed, pdf } = await readWrittenCommand(JSON.parse(reportRow.json), '.');
     if (commandDigest(parsed) !== reportRow.digest) {
       Object.assign(reportRow, {
@@ -99,12 +114,10 @@ export async function sendAll(
         return void Object.assign(reportRow, { result: 'new', state: 'recorded' });
       case 'already-accepted':
         reportRow.result = 'already-recorded';
-        return observe(
-          reportRow,
-          (await client.status(answer.workflowId)) ?? (await archive?.status(answer.workflowId)),
-        );
+        return observe(reportRow, await statusOf(reportRow));
       case 'key-conflict':
-        return void Object.assign(reportRow, { result: 'conflict', note: CONFLICT });
+        reportRow.result = 'conflict';
+        return void Object.assign(reportRow, { note: conflictText(await statusOf(reportRow)) });
       case 'key-expired':
         return void Object.assign(reportRow, {
           result: 'expired',

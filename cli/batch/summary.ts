@@ -1,18 +1,19 @@
-import type { RowProblem } from '../../batch/drafts';
-import { isOpen, needsPerson } from '../../protocol/states';
+import { placeOf, type RowProblem } from '../../batch/drafts';
+import { isOpen } from '../../protocol/states';
 import { EXIT, type Exit, type Result } from '../result';
 import { table } from '../table';
 import type { ReportRow } from './send';
 
 /** The rest are in the report and the JSON. */
-const MAX_ROWS_SHOWN = 20;
+export const MAX_ROWS_SHOWN = 20;
 
 const isUnsuccessful = ({ state, exit }: ReportRow): boolean =>
   state !== undefined && !isOpen(state) && exit !== EXIT.done;
-const waitsForPerson = ({ state }: ReportRow): boolean => state !== undefined && needsPerson(state);
+const waitsForPerson = ({ exit }: ReportRow): boolean => exit === EXIT.needsPerson;
 
 const COUNTS = {
   new: ['New', ({ result }) => result === 'new'],
+  retried: ['Of those, sent again', ({ result, standing }) => result === 'new' && standing === 'retry'],
   alreadyRecorded: ['Already recorded', ({ result }) => result === 'already-recorded'],
   conflicts: ['Conflicts', ({ result }) => result === 'conflict'],
   refused: ['Refused or expired', ({ result }) => result === 'refused' || result === 'expired'],
@@ -21,7 +22,7 @@ const COUNTS = {
   waitingForPerson: ['Waiting for a person', waitsForPerson],
   delivered: ['Delivered', ({ exit }) => exit === EXIT.done],
   unsuccessful: ['Ended another way', isUnsuccessful],
-  underWay: ['Under way', ({ state }) => state !== undefined && isOpen(state) && !needsPerson(state)],
+  underWay: ['Under way', (row) => row.state !== undefined && isOpen(row.state) && !waitsForPerson(row)],
 } satisfies Record<string, [string, (reportRow: ReportRow) => boolean]>;
 
 type Counts = Record<keyof typeof COUNTS, number>;
@@ -36,9 +37,6 @@ function exitOf(counts: Counts, waited: boolean): Exit {
   return counts.waitingForPerson ? EXIT.needsPerson : EXIT.done;
 }
 
-export const placeOf = ({ row, column }: Omit<RowProblem, 'message'>): string =>
-  row ? `row ${row}${column ? `, column ${column}` : ''}` : 'spec';
-
 export function describeWarnings(warnings: RowProblem[]): string {
   const lines = warnings.slice(0, MAX_ROWS_SHOWN).map((warning) => `${placeOf(warning)}: ${warning.message}`);
   if (warnings.length > lines.length)
@@ -51,6 +49,7 @@ export function summarise(
   reportRows: ReportRow[],
   waited: boolean,
   warnings: RowProblem[],
+  hold?: string,
 ): Result {
   const counted = Object.entries(COUNTS).map(([id, [label, test]]) => ({
     id,
@@ -60,7 +59,12 @@ export function summarise(
   const counts = Object.fromEntries(counted.map(({ id, count }) => [id, count])) as Counts;
   const exit = exitOf(counts, waited);
   const attention = reportRows
-    .filter((one) => waitsForPerson(one) || isUnsuccessful(one) || (!one.state && one.note))
+    .filter(
+      (one) =>
+        waitsForPerson(one) ||
+        isUnsuccessful(one) ||
+        (!one.state && one.note && one.result !== 'already-recorded'),
+    )
     .map(({ rows, key, workflowId, result, state, note }) => ({
       rows,
       key,
@@ -83,10 +87,11 @@ export function summarise(
     attention.length > rows.length &&
       `${attention.length - rows.length} more need attention; --report lists every row.`,
     warnings.length > 0 && `${warnings.length} warning(s) are listed above.`,
+    hold,
     exit === EXIT.unknown && 'The batch is not finished. Run the same command again: nothing is sent twice.',
   ];
   return {
-    json: { batch: name, total: reportRows.length, ...counts, attention, warnings },
+    json: { batch: name, total: reportRows.length, ...counts, attention, warnings, hold },
     text: paragraphs.filter(Boolean).join('\n\n'),
     exit,
   };

@@ -6,7 +6,7 @@ import { readJsonFile } from '../../config/json-file';
 import { type ActionInput, parseAction, type Verdict } from '../../protocol/action';
 import { label } from '../../protocol/fields';
 import { digestOfJson } from '../../protocol/identity';
-import { ACTION_LABELS, ACTIONS } from '../../protocol/names';
+import { ACTION_LABELS, ALL_ACTIONS } from '../../protocol/names';
 import { parseInput } from '../../protocol/problems';
 import { statusSchema } from '../../protocol/status';
 import { checkedId, configIfAny, durationFlag, usageError, withClient, withFinder } from '../context';
@@ -18,7 +18,7 @@ const MAX_LIST_BYTES = 256 * 1024 * 1024;
 
 type Flags = Partial<Record<'from' | 'timeout' | 'stepRevision' | 'key' | 'artifactDigest', string>>;
 
-function exitFor(verdicts: Verdict[]): Exit {
+export function exitFor(verdicts: Verdict[]): Exit {
   const has = (status: Verdict['status']): boolean => verdicts.some((verdict) => verdict.status === status);
   if (has('pending')) return EXIT.unknown;
   return has('rejected') || has('key-conflict') ? EXIT.refused : EXIT.done;
@@ -56,7 +56,7 @@ export const command: CliCommand<Flags> = {
       .option('--author <name>', 'who decides')
       .option('--step <id>', 'needed when there are several')
       .option('--step-revision <number>', 'the revision that you decided on')
-      .option('--artifact-digest <digest>', 'attach-receipt: the document that the evidence is about')
+      .option('--artifact-digest <digest>', 'approve, attach-receipt: the document that you looked at')
       .option('--reference <text>', "attach-receipt, link-duplicate: the destination's name for the effect")
       .option('--evidence <text>', 'a link or an observation')
       .option('--reason <text>', 'why')
@@ -66,7 +66,7 @@ export const command: CliCommand<Flags> = {
       .addHelpText(
         'after',
         `\nActions:\n${table(
-          ACTIONS.map((action) => [action, ACTION_LABELS[action]]),
+          ALL_ACTIONS.map((action) => [action, ACTION_LABELS[action]]),
           '  ',
         )}`,
       );
@@ -74,7 +74,7 @@ export const command: CliCommand<Flags> = {
   async run(args, { json, config, from, timeout, stepRevision, ...fields }) {
     const timeoutMs = durationFlag('--timeout', timeout);
     const stored = storedIn({ config });
-    const action = parseInput('usage', z.enum(ACTIONS), args[from ? 0 : 1], ['ACTION']);
+    const action = parseInput('usage', z.enum(ALL_ACTIONS), args[from ? 0 : 1], ['ACTION']);
     if (from) {
       if (args.length > 1 || stepRevision || fields.artifactDigest) {
         throw usageError('--from', 'takes the ID, the revision and the digest from each row; leave them out');

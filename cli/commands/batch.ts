@@ -1,21 +1,38 @@
 import { closeSync, openSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
-import type { CheckedCommand } from '../../batch/check-batch';
-import type { RowProblem } from '../../batch/drafts';
+import type { CheckedBatch, CheckedCommand } from '../../batch/check-batch';
+import { placeOf, type RowProblem } from '../../batch/drafts';
 import { type BatchServices, type ReadOptions, readBatch } from '../../batch/read-batch';
+import type { Z29cClient } from '../../client/client';
 import { Config, loadConfig } from '../../config/config';
 import { createDocuments } from '../../documents/create-documents';
 import { documentSettings } from '../../documents/settings';
+import { type Plan, planBatch, willSend } from '../../gateway/batches/plan';
+import type { Finder } from '../../gateway/finder';
+import { type BatchName, type BatchStatus, parseBatchName } from '../../protocol/batch';
 import { label } from '../../protocol/fields';
 import { InvalidInputError, messageOf, parseInput } from '../../protocol/problems';
+import { type BatchLog, readBatchLog } from '../../store/batch-log';
+import { readBatchStatus } from '../../store/batch-status';
 import type { Store } from '../../store/store';
 import { readUpload } from '../../store/uploads';
+import { checkPreviewFolder, writePreviews } from '../batch/preview';
 import { withProgress } from '../batch/progress';
 import { writeProblems, writeReport } from '../batch/report';
 import { sendAll, waitForAll } from '../batch/send';
-import { describeWarnings, placeOf, summarise } from '../batch/summary';
-import { configIfAny, durationFlag, storeOf, usageError, withClient } from '../context';
-import { type CliCommand, printable } from '../result';
+import { storeBatch } from '../batch/store';
+import { describeWarnings, summarise } from '../batch/summary';
+import { batchCommand, planText } from '../batch/text';
+import {
+  configIfAny,
+  durationFlag,
+  storeOf,
+  timeFlag,
+  usageError,
+  usingFinder,
+  withClient,
+} from '../context';
+import { type CliCommand, type CommonOptions, printable, type Result } from '../result';
 import { stopRequested } from '../stop-signal';
 
 interface Options extends ReadOptions {
@@ -24,6 +41,10 @@ interface Options extends ReadOptions {
   timeout?: string;
   report?: string;
   name?: string;
+  hold?: boolean;
+  at?: string;
+  retryFailed?: boolean;
+  preview?: string;
 }
 
 /** More would scroll the first ones away. `--json` and `--report` give them all. */
@@ -48,17 +69,19 @@ function checkReportPath(report: string, inputs: (string | undefined)[]): void {
   }
 }
 
-function servicesFor(config: Config | undefined): BatchServices {
+function servicesFor(
+  config: Config | undefined,
+): BatchServices & { readUpload(subject: string, digest: string): Promise<Uint8Array | undefined> } {
   let store: Promise<Store> | undefined;
+  const read = async (subject: string, digest: string): Promise<Uint8Array | undefined> => {
+    store ??= config && storeOf(config);
+    return store && readUpload(await store, subject, digest);
+  };
   return {
     config,
     documents: createDocuments(documentSettings(config ?? new Config({}))),
-    hasUpload:
-      config &&
-      (async (subject, digest) => {
-        store ??= storeOf(config);
-        return Boolean(await readUpload(await store, subject, digest));
-      }),
+    readUpload: read,
+    hasUpload: config && (async (subject, digest) => Boolean(await read(subject, digest))),
     withProgress: (total, work) => withProgress('Checking', total, work),
   };
 }
@@ -78,12 +101,84 @@ function printCommands(commands: CheckedCommand[]): void {
   process.stdout.write('\n]\n');
 }
 
+const ownBatchOf = ({ json }: CheckedCommand): string | undefined => JSON.parse(json).metadata?.batch;
+
+/** Gives `use` the plan, and the log of the first row's batch. */
+function withPlan<Value>(
+  config: Config,
+  commands: CheckedCommand[],
+  { name, retryFailed }: { name: string; retryFailed?: boolean },
+  use: (
+    plan: Plan,
+    log: BatchLog,
+    parts: { config: Config; client: Z29cClient; finder: Finder },
+  ) => Promise<Value>,
+): Promise<Value> {
+  return withClient((client) =>
+    usingFinder(config, client, async (finder) => {
+      const log = await readBatchLog(finder.store, parseBatchName({ subject: commands[0]?.subject, name }));
+      return use(await planBatch(commands, { config, finder, log, retryFailed }), log, {
+        config,
+        client,
+        finder,
+      });
+    }),
+  );
+}
+
+async function dryRun(
+  { commands, warnings }: CheckedBatch,
+  name: string,
+  config: Config | undefined,
+  options: Options & CommonOptions,
+): Promise<Result | undefined> {
+  const { json, retryFailed, preview } = options;
+  if (json && !retryFailed) return void printCommands(commands);
+  const asked = config && withPlan(config, commands, { name, retryFailed }, async (plan) => plan);
+  // A dry run needs no store, so one that cannot be asked only leaves out what it would say.
+  const known = await (retryFailed ? asked : asked?.catch(() => undefined));
+  const plan = known ?? (await planBatch(commands, { config: config ?? new Config({}) }));
+  if (json) return void printCommands(plan.rows.filter(willSend));
+  const rows = commands.reduce((sum, { rows }) => sum + rows.length, 0);
+  const lines = [
+    `Checked ${rows} row(s), which make ${commands.length} command(s)${warnings.length ? `, with ${warnings.length} warning(s)` : ''}. Nothing was sent; --json prints them.`,
+    !config && 'There is no config here, so the destinations were not checked.',
+    config && !known && 'The store could not be asked which of them are recorded.',
+    preview && `Their documents and messages are in ${preview}.`,
+    planText(plan, known !== undefined) && `\n${planText(plan, known !== undefined)}`,
+  ];
+  return { json: undefined, text: lines.filter(Boolean).join('\n') };
+}
+
+/** Rows that join a batch take over its holds, of which their sender may not know. */
+async function holdNote(
+  client: Z29cClient,
+  config: Config | undefined,
+  batch: BatchName,
+): Promise<string | undefined> {
+  const { state, paused, notBefore } = await (async (): Promise<Partial<BatchStatus>> => {
+    if (!config) return (await client.batches.status(batch)) ?? {};
+    return (await readBatchStatus(await readBatchLog(await storeOf(config), batch), Date.now())).status;
+  })().catch((): Partial<BatchStatus> => ({}));
+  if (paused) return `This batch is paused, so its rows wait. To go on: ${batchCommand(batch, 'resume')}`;
+  if (state === 'needs-approval')
+    return `This batch is held, so its rows wait. To approve it: ${batchCommand(batch, 'approve')}`;
+  return notBefore && `This batch is scheduled, so its rows wait until ${notBefore}.`;
+}
+
 export const command: CliCommand<Options> = {
   configure(declared) {
     declared
       .argument('<file>', 'CSV, TSV or XLSX with --spec, or JSON Lines of commands')
       .option('--spec <spec.yaml>', 'a command in which {column} stands for a cell')
       .option('--dry-run', 'check every row and send nothing; with --json, print the commands')
+      .option(
+        '--preview <folder>',
+        'write every document and message there; it sends nothing, but may go with --hold',
+      )
+      .option('--hold', 'store the rows, and send nothing until "z29c batches approve"')
+      .option('--at <time>', 'store the rows, and send them then, such as "2026-12-31 09:00 Europe/Berlin"')
+      .option('--retry-failed', 'also send again the steps that provably had no effect')
       .option('--wait', 'wait until each delivery settles or needs a person')
       .option('--timeout <duration>', 'stop waiting after this long, such as 30m')
       .option('--report <file.csv>', 'write the result of each command, or every problem')
@@ -94,35 +189,62 @@ export const command: CliCommand<Options> = {
   },
   async run([file = ''], options) {
     const timeoutMs = durationFlag('--timeout', options.timeout);
+    const notBefore = timeFlag('--at', options.at);
     const name = parseInput('usage', label, options.name ?? basename(file), ['--name']);
-    const { report, wait = false } = options;
+    const { report, preview, hold, retryFailed, wait = false } = options;
+    const isStored = Boolean(hold || notBefore);
+    const isDry = options.dryRun || (preview !== undefined && !hold);
     if (report) checkReportPath(report, [file, options.spec, options.config]);
-    const configured = configIfAny(options);
+    if (preview !== undefined) checkPreviewFolder(preview);
+    const configured =
+      retryFailed || (isStored && !isDry) ? loadConfig(options.config) : configIfAny(options);
 
-    const { commands, problems, warnings } = await readBatch(file, options, servicesFor(configured));
-    if (report && (problems.length || options.dryRun)) writeProblems(report, problems, warnings);
+    const services = servicesFor(configured);
+    const batch = await readBatch(file, options, services);
+    const { commands, warnings } = batch;
+    let { problems } = batch;
+    if (preview !== undefined && !problems.length)
+      problems = await writePreviews(preview, commands, services.documents, services.readUpload);
+    if (report && (problems.length || isDry)) writeProblems(report, problems, warnings);
     if (problems.length) throw refusal(problems, options.json === true);
     // Before anything is sent, and apart from the commands that a dry run prints.
     if (warnings.length) process.stderr.write(`${printable(describeWarnings(warnings))}\n\n`);
-    if (options.dryRun) {
-      if (options.json) return void printCommands(commands);
-      const rows = commands.reduce((sum, { rows }) => sum + rows.length, 0);
-      const unchecked = configured ? '' : '\nThere is no config here, so the destinations were not checked.';
-      const text = `Checked ${rows} row(s), which make ${commands.length} command(s)${warnings.length ? `, with ${warnings.length} warning(s)` : ''}. Nothing was sent; --json prints them.`;
-      return { json: undefined, text: text + unchecked };
+    const [first] = commands as [CheckedCommand];
+    const batchName = (isStored && options.name) || ownBatchOf(first) || name;
+    if (isDry) return dryRun(batch, batchName, configured, options);
+
+    const stopping = new AbortController();
+    void stopRequested().then(() => stopping.abort());
+    const { signal } = stopping;
+    if (isStored && configured) {
+      const other = commands.find(({ subject }) => subject !== first.subject);
+      if (other)
+        throw refusal(
+          [{ row: other.rows[0], message: 'has another subject than the first row; a stored batch has one' }],
+          false,
+        );
+      const settings = { hold, notBefore, retryFailed, warnings, wait, timeoutMs, report, signal };
+      return withPlan(configured, commands, { name: batchName, retryFailed }, (plan, log, parts) =>
+        storeBatch(parts, log, plan, settings),
+      );
     }
 
     // A PDF goes into the store, which only a config can name.
     const config =
       configured ?? (commands.some(({ hasFile }) => hasFile) ? loadConfig(options.config) : undefined);
-    const stopping = new AbortController();
-    void stopRequested().then(() => stopping.abort());
+    const planned =
+      retryFailed &&
+      config &&
+      (await withPlan(config, commands, { name: batchName, retryFailed }, async ({ rows }) => rows));
     return withClient(async (client) => {
-      const reportRows = await sendAll(client, commands, { name, config, signal: stopping.signal });
+      const reportRows = await sendAll(client, planned || commands, { name, config, signal });
       const allAnswered = reportRows.every(({ result }) => result !== 'unknown' && result !== 'not-tried');
-      if (wait && allAnswered) await waitForAll(client, reportRows, stopping.signal, timeoutMs);
+      const note = allAnswered
+        ? await holdNote(client, config, { subject: first.subject, name: batchName })
+        : undefined;
+      if (wait && allAnswered) await waitForAll(client, reportRows, signal, timeoutMs);
       if (report) writeReport(report, reportRows, warnings);
-      return summarise(name, reportRows, wait, warnings);
+      return summarise(name, reportRows, wait, warnings, note);
     });
   },
 };

@@ -55,13 +55,17 @@ function evidenceText({
   artifact,
   steps,
   actions,
+  approvals = [],
 }: Evidence): string {
-  const unapplied = actions.filter(({ status }) => status !== 'applied');
+  const unapplied = [...actions, ...approvals].filter(({ status }) => status !== 'applied');
   return [
     `${workflowId}, recorded ${recordedAt}\nCommand ${digest}\n${JSON.stringify(command, null, 2)}`,
     artifact
       ? `Document ${artifact.digest}, made ${artifact.at}\n  ${oneLine(pairs(artifact.lineage))}`
       : 'No document yet',
+    ...approvals.map(
+      ({ at, status, action }) => status === 'applied' && oneLine(`${at}  ${actionText(action)}`),
+    ),
     ...steps.flatMap(({ id, destination, journal, withdrawals, effectKeys, withdrawalKeys, keysInDoubt }) => [
       `Step ${id}, to ${destination}\n${journalText(journal, effectKeys)}`,
       ...withdrawals.map(

@@ -21,6 +21,7 @@ export const command: CliCommand<{ limit?: string }> = {
       )
       .option('--from <date>', 'recorded on this day in UTC or later; or give a time with its zone')
       .option('--to <date>', 'recorded on this day or earlier')
+      .option('--hold <hold>', 'only those that wait: approval, paused or scheduled')
       .option('--attention', 'only those of which some step did not arrive, may not have, or is blocked');
   },
   async run(words, options) {

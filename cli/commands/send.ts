@@ -7,21 +7,21 @@ import { readJsonFile } from '../../config/json-file';
 import { createDocuments } from '../../documents/create-documents';
 import { documentSettings } from '../../documents/settings';
 import { createPreflight } from '../../gateway/preflight';
-import { type Command, commandDigest } from '../../protocol/command';
+import { type Command, commandDigest, parseCommand } from '../../protocol/command';
 import type { StartResult } from '../../protocol/status';
 import { writeUpload } from '../../store/uploads';
-import { configIfAny, durationFlag, statusOf, storeOf, withClient } from '../context';
+import { configIfAny, durationFlag, statusOf, storeOf, timeFlag, withClient } from '../context';
 import { type CliCommand, type CommonOptions, EXIT, oneLine, printable, type Result } from '../result';
 import { exitFor, statusText } from '../status-text';
 
-function startResult(json: StartResult): Result {
+function startResult(json: StartResult, { notBefore }: Partial<Command> = {}): Result {
   switch (json.status) {
     case 'accepted':
     case 'already-accepted': {
       const verb = json.status === 'accepted' ? 'Recorded' : 'Already recorded';
       return {
         json,
-        text: `${verb}: ${json.workflowId}\nRepeating this command is safe until ${json.keyExpiresAt}.`,
+        text: `${verb}: ${json.workflowId}\n${notBefore ? `It goes no earlier than ${notBefore}.\n` : ''}Repeating this command is safe until ${json.keyExpiresAt}.`,
       };
     }
     case 'key-conflict': {
@@ -59,20 +59,23 @@ async function printWarnings({ document }: Command, options: CommonOptions): Pro
     process.stderr.write(`${printable(oneLine(`Warning: ${field} ${message}`))}\n`);
 }
 
-export const command: CliCommand<{ wait?: boolean; timeout?: string }> = {
+export const command: CliCommand<{ wait?: boolean; timeout?: string; at?: string }> = {
   configure(declared) {
     declared
       .argument('<command.json>')
+      .option('--at <time>', 'send no earlier, such as "2026-12-31 09:00 Europe/Berlin"')
       .option('--wait', 'print the status once it settles or needs a person')
       .option('--timeout <duration>', 'stop waiting after this long, such as 2m');
   },
   async run([file = ''], options) {
     const timeoutMs = durationFlag('--timeout', options.timeout);
-    const { command: parsed, pdf } = await readWrittenCommand(readJsonFile('command', file), dirname(file));
+    const notBefore = timeFlag('--at', options.at);
+    const { command: written, pdf } = await readWrittenCommand(readJsonFile('command', file), dirname(file));
+    const parsed = notBefore ? parseCommand({ ...written, notBefore }) : written;
     await printWarnings(parsed, options);
     return withClient(async (client) => {
       const result = await client.submit(parsed, await checksFor(client, options, parsed, pdf));
-      if (!options.wait || !('workflowId' in result)) return startResult(result);
+      if (!options.wait || !('workflowId' in result)) return startResult(result, parsed);
 
       let status = await statusOf(client, result.workflowId, options);
       if (status.state !== 'erased' && !status.archived)

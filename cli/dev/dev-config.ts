@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import { stringify } from 'yaml';
 import { CONFIG_NAME, Config, findConfig, loadConfig } from '../../config/config';
 import { type AccessRule, accessSchema } from '../../gateway/access';
+import { ROLES } from '../../protocol/api';
 import { shortHash } from '../../protocol/identity';
 import { sandboxDestinations } from '../../testing/sandbox/config';
 
@@ -18,7 +19,7 @@ function devAccess(directory: string): object[] {
   const file = join(directory, TOKEN_FILE);
   if (!existsSync(file))
     writeFileSync(file, randomBytes(TOKEN_BYTES).toString('hex'), { mode: 0o600, flush: true });
-  return [{ token: `\${file:${file}}`, subject: 'acme', name: 'developer', roles: ['sender', 'reviewer'] }];
+  return [{ token: `\${file:${file}}`, subject: 'acme', name: 'developer', roles: [...ROLES] }];
 }
 
 const headerFor = (body: string): string =>

@@ -47,6 +47,7 @@ async function describe(
         notes,
       },
       params: z.toJSONSchema(type.params, { io: 'input', unrepresentable: 'any' }),
+      needsApproval: destination.needsApproval || undefined,
       sandbox: (sandbox && endpoint.startsWith(`${sandbox.url}/`)) || undefined,
     },
   ];

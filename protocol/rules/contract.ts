@@ -59,6 +59,12 @@ export interface Terms {
   /** A withdrawal has no route although its destination is in the config. */
   changed?: boolean;
   deadline?: number;
+  /** These three hold a send back: see `holdOf`. */
+  unapproved?: boolean;
+  paused?: boolean;
+  notBefore?: number;
+  /** Who cancelled its batch. */
+  cancelledBy?: string;
   /** What the steps in `after` allow. */
   gate: 'open' | 'held' | 'skip';
 }

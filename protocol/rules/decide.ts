@@ -1,5 +1,6 @@
 import type { EntryOf, Failure } from '../journal';
 import { type Reason, type ReasonCode, reasonOf } from '../reasons';
+import type { Hold } from '../states';
 import type { RetryPolicy, Route, Terms } from './contract';
 import {
   askedSince,
@@ -18,8 +19,8 @@ export type Move =
   | { do: 'nothing'; state: SettledState }
   /** Write a seal; only then may the step be reported in this state. */
   | { do: 'seal'; state: SealedState; reason: Reason }
-  /** A step in `after` is still open. */
-  | { do: 'hold' }
+  /** It would send but for a hold. With none named, the document or a step in `after` is missing. */
+  | { do: 'hold'; for?: Hold }
   /** Nothing is in doubt, and the step waits for its destination: to be in the config, or to be up again. */
   | { do: 'wait'; for: 'config' | 'recovery'; reason: Reason; blocked: boolean; until?: number }
   /** A claim may be appended from `at` on. `repeat`: the same key again, under the dedupe contract. */
@@ -43,13 +44,26 @@ export function settledState(ledger: Ledger): SettledState | undefined {
 /** Why the step must never send again, and what it then comes to if nothing is in doubt. */
 export function stopOf(
   ledger: Ledger,
-  { gate, deadline }: Terms,
+  { gate, deadline, cancelledBy }: Terms,
   now: number,
-): { state: SealedState; code: ReasonCode } | undefined {
+): { state: SealedState; code: ReasonCode; detail?: string } | undefined {
   if (ledger.cancellation) return { state: 'cancelled', code: 'cancelled' };
+  if (cancelledBy)
+    return { state: 'cancelled', code: 'cancelled', detail: `${cancelledBy} cancelled its batch` };
   if (deadline !== undefined && now >= deadline) return { state: 'failed', code: 'deadline' };
   if (gate === 'skip') return { state: 'skipped', code: 'dependency' };
   return undefined;
+}
+
+/** When a schedule has passed on every clock. */
+export const releaseTime = ({ notBefore, route }: Terms): number =>
+  notBefore === undefined ? Number.NEGATIVE_INFINITY : notBefore + (route?.contract.clockSkewMs ?? 0);
+
+/** Why the step must not send for now. */
+export function holdOf(terms: Terms, now: number): Hold | undefined {
+  if (terms.unapproved) return 'approval';
+  if (terms.paused) return 'paused';
+  return now < releaseTime(terms) ? 'scheduled' : undefined;
 }
 
 /** What may happen next to one effect. The rows are those of the table in docs/architecture.md. */
@@ -81,7 +95,7 @@ export function decide(ledger: Ledger, terms: Terms, now: number): Move {
   // Row 2
   const inDoubt = claimsInDoubt(ledger).length > 0;
   const stop = stopOf(ledger, terms, now);
-  if (stop) return inDoubt ? lookUpOrReview('stopped-in-doubt') : seal(stop.state, stop.code);
+  if (stop) return inDoubt ? lookUpOrReview('stopped-in-doubt') : seal(stop.state, stop.code, stop.detail);
   if (!route && inDoubt) return review(ledger, 'config-changed');
   if (terms.gate === 'held') return { do: 'hold' };
   if (!route) {
@@ -89,9 +103,13 @@ export function decide(ledger: Ledger, terms: Terms, now: number): Move {
     return { do: 'wait', for: 'config', reason, blocked: true };
   }
 
-  if (!claimsInDoubt(ledger, ledger.generation).length) return sendAfresh(ledger, route, now);
-  const repeat = repeatSafely(ledger, route, now);
-  return typeof repeat === 'string' ? lookUpOrReview(repeat) : repeat;
+  const move = claimsInDoubt(ledger, ledger.generation).length
+    ? repeatSafely(ledger, route, now)
+    : sendAfresh(ledger, route, now);
+  if (typeof move === 'string') return lookUpOrReview(move);
+  // A repeat is held too, since it may be the one that arrives.
+  const hold = (move.do === 'send' || move.do === 'wait') && holdOf(terms, now);
+  return hold ? { do: 'hold', for: hold } : move;
 }
 
 /** Row 3: nothing of this generation is in doubt. */

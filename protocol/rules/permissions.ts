@@ -22,6 +22,9 @@ export interface StepFacts {
   /** One more than the number of entries in all of the step's journals. */
   revision: number;
   send: Effect;
+  /** The document has been made. */
+  hasDocument?: boolean;
+  approval?: { author: string; at: string };
   /** The latest withdrawal. */
   withdrawal?: Effect;
   /** Set when today's contract allows a withdrawal. */

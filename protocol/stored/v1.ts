@@ -34,6 +34,8 @@ export const intent = z.object({
   recordedAt: text,
   keyExpiresAt: text,
   command,
+  /** The name of whoever sent it through a gateway. */
+  sender: text.optional(),
 });
 
 export const artifact = z.object({

@@ -1,6 +1,8 @@
 // Reasons, receipts and keys, in the words that fit a send or a withdrawal.
+
 import { explain, type Reason, type ReasonCode } from '../reasons';
 import type { Receipt } from '../snapshot';
+import type { Hold } from '../states';
 import type { StepStatus } from '../status';
 import { lookUp } from './look-up';
 
@@ -46,6 +48,14 @@ export function reasonText({ code, detail }: Reason, kind: EffectKind, inDoubt =
     text = text.replace('Nothing was sent', 'The last attempt sent nothing');
   return detail ? `${text} (${detail})` : text;
 }
+
+const HOLD_TEXTS: Record<Hold, string> = {
+  approval: 'It waits until someone approves the document.',
+  paused: 'Its batch is paused. It goes on when the batch is resumed.',
+  scheduled: 'It is scheduled, and goes by itself when its time comes.',
+};
+
+export const holdText = (hold: Hold): string => lookUp(HOLD_TEXTS, hold) ?? `It is held (${hold}).`;
 
 /** The two parts of what `reasonText` gave. */
 export function splitReason(reason: string): { sentence: string; detail?: string } {

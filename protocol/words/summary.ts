@@ -1,7 +1,9 @@
 // What became of a step or a delivery, in words that follow from its facts: what arrived, what may have, what was
 // withdrawn and what remains. Workflows import this folder, so it imports no zod.
-import { isStepOpen, type StepState, type WorkflowState, workingState } from '../states';
+
+import { type Hold, holdOn, isStepOpen, type StepState, type WorkflowState, workingState } from '../states';
 import type { Status, StepStatus } from '../status';
+import { holdText } from './effects';
 import { lookUp } from './look-up';
 
 /** A state, or one of the cases that a state alone would misreport. */
@@ -9,6 +11,9 @@ export const LABELS = {
   recorded: 'Recorded',
   preparing: 'Preparing',
   waiting: 'Waiting',
+  'needs-approval': 'Needs approval',
+  paused: 'Paused',
+  scheduled: 'Scheduled',
   delivering: 'Delivering',
   sending: 'Sending',
   checking: 'Checking',
@@ -96,10 +101,18 @@ const WITHDRAWAL_KINDS: Partial<Record<StepState, SummaryKind>> = {
   cancelled: 'withdrawal-cancelled',
 };
 
+const HOLD_KINDS: Record<Hold, SummaryKind> = {
+  approval: 'needs-approval',
+  paused: 'paused',
+  scheduled: 'scheduled',
+};
+export const kindOfHold = (hold: Hold | undefined): SummaryKind | undefined =>
+  hold && lookUp(HOLD_KINDS, hold);
+
 function stepKind(step: StepStatus): SummaryKind {
   const { state, receipt, withdrawal } = step;
   if (withdrawal && !withdrawal.receipt) return lookUp(WITHDRAWAL_KINDS, withdrawal.state) ?? 'withdrawing';
-  if (!receipt) return state;
+  if (!receipt) return (state === 'waiting' && kindOfHold(step.hold)) || state;
   if (isDuplicated(step)) return withdrawal ? 'copy-remains' : 'duplicated';
   if (mayBeDuplicated(step)) return withdrawal ? 'copy-may-remain' : 'possibly-duplicated';
   if (withdrawal) return withdrawal.receipt?.via === 'manual' ? 'withdrawn-manually' : 'withdrawn';
@@ -122,7 +135,7 @@ function deliveryKind(status: Status): SummaryKind {
   const { state, steps } = status;
   switch (state) {
     case 'delivering':
-      return isWithdrawing(status) ? 'withdrawing' : state;
+      return isWithdrawing(status) ? 'withdrawing' : (kindOfHold(holdOn(status)) ?? state);
     case 'delivered':
       if (steps.some(isDuplicated)) return steps.every(isWithdrawn) ? 'copy-remains' : 'duplicated';
       if (steps.some(mayBeDuplicated)) return 'possibly-duplicated';
@@ -161,6 +174,9 @@ const WHOLE_TEXTS: Partial<Record<SummaryKind, string>> = {
 /** These follow the facts. */
 const OUTLOOKS: Partial<Record<SummaryKind, string>> = {
   delivering: 'The delivery goes on by itself.',
+  'needs-approval': holdText('approval'),
+  paused: holdText('paused'),
+  scheduled: holdText('scheduled'),
   blocked: 'Something must be put right before it can go on.',
   'needs-review': 'A person must decide.',
   interrupted: 'The run ended before the delivery settled.',

@@ -1,8 +1,10 @@
 // Services upgrade their client long after the workers, and programs that call the HTTP API never do.
+
 import type { Z29cClient } from '../../client/client';
 import type { Status } from '../../protocol/status';
 import { useGateway } from '../support/gateway';
 import { collect, eventually } from '../support/waiting';
+import { idOf } from '../support/world';
 import { releasedClient } from '../upgrade/frozen-package';
 import { apiBreaks } from '../upgrade/openapi';
 import { readFixture, releases } from '../upgrade/releases';
@@ -66,6 +68,28 @@ const SCENARIOS: Record<string, () => Promise<Status>> = {
       body: { action: 'withdraw' },
     });
     return world.wait(workflowId, 'withdrawn');
+  },
+  scheduled: () =>
+    reach('opaque', ({ steps }) => steps[0].hold === 'scheduled', { notBefore: '2999-01-01T00:00:00Z' }),
+  'held for approval': () => reach('opaque', ({ steps }) => steps[0].hold === 'approval', { approval: true }),
+  approved: async () =>
+    afterAction(
+      await reach('opaque', ({ steps }) => steps[0].hold === 'approval', { approval: true }),
+      'approve',
+      'delivered',
+    ),
+  async 'in a paused batch'() {
+    await world.client.batches.act(
+      { subject: world.subject, name: 'paused' },
+      { action: 'pause', key: 'pause', author: 'Ana' },
+      { timeoutMs: 90_000 },
+    );
+    return reach('opaque', ({ steps }) => steps[0].hold === 'paused', { metadata: { batch: 'paused' } });
+  },
+  async 'released by a stored batch'() {
+    const command = world.command('opaque');
+    await world.cli('batch', world.file('stored.jsonl', command), '--at', '2020-01-01T00:00:00Z', '--wait');
+    return world.wait(idOf(command), 'delivered');
   },
   waived: async () => afterAction(await reach('opaque:lose-reply', 'needs-review'), 'waive', 'unresolved'),
   withdrawn: async () =>
@@ -162,8 +186,10 @@ describe.each(releases())('release %s', (version) => {
     const { json } = await gateway.call('GET /openapi.json');
     // Evidence shows a journal as it is stored, so it passes on a later release's reasons.
     const passedOn = /\/evidence 200\..*\.reason\.code may now be any value$/;
+    // Only a token that the config gives the new role has it.
+    const ownRole = /\/session 200\.roles\[\] may now be approver$/;
     const breaks = apiBreaks(readFixture(version, 'openapi.json'), json);
-    expect(breaks.filter((text) => !passedOn.test(text))).toEqual([]);
+    expect(breaks.filter((text) => !passedOn.test(text) && !ownRole.test(text))).toEqual([]);
   });
 });
 

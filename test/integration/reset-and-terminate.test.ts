@@ -3,27 +3,13 @@ import { statesOf, useWorld } from '../support/world';
 
 const world = useWorld();
 
-async function reset(workflowId) {
-  const { code, stderr } = await world.temporalCli(
-    'workflow',
-    'reset',
-    '--workflow-id',
-    workflowId,
-    '--type',
-    'FirstWorkflowTask',
-    '--reason',
-    'test',
-  );
-  expect([code, stderr]).toEqual([0, '']);
-}
-
 const isListed = async (workflowId, state) =>
   (await collect(world.client.list({ state }))).some((row) => row.workflowId === workflowId);
 
 test.concurrent('a delivered workflow that is reset to its first task gets its receipt back, with one effect', async () => {
   const before = await world.deliver(world.command('opaque'));
   const { runId } = await world.closed(before.workflowId);
-  await reset(before.workflowId);
+  await world.reset(before.workflowId);
   expect((await world.closed(before.workflowId)).runId).not.toBe(runId);
   expect(await world.client.status(before.workflowId)).toEqual(before);
   expect(world.requests(before.workflowId, 'opaque')).toHaveLength(1);
@@ -39,7 +25,7 @@ test.concurrent('a reset plays old signals again, and an old authorisation does 
     ({ state, steps }) => state === 'needs-review' && steps[0].attempts === 2,
   );
 
-  await reset(workflowId);
+  await world.reset(workflowId);
   await eventually(
     async () => ((await world.handle(workflowId).query('verdict', action.key)) as any).status !== 'pending',
   );
@@ -54,7 +40,7 @@ test.concurrent('a reset during a send does not send again, and takes the outcom
   world.fault(command, 'opaque', { after: reply.pass });
   const workflowId = await world.submit(command);
   await reply.reached;
-  await reset(workflowId);
+  await world.reset(workflowId);
   await world.wait(workflowId, 'needs-review');
   reply.open();
   expect((await world.wait(workflowId, 'delivered')).steps[0].receipt!.via).toBe('response');

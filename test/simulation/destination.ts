@@ -32,6 +32,7 @@ export class Destination {
     this.timeoutMs = random.pick([2, 10, 30]) * SECOND;
     this.retry = { attempts: random.between(2, 5), initialMs: random.pick([1, 20]) * SECOND, maxMs: MINUTE };
     this.claimsItself = random.chance(0.6);
+    this.needsApproval = random.chance(0.05);
     this.heedsAbort = random.chance(0.8);
     this.settleMs = random.pick([1, 15, 90]) * SECOND;
     this.windowMs = random.chance(0.5) ? random.pick([70, 150, 600]) * SECOND : undefined;
@@ -62,6 +63,7 @@ export class Destination {
       fingerprint,
       retry,
       timeoutMs,
+      needsApproval: this.needsApproval,
       contract: {
         ...promises,
         lookup: lookup && { settleMs, provesAbsence: lookup === 'proves absence', source: endpoint },

@@ -148,6 +148,51 @@ export const MUTATIONS = [
     edits: [['activities/report.js', "case 'send': {", "case 'send': { if (move.blocked) return {};"]],
   },
   {
+    rule: 'the schedule',
+    violation: 'forbidden send',
+    edits: [['protocol/rules/decide.js', "? 'scheduled' : undefined", '? undefined : undefined']],
+  },
+  {
+    rule: 'the clock skew in a schedule',
+    violation: 'forbidden send',
+    edits: [['protocol/rules/decide.js', '(route?.contract.clockSkewMs ?? 0)', '0']],
+  },
+  {
+    rule: 'the approval',
+    violation: 'forbidden send',
+    edits: [['protocol/rules/decide.js', 'if (terms.unapproved)', 'if (false)']],
+  },
+  {
+    rule: 'the digest in an approval',
+    violation: 'forbidden send',
+    edits: [
+      ['activities/approve.js', 'artifactDigest === artifact.digest', 'true'],
+      ['store/stored-step.js', 'action.artifactDigest === this.delivery.artifact?.digest', 'true'],
+    ],
+  },
+  {
+    rule: 'the pause',
+    violation: 'forbidden send',
+    edits: [['protocol/rules/decide.js', 'if (terms.paused)', 'if (false)']],
+  },
+  {
+    rule: "reading the batch's log after the claim",
+    violation: 'forbidden send',
+    edits: [
+      ['activities/attempt.js', "throw new Error('it was stopped just before it would have gone')", ''],
+    ],
+  },
+  {
+    rule: "the batch's cancellation",
+    violation: 'forbidden send',
+    edits: [['store/stored-step.js', '            cancelledBy,', '']],
+  },
+  {
+    rule: 'the timer of a held step',
+    violation: 'lost intent',
+    edits: [['activities/report.js', 'return { summary, inMs: within(inMs) };', 'return { summary };']],
+  },
+  {
     rule: 'announcing late news',
     violation: 'stale status',
     edits: [['activities/step.js', 'runs.refresh(workflowId)', 'Promise.resolve()']],

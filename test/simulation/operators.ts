@@ -37,6 +37,12 @@ export class Operators {
       case 'cancellation':
         reviewers.send(reviewers.order('cancel', random.pick([undefined, ...destinations.keys()])));
         break;
+      case 'pause':
+        this.world.batch.pause();
+        break;
+      case 'batch cancellation':
+        this.world.batch.cancel();
+        break;
       case 'stray action':
         reviewers.stray();
         break;

@@ -26,8 +26,10 @@ export class Oracle {
   #steps = new Map();
   #verdicts = new Map();
 
-  constructor(world, { deliveries, deadline }) {
+  constructor(world, { deliveries, deadline, notBefore, approval }) {
     this.world = world;
+    this.notBefore = Date.parse(notBefore);
+    this.needsApproval = approval;
     this.deadline = deadline ? Date.parse(deadline) : Number.POSITIVE_INFINITY;
     for (const { id, after } of deliveries) {
       this.#steps.set(id, {
@@ -61,8 +63,21 @@ export class Oracle {
       if (action.action === 'cancel') step.causes.add('cancelled');
       if (action.action === 'authorize-duplicate') step.risksAccepted.add(action.key);
       if (action.action === 'waive') step.waived = true;
+      if (action.action === 'approve' && action.artifactDigest === this.artifactDigest) step.approved = true;
       if (action.dependants === 'run') step.releasesDependants = true;
     }
+  }
+
+  /** A pause has answered. A window may pass during it, which is cause for a review. */
+  paused() {
+    if (this.world.batch.isPaused) return;
+    for (const step of this.#steps.values())
+      Object.assign(step, { claimedBeforePauseAt: step.lastClaimAt, wasPaused: true });
+  }
+
+  /** The batch's cancellation has answered. */
+  stopped() {
+    for (const step of this.#steps.values()) step.stoppedAt ??= this.world.timeline.now;
   }
 
   refused({ name }) {
@@ -74,9 +89,17 @@ export class Oracle {
   }
 
   /** The product has let an adapter send. */
-  released({ name }, { kind, checkedAt }) {
+  released({ name, needsApproval }, { kind, checkedAt }) {
     if (kind !== 'send') return;
     const step = this.#steps.get(name);
+    if (checkedAt < this.notBefore) this.fail('forbidden send', `${name} was sent early`);
+    if ((this.needsApproval || needsApproval) && !step.approved)
+      this.fail('forbidden send', `${name} was sent unapproved`);
+    if (
+      this.world.batch.isPaused &&
+      !(checkedAt <= step.claimedBeforePauseAt + SEND_ALLOWANCE_MS + this.world.skewMs)
+    )
+      this.fail('forbidden send', `${name} was claimed and sent after a pause`);
     if (checkedAt > this.deadline) this.fail('forbidden send', `${name} was sent after the deadline`);
     if (checkedAt > step.stoppedAt + SEND_ALLOWANCE_MS + this.world.skewMs)
       this.fail('forbidden send', `${name} was sent after it was cancelled or waived`);
@@ -108,6 +131,7 @@ export class Oracle {
   /** Any execution's report counts, whether or not the workflow still waited for it. */
   reported(view) {
     const { id, state, withdrawal, duplicates = [] } = view;
+    if (view.hold) this.world.mark(`hold: ${view.hold}`);
     const step = this.#steps.get(id);
     const destination = this.world.destinations.get(id);
     const sends = destination.held('send');
@@ -173,6 +197,7 @@ export class Oracle {
   /** Reads journal entries as plain JSON, for the checks that are about the record itself. */
   stored(key, bytes, writer) {
     this.erased ||= key.startsWith('tombstones/');
+    if (key.endsWith('/artifact.json')) this.artifactDigest ??= JSON.parse(decoder.decode(bytes)).digest;
     const [, id, kind, position] = JOURNAL_KEY.exec(key) ?? [];
     if (!id) return;
     const text = decoder.decode(bytes);
@@ -188,6 +213,7 @@ export class Oracle {
     if (retryAfterMs) step.notBefore = Math.max(step.notBefore, at + retryAfterMs);
     if (status === 'accepted' || status === 'found') step.witness ??= { writer };
     if (entry.type === 'claim') step.firstClaimAt ??= at;
+    if (entry.type === 'claim') step.lastClaimAt = this.world.timeline.now;
     // A miss before the first claim had no effect, and is not held against the budget of a doubt.
     if (entry.type === 'claim' || (entry.type === 'miss' && step.firstClaimAt)) step.tries++;
     if (entry.type === 'review') this.#reviewStarted(step, at, entry.reason.code);
@@ -212,7 +238,7 @@ export class Oracle {
     this.world.mark(`review: ${code}`);
     const { windowMs, timeoutMs, retry } = this.world.destinations.get(step.id);
     const stopped = step.causes.size || at >= this.deadline || this.#hasCause(step, 'skipped');
-    if (stopped || step.reconfigured || step.tries >= retry.attempts) return;
+    if (stopped || step.reconfigured || step.wasPaused || step.tries >= retry.attempts) return;
     const arrivesBy = Math.max(at, step.notBefore) + SEND_ALLOWANCE_MS + timeoutMs + this.world.skewMs;
     if (arrivesBy <= step.firstClaimAt + windowMs)
       this.fail('needless review', `${step.id} went to review (${code}) inside its window and budget`);

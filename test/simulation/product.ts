@@ -8,6 +8,8 @@ export function loadProduct(build) {
     advance: load('activities/advance').advance,
     act: load('activities/act').act,
     eraseDelivery: load('activities/erasure').eraseDelivery,
+    readBatchLog: load('store/batch-log').readBatchLog,
+    controlBatch: load('store/batch-log').controlBatch,
     pinStore: load('store/identity').pinStore,
     workflowIdOf: load('protocol/identity').workflowIdOf,
     ACTIONS: load('protocol/names').ACTIONS,

@@ -12,6 +12,7 @@ export class Reviewers {
   #checked = new Set();
   #delivered = new Set();
   #givenUp = new Set();
+  #approving = new Set();
 
   constructor(world) {
     this.world = world;
@@ -23,6 +24,10 @@ export class Reviewers {
     if (workingState(view) === 'outcome-unknown' && !this.#expected.has(id)) {
       this.#expected.add(id);
       timeline.after(random.span(SECOND / 2, 2 * MINUTE), () => this.#review(id));
+    }
+    if (view.hold === 'approval' && !this.#approving.has(id)) {
+      this.#approving.add(id);
+      this.#approveLater(id);
     }
     if (view.state === 'delivered' && !this.#delivered.has(id)) {
       this.#delivered.add(id);
@@ -75,6 +80,17 @@ export class Reviewers {
     if (!action) return oracle.fail('lost intent', `${id} waits for review, and no action is allowed`);
     if (action.action === 'check-status') this.#checked.add(id);
     this.send(action);
+  }
+
+  /** At times they have another document before them. */
+  #approveLater(id) {
+    const { timeline, random, oracle } = this.world;
+    timeline.after(random.span(1, 2 * MINUTE), () => {
+      if (oracle.erased) return;
+      const artifactDigest = random.chance(0.7) ? oracle.artifactDigest : `sha256:${'0'.repeat(64)}`;
+      this.send({ ...this.order('approve', random.pick([id, undefined])), artifactDigest });
+      if (artifactDigest !== oracle.artifactDigest) this.#approveLater(id);
+    });
   }
 
   #sendLater(action) {

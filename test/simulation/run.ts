@@ -25,6 +25,8 @@ const EXPECTED_MARKS = [
   ...['no-contract', 'window-expired', 'budget-spent', 'config-changed', 'not-found', 'stopped-in-doubt'].map(
     (code) => `review: ${code}`,
   ),
+  ...['approval', 'paused', 'scheduled'].map((hold) => `hold: ${hold}`),
+  ...['pause', 'resume', 'cancel'].map((action) => `batch: ${action}`),
   'missing volume noticed',
   'repeat dropped',
   'authorised duplicate',

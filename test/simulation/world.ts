@@ -1,3 +1,4 @@
+import { Batch } from './batch';
 import { Destination } from './destination';
 import { Faults, InjectedError } from './faults';
 import { Operators } from './operators';
@@ -20,6 +21,7 @@ const silent = { info() {}, warn() {} };
 function commandFor({ random, timeline }) {
   const ids = STEP_IDS.slice(0, random.pick([1, 1, 1, 1, 1, 1, 1, 2, 2, 3]));
   const deadline = random.chance(0.1) ? timeline.now + random.span(20, 5 * MINUTE) : undefined;
+  const notBefore = random.chance(0.1) ? timeline.now + random.span(20, 5 * MINUTE) : undefined;
   return {
     subject: 'acme',
     key: 'invoice-1',
@@ -31,6 +33,9 @@ function commandFor({ random, timeline }) {
       params: { text: 'first' },
     })),
     deadline: deadline && new Date(deadline).toISOString(),
+    notBefore: notBefore && !(deadline <= notBefore) ? new Date(notBefore).toISOString() : undefined,
+    approval: random.chance(0.08) || undefined,
+    metadata: random.chance(0.3) ? { batch: 'run' } : undefined,
   };
 }
 
@@ -61,6 +66,7 @@ export class World {
     this.workflow = new Workflow(this, command);
     this.reviewers = new Reviewers(this);
     this.operators = new Operators(this);
+    this.batch = new Batch(this);
     this.workers.push(this.#startWorker(), this.#startWorker());
   }
 

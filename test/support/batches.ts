@@ -1,4 +1,6 @@
 import { stringify } from 'yaml';
+import { serveHttp } from './stand-ins/serving';
+import { eventually } from './waiting';
 
 /** A spec for rows of `number,amount,to,fault`. */
 export const specFor = (world, document: object = INVOICE) =>
@@ -31,3 +33,40 @@ export const sheetOf = (world, name, rows: string[]) =>
 /** To the destination that would show any repeat as a second effect. */
 export const opaqueRows = (count) =>
   Array.from({ length: count }, (_, index) => `${index},${index}.50,opaque,`);
+
+/** A form with a sheet, as `POST /v1/batches` takes it. */
+export function sheetForm(name: string, content: string | Uint8Array, fields: Record<string, string> = {}) {
+  const form = new FormData();
+  form.set('file', new File([content], name));
+  for (const [field, value] of Object.entries(fields)) form.set(field, value);
+  return form;
+}
+
+export const steer = (world, what: string, name: string, ...more: string[]) =>
+  world.cli('batches', what, name, '--subject', world.subject, '--author', 'Ben', '--json', ...more);
+
+/** Waits until `z29c batches show` gives a status that fits, and returns that. */
+export const batchWhen = (world, name: string, fits: (status: any) => unknown, timeoutMs?: number) =>
+  eventually(async () => {
+    const { json } = await steer(world, 'show', name);
+    return fits(json) && json;
+  }, timeoutMs);
+
+/** A webhook for a file's tests. `settings` is the config's `notifications`. */
+export function useWebhook() {
+  let server: Awaited<ReturnType<typeof serveHttp>>;
+  beforeAll(async () => {
+    server = await serveHttp(() => [204]);
+  });
+  afterAll(() => server.close());
+  const about = (workflowId: string) =>
+    server.requests
+      .map(({ body }) => JSON.parse(String(body)))
+      .filter(({ data }) => data.workflowId === workflowId);
+  return {
+    settings: () => ({ url: server.url, secret: `whsec_${'A'.repeat(32)}` }),
+    about,
+    heard: (workflowId: string, type: string) =>
+      eventually(() => about(workflowId).find((notice) => notice.type === type)),
+  };
+}

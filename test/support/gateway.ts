@@ -4,9 +4,12 @@ import { loadConfig } from '../../config/config';
 import { type GatewayOptions, startGateway } from '../../gateway/start-gateway';
 import { createWorld, LETTER, type World } from './world';
 
-/** `both` is a sender and a reviewer of the world's subject; `stranger` is both, for another subject. */
+/** `both` is a sender and a reviewer of the world's subject; `boss` sends and approves; `stranger` is of another subject. */
 export const TOKENS = Object.fromEntries(
-  ['both', 'sender', 'reviewer', 'stranger'].map((name) => [name, `${name}-${randomUUID()}`]),
+  ['both', 'sender', 'reviewer', 'approver', 'boss', 'stranger'].map((name) => [
+    name,
+    `${name}-${randomUUID()}`,
+  ]),
 );
 
 export function accessRules(subject: string) {
@@ -14,7 +17,14 @@ export function accessRules(subject: string) {
     { token: TOKENS.both, subject, name: 'Ana', roles: ['sender', 'reviewer'] },
     { token: TOKENS.sender, subject, name: 'billing', roles: ['sender'] },
     { token: TOKENS.reviewer, subject, name: 'Ben', roles: ['reviewer'] },
-    { token: TOKENS.stranger, subject: `other-${subject}`, name: 'Cy', roles: ['sender', 'reviewer'] },
+    {
+      token: TOKENS.stranger,
+      subject: `other-${subject}`,
+      name: 'Cy',
+      roles: ['sender', 'reviewer', 'approver'],
+    },
+    { token: TOKENS.approver, subject, name: 'Dee', roles: ['approver'] },
+    { token: TOKENS.boss, subject, name: 'Eli', roles: ['sender', 'approver'] },
   ];
 }
 
@@ -40,10 +50,13 @@ export async function openGateway(world: World, options: Partial<GatewayOptions>
       headers: {
         ...(as && { authorization: `Bearer ${TOKENS[as] ?? as}` }),
         ...(key && { 'idempotency-key': key }),
-        ...(body !== undefined && { 'content-type': 'application/json' }),
+        ...(body !== undefined && !(body instanceof FormData) && { 'content-type': 'application/json' }),
         ...headers,
       },
-      body: typeof body === 'string' || ArrayBuffer.isView(body) ? (body as any) : JSON.stringify(body),
+      body:
+        typeof body === 'string' || ArrayBuffer.isView(body) || body instanceof FormData
+          ? (body as any)
+          : JSON.stringify(body),
     });
     const bytes = Buffer.from(await response.arrayBuffer());
     const json = response.headers.get('content-type')?.includes('json')

@@ -155,6 +155,7 @@ export async function createWorld(configure: (config: any, sandbox: Sandbox) => 
         },
         'authorize-duplicate': { residualRisk: 'A second copy' },
         waive: { residualRisk: 'It may never have arrived' },
+        approve: { artifactDigest: status.artifact?.digest },
       }[action];
       return {
         key: randomUUID(),
@@ -199,6 +200,13 @@ export async function createWorld(configure: (config: any, sandbox: Sandbox) => 
 
     async journal(workflowId: string, stepId: string) {
       return (await readEvidence(store, workflowId))?.steps.find(({ id }) => id === stepId)?.journal ?? [];
+    },
+
+    /** Resets the latest run to its first task, which plays its signals again. */
+    async reset(workflowId: string) {
+      const flags = ['--workflow-id', workflowId, '--type', 'FirstWorkflowTask', '--reason', 'test'];
+      const { code, stderr } = await world.temporalCli('workflow', 'reset', ...flags);
+      if (code !== 0 || stderr) throw new Error(`The reset failed: ${stderr}`);
     },
 
     async close() {

@@ -1,7 +1,7 @@
 // What an action is aimed at, and whether the person may take it.
 import type { Session } from '../../protocol/api';
-import { type ActionName, GENERATE_STEP } from '../../protocol/names';
-import { isOpen } from '../../protocol/states';
+import { type AnyActionName, GENERATE_STEP } from '../../protocol/names';
+import { holdOn, isOpen } from '../../protocol/states';
 import type { Status, StepStatus } from '../../protocol/status';
 import { type ActionWords, actionWords } from '../../protocol/words/actions';
 import { type EffectKind, workingKind } from '../../protocol/words/effects';
@@ -16,7 +16,7 @@ export interface Target {
 }
 
 /** These mean the same whatever the step has done meanwhile, so they name no revision. */
-const TIMELESS: ActionName[] = ['check-status', 'resume', 'cancel'];
+const TIMELESS: AnyActionName[] = ['check-status', 'resume', 'cancel'];
 
 export const idOf = ({ status, step }: Target): string => `${status.workflowId} ${step?.id}`;
 
@@ -33,19 +33,20 @@ export function kindOf({ status, step }: Target): EffectKind {
 }
 
 /** No destination can be asked about a withdrawal. */
-export const appliesTo = (action: ActionName, kind: EffectKind): boolean =>
+export const appliesTo = (action: AnyActionName, kind: EffectKind): boolean =>
   kind === 'send' || action !== 'check-status';
 
 /** Nothing for an action that the status does not list, which is then denied. */
 const permissionOf = (
-  action: ActionName,
+  action: AnyActionName,
   { actions }: StepStatus,
 ): StepStatus['actions'][number] | undefined => actions.find((each) => each.action === action);
 
 /** Whether a decision that was made on `seen` no longer fits the delivery. */
-export function hasChanged(action: ActionName, seen: Target, latest: Status): boolean {
+export function hasChanged(action: AnyActionName, seen: Target, latest: Status): boolean {
   // A list lags behind a status, so what was read later may be older. An erasure resets the revision.
   if (latest.revision < seen.status.revision) return latest.state === 'erased';
+  if (action === 'approve') return holdOn(latest) !== 'approval';
   const step = latest.steps.find(({ id }) => id === seen.step?.id);
   if (!TIMELESS.includes(action)) return step?.revision !== seen.step?.revision;
   const isAllowed = step ? permissionOf(action, step)?.allowed : isOpen(latest.state);
@@ -56,7 +57,7 @@ const isPreparation = ({ status, step }: Target): boolean =>
   !step && status.state !== 'interrupted' && !status.artifact;
 
 /** The targets are all sends, or all withdrawals. */
-export function wordsOf(action: ActionName, targets: Target[]): ActionWords {
+export function wordsOf(action: AnyActionName, targets: Target[]): ActionWords {
   const kind = targets[0] ? kindOf(targets[0]) : 'send';
   const words = actionWords(action, kind);
   if (action === 'resume' && targets.every(isPreparation)) return { ...words, label: 'Resume preparation' };
@@ -68,14 +69,22 @@ export function wordsOf(action: ActionName, targets: Target[]): ActionWords {
 }
 
 /** Why the action is not allowed; nothing when it is. */
-export function obstacleTo(action: ActionName, { step }: Target, { actions }: Session): string | undefined {
+export function obstacleTo(
+  action: AnyActionName,
+  { status, step }: Target,
+  { actions, roles, name }: Session,
+): string | undefined {
+  if (action === 'approve') {
+    if (status.sender === name) return 'You sent it, so another person must approve it.';
+    return roles.includes('approver') ? undefined : 'This needs a token with the role approver.';
+  }
   const permission = step && permissionOf(action, step);
   if (step && !permission?.allowed) return permission?.reason ?? 'This step does not offer it.';
   return actions.includes(action) ? undefined : 'This needs a token with the role reviewer.';
 }
 
 export function orderOf(
-  action: ActionName,
+  action: AnyActionName,
   target: Target,
   answers: Record<string, string> = {},
 ): ActionOrder {
@@ -88,7 +97,8 @@ export function orderOf(
       action,
       step: action === 'resume' && isPreparation(target) ? GENERATE_STEP : step?.id,
       stepRevision: TIMELESS.includes(action) ? undefined : step?.revision,
-      artifactDigest: action === 'attach-receipt' ? status.artifact?.digest : undefined,
+      artifactDigest:
+        action === 'attach-receipt' || action === 'approve' ? status.artifact?.digest : undefined,
       ...answers,
     },
   };

@@ -38,6 +38,8 @@ export const troubleOf = (error: unknown): string =>
 async function exchange(path: string, call: Call): Promise<Response> {
   const { method, caller, token, key, body, signal, timeoutMs = REPLY_TIMEOUT_MS } = call;
   const isFile = body instanceof Blob;
+  // The browser names a form's type itself, with its boundary.
+  const isForm = body instanceof FormData;
   const timeout = AbortSignal.timeout(timeoutMs);
   const response = await fetch(`/v1/${path}`, {
     method,
@@ -45,9 +47,9 @@ async function exchange(path: string, call: Call): Promise<Response> {
       ...(caller && { 'z29c-caller': caller }),
       ...(token && { authorization: `Bearer ${token}` }),
       ...(key && { 'idempotency-key': key }),
-      ...(body && { 'content-type': isFile ? 'application/pdf' : 'application/json' }),
+      ...(body && !isForm && { 'content-type': isFile ? 'application/pdf' : 'application/json' }),
     },
-    body: isFile ? body : JSON.stringify(body),
+    body: isFile || isForm ? body : JSON.stringify(body),
     signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
   });
   if (!response.headers.get('content-type')?.startsWith('application/problem+json')) return response;

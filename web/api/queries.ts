@@ -16,7 +16,7 @@ import {
 } from '../../protocol/api';
 import { MINUTE, SECOND } from '../../protocol/duration';
 import { evidenceSchema } from '../../protocol/evidence';
-import { isOpen, needsPerson } from '../../protocol/states';
+import { holdOn, isOpen, needsPerson } from '../../protocol/states';
 import { type Status, statusSchema } from '../../protocol/status';
 import { fetchJson } from './http';
 import { currentCaller, noticeSignOut } from './session';
@@ -56,7 +56,7 @@ export const useDestination = (name: string): DestinationInfo | undefined =>
   useCapabilities().data?.destinations.find((destination) => destination.name === name);
 
 export function paceOf(status: Status | undefined): number {
-  if (!status || needsPerson(status.state)) return POLL_MS.waiting;
+  if (!status || needsPerson(status.state) || holdOn(status)) return POLL_MS.waiting;
   return isOpen(status.state) ? POLL_MS.moving : POLL_MS.resting;
 }
 

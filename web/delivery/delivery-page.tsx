@@ -1,6 +1,7 @@
+import { Stamp } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
-import { isOpen, needsPerson, workingState } from '../../protocol/states';
+import { holdOn, isOpen, waitsForPerson, workingState } from '../../protocol/states';
 import type { Status } from '../../protocol/status';
 import { withoutRevisionHint } from '../../protocol/words/actions';
 import type { EffectKind } from '../../protocol/words/effects';
@@ -48,6 +49,22 @@ function Stoppage({ status }: { status: Status }): ReactNode {
   );
 }
 
+function ApprovalNotice({ status }: { status: Status }): ReactNode {
+  if (holdOn(status) !== 'approval') return null;
+  const waiting = status.steps.filter(({ hold }) => hold === 'approval').map(({ id }) => id);
+  return (
+    <Notice tone="warning" icon={Stamp} title="It waits for approval">
+      <div className="stack">
+        <p>
+          Look at the document and at its message. Once it is approved, it goes to{' '}
+          <bdi>{waiting.join(', ')}</bdi>. To refuse it, cancel it.
+        </p>
+        <ActionButton action="approve" targets={[{ status }]} brief />
+      </div>
+    </Notice>
+  );
+}
+
 /** Whether the step had come to its withdrawal by the revision that the action names, or else by its time. */
 function kindAimedAt({ at, action }: Evidence['actions'][number], { steps }: Evidence): EffectKind {
   const step = steps.find(({ id }) => id === (action.step ?? id));
@@ -81,7 +98,7 @@ function Delivery({ status, error }: { status: Status; error: Error | null }): R
   const { text } = deliverySummary(status);
   useAnnouncement(`${look.label}. ${text}`);
   useReviewNews(steps.map((step) => ({ status, step })));
-  const lead = isOpen(state) && !needsPerson(state) ? `${text} You can close this page.` : text;
+  const lead = isOpen(state) && !waitsForPerson(status) ? `${text} You can close this page.` : text;
   // What needs a person comes first, in an order that does not change under the reader's eyes.
   const [urgent] = useState(() =>
     steps.filter((step) => workingState(step) === 'outcome-unknown').map(({ id }) => id),
@@ -110,6 +127,7 @@ function Delivery({ status, error }: { status: Status; error: Error | null }): R
       <CorrectionsNotice of="This delivery" corrections={corrections} />
       {steps.length > 0 && <Milestones status={status} evidence={evidence} />}
       <Stoppage status={status} />
+      <ApprovalNotice status={status} />
       {steps.length > 0 && (
         <div className="split">
           <div className="stack">

@@ -7,6 +7,7 @@ import { fetchBlob, problemIn, troubleOf } from '../api/http';
 import { type Evidence, useCapabilities } from '../api/queries';
 import { currentCaller } from '../api/session';
 import { RequestData } from '../operation/saved-request';
+import { batchPath } from '../paths';
 import { Card, Empty } from '../ui/card';
 import { Copyable, Fact, Facts, Time } from '../ui/facts';
 import { Loading, useLastError } from '../ui/loaded';
@@ -56,7 +57,7 @@ export function DocumentCard({ status: { workflowId, artifact } }: { status: Sta
 }
 
 export function DetailsCard({ status, evidence }: { status: Status; evidence?: Evidence }): ReactNode {
-  const { workflowId, key, keyExpiresAt, deadline, batch, corrects, artifact, archived } = status;
+  const { workflowId, key, keyExpiresAt, deadline, sender, batch, corrects, artifact, archived } = status;
   const temporal = useCapabilities().data?.temporalWorkflowsUrl;
   return (
     <Card title="Details">
@@ -67,10 +68,9 @@ export function DetailsCard({ status, evidence }: { status: Status; evidence?: E
             Not before <Time at={keyExpiresAt} />
           </span>
         </Fact>
+        <Fact name="Sent by">{sender}</Fact>
         <Fact name="Deadline">{deadline && <Time at={deadline} />}</Fact>
-        <Fact name="Batch">
-          {batch && <Link href={`/?batch=${encodeURIComponent(batch)}`}>{batch}</Link>}
-        </Fact>
+        <Fact name="Batch">{batch && <Link href={batchPath(batch)}>{batch}</Link>}</Fact>
         <Fact name="Corrects">{corrects && <OriginalLink workflowId={corrects} />}</Fact>
         <Fact name="File name">{artifact?.filename}</Fact>
         <Fact name="Template">{artifact?.template}</Fact>

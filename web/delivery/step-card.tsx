@@ -90,7 +90,14 @@ export function StepCard({
         <>
           {withdrawal && <Reason of={withdrawal} />}
           <Facts>
-            <Params evidence={evidence} stepId={id} only={RECIPIENTS} />
+            <Params evidence={evidence} stepId={id} only={step.hold ? undefined : RECIPIENTS} />
+            <Fact name="Approved">
+              {step.approval && (
+                <>
+                  <bdi>{step.approval.author}</bdi>, <Time at={step.approval.at} />
+                </>
+              )}
+            </Fact>
             <KeysInDoubt step={step} />
           </Facts>
         </>
@@ -98,7 +105,16 @@ export function StepCard({
       {!status.artifact && step.state === 'waiting' && !step.reason && <p>Waiting for the document.</p>}
       {nextAttemptAt && status.state !== 'interrupted' && (
         <p className="muted">
-          Next try: <Ago at={nextAttemptAt} />.
+          {step.hold ? (
+            <>
+              Not before <Time at={nextAttemptAt} />, your time
+            </>
+          ) : (
+            <>
+              Next try: <Ago at={nextAttemptAt} />
+            </>
+          )}
+          .
         </p>
       )}
       {receipt && (

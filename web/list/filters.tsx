@@ -6,7 +6,7 @@ import { useHistoryState } from 'wouter/use-browser-location';
 import { useCapabilities } from '../api/queries';
 import { Field, Select } from '../ui/field';
 
-const NAMES = ['q', 'attention', 'state', 'destination', 'batch', 'from', 'to', 'cursor'] as const;
+const NAMES = ['q', 'attention', 'hold', 'state', 'destination', 'batch', 'from', 'to', 'cursor'] as const;
 export type Filter = Partial<Record<(typeof NAMES)[number], string>>;
 
 /** Kept with the browser's history: the cursors of the pages before this one, since a cursor leads only forward. */

@@ -11,7 +11,7 @@ import { Page } from '../ui/page';
 import { number } from '../words/format';
 import { WORKFLOW_LOOKS } from '../words/states';
 import { ExportDialog } from './export-dialog';
-import { Filters, useFilter } from './filters';
+import { type Filter, Filters, useFilter } from './filters';
 import { instantsOf, orderError } from './period';
 import { Results } from './results';
 import { OutboxRow } from './rows';
@@ -61,11 +61,14 @@ function SearchBox({ hasIndex }: { hasIndex: boolean }): ReactNode {
 }
 
 /** Each starts with no filter, so that the count is that of the rows. */
-function Views({ isAttention }: { isAttention: boolean }): ReactNode {
+function Views({ filter }: { filter: Filter }): ReactNode {
+  const [isAttention, isApproval] = [Boolean(filter.attention), filter.hold === 'approval'];
+  const approvals = useDeliveries({ hold: 'approval', total: 'true', limit: '1' }, POLL_MS.resting).data
+    ?.total;
   const page = useDeliveries({ attention: 'true', total: 'true', limit: '1' }, POLL_MS.resting).data;
   return (
     <nav className="views" aria-label="Views">
-      <Link href="/" aria-current={isAttention ? undefined : 'true'}>
+      <Link href="/" aria-current={isAttention || isApproval ? undefined : 'true'}>
         All
       </Link>
       <Link href="/?attention=true" aria-current={isAttention ? 'true' : undefined}>
@@ -74,6 +77,11 @@ function Views({ isAttention }: { isAttention: boolean }): ReactNode {
           <span className="count">{number(page.total) + (page.indexing ? '+' : '')}</span>
         ) : null}
       </Link>
+      {(isApproval || Boolean(approvals)) && (
+        <Link href="/?hold=approval" aria-current={isApproval ? 'true' : undefined}>
+          Needs approval {approvals ? <span className="count">{number(approvals)}</span> : null}
+        </Link>
+      )}
     </nav>
   );
 }
@@ -110,7 +118,7 @@ export function ListPage(): ReactNode {
           </ul>
         </section>
       )}
-      {hasIndex && <Views isAttention={Boolean(filter.attention)} />}
+      {hasIndex && <Views filter={filter} />}
       <Filters states={STATES}>
         <SearchBox hasIndex={hasIndex || !capabilities} />
         {hasIndex && (

@@ -82,6 +82,7 @@ export function SavedRequestView({
         <Facts>
           <Fact name="Document">{requestName(request)}</Fact>
           <Fact name="To">{request.deliveries.map(({ destination }) => destination).join(', ')}</Fact>
+          <Fact name="Not before">{request.notBefore && <Time at={request.notBefore} />}</Fact>
           <Fact name="Confirmed">
             <Time at={savedAt} />
           </Fact>

@@ -1,7 +1,7 @@
 // What the browser keeps in IndexedDB. A later release must read these as they are: add a version, never a
 // changed meaning. They borrow no schema from the protocol, whose rules may tighten.
 import { z } from 'zod';
-import { ACTIONS } from '../../protocol/names';
+import { ALL_ACTIONS } from '../../protocol/names';
 
 const object = z.record(z.string(), z.unknown());
 const instant = z.iso.datetime();
@@ -27,6 +27,8 @@ const savedRequestSchema = z.looseObject({
   deliveries: z.array(deliverySchema),
   corrects: z.string().optional(),
   deadline: z.string().optional(),
+  notBefore: z.string().optional(),
+  approval: z.boolean().optional(),
   metadata: object.optional(),
 });
 export type SavedRequest = z.output<typeof savedRequestSchema>;
@@ -73,7 +75,7 @@ const actionEntrySchema = queued.extend({
   /** Names the delivery to the person. */
   title: z.string(),
   label: z.string(),
-  action: z.looseObject({ action: z.enum(ACTIONS), step: z.string().optional() }),
+  action: z.looseObject({ action: z.enum(ALL_ACTIONS), step: z.string().optional() }),
 });
 export type ActionEntry = z.output<typeof actionEntrySchema>;
 
@@ -89,6 +91,8 @@ export type QueuedEntry = RequestEntry | ActionEntry;
 const draftSchema = savedRequestSchema.extend({
   /** The name of the chosen PDF, which is used unless another is typed. */
   uploadName: z.string().optional(),
+  /** The time to send it, as it was typed. */
+  schedule: z.object({ local: z.string(), zone: z.string() }).optional(),
   /** What was typed for other templates, and for destinations that were unticked. Neither is sent. */
   otherDocuments: z.array(documentSchema).optional(),
   otherDeliveries: z.array(deliverySchema).optional(),

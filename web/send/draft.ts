@@ -1,9 +1,11 @@
 // From what has been typed so far to the request that is sent.
+
 import type { Capabilities } from '../../protocol/api';
 import { documentFacts, documentName } from '../../protocol/document-facts';
 import { safeFilename } from '../../protocol/filename';
 import type { Problem } from '../../protocol/problems';
 import type { Draft, DraftDelivery, SavedRequest } from '../outbox/records';
+import { instantOf, readTime } from '../ui/time-field';
 import { humanised } from '../words/format';
 import {
   cleaned,
@@ -47,7 +49,8 @@ export function usualFilename(
 }
 
 /** The old file name may hold the old number, and a corrected upload is another file. */
-export const correctionOf = ({ document, deliveries }: SavedRequest, corrects: string): Draft => ({
+export const correctionOf = ({ document, deliveries, approval }: SavedRequest, corrects: string): Draft => ({
+  approval,
   document: { ...document, upload: undefined, filename: undefined },
   deliveries,
   corrects,
@@ -55,14 +58,19 @@ export const correctionOf = ({ document, deliveries }: SavedRequest, corrects: s
 
 /** For a new intent that says the same. Like a correction, it takes over no time, deadline or batch. */
 export function copyOf(request: SavedRequest, capabilities?: Capabilities): Draft {
-  const { document, deliveries, corrects } = request;
+  const { document, deliveries, corrects, approval } = request;
   // A name that nobody typed goes on following the document.
   const isUsual = document.filename === usualFilename(request, capabilities);
-  return { document: isUsual ? { ...document, filename: undefined } : document, deliveries, corrects };
+  return {
+    document: isUsual ? { ...document, filename: undefined } : document,
+    deliveries,
+    corrects,
+    approval,
+  };
 }
 
 export function requestOf(draft: Draft, capabilities: Capabilities): SavedRequest {
-  const { document, deliveries, corrects } = draft;
+  const { document, deliveries, corrects, schedule, approval } = draft;
   const { template, data, upload } = document;
   const filename = document.filename?.trim() || usualFilename(draft, capabilities);
   const schema = schemaOf(document, capabilities);
@@ -73,7 +81,15 @@ export function requestOf(draft: Draft, capabilities: Capabilities): SavedReques
       return { ...delivery, params: cleanedObject(info?.params, delivery.params) };
     }),
     corrects,
+    ...(schedule && { notBefore: instantOf(schedule) }),
+    ...(approval && { approval }),
   };
+}
+
+/** A time that cannot be read must stop the form: without it, the document would go at once. */
+export function scheduleProblems({ schedule }: Draft): Problem[] {
+  const read = schedule && readTime(schedule);
+  return read && 'problem' in read ? [{ field: 'notBefore', message: read.problem }] : [];
 }
 
 /** Looser than the gateway's rule, so that it stops nothing which the gateway would take. */

@@ -8,12 +8,14 @@ import { isRefused } from '../outbox/forms';
 import { isUnsent } from '../outbox/outbox';
 import type { Draft, Entry, Form } from '../outbox/records';
 import { deliveryPath, operationPath } from '../paths';
+import { Card } from '../ui/card';
 import { Notice, NotSaved } from '../ui/notice';
 import { Page } from '../ui/page';
 import { DestinationFields } from './destination-fields';
 import { DocumentFields } from './document-fields';
-import { blankDraft, localProblems, requestOf } from './draft';
+import { blankDraft, localProblems, requestOf, scheduleProblems } from './draft';
 import { Drafts, OtherVersion } from './drafts';
+import { HoldFields } from './hold-fields';
 import { Preview, usePreview } from './preview';
 import { ProblemSummary, ProblemsContext, WarningSummary, WarningsContext } from './problems';
 import { SecondCorrection, useOtherCorrections } from './second-correction';
@@ -51,7 +53,7 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
   const isHeld = isLocked || guard === 'checking';
 
   const inDocument = typeof rendering === 'object' ? rendering.problems : [];
-  const local = localProblems(request, capabilities);
+  const local = [...localProblems(request, capabilities), ...scheduleProblems(draft)];
   // Nothing is marked wrong before the first Submit. After it, the marks follow the typing.
   const problems = refusals ? [...inDocument, ...local] : refusalOf(entry);
 
@@ -110,6 +112,17 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
                 draft={draft}
                 onChange={(part) => change(() => part)}
               />
+              <Card title="When">
+                <HoldFields
+                  holds={draft}
+                  isRequired={capabilities.destinations.some(
+                    ({ name, needsApproval }) =>
+                      needsApproval && draft.deliveries.some(({ destination }) => destination === name),
+                  )}
+                  isDue={refusals > 0}
+                  onChange={(part) => change(() => ({ ...part }))}
+                />
+              </Card>
             </fieldset>
             <div className="stack sticky">
               <Preview state={rendering} request={request} />

@@ -1,4 +1,13 @@
-import { ChartColumn, FileText, FlaskConical, LogOut, type LucideIcon, Plus, UserSearch } from 'lucide-react';
+import {
+  ChartColumn,
+  FileText,
+  FlaskConical,
+  Layers,
+  LogOut,
+  type LucideIcon,
+  Plus,
+  UserSearch,
+} from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { Link, useLocation } from 'wouter';
 import { useCapabilities } from '../api/queries';
@@ -19,7 +28,7 @@ interface TabProps {
 function Tab({ href, icon: Icon, children, count, unit }: TabProps): ReactNode {
   const [path] = useLocation();
   return (
-    <Link href={href} aria-current={path === href ? 'page' : undefined}>
+    <Link href={href} aria-current={path === href || path.startsWith(`${href}/`) ? 'page' : undefined}>
       <Icon />
       {children}
       {Boolean(count) && (
@@ -64,6 +73,9 @@ export function TopBar(): ReactNode {
             New request
           </Tab>
         )}
+        <Tab href="/batches" icon={Layers}>
+          Batches
+        </Tab>
         <Tab href="/review" icon={UserSearch} count={reviews} unit="waiting">
           Review
         </Tab>

@@ -1,6 +1,8 @@
 // How each state looks. Waiting is grey, work is blue, and only what needs a person is amber.
+
 import {
   Ban,
+  CalendarClock,
   CircleCheck,
   CircleDashed,
   CircleHelp,
@@ -14,14 +16,17 @@ import {
   type LucideIcon,
   Search,
   SkipForward,
+  Stamp,
   Undo2,
   Unplug,
   UserCheck,
   UserX,
 } from 'lucide-react';
+import type { BatchState, BatchStatus } from '../../protocol/batch';
 import { documentName } from '../../protocol/document-facts';
 import { WORKFLOW_STATES, type WorkflowState } from '../../protocol/states';
 import type { Status, StepStatus } from '../../protocol/status';
+import { batchSummary } from '../../protocol/words/batches';
 import { lookUp } from '../../protocol/words/look-up';
 import { deliverySummary, labelOf, type SummaryKind, stepSummary } from '../../protocol/words/summary';
 
@@ -37,6 +42,9 @@ const STYLES: Record<SummaryKind, [Tone, LucideIcon]> = {
   recorded: ['neutral', Inbox],
   preparing: ['info', LoaderCircle],
   waiting: ['neutral', Clock],
+  'needs-approval': ['warning', Stamp],
+  paused: ['neutral', CirclePause],
+  scheduled: ['neutral', CalendarClock],
   delivering: ['info', LoaderCircle],
   sending: ['info', LoaderCircle],
   checking: ['info', Search],
@@ -81,6 +89,15 @@ export const WORKFLOW_LOOKS = Object.fromEntries(
 export const stepLook = (step: StepStatus): Look => lookOf(stepSummary(step).kind);
 
 export const statusLook = (status: Status): Look => lookOf(deliverySummary(status).kind);
+
+/** A batch's states look like those of a delivery. */
+export function batchLook(batch: BatchStatus): Look {
+  const { state, counts, total } = batch;
+  const hasAllGone = counts.delivered + counts.alreadyRecorded === total;
+  const kind: Exclude<BatchState, 'ended'> | SummaryKind =
+    state !== 'ended' ? state : hasAllGone ? 'delivered' : 'partly-delivered';
+  return { ...lookOf(kind), label: batchSummary(batch).label };
+}
 
 export const titleOf = ({ document, artifact, steps }: Status): string =>
   documentName(document) ||

@@ -1,0 +1,75 @@
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import pMap from 'p-map';
+import type { Verdict } from '../../protocol/action';
+import type { BatchActivities, ReceivedAction } from '../../protocol/activities';
+import { type BatchName, batchNameSchema, parseBatchAction, parseBatchName } from '../../protocol/batch';
+import { batchIdOf } from '../../protocol/identity';
+import { INVALID_BATCH_FAILURE } from '../../protocol/names';
+import { isInvalidInput } from '../../protocol/problems';
+import { excerpt } from '../../protocol/reasons';
+import { type BatchLog, controlBatch, readBatchLog } from '../../store/batch-log';
+import { MAX_VERDICT_CHARACTERS } from '../act';
+import { refreshRun } from '../step';
+import { endPart } from './end';
+import { type BatchDependencies, releaseChunk } from './release';
+import { reportOnBatch } from './report';
+
+const SIGNALS_AT_ONCE = 8;
+const SIGNALS_PER_PAGE = 100;
+
+/** Any Temporal client may have started the run. */
+function batchIn(argument: unknown, workflowId: string): BatchName {
+  const batch = batchNameSchema.safeParse(argument).success && parseBatchName(argument);
+  if (batch && batchIdOf(batch.subject, batch.name) === workflowId) return batch;
+  const message = 'A batch takes { subject, name }, under the workflow ID that those two give.';
+  throw ApplicationFailure.nonRetryable(message, INVALID_BATCH_FAILURE);
+}
+
+async function answer(log: BatchLog, { action, ticket }: ReceivedAction, now: number): Promise<Verdict> {
+  try {
+    return await controlBatch(log, parseBatchAction(action), ticket, now);
+  } catch (error) {
+    if (isInvalidInput(error))
+      return { status: 'rejected', reason: excerpt(error.message, MAX_VERDICT_CHARACTERS) };
+    throw error;
+  }
+}
+
+/** A run that has yet to begin reads the log by itself, and so in time does one that the lists do not show. */
+async function wakeDeliveries(deps: BatchDependencies, { subject, name }: BatchName): Promise<void> {
+  const page: string[] = [];
+  const wake = (): Promise<unknown> =>
+    pMap(page.splice(0), (workflowId) => refreshRun(deps, workflowId), { concurrency: SIGNALS_AT_ONCE });
+  for (const state of ['delivering', 'blocked'] as const) {
+    for await (const { workflowId } of deps.client.list({ subject, batch: name, state })) {
+      if (page.push(workflowId) === SIGNALS_PER_PAGE) await wake();
+    }
+  }
+  await wake();
+}
+
+export function createBatchActivities(
+  deps: BatchDependencies,
+  notifies: boolean,
+  run: <Result>(work: (workflowId: string) => Promise<Result>) => Promise<Result>,
+): BatchActivities {
+  const { store, clock } = deps;
+  return {
+    steerBatch: (batch, actions) =>
+      run(async (workflowId) => {
+        const log = await readBatchLog(store, batchIn(batch, workflowId));
+        const verdicts: Verdict[] = [];
+        for (const received of actions) verdicts.push(await answer(log, received, clock.now()));
+        return { verdicts, report: await reportOnBatch(log, notifies, clock.now()) };
+      }),
+    advanceBatch: (batch, { part: position, chunk }) =>
+      run(async (workflowId) => {
+        const log = await readBatchLog(store, batchIn(batch, workflowId));
+        const part = log.parts.find((each) => each.position === position);
+        if (chunk === undefined) await endPart(deps, log, position);
+        else if (part) await releaseChunk(deps, log, part, chunk, Context.current().cancellationSignal);
+        return reportOnBatch(log, notifies, clock.now());
+      }),
+    wakeDeliveries: (batch) => run((workflowId) => wakeDeliveries(deps, batchIn(batch, workflowId))),
+  };
+}

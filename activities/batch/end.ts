@@ -1,0 +1,53 @@
+import pMap from 'p-map';
+import { type BatchCounts, sumCounts, totalOf } from '../../protocol/batch';
+import type { BatchLog } from '../../store/batch-log';
+import { BatchRows } from '../../store/batch-rows';
+import { readBatchStatus, type StoredBatch } from '../../store/batch-status';
+import { countOfRow, findDelivery } from '../../store/row-outcome';
+import type { Dependencies } from '../dependencies';
+import { nextChunks } from './report';
+
+const PARALLEL_READS = 8;
+
+/** Nothing while any row is under way. Only the chunks that may have changed are read again. */
+async function countRows(
+  deps: Dependencies,
+  rows: BatchRows,
+  part: StoredBatch['open'][number],
+): Promise<BatchCounts | undefined> {
+  let sum = sumCounts();
+  for (const chunk of [...part.released.keys(), ...nextChunks(part)]) {
+    let counts = part.released.get(chunk);
+    if (!counts || counts.underWay || counts.waitingForPerson) {
+      const { refusals = {} } = (await rows.result(chunk)) ?? {};
+      const each = await pMap(
+        (await rows.manifest(chunk)) ?? [],
+        async (name) =>
+          refusals[name.workflowId]
+            ? 'refused'
+            : countOfRow(part, name, await findDelivery(deps, name.workflowId, deps.runs)),
+        { concurrency: PARALLEL_READS },
+      );
+      counts = sumCounts(...each.map((count) => ({ [count]: 1 })));
+    }
+    if (counts.underWay) return undefined;
+    sum = sumCounts(sum, counts);
+  }
+  return sumCounts(sum, { unreleased: part.add.documents - totalOf(sum) });
+}
+
+/** Ends a part that was released or cancelled, once each of its deliveries has settled or needs a person. */
+export async function endPart(deps: Dependencies, log: BatchLog, position: number): Promise<void> {
+  const { add } = log.parts.find((part) => part.position === position) ?? {};
+  if (!add) return;
+  const rows = new BatchRows(deps.store, log.batch.subject, add.rows);
+  const part = (await readBatchStatus(log, deps.clock.now())).open.find((each) => each.position === position);
+  if (part) {
+    const counts = (part.cancelledBy || !nextChunks(part).length) && (await countRows(deps, rows, part));
+    if (!counts) return;
+    const end = { type: 'end', part: position, counts, ticket: deps.newAttemptId() } as const;
+    while (!log.entries.some((entry) => entry.type === 'end' && entry.part === position))
+      await log.tryAppend(end, deps.clock.now());
+  }
+  await rows.deleteCommands();
+}

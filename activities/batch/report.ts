@@ -1,0 +1,68 @@
+// What a batch's run is told after each activity: the status, and what to do next.
+import type { BatchNotice, BatchReport, BatchTask } from '../../protocol/activities';
+import type { BatchStatus } from '../../protocol/batch';
+import { DAY, HOUR } from '../../protocol/duration';
+import { shortHash } from '../../protocol/identity';
+import { excerpt } from '../../protocol/reasons';
+import { mayRelease } from '../../protocol/rules/batch-log';
+import type { BatchLog } from '../../store/batch-log';
+import { readBatchStatus, type StoredBatch } from '../../store/batch-status';
+import { batchLogStem, entryKey } from '../../store/layout';
+
+/** While one chunk waits for its last rows, the next keeps the workers busy. */
+const CHUNKS_AT_ONCE = 2;
+/** Whoever writes to the log also signals. This is for one who died in between. */
+const RECHECK_MS = HOUR;
+/** These two keep the memo small. */
+const MEMO_ENTRIES = 10;
+const MAX_REASON_CHARACTERS = 200;
+/** More than any log entry's parts have chunks. */
+const REVISIONS_PER_ENTRY = 1_000_000;
+
+/** The chunks that may be in a worker's hands. No later one has been touched, since these only move forward. */
+export function nextChunks({ add, released }: StoredBatch['open'][number]): number[] {
+  const chunks: number[] = [];
+  for (let chunk = 0; chunk < add.chunks && chunks.length < CHUNKS_AT_ONCE; chunk++) {
+    if (!released.has(chunk)) chunks.push(chunk);
+  }
+  return chunks;
+}
+
+function tasksOf(part: StoredBatch['open'][number], now: number): BatchTask[] {
+  const chunks = nextChunks(part);
+  if (part.cancelledBy || !chunks.length) return [{ part: part.position }];
+  return mayRelease(part, now) ? chunks.map((chunk) => ({ part: part.position, chunk })) : [];
+}
+
+function noticesOf({ batch }: BatchLog, status: BatchStatus, now: number): BatchNotice[] {
+  const { workflowId, state, total, counts, digest, endedAt } = status;
+  const about = { workflowId, state, total, counts, log: entryKey(batchLogStem(batch), 0) };
+  if (state === 'needs-approval')
+    return [{ ...about, type: 'batch-needs-approval', episode: shortHash(status.since, digest) }];
+  // Temporal knows a notice's ID for only so long, and any action on an old batch starts a run.
+  return endedAt && now - Date.parse(endedAt) < DAY
+    ? [{ ...about, type: 'batch-ended', episode: endedAt }]
+    : [];
+}
+
+export async function reportOnBatch(log: BatchLog, notifies: boolean, now: number): Promise<BatchReport> {
+  const { status, open } = await readBatchStatus(await log.refresh(), now);
+  const waits = open.map(({ notBefore }) => Date.parse(notBefore ?? '') - now).filter((ms) => ms > 0);
+  const shown = status.log
+    .slice(-MEMO_ENTRIES)
+    .map(({ reason, ...event }) => ({ ...event, reason: reason && excerpt(reason, MAX_REASON_CHARACTERS) }));
+  return {
+    status: { ...status, log: shown },
+    revision: open.reduce(
+      (sum, { released }) => sum + released.size,
+      log.entries.length * REVISIONS_PER_ENTRY,
+    ),
+    tasks: open.flatMap((part) => tasksOf(part, now)),
+    inMs: open.length ? Math.min(RECHECK_MS, ...waits) : undefined,
+    news: log.entries.findLastIndex(
+      (entry) => entry.type === 'action' && !entry.rejected && entry.action.action !== 'pause',
+    ),
+    notices: notifies ? noticesOf(log, status, now) : [],
+    fairnessKey: shortHash(log.batch.subject),
+  };
+}

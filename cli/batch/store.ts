@@ -1,0 +1,70 @@
+// `z29c batch` with a hold or a time: the rows go into the store, and the batch's run releases them.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Z29cClient } from '../../client/client';
+import type { Config } from '../../config/config';
+import { type AddOptions, addRows } from '../../gateway/batches/add';
+import { Batches } from '../../gateway/batches/batches';
+import { type Plan, summaryOf } from '../../gateway/batches/plan';
+import { type ReportLine, reportLines } from '../../gateway/batches/report';
+import type { Finder } from '../../gateway/finder';
+import type { BatchLog } from '../../store/batch-log';
+import { readBatchStatus } from '../../store/batch-status';
+import { EXIT, type Result } from '../result';
+import { writeReport } from './report';
+import { batchText, exitForBatch, planText } from './text';
+
+const POLL_MS = 200;
+
+export interface StoreOptions extends AddOptions {
+  wait: boolean;
+  timeoutMs?: number;
+  report?: string;
+  signal: AbortSignal;
+}
+
+const OUTCOMES = {
+  added: 'The rows are stored.',
+  'already-added': 'The batch has these rows already, so nothing changed: neither its hold nor its time.',
+  'nothing-to-add': 'No row is new, so nothing was added.',
+};
+
+/** Until it has ended, or needs a person before it can go on. */
+async function waitFor(
+  log: BatchLog,
+  { timeoutMs = Number.POSITIVE_INFINITY, signal }: StoreOptions,
+): Promise<void> {
+  for (
+    const deadline = Date.now() + timeoutMs;
+    Date.now() < deadline && !signal.aborted;
+    await sleep(POLL_MS)
+  ) {
+    const { status } = await readBatchStatus(await log.refresh(), Date.now());
+    if (exitForBatch(status) !== EXIT.unknown) return;
+  }
+}
+
+export async function storeBatch(
+  { config, client, finder }: { config: Config; client: Z29cClient; finder: Finder },
+  log: BatchLog,
+  plan: Plan,
+  options: StoreOptions,
+): Promise<Result> {
+  const { wait, report, warnings = [] } = options;
+  const added = await addRows(log, plan, options);
+  if (added === 'key-conflict') throw new Error('A key that was just made is already in use.');
+  const isStored = added !== 'nothing-to-add';
+  if (isStored) await client.batches.refresh(log.batch);
+  if (isStored && wait) await waitFor(log, options);
+  const status = await new Batches(config, client, finder).statusOf(await log.refresh());
+  if (report) {
+    const lines: ReportLine[] = isStored ? [] : plan.rows.map((row) => ({ ...row, result: row.standing }));
+    for await (const chunk of isStored ? reportLines(finder, client, log) : []) lines.push(...chunk);
+    writeReport(report, lines, warnings);
+  }
+  const exit = isStored && wait ? exitForBatch(status) : EXIT.done;
+  return {
+    json: { batch: status.name, status: added, ...status, plan: summaryOf(plan), warnings },
+    text: [OUTCOMES[added], planText(plan, true), isStored && batchText(status)].filter(Boolean).join('\n\n'),
+    exit: exit === EXIT.done && plan.expected.conflict ? EXIT.refused : exit,
+  };
+}

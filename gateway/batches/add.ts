@@ -1,0 +1,148 @@
+// Stores a plan's rows, and puts them on the batch's log. The batch is recorded once that entry is.
+import { randomUUID } from 'node:crypto';
+import type { RowProblem } from '../../batch/drafts';
+import { readWrittenCommand } from '../../batch/written-command';
+import type { Added, Findings } from '../../protocol/batch-api';
+import { type Command, commandDigest } from '../../protocol/command';
+import { digestOfJson } from '../../protocol/identity';
+import { firstProblems, InvalidInputError } from '../../protocol/problems';
+import { excerpt } from '../../protocol/reasons';
+import type { Part } from '../../protocol/rules/batch-log';
+import type { BatchLog } from '../../store/batch-log';
+import { BatchRows, CHUNK_ROWS } from '../../store/batch-rows';
+import { readArtifact, readDocument } from '../../store/records';
+import type { Store } from '../../store/store';
+import { readUpload } from '../../store/uploads';
+import { type Plan, type PlannedRow, willSend } from './plan';
+
+const MAX_FINDINGS = 200;
+const MAX_FINDING_CHARACTERS = 1000;
+
+export const findingsOf = (all: RowProblem[]): Findings => ({
+  count: all.length,
+  first: all
+    .slice(0, MAX_FINDINGS)
+    .map((each) => ({ ...each, message: excerpt(each.message, MAX_FINDING_CHARACTERS) })),
+});
+
+export interface AddOptions {
+  /** Without one, only the rows tell a repeat. */
+  key?: string;
+  /** Of what the key stands for. */
+  requestDigest?: string;
+  author?: string;
+  hold?: boolean;
+  notBefore?: string;
+  retryFailed?: boolean;
+  warnings?: RowProblem[];
+}
+
+/** A retry's upload has expired by the time that it is needed, but the delivery that failed has a copy. */
+async function uploadOf(
+  store: Store,
+  { subject, document: { upload = '' }, corrects }: Command,
+): Promise<Uint8Array | undefined> {
+  const isKept = corrects && (await readArtifact(store, corrects))?.digest === upload;
+  const content = isKept ? await readDocument(store, corrects, { digest: upload }) : undefined;
+  return content instanceof Uint8Array ? content : readUpload(store, subject, upload);
+}
+
+async function writeRows({ store, batch }: BatchLog, stored: BatchRows, rows: PlannedRow[]): Promise<void> {
+  for (let chunk = 0; chunk * CHUNK_ROWS < rows.length; chunk++) {
+    const slice = rows.slice(chunk * CHUNK_ROWS, (chunk + 1) * CHUNK_ROWS);
+    const commands: string[] = [];
+    for (const row of slice) {
+      const { command, pdf } = await readWrittenCommand(JSON.parse(row.json), '.');
+      if (commandDigest(command) !== row.digest)
+        throw new InvalidInputError('batch', [
+          {
+            field: `row ${row.rows[0]}`,
+            message: 'its PDF changed after it was checked; run the batch again',
+          },
+        ]);
+      const content = command.document.upload && willSend(row) && (pdf ?? (await uploadOf(store, command)));
+      if (content) await stored.writePdf(content);
+      // Under another name, this log would not gate it.
+      commands.push(JSON.stringify({ ...command, metadata: { ...command.metadata, batch: batch.name } }));
+    }
+    await stored.writeChunk(
+      chunk,
+      slice.map(({ rows, workflowId, digest }) => ({ rows, workflowId, digest })),
+      commands,
+    );
+  }
+}
+
+/** What an earlier request under the key came to. */
+export function answerToKey(
+  { parts }: BatchLog,
+  { key, requestDigest }: AddOptions,
+): 'already-added' | 'key-conflict' | undefined {
+  const earlier = parts.find(({ add }) => add.key === key);
+  return earlier && (earlier.add.requestDigest === requestDigest ? 'already-added' : 'key-conflict');
+}
+
+/** The same rows make one part, unless that was cancelled or left some of them unrecorded. */
+const covers = ({ add, cancelledBy, end }: Part, digest: string): boolean =>
+  add.digest === digest && (end ? !end.counts.unreleased && !end.counts.refused : !cancelledBy);
+
+/** The caller then has the batch's run refreshed, whatever this returns. */
+export async function addRows(
+  log: BatchLog,
+  plan: Plan,
+  options: AddOptions,
+): Promise<Added['status'] | 'key-conflict'> {
+  const {
+    key = randomUUID(),
+    requestDigest = '',
+    author,
+    hold = false,
+    notBefore,
+    retryFailed,
+    warnings = [],
+  } = options;
+  const rows = plan.rows.filter((row) => (retryFailed ? willSend(row) : row.standing !== 'waiting'));
+  const digest = digestOfJson(rows.map((row) => [row.workflowId, row.digest]));
+  const known = (): ReturnType<typeof answerToKey> =>
+    answerToKey(log, { key, requestDigest }) ??
+    (log.parts.some((part) => covers(part, digest)) ? 'already-added' : undefined);
+  const answer = known();
+  if (answer) return answer;
+  const contested = plan.rows
+    .filter((row) => row.contested)
+    .map(({ rows, note = '' }) => ({ field: `row ${rows[0]}`, message: note }));
+  if (contested.length) throw new InvalidInputError('batch, so nothing was added', firstProblems(contested));
+  if (!rows.some(willSend)) return plan.expected.waiting ? 'already-added' : 'nothing-to-add';
+
+  const stored = new BatchRows(log.store, log.batch.subject);
+  await writeRows(log, stored, rows);
+  await stored.writeWarnings(findingsOf(warnings));
+  const ticket = randomUUID();
+  const entry = {
+    type: 'add',
+    ticket,
+    key,
+    author,
+    requestDigest,
+    rows: stored.id,
+    digest,
+    chunks: Math.ceil(rows.length / CHUNK_ROWS),
+    documents: rows.length,
+    expected: plan.expected,
+    totals: plan.totals,
+    hold: hold || plan.needsApproval,
+    notBefore,
+    retry: (retryFailed && Boolean(plan.expected.retry)) || undefined,
+  } as const;
+  for (
+    await log.refresh();
+    !log.entries.some((each) => each.ticket === ticket);
+    await log.tryAppend(entry, Date.now())
+  ) {
+    const overtaken = known();
+    if (!overtaken) continue;
+    await stored.delete();
+    return overtaken;
+  }
+  return 'added';
+}

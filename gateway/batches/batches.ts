@@ -1,0 +1,193 @@
+// Reads and steers batches, for the API and the command line. The store is asked and written, so no worker is needed.
+import { randomUUID } from 'node:crypto';
+import pMap from 'p-map';
+import type { CheckedCommand } from '../../batch/check-batch';
+import type { Z29cClient } from '../../client/client';
+import { rootMessage } from '../../client/errors';
+import type { Config } from '../../config/config';
+import type { Verdict } from '../../protocol/action';
+import {
+  type BatchAction,
+  type BatchName,
+  type BatchStatus,
+  countOf,
+  sumCounts,
+  totalOf,
+} from '../../protocol/batch';
+import { ROWS_PER_PAGE, type RowPage } from '../../protocol/batch-api';
+import { commandDigest, parseCommand } from '../../protocol/command';
+import { batchIdOf, workflowIdOf } from '../../protocol/identity';
+import { isLive } from '../../protocol/rules/batch-log';
+import { type BatchLog, batchesIn, controlBatch, readBatchLog } from '../../store/batch-log';
+import { BatchRows, CHUNK_ROWS } from '../../store/batch-rows';
+import { readBatchStatus } from '../../store/batch-status';
+import type { Finder } from '../finder';
+import { type Plan, planBatch, showRow } from './plan';
+import { firstKeyOf, latestCommand, readAttempts } from './retry';
+
+/** The latest, since each needs its deliveries counted. */
+const MAX_LISTED = 100;
+const PARALLEL_READS = 4;
+
+export class BatchNotFoundError extends Error {
+  override readonly name = 'BatchNotFoundError';
+
+  constructor() {
+    super('This subject has no batch of that name. Check its spelling.');
+  }
+}
+
+export class Batches {
+  constructor(
+    private readonly config: Config,
+    private readonly client: Z29cClient,
+    private readonly finder: Finder,
+  ) {}
+
+  log(batch: BatchName): Promise<BatchLog> {
+    return readBatchLog(this.finder.store, batch);
+  }
+
+  /** Throws a `BatchNotFoundError` if it has neither a log nor a delivery. */
+  async status(batch: BatchName): Promise<BatchStatus> {
+    const status = await this.statusOf(await this.log(batch));
+    if (!status.log.length && !status.total) throw new BatchNotFoundError();
+    return status;
+  }
+
+  /** The store's status, with the deliveries counted as they stand now. */
+  async statusOf(log: BatchLog): Promise<BatchStatus> {
+    const { status, open } = await readBatchStatus(log, Date.now());
+    const { subject, name, since, counts: stored } = status;
+    const from = since ? Date.parse(since) : undefined;
+    // With no index, only a batch that has no stored counts is worth listing.
+    const groups = await this.finder.groups({ subject, batch: name, from }, { orList: !since });
+    if (!groups) return status;
+    const live = sumCounts(
+      ...groups.map(({ state, outcome, count }) => ({ [countOf(state, outcome)]: count })),
+    );
+    const { alreadyRecorded, conflicts, refused } = stored;
+    const known = sumCounts(live, {
+      alreadyRecorded,
+      conflicts,
+      refused,
+      unsuccessful: -Math.min(live.unsuccessful, status.retried),
+    });
+    const unreleased = open.length ? Math.max(0, status.total - totalOf(known)) : stored.unreleased;
+    // The index lags, and must not show a batch that has ended with fewer than it ended with.
+    const counts =
+      !open.length && totalOf(known) + unreleased < status.total ? stored : { ...known, unreleased };
+
+    const cancelledAt = status.log.findLast(({ event }) => event === 'cancel')?.at ?? '';
+    const isOver =
+      status.state === 'cancelled' && groups.every(({ latest }) => latest <= Date.parse(cancelledAt));
+    let { state } = status;
+    if (!isOver && (state === 'recorded' || state === 'cancelled' || state === 'ended'))
+      state = counts.underWay ? 'sending' : 'ended';
+    const unapproved = isOver ? [] : groups.filter(({ outcome }) => outcome === 'needs-approval');
+    const awaitingApproval = unapproved.reduce((sum, { count }) => sum + count, 0) || undefined;
+    return {
+      ...status,
+      state: awaitingApproval ? 'needs-approval' : state,
+      counts,
+      total: totalOf(counts),
+      awaitingApproval,
+    };
+  }
+
+  /** The latest first. Those whose rows were recorded one by one are known only to the index, until they are acted on. */
+  async list(subject?: string): Promise<BatchStatus[]> {
+    const found = new Map<string, BatchName & { latest: number }>();
+    const note = (batch: BatchName, time: number): void => {
+      const id = batchIdOf(batch.subject, batch.name);
+      found.set(id, { ...batch, latest: Math.max(time, found.get(id)?.latest ?? 0) });
+    };
+    for await (const batch of batchesIn(this.finder.store, subject))
+      note(batch, Date.parse((await this.log(batch)).entries.at(-1)?.at ?? ''));
+    for (const batch of await this.finder.batchNames(subject, MAX_LISTED)) note(batch, batch.latest);
+    const latest = [...found.values()].sort((a, b) => b.latest - a.latest).slice(0, MAX_LISTED);
+    return pMap(latest, async (batch) => this.statusOf(await this.log(batch)), {
+      concurrency: PARALLEL_READS,
+    });
+  }
+
+  /** In force once it is stored. A pause needs nothing more; the others need the batch's run to hear of them. */
+  async act(batch: BatchName, action: BatchAction): Promise<Verdict> {
+    const log = await this.log(batch);
+    if (!log.entries.length) await this.status(batch);
+    const verdict = await controlBatch(log, action, randomUUID(), Date.now());
+    if (verdict.status === 'rejected' || verdict.status === 'key-conflict') return verdict;
+    try {
+      await this.client.batches.refresh(batch);
+    } catch (error) {
+      const reason = `It is on record and in force, but Temporal did not confirm that the batch was told (${rootMessage(error)}). Repeat it.`;
+      if (action.action !== 'pause') return { status: 'pending', reason };
+    }
+    return verdict;
+  }
+
+  /** The stored rows that have yet to end, from a position among them. */
+  async rows(
+    batch: BatchName,
+    from: number,
+    limit = ROWS_PER_PAGE,
+  ): Promise<RowPage & { pdf(digest: string): Promise<Uint8Array | undefined> }> {
+    const page: RowPage = { total: 0, rows: [], warnings: { count: 0, first: [] } };
+    const sources: BatchRows[] = [];
+    for (const { add } of (await this.log(batch)).parts.filter(isLive)) {
+      const stored = new BatchRows(this.finder.store, batch.subject, add.rows);
+      const { count = 0, first = [] } = (await stored.warnings()) ?? {};
+      page.warnings = { count: page.warnings.count + count, first: [...page.warnings.first, ...first] };
+      const [start, end] = [
+        Math.max(0, from - page.total),
+        Math.min(add.documents, from + limit - page.total),
+      ];
+      for (let chunk = Math.floor(start / CHUNK_ROWS); start < end && chunk * CHUNK_ROWS < end; chunk++) {
+        const [names = [], commands = []] = await Promise.all([
+          stored.manifest(chunk),
+          stored.commands(chunk),
+        ]);
+        for (const [index, json] of commands.entries()) {
+          const [name, place] = [names[index], chunk * CHUNK_ROWS + index];
+          if (name && place >= start && place < end)
+            page.rows.push(
+              showRow(this.config, parseCommand(JSON.parse(json)), { ...name, position: page.total + place }),
+            );
+        }
+        sources.push(stored);
+      }
+      page.total += add.documents;
+    }
+    return { ...page, pdf: async (digest) => sources[0]?.pdf(digest) };
+  }
+
+  /** For the batch's deliveries of which some step had no effect, as they were recorded. It needs the index. */
+  async planRetry(batch: BatchName): Promise<Plan> {
+    const { config, finder } = this;
+    const { subject, name, since } = await this.status(batch);
+    const commands = new Map<string, CheckedCommand>();
+    const filter = { subject, batch: name, attention: true, from: since ? Date.parse(since) : undefined };
+    for await (const status of await finder.complete(filter)) {
+      const key = firstKeyOf(status.key);
+      const command =
+        !commands.has(key) && latestCommand((await readAttempts(finder.sources, subject, key)) ?? []);
+      if (!command) continue;
+      const [workflowId, digest] = [workflowIdOf(subject, key), commandDigest(command)];
+      commands.set(key, {
+        rows: [],
+        subject,
+        key,
+        workflowId,
+        digest,
+        hasFile: false,
+        json: JSON.stringify(command),
+      });
+    }
+    return planBatch([...commands.values()], {
+      config,
+      finder,
+      log: await this.log(batch),
+      retryFailed: true,
+    });
+  }
+}

@@ -1,0 +1,159 @@
+// What a batch would do if it were sent now. It only reads, and decides nothing: each row's key does that later.
+import { setImmediate as yieldToOthers } from 'node:timers/promises';
+import pMap from 'p-map';
+import type { CheckedCommand } from '../../batch/check-batch';
+import { readWrittenCommand } from '../../batch/written-command';
+import type { Config } from '../../config/config';
+import { needsApproval } from '../../destinations/check';
+import { createDescriber } from '../../documents/describe';
+import { documentSettings } from '../../documents/settings';
+import type { PlanSummary, Standing } from '../../protocol/batch';
+import type { BatchRow } from '../../protocol/batch-api';
+import { type Command, commandDigest } from '../../protocol/command';
+import { workflowIdOf } from '../../protocol/identity';
+import { presentStatus } from '../../protocol/present';
+import { isLive } from '../../protocol/rules/batch-log';
+import { conflictText, sentText } from '../../protocol/words/batches';
+import type { BatchLog } from '../../store/batch-log';
+import { BatchRows } from '../../store/batch-rows';
+import { addAmount } from '../../store/batch-status';
+import { findDelivery } from '../../store/row-outcome';
+import type { Finder } from '../finder';
+import { type Attempt, failedSteps, readAttempts, retryOf } from './retry';
+
+const PARALLEL_READS = 16;
+const DECIMAL = /^-?\d{1,30}(\.\d{1,10})?$/;
+
+export interface PlannedRow extends CheckedCommand {
+  standing: Standing;
+  note?: string;
+  /** Its key has other content in rows that the batch has yet to release. */
+  contested?: boolean;
+}
+
+export interface Plan extends PlanSummary {
+  rows: PlannedRow[];
+}
+
+export interface PlanOptions {
+  config: Config;
+  /** Without it, every row counts as new. */
+  finder?: Finder;
+  log?: BatchLog;
+  retryFailed?: boolean;
+}
+
+export const willSend = ({ standing }: PlannedRow): boolean => standing === 'new' || standing === 'retry';
+
+/** The digest of each row that the batch holds and may yet release, by its workflow ID. */
+async function waitingRows(log: BatchLog | undefined): Promise<Map<string, string>> {
+  const waiting = new Map<string, string>();
+  for (const { add } of log?.parts.filter(isLive) ?? []) {
+    const rows = log && new BatchRows(log.store, add.subject, add.rows);
+    for (let chunk = 0; chunk < add.chunks; chunk++) {
+      for (const { workflowId, digest } of (await rows?.manifest(chunk)) ?? [])
+        waiting.set(workflowId, digest);
+    }
+  }
+  return waiting;
+}
+
+/** A correction that a person made by hand has sent the document already, or may. */
+async function isCorrected(finder: Finder, attempts: Attempt[]): Promise<boolean> {
+  const ids = attempts.map(({ workflowId }) => workflowId);
+  return (await finder.correctionsOf(ids)).some((id) => !ids.includes(id));
+}
+
+async function standingOf(
+  row: CheckedCommand,
+  command: Command,
+  { finder, retryFailed }: PlanOptions,
+): Promise<PlannedRow> {
+  const attempts = finder && (await readAttempts(finder.sources, row.subject, row.key));
+  const [first] = attempts ?? [];
+  if (!finder || (attempts && !first)) return { ...row, standing: 'new' };
+
+  const status = first
+    ? presentStatus(row.workflowId, first.snapshot)
+    : await findDelivery(finder.sources, row.workflowId);
+  let obstacle: string | undefined;
+  if (attempts && retryFailed) {
+    const retry = retryOf(command, attempts, Date.now());
+    obstacle =
+      typeof retry === 'string'
+        ? retry
+        : retry && (await isCorrected(finder, attempts))
+          ? 'someone has made a correction of it'
+          : undefined;
+    if (typeof retry === 'object' && !obstacle) {
+      const { key, deliveries } = retry;
+      const [workflowId, digest] = [workflowIdOf(row.subject, key), commandDigest({ ...command, ...retry })];
+      const json = JSON.stringify({ ...JSON.parse(row.json), ...retry });
+      return {
+        ...row,
+        key,
+        workflowId,
+        digest,
+        json,
+        standing: 'retry',
+        note: `to ${deliveries.map(({ id }) => id).join(', ')}`,
+      };
+    }
+  }
+  if (obstacle) return { ...row, standing: 'conflict', note: `it is not sent again, since ${obstacle}` };
+  // The sheet still has the address that a retry has corrected, or has since got it.
+  const isRetried = attempts && attempts.length > 1 && !failedSteps(command, attempts).length;
+  const last = attempts?.at(-1);
+  if (isRetried && last && (retryFailed || status?.digest === row.digest))
+    return {
+      ...row,
+      standing: 'already-recorded',
+      note: `it was retried as ${last.command.key}; ${sentText(presentStatus(last.workflowId, last.snapshot))}`,
+    };
+  if (status?.digest !== row.digest) return { ...row, standing: 'conflict', note: conflictText(status) };
+  const hasFailed = attempts && failedSteps(command, attempts).length > 0;
+  return { ...row, standing: hasFailed ? 'failed-before' : 'already-recorded', note: sentText(status) };
+}
+
+export async function planBatch(commands: CheckedCommand[], options: PlanOptions): Promise<Plan> {
+  const { config, log } = options;
+  const describe = createDescriber(documentSettings(config).templates);
+  const waiting = await waitingRows(log);
+  const plan: Plan = { documents: commands.length, expected: {}, totals: {}, needsApproval: false, rows: [] };
+
+  async function planRow(checked: CheckedCommand): Promise<PlannedRow> {
+    // A directory store answers at once, and would keep a gateway from everyone else.
+    await yieldToOthers();
+    const { command } = await readWrittenCommand(JSON.parse(checked.json), '.');
+    const row = await standingOf(checked, command, options);
+    const held = willSend(row) ? waiting.get(row.workflowId) : undefined;
+    if (held === row.digest) row.standing = 'waiting';
+    else if (held)
+      Object.assign(row, {
+        standing: 'conflict',
+        contested: true,
+        note: 'the batch holds other content under this key, which has yet to go; cancel the batch first',
+      });
+    plan.expected[row.standing] = (plan.expected[row.standing] ?? 0) + 1;
+    if (!willSend(row)) return row;
+    const { amount = '', currency = '' } = describe(command.document).facts;
+    if (DECIMAL.test(amount)) addAmount(plan.totals, /^[A-Z]{3}$/.test(currency) ? currency : '', amount);
+    plan.needsApproval ||= needsApproval(config, command);
+    return row;
+  }
+  plan.rows = await pMap(commands, planRow, { concurrency: PARALLEL_READS });
+  return plan;
+}
+
+export const summaryOf = ({ rows, ...summary }: Plan): PlanSummary => summary;
+
+/** A row as people preview it. */
+export function showRow(
+  config: Config,
+  { document, deliveries, key }: Command,
+  row: Pick<BatchRow, 'position' | 'rows' | 'workflowId' | 'standing' | 'note'>,
+): BatchRow {
+  const { position, rows, workflowId, standing, note } = row;
+  const { facts } = createDescriber(documentSettings(config).templates)(document);
+  return { position, rows, key, workflowId, standing, note, facts, document, deliveries };
+}

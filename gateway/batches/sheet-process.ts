@@ -1,0 +1,150 @@
+// The process that reads one uploaded sheet. Its working directory is its own, and is deleted after it.
+
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { readColumns } from '../../batch/columns';
+import { placeOf } from '../../batch/drafts';
+import { readBatch } from '../../batch/read-batch';
+import { readWrittenCommand } from '../../batch/written-command';
+import { Z29cClient } from '../../client/client';
+import { Config } from '../../config/config';
+import { createDocuments } from '../../documents/create-documents';
+import { documentSettings } from '../../documents/settings';
+import { parseBatchName } from '../../protocol/batch';
+import { type Check, ROWS_PER_PAGE, type SheetForm, sheetFormSchema } from '../../protocol/batch-api';
+import { safeFilename } from '../../protocol/filename';
+import { digestOfBytes, digestOfJson } from '../../protocol/identity';
+import {
+  firstProblems,
+  InvalidInputError,
+  isInvalidInput,
+  messageOf,
+  parseInput,
+} from '../../protocol/problems';
+import { isPaused } from '../../protocol/rules/batch-log';
+import { readBatchLog } from '../../store/batch-log';
+import { checkStoreId, readStoreId } from '../../store/identity';
+import { openStore, storeSettings } from '../../store/open-store';
+import { readUpload } from '../../store/uploads';
+import { openFinder } from '../finder';
+import { addRows, answerToKey, findingsOf } from './add';
+import { planBatch, showRow, summaryOf } from './plan';
+import type { SheetJob, SheetReply, SheetResults } from './sheets';
+
+/** A safe name has no slash, so no sheet can take this one. */
+const SPEC_PATH = 'spec/spec.yaml';
+
+async function readForm({ body, contentType }: SheetJob): Promise<SheetForm> {
+  const fields = await new Response(body, { headers: { 'content-type': contentType } })
+    .formData()
+    .catch(() => {
+      throw new InvalidInputError('request', [
+        { field: 'body', message: 'must be a whole form, as multipart/form-data' },
+      ]);
+    });
+  return parseInput('request', sheetFormSchema, Object.fromEntries(fields));
+}
+
+/** Returns the digest of what it wrote. */
+async function save(path: string, content: Blob | string): Promise<string> {
+  const bytes = Buffer.from(await new Blob([content]).arrayBuffer());
+  writeFileSync(path, bytes);
+  return digestOfBytes(bytes);
+}
+
+/** The token says whose the rows are, and no row may name a file of this host. */
+function asSubject(command: unknown, subject: string): unknown {
+  const { subject: stated = subject, document } = (command ?? {}) as {
+    subject?: unknown;
+    document?: { file?: unknown };
+  };
+  const problems = [
+    ...(stated === subject
+      ? []
+      : [
+          {
+            field: 'subject',
+            message: `must be ${JSON.stringify(subject)}, which the token gives, or be left out`,
+          },
+        ]),
+    ...(document?.file === undefined
+      ? []
+      : [
+          {
+            field: 'document.file',
+            message: 'is for the command line; upload the PDF, and name it in "upload"',
+          },
+        ]),
+  ];
+  if (problems.length) throw new InvalidInputError('command', problems);
+  return command && typeof command === 'object' && !Array.isArray(command)
+    ? { ...command, subject }
+    : command;
+}
+
+async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
+  const { task, subject, author, key } = job;
+  const { file, spec, from, standing, ...settings } = await readForm(job);
+  const path = safeFilename(`${file.name}.pdf`, 'sheet').slice(0, -'.pdf'.length);
+  const digests = [await save(path, file)];
+  if (task === 'columns') return readColumns(path, settings);
+  mkdirSync('spec');
+  if (spec) digests.push(await save(SPEC_PATH, spec));
+
+  const config = new Config(job.config.content, job.config);
+  const store = await openStore(config.read(['store'], storeSettings), config.directory);
+  checkStoreId(await readStoreId(store), job.storeId);
+  const log = await readBatchLog(store, parseBatchName({ subject, name: settings.name ?? file.name }));
+  const { name } = log.batch;
+  const request = { ...settings, key, author, requestDigest: digestOfJson([digests, settings]) };
+  const repeated = task === 'add' && answerToKey(log, request);
+  if (repeated) return { name, status: repeated };
+
+  const { commands, problems, warnings } = await readBatch(
+    path,
+    { ...settings, spec: spec ? SPEC_PATH : undefined },
+    {
+      config,
+      documents: createDocuments(documentSettings(config)),
+      hasUpload: async (owner, digest) => Boolean(await readUpload(store, owner, digest)),
+      adapt: (command) => asSubject(command, subject),
+    },
+  );
+  const found: Check = {
+    name,
+    total: 0,
+    rows: [],
+    problems: findingsOf(problems),
+    warnings: findingsOf(warnings),
+  };
+  if (problems.length && task === 'check') return found;
+  if (problems.length) {
+    const placed = problems.map(({ row, column, message }) => ({ field: placeOf({ row, column }), message }));
+    throw new InvalidInputError('batch, so nothing was added', firstProblems(placed));
+  }
+
+  const finder = openFinder(config, { client: Z29cClient.fromEnvironment({}, job.env), store });
+  const plan = await planBatch(commands, { config, finder, log, retryFailed: settings.retryFailed });
+  if (task === 'add') return { name, status: await addRows(log, plan, { ...request, warnings }) };
+  const listed = plan.rows.filter((row) => row.standing === (standing ?? row.standing));
+  const rows = await Promise.all(
+    listed.slice(from, from + ROWS_PER_PAGE).map(async (row, index) => {
+      const { command } = await readWrittenCommand(JSON.parse(row.json), '.');
+      return showRow(config, command, { ...row, position: from + index });
+    }),
+  );
+  return { ...found, total: listed.length, rows, plan: summaryOf(plan), paused: isPaused(log.entries) };
+}
+
+function replyTo(error: unknown): SheetReply {
+  return isInvalidInput(error)
+    ? { invalid: { what: error.what, problems: error.problems } }
+    : { error: messageOf(error) };
+}
+
+process.once('message', (job: SheetJob) => {
+  void work(job)
+    .then((result): SheetReply => ({ result }), replyTo)
+    .then((reply) => process.send?.(reply));
+});
+// Its gateway has died.
+process.once('disconnect', () => process.exit());

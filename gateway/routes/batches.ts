@@ -1,0 +1,135 @@
+import { Readable } from 'node:stream';
+import contentDisposition from 'content-disposition';
+import { z } from 'zod';
+import { BOM, csvLines } from '../../config/csv-text';
+import type { Verdict } from '../../protocol/action';
+import {
+  type BatchName,
+  batchActionSchema,
+  batchStatusSchema,
+  parseBatchAction,
+  parseBatchName,
+  rolesFor,
+} from '../../protocol/batch';
+import { batchListSchema, rowPageSchema, sheetFormSchema } from '../../protocol/batch-api';
+import { InvalidInputError, parseInput } from '../../protocol/problems';
+import { cellsOf, REPORT_COLUMNS, reportLines } from '../batches/report';
+import { idempotencyKey } from '../idempotency-key';
+import { HttpProblem } from '../problems';
+import { bodyWith, type Exchange, MEDIA_TYPES, type Route } from '../route';
+import type { Services } from '../services';
+import { HTTP_STATUS, VERDICT_ANSWERS } from './act';
+
+const positionQuery = z.strictObject({
+  from: sheetFormSchema.shape.from.describe('The first to list, from 0.'),
+});
+
+export const batchOf = ({ request, caller }: Exchange): BatchName =>
+  parseBatchName({ subject: caller.subject, name: request.params.name });
+
+export function batchRoutes({ batches, client, finder, documents }: Services): Route[] {
+  return [
+    {
+      id: 'listBatches',
+      method: 'GET',
+      path: '/v1/batches',
+      summary: "List the subject's latest batches.",
+      answers: { 200: ['The latest first.', batchListSchema] },
+      problems: ['unavailable'],
+      handle: async ({ caller }) => ({ batches: await batches.list(caller.subject) }),
+    },
+    {
+      id: 'getBatch',
+      method: 'GET',
+      path: '/v1/batches/{name}',
+      summary: "Read a batch's state, counts and log. It needs no worker.",
+      answers: { 200: ['The status.', batchStatusSchema] },
+      problems: ['not-found', 'unavailable'],
+      handle: (exchange) => batches.status(batchOf(exchange)),
+    },
+    {
+      id: 'actOnBatch',
+      method: 'POST',
+      path: '/v1/batches/{name}/actions',
+      summary:
+        'Approve, schedule, pause, resume or cancel. Repeating an action under its key gets its first verdict.',
+      keyed: true,
+      body: z.union(
+        batchActionSchema.options.map((option) => (option as z.ZodObject).omit({ key: true, author: true })),
+      ),
+      answers: VERDICT_ANSWERS,
+      problems: ['forbidden', 'not-found', 'unavailable'],
+      async handle(exchange): Promise<Verdict> {
+        const { request, reply, caller } = exchange;
+        const action = parseBatchAction(
+          bodyWith(request, { key: idempotencyKey(request), author: caller.name }),
+        );
+        const roles = rolesFor(action.action);
+        if (!roles.some((role) => caller.roles.includes(role)))
+          throw new HttpProblem(
+            'forbidden',
+            `${action.action} needs a token with the role ${roles.join(' or ')}.`,
+          );
+        if (action.action === 'approve' && !action.digest)
+          throw new InvalidInputError('action', [
+            { field: 'digest', message: "is required; give that of the batch's status which you read" },
+          ]);
+        const verdict = await batches.act(batchOf(exchange), action);
+        request.log = request.log.child({ action: action.action, result: verdict.status });
+        reply.code(HTTP_STATUS[verdict.status]);
+        return verdict;
+      },
+    },
+    {
+      id: 'listBatchRows',
+      method: 'GET',
+      path: '/v1/batches/{name}/rows',
+      summary: 'Read the stored rows and their warnings, until the batch ends or is cancelled.',
+      query: positionQuery,
+      answers: { 200: ['One page.', rowPageSchema] },
+      handle: (exchange) =>
+        batches.rows(batchOf(exchange), parseInput('query', positionQuery, exchange.request.query).from),
+    },
+    {
+      id: 'getBatchDocument',
+      method: 'GET',
+      path: '/v1/batches/{name}/rows/{position}/document',
+      summary: "Make a stored row's document, with today's template. Nothing is recorded.",
+      answers: { 200: ['The PDF.', 'pdf'] },
+      problems: ['not-found', 'cannot-render'],
+      async handle(exchange) {
+        const { request, reply, caller } = exchange;
+        const { from } = parseInput('request', positionQuery, { from: request.params.position });
+        const { rows, pdf } = await batches.rows(batchOf(exchange), from, 1);
+        const { template, data, upload = '' } = rows[0]?.document ?? {};
+        const result = template ? await documents.render(template, data, caller.subject) : undefined;
+        if (result?.status === 'invalid-data') throw new InvalidInputError('preview', result.problems);
+        if (result?.status === 'stopped') throw new HttpProblem('cannot-render', result.message);
+        const bytes = result?.bytes ?? (await pdf(upload));
+        if (!bytes) throw new HttpProblem('not-found', 'The batch holds no such document now.');
+        return reply.type(MEDIA_TYPES.pdf).send(bytes);
+      },
+    },
+    {
+      id: 'getBatchReport',
+      method: 'GET',
+      path: '/v1/batches/{name}/report.csv',
+      summary: 'Download a line for each document, as it stands now.',
+      answers: { 200: ['The file, as it is made.', 'csv'] },
+      problems: ['not-found', 'unavailable'],
+      async handle(exchange) {
+        const batch = batchOf(exchange);
+        await batches.status(batch);
+        async function* lines(): AsyncIterable<string> {
+          yield BOM + csvLines([REPORT_COLUMNS]);
+          for await (const chunk of reportLines(finder, client, await batches.log(batch)))
+            yield csvLines(chunk.map(cellsOf));
+        }
+        return exchange.reply
+          .type(`${MEDIA_TYPES.csv}; charset=utf-8`)
+          .header('content-disposition', contentDisposition(`${batch.name.replace(/\.\w+$/, '')}-report.csv`))
+          .send(Readable.from(lines()));
+      },
+    },
+  ];
+}

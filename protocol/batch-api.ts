@@ -1,0 +1,105 @@
+// What the HTTP API adds to batches. The gateway and the web app share it.
+import { z } from 'zod';
+import { batchStatusSchema, planSchema, STANDINGS } from './batch';
+import { documentFactsSchema } from './document-facts';
+import { instant, jsonObject, label } from './fields';
+import { openEnum } from './snapshot';
+
+export const MAX_SHEET_BYTES = 25 * 2 ** 20;
+export const MAX_FIXES = 10_000;
+
+const fixSchema = z.strictObject({
+  row: z.int(),
+  column: z.string().optional().describe('Left out, the row is.'),
+  value: z.string().optional(),
+});
+export type Fix = z.output<typeof fixSchema>;
+
+const json = z.string().transform((text, context): unknown => {
+  try {
+    return JSON.parse(text);
+  } catch {
+    context.addIssue({ code: 'custom', message: 'must be JSON' });
+    return z.NEVER;
+  }
+});
+
+/** The fields of a form that carries a file. Each is as its flag of `z29c batch`. */
+export const sheetFormSchema = z.strictObject({
+  file: z.file('must be a file: CSV, TSV or XLSX with a spec, or JSON Lines of commands'),
+  spec: z.union([z.file(), z.string()]).optional().describe('YAML or JSON. Its subject is the token’s.'),
+  name: label.optional().describe("By default, the file's name."),
+  locale: z.string().optional(),
+  encoding: z.string().optional(),
+  sheet: z.string().optional(),
+  fixes: json
+    .pipe(z.array(fixSchema).max(MAX_FIXES))
+    .optional()
+    .describe('JSON: cells to replace, each as `{ row, column, value }`.'),
+  retryFailed: z.stringbool().optional(),
+  hold: z.stringbool().optional(),
+  notBefore: instant.optional(),
+  from: z
+    .string()
+    .regex(/^\d{1,9}$/, 'must be a whole number')
+    .transform(Number)
+    .default(0)
+    .describe('For a check: the first document to list, from 0.'),
+  standing: z.enum(STANDINGS).optional().describe('For a check: list only these documents.'),
+});
+export type SheetForm = z.output<typeof sheetFormSchema>;
+
+export const columnsSchema = z.object({
+  columns: z.array(z.object({ name: z.string(), samples: z.array(z.string()) })),
+  sheet: z.string().optional(),
+  sheets: z.array(z.string()).optional(),
+});
+export type Columns = z.output<typeof columnsSchema>;
+
+const rowProblemSchema = z.object({
+  row: z.int().optional(),
+  column: z.string().optional(),
+  message: z.string(),
+});
+const findingsSchema = z.object({ count: z.int(), first: z.array(rowProblemSchema) });
+export type Findings = z.output<typeof findingsSchema>;
+
+const rowSchema = z.object({
+  position: z.int(),
+  rows: z.array(z.int()).describe('Its rows in the file.'),
+  key: z.string(),
+  workflowId: z.string(),
+  standing: openEnum(STANDINGS).optional(),
+  note: z.string().optional(),
+  facts: documentFactsSchema,
+  document: z.object({
+    template: z.string().optional(),
+    data: jsonObject.optional(),
+    upload: z.string().optional(),
+    filename: z.string().optional(),
+  }),
+  deliveries: z.array(z.object({ id: z.string(), destination: z.string(), params: jsonObject })),
+});
+export type BatchRow = z.output<typeof rowSchema>;
+
+export const ROWS_PER_PAGE = 20;
+
+export const rowPageSchema = z.object({ total: z.int(), rows: z.array(rowSchema), warnings: findingsSchema });
+export type RowPage = z.output<typeof rowPageSchema>;
+
+/** While there are problems, it has no plan and no rows. */
+export const checkSchema = rowPageSchema.extend({
+  name: z.string(),
+  problems: findingsSchema,
+  plan: planSchema.optional(),
+  paused: z.boolean().optional(),
+});
+export type Check = z.output<typeof checkSchema>;
+
+export const addedSchema = z.object({
+  status: z.enum(['added', 'already-added', 'nothing-to-add']),
+  batch: batchStatusSchema,
+});
+export type Added = z.output<typeof addedSchema>;
+
+export const batchListSchema = z.object({ batches: z.array(batchStatusSchema) });

@@ -1,0 +1,150 @@
+// What can be asked of a batch, and what is said of it.
+
+import { z } from 'zod';
+import { signed } from './action';
+import type { Role } from './api';
+import { digest, instant, label } from './fields';
+import { normaliseJson } from './json';
+import { parseInput } from './problems';
+import { openEnum } from './snapshot';
+import { isOpen, needsPerson, type WorkflowState } from './states';
+import type { SummaryKind } from './words/summary';
+
+export const batchNameSchema = z.strictObject({ subject: label, name: label });
+export type BatchName = z.output<typeof batchNameSchema>;
+
+export const parseBatchName = (input: unknown): BatchName =>
+  parseInput('batch', batchNameSchema, normaliseJson('batch', input));
+
+export const BATCH_ACTIONS = ['approve', 'schedule', 'pause', 'resume', 'cancel'] as const;
+export type BatchActionName = (typeof BATCH_ACTIONS)[number];
+
+/** Through the gateway. Anyone may stop a batch, but an approver alone may not start what a sender has stopped or timed. */
+export function rolesFor(action: BatchActionName): Role[] {
+  if (action === 'approve') return ['approver'];
+  return action === 'pause' || action === 'cancel'
+    ? ['sender', 'reviewer', 'approver']
+    : ['sender', 'reviewer'];
+}
+
+export const batchActionSchema = z.discriminatedUnion(
+  'action',
+  [
+    signed.extend({ action: z.enum(['pause', 'resume', 'cancel']) }),
+    signed.extend({ action: z.literal('schedule'), notBefore: instant }),
+    signed.extend({
+      action: z.literal('approve'),
+      digest: digest.optional().describe("The `digest` of the batch's status: the rows that were seen."),
+      seenAt: instant
+        .optional()
+        .describe('Deliveries that were recorded by themselves after this are not approved.'),
+    }),
+  ],
+  { error: `must be an object whose "action" is one of: ${BATCH_ACTIONS.join(', ')}` },
+);
+export type BatchAction = z.output<typeof batchActionSchema>;
+
+export const parseBatchAction = (input: unknown): BatchAction =>
+  parseInput('action', batchActionSchema, normaliseJson('action', input));
+
+const countsSchema = z.object({
+  delivered: z.int(),
+  unsuccessful: z.int().describe('Ended another way.'),
+  waitingForPerson: z.int(),
+  underWay: z.int(),
+  unreleased: z.int().describe('Stored, and not made into a delivery. Their keys are free.'),
+  alreadyRecorded: z.int(),
+  conflicts: z.int(),
+  refused: z.int(),
+});
+/** Each document is in one of them. */
+export type BatchCounts = z.output<typeof countsSchema>;
+export type Count = keyof BatchCounts;
+export const COUNTS = countsSchema.keyof().options;
+
+export const sumCounts = (...all: Partial<BatchCounts>[]): BatchCounts =>
+  Object.fromEntries(
+    COUNTS.map((name) => [name, all.reduce((sum, counts) => sum + (counts[name] ?? 0), 0)]),
+  ) as BatchCounts;
+
+export const totalOf = (counts: BatchCounts): number => COUNTS.reduce((sum, name) => sum + counts[name], 0);
+
+/** Where a delivery counts. One that a pause holds is under way, and a duplicate is no success. */
+export function countOf(state: WorkflowState, kind: SummaryKind): Count {
+  if (needsPerson(state) || kind === 'needs-approval') return 'waitingForPerson';
+  if (isOpen(state)) return 'underWay';
+  return state === 'delivered' && kind !== 'duplicated' && kind !== 'copy-remains'
+    ? 'delivered'
+    : 'unsuccessful';
+}
+
+/** What a row would come to if it were sent now. */
+export const STANDINGS = [
+  'new',
+  'retry', // some of its steps had no effect, and go again under a derived key
+  'waiting', // it is in the batch already, and has yet to be released
+  'already-recorded',
+  'failed-before', // it is recorded, and some step had no effect; only a retry sends that
+  'conflict',
+] as const;
+export type Standing = (typeof STANDINGS)[number];
+
+const totals = z.record(z.string(), z.string()).describe('The sum of what is to be sent, by currency.');
+const expected = z
+  .record(z.string(), z.int())
+  .describe(`Documents, by what they would come to: ${STANDINGS.join(', ')}.`);
+
+/** `recorded`: it has only deliveries that were recorded by themselves, of which Temporal alone cannot say more. */
+export const BATCH_STATES = [
+  'recorded',
+  'needs-approval',
+  'scheduled',
+  'paused',
+  'sending',
+  'ended',
+  'cancelled',
+] as const;
+export type BatchState = (typeof BATCH_STATES)[number];
+
+export const batchStatusSchema = z.object({
+  subject: z.string(),
+  name: z.string(),
+  workflowId: z.string(),
+  state: openEnum(BATCH_STATES),
+  paused: z.boolean(),
+  notBefore: z.string().optional(),
+  since: z
+    .string()
+    .optional()
+    .describe('When its rows were stored. Earlier uses of its name are not counted.'),
+  endedAt: z.string().optional(),
+  total: z.int(),
+  counts: countsSchema,
+  retried: z.int().describe('Documents that are counted by their retries.'),
+  totals,
+  expected,
+  digest: z.string().describe('Of the rows that wait for approval.'),
+  awaitingApproval: z
+    .int()
+    .optional()
+    .describe('Its deliveries that wait for approval, beside any stored rows.'),
+  senders: z.array(z.string()).describe('Who added those rows, and so cannot approve them.'),
+  log: z
+    .array(
+      z.object({
+        at: z.string(),
+        event: openEnum(['add', 'retry', 'end', ...BATCH_ACTIONS]),
+        author: z.string().optional(),
+        reason: z.string().optional(),
+        notBefore: z.string().optional(),
+        documents: z.int().optional(),
+        rejected: z.string().optional(),
+      }),
+    )
+    .describe('Its latest entries, oldest first.'),
+});
+export type BatchStatus = z.output<typeof batchStatusSchema>;
+
+/** What would go, before anything does. */
+export const planSchema = z.object({ documents: z.int(), expected, totals, needsApproval: z.boolean() });
+export type PlanSummary = z.output<typeof planSchema>;

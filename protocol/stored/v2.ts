@@ -1,0 +1,83 @@
+// Version 2 of the store's records: holds and batches. Only a delivery that uses them has any, and a worker of
+// 0.1.0 blocks such a delivery. Like version 1, these give shapes only.
+import { z } from 'zod';
+import * as v1 from './v1';
+
+const v = z.literal(2);
+const text = z.string();
+
+export const command = v1.command.extend({
+  notBefore: text.optional(),
+  approval: z.literal(true).optional(),
+});
+
+/** `batchPart`: the position in its batch's log of the entry that added it. */
+export const intent = v1.intent.extend({ v, command, batchPart: z.int().optional() });
+
+const signed = z.strictObject({ key: text, author: text, reason: text.optional() });
+
+export const approve = signed.extend({
+  action: z.literal('approve'),
+  artifactDigest: text,
+  step: text.optional(),
+  stepRevision: z.int().optional(),
+  evidence: text.optional(),
+});
+
+export const actionRequest = z.object({ v, at: text, action: approve });
+
+const counts = z.record(text, z.int());
+
+export const batchAction = z.discriminatedUnion('action', [
+  signed.extend({ action: z.enum(['pause', 'resume', 'cancel']) }),
+  signed.extend({ action: z.literal('schedule'), notBefore: text }),
+  signed.extend({ action: z.literal('approve'), digest: text.optional(), seenAt: text.optional() }),
+]);
+
+/** `ticket` names the request that wrote it. */
+const anyEntry = z.object({ v, at: text, subject: text, name: text, ticket: text });
+
+/** An entry of a batch's log. The log outlives erasures, so it holds nothing of any row. */
+export const batchEntry = z.discriminatedUnion('type', [
+  anyEntry.extend({
+    type: z.literal('add'),
+    key: text,
+    author: text.optional(),
+    /** Of what was asked for under the key. */
+    requestDigest: text,
+    /** Names the folder of its rows. */
+    rows: text,
+    /** Of the rows. */
+    digest: text,
+    chunks: z.int(),
+    documents: z.int(),
+    /** What the rows were expected to come to, and the sums of the new ones by currency. */
+    expected: counts,
+    totals: z.record(text, text),
+    hold: z.boolean(),
+    notBefore: text.optional(),
+    retry: z.boolean().optional(),
+    express: z.boolean().optional(),
+  }),
+  /** One that was rejected is kept too, or a reset could apply its signal after all. */
+  anyEntry.extend({ type: z.literal('action'), action: batchAction, rejected: text.optional() }),
+  anyEntry.extend({ type: z.literal('end'), part: z.int(), counts }),
+]);
+
+/** Outlives the rows' commands, so it holds none of their text. */
+export const batchManifest = z.object({
+  v,
+  rows: z.array(z.object({ rows: z.array(z.int()), workflowId: text, digest: text })),
+});
+
+/** Each as JSON text, since most are never parsed by whoever reads the chunk. */
+export const batchCommands = z.object({ v, commands: z.array(text) });
+
+export const batchWarnings = z.object({
+  v,
+  count: z.int(),
+  first: z.array(z.object({ row: z.int().optional(), column: text.optional(), message: text })),
+});
+
+/** Written once every row of a chunk has been released. `refusals` is by workflow ID. */
+export const batchResult = z.object({ v, counts, refusals: z.record(text, text) });

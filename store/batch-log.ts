@@ -1,0 +1,118 @@
+// A batch's append-only log: the rows that were added, what people decided, and how each part ended.
+import { LRUCache } from 'lru-cache';
+import type { Verdict } from '../protocol/action';
+import type { BatchAction, BatchName } from '../protocol/batch';
+import { iso } from '../protocol/clock';
+import { digestOfJson } from '../protocol/identity';
+import { awaitsApproval, type BatchEntry, type Part, partsOf } from '../protocol/rules/batch-log';
+import * as v2 from '../protocol/stored/v2';
+import { batchLogStem, batchLogs, entryKey } from './layout';
+import { encodeRecord, type Intent, readRecord } from './records';
+import type { Store } from './store';
+
+/** Every send of a batch reads its log, which grows by the month. So only the end is read again. */
+const REMEMBERED_LOGS = 1000;
+const remembered = new WeakMap<Store, LRUCache<string, readonly BatchEntry[]>>();
+
+type Draft<Entry = BatchEntry> = Entry extends unknown ? Omit<Entry, 'v' | 'at' | 'subject' | 'name'> : never;
+
+export class BatchLog {
+  entries: readonly BatchEntry[] = [];
+  private readonly stem: string;
+
+  constructor(
+    readonly store: Store,
+    readonly batch: BatchName,
+  ) {
+    this.stem = batchLogStem(batch);
+  }
+
+  async refresh(): Promise<this> {
+    const known = remembered.get(this.store)?.get(this.stem) ?? [];
+    const last = known.at(-1);
+    // Erasing a subject deletes its logs, and another may have begun under the name since.
+    const entries = last && (await this.read(known.length - 1))?.ticket === last.ticket ? [...known] : [];
+    for (let entry = await this.read(entries.length); entry; entry = await this.read(entries.length))
+      entries.push(entry);
+    if (entries.length !== known.length) {
+      const cache = remembered.get(this.store) ?? new LRUCache({ max: REMEMBERED_LOGS });
+      remembered.set(this.store, cache.set(this.stem, entries));
+    }
+    // Two steps may read at once, and the slower must not take the other's news away.
+    if (entries.length >= this.entries.length) this.entries = entries;
+    return this;
+  }
+
+  get parts(): Part[] {
+    return partsOf(this.entries);
+  }
+
+  /** Appends right after the entries that were read, or fails to. Either way it then reads what is there. */
+  async tryAppend(draft: Draft, now: number): Promise<void> {
+    // Deliveries are placed in the log by their time, so it must not run backwards.
+    const at = iso(Math.max(now, Date.parse(this.entries.at(-1)?.at ?? iso(0))));
+    const entry: BatchEntry = { v: 2, at, ...this.batch, ...draft };
+    await this.store.putIfAbsent(entryKey(this.stem, this.entries.length), encodeRecord(entry));
+    await this.refresh();
+  }
+
+  private read(position: number): Promise<BatchEntry | undefined> {
+    return readRecord(this.store, entryKey(this.stem, position), v2.batchEntry);
+  }
+}
+
+export const readBatchLog = (store: Store, { subject, name }: BatchName): Promise<BatchLog> =>
+  new BatchLog(store, { subject, name }).refresh();
+
+/** The log that gates a delivery, whoever recorded it. */
+export const readBatchOf = async (
+  store: Store,
+  { command: { subject, metadata } }: Intent,
+): Promise<BatchLog | undefined> =>
+  metadata?.batch ? readBatchLog(store, { subject, name: metadata.batch }) : undefined;
+
+/** Those that have a log. */
+export async function* batchesIn(store: Store, subject?: string): AsyncIterable<BatchName> {
+  for await (const key of store.list(batchLogs(subject))) {
+    const first = key.endsWith(entryKey('/', 0)) && (await readRecord(store, key, v2.batchEntry));
+    if (first) yield { subject: first.subject, name: first.name };
+  }
+}
+
+/** Names the rows that an approval would let go. */
+export const waitingDigest = (parts: Part[]): string =>
+  digestOfJson(parts.filter(awaitsApproval).map(({ position, add }) => [position, add.digest]));
+
+function rejectionOf(action: BatchAction, parts: Part[]): string | undefined {
+  if (action.action !== 'approve') return undefined;
+  const waiting = parts.filter(awaitsApproval);
+  if (waiting.some(({ add }) => add.author === action.author))
+    return `${action.author} added these rows, so another person must approve them.`;
+  if (!action.digest || action.digest === waitingDigest(parts)) return undefined;
+  return waiting.length
+    ? 'Other rows wait for approval than when you read the batch. Look at it again.'
+    : 'Those rows no longer wait for approval.';
+}
+
+/** Puts an action on record. It is in force once this returns. `ticket` names one request for a verdict. */
+export async function controlBatch(
+  log: BatchLog,
+  action: BatchAction,
+  ticket: string,
+  now: number,
+): Promise<Verdict> {
+  for (;;) {
+    const entry = log.entries.find((each) => each.type === 'action' && each.action.key === action.key);
+    if (entry?.type !== 'action') {
+      await log.tryAppend({ type: 'action', action, ticket, rejected: rejectionOf(action, log.parts) }, now);
+      continue;
+    }
+    if (digestOfJson(entry.action) !== digestOfJson(action))
+      return {
+        status: 'key-conflict',
+        reason: `This key belongs to another action (${entry.action.action}). Use a new key.`,
+      };
+    if (entry.rejected) return { status: 'rejected', reason: entry.rejected };
+    return { status: entry.ticket === ticket ? 'applied' : 'already-applied' };
+  }
+}

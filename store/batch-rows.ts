@@ -1,0 +1,124 @@
+// The rows of one part of a batch, in chunks. Their commands are personal data, and go when the part ends.
+import { randomUUID } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import type { z } from 'zod';
+import { DAY } from '../protocol/duration';
+import { digestOfBytes } from '../protocol/identity';
+import * as v2 from '../protocol/stored/v2';
+import { batchesIn, readBatchLog } from './batch-log';
+import { batchRows, entryKey } from './layout';
+import { encodeRecord, readRecord, writeRecord } from './records';
+import type { Store } from './store';
+import { UPLOAD_LIFETIME_MS } from './uploads';
+
+/** One activity releases a chunk, so a million rows make some 60,000 events. */
+export const CHUNK_ROWS = 100;
+
+export type RowName = z.output<typeof v2.batchManifest>['rows'][number];
+export type ChunkResult = z.output<typeof v2.batchResult>;
+export type Warnings = Omit<z.output<typeof v2.batchWarnings>, 'v'>;
+
+/** A result never changes, and its key is never used again. There is room for a few of the largest batches. */
+const knownCounts = new LRUCache<string, ChunkResult['counts']>({ max: 10_000 });
+
+export class BatchRows {
+  private readonly folder: string;
+
+  /** The ID holds its day, so that the sweep can tell rows whose entry was never written from those being written. */
+  constructor(
+    private readonly store: Store,
+    subject: string,
+    readonly id = `${Math.floor(Date.now() / DAY)}-${randomUUID()}`,
+  ) {
+    this.folder = `${batchRows(subject)}${id}/`;
+  }
+
+  async writeChunk(chunk: number, rows: RowName[], commands: string[]): Promise<void> {
+    await this.put(entryKey('manifest/', chunk), encodeRecord({ v: 2, rows }));
+    await this.put(entryKey('data/', chunk), encodeRecord({ v: 2, commands }));
+  }
+
+  /** Nothing once the batch is past its retention. */
+  async manifest(chunk: number): Promise<RowName[] | undefined> {
+    return (await readRecord(this.store, entryKey(`${this.folder}manifest/`, chunk), v2.batchManifest))?.rows;
+  }
+
+  /** Nothing once the part has ended. */
+  async commands(chunk: number): Promise<string[] | undefined> {
+    return (await readRecord(this.store, entryKey(`${this.folder}data/`, chunk), v2.batchCommands))?.commands;
+  }
+
+  /** A copy of its own, since an upload may expire before the batch goes. */
+  writePdf(content: Uint8Array): Promise<void> {
+    return this.put(pdfName(digestOfBytes(content)), content);
+  }
+
+  pdf(digest: string): Promise<Uint8Array | undefined> {
+    return this.store.get(this.folder + pdfName(digest));
+  }
+
+  writeWarnings(warnings: Warnings): Promise<void> {
+    return this.put('data/warnings.json', encodeRecord({ v: 2, ...warnings }));
+  }
+
+  warnings(): Promise<Warnings | undefined> {
+    return readRecord(this.store, `${this.folder}data/warnings.json`, v2.batchWarnings);
+  }
+
+  writeResult(chunk: number, result: ChunkResult): Promise<ChunkResult> {
+    return writeRecord(this.store, entryKey(`${this.folder}results/`, chunk), v2.batchResult, result);
+  }
+
+  result(chunk: number): Promise<ChunkResult | undefined> {
+    return readRecord(this.store, entryKey(`${this.folder}results/`, chunk), v2.batchResult);
+  }
+
+  /** The counts of each chunk that has been released. */
+  async released(): Promise<Map<number, ChunkResult['counts']>> {
+    const chunks = new Map<number, ChunkResult['counts']>();
+    for await (const key of this.store.list(`${this.folder}results/`)) {
+      const counts = knownCounts.get(key) ?? (await readRecord(this.store, key, v2.batchResult))?.counts;
+      if (!counts) continue;
+      knownCounts.set(key, counts);
+      chunks.set(Number.parseInt(key.slice(key.lastIndexOf('/') + 1), 10), counts);
+    }
+    return chunks;
+  }
+
+  deleteCommands(): Promise<void> {
+    return this.store.delete(`${this.folder}data/`);
+  }
+
+  delete(): Promise<void> {
+    return this.store.delete(this.folder);
+  }
+
+  private async put(name: string, bytes: Uint8Array): Promise<void> {
+    await this.store.putIfAbsent(this.folder + name, bytes);
+  }
+}
+
+const pdfName = (digest: string): string => `data/${digest.replace('sha256:', '')}.pdf`;
+
+/** Deletes the rows of parts that ended longer ago than their retention, and those that never became a part. */
+export async function expireBatchRows(
+  store: Store,
+  retainMs: (subject: string) => number,
+  now: number,
+): Promise<void> {
+  const folders = new Map<string, string>();
+  for await (const key of store.list(batchRows())) {
+    const [root, subject, id = ''] = key.split('/');
+    folders.set(id, `${root}/${subject}/${id}/`);
+  }
+  for await (const batch of batchesIn(store)) {
+    for (const { add, end } of (await readBatchLog(store, batch)).parts) {
+      if (!folders.delete(add.rows) || !end) continue;
+      const rows = new BatchRows(store, batch.subject, add.rows);
+      await (Date.parse(end.at) + retainMs(batch.subject) < now ? rows.delete() : rows.deleteCommands());
+    }
+  }
+  for (const [id, folder] of folders) {
+    if ((Number.parseInt(id, 10) + 1) * DAY + UPLOAD_LIFETIME_MS < now) await store.delete(folder);
+  }
+}

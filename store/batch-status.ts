@@ -1,0 +1,120 @@
+// A batch's status as the store has it.
+import Decimal from 'decimal.js';
+import { type BatchState, type BatchStatus, sumCounts, totalOf } from '../protocol/batch';
+import { iso } from '../protocol/clock';
+import { batchIdOf } from '../protocol/identity';
+import {
+  awaitsApproval,
+  type BatchEntry,
+  batchTerms,
+  currentParts,
+  isLive,
+  isPaused,
+  mayRelease,
+  type Part,
+} from '../protocol/rules/batch-log';
+import { type BatchLog, waitingDigest } from './batch-log';
+import { BatchRows, type ChunkResult } from './batch-rows';
+
+const SHOWN_ENTRIES = 100;
+
+/** No sum of amounts runs out of these digits. */
+const Exact = Decimal.clone({ precision: 60 });
+
+/** Adds an amount to the sum of its currency, which keeps as many decimal places as either has. */
+export function addAmount(totals: BatchStatus['totals'], currency: string, amount: string): void {
+  const sum = totals[currency] ?? '0';
+  const places = Math.max(...[sum, amount].map((text) => text.split('.')[1]?.length ?? 0));
+  totals[currency] = new Exact(sum).plus(amount).toFixed(places);
+}
+
+function eventOf(entry: BatchEntry): BatchStatus['log'][number] {
+  const { at } = entry;
+  if (entry.type === 'end') return { at, event: 'end' };
+  if (entry.type === 'add') {
+    const { retry, author, documents, notBefore } = entry;
+    return { at, event: retry ? 'retry' : 'add', author, documents, notBefore };
+  }
+  const { action, rejected } = entry;
+  const notBefore = action.action === 'schedule' ? action.notBefore : undefined;
+  return { at, event: action.action, author: action.author, reason: action.reason, notBefore, rejected };
+}
+
+function stateOf(log: readonly BatchEntry[], parts: Part[], isScheduled: boolean, now: number): BatchState {
+  if (parts.some(awaitsApproval)) return 'needs-approval';
+  if (isPaused(log)) return 'paused';
+  if (parts.some((part) => mayRelease(part, now))) return 'sending';
+  if (isScheduled) return 'scheduled';
+  const isCancellation = (entry: BatchEntry): boolean =>
+    entry.type === 'action' && entry.action.action === 'cancel';
+  if (log.findLastIndex(isCancellation) > (parts.at(-1)?.position ?? -1)) return 'cancelled';
+  return parts.length ? 'ended' : 'recorded';
+}
+
+export interface StoredBatch {
+  status: BatchStatus;
+  /** The parts that have yet to end, each with the chunks that have been released. */
+  open: (Part & { released: Map<number, ChunkResult['counts']> })[];
+}
+
+/** The counts of a part that has yet to end are as each chunk left them. */
+export async function readBatchStatus(log: BatchLog, now: number): Promise<StoredBatch> {
+  const { entries, batch, store } = log;
+  const parts = currentParts(entries);
+  const open = await Promise.all(
+    log.parts
+      .filter(({ end }) => !end)
+      .map(async (part) => ({
+        ...part,
+        released: await new BatchRows(store, batch.subject, part.add.rows).released(),
+      })),
+  );
+  let [counts, retried] = [sumCounts(), 0];
+  for (const { position, add, end } of parts) {
+    if (add.retry) {
+      // Each document counts once, so a retry takes over those that it sends.
+      const [again, fresh] = [
+        Math.min(counts.unsuccessful, add.expected.retry ?? 0),
+        Math.min(counts.unreleased, add.expected.new ?? 0),
+      ];
+      counts = sumCounts(counts, { unsuccessful: -again, unreleased: -fresh });
+      retried += again;
+    }
+    const released = sumCounts(...(open.find((part) => part.position === position)?.released.values() ?? []));
+    counts = sumCounts(counts, end?.counts ?? { ...released, unreleased: add.documents - totalOf(released) });
+  }
+  const [totals, expected]: [BatchStatus['totals'], BatchStatus['expected']] = [{}, {}];
+  // What is yet to go, and afterwards all that went. A retry sends what is already in that sum.
+  const live = parts.filter(isLive);
+  for (const { add } of live.length ? live : parts.filter(({ add }, index) => !add.retry || !index)) {
+    for (const [currency, amount] of Object.entries(add.totals)) addAmount(totals, currency, amount);
+    for (const [standing, count] of Object.entries(add.expected))
+      expected[standing] = (expected[standing] ?? 0) + count;
+  }
+  const [notBefore] = [...live, batchTerms(entries, { recordedAt: iso(now) })]
+    .flatMap((each) => (Date.parse(each.notBefore ?? '') > now ? iso(Date.parse(each.notBefore ?? '')) : []))
+    .sort();
+  const status: BatchStatus = {
+    ...batch,
+    workflowId: batchIdOf(batch.subject, batch.name),
+    state: stateOf(entries, parts, notBefore !== undefined, now),
+    paused: isPaused(entries),
+    notBefore,
+    since: parts[0]?.add.at,
+    endedAt: parts.every(({ end }) => end)
+      ? parts
+          .map(({ end }) => end?.at)
+          .sort()
+          .at(-1)
+      : undefined,
+    total: totalOf(counts),
+    counts,
+    retried,
+    totals,
+    expected,
+    digest: waitingDigest(parts),
+    senders: [...new Set(parts.filter(awaitsApproval).flatMap(({ add }) => add.author ?? []))],
+    log: entries.slice(-SHOWN_ENTRIES).map(eventOf),
+  };
+  return { status, open };
+}

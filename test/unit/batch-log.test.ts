@@ -1,0 +1,136 @@
+import { batchTerms, currentParts, isPaused } from '../../protocol/rules/batch-log';
+import { controlBatch, readBatchLog, waitingDigest } from '../../store/batch-log';
+import { BatchRows, expireBatchRows } from '../../store/batch-rows';
+import { batchLogs } from '../../store/layout';
+import { MemoryStore } from '../../testing/memory-store';
+
+const DAY = 86_400_000;
+const iso = (time) => new Date(time).toISOString();
+const BATCH = { subject: 'acme', name: 'invoices.csv' };
+
+/** Entry n is written at the time 10 n + 10. */
+const logOf = (...entries: any[]): any[] =>
+  entries.map((entry, index) => ({
+    at: iso(index * 10 + 10),
+    ...(typeof entry === 'string' ? { type: 'action', action: { action: entry, author: 'Ben' } } : entry),
+  }));
+const add = (more = {}) => ({ type: 'add', hold: false, author: 'Ana', ...more });
+const recordedAt = (time, more = {}) => ({ recordedAt: iso(time), ...more });
+
+test('a cancellation covers only what came before it, and lifts a pause', () => {
+  const log = logOf(add(), 'pause', 'cancel', add());
+  const cancelled = [{ batchPart: 0 }, { batchPart: 3 }].map(
+    (part) => batchTerms(log, recordedAt(99, part)).cancelledBy,
+  );
+  expect(cancelled).toEqual(['Ben', undefined]);
+  expect([29, 30, 31].map((time) => batchTerms(log, recordedAt(time)).cancelledBy)).toEqual([
+    'Ben',
+    'Ben',
+    undefined,
+  ]);
+  expect([isPaused(log.slice(0, 2)), isPaused(log)]).toEqual([true, false]);
+});
+
+test("last month's approval does not cover this month's rows", () => {
+  const log = logOf(add({ hold: true }), 'approve', { type: 'end', part: 0 }, add({ hold: true }));
+  expect(batchTerms(log, recordedAt(99, { batchPart: 0 }))).toMatchObject({
+    held: true,
+    approval: { author: 'Ben' },
+  });
+  expect(currentParts(log)).toMatchObject([{ position: 3, held: true }]);
+  expect(currentParts(log)[0].approval).toBeUndefined();
+});
+
+test('a delivery that joins a held or scheduled batch waits with it', () => {
+  const log = logOf(add({ hold: true, notBefore: iso(500) }));
+  expect(batchTerms(log, recordedAt(11))).toMatchObject({ held: true, notBefore: iso(500) });
+  expect(batchTerms(log, recordedAt(9))).toMatchObject({ held: false, notBefore: undefined });
+});
+
+test("an approval covers neither the approver's own delivery nor one that they had not seen", () => {
+  const log = logOf('pause', {
+    type: 'action',
+    action: { action: 'approve', author: 'Ben', seenAt: iso(12) },
+  });
+  const isApproved = (member) => Boolean(batchTerms(log, member).approval);
+  expect([recordedAt(11), recordedAt(13), recordedAt(11, { sender: 'Ben' })].map(isApproved)).toEqual([
+    true,
+    false,
+    false,
+  ]);
+});
+
+test('a log that has lost the entry of a row stops it', () =>
+  expect(() => batchTerms([], recordedAt(1, { batchPart: 0 }))).toThrow('lost entries'));
+
+async function withPart(store, more = {}) {
+  const log = await readBatchLog(store, BATCH);
+  const rows = new BatchRows(store, BATCH.subject);
+  await rows.writeChunk(0, [], ['{}']);
+  const part = {
+    ticket: rows.id,
+    key: rows.id,
+    requestDigest: '',
+    rows: rows.id,
+    digest: rows.id,
+    chunks: 1,
+    documents: 1,
+    expected: {},
+    totals: {},
+  };
+  await log.tryAppend(add({ ...part, ...more }) as any, Date.now());
+  return { log, rows };
+}
+
+test('actions that race are each on record once, and a key keeps its first verdict', async () => {
+  const store = new MemoryStore();
+  const { log } = await withPart(store, { hold: true });
+  const act = async (action, ticket = 'first') =>
+    controlBatch(await readBatchLog(store, BATCH), { author: 'Ben', ...action }, ticket, 0);
+  const pause = { action: 'pause', key: 'a' };
+  const verdicts = await Promise.all([act(pause, '1'), act(pause, '2'), act({ action: 'resume', key: 'b' })]);
+  expect(verdicts.map(({ status }) => status).sort()).toEqual(['already-applied', 'applied', 'applied']);
+  expect(await act({ ...pause, action: 'cancel' })).toMatchObject({ status: 'key-conflict' });
+
+  const seen = { action: 'approve', key: 'c', digest: waitingDigest(log.parts) };
+  expect(await act({ ...seen, key: 'own', author: 'Ana' })).toMatchObject({
+    status: 'rejected',
+    reason: expect.stringContaining('another person'),
+  });
+  await withPart(store);
+  expect(await act(seen)).toMatchObject({
+    status: 'rejected',
+    reason: expect.stringContaining('Other rows'),
+  });
+  expect((await log.refresh()).entries).toHaveLength(6);
+  expect(log.parts.map(({ approval }) => approval)).toEqual([undefined, undefined]);
+});
+
+test('a log that was erased and begun again is not taken for the one that was remembered', async () => {
+  const store = new MemoryStore();
+  const act = async (action) =>
+    controlBatch(await readBatchLog(store, BATCH), { action, key: action, author: 'Ben' }, action, 0);
+  await act('resume');
+  await store.delete(batchLogs('acme'));
+  await act('pause');
+  expect(isPaused((await readBatchLog(store, BATCH)).entries)).toBe(true);
+});
+
+test('the sweep keeps the rows of an open part, and drops the others in their time', async () => {
+  const store = new MemoryStore();
+  const [ended, open] = [await withPart(store), await withPart(store)];
+  await open.log.tryAppend({ type: 'end', part: 0, counts: {}, ticket: 'end' }, Date.now());
+  const orphan = new BatchRows(store, 'acme');
+  await orphan.writeChunk(0, [], ['{}']);
+  async function after(days) {
+    await expireBatchRows(store, () => 400 * DAY, Date.now() + days * DAY);
+    return Promise.all(
+      [open.rows.commands(0), ended.rows.commands(0), ended.rows.manifest(0), orphan.commands(0)].map(
+        async (read) => Boolean(await read),
+      ),
+    );
+  }
+  expect(await after(1)).toEqual([true, false, true, true]);
+  expect(await after(9)).toEqual([true, false, true, false]);
+  expect(await after(401)).toEqual([true, false, false, false]);
+});
