@@ -103,6 +103,7 @@ test('a batch is scheduled, paused, resumed, and has what failed sent again', as
   await decide(page, 'Resume');
   await last.reached;
   await stateIs(page, 'Sending');
+  expect(await page.getByText('It may have been applied').count()).toBe(0);
   await page.getByRole('heading', { name: 'Needs attention' }).waitFor();
   await inspect(page, 'batch-sending');
   last.open();

@@ -22,17 +22,21 @@ test('200 deliveries outlast an outage longer than their budget, with no storm, 
   await world.startWorker();
   await world.sandbox.close();
   const ids: string[] = await times(200, () => world.submit(world.command('opaque')));
-  for (const id of ids)
-    await world.wait(id, ({ state, steps }) => state === 'blocked' && steps[0].attempts > 2);
+  for (const id of ids) await world.wait(id, 'blocked');
+  const attempts = async () =>
+    (await Promise.all(ids.map((id) => world.journal(id, 'opaque'))))
+      .flat()
+      .filter(({ type }) => type !== 'outcome').length;
+  // A step probes at most every `retry.max`, for all of them.
+  const [before, since] = [await attempts(), Date.now()];
+  await eventually(async () => (await attempts()) > before);
+  await sleep(10_000);
+  expect((await attempts()) - before).toBeLessThan(10 + (Date.now() - since) / 1000);
   await world.sandbox.listen();
 
   for (const id of ids) {
     await world.wait(id, 'delivered');
     expect(world.requests(id, 'opaque')).toMatchObject([{ committed: true }]);
-    const tries = (await world.journal(id, 'opaque'))
-      .filter(({ type }) => type !== 'outcome')
-      .map(({ at }) => Date.parse(at));
-    for (let n = 2; n < tries.length; n++) expect(tries[n] - tries[n - 1]).toBeGreaterThanOrEqual(10_000);
   }
   expect(world.sandbox.effects()).toHaveLength(200);
 });

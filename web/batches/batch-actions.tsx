@@ -1,6 +1,6 @@
 // A batch's actions. They pass the outbox by: a pause or a resumption that arrived an hour late would do harm.
 import { useMutation, useQuery } from '@tanstack/react-query';
-import { type ReactNode, type SubmitEvent, useState } from 'react';
+import { type ReactNode, type SubmitEvent, useEffect, useState } from 'react';
 import { MAX_NOTE_CHARACTERS, verdictSchema } from '../../protocol/action';
 import type { Session } from '../../protocol/api';
 import { type BatchActionName, type BatchStatus, rolesFor } from '../../protocol/batch';
@@ -50,12 +50,18 @@ async function send(name: string, key: string, body: { action: Choice }): Promis
 function useBatchAction(
   name: string,
   onDone?: () => void,
-): { act(body: { action: Choice } & Record<string, unknown>): void; isPending: boolean; failure: ReactNode } {
+): {
+  act(body: { action: Choice } & Record<string, unknown>): void;
+  isPending: boolean;
+  failure: ReactNode;
+  reset(): void;
+} {
   const [keys] = useState(() => new Map<string, string>());
-  const { mutate, isPending, error } = useMutation({
+  const { mutate, isPending, error, reset } = useMutation({
     networkMode: 'always',
     async mutationFn(body: { action: Choice }): Promise<void> {
-      const key = keys.get(JSON.stringify(body)) ?? randomId();
+      // A second pause does no harm, and one that is taken for an earlier one would.
+      const key = (body.action !== 'pause' && keys.get(JSON.stringify(body))) || randomId();
       // Only the last: after another action, an old key would be answered without being applied again.
       keys.clear();
       keys.set(JSON.stringify(body), key);
@@ -73,7 +79,7 @@ function useBatchAction(
       {!isFinal && 'The history of the batch shows it if so. Trying again is safe.'}
     </Alert>
   );
-  return { act: (body) => isPending || mutate(body), isPending, failure };
+  return { act: (body) => isPending || mutate(body), isPending, failure, reset };
 }
 
 function RetryPlan({ name }: { name: string }): ReactNode {
@@ -206,7 +212,10 @@ function obstacleTo(action: Choice, { senders }: BatchStatus, { name, roles }: S
 export function BatchActions({ batch, canRetry }: { batch: BatchStatus; canRetry: boolean }): ReactNode {
   const session = useSession();
   const [asking, setAsking] = useState<{ action: Choice; seen: BatchStatus }>();
-  const { act, isPending, failure } = useBatchAction(batch.name);
+  const { act, isPending, failure, reset } = useBatchAction(batch.name);
+  // The batch now shows what became of a pause whose reply was lost.
+  // biome-ignore lint/correctness/useExhaustiveDependencies: only a change of the pause does that
+  useEffect(reset, [batch.paused]);
   function press(action: Choice, clicks: number): void {
     // The first of a double click may have turned Pause into Resume by the time of the second.
     if (clicks > 1) return;

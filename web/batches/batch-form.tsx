@@ -146,7 +146,7 @@ export function BatchForm({
             ? 'The file has the same columns as the last one, and they are matched as they were then.'
             : 'The columns below are matched by a guess. Look over each of them.'}
         </p>
-        <div className="fields">
+        <div className="fields roomy">
           <Field label="Name of the batch" required>
             {(control) => (
               <input

@@ -25,6 +25,9 @@ import {
 /** No column has this name, since it holds a brace. */
 const TEXT = '{}';
 
+/** A sheet seldom has these, and its documents or mails would be the poorer for it. */
+const OFTEN_WANTED = ['locale', 'taxRate', 'payment', 'params.subject', 'params.text'];
+
 export interface MappingProps {
   spec: Spec;
   columns: Columns['columns'];
@@ -86,7 +89,7 @@ function SourceFields({ fields, ...props }: MappingProps & { fields: MappedField
         ({ path, required }) =>
           required ||
           valueAt(props.spec, path) !== undefined ||
-          ['subject', 'text'].includes(String(path[3])),
+          OFTEN_WANTED.includes(path.slice(2).join('.')),
       )
       .map(idOf),
   );
@@ -137,7 +140,7 @@ export function DocumentMapping(props: MappingProps): ReactNode {
   );
   return (
     <Card title="Document">
-      <div className="fields">
+      <div className="fields roomy">
         <Select
           label="Template"
           value={templateOf(spec)}

@@ -85,7 +85,7 @@ function Upload(): ReactNode {
           )}
         </Field>
         {chosen && (asksEncoding || (data?.sheets?.length ?? 0) > 1) && (
-          <div className="fields">
+          <div className="fields roomy">
             {asksEncoding && (
               <Select
                 label="Text encoding"
