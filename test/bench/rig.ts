@@ -17,7 +17,7 @@ const items = Array.from({ length: 10 }, (_, n) => ({
   quantity: `${n + 1}`,
   unitPrice: '19.99',
 }));
-const invoice = () => ({ ...SAMPLE, number: randomUUID().slice(0, 8), items });
+export const invoice = () => ({ ...SAMPLE, number: randomUUID().slice(0, 8), items });
 
 const ps = (...args) =>
   execFileSync('ps', args, { encoding: 'utf8' })
@@ -119,7 +119,15 @@ export async function createRig() {
         });
         return client.temporal.client.workflow.getHandle(result.workflowId);
       };
-      return { name, server: tuned, worker, client, start, deliver: async () => (await start()).result() };
+      return {
+        name,
+        server: tuned,
+        env,
+        worker,
+        client,
+        start,
+        deliver: async () => (await start()).result(),
+      };
     },
 
     /** Returns the URL of a gateway with this config, and a task queue of its own. */

@@ -7,6 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { totalOf } from '../../dist/client/list';
 import { startPostgres } from '../servers/postgres';
 import { eventually } from '../support/waiting';
+import { held } from './batches';
 import { exportMemory } from './export';
 import { blocked, memory, renders } from './isolation';
 import { median, ratio, show, timed, times } from './measure';
@@ -170,6 +171,7 @@ const PARTS = {
   'search-sqlite': searchSqlite,
   'search-postgres': searchPostgres,
   export: exportMemory,
+  held,
   renders,
   blocked,
   memory,
