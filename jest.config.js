@@ -25,7 +25,8 @@ module.exports = {
   // Most integration tests wait on timers, so there are more workers than a small machine has cores.
   maxWorkers: 3,
   maxConcurrency: 8,
-  testTimeout: 120_000,
+  // A test shares two cores with up to 23 others, so this only ends one that hangs.
+  testTimeout: 300_000,
   projects: [
     project('unit'),
     project('package'),

@@ -9,7 +9,7 @@ import { retentionOf, storeSettings } from '../store/open-store';
 import { act } from './act';
 import { advance } from './advance';
 import { createBatchActivities } from './batch/activities';
-import type { BatchDependencies } from './batch/release';
+import type { BatchRuns } from './batch/dependencies';
 import { Breaker } from './breaker';
 import type { Dependencies } from './dependencies';
 import { Limits } from './limits';
@@ -25,7 +25,7 @@ export const HEARTBEAT_MS = 2 * SECOND;
 export function createActivities(
   given: Dependencies,
   config: Config,
-  client: BatchDependencies['client'],
+  batchRuns: BatchRuns,
   indexer?: Indexer,
 ): Activities & BatchActivities {
   const breakers = new Map(given.destinations.names.map((name) => [name, new Breaker(given.clock)]));
@@ -72,7 +72,15 @@ export function createActivities(
   }
 
   return {
-    ...createBatchActivities({ ...deps, client }, notifies, run),
+    ...createBatchActivities(
+      {
+        ...deps,
+        batchRuns,
+        indexer,
+        post: notifies ? (notice) => notify(config, deps.store, notice) : undefined,
+      },
+      run,
+    ),
     prepare: (input) =>
       run(async (workflowId) => {
         const prepared = await prepare(deps, workflowId, input, notifies);

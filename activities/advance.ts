@@ -38,7 +38,12 @@ export async function advance(
   }
 
   if ((move.do === 'send' || move.do === 'look-up') && move.at <= now && destination && artifact) {
-    const release = queued || !deps.limits ? () => {} : deps.limits.admitCall(destination);
+    const { limits } = deps;
+    const release = !limits
+      ? () => {}
+      : queued
+        ? await limits.admitQueuedCall(destination, delivery.intent.command.subject)
+        : limits.admitCall(destination);
     if (!release) return reportOn(step, { queued: true });
     const ready = { step, destination, artifact };
     await (move.do === 'send'

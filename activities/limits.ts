@@ -1,3 +1,4 @@
+import { Semaphore } from 'async-mutex';
 import type { Destination } from '../destinations/destinations';
 import { FairSemaphore } from '../protocol/fair-semaphore';
 
@@ -14,6 +15,9 @@ const BUDGET_MEGABYTES = 50;
 const SMALL_DOCUMENT_BYTES = 256 * 1024;
 /** An upload's size is known only once it is read. */
 const UPLOADS_AT_ONCE = 3;
+
+/** Of one subject's express rows. Enough to keep the renderers and the disk busy, and a crash puts no more in doubt. */
+export const EXPRESS_ROWS = 32;
 
 type Release = () => void;
 
@@ -45,6 +49,22 @@ export class Limits {
   private readonly renders = new Slots();
   private readonly megabytes = new FairSemaphore(BUDGET_MEGABYTES);
   private readonly uploads = new FairSemaphore(UPLOADS_AT_ONCE);
+  private readonly queuedCalls = new Map<string, FairSemaphore>();
+  private readonly expressRows = new Map<string, Semaphore>();
+
+  /** A destination's queue keeps its `concurrency` by itself, but the express lane calls from beside that queue. */
+  async admitQueuedCall({ name, concurrency }: Destination, subject: string): Promise<Release> {
+    if (!concurrency) return () => {};
+    const calls = this.queuedCalls.get(name) ?? new FairSemaphore(concurrency);
+    this.queuedCalls.set(name, calls);
+    return calls.acquire(subject);
+  }
+
+  withExpressRow<Result>(subject: string, work: () => Promise<Result>): Promise<Result> {
+    const rows = this.expressRows.get(subject) ?? new Semaphore(EXPRESS_ROWS);
+    this.expressRows.set(subject, rows);
+    return rows.runExclusive(work);
+  }
 
   admitCall({ name, concurrency, ratePerSecond }: Destination): Release | undefined {
     return concurrency || ratePerSecond ? undefined : this.calls.tryTake(name, SHARED_SLOTS_PER_DESTINATION);

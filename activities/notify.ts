@@ -6,6 +6,7 @@ import { httpHeaders, httpUrl, webhookSecret } from '../destinations/http/settin
 import type { BatchNotice, Notice } from '../protocol/activities';
 import { SECOND } from '../protocol/duration';
 import { shortHash } from '../protocol/identity';
+import { stepOf } from '../protocol/notices';
 import { REASONS, type ReasonCode } from '../protocol/reasons';
 import * as v2 from '../protocol/stored/v2';
 import { readIntent, readRecord } from '../store/records';
@@ -59,8 +60,7 @@ export async function notify(config: Config, store: Store, notice: Notice | Batc
   const { type, data } = await contentOf(store, notice);
   const now = new Date();
   const body = JSON.stringify({ type, timestamp: now.toISOString(), data });
-  const step = 'log' in notice ? undefined : notice.step;
-  const id = `msg_${shortHash('notification', notice.workflowId, notice.type, step, notice.episode)}`;
+  const id = `msg_${shortHash('notification', notice.workflowId, notice.type, stepOf(notice), notice.episode)}`;
   const headers = {
     ...settings.headers,
     'content-type': 'application/json',

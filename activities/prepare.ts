@@ -107,6 +107,7 @@ const knownSchema = z.object({
   keyExpiresAt: instant,
   sender: z.string().optional(),
   batchPart: z.int().nonnegative().optional(),
+  batchBegunAt: instant.optional(),
 });
 
 interface Recorded {
@@ -184,6 +185,7 @@ async function recordIntent(
       keyExpiresAt,
       command,
       sender: memo?.sender,
+      batchBegunAt: memo?.batchBegunAt,
       batchPart: command.metadata?.batch ? memo?.batchPart : undefined,
     };
     intent = await writeIntent(store, workflowId, fresh);

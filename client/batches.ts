@@ -1,3 +1,4 @@
+import type { WorkflowExecutionDescription } from '@temporalio/client';
 import type { Verdict } from '../protocol/action';
 import {
   type BatchAction,
@@ -24,16 +25,12 @@ export class BatchClient {
   constructor(private readonly temporal: Temporal) {}
 
   /** As the batch's last run left it. Nothing for a batch whose rows were recorded one by one, until it is acted on. */
-  async status({ subject, name }: BatchName): Promise<BatchStatus | undefined> {
-    try {
-      const { memo } = await this.temporal.call(({ workflow }) =>
-        workflow.getHandle(batchIdOf(subject, name)).describe(),
-      );
-      return batchStatusSchema.optional().parse(memo?.[BATCH_MEMO_KEY]);
-    } catch (error) {
-      if (isNamed(error, 'WorkflowNotFoundError')) return undefined;
-      throw error;
-    }
+  async status(batch: BatchName): Promise<BatchStatus | undefined> {
+    return batchStatusSchema.optional().parse((await this.describe(batch))?.memo?.[BATCH_MEMO_KEY]);
+  }
+
+  async isRunning(batch: BatchName): Promise<boolean> {
+    return (await this.describe(batch))?.status.name === 'RUNNING';
   }
 
   /** Repeating an action under its key gets its first verdict. */
@@ -50,6 +47,14 @@ export class BatchClient {
   /** Has the batch's run read its log again. It starts one if there is none. */
   async refresh(batch: BatchName): Promise<void> {
     await this.signal(parseBatchName(batch), REFRESH_SIGNAL, []);
+  }
+
+  private describe({ subject, name }: BatchName): Promise<WorkflowExecutionDescription | undefined> {
+    return this.temporal
+      .call(({ workflow }) => workflow.getHandle(batchIdOf(subject, name)).describe())
+      .catch((error: unknown) =>
+        isNamed(error, 'WorkflowNotFoundError') ? undefined : Promise.reject(error),
+      );
   }
 
   private async signal({ subject, name }: BatchName, signal: string, signalArgs: unknown[]): Promise<string> {

@@ -3,7 +3,13 @@ import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import type { DocumentSettings } from './documents';
 import { LIBRARY, RENDERER_SCRIPT } from './locations';
-import type { PassedLimit, RendererMessage, RenderJob, RenderReply } from './renderer/messages';
+import type {
+  PassedLimit,
+  RendererMessage,
+  RenderJob,
+  RenderReply,
+  RenderRequest,
+} from './renderer/messages';
 
 /** The process ended without a reply: at a limit, or by a crash or someone's signal. */
 export interface Ended {
@@ -24,12 +30,12 @@ export class RendererProcess {
   readonly ended: Promise<Ended>;
   private readonly child: ChildProcess;
   private readonly ready: Promise<void>;
+  private identity?: string;
   private answer: ((result: RenderReply | Ended) => void) | undefined;
 
   constructor(private readonly limits: DocumentSettings['render']) {
+    // Not detached: Linux shares the CPU out by session, so each renderer would get as much as all of its worker.
     this.child = fork(RENDERER_SCRIPT, [JSON.stringify(limits)], {
-      // In a process group of its own, it misses the Ctrl-C that starts its parent's orderly stop.
-      detached: true,
       env: { FONTCONFIG_FILE: join(LIBRARY, 'fonts.conf') },
       execArgv: [],
       serialization: 'advanced',
@@ -78,7 +84,9 @@ export class RendererProcess {
       onStart();
       return await new Promise((resolve) => {
         this.answer = resolve;
-        this.child.send(job, (error) => error && void this.kill());
+        const request: RenderRequest = job.identity === this.identity ? { data: job.data } : job;
+        this.identity = job.identity;
+        this.child.send(request, (error) => error && void this.kill());
       });
     } finally {
       clearTimeout(stuck);

@@ -38,6 +38,7 @@ export const sheetFormSchema = z.strictObject({
     .describe('JSON: cells to replace, each as `{ row, column, value }`.'),
   retryFailed: z.stringbool().optional(),
   hold: z.stringbool().optional(),
+  express: z.stringbool().optional(),
   notBefore: instant.optional(),
   from: z
     .string()
@@ -93,6 +94,7 @@ export const checkSchema = rowPageSchema.extend({
   problems: findingsSchema,
   plan: planSchema.optional(),
   paused: z.boolean().optional(),
+  digest: z.string().optional().describe('Of a retry: what its POST must name.'),
 });
 export type Check = z.output<typeof checkSchema>;
 

@@ -37,7 +37,9 @@ export const batchActionSchema = z.discriminatedUnion(
       digest: digest.optional().describe("The `digest` of the batch's status: the rows that were seen."),
       seenAt: instant
         .optional()
-        .describe('Deliveries that were recorded by themselves after this are not approved.'),
+        .describe(
+          'With a `digest`: also approves the deliveries that were recorded by themselves until then.',
+        ),
     }),
   ],
   { error: `must be an object whose "action" is one of: ${BATCH_ACTIONS.join(', ')}` },
@@ -54,6 +56,7 @@ const countsSchema = z.object({
   underWay: z.int(),
   unreleased: z.int().describe('Stored, and not made into a delivery. Their keys are free.'),
   alreadyRecorded: z.int(),
+  failedBefore: z.int().describe('Recorded earlier, when some step had no effect.'),
   conflicts: z.int(),
   refused: z.int(),
 });
@@ -101,6 +104,7 @@ export const BATCH_STATES = [
   'scheduled',
   'paused',
   'sending',
+  'interrupted',
   'ended',
   'cancelled',
 ] as const;
@@ -112,6 +116,7 @@ export const batchStatusSchema = z.object({
   workflowId: z.string(),
   state: openEnum(BATCH_STATES),
   paused: z.boolean(),
+  express: z.boolean().optional(),
   notBefore: z.string().optional(),
   since: z
     .string()

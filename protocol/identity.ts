@@ -22,6 +22,14 @@ export const workflowIdOf = (subject: string, key: string): string =>
 export const batchIdOf = (subject: string, name: string): string =>
   `batch-${shortHash('batch', normaliseText(subject), normaliseText(name))}`;
 
+/** The key under which a row's failed steps are sent again for the nth time. */
+export const retryKey = (key: string, ordinal: number): string => (ordinal ? `${key}#retry-${ordinal}` : key);
+
+export function splitRetryKey(key: string): [first: string, ordinal: number] {
+  const [, first = key, ordinal = 0] = /^(.+)#retry-([1-9]\d{0,3})$/.exec(key) ?? [];
+  return [first, Number(ordinal)];
+}
+
 export const effectKeyOf = (workflowId: string, stepId: string, generation: number): string =>
   shortHash('effect', workflowId, stepId, generation);
 

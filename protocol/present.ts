@@ -65,7 +65,7 @@ export function rowMark(snapshot: Snapshot): string {
 }
 
 export function presentStatus(workflowId: string, snapshot: Snapshot): Status {
-  const { v, definition, storeId, displaced, reason, steps, ...rest } = snapshot;
+  const { v, definition, storeId, displaced, batchBegunAt, reason, steps, ...rest } = snapshot;
   return {
     workflowId,
     revision: revisionOf(snapshot),

@@ -95,6 +95,8 @@ export const snapshotSchema = z.object({
   sender: z.string().optional(),
   /** The position in its batch's log of the entry that added it. */
   batchPart: z.int().optional(),
+  /** When the `z29c batch` that recorded it began. A cancellation since then covers it. */
+  batchBegunAt: z.string().optional(),
   /** The store that holds the journals. A worker with another does not touch this delivery. */
   storeId: z.string().optional(),
   /** Another command's run ended here, so a repeat of the true command starts it again. */
@@ -105,4 +107,4 @@ export const snapshotSchema = z.object({
 export type Snapshot = z.output<typeof snapshotSchema>;
 
 /** Where a delivery came from. It is no part of the command, so a repeat by someone else is still a repeat. */
-export type Origin = Pick<Snapshot, 'sender' | 'batchPart'>;
+export type Origin = Pick<Snapshot, 'sender' | 'batchPart' | 'batchBegunAt'>;

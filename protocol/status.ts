@@ -28,7 +28,7 @@ export const stepStatusSchema = stepViewSchema
 export type StepStatus = z.output<typeof stepStatusSchema>;
 
 export const statusSchema = snapshotSchema
-  .omit({ v: true, definition: true, storeId: true, displaced: true })
+  .omit({ v: true, definition: true, storeId: true, displaced: true, batchBegunAt: true })
   .extend({
     workflowId: z.string(),
     revision: z.int(),

@@ -156,7 +156,7 @@ export function firstSnapshot(
   command: Command,
   recordedAt: number,
   keyWindowMs: number,
-  { sender, batchPart }: Origin = {},
+  { sender, batchPart, batchBegunAt }: Origin = {},
 ): Snapshot {
   const workflowId = workflowIdOf(command.subject, command.key);
   return {
@@ -175,6 +175,7 @@ export function firstSnapshot(
     notBefore: command.notBefore,
     sender,
     batchPart,
+    batchBegunAt,
     steps: command.deliveries.map(({ id, destination, after }) => ({
       id,
       destination,

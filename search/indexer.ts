@@ -88,6 +88,19 @@ export class Indexer {
     );
   }
 
+  /** For deliveries that have no run. False if the index is away or slow, and the caller must see to them later. */
+  async tryWrite(workflowIds: string[], store = this.sources.store): Promise<boolean> {
+    if (this.isAway) return false;
+    const rows = await pMap(workflowIds, (workflowId) => readRow({ ...this.sources, store }, workflowId), {
+      concurrency: PARALLEL_READS,
+    });
+    const writing = this.watched(this.sources.index.write(rows.flatMap((row) => row ?? []))).then(
+      () => true,
+      () => false,
+    );
+    return Promise.race([writing, sleep(WATCH_MS, false, { ref: false })]);
+  }
+
   /** Writes what is left, and closes the index. */
   async close(): Promise<void> {
     this.stopping.abort();

@@ -4,7 +4,14 @@ import type { Verdict } from '../protocol/action';
 import type { BatchAction, BatchName } from '../protocol/batch';
 import { iso } from '../protocol/clock';
 import { digestOfJson } from '../protocol/identity';
-import { awaitsApproval, type BatchEntry, type Part, partsOf } from '../protocol/rules/batch-log';
+import {
+  awaitsApproval,
+  type BatchEntry,
+  currentParts,
+  type Part,
+  partsOf,
+  shownSince,
+} from '../protocol/rules/batch-log';
 import * as v2 from '../protocol/stored/v2';
 import { batchLogStem, batchLogs, entryKey } from './layout';
 import { encodeRecord, type Intent, readRecord } from './records';
@@ -104,7 +111,13 @@ export async function controlBatch(
   for (;;) {
     const entry = log.entries.find((each) => each.type === 'action' && each.action.key === action.key);
     if (entry?.type !== 'action') {
-      await log.tryAppend({ type: 'action', action, ticket, rejected: rejectionOf(action, log.parts) }, now);
+      // A digest names only stored rows. Whoever gives one has seen other deliveries only if they say when.
+      const until = action.action === 'approve' && (action.seenAt ?? (!action.digest && iso(now)));
+      const covers = until ? { from: shownSince(currentParts(log.entries)), until } : undefined;
+      await log.tryAppend(
+        { type: 'action', action, ticket, rejected: rejectionOf(action, log.parts), covers },
+        now,
+      );
       continue;
     }
     if (digestOfJson(entry.action) !== digestOfJson(action))

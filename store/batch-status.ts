@@ -12,6 +12,7 @@ import {
   isPaused,
   mayRelease,
   type Part,
+  shownSince,
 } from '../protocol/rules/batch-log';
 import { type BatchLog, waitingDigest } from './batch-log';
 import { BatchRows, type ChunkResult } from './batch-rows';
@@ -57,6 +58,33 @@ export interface StoredBatch {
   open: (Part & { released: Map<number, ChunkResult['counts']> })[];
 }
 
+/** Each document counts once, so a retry takes over those that it sends. */
+function countParts(parts: Part[], open: StoredBatch['open']): Pick<BatchStatus, 'counts' | 'retried'> {
+  let [counts, retried] = [sumCounts(), 0];
+  for (const { position, add, end } of parts) {
+    const released = sumCounts(...(open.find((part) => part.position === position)?.released.values() ?? []));
+    const own = sumCounts(end?.counts ?? { ...released, unreleased: add.documents - totalOf(released) });
+    if (add.retry) {
+      // What a cancelled retry never released stays as it was.
+      if (end) own.unreleased = 0;
+      const again = Math.min(add.expected.retry ?? 0, totalOf(own));
+      const before = Math.min(counts.failedBefore, again);
+      const [unsuccessful, unreleased] = [
+        Math.min(counts.unsuccessful, again - before),
+        Math.min(counts.unreleased, totalOf(own) - again),
+      ];
+      counts = sumCounts(counts, {
+        failedBefore: -before,
+        unsuccessful: -unsuccessful,
+        unreleased: -unreleased,
+      });
+      retried += again - before;
+    }
+    counts = sumCounts(counts, own);
+  }
+  return { counts, retried };
+}
+
 /** The counts of a part that has yet to end are as each chunk left them. */
 export async function readBatchStatus(log: BatchLog, now: number): Promise<StoredBatch> {
   const { entries, batch, store } = log;
@@ -69,20 +97,7 @@ export async function readBatchStatus(log: BatchLog, now: number): Promise<Store
         released: await new BatchRows(store, batch.subject, part.add.rows).released(),
       })),
   );
-  let [counts, retried] = [sumCounts(), 0];
-  for (const { position, add, end } of parts) {
-    if (add.retry) {
-      // Each document counts once, so a retry takes over those that it sends.
-      const [again, fresh] = [
-        Math.min(counts.unsuccessful, add.expected.retry ?? 0),
-        Math.min(counts.unreleased, add.expected.new ?? 0),
-      ];
-      counts = sumCounts(counts, { unsuccessful: -again, unreleased: -fresh });
-      retried += again;
-    }
-    const released = sumCounts(...(open.find((part) => part.position === position)?.released.values() ?? []));
-    counts = sumCounts(counts, end?.counts ?? { ...released, unreleased: add.documents - totalOf(released) });
-  }
+  const { counts, retried } = countParts(parts, open);
   const [totals, expected]: [BatchStatus['totals'], BatchStatus['expected']] = [{}, {}];
   // What is yet to go, and afterwards all that went. A retry sends what is already in that sum.
   const live = parts.filter(isLive);
@@ -100,7 +115,8 @@ export async function readBatchStatus(log: BatchLog, now: number): Promise<Store
     state: stateOf(entries, parts, notBefore !== undefined, now),
     paused: isPaused(entries),
     notBefore,
-    since: parts[0]?.add.at,
+    since: shownSince(parts),
+    express: parts.some(({ add }) => add.express) || undefined,
     endedAt: parts.every(({ end }) => end)
       ? parts
           .map(({ end }) => end?.at)

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { InvalidInputError } from '../protocol/problems';
 import * as v1 from '../protocol/stored/v1';
 import { IDENTITY_KEY } from './layout';
-import { readRecord, writeRecord } from './records';
+import { decodeRecord, readRecord, writeRecord } from './records';
 import type { Store } from './store';
 
 const EMPTY = 'is empty or not mounted, but Temporal knows of an earlier one';
@@ -64,10 +64,15 @@ export async function verifyStore(store: Store, registry: StoreRegistry): Promis
  */
 export function pinStore(store: Store, beforeBlindWrite?: () => Promise<unknown>): Store {
   let pinned: string | undefined;
+  let passed: Uint8Array | undefined;
   const check = async (): Promise<void> => {
-    const found = await readStoreId(store);
+    const bytes = await store.get(IDENTITY_KEY);
+    // This runs beside every read and write, and parsing would be a third of its cost.
+    if (bytes && passed && !Buffer.compare(bytes, passed)) return;
+    const found = bytes && decodeRecord(IDENTITY_KEY, bytes, v1.identity).id;
     pinned ??= found;
     if (pinned) checkStoreId(found, pinned);
+    passed = bytes;
   };
   // A volume can come back between any two calls, so what matters is done or seen on both sides of a check.
   const checkVolume = store.remote ? async (): Promise<void> => {} : check;

@@ -30,7 +30,7 @@ export class DamagedRecordError extends Error {
   override readonly name = 'DamagedRecordError';
 }
 
-function decodeRecord<Schema extends z.ZodType>(
+export function decodeRecord<Schema extends z.ZodType>(
   key: string,
   bytes: Uint8Array,
   schema: Schema,

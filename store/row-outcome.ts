@@ -30,8 +30,9 @@ export async function findDelivery(
 export const isOwnRow = ({ position, add }: Part, { batch, batchPart }: Status): boolean =>
   batchPart === position && batch === add.name;
 
-export function countOfRow(part: Part, { digest }: RowName, status: Status | undefined): Count {
+export function countOfRow(part: Part, { digest, failedBefore }: RowName, status: Status | undefined): Count {
   if (!status) return 'unreleased';
   if (status.digest !== digest) return 'conflicts';
-  return isOwnRow(part, status) ? countOf(status.state, deliverySummary(status).kind) : 'alreadyRecorded';
+  if (isOwnRow(part, status)) return countOf(status.state, deliverySummary(status).kind);
+  return failedBefore ? 'failedBefore' : 'alreadyRecorded';
 }

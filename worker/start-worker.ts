@@ -5,6 +5,7 @@ import type { Registry } from 'prom-client';
 import { createActivities } from '../activities/activities';
 import type { Dependencies } from '../activities/dependencies';
 import { readNotifications } from '../activities/notify';
+import { TemporalBatchRuns } from '../client/batch-runs';
 import { Z29cClient } from '../client/client';
 import { type TemporalSettings, temporalSettings } from '../client/connection';
 import { isUnanswered, rootMessage } from '../client/errors';
@@ -91,7 +92,12 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
     cleanUps.push(() => dependencies.documents.close());
     const indexer = startIndexer(config, dependencies, client.temporal);
     if (indexer) cleanUps.push(() => indexer.close());
-    const activities = createActivities(dependencies, config, client, indexer);
+    const activities = createActivities(
+      dependencies,
+      config,
+      new TemporalBatchRuns(client.temporal),
+      indexer,
+    );
     await untilAnswered(() => ensureSweepSchedule(client.temporal), settings, log);
     const queues = await queueOptions(settings.taskQueue, activities, dependencies.destinations);
     const created = await untilAnswered(

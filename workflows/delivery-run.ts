@@ -229,7 +229,7 @@ export class DeliveryRun {
     const { answers } = this;
     const running = { is: 'running', exclusive: !queued, mayRender: render !== 'never' } as const;
     this.preparation = running;
-    const { storeId, digest, recordedAt, keyExpiresAt, sender, batchPart } = this.base;
+    const { storeId, digest, recordedAt, keyExpiresAt, sender, batchPart, batchBegunAt } = this.base;
     let next: Preparation;
     try {
       const prepared = await activities({
@@ -241,7 +241,10 @@ export class DeliveryRun {
       }).prepare({
         // It may be a megabyte, so it is not written into the history again for each try.
         command: isFirst ? this.command : undefined,
-        known: !isFirst || this.hasMemo ? { digest, recordedAt, keyExpiresAt, sender, batchPart } : undefined,
+        known:
+          !isFirst || this.hasMemo
+            ? { digest, recordedAt, keyExpiresAt, sender, batchPart, batchBegunAt }
+            : undefined,
         startedAt: workflowInfo().startTime.getTime(),
         storeId,
         seen: this.known.seen,

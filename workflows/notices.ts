@@ -1,6 +1,7 @@
 import { log, patched, proxyActivities, startChild, workflowInfo } from '@temporalio/workflow';
 import type { Activities, BatchNotice, Notice } from '../protocol/activities';
 import { notificationQueue } from '../protocol/names';
+import { noticeIdOf, settledNotice } from '../protocol/notices';
 import { revisionOf } from '../protocol/present';
 import type { Snapshot } from '../protocol/snapshot';
 import { holdOn, isOpen } from '../protocol/states';
@@ -22,7 +23,7 @@ export async function sendNotice(notice: Notice | BatchNotice): Promise<void> {
 export function noticesOf(snapshot: Snapshot, failingSince: number): Notice[] {
   const { state, reason, steps } = snapshot;
   const about = { workflowId: workflowInfo().workflowId, state };
-  if (!isOpen(state)) return [{ ...about, type: 'settled', episode: `${state}-${revisionOf(snapshot)}` }];
+  if (!isOpen(state)) return [settledNotice(about.workflowId, state, revisionOf(snapshot))];
   const notices = steps.flatMap((step): Notice[] => {
     const { state: stepState, since, reason: why } = step.withdrawal ?? step;
     if (stepState !== 'outcome-unknown' && stepState !== 'blocked') return [];
@@ -40,14 +41,13 @@ export function noticesOf(snapshot: Snapshot, failingSince: number): Notice[] {
   return notices;
 }
 
-/** Starts each notice once. Its workflow ID holds the episode, so a later run does not repeat it. */
+/** Starts each notice once. */
 export class Notifier {
   private readonly started = new Map<string, Promise<unknown>>();
 
   notify(notices: (Notice | BatchNotice)[]): void {
     for (const notice of notices) {
-      const step = 'log' in notice ? undefined : notice.step;
-      const workflowId = ['notice', notice.workflowId, notice.type, step ?? '', notice.episode].join('/');
+      const workflowId = noticeIdOf(notice);
       if (this.started.has(workflowId)) continue;
       const start = startChild(sendNotice, {
         workflowId,

@@ -10,8 +10,9 @@ import { excerpt } from '../../protocol/reasons';
 import { type BatchLog, controlBatch, readBatchLog } from '../../store/batch-log';
 import { MAX_VERDICT_CHARACTERS } from '../act';
 import { refreshRun } from '../step';
+import type { BatchDependencies } from './dependencies';
 import { endPart } from './end';
-import { type BatchDependencies, releaseChunk } from './release';
+import { releaseChunk } from './release';
 import { reportOnBatch } from './report';
 
 const SIGNALS_AT_ONCE = 8;
@@ -41,7 +42,7 @@ async function wakeDeliveries(deps: BatchDependencies, { subject, name }: BatchN
   const wake = (): Promise<unknown> =>
     pMap(page.splice(0), (workflowId) => refreshRun(deps, workflowId), { concurrency: SIGNALS_AT_ONCE });
   for (const state of ['delivering', 'blocked'] as const) {
-    for await (const { workflowId } of deps.client.list({ subject, batch: name, state })) {
+    for await (const { workflowId } of deps.batchRuns.list({ subject, batch: name, state })) {
       if (page.push(workflowId) === SIGNALS_PER_PAGE) await wake();
     }
   }
@@ -50,10 +51,10 @@ async function wakeDeliveries(deps: BatchDependencies, { subject, name }: BatchN
 
 export function createBatchActivities(
   deps: BatchDependencies,
-  notifies: boolean,
   run: <Result>(work: (workflowId: string) => Promise<Result>) => Promise<Result>,
 ): BatchActivities {
   const { store, clock } = deps;
+  const notifies = deps.post !== undefined;
   return {
     steerBatch: (batch, actions) =>
       run(async (workflowId) => {
@@ -66,8 +67,11 @@ export function createBatchActivities(
       run(async (workflowId) => {
         const log = await readBatchLog(store, batchIn(batch, workflowId));
         const part = log.parts.find((each) => each.position === position);
-        if (chunk === undefined) await endPart(deps, log, position);
-        else if (part) await releaseChunk(deps, log, part, chunk, Context.current().cancellationSignal);
+        const signal = Context.current().cancellationSignal;
+        if (part)
+          await (chunk === undefined
+            ? endPart(deps, log, part, signal)
+            : releaseChunk(deps, log, part, chunk, signal));
         return reportOnBatch(log, notifies, clock.now());
       }),
     wakeDeliveries: (batch) => run((workflowId) => wakeDeliveries(deps, batchIn(batch, workflowId))),

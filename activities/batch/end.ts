@@ -1,17 +1,19 @@
 import pMap from 'p-map';
 import { type BatchCounts, sumCounts, totalOf } from '../../protocol/batch';
+import type { Part } from '../../protocol/rules/batch-log';
 import type { BatchLog } from '../../store/batch-log';
 import { BatchRows } from '../../store/batch-rows';
 import { readBatchStatus, type StoredBatch } from '../../store/batch-status';
 import { countOfRow, findDelivery } from '../../store/row-outcome';
-import type { Dependencies } from '../dependencies';
+import type { BatchDependencies } from './dependencies';
+import { releaseChunk } from './release';
 import { nextChunks } from './report';
 
 const PARALLEL_READS = 8;
 
 /** Nothing while any row is under way. Only the chunks that may have changed are read again. */
 async function countRows(
-  deps: Dependencies,
+  deps: BatchDependencies,
   rows: BatchRows,
   part: StoredBatch['open'][number],
 ): Promise<BatchCounts | undefined> {
@@ -36,15 +38,37 @@ async function countRows(
   return sumCounts(sum, { unreleased: part.add.documents - totalOf(sum) });
 }
 
+/** Express rows have no runs to see to their rows in the index. False while it is away. */
+async function catchUpIndex(
+  { indexer }: BatchDependencies,
+  rows: BatchRows,
+  part: StoredBatch['open'][number],
+): Promise<boolean> {
+  for (const chunk of indexer && part.add.express ? [...part.released.keys(), ...nextChunks(part)] : []) {
+    const result = await rows.result(chunk);
+    if (result && !result.unindexed) continue;
+    if (!(await indexer?.tryWrite(((await rows.manifest(chunk)) ?? []).map(({ workflowId }) => workflowId))))
+      return false;
+  }
+  return true;
+}
+
 /** Ends a part that was released or cancelled, once each of its deliveries has settled or needs a person. */
-export async function endPart(deps: Dependencies, log: BatchLog, position: number): Promise<void> {
-  const { add } = log.parts.find((part) => part.position === position) ?? {};
-  if (!add) return;
+export async function endPart(
+  deps: BatchDependencies,
+  log: BatchLog,
+  { position, add }: Part,
+  signal: AbortSignal,
+): Promise<void> {
   const rows = new BatchRows(deps.store, log.batch.subject, add.rows);
   const part = (await readBatchStatus(log, deps.clock.now())).open.find((each) => each.position === position);
   if (part) {
-    const counts = (part.cancelledBy || !nextChunks(part).length) && (await countRows(deps, rows, part));
-    if (!counts) return;
+    if (!part.cancelledBy && nextChunks(part).length) return;
+    // Gives a run to each row that a dead worker left open.
+    for (const chunk of add.express ? nextChunks(part) : [])
+      await releaseChunk(deps, log, part, chunk, signal);
+    const counts = await countRows(deps, rows, part);
+    if (!counts || !(await catchUpIndex(deps, rows, part))) return;
     const end = { type: 'end', part: position, counts, ticket: deps.newAttemptId() } as const;
     while (!log.entries.some((entry) => entry.type === 'end' && entry.part === position))
       await log.tryAppend(end, deps.clock.now());

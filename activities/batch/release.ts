@@ -1,26 +1,22 @@
 // Turns one chunk of a batch's stored rows into deliveries, a window at a time.
 import pMap from 'p-map';
-import { sumCounts } from '../../protocol/batch';
+import { type Count, sumCounts } from '../../protocol/batch';
 import { pause } from '../../protocol/clock';
 import { type Command, parseCommand } from '../../protocol/command';
 import { MINUTE, SECOND } from '../../protocol/duration';
+import { retryKey, splitRetryKey, workflowIdOf } from '../../protocol/identity';
 import { describeProblems, isInvalidInput } from '../../protocol/problems';
 import { mayRelease, type Part } from '../../protocol/rules/batch-log';
 import type { Origin } from '../../protocol/snapshot';
-import type { StartResult, Status } from '../../protocol/status';
+import { isOpen } from '../../protocol/states';
+import type { Status } from '../../protocol/status';
 import type { BatchLog } from '../../store/batch-log';
 import { BatchRows, type RowName } from '../../store/batch-rows';
 import { countOfRow, findDelivery, isOwnRow } from '../../store/row-outcome';
 import { writeUpload } from '../../store/uploads';
-import type { Dependencies } from '../dependencies';
-
-export interface BatchDependencies extends Dependencies {
-  /** The client library provides it. */
-  client: {
-    submit(command: Command, options: { origin: Origin }): Promise<StartResult>;
-    list(filter: { subject: string; batch: string; state: Status['state'] }): AsyncIterable<Status>;
-  };
-}
+import { EXPRESS_ROWS } from '../limits';
+import type { BatchDependencies } from './dependencies';
+import { ExpressChunk } from './express';
 
 /** Enough to keep a worker busy. A cancellation spends the keys of these rows, and of no others. */
 const WINDOW = 20;
@@ -36,38 +32,53 @@ const isMoving = ({ state, reason, steps }: Status): boolean =>
   state === 'preparing' ||
   (state !== 'interrupted' && !reason && steps.some((step) => step.state === 'sending'));
 
-class Stopped extends Error {}
+/** A worker with no index never loads its library. */
+const queries = (): typeof import('../../search/read') => require('../../search/read');
+
+/** The row is left for a later turn. */
+class Deferred extends Error {}
+
+class Refused extends Error {}
 
 class Release {
-  readonly rows: BatchRows;
   readonly refusals: Record<string, string> = {};
-  stoppedBy?: unknown;
+  readonly errors: unknown[] = [];
   private readonly endsAt: number;
+  private readonly origin: Origin;
 
   constructor(
     private readonly deps: BatchDependencies,
     private readonly log: BatchLog,
     private readonly part: Part,
+    private readonly rows: BatchRows,
     private readonly signal: AbortSignal,
+    private readonly express?: ExpressChunk,
   ) {
-    this.rows = new BatchRows(deps.store, log.batch.subject, part.add.rows);
     this.endsAt = deps.clock.now() + TURN_MS;
+    this.origin = { sender: part.add.author, batchPart: part.position };
   }
 
-  /** Returns the row's status once it has left the window. Nothing if it was refused. */
-  async row({ workflowId }: RowName, json: string): Promise<Status | undefined> {
-    const { deps } = this;
-    this.checkTurn();
-    let status = await findDelivery(deps, workflowId);
-    if (!status) {
-      await this.checkLog();
-      const refusal = await this.start(json).catch((error: unknown) => {
-        if (isInvalidInput(error)) return describeProblems(error.problems);
-        throw error;
-      });
-      if (refusal) return void Object.assign(this.refusals, { [workflowId]: refusal });
+  /** Where the row counts once it has left the window. It never throws, so that every row is waited for. */
+  async row(name: RowName, json: string): Promise<Count | undefined> {
+    try {
+      return countOfRow(this.part, name, await this.deliver(name.workflowId, json));
+    } catch (error) {
+      if (error instanceof Deferred) return undefined;
+      if (!(error instanceof Refused || isInvalidInput(error))) return void this.errors.push(error);
+      this.refusals[name.workflowId] = isInvalidInput(error)
+        ? describeProblems(error.problems)
+        : error.message;
+      return 'refused';
     }
-    for (let polls = 1; !status || (isOwnRow(this.part, status) && isMoving(status)); polls++) {
+  }
+
+  private async deliver(workflowId: string, json: string): Promise<Status> {
+    const { deps, express, part } = this;
+    let status = (await findDelivery(deps, workflowId)) ?? (await this.start(workflowId, json));
+    // Also a row that an earlier turn left, and also in a pause: a send in doubt must come to its review.
+    if (express && status && isOwnRow(part, status))
+      await (isOpen(status.state) ? this.submit(parseCommand(JSON.parse(json))) : express.announce(status));
+    for (let polls = 1; !status || (isOwnRow(part, status) && isMoving(status)); polls++) {
       await pause(deps.clock, POLL_MS);
       this.checkTurn();
       status = await findDelivery(deps, workflowId, polls % POLLS_PER_RUN_READ ? undefined : deps.runs);
@@ -75,32 +86,58 @@ class Release {
     return status;
   }
 
-  /** Returns why the command was not recorded, unless its key was taken. */
-  private async start(json: string): Promise<string | undefined> {
-    const { store, client, clock } = this.deps;
+  /** Returns the status, if the row has had its first pass here. */
+  private async start(workflowId: string, json: string): Promise<Status | undefined> {
+    const { express, deps, log } = this;
+    if (express && !(await express.hasRun(workflowId))) {
+      const pass = async (): Promise<Status | undefined> =>
+        express.pass(workflowId, await this.admit(json), this.origin);
+      const status = await (deps.limits?.withExpressRow(log.batch.subject, pass) ?? pass());
+      if (status) return status;
+    }
+    await this.submit(await this.admit(json));
+    return undefined;
+  }
+
+  /** Returns the command, if it is to be recorded now. Reading the log only spares keys: each send reads it for itself. */
+  private async admit(json: string): Promise<Command> {
+    const { store, clock } = this.deps;
+    this.checkTurn();
+    const part = (await this.log.refresh()).parts.find(({ position }) => position === this.part.position);
+    if (!part || !mayRelease(part, clock.now())) throw new Deferred();
     const command = parseCommand(JSON.parse(json));
+    if (part.add.retry && (await this.wasCorrected(command)))
+      throw new Refused('it is not sent again, since someone has made a correction of it');
     const pdf = command.document.upload && (await this.rows.pdf(command.document.upload));
     if (pdf) await writeUpload(store, command.subject, pdf, clock.now());
-    const result = await client.submit(command, {
-      origin: { sender: this.part.add.author, batchPart: this.part.position },
-    });
-    return result.status === 'key-expired'
-      ? `the key expired at ${result.expiredAt}; check whether it arrived`
-      : undefined;
+    return command;
+  }
+
+  /** The plan asked too, but a retry may have waited for days since. An index that is away stops no send. */
+  private async wasCorrected({ subject, key }: Command): Promise<boolean> {
+    const [first, ordinal] = splitRetryKey(key);
+    const ids = Array.from({ length: ordinal + 1 }, (_, each) =>
+      workflowIdOf(subject, retryKey(first, each)),
+    );
+    const found = await this.deps.indexer?.sources.index
+      .use((engine) => queries().correctionsOf(engine, ids))
+      .catch(() => undefined);
+    return [...(found?.values() ?? [])].flat().some((id) => !ids.includes(id));
+  }
+
+  private async submit(command: Command): Promise<void> {
+    const result = await this.deps.batchRuns.submit(command, this.origin);
+    if (result.status === 'key-expired')
+      throw new Refused(`the key expired at ${result.expiredAt}; check whether it arrived`);
   }
 
   private checkTurn(): void {
-    if (this.stoppedBy || this.signal.aborted || this.deps.clock.now() > this.endsAt) throw new Stopped();
-  }
-
-  /** This only spares keys. Each delivery reads the log for itself before it sends. */
-  private async checkLog(): Promise<void> {
-    const part = (await this.log.refresh()).parts.find(({ position }) => position === this.part.position);
-    if (!part || !mayRelease(part, this.deps.clock.now())) throw new Stopped();
+    if (this.errors.length || this.signal.aborted || this.deps.clock.now() > this.endsAt)
+      throw new Deferred();
   }
 }
 
-/** Safe to repeat, and to run twice at once: a row's key makes one delivery. It writes no result if it was stopped. */
+/** Safe to repeat, and to run twice at once: a row's key makes one delivery. It writes no result while a row is left. */
 export async function releaseChunk(
   deps: BatchDependencies,
   log: BatchLog,
@@ -108,25 +145,26 @@ export async function releaseChunk(
   chunk: number,
   signal: AbortSignal,
 ): Promise<void> {
-  const release = new Release(deps, log, part, signal);
-  const { rows, refusals } = release;
-  if (!mayRelease(part, deps.clock.now()) || (await rows.result(chunk))) return;
+  const rows = new BatchRows(deps.store, log.batch.subject, part.add.rows);
+  if (part.end || (await rows.result(chunk))) return;
   const [names, commands] = await Promise.all([rows.manifest(chunk), rows.commands(chunk)]);
-  if (!names || !commands)
+  if (!names || !commands) {
+    if (part.cancelledBy) return;
     throw new Error('The store has lost rows of this batch. Restore them, or cancel it and run it again.');
-  // Every row is waited for, so that none is started after the activity has said that it stopped.
-  const counts = await pMap(
-    names,
-    (name, index) =>
-      release.row(name, commands[index] ?? '').then(
-        (status) => ({ [status ? countOfRow(part, name, status) : 'refused']: 1 }),
-        (error: unknown) => {
-          release.stoppedBy ??= error;
-          return {};
-        },
-      ),
-    { concurrency: WINDOW },
-  );
-  if (!release.stoppedBy) await rows.writeResult(chunk, { v: 2, counts: sumCounts(...counts), refusals });
-  else if (!(release.stoppedBy instanceof Stopped)) throw release.stoppedBy;
+  }
+  const express = part.add.express
+    ? new ExpressChunk(
+        deps,
+        names.map(({ workflowId }) => workflowId),
+      )
+    : undefined;
+  const release = new Release(deps, log, part, rows, signal, express);
+  const each = await pMap(names, (name, index) => release.row(name, commands[index] ?? ''), {
+    concurrency: express ? EXPRESS_ROWS : WINDOW,
+  });
+  if (release.errors.length) throw release.errors[0];
+  const unindexed = express && !(await express.index());
+  if (each.includes(undefined)) return;
+  const counts = sumCounts(...each.map((count) => ({ [count ?? '']: 1 })));
+  await rows.writeResult(chunk, { v: 2, counts, refusals: release.refusals, unindexed });
 }

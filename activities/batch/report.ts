@@ -11,6 +11,8 @@ import { batchLogStem, entryKey } from '../../store/layout';
 
 /** While one chunk waits for its last rows, the next keeps the workers busy. */
 const CHUNKS_AT_ONCE = 2;
+/** An express chunk is one worker's work, so this many workers can share a batch. */
+const EXPRESS_CHUNKS_AT_ONCE = 4;
 /** Whoever writes to the log also signals. This is for one who died in between. */
 const RECHECK_MS = HOUR;
 /** These two keep the memo small. */
@@ -22,7 +24,11 @@ const REVISIONS_PER_ENTRY = 1_000_000;
 /** The chunks that may be in a worker's hands. No later one has been touched, since these only move forward. */
 export function nextChunks({ add, released }: StoredBatch['open'][number]): number[] {
   const chunks: number[] = [];
-  for (let chunk = 0; chunk < add.chunks && chunks.length < CHUNKS_AT_ONCE; chunk++) {
+  for (
+    let chunk = 0;
+    chunk < add.chunks && chunks.length < (add.express ? EXPRESS_CHUNKS_AT_ONCE : CHUNKS_AT_ONCE);
+    chunk++
+  ) {
     if (!released.has(chunk)) chunks.push(chunk);
   }
   return chunks;

@@ -47,10 +47,13 @@ export interface SendOptions {
   name: string;
   config: Config | undefined;
   signal: AbortSignal;
+  /** Who has cancelled the batch since that time, as far as can be told. */
+  canceller(since: string): Promise<string | undefined>;
 }
 
 /** Keeps Temporal busy, yet leaves it room for single sends. */
 const SUBMISSIONS_AT_ONCE = 8;
+const CANCEL_POLL_MS = 250;
 /** Deliveries settle roughly in order, so watching the oldest few costs Temporal least. */
 const WAITS_AT_ONCE = 4;
 /** Staying this far behind the worker makes most deliveries cost one read instead of a run of polls. */
@@ -78,8 +81,9 @@ function observe(reportRow: ReportRow, status: Status | undefined): void {
 export async function sendAll(
   client: Z29cClient,
   commands: CheckedCommand[],
-  { name, config, signal }: SendOptions,
+  { name, config, signal, canceller }: SendOptions,
 ): Promise<ReportRow[]> {
+  const batchBegunAt = new Date().toISOString();
   const store = config && (await storeOf(config));
   const archive = config && store && openFinder(config, { client, store }).archive;
   const preflight =
@@ -107,7 +111,7 @@ export async function sendAll(
     const keepUpload = pdf && store && (() => writeUpload(store, parsed.subject, pdf, Date.now()));
     const answer = await client.submit(
       { ...parsed, metadata: { batch: name, ...parsed.metadata } },
-      { check: preflight && ((command) => preflight(command, keepUpload)) },
+      { origin: { batchBegunAt }, check: preflight && ((command) => preflight(command, keepUpload)) },
     );
     switch (answer.status) {
       case 'accepted':
@@ -128,11 +132,24 @@ export async function sendAll(
 
   const reportRows = commands.map((checked): ReportRow => ({ ...checked, result: 'not-tried' }));
   let broken = false;
+  let [askedAt, cancelledBy] = [Date.now(), Promise.resolve<string | undefined>(undefined)];
   await withProgress('Recording', reportRows.length, (step) =>
     pMap(
       reportRows,
       async (reportRow) => {
         if (broken || signal.aborted) return;
+        // Rows that are recorded all the same are cancelled, which spends their keys.
+        if (Date.now() - askedAt > CANCEL_POLL_MS)
+          [askedAt, cancelledBy] = [
+            Date.now(),
+            cancelledBy.then((known) => known ?? canceller(batchBegunAt)),
+          ];
+        const author = await cancelledBy;
+        if (author)
+          return void Object.assign(reportRow, {
+            result: 'refused',
+            note: `${author} cancelled the batch before this was recorded`,
+          });
         await send(reportRow).catch((error) => {
           broken ||= !isInvalidInput(error);
           reportRow.note = isInvalidInput(error) ? describeProblems(error.problems) : messageOf(error);

@@ -1,4 +1,4 @@
-// `z29c batch` with a hold or a time: the rows go into the store, and the batch's run releases them.
+// `z29c batch` with a hold, a time or the express lane: the rows go into the store, and the batch's run releases them.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Z29cClient } from '../../client/client';
 import type { Config } from '../../config/config';
@@ -13,7 +13,8 @@ import { EXIT, type Result } from '../result';
 import { writeReport } from './report';
 import { batchText, exitForBatch, planText } from './text';
 
-const POLL_MS = 200;
+const POLL_MS = 250;
+const POLLS_PER_RUN_READ = 20;
 
 export interface StoreOptions extends AddOptions {
   wait: boolean;
@@ -24,22 +25,23 @@ export interface StoreOptions extends AddOptions {
 
 const OUTCOMES = {
   added: 'The rows are stored.',
-  'already-added': 'The batch has these rows already, so nothing changed: neither its hold nor its time.',
+  'already-added':
+    'The batch has these rows already, so nothing changed: not its hold, its time or its lane.',
   'nothing-to-add': 'No row is new, so nothing was added.',
 };
 
 /** Until it has ended, or needs a person before it can go on. */
 async function waitFor(
+  batches: Batches,
   log: BatchLog,
   { timeoutMs = Number.POSITIVE_INFINITY, signal }: StoreOptions,
 ): Promise<void> {
-  for (
-    const deadline = Date.now() + timeoutMs;
-    Date.now() < deadline && !signal.aborted;
-    await sleep(POLL_MS)
-  ) {
+  const deadline = Date.now() + timeoutMs;
+  for (let polls = 1; Date.now() < deadline && !signal.aborted; polls++) {
     const { status } = await readBatchStatus(await log.refresh(), Date.now());
     if (exitForBatch(status) !== EXIT.unknown) return;
+    if (polls % POLLS_PER_RUN_READ === 0 && (await batches.isInterrupted(status))) return;
+    await sleep(POLL_MS);
   }
 }
 
@@ -54,8 +56,9 @@ export async function storeBatch(
   if (added === 'key-conflict') throw new Error('A key that was just made is already in use.');
   const isStored = added !== 'nothing-to-add';
   if (isStored) await client.batches.refresh(log.batch);
-  if (isStored && wait) await waitFor(log, options);
-  const status = await new Batches(config, client, finder).statusOf(await log.refresh());
+  const batches = new Batches(config, client, finder);
+  if (isStored && wait) await waitFor(batches, log, options);
+  const status = await batches.statusOf(await log.refresh());
   if (report) {
     const lines: ReportLine[] = isStored ? [] : plan.rows.map((row) => ({ ...row, result: row.standing }));
     for await (const chunk of isStored ? reportLines(finder, client, log) : []) lines.push(...chunk);

@@ -62,15 +62,18 @@ export function batchText(status: BatchStatus): string {
       ]),
       '  ',
     ),
-    state === 'needs-approval' && `To approve it: ${batchCommand(status, 'approve')} --digest ${digest}`,
+    state === 'needs-approval' &&
+      `To approve it: ${batchCommand(status, 'approve')}${status.awaitingApproval ? '' : ` --digest ${digest}`}`,
+    state === 'interrupted' && `To go on: ${batchCommand(status, 'resume')}`,
     paused && `It is paused. To go on: ${batchCommand(status, 'resume')}`,
   );
 }
 
 /** For a command that was asked to see a batch through. */
 export function exitForBatch({ state, counts, endedAt }: BatchStatus): Exit {
-  if (state === 'needs-approval' || state === 'paused') return EXIT.needsPerson;
+  if (state === 'needs-approval' || state === 'paused' || state === 'interrupted') return EXIT.needsPerson;
   if (!endedAt) return EXIT.unknown;
-  if (counts.conflicts || counts.refused || counts.unsuccessful || counts.unreleased) return EXIT.refused;
+  if (counts.conflicts || counts.refused || counts.unsuccessful || counts.failedBefore || counts.unreleased)
+    return EXIT.refused;
   return counts.waitingForPerson ? EXIT.needsPerson : EXIT.done;
 }

@@ -42,6 +42,7 @@ interface Options extends ReadOptions {
   report?: string;
   name?: string;
   hold?: boolean;
+  express?: boolean;
   at?: string;
   retryFailed?: boolean;
   preview?: string;
@@ -150,20 +151,29 @@ async function dryRun(
   return { json: undefined, text: lines.filter(Boolean).join('\n') };
 }
 
-/** Rows that join a batch take over its holds, of which their sender may not know. */
-async function holdNote(
+/** It gives nothing when the status cannot be read, which stops no submission: each delivery reads the log for itself. */
+function statusReader(
   client: Z29cClient,
   config: Config | undefined,
   batch: BatchName,
-): Promise<string | undefined> {
-  const { state, paused, notBefore } = await (async (): Promise<Partial<BatchStatus>> => {
-    if (!config) return (await client.batches.status(batch)) ?? {};
-    return (await readBatchStatus(await readBatchLog(await storeOf(config), batch), Date.now())).status;
-  })().catch((): Partial<BatchStatus> => ({}));
-  if (paused) return `This batch is paused, so its rows wait. To go on: ${batchCommand(batch, 'resume')}`;
-  if (state === 'needs-approval')
-    return `This batch is held, so its rows wait. To approve it: ${batchCommand(batch, 'approve')}`;
-  return notBefore && `This batch is scheduled, so its rows wait until ${notBefore}.`;
+): () => Promise<BatchStatus | undefined> {
+  let store: Promise<Store> | undefined;
+  const read = async (): Promise<BatchStatus | undefined> => {
+    store ??= config && storeOf(config);
+    return store
+      ? (await readBatchStatus(await readBatchLog(await store, batch), Date.now())).status
+      : client.batches.status(batch);
+  };
+  return () => read().catch(() => undefined);
+}
+
+/** Rows that join a batch take over its holds, of which their sender may not know. */
+function holdNote(status: BatchStatus | undefined): string | undefined {
+  if (status?.paused)
+    return `This batch is paused, so its rows wait. To go on: ${batchCommand(status, 'resume')}`;
+  if (status?.state === 'needs-approval')
+    return `This batch is held, so its rows wait. To approve it: ${batchCommand(status, 'approve')}`;
+  return status?.notBefore && `This batch is scheduled, so its rows wait until ${status.notBefore}.`;
 }
 
 export const command: CliCommand<Options> = {
@@ -178,6 +188,10 @@ export const command: CliCommand<Options> = {
       )
       .option('--hold', 'store the rows, and send nothing until "z29c batches approve"')
       .option('--at <time>', 'store the rows, and send them then, such as "2026-12-31 09:00 Europe/Berlin"')
+      .option(
+        '--express',
+        'store the rows, and send them several times as fast, with no Temporal run for each',
+      )
       .option('--retry-failed', 'also send again the steps that provably had no effect')
       .option('--wait', 'wait until each delivery settles or needs a person')
       .option('--timeout <duration>', 'stop waiting after this long, such as 30m')
@@ -191,8 +205,8 @@ export const command: CliCommand<Options> = {
     const timeoutMs = durationFlag('--timeout', options.timeout);
     const notBefore = timeFlag('--at', options.at);
     const name = parseInput('usage', label, options.name ?? basename(file), ['--name']);
-    const { report, preview, hold, retryFailed, wait = false } = options;
-    const isStored = Boolean(hold || notBefore);
+    const { report, preview, hold, express, retryFailed, wait = false } = options;
+    const isStored = Boolean(hold || notBefore || express);
     const isDry = options.dryRun || (preview !== undefined && !hold);
     if (report) checkReportPath(report, [file, options.spec, options.config]);
     if (preview !== undefined) checkPreviewFolder(preview);
@@ -223,7 +237,7 @@ export const command: CliCommand<Options> = {
           [{ row: other.rows[0], message: 'has another subject than the first row; a stored batch has one' }],
           false,
         );
-      const settings = { hold, notBefore, retryFailed, warnings, wait, timeoutMs, report, signal };
+      const settings = { hold, notBefore, express, retryFailed, warnings, wait, timeoutMs, report, signal };
       return withPlan(configured, commands, { name: batchName, retryFailed }, (plan, log, parts) =>
         storeBatch(parts, log, plan, settings),
       );
@@ -237,11 +251,12 @@ export const command: CliCommand<Options> = {
       config &&
       (await withPlan(config, commands, { name: batchName, retryFailed }, async ({ rows }) => rows));
     return withClient(async (client) => {
-      const reportRows = await sendAll(client, planned || commands, { name, config, signal });
+      const status = statusReader(client, config, { subject: first.subject, name: batchName });
+      const canceller = async (since: string): Promise<string | undefined> =>
+        (await status())?.log.find(({ event, at }) => event === 'cancel' && at >= since)?.author;
+      const reportRows = await sendAll(client, planned || commands, { name, config, signal, canceller });
       const allAnswered = reportRows.every(({ result }) => result !== 'unknown' && result !== 'not-tried');
-      const note = allAnswered
-        ? await holdNote(client, config, { subject: first.subject, name: batchName })
-        : undefined;
+      const note = allAnswered ? holdNote(await status()) : undefined;
       if (wait && allAnswered) await waitForAll(client, reportRows, signal, timeoutMs);
       if (report) writeReport(report, reportRows, warnings);
       return summarise(name, reportRows, wait, warnings, note);

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import type { DocumentSettings } from '../documents';
-import type { RendererMessage, RenderJob } from './messages';
+import type { RendererMessage, RenderJob, RenderRequest } from './messages';
 import { typeset } from './typeset';
 import type { WatchdogData } from './watchdog';
 
@@ -12,20 +12,22 @@ const SPENT_ABOVE_MB = 400;
 const limits: DocumentSettings['render'] = JSON.parse(process.argv[2] ?? '');
 const running = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
 let jobs = 0;
+let job: RenderJob;
 
-function setRunning(job: number): void {
-  Atomics.store(running, 0, job);
+function setRunning(ordinal: number): void {
+  Atomics.store(running, 0, ordinal);
   Atomics.notify(running, 0);
 }
 
 // The callback swallows the error of a parent that has gone; `disconnect` follows.
 const tell = (message: RendererMessage): unknown => process.send?.(message, () => {});
 
-// A service manager signals every process at once, while the parent still has renders to finish.
+// Ctrl-C and a service manager signal every process at once, while the parent still has renders to finish.
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => {});
 process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
 
-process.on('message', (job: RenderJob) => {
+process.on('message', (request: RenderRequest) => {
+  job = { ...job, ...request };
   setRunning(++jobs);
   const reply = typeset(job);
   setRunning(0);

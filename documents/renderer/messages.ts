@@ -12,6 +12,9 @@ export interface RenderJob {
   data: string;
 }
 
+/** A job that differs from its process's last one only in its data is sent as that data alone. */
+export type RenderRequest = RenderJob | Pick<RenderJob, 'data'>;
+
 export type Stopped = Extract<RenderResult, { status: 'stopped' }>;
 
 export type RenderReply = { status: 'rendered'; bytes: Uint8Array } | Stopped;

@@ -25,6 +25,9 @@ export const findingsOf = (all: RowProblem[]): Findings => ({
     .map((each) => ({ ...each, message: excerpt(each.message, MAX_FINDING_CHARACTERS) })),
 });
 
+export const digestOfRows = (rows: PlannedRow[]): string =>
+  digestOfJson(rows.map((row) => [row.workflowId, row.digest]));
+
 export interface AddOptions {
   /** Without one, only the rows tell a repeat. */
   key?: string;
@@ -34,6 +37,7 @@ export interface AddOptions {
   hold?: boolean;
   notBefore?: string;
   retryFailed?: boolean;
+  express?: boolean;
   warnings?: RowProblem[];
 }
 
@@ -67,7 +71,12 @@ async function writeRows({ store, batch }: BatchLog, stored: BatchRows, rows: Pl
     }
     await stored.writeChunk(
       chunk,
-      slice.map(({ rows, workflowId, digest }) => ({ rows, workflowId, digest })),
+      slice.map(({ rows, workflowId, digest, standing }) => ({
+        rows,
+        workflowId,
+        digest,
+        failedBefore: standing === 'failed-before' || undefined,
+      })),
       commands,
     );
   }
@@ -102,7 +111,7 @@ export async function addRows(
     warnings = [],
   } = options;
   const rows = plan.rows.filter((row) => (retryFailed ? willSend(row) : row.standing !== 'waiting'));
-  const digest = digestOfJson(rows.map((row) => [row.workflowId, row.digest]));
+  const digest = digestOfRows(rows);
   const known = (): ReturnType<typeof answerToKey> =>
     answerToKey(log, { key, requestDigest }) ??
     (log.parts.some((part) => covers(part, digest)) ? 'already-added' : undefined);
@@ -132,6 +141,7 @@ export async function addRows(
     totals: plan.totals,
     hold: hold || plan.needsApproval,
     notBefore,
+    express: options.express || undefined,
     retry: (retryFailed && Boolean(plan.expected.retry)) || undefined,
   } as const;
   for (

@@ -16,18 +16,22 @@ import {
 } from '../../protocol/batch';
 import { ROWS_PER_PAGE, type RowPage } from '../../protocol/batch-api';
 import { commandDigest, parseCommand } from '../../protocol/command';
-import { batchIdOf, workflowIdOf } from '../../protocol/identity';
-import { isLive } from '../../protocol/rules/batch-log';
+import { DAY } from '../../protocol/duration';
+import { batchIdOf, splitRetryKey, workflowIdOf } from '../../protocol/identity';
+import { currentParts, isLive } from '../../protocol/rules/batch-log';
 import { type BatchLog, batchesIn, controlBatch, readBatchLog } from '../../store/batch-log';
 import { BatchRows, CHUNK_ROWS } from '../../store/batch-rows';
 import { readBatchStatus } from '../../store/batch-status';
+import { readIntent } from '../../store/records';
 import type { Finder } from '../finder';
 import { type Plan, planBatch, showRow } from './plan';
-import { firstKeyOf, latestCommand, readAttempts } from './retry';
+import { latestCommand, readAttempts } from './retry';
 
 /** The latest, since each needs its deliveries counted. */
 const MAX_LISTED = 100;
 const PARALLEL_READS = 4;
+/** Deliveries that were recorded one by one belong to one run of a batch if they lie this close to its last. */
+const RUN_SPAN_MS = 7 * DAY;
 
 export class BatchNotFoundError extends Error {
   override readonly name = 'BatchNotFoundError';
@@ -58,6 +62,7 @@ export class Batches {
   /** The store's status, with the deliveries counted as they stand now. */
   async statusOf(log: BatchLog): Promise<BatchStatus> {
     const { status, open } = await readBatchStatus(log, Date.now());
+    if (await this.isInterrupted(status)) status.state = 'interrupted';
     const { subject, name, since, counts: stored } = status;
     const from = since ? Date.parse(since) : undefined;
     // With no index, only a batch that has no stored counts is worth listing.
@@ -66,9 +71,10 @@ export class Batches {
     const live = sumCounts(
       ...groups.map(({ state, outcome, count }) => ({ [countOf(state, outcome)]: count })),
     );
-    const { alreadyRecorded, conflicts, refused } = stored;
+    const { alreadyRecorded, failedBefore, conflicts, refused } = stored;
     const known = sumCounts(live, {
       alreadyRecorded,
+      failedBefore,
       conflicts,
       refused,
       unsuccessful: -Math.min(live.unsuccessful, status.retried),
@@ -93,6 +99,15 @@ export class Batches {
       total: totalOf(counts),
       awaitingApproval,
     };
+  }
+
+  /** It should go on by itself, but its run was terminated, or whoever stored its rows died before starting one. */
+  async isInterrupted(status: BatchStatus): Promise<boolean> {
+    const needsRun =
+      status.counts.unreleased > 0 && (status.state === 'sending' || status.state === 'scheduled');
+    if (!needsRun || (await this.client.batches.isRunning(status).catch(() => true))) return false;
+    // The run may have ended the batch, and closed, since the status was read.
+    return !(await readBatchStatus(await this.log(status), Date.now())).status.endedAt;
   }
 
   /** The latest first. Those whose rows were recorded one by one are known only to the index, until they are acted on. */
@@ -161,14 +176,31 @@ export class Batches {
     return { ...page, pdf: async (digest) => sources[0]?.pdf(digest) };
   }
 
-  /** For the batch's deliveries of which some step had no effect, as they were recorded. It needs the index. */
+  /** The keys of this run's deliveries that need attention, and of its rows that had failed before. */
+  private async *troubledKeys(log: BatchLog): AsyncIterable<string> {
+    const { finder } = this;
+    const { subject, name, since } = await this.status(log.batch);
+    const [last] = (await finder.page({ subject, batch: name, order: 'recent', limit: 1 })).deliveries;
+    const from = since ? Date.parse(since) : Date.parse(last?.recordedAt ?? '') - RUN_SPAN_MS || undefined;
+    for await (const { key } of await finder.complete({ subject, batch: name, attention: true, from }))
+      yield splitRetryKey(key)[0];
+    for (const { add } of currentParts(log.entries).filter(({ add }) => add.expected['failed-before'])) {
+      for (let chunk = 0; chunk < add.chunks; chunk++) {
+        for (const row of (await new BatchRows(log.store, subject, add.rows).manifest(chunk)) ?? []) {
+          const intent = row.failedBefore && (await readIntent(log.store, row.workflowId));
+          if (intent) yield intent.command.key;
+        }
+      }
+    }
+  }
+
+  /** For the steps that had no effect, as they were recorded. It needs the index. */
   async planRetry(batch: BatchName): Promise<Plan> {
     const { config, finder } = this;
-    const { subject, name, since } = await this.status(batch);
+    const { subject } = batch;
+    const log = await this.log(batch);
     const commands = new Map<string, CheckedCommand>();
-    const filter = { subject, batch: name, attention: true, from: since ? Date.parse(since) : undefined };
-    for await (const status of await finder.complete(filter)) {
-      const key = firstKeyOf(status.key);
+    for await (const key of this.troubledKeys(log)) {
       const command =
         !commands.has(key) && latestCommand((await readAttempts(finder.sources, subject, key)) ?? []);
       if (!command) continue;
@@ -183,11 +215,6 @@ export class Batches {
         json: JSON.stringify(command),
       });
     }
-    return planBatch([...commands.values()], {
-      config,
-      finder,
-      log: await this.log(batch),
-      retryFailed: true,
-    });
+    return planBatch([...commands.values()], { config, finder, log, retryFailed: true });
   }
 }

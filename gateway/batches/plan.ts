@@ -12,7 +12,7 @@ import type { BatchRow } from '../../protocol/batch-api';
 import { type Command, commandDigest } from '../../protocol/command';
 import { workflowIdOf } from '../../protocol/identity';
 import { presentStatus } from '../../protocol/present';
-import { isLive } from '../../protocol/rules/batch-log';
+import { currentParts, isLive } from '../../protocol/rules/batch-log';
 import { conflictText, sentText } from '../../protocol/words/batches';
 import type { BatchLog } from '../../store/batch-log';
 import { BatchRows } from '../../store/batch-rows';
@@ -143,6 +143,12 @@ export async function planBatch(commands: CheckedCommand[], options: PlanOptions
   }
   plan.rows = await pMap(commands, planRow, { concurrency: PARALLEL_READS });
   return plan;
+}
+
+/** At the gateway, what had to be approved once must be again, or a retry would be a way round a refusal. */
+export function holdRetries(plan: Plan, log: BatchLog): Plan {
+  const wasHeld = currentParts(log.entries).some(({ held }) => held);
+  return plan.expected.retry && wasHeld ? { ...plan, needsApproval: true } : plan;
 }
 
 export const summaryOf = ({ rows, ...summary }: Plan): PlanSummary => summary;

@@ -3,13 +3,13 @@ import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import pMap from 'p-map';
 import type { CsvCell } from '../../config/csv-text';
 import type { Count } from '../../protocol/batch';
-import { currentParts } from '../../protocol/rules/batch-log';
+import { currentParts, shownSince } from '../../protocol/rules/batch-log';
 import type { WorkflowState } from '../../protocol/states';
 import type { Status } from '../../protocol/status';
 import { conflictText } from '../../protocol/words/batches';
 import type { BatchLog } from '../../store/batch-log';
 import { BatchRows } from '../../store/batch-rows';
-import { countOfRow, findDelivery, type Runs } from '../../store/row-outcome';
+import { countOfRow, findDelivery, isOwnRow, type Runs } from '../../store/row-outcome';
 import type { Finder } from '../finder';
 
 export const REPORT_COLUMNS = ['rows', 'subject', 'key', 'result', 'state', 'workflowId', 'note'];
@@ -42,15 +42,21 @@ const RESULTS: Partial<Record<Count, string>> = {
   unreleased: 'not-released',
   conflicts: 'conflict',
   alreadyRecorded: 'already-recorded',
+  failedBefore: 'already-recorded',
 };
 
-/** A chunk at a time. A batch with no stored rows has a line for each delivery. */
+/** A chunk at a time. Deliveries that were recorded by themselves come first. */
 export async function* reportLines(finder: Finder, runs: Runs, log: BatchLog): AsyncIterable<ReportLine[]> {
   const { subject, name } = log.batch;
   const parts = currentParts(log.entries);
-  if (!parts.length) {
-    for await (const status of (await finder.matching({ subject, batch: name })).statuses)
-      yield [{ ...status, rows: [], result: 'new', note: noteOn(status) }];
+  if (finder.index || !parts.length) {
+    const since = shownSince(parts);
+    for await (const status of (
+      await finder.matching({ subject, batch: name, from: since ? Date.parse(since) : undefined })
+    ).statuses) {
+      if (!parts.some((part) => isOwnRow(part, status)))
+        yield [{ ...status, rows: [], result: 'new', note: noteOn(status) }];
+    }
   }
   for (const part of parts) {
     const stored = new BatchRows(log.store, subject, part.add.rows);

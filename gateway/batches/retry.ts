@@ -1,13 +1,10 @@
 // Sending again what provably had no effect. The nth retry of a key has one derived key, and is made only after all
 // before it were read from the store. So two people who retry at once make one delivery.
 import { type Command, type Delivery, inDependencyOrder } from '../../protocol/command';
-import { digestOfJson, workflowIdOf } from '../../protocol/identity';
+import { digestOfJson, retryKey, workflowIdOf } from '../../protocol/identity';
 import { MAX_LABEL_CHARACTERS } from '../../protocol/names';
 import type { StepView } from '../../protocol/snapshot';
 import { readStored, type Sources, type Stored } from '../../store/stored-status';
-
-const retryKey = (key: string, ordinal: number): string => (ordinal ? `${key}#retry-${ordinal}` : key);
-export const firstKeyOf = (key: string): string => key.replace(/#retry-\d+$/, '');
 
 export type Attempt = Stored & { workflowId: string };
 
@@ -33,9 +30,13 @@ const hadNoEffect = ({ state }: StepView): boolean =>
 
 const viewsIn = (attempts: Attempt[]): StepView[] => attempts.flatMap(({ snapshot }) => snapshot.steps);
 
+/** A retry of everything may have named other steps, which then replace the earlier ones. */
+const standingAttempts = (attempts: Attempt[]): Attempt[] =>
+  attempts.slice(attempts.findLastIndex((_, index) => viewsIn(attempts.slice(0, index)).every(hadNoEffect)));
+
 /** The steps that had no effect in any attempt, and that wait for nothing which may not arrive. */
 export function failedSteps(command: Command, attempts: Attempt[]): Delivery[] {
-  const views = viewsIn(attempts);
+  const views = viewsIn(standingAttempts(attempts));
   if (views.every(hadNoEffect)) return command.deliveries;
   const chosen = new Map<string, Delivery>();
   for (const step of inDependencyOrder(command.deliveries)) {
@@ -88,11 +89,10 @@ export function retryOf(command: Command, attempts: Attempt[], now: number): Ret
 export function latestCommand(attempts: Attempt[]): Command | undefined {
   const [first, last] = [attempts[0]?.command, attempts.at(-1)?.command];
   if (!first || !last) return undefined;
-  const steps = new Map<string, Delivery>();
-  for (const [index, { command }] of attempts.entries()) {
-    // A retry of everything may have named other steps, which then replace the earlier ones.
-    if (viewsIn(attempts.slice(0, index)).every(hadNoEffect)) steps.clear();
-    for (const step of command.deliveries) steps.set(step.id, step);
-  }
+  const steps = new Map(
+    standingAttempts(attempts).flatMap(({ command }) =>
+      command.deliveries.map((step) => [step.id, step] as const),
+    ),
+  );
   return { ...last, key: first.key, corrects: first.corrects, deliveries: [...steps.values()] };
 }

@@ -27,7 +27,7 @@ import { openStore, storeSettings } from '../../store/open-store';
 import { readUpload } from '../../store/uploads';
 import { openFinder } from '../finder';
 import { addRows, answerToKey, findingsOf } from './add';
-import { planBatch, showRow, summaryOf } from './plan';
+import { holdRetries, planBatch, showRow, summaryOf } from './plan';
 import type { SheetJob, SheetReply, SheetResults } from './sheets';
 
 /** A safe name has no slash, so no sheet can take this one. */
@@ -123,7 +123,10 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
   }
 
   const finder = openFinder(config, { client: Z29cClient.fromEnvironment({}, job.env), store });
-  const plan = await planBatch(commands, { config, finder, log, retryFailed: settings.retryFailed });
+  const plan = holdRetries(
+    await planBatch(commands, { config, finder, log, retryFailed: settings.retryFailed }),
+    log,
+  );
   if (task === 'add') return { name, status: await addRows(log, plan, { ...request, warnings }) };
   const listed = plan.rows.filter((row) => row.standing === (standing ?? row.standing));
   const rows = await Promise.all(

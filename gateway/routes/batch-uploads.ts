@@ -10,10 +10,10 @@ import {
   ROWS_PER_PAGE,
 } from '../../protocol/batch-api';
 import { parseCommand } from '../../protocol/command';
-import { parseInput } from '../../protocol/problems';
-import { currentParts } from '../../protocol/rules/batch-log';
-import { addRows, answerToKey, findingsOf } from '../batches/add';
-import { showRow, summaryOf, willSend } from '../batches/plan';
+import { digest } from '../../protocol/fields';
+import { InvalidInputError, parseInput } from '../../protocol/problems';
+import { addRows, answerToKey, digestOfRows, findingsOf } from '../batches/add';
+import { holdRetries, showRow, summaryOf, willSend } from '../batches/plan';
 import type { SheetResults } from '../batches/sheets';
 import { idempotencyKey } from '../idempotency-key';
 import { HttpProblem } from '../problems';
@@ -25,6 +25,8 @@ const ADDED: Route['answers'] = {
   201: ['`added`: the rows are stored, and on the log of the batch.', addedSchema],
   200: ['`already-added`, or `nothing-to-add`: every row is recorded or in conflict.', addedSchema],
 };
+
+const retrySchema = z.strictObject({ digest: digest.describe('Of the retry that was read.') });
 
 export function batchUploadRoutes({ config, client, batches, sheets }: Services): Route[] {
   function read<Task extends keyof SheetResults>(
@@ -112,6 +114,7 @@ export function batchUploadRoutes({ config, client, batches, sheets }: Services)
           .map(({ key, note }) => ({ message: `${key}: ${note}` }));
         return {
           name: batch.name,
+          digest: digestOfRows(going),
           total: going.length,
           rows,
           plan: summaryOf(plan),
@@ -127,26 +130,29 @@ export function batchUploadRoutes({ config, client, batches, sheets }: Services)
       summary: 'Send those steps again, as they were recorded, under derived keys.',
       role: 'sender',
       keyed: true,
+      body: retrySchema,
       answers: ADDED,
       problems: ['not-found', 'no-index', 'key-conflict', 'unavailable'],
       async handle(exchange) {
         const batch = batchOf(exchange);
-        parseInput('request', z.strictObject({}).optional(), exchange.request.body);
+        const { request, caller } = exchange;
+        const seen = parseInput('request', retrySchema, request.body);
         const log = await batches.log(batch);
-        // What had to be approved once must be again, or a retry would be a way round a refusal.
-        const hold = currentParts(log.entries).some(({ held }) => held);
         const options = {
-          key: idempotencyKey(exchange.request),
-          requestDigest: 'retry',
-          author: exchange.caller.name,
-          hold,
+          key: idempotencyKey(request),
+          requestDigest: seen.digest,
+          author: caller.name,
           retryFailed: true,
         };
-        return answer(
-          exchange,
-          batch,
-          answerToKey(log, options) ?? (await addRows(log, await batches.planRetry(batch), options)),
-        );
+        const repeated = answerToKey(log, options);
+        if (repeated) return answer(exchange, batch, repeated);
+        const plan = holdRetries(await batches.planRetry(batch), log);
+        const going = plan.rows.filter(willSend);
+        if (going.length && digestOfRows(going) !== seen.digest)
+          throw new InvalidInputError('request', [
+            { field: '', message: 'Other steps would be sent now than when you looked; look again' },
+          ]);
+        return answer(exchange, batch, await addRows(log, plan, options));
       },
     },
   ];

@@ -11,6 +11,7 @@ export interface Member {
   /** The position of that entry. A delivery that was recorded by itself has none, and is placed by its time. */
   batchPart?: number;
   recordedAt: string;
+  batchBegunAt?: string;
   sender?: string;
 }
 
@@ -37,7 +38,13 @@ function holdsAfter(log: readonly BatchEntry[]): Pick<BatchTerms, 'held' | 'notB
   let [held, notBefore] = [false, undefined as string | undefined];
   for (const entry of log) {
     const action = actionIn(entry);
-    if (entry.type === 'add') [held, notBefore] = [held || entry.hold, entry.notBefore ?? notBefore];
+    if (entry.type === 'add') held ||= entry.hold;
+    if (
+      entry.type === 'add' &&
+      entry.notBefore &&
+      !(Date.parse(notBefore ?? '') > Date.parse(entry.notBefore))
+    )
+      notBefore = entry.notBefore;
     if (action?.action === 'schedule') notBefore = action.notBefore;
     if (action?.action === 'approve') held = false;
     if (action?.action === 'cancel') [held, notBefore] = [false, undefined];
@@ -45,22 +52,33 @@ function holdsAfter(log: readonly BatchEntry[]): Pick<BatchTerms, 'held' | 'notB
   return { held, notBefore };
 }
 
+/** Who cancelled the batch at that time or later. */
+const cancellerSince = (log: readonly BatchEntry[], time: string): string | undefined =>
+  log
+    .flatMap((entry) => (Date.parse(entry.at) >= Date.parse(time) ? (actionIn(entry) ?? []) : []))
+    .find(({ action }) => action === 'cancel')?.author;
+
 export function batchTerms(
   log: readonly BatchEntry[],
-  { batchPart, recordedAt, sender }: Member,
+  { batchPart, recordedAt, batchBegunAt, sender }: Member,
 ): BatchTerms {
-  const isBefore = (time: string): boolean => Date.parse(time) < Date.parse(recordedAt);
-  const joined = batchPart === undefined ? log.findLastIndex(({ at }) => isBefore(at)) + 1 : batchPart + 1;
+  const time = Date.parse(recordedAt);
+  const joined =
+    batchPart === undefined ? log.findLastIndex(({ at }) => Date.parse(at) < time) + 1 : batchPart + 1;
   if (joined > log.length)
     throw new Error("The store has lost entries of this delivery's batch. Restore them.");
   const terms: BatchTerms = { paused: isPaused(log), ...holdsAfter(log.slice(0, joined)) };
+  const add = log[batchPart ?? -1];
+  if (add?.type === 'add') terms.notBefore = add.notBefore ?? terms.notBefore;
+  if (batchBegunAt) terms.cancelledBy = cancellerSince(log, batchBegunAt);
   for (const entry of log.slice(joined)) {
     const action = actionIn(entry);
     if (action?.action === 'schedule') terms.notBefore = action.notBefore;
     if (action?.action === 'cancel') terms.cancelledBy ??= action.author;
-    if (action?.action !== 'approve' || action.author === sender) continue;
-    const isUnseen = batchPart === undefined && isBefore(action.seenAt ?? entry.at);
-    if (!isUnseen) terms.approval ??= { author: action.author, at: entry.at };
+    if (entry.type !== 'action' || action?.action !== 'approve' || action.author === sender) continue;
+    const { from = recordedAt, until = '' } = entry.covers ?? {};
+    const wasSeen = add || (Date.parse(from) <= time && time <= Date.parse(until));
+    if (wasSeen) terms.approval ??= { author: action.author, at: entry.at };
   }
   return terms;
 }
@@ -102,3 +120,7 @@ export function currentParts(log: readonly BatchEntry[]): Part[] {
   );
   return parts.slice(Math.max(0, first));
 }
+
+/** When the deliveries that the batch shows begin. Not at a retry, since what it retries came earlier. */
+export const shownSince = ([first]: Part[]): string | undefined =>
+  first?.add.retry ? undefined : first?.add.at;

@@ -60,14 +60,27 @@ export const batchEntry = z.discriminatedUnion('type', [
     express: z.boolean().optional(),
   }),
   /** One that was rejected is kept too, or a reset could apply its signal after all. */
-  anyEntry.extend({ type: z.literal('action'), action: batchAction, rejected: text.optional() }),
+  anyEntry.extend({
+    type: z.literal('action'),
+    action: batchAction,
+    rejected: text.optional(),
+    /** For an approval: when the deliveries that it covers, besides stored rows, were recorded. */
+    covers: z.object({ from: text.optional(), until: text }).optional(),
+  }),
   anyEntry.extend({ type: z.literal('end'), part: z.int(), counts }),
 ]);
 
 /** Outlives the rows' commands, so it holds none of their text. */
 export const batchManifest = z.object({
   v,
-  rows: z.array(z.object({ rows: z.array(z.int()), workflowId: text, digest: text })),
+  rows: z.array(
+    z.object({
+      rows: z.array(z.int()),
+      workflowId: text,
+      digest: text,
+      failedBefore: z.boolean().optional(),
+    }),
+  ),
 });
 
 /** Each as JSON text, since most are never parsed by whoever reads the chunk. */
@@ -79,5 +92,10 @@ export const batchWarnings = z.object({
   first: z.array(z.object({ row: z.int().optional(), column: text.optional(), message: text })),
 });
 
-/** Written once every row of a chunk has been released. `refusals` is by workflow ID. */
-export const batchResult = z.object({ v, counts, refusals: z.record(text, text) });
+/** Written once every row of a chunk has been released. `refusals` is by workflow ID. `unindexed`: the index lacks express rows of it. */
+export const batchResult = z.object({
+  v,
+  counts,
+  refusals: z.record(text, text),
+  unindexed: z.boolean().optional(),
+});

@@ -10,6 +10,10 @@ const STATES: Record<BatchState, [label: string, text: string]> = {
   scheduled: ['Scheduled', 'It goes by itself when its time comes.'],
   paused: ['Paused', 'Only sends that had already begun finish. The rest wait until it is resumed.'],
   sending: ['Sending', 'It goes on by itself.'],
+  interrupted: [
+    'Interrupted',
+    'It has no run in Temporal, so no further row is released until it is resumed.',
+  ],
   ended: ['Ended', 'Each delivery has settled, or waits for a person.'],
   cancelled: [
     'Cancelled',
@@ -29,6 +33,7 @@ export const COUNT_LABELS: Record<Count, string> = {
   underWay: 'Under way',
   unreleased: 'Not released',
   alreadyRecorded: 'Already recorded',
+  failedBefore: 'Failed or cancelled before',
   conflicts: 'Conflicts',
   refused: 'Refused or expired',
 };

@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -29,8 +29,8 @@ const family = (pid) =>
   ps('-A', '-o', 'pid=,ppid=,rss=').filter(([own, parent]) => own === pid || parent === pid);
 export const memoryMb = (pid) => Math.round(family(pid).reduce((sum, [, , rss]) => sum + rss, 0) / 1024);
 /** Linux only; its clock ticks a hundred times a second. */
-export const cpuMs = (pid) =>
-  family(pid).reduce((sum, [own]) => {
+export const cpuMs = (pid, only?: 'own') =>
+  (only ? [[pid]] : family(pid)).reduce((sum, [own]) => {
     const fields = readFileSync(`/proc/${own}/stat`, 'utf8').split(') ')[1].split(' ');
     return sum + (Number(fields[11]) + Number(fields[12])) * 10;
   }, 0);
@@ -67,7 +67,10 @@ export async function createRig() {
     return client;
   }
   async function spawnWorker(args, env) {
-    const worker = startProcess(process.execPath, args, { env });
+    const worker = startProcess(process.execPath, args, {
+      env,
+      stdio: ['pipe', 'pipe', 'pipe', ...(env.WITH_IPC ? ['ipc'] : [])],
+    });
     cleanUps.push(() => worker.kill());
     await worker.prints('worker ready');
     // Its log is still written and read, as in production, but not kept.
@@ -101,9 +104,22 @@ export async function createRig() {
       return { name, server, worker, start, deliver: async () => (await start()).result() };
     },
 
-    /** `local` names the activities to run as local ones. With `idle` there is no worker. */
-    async z29c(name: string, { local = '', idle = false } = {}) {
-      const env = { ...tuned.env, Z29C_TASK_QUEUE: name, Z29C_CONFIG: config, LOCAL: local };
+    /** With no engine, or with DBOS on that database. Returns how to deliver a number of invoices. */
+    async inProcess(name: string, DBOS_URL = '') {
+      mkdirSync(join(directory, name));
+      const args = [join(__dirname, 'baselines', 'in-process.js'), join(directory, name), url];
+      const { child } = await spawnWorker(args, { ...process.env, DBOS_URL, WITH_IPC: 'yes' });
+      return (count: number) => {
+        child.send(Array.from({ length: count }, invoice));
+        return once(child, 'message');
+      };
+    },
+
+    /** `local` names the activities to run as local ones. With `idle` there is no worker. `ownConfig` copies today's. */
+    async z29c(name: string, { local = '', idle = false, ownConfig = false } = {}) {
+      const file = ownConfig ? join(directory, `${name}.yaml`) : config;
+      if (ownConfig) copyFileSync(config, file);
+      const env = { ...tuned.env, Z29C_TASK_QUEUE: name, Z29C_CONFIG: file, LOCAL: local };
       const client = connect(env);
       const worker = idle
         ? undefined

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { totalOf } from '../../dist/client/list';
 import { startPostgres } from '../servers/postgres';
 import { eventually } from '../support/waiting';
-import { held } from './batches';
+import { express, expressCost, expressScale, held } from './batches';
 import { exportMemory } from './export';
 import { blocked, memory, renders } from './isolation';
 import { median, ratio, show, timed, times } from './measure';
@@ -172,6 +172,9 @@ const PARTS = {
   'search-postgres': searchPostgres,
   export: exportMemory,
   held,
+  express,
+  'express-cost': expressCost,
+  'express-scale': expressScale,
   renders,
   blocked,
   memory,

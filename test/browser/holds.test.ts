@@ -76,6 +76,7 @@ test('a batch is scheduled, paused, resumed, and has what failed sent again', as
   await checkRows(page);
   await page.getByRole('checkbox', { name: 'Send it later' }).check();
   await page.getByLabel('Not before', { exact: true }).fill('2090-01-01T09:00');
+  await page.getByRole('checkbox', { name: 'Use the express lane' }).check();
   await button(page, 'Schedule 25 documents').click();
   await heading(page, '100% of Q4.csv');
   await stateIs(page, 'Scheduled');
@@ -120,6 +121,8 @@ test('a batch is scheduled, paused, resumed, and has what failed sent again', as
       ({ event }) => event === 'pause',
     ),
   ).toHaveLength(1);
+
+  expect((await gateway.call('GET /v1/batches')).json.batches[0].express).toBe(true);
 
   const stranger = await visit(new URL(page.url()).pathname + new URL(page.url()).search, 'stranger');
   await heading(stranger, 'There is no such batch');

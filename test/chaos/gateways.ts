@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 export const TOKEN = 'chaos';
 /** Shorter than a gateway's longest freeze, so that a request can wake up after its repeat. */
 const PATIENCE_MS = 4000;
+const UPLOAD_PATIENCE_MS = 120_000;
 const RETRY_PAUSE_MS = 250;
 
 /** A caller of the two gateways, which turns to the other until one gives a clear answer or time is up. */
@@ -14,17 +15,25 @@ export class Gateways {
 
   async ask(gateway, path, { key, body, sent } = {}) {
     const headers = { authorization: `Bearer ${TOKEN}` };
+    const isForm = body instanceof FormData;
     const request = body
       ? {
           method: 'POST',
-          headers: { ...headers, 'idempotency-key': key, 'content-type': 'application/json' },
-          body: JSON.stringify(body),
+          headers: {
+            ...headers,
+            'idempotency-key': key,
+            ...(!isForm && { 'content-type': 'application/json' }),
+          },
+          body: isForm ? body : JSON.stringify(body),
         }
       : { headers };
     for (let turn = gateway; ; turn++) {
       sent?.();
       const url = `http://127.0.0.1:${this.ports[turn % this.ports.length]}${path}`;
-      const answer = await fetch(url, { ...request, signal: AbortSignal.timeout(PATIENCE_MS) })
+      const answer = await fetch(url, {
+        ...request,
+        signal: AbortSignal.timeout(isForm ? UPLOAD_PATIENCE_MS : PATIENCE_MS),
+      })
         .then(async (response) => ({ code: response.status, body: await response.json() }))
         .catch(() => undefined);
       if (answer && answer.code < 500 && answer.code !== 202 && answer.code !== 429) return answer;

@@ -35,7 +35,16 @@ function networkFault(random) {
   return 'ok';
 }
 
-export function planOf(seed, count) {
+/** Each is uploaded as a file of its own. */
+const ROWS_PER_BATCH = 10_000;
+/** A row whose send fails gets a run. So of a large number of rows, only about this many are put at that risk. */
+const MAX_ROWS_AT_RISK = 10_000;
+/** The whole store is indexed again after each deletion, so a long run has them only at its start. */
+const ROUNDS_WITH_DELETION = 5;
+const RACED_ROWS = 200;
+
+/** `express`: how many more intents go through the express lane, beside the others. */
+export function planOf(seed, count, express = 0) {
   const random = new Random(seed);
   const intents = Array.from({ length: count }, (_, index) => ({
     key: `intent-${index + 1}`,
@@ -47,18 +56,37 @@ export function planOf(seed, count) {
     replyMs: random.between(10, 300),
   }));
 
-  const rounds = Math.ceil(count / INTENTS_PER_ROUND);
-  const faults = Array.from({ length: rounds }, () =>
-    ROUND.map(({ ms, ...fault }) => ({
-      ...fault,
-      ms: random.between(...ms),
-      which: random.between(0, 1),
-      order: random.fraction(),
-    })).sort((a, b) => a.order - b.order),
+  const rows = Array.from({ length: express }, (_, index) => ({
+    key: `intent-${count + index + 1}`,
+    contract: CONTRACTS[index % CONTRACTS.length],
+    gateway: random.between(0, 1),
+    batch: `batch-${Math.floor(index / ROWS_PER_BATCH) + 1}`,
+    /** A service submits the same command when the lane has nearly come to it. */
+    raced: random.chance(Math.min(0.05, RACED_ROWS / express)),
+    sends: random.chance(MAX_ROWS_AT_RISK / express)
+      ? Array.from({ length: MAX_FAULTY_SENDS }, () => networkFault(random))
+      : [],
+    replyMs: random.between(10, 300),
+  }));
+
+  const rounds = Math.ceil(count / INTENTS_PER_ROUND) + Math.floor(express / ROWS_PER_BATCH);
+  const faults = Array.from({ length: rounds }, (_, round) =>
+    ROUND.filter(({ how }) => how !== 'delete' || round < ROUNDS_WITH_DELETION)
+      .map(({ ms, ...fault }) => ({
+        ...fault,
+        ms: random.between(...ms),
+        which: random.between(0, 1),
+        order: random.fraction(),
+      }))
+      .sort((a, b) => a.order - b.order),
   ).flat();
-  const gap = (count * FAULTY_SHARE) / faults.length;
+  const gap = ((count + express) * FAULTY_SHARE) / faults.length;
   return {
-    intents,
+    // The single intents are spread over the rows' time, so that both lanes meet the faults.
+    intents: [
+      ...intents.map((intent, index) => ({ ...intent, afterRows: (express * FAULTY_SHARE * index) / count })),
+      ...rows,
+    ],
     /** Each strikes when the destination has taken its `arrival`th intent, and has yet to reply. */
     faults: faults.map((fault, index) => ({
       ...fault,

@@ -25,13 +25,14 @@ const MUST_BE_ZERO = [
 
 const options = new Command('npm run chaos --')
   .option('--intents <count>', 'how many intents to send to each system', wholeNumber, 2000)
-  .option('--short', `send ${SHORT_INTENTS}, with each kind of fault at least once`)
+  .option('--express <count>', 'how many more to send to Z29C as rows of express batches', wholeNumber, 2000)
+  .option('--short', `send ${SHORT_INTENTS} in each lane, with each kind of fault at least once`)
   .option('--seed <seed>', 'decides the faults and their moments', wholeNumber, 1)
   .option('--minutes <limit>', 'when to give up on a system', wholeNumber, 15)
   .addOption(new Option('--only <system>', 'run one system').choices(Object.keys(SYSTEMS)))
   .parse()
   .opts();
-const plan = planOf(options.seed, options.short ? SHORT_INTENTS : options.intents);
+const [singles, rows] = options.short ? [SHORT_INTENTS, SHORT_INTENTS] : [options.intents, options.express];
 
 let cluster;
 // A frozen process would otherwise stay for ever.
@@ -39,6 +40,7 @@ process.on('exit', () => cluster?.stop());
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => process.exit(1));
 
 async function tryOut(system, directory) {
+  const plan = planOf(options.seed, singles, system === SYSTEMS.plain ? 0 : rows);
   const began = Date.now();
   const seconds = () => Math.round((Date.now() - began) / 1000);
   const say = (line) => console.error(`${system.title}, ${seconds()} s: ${line}`);
@@ -69,7 +71,7 @@ async function tryOut(system, directory) {
   await sandbox.close();
 
   for (const intent of trial.intents) {
-    const workflowId = intent.answers[0]?.body.workflowId;
+    const workflowId = intent.status?.workflowId;
     intent.effects = trial.effectsOf(intent);
     intent.review = workflowId && (await system.reviewOf(directory, workflowId));
   }
@@ -77,6 +79,8 @@ async function tryOut(system, directory) {
   const figures = {
     ...score(trial.intents),
     ...index,
+    'rows that a service submitted too': trial.intents.filter(({ batch, answers }) => batch && answers.length)
+      .length,
     'requests by senders': trial.requests,
     ...struck,
     seconds: seconds(),

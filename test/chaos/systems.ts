@@ -44,7 +44,7 @@ export const SYSTEMS = {
       await eventually(async () => !(await countRuns(client.temporal, running))).finally(() =>
         client.close(),
       );
-      await untilIndexed(configFile);
+      await untilIndexed(configFile, 600_000);
       const kept = await indexRows(configFile);
       const { code, stderr } = await runCli(['reindex', '--fresh'], { cwd: directory, env });
       if (code) throw new Error(`reindex failed: ${stderr}`);

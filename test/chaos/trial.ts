@@ -13,6 +13,8 @@ const PARALLEL_READS = 8;
 const POLL_PAUSE_MS = 1000;
 /** Holds the reply while the fault that its request set off takes effect. */
 const STRIKE_MS = 500;
+/** A row's rival sets out when the row this far before it has arrived. */
+const RACE_LEAD = 40;
 const AT_REST = ['delivered', 'failed', 'cancelled', 'needs-review'];
 
 const commandOf = ({ key, contract }) => ({
@@ -29,6 +31,8 @@ export class Trial {
   struck = {};
   requests = 0;
   #arrivals = 0;
+  #rowsArrived = 0;
+  #effects = { seen: 0, byFile: new Map() };
   #background = [];
 
   constructor({ plan, sandbox, cluster, gatewayPorts, signal, say }) {
@@ -44,8 +48,16 @@ export class Trial {
       const intent = byFile.get(/intent-\d+\.pdf/.exec(headers['content-disposition'])?.[0]);
       return intent && this.#faultFor(intent);
     });
-    await pMap(this.intents, (intent) => this.#send(intent), { concurrency: SENDERS });
-    await this.#waitFor(this.intents, AT_REST);
+    const rows = this.intents.filter(({ batch }) => batch);
+    const singles = this.intents.filter(({ batch }) => !batch);
+    await Promise.all([
+      pMap(singles, (intent) => this.#send(intent), { concurrency: SENDERS }),
+      this.#sendRows(rows),
+    ]);
+    await this.#waitFor(
+      this.intents.filter(({ status }) => status?.state !== 'delivered'),
+      AT_REST,
+    );
     await Promise.all(this.#background);
     heal();
     this.say('healed');
@@ -60,7 +72,13 @@ export class Trial {
 
   /** What the destination holds of an intent, by its file's name: a new key would not hide a second copy. */
   effectsOf({ key }) {
-    return this.sandbox.effects().filter(({ filename }) => filename === `${key}.pdf`);
+    const { byFile } = this.#effects;
+    // The list itself, since a copy for each of 100,000 intents would take longer than the run.
+    const { all } = this.sandbox.held;
+    for (const effect of all.slice(this.#effects.seen))
+      byFile.set(effect.filename, [...(byFile.get(effect.filename) ?? []), effect]);
+    this.#effects.seen = all.length;
+    return byFile.get(`${key}.pdf`) ?? [];
   }
 
   #count(fault) {
@@ -81,6 +99,7 @@ export class Trial {
       if (intent.sent > 1) return sleep(intent.replyMs);
       intent.arrived?.();
       this.#arrivals++;
+      if (intent.batch) this.#rowsArrived++;
       const due = this.plan.faults.filter(({ arrival }) => arrival === this.#arrivals);
       for (const fault of due) {
         const fired = () => {
@@ -96,7 +115,8 @@ export class Trial {
 
   async #send(intent) {
     this.signal.throwIfAborted();
-    const { key, gateway, habit } = intent;
+    const { key, gateway, habit, afterRows = 0 } = intent;
+    while (this.#rowsArrived < afterRows) await sleep(POLL_PAUSE_MS / 4, undefined, { signal: this.signal });
     const request = { key, body: commandOf(intent), sent: () => this.requests++ };
     const submit = async (to) => intent.answers.push(await this.gateways.ask(to, '/v1/deliveries', request));
     const arrived = new Promise((resolve) => {
@@ -106,6 +126,61 @@ export class Trial {
     if (habit === 'loses the answer') await submit(gateway + 1);
     await Promise.race([arrived, sleep(ARRIVAL_PATIENCE_MS, undefined, { ref: false })]);
     if (habit === 'asks again later') this.#inBackground(sleep(LATER_MS).then(() => submit(gateway)));
+  }
+
+  /** One batch after another, each uploaded twice. Their statuses are then read from the lists, a page at a time. */
+  async #sendRows(rows) {
+    for (const [index, row] of rows.entries()) {
+      const lead = row.raced && rows[Math.max(0, index - RACE_LEAD)];
+      const earlier = lead?.arrived;
+      if (lead)
+        lead.arrived = () => {
+          earlier?.();
+          this.#inBackground(
+            this.gateways
+              .ask(row.gateway, '/v1/deliveries', { key: row.key, body: commandOf(row) })
+              .then((answer) => row.answers.push(answer)),
+          );
+        };
+    }
+    const batches = [...new Set(rows.map(({ batch }) => batch))];
+    let before = 0;
+    for (const [gateway, name] of batches.entries()) {
+      const own = rows.filter(({ batch }) => batch === name);
+      const body = new FormData();
+      body.set(
+        'file',
+        new File(
+          [own.map((row) => JSON.stringify({ key: row.key, ...commandOf(row) })).join('\n')],
+          'rows.jsonl',
+        ),
+      );
+      for (const [field, value] of Object.entries({ name, express: 'true' })) body.set(field, value);
+      // The next is there before the last runs out, so that the lane is never idle.
+      while (this.#rowsArrived < before * 0.9) await sleep(POLL_PAUSE_MS, undefined, { signal: this.signal });
+      for (const turn of [0, 1]) {
+        const { code, body: answer } = await this.gateways.ask(gateway + turn, '/v1/batches', {
+          key: name,
+          body,
+        });
+        if (code > 201) throw new Error(`The upload of ${name} was refused: ${answer.detail}`);
+      }
+      before += own.length;
+    }
+    for (const name of batches) {
+      while (!(await this.gateways.ask(0, `/v1/batches/${name}`)).body.endedAt)
+        await sleep(POLL_PAUSE_MS * 3, undefined, { signal: this.signal });
+    }
+    const byKey = new Map(rows.map((row) => [row.key, row]));
+    for (let cursor = '', more = rows.length > 0; more; more = cursor !== '') {
+      const { body } = await this.gateways.ask(
+        0,
+        `/v1/deliveries?limit=100&order=oldest&from=2000-01-01${cursor}`,
+      );
+      for (const status of body.deliveries)
+        if (byKey.has(status.key)) this.#note(byKey.get(status.key), status);
+      cursor = body.next ? `&cursor=${body.next}` : '';
+    }
   }
 
   /** Reads statuses until each is in one of the states or is missing. Returns the intents that need review. */
@@ -120,9 +195,13 @@ export class Trial {
 
   async #read(intent) {
     const { code, body } = await this.gateways.ask(intent.gateway, `/v1/operations/${intent.key}`);
-    intent.status = code === 200 ? body : undefined;
-    if (!intent.status) return;
-    const [{ state, receipt }] = body.steps;
+    this.#note(intent, code === 200 ? body : undefined);
+  }
+
+  #note(intent, status) {
+    intent.status = status;
+    if (!status) return;
+    const [{ state, receipt }] = status.steps;
     intent.verdicts.push({ state, reference: receipt?.reference, held: this.effectsOf(intent) });
   }
 

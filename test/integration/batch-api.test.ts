@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { opaqueRows, sheetForm, specFor } from '../support/batches';
-import { TOKENS, useGateway } from '../support/gateway';
+import { letterTo, TOKENS, useGateway } from '../support/gateway';
 import { eventually } from '../support/waiting';
 
 const { world, gateway } = useGateway((config) => {
@@ -102,10 +102,15 @@ test('the retry sends what failed once, as it was recorded', async () => {
   await add('retry', formOf('retry.csv', ['r1,10,opaque,ok', 'r2,20,opaque,', 'r3,30,opaque,lose-reply']));
   await when('retry.csv', ({ endedAt, counts }) => endedAt && counts.unsuccessful === 1);
   stop();
-  await eventually(async () => (await gateway.call(`GET ${path('retry.csv', '/retry')}`)).json.total === 1);
-  const retry = async (key) =>
-    (await gateway.call(`POST ${path('retry.csv', '/retry')}`, { key })).json.status;
-  expect((await Promise.all(['a', 'b'].map(retry))).filter((status) => status === 'added')).toHaveLength(1);
+  const seen = await eventually(async () =>
+    ((json) => json.total === 1 && json)((await gateway.call(`GET ${path('retry.csv', '/retry')}`)).json),
+  );
+  const retry = async (key, digest = seen.digest) =>
+    (await gateway.call(`POST ${path('retry.csv', '/retry')}`, { key, body: { digest } })).json.status;
+  expect(await retry('unseen', `sha256:${'0'.repeat(64)}`)).toBe(400);
+  expect(
+    (await Promise.all(['a', 'b'].map((key) => retry(key)))).filter((status) => status === 'added'),
+  ).toHaveLength(1);
   await when('retry.csv', ({ endedAt, counts }) => endedAt && counts.delivered === 2);
   expect(await retry('c')).toBe('nothing-to-add');
   expect(
@@ -163,4 +168,34 @@ test('the gateway answers others while it reads a sheet, and stops reading when 
   giveUp.abort();
   expect((await Promise.all(posts)).filter((status) => status === 'given up')).toHaveLength(4);
   await eventually(async () => (await check(formOf('b.csv', opaqueRows(1)))).status === 200);
+});
+
+test('a retry of what was approved needs approval again, and yields to a correction that was made meanwhile', async () => {
+  const name = 'held-retry.csv';
+  const act = async (as, key, action) =>
+    gateway.call(`POST ${path(name, '/actions')}`, {
+      as,
+      key,
+      body: { action, ...(action === 'approve' && { digest: (await read(name)).digest }) },
+    });
+  const retry = (key) => add(key, formOf(name, ['h1,10,opaque,', 'h2,20,opaque,'], { retryFailed: 'true' }));
+  await add('held', formOf(name, ['h1,10,opaque,422', 'h2,20,opaque,422'], { hold: 'true' }));
+  await act('approver', 'first', 'approve');
+  await when(name, ({ endedAt }) => endedAt);
+  expect((await retry('refused')).json.batch).toMatchObject({ state: 'needs-approval', total: 2 });
+  await act('approver', 'no', 'cancel');
+  expect(await when(name, ({ endedAt }) => endedAt)).toMatchObject({
+    total: 2,
+    counts: { unsuccessful: 2, unreleased: 0 },
+  });
+
+  await retry('again');
+  const corrects = (await world.client.findByKey(world.subject, 'invoice-h1'))!.workflowId;
+  await gateway.call('POST /v1/deliveries', {
+    key: 'by-hand',
+    body: letterTo('opaque', undefined, { corrects }),
+  });
+  await act('approver', 'second', 'approve');
+  await when(name, ({ endedAt, counts }) => endedAt && counts.delivered === 1 && counts.refused === 1);
+  expect(await world.client.findByKey(world.subject, 'invoice-h1#retry-1')).toBeUndefined();
 });

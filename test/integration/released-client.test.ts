@@ -91,6 +91,11 @@ const SCENARIOS: Record<string, () => Promise<Status>> = {
     await world.cli('batch', world.file('stored.jsonl', command), '--at', '2020-01-01T00:00:00Z', '--wait');
     return world.wait(idOf(command), 'delivered');
   },
+  async 'handed over by the express lane'() {
+    const command = world.command('opaque:lose-reply');
+    await world.cli('batch', world.file('express.jsonl', command), '--express', '--wait');
+    return world.wait(idOf(command), 'needs-review');
+  },
   waived: async () => afterAction(await reach('opaque:lose-reply', 'needs-review'), 'waive', 'unresolved'),
   withdrawn: async () =>
     afterAction(

@@ -127,3 +127,19 @@ worldTest('what was corrected by hand, or erased, is not sent again', async (wor
   ]);
   expect(mailed()).toEqual(['by-hand@example.com']);
 });
+
+worldTest('a step that a retry has replaced is not sent by an old spec', async (world) => {
+  await world.startWorker();
+  const run = (step, ...flags) =>
+    world.cli(
+      'batch',
+      world.file('run.jsonl', world.command(step, { key: 'renamed' })),
+      '--wait',
+      '--json',
+      ...flags,
+    );
+  await run('opaque:422');
+  expect((await run('lookup', '--retry-failed')).json.retried).toBe(1);
+  expect((await run('opaque', '--retry-failed')).json.new).toBe(0);
+  expect(world.sandbox.effects()).toHaveLength(1);
+});

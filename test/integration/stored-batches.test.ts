@@ -3,7 +3,16 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parse } from 'csv-parse/sync';
 import { batchIdOf, workflowIdOf } from '../../protocol/identity';
-import { batchWhen, opaqueRows, sheetOf, specFor, steer, useWebhook } from '../support/batches';
+import { controlBatch, readBatchLog } from '../../store/batch-log';
+import {
+  batchWhen,
+  opaqueRows,
+  patientDestination,
+  sheetOf,
+  specFor,
+  steer,
+  useWebhook,
+} from '../support/batches';
 import { CLI } from '../support/processes';
 import { collect, eventually, gate } from '../support/waiting';
 import { LETTER, worldTest } from '../support/world';
@@ -116,7 +125,8 @@ worldTest(
     const { json } = await batch(world, opaqueRows(2), '--at', '2999-01-01 09:00 Europe/Berlin', '--json');
     expect(json).toMatchObject({ state: 'scheduled', notBefore: '2999-01-01T08:00:00.000Z' });
     await world.handle(json.workflowId).terminate();
-    await world.client.batches.refresh({ subject: world.subject, name: 'run.csv' });
+    expect((await steer(world, 'show', 'run.csv')).json.state).toBe('interrupted');
+    await steer(world, 'resume', 'run.csv');
     const notBefore = new Date(Date.now() + 5000).toISOString();
     await world
       .handle(json.workflowId)
@@ -124,7 +134,7 @@ worldTest(
     await world.handle(json.workflowId).signal('act', ['not an action']);
     expect(await ended(world)).toMatchObject({
       counts: { delivered: 2 },
-      log: [{ event: 'add' }, { event: 'schedule', author: 'Ana' }, { event: 'end' }],
+      log: [{ event: 'add' }, { event: 'resume' }, { event: 'schedule', author: 'Ana' }, { event: 'end' }],
     });
     expect(Math.min(...world.sandbox.requests.map(({ at }) => at))).toBeGreaterThanOrEqual(
       Date.parse(notBefore),
@@ -160,6 +170,13 @@ worldTest(
     expect(cancelled.counts.unreleased).toBeGreaterThanOrEqual(90);
     expect(world.sandbox.effects()).toHaveLength(sent);
 
+    // Its keys were spent for the rows in the window, which only a retry sends.
+    const rerun = await batch(world, rows, '--at', '2020-01-01T00:00:00Z', '--wait', '--json');
+    const failedBefore = 130 - sent - cancelled.counts.unreleased;
+    expect(rerun).toMatchObject({
+      code: 1,
+      json: { counts: { delivered: cancelled.counts.unreleased, alreadyRecorded: sent, failedBefore } },
+    });
     const again = await batch(
       world,
       rows,
@@ -171,15 +188,11 @@ worldTest(
     );
     expect(again).toMatchObject({
       code: 0,
-      json: {
-        state: 'ended',
-        total: 130,
-        counts: { delivered: 130 },
-        plan: { expected: { new: cancelled.counts.unreleased } },
-      },
+      json: { state: 'ended', total: 130, counts: { delivered: 130 - sent, failedBefore: 0 } },
     });
     expect([world.sandbox.effects().length, effectsByKey(world)]).toEqual([130, 130]);
   },
+  patientDestination,
 );
 
 worldTest(
@@ -276,4 +289,17 @@ worldTest('a run that names no batch fails, and writes nothing', async (world) =
     cause: { type: 'InvalidBatch' },
   });
   expect(await storedText(world, 'batches/')).toBe('');
+});
+
+worldTest('a cancellation stops a plain batch that is still being recorded', async (world) => {
+  const recording = batch(world, opaqueRows(1000), '--json');
+  await eventually(() => world.client.findByKey(world.subject, 'invoice-0'));
+  const log = await readBatchLog(world.store, { subject: world.subject, name: 'run.csv' });
+  await controlBatch(log, { action: 'cancel', key: 'stop', author: 'Ben' }, 'ticket', Date.now());
+  const { code, json } = await recording;
+  expect([code, json.new + json.refused]).toEqual([1, 1000]);
+  expect(json.attention.at(-1).note).toContain('Ben cancelled the batch');
+  await world.startWorker();
+  await world.wait(workflowIdOf(world.subject, `invoice-${json.new - 1}`), 'cancelled');
+  expect(world.sandbox.requests).toEqual([]);
 });

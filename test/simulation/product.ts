@@ -6,6 +6,7 @@ export function loadProduct(build) {
   return {
     prepare: load('activities/prepare').prepare,
     advance: load('activities/advance').advance,
+    firstPass: load('activities/first-pass').firstPass,
     act: load('activities/act').act,
     eraseDelivery: load('activities/erasure').eraseDelivery,
     readBatchLog: load('store/batch-log').readBatchLog,

@@ -27,6 +27,9 @@ const EXPECTED_MARKS = [
   ),
   ...['approval', 'paused', 'scheduled'].map((hold) => `hold: ${hold}`),
   ...['pause', 'resume', 'cancel'].map((action) => `batch: ${action}`),
+  ...['given a run', 'settled with no run', "raced by a plain client's start"].map(
+    (what) => `express: ${what}`,
+  ),
   'missing volume noticed',
   'repeat dropped',
   'authorised duplicate',

@@ -1,5 +1,6 @@
 import { Batch } from './batch';
 import { Destination } from './destination';
+import { ExpressLane } from './express';
 import { Faults, InjectedError } from './faults';
 import { Operators } from './operators';
 import { Oracle } from './oracle';
@@ -13,6 +14,7 @@ import { Workflow } from './workflow';
 /** Many times what the longest sound run takes. */
 const MAX_EVENTS = 50_000;
 const KEY_WINDOW_MS = 30 * 24 * 60 * MINUTE;
+const EXPRESS_SHARE = 0.25;
 const STORE_ID = 'simulated';
 const STORE_IDENTITY = Buffer.from(JSON.stringify({ v: 1, id: STORE_ID }));
 const STEP_IDS = ['a', 'b', 'c'];
@@ -72,7 +74,8 @@ export class World {
 
   /** Returns the violations. */
   async run() {
-    this.workflow.start();
+    if (this.random.chance(EXPRESS_SHARE)) new ExpressLane(this).start();
+    else this.workflow.start();
     this.oracle.finished(await this.timeline.run(MAX_EVENTS));
     for (const { effects } of this.destinations.values()) this.marks.effects += effects.length;
     return this.oracle.violations;
@@ -120,7 +123,7 @@ export class World {
       this.trace?.(
         `${worker.name} ends ${activity}: ${views.map(({ id, state }) => `${id} ${state}`).join(', ')}`,
       );
-      if (activity === 'prepare') oracle.prepared(input.command, result);
+      if (activity === 'prepare' || activity === 'firstPass') oracle.prepared(input.command, result);
       for (const [index, verdict] of result.verdicts?.entries() ?? [])
         oracle.answered(input.actions[index], verdict);
       for (const view of views) oracle.reported(view);

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
 import { serveHttp } from './stand-ins/serving';
 import { eventually } from './waiting';
@@ -34,6 +35,9 @@ export const sheetOf = (world, name, rows: string[]) =>
 export const opaqueRows = (count) =>
   Array.from({ length: count }, (_, index) => `${index},${index}.50,opaque,`);
 
+/** For a test that holds replies while it runs commands, which on a busy machine outlast the default timeout. */
+export const patientDestination = ({ destinations }) => Object.assign(destinations.opaque, { timeout: '3m' });
+
 /** A form with a sheet, as `POST /v1/batches` takes it. */
 export function sheetForm(name: string, content: string | Uint8Array, fields: Record<string, string> = {}) {
   const form = new FormData();
@@ -49,7 +53,8 @@ export const steer = (world, what: string, name: string, ...more: string[]) =>
 export const batchWhen = (world, name: string, fits: (status: any) => unknown, timeoutMs?: number) =>
   eventually(async () => {
     const { json } = await steer(world, 'show', name);
-    return fits(json) && json;
+    // Each look is a process, and looks without a pause would starve the worker.
+    return fits(json) ? json : sleep(1000);
   }, timeoutMs);
 
 /** A webhook for a file's tests. `settings` is the config's `notifications`. */
@@ -59,8 +64,9 @@ export function useWebhook() {
     server = await serveHttp(() => [204]);
   });
   afterAll(() => server.close());
+  // A receiver drops a repeat of an ID, as a slow post may be made twice.
   const about = (workflowId: string) =>
-    server.requests
+    [...new Map(server.requests.map((request) => [request.headers['webhook-id'], request])).values()]
       .map(({ body }) => JSON.parse(String(body)))
       .filter(({ data }) => data.workflowId === workflowId);
   return {

@@ -10,13 +10,15 @@ export async function withIndex(configFile: string, use) {
   return use(index).finally(() => index.close());
 }
 
-export const untilIndexed = (configFile: string) =>
+export const untilIndexed = (configFile: string, timeoutMs?: number) =>
   withIndex(configFile, (index) =>
-    eventually(() =>
-      index.unread().then(
-        ({ length }) => !length,
-        () => false,
-      ),
+    eventually(
+      () =>
+        index.unread().then(
+          ({ length }) => !length,
+          () => false,
+        ),
+      timeoutMs,
     ),
   );
 

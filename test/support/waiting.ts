@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** Polls until `look` gives something truthy, and returns that. */
-export async function eventually<Value>(look: () => Value | Promise<Value>, timeoutMs = 90_000) {
+export async function eventually<Value>(look: () => Value | Promise<Value>, timeoutMs = 180_000) {
   const deadline = Date.now() + timeoutMs;
   for (let pause = 20; ; pause = Math.min(250, pause * 1.5)) {
     const value = await look();

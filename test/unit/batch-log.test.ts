@@ -47,17 +47,42 @@ test('a delivery that joins a held or scheduled batch waits with it', () => {
   expect(batchTerms(log, recordedAt(9))).toMatchObject({ held: false, notBefore: undefined });
 });
 
-test("an approval covers neither the approver's own delivery nor one that they had not seen", () => {
-  const log = logOf('pause', {
-    type: 'action',
-    action: { action: 'approve', author: 'Ben', seenAt: iso(12) },
-  });
-  const isApproved = (member) => Boolean(batchTerms(log, member).approval);
-  expect([recordedAt(11), recordedAt(13), recordedAt(11, { sender: 'Ben' })].map(isApproved)).toEqual([
-    true,
-    false,
-    false,
-  ]);
+test('a later, earlier time does not let a newcomer go before rows that are scheduled', () => {
+  const log = logOf(add({ notBefore: iso(900) }), add({ notBefore: iso(500) }));
+  expect(
+    [recordedAt(99), recordedAt(99, { batchPart: 1 })].map((member) => batchTerms(log, member).notBefore),
+  ).toEqual([iso(900), iso(500)]);
+});
+
+test('a cancellation covers the rows of a `z29c batch` that had begun by then', () =>
+  expect(
+    [5, 15].map(
+      (time) => batchTerms(logOf('cancel'), recordedAt(99, { batchBegunAt: iso(time) })).cancelledBy,
+    ),
+  ).toEqual(['Ben', undefined]));
+
+test("an approval covers neither the approver's own delivery nor one that they had not seen", async () => {
+  const now = Date.now();
+  async function covered(more) {
+    const { log } = await withPart(new MemoryStore(), { hold: true });
+    const digest = 'digest' in more ? waitingDigest(log.parts) : undefined;
+    await controlBatch(
+      log,
+      { action: 'approve', key: 'k', author: 'Ben', ...more, digest },
+      'ticket',
+      now + 9000,
+    );
+    const members = [
+      recordedAt(now - 1000),
+      recordedAt(now + 4000),
+      recordedAt(now + 4000, { sender: 'Ben' }),
+      recordedAt(now + 6000),
+    ];
+    return members.map((member) => Boolean(batchTerms(log.entries, member).approval));
+  }
+  expect(await covered({})).toEqual([false, true, false, true]);
+  expect(await covered({ digest: true, seenAt: iso(now + 5000) })).toEqual([false, true, false, false]);
+  expect(await covered({ digest: true })).toEqual([false, false, false, false]);
 });
 
 test('a log that has lost the entry of a row stops it', () =>

@@ -1,10 +1,10 @@
 // A batch's actions. They pass the outbox by: a pause or a resumption that arrived an hour late would do harm.
-import { useMutation, useQuery } from '@tanstack/react-query';
+import { type UseQueryResult, useMutation, useQuery } from '@tanstack/react-query';
 import { type ReactNode, type SubmitEvent, useEffect, useState } from 'react';
 import { MAX_NOTE_CHARACTERS, verdictSchema } from '../../protocol/action';
 import type { Session } from '../../protocol/api';
 import { type BatchActionName, type BatchStatus, rolesFor } from '../../protocol/batch';
-import { addedSchema, checkSchema } from '../../protocol/batch-api';
+import { addedSchema, type Check, checkSchema } from '../../protocol/batch-api';
 import { iso } from '../../protocol/clock';
 import { documentName } from '../../protocol/document-facts';
 import { BATCH_ACTION_WORDS } from '../../protocol/words/batches';
@@ -38,9 +38,13 @@ const WORDS: Record<Choice, { label: string; summary: string }> = {
 class NotApplied extends Error {}
 
 /** Throws unless it was applied. */
-async function send(name: string, key: string, body: { action: Choice }): Promise<void> {
+async function send(name: string, key: string, body: { action: Choice; digest?: string }): Promise<void> {
   const call = { method: 'POST', caller: currentCaller(), key } as const;
-  if (body.action === 'retry') return void (await fetchJson(addedSchema, apiPath(name, '/retry'), call));
+  if (body.action === 'retry')
+    return void (await fetchJson(addedSchema, apiPath(name, '/retry'), {
+      ...call,
+      body: { digest: body.digest },
+    }));
   const { status, reason } = await fetchJson(verdictSchema, apiPath(name, '/actions'), { ...call, body });
   if (status === 'pending') throw new Error(reason);
   if (status !== 'applied' && status !== 'already-applied') throw new NotApplied(reason);
@@ -82,12 +86,7 @@ function useBatchAction(
   return { act: (body) => isPending || mutate(body), isPending, failure, reset };
 }
 
-function RetryPlan({ name }: { name: string }): ReactNode {
-  const query = useQuery({
-    queryKey: ['retry', name],
-    queryFn: reading(checkSchema, apiPath(name, '/retry')),
-    gcTime: 0,
-  });
+function RetryPlan({ query }: { query: UseQueryResult<Check> }): ReactNode {
   return (
     <Loaded query={query}>
       {({ plan, total, rows, warnings }) => (
@@ -124,17 +123,28 @@ function BatchDialog({
   const [isDue, setDue] = useState(false);
   const { act, isPending, failure } = useBatchAction(seen.name, onClose);
   const { label, summary } = WORDS[action];
+  const retry = useQuery({
+    queryKey: ['retry', seen.name],
+    queryFn: reading(checkSchema, apiPath(seen.name, '/retry')),
+    enabled: action === 'retry',
+    staleTime: Number.POSITIVE_INFINITY,
+    gcTime: 0,
+  });
 
   function submit(event: SubmitEvent): void {
     event.preventDefault();
     setDue(true);
     const notBefore = action === 'schedule' ? instantOf(time) : undefined;
-    if (action === 'schedule' && !notBefore) return;
+    if ((action === 'schedule' && !notBefore) || (action === 'retry' && !retry.data)) return;
     act({
       action,
       notBefore,
       reason: reason.trim() || undefined,
-      ...(action === 'approve' && { digest: seen.digest, seenAt }),
+      ...(action === 'approve' && {
+        digest: seen.digest,
+        seenAt: seen.awaitingApproval ? seenAt : undefined,
+      }),
+      ...(action === 'retry' && { digest: retry.data?.digest }),
     });
   }
   return (
@@ -154,7 +164,7 @@ function BatchDialog({
         )}
         {action === 'schedule' && <TimeField value={time} isDue={isDue} onChange={setTime} />}
         {action === 'retry' ? (
-          <RetryPlan name={seen.name} />
+          <RetryPlan query={retry} />
         ) : (
           <Field label="Reason">
             {(control) => (
@@ -191,11 +201,11 @@ function choicesFor({ state, paused, counts }: BatchStatus, canRetry: boolean): 
   const isOpen = !['ended', 'cancelled'].includes(state);
   const offered: [Choice, unknown][] = [
     ['approve', state === 'needs-approval'],
-    [paused ? 'resume' : 'pause', isOpen],
+    [paused || state === 'interrupted' ? 'resume' : 'pause', isOpen],
     ['schedule', isOpen],
     // A blocked delivery goes on by itself, long after the batch has ended.
     ['cancel', isOpen || (state === 'ended' && counts.waitingForPerson)],
-    ['retry', canRetry && counts.unsuccessful],
+    ['retry', canRetry && counts.unsuccessful + counts.failedBefore],
   ];
   return offered.flatMap(([choice, isOffered]) => (isOffered ? choice : []));
 }

@@ -20,7 +20,7 @@ import { documentFields, finishedSpec, type Spec, stepFields, stepsOf, valueAt, 
 import { DestinationMapping, DocumentMapping, labelOf } from './mapping-fields';
 import { RowPreview } from './row-preview';
 import { downloadSpec, firstMapping, loadSpec, rememberMapping } from './saved-mapping';
-import { SubmitBatch } from './submit-batch';
+import { type Choosing, SubmitBatch } from './submit-batch';
 import { PlanTally, toSend } from './tally';
 
 export interface ChosenSheet {
@@ -59,23 +59,20 @@ function gapsIn(spec: Spec, capabilities: Capabilities): string[] {
   ];
 }
 
-export function BatchForm({
-  chosen,
-  columns,
-  capabilities,
-}: {
+interface FormProps extends Choosing {
   chosen: ChosenSheet;
   columns: Columns['columns'];
   capabilities: Capabilities;
-}): ReactNode {
+}
+
+export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: FormProps): ReactNode {
   const { id: caller, subject } = useSession();
   const { file, encoding, sheet } = chosen;
   const [first] = useState(() => firstMapping(caller, columns, capabilities));
   // `loads` draws the mapping afresh when a spec replaces it.
   const [{ spec, loads }, setMapping] = useState({ spec: first.spec, loads: 0 });
-  const [name, setName] = useState(file.name);
+  const { name = file.name, retryFailed = false } = choices;
   const [fixes, setFixes] = useState<Fix[]>([]);
-  const [retryFailed, setRetryFailed] = useState(false);
   const [trouble, setTrouble] = useState<string>();
   const [asked, setAsked] = useState<{
     fields: Record<string, string>;
@@ -154,7 +151,7 @@ export function BatchForm({
                 dir="auto"
                 maxLength={MAX_LABEL_CHARACTERS}
                 value={name}
-                onChange={({ target }) => setName(target.value)}
+                onChange={({ target }) => onChoose({ name: target.value })}
               />
             )}
           </Field>
@@ -191,7 +188,11 @@ export function BatchForm({
       )}
       <Changes fixes={fixes} onChange={setFixes} />
       {(retryFailed || check?.plan?.expected['failed-before'] || check?.plan?.expected.conflict) && (
-        <Choice label="Send again what failed" checked={retryFailed} onChange={setRetryFailed}>
+        <Choice
+          label="Send again what failed"
+          checked={retryFailed}
+          onChange={(on) => onChoose({ retryFailed: on })}
+        >
           Only the steps that provably had no effect, with the addresses in this file.
         </Choice>
       )}
@@ -247,6 +248,8 @@ export function BatchForm({
         fields={{ file, ...fields }}
         name={name.trim() || file.name}
         plan={isFetching ? undefined : plan}
+        choices={choices}
+        onChoose={onChoose}
       />
     </>
   );

@@ -85,7 +85,8 @@ export function Problems({
   return (
     <Card title={`${counted(problems.count, 'problem')} to put right first`}>
       <p className="muted">
-        Type over a cell here, or correct the file and choose it again. Then check again.
+        Type over a cell here, and check again. Or correct the file and choose it again, which drops what was
+        typed over.
       </p>
       <ul className="rows findings" aria-label="Problems">
         {problems.first.map((problem) => (

@@ -1,4 +1,5 @@
 // A new batch, last part: when it goes, and the request that adds it.
+
 import { useMutation } from '@tanstack/react-query';
 import { Send } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
@@ -12,6 +13,7 @@ import { batchPath } from '../paths';
 import { HoldFields, type Holds } from '../send/hold-fields';
 import { announce } from '../shell/announcer';
 import { Card } from '../ui/card';
+import { Choice } from '../ui/field';
 import { Alert, Notice } from '../ui/notice';
 import { instantOf } from '../ui/time-field';
 import { counted } from '../words/format';
@@ -21,24 +23,34 @@ import { toSend } from './tally';
 /** A lost reply is asked for again this often, under the same key, before the person is told. */
 const REPEATS = 3;
 
-/** `plan`: what these very fields were found to make. Without one, nothing can be submitted. */
-export function SubmitBatch({
-  fields,
-  name,
-  plan,
-}: {
+/** What is chosen for the batch, whichever file it is made from. */
+export interface Choices extends Holds {
+  name?: string;
+  retryFailed?: boolean;
+  express?: boolean;
+}
+
+export interface Choosing {
+  choices: Choices;
+  onChoose(part: Choices): void;
+}
+
+interface SubmitProps extends Choosing {
   fields: SheetFields;
   name: string;
+  /** What these very fields were found to make. Without one, nothing can be submitted. */
   plan?: PlanSummary;
-}): ReactNode {
+}
+
+export function SubmitBatch({ fields, name, plan, choices, onChoose }: SubmitProps): ReactNode {
   const [, navigate] = useLocation();
-  const [holds, setHolds] = useState<Holds>({});
   const [isDue, setDue] = useState(false);
   const [keys] = useState(() => new Map<string, string>());
   const request = {
     ...fields,
-    hold: holds.approval ? 'true' : undefined,
-    notBefore: instantOf(holds.schedule),
+    hold: choices.approval ? 'true' : undefined,
+    express: choices.express ? 'true' : undefined,
+    notBefore: instantOf(choices.schedule),
   };
   const { mutate, isPending, error, data } = useMutation({
     networkMode: 'always',
@@ -55,7 +67,7 @@ export function SubmitBatch({
   const count = plan ? toSend(plan) : 0;
   function submit(): void {
     setDue(true);
-    if (!count || isPending || (holds.schedule && !request.notBefore)) return;
+    if (!count || isPending || (choices.schedule && !request.notBefore)) return;
     mutate(request, {
       onSuccess({ status, batch }) {
         if (status === 'nothing-to-add') return;
@@ -65,18 +77,27 @@ export function SubmitBatch({
       },
     });
   }
-  const isHeld = holds.approval || plan?.needsApproval;
-  const verb = isHeld ? 'Submit for approval:' : holds.schedule ? 'Schedule' : 'Send';
+  const isHeld = choices.approval || plan?.needsApproval;
+  const verb = isHeld ? 'Submit for approval:' : choices.schedule ? 'Schedule' : 'Send';
   const link = <Link href={batchPath(name)}>See the batch</Link>;
   return (
     <Card title="When">
-      <fieldset disabled={isPending}>
+      <fieldset className="options" disabled={isPending}>
         <HoldFields
-          holds={holds}
+          holds={choices}
           isRequired={Boolean(plan?.needsApproval)}
           isDue={isDue}
-          onChange={(part) => setHolds({ ...holds, ...part })}
+          onChange={onChoose}
         />
+        <div className="option">
+          <Choice
+            label="Use the express lane"
+            checked={Boolean(choices.express)}
+            onChange={(express) => onChoose({ express })}
+          >
+            Several times as fast, and as safe. Only the rows that run into trouble show in Temporal.
+          </Choice>
+        </div>
       </fieldset>
       {error !== null && (
         <Alert title={isRefusal(error) ? 'Nothing was added' : 'It may have been recorded'}>

@@ -13,6 +13,7 @@ import { Page } from '../ui/page';
 import { size } from '../words/format';
 import { failureText, isRefusal, postSheet } from './api';
 import { BatchForm, type ChosenSheet } from './batch-form';
+import type { Choices } from './submit-batch';
 
 /** The form around the file takes some of the limit. */
 const MAX_FILE_BYTES = MAX_SHEET_BYTES - 2 ** 20;
@@ -29,6 +30,8 @@ const ENCODINGS: [string, string][] = [
 function Upload(): ReactNode {
   const capabilities = useCapabilities();
   const [chosen, setChosen] = useState<ChosenSheet>();
+  // These outlast the file, or choosing a corrected one would quietly drop a hold.
+  const [choices, setChoices] = useState<Choices>({});
   const [trouble, setTrouble] = useState<string>();
   const { file, ...settings } = chosen ?? {};
   const query = useQuery({
@@ -124,6 +127,8 @@ function Upload(): ReactNode {
               chosen={{ ...chosen, sheet: data.sheet }}
               columns={data.columns}
               capabilities={known}
+              choices={choices}
+              onChoose={(part) => setChoices({ ...choices, ...part })}
             />
           )}
         </Loaded>

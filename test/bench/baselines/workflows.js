@@ -2,5 +2,5 @@ const { proxyActivities } = require('@temporalio/workflow');
 
 const { render, post } = proxyActivities({ startToCloseTimeout: '1m' });
 
-/** The whole of both baselines' workflow: no journal, no status, default retries. */
+/** The whole of the bare baseline's workflow: no journal, no status, default retries. */
 exports.plainDelivery = async (data) => post(await render(data));

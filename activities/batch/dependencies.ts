@@ -1,0 +1,23 @@
+import type { Notice } from '../../protocol/activities';
+import type { Command } from '../../protocol/command';
+import type { Origin } from '../../protocol/snapshot';
+import type { StartResult, Status } from '../../protocol/status';
+import type { Indexer } from '../../search/indexer';
+import type { Dependencies } from '../dependencies';
+
+/** `client/batch-runs.ts` provides it. */
+export interface BatchRuns {
+  submit(command: Command, origin: Origin): Promise<StartResult>;
+  list(filter: { subject: string; batch: string; state: Status['state'] }): AsyncIterable<Status>;
+  /** Those of the IDs that Temporal's list has a run for. */
+  started(workflowIds: string[]): Promise<string[]>;
+  /** Leaves the notice to a workflow of its own, which tries for days. */
+  startNotice(notice: Notice): Promise<void>;
+}
+
+export interface BatchDependencies extends Dependencies {
+  batchRuns: BatchRuns;
+  indexer?: Indexer;
+  /** Tries once. Missing when the config has no webhook. */
+  post?(notice: Notice): Promise<void>;
+}

@@ -1,0 +1,42 @@
+import type { Prepared, PrepareInput } from '../protocol/activities';
+import { isStepOpen, overallState } from '../protocol/states';
+import { advance } from './advance';
+import type { Dependencies } from './dependencies';
+import { prepare } from './prepare';
+
+/**
+ * What a delivery's run does when all goes well, with no run: `prepare`, and then one `advance` for each step. It never
+ * waits or tries again. The caller gives a run to whatever this leaves open.
+ */
+export async function firstPass(
+  deps: Dependencies,
+  workflowId: string,
+  input: PrepareInput,
+): Promise<Prepared> {
+  const prepared = await prepare(deps, workflowId, input, false);
+  // Whoever recorded it first may be sending it now, and to us that would look like a lost reply.
+  if (prepared.status !== 'open' || prepared.restarted || prepared.snapshot.reason) return prepared;
+
+  const views = new Map(prepared.snapshot.steps.map((view) => [view.id, view]));
+  const passes = new Map<string, Promise<void>>();
+  const pass = (stepId: string): Promise<void> => {
+    if (!passes.has(stepId)) passes.set(stepId, advanceOnce(stepId));
+    return passes.get(stepId) as Promise<void>;
+  };
+  async function advanceOnce(stepId: string): Promise<void> {
+    const { after = [], state = 'failed', hold, destination = '' } = views.get(stepId) ?? {};
+    await Promise.all(after.map(pass));
+    // A rate holds over all workers, and only Temporal's queue can keep it.
+    if (!isStepOpen(state) || hold || (await deps.destinations.get(destination))?.ratePerSecond) return;
+    views.set(
+      stepId,
+      (await advance(deps, workflowId, { stepId, storeId: deps.storeId, queued: true })).view,
+    );
+  }
+  // A send that is under way is waited for, even if another step's has failed.
+  for (const result of await Promise.allSettled([...views.keys()].map(pass))) {
+    if (result.status === 'rejected') throw result.reason;
+  }
+  const snapshot = { ...prepared.snapshot, steps: [...views.values()] };
+  return { ...prepared, snapshot: { ...snapshot, state: overallState(snapshot) } };
+}

@@ -1,0 +1,46 @@
+// What a worker needs of Temporal to release a batch's rows.
+import type { Notice } from '../protocol/activities';
+import type { Command } from '../protocol/command';
+import { noticeIdOf } from '../protocol/notices';
+import type { Origin } from '../protocol/snapshot';
+import type { StartResult, Status } from '../protocol/status';
+import { isNamed } from './errors';
+import { type ListFilter, list, listRuns, quote } from './list';
+import { submit } from './submit';
+import type { Temporal } from './temporal';
+
+export class TemporalBatchRuns {
+  constructor(private readonly temporal: Temporal) {}
+
+  submit(command: Command, origin: Origin): Promise<StartResult> {
+    return submit(this.temporal, command, { origin });
+  }
+
+  list(filter: ListFilter): AsyncIterable<Status> {
+    return list(this.temporal, filter);
+  }
+
+  async started(workflowIds: string[]): Promise<string[]> {
+    const found: string[] = [];
+    for await (const { workflowId } of listRuns(
+      this.temporal,
+      `WorkflowId IN (${workflowIds.map(quote).join(', ')})`,
+    ))
+      found.push(workflowId);
+    return found;
+  }
+
+  async startNotice(notice: Notice): Promise<void> {
+    const options = {
+      workflowId: noticeIdOf(notice),
+      taskQueue: this.temporal.taskQueue,
+      args: [notice],
+      workflowIdReusePolicy: 'REJECT_DUPLICATE' as const,
+    };
+    await this.temporal
+      .call(({ workflow }) => workflow.start('sendNotice', options))
+      .catch(
+        (error: unknown) => isNamed(error, 'WorkflowExecutionAlreadyStartedError') || Promise.reject(error),
+      );
+  }
+}
