@@ -12,7 +12,8 @@ it('makes a project whose template renders and whose batch passes, and shows a t
   expect((await z29c('render', 'my-invoice', '--out', 'a.pdf')).code).toBe(0);
   expect(readPdf(readFileSync(join(cwd, 'a.pdf'))).text).toContain('Total €1,476.13');
   expect((await z29c('batch', 'invoices.csv', '--spec', 'invoices.spec.yaml', '--dry-run')).stdout).toBe(
-    'Checked 3 row(s), which make 2 command(s). Nothing was sent; --json prints them.\n',
+    'Checked 3 row(s), which make 2 command(s). Nothing was sent; --json prints them.\n\n' +
+      '  New               2\n  Total to be sent  3193.32 EUR\n',
   );
 
   const source = join(cwd, 'templates/my-invoice/main.typ');
