@@ -121,14 +121,13 @@ for (const action of ['pause', 'cancel']) {
       );
       const worker = await world.spawnWorker();
       await run(world, opaqueRows(150), '--express');
-      await replies.reached;
+      // Eight sends are in flight. The other rows in hand are recorded, and have no claim.
+      const sent = 28;
+      await eventually(() => world.sandbox.effects().length === sent);
       await steer(world, action, 'run.csv');
-      await sleep(1000);
       await worker.kill();
       stopHolding();
       replies.open();
-      const sent = world.sandbox.effects().length;
-      expect(sent - 20).toBeLessThanOrEqual(32);
 
       await world.spawnWorker();
       await eventually(
@@ -148,7 +147,7 @@ for (const action of ['pause', 'cancel']) {
         action === 'pause' ? [150, 150] : [sent, sent],
       );
     },
-    patientDestination,
+    (config) => Object.assign(patientDestination(config), { concurrency: 8 }),
   );
 }
 

@@ -1,6 +1,7 @@
 import { stringify } from 'yaml';
 import { workflowIdOf } from '../../protocol/identity';
 import { batchWhen } from '../support/batches';
+import { untilIndexed } from '../support/index-rows';
 import { useClosing } from '../support/stand-ins/serving';
 import { smtpRig } from '../support/stand-ins/smtp';
 import { eventually } from '../support/waiting';
@@ -13,6 +14,7 @@ async function setUp(world) {
   const relay = await closing(smtpRig());
   world.configure(({ destinations }) => Object.assign(destinations, { mail: relay.settings }));
   await world.startWorker();
+  await untilIndexed(world.configFile);
   const data = {
     number: '{number}',
     date: '2026-12-01',
@@ -130,6 +132,7 @@ worldTest('what was corrected by hand, or erased, is not sent again', async (wor
 
 worldTest('a step that a retry has replaced is not sent by an old spec', async (world) => {
   await world.startWorker();
+  await untilIndexed(world.configFile);
   const run = (step, ...flags) =>
     world.cli(
       'batch',

@@ -13,6 +13,7 @@ import {
   steer,
   useWebhook,
 } from '../support/batches';
+import { untilIndexed } from '../support/index-rows';
 import { CLI } from '../support/processes';
 import { collect, eventually, gate } from '../support/waiting';
 import { LETTER, worldTest } from '../support/world';
@@ -177,6 +178,7 @@ worldTest(
       code: 1,
       json: { counts: { delivered: cancelled.counts.unreleased, alreadyRecorded: sent, failedBefore } },
     });
+    await untilIndexed(world.configFile);
     const again = await batch(
       world,
       rows,
