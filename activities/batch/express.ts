@@ -14,12 +14,16 @@ import type { BatchDependencies } from './dependencies';
 
 /** A webhook that takes longer is left to workflows, since it must delay no delivery. */
 const POST_PATIENCE_MS = SECOND;
+/** Rows share a transaction, but one slow send must not hide the rest of its chunk. */
+const INDEX_DELAY_MS = SECOND;
 
 export class ExpressChunk {
   private readonly deps: BatchDependencies;
   private readonly settled: string[] = [];
   private started?: Promise<string[]>;
   private isWebhookSlow = false;
+  private indexTimer?: NodeJS.Timeout;
+  private indexed = Promise.resolve(true);
 
   constructor(
     deps: BatchDependencies,
@@ -53,6 +57,7 @@ export class ExpressChunk {
   async announce({ workflowId, state, revision }: Status): Promise<void> {
     const { post, batchRuns } = this.deps;
     this.settled.push(workflowId);
+    this.indexTimer ??= setTimeout(() => void this.index(), INDEX_DELAY_MS).unref();
     if (!post) return;
     const notice = settledNotice(workflowId, state, revision);
     const posting = this.isWebhookSlow
@@ -66,8 +71,14 @@ export class ExpressChunk {
     await batchRuns.startNotice(notice);
   }
 
-  /** In one transaction. False while the index is away. */
-  async index(): Promise<boolean> {
-    return (await this.deps.indexer?.tryWrite(this.settled, this.deps.store)) ?? true;
+  /** False if the index was away for any row so far. */
+  index(): Promise<boolean> {
+    const { indexer, store } = this.deps;
+    clearTimeout(this.indexTimer);
+    this.indexTimer = undefined;
+    this.indexed = this.indexed
+      .then((isWhole) => isWhole && (indexer?.tryWrite(this.settled.splice(0), store) ?? true))
+      .catch(() => false);
+    return this.indexed;
   }
 }

@@ -1,8 +1,9 @@
 import { checkRows, chooseSheet, decide, setText, stateIs } from '../support/batch-pages';
+import { patientDestination } from '../support/batches';
 import { button, fillLetter, heading, inspect, lose, submitForm, useBrowser } from '../support/browser';
 import { gate } from '../support/waiting';
 
-const { world, gateway, visit } = useBrowser();
+const { world, gateway, visit } = useBrowser(patientDestination);
 
 test('the form takes a local time, shows its instant, and refuses one that the clocks skip or repeat', async () => {
   const page = await visit('/send', 'both', 'Europe/Berlin');

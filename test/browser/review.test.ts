@@ -225,6 +225,8 @@ test("users' text stays text, and any key can be found", async () => {
   await page.getByText(`Risk accepted: ${markup}`).waitFor({ state: 'attached' });
   expect(await page.getByRole('main').locator('img').count()).toBe(0);
   await page.getByRole('link', { name: markup }).click();
+  await heading(page, markup);
+  await page.getByRole('link', { name: 'See its deliveries' }).click();
   await heading(page, 'Deliveries');
   await page.getByText(key, { exact: true }).waitFor();
   expect(await page.getByRole('main').getByRole('listitem').count()).toBe(1);
