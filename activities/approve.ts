@@ -8,7 +8,8 @@ import type { Step } from './step';
 function rejectionOf(step: Step, { artifactDigest }: Approval): string | undefined {
   const { artifact, deps } = step.delivery;
   const { approval, send } = step.facts();
-  if (!step.needsApproval) return 'Nothing here waits for approval.';
+  // A worker that lacks the destination cannot know that it asks for none.
+  if (!step.needsApproval && step.isConfigured) return 'Nothing here waits for approval.';
   if (approval) return `${approval.author} has already approved it.`;
   if (step.journals.settled || stopOf(send.ledger, send.terms, deps.clock.now()))
     return 'It is too late: nothing more is sent.';

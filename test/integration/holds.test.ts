@@ -197,3 +197,26 @@ worldTest('a worker that froze before its claim landed does not send after a pau
   await own.wait(workflowId, 'delivered');
   expect(own.effects(workflowId, 'opaque')).toHaveLength(1);
 });
+
+worldTest('an approval counts though it reaches a worker that lacks the destination', async (own) => {
+  const addGuarded = ({ destinations }) =>
+    Object.assign(destinations, { guarded: { ...destinations.opaque, approval: 'required' } });
+  own.configure(addGuarded);
+  const first = await own.startWorker();
+  const status = await held(await own.submit(own.command('guarded')), 'approval', own);
+  await first.stop();
+
+  own.configure(({ destinations }) => delete destinations.guarded);
+  const second = await own.startWorker();
+  const approval = { action: 'approve', key: 'yes', author: 'Dee', artifactDigest: status.artifact.digest };
+  expect(await own.client.act(status.workflowId, approval, { timeoutMs: 90_000 })).toEqual({
+    status: 'applied',
+  });
+  await second.stop();
+
+  own.configure(addGuarded);
+  await own.startWorker();
+  await own.act(status, 'resume');
+  await own.wait(status.workflowId, 'delivered');
+  expect(own.sandbox.effects()).toHaveLength(1);
+});
