@@ -6,7 +6,7 @@ import { DAY } from '../protocol/duration';
 import { digestOfBytes } from '../protocol/identity';
 import * as v2 from '../protocol/stored/v2';
 import { batchesIn, readBatchLog } from './batch-log';
-import { batchRows, entryKey } from './layout';
+import { batchRows, entryKey, hex } from './layout';
 import { encodeRecord, readRecord, writeRecord } from './records';
 import type { Store } from './store';
 import { UPLOAD_LIFETIME_MS } from './uploads';
@@ -98,7 +98,7 @@ export class BatchRows {
   }
 }
 
-const pdfName = (digest: string): string => `data/${digest.replace('sha256:', '')}.pdf`;
+const pdfName = (digest: string): string => `data/${hex(digest)}.pdf`;
 
 /** Deletes the rows of parts that ended longer ago than their retention, and those that never became a part. */
 export async function expireBatchRows(

@@ -52,14 +52,18 @@ function stateOf(log: readonly BatchEntry[], parts: Part[], isScheduled: boolean
   return parts.length ? 'ended' : 'recorded';
 }
 
+/** A part that has yet to end, with the chunks that have been released. */
+export interface OpenPart extends Part {
+  released: Map<number, ChunkResult['counts']>;
+}
+
 export interface StoredBatch {
   status: BatchStatus;
-  /** The parts that have yet to end, each with the chunks that have been released. */
-  open: (Part & { released: Map<number, ChunkResult['counts']> })[];
+  open: OpenPart[];
 }
 
 /** Each document counts once, so a retry takes over those that it sends. */
-function countParts(parts: Part[], open: StoredBatch['open']): Pick<BatchStatus, 'counts' | 'retried'> {
+function countParts(parts: Part[], open: OpenPart[]): Pick<BatchStatus, 'counts' | 'retried'> {
   let [counts, retried] = [sumCounts(), 0];
   for (const { position, add, end } of parts) {
     const released = sumCounts(...(open.find((part) => part.position === position)?.released.values() ?? []));

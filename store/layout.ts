@@ -15,7 +15,7 @@ export const shardsOf = (part: number): string[] =>
 export const ID_PREFIX = 'delivery-';
 export const shardOf = (workflowId: string): string =>
   workflowId.slice(ID_PREFIX.length, ID_PREFIX.length + 2);
-const hex = (digest: string): string => digest.replace('sha256:', '');
+export const hex = (digest: string): string => digest.replace('sha256:', '');
 
 export const workflowIdIn = (key: string): string | undefined => /delivery-[0-9a-f]{32}/.exec(key)?.[0];
 

@@ -3,7 +3,7 @@ import { type BatchCounts, sumCounts, totalOf } from '../../protocol/batch';
 import type { Part } from '../../protocol/rules/batch-log';
 import type { BatchLog } from '../../store/batch-log';
 import { BatchRows } from '../../store/batch-rows';
-import { readBatchStatus, type StoredBatch } from '../../store/batch-status';
+import { type OpenPart, readBatchStatus } from '../../store/batch-status';
 import { countOfRow, findDelivery } from '../../store/row-outcome';
 import type { BatchDependencies } from './dependencies';
 import { releaseChunk } from './release';
@@ -15,7 +15,7 @@ const PARALLEL_READS = 8;
 async function countRows(
   deps: BatchDependencies,
   rows: BatchRows,
-  part: StoredBatch['open'][number],
+  part: OpenPart,
 ): Promise<BatchCounts | undefined> {
   let sum = sumCounts();
   for (const chunk of [...part.released.keys(), ...nextChunks(part)]) {
@@ -42,7 +42,7 @@ async function countRows(
 async function catchUpIndex(
   { indexer }: BatchDependencies,
   rows: BatchRows,
-  part: StoredBatch['open'][number],
+  part: OpenPart,
 ): Promise<boolean> {
   for (const chunk of indexer && part.add.express ? [...part.released.keys(), ...nextChunks(part)] : []) {
     const result = await rows.result(chunk);

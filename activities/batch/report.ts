@@ -6,7 +6,7 @@ import { shortHash } from '../../protocol/identity';
 import { excerpt } from '../../protocol/reasons';
 import { mayRelease } from '../../protocol/rules/batch-log';
 import type { BatchLog } from '../../store/batch-log';
-import { readBatchStatus, type StoredBatch } from '../../store/batch-status';
+import { type OpenPart, readBatchStatus } from '../../store/batch-status';
 import { batchLogStem, entryKey } from '../../store/layout';
 
 /** While one chunk waits for its last rows, the next keeps the workers busy. */
@@ -22,7 +22,7 @@ const MAX_REASON_CHARACTERS = 200;
 const REVISIONS_PER_ENTRY = 1_000_000;
 
 /** The chunks that may be in a worker's hands. No later one has been touched, since these only move forward. */
-export function nextChunks({ add, released }: StoredBatch['open'][number]): number[] {
+export function nextChunks({ add, released }: OpenPart): number[] {
   const chunks: number[] = [];
   for (
     let chunk = 0;
@@ -34,7 +34,7 @@ export function nextChunks({ add, released }: StoredBatch['open'][number]): numb
   return chunks;
 }
 
-function tasksOf(part: StoredBatch['open'][number], now: number): BatchTask[] {
+function tasksOf(part: OpenPart, now: number): BatchTask[] {
   const chunks = nextChunks(part);
   if (part.cancelledBy || !chunks.length) return [{ part: part.position }];
   return mayRelease(part, now) ? chunks.map((chunk) => ({ part: part.position, chunk })) : [];

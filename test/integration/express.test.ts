@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { batchIdOf, workflowIdOf } from '../../protocol/identity';
 import { INDEX_FILE } from '../../store/layout';
 import {
-  batchWhen,
+  ended,
   opaqueRows,
   patientDestination,
   sheetOf,
@@ -25,7 +25,6 @@ const withRuns = async (world, rows: number) =>
   (
     await Promise.all(Array.from({ length: rows }, (_, row) => world.client.status(idOfRow(world, row))))
   ).flatMap((status) => status?.key ?? []);
-const ended = (world) => batchWhen(world, 'run.csv', ({ endedAt }) => endedAt);
 
 worldTest(
   'a row has the same journal, notification and index row in either lane, and a run only if it is in trouble',

@@ -6,6 +6,7 @@ import { batchIdOf, workflowIdOf } from '../../protocol/identity';
 import { controlBatch, readBatchLog } from '../../store/batch-log';
 import {
   batchWhen,
+  ended,
   opaqueRows,
   patientDestination,
   sheetOf,
@@ -23,7 +24,6 @@ const withWebhook = (config) => Object.assign(config, { notifications: webhook.s
 
 const batch = (world, rows: string[], ...flags: string[]) =>
   world.cli('batch', sheetOf(world, 'run.csv', rows), '--spec', specFor(world), ...flags);
-const ended = (world) => batchWhen(world, 'run.csv', ({ endedAt }) => endedAt);
 const effectsByKey = (world) => new Set(world.sandbox.effects().map(({ key }) => key)).size;
 const storedText = async (world, prefix) =>
   (await Promise.all((await collect<string>(world.store.list(prefix))).map((key) => world.store.get(key))))

@@ -57,6 +57,8 @@ export const batchWhen = (world, name: string, fits: (status: any) => unknown, t
     return fits(json) ? json : sleep(1000);
   }, timeoutMs);
 
+export const ended = (world) => batchWhen(world, 'run.csv', ({ endedAt }) => endedAt);
+
 /** A webhook for a file's tests. `settings` is the config's `notifications`. */
 export function useWebhook() {
   let server: Awaited<ReturnType<typeof serveHttp>>;
