@@ -34,9 +34,8 @@ worldTest('no mail goes while the volume is away, and one goes once it is back',
   });
   const worker = await world.spawnWorker();
   const workflowId = await world.submit(world.command([{ destination: 'mail', params: relay.params }]));
-  const status = await world.wait(workflowId);
-  expect([status.state, relay.messages.length]).toEqual(['blocked', 0]);
-  expect(status.reason).toContain('empty or not mounted');
+  await world.blockedBy(workflowId, 'empty or not mounted');
+  expect(relay.messages).toHaveLength(0);
 
   expect(mount!()).toEqual([]);
   await worker.kill();

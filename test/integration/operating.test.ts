@@ -195,7 +195,7 @@ worldTest('a full disk blocks a delivery before its claim, says so, and needs no
       throw Object.assign(new Error('ENOSPC: no space left on device, write'), { code: 'ENOSPC' });
     return write();
   });
-  expect((await world.deliver(command)).reason).toContain('no space left on device');
+  await world.blockedBy(await world.submit(command), 'no space left on device');
   expect(world.sandbox.requests).toEqual([]);
   full = false;
   await world.wait(idOf(command), 'delivered');

@@ -64,8 +64,7 @@ worldTest('a store that is down blocks the preparation, which goes on when it is
   const store = faultyStore();
   await world.startWorker(store);
   store.down = true;
-  const status = await world.deliver(world.command('opaque'));
-  expect(status).toMatchObject({ state: 'blocked', reason: expect.stringContaining('the disk is away') });
+  const status = await world.blockedBy(await world.submit(world.command('opaque')), 'the disk is away');
   const resumed = world.act(status, 'resume');
   const hasSignal = ({ events }) => events.some((event) => event.workflowExecutionSignaledEventAttributes);
   await eventually(async () => hasSignal(await world.handle(status.workflowId).fetchHistory()));
@@ -147,9 +146,7 @@ worldTest('a worker with another store does not send', async (world) => {
     (await world.cli('doctor', '--adopt-store', '--config', world.file('other.yaml', config))).stdout,
   ).toContain('adopted');
   const stranger = await world.startWorker({ config: new Config(config, { directory: world.directory }) });
-  expect((await world.wait(workflowId, 'blocked')).reason).toContain(
-    'is not the one that holds the delivery',
-  );
+  await world.blockedBy(workflowId, 'is not the one that holds the delivery');
   expect(world.requests(workflowId, 'keyed')).toHaveLength(1);
   await stranger.stop();
   await world.cli('doctor', '--adopt-store');

@@ -79,8 +79,8 @@ worldTest('a table that goes away under a worker blocks, and its dump brings all
 
   // Only the store knew that the first was sent.
   const commands = [sent, world.command('opaque')];
-  for (const status of await Promise.all(commands.map(world.deliver)))
-    expect(status).toMatchObject({ state: 'blocked', reason: expect.stringContaining('Restore the table') });
+  for (const workflowId of await Promise.all(commands.map(world.submit)))
+    await world.blockedBy(workflowId, 'Restore the table');
   await expect(world.startWorker()).rejects.toThrow('empty or not mounted');
   expect(world.sandbox.effects()).toHaveLength(1);
 

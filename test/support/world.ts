@@ -142,6 +142,10 @@ export async function createWorld(configure: (config: any, sandbox: Sandbox) => 
       return status;
     },
 
+    /** Waits for a failing activity's own words. On a busy machine its last try may time out and hide them for a round. */
+    blockedBy: (workflowId: string, words: string) =>
+      world.wait(workflowId, ({ state, reason }) => state === 'blocked' && reason?.includes(words)),
+
     deliver: async (command) => world.wait(await world.submit(command)),
 
     /** An action with a new key, at the revision that `status` shows for its step. */
