@@ -1,16 +1,19 @@
-import type { Shipment } from '../destinations/adapter';
+import type { FileFacts, SentFile, Shipment } from '../destinations/adapter';
 import { cleanFinding } from '../destinations/answers';
+import { ONE_FILE_ONLY } from '../destinations/check';
 import type { Destination } from '../destinations/destinations';
 import { TimedCall } from '../destinations/timed-call';
 import type { AdvanceInput, StepReport } from '../protocol/activities';
 import { iso } from '../protocol/clock';
+import { filesOf } from '../protocol/files';
 import { effectKeyOf } from '../protocol/identity';
 import type { Failure, Finding } from '../protocol/journal';
 import { describeProblems, messageOf, problemsOf } from '../protocol/problems';
 import { clearedByAbsence, type Question } from '../protocol/rules/doubt';
 import { claimsInDoubt } from '../protocol/rules/ledger';
 import { withdrawalTarget, workingEffect } from '../protocol/rules/permissions';
-import type { Artifact } from '../store/records';
+import type { Artifact, StoredFile } from '../store/records';
+import type { Parcel } from '../store/stored-step';
 import { Attempt, wasOvertaken } from './attempt';
 import type { Dependencies } from './dependencies';
 import { verifiedBytes } from './document';
@@ -27,7 +30,7 @@ export async function advance(
   const step = await delivery.step(stepId);
   // Through the destination's queue the move may reach a worker that knows more of the outage than this one.
   if (parked) return reportOn(step, { queued: true });
-  const { destination } = step;
+  const { destination, parcel } = step;
   const { artifact } = delivery;
   const now = deps.clock.now();
   const move = step.nextMove(now);
@@ -37,7 +40,7 @@ export async function advance(
     return { view, plan: { ...plan, queued: true } };
   }
 
-  if ((move.do === 'send' || move.do === 'look-up') && move.at <= now && destination && artifact) {
+  if ((move.do === 'send' || move.do === 'look-up') && move.at <= now && destination && artifact && parcel) {
     const { limits } = deps;
     const release = !limits
       ? () => {}
@@ -45,7 +48,7 @@ export async function advance(
         ? await limits.admitQueuedCall(destination, delivery.intent.command.subject)
         : limits.admitCall(destination);
     if (!release) return reportOn(step, { queued: true });
-    const ready = { step, destination, artifact };
+    const ready = { step, destination, artifact, parcel };
     await (move.do === 'send'
       ? step.asProbe(() => sendOrWithdraw(ready))
       : lookUp(ready, move.question)
@@ -62,17 +65,28 @@ interface ReadyStep {
   step: Step;
   destination: Destination;
   artifact: Artifact;
+  parcel: Parcel;
 }
 
-function shipment({ step, destination, artifact }: ReadyStep, effectKey: string): Shipment<unknown> {
+const factsOf = ({ filename, digest, bytes, mediaType }: StoredFile): FileFacts => ({
+  filename,
+  digest,
+  size: bytes,
+  ...(mediaType && { mediaType }),
+});
+
+function shipment({ step, destination, parcel }: ReadyStep, effectKey: string): Shipment<unknown> {
   const { workflowId, intent } = step.delivery;
+  const { document, attachments, message } = parcel;
   return {
     effectKey,
     workflowId,
     stepId: step.id,
     recordedAt: intent.recordedAt,
     params: destination.parseParams(step.spec.params),
-    document: { filename: artifact.filename, digest: artifact.digest, size: artifact.bytes },
+    document: factsOf(document),
+    ...(attachments.length && { attachments: attachments.map(factsOf) }),
+    ...(message && { message }),
   };
 }
 
@@ -83,23 +97,36 @@ function obstacleOf({ step, destination }: ReadyStep): Failure | undefined {
   return problems.length ? { kind: 'invalid', message: describeProblems(problems) } : undefined;
 }
 
+/** Why the destination would get less than the step asks for. */
+function shortfallOf({ step, destination, parcel }: ReadyStep): Failure | undefined {
+  if (parcel.attachments.length && !destination.takesSeveralFiles)
+    return { kind: 'invalid', message: `files: ${ONE_FILE_ONLY}` };
+  if (destination.isMail && step.spec.params.message && !parcel.message)
+    return { kind: 'invalid', message: 'params.message: the template had none of that name' };
+  return undefined;
+}
+
 function sendOrWithdraw(ready: ReadyStep): Promise<void> {
   const { deps, intent } = ready.step.delivery;
   if (ready.step.journals.withdrawals.length) return withdraw(ready);
-  return (
-    deps.limits?.withDocument(intent.command.subject, ready.artifact.bytes, () => send(ready)) ?? send(ready)
-  );
+  const bytes = filesOf(ready.parcel).reduce((sum, file) => sum + file.bytes, 0);
+  return deps.limits?.withDocument(intent.command.subject, bytes, () => send(ready)) ?? send(ready);
 }
 
 async function send(ready: ReadyStep): Promise<void> {
-  const { step, destination, artifact } = ready;
+  const { step, destination, artifact, parcel } = ready;
   const attempt = new Attempt(step, destination);
-  const obstacle = obstacleOf(ready);
+  const obstacle = obstacleOf(ready) ?? shortfallOf(ready);
   if (obstacle) return attempt.miss(obstacle);
-  const request = shipment(ready, step.facts().send.key);
-  const bytes = await verifiedBytes(step.delivery, artifact);
-  if (typeof bytes === 'string') return attempt.miss({ kind: 'integrity', message: bytes });
-  const sending = { ...request, document: { ...request.document, bytes } };
+  const { attachments: _, ...request } = shipment(ready, step.facts().send.key);
+  const files: SentFile[] = [];
+  for (const file of filesOf(parcel)) {
+    const bytes = await verifiedBytes(step.delivery, artifact, file);
+    if (typeof bytes === 'string') return attempt.miss({ kind: 'integrity', message: bytes });
+    files.push({ ...factsOf(file), bytes });
+  }
+  const [document, ...attachments] = files as [SentFile, ...SentFile[]];
+  const sending = { ...request, document, ...(attachments.length && { attachments }) };
   return attempt.run((call) => destination.adapter.send(sending, call));
 }
 

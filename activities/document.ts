@@ -1,70 +1,131 @@
+// Makes a delivery's files and messages, and commits them together.
 import { iso } from '../protocol/clock';
-import type { Command } from '../protocol/command';
 import { safeFilename } from '../protocol/filename';
+import { type FileSource, filesOf, inFile, type Message, NEEDS_TEMPLATE } from '../protocol/files';
 import { digestOfBytes, digestOfJson } from '../protocol/identity';
+import { PDF } from '../protocol/media-types';
 import { DEFINITION_VERSION } from '../protocol/names';
 import { describeProblems } from '../protocol/problems';
 import { type Reason, reasonOf } from '../protocol/reasons';
+import {
+  contentOfFile,
+  type FileFault,
+  type KeptFile,
+  readKeptFile,
+  readKeptFiles,
+} from '../store/kept-files';
 import { documentKey } from '../store/layout';
-import { type Artifact, readDocument, writeArtifact } from '../store/records';
-import { readUpload } from '../store/uploads';
-import type { Dependencies } from './dependencies';
+import {
+  type Artifact,
+  filesIn,
+  type NewFile,
+  readDocument,
+  type StoredFile,
+  writeArtifact,
+} from '../store/records';
 import type { StoredDelivery } from './step';
 
-type Made = { bytes: Uint8Array; lineage: Omit<Artifact['lineage'], 'definition'> } | { reason: Reason };
-
-async function make({ store, documents }: Dependencies, { subject, document }: Command): Promise<Made> {
-  const { upload, template = '', data } = document;
-  if (upload) {
-    const bytes = await readUpload(store, subject, upload);
-    return bytes ? { bytes, lineage: { inputDigest: upload } } : { reason: reasonOf('missing-upload') };
-  }
-  const result = await documents.render(template, data, subject);
+async function render(
+  { deps, intent }: StoredDelivery,
+  { template = '', data, filename }: FileSource,
+  position: number,
+): Promise<KeptFile | Reason> {
+  const result = await deps.documents.render(template, data, intent.command.subject);
   switch (result.status) {
     case 'rendered': {
-      const { bytes, templateDigest, renderer } = result;
-      return { bytes, lineage: { inputDigest: digestOfJson(data), template, templateDigest, renderer } };
+      const { bytes, templateDigest, renderer, defaults } = result;
+      const lineage = { inputDigest: digestOfJson(data), template, templateDigest, renderer, defaults };
+      return { content: bytes, filename, mediaType: PDF, lineage };
     }
     case 'invalid-data':
-      return { reason: reasonOf('invalid-data', describeProblems(result.problems)) };
+      return reasonOf('invalid-data', describeProblems(inFile(position, result.problems)));
     case 'stopped':
-      return { reason: reasonOf(result.cause, result.message) };
+      return reasonOf(result.cause, result.message);
   }
 }
 
-/** Makes and stores the document, or says why it cannot be made. */
-export function generate(delivery: StoredDelivery): Promise<Reason | undefined> {
-  const { limits } = delivery.deps;
-  const { subject, document } = delivery.intent.command;
-  return document.upload && limits
-    ? limits.withUpload(subject, () => makeAndStore(delivery))
-    : makeAndStore(delivery);
+function reasonOfFaults(faults: FileFault[], hasAttachments: boolean): Reason {
+  const those = (kind: FileFault['kind']): FileFault[] => faults.filter((fault) => fault.kind === kind);
+  if (those('invalid').length) return reasonOf('invalid-data', describeProblems(those('invalid')));
+  // As a failure it is tried again with no person's help, and the original may be only a moment behind.
+  if (those('later').length) throw new Error(describeProblems(those('later')));
+  return reasonOf('missing-upload', hasAttachments ? faults.map(({ field }) => field).join(', ') : undefined);
+}
+
+/** Those that its mail steps name. They are stored, so that a repeat is the same whatever becomes of the template. */
+async function composeMessages(
+  { deps, intent: { command } }: StoredDelivery,
+  document: NewFile,
+): Promise<{ messages?: Record<string, Message> } | Reason> {
+  const messages = new Map<string, Message>();
+  const { template, data } = contentOfFile(command.document, document.lineage);
+  for (const [index, { destination, params }] of command.deliveries.entries()) {
+    const name = params.message;
+    if (typeof name !== 'string' || messages.has(name)) continue;
+    const configured = await deps.destinations.get(destination);
+    if (configured && !configured.isMail) continue;
+    const result = template ? await deps.documents.message(template, data, name) : undefined;
+    if (result?.status === 'composed') messages.set(name, result.message);
+    // A worker that lacks the destination cannot tell a message from any other parameter of that name.
+    else if (!configured) continue;
+    else if (result) return reasonOf(result.cause, result.message);
+    else return reasonOf('invalid-data', `deliveries[${index}].params.message: ${NEEDS_TEMPLATE}`);
+  }
+  return { messages: messages.size ? Object.fromEntries(messages) : undefined };
 }
 
 async function makeAndStore(delivery: StoredDelivery): Promise<Reason | undefined> {
   const { deps, workflowId, intent } = delivery;
-  const made = await make(deps, intent.command);
-  if ('reason' in made) return made.reason;
-  delivery.artifact = await writeArtifact(deps.store, workflowId, made.bytes, {
-    filename: safeFilename(intent.command.document.filename, workflowId),
-    at: iso(deps.clock.now()),
-    lineage: { definition: DEFINITION_VERSION, ...made.lineage },
-  });
+  const { command } = intent;
+  const kept = await readKeptFiles(deps, command);
+  if (kept.faults.length) return reasonOfFaults(kept.faults, Boolean(command.attachments));
+  const files: NewFile[] = [];
+  for (const [position, source] of filesOf(command).entries()) {
+    const made = kept.files[position] ?? (await render(delivery, source, position));
+    if ('code' in made) return made;
+    const { content, filename, mediaType, lineage } = made;
+    files.push({
+      content,
+      filename: safeFilename(filename, workflowId, mediaType),
+      mediaType: mediaType === PDF ? undefined : mediaType,
+      // Only a document's data is needed again, for messages and for the index.
+      lineage: { definition: DEFINITION_VERSION, ...lineage, data: position ? undefined : lineage.data },
+    });
+  }
+  const [document, ...attachments] = files as [NewFile, ...NewFile[]];
+  const composed = await composeMessages(delivery, document);
+  if ('code' in composed) return composed;
+  const about = { at: iso(deps.clock.now()), ...composed };
+  delivery.artifact = await writeArtifact(deps.store, workflowId, { document, attachments }, about);
   return undefined;
 }
 
-/** The artifact's bytes, checked against its digest and made again if they are gone; else what is wrong. */
+/** Makes and stores the files, or says why they cannot be made. */
+export function generate(delivery: StoredDelivery): Promise<Reason | undefined> {
+  const { limits } = delivery.deps;
+  const { command } = delivery.intent;
+  return limits && filesOf(command).some(({ template }) => !template)
+    ? limits.withUpload(command.subject, () => makeAndStore(delivery))
+    : makeAndStore(delivery);
+}
+
+/** A file's bytes, checked against its digest and made again if they are gone; else what is wrong. */
 export async function verifiedBytes(
-  { deps, workflowId, intent }: StoredDelivery,
+  delivery: StoredDelivery,
   artifact: Artifact,
+  file: StoredFile,
 ): Promise<Uint8Array | string> {
-  const stored = await readDocument(deps.store, workflowId, artifact);
-  if (stored === 'damaged') return 'the stored bytes have changed';
+  const { deps, workflowId, intent } = delivery;
+  const position = filesIn(artifact).indexOf(file);
+  const bytes = position ? `the stored bytes of attachment ${position}` : 'the stored bytes';
+  const stored = await readDocument(deps.store, workflowId, file);
+  if (stored === 'damaged') return `${bytes} have changed`;
   if (stored !== 'missing') return stored;
-  const made = await make(deps, intent.command);
-  if ('reason' in made || digestOfBytes(made.bytes) !== artifact.digest) {
-    return 'the stored bytes are gone, and the same bytes cannot be made again';
-  }
-  await deps.store.putIfAbsent(documentKey(workflowId, artifact.digest), made.bytes);
-  return made.bytes;
+  const source = filesOf(intent.command)[position] ?? {};
+  const made =
+    (await readKeptFile(deps, intent.command.subject, source)) ?? (await render(delivery, source, position));
+  if (!('content' in made) || digestOfBytes(made.content) !== file.digest)
+    return `${bytes} are gone, and the same bytes cannot be made again`;
+  await deps.store.putIfAbsent(documentKey(workflowId, file.digest, file.mediaType), made.content);
+  return made.content;
 }

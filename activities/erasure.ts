@@ -1,5 +1,6 @@
 import pMap from 'p-map';
-import { type Clock, iso, pause } from '../protocol/clock';
+import { type Clock, iso } from '../protocol/clock';
+import { uploadsOf } from '../protocol/files';
 import { batchIdOf } from '../protocol/identity';
 import { isOpen, type WorkflowState } from '../protocol/states';
 import type { Status } from '../protocol/status';
@@ -26,6 +27,7 @@ import {
 } from '../store/records';
 import type { Store } from '../store/store';
 import type { Runs } from './dependencies';
+import { listSlowly, neededOriginals, neededUploads } from './needed-files';
 
 export interface Eraser {
   store: Store;
@@ -35,7 +37,7 @@ export interface Eraser {
   search?: IndexSources;
 }
 
-/** `open`: it may still send or needs a decision, so it was left whole. Cancel or waive it first. */
+/** `open`: it may still send, needs a decision, or has yet to be copied, so it was left whole. */
 export type Erasure = 'erased' | 'open' | 'not-found';
 
 export const readJournals = (
@@ -45,43 +47,18 @@ export const readJournals = (
 ): Promise<StepJournals[]> =>
   Promise.all(command.deliveries.map(({ id }) => new StepJournals(store, workflowId, id).refresh()));
 
-/** A page of a list takes two of the ten list calls a second that a self-hosted Temporal allows. */
-const ROWS_PER_PAGE = 100;
-const PAUSE_MS = 500;
-
-async function* listSlowly(
-  { runs, clock }: Eraser,
-  subject: string,
-  state?: WorkflowState,
-): AsyncIterable<Status> {
-  let rows = 0;
-  for await (const status of runs.list({ subject, state })) {
-    yield status;
-    if (++rows % ROWS_PER_PAGE === 0) await pause(clock, PAUSE_MS);
-  }
-}
-
-const MAY_LACK_DOCUMENT = ['recorded', 'preparing', 'blocked', 'interrupted'] as const;
-
-/** Whether a delivery of the subject may yet have to copy this upload, or without a digest, any. */
-async function isUploadNeeded(eraser: Eraser, subject: string, digest?: string): Promise<boolean> {
-  for (const state of MAY_LACK_DOCUMENT) {
-    for await (const { workflowId, artifact } of listSlowly(eraser, subject, state)) {
-      if (artifact || (await readArtifact(eraser.store, workflowId))) continue;
-      // Until a worker has stored the intent, any upload may be its document.
-      const intent = await readIntent(eraser.store, workflowId);
-      const upload = intent?.command.document.upload;
-      if (!intent || (upload && upload === (digest ?? upload))) return true;
-    }
-  }
-  return false;
+interface EraseOptions {
+  /** False leaves its uploads. */
+  upload?: boolean;
+  /** For many erasures, which ask Temporal once for each subject. */
+  originals?(subject: string): Promise<Set<string>>;
 }
 
 /** Safe to repeat: an erasure that was cut short is finished by the next, or by the sweep. */
 export async function eraseDelivery(
   eraser: Eraser,
   workflowId: string,
-  { upload = true } = {},
+  { upload = true, originals = (subject) => neededOriginals(eraser, subject) }: EraseOptions = {},
 ): Promise<Erasure> {
   const { store, runs, clock, search } = eraser;
   const [status, intent] = await Promise.all([runs.status(workflowId), readIntent(store, workflowId)]);
@@ -90,18 +67,22 @@ export async function eraseDelivery(
     if (status && isOpen(status.state)) return 'open';
     if (intent && !(await readJournals(store, workflowId, intent)).every(({ settled }) => settled))
       return 'open';
+    if (intent && (await originals(intent.command.subject)).has(workflowId)) return 'open';
     if (status?.digest && !intent) {
       throw new Error(`The configured store does not hold ${workflowId}. Use the config of the workers.`);
     }
     if (intent)
       await writeTombstone(store, workflowId, { v: 1, digest: intent.digest, erasedAt: iso(clock.now()) });
   }
-  const { subject = '', document } = intent?.command ?? {};
-  if (upload && document?.upload) {
+  const uploads = upload && intent ? uploadsOf(intent.command) : [];
+  if (intent && uploads.length) {
+    const { subject } = intent.command;
     // This waits for Temporal's list, which by then also shows a delivery that was accepted a moment ago.
     await runs.deleteRuns(workflowId);
-    if (!(await isUploadNeeded(eraser, subject, document.upload)))
-      await store.delete(uploadPrefix(subject, document.upload));
+    const needed = await neededUploads(eraser, subject);
+    for (const digest of uploads) {
+      if (needed !== 'any' && !needed.has(digest)) await store.delete(uploadPrefix(subject, digest));
+    }
   }
   await store.delete(deliveryPrefix(workflowId));
   await runs.deleteRuns(workflowId);
@@ -167,15 +148,16 @@ export async function eraseSubject(
   }
 
   const workflowIds = [...found].sort();
+  const originals = await neededOriginals(eraser, subject);
   const erase = (id: string): Promise<Erasure> =>
-    eraseDelivery({ ...eraser, search: undefined }, id, { upload: false });
+    eraseDelivery({ ...eraser, search: undefined }, id, { upload: false, originals: async () => originals });
   const erasures = await pMap(workflowIds, erase, { concurrency: PARALLEL_ERASURES });
   const those = (erasure: Erasure): string[] => workflowIds.filter((_, index) => erasures[index] === erasure);
   const open = those('open');
   // An open delivery that has no document yet may be about to copy an upload. So may one that came meanwhile.
   const documents = await pMap(open, (id) => readArtifact(store, id), { concurrency: PARALLEL_ERASURES });
-  if (documents.every(Boolean) && !(await isUploadNeeded(eraser, subject)))
-    await store.delete(uploadsOfSubject(subject));
+  const needed = documents.every(Boolean) ? await neededUploads(eraser, subject) : 'any';
+  if (needed !== 'any' && !needed.size) await store.delete(uploadsOfSubject(subject));
   const openBatches = await eraseBatches(eraser, subject, open.length > 0);
   // Also the rows that an earlier erasure left, because the index was away.
   await eraseRows(

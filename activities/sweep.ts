@@ -1,4 +1,6 @@
+import { LRUCache } from 'lru-cache';
 import type { SweepPage } from '../protocol/activities';
+import { SECOND } from '../protocol/duration';
 import { messageOf } from '../protocol/problems';
 import { claimsInDoubt } from '../protocol/rules/ledger';
 import { type IndexSources, refreshShard } from '../search/rebuild';
@@ -10,8 +12,13 @@ import { expireUploads } from '../store/uploads';
 import { PROBES } from '../store/write-check';
 import type { Dependencies } from './dependencies';
 import { candidatesIn, type Eraser, eraseDelivery, readJournals } from './erasure';
+import { neededOriginals } from './needed-files';
 
 type Retention = (subject: string) => number;
+
+/** Temporal's lists are too slow to ask before each erasure whether a copy is waiting. */
+const ASK_AGAIN_MS = 10 * SECOND;
+const REMEMBERED_SUBJECTS = 1000;
 
 async function isPastRetention(
   { store, clock }: Eraser,
@@ -40,12 +47,20 @@ async function sweepTombstone({ store, runs, clock }: Eraser, workflowId: string
     await store.delete(tombstoneKey(workflowId));
 }
 
-async function eraseIfOld(eraser: Eraser, workflowId: string, retainMs: Retention): Promise<boolean> {
+async function eraseIfOld(
+  eraser: Eraser,
+  workflowId: string,
+  retainMs: Retention,
+  originals: (subject: string) => Promise<Set<string>>,
+): Promise<boolean> {
   const intent = await readIntent(eraser.store, workflowId);
   if (!intent || !(await isPastRetention(eraser, workflowId, intent, retainMs(intent.command.subject))))
     return false;
   // The upload expired long ago; one with that digest now is a newer delivery's.
-  return (await eraseDelivery({ ...eraser, search: undefined }, workflowId, { upload: false })) === 'erased';
+  return (
+    (await eraseDelivery({ ...eraser, search: undefined }, workflowId, { upload: false, originals })) ===
+    'erased'
+  );
 }
 
 /** Erases what has been settled for longer than its retention, drops old tombstones and uploads, and checks the index. */
@@ -66,13 +81,19 @@ export async function sweep(
   };
   if (page === 0)
     await expireBatchRows(store, retainMs, clock.now()).catch((error) => leave(undefined, error));
+  const needed = new LRUCache<string, Set<string>>({
+    max: REMEMBERED_SUBJECTS,
+    ttl: ASK_AGAIN_MS,
+    fetchMethod: (subject) => neededOriginals(eraser, subject),
+  });
+  const originals = (subject: string): Promise<Set<string>> => needed.forceFetch(subject);
   for (const shard of shardsOf(page)) {
     for await (const id of tombstonesIn(store, shard))
       await sweepTombstone(eraser, id).catch((error) => leave(id, error));
     const mayBeOld = ({ subject, recordedAt }: RowState): boolean =>
       recordedAt + retainMs(subject) < clock.now();
     for await (const id of candidatesIn(eraser, shard, mayBeOld)) {
-      if (await eraseIfOld(eraser, id, retainMs).catch((error) => leave(id, error))) erased++;
+      if (await eraseIfOld(eraser, id, retainMs, originals).catch((error) => leave(id, error))) erased++;
     }
   }
   // Empties the rows of what was erased, and mends any other that may be wrong.

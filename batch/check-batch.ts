@@ -4,7 +4,7 @@ import { type Command, commandDigest } from '../protocol/command';
 import { workflowIdOf } from '../protocol/identity';
 import { isInvalidInput } from '../protocol/problems';
 import { type Drafts, quoted, type RowProblem } from './drafts';
-import { readWrittenCommand } from './written-command';
+import { type LocalFiles, localSources, readWrittenCommand, withSources } from './written-command';
 
 /** A command that has passed every check. */
 export interface CheckedCommand {
@@ -27,14 +27,19 @@ export interface CheckedBatch {
 }
 
 /** What the config and the templates find wrong with a command. */
-export type CommandCheck = (command: Command, hasFile: boolean) => Promise<DataCheck>;
+export type CommandCheck = (command: Command, files: LocalFiles) => Promise<DataCheck>;
 
-/** A PDF's path is relative to the batch file. */
-function withAbsoluteFile(command: unknown, directory: string): unknown {
-  const document = (command as { document?: { file?: unknown } } | null)?.document;
-  if (typeof document?.file !== 'string') return command;
-  return { ...(command as object), document: { ...document, file: resolve(directory, document.file) } };
-}
+/** A file's path is relative to the batch file. */
+const withAbsoluteFiles = (command: unknown, directory: string): unknown =>
+  withSources(
+    command,
+    new Map(
+      localSources(command).map(({ position, source }) => [
+        position,
+        { ...source, file: resolve(directory, source.file) },
+      ]),
+    ),
+  );
 
 const inOrder = (problems: RowProblem[]): RowProblem[] =>
   [...new Map(problems.map((problem) => [JSON.stringify(problem), problem])).values()].sort(
@@ -51,10 +56,10 @@ export async function checkBatch(
   const { problems, warnings } = source;
 
   async function admit(drafted: unknown, rows: number[]): Promise<DataCheck> {
-    const written = withAbsoluteFile(adapt(drafted), dirname(path));
-    const { command, pdf } = await readWrittenCommand(written, '.');
+    const written = withAbsoluteFiles(adapt(drafted), dirname(path));
+    const { command, files } = await readWrittenCommand(written, '.');
     const { subject, key } = command;
-    const hasFile = pdf !== undefined;
+    const hasFile = files.size > 0;
     const [workflowId, digest] = [workflowIdOf(subject, key), commandDigest(command)];
     const earlier = checked.get(workflowId);
     if (earlier && earlier.digest !== digest) {
@@ -72,7 +77,7 @@ export async function checkBatch(
         hasFile,
         json: JSON.stringify(written),
       });
-    return check(command, hasFile);
+    return check(command, files);
   }
 
   for (const { command, rows, locate } of source.drafts) {

@@ -65,12 +65,11 @@ export function fill(
         return list(node.items.map((item) => [item, row]));
       case 'rows':
         return list(rows.map((each) => [node.item, each]));
-      case 'object':
-        return Object.fromEntries(
-          node.entries
-            .map(([name, item]) => [name, at(name, item, row)])
-            .filter(([, value]) => value !== undefined),
-        );
+      case 'object': {
+        const entries = node.entries.map(([name, item]) => [name, at(name, item, row)] as const);
+        const filled = Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+        return node.needs && !(node.needs in filled) ? undefined : filled;
+      }
     }
   };
   return visit(spec, rows[0]);

@@ -1,16 +1,15 @@
 import { extname } from 'node:path';
-import type { Config } from '../config/config';
 import { parseJson } from '../config/json-file';
 import { readYamlFile } from '../config/yaml-file';
-import { deliveryProblems } from '../destinations/check';
 import { destinationType } from '../destinations/destinations';
 import { mailParams } from '../destinations/mail/params';
-import type { Documents } from '../documents/documents';
 import { localeFormats } from '../documents/locales';
+import { documentSettings } from '../documents/settings';
 import type { Fix } from '../protocol/batch-api';
 import { InvalidInputError, problemsOf } from '../protocol/problems';
 import { checkRowCount, readText, refuseFile } from './batch-file';
-import { type CheckedBatch, type CommandCheck, checkBatch } from './check-batch';
+import { type CheckedBatch, checkBatch } from './check-batch';
+import { type CommandChecks, checkCommand } from './check-command';
 import type { Draft, Drafts, RowProblem } from './drafts';
 import { compileSpec, fileSettingsOf } from './spec';
 import { readTable } from './table';
@@ -24,11 +23,9 @@ export interface ReadOptions {
   fixes?: Fix[];
 }
 
-export interface BatchServices {
-  documents: Documents;
-  /** With no config, only the worker can know the destinations and the uploads. */
-  config?: Config;
-  hasUpload?(subject: string, digest: string): Promise<boolean>;
+export interface BatchServices extends CommandChecks {
+  /** Whose the rows are, where the spec need not say. */
+  subject?: string;
   /** Changes a command before it is checked, or throws an `InvalidInputError`. */
   adapt?(command: unknown): unknown;
   /** Runs `work`, which calls `step` once for each of `total` commands. */
@@ -75,7 +72,7 @@ function lineDrafts(path: string, encoding?: string): Drafts {
 async function draftsOf(
   path: string,
   options: ReadOptions,
-  { documents, config }: BatchServices,
+  { documents, config, subject }: BatchServices,
 ): Promise<Drafts> {
   if (holdsCommands(path)) {
     if (options.spec) refuseOption('--spec', 'is for spreadsheets; leave it out for a file of commands');
@@ -92,26 +89,18 @@ async function draftsOf(
   const schemas = new Map((await documents.templates()).map(({ name, schema }) => [name, schema]));
   const mayBeMail = (destination: string): boolean =>
     ((config && destinationType(config, destination))?.params ?? mailParams) === mailParams;
-  const spec = compileSpec(written, { schemas, mayBeMail });
+  const spec = compileSpec(written, {
+    schemas,
+    mayBeMail,
+    hasDefaults: Boolean(config?.written(['defaults'])),
+  });
   if (spec.template !== undefined && !schemas.has(spec.template)) {
     throw new InvalidInputError('spec', await documents.check(spec.template, {}));
   }
-  return tableDrafts(spec, await readTable(path, spec, { locale, encoding, sheet, fixes }));
-}
-
-function commandCheck({ documents, config, hasUpload }: BatchServices): CommandCheck {
-  return async (command, hasFile) => {
-    const { template, data, upload } = command.document;
-    const problems = template ? await documents.check(template, data) : [];
-    const warnings = template && !problems.length ? await documents.warnings(template, data) : [];
-    if (upload && !hasFile && (await hasUpload?.(command.subject, upload)) === false) {
-      problems.push({
-        field: 'document.upload',
-        message: 'is not an upload of this subject; name the PDF in "file"',
-      });
-    }
-    return { problems: problems.concat(config ? deliveryProblems(config, command) : []), warnings };
-  };
+  const defaults = config && documentSettings(config).defaults;
+  return tableDrafts(spec, await readTable(path, spec, { locale, encoding, sheet, fixes }), (stated) =>
+    defaults?.(subject ?? stated, spec.template ?? ''),
+  );
 }
 
 /** Reads and checks every row. It needs no Temporal, and records nothing. */
@@ -122,7 +111,10 @@ export async function readBatch(
 ): Promise<CheckedBatch> {
   const drafts = await draftsOf(path, options, services);
   const check = (step?: () => void): Promise<CheckedBatch> =>
-    checkBatch(path, drafts, commandCheck(services), { step, adapt: services.adapt });
+    checkBatch(path, drafts, (command, files) => checkCommand(services, command, files), {
+      step,
+      adapt: services.adapt,
+    });
   const batch = await (services.withProgress?.(drafts.count, check) ?? check());
   if (!batch.commands.length && !batch.problems.length)
     refuseFile(path, 'has no rows to send; export it again');

@@ -41,13 +41,13 @@ export interface Use {
 
 /**
  * Text is made of literal pieces and the indexes of uses. Where it is one cell, `as` keeps a number or a boolean,
- * or splits a list of addresses.
+ * or splits a list of addresses. An object is left out where the entry that it `needs` is.
  */
 export type SpecNode =
   | { kind: 'constant'; value: unknown }
   | { kind: 'text'; parts: (string | number)[]; as?: 'typed' | 'addresses' }
   | { kind: 'list'; items: SpecNode[] }
-  | { kind: 'object'; entries: [string, SpecNode][] }
+  | { kind: 'object'; entries: [string, SpecNode][]; needs?: string }
   | { kind: 'rows'; item: SpecNode };
 
 export interface Spec {
@@ -69,17 +69,22 @@ const PIECE = /\{\{|\}\}|\{([^{}]+)\}|[{}]|[^{}]+/g;
 const PLACEHOLDER = /^(.*?)(\??)(?:\s*\|\s*(date|number|money|html)\s*(\??))?$/s;
 
 const SETTINGS = ['$patterns', '$locale', '$currency', '$file'];
+const FILE_SOURCES = ['file', 'upload', 'from'];
 const ADDRESS_PARAMS = ['to', 'cc', 'bcc', 'replyTo'];
 const MESSAGE_PARAMS = ['subject', 'text', 'html'];
 
 const identifies = (path: Path): boolean => path[0] === 'subject' || path[0] === 'key';
-const isInData = (path: Path): boolean => path[0] === 'document' && path[1] === 'data';
+/** The way to a value inside the data of the document, or of an attachment. */
+function inData(path: Path): Path | undefined {
+  const at = path[0] === 'attachments' ? 2 : 1;
+  return (at === 2 || path[0] === 'document') && path[at] === 'data' ? path.slice(at + 1) : undefined;
+}
 const paramAt = (path: Path): string =>
   path[0] === 'deliveries' && path[2] === 'params' ? String(path[3]) : '';
 
 function spellingAt(path: Path, isWhole: boolean): Spelling {
   if (identifies(path)) return 'key';
-  if (isInData(path)) return isWhole ? 'data' : 'shown';
+  if (inData(path)) return isWhole ? 'data' : 'shown';
   return MESSAGE_PARAMS.includes(paramAt(path)) ? 'shown' : 'plain';
 }
 
@@ -119,14 +124,20 @@ export interface SpecContext {
   schemas: ReadonlyMap<string, Record<string, unknown>>;
   /** False for a destination that is known not to be one. */
   mayBeMail(destination: string): boolean;
+  /** The config has some, so the currency may come from there. */
+  hasDefaults?: boolean;
 }
 
-export function compileSpec(input: unknown, { schemas, mayBeMail }: SpecContext): Spec {
+export function compileSpec(input: unknown, { schemas, mayBeMail, hasDefaults }: SpecContext): Spec {
   const { $patterns, $locale, $currency, document } = parseInput('spec', outline, input);
   const command = Object.fromEntries(
     Object.entries(input as object).filter(([name]) => !SETTINGS.includes(name)),
   );
-  const schema = schemas.get(document.template ?? '') ?? {};
+  const schemaAt = ([, index = 0]: Path): Record<string, unknown> => {
+    const attachment = (command.attachments as Record<string, unknown>[] | undefined)?.[index as number];
+    const { template } = index === 'data' ? document : (attachment ?? {});
+    return schemas.get(String(template)) ?? {};
+  };
   const columns: Column[] = [];
   const uses: Use[] = [];
   const problems: Problem[] = [];
@@ -173,7 +184,8 @@ export function compileSpec(input: unknown, { schemas, mayBeMail }: SpecContext)
   function compileText(text: string, path: Path, inRows: boolean): SpecNode {
     const pieces = [...text.matchAll(PIECE)];
     const isWhole = pieces.length === 1;
-    const wanted = isWhole && isInData(path) ? typeAt(schema, path.slice(2)) : undefined;
+    const place = isWhole ? inData(path) : undefined;
+    const wanted = place && typeAt(schemaAt(path), place);
     const parts = pieces.map(({ 0: piece, 1: placeholder, index }) => {
       if (piece === '{' || piece === '}')
         refuse(path, `has a lone ${piece}; write {column}, or ${piece}${piece} for the brace itself`);
@@ -218,6 +230,10 @@ export function compileSpec(input: unknown, { schemas, mayBeMail }: SpecContext)
     return {
       kind: 'object',
       entries: entries.map(([name, item]) => [name, compile(item, [...path, name], inRows)]),
+      needs:
+        path.length === 2 && path[0] === 'attachments'
+          ? FILE_SOURCES.find((name) => name in value)
+          : undefined,
     };
   }
 
@@ -232,7 +248,8 @@ export function compileSpec(input: unknown, { schemas, mayBeMail }: SpecContext)
   if ($locale !== undefined && locale.kind === 'constant' && !isLocale($locale))
     refuse(['$locale'], 'must be a language tag such as en-GB, de or pt-BR');
   const writesMoney = uses.some(({ spelling }) => spelling === 'money');
-  if (writesMoney && currency.kind === 'constant' && !isCurrency(String(currency.value)))
+  const isUnknown = currency.kind === 'constant' && !isCurrency(String(currency.value));
+  if (writesMoney && isUnknown && (currency.value !== undefined || !hasDefaults))
     refuse(['$currency'], 'must be a code such as EUR, since |money needs one and the document gives none');
   if (key.kind === 'constant') {
     refuse(['key'], 'must name the columns that identify a document, such as "invoice-{number}"');

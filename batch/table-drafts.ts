@@ -8,11 +8,13 @@ import { isForReader, spellForReader } from './spelling';
 import type { Table, TableRow } from './table';
 
 type Group = [TableRow, ...TableRow[]];
+/** Those of a subject, for the spec's template. */
+type DefaultsOf = (subject: string) => Record<string, unknown> | undefined;
 
 function inSpec({ field, message }: Problem): RowProblem {
   // Without its index, a fault under $rows is one problem rather than one for each row.
   return {
-    message: `${field.startsWith('document.data') ? field.replace(/\[\d+\]/g, '[]') : field}: ${message}`,
+    message: `${field.replace(/(?<=\.data\b.*)\[\d+\]/g, '[]')}: ${message}`,
   };
 }
 
@@ -104,10 +106,11 @@ function groupByKey(spec: Spec, rows: TableRow[], problems: RowProblem[]): Group
 }
 
 /** Only now, since the reader's locale and currency may stand in the first row alone. */
-function finishCells(spec: Spec, group: Group, problems: RowProblem[]): void {
+function finishCells(spec: Spec, group: Group, problems: RowProblem[], defaultsOf: DefaultsOf): void {
+  const defaults = defaultsOf(String(fill(spec.subject, group)));
   const reader = {
-    locale: String(fill(spec.locale, group) ?? 'en'),
-    currency: String(fill(spec.currency, group) ?? ''),
+    locale: String(fill(spec.locale, group) ?? defaults?.locale ?? 'en'),
+    currency: String(fill(spec.currency, group) ?? defaults?.currency ?? ''),
   };
   for (const row of group) {
     spec.uses.forEach(({ column, spelling, escapeHtml }, use) => {
@@ -123,11 +126,15 @@ function finishCells(spec: Spec, group: Group, problems: RowProblem[]): void {
 }
 
 /** One draft for each key. */
-export function tableDrafts(spec: Spec, { rows, problems, warnings }: Table): Drafts {
+export function tableDrafts(
+  spec: Spec,
+  { rows, problems, warnings }: Table,
+  defaultsOf: DefaultsOf = () => undefined,
+): Drafts {
   const groups = groupByKey(spec, rows, problems);
   function* drafts(): Generator<Draft> {
     for (const group of groups) {
-      finishCells(spec, group, problems);
+      finishCells(spec, group, problems, defaultsOf);
       yield {
         rows: group.map(({ number }) => number),
         command: fill(spec.command, group),

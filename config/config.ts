@@ -18,6 +18,7 @@ const outline = z.strictObject(
     templates: section,
     fonts: section,
     render: section,
+    defaults: section,
     destinations: z.record(name, z.looseObject({ type: z.string() })).nullish(),
     notifications: section,
     access: section,

@@ -1,8 +1,19 @@
 import type { z } from 'zod';
+import type { Message } from '../protocol/files';
 import type { Finding, Outcome } from '../protocol/journal';
 import type { CommonSettings } from './settings';
 
 export type { Finding, Outcome };
+
+export interface FileFacts {
+  filename: string;
+  digest: string;
+  size: number;
+  /** Left out for a PDF. */
+  mediaType?: string;
+}
+
+export type SentFile = FileFacts & { bytes: Uint8Array };
 
 /** Everything here is the same on every attempt under one key. */
 export interface Shipment<Params> {
@@ -12,10 +23,18 @@ export interface Shipment<Params> {
   /** When the intent was recorded: the date to use in a request that may be repeated under its key. */
   recordedAt: string;
   params: Params;
-  document: { filename: string; digest: string; size: number };
+  /** The first of the step's files. */
+  document: FileFacts;
+  /** The others. Only a destination that says that it takes several gets any. */
+  attachments?: FileFacts[];
+  /** For a mail, the one that `params.message` names. */
+  message?: Message;
 }
 
-export type Sending<Params> = Shipment<Params> & { document: { bytes: Uint8Array } };
+export type Sending<Params> = Omit<Shipment<Params>, 'document' | 'attachments'> & {
+  document: SentFile;
+  attachments?: SentFile[];
+};
 
 /** `effectKey` is the withdrawal's own; `deliveredKey` is that of the send it takes back. */
 export type Withdrawing<Params> = Shipment<Params> & { deliveredKey: string; reference?: string };
@@ -63,6 +82,10 @@ export interface DestinationType<Settings extends CommonSettings = CommonSetting
   params: z.ZodType<Params>;
   /** The `params` of one destination, where they depend on its settings. It reads no secret either. */
   paramsFor?(destination: WrittenDestination): z.ZodType<Params>;
+  /** Its steps send every file by default, and may name a message of the template. */
+  isMail?: boolean;
+  /** Whether one request can carry several files, as a mail always can. It reads no secret. */
+  takesSeveralFiles?(destination: WrittenDestination): boolean;
   /** Called again whenever a secret has changed. It must not connect. */
   open(settings: Settings, context: OpenContext): Adapter<Params> | Promise<Adapter<Params>>;
 }

@@ -1,8 +1,11 @@
 import type { Config } from '../config/config';
 import type { Command } from '../protocol/command';
 import { type Problem, parseInput, problemsOf } from '../protocol/problems';
-import { destinationType, serves } from './destinations';
+import { destinationType, serves, takesSeveralFiles } from './destinations';
 import { approvalSetting, subjectsSetting } from './settings';
+
+export const ONE_FILE_ONLY =
+  'names several files, and this destination takes one at a time; give each a step of its own';
 
 /**
  * What the config says is wrong with a command's steps. No secret is read. Another subject's destination gets
@@ -11,10 +14,16 @@ import { approvalSetting, subjectsSetting } from './settings';
 export function deliveryProblems(config: Config, { subject, deliveries }: Command): Problem[] {
   const isOpen = (name: string): boolean =>
     serves({ subjects: config.read(['destinations', name, 'subjects'], subjectsSetting) }, subject);
-  return deliveries.flatMap(({ destination, params }, index) => {
+  return deliveries.flatMap(({ destination, params, files = [] }, index) => {
     const type = destinationType(config, destination);
-    if (type && isOpen(destination))
-      return problemsOf(() => parseInput('params', type.params, params, ['deliveries', index, 'params']));
+    if (type && isOpen(destination)) {
+      const problems = problemsOf(() =>
+        parseInput('params', type.params, params, ['deliveries', index, 'params']),
+      );
+      if (files.length > 1 && !takesSeveralFiles(config, destination, type))
+        problems.push({ field: `deliveries[${index}].files`, message: ONE_FILE_ONLY });
+      return problems;
+    }
     const known = [...config.destinationTypes.keys()].filter(isOpen).join(', ') || 'none yet';
     const message = `"${destination}" is not in the config; add it there, or use one of: ${known}`;
     return [{ field: `deliveries[${index}].destination`, message }];

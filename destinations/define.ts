@@ -35,6 +35,8 @@ export interface DestinationDefinition<Options = unknown, Params = unknown, Sess
   options?: z.ZodType<Options>;
   /** Checks a delivery's `params` before it is recorded. By default, any are taken. */
   params?: z.ZodType<Params>;
+  /** `send` takes `attachments` with the document, as one effect. Otherwise a step with several files is refused. */
+  attachments?: boolean;
   /** Where documents go, for reviewers to read. By default, the module's path. */
   endpoint?(options: Options): string;
   /** Runs before each call, and must have no effect: a failure here is tried again without a review. */

@@ -5,7 +5,7 @@ import { digestOfJson } from '../protocol/identity';
 import { InvalidInputError, messageOf, parseInput } from '../protocol/problems';
 import type { Contract, RetryPolicy } from '../protocol/rules/contract';
 import { SEND_ALLOWANCE_MS } from '../protocol/rules/doubt';
-import type { Adapter, DestinationType } from './adapter';
+import type { Adapter, DestinationType, WrittenDestination } from './adapter';
 import type { CommonSettings } from './settings';
 import { DESTINATION_TYPES } from './types';
 
@@ -23,6 +23,8 @@ export interface Destination {
   /** Those that may use it. Missing when every subject may. */
   subjects?: string[];
   needsApproval?: boolean;
+  isMail?: boolean;
+  takesSeveralFiles?: boolean;
   retry: RetryPolicy;
   timeoutMs: number;
   concurrency?: number;
@@ -48,22 +50,26 @@ export interface Destinations {
 /** A batch asks once for each row, and building a schema costs far more than using it. */
 const paramsByConfig = new WeakMap<Config, Map<string, DestinationType['params']>>();
 
-function buildParams(
-  config: Config,
-  name: string,
-  type: DestinationType,
-  recorded: boolean,
-): DestinationType['params'] {
+function writtenOf(config: Config, name: string, recorded = false): WrittenDestination {
   const path = ['destinations', name];
-  const params = type.paramsFor?.({
+  return {
     name,
     directory: config.directory,
     written: config.written(path) as Record<string, unknown>,
     recorded,
     read: (setting, schema) => config.read([...path, setting], schema),
-  });
-  return params ?? type.params;
+  };
 }
+
+const buildParams = (
+  config: Config,
+  name: string,
+  type: DestinationType,
+  recorded: boolean,
+): DestinationType['params'] => type.paramsFor?.(writtenOf(config, name, recorded)) ?? type.params;
+
+export const takesSeveralFiles = (config: Config, name: string, type: DestinationType): boolean =>
+  Boolean(type.isMail || type.takesSeveralFiles?.(writtenOf(config, name)));
 
 function paramsOf(config: Config, name: string, type: DestinationType): DestinationType['params'] {
   const known = paramsByConfig.get(config) ?? new Map();
@@ -146,6 +152,8 @@ async function open(
     retry: { attempts, initialMs: initial, maxMs: max, giveUpMs: giveUpAfter },
     subjects: settings.subjects,
     needsApproval: settings.approval === 'required',
+    isMail: type.isMail,
+    takesSeveralFiles: takesSeveralFiles(config, name, type),
     timeoutMs: settings.timeout,
     concurrency: settings.concurrency,
     ratePerSecond: settings.rate,

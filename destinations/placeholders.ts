@@ -1,5 +1,7 @@
 // `{effectKey}` and its like, in names, URLs and fields of the config.
+
 import { z } from 'zod';
+import { withoutExtension } from '../protocol/filename';
 import type { Shipment } from './adapter';
 
 const PLACEHOLDER = /\{([A-Za-z][\w.-]*)\}/g;
@@ -8,13 +10,14 @@ const PLACEHOLDER = /\{([A-Za-z][\w.-]*)\}/g;
 export function factsOf({ effectKey, workflowId, stepId, recordedAt, document }: Shipment<unknown>): Facts {
   const [year = '', month = '', day = ''] = recordedAt.slice(0, 10).split('-');
   const { filename, digest } = document;
-  const stem = filename.replace(/\.pdf$/, '');
+  const stem = withoutExtension(filename);
   return {
     effectKey,
     workflowId,
     stepId,
     filename,
     stem,
+    extension: filename.slice(stem.length + 1),
     sha256: digest.replace('sha256:', ''),
     year,
     month,
@@ -28,6 +31,7 @@ export const FACTS = [
   'stepId',
   'filename',
   'stem',
+  'extension',
   'sha256',
   'year',
   'month',
@@ -60,7 +64,7 @@ export const placeholderAdvice = (unknown: string, known: readonly string[]): st
 
 /** What a document is called in a bucket or a directory. */
 export const nameTemplate = z
-  .string({ error: 'must be text in quotes, such as "{stem}-{effectKey}.pdf"' })
+  .string({ error: 'must be text in quotes, such as "{stem}-{effectKey}.{extension}"' })
   .check(onlyPlaceholders(FACTS))
   .refine(
     (name) => /\{(effectKey|workflowId|filename|stem|sha256)\}/.test(name),

@@ -7,5 +7,6 @@ export const DESTINATION_TYPES: Record<string, () => DestinationType> = {
   resend: () => require('./resend/resend').resendDestination,
   s3: () => require('./s3/s3').s3Destination,
   sftp: () => require('./sftp/sftp').sftpDestination,
+  folder: () => require('./folder/folder').folderDestination,
   module: () => require('./module/module').moduleDestination,
 };

@@ -12,7 +12,7 @@ export interface DataCheck {
 
 export const MAX_DECIMAL_PLACES = 6;
 /** Typst's decimals hold 28 digits, so the product of two of these is exact up to 10^16. */
-const DECIMAL = new RegExp(`^-?\\d{1,15}(\\.\\d{1,${MAX_DECIMAL_PLACES}})?$`);
+export const DECIMAL = new RegExp(`^-?\\d{1,15}(\\.\\d{1,${MAX_DECIMAL_PLACES}})?$`);
 /** A JSON number with more significant digits than this may not be the number that was written. */
 const EXACT_DIGITS = 15;
 /** One wrong column can make ten thousand problems, which all say the same. */

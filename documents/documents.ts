@@ -1,3 +1,4 @@
+import type { Message } from '../protocol/files';
 import type { Problem } from '../protocol/problems';
 
 export interface DocumentSettings {
@@ -6,6 +7,8 @@ export interface DocumentSettings {
   /** Absolute paths of further font folders or files, for every template. */
   fonts: string[];
   render: { timeoutMs: number; memoryMb: number };
+  /** What lies under the data of a subject's commands for a template. */
+  defaults?(subject: string, template: string): Record<string, unknown> | undefined;
 }
 
 export interface TemplateInfo {
@@ -15,27 +18,47 @@ export interface TemplateInfo {
   /** The JSON Schema of its data. */
   schema: Record<string, unknown>;
   sample: unknown;
+  /** The names of its messages. */
+  messages?: string[];
+  /** Those of the subject that was asked about. */
+  defaults?: Record<string, unknown>;
+}
+
+/** An operator can mend the cause, and the same data may then work. `message` gives the remedy. */
+export interface Stopped {
+  status: 'stopped';
+  cause: 'unknown-template' | 'template-error' | 'missing-glyph' | 'render-limit';
+  message: string;
 }
 
 export type RenderResult =
-  | { status: 'rendered'; bytes: Uint8Array; templateDigest: string; renderer: string }
+  | {
+      status: 'rendered';
+      bytes: Uint8Array;
+      templateDigest: string;
+      renderer: string;
+      /** Those that lay under the data. */
+      defaults?: Record<string, unknown>;
+    }
   /** The data does not fit the template's schema, so trying again cannot help. */
   | { status: 'invalid-data'; problems: Problem[] }
-  /** An operator can mend the cause, and the same data may then render. `message` gives the remedy. */
-  | {
-      status: 'stopped';
-      cause: 'unknown-template' | 'template-error' | 'missing-glyph' | 'render-limit';
-      message: string;
-    };
+  | Stopped;
 
-/** Templates and the renderer. Creating one is cheap: a child process starts with the first render. */
+export type MessageResult = { status: 'composed'; message: Message } | Stopped;
+
+/**
+ * Templates and the renderer. Creating one is cheap: a child process starts with the first render. Wherever a `subject`
+ * is given, its defaults lie under the data.
+ */
 export interface Documents {
-  templates(): Promise<TemplateInfo[]>;
+  templates(subject?: string): Promise<TemplateInfo[]>;
   /** What is wrong with a command's `document`, in fields such as `document.data.items[0].quantity`. */
-  check(template: string, data: unknown): Promise<Problem[]>;
+  check(template: string, data: unknown, subject?: string): Promise<Problem[]>;
   /** What is valid, but more often a slip than meant, such as a rate of 0.2. None for data that `check` refuses. */
-  warnings(template: string, data: unknown): Promise<Problem[]>;
-  /** The same template and data give the same bytes, on any host and at any time. Subjects take turns. */
-  render(template: string, data: unknown, subject?: string): Promise<RenderResult>;
+  warnings(template: string, data: unknown, subject?: string): Promise<Problem[]>;
+  /** The same template and data give the same bytes, on any host and at any time. Lanes take turns; each subject has one. */
+  render(template: string, data: unknown, subject?: string, lane?: string): Promise<RenderResult>;
+  /** One of the template's messages, in the data's locale. It does not check the data. */
+  message(template: string, data: unknown, name: string, subject?: string): Promise<MessageResult>;
   close(): Promise<void>;
 }

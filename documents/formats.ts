@@ -17,6 +17,9 @@ function spell(decimal: string, style: NumberStyle, locale: LocaleFormats, place
 export const formatNumber = (decimal: string, locale: LocaleFormats): string =>
   spell(decimal, locale.number, locale);
 
+export const formatPercent = (decimal: string, locale: LocaleFormats): string =>
+  spell(decimal, locale.percent, locale);
+
 export function formatMoney(decimal: string, currency: string, locale: LocaleFormats): string {
   const symbol = locale.symbols[currency] ?? currency;
   // A symbol that would touch the digits with a letter, as in CHF 12.00, is set off by a space.

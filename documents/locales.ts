@@ -16,8 +16,10 @@ export interface NumberStyle {
 
 export interface LocaleFormats {
   tag: string;
+  rtl: boolean;
   digits: string;
   number: NumberStyle;
+  percent: NumberStyle;
   money: NumberStyle;
   /** By currency, where the symbol is not the code. */
   symbols: Record<string, string>;

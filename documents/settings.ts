@@ -2,11 +2,31 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import type { Config } from '../config/config';
 import { count, timeoutSetting } from '../config/numbers';
+import { jsonObject, label, name } from '../protocol/fields';
+import { normaliseJson } from '../protocol/json';
+import { parseInput } from '../protocol/problems';
+import { normaliseText } from '../protocol/unicode';
 import type { DocumentSettings } from './documents';
 
 const renderSettings = z
   .strictObject({ timeout: timeoutSetting.prefault('60s'), memoryMb: count.default(2048) })
   .prefault({});
+
+const defaultsSettings = z.record(label, z.record(name, jsonObject)).default({});
+
+function defaultsOf(config: Config): DocumentSettings['defaults'] {
+  const written = parseInput('config', defaultsSettings, config.written(['defaults']), ['defaults']);
+  const sources = Object.entries(written).flatMap(([subject, templates]) =>
+    Object.keys(templates).map((template) => ({ subject, template })),
+  );
+  const all = new Map(
+    sources.map(({ subject, template }) => [
+      `${template} ${normaliseText(subject)}`,
+      normaliseJson('defaults', config.filled(['defaults', subject, template])) as Record<string, unknown>,
+    ]),
+  );
+  return (subject, template) => all.get(`${template} ${subject}`);
+}
 
 export function documentSettings(config: Config): DocumentSettings {
   const path = z
@@ -18,5 +38,6 @@ export function documentSettings(config: Config): DocumentSettings {
     templates: config.read(['templates'], path.optional()),
     fonts: config.read(['fonts'], z.array(path).default([])),
     render: { timeoutMs: timeout, memoryMb },
+    defaults: defaultsOf(config),
   };
 }

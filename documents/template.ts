@@ -27,7 +27,14 @@ const FORBIDDEN = [
   },
 ];
 
-const textOf = (bytes: Uint8Array | undefined): string => new TextDecoder().decode(bytes);
+/** Such as `messages/reminder.de-CH.html.liquid`. A name that begins with `_` is a part for others to include. */
+const MESSAGE_FILE = /^messages\/([A-Za-z0-9][\w-]*)(?:\.[\w-]+)?\.(?:subject|text|html)\.liquid$/;
+
+export const messageNames = (files: Template['files']): string[] => [
+  ...new Set(Object.keys(files).flatMap((file) => MESSAGE_FILE.exec(file)?.[1] ?? [])),
+];
+
+export const textOf = (bytes: Uint8Array | undefined): string => new TextDecoder().decode(bytes);
 
 /** Blanks comments but keeps strings, and every position. */
 const withoutComments = (source: string): string =>
@@ -44,7 +51,7 @@ function refuseForbidden(file: string, source: string): void {
   }
 }
 
-function parseJson(file: string, text: string): unknown {
+export function parseJson(file: string, text: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {

@@ -24,7 +24,8 @@ module.exports = defineDestination({
     if (!link) return blocked('The ledger refused the token');
     const body = new FormData();
     body.set('account', params.account);
-    body.set('file', new Blob([document.bytes], { type: 'application/pdf' }), document.filename);
+    const type = document.mediaType ?? 'application/pdf';
+    body.set('file', new Blob([document.bytes], { type }), document.filename);
     // Following a redirect could send the document a second time.
     const reply = await fetch(link, { method: 'POST', body, signal, redirect: 'error' });
     if (reply.status === 422) return refused(await reply.text());

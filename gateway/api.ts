@@ -22,7 +22,7 @@ declare module 'fastify' {
 /** For each address. A good token is never counted here, so a stranger cannot lock anyone out. */
 const REFUSALS_PER_MINUTE = 120;
 
-const FILE_LIMITS = { pdf: MAX_UPLOAD_BYTES, sheet: MAX_SHEET_BYTES };
+const FILE_LIMITS = { file: MAX_UPLOAD_BYTES, sheet: MAX_SHEET_BYTES };
 
 function textOf(body: Buffer): string {
   try {
@@ -72,7 +72,7 @@ export function mountApi(app: FastifyInstance, routes: Route[], services: Servic
     const fileLimit = typeof route.body === 'string' && FILE_LIMITS[route.body];
     void app.register(async (scope) => {
       scope.removeAllContentTypeParsers();
-      // An upload is known by its bytes, so it may come under any type.
+      // An upload is known by its bytes and by the name that a command gives it, so it may come under any type.
       if (fileLimit)
         scope.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => done(null, body));
       else scope.addContentTypeParser('application/json', { parseAs: 'buffer' }, parseJsonBody);

@@ -7,6 +7,7 @@ import { MINUTE } from '../protocol/duration';
 import { MAX_LABEL_CHARACTERS } from '../protocol/names';
 import { mountApi } from './api';
 import { mountHealth } from './health';
+import { mountMailFrame } from './mail-frame';
 import { openApi } from './openapi';
 import { mountPages } from './pages';
 import { HttpProblem, PROBLEMS, problemOf, sendProblem } from './problems';
@@ -16,6 +17,7 @@ import { batchRoutes } from './routes/batches';
 import { capabilityRoutes } from './routes/capabilities';
 import { exportRoutes } from './routes/exports';
 import { figureRoutes } from './routes/figures';
+import { previewRoutes } from './routes/previews';
 import { readRoutes } from './routes/read';
 import { sandboxRoutes } from './routes/sandbox';
 import { sessionRoutes } from './routes/session';
@@ -37,6 +39,7 @@ const CONTENT_POLICY = {
   fontSrc: SELF,
   connectSrc: SELF,
   workerSrc: SELF,
+  frameSrc: SELF,
   baseUri: NONE,
   formAction: NONE,
   frameAncestors: NONE,
@@ -49,6 +52,7 @@ const ROUTES = [
   batchRoutes,
   batchUploadRoutes,
   capabilityRoutes,
+  previewRoutes,
   figureRoutes,
   exportRoutes,
   sessionRoutes,
@@ -96,6 +100,7 @@ export async function createApp(services: Services, log: FastifyBaseLogger): Pro
   app.get('/openapi.json', async () => description);
   mountHealth(app, services);
   mountApi(app, routes, services);
+  mountMailFrame(app);
   await mountPages(app);
   return app;
 }

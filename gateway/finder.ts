@@ -297,7 +297,7 @@ export function openFinder(
   const sources = {
     store,
     destinations: destinations ?? { get },
-    describe: createDescriber(documentSettings(config).templates),
+    describe: createDescriber(documentSettings(config)),
     runs: new TemporalRunReader(client.temporal),
   };
   return new Finder(client, sources, openIndex(config, store));

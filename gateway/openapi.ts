@@ -16,6 +16,7 @@ function jsonSchema(schema: z.ZodType, io: 'input' | 'output'): Record<string, u
 
 function content(body: z.ZodType | FileType | 'sheet', io: 'input' | 'output'): object {
   if (body === 'sheet') return { 'multipart/form-data': { schema: jsonSchema(sheetFormSchema, io) } };
+  if (body === 'file') return { [MEDIA_TYPES.pdf]: {}, '*/*': {} };
   if (typeof body === 'string') return { [MEDIA_TYPES[body]]: {} };
   const name = Object.keys(SHARED).find((key) => SHARED[key] === body);
   const schema = name ? { $ref: `#/components/schemas/${name}` } : jsonSchema(body, io);

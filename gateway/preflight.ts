@@ -1,22 +1,22 @@
+import { checkCommand } from '../batch/check-command';
 import type { Z29cClient } from '../client/client';
 import type { Config } from '../config/config';
-import { deliveryProblems } from '../destinations/check';
 import type { Documents } from '../documents/documents';
 import { iso } from '../protocol/clock';
 import { type Command, commandDigest, keyExpiredAt } from '../protocol/command';
 import { workflowIdOf } from '../protocol/identity';
 import { revisionOf } from '../protocol/present';
-import { InvalidInputError, type Problem } from '../protocol/problems';
+import { InvalidInputError } from '../protocol/problems';
 import { isOpen } from '../protocol/states';
 import type { StartResult } from '../protocol/status';
 import { correctionProblems } from '../store/corrections';
+import { readKeptFiles } from '../store/kept-files';
 import { retentionOf, storeSettings } from '../store/open-store';
 import { type Intent, readIntent, readTombstone } from '../store/records';
 import type { Store } from '../store/store';
 import { readStored } from '../store/stored-status';
-import { readUpload } from '../store/uploads';
 
-/** What a worker would find wrong with a command, found before it is recorded and its key is spent. */
+/** Answers a repeat from the store, and refuses a new command that a worker would find wrong. */
 export function createPreflight(
   config: Config,
   {
@@ -25,17 +25,8 @@ export function createPreflight(
     runs,
   }: { store: Store; documents: Documents; runs: Pick<Z29cClient, 'status' | 'keyWindowMs'> },
 ): (command: Command, upload?: () => Promise<unknown>) => Promise<StartResult | undefined> {
-  const documentProblems = async ({ subject, document }: Command): Promise<Problem[]> => {
-    const { upload, template = '', data } = document;
-    if (!upload) return documents.check(template, data);
-    if (await readUpload(store, subject, upload)) return [];
-    return [
-      {
-        field: 'document.upload',
-        message: 'is not an upload of this subject, or has expired; upload the PDF',
-      },
-    ];
-  };
+  const readKept = (command: Command): ReturnType<typeof readKeptFiles> =>
+    readKeptFiles({ store, runs }, command);
   /** The answer for a delivery that has settled, and that Temporal has forgotten. One that is open needs a new run. */
   const recall = async (
     { recordedAt, command }: Intent,
@@ -53,7 +44,7 @@ export function createPreflight(
       keyExpiresAt,
     };
   };
-  // `upload` stores the command's PDF. It waits until here, so that an erased document does not come back.
+  // `upload` stores the command's files. It waits until here, so that an erased document does not come back.
   return async (command, upload) => {
     const workflowId = workflowIdOf(command.subject, command.key);
     // The worker makes this check too, so a store that is down need not stop a submission.
@@ -71,16 +62,13 @@ export function createPreflight(
     }
     const recalled = intent && (await recall(intent, workflowId));
     if (recalled) return recalled;
-    // It is about to be refused, so its PDF is not kept.
+    // It is about to be refused, so its files are not kept.
     if (keyExpiredAt(command, await runs.keyWindowMs(), Date.now())) return undefined;
     await upload?.();
     if (intent) return undefined;
 
-    const problems = [
-      ...(await documentProblems(command)),
-      ...deliveryProblems(config, command),
-      ...(await correctionProblems(command, store, runs)),
-    ];
+    const { problems } = await checkCommand({ documents, config, readKept }, command);
+    problems.push(...(await correctionProblems(command, store, runs)));
     if (problems.length) throw new InvalidInputError('command', problems);
     return undefined;
   };

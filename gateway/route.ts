@@ -1,12 +1,16 @@
+import { hash } from 'node:crypto';
+import contentDisposition from 'content-disposition';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { z } from 'zod';
 import type { Role } from '../protocol/api';
+import { mediaTypeOf, PDF } from '../protocol/media-types';
 import { InvalidInputError } from '../protocol/problems';
 import type { Caller } from './access';
 import type { ProblemCode } from './problems';
 
-export const MEDIA_TYPES = { pdf: 'application/pdf', csv: 'text/csv', zip: 'application/zip' } as const;
-export type FileType = keyof typeof MEDIA_TYPES;
+export const MEDIA_TYPES = { pdf: PDF, csv: 'text/csv', zip: 'application/zip' } as const;
+/** `file`: a PDF, or any other type that can be uploaded. */
+export type FileType = keyof typeof MEDIA_TYPES | 'file';
 
 export interface Exchange {
   request: FastifyRequest<{ Params: Record<string, string> }>;
@@ -27,7 +31,7 @@ export interface Route {
   keyed?: boolean;
   query?: z.ZodObject;
   /** `sheet`: a form that carries one. */
-  body?: z.ZodType | 'pdf' | 'sheet';
+  body?: z.ZodType | 'file' | 'sheet';
   answers: Record<number, [description: string, body?: z.ZodType | FileType]>;
   problems?: ProblemCode[];
   handle(exchange: Exchange): Promise<unknown>;
@@ -45,4 +49,18 @@ export function bodyWith({ body }: FastifyRequest, supplied: Record<string, stri
     }));
   if (problems.length) throw new InvalidInputError('request', problems);
   return { ...body, ...supplied };
+}
+
+/** Always as a download, and with no rights if a browser opens it all the same: it may be anyone's SVG or XML. */
+export function sendFile(
+  reply: FastifyReply,
+  file: { filename: string; mediaType?: string },
+  content: Uint8Array,
+): FastifyReply {
+  if (mediaTypeOf(file) !== PDF) reply.header('content-security-policy', "sandbox; default-src 'none'");
+  return reply
+    .type(mediaTypeOf(file))
+    .header('content-disposition', contentDisposition(file.filename))
+    .header('content-digest', `sha-256=:${hash('sha256', content, 'base64')}:`)
+    .send(content);
 }

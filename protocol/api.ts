@@ -24,6 +24,12 @@ export const warningsSchema = z.object({
   warnings: z.array(z.object({ field: z.string(), message: z.string() })),
 });
 
+export const messageSchema = z.object({
+  subject: z.string(),
+  text: z.string().optional(),
+  html: z.string().optional(),
+});
+
 export const problemSchema = z.object({
   type: z.string(),
   title: z.string(),
@@ -79,19 +85,29 @@ export const destinationInfoSchema = z.object({
   }),
   params: jsonObject.describe("The JSON Schema of a delivery's `params`."),
   needsApproval: z.boolean().optional(),
+  mail: z.boolean().optional().describe('It sends every file by default, and takes `params.message`.'),
+  severalFiles: z.boolean().optional().describe('One step can send more than one file.'),
   sandbox: z.boolean().optional(),
 });
 export type DestinationInfo = z.output<typeof destinationInfoSchema>;
 
 export const capabilitiesSchema = z.object({
   templates: z.array(
-    z.object({ name: z.string(), digest: z.string(), schema: jsonObject, sample: z.unknown() }),
+    z.object({
+      name: z.string(),
+      digest: z.string(),
+      schema: jsonObject,
+      sample: z.unknown(),
+      messages: z.array(z.string()).optional().describe('The names for `params.message`.'),
+      defaults: jsonObject.optional().describe("The subject's, which lie under a command's data."),
+    }),
   ),
   destinations: z.array(destinationInfoSchema),
   keyWindowMs: z.number(),
   limits: z.object({
     commandBytes: z.int(),
-    uploadBytes: z.int(),
+    uploadBytes: z.int().describe('For one upload, and for all that a command uploads or copies.'),
+    attachments: z.int().optional(),
     deliveries: z.int(),
     keyCharacters: z.int(),
     noteCharacters: z.int(),

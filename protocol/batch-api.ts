@@ -65,6 +65,15 @@ const rowProblemSchema = z.object({
 const findingsSchema = z.object({ count: z.int(), first: z.array(rowProblemSchema) });
 export type Findings = z.output<typeof findingsSchema>;
 
+const fileSchema = z.object({
+  template: z.string().optional(),
+  data: jsonObject.optional(),
+  upload: z.string().optional(),
+  from: z.string().optional(),
+  fromFile: z.string().optional(),
+  filename: z.string().optional(),
+});
+
 const rowSchema = z.object({
   position: z.int(),
   rows: z.array(z.int()).describe('Its rows in the file.'),
@@ -73,13 +82,16 @@ const rowSchema = z.object({
   standing: openEnum(STANDINGS).optional(),
   note: z.string().optional(),
   facts: documentFactsSchema,
-  document: z.object({
-    template: z.string().optional(),
-    data: jsonObject.optional(),
-    upload: z.string().optional(),
-    filename: z.string().optional(),
-  }),
-  deliveries: z.array(z.object({ id: z.string(), destination: z.string(), params: jsonObject })),
+  document: fileSchema,
+  attachments: z.array(fileSchema).optional(),
+  deliveries: z.array(
+    z.object({
+      id: z.string(),
+      destination: z.string(),
+      params: jsonObject,
+      files: z.array(z.string()).optional(),
+    }),
+  ),
 });
 export type BatchRow = z.output<typeof rowSchema>;
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { digest, instant, jsonObject, label, name, workflowId } from './fields';
+import { fieldOfFile, filesOf, MAX_ATTACHMENTS, positionOfFile, sharedNameProblems } from './files';
 import { digestOfJson, workflowIdOf } from './identity';
 import { type Json, normaliseJson } from './json';
 import { GENERATE_STEP } from './names';
@@ -8,28 +9,49 @@ import { firstProblems, InvalidInputError, type Problem, parseInput } from './pr
 /** Each delivery takes room in the memo, which Temporal copies into every list row. */
 export const MAX_DELIVERIES = 20;
 const MAX_FILENAME_CHARACTERS = 255;
+const TOO_MANY_ATTACHMENTS = `must hold at most ${MAX_ATTACHMENTS} files; put some into a ZIP file`;
 
-export const documentSchema = z
-  .strictObject({
-    template: name.optional(),
-    data: jsonObject.optional(),
-    upload: digest.optional(),
-    filename: z
-      .string()
-      .min(1, 'must not be empty; leave it out for a default name')
-      .max(MAX_FILENAME_CHARACTERS, `must be at most ${MAX_FILENAME_CHARACTERS} characters`)
-      .optional(),
+const filename = z
+  .string()
+  .min(1, 'must not be empty; leave it out for a default name')
+  .max(MAX_FILENAME_CHARACTERS, `must be at most ${MAX_FILENAME_CHARACTERS} characters`);
+
+const source = z.strictObject({
+  template: name.optional(),
+  data: jsonObject.optional(),
+  upload: digest.optional(),
+  from: workflowId.optional(),
+});
+
+const hasOneSource = ({ template, data, upload, from }: z.output<typeof source>): boolean =>
+  upload || from ? !template && !data && !(upload && from) : Boolean(template && data);
+const ONE_SOURCE = 'needs either "template" and "data", or "upload" alone, or "from" alone';
+
+export const documentSchema = source
+  .extend({ filename: filename.optional() })
+  .refine(hasOneSource, ONE_SOURCE);
+
+export const attachmentSchema = source
+  .extend({
+    filename,
+    fromFile: filename.optional().describe('With `from`: one of its attachments, in place of its document.'),
   })
-  .refine(
-    ({ template, data, upload }) => (upload ? !template && !data : template && data),
-    'needs either "template" and "data", or "upload" alone',
-  );
+  .refine(hasOneSource, ONE_SOURCE)
+  .refine(({ from, fromFile }) => from || !fromFile, {
+    path: ['fromFile'],
+    error: 'has no use without "from"; remove it',
+  });
 
 export const deliverySchema = z.strictObject({
   id: name.optional(),
   destination: name,
   after: z.array(name).optional(),
   params: jsonObject.optional(),
+  files: z
+    .array(filename)
+    .min(1, 'must name at least one file; leave it out for the default')
+    .optional()
+    .describe('By default a mail sends every file, and any other step the document.'),
 });
 
 export const commandSchema = z.strictObject({
@@ -37,6 +59,7 @@ export const commandSchema = z.strictObject({
   key: label,
   confirmedAt: instant.optional(),
   document: documentSchema,
+  attachments: z.array(attachmentSchema).max(MAX_ATTACHMENTS, TOO_MANY_ATTACHMENTS).optional(),
   deliveries: z
     .array(deliverySchema)
     .min(1, 'must name at least one destination')
@@ -50,7 +73,7 @@ export const commandSchema = z.strictObject({
 
 /** A command as a caller writes it. */
 export type CommandInput = z.input<typeof commandSchema>;
-export type Delivery = Required<z.output<typeof deliverySchema>>;
+export type Delivery = Required<Omit<z.output<typeof deliverySchema>, 'files'>> & { files?: string[] };
 /** A command with its defaults filled in, its text in NFC and its instants in UTC. */
 export type Command = Omit<z.output<typeof commandSchema>, 'deliveries' | 'approval'> & {
   deliveries: Delivery[];
@@ -59,33 +82,41 @@ export type Command = Omit<z.output<typeof commandSchema>, 'deliveries' | 'appro
 
 const utc = (time: string): string => new Date(time).toISOString();
 
-/** A name may be repeated in `after`, so the schema cannot limit its length, and would report on every item. */
-function withShortAfters(command: Json): Json {
+/** A name may be repeated in these lists, so the schema cannot limit their length, and would report on every item. */
+const STEP_LISTS = [
+  ['after', MAX_DELIVERIES, 'deliveries'],
+  ['files', MAX_ATTACHMENTS + 1, 'files'],
+] as const;
+
+function withShortLists(command: Json): Json {
   const { deliveries } = (command ?? {}) as { deliveries?: unknown };
   for (const [index, delivery] of (Array.isArray(deliveries) ? deliveries : []).entries()) {
-    if (!Array.isArray(delivery?.after) || delivery.after.length <= MAX_DELIVERIES) continue;
-    delivery.after = [...new Set(delivery.after)];
-    if (delivery.after.length <= MAX_DELIVERIES) continue;
-    const message = 'names more deliveries than a command can hold; name only its own';
-    throw new InvalidInputError('command', [{ field: `deliveries[${index}].after`, message }]);
+    for (const [list, limit, what] of STEP_LISTS) {
+      if (!Array.isArray(delivery?.[list]) || delivery[list].length <= limit) continue;
+      delivery[list] = [...new Set(delivery[list])];
+      if (delivery[list].length <= limit) continue;
+      const message = `names more ${what} than a command can hold; name only its own`;
+      throw new InvalidInputError('command', [{ field: `deliveries[${index}].${list}`, message }]);
+    }
   }
   return command;
 }
 
 /** Throws an `InvalidInputError` that names each field and its remedy. */
 export function parseCommand(input: unknown): Command {
-  const { approval, ...parsed } = parseInput(
+  const { approval, attachments, ...parsed } = parseInput(
     'command',
     commandSchema,
-    withShortAfters(normaliseJson('command', input)),
+    withShortLists(normaliseJson('command', input)),
   );
-  const deliveries = parsed.deliveries.map(({ id, destination, after = [], params = {} }) => ({
+  const deliveries = parsed.deliveries.map(({ id, destination, after = [], params = {}, files }) => ({
     id: id ?? destination,
     destination,
     after: [...new Set(after)].sort(),
     params,
+    ...(files && { files: [...new Set(files)] }),
   }));
-  const problems = orderProblems(deliveries);
+  const problems = [...orderProblems(deliveries), ...fileProblems({ ...parsed, attachments, deliveries })];
   if (parsed.corrects === workflowIdOf(parsed.subject, parsed.key)) {
     problems.push({ field: 'corrects', message: 'names this same request; a correction needs a new key' });
   }
@@ -94,12 +125,33 @@ export function parseCommand(input: unknown): Command {
   if (problems.length) throw new InvalidInputError('command', firstProblems(problems));
   return {
     ...parsed,
+    ...(attachments?.length && { attachments }),
     deliveries,
     ...(parsed.confirmedAt && { confirmedAt: utc(parsed.confirmedAt) }),
     ...(parsed.deadline && { deadline: utc(parsed.deadline) }),
     ...(parsed.notBefore && { notBefore: utc(parsed.notBefore) }),
     ...(approval && { approval }),
   };
+}
+
+function fileProblems(command: Omit<Command, 'approval'>): Problem[] {
+  const files = filesOf(command);
+  const problems = sharedNameProblems(files);
+  files.forEach(({ from }, position) => {
+    if (!from || from !== workflowIdOf(command.subject, command.key)) return;
+    const message = 'names this same request; a copy needs a new key';
+    problems.push({ field: `${fieldOfFile(position)}.from`, message });
+  });
+  command.deliveries.forEach(({ files: names = [] }, index) => {
+    const positions = names.map((each) => positionOfFile(files, each));
+    positions.forEach((position, at) => {
+      const field = `deliveries[${index}].files[${at}]`;
+      if (position < 0)
+        problems.push({ field, message: 'is not the "filename" of the document or of an attachment' });
+      else if (positions.indexOf(position) < at) problems.push({ field, message: 'names a file twice' });
+    });
+  });
+  return problems;
 }
 
 function orderProblems(deliveries: Delivery[]): Problem[] {

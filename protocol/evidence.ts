@@ -19,7 +19,7 @@ export const evidenceSchema = z.object({
   recordedAt: z.string(),
   sender: z.string().optional(),
   command: v2.command,
-  artifact: v1.artifact.optional(),
+  artifact: v2.artifact.extend({ v: v1.artifact.shape.v }).optional(),
   steps: z.array(
     z.object({
       id: z.string(),

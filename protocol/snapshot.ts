@@ -71,6 +71,8 @@ export const artifactViewSchema = z.object({
   filename: z.string(),
   template: z.string().optional(),
   at: z.string(),
+  mediaType: z.string().optional().describe('Left out for a PDF.'),
+  attachments: z.int().optional().describe('How many further files it has. The evidence lists them.'),
 });
 
 /** A delivery's compact status. It lives in the workflow's memo, where it can be read with no worker. */
@@ -89,6 +91,9 @@ export const snapshotSchema = z.object({
   keyExpiresAt: z.string(),
   batch: z.string().optional(),
   corrects: z.string().optional(),
+  /** The deliveries from which it takes its document, and its attachments. */
+  copyOf: z.string().optional(),
+  filesFrom: z.array(z.string()).optional(),
   deadline: z.string().optional(),
   notBefore: z.string().optional(),
   /** The name of whoever sent it through a gateway. */

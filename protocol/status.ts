@@ -39,6 +39,12 @@ export const statusSchema = snapshotSchema
       .array(z.string())
       .optional()
       .describe('The workflow IDs of its corrections, oldest first. Where the index is asked.'),
+    copies: z
+      .array(z.string())
+      .optional()
+      .describe(
+        'The workflow IDs of those that send its document again, oldest first. Where the index is asked.',
+      ),
     archived: z
       .boolean()
       .optional()

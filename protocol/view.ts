@@ -159,6 +159,7 @@ export function firstSnapshot(
   { sender, batchPart, batchBegunAt }: Origin = {},
 ): Snapshot {
   const workflowId = workflowIdOf(command.subject, command.key);
+  const filesFrom = [...new Set(command.attachments?.flatMap(({ from }) => from ?? []))];
   return {
     v: 1,
     definition: DEFINITION_VERSION,
@@ -171,6 +172,8 @@ export function firstSnapshot(
     keyExpiresAt: iso(recordedAt + keyWindowMs),
     batch: command.metadata?.batch,
     corrects: command.corrects,
+    copyOf: command.document.from,
+    filesFrom: filesFrom.length ? filesFrom : undefined,
     deadline: command.deadline,
     notBefore: command.notBefore,
     sender,

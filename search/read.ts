@@ -107,23 +107,32 @@ interface Listed {
 }
 
 /** What a status gains from the index. */
-export type Additions = Pick<Status, 'document' | 'correctedBy'>;
+export type Additions = Pick<Status, 'document' | 'correctedBy' | 'copies'>;
 
-export async function correctionsOf({ db }: Engine, workflowIds: string[]): Promise<Map<string, string[]>> {
-  const corrections = new Map<string, string[]>();
-  if (!workflowIds.length) return corrections;
+/** For each delivery, those that name it in this column, oldest first. */
+async function followersOf(
+  { db }: Engine,
+  column: 'corrects' | 'copyOf',
+  workflowIds: string[],
+): Promise<Map<string, string[]>> {
+  const followers = new Map<string, string[]>();
+  if (!workflowIds.length) return followers;
   // Only the store checks whose delivery a plain client's command names, so the subjects are compared here too.
   // Sorted afterwards: to save a sort, SQLite would read all of the subject's rows.
-  const { rows } = await sql<{ corrects: string; workflowId: string; at: number }>`
-    select c.corrects, c."workflowId", c."recordedAt" as at from z29c_index_deliveries d cross join z29c_index_deliveries c
-    where d."workflowId" in (${sql.join(workflowIds)}) and c.corrects = d."workflowId" and c.subject = d.subject`.execute(
+  const { rows } = await sql<{ original: string; workflowId: string; at: number }>`
+    select d."workflowId" as original, c."workflowId", c."recordedAt" as at
+    from z29c_index_deliveries d cross join z29c_index_deliveries c
+    where d."workflowId" in (${sql.join(workflowIds)}) and c.${sql.id(column)} = d."workflowId" and c.subject = d.subject`.execute(
     db,
   );
   rows.sort((a, b) => a.at - b.at || a.workflowId.localeCompare(b.workflowId));
-  for (const { corrects, workflowId } of rows)
-    corrections.set(corrects, [...(corrections.get(corrects) ?? []), workflowId]);
-  return corrections;
+  for (const { original, workflowId } of rows)
+    followers.set(original, [...(followers.get(original) ?? []), workflowId]);
+  return followers;
 }
+
+export const correctionsOf = (engine: Engine, workflowIds: string[]): Promise<Map<string, string[]>> =>
+  followersOf(engine, 'corrects', workflowIds);
 
 /** A later release may have written it, and one such row must not fail a list. */
 const fromJson = <Schema extends z.ZodType>(schema: Schema, text: string): z.output<Schema> | undefined =>
@@ -135,11 +144,17 @@ function statusOf({ workflowId, subject, state, recordedAt, snapshot }: Listed):
   return read ? status : { ...status, reason: 'Its status is in a form that this release cannot read.' };
 }
 
-function additions(document: string | undefined, correctedBy: string[] | undefined): Additions {
-  return {
+async function additionsFor(
+  engine: Engine,
+  workflowIds: string[],
+): Promise<(workflowId: string, document: string | undefined) => Additions> {
+  const corrections = await correctionsOf(engine, workflowIds);
+  const copies = await followersOf(engine, 'copyOf', workflowIds);
+  return (workflowId, document) => ({
     ...(document && document !== '{}' && { document: fromJson(documentFactsSchema, document) }),
-    ...(correctedBy && { correctedBy }),
-  };
+    ...(corrections.has(workflowId) && { correctedBy: corrections.get(workflowId) }),
+    ...(copies.has(workflowId) && { copies: copies.get(workflowId) }),
+  });
 }
 
 export async function readAdditions(engine: Engine, workflowId: string): Promise<Additions> {
@@ -148,7 +163,7 @@ export async function readAdditions(engine: Engine, workflowId: string): Promise
     .select('document')
     .where('workflowId', '=', workflowId)
     .executeTakeFirst();
-  return additions(row?.document, (await correctionsOf(engine, [workflowId])).get(workflowId));
+  return (await additionsFor(engine, [workflowId]))(workflowId, row?.document);
 }
 
 export async function readPage(
@@ -179,7 +194,7 @@ export async function readPage(
     found.push(...rows.map((row) => ({ ...row, tier })));
   }
   const rows = found.slice(0, limit);
-  const corrections = await correctionsOf(
+  const additions = await additionsFor(
     engine,
     rows.map(({ workflowId }) => workflowId),
   );
@@ -187,7 +202,7 @@ export async function readPage(
   return {
     deliveries: rows.map((row) => ({
       ...statusOf(row),
-      ...additions(row.document, corrections.get(row.workflowId)),
+      ...additions(row.workflowId, row.document),
     })),
     ...(last && { next: `${last.tier}.${last.recordedAt}.${last.workflowId}` }),
     ...(total && { total: count }),

@@ -1,10 +1,14 @@
 // From a delivery's records to its row.
+
 import type { Command } from '../protocol/command';
 import type { Description, DocumentFacts } from '../protocol/document-facts';
+import { filesOf } from '../protocol/files';
 import { effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
 import { revisionOf } from '../protocol/present';
 import type { Snapshot } from '../protocol/snapshot';
 import { isOpen } from '../protocol/states';
+import { contentOfFile } from '../store/kept-files';
+import type { Artifact } from '../store/records';
 import { readStored, type Sources, type Stored, withoutRun } from '../store/stored-status';
 import type { StoredStep } from '../store/stored-step';
 import { searchText } from './words';
@@ -28,7 +32,8 @@ export interface Erased {
 }
 
 export interface RowSources extends Sources {
-  describe(document: Command['document']): Description;
+  /** With a `subject`, today's defaults lie under the data. */
+  describe(document: Command['document'], subject?: string): Description;
 }
 
 const SHOWN_RECIPIENTS = 3;
@@ -40,11 +45,18 @@ function addressesIn({ deliveries }: Command, ...fields: string[]): string[] {
   return [...new Set(texts.map((text) => text.trim().slice(0, MAX_ADDRESS_CHARACTERS)).filter(Boolean))];
 }
 
-export function contentOf({ describe }: RowSources, command: Command): NonNullable<Row['content']> {
-  const { facts, texts } = describe(command.document);
+export function contentOf(
+  { describe }: RowSources,
+  command: Command,
+  artifact?: Artifact,
+): NonNullable<Row['content']> {
+  const { facts, texts } = artifact
+    ? describe(contentOfFile(command.document, artifact.lineage))
+    : describe(command.document, command.subject);
   const recipients = addressesIn(command, 'to').slice(0, SHOWN_RECIPIENTS);
   const { title = '', number = '', customer = '' } = facts;
-  const others = [command.key, command.document.filename ?? '', ...addressesIn(command, 'to', 'cc', 'bcc')];
+  const filenames = filesOf(command).flatMap(({ filename }) => filename ?? []);
+  const others = [command.key, ...filenames, ...addressesIn(command, 'to', 'cc', 'bcc')];
   return {
     document: { ...facts, ...(recipients.length && { recipients }) },
     words: searchText([title, customer, ...others], [number, ...texts]),
@@ -65,14 +77,14 @@ function identifiersOf({ delivery: { workflowId }, id, journals }: StoredStep): 
 export function storedRow(
   sources: RowSources,
   workflowId: string,
-  { command, snapshot, steps }: Stored,
+  { command, artifact, snapshot, steps }: Stored,
 ): Row {
   return {
     workflowId,
     snapshot,
     revision: revisionOf(snapshot),
     observedAt: 0,
-    content: contentOf(sources, command),
+    content: contentOf(sources, command, artifact),
     identifiers: [workflowId, command.key, ...steps.flatMap(identifiersOf)],
   };
 }

@@ -11,6 +11,7 @@ export interface DeliveryColumns {
   outcome: string;
   batch: string | null;
   corrects: string | null;
+  copyOf: string | null;
   /** Times are in milliseconds, and flags are 0 or 1. */
   recordedAt: number;
   reviewSince: number | null;
@@ -96,6 +97,10 @@ export const MIGRATIONS: ((engine: Engine, token: string) => string[])[] = [
     'create index z29c_index_by_identifier on z29c_index_identifiers (identifier)',
     'create table z29c_index_unread (part smallint primary key, token text not null)',
     `insert into z29c_index_unread values ${Array.from({ length: PARTS }, (_, part) => `(${part}, '${token}')`)}`,
+  ],
+  () => [
+    'alter table z29c_index_deliveries add column "copyOf" text',
+    'create index z29c_index_by_original on z29c_index_deliveries ("copyOf", subject) where "copyOf" is not null',
   ],
 ];
 

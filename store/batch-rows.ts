@@ -49,12 +49,12 @@ export class BatchRows {
   }
 
   /** A copy of its own, since an upload may expire before the batch goes. */
-  writePdf(content: Uint8Array): Promise<void> {
-    return this.put(pdfName(digestOfBytes(content)), content);
+  writeUpload(content: Uint8Array): Promise<void> {
+    return this.put(uploadName(digestOfBytes(content)), content);
   }
 
-  pdf(digest: string): Promise<Uint8Array | undefined> {
-    return this.store.get(this.folder + pdfName(digest));
+  upload(digest: string): Promise<Uint8Array | undefined> {
+    return this.store.get(this.folder + uploadName(digest));
   }
 
   writeWarnings(warnings: Warnings): Promise<void> {
@@ -98,7 +98,7 @@ export class BatchRows {
   }
 }
 
-const pdfName = (digest: string): string => `data/${hex(digest)}.pdf`;
+const uploadName = (digest: string): string => `data/${hex(digest)}.bin`;
 
 /** Deletes the rows of parts that ended longer ago than their retention, and those that never became a part. */
 export async function expireBatchRows(

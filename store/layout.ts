@@ -32,8 +32,8 @@ export const deliveryPrefix = (workflowId: string): string =>
 export const INTENT_NAME = 'intent.json';
 export const intentKey = (workflowId: string): string => deliveryPrefix(workflowId) + INTENT_NAME;
 export const artifactKey = (workflowId: string): string => `${deliveryPrefix(workflowId)}artifact.json`;
-export const documentKey = (workflowId: string, digest: string): string =>
-  `${deliveryPrefix(workflowId)}${hex(digest)}.pdf`;
+export const documentKey = (workflowId: string, digest: string, mediaType?: string): string =>
+  `${deliveryPrefix(workflowId)}${hex(digest)}.${mediaType ? 'bin' : 'pdf'}`;
 
 /** The hash keeps `Mail` and `mail` apart where file names ignore case. */
 const stepStem = (workflowId: string, stepId: string): string =>

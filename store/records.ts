@@ -2,6 +2,7 @@
 
 import { z } from 'zod';
 import type { Action, Approval } from '../protocol/action';
+import type { Files } from '../protocol/files';
 import { digestOfBytes } from '../protocol/identity';
 import * as v1 from '../protocol/stored/v1';
 import * as v2 from '../protocol/stored/v2';
@@ -78,36 +79,59 @@ export async function readIntent(store: Store, workflowId: string): Promise<Inte
 /** Returns this very object if it won. A worker of 0.1.0 would pass a hold by, so it must not be able to read one. */
 export async function writeIntent(store: Store, workflowId: string, intent: Intent): Promise<Intent> {
   const { command, batchPart } = intent;
-  const mayBeHeld = command.notBefore || command.approval || batchPart !== undefined;
-  const record = mayBeHeld ? ({ ...intent, v: 2 } as const) : intent;
+  const isAsReleased = batchPart === undefined && v1.command.safeParse(command).success;
+  const record = isAsReleased ? intent : ({ ...intent, v: 2 } as const);
   const winner = await writeRecord(store, intentKey(workflowId), storedIntent, record);
   return winner === record ? intent : { ...winner, v: 1 };
 }
 
-export type Artifact = z.output<typeof v1.artifact>;
+export type StoredFile = z.output<typeof v2.file>;
+/** The manifest of a delivery's files. Readers see `v` as 1, whichever form is stored. */
+export type Artifact = Omit<z.output<typeof v2.artifact>, 'v'> & { v: 1 };
 
-export const readArtifact = (store: Store, workflowId: string): Promise<Artifact | undefined> =>
-  readRecord(store, artifactKey(workflowId), v1.artifact);
+const storedArtifact = z.discriminatedUnion('v', [v1.artifact, v2.artifact]);
+
+export async function readArtifact(store: Store, workflowId: string): Promise<Artifact | undefined> {
+  const stored = await readRecord(store, artifactKey(workflowId), storedArtifact);
+  return stored && { ...stored, v: 1 };
+}
+
+/** The document, and then the attachments. */
+export const filesIn = (artifact: Artifact): StoredFile[] => [artifact, ...(artifact.attachments ?? [])];
+
+export type NewFile = Omit<StoredFile, 'digest' | 'bytes'> & { content: Uint8Array };
 
 /** The bytes go first, so that a record never names bytes which are not there. The first record wins. */
 export async function writeArtifact(
   store: Store,
   workflowId: string,
-  content: Uint8Array,
-  about: Pick<Artifact, 'filename' | 'at' | 'lineage'>,
+  { document, attachments = [] }: Files<NewFile>,
+  { at, messages }: Pick<Artifact, 'at' | 'messages'>,
 ): Promise<Artifact> {
-  const digest = digestOfBytes(content);
-  await store.putIfAbsent(documentKey(workflowId, digest), content);
-  const artifact: Artifact = { v: 1, digest, bytes: content.length, ...about };
-  return writeRecord(store, artifactKey(workflowId), v1.artifact, artifact);
+  const put = async ({ content, ...about }: NewFile): Promise<StoredFile> => {
+    const digest = digestOfBytes(content);
+    await store.putIfAbsent(documentKey(workflowId, digest, about.mediaType), content);
+    return { digest, bytes: content.length, ...about };
+  };
+  const [{ lineage, ...first }, further] = await Promise.all([
+    put(document),
+    Promise.all(attachments.map(put)),
+  ]);
+  const plain = { ...first, at, lineage };
+  // A worker of 0.1.0 would send the document alone, and as a PDF, so it must not be able to read any other.
+  const record =
+    further.length || messages || first.mediaType
+      ? ({ v: 2, ...plain, attachments: further.length ? further : undefined, messages } as const)
+      : ({ v: 1, ...plain } as const);
+  return { ...(await writeRecord(store, artifactKey(workflowId), storedArtifact, record)), v: 1 };
 }
 
 export async function readDocument(
   store: Store,
   workflowId: string,
-  { digest }: Pick<Artifact, 'digest'>,
+  { digest, mediaType }: Pick<StoredFile, 'digest' | 'mediaType'>,
 ): Promise<Uint8Array | 'missing' | 'damaged'> {
-  const content = await store.get(documentKey(workflowId, digest));
+  const content = await store.get(documentKey(workflowId, digest, mediaType));
   if (!content) return 'missing';
   return digestOfBytes(content) === digest ? content : 'damaged';
 }

@@ -9,7 +9,7 @@ import type { Status } from '../protocol/status';
 import { emptySnapshot, firstSnapshot } from '../protocol/view';
 import { readBatchOf } from './batch-log';
 import { StepJournals } from './journal';
-import { readArtifact, readIntent, readTombstone } from './records';
+import { type Artifact, readArtifact, readIntent, readTombstone } from './records';
 import type { Store } from './store';
 import { type DestinationTerms, type Records, StoredStep } from './stored-step';
 
@@ -32,6 +32,8 @@ export function snapshotOf({ intent, artifact }: Records, steps: StepView[], rea
       filename: artifact.filename,
       template: artifact.lineage.template,
       at: artifact.at,
+      mediaType: artifact.mediaType,
+      attachments: artifact.attachments?.length,
     },
     steps,
   };
@@ -40,6 +42,7 @@ export function snapshotOf({ intent, artifact }: Records, steps: StepView[], rea
 
 export interface Stored {
   command: Command;
+  artifact?: Artifact;
   /** An open state is the one that a run would show. Whether there is a run, only Temporal knows. */
   snapshot: Snapshot;
   steps: StoredStep[];
@@ -67,7 +70,7 @@ export async function readStored(
     records.artifact = await readArtifact(store, workflowId);
     const steps = inOrder(command.deliveries.map(({ id }) => id));
     const views = steps.map((step) => step.view(now));
-    stored = { command, steps, snapshot: snapshotOf(records, views) };
+    stored = { command, artifact: records.artifact, steps, snapshot: snapshotOf(records, views) };
   }
   // Last, since an erasure writes it before it deletes anything.
   return (await readTombstone(store, workflowId)) ?? stored;

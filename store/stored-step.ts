@@ -1,5 +1,7 @@
 // What the rules need to know of a step: its journals, under today's config. Reading it sends and writes nothing.
+
 import type { Delivery } from '../protocol/command';
+import { filesOf, type Message, positionOfFile } from '../protocol/files';
 import { digestOfJson, effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
 import { type BatchTerms, batchTerms } from '../protocol/rules/batch-log';
 import type { Contract, RetryPolicy, Route, Terms } from '../protocol/rules/contract';
@@ -8,7 +10,14 @@ import type { StepView } from '../protocol/snapshot';
 import { viewStep } from '../protocol/view';
 import type { BatchLog } from './batch-log';
 import type { StepJournals } from './journal';
-import { type Artifact, type Intent, readApproval, type StoredApproval } from './records';
+import {
+  type Artifact,
+  filesIn,
+  type Intent,
+  readApproval,
+  type StoredApproval,
+  type StoredFile,
+} from './records';
 import type { Store } from './store';
 
 /** As much of a destination as the rules look at. */
@@ -19,6 +28,7 @@ export interface DestinationTerms {
   withdrawal?: { contract: Contract; limits?: string };
   subjects?: string[];
   needsApproval?: boolean;
+  isMail?: boolean;
   retry: RetryPolicy;
   timeoutMs: number;
   adapter: { withdrawsByReference?: boolean };
@@ -30,6 +40,13 @@ export interface Records {
   artifact?: Artifact;
   /** The log of its batch, if it names one. */
   batch?: BatchLog;
+}
+
+/** What one step sends. `document` is the first of its files, which may be an attachment of the command's. */
+export interface Parcel {
+  document: StoredFile;
+  attachments: StoredFile[];
+  message?: Message;
 }
 
 export class StoredStep<
@@ -72,6 +89,18 @@ export class StoredStep<
     return Boolean(
       this.delivery.intent.command.approval || this.destination?.needsApproval || this.batchTerms()?.held,
     );
+  }
+
+  /** Nothing until the files are made. */
+  get parcel(): Parcel | undefined {
+    const { artifact, intent } = this.delivery;
+    if (!artifact) return undefined;
+    const [{ files, params }, isMail] = [this.spec, this.destination?.isMail];
+    const stored = filesIn(artifact);
+    const named = files?.flatMap((name) => stored[positionOfFile(filesOf(intent.command), name)] ?? []);
+    const [document = artifact, ...attachments] = named ?? (isMail ? stored : []);
+    const message = Object.entries(artifact.messages ?? {}).find(([name]) => name === params.message)?.[1];
+    return { document, attachments, message: isMail ? message : undefined };
   }
 
   /** Most steps need none, and are spared the read. */
@@ -144,16 +173,24 @@ export class StoredStep<
     return { endpoint, requestDigest, contract, retry, timeoutMs, ...this.health() };
   }
 
+  /** What a send's request is made of. For one document it must stay as 0.1.0 had it. */
+  private request(): unknown[] {
+    const { document, attachments = [], message } = this.parcel ?? {};
+    const further = attachments.map(({ digest, filename }) => [digest, filename]);
+    const more = further.length || message ? [further, message ?? null] : [];
+    return [document?.digest, document?.filename, this.spec.params, ...more];
+  }
+
   facts(): StepFacts {
     const { workflowId, intent, artifact } = this.delivery;
-    const { id, destination, after, params } = this.spec;
+    const { id, destination, after } = this.spec;
     const { deadline } = intent.command;
     const { ledger } = this.journals.send;
     const send: Effect = {
       ledger,
       key: this.once(`key ${ledger.generation}`, () => effectKeyOf(workflowId, id, ledger.generation)),
       terms: {
-        route: this.route(this.destination?.contract, artifact?.digest, artifact?.filename, params),
+        route: this.route(this.destination?.contract, ...this.request()),
         deadline: deadline ? Date.parse(deadline) : undefined,
         gate: this.gate(),
         ...this.holds(),

@@ -8,8 +8,8 @@ import type { Store } from './store';
 export const UPLOAD_LIFETIME_MS = 7 * DAY;
 
 /**
- * Checks the PDF, and says where it goes. The key holds the day, so that uploading again renews the lifetime,
- * and the size, which a listing does not give.
+ * Checks the file, and says where it goes. The key holds the day, so that uploading again renews the lifetime,
+ * and the size, which a listing does not give. It ends in `.pdf` for any type, since only a command names that.
  */
 export function uploadKey(
   subject: string,
@@ -24,7 +24,7 @@ export function uploadKey(
 /** Zero for an upload of 0.1.0, whose key has no size. */
 export const sizeInKey = (key: string): number => Number(/-(\d+)\.pdf$/.exec(key)?.[1] ?? 0);
 
-/** Returns the digest for `document.upload`. */
+/** Returns the digest for a file's `upload`. */
 export async function writeUpload(
   store: Store,
   subject: string,
@@ -34,6 +34,21 @@ export async function writeUpload(
   const { digest, key } = uploadKey(subject, content, now);
   await store.putIfAbsent(key, content);
   return digest;
+}
+
+/** A `writeUpload` for a run of commands, which may all attach one file. */
+export function uploadingOnce(
+  store: Store,
+  now: () => number,
+): (subject: string, digest: string, read: () => Promise<Uint8Array | undefined>) => Promise<unknown> {
+  const written = new Map<string, Promise<unknown>>();
+  return (subject, digest, read) => {
+    const prefix = uploadPrefix(subject, digest);
+    const writing =
+      written.get(prefix) ?? read().then((content) => content && writeUpload(store, subject, content, now()));
+    written.set(prefix, writing);
+    return writing;
+  };
 }
 
 export async function readUpload(

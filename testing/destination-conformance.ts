@@ -3,6 +3,7 @@ import { Trial, withBytes } from '../destinations/trial';
 import { DAY } from '../protocol/duration';
 import { safeFilename } from '../protocol/filename';
 import { digestOfBytes } from '../protocol/identity';
+import { mediaTypeOfName } from '../protocol/media-types';
 import type { StepView } from '../protocol/snapshot';
 import { type ConformanceCase, caseOn } from './case';
 import type { Capability, DestinationRig } from './destination-rig';
@@ -47,6 +48,22 @@ function assertStatus(answer: { status: string } | undefined, expected: string):
 
 const textsIn = (value: unknown): string[] =>
   value && typeof value === 'object' ? Object.values(value).flatMap(textsIn) : [String(value)];
+
+/** Neither is UTF-8, and their lines end in every way, which shows a transport that treats them as text. */
+const ATTACHMENTS = [
+  { filename: 'Stunden März.csv', bytes: Buffer.from('Tag;Stunden\r\nM\xe4rz;7,5\n.\r', 'latin1') },
+  { filename: 'invoice.xml', bytes: Buffer.from('\ufeff<?xml version="1.0"?>\n<a>ä</a>', 'utf16le') },
+];
+
+async function assertHoldsAll(rig: DestinationRig, delivery: Rehearsal): Promise<void> {
+  await assertHolds(rig, delivery.bytes);
+  const facts = ({ filename, bytes }: { filename?: string; bytes: Uint8Array }): unknown => [
+    filename,
+    digestOfBytes(bytes),
+  ];
+  const [{ attachments = [] } = {}] = await rig.held();
+  assert.deepEqual(attachments.map(facts), ATTACHMENTS.map(facts), 'the destination holds other attachments');
+}
 
 /** What each case needs, its name, and the case. */
 const CASES: [Capability | 'always', string, Check][] = [
@@ -129,6 +146,45 @@ const CASES: [Capability | 'always', string, Check][] = [
       const view = await delivery.run().finally(recover);
       assertState(view, 'blocked', 'outcome-unknown');
       await assertHolds(rig);
+    },
+  ],
+  [
+    'always',
+    'sends several files together or not at all, and never only the first',
+    async (rig, can) => {
+      const delivery = await Rehearsal.of({ ...rig, attachments: ATTACHMENTS });
+      const isAble = delivery.destination.takesSeveralFiles;
+      assertState(await delivery.run(), isAble ? 'delivered' : 'failed');
+      if (can.includes('several-files')) await assertHoldsAll(rig, delivery);
+      else if (!isAble) await assertHolds(rig);
+    },
+  ],
+  [
+    'several-files',
+    'makes no second copy of any of several files when the reply is lost',
+    async (rig, can) => {
+      const delivery = await Rehearsal.of({ ...rig, attachments: ATTACHMENTS });
+      const lost = rig.loseReply();
+      const view = await delivery.run();
+      assert.ok(lost(), 'no reply was lost');
+      await assertHoldsAll(rig, delivery);
+      assertState(view, can.includes('dedupe') || can.includes('lookup') ? 'delivered' : 'outcome-unknown');
+    },
+  ],
+  [
+    'any-type',
+    'delivers the exact bytes of a document that is not a PDF',
+    async (rig, can) => {
+      for (const file of ATTACHMENTS) {
+        const delivery = await Rehearsal.of({ ...rig, ...file, mediaType: mediaTypeOfName(file.filename) });
+        assertState(await delivery.run(), 'delivered');
+      }
+      await assertHolds(rig, ...ATTACHMENTS.map(({ bytes }) => bytes));
+      if (can.includes('filenames'))
+        assert.deepEqual(
+          (await rig.held()).map(({ filename }) => filename).sort(),
+          ATTACHMENTS.map(({ filename }) => filename).sort(),
+        );
     },
   ],
   [

@@ -11,9 +11,18 @@ export type Capability =
   /** It passes the document's name on. */
   | 'filenames'
   /** A second document cannot take the name of the first. */
-  | 'exclusive-names';
+  | 'exclusive-names'
+  /** It takes a document that is not a PDF. */
+  | 'any-type'
+  /** It takes several files as one effect. */
+  | 'several-files';
 
 type Eventually<Value> = Value | Promise<Value>;
+
+interface HeldFile {
+  filename?: string;
+  bytes: Uint8Array;
+}
 
 /** A destination that starts empty, and the means to look into it and to disturb it. */
 export interface DestinationRig {
@@ -23,7 +32,7 @@ export interface DestinationRig {
   directory?: string;
   params?: Record<string, unknown>;
   /** One item for each time that the destination really took a document, less those withdrawn. */
-  held(): Eventually<{ filename?: string; bytes: Uint8Array }[]>;
+  held(): Eventually<(HeldFile & { attachments?: HeldFile[] })[]>;
   /** The next document is taken, and the reply to it is lost. Returns how to ask whether that happened. */
   loseReply(): () => boolean;
   /** Refuses connections. Returns how to end the outage. */

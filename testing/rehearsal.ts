@@ -10,10 +10,11 @@ import { commandDigest, parseCommand } from '../protocol/command';
 import { safeFilename } from '../protocol/filename';
 import { workflowIdOf } from '../protocol/identity';
 import type { Entry } from '../protocol/journal';
+import { mediaTypeOfName, PDF } from '../protocol/media-types';
 import { DEFINITION_VERSION } from '../protocol/names';
 import type { StepView } from '../protocol/snapshot';
 import { StepJournals } from '../store/journal';
-import { writeArtifact, writeIntent } from '../store/records';
+import { filesIn, type NewFile, writeArtifact, writeIntent } from '../store/records';
 import { MemoryStore } from './memory-store';
 
 const NAME = 'tested';
@@ -48,6 +49,10 @@ export interface RehearsalOptions {
   params?: Record<string, unknown>;
   filename?: string;
   bytes?: Uint8Array;
+  /** By default, the document is a PDF. */
+  mediaType?: string;
+  /** Further files, which its step names along with the document. */
+  attachments?: { filename: string; bytes: Uint8Array }[];
 }
 
 /** One delivery through the worker's own journal and decisions, with no Temporal and a clock that can skip. */
@@ -117,16 +122,28 @@ export class Rehearsal {
   }
 
   private async record(): Promise<void> {
-    const { params = {}, filename } = this.options;
+    const { params = {}, filename, attachments = [] } = this.options;
     this.destination.parseParams(params);
     const at = iso(Date.now());
-    const { digest } = await writeArtifact(this.store, this.workflowId, this.bytes, {
-      filename: safeFilename(filename, this.workflowId),
-      at,
-      lineage: { definition: DEFINITION_VERSION, inputDigest: NAME },
-    });
-    const deliveries = [{ destination: NAME, params }];
-    const command = parseCommand({ subject: NAME, key: this.key, document: { upload: digest }, deliveries });
+    const fileOf = (content: Uint8Array, name: string | undefined, mediaType = PDF): NewFile => {
+      return {
+        content,
+        filename: safeFilename(name, this.workflowId, mediaType),
+        mediaType: mediaType === PDF ? undefined : mediaType,
+        lineage: { definition: DEFINITION_VERSION, inputDigest: NAME },
+      };
+    };
+    const files = {
+      document: fileOf(this.bytes, filename, this.options.mediaType),
+      attachments: attachments.map((each) =>
+        fileOf(each.bytes, each.filename, mediaTypeOfName(each.filename)),
+      ),
+    };
+    const stored = filesIn(await writeArtifact(this.store, this.workflowId, files, { at }));
+    const [document, ...others] = stored.map((file) => ({ filename: file.filename, upload: file.digest }));
+    const names = others.length ? stored.map((file) => file.filename) : undefined;
+    const deliveries = [{ destination: NAME, params, files: names }];
+    const command = parseCommand({ subject: NAME, key: this.key, document, attachments: others, deliveries });
     await writeIntent(this.store, this.workflowId, {
       v: 1,
       definition: DEFINITION_VERSION,

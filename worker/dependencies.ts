@@ -34,7 +34,7 @@ export function startIndexer(
   temporal: Temporal,
 ): Indexer | undefined {
   const index = openIndex(config, store);
-  const describe = createDescriber(documentSettings(config).templates);
+  const describe = createDescriber(documentSettings(config));
   return (
     index && new Indexer({ index, store, destinations, describe, runs: new TemporalRunReader(temporal) }, log)
   );

@@ -32,7 +32,7 @@ export class ExpressChunk {
     const { documents, store } = deps;
     // The lane takes its own turns at the renderer, so that the subject's single sends do not wait behind it.
     const render: typeof documents.render = (template, data, subject) =>
-      documents.render(template, data, `${subject}\nexpress`);
+      documents.render(template, data, subject, `${subject}\nexpress`);
     this.deps = { ...deps, store: remembering(store), documents: { ...documents, render } };
   }
 

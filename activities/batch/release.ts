@@ -4,6 +4,7 @@ import { type Count, sumCounts } from '../../protocol/batch';
 import { pause } from '../../protocol/clock';
 import { type Command, parseCommand } from '../../protocol/command';
 import { MINUTE, SECOND } from '../../protocol/duration';
+import { uploadsOf } from '../../protocol/files';
 import { retryKey, splitRetryKey, workflowIdOf } from '../../protocol/identity';
 import { describeProblems, isInvalidInput } from '../../protocol/problems';
 import { mayRelease, type Part } from '../../protocol/rules/batch-log';
@@ -13,7 +14,7 @@ import type { Status } from '../../protocol/status';
 import type { BatchLog } from '../../store/batch-log';
 import { BatchRows, type RowName } from '../../store/batch-rows';
 import { countOfRow, findDelivery, isOwnRow } from '../../store/row-outcome';
-import { writeUpload } from '../../store/uploads';
+import { uploadingOnce } from '../../store/uploads';
 import { EXPRESS_ROWS } from '../limits';
 import type { BatchDependencies } from './dependencies';
 import { ExpressChunk } from './express';
@@ -45,6 +46,7 @@ class Release {
   readonly errors: unknown[] = [];
   private readonly endsAt: number;
   private readonly origin: Origin;
+  private readonly upload: ReturnType<typeof uploadingOnce>;
 
   constructor(
     private readonly deps: BatchDependencies,
@@ -56,6 +58,7 @@ class Release {
   ) {
     this.endsAt = deps.clock.now() + TURN_MS;
     this.origin = { sender: part.add.author, batchPart: part.position };
+    this.upload = uploadingOnce(deps.store, () => deps.clock.now());
   }
 
   /** Where the row counts once it has left the window. It never throws, so that every row is waited for. */
@@ -101,15 +104,15 @@ class Release {
 
   /** Returns the command, if it is to be recorded now. Reading the log only spares keys: each send reads it for itself. */
   private async admit(json: string): Promise<Command> {
-    const { store, clock } = this.deps;
+    const { clock } = this.deps;
     this.checkTurn();
     const part = (await this.log.refresh()).parts.find(({ position }) => position === this.part.position);
     if (!part || !mayRelease(part, clock.now())) throw new Deferred();
     const command = parseCommand(JSON.parse(json));
     if (part.add.retry && (await this.wasCorrected(command)))
       throw new Refused('it is not sent again, since someone has made a correction of it');
-    const pdf = command.document.upload && (await this.rows.pdf(command.document.upload));
-    if (pdf) await writeUpload(store, command.subject, pdf, clock.now());
+    for (const digest of uploadsOf(command))
+      await this.upload(command.subject, digest, () => this.rows.upload(digest));
     return command;
   }
 

@@ -4,14 +4,21 @@ import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import pMap from 'p-map';
 import type { CheckedCommand } from '../../batch/check-batch';
+import { needsStore } from '../../batch/check-command';
 import type { RowProblem } from '../../batch/drafts';
-import { readWrittenCommand } from '../../batch/written-command';
+import { type LocalFiles, readWrittenCommand } from '../../batch/written-command';
+import type { Config } from '../../config/config';
+import { destinationType } from '../../destinations/destinations';
 import type { Documents } from '../../documents/documents';
 import type { Command } from '../../protocol/command';
-import { safeFilename } from '../../protocol/filename';
+import { safeFilename, withoutExtension } from '../../protocol/filename';
+import { filesOf, inFile } from '../../protocol/files';
+import { mediaTypeOfName, PDF, usualExtension } from '../../protocol/media-types';
 import { describeProblems, messageOf } from '../../protocol/problems';
 import { excerpt } from '../../protocol/reasons';
+import { mediaTypeOfUpload } from '../../protocol/upload';
 import { valueText } from '../../protocol/words/effects';
+import type { KeptFile, readKeptFiles } from '../../store/kept-files';
 import { usageError } from '../context';
 import { withProgress } from './progress';
 
@@ -30,43 +37,86 @@ export function checkPreviewFolder(folder: string): void {
     throw usageError('--preview', 'holds an earlier preview; empty it, or name another folder');
 }
 
-const messagesOf = ({ key, deliveries }: Command): string =>
-  [
-    `Key: ${key}`,
-    ...deliveries.map(({ id, destination, params }) =>
-      [
-        `Step ${id}, to ${destination}`,
-        ...Object.entries(params).map(([name, value]) => `${name}: ${valueText(value)}`),
-      ].join('\n'),
-    ),
-  ].join('\n\n');
+export interface PreviewServices {
+  documents: Documents;
+  config?: Config;
+  readKept?(command: Command, local: LocalFiles): ReturnType<typeof readKeptFiles>;
+}
+
+const shortName = (filename: string): string =>
+  excerpt(
+    withoutExtension(safeFilename(filename, 'document', mediaTypeOfName(filename))),
+    MAX_NAME_CHARACTERS,
+  );
+
+/** Each step's params, with the words of a template's message in the place of its name. */
+async function paramsOf(
+  { documents, config }: PreviewServices,
+  { subject, document, deliveries }: Command,
+  kept: KeptFile | undefined,
+): Promise<Record<string, unknown>[]> {
+  const { template, data } = kept?.lineage ?? document;
+  return Promise.all(
+    deliveries.map(async ({ destination, params }) => {
+      const isMail = !config || destinationType(config, destination)?.isMail;
+      if (!template || typeof params.message !== 'string' || !isMail) return params;
+      const result = await documents.message(template, data, params.message, kept ? undefined : subject);
+      return result.status === 'composed' ? { ...params, ...result.message } : params;
+    }),
+  );
+}
+
+function writeMessages(stem: string, { key, deliveries }: Command, params: Record<string, unknown>[]): void {
+  const steps = deliveries.map(({ id, destination, files }, index) => {
+    const { html } = params[index] ?? {};
+    // The mark tells a browser the encoding, which a mail states in a header.
+    if (typeof html === 'string') writeFileSync(`${stem}.${id}.html`, `\ufeff${html}`);
+    const fields = Object.entries({ ...params[index], files }).filter(([, value]) => value !== undefined);
+    return [
+      `Step ${id}, to ${destination}`,
+      ...fields.map(([name, value]) => `${name}: ${valueText(value)}`),
+    ].join('\n');
+  });
+  writeFileSync(`${stem}.txt`, `${[`Key: ${key}`, ...steps].join('\n\n')}\n`);
+}
 
 /** Returns the rows whose documents cannot be made. */
 export async function writePreviews(
   folder: string,
   commands: CheckedCommand[],
-  documents: Documents,
-  readUpload: (subject: string, digest: string) => Promise<Uint8Array | undefined>,
+  services: PreviewServices,
 ): Promise<RowProblem[]> {
   const digits = String(commands.reduce((most, { rows }) => Math.max(most, rows[0] ?? 0), 0)).length;
 
   async function write({ json, rows: [row = 0] }: CheckedCommand): Promise<RowProblem[]> {
-    const { command, pdf } = await readWrittenCommand(JSON.parse(json), '.');
-    const { template, data, upload = '', filename = command.key } = command.document;
-    const name = excerpt(safeFilename(filename, 'document').slice(0, -'.pdf'.length), MAX_NAME_CHARACTERS);
-    const stem = join(folder, `row-${String(row).padStart(digits, '0')} ${name}`);
-    writeFileSync(`${stem}.txt`, `${messagesOf(command)}\n`);
-    for (const { id, params } of command.deliveries) {
-      // The mark tells a browser the encoding, which a mail states in a header.
-      if (typeof params.html === 'string') writeFileSync(`${stem}.${id}.html`, `\ufeff${params.html}`);
+    const { command, files } = await readWrittenCommand(JSON.parse(json), '.');
+    const kept = needsStore(command, files) ? await services.readKept?.(command, files) : undefined;
+    const stem = join(
+      folder,
+      `row-${String(row).padStart(digits, '0')} ${shortName(command.document.filename ?? command.key)}`,
+    );
+    writeMessages(stem, command, await paramsOf(services, command, kept?.files[0]));
+    for (const [position, { template, data, upload = '', filename }] of filesOf(command).entries()) {
+      const result = template ? await services.documents.render(template, data, command.subject) : undefined;
+      if (result?.status === 'stopped')
+        return [{ row, message: `its document cannot be made: ${result.message}` }];
+      if (result?.status === 'invalid-data')
+        return [{ row, message: describeProblems(inFile(position, result.problems)) }];
+      const content = result?.bytes ?? kept?.files[position]?.content ?? files.get(upload);
+      if (!content)
+        return [{ row, message: "one of its files cannot be read here; use the workers' config" }];
+      const mediaType = result
+        ? PDF
+        : (kept?.files[position]?.mediaType ?? mediaTypeOfUpload(content, filename));
+      const extension = usualExtension(mediaType);
+      // A document that is text must not take the name of the row's messages.
+      const part = position
+        ? ` - ${position} ${shortName(filename ?? '')}`
+        : extension === 'txt'
+          ? ' - document'
+          : '';
+      writeFileSync(`${stem}${part}.${extension}`, content);
     }
-    const result = template ? await documents.render(template, data, command.subject) : undefined;
-    if (result?.status === 'stopped')
-      return [{ row, message: `its document cannot be made: ${result.message}` }];
-    if (result?.status === 'invalid-data') return [{ row, message: describeProblems(result.problems) }];
-    const bytes = result?.bytes ?? pdf ?? (await readUpload(command.subject, upload));
-    if (!bytes) return [{ row, message: "its upload cannot be read here; use the workers' config" }];
-    writeFileSync(`${stem}.pdf`, bytes);
     return [];
   }
 

@@ -17,7 +17,7 @@ import { describeProblems, isInvalidInput, messageOf } from '../../protocol/prob
 import { isOpen, type WorkflowState } from '../../protocol/states';
 import type { Status } from '../../protocol/status';
 import { conflictText } from '../../protocol/words/batches';
-import { writeUpload } from '../../store/uploads';
+import { uploadingOnce } from '../../store/uploads';
 import { storeOf } from '../context';
 import type { Exit } from '../result';
 import { exitFor } from '../status-text';
@@ -91,6 +91,8 @@ export async function sendAll(
     store &&
     createPreflight(config, { store, documents: createDocuments(documentSettings(config)), runs: client });
 
+  const upload = store && uploadingOnce(store, Date.now);
+
   const statusOf = async ({ workflowId }: ReportRow): Promise<Status | undefined> =>
     (await client.status(workflowId)) ?? archive?.status(workflowId);
 
@@ -100,18 +102,21 @@ export async function sendAll(
       reportRow.result = reportRow.standing;
       return;
     }
-    const { command: parsed, pdf } = await readWrittenCommand(JSON.parse(reportRow.json), '.');
+    const { command: parsed, files } = await readWrittenCommand(JSON.parse(reportRow.json), '.');
     if (commandDigest(parsed) !== reportRow.digest) {
       Object.assign(reportRow, {
         result: 'refused',
-        note: 'its PDF changed after it was checked; run the batch again',
+        note: 'one of its files changed after it was checked; run the batch again',
       });
       return;
     }
-    const keepUpload = pdf && store && (() => writeUpload(store, parsed.subject, pdf, Date.now()));
+    const keepUploads = (): Promise<unknown> =>
+      Promise.all(
+        [...files].map(([digest, content]) => upload?.(parsed.subject, digest, async () => content)),
+      );
     const answer = await client.submit(
       { ...parsed, metadata: { batch: name, ...parsed.metadata } },
-      { origin: { batchBegunAt }, check: preflight && ((command) => preflight(command, keepUpload)) },
+      { origin: { batchBegunAt }, check: preflight && ((command) => preflight(command, keepUploads)) },
     );
     switch (answer.status) {
       case 'accepted':

@@ -14,9 +14,9 @@ import { label } from '../../protocol/fields';
 import { InvalidInputError, messageOf, parseInput } from '../../protocol/problems';
 import { type BatchLog, readBatchLog } from '../../store/batch-log';
 import { readBatchStatus } from '../../store/batch-status';
+import { readKeptFiles } from '../../store/kept-files';
 import type { Store } from '../../store/store';
-import { readUpload } from '../../store/uploads';
-import { checkPreviewFolder, writePreviews } from '../batch/preview';
+import { checkPreviewFolder, type PreviewServices, writePreviews } from '../batch/preview';
 import { withProgress } from '../batch/progress';
 import { writeProblems, writeReport } from '../batch/report';
 import { sendAll, waitForAll } from '../batch/send';
@@ -70,19 +70,18 @@ function checkReportPath(report: string, inputs: (string | undefined)[]): void {
   }
 }
 
-function servicesFor(
-  config: Config | undefined,
-): BatchServices & { readUpload(subject: string, digest: string): Promise<Uint8Array | undefined> } {
+function servicesFor(config: Config | undefined): PreviewServices & BatchServices {
   let store: Promise<Store> | undefined;
-  const read = async (subject: string, digest: string): Promise<Uint8Array | undefined> => {
-    store ??= config && storeOf(config);
-    return store && readUpload(await store, subject, digest);
-  };
+  const readKept =
+    (opened: Config): PreviewServices['readKept'] =>
+    async (command, local) => {
+      store ??= storeOf(opened);
+      return readKeptFiles({ store: await store, local }, command);
+    };
   return {
     config,
     documents: createDocuments(documentSettings(config ?? new Config({}))),
-    readUpload: read,
-    hasUpload: config && (async (subject, digest) => Boolean(await read(subject, digest))),
+    readKept: config && readKept(config),
     withProgress: (total, work) => withProgress('Checking', total, work),
   };
 }
@@ -218,7 +217,7 @@ export const command: CliCommand<Options> = {
     const { commands, warnings } = batch;
     let { problems } = batch;
     if (preview !== undefined && !problems.length)
-      problems = await writePreviews(preview, commands, services.documents, services.readUpload);
+      problems = await writePreviews(preview, commands, services);
     if (report && (problems.length || isDry)) writeProblems(report, problems, warnings);
     if (problems.length) throw refusal(problems, options.json === true);
     // Before anything is sent, and apart from the commands that a dry run prints.

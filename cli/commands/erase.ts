@@ -2,6 +2,7 @@ import { type Eraser, eraseDelivery, eraseSubject } from '../../activities/erasu
 import type { Z29cClient } from '../../client/client';
 import { DeliveryNotFoundError, isUnanswered, TemporalBusyError } from '../../client/errors';
 import { systemClock } from '../../protocol/clock';
+import { uploadsOf } from '../../protocol/files';
 import { readIntent } from '../../store/records';
 import { readUpload } from '../../store/uploads';
 import { checkedId, usageError, withFinder } from '../context';
@@ -14,11 +15,14 @@ interface Erased {
 }
 
 async function eraseOne(eraser: Eraser, workflowId: string): Promise<Erased> {
-  const { subject = '', document } = (await readIntent(eraser.store, workflowId))?.command ?? {};
+  const { command } = (await readIntent(eraser.store, workflowId)) ?? {};
   const erasure = await eraseDelivery(eraser, workflowId);
   if (erasure === 'not-found') throw new DeliveryNotFoundError(workflowId, true);
   if (erasure === 'open') return { erased: [], open: [workflowId] };
-  const kept = document?.upload && (await readUpload(eraser.store, subject, document.upload));
+  const uploads = command
+    ? uploadsOf(command).map((digest) => readUpload(eraser.store, command.subject, digest))
+    : [];
+  const kept = (await Promise.all(uploads)).some(Boolean);
   return { erased: [workflowId], open: [], ...(kept && { uploadKept: true }) };
 }
 
@@ -55,9 +59,12 @@ export const command: CliCommand<{ subject?: string }> = {
     });
     const lines = [`Erased ${erased.length} ${erased.length === 1 ? 'delivery' : 'deliveries'}.`];
     if (uploadKept)
-      lines.push('Its uploaded PDF stays, since another delivery may need it. It expires within a week.');
+      lines.push('An upload of it stays, since another delivery may need it. It expires within a week.');
     if (open.length)
-      lines.push('These are open and were left whole. Cancel or resolve them, then erase again:', ...open);
+      lines.push(
+        'These are open, or an open copy still needs them, and were left whole. Cancel or resolve what is open, then erase again:',
+        ...open,
+      );
     return {
       json: { erased, open, uploadKept },
       text: lines.join('\n'),

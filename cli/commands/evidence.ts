@@ -63,6 +63,14 @@ function evidenceText({
     artifact
       ? `Document ${artifact.digest}, made ${artifact.at}\n  ${oneLine(pairs(artifact.lineage))}`
       : 'No document yet',
+    ...(artifact?.attachments ?? []).map(
+      ({ filename, bytes, digest, lineage }) =>
+        `Attachment ${oneLine(filename)}, ${bytes} bytes, ${digest}\n  ${oneLine(pairs(lineage))}`,
+    ),
+    ...Object.entries(artifact?.messages ?? {}).map(
+      ([name, { subject, text = '(HTML only)' }]) =>
+        `Message ${name}: ${subject}\n${text.replace(/^/gm, '  ')}`,
+    ),
     ...approvals.map(
       ({ at, status, action }) => status === 'applied' && oneLine(`${at}  ${actionText(action)}`),
     ),

@@ -14,21 +14,23 @@ const inData = ({ field, message }: Problem): Problem => ({
   message,
 });
 
-export const command: CliCommand<{ out: string }> = {
+export const command: CliCommand<{ out: string; subject?: string }> = {
   configure(declared) {
     declared
       .argument('<template>', 'a built-in one, or a folder under the config\'s "templates"')
       .argument('[data.json]', "default: the template's sample")
-      .requiredOption('--out <file.pdf>');
+      .requiredOption('--out <file.pdf>')
+      .option('--subject <subject>', "lay this subject's defaults under the data");
   },
   async run([template = '', file], options) {
     const documents = createDocuments(documentSettings(configIfAny(options) ?? new Config({})));
     const written = file
       ? readJsonFile('data', file)
       : ((await documents.templates()).find(({ name }) => name === template)?.sample ?? {});
+    const subject = options.subject?.normalize('NFC');
     // As a command's data would be, so that these are the bytes that a delivery sends.
     const data = normaliseJson('data', written);
-    const result = await documents.render(template, data).finally(() => documents.close());
+    const result = await documents.render(template, data, subject).finally(() => documents.close());
 
     if (result.status === 'invalid-data') {
       throw new InvalidInputError(file ? 'data' : 'sample.json', result.problems.map(inData));
@@ -41,7 +43,7 @@ export const command: CliCommand<{ out: string }> = {
     await writeFile(options.out, bytes).catch((error) => {
       throw usageError('--out', `cannot be written (${messageOf(error)}); name another file`);
     });
-    const warnings = (await documents.warnings(template, data)).map(inData);
+    const warnings = (await documents.warnings(template, data, subject)).map(inData);
     const json = {
       file: options.out,
       digest: digestOfBytes(bytes),

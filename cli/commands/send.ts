@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
-import { readWrittenCommand } from '../../batch/written-command';
+import { checkCommand } from '../../batch/check-command';
+import { type LocalFiles, readWrittenCommand } from '../../batch/written-command';
 import type { Z29cClient } from '../../client/client';
 import type { SubmitOptions } from '../../client/submit';
 import { Config, loadConfig } from '../../config/config';
@@ -8,6 +9,7 @@ import { createDocuments } from '../../documents/create-documents';
 import { documentSettings } from '../../documents/settings';
 import { createPreflight } from '../../gateway/preflight';
 import { type Command, commandDigest, parseCommand } from '../../protocol/command';
+import { filesOf } from '../../protocol/files';
 import type { StartResult } from '../../protocol/status';
 import { writeUpload } from '../../store/uploads';
 import { configIfAny, durationFlag, statusOf, storeOf, timeFlag, withClient } from '../context';
@@ -40,22 +42,23 @@ async function checksFor(
   client: Z29cClient,
   options: CommonOptions,
   { subject }: Command,
-  pdf?: Uint8Array,
+  files: LocalFiles,
 ): Promise<SubmitOptions> {
-  const config = pdf ? loadConfig(options.config) : configIfAny(options);
+  const config = files.size ? loadConfig(options.config) : configIfAny(options);
   if (!config) return {};
   const store = await storeOf(config);
   const documents = createDocuments(documentSettings(config));
-  const keepUpload = pdf && (() => writeUpload(store, subject, pdf, Date.now()));
+  const keepUploads = (): Promise<unknown> =>
+    Promise.all([...files.values()].map((content) => writeUpload(store, subject, content, Date.now())));
   const check = createPreflight(config, { store, documents, runs: client });
-  return { check: (command) => check(command, keepUpload) };
+  return { check: (command) => check(command, keepUploads) };
 }
 
 /** On standard error, so that `--json` still prints one value. */
-async function printWarnings({ document }: Command, options: CommonOptions): Promise<void> {
-  if (!document.template) return;
+async function printWarnings(command: Command, options: CommonOptions): Promise<void> {
+  if (!filesOf(command).some(({ template }) => template)) return;
   const documents = createDocuments(documentSettings(configIfAny(options) ?? new Config({})));
-  for (const { field, message } of await documents.warnings(document.template, document.data))
+  for (const { field, message } of (await checkCommand({ documents }, command)).warnings)
     process.stderr.write(`${printable(oneLine(`Warning: ${field} ${message}`))}\n`);
 }
 
@@ -70,11 +73,14 @@ export const command: CliCommand<{ wait?: boolean; timeout?: string; at?: string
   async run([file = ''], options) {
     const timeoutMs = durationFlag('--timeout', options.timeout);
     const notBefore = timeFlag('--at', options.at);
-    const { command: written, pdf } = await readWrittenCommand(readJsonFile('command', file), dirname(file));
+    const { command: written, files } = await readWrittenCommand(
+      readJsonFile('command', file),
+      dirname(file),
+    );
     const parsed = notBefore ? parseCommand({ ...written, notBefore }) : written;
     await printWarnings(parsed, options);
     return withClient(async (client) => {
-      const result = await client.submit(parsed, await checksFor(client, options, parsed, pdf));
+      const result = await client.submit(parsed, await checksFor(client, options, parsed, files));
       if (!options.wait || !('workflowId' in result)) return startResult(result, parsed);
 
       let status = await statusOf(client, result.workflowId, options);

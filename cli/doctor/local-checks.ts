@@ -8,6 +8,7 @@ import { createDocuments } from '../../documents/create-documents';
 import { documentSettings } from '../../documents/settings';
 import { readAccess } from '../../gateway/access';
 import { gatewaySettings } from '../../gateway/settings';
+import { withDefaults } from '../../protocol/defaults';
 import { DAY } from '../../protocol/duration';
 import { describeProblems } from '../../protocol/problems';
 import { readStoreId } from '../../store/identity';
@@ -64,10 +65,12 @@ async function templates(config: Config): Promise<Finding> {
     const all = await documents.templates();
     const broken: string[] = [];
     for (const name of new Catalogue(settings.templates).folders().keys()) {
-      const result = await documents.render(
-        name,
-        all.find((template) => template.name === name)?.sample ?? {},
-      );
+      const { sample = {}, messages = [] } = all.find((template) => template.name === name) ?? {};
+      for (const message of messages) {
+        const composed = await documents.message(name, sample, message);
+        if (composed.status === 'stopped') broken.push(composed.message);
+      }
+      const result = await documents.render(name, sample);
       if (result.status === 'stopped') broken.push(`${name}: ${result.message}`);
       if (result.status === 'invalid-data')
         broken.push(`${name}: its sample: ${describeProblems(result.problems)}`);
@@ -82,6 +85,24 @@ async function templates(config: Config): Promise<Finding> {
   } finally {
     await documents.close();
   }
+}
+
+/** Defaults are only a part of the data, so each subject's are tried over the template's sample. */
+async function defaults(config: Config): Promise<Finding> {
+  const documents = createDocuments(documentSettings(config));
+  const wrong: string[] = [];
+  const written = Object.entries(config.written(['defaults']) as Record<string, object>);
+  for (const [subject, names] of written) {
+    const all = await documents.templates(subject.normalize('NFC'));
+    for (const name of Object.keys(names)) {
+      const template = all.find((each) => each.name === name);
+      const problems = await documents.check(name, withDefaults(template?.defaults, template?.sample));
+      if (problems.length)
+        wrong.push(`${subject}.${name}: ${describeProblems(problems).replaceAll('document.data.', '')}`);
+    }
+  }
+  if (wrong.length) return { status: 'failed', found: wrong.join('; '), remedy: MEND_CONFIG };
+  return `they fit their templates: ${written.map(([subject]) => subject).join(', ')}`;
 }
 
 export async function localChecks(config: Config): Promise<Check[]> {
@@ -109,5 +130,6 @@ export async function localChecks(config: Config): Promise<Check[]> {
     ),
     await check('erasure', MEND_CONFIG, () => erasure(config)),
     await check('templates', "Check the config's templates, fonts and render.", () => templates(config)),
+    ...(config.written(['defaults']) ? [await check('defaults', MEND_CONFIG, () => defaults(config))] : []),
   ];
 }

@@ -1,11 +1,14 @@
 // The three forms of a request's body. Each is the same, byte for byte, on every attempt.
 import contentDisposition from 'content-disposition';
 import { z } from 'zod';
+import { filesOf } from '../../protocol/files';
 import { shortHash } from '../../protocol/identity';
-import type { Sending } from '../adapter';
+import { mediaTypeOf } from '../../protocol/media-types';
+import type { Sending, SentFile } from '../adapter';
 import { FACTS, factsOf, fill, placeholderAdvice, placeholdersIn } from '../placeholders';
 
 const DOCUMENT = '{document}';
+const ATTACHMENTS = '{attachments}';
 const PARAM = 'params.';
 const DEFAULT_FIELDS = {
   raw: {},
@@ -33,15 +36,20 @@ export const placedParams = (fields: unknown): string[] => [
   ),
 ];
 
+export const hasAttachments = (fields: unknown): boolean => textsIn(fields).includes(ATTACHMENTS);
+
 function fieldsProblem({ type, fields }: BodyShape): string | undefined {
   if (type === 'raw')
     return Object.keys(fields).length ? 'need a body of the type multipart or json; set "type"' : undefined;
   const texts = textsIn(fields);
-  const known = [...FACTS, 'document'];
+  const known = [...FACTS, 'document', 'attachments'];
   const unknown = texts
     .flatMap(placeholdersIn)
     .find((name) => !known.includes(name) && !name.startsWith(PARAM));
   if (unknown) return placeholderAdvice(unknown, [...known, 'params.NAME']);
+  const whole: unknown[] = type === 'multipart' ? Object.values(fields) : texts;
+  if (texts.some((text) => text.includes(ATTACHMENTS) && (text !== ATTACHMENTS || !whole.includes(text))))
+    return `must have "${ATTACHMENTS}" as the whole value of a field`;
   if (type === 'multipart') {
     const holdsFile = Object.values(fields).includes(DOCUMENT);
     return holdsFile ? undefined : `must hold a field whose value is "${DOCUMENT}", in quotes`;
@@ -88,13 +96,15 @@ function filled(template: unknown, values: Record<string, unknown>): unknown {
 export const sortedEntries = (record: Record<string, unknown>): [string, unknown][] =>
   Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1));
 
+const base64 = ({ bytes }: SentFile): string => Buffer.from(bytes).toString('base64');
+
 export function bodyOf({ type, fields }: BodyShape, sending: Sending<Record<string, unknown>>): Body {
-  const { document, params } = sending;
+  const { document, attachments = [], params } = sending;
   if (type === 'raw') {
     const fallback = document.filename.replace(/[^\x20-\x7e]/gu, '_');
     const disposition = contentDisposition(document.filename, { fallback });
     return {
-      headers: { 'content-type': 'application/pdf', 'content-disposition': disposition },
+      headers: { 'content-type': mediaTypeOf(document), 'content-disposition': disposition },
       bytes: document.bytes,
     };
   }
@@ -103,15 +113,29 @@ export function bodyOf({ type, fields }: BodyShape, sending: Sending<Record<stri
   const values = {
     ...factsOf(sending),
     ...Object.fromEntries(placed.map((name) => [PARAM + name, params[name]])),
-    ...(type === 'json' && { document: Buffer.from(document.bytes).toString('base64') }),
+    ...(type === 'json' && {
+      document: base64(document),
+      attachments: attachments.map((file) => ({
+        filename: file.filename,
+        contentType: mediaTypeOf(file),
+        content: base64(file),
+      })),
+    }),
   };
-  const stated = Object.entries(fields).filter(([, value]) => type === 'json' || value !== DOCUMENT);
+  const stated = Object.entries(fields).filter(
+    ([, value]) => type === 'json' || (value !== DOCUMENT && value !== ATTACHMENTS),
+  );
   const entries = [
     ...stated.map(([name, value]): [string, unknown] => [name, filled(value, values)]),
     ...others,
   ];
   if (type === 'multipart') {
-    const files = Object.keys(fields).filter((name) => fields[name] === DOCUMENT);
+    const files = Object.entries(fields).flatMap(([name, value]) =>
+      (value === DOCUMENT ? [document] : value === ATTACHMENTS ? attachments : []).map((file) => ({
+        name,
+        file,
+      })),
+    );
     return multipart(entries, files, sending);
   }
   return {
@@ -120,14 +144,15 @@ export function bodyOf({ type, fields }: BodyShape, sending: Sending<Record<stri
   };
 }
 
-/** Not `FormData`, whose boundary is random. The file goes last, as servers that stream it require. */
+/** Not `FormData`, whose boundary is random. Files go last, as servers that stream them require. */
 function multipart(
   fields: [string, unknown][],
-  files: string[],
-  { effectKey, document }: Sending<unknown>,
+  files: { name: string; file: SentFile }[],
+  sending: Sending<unknown>,
 ): Body {
+  const facts = filesOf(sending).flatMap(({ filename, digest }) => [filename, digest]);
   // A hash of the parts, so that no part can hold it.
-  const boundary = `z29c-${shortHash(effectKey, fields, document.filename, document.digest)}`;
+  const boundary = `z29c-${shortHash(sending.effectKey, fields, ...facts)}`;
   const part = (about: string, content: Uint8Array): Uint8Array[] => [
     Buffer.from(`--${boundary}\r\nContent-Disposition: form-data; ${about}\r\n\r\n`),
     content,
@@ -137,11 +162,8 @@ function multipart(
     ...fields.flatMap(([name, value]) =>
       part(`name="${name}"`, Buffer.from(typeof value === 'string' ? value : JSON.stringify(value))),
     ),
-    ...files.flatMap((name) =>
-      part(
-        `name="${name}"; filename="${document.filename}"\r\nContent-Type: application/pdf`,
-        document.bytes,
-      ),
+    ...files.flatMap(({ name, file }) =>
+      part(`name="${name}"; filename="${file.filename}"\r\nContent-Type: ${mediaTypeOf(file)}`, file.bytes),
     ),
   ];
   return {

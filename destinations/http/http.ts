@@ -7,7 +7,7 @@ import type { DestinationType, Finding, Outcome, Shipment } from '../adapter';
 import { invalid, REFERENCE_NOT_KEPT } from '../outcomes';
 import { factsOf, fill } from '../placeholders';
 import { CREDENTIAL_NAME } from '../settings';
-import { bodyOf, sortedEntries } from './body';
+import { bodyOf, hasAttachments, sortedEntries } from './body';
 import { exchange } from './exchange';
 import { type HttpParams, httpParams, httpParamsFor, isSetByConfig, SET_BY_CONFIG } from './params';
 import { findingOf, requestEffect } from './replies';
@@ -69,6 +69,7 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
   settings: httpSettings,
   params: httpParams,
   paramsFor: httpParamsFor,
+  takesSeveralFiles: ({ written }) => hasAttachments(written.body),
   open({ url, method, headers: stated, body, key, reference, signing, contract }, { rotates, secrets }) {
     const entries = Object.entries(stated);
     const isCredential = ([name, value]: [string, string]): boolean =>

@@ -17,7 +17,8 @@ export interface Email extends Record<'to' | 'cc' | 'bcc' | 'replyTo', Mailbox[]
   html?: string;
 }
 
-export function emailOf(sender: Sender, { params, document }: Shipment<MailParams>): Email {
+export function emailOf(sender: Sender, { params, document, message }: Shipment<MailParams>): Email {
+  const { subject, text, html } = message ?? params;
   // An address that is named twice gets one copy, under its most visible heading.
   const seen = new Set<string>();
   const fresh = (list: Mailbox[] = []): Mailbox[] =>
@@ -28,9 +29,9 @@ export function emailOf(sender: Sender, { params, document }: Shipment<MailParam
     cc: fresh(params.cc),
     bcc: fresh(params.bcc),
     replyTo: params.replyTo?.length ? params.replyTo : (sender.replyTo ?? []),
-    subject: params.subject || document.filename,
+    subject: subject || document.filename,
     // With no body at all, some programs hide the attachment and some providers refuse the message.
-    text: params.text || (params.html ? undefined : document.filename),
-    html: params.html || undefined,
+    text: text || (html ? undefined : document.filename),
+    html: html || undefined,
   };
 }

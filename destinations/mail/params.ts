@@ -1,6 +1,7 @@
 // What a sender may say about an e-mail. Nothing here can add a header or a recipient.
 import { domainToASCII } from 'node:url';
 import { z } from 'zod';
+import { name } from '../../protocol/fields';
 
 /** Resend's limit, half of what every relay must take, and few enough for a receipt to name them all. */
 const MAX_RECIPIENTS = 50;
@@ -75,6 +76,9 @@ export const mailParams = z
     cc: mailboxes().optional().meta({ title: 'Cc' }),
     bcc: mailboxes().optional().meta({ title: 'Bcc' }),
     replyTo: mailboxes().optional().meta({ title: 'Reply to' }),
+    message: name
+      .optional()
+      .meta({ title: 'Wording', description: "A message of the document's template, such as default." }),
     subject: z
       .string()
       .trim()
@@ -88,5 +92,9 @@ export const mailParams = z
   .refine(
     ({ to, cc = [], bcc = [] }) => to.length + cc.length + bcc.length <= MAX_RECIPIENTS,
     `must name at most ${MAX_RECIPIENTS} recipients in all; split them over several deliveries`,
-  );
+  )
+  .refine(({ message, subject, text, html }) => !message || !(subject || text || html), {
+    path: ['message'],
+    error: 'takes the place of "subject", "text" and "html"; remove it or them',
+  });
 export type MailParams = z.output<typeof mailParams>;

@@ -24,6 +24,7 @@ const definitionSchema = z.object(
   {
     options: schema.optional(),
     params: schema.optional(),
+    attachments: z.boolean().optional(),
     endpoint: method.optional(),
     connect: method.optional(),
     disconnect: method.optional(),
@@ -77,6 +78,8 @@ export const moduleDestination: DestinationType<z.output<typeof moduleSettings>>
   params: jsonObject,
   paramsFor: ({ name, directory, read }) =>
     loadDefinition(name, directory, read('module', modulePath)).params ?? jsonObject,
+  takesSeveralFiles: ({ name, directory, read }) =>
+    loadDefinition(name, directory, read('module', modulePath)).attachments === true,
 
   open({ module, options: stated }, { name, directory, rotates }) {
     const definition = loadDefinition(name, directory, module);

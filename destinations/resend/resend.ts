@@ -1,6 +1,8 @@
 import { z } from 'zod';
 import { isLoopback } from '../../config/loopback';
 import { DAY } from '../../protocol/duration';
+import { filesOf } from '../../protocol/files';
+import { mediaTypeOf } from '../../protocol/media-types';
 import type { DestinationType } from '../adapter';
 import { requestEffect } from '../http/replies';
 import { httpUrl, type ReplyRule } from '../http/settings';
@@ -66,6 +68,7 @@ const spellAll = (list: Mailbox[]): string[] | undefined => (list.length ? list.
 export const resendDestination: DestinationType<z.output<typeof resendSettings>, MailParams> = {
   settings: resendSettings,
   params: mailParams,
+  isMail: true,
   open(settings) {
     const { apiKey, from, replyTo } = settings;
     const url = new URL(`${settings.url.replace(/\/+$/, '')}/emails`);
@@ -75,7 +78,7 @@ export const resendDestination: DestinationType<z.output<typeof resendSettings>,
       secrets: [apiKey],
       claimsItself: true,
       async send(sending, call) {
-        const { effectKey, document } = sending;
+        const { effectKey } = sending;
         const email = emailOf(settings, sending);
         const fields = {
           from: spell(email.from),
@@ -86,13 +89,11 @@ export const resendDestination: DestinationType<z.output<typeof resendSettings>,
           subject: email.subject,
           text: email.text,
           html: email.html,
-          attachments: [
-            {
-              filename: document.filename,
-              content_type: 'application/pdf',
-              content: Buffer.from(document.bytes).toString('base64'),
-            },
-          ],
+          attachments: filesOf(sending).map((file) => ({
+            filename: file.filename,
+            content_type: mediaTypeOf(file),
+            content: Buffer.from(file.bytes).toString('base64'),
+          })),
         };
         const headers = {
           authorization: `Bearer ${apiKey}`,

@@ -16,6 +16,7 @@ import {
   statusOf,
   wholeKey,
 } from '../../config/s3-bucket';
+import { mediaTypeOf } from '../../protocol/media-types';
 import type {
   Adapter,
   Call,
@@ -98,7 +99,7 @@ class S3Adapter implements Adapter {
       Key: key,
       Body: document.bytes,
       IfNoneMatch: '*',
-      ContentType: 'application/pdf',
+      ContentType: mediaTypeOf(document),
       ContentMD5: createHash('md5').update(document.bytes).digest('base64'),
       Metadata: {
         [METADATA.key]: effectKey,

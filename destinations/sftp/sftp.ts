@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
+import { extensionOf } from '../../protocol/media-types';
 import type {
   Adapter,
   Call,
@@ -69,7 +70,7 @@ class SftpAdapter implements Adapter {
     const delivered = { ...withdrawing, effectKey: withdrawing.deliveredKey };
     // The config's `name` may have changed since. A reviewer's reference may be anything.
     const named = posix.normalize(withdrawing.reference ?? '');
-    const isOurs = /\.pdf$/i.test(named) && !posix.relative(this.settings.directory, named).startsWith('..');
+    const isOurs = extensionOf(named) && !posix.relative(this.settings.directory, named).startsWith('..');
     const path = isOurs ? named : this.pathOf(delivered);
     return this.connected(call, async (session) => {
       const there = await session.compare(path, delivered.document);

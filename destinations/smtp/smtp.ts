@@ -2,7 +2,9 @@ import MailComposer from 'nodemailer/lib/mail-composer';
 import { encodeWord } from 'nodemailer/lib/mime-funcs';
 import type SMTPConnection from 'nodemailer/lib/smtp-connection';
 import { redactor } from '../../config/redactor';
+import { filesOf } from '../../protocol/files';
 import { shortHash } from '../../protocol/identity';
+import { mediaTypeOf } from '../../protocol/media-types';
 import { messageOf } from '../../protocol/problems';
 import { excerpt } from '../../protocol/reasons';
 import type { DestinationType, Outcome, Sending } from '../adapter';
@@ -22,8 +24,6 @@ const CLOSING = 421;
 const TOO_LARGE = 552;
 
 function compose(email: Email, messageId: string, sending: Sending<MailParams>): Promise<Buffer> {
-  const { effectKey, document } = sending;
-  const { filename, bytes } = document;
   return new MailComposer({
     ...email,
     bcc: undefined,
@@ -35,8 +35,12 @@ function compose(email: Email, messageId: string, sending: Sending<MailParams>):
     // Not the recording's, which an outage would leave days behind. No message is repeated while in doubt.
     date: new Date(),
     // A hash of the text, so that the text cannot hold it and start a part of its own.
-    baseBoundary: shortHash(effectKey, email),
-    attachments: [{ filename, content: Buffer.from(bytes), contentType: 'application/pdf' }],
+    baseBoundary: shortHash(sending.effectKey, email),
+    attachments: filesOf(sending).map((file) => ({
+      filename: file.filename,
+      content: Buffer.from(file.bytes),
+      contentType: mediaTypeOf(file),
+    })),
     newline: 'windows',
     disableFileAccess: true,
     disableUrlAccess: true,
@@ -84,6 +88,7 @@ function failureOf(error: SMTPConnection.SMTPError, finished: boolean): Outcome 
 export const smtpDestination: DestinationType<SmtpSettings, MailParams> = {
   settings: smtpSettings,
   params: mailParams,
+  isMail: true,
   open(settings, context) {
     const { relay, from, replyTo } = settings;
     const { user = '', pass = '' } = relay.login ?? {};

@@ -1,4 +1,6 @@
-import type { RenderResult } from '../documents';
+import type { Stopped } from '../documents';
+
+export type { Stopped };
 
 export interface RenderJob {
   /** The same for jobs that differ only in their data. */
@@ -14,8 +16,6 @@ export interface RenderJob {
 
 /** A job that differs from its process's last one only in its data is sent as that data alone. */
 export type RenderRequest = RenderJob | Pick<RenderJob, 'data'>;
-
-export type Stopped = Extract<RenderResult, { status: 'stopped' }>;
 
 export type RenderReply = { status: 'rendered'; bytes: Uint8Array } | Stopped;
 

@@ -4,13 +4,14 @@ import type { RowProblem } from '../../batch/drafts';
 import { readWrittenCommand } from '../../batch/written-command';
 import type { Added, Findings } from '../../protocol/batch-api';
 import { type Command, commandDigest } from '../../protocol/command';
+import { uploadsOf } from '../../protocol/files';
 import { digestOfJson } from '../../protocol/identity';
 import { firstProblems, InvalidInputError } from '../../protocol/problems';
 import { excerpt } from '../../protocol/reasons';
 import type { Part } from '../../protocol/rules/batch-log';
 import type { BatchLog } from '../../store/batch-log';
 import { BatchRows, CHUNK_ROWS } from '../../store/batch-rows';
-import { readArtifact, readDocument } from '../../store/records';
+import { filesIn, readArtifact, readDocument } from '../../store/records';
 import type { Store } from '../../store/store';
 import { readUpload } from '../../store/uploads';
 import { type Plan, type PlannedRow, willSend } from './plan';
@@ -44,28 +45,35 @@ export interface AddOptions {
 /** A retry's upload has expired by the time that it is needed, but the delivery that failed has a copy. */
 async function uploadOf(
   store: Store,
-  { subject, document: { upload = '' }, corrects }: Command,
+  { subject, corrects }: Command,
+  upload: string,
 ): Promise<Uint8Array | undefined> {
-  const isKept = corrects && (await readArtifact(store, corrects))?.digest === upload;
-  const content = isKept ? await readDocument(store, corrects, { digest: upload }) : undefined;
+  const artifact = corrects ? await readArtifact(store, corrects) : undefined;
+  const kept = artifact && filesIn(artifact).find(({ digest }) => digest === upload);
+  const content = corrects && kept && (await readDocument(store, corrects, kept));
   return content instanceof Uint8Array ? content : readUpload(store, subject, upload);
 }
 
 async function writeRows({ store, batch }: BatchLog, stored: BatchRows, rows: PlannedRow[]): Promise<void> {
+  const written = new Set<string>();
   for (let chunk = 0; chunk * CHUNK_ROWS < rows.length; chunk++) {
     const slice = rows.slice(chunk * CHUNK_ROWS, (chunk + 1) * CHUNK_ROWS);
     const commands: string[] = [];
     for (const row of slice) {
-      const { command, pdf } = await readWrittenCommand(JSON.parse(row.json), '.');
+      const { command, files } = await readWrittenCommand(JSON.parse(row.json), '.');
       if (commandDigest(command) !== row.digest)
         throw new InvalidInputError('batch', [
           {
             field: `row ${row.rows[0]}`,
-            message: 'its PDF changed after it was checked; run the batch again',
+            message: 'one of its files changed after it was checked; run the batch again',
           },
         ]);
-      const content = command.document.upload && willSend(row) && (pdf ?? (await uploadOf(store, command)));
-      if (content) await stored.writePdf(content);
+      for (const digest of willSend(row) ? uploadsOf(command).filter((each) => !written.has(each)) : []) {
+        const content = files.get(digest) ?? (await uploadOf(store, command, digest));
+        if (!content) continue;
+        await stored.writeUpload(content);
+        written.add(digest);
+      }
       // Under another name, this log would not gate it.
       commands.push(JSON.stringify({ ...command, metadata: { ...command.metadata, batch: batch.name } }));
     }

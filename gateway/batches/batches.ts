@@ -146,7 +146,7 @@ export class Batches {
     batch: BatchName,
     from: number,
     limit = ROWS_PER_PAGE,
-  ): Promise<RowPage & { pdf(digest: string): Promise<Uint8Array | undefined> }> {
+  ): Promise<RowPage & { upload(digest: string): Promise<Uint8Array | undefined> }> {
     const page: RowPage = { total: 0, rows: [], warnings: { count: 0, first: [] } };
     const sources: BatchRows[] = [];
     for (const { add } of (await this.log(batch)).parts.filter(isLive)) {
@@ -173,7 +173,7 @@ export class Batches {
       }
       page.total += add.documents;
     }
-    return { ...page, pdf: async (digest) => sources[0]?.pdf(digest) };
+    return { ...page, upload: async (digest) => sources[0]?.upload(digest) };
   }
 
   /** The keys of this run's deliveries that need attention, and of its rows that had failed before. */

@@ -117,7 +117,7 @@ async function standingOf(
 
 export async function planBatch(commands: CheckedCommand[], options: PlanOptions): Promise<Plan> {
   const { config, log } = options;
-  const describe = createDescriber(documentSettings(config).templates);
+  const describe = createDescriber(documentSettings(config));
   const waiting = await waitingRows(log);
   const plan: Plan = { documents: commands.length, expected: {}, totals: {}, needsApproval: false, rows: [] };
 
@@ -136,7 +136,7 @@ export async function planBatch(commands: CheckedCommand[], options: PlanOptions
       });
     plan.expected[row.standing] = (plan.expected[row.standing] ?? 0) + 1;
     if (!willSend(row)) return row;
-    const { amount = '', currency = '' } = describe(command.document).facts;
+    const { amount = '', currency = '' } = describe(command.document, command.subject).facts;
     if (DECIMAL.test(amount)) addAmount(plan.totals, /^[A-Z]{3}$/.test(currency) ? currency : '', amount);
     plan.needsApproval ||= needsApproval(config, command);
     return row;
@@ -156,10 +156,10 @@ export const summaryOf = ({ rows, ...summary }: Plan): PlanSummary => summary;
 /** A row as people preview it. */
 export function showRow(
   config: Config,
-  { document, deliveries, key }: Command,
+  { subject, document, attachments, deliveries, key }: Command,
   row: Pick<BatchRow, 'position' | 'rows' | 'workflowId' | 'standing' | 'note'>,
 ): BatchRow {
   const { position, rows, workflowId, standing, note } = row;
-  const { facts } = createDescriber(documentSettings(config).templates)(document);
-  return { position, rows, key, workflowId, standing, note, facts, document, deliveries };
+  const { facts } = createDescriber(documentSettings(config))(document, subject);
+  return { position, rows, key, workflowId, standing, note, facts, document, attachments, deliveries };
 }

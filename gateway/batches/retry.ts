@@ -1,6 +1,8 @@
 // Sending again what provably had no effect. The nth retry of a key has one derived key, and is made only after all
 // before it were read from the store. So two people who retry at once make one delivery.
+
 import { type Command, type Delivery, inDependencyOrder } from '../../protocol/command';
+import { filesOf } from '../../protocol/files';
 import { digestOfJson, retryKey, workflowIdOf } from '../../protocol/identity';
 import { MAX_LABEL_CHARACTERS } from '../../protocol/names';
 import type { StepView } from '../../protocol/snapshot';
@@ -55,10 +57,10 @@ function textsIn(value: unknown): string[] {
   return value && typeof value === 'object' ? Object.values(value).flatMap(textsIn) : [];
 }
 
-/** The document, but for the addresses that it is sent to. A corrected one is often printed on it too. */
-function documentDigest({ document }: Command, addresses: Set<string>): string {
+/** The files, but for the addresses that they are sent to. A corrected one is often printed on them too. */
+function documentDigest(command: Command, addresses: Set<string>): string {
   return digestOfJson(
-    JSON.parse(JSON.stringify(document, (_, value) => (addresses.has(value) ? '' : value))),
+    JSON.parse(JSON.stringify(filesOf(command), (_, value) => (addresses.has(value) ? '' : value))),
   );
 }
 

@@ -4,7 +4,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { readColumns } from '../../batch/columns';
 import { placeOf } from '../../batch/drafts';
 import { readBatch } from '../../batch/read-batch';
-import { readWrittenCommand } from '../../batch/written-command';
+import { localSources, readWrittenCommand } from '../../batch/written-command';
 import { Z29cClient } from '../../client/client';
 import { Config } from '../../config/config';
 import { createDocuments } from '../../documents/create-documents';
@@ -12,6 +12,7 @@ import { documentSettings } from '../../documents/settings';
 import { parseBatchName } from '../../protocol/batch';
 import { type Check, ROWS_PER_PAGE, type SheetForm, sheetFormSchema } from '../../protocol/batch-api';
 import { safeFilename } from '../../protocol/filename';
+import { fieldOfFile } from '../../protocol/files';
 import { digestOfBytes, digestOfJson } from '../../protocol/identity';
 import {
   firstProblems,
@@ -23,8 +24,8 @@ import {
 import { isPaused } from '../../protocol/rules/batch-log';
 import { readBatchLog } from '../../store/batch-log';
 import { checkStoreId, readStoreId } from '../../store/identity';
+import { readKeptFiles } from '../../store/kept-files';
 import { openStore, storeSettings } from '../../store/open-store';
-import { readUpload } from '../../store/uploads';
 import { openFinder } from '../finder';
 import { addRows, answerToKey, findingsOf } from './add';
 import { holdRetries, planBatch, showRow, summaryOf } from './plan';
@@ -53,10 +54,7 @@ async function save(path: string, content: Blob | string): Promise<string> {
 
 /** The token says whose the rows are, and no row may name a file of this host. */
 function asSubject(command: unknown, subject: string): unknown {
-  const { subject: stated = subject, document } = (command ?? {}) as {
-    subject?: unknown;
-    document?: { file?: unknown };
-  };
+  const { subject: stated = subject } = (command ?? {}) as { subject?: unknown };
   const problems = [
     ...(stated === subject
       ? []
@@ -66,14 +64,10 @@ function asSubject(command: unknown, subject: string): unknown {
             message: `must be ${JSON.stringify(subject)}, which the token gives, or be left out`,
           },
         ]),
-    ...(document?.file === undefined
-      ? []
-      : [
-          {
-            field: 'document.file',
-            message: 'is for the command line; upload the PDF, and name it in "upload"',
-          },
-        ]),
+    ...localSources(command).map(({ position }) => ({
+      field: `${fieldOfFile(position)}.file`,
+      message: 'is for the command line; upload the file, and name it in "upload"',
+    })),
   ];
   if (problems.length) throw new InvalidInputError('command', problems);
   return command && typeof command === 'object' && !Array.isArray(command)
@@ -105,7 +99,8 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
     {
       config,
       documents: createDocuments(documentSettings(config)),
-      hasUpload: async (owner, digest) => Boolean(await readUpload(store, owner, digest)),
+      subject,
+      readKept: (command) => readKeptFiles({ store }, command),
       adapt: (command) => asSubject(command, subject),
     },
   );

@@ -20,14 +20,14 @@ import { bodyWith, type Exchange, MEDIA_TYPES, type Route } from '../route';
 import type { Services } from '../services';
 import { HTTP_STATUS, VERDICT_ANSWERS } from './act';
 
-const positionQuery = z.strictObject({
+export const positionQuery = z.strictObject({
   from: sheetFormSchema.shape.from.describe('The first to list, from 0.'),
 });
 
 export const batchOf = ({ request, caller }: Exchange): BatchName =>
   parseBatchName({ subject: caller.subject, name: request.params.name });
 
-export function batchRoutes({ batches, client, finder, documents }: Services): Route[] {
+export function batchRoutes({ batches, client, finder }: Services): Route[] {
   return [
     {
       id: 'listBatches',
@@ -89,26 +89,6 @@ export function batchRoutes({ batches, client, finder, documents }: Services): R
       answers: { 200: ['One page.', rowPageSchema] },
       handle: (exchange) =>
         batches.rows(batchOf(exchange), parseInput('query', positionQuery, exchange.request.query).from),
-    },
-    {
-      id: 'getBatchDocument',
-      method: 'GET',
-      path: '/v1/batches/{name}/rows/{position}/document',
-      summary: "Make a stored row's document, with today's template. Nothing is recorded.",
-      answers: { 200: ['The PDF.', 'pdf'] },
-      problems: ['not-found', 'cannot-render'],
-      async handle(exchange) {
-        const { request, reply, caller } = exchange;
-        const { from } = parseInput('request', positionQuery, { from: request.params.position });
-        const { rows, pdf } = await batches.rows(batchOf(exchange), from, 1);
-        const { template, data, upload = '' } = rows[0]?.document ?? {};
-        const result = template ? await documents.render(template, data, caller.subject) : undefined;
-        if (result?.status === 'invalid-data') throw new InvalidInputError('preview', result.problems);
-        if (result?.status === 'stopped') throw new HttpProblem('cannot-render', result.message);
-        const bytes = result?.bytes ?? (await pdf(upload));
-        if (!bytes) throw new HttpProblem('not-found', 'The batch holds no such document now.');
-        return reply.type(MEDIA_TYPES.pdf).send(bytes);
-      },
     },
     {
       id: 'getBatchReport',

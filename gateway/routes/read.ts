@@ -1,4 +1,3 @@
-import contentDisposition from 'content-disposition';
 import { z } from 'zod';
 import { count } from '../../config/numbers';
 import { pageSchema } from '../../protocol/api';
@@ -8,10 +7,10 @@ import { parseInput } from '../../protocol/problems';
 import { filterFields } from '../../protocol/search';
 import { statusSchema } from '../../protocol/status';
 import { readEvidence } from '../../store/evidence';
-import { readArtifact, readDocument } from '../../store/records';
+import { filesIn, readArtifact, readDocument } from '../../store/records';
 import { ownStatus, ownStoredId, statusByKey } from '../owned';
 import { HttpProblem, noSuchDelivery } from '../problems';
-import type { Route } from '../route';
+import { type Exchange, type Route, sendFile } from '../route';
 import type { Services } from '../services';
 
 /** A page's IDs go into one further list query, which must stay short. */
@@ -32,6 +31,18 @@ const listQuery = z.strictObject({
   cursor: z.string().optional(),
   total: z.stringbool().optional(),
 });
+
+async function download(services: Services, exchange: Exchange, position?: string): Promise<unknown> {
+  const workflowId = await ownStoredId(services, exchange);
+  const artifact = await readArtifact(services.store, workflowId);
+  if (!artifact) throw new HttpProblem('not-ready', 'No document has been made. The status says why.');
+  const file = filesIn(artifact).find((_, index) => String(index) === position);
+  if (!file) throw new HttpProblem('not-found', 'The delivery has no such file. Its evidence lists them.');
+  const content = await readDocument(services.store, workflowId, file);
+  if (typeof content === 'string')
+    throw new HttpProblem('document-damaged', `It is ${content}; restore it from a backup of the store.`);
+  return sendFile(exchange.reply, file, content);
+}
 
 export function readRoutes(services: Services): Route[] {
   const { finder, store } = services;
@@ -85,25 +96,18 @@ export function readRoutes(services: Services): Route[] {
       method: 'GET',
       path: '/v1/deliveries/{id}/document',
       summary: 'Download the bytes that are sent, checked against their digest.',
-      answers: { 200: ['The PDF.', 'pdf'] },
+      answers: { 200: ['The document.', 'file'] },
       problems: ['not-found', 'not-ready', 'document-damaged', 'unavailable'],
-      async handle(exchange) {
-        const workflowId = await ownStoredId(services, exchange);
-        const artifact = await readArtifact(store, workflowId);
-        if (!artifact) throw new HttpProblem('not-ready', 'No document has been made. The status says why.');
-        const content = await readDocument(store, workflowId, artifact);
-        if (typeof content === 'string')
-          throw new HttpProblem(
-            'document-damaged',
-            `It is ${content}; restore it from a backup of the store.`,
-          );
-        const digest = Buffer.from(artifact.digest.slice('sha256:'.length), 'hex').toString('base64');
-        return exchange.reply
-          .type('application/pdf')
-          .header('content-disposition', contentDisposition(artifact.filename))
-          .header('content-digest', `sha-256=:${digest}:`)
-          .send(content);
-      },
+      handle: (exchange) => download(services, exchange, '0'),
+    },
+    {
+      id: 'getFile',
+      method: 'GET',
+      path: '/v1/deliveries/{id}/files/{position}',
+      summary: 'Download one of its files: 0 is the document, and attachments count from 1.',
+      answers: { 200: ['The file.', 'file'] },
+      problems: ['not-found', 'not-ready', 'document-damaged', 'unavailable'],
+      handle: (exchange) => download(services, exchange, exchange.request.params.position),
     },
   ];
 }

@@ -1,5 +1,6 @@
 import type { Submission } from '../../client/submit';
 import { requestSchema, type SubmitAnswer, submitAnswerSchema, uploadAnswerSchema } from '../../protocol/api';
+import { checkUpload } from '../../protocol/upload';
 import { storeSettings } from '../../store/open-store';
 import { UploadQuota } from '../../store/upload-quota';
 import { idempotencyKey } from '../idempotency-key';
@@ -50,7 +51,8 @@ export function submitRoutes({
         const { workflowId, status } = result;
         request.log = request.log.child({ workflowId, result: status });
         // So that the original warns of it before anyone can make a second.
-        if (status === 'accepted' && command.corrects) await finder.announce(workflowId);
+        if (status === 'accepted' && (command.corrects || command.document.from))
+          await finder.announce(workflowId);
         reply.code(status === 'accepted' ? 201 : 200).header('location', `/v1/deliveries/${workflowId}`);
         const origin = settings.publicUrl ?? `http://${request.host}`;
         return { ...result, url: `${origin}/deliveries/${workflowId}` };
@@ -60,16 +62,18 @@ export function submitRoutes({
       id: 'uploadDocument',
       method: 'PUT',
       path: '/v1/uploads',
-      summary: 'Store a PDF for `document.upload`. It belongs to the subject, and expires if unused.',
+      summary:
+        'Store a file for the `upload` of a document or an attachment. It belongs to the subject, and expires if unused.',
       role: 'sender',
-      body: 'pdf',
-      answers: { 200: ['The PDF is stored.', uploadAnswerSchema] },
+      body: 'file',
+      answers: { 200: ['The file is stored.', uploadAnswerSchema] },
       async handle({ request, caller }): Promise<{ upload: string }> {
         const content = (request.body as Buffer | undefined) ?? Buffer.alloc(0);
+        checkUpload(content, request.headers['content-type']);
         const upload = await uploads.write(caller.subject, content, Date.now());
         if (upload) return { upload };
         const message = `would take this subject's uploads past their quota of ${uploads.limitMb} MB; each expires after a week, or an operator can raise store.uploadQuotaMb`;
-        throw new HttpProblem('too-large', `The PDF ${message}.`, {
+        throw new HttpProblem('too-large', `The file ${message}.`, {
           problems: [{ field: 'document', message }],
         });
       },

@@ -54,6 +54,11 @@ export const artifact = z.object({
     template: text.optional(),
     templateDigest: text.optional(),
     renderer: text.optional(),
+    /** The subject's, which lay under the command's data. */
+    defaults: jsonObject.optional(),
+    /** A copy names the delivery that it was taken from, and keeps the data of which that was made. */
+    from: text.optional(),
+    data: jsonObject.optional(),
   }),
 });
 

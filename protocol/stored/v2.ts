@@ -1,18 +1,36 @@
-// Version 2 of the store's records: holds and batches. Only a delivery that uses them has any, and a worker of
-// 0.1.0 blocks such a delivery. Like version 1, these give shapes only.
+// Version 2 of the store's records: holds, batches, further files and messages. Only a delivery that uses them has
+// any, and a worker of 0.1.0 blocks such a delivery. Like version 1, these give shapes only.
 import { z } from 'zod';
 import * as v1 from './v1';
 
 const v = z.literal(2);
 const text = z.string();
 
+const source = v1.command.shape.document.extend({ from: text.optional() });
+
 export const command = v1.command.extend({
+  document: source,
+  attachments: z.array(source.extend({ filename: text, fromFile: text.optional() })).optional(),
+  deliveries: z.array(v1.command.shape.deliveries.element.extend({ files: z.array(text).optional() })),
   notBefore: text.optional(),
   approval: z.literal(true).optional(),
 });
 
 /** `batchPart`: the position in its batch's log of the entry that added it. */
 export const intent = v1.intent.extend({ v, command, batchPart: z.int().optional() });
+
+/** `mediaType` is left out for a PDF. */
+export const file = v1.artifact.omit({ v: true, at: true }).extend({ mediaType: text.optional() });
+
+/** The document, and all that was committed with it. `messages` is by name. */
+export const artifact = file.extend({
+  v,
+  at: text,
+  attachments: z.array(file).optional(),
+  messages: z
+    .record(text, z.object({ subject: text, text: text.optional(), html: text.optional() }))
+    .optional(),
+});
 
 const signed = z.strictObject({ key: text, author: text, reason: text.optional() });
 

@@ -3,7 +3,13 @@ import type { Command } from '../../protocol/command';
 import { isOpen } from '../../protocol/states';
 import type { Status } from '../../protocol/status';
 import { type Evidence, readEvidence } from '../../store/evidence';
-import { DamagedRecordError, readDocument, readIntent, readTombstone } from '../../store/records';
+import {
+  DamagedRecordError,
+  readDocument,
+  readIntent,
+  readTombstone,
+  type StoredFile,
+} from '../../store/records';
 import type { Store } from '../../store/store';
 
 export const NOTES = {
@@ -12,6 +18,7 @@ export const NOTES = {
   'not-made-yet': 'Its document has not been made yet.',
   'document-missing': 'Its document is missing from the store.',
   'document-damaged': 'Its stored document does not match its digest, and is left out.',
+  'attachment-missing': 'One of its attachments is missing from the store or damaged, and is left out.',
   'records-missing': 'Some or all of its records are missing from the store.',
   'records-damaged': 'One of its records is damaged, so its recipients or its evidence are left out.',
   'never-made': 'It ended before a document was made.',
@@ -29,6 +36,7 @@ export interface ExportedDelivery {
   evidence?: Evidence;
   /** It matches its digest. */
   document?: Uint8Array;
+  attachments?: { file: StoredFile; content: Uint8Array }[];
 }
 
 /** One damaged record must not cost the whole period. A store that is away does end the export. */
@@ -53,11 +61,17 @@ async function readFiles(store: Store, status: Status): Promise<Omit<ExportedDel
   else if (status.artifact && !evidence.artifact) notes.push('records-missing');
   if (!status.artifact)
     return { evidence, notes: [...notes, isOpen(status.state) ? 'not-made-yet' : 'never-made'] };
+  const attachments: ExportedDelivery['attachments'] = [];
+  for (const file of evidence?.artifact?.attachments ?? []) {
+    const content = await readDocument(store, status.workflowId, file);
+    if (typeof content === 'string') notes.push('attachment-missing');
+    else attachments.push({ file, content });
+  }
   // By the digest in the row, so that the file is the one that the CSV names.
   const document = await readDocument(store, status.workflowId, status.artifact);
   return typeof document === 'string'
-    ? { evidence, notes: [...notes, `document-${document}`] }
-    : { evidence, notes, document };
+    ? { evidence, attachments, notes: [...notes, `document-${document}`] }
+    : { evidence, attachments, notes, document };
 }
 
 function noteOfUnstored({ artifact, digest, state, steps }: Status): Note {

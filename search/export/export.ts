@@ -1,8 +1,11 @@
 // The record of many deliveries, as a CSV or a ZIP. Its memory does not grow with their number.
+
 import { createHash, hash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { documentName } from '../../protocol/document-facts';
+import { withoutExtension } from '../../protocol/filename';
+import { extensionOf } from '../../protocol/media-types';
 import type { Status } from '../../protocol/status';
 import type { Store } from '../../store/store';
 import { CSV_HEADER, csvRows, type Paths } from './csv';
@@ -39,7 +42,9 @@ async function* readAll(
     const reading = readDelivery(store, status, withFiles);
     // Its failure is thrown when its turn comes, if that does.
     reading.catch(() => {});
-    ahead.push({ reading, bytes: (withFiles && status.artifact?.bytes) || 0 });
+    // A status does not say how large its attachments are.
+    const bytes = status.artifact?.attachments ? READ_AHEAD.bytes / 2 : status.artifact?.bytes;
+    ahead.push({ reading, bytes: (withFiles && bytes) || 0 });
     while (isFull()) for (const first of ahead.splice(0, 1)) yield await first.reading;
   }
   for (const { reading } of ahead) yield await reading;
@@ -65,19 +70,25 @@ async function* csv(deliveries: AsyncIterable<ExportedDelivery>): AsyncIterable<
 
 /** Leaves room in the 260 characters of a path on Windows, and in the 255 bytes of a name elsewhere. */
 const MAX_TITLE_BYTES = 80;
+const MAX_ATTACHMENT_TITLE_BYTES = 40;
+
+/** Nothing in it needs an escape in SHA256SUMS. */
+function plainTitle(text: string, maxBytes: number): string {
+  const title = text.normalize('NFC').replace(/[^\p{L}\p{M}\p{N} ._()&+-]+/gu, '-');
+  return title.slice(0, new TextEncoder().encodeInto(title, new Uint8Array(maxBytes)).read).trim();
+}
 
 /**
  * Such as `2026-12-01 Invoice 1042 delivery-…`. The ID makes it unique on any disk with no list of the names so far, and
- * the date keeps it from being one that Windows reserves. Nothing in it needs an escape in SHA256SUMS.
+ * the date keeps it from being one that Windows reserves.
  */
 function stemOf({ recordedAt, document, artifact, workflowId }: Status): string {
-  const filename = artifact?.filename.replace(/\.pdf$/, '').replace(workflowId, '');
-  const title = ((!document?.number && filename) || documentName(document))
-    .normalize('NFC')
-    .replace(/[^\p{L}\p{M}\p{N} ._()&+-]+/gu, '-');
-  const { read } = new TextEncoder().encodeInto(title, new Uint8Array(MAX_TITLE_BYTES));
-  return [recordedAt.slice(0, 10), title.slice(0, read).trim(), workflowId].filter(Boolean).join(' ');
+  const filename = artifact && withoutExtension(artifact.filename).replace(workflowId, '');
+  const title = plainTitle((!document?.number && filename) || documentName(document), MAX_TITLE_BYTES);
+  return [recordedAt.slice(0, 10), title, workflowId].filter(Boolean).join(' ');
 }
+
+const extension = ({ filename }: { filename: string }): string => extensionOf(filename) ?? 'bin';
 
 const CSV_NAME = 'deliveries.csv';
 
@@ -91,13 +102,20 @@ async function* filesOf(deliveries: AsyncIterable<ExportedDelivery>): AsyncItera
     const tableHash = createHash('sha256').update(CSV_HEADER);
     await table.append(Buffer.from(CSV_HEADER));
     for await (const delivery of deliveries) {
-      const { status, document, evidence } = delivery;
+      const { status, document, attachments = [], evidence } = delivery;
       const [stem, modifiedAt] = [stemOf(status), new Date(status.recordedAt)];
       const paths: Paths = {};
       if (document && status.artifact) {
-        paths.documentFile = `documents/${stem}.pdf`;
+        paths.documentFile = `documents/${stem}.${extension(status.artifact)}`;
         await sums.append(sumLine(status.artifact.digest.replace('sha256:', ''), paths.documentFile));
         yield { name: paths.documentFile, modifiedAt, content: document };
+      }
+      for (const { file, content } of attachments) {
+        const position = (evidence?.artifact?.attachments?.indexOf(file) ?? 0) + 1;
+        const title = plainTitle(withoutExtension(file.filename), MAX_ATTACHMENT_TITLE_BYTES);
+        const name = `attachments/${stem} ${position} ${title}.${extension(file)}`;
+        await sums.append(sumLine(file.digest.replace('sha256:', ''), name));
+        yield { name, modifiedAt, content };
       }
       if (evidence) {
         paths.evidenceFile = `evidence/${stem}.json`;

@@ -69,6 +69,18 @@ const SCENARIOS: Record<string, () => Promise<Status>> = {
     });
     return world.wait(workflowId, 'withdrawn');
   },
+  async 'a copy, with an attachment'() {
+    const { workflowId: from } = await reach('opaque', 'delivered');
+    return reach('opaque', 'delivered', {
+      document: { from },
+      attachments: [{ from, filename: 'Again.pdf' }],
+    });
+  },
+  async 'of a file that is not a PDF'() {
+    const command = world.command('opaque', { document: { file: world.file('data.xml', '<a/>') } });
+    await world.cli('send', world.file('xml.json', command));
+    return world.wait(idOf(command), 'delivered');
+  },
   scheduled: () =>
     reach('opaque', ({ steps }) => steps[0].hold === 'scheduled', { notBefore: '2999-01-01T00:00:00Z' }),
   'held for approval': () => reach('opaque', ({ steps }) => steps[0].hold === 'approval', { approval: true }),

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { digestOfBytes } from '../../protocol/identity';
+import { readPdf } from '../support/pdf';
 import { useClosing } from '../support/stand-ins/serving';
 import { SFTP_CONTRACT } from '../support/stand-ins/sftp';
 import { answersDot } from '../support/stand-ins/smtp';
@@ -74,3 +75,42 @@ worldTest('a relay that answers 30 seconds late is waited for, past any heartbea
   expect([delayed(), state, steps[0].receipt?.via]).toEqual([true, 'delivered', 'response']);
   expect(await mail.held()).toHaveLength(1);
 });
+
+worldTest(
+  'a German invoice arrives with a letter and an XML file, and its mail states the total',
+  async (world) => {
+    const mail = await closing(mailpitRig());
+    const { seller, ...data } = INVOICE;
+    world.configure((config) => {
+      config.destinations = { mail: mail.settings };
+      config.defaults = { [world.subject]: { invoice: { seller } } };
+    });
+    await world.startWorker();
+    const xml = Buffer.from('<?xml version="1.0" encoding="UTF-8"?>\n<Stunden>7½</Stunden>\n');
+    world.file('Stunden März.xml', xml);
+    const letter = { title: 'Anschreiben', body: 'Vielen Dank für Ihren Auftrag.', locale: 'de' };
+    const command = world.command(
+      [{ destination: 'mail', params: { to: 'ana@example.com', message: 'default' } }],
+      {
+        document: { template: 'invoice', data: { ...data, locale: 'de-DE' }, filename: 'Rechnung.pdf' },
+        attachments: [
+          { template: 'letter', data: letter, filename: 'Anschreiben.pdf' },
+          { file: 'Stunden März.xml' },
+        ],
+      },
+    );
+    expect((await world.cli('send', world.file('command.json', command), '--wait')).code).toBe(0);
+
+    const [{ subject, text, html, attachments }, ...others] = await mail.messages();
+    expect([subject, others]).toEqual(['Rechnung INV-1042 von Example Workshop Ltd', []]);
+    const [invoice, cover, hours] = attachments.map(({ content }) => Buffer.from(content as ArrayBuffer));
+    for (const words of [text, html, readPdf(invoice).text])
+      expect(words).toMatch(/Gesamtbetrag.*1\.476,13\s€/s);
+    expect([readPdf(cover).text, hours]).toEqual([expect.stringContaining(letter.body), xml]);
+    expect(attachments.map(({ filename }) => filename)).toEqual([
+      'Rechnung.pdf',
+      'Anschreiben.pdf',
+      'Stunden März.xml',
+    ]);
+  },
+);

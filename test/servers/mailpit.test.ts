@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { destinationConformance, Rehearsal, samplePdf } from '../../testing';
+import { type Capability, destinationConformance, Rehearsal, samplePdf } from '../../testing';
 import { loopbackCertificate } from '../support/stand-ins/certificate';
 import { useClosing } from '../support/stand-ins/serving';
 import { SMTP_CUTS } from '../support/stand-ins/smtp';
@@ -7,8 +7,8 @@ import { mailpitRig } from './mailpit';
 
 const closing = useClosing();
 
-for (const { name, run } of destinationConformance(['connect', 'credentials', 'filenames'], mailpitRig))
-  test.concurrent(name, run);
+const can: Capability[] = ['connect', 'credentials', 'filenames', 'any-type', 'several-files'];
+for (const { name, run } of destinationConformance(can, mailpitRig)) test.concurrent(name, run);
 
 test.each(SMTP_CUTS)('a cut %s leaves one copy', async (_, rule, state, padding) => {
   const rig = await closing(mailpitRig());

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import PostalMime from 'postal-mime';
 import { freePort } from '../support/ports';
 import { proxied, QUICK } from '../support/stand-ins/serving';
-import { answersDot, attachmentsOf } from '../support/stand-ins/smtp';
+import { answersDot, filesOfMails } from '../support/stand-ins/smtp';
 import { accepts, installed, serverDirectory, startServer } from './server';
 
 const LOGIN = { user: 'billing', password: 'mailpit-test-password' };
@@ -60,7 +60,7 @@ export async function mailpitRig(tls?: { key: string; cert: string; demand: 'sta
     },
     params: { to: ['ana@example.com'], subject: 'Invoice', text: 'Attached.' },
     wrongCredentials: { password: 'a-revoked-password' },
-    held: async () => attachmentsOf(await messages()),
+    held: async () => filesOfMails(await messages()),
     loseReply: () => proxy.loseReply(answersDot),
     close: () => Promise.all([proxy.close(), server.close()]),
   };

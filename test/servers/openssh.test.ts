@@ -19,7 +19,14 @@ describe.each<[string, Capability[], object?]>([
   ['with no contract', [], undefined],
   ['where files stay', ['lookup', 'withdraw'], SFTP_CONTRACT],
 ])('%s', (_, clauses, contract) => {
-  const can: Capability[] = ['connect', 'credentials', 'filenames', 'exclusive-names', ...clauses];
+  const can: Capability[] = [
+    'connect',
+    'credentials',
+    'filenames',
+    'any-type',
+    'exclusive-names',
+    ...clauses,
+  ];
   for (const { name, run } of destinationConformance(can, () => rigWith({ contract })))
     test.concurrent(name, run);
 

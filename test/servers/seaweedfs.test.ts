@@ -12,6 +12,7 @@ describe('the s3 destination', () => {
     'connect',
     'credentials',
     'filenames',
+    'any-type',
     'dedupe',
     'lookup',
     'withdraw',

@@ -51,7 +51,9 @@ export type World = Awaited<ReturnType<typeof createWorld>>;
  * A task queue, a store, a sandbox and a config of its own, on the run's Temporal server. Workflow IDs are
  * shared by all worlds, so each has its own subject. `configure` changes the config in place.
  */
-export async function createWorld(configure: (config: any, sandbox: Sandbox) => void = () => {}) {
+export async function createWorld(
+  configure: (config: any, sandbox: Sandbox, subject: string) => void = () => {},
+) {
   const directory = mkdtempSync(join(process.env.TEST_SCRATCH!, 'world-'));
   const subject = `subject-${randomUUID().slice(0, 8)}`;
   const sandbox = await Sandbox.start({ directory: join(directory, 'sandbox'), port: await freePort() });
@@ -78,7 +80,7 @@ export async function createWorld(configure: (config: any, sandbox: Sandbox) => 
 
     /** Workers read it when they start. */
     configure(change: typeof configure) {
-      change(config, sandbox);
+      change(config, sandbox, subject);
       writeFileSync(configFile, stringify(config, { aliasDuplicateObjects: false }));
     },
 

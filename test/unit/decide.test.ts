@@ -188,7 +188,12 @@ test('a replay is one effect, and two references under one key are two', () => {
 });
 
 test('a new status allows what an empty journal allows', () => {
-  const command: any = { subject: 's', key: 'k', deliveries: [{ id: 'a', destination: 'a', after: [] }] };
+  const command: any = {
+    subject: 's',
+    key: 'k',
+    document: {},
+    deliveries: [{ id: 'a', destination: 'a', after: [] }],
+  };
   const facts: any = { send: { ledger: readLedger([]), terms: termsOf(BOTH) } };
   expect(firstSnapshot(command, 0, 0).steps[0].denials).toEqual(
     ACTIONS.map((action) => denialOf(action, facts, 0) ?? ''),

@@ -2,6 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Capability, destinationConformance } from '../../testing';
 import { documentApiRig } from '../support/stand-ins/document-api';
+import { folderRig } from '../support/stand-ins/folder';
 import { ledgerRig } from '../support/stand-ins/ledger';
 import { resendRig } from '../support/stand-ins/resend';
 import { s3Rig } from '../support/stand-ins/s3';
@@ -9,7 +10,7 @@ import { scratchDirectory } from '../support/stand-ins/serving';
 import { SFTP_CONTRACT, sftpRig } from '../support/stand-ins/sftp';
 import { smtpRig } from '../support/stand-ins/smtp';
 
-const BASIC: Capability[] = ['connect', 'credentials', 'filenames'];
+const BASIC: Capability[] = ['connect', 'credentials', 'filenames', 'any-type'];
 const scratch = scratchDirectory();
 afterAll(scratch.remove);
 
@@ -19,8 +20,8 @@ const changed = (start, change) => async () => {
 };
 
 /** A module of one function, which makes `tries` calls at most. */
-function bareModule(tries: number) {
-  const module = join(scratch.path, `bare-${tries}.js`);
+function bareModule(tries: number, more = '') {
+  const module = join(scratch.path, `bare-${tries}-${more.length}.js`);
   writeFileSync(
     module,
     `exports.send = async ({ document }, { options }) => {
@@ -28,7 +29,7 @@ function bareModule(tries: number) {
       const post = () => fetch(options.url, { method: 'POST', body, headers: { ...options.headers, 'content-type': 'application/json' } });
       const reply = await (${tries} > 1 ? post().catch(post) : post());
       return { reference: (await reply.json()).id };
-    };`,
+    }; ${more}`,
   );
   return async () => {
     const rig = await documentApiRig({ keys: false });
@@ -51,8 +52,32 @@ describe.each<[string, Capability[], any]>([
     [...BASIC, 'lookup'],
     changed(keyless, ({ clauses }) => ({ body: 'json', contract: { lookup: clauses.lookup } })),
   ],
-  ['smtp', BASIC, smtpRig],
-  ['resend', [...BASIC, 'dedupe'], resendRig],
+  [
+    'http with several files in a multipart body',
+    [...BASIC, 'dedupe', 'several-files'],
+    changed(documentApiRig, ({ clauses }) => ({
+      body: { type: 'multipart', fields: { file: '{document}', more: '{attachments}' } },
+      contract: { dedupe: clauses.dedupe },
+    })),
+  ],
+  [
+    'http with several files in JSON',
+    [...BASIC, 'several-files'],
+    changed(keyless, () => ({
+      body: {
+        type: 'json',
+        fields: { filename: '{filename}', document: '{document}', more: '{attachments}' },
+      },
+    })),
+  ],
+  ['smtp', [...BASIC, 'several-files'], smtpRig],
+  ['resend', [...BASIC, 'dedupe', 'several-files'], resendRig],
+  ['a folder', ['filenames', 'any-type', 'lookup', 'withdraw', 'exclusive-names'], folderRig],
+  [
+    'a folder that has no hard links',
+    ['any-type', 'lookup', 'withdraw'],
+    () => folderRig({ publish: 'rename', name: '{stem}-{effectKey}.{extension}' }),
+  ],
   ['s3 as an archive', [...BASIC, 'dedupe', 'lookup', 'withdraw', 'exclusive-names'], s3Rig],
   ['s3 with no contract', [...BASIC, 'exclusive-names'], changed(s3Rig, () => ({ contract: undefined }))],
   ['sftp with no contract', [...BASIC, 'exclusive-names'], sftpRig],
@@ -93,6 +118,13 @@ describe('the suite', () => {
   test('fails a module that retries by itself', async () => {
     expect(await failures([], bareModule(2))).toEqual([
       'makes no second copy when the reply is lost after the commit',
+    ]);
+  });
+
+  test('fails a module that says that it takes several files, and sends only the first', async () => {
+    expect(await failures(['several-files'], bareModule(1, 'exports.attachments = true;'))).toEqual([
+      'sends several files together or not at all, and never only the first',
+      'makes no second copy of any of several files when the reply is lost',
     ]);
   });
 

@@ -164,7 +164,7 @@ describe('params', () => {
   });
 
   test.each<[string, object, string[], string[]?]>([
-    ['smtp', {}, ['To', 'Cc', 'Bcc', 'Reply to', 'Subject', 'Message', 'Message in HTML'], ['to']],
+    ['smtp', {}, ['To', 'Cc', 'Bcc', 'Reply to', 'Wording', 'Subject', 'Message', 'Message in HTML'], ['to']],
     ['s3', {}, []],
     ['http', {}, []],
     ['http', placing, ['account'], ['account']],

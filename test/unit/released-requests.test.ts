@@ -28,6 +28,11 @@ describe.each(releases())('as in release %s', (version) => {
   });
 });
 
+test("the recorder's case of a folder is the same in any directory", async () => {
+  const capture = () => captureWire({ Config, openDestination }, WIRE_CASES.folder);
+  expect(await capture()).toEqual(await capture());
+});
+
 test('the recorder has a case for every type of destination', () => {
   const types = new Set(Object.values(WIRE_CASES).map(({ settings }) => settings.type));
   expect([...types].sort()).toEqual(Object.keys(DESTINATION_TYPES).sort());

@@ -71,10 +71,11 @@ export async function recordOutbox(world: World, subject: string, page: Page) {
   const letter = await submit();
 
   await page.goto('/send');
-  await page.getByLabel('Make it from').selectOption({ label: 'A PDF of my own' });
+  await page.getByLabel('Make it from').selectOption('');
   const buffer = samplePdf();
   await page
-    .getByLabel('PDF file')
+    .locator('input[type=file]')
+    .first()
     .setInputFiles({ name: 'Umowa Łódź.pdf', buffer, mimeType: 'application/pdf' });
   await page.getByText('Uploaded. It goes nowhere').waitFor();
   await page.getByRole('checkbox', { name: 'opaque', exact: true }).check();

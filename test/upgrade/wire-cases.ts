@@ -110,6 +110,7 @@ export const WIRE_CASES = {
     },
     params: {},
   },
+  folder: { settings: { type: 'folder', path: 'out', name: '{year}/{filename}' }, params: {} },
   module: {
     settings: {
       type: 'module',

@@ -1,6 +1,6 @@
 // What an adapter puts on the wire for one fixed shipment, as a server on loopback sees it.
 import { createHash, createHmac } from 'node:crypto';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { s3Rig } from '../support/stand-ins/s3';
 import { type Seen, scratchDirectory, serveHttp } from '../support/stand-ins/serving';
@@ -127,6 +127,15 @@ const SERVERS = {
     };
   },
 
+  async folder({ path }, directory) {
+    const take = () =>
+      readdirSync(join(directory, path), { recursive: true, withFileTypes: true })
+        .filter((entry) => entry.isFile())
+        .map(({ parentPath, name }) => join(parentPath, name))
+        .map((file) => ({ file, content: lines(readFileSync(file)) }));
+    return { port: 0, close() {}, take };
+  },
+
   /** The arguments are a module's wire. */
   async module({ module }, directory) {
     const log = join(directory, 'calls');
@@ -181,7 +190,8 @@ export async function captureWire(code, { settings, params }) {
       const keys = { effectKey: WITHDRAWAL_KEY, deliveredKey: shipment.effectKey };
       await call('withdraw', { ...shipment, ...keys, reference });
     }
-    return { endpoint, fingerprint, lookupSource: contract.lookup?.source, reference, ...calls };
+    const seen = { endpoint, fingerprint, lookupSource: contract.lookup?.source, reference, ...calls };
+    return JSON.parse(JSON.stringify(seen).replaceAll(directory.path, '<directory>'));
   } finally {
     await server.close();
     directory.remove();

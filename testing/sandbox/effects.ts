@@ -10,6 +10,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { extensionOf } from '../../protocol/media-types';
 
 export const DESTINATIONS = ['keyed', 'lookup', 'opaque'] as const;
 export type DestinationName = (typeof DESTINATIONS)[number];
@@ -29,6 +30,10 @@ const effectSchema = z.object({
 });
 /** Something that really happened at a destination. */
 export type Effect = z.output<typeof effectSchema>;
+
+/** A document must not take the name of its effect's own file. */
+const storedEnding = (filename?: string): string =>
+  (extensionOf(filename) ?? 'pdf').replace('json', 'json.txt');
 
 /** The effects, each in one file. Commits are synchronous, so no two requests interleave. */
 export class Effects {
@@ -53,7 +58,7 @@ export class Effects {
     const reference = `${fields.destination}-${String(this.all.length + 1).padStart(4, '0')}`;
     const effect: Effect = { ...fields, reference, at: new Date().toISOString() };
     const path = join(this.directory, reference);
-    if (document) writeFileSync(`${path}.pdf`, document);
+    if (document) writeFileSync(`${path}.${storedEnding(effect.filename)}`, document);
     writeFileSync(`${path}.tmp`, JSON.stringify(effect), { flush: true });
     renameSync(`${path}.tmp`, `${path}.json`);
     const directory = openSync(this.directory, 'r');

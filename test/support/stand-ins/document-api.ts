@@ -8,17 +8,27 @@ export const formOf = ({ body, headers }: Seen) =>
 
 async function documentIn(request: Seen) {
   const { headers, body } = request;
-  if (headers['content-type'] === 'application/pdf')
+  if (headers['content-disposition'])
     return {
-      filename: contentDisposition.parse(headers['content-disposition']!).parameters.filename,
+      filename: contentDisposition.parse(headers['content-disposition']).parameters.filename,
       bytes: body,
     };
   if (headers['content-type'] === 'application/json') {
-    const { filename, document } = JSON.parse(body.toString());
-    return { filename, bytes: Buffer.from(document, 'base64') };
+    const { filename, document, more } = JSON.parse(body.toString());
+    const attachments = more?.map((file) => ({
+      filename: file.filename,
+      bytes: Buffer.from(file.content, 'base64'),
+    }));
+    return { filename, bytes: Buffer.from(document, 'base64'), ...(more?.length && { attachments }) };
   }
-  const file = (await formOf(request)).get('file') as File;
-  return { filename: file.name, bytes: Buffer.from(await file.arrayBuffer()) };
+  const form = await formOf(request);
+  const [document, ...attachments] = await Promise.all(
+    ([form.get('file'), ...form.getAll('more')] as File[]).map(async (file) => ({
+      filename: file.name,
+      bytes: Buffer.from(await file.arrayBuffer()),
+    })),
+  );
+  return { ...document, ...(attachments.length && { attachments }) };
 }
 
 /** A partner's API that takes all three bodies, and can be searched. `keys`: it drops a repeat. */

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { proxied, QUICK, type Said, serveHttp } from './serving';
+import { filesOfMails } from './smtp';
 
 const API_KEY = 're_stand_in_key';
 export const resendError = (statusCode: number, name: string, message = name): Said => [
@@ -50,10 +51,7 @@ export async function resendRig() {
     },
     params: { to: 'ana@example.com' },
     wrongCredentials: { apiKey: 're_revoked_key' },
-    held: () =>
-      emails.flatMap(({ attachments }) =>
-        attachments.map(({ filename, content }) => ({ filename, bytes: Buffer.from(content, 'base64') })),
-      ),
+    held: () => filesOfMails(emails, 'base64'),
     loseReply: () => proxy.loseReply(({ text }) => text.startsWith('HTTP/1.1 200')),
     forgetKeys: () => keys.clear(),
     close: () => Promise.all([proxy.close(), api.close()]),

@@ -10,10 +10,15 @@ export const smtpError = (responseCode: number, message: string) =>
 /** For a proxy's rule: the relay answers a whole message. */
 export const answersDot = ({ from, request }) => from === 'server' && /(^|\r\n)\.\r\n$/.test(request);
 
-export const attachmentsOf = (messages) =>
-  messages.flatMap(({ attachments }) =>
-    attachments.map(({ filename, content }) => ({ filename, bytes: Buffer.from(content) })),
-  );
+/** Each mail's files, as a rig's `held` gives them. */
+export const filesOfMails = (mails, encoding?: 'base64') =>
+  mails.map(({ attachments: all }) => {
+    const [document, ...attachments] = all.map(({ filename, content }) => ({
+      filename,
+      bytes: Buffer.from(content, encoding),
+    }));
+    return { ...document, ...(attachments.length && { attachments }) };
+  });
 
 const cutAtReply =
   (start: string, cut = 'before') =>
@@ -76,7 +81,7 @@ export async function smtpRig(options: object = {}) {
     },
     params: { to: ['ana@example.com'], subject: 'Invoice', text: 'Attached.' },
     wrongCredentials: { password: 'not-the-password' },
-    held: () => attachmentsOf(messages),
+    held: () => filesOfMails(messages),
     loseReply: () => proxy.loseReply(answersDot),
     close: () => Promise.all([proxy.close(), new Promise((closed) => server.close(closed))]),
   };

@@ -1,0 +1,180 @@
+// A folder of the worker's host, or a share that is mounted there. A file appears whole under its name, or not at all.
+import fs from 'node:fs/promises';
+import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { z } from 'zod';
+import { digestOfBytes } from '../../protocol/identity';
+import { messageOf } from '../../protocol/problems';
+import type {
+  Adapter,
+  DestinationType,
+  EffectCall,
+  FileFacts,
+  Finding,
+  Outcome,
+  Sending,
+  Shipment,
+  Withdrawing,
+} from '../adapter';
+import { blocked, invalid, refused } from '../outcomes';
+import { factsOf, fill } from '../placeholders';
+import { type FolderSettings, folderSettings } from './settings';
+
+/** With these the system has said no. After any other, such as a share's timeout, the call may have worked. */
+const CLEAR_ERRORS = ['EACCES', 'EPERM', 'EROFS', 'ENOSPC', 'EDQUOT', 'EXDEV', 'ENOTSUP', 'ENOSYS', 'EMLINK'];
+const NO_LINKS = ['EPERM', 'ENOTSUP', 'ENOSYS'];
+
+const codeOf = (error: unknown): string => (error as NodeJS.ErrnoException).code ?? '';
+const taken = (path: string): string => `${path} is taken by another file, which was left as it is`;
+
+const unlessMissing = <Value>(reading: Promise<Value>): Promise<Value | undefined> =>
+  reading.catch((error: unknown) => (codeOf(error) === 'ENOENT' ? undefined : Promise.reject(error)));
+
+async function compare(path: string, { size, digest }: FileFacts): Promise<'same' | 'other' | 'none'> {
+  const stats = await unlessMissing(fs.lstat(path));
+  if (!stats) return 'none';
+  if (!stats.isFile() || stats.size !== size) return 'other';
+  return digestOfBytes(await fs.readFile(path)) === digest ? 'same' : 'other';
+}
+
+/** Makes a folder's entries durable. Some shares cannot be asked to, and have committed them already. */
+async function flush(folder: string): Promise<void> {
+  const handle = await fs.open(folder, 'r').catch(() => undefined);
+  await handle
+    ?.sync()
+    .catch((error: unknown) =>
+      ['EINVAL', 'ENOTSUP'].includes(codeOf(error)) ? undefined : Promise.reject(error),
+    )
+    .finally(() => handle.close());
+}
+
+class FolderAdapter implements Adapter {
+  readonly endpoint: string;
+  readonly fingerprint: unknown;
+  readonly claimsItself = true;
+  readonly exclusiveNames = true;
+  readonly ownReferences = true;
+  private readonly root: string;
+  private readonly staging: string;
+
+  constructor(
+    private readonly settings: FolderSettings,
+    directory: string,
+  ) {
+    this.root = resolve(directory, settings.path);
+    this.staging = resolve(directory, settings.temporaryPath ?? settings.path);
+    this.endpoint = this.root;
+    this.fingerprint = settings.name;
+  }
+
+  async send(sending: Sending<unknown>, call: EffectCall): Promise<Outcome> {
+    const path = this.pathOf(sending);
+    const staged: string[] = [];
+    let own: string | undefined;
+    try {
+      try {
+        await this.makeFolders(path);
+        if (await unlessMissing(fs.lstat(path))) return refused(taken(path));
+        const handle = await this.openTemporary(sending.effectKey, staged);
+        own = staged.at(-1);
+        await handle
+          .writeFile(sending.document.bytes)
+          .then(() => handle.sync())
+          .finally(() => handle.close());
+      } catch (error) {
+        if (codeOf(error) === 'ENAMETOOLONG')
+          return invalid("the file's name is too long; shorten its filename");
+        return blocked(
+          `${messageOf(error)}. Check that the folder exists, is mounted, may be written and has room`,
+        );
+      }
+      await call.claim();
+      const outcome = await this.publish(own ?? '', path, sending.document);
+      // What attempts that died have left.
+      if (outcome.status === 'accepted') await Promise.allSettled(staged.map((each) => fs.unlink(each)));
+      return outcome;
+    } finally {
+      if (own) await fs.unlink(own).catch(() => {});
+    }
+  }
+
+  /** A claim is only made while the name is free, so a file there with our bytes is ours. */
+  async lookup(shipment: Shipment<unknown>): Promise<Finding> {
+    const path = this.pathOf(shipment);
+    const there = await compare(path, shipment.document);
+    if (there === 'same') return { status: 'found', reference: path };
+    if (there === 'other') return { status: 'cannot-tell', message: `${path} holds another file` };
+    if (await unlessMissing(fs.stat(this.root))) return { status: 'absent' };
+    return { status: 'cannot-tell', message: `there is no folder ${this.root}` };
+  }
+
+  async withdraw(withdrawing: Withdrawing<unknown>, call: EffectCall): Promise<Outcome> {
+    // The config's `name` may have changed since. A reviewer's reference may be anything.
+    const named = resolve(this.root, withdrawing.reference ?? '..');
+    const path = relative(this.root, named).startsWith('..')
+      ? this.pathOf({ ...withdrawing, effectKey: withdrawing.deliveredKey })
+      : named;
+    if (!(await unlessMissing(fs.stat(this.root)))) return blocked(`there is no folder ${this.root}`);
+    const there = await compare(path, withdrawing.document);
+    if (there === 'other') return refused(taken(path));
+    if (there === 'none') return refused(`${path} is no longer there; its reader may have taken it`);
+    await call.claim();
+    try {
+      await fs.unlink(path);
+    } catch (error) {
+      if (CLEAR_ERRORS.includes(codeOf(error))) return blocked(messageOf(error));
+      throw error;
+    }
+    await flush(dirname(path));
+    return { status: 'accepted', reference: path };
+  }
+
+  /** A missing absolute path is more likely a share that is not mounted than a folder to make. */
+  private async makeFolders(path: string): Promise<void> {
+    if (isAbsolute(this.settings.path)) await fs.access(this.root);
+    await fs.mkdir(this.staging, { recursive: true });
+    const first = await fs.mkdir(dirname(path), { recursive: true });
+    for (let made = dirname(path); first && made.length >= first.length; made = dirname(made))
+      await flush(dirname(made));
+  }
+
+  /** Each attempt has a file of its own, so that none can publish another's half. It adds each that it tries to `tried`. */
+  private async openTemporary(effectKey: string, tried: string[]): Promise<fs.FileHandle> {
+    for (;;) {
+      const path = join(this.staging, `.z29c-${effectKey}-${tried.length}.part`);
+      tried.push(path);
+      try {
+        return await fs.open(path, 'wx');
+      } catch (error) {
+        if (codeOf(error) !== 'EEXIST') throw error;
+      }
+    }
+  }
+
+  private async publish(temporary: string, path: string, document: FileFacts): Promise<Outcome> {
+    const { publish } = this.settings;
+    try {
+      await fs[publish](temporary, path);
+    } catch (error) {
+      const code = codeOf(error);
+      // NFS repeats a link whose reply it lost, and then reports that the name is taken.
+      if (code === 'EEXIST' && (await compare(path, document)) === 'other') return refused(taken(path));
+      if (!CLEAR_ERRORS.includes(code)) throw error;
+      const hasNoLinks = publish === 'link' && NO_LINKS.includes(code);
+      return blocked(
+        `${messageOf(error)}${hasNoLinks ? '. If it has no hard links, set "publish: rename"' : ''}`,
+      );
+    }
+    await flush(dirname(path));
+    return { status: 'accepted', reference: path };
+  }
+
+  private pathOf(shipment: Shipment<unknown>): string {
+    return join(this.root, fill(this.settings.name, factsOf(shipment)));
+  }
+}
+
+export const folderDestination: DestinationType<FolderSettings> = {
+  settings: folderSettings,
+  params: z.strictObject({}),
+  open: (settings, { directory }) => new FolderAdapter(settings, directory),
+};

@@ -1,0 +1,65 @@
+// A command's files: its document at position 0, and then its attachments.
+import { nameKey } from './filename';
+import type { Problem } from './problems';
+
+export const MAX_ATTACHMENTS = 10;
+
+/** Where one file comes from. */
+export interface FileSource {
+  filename?: string;
+  template?: string;
+  data?: Record<string, unknown>;
+  upload?: string;
+  from?: string;
+  fromFile?: string;
+}
+
+export interface Files<File = FileSource> {
+  document: File;
+  attachments?: File[];
+}
+
+/** A mail's words, as a template composed them. */
+export interface Message {
+  subject: string;
+  text?: string;
+  html?: string;
+}
+
+export const NEEDS_TEMPLATE = 'needs a document that a template made; write "subject" and "text" instead';
+
+export const filesOf = <File = FileSource>({ document, attachments = [] }: Files<File>): File[] => [
+  document,
+  ...attachments,
+];
+
+export const uploadsOf = (command: Files): string[] => [
+  ...new Set(filesOf(command).flatMap(({ upload }) => upload ?? [])),
+];
+
+export const fieldOfFile = (position: number): string =>
+  position ? `attachments[${position - 1}]` : 'document';
+
+/** A template's problems name `document`, whichever file it made. */
+export const inFile = (position: number, problems: Problem[]): Problem[] =>
+  problems.map(({ field, message }) => ({
+    field: field.replace(/^document/, fieldOfFile(position)),
+    message,
+  }));
+
+/** -1 if no file has that name. */
+export const positionOfFile = (files: { filename?: string }[], name: string): number =>
+  files.findIndex(({ filename }) => filename !== undefined && nameKey(filename) === nameKey(name));
+
+export function sharedNameProblems(files: { filename?: string }[]): Problem[] {
+  if (files.length < 2) return [];
+  const keys = files.map(({ filename }) => nameKey(filename));
+  return keys.flatMap((key, position) =>
+    keys.indexOf(key) < position
+      ? {
+          field: `${fieldOfFile(position)}.filename`,
+          message: `is also the name of ${fieldOfFile(keys.indexOf(key))}; give each file its own`,
+        }
+      : [],
+  );
+}
