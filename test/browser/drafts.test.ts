@@ -112,10 +112,10 @@ test('a file name, another template and an unticked destination outlive a reload
   await to.fill('ana@example.com');
   await page.getByLabel('Message', { exact: true }).fill('Not for sending');
   await mail.uncheck();
-  await page.getByLabel('Make it from').selectOption({ label: 'A PDF of my own' });
+  await page.getByLabel('Make it from').selectOption({ label: 'A file of my own' });
   await page.getByLabel('File name').fill('Contract.pdf');
   await page
-    .getByLabel('PDF file')
+    .getByLabel('Your file')
     .setInputFiles({ name: 'scan-001.pdf', buffer: Buffer.from(samplePdf()), mimeType: 'application/pdf' });
   await saved(page, 'sha256:');
   await page.reload();

@@ -179,8 +179,8 @@ test('a PDF is previewed and delivered byte for byte, even if its upload expires
   const { bytes } = await gateway.call('POST /v1/previews', { body });
   const page = await visit('/send');
   const choose = (name, buffer) =>
-    page.getByLabel('PDF file').setInputFiles({ name, buffer, mimeType: 'application/pdf' });
-  await page.getByLabel('Make it from').selectOption({ label: 'A PDF of my own' });
+    page.getByLabel('Your file').setInputFiles({ name, buffer, mimeType: 'application/pdf' });
+  await page.getByLabel('Make it from').selectOption({ label: 'A file of my own' });
   await choose('notes.pdf', Buffer.from('Only text'));
   await page.getByRole('main').getByText('This is not a PDF; export it as one.').waitFor();
   await choose('Umowa Łódź.pdf', bytes);

@@ -76,7 +76,7 @@ test('the form: empty, refused, filled in, and for an upload', async () => {
   await page.getByRole('checkbox', { name: 'mail' }).check();
   await page.getByRole('img', { name: 'Page 1 of 1' }).waitFor();
   await inspect(page, 'form-filled');
-  await page.getByLabel('Make it from').selectOption({ label: 'A PDF of my own' });
+  await page.getByLabel('Make it from').selectOption({ label: 'A file of my own' });
   await page.getByText('Choose a PDF to see it here').waitFor();
   await inspect(page, 'form-upload');
 });

@@ -47,7 +47,8 @@ async function exchange(path: string, call: Call): Promise<Response> {
       ...(caller && { 'z29c-caller': caller }),
       ...(token && { authorization: `Bearer ${token}` }),
       ...(key && { 'idempotency-key': key }),
-      ...(body && !isForm && { 'content-type': isFile ? 'application/pdf' : 'application/json' }),
+      ...(body &&
+        !isForm && { 'content-type': isFile ? body.type || 'application/octet-stream' : 'application/json' }),
     },
     body: isFile || isForm ? body : JSON.stringify(body),
     signal: signal ? AbortSignal.any([signal, timeout]) : timeout,

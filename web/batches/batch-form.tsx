@@ -7,14 +7,15 @@ import { STANDINGS } from '../../protocol/batch';
 import { type BatchRow, type Columns, checkSchema, type Fix } from '../../protocol/batch-api';
 import { MAX_LABEL_CHARACTERS } from '../../protocol/names';
 import { STANDING_LABELS } from '../../protocol/words/batches';
-import { fetchBlob } from '../api/http';
-import { currentCaller, useSession } from '../api/session';
+import { fetchDocument } from '../api/previews';
+import { useSession } from '../api/session';
 import { useAnnouncement } from '../shell/announcer';
 import { Card } from '../ui/card';
 import { Choice, Field, Select } from '../ui/field';
 import { Alert, Notice } from '../ui/notice';
 import { counted } from '../words/format';
 import { failureText, postSheet } from './api';
+import { AttachmentMapping } from './attachment-mapping';
 import { Changes, Problems, Warnings } from './findings';
 import { documentFields, finishedSpec, type Spec, stepFields, stepsOf, valueAt, withValue } from './mapping';
 import { DestinationMapping, DocumentMapping, labelOf } from './mapping-fields';
@@ -40,8 +41,8 @@ const LOCALES: [string, string][] = [
   ['en-US', '1,234.50 and 12/31/2026'],
 ];
 
-const render = ({ document: { template, data } }: BatchRow, signal: AbortSignal): Promise<Blob> =>
-  fetchBlob('previews', { method: 'POST', caller: currentCaller(), body: { template, data }, signal });
+const render = ({ document }: BatchRow, signal: AbortSignal): Promise<Blob> =>
+  fetchDocument(document, signal);
 
 /** What is plain without reading a row. */
 function gapsIn(spec: Spec, capabilities: Capabilities): string[] {
@@ -177,6 +178,7 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
         </details>
       </Card>
       <DocumentMapping key={`document ${loads}`} {...mapping} />
+      <AttachmentMapping {...mapping} />
       <DestinationMapping key={`destinations ${loads}`} {...mapping} />
       {check && check.problems.count > 0 && (
         <Problems

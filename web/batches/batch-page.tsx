@@ -106,6 +106,7 @@ function StoredRows({ batch: { name, digest, total } }: { batch: BatchStatus }):
             render={({ position }, signal) =>
               fetchBlob(apiPath(name, `/rows/${position}/document`), { signal, caller: currentCaller() })
             }
+            pathOfFile={({ position }, file) => apiPath(name, `/rows/${position}/files/${file}`)}
           />
         </>
       )}

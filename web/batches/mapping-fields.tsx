@@ -1,10 +1,11 @@
 import { type ReactNode, useState } from 'react';
 import type { Capabilities } from '../../protocol/api';
 import type { Columns } from '../../protocol/batch-api';
+import { excerpt } from '../../protocol/reasons';
 import { isParagraph } from '../send/inputs';
 import { Card } from '../ui/card';
 import { Choice, Field, Select } from '../ui/field';
-import { capitalised } from '../words/format';
+import { capitalised, humanised, plainText } from '../words/format';
 import { promiseOf } from '../words/promises';
 import { guessDocument, guessStep } from './guess';
 import {
@@ -22,11 +23,12 @@ import {
   withValue,
 } from './mapping';
 
-/** No column has this name, since it holds a brace. */
+/** No column has this name, since it holds a brace. One of a field's choices may follow it. */
 const TEXT = '{}';
+const MAX_DEFAULT_CHARACTERS = 40;
 
 /** A sheet seldom has these, and its documents or mails would be the poorer for it. */
-const OFTEN_WANTED = ['locale', 'taxRate', 'payment', 'params.subject', 'params.text'];
+const OFTEN_WANTED = ['locale', 'taxRate', 'payment', 'params.message', 'params.subject', 'params.text'];
 
 export interface MappingProps {
   spec: Spec;
@@ -42,11 +44,15 @@ function SourceField({ field, spec, columns, onChange }: MappingProps & { field:
   // Typing "{Name}" must not turn the text into a choice under the typist's hands.
   const [isTyping, setTyping] = useState(false);
   const column = isTyping ? undefined : columns.find(({ name }) => name === columnIn(value));
-  const source = column?.name ?? (value === undefined ? '' : TEXT);
+  const { choices = [], fallback } = field;
+  const choice = !isTyping && choices.includes(String(value)) ? TEXT + value : undefined;
+  const source = column?.name ?? choice ?? (value === undefined ? '' : TEXT);
   const set = (changed: string | undefined): void => onChange(withValue(spec, field.path, changed));
   function choose(chosen: string): void {
     setTyping(chosen === TEXT);
-    set(chosen === TEXT ? '' : chosen ? placeholderOf(chosen, field) : undefined);
+    set(
+      chosen.startsWith(TEXT) ? chosen.slice(TEXT.length) : chosen ? placeholderOf(chosen, field) : undefined,
+    );
   }
   const label = labelOf(field);
   const input = {
@@ -56,7 +62,11 @@ function SourceField({ field, spec, columns, onChange }: MappingProps & { field:
     onChange: ({ target }: { target: { value: string } }) => set(target.value),
   };
   const options: [string, string][] = [
-    ['', 'Not set'],
+    [
+      '',
+      fallback === undefined ? 'Not set' : `Default: ${excerpt(plainText(fallback), MAX_DEFAULT_CHARACTERS)}`,
+    ],
+    ...choices.map((each): [string, string] => [TEXT + each, `From the template: ${humanised(each)}`]),
     [TEXT, 'A text…'],
     ...columns.filter(isUsable).map(({ name }): [string, string] => [name, `Column ${name}`]),
   ];
@@ -86,8 +96,9 @@ function SourceFields({ fields, ...props }: MappingProps & { fields: MappedField
   const [shown] = useState(() =>
     fields
       .filter(
-        ({ path, required }) =>
+        ({ path, required, fallback }) =>
           required ||
+          (fallback !== undefined && path.at(-1) === 'name') ||
           valueAt(props.spec, path) !== undefined ||
           OFTEN_WANTED.includes(path.slice(2).join('.')),
       )

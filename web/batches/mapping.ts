@@ -1,6 +1,8 @@
 // A mapping is a spec: a command in which {column} stands for a cell. The editor changes it field by field, and so
 // keeps whatever else a loaded one holds.
+
 import type { Capabilities } from '../../protocol/api';
+import { templateNamed } from '../send/draft';
 import { isObject, itemsOf, kindOf, propertiesOf, readSchema, type Schema } from '../send/schema';
 
 export type Spec = Record<string, unknown>;
@@ -13,6 +15,10 @@ export interface MappedField {
   titles: string[];
   required: boolean;
   schema: Schema;
+  /** The subject's default, which stands unless the field is set. */
+  fallback?: unknown;
+  /** The texts that it can take. */
+  choices?: string[];
 }
 
 /** A schema may contain itself. */
@@ -89,16 +95,34 @@ export const templateOf = (spec: Spec): string => String(valueAt(spec, ['documen
 export const stepsOf = (spec: Spec): Spec[] =>
   Array.isArray(spec.deliveries) ? spec.deliveries.filter(isObject) : [];
 
-export function documentFields(spec: Spec, { templates }: Capabilities): MappedField[] {
-  const schema = readSchema(templates.find(({ name }) => name === templateOf(spec))?.schema);
-  return fieldsIn(spec, { path: ['document', 'data'], titles: [], required: true, schema });
+export function documentFields(spec: Spec, capabilities: Capabilities): MappedField[] {
+  const { schema, defaults } = templateNamed(templateOf(spec), capabilities) ?? {};
+  const fields = fieldsIn(spec, {
+    path: ['document', 'data'],
+    titles: [],
+    required: true,
+    schema: readSchema(schema),
+  });
+  return fields.map((field) => {
+    const fallback = valueAt(defaults, field.path.slice(2));
+    return fallback === undefined ? field : { ...field, required: false, fallback };
+  });
 }
 
-export function stepFields(spec: Spec, index: number, { destinations }: Capabilities): MappedField[] {
-  const schema = readSchema(
-    destinations.find(({ name }) => name === stepsOf(spec)[index]?.destination)?.params,
-  );
-  return fieldsIn(spec, { path: ['deliveries', index, 'params'], titles: [], required: true, schema });
+export function stepFields(spec: Spec, index: number, capabilities: Capabilities): MappedField[] {
+  const { params, mail } =
+    capabilities.destinations.find(({ name }) => name === stepsOf(spec)[index]?.destination) ?? {};
+  const choices = templateNamed(templateOf(spec), capabilities)?.messages ?? [];
+  const fields = fieldsIn(spec, {
+    path: ['deliveries', index, 'params'],
+    titles: [],
+    required: true,
+    schema: readSchema(params),
+  });
+  return fields.flatMap((field) => {
+    if (!mail || field.path[3] !== 'message') return field;
+    return choices.length || valueAt(spec, field.path) ? { ...field, choices } : [];
+  });
 }
 
 function pruned(node: unknown): unknown {

@@ -6,11 +6,15 @@ import { type BatchRow, ROWS_PER_PAGE, type RowPage } from '../../protocol/batch
 import { documentName } from '../../protocol/document-facts';
 import { STANDING_LABELS } from '../../protocol/words/batches';
 import { valueText } from '../../protocol/words/effects';
+import { textOf } from '../api/previews';
+import { useDestination } from '../api/queries';
 import { Card, Empty } from '../ui/card';
 import { Fact, Facts } from '../ui/facts';
 import { Select } from '../ui/field';
+import { FileLinks } from '../ui/file-links';
 import { Loading } from '../ui/loaded';
-import { PdfView, Sheet } from '../ui/pdf-view';
+import { MessagePreview } from '../ui/message-view';
+import { FileView, Sheet } from '../ui/pdf-view';
 import { capitalised, humanised, money, number } from '../words/format';
 import { failureText } from './api';
 
@@ -19,13 +23,45 @@ interface PreviewProps {
   from: number;
   onTurn(from: number): void;
   render(row: BatchRow, signal: AbortSignal): Promise<Blob>;
+  /** Where a stored row's attachment can be downloaded. */
+  pathOfFile?(row: BatchRow, file: number): string;
   /** Above the rows. */
   children?: ReactNode;
 }
 
 const nameOf = ({ facts, key }: BatchRow): string => documentName(facts) || key;
 
-function Chosen({ row, render }: Pick<PreviewProps, 'render'> & { row: BatchRow }): ReactNode {
+function Step({ row, step }: { row: BatchRow; step: BatchRow['deliveries'][number] }): ReactNode {
+  const { id, destination, params, files } = step;
+  const isMail = useDestination(destination)?.mail;
+  const message = isMail && typeof params.message === 'string' ? params.message : undefined;
+  const names =
+    files ?? [row.document, ...((isMail && row.attachments) || [])].flatMap(({ filename }) => filename ?? []);
+  const facts = {
+    ...params,
+    ...(message && { message: undefined }),
+    [names.length > 1 ? 'files' : 'file']: names.join(', '),
+  };
+  return (
+    <div className="stack">
+      <h3>To {id}</h3>
+      <Facts>
+        {Object.entries(facts).map(([name, value]) => (
+          <Fact key={name} name={humanised(name)}>
+            {value === undefined ? undefined : valueText(value)}
+          </Fact>
+        ))}
+      </Facts>
+      {message && <MessagePreview document={textOf(row.document)} name={message} />}
+    </div>
+  );
+}
+
+function Chosen({
+  row,
+  render,
+  pathOfFile,
+}: Pick<PreviewProps, 'render' | 'pathOfFile'> & { row: BatchRow }): ReactNode {
   const { data, error } = useQuery({
     queryKey: ['row', row.document],
     queryFn: ({ signal }) => render(row, signal),
@@ -35,7 +71,7 @@ function Chosen({ row, render }: Pick<PreviewProps, 'render'> & { row: BatchRow 
   return (
     <Card title={`Preview of ${nameOf(row)}`}>
       {data ? (
-        <PdfView file={data} />
+        <FileView file={data} />
       ) : (
         <Sheet>
           {error ? (
@@ -47,17 +83,11 @@ function Chosen({ row, render }: Pick<PreviewProps, 'render'> & { row: BatchRow 
           )}
         </Sheet>
       )}
-      {row.deliveries.map(({ id, params }) => (
-        <div key={id}>
-          <h3>To {id}</h3>
-          <Facts>
-            {Object.entries({ ...params, file: row.document.filename }).map(([name, value]) => (
-              <Fact key={name} name={humanised(name)}>
-                {value === undefined ? undefined : valueText(value)}
-              </Fact>
-            ))}
-          </Facts>
-        </div>
+      {row.attachments && pathOfFile && (
+        <FileLinks files={row.attachments} pathOf={(file) => pathOfFile(row, file)} />
+      )}
+      {row.deliveries.map((step) => (
+        <Step key={step.id} row={row} step={step} />
       ))}
     </Card>
   );
@@ -130,7 +160,7 @@ export function RowPreview(props: PreviewProps): ReactNode {
         </ul>
         <Pages {...props} />
       </Card>
-      {chosen && <Chosen row={chosen} render={render} />}
+      {chosen && <Chosen row={chosen} render={render} pathOfFile={props.pathOfFile} />}
     </div>
   );
 }

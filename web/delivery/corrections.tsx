@@ -1,4 +1,5 @@
-// The links between a delivery and its corrections, for its page and for the form of a further one.
+// The links between a delivery and its corrections or copies, for its page and for the form of a further one.
+
 import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
@@ -10,6 +11,7 @@ import { isPending, type RequestEntry } from '../outbox/records';
 import { deliveryPath, operationPath } from '../paths';
 import { useAnnouncement } from '../shell/announcer';
 import { Badge } from '../ui/badge';
+import { Card } from '../ui/card';
 import { DocumentLine } from '../ui/document-line';
 import { Time } from '../ui/facts';
 import { Notice } from '../ui/notice';
@@ -51,7 +53,7 @@ function Recorded({ workflowId }: { workflowId: string }): ReactNode {
     <li>
       <div className="row">
         <Link href={deliveryPath(workflowId)}>
-          <bdi>{status ? titleOf(status) : 'The correction'}</bdi>
+          <bdi>{status ? titleOf(status) : 'A later delivery'}</bdi>
         </Link>
         {status && <Badge look={statusLook(status)} />}
         {status && (
@@ -81,6 +83,24 @@ export function CorrectionList({ recorded, waiting }: Corrections): ReactNode {
         </li>
       ))}
     </ul>
+  );
+}
+
+export function CopiesCard({ copies = [] }: { copies?: string[] }): ReactNode {
+  if (!copies.length) return null;
+  return (
+    <Card title="Copies">
+      <ul className="changes">
+        {copies.length > MAX_SHOWN && (
+          <li>
+            The latest {MAX_SHOWN} of {copies.length} are:
+          </li>
+        )}
+        {copies.slice(-MAX_SHOWN).map((workflowId) => (
+          <Recorded key={workflowId} workflowId={workflowId} />
+        ))}
+      </ul>
+    </Card>
   );
 }
 

@@ -1,4 +1,4 @@
-import { Stamp } from 'lucide-react';
+import { Copy, Stamp } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import { holdOn, isOpen, waitsForPerson, workingState } from '../../protocol/states';
@@ -9,9 +9,9 @@ import { deliverySummary } from '../../protocol/words/summary';
 import { ActionButton } from '../actions/action-button';
 import { DialogHost } from '../actions/dialog-host';
 import { problemIn, troubleOf } from '../api/http';
-import { type Evidence, useEvidence, useStatus } from '../api/queries';
+import { type Evidence, useCapabilities, useEvidence, useStatus } from '../api/queries';
 import { useReviewNews } from '../review/use-review-news';
-import { correctionOf } from '../send/draft';
+import { copyOf, correctionOf } from '../send/first-drafts';
 import { NewRequestButton } from '../send/new-request-button';
 import { useAnnouncement } from '../shell/announcer';
 import { Badge } from '../ui/badge';
@@ -23,9 +23,9 @@ import { Page } from '../ui/page';
 import { Reason } from '../ui/reason';
 import { decisionOf } from '../words/journal';
 import { statusLook, titleOf } from '../words/states';
-import { CorrectionsNotice, useCorrections } from './corrections';
+import { CopiesCard, CorrectionsNotice, useCorrections } from './corrections';
 import { Milestones } from './milestones';
-import { DetailsCard, DocumentCard } from './side-cards';
+import { AttachmentsCard, DetailsCard, DocumentCard } from './side-cards';
 import { StepCard } from './step-card';
 import { Trail } from './trail';
 
@@ -90,6 +90,17 @@ function RejectedActions({ evidence }: { evidence: Evidence }): ReactNode {
   ) : null;
 }
 
+/** A second copy is wanted by mail. An archive or a partner that has the file would refuse it, or book it twice. */
+function CopyButton({ evidence }: { evidence: Evidence }): ReactNode {
+  const mails = useCapabilities().data?.destinations.flatMap(({ name, mail }) => (mail ? name : []));
+  const draft = copyOf(evidence, ({ destination }) => Boolean(mails?.includes(destination)));
+  return (
+    <NewRequestButton draft={draft} icon={Copy}>
+      Send a copy
+    </NewRequestButton>
+  );
+}
+
 function Delivery({ status, error }: { status: Status; error: Error | null }): ReactNode {
   const evidence = useEvidence(status).data;
   const { state, steps, workflowId } = status;
@@ -108,10 +119,9 @@ function Delivery({ status, error }: { status: Status; error: Error | null }): R
   const tools = (
     <>
       {isOpen(state) && <ActionButton action="cancel" targets={[{ status }]} brief />}
+      {evidence?.artifact && <CopyButton evidence={evidence} />}
       {evidence && (
-        <NewRequestButton draft={correctionOf(evidence.command, workflowId)}>
-          Create corrected request
-        </NewRequestButton>
+        <NewRequestButton draft={correctionOf(evidence)}>Create corrected request</NewRequestButton>
       )}
     </>
   );
@@ -138,6 +148,8 @@ function Delivery({ status, error }: { status: Status; error: Error | null }): R
           </div>
           <div className="stack">
             <DocumentCard status={status} />
+            {evidence && <AttachmentsCard evidence={evidence} />}
+            <CopiesCard copies={status.copies} />
             <DetailsCard status={status} evidence={evidence} />
           </div>
         </div>

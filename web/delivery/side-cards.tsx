@@ -10,8 +10,9 @@ import { RequestData } from '../operation/saved-request';
 import { batchPath } from '../paths';
 import { Card, Empty } from '../ui/card';
 import { Copyable, Fact, Facts, Time } from '../ui/facts';
+import { FileLinks } from '../ui/file-links';
 import { Loading, useLastError } from '../ui/loaded';
-import { PdfView, Sheet } from '../ui/pdf-view';
+import { FileView, Sheet } from '../ui/pdf-view';
 import { size } from '../words/format';
 import { OriginalLink } from './corrections';
 
@@ -40,7 +41,7 @@ export function DocumentCard({ status: { workflowId, artifact } }: { status: Sta
   return (
     <Card title="Document" aside={download}>
       {query.data ? (
-        <PdfView file={query.data} />
+        <FileView file={query.data} />
       ) : (
         <Sheet>
           {damage ? (
@@ -52,6 +53,18 @@ export function DocumentCard({ status: { workflowId, artifact } }: { status: Sta
           )}
         </Sheet>
       )}
+    </Card>
+  );
+}
+
+export function AttachmentsCard({ evidence: { workflowId, artifact } }: { evidence: Evidence }): ReactNode {
+  if (!artifact?.attachments) return null;
+  return (
+    <Card title="Attachments">
+      <FileLinks
+        files={artifact.attachments}
+        pathOf={(position) => `deliveries/${workflowId}/files/${position}`}
+      />
     </Card>
   );
 }
@@ -72,6 +85,7 @@ export function DetailsCard({ status, evidence }: { status: Status; evidence?: E
         <Fact name="Deadline">{deadline && <Time at={deadline} />}</Fact>
         <Fact name="Batch">{batch && <Link href={batchPath(batch)}>{batch}</Link>}</Fact>
         <Fact name="Corrects">{corrects && <OriginalLink workflowId={corrects} />}</Fact>
+        <Fact name="Copy of">{status.copyOf && <OriginalLink workflowId={status.copyOf} />}</Fact>
         <Fact name="File name">{artifact?.filename}</Fact>
         <Fact name="Template">{artifact?.template}</Fact>
         <Fact name="Workflow">

@@ -14,6 +14,7 @@ import { Reason } from '../ui/reason';
 import { counted, humanised } from '../words/format';
 import { stepLook } from '../words/states';
 import { Keys, KeysInDoubt, Params } from './step-facts';
+import { FixAddress, SentFiles, StepMessage } from './step-mail';
 import { journalsOf, momentsOf, Trail } from './trail';
 
 function ReceiptView({
@@ -91,6 +92,7 @@ export function StepCard({
           {withdrawal && <Reason of={withdrawal} />}
           <Facts>
             <Params evidence={evidence} stepId={id} only={step.hold ? undefined : RECIPIENTS} />
+            <SentFiles evidence={evidence} step={step} />
             <Fact name="Approved">
               {step.approval && (
                 <>
@@ -102,6 +104,8 @@ export function StepCard({
           </Facts>
         </>
       )}
+      {evidence && <StepMessage evidence={evidence} step={step} />}
+      {evidence?.artifact && <FixAddress evidence={evidence} step={step} />}
       {!status.artifact && step.state === 'waiting' && !step.reason && <p>Waiting for the document.</p>}
       {nextAttemptAt && status.state !== 'interrupted' && (
         <p className="muted">

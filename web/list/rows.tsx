@@ -1,7 +1,7 @@
-import { FilePen } from 'lucide-react';
+import { Copy, FilePen } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import { type DocumentFacts, documentFacts, documentName } from '../../protocol/document-facts';
+import { type DocumentFacts, documentName } from '../../protocol/document-facts';
 import { DAY } from '../../protocol/duration';
 import { safeFilename } from '../../protocol/filename';
 import { needsAttention } from '../../protocol/search';
@@ -14,7 +14,7 @@ import { requestName } from '../operation/saved-request';
 import { isNearExpiry, usePhases } from '../outbox/phase';
 import type { RequestEntry } from '../outbox/records';
 import { deliveryPath, operationPath } from '../paths';
-import { schemaOf } from '../send/draft';
+import { factsOf } from '../send/draft';
 import { Badge } from '../ui/badge';
 import { Separated } from '../ui/document-line';
 import { Ago } from '../ui/facts';
@@ -94,8 +94,7 @@ export function OutboxRow({ entry }: { entry: RequestEntry }): ReactNode {
   const { key, request, savedAt } = entry;
   const look = PHASES[usePhases()(entry)];
   const warning = isNearExpiry(entry, useNow()) && { ...PHASES.expired, label: 'Key about to expire' };
-  const schema = schemaOf(request.document, useCapabilities().data);
-  const document = schema && documentFacts(schema, request.document.data);
+  const document = factsOf(request.document, useCapabilities().data);
   return (
     <Row
       href={operationPath(key)}
@@ -129,6 +128,7 @@ function troublesOf(status: Status): string[] {
 
 const CORRECTED: Look = { label: 'Has a correction', tone: 'manual', icon: FilePen };
 const CORRECTION: Look = { ...CORRECTED, label: 'Correction' };
+const COPY: Look = { label: 'Copy', tone: 'neutral', icon: Copy };
 
 /** `explained`: it also says what is wrong. */
 export function DeliveryRow({ status, explained }: { status: Status; explained?: boolean }): ReactNode {
@@ -148,7 +148,7 @@ export function DeliveryRow({ status, explained }: { status: Status; explained?:
       {steps.map((step) => (
         <Badge key={step.id} look={stepLook(step)} prefix={step.id} />
       ))}
-      {corrects && <Badge look={CORRECTION} />}
+      {corrects ? <Badge look={CORRECTION} /> : status.copyOf && <Badge look={COPY} />}
       {Boolean(correctedBy?.length) && <Badge look={CORRECTED} />}
     </Row>
   );

@@ -9,7 +9,7 @@ import { dismiss } from '../outbox/outbox';
 import { isNearExpiry } from '../outbox/phase';
 import type { RequestEntry, SavedRequest } from '../outbox/records';
 import { deliveryPath, formPath } from '../paths';
-import { copyOf } from '../send/draft';
+import { repeatOf } from '../send/first-drafts';
 import { NewRequestButton } from '../send/new-request-button';
 import { problemText } from '../send/problems';
 import { Card } from '../ui/card';
@@ -18,7 +18,7 @@ import { Notice } from '../ui/notice';
 import { humanised } from '../words/format';
 
 export const requestName = ({ document }: SavedRequest): string =>
-  document.filename ?? (document.template ? humanised(document.template) : 'Uploaded PDF');
+  document.filename ?? (document.template ? humanised(document.template) : 'Uploaded file');
 
 export function RequestData({ request }: { request: object }): ReactNode {
   return (
@@ -81,6 +81,7 @@ export function SavedRequestView({
       <Card title="What you confirmed">
         <Facts>
           <Fact name="Document">{requestName(request)}</Fact>
+          <Fact name="Attachments">{request.attachments?.map(({ filename }) => filename).join(', ')}</Fact>
           <Fact name="To">{request.deliveries.map(({ destination }) => destination).join(', ')}</Fact>
           <Fact name="Not before">{request.notBefore && <Time at={request.notBefore} />}</Fact>
           <Fact name="Confirmed">
@@ -110,7 +111,7 @@ export function SavedRequestView({
               Correct the form
             </Link>
           ) : (
-            <NewRequestButton draft={copyOf(request, capabilities)}>
+            <NewRequestButton draft={repeatOf(request, capabilities)}>
               Create a new request from this one
             </NewRequestButton>
           )}

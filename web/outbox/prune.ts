@@ -1,4 +1,5 @@
 import { DAY, MINUTE } from '../../protocol/duration';
+import { filesOf, uploadsOf } from '../../protocol/files';
 import { now } from '../api/clock';
 import { readable } from './database';
 import { changeOutbox } from './outbox';
@@ -20,7 +21,7 @@ export const prune = (): Promise<void> =>
     const files = writing.objectStore('files');
     const entries = readable(entrySchema, await outbox.getAll());
     const requests = entries.filter((entry) => entry.kind === 'request');
-    const named = new Set(requests.map(({ request }) => request.document.upload));
+    const named = new Set<string | undefined>(requests.flatMap(({ request }) => uploadsOf(request)));
 
     for (const entry of entries) {
       if (entry.kind === 'receipt' && isOlder(entry, KEEP_MS)) await outbox.delete(entry.key);
@@ -30,7 +31,7 @@ export const prune = (): Promise<void> =>
         !form.key || !isOlder(form, KEEP_MS) || requests.some(({ formId }) => formId === form.id);
       if (!needed) await forms.delete(form.id);
       else if (form.draft)
-        for (const { upload } of [form.draft.document, ...(form.draft.otherDocuments ?? [])])
+        for (const { upload } of [...filesOf(form.draft), ...(form.draft.otherDocuments ?? [])])
           named.add(upload);
     }
     for (const file of readable(fileSchema, await files.getAll())) {

@@ -11,19 +11,29 @@ const deliverySchema = z.looseObject({
   destination: z.string(),
   after: z.array(z.string()).optional(),
   params: object.optional(),
+  files: z.array(z.string()).optional(),
 });
-export type DraftDelivery = z.output<typeof deliverySchema>;
+
+/** A draft names a step's files by `id`, since their names change as one types. The document's is `document`. */
+const draftDeliverySchema = deliverySchema.extend({ fileIds: z.array(z.string()).optional() });
+export type DraftDelivery = z.output<typeof draftDeliverySchema>;
 
 const documentSchema = z.looseObject({
   template: z.string().optional(),
   data: object.optional(),
   upload: z.string().optional(),
+  from: z.string().optional(),
   filename: z.string().optional(),
 });
+
+const attachmentSchema = documentSchema.extend({ fromFile: z.string().optional() });
+const draftAttachmentSchema = attachmentSchema.extend({ id: z.string(), bytes: z.number().optional() });
+export type DraftAttachment = z.output<typeof draftAttachmentSchema>;
 
 /** The body of `POST /v1/deliveries`. Loose, so that it is sent again exactly as it was saved. */
 const savedRequestSchema = z.looseObject({
   document: documentSchema,
+  attachments: z.array(attachmentSchema).optional(),
   deliveries: z.array(deliverySchema),
   corrects: z.string().optional(),
   deadline: z.string().optional(),
@@ -95,7 +105,11 @@ const draftSchema = savedRequestSchema.extend({
   schedule: z.object({ local: z.string(), zone: z.string() }).optional(),
   /** What was typed for other templates, and for destinations that were unticked. Neither is sent. */
   otherDocuments: z.array(documentSchema).optional(),
-  otherDeliveries: z.array(deliverySchema).optional(),
+  otherDeliveries: z.array(draftDeliverySchema).optional(),
+  attachments: z.array(draftAttachmentSchema).optional(),
+  deliveries: z.array(draftDeliverySchema),
+  /** Of the document that it copies, whose messages it can use. */
+  originalTemplate: z.string().optional(),
 });
 /** It has the shape of a request, and holds whatever has been typed so far. */
 export type Draft = z.output<typeof draftSchema>;
@@ -113,7 +127,7 @@ export const formSchema = owned.extend({
 });
 export type Form = z.output<typeof formSchema>;
 
-/** A chosen PDF, kept for the preview and in case its upload expires before the request is recorded. */
+/** A chosen file, kept for the preview and in case its upload expires before the request is recorded. */
 export const fileSchema = owned.extend({ digest: z.string(), content: z.instanceof(Blob) });
 
 export const isPending = (entry: Entry): entry is QueuedEntry => entry.kind !== 'receipt' && !entry.ending;

@@ -2,12 +2,13 @@
 import { verdictSchema } from '../../protocol/action';
 import { sessionSchema, submitAnswerSchema } from '../../protocol/api';
 import { iso } from '../../protocol/clock';
+import { fieldOfFile, filesOf } from '../../protocol/files';
 import { statusSchema } from '../../protocol/status';
 import { now } from '../api/clock';
 import { fetchJson, GatewayProblem, problemIn } from '../api/http';
-import { problemsInDocument } from '../api/previews';
+import { problemsInFiles } from '../api/previews';
 import { refreshDelivery } from '../api/queries';
-import { uploadPdf } from '../api/uploads';
+import { upload } from '../api/uploads';
 import { readFile } from './forms';
 import { isUnsent, saveReceipt, updateEntry } from './outbox';
 import type { ActionEntry, Ending, QueuedEntry, RequestEntry } from './records';
@@ -54,17 +55,22 @@ async function submit({ key, caller, request }: RequestEntry): Promise<string> {
   try {
     return await post();
   } catch (error) {
-    const lapsed = problemIn(error, 'invalid')?.problems?.some(({ field }) => field === 'document.upload');
-    const file = lapsed && (await readFile(request.document.upload ?? ''));
-    if (!file) throw error;
-    await uploadPdf(file, caller);
+    const fields = problemIn(error, 'invalid')?.problems?.map(({ field }) => field) ?? [];
+    const lapsed = filesOf(request).filter((_, position) =>
+      fields.includes(`${fieldOfFile(position)}.upload`),
+    );
+    const files = (await Promise.all(lapsed.map((file) => readFile(file.upload ?? '')))).flatMap(
+      (file) => file ?? [],
+    );
+    if (!files.length) throw error;
+    for (const file of files) await upload(file, caller);
     return post();
   }
 }
 
 async function sendRequest(entry: RequestEntry): Promise<void> {
   // A document that cannot be made would be recorded and then blocked, with its key spent.
-  const problems = isUnsent(entry) ? await problemsInDocument(entry.request.document) : [];
+  const problems = isUnsent(entry) ? await problemsInFiles(entry.request) : [];
   if (problems.length) {
     await end(entry, { is: 'refused', problems });
     return;

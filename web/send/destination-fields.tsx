@@ -6,66 +6,16 @@ import { Choice } from '../ui/field';
 import { promiseOf } from '../words/promises';
 import { stepIdOf } from './draft';
 import { adviceFor, fieldId, ProblemsContext } from './problems';
-import { kindOf, readSchema } from './schema';
-import { Folded, SchemaField, SchemaFields } from './schema-field';
-
-interface DeliveryProps {
-  info?: DestinationInfo;
-  deliveries: DraftDelivery[];
-  index: number;
-  onChange(delivery: DraftDelivery): void;
-}
-
-function DeliveryFields({ info, deliveries, index, onChange }: DeliveryProps): ReactNode {
-  const delivery = deliveries[index];
-  if (!delivery) return null;
-  const { after = [], params = {} } = delivery;
-  const path = `deliveries[${index}].params`;
-  const schema = readSchema(info?.params);
-  const fields = {
-    path,
-    schema,
-    value: delivery.params,
-    onChange: (changed: unknown) => onChange({ ...delivery, params: changed as DraftDelivery['params'] }),
-  };
-  const isGroup = kindOf(schema) === 'group';
-  // Only those chosen earlier are offered, so that no cycle can be made.
-  const earlier = [...new Set([...deliveries.slice(0, index).map(stepIdOf), ...after])];
-  const takesAny = !isGroup && info?.params.additionalProperties !== false;
-  return (
-    <fieldset className="stack delivery-fields" aria-label={`Delivery ${stepIdOf(delivery)}`}>
-      {isGroup && <SchemaFields {...fields} />}
-      {earlier.map((id) => (
-        <Choice
-          key={id}
-          label={`Only after ${id} has it`}
-          checked={after.includes(id)}
-          onChange={(on) =>
-            onChange({ ...delivery, after: on ? [...after, id] : after.filter((other) => other !== id) })
-          }
-        />
-      ))}
-      {takesAny && (
-        <Folded label="Extra fields" path={path} startsOpen={Object.keys(params).length > 0}>
-          <SchemaField
-            {...fields}
-            label="Fields"
-            required={false}
-            schema={{ ...schema, description: 'As JSON, such as {"account": "42"}.' }}
-          />
-        </Folded>
-      )}
-    </fieldset>
-  );
-}
+import { type Contents, StepFields } from './step-fields';
 
 interface DestinationsProps {
   destinations: DestinationInfo[];
   draft: Draft;
+  contents: Contents;
   onChange(part: Partial<Draft>): void;
 }
 
-export function DestinationFields({ destinations, draft, onChange }: DestinationsProps): ReactNode {
+export function DestinationFields({ destinations, draft, contents, onChange }: DestinationsProps): ReactNode {
   const { deliveries, otherDeliveries = [] } = draft;
   const error = adviceFor(useContext(ProblemsContext).filter(({ field }) => field === 'deliveries'));
   // A copied request may name one that has left the config, and it must be possible to untick that.
@@ -101,7 +51,8 @@ export function DestinationFields({ destinations, draft, onChange }: Destination
                 {info ? promiseOf(info) : 'It is no longer in the config.'}
               </Choice>
               {indexes.map((index) => (
-                <DeliveryFields
+                <StepFields
+                  contents={contents}
                   key={index}
                   info={info}
                   deliveries={deliveries}

@@ -2,15 +2,16 @@ import { Sparkles } from 'lucide-react';
 import { type ReactNode, useContext, useState } from 'react';
 import type { Capabilities } from '../../protocol/api';
 import { safeFilename } from '../../protocol/filename';
+import { mediaTypeOfName, PDF } from '../../protocol/media-types';
+import { OriginalLink } from '../delivery/corrections';
 import type { Draft } from '../outbox/records';
 import { Card } from '../ui/card';
 import { Confirmation } from '../ui/confirmation';
 import { Field, Select } from '../ui/field';
-import { humanised } from '../words/format';
-import { usualFilename } from './draft';
+import { DataFields } from './data-fields';
+import { templateNamed, titleOfTemplate, usualFilename } from './draft';
 import { adviceFor, fieldId, isWithin, ProblemsContext } from './problems';
-import { isBlank, isObject, kindOf, readSchema } from './schema';
-import { SchemaField, SchemaFields } from './schema-field';
+import { isBlank, isObject } from './schema';
 import { UploadField } from './upload-field';
 
 interface DocumentProps {
@@ -38,29 +39,24 @@ export function DocumentFields({ capabilities, draft, onChange }: DocumentProps)
   const source = draft.document;
   const change = (part: Partial<Draft['document']>): void =>
     onChange(({ document }) => ({ document: { ...document, ...part } }));
-  const template = templates.find(({ name }) => name === source.template);
-  const schema = readSchema(template?.schema);
-  const data = {
-    path: 'document.data',
-    schema,
-    value: source.data,
-    onChange: (changed: unknown) => change({ data: isObject(changed) ? changed : undefined }),
-  };
+  const template = templateNamed(source.template, capabilities);
 
   const usual = usualFilename(draft, capabilities);
   const filename = source.filename?.trim() || usual;
-  const delivered = filename && safeFilename(filename, '…');
+  const mediaType = source.template ? PDF : (mediaTypeOfName(draft.uploadName) ?? mediaTypeOfName(filename));
+  const delivered = filename && safeFilename(filename, '…', mediaType);
 
   function fillInSample(): void {
-    data.onChange(template?.sample);
+    // What the subject has defaults for stays as they have it.
+    const sample = Object.entries(template?.sample ?? {}).filter(
+      ([name]) => !(name in (template?.defaults ?? {})),
+    );
+    change({ data: Object.fromEntries(sample) });
     setSamples(samples + 1);
     setAsking(false);
   }
 
-  const options = templates.map(({ name, schema }): [string, string] => [
-    name,
-    readSchema(schema).title ?? humanised(name),
-  ]);
+  const options = templates.map((each): [string, string] => [each.name, titleOfTemplate(each)]);
   if (source.template && !template) options.push([source.template, `${source.template} (no longer there)`]);
   const sampleButton = isObject(template?.sample) && (
     <button
@@ -74,13 +70,15 @@ export function DocumentFields({ capabilities, draft, onChange }: DocumentProps)
   return (
     <Card title="Document" aside={sampleButton}>
       <div className="fields">
-        <Select
-          id={fieldId('document.template')}
-          label="Make it from"
-          value={source.template ?? ''}
-          options={[...options, ['', 'A PDF of my own']]}
-          onChange={(name) => onChange((latest) => withTemplate(latest, name || undefined))}
-        />
+        {!source.from && (
+          <Select
+            id={fieldId('document.template')}
+            label="Make it from"
+            value={source.template ?? ''}
+            options={[...options, ['', 'A file of my own']]}
+            onChange={(name) => onChange((latest) => withTemplate(latest, name || undefined))}
+          />
+        )}
         <Field
           id={fieldId('document.filename')}
           label="File name"
@@ -100,21 +98,30 @@ export function DocumentFields({ capabilities, draft, onChange }: DocumentProps)
         </Field>
       </div>
       <hr />
-      {!source.template ? (
+      {source.from ? (
+        <p>
+          It is the very file that <OriginalLink workflowId={source.from} /> has, whatever has become of its
+          template.
+        </p>
+      ) : source.template ? (
+        <DataFields
+          key={`${source.template} ${samples}`}
+          path="document.data"
+          template={template}
+          data={source.data}
+          onChange={(data) => change({ data })}
+        />
+      ) : (
         <UploadField
           limitBytes={limits.uploadBytes}
           isUploaded={Boolean(source.upload)}
           onChange={(chosen) =>
             onChange(({ document }) => ({
               document: { ...document, upload: chosen?.upload },
-              uploadName: chosen?.name,
+              uploadName: chosen?.filename,
             }))
           }
         />
-      ) : kindOf(schema, source.data) === 'group' ? (
-        <SchemaFields key={`${source.template} ${samples}`} {...data} />
-      ) : (
-        <SchemaField key={source.template} label="Data" required {...data} />
       )}
       {isAsking && (
         <Confirmation

@@ -1,8 +1,10 @@
 // From what has been typed so far to the request that is sent.
 
 import type { Capabilities } from '../../protocol/api';
-import { documentFacts, documentName } from '../../protocol/document-facts';
+import { withDefaults, withoutDefaults } from '../../protocol/defaults';
+import { type DocumentFacts, documentFacts, documentName } from '../../protocol/document-facts';
 import { safeFilename } from '../../protocol/filename';
+import { type FileSource, MAX_ATTACHMENTS, sharedNameProblems } from '../../protocol/files';
 import type { Problem } from '../../protocol/problems';
 import type { Draft, DraftDelivery, SavedRequest } from '../outbox/records';
 import { instantOf, readTime } from '../ui/time-field';
@@ -30,55 +32,79 @@ function cleanedObject(schema: unknown, value: unknown): Record<string, unknown>
   return result as Record<string, unknown>;
 }
 
-export const schemaOf = (
-  { template }: Draft['document'],
+export type Template = Capabilities['templates'][number];
+
+export const templateNamed = (name: string | undefined, capabilities?: Capabilities): Template | undefined =>
+  capabilities?.templates.find((template) => template.name === name);
+
+export const titleOfTemplate = ({ name, schema }: Template): string =>
+  readSchema(schema).title ?? humanised(name);
+
+export function factsOf(
+  { template, data }: FileSource,
   capabilities?: Capabilities,
-): Record<string, unknown> | undefined =>
-  capabilities?.templates.find(({ name }) => name === template)?.schema;
+): DocumentFacts | undefined {
+  const { schema, defaults } = templateNamed(template, capabilities) ?? {};
+  return schema && documentFacts(schema, withDefaults(data ?? {}, defaults));
+}
 
 /** Such as "Invoice 1042.pdf". Without one, the recipient would get a file named after the workflow. */
 export function usualFilename(
-  { document, uploadName }: Draft,
+  { document, uploadName }: Pick<Draft, 'document' | 'uploadName'>,
   capabilities?: Capabilities,
 ): string | undefined {
-  const { template, data } = document;
+  const { template } = document;
   if (!template) return uploadName;
-  const facts = documentFacts(schemaOf(document, capabilities) ?? {}, data);
-  const name = documentName({ ...facts, title: facts.title ?? humanised(template) });
+  const facts = factsOf(document, capabilities);
+  const name = documentName({ ...facts, title: facts?.title ?? humanised(template) });
   return safeFilename(name, humanised(template));
 }
 
-/** The old file name may hold the old number, and a corrected upload is another file. */
-export const correctionOf = ({ document, deliveries, approval }: SavedRequest, corrects: string): Draft => ({
-  approval,
-  document: { ...document, upload: undefined, filename: undefined },
-  deliveries,
-  corrects,
-});
+/** The names of the messages that its mails can use. */
+export const messagesOf = ({ document, originalTemplate }: Draft, capabilities: Capabilities): string[] =>
+  templateNamed(document.from ? originalTemplate : document.template, capabilities)?.messages ?? [];
 
-/** For a new intent that says the same. Like a correction, it takes over no time, deadline or batch. */
-export function copyOf(request: SavedRequest, capabilities?: Capabilities): Draft {
-  const { document, deliveries, corrects, approval } = request;
-  // A name that nobody typed goes on following the document.
-  const isUsual = document.filename === usualFilename(request, capabilities);
-  return {
-    document: isUsual ? { ...document, filename: undefined } : document,
-    deliveries,
-    corrects,
-    approval,
-  };
+export const DOCUMENT_ID = 'document';
+
+function fileOf(source: FileSource, usual: string | undefined, capabilities: Capabilities): FileSource {
+  const { template, data, upload, from, fromFile } = source;
+  const filename = source.filename?.trim() || usual;
+  if (!template) return { upload, from, fromFile, filename };
+  const { schema, defaults } = templateNamed(template, capabilities) ?? {};
+  const whole = cleanedObject(schema, defaults ? withDefaults(data ?? {}, defaults) : data);
+  return { template, data: withoutDefaults(whole, defaults), filename };
+}
+
+/** A template's message and one's own words exclude each other. What was typed for the other stays in the draft. */
+function mailParamsOf(
+  { message, ...own }: Record<string, unknown>,
+  messages: string[],
+): Record<string, unknown> {
+  const { subject, text, html, ...addresses } = own;
+  return messages.includes(String(message)) ? { ...addresses, message } : own;
 }
 
 export function requestOf(draft: Draft, capabilities: Capabilities): SavedRequest {
-  const { document, deliveries, corrects, schedule, approval } = draft;
-  const { template, data, upload } = document;
-  const filename = document.filename?.trim() || usualFilename(draft, capabilities);
-  const schema = schemaOf(document, capabilities);
+  const { corrects, schedule, approval, attachments: drafted = [] } = draft;
+  const document = fileOf(draft.document, usualFilename(draft, capabilities), capabilities);
+  const attachments = drafted.map((each) =>
+    fileOf(each, usualFilename({ document: each }, capabilities), capabilities),
+  );
+  const ids = [DOCUMENT_ID, ...drafted.map(({ id }) => id)];
   return {
-    document: template ? { template, data: cleanedObject(schema, data), filename } : { upload, filename },
-    deliveries: deliveries.map((delivery) => {
+    document: { ...document },
+    ...(attachments.length > 0 && { attachments: attachments.map((each) => ({ ...each })) }),
+    deliveries: draft.deliveries.map(({ fileIds, ...delivery }) => {
       const info = capabilities.destinations.find(({ name }) => name === delivery.destination);
-      return { ...delivery, params: cleanedObject(info?.params, delivery.params) };
+      const params = cleanedObject(info?.params, delivery.params);
+      const chosen = [document, ...attachments].filter((_, position) =>
+        fileIds?.includes(ids[position] ?? ''),
+      );
+      return {
+        ...delivery,
+        params: info?.mail ? mailParamsOf(params, messagesOf(draft, capabilities)) : params,
+        ...(fileIds && attachments.length > 0 && { files: chosen.map(({ filename = '' }) => filename) }),
+      };
     }),
     corrects,
     ...(schedule && { notBefore: instantOf(schedule) }),
@@ -124,21 +150,39 @@ function paramProblems(field: string, schema: Schema, params: unknown): Problem[
 
 /** What is plain without asking the gateway, which may be out of reach. */
 export function localProblems(
-  { document, deliveries }: SavedRequest,
+  { document, attachments = [], deliveries }: SavedRequest,
   { destinations }: Capabilities,
 ): Problem[] {
-  const problems = deliveries.flatMap(({ destination, params }, index) => {
+  const problems = deliveries.flatMap(({ destination, params, files }, index) => {
     const schema = readSchema(destinations.find(({ name }) => name === destination)?.params);
-    return paramProblems(`deliveries[${index}].params`, schema, params);
+    const empty =
+      files?.length === 0
+        ? [{ field: `deliveries[${index}].files`, message: 'must name at least one file' }]
+        : [];
+    return [...paramProblems(`deliveries[${index}].params`, schema, params), ...empty];
   });
-  if (!document.template && !document.upload)
-    problems.unshift({ field: 'document.upload', message: 'is required; choose a PDF' });
+  const unnamed = attachments.flatMap(({ filename }, index) =>
+    filename ? [] : { field: `attachments[${index}].filename`, message: 'is required' },
+  );
+  const shared = sharedNameProblems([document, ...attachments]).map(({ field }) => ({
+    field,
+    message: 'is also the name of another file; give each its own',
+  }));
+  problems.unshift(...(unnamed.length ? unnamed : shared));
+  if (attachments.length > MAX_ATTACHMENTS)
+    problems.unshift({
+      field: 'attachments',
+      message: `must be at most ${MAX_ATTACHMENTS} files; remove some`,
+    });
+  if (!document.template && !document.upload && !document.from)
+    problems.unshift({ field: 'document.upload', message: 'is required; choose a file' });
   if (document.template && !isObject(document.data))
     problems.unshift({ field: 'document.data', message: 'must be a JSON object' });
   if (!deliveries.length)
     problems.push({ field: 'deliveries', message: 'must name at least one destination' });
   return [
     ...unparsedProblems('document', document),
+    ...unparsedProblems('attachments', attachments),
     ...unparsedProblems('deliveries', deliveries),
     ...problems,
   ];

@@ -32,7 +32,7 @@ const valuesIn = (value: unknown): string[] =>
       : [];
 
 function nameOf({ document: { filename, template }, uploadName, deliveries }: Draft): string {
-  const name = filename?.trim() || (template ? humanised(template) : (uploadName ?? 'A PDF of my own'));
+  const name = filename?.trim() || (template ? humanised(template) : (uploadName ?? 'A file of my own'));
   return deliveries.length
     ? `${name} to ${deliveries.map(({ destination }) => destination).join(', ')}`
     : name;

@@ -1,4 +1,4 @@
-import { FilePen } from 'lucide-react';
+import { FilePen, type LucideIcon } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { useLocation } from 'wouter';
 import { useSession } from '../api/session';
@@ -7,8 +7,14 @@ import { type Draft, randomId } from '../outbox/records';
 import { formPath } from '../paths';
 import { NotSaved } from '../ui/notice';
 
+interface ButtonProps {
+  draft: Draft;
+  icon?: LucideIcon;
+  children: string;
+}
+
 /** Opens a new form, filled in. It sends nothing. */
-export function NewRequestButton({ draft, children }: { draft: Draft; children: string }): ReactNode {
+export function NewRequestButton({ draft, icon: Icon = FilePen, children }: ButtonProps): ReactNode {
   const { id: caller, roles } = useSession();
   const [, navigate] = useLocation();
   const [failed, setFailed] = useState(false);
@@ -24,7 +30,7 @@ export function NewRequestButton({ draft, children }: { draft: Draft; children: 
   return (
     <>
       <button type="button" className="button" onClick={start}>
-        <FilePen /> {children}
+        <Icon /> {children}
       </button>
       {failed && <NotSaved />}
     </>

@@ -1,32 +1,35 @@
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { CloudOff, FileText, TriangleAlert } from 'lucide-react';
-import { type ReactNode, useEffect, useState } from 'react';
+import type { ReactNode } from 'react';
 import type { Problem } from '../../protocol/problems';
-import { previewQuery, type Rendering, textOf, warningsQuery } from '../api/previews';
+import {
+  attachmentsQuery,
+  previewQuery,
+  type Rendering,
+  textOf,
+  textOfAttachments,
+  warningsQuery,
+} from '../api/previews';
 import type { SavedRequest } from '../outbox/records';
 import { Card, Empty } from '../ui/card';
 import { Loading } from '../ui/loaded';
-import { PdfView, Sheet } from '../ui/pdf-view';
+import { FileView, Sheet } from '../ui/pdf-view';
+import { useSettled } from '../ui/use-settled';
 import { fieldLabel, problemText } from './problems';
-
-const TYPING_PAUSE_MS = 400;
 
 interface PreviewState {
   rendering: Rendering | 'loading' | 'unreachable';
+  attachments: Rendering[];
   warnings: Problem[];
   /** False while it is still that of the document before the last change. */
   isCurrent: boolean;
 }
 
-/** Follows the document whenever the typing pauses, or `atOnce`. */
-export function usePreview(document: SavedRequest['document'], atOnce: boolean): PreviewState {
-  const text = textOf(document);
-  const [settled, setSettled] = useState(text);
-  if (atOnce && settled !== text) setSettled(text);
-  useEffect(() => {
-    const timer = setTimeout(setSettled, TYPING_PAUSE_MS, text);
-    return () => clearTimeout(timer);
-  }, [text]);
+/** Follows the files whenever the typing pauses, or `atOnce`. */
+export function usePreview(request: SavedRequest, atOnce: boolean): PreviewState {
+  const [text, others] = [textOf(request.document), textOfAttachments(request)];
+  const [settled, settledOthers] = [useSettled(text, atOnce), useSettled(others, atOnce)];
+  const attachments = useQuery({ ...attachmentsQuery(settledOthers), placeholderData: keepPreviousData });
   const { data, errorUpdateCount, isPlaceholderData } = useQuery({
     ...previewQuery(settled),
     placeholderData: keepPreviousData,
@@ -35,8 +38,10 @@ export function usePreview(document: SavedRequest['document'], atOnce: boolean):
   const isUnreachable = errorUpdateCount > 0 && (!data || isPlaceholderData);
   return {
     rendering: isUnreachable ? 'unreachable' : (data ?? 'loading'),
+    attachments: attachments.data ?? [],
     warnings,
-    isCurrent: settled === text && !isPlaceholderData,
+    isCurrent:
+      settled === text && settledOthers === others && !isPlaceholderData && !attachments.isPlaceholderData,
   };
 }
 
@@ -66,7 +71,7 @@ function Placeholder({ state, request }: PreviewProps): ReactNode {
     <Empty icon={FileText} title="No preview yet">
       {missing
         ? `It appears once the required fields are filled in, such as ${fieldLabel(missing.field, request)}.`
-        : 'Choose a PDF to see it here.'}
+        : 'Choose a file to see it here.'}
     </Empty>
   );
 }
@@ -76,7 +81,7 @@ export function Preview(props: PreviewProps): ReactNode {
   return (
     <Card title="Preview">
       {file ? (
-        <PdfView file={file} />
+        <FileView file={file} />
       ) : (
         <Sheet>
           <Placeholder {...props} />

@@ -22,7 +22,7 @@ export const adviceFor = ([problem]: Problem[]): string | undefined =>
 /** `document.data.items[0].unitPrice` becomes "Items 1 › Unit price". */
 export function fieldLabel(field: string, { deliveries }: SavedRequest): string {
   const places = field
-    .replace(/^document\.(data\.)?|(?<=\])\.params/g, '')
+    .replace(/^document\.(data\.)?|(?<=\])\.params|(?<=^attachments\[\d+\])\.data/g, '')
     .replace(/\[(\d+)\]/g, (_, index) => ` ${Number(index) + 1}`)
     .split('.')
     .map(humanised);

@@ -2,23 +2,27 @@ import { Send } from 'lucide-react';
 import { type KeyboardEvent, type ReactNode, type SubmitEvent, useEffect, useState } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { Capabilities } from '../../protocol/api';
+import { filesOf } from '../../protocol/files';
 import type { Problem } from '../../protocol/problems';
+import { textOf } from '../api/previews';
 import { CorrectionsNotice } from '../delivery/corrections';
 import { isRefused } from '../outbox/forms';
 import { isUnsent } from '../outbox/outbox';
-import type { Draft, Entry, Form } from '../outbox/records';
+import type { Draft, Entry, Form, SavedRequest } from '../outbox/records';
 import { deliveryPath, operationPath } from '../paths';
 import { Card } from '../ui/card';
 import { Notice, NotSaved } from '../ui/notice';
 import { Page } from '../ui/page';
+import { AttachmentFields } from './attachment-fields';
 import { DestinationFields } from './destination-fields';
 import { DocumentFields } from './document-fields';
-import { blankDraft, localProblems, requestOf, scheduleProblems } from './draft';
+import { blankDraft, DOCUMENT_ID, localProblems, messagesOf, requestOf, scheduleProblems } from './draft';
 import { Drafts, OtherVersion } from './drafts';
 import { HoldFields } from './hold-fields';
 import { Preview, usePreview } from './preview';
 import { ProblemSummary, ProblemsContext, WarningSummary, WarningsContext } from './problems';
 import { SecondCorrection, useOtherCorrections } from './second-correction';
+import type { Contents } from './step-fields';
 import type { Editor } from './use-editor';
 
 interface FormProps {
@@ -40,19 +44,30 @@ function refusalOf(entry?: Entry): Problem[] {
   return problems ?? (reason ? [{ field: '', message: reason }] : []);
 }
 
+function contentsOf(draft: Draft, request: SavedRequest, capabilities: Capabilities): Contents {
+  const files = filesOf(request).map(({ filename }, position) => ({
+    id: draft.attachments?.[position - 1]?.id ?? DOCUMENT_ID,
+    name: filename || (position ? `Attachment ${position}` : 'The document'),
+  }));
+  return { files, messages: messagesOf(draft, capabilities), document: textOf(request.document) };
+}
+
 export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNode {
   const [, navigate] = useLocation();
   const [refusals, setRefusals] = useState(0);
   const [notSaved, setNotSaved] = useState(false);
   const [guard, setGuard] = useState<'checking' | 'asking'>();
+  const [isUploading, setUploading] = useState(false);
   const blank = blankDraft(capabilities);
   const { draft = blank, entry, isLocked, key, unlock } = editor;
   const request = requestOf(draft, capabilities);
-  const { rendering, warnings, isCurrent } = usePreview(request.document, isLocked);
+  const { rendering, attachments, warnings, isCurrent } = usePreview(request, isLocked);
   const { corrections, existNow } = useOtherCorrections(draft.corrects, key ?? editor.form?.key);
   const isHeld = isLocked || guard === 'checking';
 
-  const inDocument = typeof rendering === 'object' ? rendering.problems : [];
+  const inDocument = [rendering, ...attachments].flatMap((each) =>
+    typeof each === 'object' ? each.problems : [],
+  );
   const local = [...localProblems(request, capabilities), ...scheduleProblems(draft)];
   // Nothing is marked wrong before the first Submit. After it, the marks follow the typing.
   const problems = refusals ? [...inDocument, ...local] : refusalOf(entry);
@@ -67,7 +82,7 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
 
   async function submit(event: SubmitEvent): Promise<void> {
     event.preventDefault();
-    if (isHeld) return;
+    if (isHeld || isUploading) return;
     setNotSaved(false);
     if (local.length || (isCurrent && inDocument.length)) return setRefusals(refusals + 1);
     if (draft.corrects) {
@@ -90,7 +105,7 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
 
   return (
     <Page
-      title={draft.corrects ? 'Corrected request' : 'New request'}
+      title={draft.corrects ? 'Corrected request' : draft.document.from ? 'Send a copy' : 'New request'}
       lead="Make a document and choose where it goes. Each destination gets it at most once."
     >
       <ProblemsContext value={problems}>
@@ -107,7 +122,15 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
               )}
               <CorrectionsNotice of="The original" corrections={corrections} />
               <DocumentFields capabilities={capabilities} draft={draft} onChange={change} />
+              <AttachmentFields
+                capabilities={capabilities}
+                draft={draft}
+                renderings={attachments}
+                onChange={change}
+                onBusy={setUploading}
+              />
               <DestinationFields
+                contents={contentsOf(draft, request, capabilities)}
                 destinations={capabilities.destinations}
                 draft={draft}
                 onChange={(part) => change(() => part)}
@@ -129,7 +152,7 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
               <WarningSummary problems={warnings} request={request} />
               <OtherVersion form={editor.form} forms={forms} />
               {notSaved && <NotSaved />}
-              <button type="submit" className="button primary large" aria-disabled={isHeld}>
+              <button type="submit" className="button primary large" aria-disabled={isHeld || isUploading}>
                 <Send /> Submit
               </button>
               <p className="hint centred">

@@ -1,78 +1,73 @@
-import { useMutation } from '@tanstack/react-query';
-import { type ReactNode, useContext } from 'react';
-import { GatewayProblem, troubleOf } from '../api/http';
-import { noticeSignOut, useSession } from '../api/session';
-import { uploadPdf } from '../api/uploads';
-import { saveFile } from '../outbox/forms';
-import { announce } from '../shell/announcer';
+import { type ReactNode, useContext, useEffect } from 'react';
+import { EXTENSIONS } from '../../protocol/media-types';
 import { Field } from '../ui/field';
 import { size } from '../words/format';
 import { adviceFor, fieldId, isWithin, ProblemsContext } from './problems';
+import { type Uploaded, useUpload } from './use-upload';
 
 const PATH = 'document.upload';
+const ACCEPTED = EXTENSIONS.map((extension) => `.${extension}`).join();
 
 interface UploadProps {
   limitBytes: number;
   isUploaded: boolean;
   /** Called with nothing as soon as another file is chosen, so that the old one cannot be sent in its place. */
-  onChange(chosen?: { upload: string; name: string }): void;
-}
-
-function failureText(error: Error): string {
-  if (error instanceof RangeError) return error.message;
-  const advice = error instanceof GatewayProblem && adviceFor(error.problem.problems ?? []);
-  return advice || `${troubleOf(error)} Choose the file again.`;
+  onChange(chosen?: Uploaded): void;
 }
 
 export function UploadField({ limitBytes, isUploaded, onChange }: UploadProps): ReactNode {
-  const caller = useSession().id;
   const problems = useContext(ProblemsContext).filter((problem) => isWithin(problem, PATH));
-  const { mutate, isPending, error } = useMutation({
-    networkMode: 'always',
-    async mutationFn(file: File): Promise<string> {
-      if (file.size > limitBytes)
-        throw new RangeError(`This is larger than ${size(limitBytes)}; compress or split the PDF.`);
-      // A copy, since a browser may keep only the path of a chosen file.
-      const content = new Blob([await file.arrayBuffer()]);
-      const digest = await uploadPdf(content, caller);
-      await saveFile(caller, digest, content);
-      return digest;
-    },
-  });
-
-  function choose(input: HTMLInputElement): void {
-    const file = input.files?.[0];
-    if (!file) return;
-    onChange();
-    mutate(file, {
-      onSuccess(upload) {
-        onChange({ upload, name: file.name });
-        announce('The PDF is uploaded.');
-      },
-      onError(failure) {
-        input.value = '';
-        noticeSignOut(failure);
-        announce(failureText(failure));
-      },
-    });
-  }
-
+  const { choose, isPending, failure } = useUpload(onChange);
   const idle = isUploaded
     ? 'Uploaded. It goes nowhere until you submit.'
-    : `Up to ${size(limitBytes)}. It is sent exactly as it is.`;
+    : `A PDF, XML, a spreadsheet or an image, up to ${size(limitBytes)}. It is sent exactly as it is.`;
   return (
     <Field
       id={fieldId(PATH)}
-      label="PDF file"
+      label="Your file"
       required
       hint={isPending ? 'Uploading…' : idle}
-      error={error ? failureText(error) : isPending ? undefined : adviceFor(problems)}
+      error={failure ?? (isPending ? undefined : adviceFor(problems))}
     >
       {(control) => (
         <input
           {...control}
           type="file"
-          accept="application/pdf,.pdf"
+          accept={ACCEPTED}
+          onChange={({ target }) => {
+            if (!target.files?.length) return;
+            onChange();
+            choose(target);
+          }}
+        />
+      )}
+    </Field>
+  );
+}
+
+interface AttachProps {
+  label: string;
+  hint: string;
+  onUploaded(file: Uploaded): void;
+  /** A form must not be submitted while a file is on its way. */
+  onBusy?(isBusy: boolean): void;
+}
+
+export function AttachField({ label, hint, onUploaded, onBusy }: AttachProps): ReactNode {
+  const { choose, isPending, failure } = useUpload(onUploaded);
+  useEffect(() => {
+    onBusy?.(isPending);
+    return () => onBusy?.(false);
+  }, [isPending, onBusy]);
+  return (
+    <Field label={label} hint={isPending ? 'Uploading…' : hint} error={failure}>
+      {(control) => (
+        <input
+          {...control}
+          type="file"
+          multiple
+          disabled={isPending}
+          accept={ACCEPTED}
           onChange={({ target }) => choose(target)}
         />
       )}

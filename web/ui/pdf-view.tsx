@@ -1,5 +1,6 @@
-import { ChevronLeft, ChevronRight, FileX, Maximize2 } from 'lucide-react';
+import { ChevronLeft, ChevronRight, FileText, FileX, Maximize2 } from 'lucide-react';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
+import { PDF, usualExtension } from '../../protocol/media-types';
 import { Empty } from './card';
 import { Dialog } from './dialog';
 import { Loading } from './loaded';
@@ -75,7 +76,7 @@ function Pages({ file, children }: { file: Blob; children: ReactNode }): ReactNo
   );
 }
 
-export function PdfView({ file }: { file: Blob }): ReactNode {
+function PdfView({ file }: { file: Blob }): ReactNode {
   const [enlarged, setEnlarged] = useState(false);
   const close = (): void => setEnlarged(false);
   return (
@@ -95,5 +96,16 @@ export function PdfView({ file }: { file: Blob }): ReactNode {
         </Dialog>
       )}
     </>
+  );
+}
+
+/** A file of any other type is never opened here. One that 0.1.0 saved has no type, and is a PDF. */
+export function FileView({ file }: { file: Blob }): ReactNode {
+  const [type = ''] = file.type.split(';');
+  if (!type || type === PDF) return <PdfView file={file} />;
+  return (
+    <Empty icon={FileText} title={`No preview for ${usualExtension(type).toUpperCase()} files`}>
+      It is sent exactly as it is.
+    </Empty>
   );
 }

@@ -1,0 +1,112 @@
+import { digestOfBytes } from '../../protocol/identity';
+import { checkRows, chooseSheet, germanSheet, stateIs } from '../support/batch-pages';
+import { button, inspect, submitForm, useBrowser } from '../support/browser';
+import { invoiceCommand } from '../support/invoices';
+import { smtpRig } from '../support/stand-ins/smtp';
+
+let relay: Awaited<ReturnType<typeof smtpRig>>;
+beforeAll(async () => {
+  relay = await smtpRig();
+});
+afterAll(() => relay.close());
+const { world, visit } = useBrowser((config, _, subject) => {
+  config.destinations = { mail: relay.settings, archive: { type: 'folder', path: 'archive' } };
+  const invoice = { locale: 'de-DE', currency: 'EUR', seller: { name: 'Beispiel Werkstatt GmbH' } };
+  config.defaults = { [subject]: { invoice } };
+});
+beforeEach(() => relay.messages.splice(0));
+
+const HOURS = { name: 'Stunden März.csv', mimeType: 'text/csv', buffer: Buffer.from('Tag;Stunden\n1;7,5\n') };
+const namesIn = ({ attachments }) => attachments.map(({ filename }) => filename);
+const digestsIn = ({ attachments }) => attachments.map(({ content }) => digestOfBytes(Buffer.from(content)));
+const mailFrame = (page) => page.frameLocator('iframe[title="The message"]');
+const tick = (page, name) => page.getByRole('checkbox', { name, exact: true }).check();
+
+test('the form fills in the defaults, shows the mail, sends it with its files, and then a copy', async () => {
+  const page = await visit('/send');
+  await page.getByLabel('Make it from').selectOption('invoice');
+  const seller = page.getByRole('group', { name: 'Seller' }).getByLabel('Name');
+  expect(await seller.inputValue()).toBe('Beispiel Werkstatt GmbH');
+  await button(page, 'Fill in the sample').click();
+  await page.getByLabel('Attach files').setInputFiles(HOURS);
+  await page.getByText('Make an attachment').click();
+  await button(page, 'Letter').click();
+  const letter = page.getByRole('group', { name: 'Attachment 2' });
+  await letter.getByLabel('Title').fill('Anschreiben');
+  await letter.getByLabel('Body').fill('Vielen Dank.');
+  await tick(page, 'mail');
+  await page.getByRole('textbox', { name: /^To/ }).fill('ana@example.com');
+  await page.getByLabel('Wording').selectOption('default');
+  await mailFrame(page).getByText('1.476,13').waitFor();
+  await tick(page, 'archive');
+  await inspect(page, 'form-with-files');
+  const workflowId = await submitForm(page);
+  await world.wait(workflowId, 'delivered');
+  expect(relay.messages).toMatchObject([{ subject: 'Rechnung INV-1042 von Beispiel Werkstatt GmbH' }]);
+  expect(namesIn(relay.messages[0])).toEqual(['Invoice INV-1042.pdf', HOURS.name, 'Anschreiben.pdf']);
+  const [download] = await Promise.all([
+    page.waitForEvent('download'),
+    page.getByRole('link', { name: HOURS.name }).click(),
+  ]);
+  expect(download.suggestedFilename()).toBe(HOURS.name);
+  await page.getByText('The message', { exact: true }).click();
+  await inspect(page, 'delivery-with-files');
+
+  const colleague = await visit(`/deliveries/${workflowId}`, 'sender');
+  await button(colleague, 'Send a copy').click();
+  await colleague.getByRole('textbox', { name: /^To/ }).fill('bo@example.com');
+  await colleague.getByLabel('Wording').selectOption('reminder');
+  await mailFrame(colleague).getByText('keinen Zahlungseingang').waitFor();
+  await inspect(colleague, 'form-of-copy');
+  await world.wait(await submitForm(colleague), 'delivered');
+  await colleague.getByText('Copy of').waitFor();
+  expect(relay.messages.map(({ recipients }) => recipients)).toEqual([
+    ['ana@example.com'],
+    ['bo@example.com'],
+  ]);
+  expect(digestsIn(relay.messages[1])).toEqual(digestsIn(relay.messages[0]));
+  await page.reload();
+  await page.getByRole('heading', { name: 'Copies' }).waitFor();
+
+  const stranger = await visit('/send', 'stranger');
+  await stranger.getByLabel('Make it from').selectOption('invoice');
+  expect(await stranger.getByRole('group', { name: 'Seller' }).getByLabel('Name').inputValue()).toBe('');
+});
+
+test.each([
+  ['was refused', ['550@example.com']],
+  ['alone was refused, of two', ['cy@example.com', '550@example.com']],
+])('an address that %s is fixed, and only that one gets the copy', async (_, to) => {
+  const step = { destination: 'mail', params: { to, subject: 'Your invoice' } };
+  const { workflowId, artifact } = await world.deliver(invoiceCommand(world, '7', 'Bo', { to: [step] }));
+  relay.messages.splice(0);
+  const page = await visit(`/deliveries/${workflowId}`);
+  await button(page, 'Fix the address and send').click();
+  const address = page.getByRole('textbox', { name: /^To/ });
+  expect(await address.inputValue()).toBe('550@example.com');
+  await address.fill('bo@example.com');
+  expect(await world.wait(await submitForm(page), 'delivered')).toMatchObject({
+    copyOf: workflowId,
+    corrects: workflowId,
+  });
+  expect(relay.messages).toMatchObject([{ recipients: ['bo@example.com'], subject: 'Your invoice' }]);
+  expect(digestsIn(relay.messages[0])).toEqual([artifact!.digest]);
+});
+
+test("a batch needs no seller, attaches the terms to every mail, and shows each row's message", async () => {
+  const page = await visit('/batches/new');
+  await chooseSheet(page, 'Januar.csv', Buffer.from(germanSheet().toString('latin1').replace('(at)', '@')));
+  await page.getByLabel('Attach files to every mail').setInputFiles({ ...HOURS, name: 'AGB.txt' });
+  await button(page, 'Remove AGB.txt').waitFor();
+  await tick(page, 'mail');
+  await page.getByLabel('Wording').selectOption({ label: 'From the template: Default' });
+  await checkRows(page);
+  await page.getByRole('button', { name: /Invoice RE-1002/ }).click();
+  await mailFrame(page).getByText('142,80').waitFor();
+  await inspect(page, 'batch-with-message');
+  await page.getByRole('button', { name: /3 documents/ }).click();
+  await stateIs(page, 'Ended');
+  expect(relay.messages.map(namesIn).sort()).toEqual(
+    [1, 2, 3].map((row) => [`Invoice RE-100${row}.pdf`, 'AGB.txt']),
+  );
+});

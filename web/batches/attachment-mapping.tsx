@@ -1,0 +1,52 @@
+import { Trash2 } from 'lucide-react';
+import { type ReactNode, useRef } from 'react';
+import { isObject } from '../send/schema';
+import { AttachField } from '../send/upload-field';
+import type { Uploaded } from '../send/use-upload';
+import { Card } from '../ui/card';
+import type { Spec } from './mapping';
+import type { MappingProps } from './mapping-fields';
+
+const attachmentsOf = ({ attachments }: Spec): Spec[] =>
+  Array.isArray(attachments) ? attachments.filter(isObject) : [];
+
+/** Files that go with every row, such as the terms. Those of a loaded spec are listed too. */
+export function AttachmentMapping({ spec, onChange }: MappingProps): ReactNode {
+  // An upload ends long after the render that began it.
+  const latest = useRef(spec);
+  latest.current = spec;
+  function change(attachments: Spec[]): void {
+    latest.current = { ...latest.current, attachments };
+    onChange(latest.current);
+  }
+  /** A file of the same name is replaced, as last month's is once its upload has expired. */
+  function add({ upload, filename: name }: Uploaded): void {
+    const filename = name.replace(/[{}]/g, '$&$&');
+    change([
+      ...attachmentsOf(latest.current).filter((each) => each.filename !== filename),
+      { filename, upload },
+    ]);
+  }
+  return (
+    <Card title="Attachments">
+      {attachmentsOf(spec).map(({ filename }, index, all) => (
+        <div key={String(filename)} className="row">
+          <bdi>{String(filename)}</bdi>
+          <button
+            type="button"
+            className="icon-button"
+            aria-label={`Remove ${filename}`}
+            onClick={() => change(all.toSpliced(index, 1))}
+          >
+            <Trash2 />
+          </button>
+        </div>
+      ))}
+      <AttachField
+        label="Attach files to every mail"
+        hint="Such as your terms. A spec that is used again after a week needs them attached again."
+        onUploaded={add}
+      />
+    </Card>
+  );
+}
