@@ -9,6 +9,8 @@ import { startTemporal } from '../../cli/dev/temporal-server';
 import { INDEX_FILE } from '../../store/layout';
 import { lockSqlite, untilIndexed } from '../support/index-rows';
 
+/** A rebuild gives way to sends, so beside a large batch it takes many minutes. */
+const REBUILD_PATIENCE_MS = 30 * 60_000;
 /** A process that comes back after it is killed. `launch` gives its `pid` and when it is `ready` and has `ended`. */
 class Service {
   #faults = Promise.resolve();
@@ -144,7 +146,7 @@ export class Cluster {
   #harmIndex({ how, ms }, fired) {
     const file = join(this.volume.directory, 'volume', INDEX_FILE);
     this.#indexTurn = this.#indexTurn.then(async () => {
-      if (this.hasIndex) await untilIndexed(join(this.volume.directory, 'z29c.yaml'));
+      if (this.hasIndex) await untilIndexed(join(this.volume.directory, 'z29c.yaml'), REBUILD_PATIENCE_MS);
       const release = this.hasIndex && how === 'lock' && (await lockSqlite(file));
       if (this.hasIndex && how === 'delete') rmSync(dirname(file), { recursive: true, maxRetries: 3 });
       fired();

@@ -40,7 +40,7 @@ const ROWS_PER_BATCH = 10_000;
 /** A row whose send fails gets a run. So of a large number of rows, only about this many are put at that risk. */
 const MAX_ROWS_AT_RISK = 10_000;
 /** The whole store is indexed again after each deletion, so a long run has them only at its start. */
-const ROUNDS_WITH_DELETION = 5;
+const INTENTS_WITH_DELETION = 5000;
 const RACED_ROWS = 200;
 
 /** `express`: how many more intents go through the express lane, beside the others. */
@@ -71,7 +71,9 @@ export function planOf(seed, count, express = 0) {
 
   const rounds = Math.ceil(count / INTENTS_PER_ROUND) + Math.floor(express / ROWS_PER_BATCH);
   const faults = Array.from({ length: rounds }, (_, round) =>
-    ROUND.filter(({ how }) => how !== 'delete' || round < ROUNDS_WITH_DELETION)
+    ROUND.filter(
+      ({ how }) => how !== 'delete' || (round / rounds) * (count + express) < INTENTS_WITH_DELETION,
+    )
       .map(({ ms, ...fault }) => ({
         ...fault,
         ms: random.between(...ms),
