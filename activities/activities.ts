@@ -5,7 +5,9 @@ import { SECOND } from '../protocol/duration';
 import { ERASED_FAILURE, INDEX_WAIT_MS } from '../protocol/names';
 import { messageOf } from '../protocol/problems';
 import type { Indexer } from '../search/indexer';
+import { refreshRows } from '../search/rebuild';
 import { retentionOf, storeSettings } from '../store/open-store';
+import type { Audience } from '../store/reports';
 import { act } from './act';
 import { advance } from './advance';
 import { createBatchActivities } from './batch/activities';
@@ -15,6 +17,7 @@ import type { Dependencies } from './dependencies';
 import { Limits } from './limits';
 import { notify, readNotifications } from './notify';
 import { prepare } from './prepare';
+import { readMailbox } from './read-mailbox';
 import { ErasedError } from './step';
 import { sweep } from './sweep';
 
@@ -32,6 +35,13 @@ export function createActivities(
   const deps = { ...given, limits: new Limits(), breakers };
   const notifies = readNotifications(config) !== undefined;
   const retention = retentionOf(config.read(['store'], storeSettings));
+
+  const audience: Audience = {
+    status: (workflowId) => deps.runs.status(workflowId),
+    refresh: (workflowId) => deps.runs.refresh(workflowId),
+    index: async (workflowId) => void (indexer && (await refreshRows(indexer.sources, [workflowId]))),
+    notify: notifies ? (notice) => batchRuns.startNotice(notice) : undefined,
+  };
 
   async function run<Result>(
     work: (workflowId: string) => Promise<Result>,
@@ -108,6 +118,7 @@ export function createActivities(
         indexer?.writeRun(workflowId, snapshot, observedAt, Context.current().cancellationSignal),
       ),
     notify: (notice) => run(() => notify(config, deps.store, notice)),
+    readMailbox: (destination) => run(() => readMailbox(deps, destination, audience)),
     sweep: (page) => run(() => sweep({ ...deps, search: indexer?.sources }, retention, page)),
   };
 }

@@ -13,6 +13,7 @@ import { clearedByAbsence, type Question } from '../protocol/rules/doubt';
 import { claimsInDoubt } from '../protocol/rules/ledger';
 import { withdrawalTarget, workingEffect } from '../protocol/rules/permissions';
 import type { Artifact, StoredFile } from '../store/records';
+import { registerKey } from '../store/report-keys';
 import type { Parcel } from '../store/stored-step';
 import { Attempt, wasOvertaken } from './attempt';
 import type { Dependencies } from './dependencies';
@@ -119,6 +120,8 @@ async function send(ready: ReadyStep): Promise<void> {
   const obstacle = obstacleOf(ready) ?? shortfallOf(ready);
   if (obstacle) return attempt.miss(obstacle);
   const { attachments: _, ...request } = shipment(ready, step.facts().send.key);
+  const { asksForReports } = step;
+  const { generation } = step.journals.send.ledger;
   const files: SentFile[] = [];
   for (const file of filesOf(parcel)) {
     const bytes = await verifiedBytes(step.delivery, artifact, file);
@@ -126,7 +129,14 @@ async function send(ready: ReadyStep): Promise<void> {
     files.push({ ...factsOf(file), bytes });
   }
   const [document, ...attachments] = files as [SentFile, ...SentFile[]];
-  const sending = { ...request, document, ...(attachments.length && { attachments }) };
+  const { deps, workflowId } = step.delivery;
+  const reportSecret = asksForReports && (await registerKey(deps.store, workflowId, step.id, generation));
+  const sending = {
+    ...request,
+    document,
+    ...(attachments.length && { attachments }),
+    ...(reportSecret && { reportSecret }),
+  };
   return attempt.run((call) => destination.adapter.send(sending, call));
 }
 

@@ -25,6 +25,7 @@ import {
   readTombstone,
   writeTombstone,
 } from '../store/records';
+import { deleteReportKeys } from '../store/report-keys';
 import type { Store } from '../store/store';
 import type { Runs } from './dependencies';
 import { listSlowly, neededOriginals, neededUploads } from './needed-files';
@@ -83,6 +84,10 @@ export async function eraseDelivery(
     for (const digest of uploads) {
       if (needed !== 'any' && !needed.has(digest)) await store.delete(uploadPrefix(subject, digest));
     }
+  }
+  for (const { id } of intent?.command.deliveries ?? []) {
+    const { send } = await new StepJournals(store, workflowId, id).refresh();
+    await deleteReportKeys(store, workflowId, id, send.ledger.generation);
   }
   await store.delete(deliveryPrefix(workflowId));
   await runs.deleteRuns(workflowId);

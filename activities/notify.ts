@@ -2,13 +2,16 @@ import { Webhook } from 'standardwebhooks';
 import { z } from 'zod';
 import type { Config } from '../config/config';
 import { exchange } from '../destinations/http/exchange';
-import { httpHeaders, httpUrl, webhookSecret } from '../destinations/http/settings';
+import { httpHeaders, httpUrl } from '../destinations/http/settings';
+import { webhookSecret } from '../destinations/settings';
 import type { BatchNotice, Notice } from '../protocol/activities';
 import { SECOND } from '../protocol/duration';
 import { shortHash } from '../protocol/identity';
 import { stepOf } from '../protocol/notices';
 import { REASONS, type ReasonCode } from '../protocol/reasons';
 import * as v2 from '../protocol/stored/v2';
+import { reportText } from '../protocol/words/reports';
+import { entryKey, journalStem } from '../store/layout';
 import { readIntent, readRecord } from '../store/records';
 import type { Store } from '../store/store';
 
@@ -19,6 +22,7 @@ const EVENTS = [
   'needs-approval',
   'blocked',
   'settled',
+  'bounced',
   'batch-needs-approval',
   'batch-ended',
 ] as const;
@@ -35,6 +39,16 @@ const notificationSettings = z
 export const readNotifications = (config: Config): z.output<typeof notificationSettings> =>
   config.read(['notifications'], notificationSettings);
 
+async function bounceOf(store: Store, { workflowId, step = '', episode }: Notice): Promise<object> {
+  const entry = await readRecord(
+    store,
+    entryKey(journalStem(workflowId, step), Number(episode)),
+    v2.reportEntry,
+  );
+  const { recipient, detail } = entry?.report ?? {};
+  return { recipient, reason: `${reportText({ status: 'bounced', detail })}.`, detail };
+}
+
 /** A store that is down is one of the things to tell of, so a message goes without what it holds. */
 async function contentOf(
   store: Store,
@@ -48,8 +62,11 @@ async function contentOf(
   }
   const { type, workflowId, state, step, reasonCode } = notice;
   const { subject, key } = (await readIntent(store, workflowId).catch(() => undefined))?.command ?? {};
-  const reason = REASONS[reasonCode as ReasonCode];
-  return { type: `delivery.${type}`, data: { workflowId, subject, key, state, step, reasonCode, reason } };
+  const why =
+    type === 'bounced'
+      ? await bounceOf(store, notice)
+      : { reasonCode, reason: REASONS[reasonCode as ReasonCode] };
+  return { type: `delivery.${type}`, data: { workflowId, subject, key, state, step, ...why } };
 }
 
 /** Posts one Standard Webhooks message. A repeat has the same id, by which the receiver can drop it. */

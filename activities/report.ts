@@ -23,13 +23,14 @@ const BLOCKED_WAIT_MS = HOUR;
 /** With the most steps that a command can have, an activity's result stays under half of Temporal's limit. */
 const MAX_VIEW_BYTES = 40_000;
 
+const firstRecheckMs = ({ ledger }: Effect): number =>
+  claimsInDoubt(ledger).some(({ outcome }) => !outcome) ? FIRST_RECHECK_MS : FIRST_QUIET_RECHECK_MS;
+
 /** The wait grows with the review's age, which the journal gives, so a new run does not start it over. */
-function recheckInMs({ ledger, terms }: Effect, now: number): number {
+function recheckInMs(effect: Effect, now: number): number {
+  const { ledger, terms } = effect;
   if (!ledger.review) return 0;
-  const first = claimsInDoubt(ledger).some(({ outcome }) => !outcome)
-    ? FIRST_RECHECK_MS
-    : FIRST_QUIET_RECHECK_MS;
-  const wait = Math.min(MAX_RECHECK_MS, Math.max(first, now - Date.parse(ledger.review.at)));
+  const wait = Math.min(MAX_RECHECK_MS, Math.max(firstRecheckMs(effect), now - Date.parse(ledger.review.at)));
   // When the window closes, `retry-safely` must stop being offered.
   const safeUntil = (terms.route && safeRepeatUntil(ledger, terms.route, now)) ?? 0;
   return safeUntil >= now ? Math.min(wait, safeUntil - now + 1) : wait;
@@ -108,6 +109,12 @@ function planOf(step: Step, effect: Effect, now: number, queued: boolean): Plan 
     }
     case 'look-up':
       return call(`ask ${step.id} whether it arrived`, move.at);
+    case 'listen': {
+      // A signal tells of a report. This is for one that was lost, and for a late outcome.
+      const ageMs = now - Date.parse(ledger.entries.at(-1)?.at ?? '');
+      const waitMs = Math.min(move.until - now, Math.max(firstRecheckMs(effect), ageMs));
+      return { summary: `look for a report from ${step.id}`, inMs: within(waitMs) };
+    }
     case 'review':
       return {
         summary: `look for a late outcome at ${step.id}, which needs review`,

@@ -186,6 +186,8 @@ function resultOf(entry: Entry): string | undefined {
       return entry.outcome.status;
     case 'finding':
       return entry.finding.status;
+    case 'report':
+      return entry.report.status;
     case 'decision':
       return entry.action.action;
     case 'review':

@@ -1,10 +1,13 @@
 import { documentName } from '../protocol/document-facts';
 import { type AnyActionName, REVIEW_ACTIONS } from '../protocol/names';
+import type { Report } from '../protocol/reports';
+import { resultsOf } from '../protocol/reports';
 import { holdOn, isOpen, waitsForPerson, workingState } from '../protocol/states';
 import type { Status, StepStatus } from '../protocol/status';
 import { actionWords, blanksOf, REVIEW_TASKS } from '../protocol/words/actions';
 import { ABRIDGED, keyLists, receiptText, valueText, workingKind } from '../protocol/words/effects';
-import { deliverySummary, isDuplicated, stepSummary } from '../protocol/words/summary';
+import { LEAD_WARNING, resultText, STILL_LISTENING } from '../protocol/words/reports';
+import { deliverySummary, isBounced, isDuplicated, stepSummary } from '../protocol/words/summary';
 import { EXIT, type Exit, oneLine } from './result';
 
 /** A command that a person can paste, once they have filled in the capitals. */
@@ -39,6 +42,9 @@ export function stepStateText(step: StepStatus): string {
   return kind === step.state ? step.state : `${step.state} (${label.toLowerCase()})`;
 }
 
+const reportLine = (report: Report): string =>
+  `${resultText(report)}${report.detail ? ` (${report.detail})` : ''}`;
+
 function stepLines(status: Status, step: StepStatus): string[] {
   const { withdrawal, withdrawalLimits, receipt } = step;
   const name = step.id === step.destination ? step.id : `${step.id} (${step.destination})`;
@@ -48,6 +54,9 @@ function stepLines(status: Status, step: StepStatus): string[] {
       [value].flat().map((item) => `  ${field}: ${valueText(item)}`),
     ),
     step.reason,
+    step.listening && step.state === 'outcome-unknown' && STILL_LISTENING,
+    ...resultsOf(step.reports).map((report) => `Report: ${reportLine(report)}`),
+    ...(step.leads ?? []).map((lead) => `Unconfirmed report: ${reportLine(lead)} ${LEAD_WARNING}`),
     step.approval && `Approved by ${step.approval.author} at ${step.approval.at}`,
     ...(step.duplicates ?? []).map((duplicate) => `Duplicate: ${receiptText(duplicate)}`),
     withdrawal?.reason,
@@ -105,9 +114,11 @@ export function statusText(status: Status): string {
     .join('\n');
 }
 
-/** For a command that was asked to see a delivery through. A duplicate is no success. */
+/** For a command that was asked to see a delivery through. A duplicate or a bounce is no success. */
 export function exitFor({ state, steps }: Status): Exit {
   if (waitsForPerson({ state, steps })) return EXIT.needsPerson;
   if (isOpen(state)) return EXIT.unknown;
-  return state === 'delivered' && !steps.some(isDuplicated) ? EXIT.done : EXIT.refused;
+  return state === 'delivered' && !steps.some((step) => isDuplicated(step) || isBounced(step))
+    ? EXIT.done
+    : EXIT.refused;
 }

@@ -1,9 +1,9 @@
 import type { z } from 'zod';
 import type { Message } from '../protocol/files';
-import type { Finding, Outcome } from '../protocol/journal';
+import type { Finding, IncomingReport, Outcome } from '../protocol/journal';
 import type { CommonSettings } from './settings';
 
-export type { Finding, Outcome };
+export type { Finding, IncomingReport, Outcome };
 
 export interface FileFacts {
   filename: string;
@@ -34,6 +34,8 @@ export interface Shipment<Params> {
 export type Sending<Params> = Omit<Shipment<Params>, 'document' | 'attachments'> & {
   document: SentFile;
   attachments?: SentFile[];
+  /** Set when the request is to ask for reports. An unsigned one is believed only if it returns this. */
+  reportSecret?: string;
 };
 
 /** `effectKey` is the withdrawal's own; `deliveredKey` is that of the send it takes back. */
@@ -47,6 +49,27 @@ export interface Call {
 export interface EffectCall extends Call {
   /** Await it just before the first byte that can cause the effect. If it throws, send nothing. */
   claim(): Promise<void>;
+}
+
+export interface EventRequest {
+  headers: Record<string, string | string[] | undefined>;
+  body: Buffer;
+}
+
+export interface MailboxPlace {
+  uidValidity: string;
+  uid: number;
+}
+
+export interface ReportMailbox {
+  /** Changes when the settings name another mailbox. */
+  identity: string;
+  everyMs: number;
+  /** Oldest first, from after `place`. If that is missing or was renumbered, from the day of `since`. */
+  read(
+    place: MailboxPlace | undefined,
+    since: Date,
+  ): AsyncIterable<{ mails: number; reports: IncomingReport[]; place: MailboxPlace }>;
 }
 
 /**
@@ -70,6 +93,13 @@ export interface Adapter<Params = unknown> {
   ownReferences?: boolean;
   /** A withdrawal finds the document by the receipt's reference alone, so it cannot be made without one. */
   withdrawsByReference?: boolean;
+  /** Set if it reports later: how long a lost reply waits for that. */
+  reportWaitMs?: number;
+  mailbox?: ReportMailbox;
+  /** Nothing if the request is not from the destination. Throws an `InvalidInputError` if it cannot be read. */
+  readEvent?(request: EventRequest): IncomingReport[] | undefined;
+  /** By name, what can be tried without sending anything. Each says what it found, or throws. */
+  checks?: Record<string, (call: Call) => Promise<string>>;
   send(sending: Sending<Params>, call: EffectCall): Promise<Outcome>;
   lookup?(shipment: Shipment<Params>, call: Call): Promise<Finding>;
   withdraw?(withdrawing: Withdrawing<Params>, call: EffectCall): Promise<Outcome>;

@@ -33,7 +33,7 @@ function clean<Schema extends z.ZodType<Outcome | Finding>>(
 }
 
 /** A bad one is dropped, not mended: a part of a reference could name another document. */
-function cleanReference(text: string): string | undefined {
+export function cleanReference(text: string): string | undefined {
   const reference = text.trim();
   return reference.length > MAX_REFERENCE_CHARACTERS || CONTROL.test(reference) ? undefined : reference;
 }

@@ -88,14 +88,20 @@ export function destinationType(config: Config, name: string): DestinationType |
   throw new InvalidInputError('config', [{ field: `destinations.${name}.type`, message }]);
 }
 
-function contractsOf({
-  contract: stated,
-}: CommonSettings): Pick<Destination, 'contract' | 'withdrawal' | 'notes'> {
+function contractsOf(
+  { contract: stated }: CommonSettings,
+  { reportWaitMs }: Adapter,
+): Pick<Destination, 'contract' | 'withdrawal' | 'notes'> {
   const base = { version: stated?.version ?? 'none', clockSkewMs: stated?.clockSkew ?? 0 };
   const { settle = 0, provesAbsence = false, ...source } = stated?.lookup ?? {};
   const lookup = stated?.lookup && { settleMs: settle, provesAbsence, source: digestOfJson(source) };
   return {
-    contract: { ...base, dedupeWindowMs: stated?.dedupe?.window, lookup },
+    contract: {
+      ...base,
+      dedupeWindowMs: stated?.dedupe?.window,
+      lookup,
+      ...(reportWaitMs !== undefined && { reportWaitMs }),
+    },
     withdrawal: stated?.withdraw && {
       contract: { ...base, dedupeWindowMs: stated.withdraw.dedupe?.window },
       limits: stated.withdraw.limits,
@@ -148,7 +154,7 @@ async function open(
     // Two endpoints must not become equal by being redacted.
     endpoint: shown === adapter.endpoint ? shown : `${shown} #${digestOfJson(adapter.endpoint).slice(-12)}`,
     fingerprint: digestOfJson([settings.type, adapter.fingerprint]),
-    ...contractsOf(settings),
+    ...contractsOf(settings, adapter),
     retry: { attempts, initialMs: initial, maxMs: max, giveUpMs: giveUpAfter },
     subjects: settings.subjects,
     needsApproval: settings.approval === 'required',

@@ -36,6 +36,16 @@ export const oneOrMore = <Item extends z.ZodType>(item: Item): z.ZodType<z.outpu
     z.array(item).min(1, 'must not be empty'),
   );
 
+export const webhookSecret = z
+  .string()
+  .refine(
+    (secret) => /^whsec_.{16}/.test(secret) && z.base64().safeParse(secret.slice('whsec_'.length)).success,
+    'must be "whsec_" and base64; make one with: echo whsec_$(openssl rand -base64 32)',
+  );
+
+/** Long enough for a relay's first try at each recipient, and a reading of the mailbox. */
+export const reportWait = duration.prefault('10m');
+
 /** Settings with such a name may change while a send is in doubt, so that a password can be rotated. */
 export const CREDENTIAL_NAME = /auth|cookie|token|secret|key|signature|password/i;
 

@@ -9,7 +9,7 @@ import { InvalidInputError } from '../protocol/problems';
 import { MAX_UPLOAD_BYTES } from '../protocol/upload';
 import type { Caller } from './access';
 import { authenticate } from './authenticate';
-import { HttpProblem } from './problems';
+import { HttpProblem, problemOf } from './problems';
 import type { Route } from './route';
 import type { Services } from './services';
 
@@ -73,18 +73,23 @@ export function mountApi(app: FastifyInstance, routes: Route[], services: Servic
     void app.register(async (scope) => {
       scope.removeAllContentTypeParsers();
       // An upload is known by its bytes and by the name that a command gives it, so it may come under any type.
-      if (fileLimit)
+      if (fileLimit || route.authenticatesItself)
         scope.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => done(null, body));
       else scope.addContentTypeParser('application/json', { parseAs: 'buffer' }, parseJsonBody);
       scope.route<{ Params: Record<string, string> }>({
         method: route.method,
         url: route.path.replace(/\{(\w+)\}/g, ':$1'),
         bodyLimit: fileLimit || MAX_INPUT_BYTES,
-        onRequest: (request, reply) => {
+        onRequest: async (request, reply) => {
           reply.header('cache-control', 'no-store');
-          return admit(request, route);
+          if (!route.authenticatesItself) await admit(request, route);
         },
-        handler: (request, reply) => route.handle({ request, reply, caller: request.caller }),
+        handler: (request, reply) =>
+          route.handle({ request, reply, caller: request.caller }).catch(async (error: unknown) => {
+            if (route.authenticatesItself && problemOf(error).code === 'unauthenticated')
+              await limitRefusals(request);
+            throw error;
+          }),
       });
     });
   }

@@ -15,6 +15,7 @@ import { actRoutes } from './routes/act';
 import { batchUploadRoutes } from './routes/batch-uploads';
 import { batchRoutes } from './routes/batches';
 import { capabilityRoutes } from './routes/capabilities';
+import { eventRoutes } from './routes/events';
 import { exportRoutes } from './routes/exports';
 import { figureRoutes } from './routes/figures';
 import { previewRoutes } from './routes/previews';
@@ -53,6 +54,7 @@ const ROUTES = [
   batchUploadRoutes,
   capabilityRoutes,
   previewRoutes,
+  eventRoutes,
   figureRoutes,
   exportRoutes,
   sessionRoutes,

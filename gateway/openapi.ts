@@ -64,6 +64,7 @@ export function openApi(routes: Route[]): object {
         operationId: id,
         summary,
         description: role && `Needs the role ${role}.`,
+        security: route.authenticatesItself && [],
         parameters: parametersOf(route),
         requestBody: body && { required: true, content: content(body, 'input') },
         responses: responsesOf(route),

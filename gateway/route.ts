@@ -29,6 +29,8 @@ export interface Route {
   role?: Role;
   /** It needs an `Idempotency-Key`. */
   keyed?: boolean;
+  /** It has no caller, and gets its body as bytes, since a signature covers those. */
+  authenticatesItself?: boolean;
   query?: z.ZodObject;
   /** `sheet`: a form that carries one. */
   body?: z.ZodType | 'file' | 'sheet';
@@ -51,6 +53,10 @@ export function bodyWith({ body }: FastifyRequest, supplied: Record<string, stri
   return { ...body, ...supplied };
 }
 
+/** Browsers misread a plain name that is not ASCII, which the library would leave in Latin-1. */
+export const downloadAs = (filename: string): string =>
+  contentDisposition(filename, { fallback: filename.replace(/[^\x20-\x7e]/gu, '_') });
+
 /** Always as a download, and with no rights if a browser opens it all the same: it may be anyone's SVG or XML. */
 export function sendFile(
   reply: FastifyReply,
@@ -60,7 +66,7 @@ export function sendFile(
   if (mediaTypeOf(file) !== PDF) reply.header('content-security-policy', "sandbox; default-src 'none'");
   return reply
     .type(mediaTypeOf(file))
-    .header('content-disposition', contentDisposition(file.filename))
+    .header('content-disposition', downloadAs(file.filename))
     .header('content-digest', `sha-256=:${hash('sha256', content, 'base64')}:`)
     .send(content);
 }

@@ -1,5 +1,7 @@
 // Keeps statuses inside Temporal's limits, whatever destinations and reviewers say. Workflows import this file.
 import { excerpt } from './reasons';
+import type { Report } from './reports';
+import { resultsOf } from './reports';
 import type { EffectView, Receipt, StepView } from './snapshot';
 
 export const jsonBytes = (value: unknown): number => new TextEncoder().encode(JSON.stringify(value)).length;
@@ -7,6 +9,7 @@ export const jsonBytes = (value: unknown): number => new TextEncoder().encode(JS
 /** Temporal Cloud terminates a run whose memo passes 40 KB. The rest is for the delivery's own fields, and encryption. */
 export const MAX_MEMO_STEPS_BYTES = 32_000;
 const SHORT_DETAIL_CHARACTERS = 100;
+const FEW_REPORTS = 10;
 
 /** Changes a step's send and its withdrawal alike. */
 const inEffects =
@@ -23,9 +26,19 @@ const inReceipts = (change: (receipt: Receipt) => Receipt): ((step: StepView) =>
     duplicates: duplicates?.map(change),
   }));
 
+const inReports =
+  (change: (reports: Report[]) => Report[]) =>
+  (step: StepView): StepView => ({
+    ...step,
+    reports: step.reports && change(step.reports),
+    leads: step.leads && change(step.leads),
+  });
+
 /** What a reader misses least comes first. States, revisions and permissions always stay. */
 const CUTS: ((step: StepView) => StepView)[] = [
+  (step) => (step.reports ? { ...step, reports: resultsOf(step.reports) } : step),
   inReceipts((receipt) => (receipt.partial ? receipt : { ...receipt, details: undefined })),
+  inReports((reports) => resultsOf(reports).slice(0, FEW_REPORTS)),
   inReceipts(({ details, ...receipt }) => receipt),
   inEffects(({ reason }) => ({
     reason: reason?.detail ? { ...reason, detail: excerpt(reason.detail, SHORT_DETAIL_CHARACTERS) } : reason,
@@ -35,6 +48,7 @@ const CUTS: ((step: StepView) => StepView)[] = [
   // Whole or not at all: half of a reference could name another document.
   inReceipts(({ reference, author, ...receipt }) => ({ ...receipt, contractVersion: '' })),
   inEffects(({ reason }) => ({ reason: reason && { code: reason.code } })),
+  inReports((reports) => reports.slice(0, 1).map(({ status, at }) => ({ status, at }))),
   ({ after, approval, ...step }) => step,
 ];
 

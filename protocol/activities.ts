@@ -108,12 +108,12 @@ export interface Acted {
 
 /** It names no subject or key, because an erasure does not reach the workflow that carries it. */
 export interface Notice {
-  type: 'needs-review' | 'needs-approval' | 'blocked' | 'settled';
+  type: 'needs-review' | 'needs-approval' | 'blocked' | 'settled' | 'bounced';
   workflowId: string;
   state: WorkflowState;
   step?: string;
   reasonCode?: string;
-  /** Tells one review, blockage or settlement from the next. */
+  /** Tells one review, blockage or settlement from the next. For a bounce it is the report's position in the journal. */
   episode: string;
 }
 
@@ -160,6 +160,8 @@ export interface Activities {
   index(snapshot: Snapshot, observedAt: number): Promise<void>;
   notify(notice: Notice | BatchNotice): Promise<void>;
   sweep(page: number): Promise<SweepPage>;
+  /** Reads what is new in a destination's mailbox, for a limited time. */
+  readMailbox(destination: string): Promise<{ mails: number; reports: number }>;
 }
 
 /** `batch` is the workflow's argument, unchecked. */

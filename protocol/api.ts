@@ -81,6 +81,7 @@ export const destinationInfoSchema = z.object({
     dedupe: z.object({ windowMs: z.number() }).optional(),
     lookup: z.object({ settleMs: z.number(), provesAbsence: z.boolean() }).optional(),
     withdraw: z.object({ limits: z.string().optional() }).optional(),
+    reports: z.object({ waitMs: z.number() }).optional().describe('It says later what became of a document.'),
     notes: z.string().optional(),
   }),
   params: jsonObject.describe("The JSON Schema of a delivery's `params`."),
@@ -143,6 +144,7 @@ export const figuresSchema = z.object({
   resolved: z.object({
     replay: z.int(),
     lookup: z.int(),
+    report: z.int(),
     review: z.int(),
     waived: z.int(),
     lateOutcome: z.int(),

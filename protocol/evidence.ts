@@ -1,7 +1,7 @@
 // The shape of a delivery's trail. The store writes it, and the web app reads it.
 
 import { z } from 'zod';
-import { entrySchema } from './journal';
+import type { Entry, EntryOf, StoredReport } from './journal';
 import * as v1 from './stored/v1';
 import * as v2 from './stored/v2';
 
@@ -10,6 +10,30 @@ const actionRecord = z.object({
   status: z.enum(['applied', 'rejected', 'pending']),
   reason: z.string().optional(),
 });
+
+/** Programs that were written against 0.1.0 know every kind of entry, so they see a report as the nearest: a finding. */
+export type ShownEntry =
+  Exclude<Entry, { type: 'report' | 'finding' }> | (EntryOf<'finding'> & { report?: StoredReport });
+
+const entrySchema = z.discriminatedUnion(
+  'type',
+  v1.entry.options.map((option) =>
+    option === v1.findingEntry
+      ? option.extend({
+          report: v2.report.optional().describe('It came by itself, and no look-up was made.'),
+        })
+      : option,
+  ) as unknown as typeof v1.entry.options,
+) as z.ZodType<ShownEntry>;
+
+export function showEntry(entry: Entry): ShownEntry {
+  if (entry.type !== 'report') return entry;
+  const { at, report } = entry;
+  const finding = report.lead
+    ? ({ status: 'cannot-tell', message: 'a report came that may be forged' } as const)
+    : ({ status: 'found', reference: report.reference } as const);
+  return { ...entry, v: 1, type: 'finding', startedAt: at, finding, clears: [] };
+}
 
 const keys = z.array(z.string());
 

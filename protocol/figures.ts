@@ -65,6 +65,7 @@ export function sumUp({ deliveries, steps, timeToReceipt }: Counts): Tally {
   const {
     replay = 0,
     lookup = 0,
+    report = 0,
     review = 0,
     waived = 0,
     'late-outcome': lateOutcome = 0,
@@ -77,7 +78,7 @@ export function sumUp({ deliveries, steps, timeToReceipt }: Counts): Tally {
     attempts: by(steps, 'attempts'),
     duplicatedSteps: by(steps, 'duplicated')[1] ?? 0,
     possibleDuplicates: by(steps, 'mayBeDuplicated')[1] ?? 0,
-    resolved: { replay, lookup, review, waived, lateOutcome },
+    resolved: { replay, lookup, report, review, waived, lateOutcome },
     timeToReceipt,
     expiredWindows: by(steps, 'windowExpired')[1] ?? 0,
   };

@@ -20,6 +20,7 @@ export function resolutionOf({ entries, claims, receipts, waiver }: Ledger): Res
   const [receipt] = receipts;
   // A later generation exists only on a reviewer's word, however its receipt came.
   if (receipt ? receipt.via === 'manual' || receipt.generation > 1 : waiver) return 'review';
+  if (receipt?.reported) return 'report';
   if (receipt?.via === 'replay') return 'replay';
   if (receipt?.via === 'lookup' || claims.some(({ cleared }) => cleared)) return 'lookup';
   return entries.some(({ type }) => type === 'review') ? 'late-outcome' : undefined;

@@ -7,6 +7,7 @@ import type { EffectView, Snapshot, StepView } from './snapshot';
 import { isStepOpen, workingState } from './states';
 import type { Status, StepStatus } from './status';
 import { type EffectKind, holdText, reasonText } from './words/effects';
+import { AWAITING_REPORT } from './words/reports';
 
 type Explained = { reason?: string; reasonCode?: ReasonCode };
 
@@ -27,11 +28,12 @@ export function presentStep(
   view: StepView,
   run: Partial<Pick<Snapshot, 'state' | 'reason'>> = {},
 ): StepStatus {
-  const { denials, exactDenials, withdrawal, ...send } = view;
+  const { denials, exactDenials, remarks, withdrawal, ...send } = view;
   const interrupted = run.state === 'interrupted';
   const runStopped = interrupted || run.reason !== undefined;
   const resumable = runStopped && isStepOpen(workingState(view));
   return {
+    ...(view.listening && view.state === 'checking' && { reason: AWAITING_REPORT }),
     ...(view.hold && { reason: holdText(view.hold) }),
     ...presentEffect(send, 'send', sendKeysInDoubt(workflowId, view)),
     ...(withdrawal && {

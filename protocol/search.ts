@@ -2,8 +2,9 @@
 import { z } from 'zod';
 import { DAY } from './duration';
 import { instant, label, name } from './fields';
+import { hasBadNews } from './reports';
 import { HOLDS, isStepOpen, WORKFLOW_STATES, workingState } from './states';
-import type { Status } from './status';
+import type { Status, StepStatus } from './status';
 
 /** Room for any key, or for a link that was pasted. */
 export const MAX_SEARCH_CHARACTERS = 500;
@@ -51,10 +52,13 @@ export interface PageOptions extends Filter {
   total?: boolean;
 }
 
+export const fellShort = (step: StepStatus): boolean =>
+  step.receipt ? Boolean(step.receipt.partial) || hasBadNews(step) : !isStepOpen(step.state);
+
 /** Some step did not arrive, may not have, or cannot go on. */
 export function needsAttention({ state, steps }: Status): boolean {
   if (['needs-review', 'blocked', 'interrupted', 'failed'].includes(state)) return true;
-  return steps.some((step) => (step.receipt ? step.receipt.partial : !isStepOpen(step.state)));
+  return steps.some(fellShort);
 }
 
 export const hasBlockedStep = ({ steps }: Status, destination?: string): boolean =>

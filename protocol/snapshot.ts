@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { jsonObject } from './fields';
 import { DENIALS, type Denial, REASONS, type ReasonCode } from './reasons';
+import { REPORT_STATUSES } from './reports';
 import { HOLDS, STEP_STATES, WORKFLOW_STATES } from './states';
 
 /**
@@ -23,10 +24,18 @@ export const receiptSchema = z.object({
   details: jsonObject.optional(),
   partial: z.boolean().optional(),
   author: z.string().optional(),
+  reported: z.boolean().optional().describe('With `via: lookup`: it came by itself, as a report.'),
 });
 export type Receipt = z.output<typeof receiptSchema>;
 
-const resolutionSchema = openEnum(['replay', 'lookup', 'review', 'late-outcome']);
+const reportSchema = z.object({
+  status: openEnum(REPORT_STATUSES),
+  recipient: z.string().optional(),
+  at: z.string(),
+  detail: z.string().optional(),
+});
+
+const resolutionSchema = openEnum(['replay', 'lookup', 'report', 'review', 'late-outcome']);
 export type Resolution = z.output<typeof resolutionSchema>;
 
 /** The progress of one effect: a step's send, or its withdrawal. */
@@ -53,6 +62,17 @@ export const stepViewSchema = effectViewSchema.extend({
   revision: z.int(),
   hold: openEnum(HOLDS).optional(),
   approval: z.object({ author: z.string(), at: z.string() }).optional(),
+  reports: z
+    .array(reportSchema)
+    .optional()
+    .describe('What the destination said later, in the order of arrival.'),
+  leads: z
+    .array(reportSchema)
+    .optional()
+    .describe('Reports that name this step, but could have been forged.'),
+  listening: z.boolean().optional().describe('It is in doubt, and a report would settle that.'),
+  /** How much of `revision` is reports that changed no receipt. */
+  remarks: z.int().optional(),
   /** Its `delivered` means that the destination accepted the withdrawal. */
   withdrawal: effectViewSchema.optional(),
   withdrawalLimits: z.string().optional(),

@@ -14,7 +14,7 @@ const presented = {
 };
 
 export const stepStatusSchema = stepViewSchema
-  .omit({ denials: true, exactDenials: true, doubts: true })
+  .omit({ denials: true, exactDenials: true, doubts: true, remarks: true })
   .extend({
     ...presented,
     withdrawal: effectViewSchema

@@ -4,7 +4,9 @@ import { effectKeyOf, workflowIdOf } from './identity';
 import { generationsInDoubt, resolutionOf } from './measures';
 import { ACTIONS, DEFINITION_VERSION } from './names';
 import { NEAREST_DENIALS, type Reason, reasonOf } from './reasons';
+import type { Report } from './reports';
 import { decide, holdOf, releaseTime, settledState, stopOf } from './rules/decide';
+import { reportDueAt } from './rules/doubt';
 import { claimsInDoubt, duplicatesIn, type Ledger } from './rules/ledger';
 import { denialOf, type Effect, type StepFacts } from './rules/permissions';
 import type { EffectView, Origin, Snapshot, StepView } from './snapshot';
@@ -59,6 +61,8 @@ function progressOf({ ledger, terms }: Effect, recordedAt: string, now: number):
       return { state: 'waiting', since };
     case 'review':
       return { state: 'checking', since };
+    case 'listen':
+      return { state: 'checking', since, nextAttemptAt: iso(move.until) };
     case 'look-up':
       return { state: 'checking', since, reason: reasonOf('looking-up'), nextAttemptAt: iso(move.at) };
     case 'send': {
@@ -116,6 +120,23 @@ function shownHold(
   return hasDocument && mayWait && !stopOf(ledger, terms, now) ? holdOf(terms, now) : undefined;
 }
 
+function reportsOf({ ledger, terms }: Effect, { state }: EffectView, now: number): Partial<StepView> {
+  const those = (areLeads: boolean): Report[] | undefined => {
+    const shown = ledger.reports.flatMap(({ entry: { at, report } }) => {
+      const { lead = false, reference, ...said } = report;
+      return lead === areLeads ? { ...said, at } : [];
+    });
+    return shown.length ? shown : undefined;
+  };
+  const isInDoubt = state === 'checking' || state === 'outcome-unknown';
+  return {
+    reports: those(false),
+    leads: those(true),
+    listening: (isInDoubt && reportDueAt(ledger, terms.route, now) !== undefined) || undefined,
+    remarks: ledger.reports.length - ledger.receipts.filter(({ reported }) => reported).length || undefined,
+  };
+}
+
 export function viewStep(step: StepFacts, now: number): StepView {
   const send = viewEffect(step.send, step.recordedAt, now);
   const withdrawal = step.withdrawal && viewEffect(step.withdrawal, step.recordedAt, now);
@@ -125,6 +146,7 @@ export function viewStep(step: StepFacts, now: number): StepView {
     after: step.after.length ? step.after : undefined,
     revision: step.revision,
     ...send,
+    ...reportsOf(step.send, send, now),
     hold: shownHold(step, send, now),
     approval: step.approval,
     // A withdrawal names one reference, so a step with duplicates is still at its destination.

@@ -5,6 +5,8 @@ import type { Description, DocumentFacts } from '../protocol/document-facts';
 import { filesOf } from '../protocol/files';
 import { effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
 import { revisionOf } from '../protocol/present';
+import type { Report } from '../protocol/reports';
+import { isBadNews, resultsOf } from '../protocol/reports';
 import type { Snapshot } from '../protocol/snapshot';
 import { isOpen } from '../protocol/states';
 import { contentOfFile } from '../store/kept-files';
@@ -49,6 +51,7 @@ export function contentOf(
   { describe }: RowSources,
   command: Command,
   artifact?: Artifact,
+  results: Report[] = [],
 ): NonNullable<Row['content']> {
   const { facts, texts } = artifact
     ? describe(contentOfFile(command.document, artifact.lineage))
@@ -56,7 +59,13 @@ export function contentOf(
   const recipients = addressesIn(command, 'to').slice(0, SHOWN_RECIPIENTS);
   const { title = '', number = '', customer = '' } = facts;
   const filenames = filesOf(command).flatMap(({ filename }) => filename ?? []);
-  const others = [command.key, ...filenames, ...addressesIn(command, 'to', 'cc', 'bcc')];
+  const troubles = results.filter(isBadNews).map(({ status }) => status);
+  const others = [
+    command.key,
+    ...filenames,
+    ...new Set(troubles),
+    ...addressesIn(command, 'to', 'cc', 'bcc'),
+  ];
   return {
     document: { ...facts, ...(recipients.length && { recipients }) },
     words: searchText([title, customer, ...others], [number, ...texts]),
@@ -84,7 +93,12 @@ export function storedRow(
     snapshot,
     revision: revisionOf(snapshot),
     observedAt: 0,
-    content: contentOf(sources, command, artifact),
+    content: contentOf(
+      sources,
+      command,
+      artifact,
+      snapshot.steps.flatMap(({ reports }) => resultsOf(reports)),
+    ),
     identifiers: [workflowId, command.key, ...steps.flatMap(identifiersOf)],
   };
 }

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import type { evidenceSchema } from '../protocol/evidence';
+import { type evidenceSchema, showEntry } from '../protocol/evidence';
 import { effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
 import { generationsInDoubt } from '../protocol/measures';
 import type { Ledger } from '../protocol/rules/ledger';
@@ -25,7 +25,7 @@ export async function readEvidence(store: Store, workflowId: string): Promise<Ev
   const steps = await Promise.all(
     command.deliveries.map(async ({ id, destination }) => {
       const { send, withdrawals, revision } = await new StepJournals(store, workflowId, id).refresh();
-      const journal = [...send.ledger.entries];
+      const journal = send.ledger.entries.map(showEntry);
       const sendKeys = keysOf(send.ledger, (generation) => effectKeyOf(workflowId, id, generation));
       const withdrawalKeys = withdrawals.map(({ ledger }, index) =>
         keysOf(ledger, (generation) => withdrawalKeyOf(workflowId, id, index + 1, generation)),
@@ -35,7 +35,7 @@ export async function readEvidence(store: Store, workflowId: string): Promise<Ev
         destination,
         revision,
         journal,
-        withdrawals: withdrawals.map(({ ledger }) => [...ledger.entries]),
+        withdrawals: withdrawals.map(({ ledger }) => ledger.entries.map(showEntry)),
         effectKeys: sendKeys.all,
         withdrawalKeys: withdrawalKeys.map(({ all }) => all),
         keysInDoubt: [sendKeys, ...withdrawalKeys].flatMap(({ inDoubt }) => inDoubt),

@@ -66,7 +66,12 @@ export class Journal {
    */
   async tryAppend(draft: Draft, writer: Writer, at = writer.clock.now()): Promise<boolean> {
     const before = this.ledger.entries;
-    const entry: Entry = { v: 1, at: iso(at), by: writer.attemptId, ...draft };
+    const entry = {
+      v: draft.type === 'report' ? 2 : 1,
+      at: iso(at),
+      by: writer.attemptId,
+      ...draft,
+    } as Entry;
     const key = entryKey(this.stem, before.length);
     // An outcome is the only record of what a destination said, so its writer never gives up.
     const tries = draft.type === 'outcome' ? Number.POSITIVE_INFINITY : WRITE_TRIES;

@@ -56,6 +56,11 @@ export const tombstoneShard = (shard: string): string => `tombstones/${shard}/`;
 export const tombstoneKey = (workflowId: string): string =>
   `${tombstoneShard(shardOf(workflowId))}${workflowId}.json`;
 
+export const reportKeyOf = (effectKey: string): string =>
+  `report-keys/${effectKey.slice(0, 2)}/${effectKey}.json`;
+
+export const mailboxPrefix = (...identity: string[]): string => `mailboxes/${shortHash(...identity)}/`;
+
 export const UPLOADS = 'uploads/';
 export const uploadsOfSubject = (subject: string): string =>
   `${UPLOADS}${shortHash(normaliseText(subject))}/`;

@@ -5,6 +5,7 @@ import { filesOf, type Message, positionOfFile } from '../protocol/files';
 import { digestOfJson, effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
 import { type BatchTerms, batchTerms } from '../protocol/rules/batch-log';
 import type { Contract, RetryPolicy, Route, Terms } from '../protocol/rules/contract';
+import { claimsInDoubt } from '../protocol/rules/ledger';
 import { type Effect, hasMoved, type StepFacts, withdrawalTarget } from '../protocol/rules/permissions';
 import type { StepView } from '../protocol/snapshot';
 import { viewStep } from '../protocol/view';
@@ -167,10 +168,18 @@ export class StoredStep<
   private route(contract: Contract | undefined, ...request: unknown[]): Route | undefined {
     if (!this.destination || !contract) return undefined;
     const { endpoint, fingerprint, retry, timeoutMs } = this.destination;
-    const requestDigest = this.once(`request ${request[0]} ${request[1]}`, () =>
+    const requestDigest = this.once(`request ${request[0]} ${request[1]} ${request.length}`, () =>
       digestOfJson([fingerprint, ...request]),
     );
     return { endpoint, requestDigest, contract, retry, timeoutMs, ...this.health() };
+  }
+
+  /** A repeat must be the request that is in doubt, whatever the config says by now. */
+  get asksForReports(): boolean {
+    const { ledger } = this.journals.send;
+    const contract =
+      claimsInDoubt(ledger, ledger.generation)[0]?.entry.contract ?? this.destination?.contract;
+    return contract?.reportWaitMs !== undefined;
   }
 
   /** What a send's request is made of. For one document it must stay as 0.1.0 had it. */
@@ -178,7 +187,13 @@ export class StoredStep<
     const { document, attachments = [], message } = this.parcel ?? {};
     const further = attachments.map(({ digest, filename }) => [digest, filename]);
     const more = further.length || message ? [further, message ?? null] : [];
-    return [document?.digest, document?.filename, this.spec.params, ...more];
+    return [
+      document?.digest,
+      document?.filename,
+      this.spec.params,
+      ...more,
+      ...(this.asksForReports ? ['reports'] : []),
+    ];
   }
 
   facts(): StepFacts {

@@ -1,9 +1,11 @@
 import { Counter, Histogram, type Registry } from 'prom-client';
 import type { Dependencies } from '../activities/dependencies';
 import { SECOND } from '../protocol/duration';
+import type { Entry } from '../protocol/journal';
 import { msToReceipt, resolutionOf } from '../protocol/measures';
 import { settledState } from '../protocol/rules/decide';
 import { duplicatesIn, type Ledger, readLedger } from '../protocol/rules/ledger';
+import { GATEWAY_WRITER } from '../store/reports';
 
 /** Recovery came too late for a replay: the step went to review for that reason, or had to ask instead. */
 function metExpiredWindow({ entries, claims }: Ledger): boolean {
@@ -15,6 +17,12 @@ function metExpiredWindow({ entries, claims }: Ledger): boolean {
     return first && windowMs && Date.parse(entry.at) > Date.parse(first.at) + windowMs;
   });
 }
+
+/** A gateway counts nothing that it writes, so a send that its event overtook must be counted at the reply. */
+const asCounted = (entry: Entry): Entry =>
+  entry.type === 'report' && entry.by.startsWith(GATEWAY_WRITER)
+    ? { ...entry, report: { ...entry.report, lead: true } }
+    : entry;
 
 /**
  * Counts changes in journals, which happen once however often an activity is repeated or a workflow is
@@ -63,7 +71,7 @@ export function createMetrics(registry: Registry): Required<Pick<Dependencies, '
     onIntent: () => intents.inc(),
     onAppend({ destination, kind, intent, entry, ledger }) {
       const labels = { destination, kind };
-      const before = readLedger(ledger.entries.slice(0, -1));
+      const before = readLedger(ledger.entries.slice(0, -1).map(asCounted));
       const became = (test: (one: Ledger) => unknown): boolean => Boolean(test(ledger)) && !test(before);
       // Adding zero makes the series exist, without which Prometheus misses its first increase.
       reviewed.inc(labels, Number(became(({ entries }) => entries.some(({ type }) => type === 'review'))));

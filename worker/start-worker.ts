@@ -19,7 +19,7 @@ import { createWorkers } from './create-workers';
 import { createDependencies, startIndexer } from './dependencies';
 import { createMetrics } from './metrics';
 import { queueOptions } from './queues';
-import { ensureSweepSchedule } from './schedule';
+import { ensureMailboxSchedules, ensureSweepSchedule } from './schedule';
 
 export interface StartWorkerOptions {
   /** A config, or its file. By default it is found as the command line finds it. */
@@ -99,7 +99,9 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
       indexer,
     );
     await untilAnswered(() => ensureSweepSchedule(client.temporal), settings, log);
-    const queues = await queueOptions(settings.taskQueue, activities, dependencies.destinations);
+    const { destinations } = dependencies;
+    await untilAnswered(() => ensureMailboxSchedules(client.temporal, destinations), settings, log);
+    const queues = await queueOptions(settings.taskQueue, activities, destinations);
     const created = await untilAnswered(
       () => createWorkers(queues, settings, client.temporal),
       settings,

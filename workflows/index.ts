@@ -1,4 +1,5 @@
 export { deliverBatch } from './deliver-batch';
 export { deliverDocument } from './deliver-document';
 export { sendNotice } from './notices';
+export { readMailbox } from './read-mailbox';
 export { sweepStore } from './sweep-store';

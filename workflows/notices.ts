@@ -23,7 +23,9 @@ export async function sendNotice(notice: Notice | BatchNotice): Promise<void> {
 export function noticesOf(snapshot: Snapshot, failingSince: number): Notice[] {
   const { state, reason, steps } = snapshot;
   const about = { workflowId: workflowInfo().workflowId, state };
-  if (!isOpen(state)) return [settledNotice(about.workflowId, state, revisionOf(snapshot))];
+  // A delivery does not settle again with each recipient's report.
+  const remarks = steps.reduce((sum, step) => sum + (step.remarks ?? 0), 0);
+  if (!isOpen(state)) return [settledNotice(about.workflowId, state, revisionOf(snapshot) - remarks)];
   const notices = steps.flatMap((step): Notice[] => {
     const { state: stepState, since, reason: why } = step.withdrawal ?? step;
     if (stepState !== 'outcome-unknown' && stepState !== 'blocked') return [];

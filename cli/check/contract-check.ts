@@ -1,7 +1,9 @@
 // Tries a destination's stated contract from the outside, where only its answers can be seen.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Finding, Outcome, Sending } from '../../destinations/adapter';
 import { type Trial, withBytes } from '../../destinations/trial';
+import { tryAccess } from '../../destinations/try-access';
 import { formatDuration, SECOND } from '../../protocol/duration';
 
 /** Between look-ups while a document settles: gentle on any rate limit. */
@@ -50,6 +52,8 @@ export class ContractCheck {
 
   async run(): Promise<void> {
     const { contract, adapter, withdrawal } = this.trial.destination;
+    for (const { name, works, found } of await tryAccess(this.trial.destination))
+      this.note(name, works ? 'held' : 'broken', found);
     const first = this.trial.request(this.pdfs[0]);
     const outcome = await this.send(first);
     if (outcome.status !== 'accepted') {

@@ -47,6 +47,7 @@ export const command: CliCommand<{ demo?: boolean; port?: string; sandboxPort?: 
       const dev = { access, temporalUi: temporal.uiUrl, sandbox };
       const gateway = await startGateway({ config, log, port: gatewayPort, env: temporal.env, dev });
       parts.unshift(gateway.stop);
+      sandbox.gatewayUrl = gateway.url;
 
       const demo = options.demo ? await runDemo({ temporal, sandbox, signal: stopping.signal }) : undefined;
       const links = {

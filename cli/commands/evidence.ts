@@ -1,6 +1,6 @@
 import { loadConfig } from '../../config/config';
 import type { Action } from '../../protocol/action';
-import type { Entry } from '../../protocol/journal';
+import type { ShownEntry } from '../../protocol/evidence';
 import { kindOfJournal } from '../../protocol/words/actions';
 import { type EffectKind, reasonText } from '../../protocol/words/effects';
 import { type Evidence, readEvidence } from '../../store/evidence';
@@ -17,7 +17,7 @@ const pairs = (fields: object): string =>
 
 const actionText = ({ action, author, ...rest }: Action): string => `${action} by ${author}; ${pairs(rest)}`;
 
-function entryText(entry: Entry, kind: EffectKind, keys: string[]): string {
+function entryText(entry: ShownEntry, kind: EffectKind, keys: string[]): string {
   switch (entry.type) {
     case 'claim':
       return `generation ${entry.generation} under the key ${keys[entry.generation - 1]} to ${entry.endpoint}, contract ${entry.contract.version}, attempt ${entry.by}`;
@@ -26,6 +26,7 @@ function entryText(entry: Entry, kind: EffectKind, keys: string[]): string {
     case 'outcome':
       return `of claim ${entry.claim}; ${pairs(entry.outcome)}`;
     case 'finding':
+      if (entry.report) return pairs({ generation: entry.generation, ...entry.report });
       return pairs({ ...entry.finding, 'clears claims': entry.clears.join(', ') || undefined });
     case 'review':
       return reasonText(entry.reason, kind);
@@ -36,12 +37,12 @@ function entryText(entry: Entry, kind: EffectKind, keys: string[]): string {
   }
 }
 
-const journalText = (entries: Entry[], keys: string[] = []): string =>
+const journalText = (entries: ShownEntry[], keys: string[] = []): string =>
   table(
     entries.map((entry, position) => [
       String(position),
       entry.at,
-      entry.type,
+      'report' in entry ? 'report' : entry.type,
       entryText(entry, kindOfJournal(entries), keys),
     ]),
     '  ',

@@ -5,7 +5,7 @@ import { CONFIG_NAME } from '../../config/config';
 import { packageFile } from '../../config/package-file';
 import { filesUnder } from '../../documents/folder';
 import { BUILT_IN_TEMPLATES } from '../../documents/locations';
-import { sandboxDestinations } from '../../testing/sandbox/config';
+import { devDestinations } from '../../testing/sandbox/config';
 
 import { SANDBOX_PORT_OFFSET, temporalPort } from '../ports';
 import { type CliCommand, EXIT } from '../result';
@@ -19,8 +19,8 @@ store: { type: directory, path: .z29c/store }
 # Each folder in here is a template. The built-in "invoice" and "letter" are always there too.
 templates: ./templates
 
-# These three are the sandbox that "z29c dev" runs. Add your own beside them.
-${stringify({ destinations: sandboxDestinations(`http://127.0.0.1:${temporalPort() + SANDBOX_PORT_OFFSET}`) })}`;
+# These are the sandbox that "z29c dev" runs. Add your own beside them.
+${stringify({ destinations: devDestinations(`http://127.0.0.1:${temporalPort() + SANDBOX_PORT_OFFSET}`) })}`;
 
 /** By path inside the project. */
 function projectFiles(): Record<string, string | Buffer> {

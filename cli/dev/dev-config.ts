@@ -6,7 +6,7 @@ import { CONFIG_NAME, Config, findConfig, loadConfig } from '../../config/config
 import { type AccessRule, accessSchema } from '../../gateway/access';
 import { ROLES } from '../../protocol/api';
 import { shortHash } from '../../protocol/identity';
-import { sandboxDestinations } from '../../testing/sandbox/config';
+import { devDestinations } from '../../testing/sandbox/config';
 
 const OLD_HEADER = '# "z29c dev" writes this file at each start. To change it,';
 /** For the demo, when the user's own config has the usual name. */
@@ -60,7 +60,7 @@ export function devConfig(
     const store = { type: 'directory', path: join(directory, 'store') };
     const body = stringify({
       store,
-      destinations: sandboxDestinations(sandboxUrl),
+      destinations: devDestinations(sandboxUrl),
       access: devAccess(directory),
     });
     writeFileSync(file, headerFor(body) + body);

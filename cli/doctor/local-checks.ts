@@ -2,7 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { readNotifications } from '../../activities/notify';
 import type { Config } from '../../config/config';
 import { isLoopback } from '../../config/loopback';
-import { openDestinations } from '../../destinations/destinations';
+import { openDestination, openDestinations } from '../../destinations/destinations';
+import { tryAccess } from '../../destinations/try-access';
 import { Catalogue } from '../../documents/catalogue';
 import { createDocuments } from '../../documents/create-documents';
 import { documentSettings } from '../../documents/settings';
@@ -105,6 +106,23 @@ async function defaults(config: Config): Promise<Finding> {
   return `they fit their templates: ${written.map(([subject]) => subject).join(', ')}`;
 }
 
+async function accessChecks(config: Config): Promise<Check[]> {
+  const checks: Check[] = [];
+  for (const name of config.destinationTypes.keys()) {
+    // The check of the destinations says why one cannot be opened.
+    const destination = await openDestination(config, name).catch(() => undefined);
+    for (const { name: what, works, found } of destination ? await tryAccess(destination) : []) {
+      const remedy = 'Check its address and credentials; docs/reports.md has recipes.';
+      checks.push({
+        name: `${name}: ${what}`,
+        found,
+        ...(works ? { status: 'ok' } : { status: 'failed', remedy }),
+      });
+    }
+  }
+  return checks;
+}
+
 export async function localChecks(config: Config): Promise<Check[]> {
   return [
     await check('destinations', MEND_CONFIG, async () => {
@@ -112,6 +130,7 @@ export async function localChecks(config: Config): Promise<Check[]> {
       const remedy = 'Add one; docs/destinations.md has a config for each type.';
       return names.join(', ') || { status: 'warning', found: 'there are none', remedy };
     }),
+    ...(await accessChecks(config)),
     await check('notifications', MEND_CONFIG, () =>
       readNotifications(config) ? 'a webhook is set' : 'no webhook is set',
     ),

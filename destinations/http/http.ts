@@ -4,6 +4,7 @@ import { isLoopback } from '../../config/loopback';
 import { REDACTED, redactor } from '../../config/redactor';
 import { SECOND } from '../../protocol/duration';
 import type { DestinationType, Finding, Outcome, Shipment } from '../adapter';
+import { plainEvents } from '../events';
 import { invalid, REFERENCE_NOT_KEPT } from '../outcomes';
 import { factsOf, fill } from '../placeholders';
 import { CREDENTIAL_NAME } from '../settings';
@@ -70,7 +71,10 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
   params: httpParams,
   paramsFor: httpParamsFor,
   takesSeveralFiles: ({ written }) => hasAttachments(written.body),
-  open({ url, method, headers: stated, body, key, reference, signing, contract }, { rotates, secrets }) {
+  open(
+    { url, method, headers: stated, body, key, reference, signing, events, contract },
+    { rotates, secrets },
+  ) {
     const entries = Object.entries(stated);
     const isCredential = ([name, value]: [string, string]): boolean =>
       rotates('headers', name) || (CREDENTIAL_NAME.test(name) && !value.includes('{effectKey}'));
@@ -104,6 +108,7 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
     const inClear = credentials.length > 0 && protocol === 'http:' && !isLoopback(hostname);
 
     return {
+      ...plainEvents(events),
       endpoint: origin + pathname.replaceAll('%7B', '{').replaceAll('%7D', '}'),
       fingerprint: [
         url,

@@ -90,6 +90,8 @@ export interface ReplyReading {
   replies?: readonly ReplyRule[];
   reference?: ReferenceSource;
   withdrawal?: boolean;
+  /** For an API that says more in its reply than rules can read. */
+  refine?(outcome: Outcome, json: unknown): Outcome;
 }
 
 export function outcomeOf(reply: Reply, { replies = [], reference, withdrawal }: ReplyReading = {}): Outcome {
@@ -113,7 +115,9 @@ export async function requestEffect(
   reading: ReplyReading,
 ): Promise<Outcome> {
   try {
-    return outcomeOf(await exchange(request, call), reading);
+    const reply = await exchange(request, call);
+    const outcome = outcomeOf(reply, reading);
+    return reading.refine?.(outcome, jsonOf(reply)) ?? outcome;
   } catch (error) {
     if (error instanceof NothingSentError) return tryLater(error.message);
     throw error;

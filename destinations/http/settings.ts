@@ -1,6 +1,14 @@
 import { z } from 'zod';
+import { signedEvents } from '../events';
 import { FACTS, onlyPlaceholders } from '../placeholders';
-import { commonSettings, contractSettings, lookupClause, oneOrMore, withdrawClause } from '../settings';
+import {
+  commonSettings,
+  contractSettings,
+  lookupClause,
+  oneOrMore,
+  webhookSecret,
+  withdrawClause,
+} from '../settings';
 import { bodySettings } from './body';
 
 export const httpUrl = z
@@ -83,13 +91,6 @@ const httpWithdraw = withdrawClause.extend({
   replies: z.array(replyRule).default([]),
 });
 
-export const webhookSecret = z
-  .string()
-  .refine(
-    (secret) => /^whsec_.{16}/.test(secret) && z.base64().safeParse(secret.slice('whsec_'.length)).success,
-    'must be "whsec_" and base64; make one with: echo whsec_$(openssl rand -base64 32)',
-  );
-
 export const httpSettings = commonSettings.extend({
   url: httpUrl.check(onlyPlaceholders(FACTS)),
   method: method('POST', 'PUT', 'PATCH'),
@@ -102,6 +103,7 @@ export const httpSettings = commonSettings.extend({
     })
     .prefault({}),
   reference: referenceSource.optional(),
+  events: signedEvents,
   signing: z.strictObject({ secret: oneOrMore(webhookSecret) }).optional(),
   contract: contractSettings
     .extend({

@@ -6,11 +6,16 @@ import { outcomeSchema } from '../../protocol/journal';
 import { InvalidInputError, messageOf, parseInput } from '../../protocol/problems';
 import type { Call, DestinationType, Outcome } from '../adapter';
 import type { Context, DestinationDefinition } from '../define';
+import { plainEvents, signedEvents } from '../events';
 import { REFERENCE_NOT_KEPT } from '../outcomes';
 import { CREDENTIAL_NAME, commonSettings } from '../settings';
 
 const modulePath = z.string().min(1);
-const moduleSettings = commonSettings.extend({ module: modulePath, options: jsonObject.default({}) });
+const moduleSettings = commonSettings.extend({
+  module: modulePath,
+  options: jsonObject.default({}),
+  events: signedEvents,
+});
 
 type Definition = DestinationDefinition<unknown, unknown, unknown>;
 
@@ -81,7 +86,7 @@ export const moduleDestination: DestinationType<z.output<typeof moduleSettings>>
   takesSeveralFiles: ({ name, directory, read }) =>
     loadDefinition(name, directory, read('module', modulePath)).attachments === true,
 
-  open({ module, options: stated }, { name, directory, rotates }) {
+  open({ module, options: stated, events }, { name, directory, rotates }) {
     const definition = loadDefinition(name, directory, module);
     const options = parseInput('config', definition.options ?? z.unknown(), stated, [
       'destinations',
@@ -123,6 +128,7 @@ export const moduleDestination: DestinationType<z.output<typeof moduleSettings>>
     const lookup = definition.lookup?.bind(definition);
     const withdraw = definition.withdraw?.bind(definition);
     return {
+      ...plainEvents(events),
       endpoint: String(definition.endpoint?.(options) ?? module),
       fingerprint,
       secrets,

@@ -1,15 +1,17 @@
 import { z } from 'zod';
-import { isLoopback } from '../../config/loopback';
 import { DAY } from '../../protocol/duration';
 import { filesOf } from '../../protocol/files';
 import { mediaTypeOf } from '../../protocol/media-types';
 import type { DestinationType } from '../adapter';
+import { isSigned, signedEvents } from '../events';
 import { requestEffect } from '../http/replies';
-import { httpUrl, type ReplyRule } from '../http/settings';
+import type { ReplyRule } from '../http/settings';
 import { emailOf, senderSettings } from '../mail/email';
-import { type Mailbox, type MailParams, mailParams } from '../mail/params';
+import { type MailParams, mailParams } from '../mail/params';
+import { KEY_TAG, secureUrl, spell, spellAll } from '../mail/provider';
 import { blocked } from '../outcomes';
 import { commonSettings, contractSettings, dedupeClause, neverClause } from '../settings';
+import { reportsIn } from './events';
 
 /** How long Resend says that it keeps a key. */
 const KEY_WINDOW_MS = DAY;
@@ -20,12 +22,8 @@ const resendSettings = commonSettings.extend({
   ...senderSettings,
   rate: commonSettings.shape.rate.unwrap().prefault(REQUESTS_PER_SECOND),
   apiKey: z.string().regex(/^[\x21-\x7e]+$/, 'must be the API key alone, such as re_…'),
-  url: httpUrl
-    .refine(
-      (url) => new URL(url).protocol === 'https:' || isLoopback(new URL(url).hostname),
-      'must be https://, or the API key would cross the network in clear',
-    )
-    .default('https://api.resend.com'),
+  url: secureUrl.default('https://api.resend.com'),
+  events: signedEvents,
   contract: contractSettings
     .extend({
       version: contractSettings.shape.version.unwrap().default('resend-24h'),
@@ -60,23 +58,22 @@ const REPLIES: ReplyRule[] = [
   { status: ['4xx'], field: 'name', equals: ACCOUNT_ERRORS, means: 'blocked' },
 ];
 
-const spell = ({ name, address }: Mailbox): string =>
-  name ? `"${name.replace(/["\\]/g, '\\$&')}" <${address}>` : address;
-const spellAll = (list: Mailbox[]): string[] | undefined => (list.length ? list.map(spell) : undefined);
-
 /** Not through Resend's SDK, which hides whether a request that failed was ever sent. */
 export const resendDestination: DestinationType<z.output<typeof resendSettings>, MailParams> = {
   settings: resendSettings,
   params: mailParams,
   isMail: true,
   open(settings) {
-    const { apiKey, from, replyTo } = settings;
+    const { apiKey, from, replyTo, events } = settings;
     const url = new URL(`${settings.url.replace(/\/+$/, '')}/emails`);
     return {
       endpoint: url.href,
       fingerprint: { from, replyTo },
       secrets: [apiKey],
       claimsItself: true,
+      reportWaitMs: events?.wait,
+      readEvent:
+        events && ((request) => (isSigned(request, events.secret, 'svix') ? reportsIn(request) : undefined)),
       async send(sending, call) {
         const { effectKey } = sending;
         const email = emailOf(settings, sending);
@@ -94,6 +91,7 @@ export const resendDestination: DestinationType<z.output<typeof resendSettings>,
             content_type: mediaTypeOf(file),
             content: Buffer.from(file.bytes).toString('base64'),
           })),
+          tags: sending.reportSecret && [{ name: KEY_TAG, value: effectKey }],
         };
         const headers = {
           authorization: `Bearer ${apiKey}`,

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { Readable } from 'node:stream';
 import SMTPConnection, { type SMTPConnectionEnvelope } from 'nodemailer/lib/smtp-connection';
+import XOAuth2 from 'nodemailer/lib/xoauth2';
 import { formatDuration, HOUR, MINUTE } from '../../protocol/duration';
 import type { EffectCall } from '../adapter';
 import { accountFault } from './refusals';
@@ -28,9 +29,19 @@ export class SmtpSession {
   constructor(
     private readonly relay: Relay,
     private readonly call: EffectCall,
+    private readonly accessToken?: string,
   ) {}
 
-  async submit(envelope: SMTPConnection.Envelope, message: Buffer): Promise<Sent> {
+  submit(envelope: SMTPConnection.Envelope, message: Buffer): Promise<Sent> {
+    return this.within((connection) => this.send(connection, envelope, message));
+  }
+
+  /** Connects and signs in, and sends nothing. */
+  tryOut(): Promise<void> {
+    return this.within(async () => {});
+  }
+
+  private async within<Result>(work: (connection: SMTPConnection) => Promise<Result>): Promise<Result> {
     const { signal } = this.call;
     signal.throwIfAborted();
     const failure = new Promise<never>((_, reject) => {
@@ -43,9 +54,9 @@ export class SmtpSession {
     try {
       const connection = await Promise.race([failure, this.setUp()]);
       clearTimeout(setUpTimer);
-      const sent = await Promise.race([failure, this.send(connection, envelope, message)]);
+      const result = await Promise.race([failure, work(connection)]);
       connection.quit();
-      return sent;
+      return result;
     } finally {
       this.closed = true;
       clearTimeout(setUpTimer);
@@ -81,7 +92,12 @@ export class SmtpSession {
     const step = (start: (done: (error?: Error | null) => void) => void): Promise<void> =>
       new Promise((resolve, reject) => start((error) => (error ? reject(error) : resolve())));
     await step((done) => connection.connect(done));
-    if (login) await step((done) => connection.login({ ...login }, done));
+    const { accessToken } = this;
+    const auth =
+      login && accessToken
+        ? { user: login.user, oauth2: new XOAuth2({ user: login.user, accessToken }) }
+        : login;
+    if (auth) await step((done) => connection.login({ ...auth }, done));
     return connection;
   }
 

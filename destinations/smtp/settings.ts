@@ -2,7 +2,9 @@ import { z } from 'zod';
 import { isLoopback } from '../../config/loopback';
 import { timeoutSetting } from '../../config/numbers';
 import { senderSettings } from '../mail/email';
-import { commonSettings, contractSettings, neverClause } from '../settings';
+import { mailboxSettings } from '../mailbox/settings';
+import { commonSettings, contractSettings, lookupClause, neverClause } from '../settings';
+import { oauthSettings } from './oauth';
 
 /** The ports for submission, with STARTTLS and with TLS from the first byte. */
 const USUAL_PORTS = { starttls: 587, implicit: 465 };
@@ -15,6 +17,7 @@ export interface Relay {
   tls: 'implicit' | 'required' | 'optional';
   ca?: string;
   helo?: string;
+  /** `pass` is empty with OAuth. */
   login?: { user: string; pass: string };
 }
 
@@ -39,6 +42,8 @@ export const smtpSettings = commonSettings
       ),
     user: z.string().min(1).optional(),
     password: z.string().min(1).optional(),
+    oauth: oauthSettings.optional(),
+    mailbox: mailboxSettings.optional(),
     tls: z.enum(['required', 'optional']).optional(),
     ca: z
       .string()
@@ -50,14 +55,14 @@ export const smtpSettings = commonSettings
     contract: contractSettings
       .extend({
         dedupe: neverClause('a relay delivers every message that it accepts'),
-        lookup: neverClause('a relay cannot be asked what it has accepted'),
+        lookup: lookupClause.optional(),
         withdraw: neverClause('an e-mail cannot be taken back'),
       })
       .optional(),
   })
   .transform(({ url: text, user, password, tls, ca, helo, ...rest }, context) => {
     const refuse = (field: string, message: string): void =>
-      context.addIssue({ code: 'custom', path: [field], message });
+      context.addIssue({ code: 'custom', path: field.split('.'), message });
     const url = new URL(text);
     const implicit = url.protocol === 'smtps:';
     const local = isLoopback(url.hostname);
@@ -73,12 +78,34 @@ export const smtpSettings = commonSettings
       helo,
       login: login.user ? login : undefined,
     };
-    if (login.user && !login.pass) refuse('password', 'is required with a user; add it');
+    const { oauth, mailbox, contract } = rest;
+    if (login.user && !login.pass && !oauth) refuse('password', 'is required with a user; add it');
+    if (oauth && login.pass) refuse('password', 'has no use with "oauth"; remove one of them');
+    if (oauth && !login.user) refuse('user', 'is required with "oauth"; add the address that signs in');
+    if (mailbox && !(mailbox.user ?? login.user))
+      refuse('mailbox.user', 'is required, since the relay has none');
+    else if (mailbox && !(mailbox.password || login.pass || oauth))
+      refuse('mailbox.password', 'is required, since the relay has none');
+    if (contract?.lookup && !mailbox?.sent)
+      refuse(
+        'contract.lookup',
+        'cannot be promised, since a relay cannot be asked what it has accepted; remove it, or set mailbox.sent',
+      );
+    else if (contract?.lookup?.provesAbsence)
+      refuse(
+        'contract.lookup.provesAbsence',
+        'cannot be promised, since a mail can be sent and have no copy there; remove it',
+      );
     if (login.pass && !login.user) refuse('user', 'is required with a password; add it');
     if (relay.login && relay.tls === 'optional' && !local)
       refuse('tls', 'must be "required" with a password, which could otherwise cross the network in clear');
     if (!implicit && relay.port === USUAL_PORTS.implicit)
       refuse('url', 'must start with smtps:// for port 465, which speaks TLS from the first byte');
-    return { ...rest, relay };
+    if (!mailbox?.sent) return { ...rest, relay };
+    return {
+      ...rest,
+      relay,
+      contract: { ...contractSettings.parse({}), lookup: lookupClause.parse({}), ...contract },
+    };
   });
 export type SmtpSettings = z.output<typeof smtpSettings>;

@@ -7,10 +7,14 @@ import { shortHash } from '../../protocol/identity';
 import { mediaTypeOf } from '../../protocol/media-types';
 import { messageOf } from '../../protocol/problems';
 import { excerpt } from '../../protocol/reasons';
-import type { DestinationType, Outcome, Sending } from '../adapter';
+import type { Call, DestinationType, Outcome, Sending } from '../adapter';
 import { type Email, emailOf } from '../mail/email';
 import { type MailParams, mailParams } from '../mail/params';
+import type { Mailbox } from '../mailbox/mailbox';
+import type { MailboxSettings } from '../mailbox/settings';
+import { TOKEN_HEADER, tokenOf } from '../mailbox/token';
 import { blocked, refused, tryLater } from '../outcomes';
+import { NoTokenError, Tokens } from './oauth';
 import { accountFault } from './refusals';
 import { type Sent, SmtpSession } from './session';
 import { type SmtpSettings, smtpSettings } from './settings';
@@ -23,7 +27,12 @@ const ENCODED_WORD_CHARACTERS = 52;
 const CLOSING = 421;
 const TOO_LARGE = 552;
 
-function compose(email: Email, messageId: string, sending: Sending<MailParams>): Promise<Buffer> {
+function compose(
+  email: Email,
+  messageId: string,
+  sending: Sending<MailParams>,
+  token?: string,
+): Promise<Buffer> {
   return new MailComposer({
     ...email,
     bcc: undefined,
@@ -32,6 +41,7 @@ function compose(email: Email, messageId: string, sending: Sending<MailParams>):
       ? encodeWord(email.subject, 'B', ENCODED_WORD_CHARACTERS)
       : email.subject,
     messageId,
+    headers: token ? { [TOKEN_HEADER]: token } : undefined,
     // Not the recording's, which an outage would leave days behind. No message is repeated while in doubt.
     date: new Date(),
     // A hash of the text, so that the text cannot hold it and start a part of its own.
@@ -69,6 +79,7 @@ function receiptOf(messageId: string, sent: Sent, redact: (text: string) => stri
 function failureOf(error: SMTPConnection.SMTPError, finished: boolean): Outcome {
   const { code, command, responseCode = 0, rejectedErrors = [] } = error;
   const message = messageOf(error);
+  if (error instanceof NoTokenError) return blocked(message);
   const isVerdict =
     code === 'EMESSAGE' && responseCode >= 400 && responseCode < 600 && responseCode !== CLOSING;
   if (finished && !isVerdict) return { status: 'unknown', message };
@@ -85,36 +96,101 @@ function failureOf(error: SMTPConnection.SMTPError, finished: boolean): Outcome 
   return code === 'EMESSAGE' || code === 'EENVELOPE' ? refused(message) : tryLater(message);
 }
 
+/** `RET=HDRS` keeps the document out of the report. A relay that knows no such requests is sent none. */
+const reportRequest = (
+  token: string,
+  { successReports }: MailboxSettings,
+): SMTPConnection.Envelope['dsn'] => ({
+  envid: token,
+  ret: 'HDRS',
+  notify: successReports ? ['SUCCESS', 'FAILURE', 'DELAY'] : ['FAILURE', 'DELAY'],
+});
+
+function openMailbox({ mailbox: settings, relay }: SmtpSettings, tokens?: Tokens): Mailbox | undefined {
+  if (!settings) return undefined;
+  const { user = relay.login?.user ?? '', password } = settings;
+  // Most processes that read the config open no mailbox, and never load its libraries.
+  const { Mailbox } = require('../mailbox/mailbox') as typeof import('../mailbox/mailbox');
+  return new Mailbox(settings, {
+    user,
+    ca: relay.ca,
+    signIn: (work) =>
+      tokens && !password
+        ? tokens.use(user, (accessToken) => work({ user, accessToken }))
+        : work({ user, pass: password ?? relay.login?.pass }),
+  });
+}
+
 export const smtpDestination: DestinationType<SmtpSettings, MailParams> = {
   settings: smtpSettings,
   params: mailParams,
   isMail: true,
   open(settings, context) {
-    const { relay, from, replyTo } = settings;
+    const { relay, from, replyTo, oauth, mailbox: reports } = settings;
     const { user = '', pass = '' } = relay.login ?? {};
     const base64 = (text: string): string => Buffer.from(text).toString('base64');
     // A relay that does not understand a login may quote it as it was sent.
-    const secrets = relay.login ? [pass, base64(`\0${user}\0${pass}`)] : [];
+    const secrets = [
+      pass,
+      pass && base64(`\0${user}\0${pass}`),
+      oauth?.clientSecret,
+      oauth?.refreshToken,
+      reports?.password,
+    ].flatMap((secret) => secret || []);
     const redact = redactor([...context.secrets, ...secrets]);
+    const tokens = oauth && new Tokens(oauth);
+    const signedIn = <Result>(
+      work: (accessToken: string | undefined, hide: (text: string) => string) => Promise<Result>,
+    ): Promise<Result> => (tokens ? tokens.use(user, work) : work(undefined, String));
+    const mailbox = openMailbox(settings, tokens);
+    const messageIdOf = (effectKey: string): string => `<${effectKey}@${from.address.split('@').at(-1)}>`;
+
+    async function trySignIn(call: Call): Promise<string> {
+      const claim = (): Promise<void> => Promise.reject(new Error('nothing is to be sent'));
+      await signedIn((accessToken) => new SmtpSession(relay, { ...call, claim }, accessToken).tryOut());
+      return user
+        ? `signed in as ${user}${tokens ? ', with OAuth' : ''}`
+        : 'the relay answers, and no user is set';
+    }
+
     return {
       endpoint: `${relay.tls === 'implicit' ? 'smtps' : 'smtp'}://${relay.host}:${relay.port}`,
       fingerprint: { from, replyTo },
       secrets,
       ownReferences: true,
       claimsItself: true,
+      reportWaitMs: reports?.wait,
+      mailbox,
+      checks: (tokens || mailbox) && {
+        'sign-in': trySignIn,
+        ...(mailbox && { mailbox: (call) => mailbox.check(call) }),
+      },
+      lookup:
+        reports?.sent && mailbox
+          ? ({ effectKey }, call) => mailbox.findSent(messageIdOf(effectKey), call)
+          : undefined,
       async send(sending, call) {
+        const { effectKey, reportSecret } = sending;
         const email = emailOf(settings, sending);
-        const messageId = `<${sending.effectKey}@${from.address.split('@').at(-1)}>`;
-        const to = [...email.to, ...email.cc, ...email.bcc].map(({ address }) => address);
-        const message = await compose(email, messageId, sending);
-        const session = new SmtpSession(relay, call);
+        const messageId = messageIdOf(effectKey);
+        const token = reportSecret && tokenOf(effectKey, reportSecret);
+        const envelope = {
+          from: (reports?.address ?? from).address,
+          to: [...email.to, ...email.cc, ...email.bcc].map(({ address }) => address),
+          dsn: token && reports ? reportRequest(token, reports) : undefined,
+        };
+        const message = await compose(email, messageId, sending, token);
+        let session: SmtpSession | undefined;
         try {
-          const sent = await session.submit({ from: from.address, to }, message);
-          return session.finished
-            ? receiptOf(messageId, sent, redact)
-            : tryLater('the relay answered out of turn');
+          return await signedIn(async (accessToken, hide) => {
+            session = new SmtpSession(relay, call, accessToken);
+            const sent = await session.submit(envelope, message);
+            return session.finished
+              ? receiptOf(messageId, sent, (text) => hide(redact(text)))
+              : tryLater('the relay answered out of turn');
+          });
         } catch (error) {
-          return failureOf(error as SMTPConnection.SMTPError, session.finished);
+          return failureOf(error as SMTPConnection.SMTPError, session?.finished ?? false);
         }
       },
     };

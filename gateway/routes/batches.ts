@@ -1,5 +1,4 @@
 import { Readable } from 'node:stream';
-import contentDisposition from 'content-disposition';
 import { z } from 'zod';
 import { BOM, csvLines } from '../../config/csv-text';
 import type { Verdict } from '../../protocol/action';
@@ -16,7 +15,7 @@ import { InvalidInputError, parseInput } from '../../protocol/problems';
 import { cellsOf, REPORT_COLUMNS, reportLines } from '../batches/report';
 import { idempotencyKey } from '../idempotency-key';
 import { HttpProblem } from '../problems';
-import { bodyWith, type Exchange, MEDIA_TYPES, type Route } from '../route';
+import { bodyWith, downloadAs, type Exchange, MEDIA_TYPES, type Route } from '../route';
 import type { Services } from '../services';
 import { HTTP_STATUS, VERDICT_ANSWERS } from './act';
 
@@ -107,7 +106,7 @@ export function batchRoutes({ batches, client, finder }: Services): Route[] {
         }
         return exchange.reply
           .type(`${MEDIA_TYPES.csv}; charset=utf-8`)
-          .header('content-disposition', contentDisposition(`${batch.name.replace(/\.\w+$/, '')}-report.csv`))
+          .header('content-disposition', downloadAs(`${batch.name.replace(/\.\w+$/, '')}-report.csv`))
           .send(Readable.from(lines()));
       },
     },

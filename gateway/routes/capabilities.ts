@@ -19,7 +19,7 @@ async function describe(
   const [destination, type] = [await destinations.get(id), destinationType(config, id)];
   if (!destination || !type || !serves(destination, subject)) return [];
   const { contract, withdrawal, notes, endpoint } = destination;
-  const { version, dedupeWindowMs, lookup } = contract;
+  const { version, dedupeWindowMs, lookup, reportWaitMs } = contract;
   return [
     {
       name: id,
@@ -29,6 +29,7 @@ async function describe(
         dedupe: dedupeWindowMs ? { windowMs: dedupeWindowMs } : undefined,
         lookup: lookup && { settleMs: lookup.settleMs, provesAbsence: lookup.provesAbsence },
         withdraw: withdrawal && { limits: withdrawal.limits },
+        reports: reportWaitMs === undefined ? undefined : { waitMs: reportWaitMs },
         notes,
       },
       params: z.toJSONSchema(type.params, { io: 'input', unrepresentable: 'any' }),

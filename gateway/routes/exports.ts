@@ -1,14 +1,13 @@
 import { once } from 'node:events';
 import { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
-import contentDisposition from 'content-disposition';
 import { iso } from '../../protocol/clock';
 import { DAY, MINUTE, SECOND } from '../../protocol/duration';
 import { parseInput } from '../../protocol/problems';
 import { exportDeliveries, FORMATS, type Format } from '../../search/export/export';
 import { periodSchema } from '../../search/export/period';
 import { HttpProblem } from '../problems';
-import { type Exchange, MEDIA_TYPES, type Route } from '../route';
+import { downloadAs, type Exchange, MEDIA_TYPES, type Route } from '../route';
 import type { Services } from '../services';
 
 /** For each subject, in each gateway. */
@@ -84,7 +83,7 @@ export function exportRoutes({ finder }: Services): Route[] {
       const describe = (): void =>
         void reply
           .type(format === 'csv' ? `${MEDIA_TYPES.csv}; charset=utf-8` : MEDIA_TYPES[format])
-          .header('content-disposition', contentDisposition(name));
+          .header('content-disposition', downloadAs(name));
       try {
         if (count(caller.subject, 1) > MAX_EXPORTS) {
           const detail = `A subject can have ${MAX_EXPORTS} exports under way. Try again when one has ended.`;

@@ -10,6 +10,10 @@ export function weaker(a: Contract, b: Contract): Contract {
     version: a.version,
     clockSkewMs: Math.max(a.clockSkewMs, b.clockSkewMs),
     dedupeWindowMs: a.dedupeWindowMs && b.dedupeWindowMs && Math.min(a.dedupeWindowMs, b.dedupeWindowMs),
+    reportWaitMs:
+      a.reportWaitMs === undefined || b.reportWaitMs === undefined
+        ? undefined
+        : Math.min(a.reportWaitMs, b.reportWaitMs),
     lookup: a.lookup &&
       b.lookup && {
         settleMs: Math.max(a.lookup.settleMs, b.lookup.settleMs),

@@ -8,6 +8,7 @@ import {
   lookupDueAt,
   openQuestions,
   type Question,
+  reportDueAt,
   safeRepeatUntil,
 } from './doubt';
 import { claimsInDoubt, isAhead, isLongWait, type Ledger, notBefore } from './ledger';
@@ -26,6 +27,8 @@ export type Move =
   /** A claim may be appended from `at` on. `repeat`: the same key again, under the dedupe contract. */
   | { do: 'send'; at: number; repeat: boolean; blocked?: Reason }
   | { do: 'look-up'; at: number; question: Question; requested: boolean }
+  /** Only a report can tell now, and there is still time for one. */
+  | { do: 'listen'; until: number }
   | { do: 'review'; reason: Reason };
 
 const ADD_IT = 'nothing was sent; the step goes on once a worker has the destination, and for this subject';
@@ -88,8 +91,10 @@ export function decide(ledger: Ledger, terms: Terms, now: number): Move {
         return at === undefined ? [] : [{ at, question }];
       })
       .sort((a, b) => a.at - b.at);
-    // Row 6
-    return first ? { do: 'look-up', ...first, requested: false } : review(ledger, code);
+    if (first) return { do: 'look-up', ...first, requested: false };
+    // Rows 6 and 7
+    const until = reportDueAt(ledger, route, now) ?? now;
+    return now < until && !ledger.review ? { do: 'listen', until } : review(ledger, code);
   };
 
   // Row 2

@@ -32,6 +32,17 @@ export function safeRepeatUntil(ledger: Ledger, route: Route, now: number): numb
   return firstAt + contract.dedupeWindowMs - contract.clockSkewMs - wholeSendMs;
 }
 
+/** Until when a review waits for a report. Nothing if none is expected of any claim in doubt. */
+export function reportDueAt(ledger: Ledger, route: Route | undefined, now: number): number | undefined {
+  const times = claimsInDoubt(ledger).flatMap((claim) => {
+    const { reportWaitMs, clockSkewMs = 0 } = governing([claim], route) ?? {};
+    const at = Date.parse((claim.outcome ?? claim.entry).at);
+    if (reportWaitMs === undefined) return [];
+    return isAhead(at, now, clockSkewMs) ? now : at + reportWaitMs;
+  });
+  return times.length ? Math.max(...times) : undefined;
+}
+
 export interface Question {
   generation: number;
   claims: Claim[];

@@ -41,6 +41,8 @@ export interface Ledger {
   receipts: Receipt[];
   linkedDuplicates: Receipt[];
   findings: { position: number; entry: EntryOf<'finding'> }[];
+  /** Leads too. */
+  reports: { position: number; entry: EntryOf<'report'> }[];
   /** The position of the last `check-status`, or -1. */
   checkRequestedAt: number;
   /** Set from the start of a review until a reviewer lets the step send again. */
@@ -94,6 +96,7 @@ export function readLedger(entries: readonly Entry[]): Ledger {
     receipts: [],
     linkedDuplicates: [],
     findings: [],
+    reports: [],
     checkRequestedAt: -1,
   };
   entries.forEach((entry, position) => {
@@ -125,6 +128,9 @@ function post(ledger: Ledger, entry: Entry, position: number): void {
     case 'finding':
       postFinding(ledger, entry, position);
       break;
+    case 'report':
+      postReport(ledger, entry, position);
+      break;
     case 'review':
       ledger.review = entry;
       break;
@@ -151,7 +157,10 @@ function postOutcome(ledger: Ledger, entry: EntryOf<'outcome'>, at: number): voi
     const { status, ...proof } = outcome;
     const { generation, contract } = claim.entry;
     const via = claim.repeat ? 'replay' : 'response';
-    ledger.receipts.push({ via, ...proof, contractVersion: contract.version, at: entry.at, generation });
+    const receipt = { via, ...proof, contractVersion: contract.version, at: entry.at, generation } as const;
+    // A report can overtake the reply, which says more: whom the relay refused, for one.
+    const overtaker = ledger.receipts.findIndex((each) => each.reported && each.generation === generation);
+    ledger.receipts[overtaker < 0 ? ledger.receipts.length : overtaker] = receipt;
     return;
   }
   honourRetryAfter(ledger, at, outcome.retryAfterMs);
@@ -177,6 +186,21 @@ function postFinding(ledger: Ledger, entry: EntryOf<'finding'>, position: number
   if (entry.finding.status !== 'found') return;
   const { status, ...proof } = entry.finding;
   ledger.receipts.push({ via: 'lookup', ...proof, ...stamp(ledger, entry.at, entry.generation) });
+}
+
+/** Whatever it says, even that the mail bounced, the destination must first have taken the mail. */
+function postReport(ledger: Ledger, entry: EntryOf<'report'>, position: number): void {
+  ledger.reports.push({ position, entry });
+  const { generation, at, report } = entry;
+  if (report.lead || ledger.receipts.some((each) => each.generation === generation && each.via !== 'manual'))
+    return;
+  const { reference } = report;
+  ledger.receipts.push({
+    via: 'lookup',
+    reported: true,
+    ...(reference && { reference }),
+    ...stamp(ledger, at, generation),
+  });
 }
 
 function postDecision(ledger: Ledger, entry: EntryOf<'decision'>, position: number): void {

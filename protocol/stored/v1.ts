@@ -118,6 +118,8 @@ export const contract = z.object({
     })
     .optional(),
   clockSkewMs: z.number(),
+  /** The request asked for reports. After a lost reply, a review waits this long for one. */
+  reportWaitMs: z.number().optional(),
 });
 
 /** Why an attempt had no effect. */
@@ -158,6 +160,14 @@ const reason = z.object({ code: text, detail: text.optional() });
 /** `by` is the attempt ID of the execution that wrote it. */
 const anyEntry = z.object({ v, at: text, by: text });
 
+export const findingEntry = anyEntry.extend({
+  type: z.literal('finding'),
+  generation: z.int(),
+  startedAt: text,
+  finding,
+  clears: z.array(z.int()),
+});
+
 export const entry = z.discriminatedUnion('type', [
   anyEntry.extend({
     type: z.literal('claim'),
@@ -170,13 +180,7 @@ export const entry = z.discriminatedUnion('type', [
   anyEntry.extend({ type: z.literal('miss'), generation: z.int(), failure }),
   /** `claim` and `clears` hold positions in the journal. */
   anyEntry.extend({ type: z.literal('outcome'), claim: z.int(), outcome }),
-  anyEntry.extend({
-    type: z.literal('finding'),
-    generation: z.int(),
-    startedAt: text,
-    finding,
-    clears: z.array(z.int()),
-  }),
+  findingEntry,
   anyEntry.extend({ type: z.literal('review'), reason }),
   anyEntry.extend({ type: z.literal('decision'), action }),
   anyEntry.extend({ type: z.literal('seal'), state: z.enum(['failed', 'cancelled', 'skipped']), reason }),

@@ -1,4 +1,4 @@
-// Version 2 of the store's records: holds, batches, further files and messages. Only a delivery that uses them has
+// Version 2 of the store's records: holds, batches, further files, messages and reports. Only a delivery that uses them has
 // any, and a worker of 0.1.0 blocks such a delivery. Like version 1, these give shapes only.
 import { z } from 'zod';
 import * as v1 from './v1';
@@ -31,6 +31,30 @@ export const artifact = file.extend({
     .record(text, z.object({ subject: text, text: text.optional(), html: text.optional() }))
     .optional(),
 });
+
+/** What a destination said later of a send. A `lead` could have been forged, and decides nothing. */
+export const report = z.object({
+  status: z.enum(['accepted', 'deferred', 'delivered', 'complained', 'bounced']),
+  recipient: text.optional(),
+  detail: text.optional(),
+  reference: text.optional(),
+  lead: z.literal(true).optional(),
+});
+
+export const reportEntry = z.object({
+  v,
+  at: text,
+  by: text,
+  type: z.literal('report'),
+  generation: z.int(),
+  report,
+});
+
+/** Leads from an effect key, which is all that a report returns, to its step. Nobody can guess `secret`. */
+export const reportKey = z.object({ v, workflowId: text, stepId: text, generation: z.int(), secret: text });
+
+/** How far a mailbox has been read. */
+export const mailboxCursor = z.object({ v, at: text, uidValidity: text, uid: z.int() });
 
 const signed = z.strictObject({ key: text, author: text, reason: text.optional() });
 

@@ -74,10 +74,15 @@ const SOURCES: Record<Receipt['via'], { brief: string; full: string }> = {
   manual: { brief: "on a reviewer's evidence", full: 'A reviewer’s word, not the destination’s' },
 };
 
-export const sourceText = ({ via }: Receipt): string => lookUp(SOURCES, via)?.full ?? via;
+const REPORTED = { brief: 'recovered by a delivery report', full: 'A delivery report, after a lost reply' };
+const sourceOf = ({ via, reported }: Receipt): typeof REPORTED | undefined =>
+  reported ? REPORTED : lookUp(SOURCES, via);
 
-export function receiptText({ via, reference, author }: Receipt): string {
-  return `${lookUp(SOURCES, via)?.brief ?? `by ${via}`}${author ? ` (${author})` : ''}${reference ? `, reference ${reference}` : ''}`;
+export const sourceText = (receipt: Receipt): string => sourceOf(receipt)?.full ?? receipt.via;
+
+export function receiptText(receipt: Receipt): string {
+  const { via, reference, author } = receipt;
+  return `${sourceOf(receipt)?.brief ?? `by ${via}`}${author ? ` (${author})` : ''}${reference ? `, reference ${reference}` : ''}`;
 }
 
 /** A receipt's detail or a parameter as a person would write it: `ana@example.com: 550 No such user`. */

@@ -1,6 +1,7 @@
 // What became of a step or a delivery, in words that follow from its facts: what arrived, what may have, what was
 // withdrawn and what remains. Workflows import this folder, so it imports no zod.
 
+import { bouncesOf } from '../reports';
 import { type Hold, holdOn, isStepOpen, type StepState, type WorkflowState, workingState } from '../states';
 import type { Status, StepStatus } from '../status';
 import { holdText } from './effects';
@@ -22,6 +23,7 @@ export const LABELS = {
   'outcome-unknown': 'Outcome unknown',
   interrupted: 'Interrupted',
   delivered: 'Delivered',
+  bounced: 'Bounced',
   'resolved-manually': 'Resolved manually',
   'possibly-duplicated': 'Delivered, possibly twice',
   duplicated: 'Delivered more than once',
@@ -62,6 +64,8 @@ export const isDuplicated = ({ duplicates }: StepStatus): boolean => Boolean(dup
 export const mayBeDuplicated = (step: StepStatus): boolean =>
   !isDuplicated(step) && (step.keysInDoubt?.length ?? 0) > (step.receipt ? 0 : 1);
 
+export const isBounced = (step: StepStatus): boolean => bouncesOf(step).length > 0;
+
 const isWithdrawn = ({ withdrawal }: StepStatus): boolean => Boolean(withdrawal?.receipt);
 
 /** In any other open state an attempt may be under way, of which a status knows nothing yet. */
@@ -70,6 +74,10 @@ const isAtRest = (state: StepState): boolean => state === 'outcome-unknown' || !
 function arrivalClause(step: StepStatus): string {
   const { state, receipt, keysInDoubt } = step;
   const perhapsMore = mayBeDuplicated(step) ? ', possibly more than once' : '';
+  if (receipt && isBounced(step)) {
+    const whom = bouncesOf(step).flatMap(({ recipient }) => recipient ?? []);
+    return `it was sent${isDuplicated(step) ? ' more than once' : perhapsMore}, and bounced${whom.length ? ` for ${whom.join(', ')}` : ''}`;
+  }
   if (receipt) {
     const forWhom = receipt.partial ? ' for only some of its recipients' : '';
     return `it arrived${isDuplicated(step) ? ' more than once' : ''}${forWhom}${perhapsMore}`;
@@ -113,6 +121,7 @@ function stepKind(step: StepStatus): SummaryKind {
   const { state, receipt, withdrawal } = step;
   if (withdrawal && !withdrawal.receipt) return lookUp(WITHDRAWAL_KINDS, withdrawal.state) ?? 'withdrawing';
   if (!receipt) return (state === 'waiting' && kindOfHold(step.hold)) || state;
+  if (isBounced(step) && !withdrawal) return 'bounced';
   if (isDuplicated(step)) return withdrawal ? 'copy-remains' : 'duplicated';
   if (mayBeDuplicated(step)) return withdrawal ? 'copy-may-remain' : 'possibly-duplicated';
   if (withdrawal) return withdrawal.receipt?.via === 'manual' ? 'withdrawn-manually' : 'withdrawn';
@@ -137,6 +146,7 @@ function deliveryKind(status: Status): SummaryKind {
     case 'delivering':
       return isWithdrawing(status) ? 'withdrawing' : (kindOfHold(holdOn(status)) ?? state);
     case 'delivered':
+      if (steps.some(isBounced)) return 'bounced';
       if (steps.some(isDuplicated)) return steps.every(isWithdrawn) ? 'copy-remains' : 'duplicated';
       if (steps.some(mayBeDuplicated)) return 'possibly-duplicated';
       return steps.some(({ receipt }) => receipt?.via === 'manual') ? 'resolved-manually' : state;

@@ -1,4 +1,6 @@
 import { digestOfBytes } from '../../protocol/identity';
+import { devDestinations } from '../../testing/sandbox/config';
+import { MAIL_PASSWORD, SANDBOX_MAIL } from '../../testing/sandbox/mail';
 import { checkRows, chooseSheet, germanSheet, stateIs } from '../support/batch-pages';
 import { button, inspect, submitForm, useBrowser } from '../support/browser';
 import { invoiceCommand } from '../support/invoices';
@@ -9,8 +11,12 @@ beforeAll(async () => {
   relay = await smtpRig();
 });
 afterAll(() => relay.close());
-const { world, visit } = useBrowser((config, _, subject) => {
-  config.destinations = { mail: relay.settings, archive: { type: 'folder', path: 'archive' } };
+const { world, gateway, visit } = useBrowser((config, sandbox, subject) => {
+  const provider = {
+    ...devDestinations(sandbox.url)[SANDBOX_MAIL],
+    events: { secret: MAIL_PASSWORD, wait: '0s' },
+  };
+  config.destinations = { mail: relay.settings, provider, archive: { type: 'folder', path: 'archive' } };
   const invoice = { locale: 'de-DE', currency: 'EUR', seller: { name: 'Beispiel Werkstatt GmbH' } };
   config.defaults = { [subject]: { invoice } };
 });
@@ -109,4 +115,33 @@ test("a batch needs no seller, attaches the terms to every mail, and shows each 
   expect(relay.messages.map(namesIn).sort()).toEqual(
     [1, 2, 3].map((row) => [`Invoice RE-100${row}.pdf`, 'AGB.txt']),
   );
+});
+
+test('a review listens and closes itself, and its bounce needs attention and offers to fix the address', async () => {
+  const step = { destination: 'provider', params: { to: ['late@example.com', 'bounce@example.com'] } };
+  const { workflowId, steps } = await world.deliver(invoiceCommand(world, '8', 'Cy', { to: [step] }));
+  const page = await visit(`/deliveries/${workflowId}`);
+  await page.getByText('Z29C is still listening').waitFor();
+  await inspect(page, 'review-listening');
+  const headers = { authorization: `Basic ${btoa(`x:${MAIL_PASSWORD}`)}` };
+  for (const event of [
+    { RecordType: 'Delivery', Recipient: 'late@example.com' },
+    { RecordType: 'Bounce', Type: 'HardBounce', Email: 'bounce@example.com', Details: '550 5.1.1 <b>No</b>' },
+  ])
+    await gateway.call('POST /v1/events/provider', {
+      as: null,
+      headers,
+      body: { ...event, Metadata: { z29c: steps[0].effectKey } },
+    });
+  await page.getByText('bounce@example.com: The mailbox does not exist.').waitFor();
+  await page.getByText('late@example.com: It was delivered.').waitFor();
+  await stateIs(page, 'Bounced');
+  await inspect(page, 'delivery-bounced');
+
+  await page.goto('/?attention=true');
+  await page.getByText('To provider: bounce@example.com: The mailbox does not exist.').waitFor();
+  await inspect(page, 'attention-bounced');
+  await page.getByRole('link', { name: 'Invoice 8' }).click();
+  await button(page, 'Fix the address and send').click();
+  expect(await page.getByRole('textbox', { name: /^To/ }).inputValue()).toBe('bounce@example.com');
 });

@@ -168,8 +168,8 @@ describe('keeping subjects apart', () => {
     const { paths } = (await gateway.call('GET /openapi.json')).json;
     const routes = Object.keys(paths)
       .filter((path) => path.includes('{id}'))
-      .map((path) => `${Object.keys(paths[path])[0].toUpperCase()} ${path}`);
-    expect(routes).toHaveLength(5);
+      .map((path) => `${Object.keys(paths[path])[0].toUpperCase()} ${path.replace('{position}', '0')}`);
+    expect(routes).toHaveLength(6);
     for (const route of routes) {
       const options = {
         as: 'stranger',

@@ -2,6 +2,7 @@
 
 import type { Z29cClient } from '../../client/client';
 import type { Status } from '../../protocol/status';
+import { EVENT_SECRET, signed } from '../support/events';
 import { useGateway } from '../support/gateway';
 import { collect, eventually } from '../support/waiting';
 import { idOf } from '../support/world';
@@ -12,6 +13,7 @@ import { readFixture, releases } from '../upgrade/releases';
 const { world, gateway } = useGateway(({ destinations }) => {
   destinations.patient = { ...destinations.opaque, retry: { initial: '1h', max: '1h' } };
   destinations.private = { ...destinations.opaque, subjects: ['someone-else'] };
+  destinations.reporting = { ...destinations.opaque, events: { secret: EVENT_SECRET } };
   destinations.down = destinations.patient;
   destinations.blind = {
     ...destinations.keyed,
@@ -80,6 +82,15 @@ const SCENARIOS: Record<string, () => Promise<Status>> = {
     const command = world.command('opaque', { document: { file: world.file('data.xml', '<a/>') } });
     await world.cli('send', world.file('xml.json', command));
     return world.wait(idOf(command), 'delivered');
+  },
+  'waiting for a report': () => reach('reporting:lose-reply', ({ steps }) => steps[0].listening),
+  async 'settled by a bounce'() {
+    const { workflowId, steps } = await reach('reporting:lose-reply', ({ steps }) => steps[0].listening);
+    await gateway.call(
+      'POST /v1/events/reporting',
+      signed({ effectKey: steps[0].effectKey, status: 'bounced' }),
+    );
+    return world.wait(workflowId, 'delivered');
   },
   scheduled: () =>
     reach('opaque', ({ steps }) => steps[0].hold === 'scheduled', { notBefore: '2999-01-01T00:00:00Z' }),

@@ -37,6 +37,7 @@ export class Destination {
     this.settleMs = random.pick([1, 15, 90]) * SECOND;
     this.windowMs = random.chance(0.5) ? random.pick([70, 150, 600]) * SECOND : undefined;
     this.lookup = random.pick([undefined, undefined, 'proves absence', 'proves absence', 'may miss']);
+    this.reportWaitMs = random.chance(0.3) ? random.pick([0, 20, 300]) * SECOND : undefined;
     /** The operator's config, which a worker reads when it starts. */
     this.settings = { endpoint: 'first', fingerprint: 'first', removed: false };
   }
@@ -54,7 +55,13 @@ export class Destination {
     const line = { worker, endpoint, era: this.era, windowMs, lookup };
     const cause = (kind, shipment, call, ...content) =>
       this.#call(
-        { ...line, kind, key: shipment.effectKey, content: [endpoint, fingerprint, ...content].join() },
+        {
+          ...line,
+          kind,
+          key: shipment.effectKey,
+          reportSecret: shipment.reportSecret,
+          content: [endpoint, fingerprint, ...content].join(),
+        },
         call,
       );
     return {
@@ -66,6 +73,7 @@ export class Destination {
       needsApproval: this.needsApproval,
       contract: {
         ...promises,
+        reportWaitMs: this.reportWaitMs,
         lookup: lookup && { settleMs, provesAbsence: lookup === 'proves absence', source: endpoint },
       },
       withdrawal: { contract: promises },
@@ -110,6 +118,7 @@ export class Destination {
     }
     request.checkedAt = timeline.now;
     oracle.released(this, request);
+    this.world.reports.released(this, request);
     await worker.io(LAST_MOMENT_WEIGHT, () => {});
     try {
       const answer = await this.#waitFor(worker, signal, (reply) => this.#transmit(request, reply));
@@ -179,6 +188,7 @@ export class Destination {
     };
     this.effects.push(effect);
     oracle.committed(this, effect);
+    this.world.reports.committed(this, effect);
     return { status: 'accepted', reference };
   }
 

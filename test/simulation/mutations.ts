@@ -193,6 +193,39 @@ export const MUTATIONS = [
     edits: [['activities/report.js', 'return { summary, inMs: within(inMs) };', 'return { summary };']],
   },
   {
+    rule: 'the secret of an unsigned report',
+    violation: 'false verdict',
+    edits: [['store/report-keys.js', 'own.length === other.length &&', 'true ||']],
+  },
+  {
+    rule: 'writing a report once',
+    violation: 'false verdict',
+    edits: [
+      ['store/reports.js', '!isNew && positionOf(send.ledger, generation, report) === undefined', '!isNew'],
+    ],
+  },
+  {
+    rule: "a report's own generation",
+    violation: 'stale status',
+    edits: [
+      [
+        'protocol/rules/ledger.js',
+        'const { generation, at, report } = entry;',
+        'const { at, report } = entry, { generation } = ledger;',
+      ],
+    ],
+  },
+  {
+    rule: 'announcing a report again when it is repeated',
+    violation: 'stale status',
+    edits: [['store/reports.js', 'await announce(', 'if (isNew) await announce(']],
+  },
+  {
+    rule: 'the wait for a report',
+    violation: 'needless review',
+    edits: [['protocol/rules/decide.js', 'now < until && !ledger.review', 'false']],
+  },
+  {
     rule: 'announcing late news',
     violation: 'stale status',
     edits: [['activities/step.js', 'runs.refresh(workflowId)', 'Promise.resolve()']],

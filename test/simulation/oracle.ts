@@ -43,6 +43,9 @@ export class Oracle {
         decisions: new Set(),
         /** Withdrawal keys that were reported to have had no effect. */
         deadKeys: new Set(),
+        /** The reports that were answered while a run could show them, and those in the journal. */
+        answered: new Set(),
+        written: new Set(),
         tries: 0,
         notBefore: 0,
       });
@@ -170,6 +173,12 @@ export class Oracle {
     return step.causes.has(state) || (state === 'failed' && late);
   }
 
+  reportAnswered({ name }, { effectKey, status }, { taken, hasRun }) {
+    if (taken === 'ignored' && !this.erased)
+      this.fail('stale status', `a true report about ${name} was ignored`);
+    if (hasRun) this.#steps.get(name).answered.add(`${effectKey} ${status}`);
+  }
+
   prepared({ document }, { status }) {
     if (status !== 'open') return;
     this.owner ??= document.data.text;
@@ -212,6 +221,12 @@ export class Oracle {
     const { status, retryAfterMs = 0 } = entry.outcome ?? entry.finding ?? {};
     if (retryAfterMs) step.notBefore = Math.max(step.notBefore, at + retryAfterMs);
     if (status === 'accepted' || status === 'found') step.witness ??= { writer };
+    if (entry.type === 'report') {
+      const name = [entry.generation, entry.report.status, entry.report.lead].join();
+      if (step.written.has(name)) this.fail('false verdict', `${id} has one report twice`);
+      step.written.add(name);
+    }
+    if (entry.type === 'outcome' && entry.outcome.status === 'unknown') step.lostAt ??= at;
     if (entry.type === 'claim') step.firstClaimAt ??= at;
     if (entry.type === 'claim') step.lastClaimAt = this.world.timeline.now;
     // A miss before the first claim had no effect, and is not held against the budget of a doubt.
@@ -236,7 +251,9 @@ export class Oracle {
 
   #reviewStarted(step, at, code) {
     this.world.mark(`review: ${code}`);
-    const { windowMs, timeoutMs, retry } = this.world.destinations.get(step.id);
+    const { windowMs, timeoutMs, retry, lookup, reportWaitMs } = this.world.destinations.get(step.id);
+    if (code === 'no-contract' && !lookup && !step.reconfigured && at < step.lostAt + reportWaitMs)
+      this.fail('needless review', `${step.id} went to review while a report was still expected`);
     const stopped = step.causes.size || at >= this.deadline || this.#hasCause(step, 'skipped');
     if (stopped || step.reconfigured || step.wasPaused || step.tries >= retry.attempts) return;
     const arrivesBy = Math.max(at, step.notBefore) + SEND_ALLOWANCE_MS + timeoutMs + this.world.skewMs;
@@ -249,13 +266,19 @@ export class Oracle {
     const { workflow } = this.world;
     if (!cameToRest) return this.fail('lost intent', 'the healed world never came to rest');
     if (this.erased) return this.world.mark('end: erased');
-    for (const { id, witness } of this.#steps.values()) {
+    for (const { id, witness, answered } of this.#steps.values()) {
       const view = workflow.views.get(id);
       if (!view || isOpen(view) || workflow.run) {
         this.fail('lost intent', `${id} is left ${view?.state ?? 'unprepared'}, and nothing will move it`);
         continue;
       }
       this.world.mark(`end: ${view.state}`);
+      if (answered.size > (view.reports?.length ?? 0) || (answered.size && !view.receipt))
+        this.fail('stale status', `${id} has a report that its status omits`);
+      const keys = new Set([...answered].map((name) => name.split(' ')[0]));
+      if (keys.size > 1) this.world.mark('report: of a duplicate');
+      if (keys.size > 1 && !view.duplicates)
+        this.fail('stale status', `${id} was reported under two keys, and shows no duplicate`);
       if (view.receipt) this.world.mark(`receipt: ${view.receipt.via}`);
       else if (witness?.writer?.alive) this.fail('stale status', `${id} has a receipt that its status omits`);
     }

@@ -8,6 +8,8 @@ export function loadProduct(build) {
     advance: load('activities/advance').advance,
     firstPass: load('activities/first-pass').firstPass,
     act: load('activities/act').act,
+    takeReport: load('store/reports').takeReport,
+    intakeOf: load('activities/read-mailbox').intakeOf,
     eraseDelivery: load('activities/erasure').eraseDelivery,
     readBatchLog: load('store/batch-log').readBatchLog,
     controlBatch: load('store/batch-log').controlBatch,

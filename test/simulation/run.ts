@@ -30,6 +30,15 @@ const EXPECTED_MARKS = [
   ...['given a run', 'settled with no run', "raced by a plain client's start"].map(
     (what) => `express: ${what}`,
   ),
+  ...[
+    'recorded',
+    'already-recorded',
+    'forged',
+    'before the reply',
+    'while outcome-unknown',
+    'while waived',
+    'of a duplicate',
+  ].map((what) => `report: ${what}`),
   'missing volume noticed',
   'repeat dropped',
   'authorised duplicate',

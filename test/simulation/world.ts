@@ -5,6 +5,7 @@ import { Faults, InjectedError } from './faults';
 import { Operators } from './operators';
 import { Oracle } from './oracle';
 import { Random } from './random';
+import { Reports } from './reports';
 import { Reviewers } from './reviewers';
 import { SimulatedStore } from './store';
 import { MINUTE, SECOND, Timeline } from './timeline';
@@ -68,6 +69,7 @@ export class World {
     this.workflow = new Workflow(this, command);
     this.reviewers = new Reviewers(this);
     this.operators = new Operators(this);
+    this.reports = new Reports(this);
     this.batch = new Batch(this);
     this.workers.push(this.#startWorker(), this.#startWorker());
   }
@@ -156,6 +158,7 @@ export class World {
       runs: {
         keyWindowMs: async () => KEY_WINDOW_MS,
         status: () => worker.io(1, () => ({ state: this.workflow.run ? 'delivering' : 'delivered' })),
+        list: async function* () {},
         refresh: () => worker.io(1, () => this.#announce()),
         // Temporal forgets the key, and the sender repeats the command.
         deleteRuns: () => worker.io(1, () => this.workflow.start()),

@@ -4,6 +4,7 @@ import { type Capability, destinationConformance } from '../../testing';
 import { documentApiRig } from '../support/stand-ins/document-api';
 import { folderRig } from '../support/stand-ins/folder';
 import { ledgerRig } from '../support/stand-ins/ledger';
+import { postmarkRig } from '../support/stand-ins/postmark';
 import { resendRig } from '../support/stand-ins/resend';
 import { s3Rig } from '../support/stand-ins/s3';
 import { scratchDirectory } from '../support/stand-ins/serving';
@@ -72,6 +73,7 @@ describe.each<[string, Capability[], any]>([
   ],
   ['smtp', [...BASIC, 'several-files'], smtpRig],
   ['resend', [...BASIC, 'dedupe', 'several-files'], resendRig],
+  ['postmark', [...BASIC, 'lookup', 'several-files'], postmarkRig],
   ['a folder', ['filenames', 'any-type', 'lookup', 'withdraw', 'exclusive-names'], folderRig],
   [
     'a folder that has no hard links',

@@ -16,6 +16,7 @@ test('a share that is not mounted blocks, is not made, and takes the file once i
   });
   expect(existsSync(rig.path)).toBe(false);
   mount();
+  delivery.skip(1000);
   expect((await delivery.run()).state).toBe('delivered');
   expect(rig.held().map(({ filename }) => filename)).toEqual(['a.pdf']);
 });

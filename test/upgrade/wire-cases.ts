@@ -95,6 +95,7 @@ export const WIRE_CASES = {
     ...sender,
   }),
   ...mails({ type: 'resend', url: API, apiKey: 're_not_a_real_key', ...sender }),
+  ...mails({ type: 'postmark', url: API, serverToken: 'not-a-real-token', ...sender }),
   s3: { settings: s3, params: {} },
   's3, with a prefix and a name': {
     settings: { ...s3, prefix: 'out/', name: '{year}/{stem}-{effectKey}.pdf', contract: FILE_CONTRACT },

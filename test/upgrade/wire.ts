@@ -74,6 +74,7 @@ const S3_MASKS = {
 const SERVERS = {
   http: httpServer,
   resend: httpServer,
+  postmark: httpServer,
 
   async smtp() {
     let from: string;

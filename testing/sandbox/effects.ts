@@ -16,7 +16,7 @@ export const DESTINATIONS = ['keyed', 'lookup', 'opaque'] as const;
 export type DestinationName = (typeof DESTINATIONS)[number];
 
 const effectSchema = z.object({
-  destination: z.enum(DESTINATIONS),
+  destination: z.enum([...DESTINATIONS, 'mail']),
   kind: z.enum(['document', 'withdrawal']),
   reference: z.string(),
   /** The request's `Idempotency-Key`. Only `keyed` drops repeats by it; all three keep it so that tests can count. */

@@ -5,6 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import { json, type SandboxRequest, serve } from './destinations';
 import { DESTINATIONS, type DestinationName, type Effect, Effects } from './effects';
 import { type Answer, FAULT_ADVICE, type Fault, scriptedFault } from './faults';
+import { takeMail } from './mail';
 
 export interface SandboxOptions {
   /** Where the effects are kept. */
@@ -32,6 +33,8 @@ const ROUTE = new RegExp(`^/(${DESTINATIONS.join('|')})/documents(?:/([^/]+))?$`
 export class Sandbox {
   readonly requests: SeenRequest[] = [];
   port: number;
+  /** Where the events of its mails go. */
+  gatewayUrl?: string;
   private readonly held: Effects;
   private readonly counts = new Map<string, number>();
   private readonly rules = new Set<(request: SandboxRequest) => Fault | undefined>();
@@ -84,6 +87,12 @@ export class Sandbox {
     const url = new URL(incoming.url ?? '', this.url);
     if (method === 'GET' && url.pathname === '/effects')
       return send(json(200, this.effects(url.searchParams.get('key') ?? undefined)));
+    // Its search finds nothing, as a provider's does at first, so that it is a report which settles a lost reply.
+    if (url.pathname === '/messages/outbound') return send(json(200, { TotalCount: 0, Messages: [] }));
+    if (method === 'POST' && url.pathname === '/email') {
+      const answer = takeMail(await buffer(incoming), this.held, this.gatewayUrl);
+      return answer ? send(answer) : void response.destroy();
+    }
     const [, destination, name] = ROUTE.exec(url.pathname) ?? [];
     if (!destination)
       return send(

@@ -15,6 +15,7 @@ import { counted, humanised } from '../words/format';
 import { stepLook } from '../words/states';
 import { Keys, KeysInDoubt, Params } from './step-facts';
 import { FixAddress, SentFiles, StepMessage } from './step-mail';
+import { StepReports } from './step-reports';
 import { journalsOf, momentsOf, Trail } from './trail';
 
 function ReceiptView({
@@ -104,6 +105,7 @@ export function StepCard({
           </Facts>
         </>
       )}
+      {!isUnknown && <StepReports step={step} />}
       {evidence && <StepMessage evidence={evidence} step={step} />}
       {evidence?.artifact && <FixAddress evidence={evidence} step={step} />}
       {!status.artifact && step.state === 'waiting' && !step.reason && <p>Waiting for the document.</p>}
@@ -115,7 +117,8 @@ export function StepCard({
             </>
           ) : (
             <>
-              Next try: <Ago at={nextAttemptAt} />
+              {step.listening && !step.reasonCode ? 'With no report, it goes to review' : 'Next try:'}{' '}
+              <Ago at={nextAttemptAt} />
             </>
           )}
           .

@@ -1,7 +1,9 @@
 // What a step sends besides the document, and the way on from an address that was wrong.
+
 import type { ReactNode } from 'react';
 import { z } from 'zod';
 import { filesOf, positionOfFile } from '../../protocol/files';
+import { bouncesOf } from '../../protocol/reports';
 import type { StepStatus } from '../../protocol/status';
 import { type Evidence, useDestination } from '../api/queries';
 import { readdressed } from '../send/first-drafts';
@@ -48,12 +50,15 @@ const refusalsSchema = z.array(z.object({ address: z.string() })).catch([]);
 
 export function FixAddress({ evidence, step }: StepProps): ReactNode {
   const isMail = useDestination(step.destination)?.mail;
-  const missed = refusalsSchema.parse(step.receipt?.details?.refused).map(({ address }) => address);
+  const refused = refusalsSchema.parse(step.receipt?.details?.refused).map(({ address }) => address);
+  const missed = [...refused, ...bouncesOf(step).map(({ recipient }) => recipient)];
   const wasRefused = step.state === 'failed' && step.reasonCode !== 'deadline';
   if (!isMail || !(wasRefused || missed.length)) return null;
+  // A bounce that names nobody leaves the choice to the person.
+  const named = missed.filter((address) => address !== undefined);
   return (
     <div className="row">
-      <NewRequestButton draft={readdressed(evidence, step.id, wasRefused ? undefined : missed)}>
+      <NewRequestButton draft={readdressed(evidence, step.id, named.length ? named : undefined)}>
         Fix the address and send
       </NewRequestButton>
     </div>

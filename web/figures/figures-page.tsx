@@ -94,6 +94,7 @@ function FiguresView({ figures }: { figures: Figures }): ReactNode {
           bars={[
             ['A safe repeat', resolved.replay, 'good'],
             ['A look-up', resolved.lookup, 'good'],
+            ['A delivery report', resolved.report, 'good'],
             ['A late reply', resolved.lateOutcome, 'good'],
             ['A reviewer', resolved.review, 'manual'],
             ['Closed without knowing', resolved.waived, 'manual'],

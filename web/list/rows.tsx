@@ -4,9 +4,11 @@ import { Link } from 'wouter';
 import { type DocumentFacts, documentName } from '../../protocol/document-facts';
 import { DAY } from '../../protocol/duration';
 import { safeFilename } from '../../protocol/filename';
-import { needsAttention } from '../../protocol/search';
-import { isStepOpen, workingState } from '../../protocol/states';
+import { isBadNews, resultsOf } from '../../protocol/reports';
+import { fellShort, needsAttention } from '../../protocol/search';
+import { workingState } from '../../protocol/states';
 import type { Status, StepStatus } from '../../protocol/status';
+import { resultText } from '../../protocol/words/reports';
 import { deliverySummary, stepSummary } from '../../protocol/words/summary';
 import { useNow } from '../api/clock';
 import { useCapabilities } from '../api/queries';
@@ -109,15 +111,16 @@ export function OutboxRow({ entry }: { entry: RequestEntry }): ReactNode {
   );
 }
 
-function isTroubled(step: StepStatus): boolean {
-  if (['outcome-unknown', 'blocked'].includes(workingState(step))) return true;
-  return step.receipt ? Boolean(step.receipt.partial) : !isStepOpen(step.state);
-}
+const isTroubled = (step: StepStatus): boolean =>
+  ['outcome-unknown', 'blocked'].includes(workingState(step)) || fellShort(step);
 
 function troublesOf(status: Status): string[] {
   if (!needsAttention(status)) return [];
   const whole = sentenceOf(status) ?? deliverySummary(status).text;
   const steps = status.steps.filter(isTroubled).map((step) => {
+    const [report] = [...resultsOf(step.reports), ...resultsOf(step.leads)].filter(isBadNews);
+    if (report && step.receipt)
+      return `To ${step.id}: ${step.leads?.includes(report) ? 'Unconfirmed. ' : ''}${resultText(report)}`;
     const { label, text } = stepSummary(step);
     const why = sentenceOf(step.withdrawal ?? step) ?? text;
     return `To ${step.id}: ${why.startsWith(label) ? why : `${label}. ${why}`}`;

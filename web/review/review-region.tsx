@@ -1,12 +1,14 @@
 import type { ReactNode } from 'react';
-import type { Entry } from '../../protocol/journal';
+import type { ShownEntry } from '../../protocol/evidence';
 import { REVIEW_ACTIONS } from '../../protocol/names';
 import type { Status, StepStatus } from '../../protocol/status';
 import { workingKind } from '../../protocol/words/effects';
+import { STILL_LISTENING } from '../../protocol/words/reports';
 import { ActionButton } from '../actions/action-button';
 import { appliesTo } from '../actions/targets';
 import { useDestination, useEvidence } from '../api/queries';
 import { KeysInDoubt, Params } from '../delivery/step-facts';
+import { StepReports } from '../delivery/step-reports';
 import { journalsOf, momentsOf, Trail } from '../delivery/trail';
 import { Copyable, Fact, Facts, Time } from '../ui/facts';
 import { Notice } from '../ui/notice';
@@ -17,7 +19,7 @@ import { titleOf } from '../words/states';
 /** Enough for a send, its lost reply and a look-up. The step's history has the rest. */
 const LATEST_ENTRIES = 3;
 
-const isEvidence = ({ type }: Entry): boolean => type !== 'review';
+const isEvidence = ({ type }: ShownEntry): boolean => type !== 'review';
 
 /** All that a reviewer needs in order to decide one unknown step. */
 export function ReviewRegion({ status, step }: { status: Status; step: StepStatus }): ReactNode {
@@ -34,8 +36,9 @@ export function ReviewRegion({ status, step }: { status: Status; step: StepStatu
   return (
     <section className="review" aria-label={name}>
       <Notice tone="warning" title={withdrawal ? 'Was it withdrawn?' : 'Did it arrive?'}>
-        {sentenceOf(working)}
+        {sentenceOf(working)} {step.listening && STILL_LISTENING}
       </Notice>
+      {step.leads && <StepReports step={step} />}
       <div className="review-parts">
         <div>
           <h3>Original intent</h3>

@@ -31,7 +31,7 @@ function Bench({ capabilities }: { capabilities: Capabilities }): ReactNode {
   const caller = useSession().id;
   const [params, setParams] = useSearchParams();
   const key = params.get('key');
-  const destinations = capabilities.destinations.filter(({ sandbox }) => sandbox);
+  const destinations = capabilities.destinations.filter(({ sandbox, mail }) => sandbox && !mail);
   const [destination, setDestination] = useState(destinations[0]?.name);
   const [fault, setFault] = useState('lose-reply');
   const [failed, setFailed] = useState(false);

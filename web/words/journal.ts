@@ -1,9 +1,11 @@
 import type { Action } from '../../protocol/action';
-import type { Entry, EntryOf, Finding, Outcome } from '../../protocol/journal';
+import type { ShownEntry } from '../../protocol/evidence';
+import type { EntryOf, Finding, Outcome, StoredReport } from '../../protocol/journal';
 import { decisionText, kindOfJournal } from '../../protocol/words/actions';
 import { type EffectKind, reasonText } from '../../protocol/words/effects';
+import { LEAD_WARNING, reportText } from '../../protocol/words/reports';
 import { capitalised } from './format';
-import type { Tone } from './states';
+import { REPORT_TONES, type Tone } from './states';
 
 /** A journal entry in a person's words. */
 export interface Happening {
@@ -28,7 +30,7 @@ const TITLES = {
   },
 };
 
-function claimOf(claim: EntryOf<'claim'>, journal: Entry[]): Happening {
+function claimOf(claim: EntryOf<'claim'>, journal: ShownEntry[]): Happening {
   const { sent } = TITLES[kindOfJournal(journal)];
   const earlier = journal.slice(0, journal.indexOf(claim)).findLast((entry) => entry.type === 'claim');
   const key = earlier?.generation === claim.generation ? 'the same key' : 'a new key';
@@ -53,6 +55,14 @@ function findingOf(finding: Finding, proved: boolean): Happening {
     : happening('A look-up found nothing, which is no proof', 'warning');
 }
 
+function reportOf(report: StoredReport): Happening {
+  const { status, recipient, detail, lead } = report;
+  const about = [labelled('Recipient', recipient), detail];
+  return lead
+    ? happening(`An unconfirmed report: ${reportText(report)}`, 'warning', ...about, LEAD_WARNING)
+    : happening(`A report: ${reportText(report)}`, REPORT_TONES[status], ...about);
+}
+
 export function decisionOf(action: Action, kind: EffectKind): Happening {
   return happening(
     decisionText(action, kind),
@@ -64,7 +74,7 @@ export function decisionOf(action: Action, kind: EffectKind): Happening {
   );
 }
 
-export function happeningOf(entry: Entry, journal: Entry[]): Happening {
+export function happeningOf(entry: ShownEntry, journal: ShownEntry[]): Happening {
   const kind = kindOfJournal(journal);
   switch (entry.type) {
     case 'claim':
@@ -74,6 +84,7 @@ export function happeningOf(entry: Entry, journal: Entry[]): Happening {
     case 'outcome':
       return outcomeOf(entry.outcome, kind);
     case 'finding':
+      if (entry.report) return reportOf(entry.report);
       return findingOf(entry.finding, entry.clears.length > 0);
     case 'review':
       return happening('Sent to review', 'warning', reasonText({ code: entry.reason.code }, kind));

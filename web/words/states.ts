@@ -14,6 +14,7 @@ import {
   Inbox,
   LoaderCircle,
   type LucideIcon,
+  MailX,
   Search,
   SkipForward,
   Stamp,
@@ -24,6 +25,7 @@ import {
 } from 'lucide-react';
 import type { BatchState, BatchStatus } from '../../protocol/batch';
 import { documentName } from '../../protocol/document-facts';
+import type { ReportStatus } from '../../protocol/reports';
 import { WORKFLOW_STATES, type WorkflowState } from '../../protocol/states';
 import type { Status, StepStatus } from '../../protocol/status';
 import { batchSummary } from '../../protocol/words/batches';
@@ -53,6 +55,7 @@ const STYLES: Record<SummaryKind, [Tone, LucideIcon]> = {
   'outcome-unknown': ['warning', CircleHelp],
   interrupted: ['bad', Unplug],
   delivered: ['good', CircleCheck],
+  bounced: ['bad', MailX],
   'resolved-manually': ['manual', UserCheck],
   'possibly-duplicated': ['warning', Copy],
   duplicated: ['warning', Copy],
@@ -74,6 +77,14 @@ const STYLES: Record<SummaryKind, [Tone, LucideIcon]> = {
   'copy-may-remain': ['warning', Copy],
   'copy-remains': ['warning', Copy],
   erased: ['neutral', Eraser],
+};
+
+export const REPORT_TONES: Record<ReportStatus, Tone> = {
+  accepted: 'neutral',
+  deferred: 'warning',
+  delivered: 'good',
+  complained: 'warning',
+  bounced: 'bad',
 };
 
 export function lookOf(kind: SummaryKind): Look {

@@ -1,0 +1,156 @@
+// A mailbox over IMAP. Folders are opened read-only, so no mail is changed, moved or marked as read.
+import { Semaphore } from 'async-mutex';
+import { ImapFlow } from 'imapflow';
+import { isLoopback } from '../../config/loopback';
+import { MINUTE } from '../../protocol/duration';
+import { messageOf } from '../../protocol/problems';
+import type { Call, Finding, IncomingReport, MailboxPlace, ReportMailbox } from '../adapter';
+import { MAX_MAIL_BYTES, readReport } from './read-report';
+import type { MailboxSettings } from './settings';
+import { identityIn } from './token';
+
+const MAILS_AT_ONCE = 50;
+const TIMEOUT_MS = MINUTE;
+/** Servers allow an account about ten connections, which all workers share. */
+const PARALLEL_LOOK_UPS = 2;
+const USUAL_PORTS: Record<string, number> = { 'imap:': 143, 'imaps:': 993 };
+
+export interface Login {
+  user: string;
+  pass?: string;
+  accessToken?: string;
+}
+
+export interface Account {
+  user: string;
+  ca?: string;
+  signIn<Result>(work: (login: Login) => Promise<Result>): Promise<Result>;
+}
+
+/** imapflow's own message for a refusal is "Command failed". */
+const explained = (error: unknown): Error =>
+  new Error([messageOf(error), (error as { responseText?: string }).responseText].filter(Boolean).join(': '));
+
+async function reportsIn(source: Uint8Array): Promise<IncomingReport[]> {
+  const { results = [], about = '' } = (await readReport(source)) ?? {};
+  const { effectKey, secret } = identityIn(about) ?? {};
+  return effectKey ? results.map((said) => ({ ...said, effectKey, unsigned: { secret } })) : [];
+}
+
+export class Mailbox implements ReportMailbox {
+  readonly identity: string;
+  readonly everyMs: number;
+  private readonly lookUps = new Semaphore(PARALLEL_LOOK_UPS);
+
+  constructor(
+    private readonly settings: MailboxSettings,
+    private readonly account: Account,
+  ) {
+    this.identity = [settings.url.host, account.user, settings.reports].join('\n');
+    this.everyMs = settings.every;
+  }
+
+  async *read(last: MailboxPlace | undefined, since: Date): ReturnType<ReportMailbox['read']> {
+    const client = await this.connect();
+    try {
+      const uidValidity = String(
+        (await client.mailboxOpen(this.settings.reports, { readOnly: true })).uidValidity,
+      );
+      const after = last?.uidValidity === uidValidity ? last.uid : 0;
+      // A range that ends in * holds the newest mail even if that is below its start.
+      const uids = (await search(client, after ? { uid: `${after + 1}:*` } : { since })).filter(
+        (uid) => uid > after,
+      );
+      if (!uids.length && last?.uidValidity !== uidValidity)
+        yield { mails: 0, reports: [], place: { uidValidity, uid: 0 } };
+      for (let from = 0; from < uids.length; from += MAILS_AT_ONCE) {
+        const some = uids.slice(from, from + MAILS_AT_ONCE);
+        const mails = await client.fetchAll(some, { source: { maxLength: MAX_MAIL_BYTES } }, { uid: true });
+        if (!client.usable) throw new Error('the connection closed');
+        const reports: IncomingReport[] = [];
+        for (const { source } of mails) reports.push(...(source ? await reportsIn(source) : []));
+        yield { mails: mails.length, reports, place: { uidValidity, uid: some.at(-1) ?? after } };
+      }
+    } catch (error) {
+      throw explained(error);
+    } finally {
+      client.close();
+    }
+  }
+
+  findSent(messageId: string, call: Call): Promise<Finding> {
+    return this.lookUps.runExclusive(() =>
+      this.within(call, async (client) => {
+        await client.mailboxOpen(this.settings.sent ?? '', { readOnly: true });
+        const found = await search(client, { header: { 'message-id': messageId } });
+        return found.length ? { status: 'found', reference: messageId } : { status: 'absent' };
+      }),
+    );
+  }
+
+  check(call: Call): Promise<string> {
+    return this.within(call, async (client) => {
+      const counts: string[] = [];
+      for (const folder of [this.settings.reports, this.settings.sent ?? []].flat()) {
+        const opened = await client.mailboxOpen(folder, { readOnly: true }).catch(async () => {
+          const names = (await client.list()).map(({ path }) => path);
+          throw new Error(`there is no folder "${folder}"; use one of: ${names.join(', ')}`);
+        });
+        counts.push(`${folder} holds ${opened.exists}`);
+      }
+      return `signed in as ${this.account.user}; ${counts.join(', ')}`;
+    });
+  }
+
+  private async within<Result>(
+    { signal }: Call,
+    work: (client: ImapFlow) => Promise<Result>,
+  ): Promise<Result> {
+    signal.throwIfAborted();
+    const client = await this.connect();
+    const close = (): void => client.close();
+    signal.addEventListener('abort', close);
+    try {
+      return await work(client);
+    } catch (error) {
+      throw explained(error);
+    } finally {
+      signal.removeEventListener('abort', close);
+      close();
+    }
+  }
+
+  private connect(): Promise<ImapFlow> {
+    const { protocol, hostname, port } = this.settings.url;
+    const secure = protocol === 'imaps:';
+    const signingIn = this.account.signIn(async (auth) => {
+      const client = new ImapFlow({
+        host: hostname.replace(/^\[(.*)\]$/, '$1'),
+        port: Number(port) || USUAL_PORTS[protocol] || 0,
+        secure,
+        doSTARTTLS: secure ? undefined : !isLoopback(hostname),
+        tls: { ca: this.account.ca },
+        auth,
+        logger: false,
+        disableAutoIdle: true,
+        connectionTimeout: TIMEOUT_MS,
+        socketTimeout: TIMEOUT_MS,
+      });
+      // The call that is under way fails with the same error.
+      client.on('error', () => {});
+      await client.connect().catch((error: unknown) => {
+        client.close();
+        throw error;
+      });
+      return client;
+    });
+    return signingIn.catch((error: unknown) => Promise.reject(explained(error)));
+  }
+}
+
+/** imapflow answers a failed search with `false`, which must not pass for an empty one. */
+async function search(client: ImapFlow, query: Parameters<ImapFlow['search']>[0]): Promise<number[]> {
+  const uids = await client.search(query, { uid: true });
+  if (!Array.isArray(uids)) throw new Error('the server refused the search');
+  return uids.sort((a, b) => a - b);
+}

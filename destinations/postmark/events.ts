@@ -1,0 +1,66 @@
+import { hash, timingSafeEqual } from 'node:crypto';
+import { z } from 'zod';
+import type { ReportStatus } from '../../protocol/reports';
+import type { EventRequest, IncomingReport } from '../adapter';
+import { parseEvent } from '../events';
+import { KEY_TAG } from '../mail/provider';
+
+/** Postmark signs nothing, so the webhook's URL holds a password. Any user name goes with it. */
+export function hasPassword({ headers }: EventRequest, passwords: string[]): boolean {
+  const [, encoded = ''] = /^Basic (\S+)$/i.exec(String(headers.authorization)) ?? [];
+  const given = hash(
+    'sha256',
+    Buffer.from(encoded, 'base64')
+      .toString()
+      .replace(/^[^:]*:/, ''),
+    'buffer',
+  );
+  return passwords.some((password) => timingSafeEqual(hash('sha256', password, 'buffer'), given));
+}
+
+/** Postmark calls every answer to a mail a bounce. A type that is not listed here is a true one. */
+const BOUNCE_TYPES = new Map<string | undefined, ReportStatus | undefined>([
+  ['Transient', 'deferred'],
+  ['SpamComplaint', 'complained'],
+  ...[
+    'AutoResponder',
+    'AddressChange',
+    'ChallengeVerification',
+    'Subscribe',
+    'Unsubscribe',
+    'OpenRelayTest',
+  ].map((type): [string, undefined] => [type, undefined]),
+]);
+
+const text = z
+  .string()
+  .nullish()
+  .transform((value) => value || undefined);
+const event = z.object({
+  RecordType: z.string(),
+  MessageID: text,
+  Metadata: z.record(z.string(), z.unknown()).nullish(),
+  Type: text,
+  Recipient: text,
+  Email: text,
+  Description: text,
+  Details: text,
+});
+
+function statusOf({ RecordType, Type }: z.output<typeof event>): ReportStatus | undefined {
+  if (RecordType === 'Delivery') return 'delivered';
+  if (RecordType === 'SpamComplaint') return 'complained';
+  if (RecordType !== 'Bounce') return undefined;
+  return BOUNCE_TYPES.has(Type) ? BOUNCE_TYPES.get(Type) : 'bounced';
+}
+
+/** None for an event of another kind, or about a mail that something else sent through the server. */
+export function reportsIn(request: EventRequest): IncomingReport[] {
+  const heard = parseEvent(event, request);
+  const [status, effectKey] = [statusOf(heard), heard.Metadata?.[KEY_TAG]];
+  if (!status || typeof effectKey !== 'string') return [];
+  const detail = [heard.Details, heard.Description].filter(Boolean).join(' ');
+  return [
+    { effectKey, status, recipient: heard.Recipient ?? heard.Email, reference: heard.MessageID, detail },
+  ];
+}
