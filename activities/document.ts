@@ -1,7 +1,14 @@
 // Makes a delivery's files and messages, and commits them together.
 import { iso } from '../protocol/clock';
-import { safeFilename } from '../protocol/filename';
-import { type FileSource, filesOf, inFile, type Message, NEEDS_TEMPLATE } from '../protocol/files';
+import { safeFilename, withoutExtension } from '../protocol/filename';
+import {
+  type FileSource,
+  filesOf,
+  inFile,
+  type Message,
+  NEEDS_TEMPLATE,
+  positionOfFile,
+} from '../protocol/files';
 import { digestOfBytes, digestOfJson } from '../protocol/identity';
 import { PDF } from '../protocol/media-types';
 import { DEFINITION_VERSION } from '../protocol/names';
@@ -25,17 +32,20 @@ import {
 } from '../store/records';
 import type { StoredDelivery } from './step';
 
+/** `readable`: the PDF of a document that is XML. */
+type MadeFile = KeptFile & { readable?: Uint8Array };
+
 async function render(
   { deps, intent }: StoredDelivery,
   { template = '', data, filename }: FileSource,
   position: number,
-): Promise<KeptFile | Reason> {
+): Promise<MadeFile | Reason> {
   const result = await deps.documents.render(template, data, intent.command.subject);
   switch (result.status) {
     case 'rendered': {
-      const { bytes, templateDigest, renderer, defaults } = result;
+      const { bytes, mediaType = PDF, readable, templateDigest, renderer, defaults } = result;
       const lineage = { inputDigest: digestOfJson(data), template, templateDigest, renderer, defaults };
-      return { content: bytes, filename, mediaType: PDF, lineage };
+      return { content: bytes, filename, mediaType, readable, lineage };
     }
     case 'invalid-data':
       return reasonOf('invalid-data', describeProblems(inFile(position, result.problems)));
@@ -74,16 +84,29 @@ async function composeMessages(
   return { messages: messages.size ? Object.fromEntries(messages) : undefined };
 }
 
+/** It comes last, so that the command's own files keep their positions. */
+function readableOf({ filename, lineage }: NewFile, content: Uint8Array, others: NewFile[]): NewFile {
+  const stem = withoutExtension(filename);
+  const isTaken = positionOfFile(others, stem) >= 0;
+  return {
+    content,
+    filename: safeFilename(`${stem}${isTaken ? ' (readable)' : ''}.pdf`, ''),
+    lineage: { ...lineage, readable: true },
+  };
+}
+
 async function makeAndStore(delivery: StoredDelivery): Promise<Reason | undefined> {
   const { deps, workflowId, intent } = delivery;
   const { command } = intent;
   const kept = await readKeptFiles(deps, command);
   if (kept.faults.length) return reasonOfFaults(kept.faults, Boolean(command.attachments));
   const files: NewFile[] = [];
+  let readable: Uint8Array | undefined;
   for (const [position, source] of filesOf(command).entries()) {
-    const made = kept.files[position] ?? (await render(delivery, source, position));
+    const made: MadeFile | Reason = kept.files[position] ?? (await render(delivery, source, position));
     if ('code' in made) return made;
     const { content, filename, mediaType, lineage } = made;
+    if (!position) readable = made.readable;
     files.push({
       content,
       filename: safeFilename(filename, workflowId, mediaType),
@@ -93,6 +116,7 @@ async function makeAndStore(delivery: StoredDelivery): Promise<Reason | undefine
     });
   }
   const [document, ...attachments] = files as [NewFile, ...NewFile[]];
+  if (readable) attachments.push(readableOf(document, readable, attachments));
   const composed = await composeMessages(delivery, document);
   if ('code' in composed) return composed;
   const about = { at: iso(deps.clock.now()), ...composed };
@@ -121,11 +145,13 @@ export async function verifiedBytes(
   const stored = await readDocument(deps.store, workflowId, file);
   if (stored === 'damaged') return `${bytes} have changed`;
   if (stored !== 'missing') return stored;
-  const source = filesOf(intent.command)[position] ?? {};
-  const made =
+  const named = filesOf(intent.command)[position];
+  const source = named ?? intent.command.document;
+  const made: MadeFile | FileFault | Reason =
     (await readKeptFile(deps, intent.command.subject, source)) ?? (await render(delivery, source, position));
-  if (!('content' in made) || digestOfBytes(made.content) !== file.digest)
+  const again = 'content' in made && (named ? made.content : made.readable);
+  if (!again || digestOfBytes(again) !== file.digest)
     return `${bytes} are gone, and the same bytes cannot be made again`;
-  await deps.store.putIfAbsent(documentKey(workflowId, file.digest, file.mediaType), made.content);
-  return made.content;
+  await deps.store.putIfAbsent(documentKey(workflowId, file.digest, file.mediaType), again);
+  return again;
 }

@@ -1,7 +1,9 @@
 import Ajv, { type ErrorObject, type KeywordDefinition, type Options } from 'ajv';
 import Ajv2020 from 'ajv/dist/2020';
 import addFormats from 'ajv-formats';
+import { isValidIBAN } from 'ibantools';
 import { fieldName, type Problem } from '../protocol/problems';
+import { IMAGE_ADVICE, imageBytes } from './images';
 import { isCurrency, isLocale } from './locales';
 
 export interface DataCheck {
@@ -30,6 +32,15 @@ const FORMATS: Record<string, { test: (text: string) => boolean; advice: string 
   },
   currency: { test: isCurrency, advice: 'must be an ISO 4217 code in capitals, such as EUR or USD' },
   locale: { test: isLocale, advice: 'must be a language tag such as en-GB, de or pt-BR' },
+  iban: {
+    test: (text) => isValidIBAN(text.replace(/\s/g, '').toUpperCase()),
+    advice: 'is not an IBAN: its length or its check digits are wrong, so look for a slip',
+  },
+  bic: {
+    test: (text) => /^[A-Z]{6}[A-Z\d]{2}([A-Z\d]{3})?$/.test(text),
+    advice: 'must be a BIC of 8 or 11 capitals and digits',
+  },
+  image: { test: (text) => imageBytes(text) !== undefined, advice: IMAGE_ADVICE },
 };
 
 /** A format applies only to text, so this keyword is added to hold JSON numbers to the same rule. */

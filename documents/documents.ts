@@ -35,6 +35,9 @@ export type RenderResult =
   | {
       status: 'rendered';
       bytes: Uint8Array;
+      /** These two are set for an invoice that is XML. `readable` is its PDF. */
+      mediaType?: string;
+      readable?: Uint8Array;
       templateDigest: string;
       renderer: string;
       /** Those that lay under the data. */

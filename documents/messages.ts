@@ -8,7 +8,7 @@ import { excerpt } from '../protocol/reasons';
 import { DECIMAL } from './data-schema';
 import { SetupError } from './folder';
 import { formatDate, formatMoney, formatNumber, formatPercent } from './formats';
-import { totalsOf } from './invoice/totals';
+import { invoiceIn, totalsOf } from './invoice/totals';
 import { type LocaleFormats, localeFormats } from './locales';
 import { messageNames, parseJson, type Template, textOf } from './template';
 
@@ -139,7 +139,7 @@ export function compose(template: Template, name: string, whole: unknown): Messa
     name;
   const globals = {
     data,
-    totals: totalsOf(template.schema, data),
+    totals: totalsOf(invoiceIn(template.schema, data)),
     labels: { ...inLocale(labels, tags), ...(typeof data.labels === 'object' && data.labels) },
     locale: formats.tag,
     dir: formats.rtl ? 'rtl' : 'ltr',

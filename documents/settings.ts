@@ -4,15 +4,29 @@ import type { Config } from '../config/config';
 import { count, timeoutSetting } from '../config/numbers';
 import { jsonObject, label, name } from '../protocol/fields';
 import { normaliseJson } from '../protocol/json';
-import { parseInput } from '../protocol/problems';
+import { fieldName, InvalidInputError, messageOf, parseInput } from '../protocol/problems';
 import { normaliseText } from '../protocol/unicode';
 import type { DocumentSettings } from './documents';
+import { readImage } from './images';
 
 const renderSettings = z
   .strictObject({ timeout: timeoutSetting.prefault('60s'), memoryMb: count.default(2048) })
   .prefault({});
 
 const defaultsSettings = z.record(label, z.record(name, jsonObject)).default({});
+
+/** A `logo` that is a path is read now, so that the lineage keeps the image itself. */
+function withLogo(config: Config, path: string[]): Record<string, unknown> {
+  const defaults = normaliseJson('defaults', config.filled(path)) as Record<string, unknown>;
+  if (typeof defaults.logo !== 'string' || !/^\.{0,2}\//.test(defaults.logo)) return defaults;
+  try {
+    return { ...defaults, logo: readImage(resolve(config.directory, defaults.logo)) };
+  } catch (error) {
+    throw new InvalidInputError('config', [
+      { field: fieldName([...path, 'logo']), message: `cannot be read (${messageOf(error)})` },
+    ]);
+  }
+}
 
 function defaultsOf(config: Config): DocumentSettings['defaults'] {
   const written = parseInput('config', defaultsSettings, config.written(['defaults']), ['defaults']);
@@ -22,7 +36,7 @@ function defaultsOf(config: Config): DocumentSettings['defaults'] {
   const all = new Map(
     sources.map(({ subject, template }) => [
       `${template} ${normaliseText(subject)}`,
-      normaliseJson('defaults', config.filled(['defaults', subject, template])) as Record<string, unknown>,
+      withLogo(config, ['defaults', subject, template]),
     ]),
   );
   return (subject, template) => all.get(`${template} ${subject}`);

@@ -3,6 +3,8 @@ import { digestOfBytes, digestOfJson } from '../protocol/identity';
 import { compileSchema, type DataCheck } from './data-schema';
 import type { TemplateInfo } from './documents';
 import { type FoundFile, isFont, SetupError } from './folder';
+import { invoiceProblems } from './invoice/rules';
+import { invoiceIn } from './invoice/totals';
 
 /** A template folder as it was at one moment. It renders from these bytes, so its digest is true of the result. */
 export interface Template extends TemplateInfo {
@@ -62,6 +64,15 @@ export function parseJson(file: string, text: string): unknown {
   }
 }
 
+function withInvoiceRules(schema: Record<string, unknown>, check: Template['check']): Template['check'] {
+  return (data) => {
+    const found = check(data);
+    const invoice = found.problems.length ? undefined : invoiceIn(schema, data);
+    const problems = invoice ? invoiceProblems(invoice) : [];
+    return problems.length ? { problems, warnings: [] } : found;
+  };
+}
+
 export function readTemplate(name: string, found: FoundFile[]): Template {
   const missing = REQUIRED_FILES.filter((required) => !found.some((file) => file.name === required));
   if (missing.length) {
@@ -81,7 +92,7 @@ export function readTemplate(name: string, found: FoundFile[]): Template {
   const sample = parseJson(`${name}/sample.json`, textOf(files['sample.json']));
   let check: Template['check'];
   try {
-    check = compileSchema(schema);
+    check = withInvoiceRules(schema, compileSchema(schema));
   } catch (error) {
     throw new SetupError(`${name}/schema.json: not a valid JSON Schema: ${(error as Error).message}`);
   }

@@ -19,6 +19,8 @@ export interface Description {
 }
 
 const MARK = 'x-index';
+/** By value, what an enum's values are called. */
+const TITLES = 'x-titles';
 /** `search` is found but not shown. `invoice-lines` gives the amount, by the built-in invoice's arithmetic. */
 const ROLES = [
   'title',
@@ -55,7 +57,7 @@ const roleOf = (schema: Node): Role | undefined => ROLES.find((role) => role ===
 function* marked(schema: Node, value: unknown): Generator<[Role, unknown]> {
   if (value === undefined) return;
   const role = roleOf(schema);
-  if (role) yield [role, value];
+  if (role) yield [role, (typeof value === 'string' && own(nodeOf(schema[TITLES]), value)) || value];
   if (Array.isArray(value)) for (const item of value) yield* marked(nodeOf(schema.items), item);
   for (const [name, child] of Object.entries(nodeOf(schema.properties)))
     yield* marked(nodeOf(child), own(nodeOf(value), name));

@@ -99,6 +99,8 @@ export class StoredStep<
     const [{ files, params }, isMail] = [this.spec, this.destination?.isMail];
     const stored = filesIn(artifact);
     const named = files?.flatMap((name) => stored[positionOfFile(filesOf(intent.command), name)] ?? []);
+    // What the command does not name is the PDF of its XML, which goes wherever a person is to read that.
+    if (isMail && named?.includes(artifact)) named.push(...stored.slice(filesOf(intent.command).length));
     const [document = artifact, ...attachments] = named ?? (isMail ? stored : []);
     const message = Object.entries(artifact.messages ?? {}).find(([name]) => name === params.message)?.[1];
     return { document, attachments, message: isMail ? message : undefined };

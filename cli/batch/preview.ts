@@ -106,7 +106,7 @@ export async function writePreviews(
       if (!content)
         return [{ row, message: "one of its files cannot be read here; use the workers' config" }];
       const mediaType = result
-        ? PDF
+        ? (result.mediaType ?? PDF)
         : (kept?.files[position]?.mediaType ?? mediaTypeOfUpload(content, filename));
       const extension = usualExtension(mediaType);
       // A document that is text must not take the name of the row's messages.
@@ -116,6 +116,7 @@ export async function writePreviews(
           ? ' - document'
           : '';
       writeFileSync(`${stem}${part}.${extension}`, content);
+      if (result?.readable && !position) writeFileSync(`${stem}.pdf`, result.readable);
     }
     return [];
   }

@@ -19,7 +19,7 @@ export const command: CliCommand<{ out: string; subject?: string }> = {
     declared
       .argument('<template>', 'a built-in one, or a folder under the config\'s "templates"')
       .argument('[data.json]', "default: the template's sample")
-      .requiredOption('--out <file.pdf>')
+      .requiredOption('--out <file.pdf>', 'or FILE.xml, for an invoice whose format is XML')
       .option('--subject <subject>', "lay this subject's defaults under the data");
   },
   async run([template = '', file], options) {

@@ -1,47 +1,138 @@
-// The built-in invoice's arithmetic, for any template whose schema marks its lines with `x-index: invoice-lines`.
+// An invoice's arithmetic. The PDF, the XML, the mail and the index all take their figures from here.
 import Decimal from 'decimal.js';
 import { z } from 'zod';
 import { documentFacts, markedValues } from '../../protocol/document-facts';
 import { DECIMAL } from '../data-schema';
 import { minorUnits } from '../locales';
 
-/** Typst's decimals round a half away from zero, and these never run out of digits before Typst's do. */
-const Exact = Decimal.clone({ precision: 60, rounding: Decimal.ROUND_HALF_UP });
-const decimal = z.union([z.string(), z.number()]).transform(String).pipe(z.string().regex(DECIMAL));
-const invoiceSchema = z.object({
-  taxRate: decimal.optional(),
-  lines: z.array(
-    z.object({ quantity: decimal.default('1'), unitPrice: decimal, taxRate: decimal.optional() }),
+/** Halves round away from zero, as in Typst. The digits hold the product of any two decimals of the data. */
+export const Exact = Decimal.clone({ precision: 60, rounding: Decimal.ROUND_HALF_UP });
+
+/** Of UNTDID 5305: standard, zero, exempt, reverse charge, intra-community and export. */
+export const TAX_CATEGORIES = ['S', 'Z', 'E', 'AE', 'K', 'G'] as const;
+export type TaxCategory = (typeof TAX_CATEGORIES)[number];
+
+export const decimal = z.union([z.string(), z.number()]).transform(String).pipe(z.string().regex(DECIMAL));
+/** A template of 0.1.0 may have a field of one of the newer names, with a meaning of its own. */
+const ifValid = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
+const taxed = { taxRate: decimal.optional(), taxCategory: ifValid(z.enum(TAX_CATEGORIES)) };
+const figuresSchema = z.object({
+  ...taxed,
+  items: z.array(
+    z.object({ ...taxed, quantity: decimal.default('1'), unitPrice: decimal, discount: ifValid(decimal) }),
   ),
+  adjustments: ifValid(z.array(z.object({ ...taxed, amount: decimal }))),
+  pricesIncludeTax: ifValid(z.boolean()),
+  prepaid: ifValid(decimal),
 });
+type Figures = z.output<typeof figuresSchema>;
+type Taxed = Pick<Figures, 'taxRate' | 'taxCategory'>;
+
+/** Both are missing for something that is outside the tax. */
+export interface Tax {
+  rate?: string;
+  category?: TaxCategory;
+}
+
+export interface Part extends Tax {
+  /** As printed: with tax, if the prices include it. */
+  amount: string;
+  net: string;
+}
+
+export interface Line extends Part {
+  /** These two are as printed, and `amount` is their difference. */
+  undiscounted: string;
+  discount: string;
+}
 
 export interface Totals {
+  lines: Line[];
+  adjustments: Part[];
+  /** One for each category and rate, the lowest rate first. */
+  taxes: (Required<Tax> & { base: string; amount: string })[];
+  /** The lines, as printed. */
+  subtotal: string;
   net: string;
   tax: string;
   total: string;
+  prepaid: string;
+  due: string;
 }
 
-/** As templates/invoice/totals.typ: each line is rounded, then tax once for each rate. Nothing for data that has no lines. */
-export function totalsOf(
-  schema: Record<string, unknown>,
-  data: Record<string, unknown> | undefined,
-): Totals | undefined {
-  const [, lines] = markedValues(schema, data).find(([role]) => role === 'invoice-lines') ?? [];
-  const invoice = lines ? invoiceSchema.safeParse({ lines, taxRate: data?.taxRate }).data : undefined;
-  const places = minorUnits(documentFacts(schema, data).currency ?? '');
-  if (!invoice || places === undefined) return undefined;
-  const bases = new Map<string, Decimal>();
-  for (const { quantity, unitPrice, taxRate = invoice.taxRate ?? '0' } of invoice.lines) {
-    const rate = new Exact(taxRate).toString();
-    bases.set(
-      rate,
-      new Exact(quantity)
-        .times(unitPrice)
-        .toDP(places)
-        .plus(bases.get(rate) ?? 0),
-    );
+/** A part's own fields come before the invoice's. Every category but the standard one has the rate 0. */
+export function taxOf(own: Taxed, invoice: Taxed): Tax {
+  const stated = own.taxCategory ?? invoice.taxCategory;
+  const rate = stated && stated !== 'S' ? '0' : (own.taxRate ?? invoice.taxRate);
+  if (rate === undefined) return {};
+  return { rate: new Exact(rate).toFixed(), category: stated ?? (Number(rate) ? 'S' : 'Z') };
+}
+
+export const sumOf = (amounts: Decimal.Value[]): Decimal =>
+  amounts.reduce<Decimal>((sum, amount) => sum.plus(amount), new Exact(0));
+
+/** Each line and each discount is rounded, and then the tax once for each rate, so the printed figures add up. */
+function calculate(invoice: Figures, places: number): Totals {
+  const fixed = (value: Decimal.Value): string => new Exact(value).toDP(places).toFixed(places);
+  const groups = new Map<string, Required<Tax> & { sum: Decimal; base: Decimal }>();
+
+  function post(own: Taxed, amount: string): Part {
+    const { rate, category } = taxOf(own, invoice);
+    if (!rate || !category) return { amount, net: amount };
+    const before = groups.get(`${rate} ${category}`);
+    const sum = new Exact(amount).plus(before?.sum ?? 0);
+    // Taken from the running sum, so that the parts' nets add up to the net of the whole.
+    const base = invoice.pricesIncludeTax ? sum.times(100).div(new Exact(rate).plus(100)).toDP(places) : sum;
+    groups.set(`${rate} ${category}`, { rate, category, sum, base });
+    return { rate, category, amount, net: fixed(base.minus(before?.base ?? 0)) };
   }
-  const net = Exact.sum(0, ...bases.values());
-  const tax = Exact.sum(0, ...[...bases].map(([rate, base]) => base.times(rate).div(100).toDP(places)));
-  return { net: net.toFixed(places), tax: tax.toFixed(places), total: net.plus(tax).toFixed(places) };
+
+  const lines = invoice.items.map((item): Line => {
+    const undiscounted = fixed(new Exact(item.quantity).times(item.unitPrice));
+    const discount = fixed(new Exact(undiscounted).times(item.discount ?? 0).div(100));
+    return { ...post(item, fixed(new Exact(undiscounted).minus(discount))), undiscounted, discount };
+  });
+  const adjustments = (invoice.adjustments ?? []).map((each) => post(each, fixed(each.amount)));
+  const taxes = [...groups.values()]
+    .sort(
+      (a, b) =>
+        Number(a.rate) - Number(b.rate) ||
+        TAX_CATEGORIES.indexOf(a.category) - TAX_CATEGORIES.indexOf(b.category),
+    )
+    .map(({ rate, category, sum, base }) => ({
+      rate,
+      category,
+      base: fixed(base),
+      amount: fixed(invoice.pricesIncludeTax ? sum.minus(base) : base.times(rate).div(100)),
+    }));
+  const net = sumOf([...lines, ...adjustments].map((part) => part.net));
+  const tax = sumOf(taxes.map(({ amount }) => amount));
+  const prepaid = fixed(invoice.prepaid ?? 0);
+  return {
+    lines,
+    adjustments,
+    taxes,
+    subtotal: fixed(sumOf(lines.map(({ amount }) => amount))),
+    net: fixed(net),
+    tax: fixed(tax),
+    total: fixed(net.plus(tax)),
+    prepaid,
+    due: fixed(net.plus(tax).minus(prepaid)),
+  };
+}
+
+/** The data as an invoice, if its schema marks lines with `x-index: invoice-lines`. They are then its `items`. */
+export function invoiceIn(
+  schema: Record<string, unknown>,
+  data: unknown,
+): Record<string, unknown> | undefined {
+  const [, items] = markedValues(schema, data).find(([role]) => role === 'invoice-lines') ?? [];
+  return items ? { ...(data as object), items, currency: documentFacts(schema, data).currency } : undefined;
+}
+
+/** Nothing for data whose figures are not valid. */
+export function totalsOf(invoice: Record<string, unknown> | undefined): Totals | undefined {
+  const figures = figuresSchema.safeParse(invoice).data;
+  const places = minorUnits(String(invoice?.currency));
+  return figures && places !== undefined ? calculate(figures, places) : undefined;
 }

@@ -1,7 +1,10 @@
 import { join } from 'node:path';
 import { NodeCompiler, type NodeError } from '@myriaddreamin/typst-ts-node-compiler';
 import { LRUCache } from 'lru-cache';
+import { XML } from '../../protocol/media-types';
 import { SetupError } from '../folder';
+import { extrasOf } from '../invoice/extras';
+import { ATTACHMENT_NAME, withFacturXMetadata } from '../invoice/factur-x';
 import { LIBRARY } from '../locations';
 import { compileFailure, type Diagnostic, exportFailure, templateError, unsetText } from './diagnostics';
 import { type FontNames, hostFontIn, namesOf } from './fonts';
@@ -9,7 +12,6 @@ import type { RenderJob, RenderReply } from './messages';
 
 /** Does not exist: a template sees only the files that came with its job. */
 const ROOT = join(LIBRARY, 'template');
-const ENTRY = join(ROOT, 'z29c/entry.typ');
 
 /** Without fallback, Typst uses only the families that are named. */
 const ENTRY_SOURCE = `#set text(font: json("fonts.json"), fallback: false)
@@ -19,8 +21,16 @@ const ENTRY_SOURCE = `#set text(font: json("fonts.json"), fallback: false)
 }
 #include "/main.typ"`;
 
-/** Level A adds tags, for screen readers. The timestamp serves only templates that set no date. */
-const PDF_OPTIONS = { pdfStandard: 'a-2a', creationTimestamp: 0 };
+/** So that no template can forget to embed the XML. Without its slash, the attachment's name would gain a folder. */
+const FACTUR_X_SOURCE = `#include "entry.typ"
+#pdf.attach("/${ATTACHMENT_NAME}", read("${ATTACHMENT_NAME}", encoding: none), relationship: "alternative", mime-type: "text/xml", description: "Factur-X")`;
+
+/** Level A adds tags, for screen readers, and part 3 allows attachments. */
+const KINDS = {
+  plain: { entry: join(ROOT, 'z29c/entry.typ'), pdfStandard: 'a-2a' },
+  facturX: { entry: join(ROOT, 'z29c/factur-x.typ'), pdfStandard: 'a-3a' },
+};
+type Kind = (typeof KINDS)[keyof typeof KINDS];
 /** Typst keeps what it computed for this many renders, which is what makes the next invoice quick. */
 const CACHE_AGE = 10;
 /** Each holds a template's files and fonts. */
@@ -29,6 +39,7 @@ const MAX_COMPILERS = 8;
 interface Prepared {
   compiler: NodeCompiler;
   fonts: FontNames;
+  schema: Record<string, unknown>;
 }
 
 const prepared = new LRUCache<string, Prepared>({ max: MAX_COMPILERS });
@@ -37,14 +48,20 @@ function prepare(job: RenderJob): Prepared {
   const fonts = namesOf(job.fonts);
   // Fonts given by path come before the host's, so a host font of the same name is never chosen.
   const compiler = NodeCompiler.create({ workspace: ROOT, fontArgs: [{ fontPaths: job.fonts }] });
-  const library = { ...job.library, 'entry.typ': ENTRY_SOURCE, 'fonts.json': JSON.stringify(fonts.families) };
+  const library = {
+    ...job.library,
+    'entry.typ': ENTRY_SOURCE,
+    'factur-x.typ': FACTUR_X_SOURCE,
+    'fonts.json': JSON.stringify(fonts.families),
+  };
   for (const [name, bytes] of Object.entries(job.files))
     compiler.mapShadow(join(ROOT, name), Buffer.from(bytes));
   for (const [name, content] of Object.entries(library)) {
     compiler.mapShadow(join(ROOT, 'z29c', name), Buffer.from(content));
   }
-  prepared.set(job.identity, { compiler, fonts });
-  return { compiler, fonts };
+  const made = { compiler, fonts, schema: JSON.parse(new TextDecoder().decode(job.files['schema.json'])) };
+  prepared.set(job.identity, made);
+  return made;
 }
 
 /** Spaces, and characters that only steer layout, such as a stray byte-order mark. */
@@ -58,16 +75,18 @@ function withoutInkless(data: string, unset: string[]): string {
 
 function toPdf(
   job: RenderJob,
-  { compiler, fonts }: Prepared,
+  current: Prepared,
+  kind: Kind,
   inputs: Record<string, string> = {},
 ): RenderReply {
+  const { compiler, fonts } = current;
   const diagnosticsOf = (error: NodeError | null): Diagnostic[] =>
     error ? compiler.fetchDiagnostics(error) : [];
   const fontRemedy = `; put the font's file in the template's folder, or use one of: ${fonts.families.join(', ')}`;
 
   // As a file, since a change of `sys.inputs` voids all that Typst has cached.
   compiler.mapShadow(join(ROOT, 'z29c/data.json'), Buffer.from(job.data));
-  const compiled = compiler.compile({ mainFilePath: ENTRY, inputs });
+  const compiled = compiler.compile({ mainFilePath: kind.entry, inputs });
   const document = compiled.result;
   if (!document) return compileFailure(job, ROOT, diagnosticsOf(compiled.takeError()));
   const unknownFont = diagnosticsOf(compiled.takeWarnings()).find(({ message }) =>
@@ -77,28 +96,49 @@ function toPdf(
 
   let bytes: Buffer;
   try {
-    bytes = compiler.pdf(document, PDF_OPTIONS);
+    // The timestamp serves only templates that set no date.
+    bytes = compiler.pdf(document, { pdfStandard: kind.pdfStandard, creationTimestamp: 0 });
   } catch (error) {
     const { message } = error as Error;
     // The exporter's errors have no line. Compiling again with the entry's assertion finds it.
     if (message.includes('missing alt text') && !inputs['find-missing-alt']) {
-      return toPdf(job, { compiler, fonts }, { 'find-missing-alt': 'yes' });
+      return toPdf(job, current, kind, { 'find-missing-alt': 'yes' });
     }
     const data = withoutInkless(job.data, unsetText(message));
-    return data === job.data
-      ? exportFailure(job, message)
-      : toPdf({ ...job, data }, { compiler, fonts }, inputs);
+    return data === job.data ? exportFailure(job, message) : toPdf({ ...job, data }, current, kind, inputs);
   }
   const hostFont = hostFontIn(bytes, fonts);
   if (hostFont) return templateError(`${job.name}: ${hostFont} is a font of this host${fontRemedy}`);
   return { status: 'rendered', bytes };
 }
 
+function toDocument(job: RenderJob, current: Prepared): RenderReply {
+  const {
+    format,
+    xml = '',
+    files,
+  } = extrasOf(current.schema, JSON.parse(job.data), job.files['labels.json']) ?? {};
+  // Each is written every time, so that no document can see the last one's.
+  const all = {
+    'invoice.json': 'null',
+    logo: '',
+    ...files,
+    [ATTACHMENT_NAME]: format === 'factur-x' ? xml : '',
+  };
+  for (const [name, content] of Object.entries(all))
+    current.compiler.mapShadow(join(ROOT, 'z29c', name), Buffer.from(content));
+  const reply = toPdf(job, current, format === 'factur-x' ? KINDS.facturX : KINDS.plain);
+  if (reply.status !== 'rendered' || !format) return reply;
+  return format === 'factur-x'
+    ? { ...reply, bytes: withFacturXMetadata(reply.bytes) }
+    : { ...reply, bytes: Buffer.from(xml), mediaType: XML, readable: reply.bytes };
+}
+
 export function typeset(job: RenderJob): RenderReply {
   let current: Prepared | undefined;
   try {
     current = prepared.get(job.identity) ?? prepare(job);
-    return toPdf(job, current);
+    return toDocument(job, current);
   } catch (error) {
     if (error instanceof SetupError) return templateError(error.message);
     throw error;

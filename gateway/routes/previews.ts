@@ -6,7 +6,7 @@ import { jsonObject, name } from '../../protocol/fields';
 import { safeFilename } from '../../protocol/filename';
 import { type FileSource, filesOf, type Message, NEEDS_TEMPLATE } from '../../protocol/files';
 import { normaliseJson } from '../../protocol/json';
-import { PDF } from '../../protocol/media-types';
+import { PDF, XML } from '../../protocol/media-types';
 import { InvalidInputError, parseInput } from '../../protocol/problems';
 import { type KeptFile, readKeptFile } from '../../store/kept-files';
 import { HttpProblem } from '../problems';
@@ -33,6 +33,7 @@ export function previewRoutes({ documents, store, batches }: Services): Route[] 
   async function render(
     subject: string,
     { template = '', data }: FileSource,
+    asSent: boolean,
   ): Promise<Omit<KeptFile, 'lineage'>> {
     try {
       if (count(subject, 1) > MAX_PREVIEWS)
@@ -40,7 +41,8 @@ export function previewRoutes({ documents, store, batches }: Services): Route[] 
       const result = await documents.render(template, data, subject);
       if (result.status === 'invalid-data') throw new InvalidInputError('preview', result.problems);
       if (result.status === 'stopped') throw new HttpProblem('cannot-render', result.message);
-      return { content: result.bytes, mediaType: PDF };
+      const { bytes, mediaType = PDF, readable } = result;
+      return readable && !asSent ? { content: readable, mediaType: PDF } : { content: bytes, mediaType };
     } finally {
       count(subject, -1);
     }
@@ -57,7 +59,7 @@ export function previewRoutes({ documents, store, batches }: Services): Route[] 
     throw new InvalidInputError('preview', [{ field: `document.${found.field}`, message: found.message }]);
   }
 
-  async function sendRowFile(exchange: Exchange, file?: string): Promise<unknown> {
+  async function sendRowFile(exchange: Exchange, file = '0', asSent = true): Promise<unknown> {
     const { request, reply, caller } = exchange;
     const { from } = parseInput('request', positionQuery, { from: request.params.position });
     const { rows, upload } = await batches.rows(batchOf(exchange), from, 1);
@@ -65,7 +67,7 @@ export function previewRoutes({ documents, store, batches }: Services): Route[] 
     if (!source) throw new HttpProblem('not-found', 'The batch holds no such file now.');
     const made =
       (await kept(caller.subject, source, source.upload ? await upload(source.upload) : undefined)) ??
-      (await render(caller.subject, source));
+      (await render(caller.subject, source, asSent));
     const { content, mediaType, filename = source.filename } = made;
     return sendFile(reply, { filename: safeFilename(filename, 'document', mediaType), mediaType }, content);
   }
@@ -78,10 +80,19 @@ export function previewRoutes({ documents, store, batches }: Services): Route[] 
       summary: 'Render a template. Nothing is recorded or sent, so it needs no key.',
       role: 'sender',
       body: previewSchema,
-      answers: { 200: ['The bytes that a delivery of this data would send.', 'pdf'] },
+      answers: {
+        200: [
+          'The PDF that a delivery of this data would send. `Accept: application/xml` gives an invoice that is XML.',
+          'file',
+        ],
+      },
       problems: ['cannot-render'],
       async handle(exchange) {
-        const { content, mediaType } = await render(exchange.caller.subject, read(previewSchema, exchange));
+        const { content, mediaType } = await render(
+          exchange.caller.subject,
+          read(previewSchema, exchange),
+          exchange.request.headers.accept === XML,
+        );
         return exchange.reply.type(mediaType).send(content);
       },
     },
@@ -128,7 +139,7 @@ export function previewRoutes({ documents, store, batches }: Services): Route[] 
       summary: "Make a stored row's document, with today's template. Nothing is recorded.",
       answers: { 200: ['The document.', 'file'] },
       problems: ['not-found', 'cannot-render'],
-      handle: (exchange) => sendRowFile(exchange, '0'),
+      handle: (exchange) => sendRowFile(exchange, '0', false),
     },
     {
       id: 'getBatchFile',

@@ -59,6 +59,8 @@ export const artifact = z.object({
     /** A copy names the delivery that it was taken from, and keeps the data of which that was made. */
     from: text.optional(),
     data: jsonObject.optional(),
+    /** It is the PDF of an invoice that is XML. */
+    readable: z.boolean().optional(),
   }),
 });
 

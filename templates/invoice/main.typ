@@ -1,17 +1,29 @@
 #import "/z29c/lib.typ": *
-#import "totals.typ": totals
+#import "/z29c/invoice.typ": iban, logo, payment-code, totals, units
 
 #let locale = data.at("locale", default: "en")
 #let (language, rtl, number, percent, money, date) = formats(locale)
 #let translations = json("labels.json")
-#let labels = translations.at(language, default: translations.en) + data.at("labels", default: (:))
+#let own-labels = data.at("labels", default: (:))
+#let labels = translations.at(language, default: translations.en)
+#if data.at("type", default: none) == "credit-note" {
+  labels += (invoice: labels.creditNote, number: labels.creditNumber)
+}
+#let labels = labels + own-labels
 
 #let accent = rgb("#1b3a5c")
 #let typed = typed.with(rtl: rtl)
 #let labelled(name) = typed(labels.at(name))
 #let caption(name) = text(size: 0.85em, weight: "bold", fill: muted, labelled(name))
 #let amount(value) = money(value, data.currency)
-#let sums = totals(data)
+#let is-zero(value) = exact(value) == 0
+#let is-gross = data.at("pricesIncludeTax", default: false)
+#let adjustments = data.at("adjustments", default: ())
+
+#let bank = if iban != none {
+  (data.bank.at("holder", default: none), "IBAN " + iban.replace(" ", "\u{a0}"))
+  if "bic" in data.bank { ("BIC\u{a0}" + data.bank.bic,) }
+}
 
 #show: business-page.with(
   title: labels.invoice + " " + data.number,
@@ -19,24 +31,42 @@
   date: data.date,
   locale: locale,
   paper: data.at("paper", default: auto),
-  footer: labels.invoice + " " + data.number,
+  footer: (labels.invoice + " " + data.number, ..bank).filter(part => part != none).join(" · "),
 )
 #show heading: set text(size: 22pt, fill: accent)
 
 #let party(party) = {
   text(size: 11pt, weight: "bold", typed(party.name))
-  for line in party.at("address", default: ()) { linebreak() + typed(line) }
-  if "email" in party { linebreak() + typed(party.email) }
-  if "taxId" in party { linebreak() + text(fill: muted, labelled("taxId")) + [ ] + typed(party.taxId) }
+  let town = ("postcode", "city").filter(name => name in party).map(name => party.at(name)).join(" ")
+  // A country is named only where the two differ.
+  let is-abroad = data.seller.at("country", default: none) != data.customer.at("country", default: none)
+  let lines = (
+    ..party.at("address", default: ()),
+    town,
+    if is-abroad { party.at("country", default: none) },
+    ..("contact", "phone", "email").map(name => party.at(name, default: none)),
+  )
+  for line in lines.filter(line => line != none) { linebreak() + typed(line) }
+  let ids = party + if "registration" in party { (registration: party.registration.id) }
+  for name in ("taxId", "taxNumber", "registration").filter(name => name in ids) {
+    linebreak() + text(fill: muted, labelled(name)) + [ ] + typed(ids.at(name))
+  }
 }
 
+#let fact(name, show-as) = if name in data { ((name, show-as(data.at(name))),) }
 #let facts = (
   ("number", typed(data.number)),
   ("date", date(data.date)),
-  ..if "dueDate" in data { (("dueDate", date(data.dueDate)),) },
-  ..if "reference" in data { (("reference", typed(data.reference)),) },
+  ..fact("precedingInvoice", earlier => typed(earlier.number) + if "date" in earlier { linebreak() + date(earlier.date) }),
+  ..fact("deliveryDate", date),
+  ..fact("period", period => date(period.start) + " –" + linebreak() + date(period.end)),
+  ..fact("dueDate", date),
+  ..fact("reference", typed),
+  ..fact("orderReference", typed),
+  ..fact("buyerReference", typed),
 )
 
+#if logo != none { block(below: 6mm, box(width: 60mm, image(logo, height: 16mm, fit: "contain", alt: data.seller.name))) }
 #grid(
   columns: (1fr, 1fr),
   column-gutter: 10mm,
@@ -54,13 +84,30 @@
 
 #v(10mm)
 
-#let shows-rates = sums.taxes.len() > 1 or (sums.taxes.len() == 1 and sums.lines.any(line => line.rate == none))
-#let columns = ("description", "quantity", "unitPrice", ..if shows-rates { ("tax",) }, "amount")
+#let parts = totals.lines + totals.adjustments
+#let shows-rates = totals.taxes.len() > 1 or (totals.taxes.len() == 1 and parts.any(part => "rate" not in part))
+#let shows-discounts = totals.lines.any(line => not is-zero(line.discount))
+#let columns = (
+  "description",
+  "quantity",
+  "unitPrice",
+  ..if shows-discounts { ("discount",) },
+  ..if shows-rates { ("tax",) },
+  "amount",
+)
 
-#let figures = data.items.zip(sums.lines).map(((item, line)) => (
-  number(line.quantity) + if "unit" in item { " " + item.unit },
+/// The label of the wording that a category needs. An exemption's is in the data.
+#let wordings = (E: none, AE: "reverseCharge", K: "intraCommunity", G: "export")
+#let worded = totals.taxes.map(tax => tax.category).filter(category => category in wordings)
+/// Where several rates are shown, a mark leads from each 0% to its wording.
+#let mark(category) = if shows-rates and category in worded { "*" * (1 + worded.position(each => each == category)) } else { "" }
+#let rate(part) = if "rate" in part { percent(part.rate) + mark(part.category) } else { "" }
+
+#let figures = data.items.zip(totals.lines, units).map(((item, line, unit)) => (
+  number(item.at("quantity", default: 1)) + if unit != "" { " " + unit },
   amount(item.unitPrice),
-  ..if shows-rates { (if line.rate == none { "" } else { percent(line.rate) },) },
+  ..if shows-discounts { (if is-zero(line.discount) { "" } else { percent(item.discount) },) },
+  ..if shows-rates { (rate(line),) },
   amount(line.amount),
 ))
 
@@ -94,24 +141,56 @@
   )
 }
 
+#let tax-rows = totals.taxes.map(tax => (
+  [#if is-gross [#labelled("including") ]#labelled("tax") #rate(tax)] + if shows-rates or is-gross { text(fill: muted)[ × #amount(tax.base)] },
+  amount(tax.amount),
+))
+#let adjustment-rows = adjustments.zip(totals.adjustments).map(((given, part)) => (
+  box(typed(given.reason)) + if shows-rates and "rate" in part { text(fill: muted)[ (#rate(part))] },
+  amount(part.amount),
+))
+#let stressed(name, value) = (labelled(name) + h(18mm), amount(value)).map(body => table.cell(
+  fill: accent,
+  inset: (y: 8pt),
+  text(size: 11pt, weight: "bold", fill: white, body),
+))
+#let is-prepaid = not is-zero(totals.prepaid)
+
 #align(end, block(breakable: false, above: 3mm, table(
   columns: 2,
   align: (start, end),
   inset: (x: padding, y: 5.5pt),
   stroke: none,
-  ..if sums.taxes.len() > 0 { (labelled("subtotal"), amount(sums.net)) },
-  ..sums.taxes.map(tax => (
-    [#labelled("tax") #percent(tax.rate)] + if shows-rates { text(fill: muted)[ × #amount(tax.base)] },
-    amount(tax.amount),
-  )).flatten(),
-  ..(labelled("total") + h(18mm), amount(sums.total)).map(body => table.cell(
-    fill: accent,
-    inset: (y: 8pt),
-    text(size: 11pt, weight: "bold", fill: white, body),
-  )),
+  // Many languages' word for a subtotal says that it is the net amount.
+  ..if adjustments.len() > 0 { (labelled("lineSum"), amount(totals.subtotal)) } else if totals.taxes.len() > 0 and not is-gross {
+    (labelled("subtotal"), amount(totals.subtotal))
+  },
+  ..adjustment-rows.flatten(),
+  ..if adjustments.len() > 0 and totals.taxes.len() > 0 and not is-gross { (labelled("net"), amount(totals.net)) },
+  ..if not is-gross { tax-rows.flatten() },
+  ..if is-prepaid { (strong(labelled("total")), strong(amount(totals.total))) } else { stressed("total", totals.total) },
+  ..if is-gross { tax-rows.flatten() },
+  ..if is-prepaid { (labelled("prepaid"), amount(-exact(totals.prepaid)), ..stressed("due", totals.due)) },
 )))
 
-#for name in ("payment", "notes").filter(name => data.at(name, default: "") != "") {
+#for category in worded {
+  let wording = if category == "E" { typed(data.exemptionReason) } else { labelled(wordings.at(category)) }
+  block(above: 5mm, if mark(category) != "" { mark(category) + " " } + wording)
+}
+
+#let remarks = for name in ("payment", "notes").filter(name => data.at(name, default: "") != "") {
   block(above: 9mm, sticky: true, caption(name))
   par(typed(data.at(name)))
+}
+#if payment-code == none { remarks } else {
+  v(7mm)
+  grid(
+    columns: (1fr, 34mm),
+    column-gutter: 8mm,
+    remarks,
+    block(breakable: false, align(center, {
+      image(payment-code, width: 28mm, alt: labels.scanToPay)
+      block(above: 1mm, text(size: 0.85em, fill: muted, labelled("scanToPay")))
+    })),
+  )
 }

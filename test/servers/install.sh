@@ -16,6 +16,7 @@ PATH=$PATH:/usr/sbin command -v sshd >/dev/null ||
   fail "OpenSSH's sshd is missing. On Debian or Ubuntu: sudo apt-get install openssh-server"
 
 bash "$(dirname "$0")/install-postgres.sh" >/dev/null
+bash "$(dirname "$0")/conda-package.sh" verapdf 1.31 >/dev/null
 
 from_conda() {
   local tool

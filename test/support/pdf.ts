@@ -33,3 +33,20 @@ export function readPdf(bytes: Uint8Array): { text: string; pages: PdfPage[] } {
   const pages: PdfPage[] = JSON.parse(output.toString());
   return { text: pages.map(({ text }) => text).join('\n'), pages };
 }
+
+const ATTACHMENT_READER = `(async () => {
+  const all = [];
+  for (const bytes of JSON.parse(require('node:fs').readFileSync(0))) {
+    const pdf = await require('unpdf').getDocumentProxy(new Uint8Array(Buffer.from(bytes, 'base64')));
+    const files = Object.values((await pdf.getAttachments()) ?? {});
+    all.push(Object.fromEntries(files.map((file) => [file.rawFilename, Buffer.from(file.content).toString()])));
+  }
+  process.stdout.write(JSON.stringify(all));
+})()`;
+
+/** For each PDF, the text of its embedded files by their names. */
+export function attachmentsOf(pdfs: Uint8Array[]): Record<string, string>[] {
+  const input = JSON.stringify(pdfs.map((bytes) => Buffer.from(bytes).toString('base64')));
+  const options = { input, cwd: __dirname, maxBuffer: 2 ** 28 };
+  return JSON.parse(execFileSync(process.execPath, ['-e', ATTACHMENT_READER], options).toString());
+}

@@ -1,9 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { NodeCompiler } from '@myriaddreamin/typst-ts-node-compiler';
-import Decimal from 'decimal.js';
-import fc from 'fast-check';
-import { createDescriber } from '../../documents/describe';
 import { bytesOf, JAPANESE_FONTS, lines, openDocuments, sampleOf } from '../support/documents';
 import { readPdf } from '../support/pdf';
 import { ROOT } from '../support/processes';
@@ -13,18 +10,16 @@ const invoice = sampleOf('invoice');
 const printed = async (changes) => readPdf(await bytesOf(documents, 'invoice', { ...invoice, ...changes }));
 const count = (text, part) => text.split(part).length - 1;
 
-/** The value of a Typst expression, with the library and the invoice's arithmetic in scope. */
+/** The value of a Typst expression, with the library in scope. */
 const evaluate = (() => {
   const workspace = join(ROOT, 'templates');
   const compiler = NodeCompiler.create({ workspace });
   for (const file of ['formats.typ', 'locales.jsonl']) {
     compiler.mapShadow(join(workspace, 'z29c', file), readFileSync(join(workspace, '_library', file)));
   }
-  return (expression, input = null) => {
-    const mainFileContent = `#import "/z29c/formats.typ": *\n#import "/invoice/totals.typ": totals
-      #let input = json(bytes(sys.inputs.input))\n#metadata(${expression}) <value>`;
-    const inputs = { input: JSON.stringify(input) };
-    return compiler.query({ mainFileContent, inputs }, { selector: '<value>', field: 'value' })[0];
+  return (expression) => {
+    const mainFileContent = `#import "/z29c/formats.typ": *\n#metadata(${expression}) <value>`;
+    return compiler.query({ mainFileContent }, { selector: '<value>', field: 'value' })[0];
   };
 })();
 
@@ -56,39 +51,6 @@ describe('the invoice', () => {
     expect(await bytesOf(documents, 'invoice', withPrices(416.7, -19.99, 0.000001, 999999999999999))).toEqual(
       await bytesOf(documents, 'invoice', withPrices('416.70', '-19.99', '0.000001', '999999999999999')),
     );
-  });
-
-  it('adds up as an independent decimal library does, and the index states the same total', () => {
-    const decimal = (limit) =>
-      fc
-        .tuple(fc.integer({ min: -limit, max: limit }), fc.nat(4))
-        .map(([n, places]) => new Decimal(n).div(10 ** places).toFixed());
-    const item = fc.record({
-      quantity: decimal(99_999),
-      unitPrice: decimal(999_999_999),
-      taxRate: fc.constantFrom('0', '7.7', '19', '19.0'),
-    });
-    const cases = fc.sample(
-      fc.record({ currency: fc.constantFrom('EUR', 'JPY', 'KWD'), items: fc.array(item, { minLength: 1 }) }),
-      { numRuns: 300, seed: 1 },
-    );
-    const Exact = Decimal.clone({ precision: 60, rounding: Decimal.ROUND_HALF_UP });
-    const expected = cases.map(({ currency, items }) => {
-      const round = (value) => value.toDecimalPlaces({ EUR: 2, JPY: 0, KWD: 3 }[currency]);
-      const perRate = [0, 7.7, 19].map((rate) => {
-        const amounts = items
-          .filter((one) => +one.taxRate === rate)
-          .map((one) => round(Exact.mul(one.quantity, one.unitPrice)));
-        const base = Exact.sum(0, ...amounts);
-        return base.plus(round(base.mul(rate).div(100)));
-      });
-      return Exact.sum(...perRate).toFixed();
-    });
-    const actual = evaluate('input.map(invoice => str(totals(invoice).total))', cases);
-    expect(actual.map((total) => new Exact(total.replace('−', '-')).toFixed())).toEqual(expected);
-    const describeDocument = createDescriber();
-    const indexed = cases.map((data) => describeDocument({ template: 'invoice', data }).facts.amount ?? '');
-    expect(indexed.map((total) => new Exact(total).toFixed())).toEqual(expected);
   });
 
   it('shows each tax rate with its base, in words that can be replaced', async () => {

@@ -1,4 +1,4 @@
-// What docs/destinations.md shows must work as it is printed.
+// What the docs show of destinations must work as it is printed.
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
@@ -11,11 +11,13 @@ import { S3_KEY } from '../support/stand-ins/s3';
 import { scratchDirectory } from '../support/stand-ins/serving';
 import { sshKey } from '../support/stand-ins/sftp';
 
-const page = readFileSync(join(ROOT, 'docs', 'destinations.md'), 'utf8');
+const page = ['destinations.md', 'reports.md', 'e-invoices.md']
+  .map((name) => readFileSync(join(ROOT, 'docs', name), 'utf8'))
+  .join('');
 const blocks = (language: string) =>
   [...page.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, 'gms'))].map(([, text]) => text);
 const configs = blocks('yaml').map((text) => parse(text));
-const env = { PARTNER_TOKEN: 'token', PRINT_KEY: 'key', RESEND_API_KEY: 're_key', LEDGER_TOKEN: 'token' };
+const env = Object.fromEntries([...page.matchAll(/\$\{([A-Z_]+)\}/g)].map(([, name]) => [name, 'a-secret']));
 
 const { path: directory, remove } = scratchDirectory();
 afterAll(remove);

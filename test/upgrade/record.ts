@@ -1,4 +1,5 @@
 // `npm run fixtures`: records what later releases must still read. docs/upgrading.md says when to run it.
+
 import { equal } from 'node:assert/strict';
 import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
@@ -7,6 +8,7 @@ import { eraseDelivery } from '../../activities/erasure';
 import { createDocuments } from '../../documents/create-documents';
 import { version } from '../../package.json';
 import { systemClock } from '../../protocol/clock';
+import { FORMATS, GOLDEN_NAMES, goldenData, goldenFile, xmlsOf } from '../e-invoices/golden';
 import { faultyStore } from '../support/faulty-store';
 import { ROOT } from '../support/processes';
 import startTemporal from '../support/start-temporal';
@@ -42,6 +44,9 @@ async function recordDocuments() {
     writeJson(join(GOLDEN_DOCUMENTS, `${name}.json`), sample);
     writeFileSync(join(GOLDEN_DOCUMENTS, `${name}.pdf`), result.bytes);
   }
+  for (const format of FORMATS)
+    for (const [index, xml] of (await xmlsOf(documents, format, GOLDEN_NAMES.map(goldenData))).entries())
+      writeFileSync(goldenFile(`${GOLDEN_NAMES[index]}.${format}.xml`), xml);
   await documents.close();
 }
 

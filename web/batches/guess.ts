@@ -64,19 +64,30 @@ const holdsEmails = ({ samples }: Column): boolean =>
   samples.some(Boolean) && samples.every((cell) => !cell || /\S@\S/.test(cell));
 
 /** The likeliest first. A field's own name alone is not enough inside a party: "Name" is the customer's, not the seller's. */
-function namesFor({ path, titles }: MappedField): string[] {
+function namesFor({ path, titles, isExtra, choices }: MappedField): string[] {
   const parts = path.slice(2).filter((part) => part !== '$rows');
+  // A column "Type", "Amount" or "Discount" is more often something else.
+  if (isExtra || choices)
+    return parts.length > 1 || /[A-Z]/.test(String(parts)) ? [plain(parts.join(''))] : [];
   const own = parts.length === 1 || path.includes('$rows') ? [String(parts.at(-1)), titles.at(-1) ?? ''] : [];
   const usual = Object.hasOwn(HEADINGS, parts.join('.')) ? HEADINGS[parts.join('.')]?.split(' ') : [];
   return [parts.join(''), titles.join(''), ...own, ...(usual ?? [])].map(plain);
 }
 
-function addressLines(columns: Column[]): string[] {
-  const [street, postcode, town, country] = [STREET, POSTCODE, TOWN, COUNTRY].map((names) => {
+/** The customer's address, as fields of the spec. An e-invoice needs its parts apart. */
+function addressOf(columns: Column[], isApart: boolean): Spec {
+  const [street, postcode, city, country] = [STREET, POSTCODE, TOWN, COUNTRY].map((names) => {
     const column = named(columns, names.split(' '));
     return column && placeholderOf(column.name, { required: false });
   });
-  return [street, [postcode, town].filter(Boolean).join(' '), country].flatMap((line) => line || []);
+  const address = (isApart ? [street] : [street, [postcode, city].filter(Boolean).join(' '), country]).filter(
+    Boolean,
+  );
+  const fields = {
+    address: address.length ? address : undefined,
+    ...(isApart && { postcode, city, country }),
+  };
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value));
 }
 
 /** Only where the cells leave no doubt that the comma is the decimal mark. */
@@ -90,15 +101,18 @@ export function guessLocale(columns: Column[]): string | undefined {
 export function guessDocument(given: Spec, all: Column[], capabilities: Capabilities): Spec {
   let spec = given;
   const fields = documentFields(spec, capabilities);
+  const format = fields.find(({ path }) => path.at(-1) === 'format');
+  const isEInvoice =
+    Boolean(format) && (valueAt(spec, format?.path ?? []) ?? format?.fallback ?? 'pdf') !== 'pdf';
   const taken = fields.map(({ path }) => columnIn(valueAt(spec, path)));
   let columns = all.filter((column) => isUsable(column) && !taken.includes(column.name));
   for (const field of fields.filter(({ path }) => valueAt(spec, path) === undefined)) {
     const place = field.path.slice(2).join('.');
     const column =
       named(columns, namesFor(field)) ?? (place === 'customer.email' ? columns.find(holdsEmails) : undefined);
-    if (place === 'customer.address.0' && addressLines(columns).length)
-      spec = withValue(spec, field.path.slice(0, -1), addressLines(columns));
-    else if (column) spec = withValue(spec, field.path, placeholderOf(column.name, field));
+    const address = place === 'customer.address.0' ? Object.entries(addressOf(columns, isEInvoice)) : [];
+    for (const [name, value] of address) spec = withValue(spec, [...field.path.slice(0, -2), name], value);
+    if (!address.length && column) spec = withValue(spec, field.path, placeholderOf(column.name, field));
     columns = columns.filter((other) => other !== column);
   }
   const number = columnIn(valueAt(spec, ['document', 'data', 'number']));

@@ -28,7 +28,15 @@ const TEXT = '{}';
 const MAX_DEFAULT_CHARACTERS = 40;
 
 /** A sheet seldom has these, and its documents or mails would be the poorer for it. */
-const OFTEN_WANTED = ['locale', 'taxRate', 'payment', 'params.message', 'params.subject', 'params.text'];
+const OFTEN_WANTED = [
+  'locale',
+  'format',
+  'taxRate',
+  'payment',
+  'params.message',
+  'params.subject',
+  'params.text',
+];
 
 export interface MappingProps {
   spec: Spec;
@@ -66,7 +74,10 @@ function SourceField({ field, spec, columns, onChange }: MappingProps & { field:
       '',
       fallback === undefined ? 'Not set' : `Default: ${excerpt(plainText(fallback), MAX_DEFAULT_CHARACTERS)}`,
     ],
-    ...choices.map((each): [string, string] => [TEXT + each, `From the template: ${humanised(each)}`]),
+    ...choices.map((each): [string, string] => [
+      TEXT + each,
+      field.schema['x-titles']?.[each] ?? `From the template: ${humanised(each)}`,
+    ]),
     [TEXT, 'A text…'],
     ...columns.filter(isUsable).map(({ name }): [string, string] => [name, `Column ${name}`]),
   ];

@@ -17,6 +17,8 @@ export interface MappedField {
   schema: Schema;
   /** The subject's default, which stands unless the field is set. */
   fallback?: unknown;
+  /** It, or what it lies in, is one of the template's extra fields. */
+  isExtra?: boolean;
   /** The texts that it can take. */
   choices?: string[];
 }
@@ -61,6 +63,7 @@ function fieldsIn(spec: Spec, field: MappedField): MappedField[] {
           titles: [...titles, child.title ?? name],
           required: required && Boolean(schema.required?.includes(name)),
           schema: child,
+          isExtra: field.isExtra || Boolean(child['x-extra']),
         }),
       );
     case 'list':
@@ -76,6 +79,7 @@ function fieldsIn(spec: Spec, field: MappedField): MappedField[] {
       return linesOf(field, Math.min(used + 1, schema.maxItems ?? used + 1));
     }
     case 'json':
+    case 'image':
       return [];
     default:
       return [field];
@@ -105,7 +109,8 @@ export function documentFields(spec: Spec, capabilities: Capabilities): MappedFi
   });
   return fields.map((field) => {
     const fallback = valueAt(defaults, field.path.slice(2));
-    return fallback === undefined ? field : { ...field, required: false, fallback };
+    const choices = field.schema['x-titles'] && Object.keys(field.schema['x-titles']);
+    return { ...field, choices, ...(fallback !== undefined && { required: false, fallback }) };
   });
 }
 

@@ -147,7 +147,7 @@ function Delivery({ status, error }: { status: Status; error: Error | null }): R
             {evidence && <RejectedActions evidence={evidence} />}
           </div>
           <div className="stack">
-            <DocumentCard status={status} />
+            <DocumentCard status={status} evidence={evidence} />
             {evidence && <AttachmentsCard evidence={evidence} />}
             <CopiesCard copies={status.copies} />
             <DetailsCard status={status} evidence={evidence} />

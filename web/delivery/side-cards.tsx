@@ -16,11 +16,21 @@ import { FileView, Sheet } from '../ui/pdf-view';
 import { size } from '../words/format';
 import { OriginalLink } from './corrections';
 
-export function DocumentCard({ status: { workflowId, artifact } }: { status: Status }): ReactNode {
+export function DocumentCard({
+  status: { workflowId, artifact },
+  evidence,
+}: {
+  status: Status;
+  evidence?: Evidence;
+}): ReactNode {
   const path = `deliveries/${workflowId}/document`;
+  const readable = artifact?.mediaType
+    ? (evidence?.artifact?.attachments?.findLastIndex(({ lineage }) => lineage.readable) ?? -1)
+    : -1;
+  const shown = readable < 0 ? path : `deliveries/${workflowId}/files/${readable + 1}`;
   const query = useQuery({
-    queryKey: ['document', workflowId, artifact?.digest],
-    queryFn: ({ signal }) => fetchBlob(path, { signal, caller: currentCaller() }),
+    queryKey: ['document', shown, artifact?.digest],
+    queryFn: ({ signal }) => fetchBlob(shown, { signal, caller: currentCaller() }),
     enabled: Boolean(artifact),
     staleTime: Number.POSITIVE_INFINITY,
     gcTime: 0,

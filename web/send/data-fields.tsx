@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { withDefaults, withoutDefaults } from '../../protocol/defaults';
 import type { Template } from './draft';
 import { isObject, kindOf, readSchema } from './schema';
-import { SchemaField, SchemaFields } from './schema-field';
+import { FormatContext, SchemaField, SchemaFields } from './schema-field';
 
 interface DataProps {
   path: string;
@@ -25,7 +25,9 @@ export function DataFields({ path, template, data, onChange }: DataProps): React
       onChange(isObject(changed) ? withoutDefaults(changed, defaults) : undefined),
   };
   return kindOf(schema, value) === 'group' ? (
-    <SchemaFields {...fields} />
+    <FormatContext value={value?.format}>
+      <SchemaFields {...fields} />
+    </FormatContext>
   ) : (
     <SchemaField label="Data" required {...fields} />
   );

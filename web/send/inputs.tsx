@@ -59,7 +59,11 @@ const LinesInput = ({ control, value, onChange }: InputProps): ReactNode => (
 function ChoiceInput({ control, schema, value, onChange }: InputProps): ReactNode {
   const choices = choicesOf(schema) ?? [];
   const wording = (choice: unknown): string =>
-    typeof choice === 'boolean' ? (choice ? 'Yes' : 'No') : plainText(choice);
+    typeof choice === 'boolean'
+      ? choice
+        ? 'Yes'
+        : 'No'
+      : (schema['x-titles']?.[String(choice)] ?? plainText(choice));
   return (
     <select
       {...control}
@@ -73,6 +77,29 @@ function ChoiceInput({ control, schema, value, onChange }: InputProps): ReactNod
         </option>
       ))}
     </select>
+  );
+}
+
+function ImageInput({ control, value, onChange }: InputProps): ReactNode {
+  function choose(file: File | undefined): void {
+    const reader = new FileReader();
+    reader.onload = () => onChange(reader.result);
+    if (file) reader.readAsDataURL(file);
+  }
+  return (
+    <>
+      <input
+        {...control}
+        type="file"
+        accept=".png,.jpg,.jpeg,.svg"
+        onChange={({ target }) => choose(target.files?.[0])}
+      />
+      {value !== undefined && (
+        <button type="button" className="button quiet" onClick={() => onChange(undefined)}>
+          Remove the image
+        </button>
+      )}
+    </>
   );
 }
 
@@ -112,6 +139,7 @@ export const INPUTS: Record<
   { Input(props: InputProps): ReactNode; hint?: string }
 > = {
   text: { Input: TextInput },
+  image: { Input: ImageInput },
   number: { Input: NumberInput },
   choice: { Input: ChoiceInput },
   lines: { Input: LinesInput, hint: 'One on each line.' },

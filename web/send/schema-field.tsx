@@ -1,11 +1,11 @@
 import { Plus, Trash2 } from 'lucide-react';
-import { type ReactNode, useContext, useRef, useState } from 'react';
+import { createContext, type ReactNode, useContext, useRef, useState } from 'react';
 import { flushSync } from 'react-dom';
 import { Field } from '../ui/field';
 import { humanised } from '../words/format';
 import { INPUTS, isParagraph } from './inputs';
 import { adviceFor, fieldId, isWithin, ProblemsContext, WarningsContext } from './problems';
-import { isObject, itemsOf, kindOf, propertiesOf, rowsOf, type Schema } from './schema';
+import { isBlank, isNeededFor, isObject, itemsOf, kindOf, propertiesOf, rowsOf, type Schema } from './schema';
 
 interface ValueProps {
   /** As the gateway names it in a problem, such as `document.data.items[0].quantity`. */
@@ -16,22 +16,42 @@ interface ValueProps {
 }
 type FieldProps = ValueProps & { label: string; required: boolean };
 
-/** The fields of an object, in the schema's order. */
+/** The `format` of the data that the form is for. */
+export const FormatContext = createContext<unknown>(undefined);
+
+/** The fields of an object, in the schema's order. Extra ones are folded away, unless they are needed or came filled in. */
 export function SchemaFields({ path, schema, value, onChange }: ValueProps): ReactNode {
   const given = isObject(value) ? value : {};
+  const format = useContext(FormatContext);
+  // As at first, or a field would move while it is typed in.
+  const [filled] = useState(() => Object.keys(given).filter((name) => !isBlank(given[name])));
+  const all = propertiesOf(schema);
+  const extras = all.filter(
+    ([name, child]) => child['x-extra'] && !isNeededFor(child, format) && !filled.includes(name),
+  );
+  const field = ([name, child]: (typeof all)[number]): ReactNode => (
+    <SchemaField
+      key={name}
+      path={`${path}.${name}`}
+      label={child.title ?? humanised(name)}
+      required={schema.required?.includes(name) ?? false}
+      schema={child}
+      value={given[name]}
+      onChange={(changed) => onChange({ ...given, [name]: changed })}
+    />
+  );
   return (
     <div className="fields">
-      {propertiesOf(schema).map(([name, child]) => (
-        <SchemaField
-          key={name}
-          path={`${path}.${name}`}
-          label={child.title ?? humanised(name)}
-          required={schema.required?.includes(name) ?? false}
-          schema={child}
-          value={given[name]}
-          onChange={(changed) => onChange({ ...given, [name]: changed })}
-        />
-      ))}
+      {all.filter((each) => !extras.includes(each)).map(field)}
+      {extras.length > 0 && (
+        <Folded
+          label={`More${schema.title ? ` about the ${schema.title.toLowerCase()}` : ''}`}
+          path={extras.map(([name]) => `${path}.${name}`)}
+          startsOpen={false}
+        >
+          <div className="fields">{extras.map(field)}</div>
+        </Folded>
+      )}
     </div>
   );
 }
@@ -44,12 +64,15 @@ export function Folded({
   children,
 }: {
   label: string;
-  path: string;
+  /** It opens for a problem there. */
+  path: string | string[];
   startsOpen: boolean;
   children: ReactNode;
 }): ReactNode {
   const [open, setOpen] = useState(startsOpen);
-  const isFaulty = useContext(ProblemsContext).some((problem) => isWithin(problem, path));
+  const isFaulty = useContext(ProblemsContext).some((problem) =>
+    [path].flat().some((each) => isWithin(problem, each)),
+  );
   return (
     <details
       className="wide"
@@ -64,13 +87,14 @@ export function Folded({
 
 function Group({ label, required, ...group }: FieldProps): ReactNode {
   const { description } = group.schema;
+  const isNeeded = isNeededFor(group.schema, useContext(FormatContext));
   const fields = (
     <>
       {description && <p className="hint">{description}</p>}
       <SchemaFields {...group} />
     </>
   );
-  return required ? (
+  return required || isNeeded ? (
     <fieldset className="wide">
       <legend>{label}</legend>
       {fields}

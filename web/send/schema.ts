@@ -13,6 +13,12 @@ const nodeSchema = z.object({
   maxItems: z.number().optional(),
   default: z.unknown().optional(),
   enum: z.array(z.unknown()).optional(),
+  'x-titles': z.record(z.string(), z.string()).optional().catch(undefined),
+  /** It is folded away, unless the data's `format` is one of those listed. */
+  'x-extra': z
+    .union([z.boolean(), z.array(z.string())])
+    .optional()
+    .catch(undefined),
   required: z.array(z.string()).optional(),
   properties: z.record(z.string(), z.unknown()).optional(),
   items: z.unknown().optional(),
@@ -21,7 +27,7 @@ const nodeSchema = z.object({
 });
 export type Schema = z.output<typeof nodeSchema> & { root: unknown };
 
-export type Kind = 'choice' | 'text' | 'number' | 'lines' | 'list' | 'group' | 'json';
+export type Kind = 'choice' | 'image' | 'text' | 'number' | 'lines' | 'list' | 'group' | 'json';
 
 export const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -48,6 +54,9 @@ function typesOf({ type = [], anyOf, oneOf, root }: Schema): string[] {
   return [type, ...options].flat();
 }
 
+export const isNeededFor = ({ 'x-extra': extra }: Schema, format: unknown): boolean =>
+  Array.isArray(extra) && extra.includes(String(format));
+
 export const choicesOf = (schema: Schema): unknown[] | undefined =>
   schema.enum ?? (schema.type === 'boolean' ? [true, false] : undefined);
 
@@ -55,6 +64,7 @@ export const choicesOf = (schema: Schema): unknown[] | undefined =>
 export function kindOf(schema: Schema, value?: unknown): Kind {
   const types = typesOf(schema);
   if (choicesOf(schema)) return 'choice';
+  if (schema.format === 'image') return 'image';
   if (types.includes('string') && !(typeof value === 'object' && value !== null)) return 'text';
   if (types.includes('number') || types.includes('integer')) return 'number';
   if (types.includes('array') && !isObject(value)) {

@@ -1,0 +1,157 @@
+// The syntax of Factur-X and XRechnung: UN/CEFACT's Cross Industry Invoice, D16B. Its schema fixes the order of elements.
+import { DISCOUNT_CODE, type StatedLine, type StatedParty, type Statement } from './statement';
+import type { Tax } from './totals';
+import { EMPTY, type Tree, xmlOf } from './xml';
+
+const NAMESPACE = 'urn:un:unece:uncefact:data:standard';
+
+const day = (date: string | undefined, prefix = 'udt'): Tree => ({
+  [`${prefix}:DateTimeString`]: { '@format': '102', '#text': date?.replaceAll('-', '') },
+});
+const schemed = (scheme: string | undefined, id: string | undefined): Tree => ({
+  '@schemeID': scheme,
+  '#text': id,
+});
+const indicator = (isCharge: boolean): Tree => ({ 'udt:Indicator': String(isCharge) });
+const tax = ({ category, rate }: Tax): Tree => ({
+  'ram:TypeCode': 'VAT',
+  'ram:CategoryCode': category,
+  'ram:RateApplicablePercent': rate,
+});
+
+const address = ({ postcode, lines, city, country }: StatedParty): Tree => ({
+  'ram:PostcodeCode': postcode,
+  'ram:LineOne': lines[0],
+  'ram:LineTwo': lines[1],
+  'ram:LineThree': lines[2],
+  'ram:CityName': city,
+  'ram:CountryID': country,
+});
+
+const party = (one: StatedParty): Tree => ({
+  // BR-CO-26: a seller with no VAT number needs some other identifier.
+  'ram:ID': !one.taxId && !one.registration && one.taxNumber,
+  'ram:Name': one.name,
+  'ram:SpecifiedLegalOrganization': { 'ram:ID': schemed(one.registration?.scheme, one.registration?.id) },
+  'ram:DefinedTradeContact': {
+    'ram:PersonName': one.contact,
+    'ram:TelephoneUniversalCommunication': { 'ram:CompleteNumber': one.phone },
+    'ram:EmailURIUniversalCommunication': { 'ram:URIID': one.email },
+  },
+  'ram:PostalTradeAddress': address(one),
+  'ram:URIUniversalCommunication': { 'ram:URIID': schemed(one.endpoint?.scheme, one.endpoint?.id) },
+  'ram:SpecifiedTaxRegistration': [
+    { 'ram:ID': schemed('VA', one.taxId) },
+    { 'ram:ID': schemed('FC', one.taxNumber) },
+  ],
+});
+
+const line = (
+  { name, price, quantity, unitCode, discount, net, ...taxed }: StatedLine,
+  index: number,
+): Tree => ({
+  'ram:AssociatedDocumentLineDocument': { 'ram:LineID': String(index + 1) },
+  'ram:SpecifiedTradeProduct': { 'ram:Name': name },
+  'ram:SpecifiedLineTradeAgreement': { 'ram:NetPriceProductTradePrice': { 'ram:ChargeAmount': price } },
+  'ram:SpecifiedLineTradeDelivery': { 'ram:BilledQuantity': { '@unitCode': unitCode, '#text': quantity } },
+  'ram:SpecifiedLineTradeSettlement': {
+    'ram:ApplicableTradeTax': tax(taxed),
+    'ram:SpecifiedTradeAllowanceCharge': discount && {
+      'ram:ChargeIndicator': indicator(false),
+      'ram:CalculationPercent': discount.percent,
+      'ram:BasisAmount': discount.base,
+      'ram:ActualAmount': discount.amount,
+      'ram:ReasonCode': DISCOUNT_CODE,
+    },
+    'ram:SpecifiedTradeSettlementLineMonetarySummation': { 'ram:LineTotalAmount': net },
+  },
+});
+
+function delivery({ deliveredTo, deliveryDate }: Statement): Tree {
+  if (!deliveredTo && !deliveryDate) return EMPTY;
+  return {
+    'ram:ShipToTradeParty': deliveredTo && {
+      'ram:Name': deliveredTo.name,
+      'ram:PostalTradeAddress': address(deliveredTo),
+    },
+    'ram:ActualDeliverySupplyChainEvent': { 'ram:OccurrenceDateTime': day(deliveryDate) },
+  };
+}
+
+const settlement = ({ bank, period, totals, precedingInvoice, ...invoice }: Statement): Tree => ({
+  'ram:PaymentReference': bank && invoice.number,
+  'ram:InvoiceCurrencyCode': invoice.currency,
+  'ram:SpecifiedTradeSettlementPaymentMeans': {
+    'ram:TypeCode': invoice.meansCode,
+    'ram:PayeePartyCreditorFinancialAccount': { 'ram:IBANID': bank?.iban, 'ram:AccountName': bank?.holder },
+    'ram:PayeeSpecifiedCreditorFinancialInstitution': { 'ram:BICID': bank?.bic },
+  },
+  'ram:ApplicableTradeTax': invoice.taxes.map((each) => ({
+    'ram:CalculatedAmount': each.amount,
+    'ram:TypeCode': 'VAT',
+    'ram:ExemptionReason': each.reason,
+    'ram:BasisAmount': each.base,
+    'ram:CategoryCode': each.category,
+    'ram:ExemptionReasonCode': each.reasonCode,
+    'ram:RateApplicablePercent': each.rate,
+  })),
+  'ram:BillingSpecifiedPeriod': {
+    'ram:StartDateTime': day(period?.start),
+    'ram:EndDateTime': day(period?.end),
+  },
+  'ram:SpecifiedTradeAllowanceCharge': invoice.adjustments.map((each) => ({
+    'ram:ChargeIndicator': indicator(each.isCharge),
+    'ram:ActualAmount': each.amount,
+    'ram:Reason': each.reason,
+    'ram:CategoryTradeTax': tax(each),
+  })),
+  'ram:SpecifiedTradePaymentTerms': {
+    'ram:Description': invoice.payment,
+    'ram:DueDateDateTime': day(invoice.dueDate),
+  },
+  'ram:SpecifiedTradeSettlementHeaderMonetarySummation': {
+    'ram:LineTotalAmount': totals.lineSum,
+    'ram:ChargeTotalAmount': totals.charges,
+    'ram:AllowanceTotalAmount': totals.allowances,
+    'ram:TaxBasisTotalAmount': totals.net,
+    'ram:TaxTotalAmount': { '@currencyID': invoice.currency, '#text': totals.tax },
+    'ram:GrandTotalAmount': totals.total,
+    'ram:TotalPrepaidAmount': Number(totals.prepaid) !== 0 && totals.prepaid,
+    'ram:DuePayableAmount': totals.due,
+  },
+  'ram:InvoiceReferencedDocument': {
+    'ram:IssuerAssignedID': precedingInvoice?.number,
+    'ram:FormattedIssueDateTime': day(precedingInvoice?.date, 'qdt'),
+  },
+});
+
+export const ciiOf = (invoice: Statement): string =>
+  xmlOf({
+    'rsm:CrossIndustryInvoice': {
+      '@xmlns:rsm': `${NAMESPACE}:CrossIndustryInvoice:100`,
+      '@xmlns:ram': `${NAMESPACE}:ReusableAggregateBusinessInformationEntity:100`,
+      '@xmlns:qdt': `${NAMESPACE}:QualifiedDataType:100`,
+      '@xmlns:udt': `${NAMESPACE}:UnqualifiedDataType:100`,
+      'rsm:ExchangedDocumentContext': {
+        'ram:BusinessProcessSpecifiedDocumentContextParameter': { 'ram:ID': invoice.process },
+        'ram:GuidelineSpecifiedDocumentContextParameter': { 'ram:ID': invoice.specification },
+      },
+      'rsm:ExchangedDocument': {
+        'ram:ID': invoice.number,
+        'ram:TypeCode': invoice.typeCode,
+        'ram:IssueDateTime': day(invoice.date),
+        'ram:IncludedNote': { 'ram:Content': invoice.note },
+      },
+      'rsm:SupplyChainTradeTransaction': {
+        'ram:IncludedSupplyChainTradeLineItem': invoice.lines.map(line),
+        'ram:ApplicableHeaderTradeAgreement': {
+          'ram:BuyerReference': invoice.buyerReference,
+          'ram:SellerTradeParty': party(invoice.seller),
+          'ram:BuyerTradeParty': party({ ...invoice.customer, taxNumber: undefined }),
+          'ram:BuyerOrderReferencedDocument': { 'ram:IssuerAssignedID': invoice.orderReference },
+        },
+        'ram:ApplicableHeaderTradeDelivery': delivery(invoice),
+        'ram:ApplicableHeaderTradeSettlement': settlement(invoice),
+      },
+    },
+  });

@@ -1,0 +1,56 @@
+// What the renderer works out for an invoice before Typst sets it. templates/_library/invoice.typ hands it to the template.
+import { friendlyFormatIBAN } from 'ibantools';
+import { z } from 'zod';
+import { imageBytes } from '../images';
+import { ciiOf } from './cii';
+import { type Format, formatOf, invoiceSchema, UNIT_SYMBOLS } from './model';
+import { paymentCodeOf } from './payment-code';
+import { statementOf } from './statement';
+import { invoiceIn, totalsOf } from './totals';
+import { ublOf } from './ubl';
+
+export interface Extras {
+  format?: Format;
+  xml?: string;
+  /** By their names below `/z29c/`. */
+  files: Record<string, Uint8Array | string>;
+}
+
+const wordsSchema = z.record(z.string(), z.string()).catch({});
+
+/** The words that the XML quotes, from the template's `labels.json` if it has one. */
+function labelsOf(
+  file: Uint8Array | undefined,
+  { locale = 'en', labels }: Record<string, unknown>,
+): Record<string, string> {
+  const table = file ? JSON.parse(new TextDecoder().decode(file)) : {};
+  return Object.assign(
+    {},
+    ...[table.en, table[String(locale).split('-')[0] ?? ''], labels].map((words) => wordsSchema.parse(words)),
+  );
+}
+
+export function extrasOf(
+  schema: Record<string, unknown>,
+  data: unknown,
+  labels?: Uint8Array,
+): Extras | undefined {
+  const given = invoiceIn(schema, data);
+  const totals = totalsOf(given);
+  if (!given || !totals) return undefined;
+  const invoice = invoiceSchema.safeParse(given).data;
+  const format = formatOf(given);
+  const statement = invoice && format && statementOf(invoice, format, totals, labelsOf(labels, given));
+  const xml = statement && (format === 'peppol' ? ublOf : ciiOf)(statement);
+  const logo = imageBytes(given.logo);
+  const about = {
+    totals,
+    units: invoice?.items.map(
+      ({ unit, unitCode }) => unit ?? (unitCode && (UNIT_SYMBOLS[unitCode] ?? unitCode)) ?? '',
+    ),
+    iban: invoice?.bank && friendlyFormatIBAN(invoice.bank.iban),
+    paymentCode: invoice && paymentCodeOf(invoice, totals.due),
+    hasLogo: Boolean(logo),
+  };
+  return { format, xml, files: { 'invoice.json': JSON.stringify(about), logo: logo ?? '' } };
+}

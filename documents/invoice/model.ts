@@ -1,0 +1,115 @@
+// The fields that an e-invoice is made of, as any template's data must hold them. docs/e-invoices.md describes each.
+import { z } from 'zod';
+import { decimal, TAX_CATEGORIES } from './totals';
+
+export const FORMAT_NAMES = { 'factur-x': 'Factur-X', xrechnung: 'XRechnung', peppol: 'Peppol' } as const;
+export type Format = keyof typeof FORMAT_NAMES;
+
+/** Nothing for a plain PDF. */
+export function formatOf(invoice: Record<string, unknown> | undefined): Format | undefined {
+  const format = String(invoice?.format);
+  return Object.hasOwn(FORMAT_NAMES, format) ? (format as Format) : undefined;
+}
+
+/** XML cannot hold these in any spelling. */
+const NOT_XML = /[^\t\n\r\x20-\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu;
+/** A text with nothing to read counts as missing. */
+const text = z
+  .string()
+  .transform((value) => value.replace(NOT_XML, '').trim() || undefined)
+  .optional();
+const identifier = z.object({ scheme: text, id: text }).optional();
+const taxed = { taxRate: decimal.optional(), taxCategory: z.enum(TAX_CATEGORIES).optional() };
+
+const party = z
+  .object({
+    name: text,
+    address: z
+      .array(text)
+      .default([])
+      .transform((lines) => lines.filter((line) => line !== undefined)),
+    postcode: text,
+    city: text,
+    country: text,
+    taxId: text.transform((id) => id?.replace(/[\s.]/g, '').toUpperCase()),
+    taxNumber: text,
+    registration: identifier,
+    contact: text,
+    email: text,
+    phone: text,
+    endpoint: identifier,
+  })
+  .prefault({});
+export type Party = z.output<typeof party>;
+
+export const invoiceSchema = z.object({
+  ...taxed,
+  type: z.enum(['invoice', 'credit-note']).default('invoice'),
+  number: text,
+  date: z.iso.date(),
+  dueDate: z.iso.date().optional(),
+  deliveryDate: z.iso.date().optional(),
+  period: z.object({ start: z.iso.date(), end: z.iso.date() }).optional(),
+  precedingInvoice: z.object({ number: text, date: z.iso.date().optional() }).optional(),
+  currency: z.string(),
+  reference: text,
+  buyerReference: text,
+  orderReference: text,
+  seller: party,
+  customer: party,
+  bank: z
+    .object({
+      iban: z.string().transform((iban) => iban.replace(/\s/g, '').toUpperCase()),
+      bic: text,
+      holder: text,
+    })
+    .optional(),
+  items: z.array(
+    z.object({
+      ...taxed,
+      description: text,
+      quantity: decimal.default('1'),
+      unit: text,
+      unitCode: text,
+      unitPrice: decimal,
+      discount: decimal.optional(),
+    }),
+  ),
+  adjustments: z.array(z.object({ ...taxed, reason: text, amount: decimal })).default([]),
+  pricesIncludeTax: z.boolean().optional(),
+  exemptionReason: text,
+  payment: text,
+  notes: text,
+});
+export type Invoice = z.output<typeof invoiceSchema>;
+
+/** Units of UN/ECE Recommendation 20 that have a symbol which any reader knows. A piece has none. */
+export const UNIT_SYMBOLS: Record<string, string> = {
+  C62: '',
+  H87: '',
+  XPP: '',
+  SEC: 's',
+  MIN: 'min',
+  HUR: 'h',
+  DAY: 'd',
+  GRM: 'g',
+  KGM: 'kg',
+  TNE: 't',
+  MMT: 'mm',
+  CMT: 'cm',
+  MTR: 'm',
+  KMT: 'km',
+  MTK: 'm²',
+  MTQ: 'm³',
+  MLT: 'ml',
+  LTR: 'l',
+  KWH: 'kWh',
+  MWH: 'MWh',
+  KWT: 'kW',
+  E34: 'GB',
+  P1: '%',
+};
+
+/** Nothing for a unit in words, which could mean anything. */
+export const unitCodeOf = ({ unitCode, unit = '' }: Invoice['items'][number]): string | undefined =>
+  unitCode ?? Object.keys(UNIT_SYMBOLS).find((code) => UNIT_SYMBOLS[code] === unit);

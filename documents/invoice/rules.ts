@@ -1,0 +1,219 @@
+// What an invoice's figures, and its format, require beyond its schema. Each rule's source is named beside it.
+import { countrySpecs } from 'ibantools';
+import { fieldName, type Problem, parseInput, problemsOf } from '../../protocol/problems';
+import { minorUnits } from '../locales';
+import { FORMAT_NAMES, type Format, formatOf, type Invoice, invoiceSchema, unitCodeOf } from './model';
+import { type TaxCategory, taxOf, totalsOf } from './totals';
+
+type Path = (string | number)[];
+/** Reports a problem unless `holds`. */
+type Demand = (holds: unknown, path: Path, message: string) => void;
+
+const MAX_PROBLEMS = 100;
+const ROLES = ['seller', 'customer'] as const;
+const CATEGORY_NAMES: Record<TaxCategory, string> = {
+  S: 'the standard rate',
+  Z: 'the zero rate',
+  E: 'an exemption',
+  AE: 'reverse charge',
+  K: 'an intra-community supply',
+  G: 'an export',
+};
+/** Our table still prints these, and EN 16931's code list does not have them. */
+const UNLISTED_CURRENCIES = ['ANG', 'BGN', 'CUC', 'HRK', 'SLL', 'STN', 'ZWL'];
+/** Greece and Northern Ireland have VAT prefixes of their own. */
+const VAT_PREFIXES = ['EL', 'XI'];
+const CASH_DISCOUNT = /^#SKONTO#TAGE=\d+#PROZENT=\d+\.\d\d(#BASISBETRAG=-?\d+\.\d\d)?#$/;
+
+const isCountry = (code = ''): boolean => Object.hasOwn(countrySpecs, code) && code !== 'XK';
+
+const partsOf = ({ items, adjustments }: Invoice): [Path, Invoice['items' | 'adjustments'][number]][] => [
+  ...items.map((item, index): [Path, typeof item] => [['items', index], item]),
+  ...adjustments.map((each, index): [Path, typeof each] => [['adjustments', index], each]),
+];
+
+const categoriesOf = (invoice: Invoice): Set<TaxCategory | undefined> =>
+  new Set(partsOf(invoice).map(([, part]) => taxOf(part, invoice).category));
+
+/** These hold on paper too. No data that has only the fields of 0.1.0 can break one. */
+function checkFigures(invoice: Invoice, demand: Demand): void {
+  for (const [path, part] of partsOf(invoice)) {
+    const stated = part.taxCategory ?? invoice.taxCategory;
+    const { rate } = taxOf(part, invoice);
+    if (stated === 'S')
+      demand(
+        Number(rate),
+        [...path, 'taxRate'],
+        'must be above 0 for the standard rate; give it, or choose another taxCategory',
+      );
+    else if (stated)
+      demand(
+        !Number(part.taxRate ?? 0),
+        [...path, 'taxRate'],
+        `must be 0 for ${CATEGORY_NAMES[stated]}; remove it, or give this one the taxCategory S`,
+      );
+  }
+  const { period, adjustments, exemptionReason } = invoice;
+  const categories = categoriesOf(invoice);
+  const isTaxed = invoice.items.some((item) => taxOf(item, invoice).rate);
+  for (const [index, each] of adjustments.entries())
+    demand(
+      !isTaxed || taxOf(each, invoice).rate,
+      ['adjustments', index, 'taxRate'],
+      'is needed, since the items are taxed; give the rate that applies, or 0',
+    );
+  demand(
+    !categories.has('E') || exemptionReason,
+    ['exemptionReason'],
+    'is needed for an exemption; name the law that it rests on',
+  );
+  demand(!period || period.start <= period.end, ['period', 'end'], 'is before the start; correct it');
+}
+
+function checkParties(invoice: Invoice, demand: Demand, needed: string): void {
+  for (const role of ROLES) {
+    const { name, country, taxId, registration, endpoint } = invoice[role];
+    demand(name, [role, 'name'], needed);
+    demand(
+      isCountry(country),
+      [role, 'country'],
+      country ? 'must be an ISO 3166 code such as DE or FR' : `${needed}; give its code, such as DE`,
+    );
+    // BR-CO-9
+    const prefix = taxId?.slice(0, 2) ?? '';
+    const other = role === 'seller' ? ', or be given as taxNumber if it is a national one' : '';
+    demand(
+      !taxId || isCountry(prefix) || VAT_PREFIXES.includes(prefix),
+      [role, 'taxId'],
+      `must be a VAT number that begins with its country, such as DE123456789${other}`,
+    );
+    for (const [field, given] of Object.entries({ registration, endpoint }))
+      demand(!given || given.id, [role, field, 'id'], 'must not be blank');
+  }
+}
+
+/** BR-S-2, BR-AE-2, BR-IC-2, BR-IC-11, BR-G-2 and their like. */
+function checkCategories(invoice: Invoice, demand: Demand, needed: string): void {
+  const { seller, customer } = invoice;
+  const categories = categoriesOf(invoice);
+  const crossesBorder = (['K', 'G'] as const).find((category) => categories.has(category));
+  if (crossesBorder)
+    demand(seller.taxId, ['seller', 'taxId'], `${needed} with ${CATEGORY_NAMES[crossesBorder]}`);
+  else
+    demand(
+      seller.taxId ?? seller.taxNumber,
+      ['seller', 'taxId'],
+      `${needed}; with no VAT number, give taxNumber`,
+    );
+  const shiftsTax = (['K', 'AE'] as const).find((category) => categories.has(category));
+  if (shiftsTax) demand(customer.taxId, ['customer', 'taxId'], `${needed} with ${CATEGORY_NAMES[shiftsTax]}`);
+  if (categories.has('K'))
+    demand(
+      invoice.deliveryDate ?? invoice.period,
+      ['deliveryDate'],
+      `${needed} with ${CATEGORY_NAMES.K}, unless there is a period`,
+    );
+}
+
+/** EN 16931's own. */
+function checkStandard(invoice: Invoice, due: string, demand: Demand, needed: string): void {
+  const { currency, precedingInvoice } = invoice;
+  demand(invoice.number, ['number'], needed);
+  demand(
+    (minorUnits(currency) ?? 0) <= 2 && !UNLISTED_CURRENCIES.includes(currency),
+    ['currency'],
+    'cannot be used in an e-invoice, which allows only current currencies with at most two decimals',
+  );
+  checkParties(invoice, demand, needed);
+  checkCategories(invoice, demand, needed);
+  // BR-CO-25
+  demand(
+    Number(due) <= 0 || invoice.dueDate || invoice.payment,
+    ['dueDate'],
+    `${needed}, unless "payment" states the terms`,
+  );
+  demand(!precedingInvoice || precedingInvoice.number, ['precedingInvoice', 'number'], needed);
+  for (const [index, item] of invoice.items.entries()) {
+    demand(item.description, ['items', index, 'description'], needed);
+    demand(
+      unitCodeOf(item),
+      ['items', index, 'unitCode'],
+      `${needed} where a unit is in words; give a code such as HUR for hours, or C62 for pieces`,
+    );
+  }
+  for (const [index, { reason }] of invoice.adjustments.entries())
+    demand(reason, ['adjustments', index, 'reason'], needed);
+  for (const [path, part] of partsOf(invoice))
+    demand(
+      taxOf(part, invoice).rate,
+      [...path, 'taxRate'],
+      `${needed}; give a rate or a taxCategory, here or for the whole invoice`,
+    );
+}
+
+/** XRechnung's BR-DE rules, which Peppol applies between two German parties. */
+function checkGerman(invoice: Invoice, demand: Demand, needed: string): void {
+  demand(invoice.buyerReference, ['buyerReference'], `${needed}; a public body gives it as its Leitweg-ID`);
+  demand(invoice.bank || invoice.type === 'credit-note', ['bank', 'iban'], needed);
+  for (const field of ['contact', 'phone', 'email'] as const)
+    demand(invoice.seller[field], ['seller', field], needed);
+  for (const role of ROLES)
+    for (const field of ['postcode', 'city'] as const) demand(invoice[role][field], [role, field], needed);
+  const marked = invoice.payment
+    ?.split(/\r?\n/)
+    .map((line) => line.trim())
+    .filter((line) => line.startsWith('#'));
+  demand(
+    marked?.every((line) => CASH_DISCOUNT.test(line)) ?? true,
+    ['payment'],
+    'may begin a line with # only for a cash discount, as in #SKONTO#TAGE=14#PROZENT=2.00#',
+  );
+}
+
+function checkFormat(format: Format, invoice: Invoice, due: string, demand: Demand): void {
+  const needed = `is needed for ${FORMAT_NAMES[format]}`;
+  checkStandard(invoice, due, demand, needed);
+  if (format === 'xrechnung') {
+    checkGerman(invoice, demand, needed);
+    demand(
+      invoice.customer.endpoint ?? invoice.customer.email,
+      ['customer', 'email'],
+      `${needed}, unless there is an endpoint`,
+    );
+  }
+  if (format !== 'peppol') return;
+  for (const role of ROLES) {
+    const { scheme = 'EM' } = invoice[role].endpoint ?? {};
+    demand(
+      scheme !== 'EM',
+      [role, 'endpoint'],
+      `${needed}; give the scheme and the id of its Peppol address`,
+    );
+  }
+  if (ROLES.every((role) => invoice[role].country === 'DE'))
+    checkGerman(invoice, demand, `${needed} within Germany`);
+  else
+    demand(
+      invoice.buyerReference ?? invoice.orderReference ?? invoice.reference,
+      ['buyerReference'],
+      `${needed}, unless there is an orderReference`,
+    );
+}
+
+/** For data that fits its template's schema. It quotes no value, since problems reach Temporal and the logs. */
+export function invoiceProblems(data: Record<string, unknown>): Problem[] {
+  const format = formatOf(data);
+  const invoice = invoiceSchema.safeParse(data).data;
+  // Another template's invoice may have other fields, unless it asks for a format.
+  if (!invoice)
+    return format ? problemsOf(() => parseInput('data', invoiceSchema, data, ['document', 'data'])) : [];
+  const problems = new Map<string, Problem>();
+  const demand: Demand = (holds, path, message) => {
+    const field =
+      holds || problems.size >= MAX_PROBLEMS ? undefined : fieldName(['document', 'data', ...path]);
+    if (field && !problems.has(field)) problems.set(field, { field, message });
+  };
+  checkFigures(invoice, demand);
+  if (format) checkFormat(format, invoice, totalsOf(data)?.due ?? '0', demand);
+  return [...problems.values()];
+}

@@ -1,0 +1,144 @@
+// The syntax of Peppol: OASIS UBL 2.1. Its schemas fix the order of elements, and a credit note has names of its own.
+import { DISCOUNT_CODE, type StatedLine, type StatedParty, type Statement } from './statement';
+import type { Tax } from './totals';
+import { type Tree, xmlOf } from './xml';
+
+const NAMESPACE = 'urn:oasis:names:specification:ubl:schema:xsd';
+
+type Money = (amount: string | undefined) => Tree;
+
+const schemed = (given: StatedParty['endpoint']): Tree => ({
+  '@schemeID': given?.scheme,
+  '#text': given?.id,
+});
+
+const tax = ({
+  category,
+  rate,
+  reason,
+  reasonCode,
+}: Tax & { reason?: string; reasonCode?: string }): Tree => ({
+  'cbc:ID': category,
+  'cbc:Percent': rate,
+  'cbc:TaxExemptionReasonCode': reasonCode,
+  'cbc:TaxExemptionReason': reason,
+  'cac:TaxScheme': { 'cbc:ID': 'VAT' },
+});
+
+const address = ({ lines, city, postcode, country }: StatedParty): Tree => ({
+  'cbc:StreetName': lines[0],
+  'cbc:AdditionalStreetName': lines[1],
+  'cbc:CityName': city,
+  'cbc:PostalZone': postcode,
+  'cac:AddressLine': { 'cbc:Line': lines[2] },
+  'cac:Country': { 'cbc:IdentificationCode': country },
+});
+
+const party = (one: StatedParty): Tree => ({
+  'cac:Party': {
+    'cbc:EndpointID': schemed(one.endpoint),
+    // BR-CO-26: a seller with no VAT number needs some other identifier.
+    'cac:PartyIdentification': { 'cbc:ID': !one.taxId && !one.registration && one.taxNumber },
+    'cac:PostalAddress': address(one),
+    'cac:PartyTaxScheme': Object.entries({ VAT: one.taxId, FC: one.taxNumber }).flatMap(([scheme, id]) =>
+      id ? { 'cbc:CompanyID': id, 'cac:TaxScheme': { 'cbc:ID': scheme } } : [],
+    ),
+    'cac:PartyLegalEntity': { 'cbc:RegistrationName': one.name, 'cbc:CompanyID': schemed(one.registration) },
+    'cac:Contact': { 'cbc:Name': one.contact, 'cbc:Telephone': one.phone, 'cbc:ElectronicMail': one.email },
+  },
+});
+
+const line = ({ discount, ...one }: StatedLine, index: number, money: Money, quantityName: string): Tree => ({
+  'cbc:ID': String(index + 1),
+  [quantityName]: { '@unitCode': one.unitCode, '#text': one.quantity },
+  'cbc:LineExtensionAmount': money(one.net),
+  'cac:AllowanceCharge': discount && {
+    'cbc:ChargeIndicator': 'false',
+    'cbc:AllowanceChargeReasonCode': DISCOUNT_CODE,
+    'cbc:MultiplierFactorNumeric': discount.percent,
+    'cbc:Amount': money(discount.amount),
+    'cbc:BaseAmount': money(discount.base),
+  },
+  'cac:Item': { 'cbc:Name': one.name, 'cac:ClassifiedTaxCategory': tax(one) },
+  'cac:Price': { 'cbc:PriceAmount': money(one.price) },
+});
+
+export function ublOf({
+  bank,
+  period,
+  totals,
+  precedingInvoice,
+  deliveredTo,
+  ...invoice
+}: Statement): string {
+  const isCredit = invoice.type === 'credit-note';
+  const [root, quantityName] = isCredit
+    ? ['CreditNote', 'cbc:CreditedQuantity']
+    : ['Invoice', 'cbc:InvoicedQuantity'];
+  const money: Money = (amount) => ({ '@currencyID': invoice.currency, '#text': amount });
+  return xmlOf({
+    [root]: {
+      '@xmlns': `${NAMESPACE}:${root}-2`,
+      '@xmlns:cac': `${NAMESPACE}:CommonAggregateComponents-2`,
+      '@xmlns:cbc': `${NAMESPACE}:CommonBasicComponents-2`,
+      'cbc:CustomizationID': invoice.specification,
+      'cbc:ProfileID': invoice.process,
+      'cbc:ID': invoice.number,
+      'cbc:IssueDate': invoice.date,
+      'cbc:DueDate': !isCredit && invoice.dueDate,
+      [`cbc:${root}TypeCode`]: invoice.typeCode,
+      'cbc:Note': invoice.note,
+      'cbc:DocumentCurrencyCode': invoice.currency,
+      'cbc:BuyerReference': invoice.buyerReference,
+      'cac:InvoicePeriod': { 'cbc:StartDate': period?.start, 'cbc:EndDate': period?.end },
+      'cac:OrderReference': { 'cbc:ID': invoice.orderReference },
+      'cac:BillingReference': {
+        'cac:InvoiceDocumentReference': {
+          'cbc:ID': precedingInvoice?.number,
+          'cbc:IssueDate': precedingInvoice?.date,
+        },
+      },
+      'cac:AccountingSupplierParty': party(invoice.seller),
+      'cac:AccountingCustomerParty': party({ ...invoice.customer, taxNumber: undefined }),
+      'cac:Delivery': {
+        'cbc:ActualDeliveryDate': invoice.deliveryDate,
+        'cac:DeliveryLocation': { 'cac:Address': deliveredTo && address(deliveredTo) },
+      },
+      'cac:PaymentMeans': {
+        'cbc:PaymentMeansCode': invoice.meansCode,
+        'cbc:PaymentDueDate': isCredit && invoice.dueDate,
+        'cbc:PaymentID': bank && invoice.number,
+        'cac:PayeeFinancialAccount': {
+          'cbc:ID': bank?.iban,
+          'cbc:Name': bank?.holder,
+          'cac:FinancialInstitutionBranch': { 'cbc:ID': bank?.bic },
+        },
+      },
+      'cac:PaymentTerms': { 'cbc:Note': invoice.payment },
+      'cac:AllowanceCharge': invoice.adjustments.map(({ isCharge, reason, amount, ...taxed }) => ({
+        'cbc:ChargeIndicator': String(isCharge),
+        'cbc:AllowanceChargeReason': reason,
+        'cbc:Amount': money(amount),
+        'cac:TaxCategory': tax(taxed),
+      })),
+      'cac:TaxTotal': {
+        'cbc:TaxAmount': money(totals.tax),
+        'cac:TaxSubtotal': invoice.taxes.map((each) => ({
+          'cbc:TaxableAmount': money(each.base),
+          'cbc:TaxAmount': money(each.amount),
+          'cac:TaxCategory': tax(each),
+        })),
+      },
+      'cac:LegalMonetaryTotal': {
+        'cbc:LineExtensionAmount': money(totals.lineSum),
+        'cbc:TaxExclusiveAmount': money(totals.net),
+        'cbc:TaxInclusiveAmount': money(totals.total),
+        'cbc:AllowanceTotalAmount': money(totals.allowances),
+        'cbc:ChargeTotalAmount': money(totals.charges),
+        'cbc:PrepaidAmount': Number(totals.prepaid) !== 0 && money(totals.prepaid),
+        'cbc:PayableAmount': money(totals.due),
+      },
+      [`cac:${root}Line`]: invoice.lines.map((one, index) => line(one, index, money, quantityName)),
+    },
+  });
+}

@@ -1,0 +1,17 @@
+// For a template whose schema marks its lines with `x-index: invoice-lines`.
+
+#let extras = json("invoice.json")
+#assert(extras != none, message: "this needs a currency, and valid lines that the schema marks with x-index: invoice-lines")
+
+/// The figures that the XML, the mail and the index have too. Each amount is a decimal as text.
+#let totals = extras.totals
+
+/// For each line, its unit or the symbol of its unit code. It is empty for pieces.
+#let units = extras.at("units", default: ())
+
+/// In groups of four, or `none`.
+#let iban = extras.at("iban", default: none)
+
+/// These two are bytes for `image`, or `none`.
+#let logo = if extras.hasLogo { read("logo", encoding: none) }
+#let payment-code = if "paymentCode" in extras { bytes(extras.paymentCode) }
