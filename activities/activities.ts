@@ -87,7 +87,7 @@ export function createActivities(
         ...deps,
         batchRuns,
         indexer,
-        post: notifies ? (notice) => notify(config, deps.store, notice) : undefined,
+        post: notifies ? (notice) => notify(config, deps, notice) : undefined,
       },
       run,
     ),
@@ -117,7 +117,8 @@ export function createActivities(
       run(async (workflowId) =>
         indexer?.writeRun(workflowId, snapshot, observedAt, Context.current().cancellationSignal),
       ),
-    notify: (notice) => run(() => notify(config, deps.store, notice)),
+    startNotice: (notice) => batchRuns.startNotice(notice),
+    notify: (notice) => run(() => notify(config, deps, notice)),
     readMailbox: (destination) => run(() => readMailbox(deps, destination, audience)),
     sweep: (page) => run(() => sweep({ ...deps, search: indexer?.sources }, retention, page)),
   };

@@ -1,3 +1,4 @@
+import { inSpan } from '../config/tracing';
 import type { EffectCall } from '../destinations/adapter';
 import { cleanOutcome } from '../destinations/answers';
 import type { Destination } from '../destinations/destinations';
@@ -46,7 +47,21 @@ export class Attempt {
     };
     const answer = (async (): Promise<unknown> => {
       if (!this.destination.adapter.claimsItself) await claim();
-      return perform({ signal: timer.signal, claim });
+      const { name, type } = this.destination;
+      const attributes = {
+        'z29c.destination': name,
+        'z29c.destination.type': type,
+        'z29c.workflow_id': this.step.delivery.workflowId,
+      };
+      return inSpan(
+        this.journal === this.step.journals.send ? 'send' : 'withdraw',
+        { attributes },
+        async (note) => {
+          const outcome = await perform({ signal: timer.signal, claim });
+          note?.({ 'z29c.outcome': cleanOutcome(outcome, this.destination).status });
+          return outcome;
+        },
+      );
     })().catch((error: unknown): Outcome => ({ status: 'unknown', message: messageOf(error) }));
 
     const first = await Promise.race([answer, timer.overdue]);

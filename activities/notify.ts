@@ -8,12 +8,14 @@ import type { BatchNotice, Notice } from '../protocol/activities';
 import { SECOND } from '../protocol/duration';
 import { shortHash } from '../protocol/identity';
 import { stepOf } from '../protocol/notices';
+import { presentStatus } from '../protocol/present';
 import { REASONS, type ReasonCode } from '../protocol/reasons';
 import * as v2 from '../protocol/stored/v2';
 import { reportText } from '../protocol/words/reports';
 import { entryKey, journalStem } from '../store/layout';
 import { readIntent, readRecord } from '../store/records';
 import type { Store } from '../store/store';
+import { readStored, type Sources } from '../store/stored-status';
 
 /** A receiver should only queue the event, which takes far less than this. */
 const TIMEOUT_MS = 15 * SECOND;
@@ -49,11 +51,27 @@ async function bounceOf(store: Store, { workflowId, step = '', episode }: Notice
   return { recipient, reason: `${reportText({ status: 'bounced', detail })}.`, detail };
 }
 
+/** As they are now, which is later than the notice if the webhook was down. */
+async function stepsOf(sources: Sources, workflowId: string): Promise<object[] | undefined> {
+  const stored = await readStored(sources, workflowId).catch(() => undefined);
+  if (!stored || !('snapshot' in stored)) return undefined;
+  return presentStatus(workflowId, stored.snapshot).steps.map(
+    ({ id, destination, state, reasonCode, reason }) => ({
+      id,
+      destination,
+      state,
+      reasonCode,
+      reason,
+    }),
+  );
+}
+
 /** A store that is down is one of the things to tell of, so a message goes without what it holds. */
 async function contentOf(
-  store: Store,
+  sources: Sources,
   notice: Notice | BatchNotice,
 ): Promise<{ type: string; data: object }> {
+  const { store } = sources;
   if ('log' in notice) {
     const { type, workflowId, state, total, counts } = notice;
     const { subject, name } =
@@ -66,15 +84,16 @@ async function contentOf(
     type === 'bounced'
       ? await bounceOf(store, notice)
       : { reasonCode, reason: REASONS[reasonCode as ReasonCode] };
-  return { type: `delivery.${type}`, data: { workflowId, subject, key, state, step, ...why } };
+  const steps = type === 'settled' ? await stepsOf(sources, workflowId) : undefined;
+  return { type: `delivery.${type}`, data: { workflowId, subject, key, state, step, ...why, steps } };
 }
 
 /** Posts one Standard Webhooks message. A repeat has the same id, by which the receiver can drop it. */
-export async function notify(config: Config, store: Store, notice: Notice | BatchNotice): Promise<void> {
+export async function notify(config: Config, sources: Sources, notice: Notice | BatchNotice): Promise<void> {
   const settings = readNotifications(config);
   if (!settings?.events.includes(notice.type)) return;
 
-  const { type, data } = await contentOf(store, notice);
+  const { type, data } = await contentOf(sources, notice);
   const now = new Date();
   const body = JSON.stringify({ type, timestamp: now.toISOString(), data });
   const id = `msg_${shortHash('notification', notice.workflowId, notice.type, stepOf(notice), notice.episode)}`;

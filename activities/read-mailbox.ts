@@ -9,7 +9,7 @@ import { mailboxPrefix } from '../store/layout';
 import { MailboxCursor } from '../store/mailbox-cursor';
 import { DamagedRecordError } from '../store/records';
 import { type Audience, type Intake, takeReport } from '../store/reports';
-import type { Dependencies } from './dependencies';
+import { appendedOf, type Dependencies } from './dependencies';
 
 /** How far back a mailbox is read at first, and from the cursor's time after it was renumbered. */
 const LOOK_BACK_MS = 30 * DAY;
@@ -26,7 +26,7 @@ export function intakeOf(deps: Dependencies, destination: string, audience: Audi
       attemptId: deps.newAttemptId(),
       onAppend(entry, ledger) {
         log.info(where, entry.type);
-        deps.onAppend?.({ ...where, intent, entry, ledger });
+        deps.onAppend?.({ ...where, intent, ...appendedOf(entry, ledger) });
       },
       onWriteError: (error) => log.warn({ ...where, error: messageOf(error) }, 'journal write failed'),
     };

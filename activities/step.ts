@@ -14,7 +14,7 @@ import { deliveryPrefix } from '../store/layout';
 import { type Artifact, type Intent, readArtifact, readIntent, readTombstone } from '../store/records';
 import { StoredStep } from '../store/stored-step';
 import type { Breaker } from './breaker';
-import type { Dependencies } from './dependencies';
+import { appendedOf, type Dependencies } from './dependencies';
 
 export class ErasedError extends Error {
   override readonly name = ERASED_FAILURE;
@@ -142,7 +142,7 @@ export class Step extends StoredStep<Destination, StoredDelivery> {
       attemptId,
       onAppend: (entry, ledger) => {
         deps.log.info({ ...where, attemptId, result: resultOf(entry) }, entry.type);
-        deps.onAppend?.({ ...where, intent, entry, ledger });
+        deps.onAppend?.({ ...where, intent, ...appendedOf(entry, ledger) });
         const { retry } = this.destination ?? {};
         const attempted = retry && { workflowId, subject: this.subject, retry, tries: ledger.tries.length };
         for (const id of (attempted && this.breaker?.observe(entry, attempted)) ?? [])

@@ -36,7 +36,8 @@ function inCells(
   const isFraction = message === FRACTION_WARNING;
   if (isFraction && columns.some((index) => row.percentages?.includes(index))) return undefined;
   const values = columns.map((index) => row.values[index]);
-  const ifEmpty = isWarning ? `${field} ${message}` : `is empty, but ${field} needs it; fill it in`;
+  const need = message.startsWith('is needed') ? message : 'needs it; fill it in';
+  const ifEmpty = isWarning ? `${field} ${message}` : `is empty, but ${field} ${need}`;
   const remedy = isFraction ? '; if it is right, write it with its % sign' : '';
   return {
     row: row.number,

@@ -1,5 +1,5 @@
 // What a worker needs of Temporal to release a batch's rows.
-import type { Notice } from '../protocol/activities';
+import type { BatchNotice, Notice } from '../protocol/activities';
 import type { Command } from '../protocol/command';
 import { noticeIdOf } from '../protocol/notices';
 import type { Origin } from '../protocol/snapshot';
@@ -30,11 +30,12 @@ export class TemporalBatchRuns {
     return found;
   }
 
-  async startNotice(notice: Notice): Promise<void> {
+  async startNotice(notice: Notice | BatchNotice): Promise<void> {
     const options = {
       workflowId: noticeIdOf(notice),
       taskQueue: this.temporal.taskQueue,
       args: [notice],
+      staticSummary: `Notify: ${notice.type}`,
       workflowIdReusePolicy: 'REJECT_DUPLICATE' as const,
     };
     await this.temporal

@@ -1,4 +1,4 @@
-import type { Client } from '@temporalio/client';
+import type { Client, ClientInterceptors } from '@temporalio/client';
 import type { ActionInput, Verdict } from '../protocol/action';
 import { WORKFLOW_ID, workflowIdOf } from '../protocol/identity';
 import { REFRESH_SIGNAL, TASK_QUEUE } from '../protocol/names';
@@ -6,6 +6,7 @@ import { presentStatus } from '../protocol/present';
 import type { StartResult, Status } from '../protocol/status';
 import { type ActOptions, act, signal } from './act';
 import { BatchClient } from './batches';
+import { type Check, checkAt, checkByConfig, type GatewayAddress } from './checks';
 import { connectTemporal, temporalSettings } from './connection';
 import { deleteRuns } from './delete-runs';
 import { type ListFilter, list } from './list';
@@ -20,12 +21,19 @@ export interface ClientOptions {
   callTimeoutMs?: number;
   /** Hears the answer to each submission once, however many tries it took. For metrics. */
   onSubmit?(result: StartResult): void;
+  /** Has this gateway check each command's data and destinations before it is recorded. */
+  gateway?: GatewayAddress;
+  /** The same, by the workers' config file. It needs their store and secrets. */
+  config?: string;
+  /** For `fromEnvironment`, such as Temporal's own for OpenTelemetry. */
+  interceptors?: ClientInterceptors;
 }
 
 /** Submits, reads and acts on deliveries. It needs a Temporal connection and nothing else. */
 export class Z29cClient {
   readonly temporal: Temporal;
   readonly batches: BatchClient;
+  private readonly check?: Check;
 
   constructor(
     client: Client,
@@ -33,12 +41,17 @@ export class Z29cClient {
   ) {
     this.temporal = new Temporal(client, options.taskQueue ?? TASK_QUEUE, options.callTimeoutMs);
     this.batches = new BatchClient(this.temporal);
+    if (options.gateway) this.check = checkAt(options.gateway);
+    else if (options.config) this.check = checkByConfig(options.config, this);
   }
 
   /** By `TEMPORAL_ADDRESS` and Temporal's other standard variables. */
   static fromEnvironment(options: ClientOptions = {}, env = process.env): Z29cClient {
     const settings = temporalSettings(env);
-    return new Z29cClient(connectTemporal(settings), { taskQueue: settings.taskQueue, ...options });
+    return new Z29cClient(connectTemporal(settings, options.interceptors), {
+      taskQueue: settings.taskQueue,
+      ...options,
+    });
   }
 
   /**
@@ -46,7 +59,7 @@ export class Z29cClient {
    * Throws `InvalidInputError` when nothing was recorded, and `RecordingUnknownError` when it cannot tell.
    */
   async submit(command: Submission, options: SubmitOptions = {}): Promise<StartResult> {
-    const result = await submit(this.temporal, command, options);
+    const result = await submit(this.temporal, command, { check: this.check, ...options });
     this.options.onSubmit?.(result);
     return result;
   }

@@ -1,4 +1,4 @@
-import { Client, Connection, type ConnectionOptions } from '@temporalio/client';
+import { Client, type ClientInterceptors, Connection, type ConnectionOptions } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
 import { DEFAULT_TEMPORAL_PORT, TASK_QUEUE } from '../protocol/names';
@@ -36,12 +36,16 @@ export function temporalSettings(env: NodeJS.ProcessEnv = process.env): Temporal
 }
 
 /** Connects on first use, so a Temporal that is away is met by the call that can say what it means. */
-export function connectTemporal({ connection, namespace, dataConverter }: TemporalSettings): Client {
+export function connectTemporal(
+  { connection, namespace, dataConverter }: TemporalSettings,
+  interceptors?: ClientInterceptors,
+): Client {
   // gRPC would otherwise wait up to two minutes before it tries a server that has come back.
   const channelArgs = { 'grpc.max_reconnect_backoff_ms': 2000 };
   return new Client({
     connection: Connection.lazy({ ...connection, channelArgs }),
     namespace,
     dataConverter,
+    interceptors,
   });
 }

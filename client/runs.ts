@@ -121,7 +121,7 @@ export function startOptions(
     args: [command],
     memo: { [MEMO_KEY]: { ...snapshot, steps: abridge(snapshot.steps, MAX_MEMO_STEPS_BYTES) } },
     typedSearchAttributes: attributesOf(snapshot),
-    staticSummary: summaryOf(snapshot),
+    staticSummary: summaryOf(command),
     priority: {
       priorityKey: snapshot.batch ? BATCH_PRIORITY_KEY : undefined,
       fairnessKey: shortHash(snapshot.subject),

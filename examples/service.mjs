@@ -8,7 +8,8 @@ const data = {
   recipient: 'Example Customer',
   body: 'It renews on 1 January.',
 };
-const client = Z29cClient.fromEnvironment();
+// With the config, a mistake in the command is refused before it can spend the key.
+const client = Z29cClient.fromEnvironment({ config: process.env.Z29C_CONFIG });
 
 try {
   // The key comes from your own records, such as an invoice's number, so that any rerun has the same one.

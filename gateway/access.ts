@@ -17,11 +17,14 @@ const REREAD_MS = SECOND;
 
 const ADVICE = 'must list at least one rule, each with a token, a subject, a name and roles';
 const normalised = label.transform((text) => text.normalize('NFC'));
-const ruleSchema = z.strictObject({
-  token: z.string().regex(/^[\x21-\x7e]+$/, 'must be ASCII text with no spaces, and not empty'),
+export const rightsSchema = z.strictObject({
   subject: normalised,
-  name: normalised,
   roles: z.array(z.enum(ROLES)).min(1, `must hold one or more of: ${ROLES.join(', ')}`),
+  operator: z.boolean().optional(),
+});
+const ruleSchema = rightsSchema.extend({
+  token: z.string().regex(/^[\x21-\x7e]+$/, 'must be ASCII text with no spaces, and not empty'),
+  name: normalised,
 });
 export type AccessRule = z.output<typeof ruleSchema>;
 
@@ -48,7 +51,11 @@ export interface Caller {
   subject: string;
   name: string;
   roles: Role[];
+  /** It may have any subject's payloads decrypted. */
+  operator?: boolean;
 }
+
+export type KnownSession = SessionName & { caller: Caller };
 
 /** A sender may steer its own request, and an approver may refuse one. Only a reviewer may say what an unknown outcome was. */
 export function actionsOf({ roles }: Caller): ActionName[] {
@@ -73,6 +80,8 @@ export class Access {
   constructor(
     private rules: AccessRule[],
     private readonly reread: () => AccessRule[],
+    /** Those who signed in at the company's provider. */
+    private readonly people?: { bySession(cookie: string): KnownSession | undefined },
   ) {}
 
   byToken(token: string): Caller | undefined {
@@ -80,7 +89,9 @@ export class Access {
   }
 
   /** The cookie's session, if it is genuine and in date. Only the store knows whether it was signed out. */
-  bySession(cookie: string): (SessionName & { caller: Caller }) | undefined {
+  bySession(cookie: string): KnownSession | undefined {
+    const person = this.people?.bySession(cookie);
+    if (person) return person;
     const [until, signature = '', nonce] = cookie.split('.');
     const expiresAt = Number(until);
     const caller =
@@ -101,8 +112,8 @@ export class Access {
     const [rule, twin] = this.current().filter((each) => timingSafeEqual(digest, hash(secretOf(each))));
     // A rotation may have given two rules one token.
     if (!rule || twin) return undefined;
-    const { subject, name, roles } = rule;
-    return { id: shortHash('caller', subject, name), subject, name, roles };
+    const { subject, name, roles, operator } = rule;
+    return { id: shortHash('caller', subject, name), subject, name, roles, operator };
   }
 
   private current(): AccessRule[] {
@@ -128,7 +139,9 @@ const ruleFor = ({ exposed }: Exposure): z.ZodType<AccessRule> =>
   });
 
 export const readAccess = (config: Config, exposure: Exposure): AccessRule[] =>
-  config.read(['access'], listOf(ruleFor(exposure)));
+  config.written(['gateway', 'oidc']) && !config.written(['access'])
+    ? []
+    : config.read(['access'], listOf(ruleFor(exposure)));
 
 /** A rule whose token was emptied or deleted is revoked, and the others go on. */
 export const rereadAccess = (

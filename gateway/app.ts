@@ -15,6 +15,7 @@ import { actRoutes } from './routes/act';
 import { batchUploadRoutes } from './routes/batch-uploads';
 import { batchRoutes } from './routes/batches';
 import { capabilityRoutes } from './routes/capabilities';
+import { codecRoutes } from './routes/codec';
 import { eventRoutes } from './routes/events';
 import { exportRoutes } from './routes/exports';
 import { figureRoutes } from './routes/figures';
@@ -22,6 +23,7 @@ import { previewRoutes } from './routes/previews';
 import { readRoutes } from './routes/read';
 import { sandboxRoutes } from './routes/sandbox';
 import { sessionRoutes } from './routes/session';
+import { signInRoutes } from './routes/sign-in';
 import { submitRoutes } from './routes/submit';
 import type { Services } from './services';
 
@@ -58,6 +60,8 @@ const ROUTES = [
   figureRoutes,
   exportRoutes,
   sessionRoutes,
+  signInRoutes,
+  codecRoutes,
   sandboxRoutes,
 ];
 

@@ -1,7 +1,11 @@
 import { checkCommand } from '../batch/check-command';
+import type { Check } from '../client/checks';
 import type { Z29cClient } from '../client/client';
-import type { Config } from '../config/config';
+import { TemporalStoreRegistry } from '../client/store-registry';
+import { type Config, loadConfig } from '../config/config';
+import { createDocuments } from '../documents/create-documents';
 import type { Documents } from '../documents/documents';
+import { documentSettings } from '../documents/settings';
 import { iso } from '../protocol/clock';
 import { type Command, commandDigest, keyExpiredAt } from '../protocol/command';
 import { workflowIdOf } from '../protocol/identity';
@@ -10,8 +14,9 @@ import { InvalidInputError } from '../protocol/problems';
 import { isOpen } from '../protocol/states';
 import type { StartResult } from '../protocol/status';
 import { correctionProblems } from '../store/corrections';
+import { refuseUnlessFirst } from '../store/identity';
 import { readKeptFiles } from '../store/kept-files';
-import { retentionOf, storeSettings } from '../store/open-store';
+import { openStore, retentionOf, storeSettings } from '../store/open-store';
 import { type Intent, readIntent, readTombstone } from '../store/records';
 import type { Store } from '../store/store';
 import { readStored } from '../store/stored-status';
@@ -71,5 +76,19 @@ export function createPreflight(
     problems.push(...(await correctionProblems(command, store, runs)));
     if (problems.length) throw new InvalidInputError('command', problems);
     return undefined;
+  };
+}
+
+/** For the library's `config` option. A mistake in the file shows at once, and the store is opened at the first check. */
+export function checkByConfig(file: string, client: Z29cClient): Check {
+  const config = loadConfig(file);
+  const documents = createDocuments(documentSettings(config));
+  const settings = config.read(['store'], storeSettings);
+  const checkFirstInstallation = (): Promise<void> =>
+    refuseUnlessFirst(new TemporalStoreRegistry(client.temporal));
+  let store: Store | undefined;
+  return async (command) => {
+    store ??= await openStore(settings, config.directory, checkFirstInstallation);
+    return createPreflight(config, { store, documents, runs: client })(command);
   };
 }

@@ -31,6 +31,8 @@ export interface Route {
   keyed?: boolean;
   /** It has no caller, and gets its body as bytes, since a signature covers those. */
   authenticatesItself?: boolean;
+  /** It is for operators alone, who may call it from the pages of Temporal's UI. */
+  forTemporalUi?: boolean;
   query?: z.ZodObject;
   /** `sheet`: a form that carries one. */
   body?: z.ZodType | 'file' | 'sheet';

@@ -9,12 +9,13 @@ import type { Batches } from './batches/batches';
 import type { SheetReader } from './batches/sheets';
 import type { Finder } from './finder';
 import type { Metrics } from './metrics';
+import type { People } from './oidc/people';
 import type { GatewaySettings } from './settings';
 
 /** What `z29c dev` shows of its synthetic destinations. */
 export interface SandboxView {
   url: string;
-  effects(key: string): Omit<SandboxEffect, 'step'>[];
+  effectsWithMail(key: string): Omit<SandboxEffect, 'step'>[];
 }
 
 /** What the routes work with. None of it holds state that another gateway would need. */
@@ -22,6 +23,7 @@ export interface Services {
   config: Config;
   settings: GatewaySettings;
   access: Access;
+  people?: People;
   client: Z29cClient;
   store: Store;
   finder: Finder;

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { count } from '../config/numbers';
 import { positiveDuration } from '../protocol/duration';
+import { oidcSettings } from './oidc/settings';
 
 const address = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' });
 
@@ -18,6 +19,11 @@ export const gatewaySettings = z
     requestsPerMinute: count.default(30_000),
     /** A working day. */
     session: positiveDuration.prefault('12h'),
+    oidc: oidcSettings.optional(),
+  })
+  .refine(({ oidc, publicUrl }) => !oidc || publicUrl, {
+    path: ['publicUrl'],
+    error: 'is required with "oidc", since the provider sends people back there',
   })
   .prefault({});
 export type GatewaySettings = z.output<typeof gatewaySettings>;

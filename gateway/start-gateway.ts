@@ -4,6 +4,7 @@ import { isRefusal, isUnanswered } from '../client/errors';
 import { TemporalStoreRegistry } from '../client/store-registry';
 import type { Config } from '../config/config';
 import { isLoopback } from '../config/loopback';
+import { startTracing } from '../config/tracing';
 import { openDestinations } from '../destinations/destinations';
 import { createDocuments } from '../documents/create-documents';
 import { documentSettings } from '../documents/settings';
@@ -15,6 +16,7 @@ import { Batches } from './batches/batches';
 import { SheetReader } from './batches/sheets';
 import { openFinder } from './finder';
 import { Metrics } from './metrics';
+import { People } from './oidc/people';
 import type { SandboxView } from './services';
 import { gatewaySettings } from './settings';
 
@@ -45,13 +47,16 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const host = options.host ?? stated.host;
   const settings = { ...stated, host, temporalUi: dev?.temporalUi ?? stated.temporalUi };
   const exposed = !isLoopback(host) || settings.publicUrl !== undefined;
+  const people = settings.oidc && new People(settings.oidc);
   const access = new Access(
     dev?.access ?? readAccess(config, { exposed }),
     () => dev?.access ?? rereadAccess(config, { exposed }, (message) => log.warn(message)),
+    people,
   );
   const destinations = await openDestinations(config);
   const documents = createDocuments(documentSettings(config));
-  const client = Z29cClient.fromEnvironment({ callTimeoutMs }, env);
+  const tracing = startTracing((message) => log.warn(message));
+  const client = Z29cClient.fromEnvironment({ callTimeoutMs, interceptors: tracing?.client }, env);
   const verify = (): Promise<string> => verifyStore(store, new TemporalStoreRegistry(client.temporal));
   const store = await openStore(config.read(['store'], storeSettings), config.directory, verify);
   // With Temporal away, a store that has an id is taken as it is, and an empty one is verified before it is written.
@@ -70,10 +75,10 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     env ?? process.env,
     async () => (await readStoreId(store)) ?? verify(),
   );
-  const app = await createApp({ ...services, batches, sheets, sandbox: dev?.sandbox }, log);
+  const app = await createApp({ ...services, people, batches, sheets, sandbox: dev?.sandbox }, log);
   const stop = async (): Promise<void> => {
     await app.close();
-    await Promise.all([documents.close(), finder.close(), client.close()]);
+    await Promise.all([documents.close(), finder.close(), client.close(), tracing?.flush()]);
   };
   try {
     return { url: await app.listen({ host, port }), stop };

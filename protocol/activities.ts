@@ -158,6 +158,8 @@ export interface Activities {
   act(input: ActInput): Promise<Acted & Indexed>;
   /** Writes the row of a run that has said this, at that time. */
   index(snapshot: Snapshot, observedAt: number): Promise<void>;
+  /** Starts the workflow that posts it, unless that has run before. */
+  startNotice(notice: Notice | BatchNotice): Promise<void>;
   notify(notice: Notice | BatchNotice): Promise<void>;
   sweep(page: number): Promise<SweepPage>;
   /** Reads what is new in a destination's mailbox, for a limited time. */

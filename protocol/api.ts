@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { commandSchema } from './command';
 import { digest, jsonObject } from './fields';
 import { ACTIONS } from './names';
-import { statusSchema } from './status';
+import { startResultSchema, statusSchema } from './status';
 
 export const requestSchema = commandSchema.omit({ subject: true, key: true });
 /** A command less what the token and the `Idempotency-Key` supply. */
@@ -17,6 +17,11 @@ export const submitAnswerSchema = z.object({
   url: z.string().describe("The delivery's page in the web app."),
 });
 export type SubmitAnswer = z.output<typeof submitAnswerSchema>;
+
+export const checkAnswerSchema = z.object({
+  status: z.literal('checked'),
+  known: startResultSchema.optional().describe("The store's answer, if its key has been used."),
+});
 
 export const uploadAnswerSchema = z.object({ upload: digest });
 
@@ -72,6 +77,9 @@ export const sessionSchema = z.object({
   now: z.string().describe("The gateway's clock."),
 });
 export type Session = z.output<typeof sessionSchema>;
+
+export const signInWaysSchema = z.object({ oidc: z.boolean() });
+export type SignInRefusal = 'stale' | 'provider' | 'no-name' | 'no-role';
 
 export const destinationInfoSchema = z.object({
   name: z.string(),

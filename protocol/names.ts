@@ -11,6 +11,8 @@ export const STATUS_QUERY = 'status';
 export const VERDICT_QUERY = 'verdict';
 /** Like the query, but it waits for the verdict. */
 export const VERDICT_UPDATE = 'awaitVerdict';
+/** In the memo of a start that only asks after a delivery, and must not make an interrupted one go on. */
+export const REPEAT_MEMO_KEY = 'z29cRepeat';
 export const MEMO_KEY = 'z29c';
 export const BATCH_MEMO_KEY = 'z29cBatch';
 

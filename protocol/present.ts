@@ -1,5 +1,7 @@
 // Turns a snapshot into what people and Temporal see. Workflows import this file, so it imports no zod.
+
 import { jsonBytes } from './abridge';
+import type { CommandInput } from './command';
 import { sendKeysInDoubt, withdrawalKeysInDoubt } from './keys-in-doubt';
 import { ACTIONS } from './names';
 import { explainDenial, type Reason, type ReasonCode } from './reasons';
@@ -85,10 +87,16 @@ export const escapeMarkdown = (text: string): string =>
 const MAX_SUMMARY_BYTES = 300;
 const MAX_SUMMARY_CHARACTERS = 120;
 
-export function summaryOf({ key, steps }: Snapshot): string {
+export function summaryOf(command: unknown): string {
+  // It may be a plain client's, and anything.
+  const { key, document, deliveries } = Object(command) as Partial<CommandInput>;
+  const { filename, template, data } = document ?? {};
+  const words = (parts: unknown[]): string[] => parts.filter((part) => typeof part === 'string');
+  const [name = 'a file'] = words([filename, words([template, data?.number]).join(' ') || undefined]);
+  const steps = Array.isArray(deliveries) ? deliveries.map((step) => step?.id ?? step?.destination) : [];
   let summary = '';
   let bytes = 0;
-  for (const character of `${key} → ${steps.map((step) => step.id).join(', ')}`) {
+  for (const character of `${name} (${words([key])}) → ${words(steps).join(', ')}`) {
     if (summary.length >= MAX_SUMMARY_CHARACTERS || bytes >= MAX_SUMMARY_BYTES)
       return `${escapeMarkdown(summary)}…`;
     bytes += jsonBytes(escapeMarkdown(character)) - 2;

@@ -15,6 +15,7 @@ const workflowsPath = join(process.cwd(), 'dist/workflows/index.js');
 const { code } = await bundleWorkflowCode({
   workflowsPath,
   payloadConverterPath: join(process.cwd(), 'dist/workflows/payload-converter.js'),
+  workflowInterceptorModules: [join(process.cwd(), 'dist/workflows/trace-header.js')],
   // Loaded once, and not again for each run. So no module of the bundle may keep state.
   preloadModules: [workflowsPath],
   logger: new DefaultLogger('WARN'),

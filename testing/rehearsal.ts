@@ -7,9 +7,9 @@ import { type Destination, openDestination } from '../destinations/destinations'
 import type { StepReport } from '../protocol/activities';
 import { iso, systemClock } from '../protocol/clock';
 import { commandDigest, parseCommand } from '../protocol/command';
+import { type ShownEntry, showEntry } from '../protocol/evidence';
 import { safeFilename } from '../protocol/filename';
 import { workflowIdOf } from '../protocol/identity';
-import type { Entry } from '../protocol/journal';
 import { mediaTypeOfName, PDF } from '../protocol/media-types';
 import { DEFINITION_VERSION } from '../protocol/names';
 import type { StepView } from '../protocol/snapshot';
@@ -117,8 +117,10 @@ export class Rehearsal {
     }
   }
 
-  async journal(): Promise<readonly Entry[]> {
-    return (await new StepJournals(this.store, this.workflowId, NAME).refresh()).send.ledger.entries;
+  async journal(): Promise<readonly ShownEntry[]> {
+    return (await new StepJournals(this.store, this.workflowId, NAME).refresh()).send.ledger.entries.map(
+      showEntry,
+    );
   }
 
   private async record(): Promise<void> {

@@ -69,7 +69,8 @@ export function createMetrics(registry: Registry): Required<Pick<Dependencies, '
 
   return {
     onIntent: () => intents.inc(),
-    onAppend({ destination, kind, intent, entry, ledger }) {
+    onAppend({ destination, kind, intent, entry, ledger: shown, journal }) {
+      const ledger = { ...shown, entries: journal };
       const labels = { destination, kind };
       const before = readLedger(ledger.entries.slice(0, -1).map(asCounted));
       const became = (test: (one: Ledger) => unknown): boolean => Boolean(test(ledger)) && !test(before);

@@ -11,6 +11,7 @@ import { type TemporalSettings, temporalSettings } from '../client/connection';
 import { isUnanswered, rootMessage } from '../client/errors';
 import { TemporalStoreRegistry } from '../client/store-registry';
 import { type Config, loadConfig } from '../config/config';
+import { startTracing } from '../config/tracing';
 import { SECOND } from '../protocol/duration';
 import { verifyStore } from '../store/identity';
 import type { Store } from '../store/store';
@@ -68,8 +69,9 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
   const { env = process.env, log = pino(), adapt = (same) => same } = options;
   const config = typeof options.config === 'object' ? options.config : loadConfig(options.config, env);
   const settings = temporalSettings(env);
-  const client = Z29cClient.fromEnvironment({}, env);
-  const cleanUps: (() => Promise<void>)[] = [() => client.close()];
+  const tracing = startTracing((message) => log.warn(message));
+  const client = Z29cClient.fromEnvironment({ interceptors: tracing?.client }, env);
+  const cleanUps: (() => Promise<void>)[] = [() => client.close(), async () => tracing?.flush()];
   const cleanUp = async (): Promise<void> =>
     void (await Promise.allSettled(cleanUps.map((close) => close())));
 
@@ -101,7 +103,10 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
     await untilAnswered(() => ensureSweepSchedule(client.temporal), settings, log);
     const { destinations } = dependencies;
     await untilAnswered(() => ensureMailboxSchedules(client.temporal, destinations), settings, log);
-    const queues = await queueOptions(settings.taskQueue, activities, destinations);
+    const queues = (await queueOptions(settings.taskQueue, activities, destinations)).map((queue) => ({
+      ...queue,
+      interceptors: tracing?.worker,
+    }));
     const created = await untilAnswered(
       () => createWorkers(queues, settings, client.temporal),
       settings,

@@ -7,6 +7,7 @@ import {
   INDEX_WAIT_MS,
   MEMO_KEY,
   parkingQueue,
+  REPEAT_MEMO_KEY,
   renderQueue,
 } from '../protocol/names';
 import { escapeMarkdown } from '../protocol/present';
@@ -293,9 +294,10 @@ export class DeliveryRun {
     if (isPlainRestart) this.inbox.markResumable();
     // An intent of this run's own date was written by an earlier try of this same run.
     const followsAnother = isPlainRestart && snapshot.recordedAt !== workflowInfo().startTime.toISOString();
+    const onlyAsks = opening.startedBySignal || workflowInfo().memo?.[REPEAT_MEMO_KEY];
     const interrupted =
       opening.interrupted ||
-      (followsAnother && opening.startedBySignal && isOpen(snapshot.state) && patched('named-actions-go-on'));
+      (followsAnother && onlyAsks && isOpen(snapshot.state) && patched('named-actions-go-on'));
     return interrupted ? { name: 'interrupted', withdrawals: new Set() } : { name: 'working' };
   }
 

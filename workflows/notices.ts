@@ -43,6 +43,24 @@ export function noticesOf(snapshot: Snapshot, failingSince: number): Notice[] {
   return notices;
 }
 
+/** An earlier run may have started it. A child's start would then stand in the history as a failure, and an activity's does not. */
+function start(notice: Notice | BatchNotice): Promise<unknown> {
+  const summary = `Notify: ${notice.type}`;
+  if (patched('notice-by-activity'))
+    return proxyActivities<Activities>({
+      summary,
+      startToCloseTimeout: '15s',
+      retry: { maximumInterval: '1m' },
+    }).startNotice(notice);
+  return startChild(sendNotice, {
+    workflowId: noticeIdOf(notice),
+    args: [notice],
+    workflowIdReusePolicy: 'REJECT_DUPLICATE',
+    parentClosePolicy: 'ABANDON',
+    staticSummary: summary,
+  });
+}
+
 /** Starts each notice once. */
 export class Notifier {
   private readonly started = new Map<string, Promise<unknown>>();
@@ -51,16 +69,9 @@ export class Notifier {
     for (const notice of notices) {
       const workflowId = noticeIdOf(notice);
       if (this.started.has(workflowId)) continue;
-      const start = startChild(sendNotice, {
-        workflowId,
-        args: [notice],
-        workflowIdReusePolicy: 'REJECT_DUPLICATE',
-        parentClosePolicy: 'ABANDON',
-        staticSummary: `Notify: ${notice.type}`,
-      });
       this.started.set(
         workflowId,
-        start.catch((error: Error) => {
+        start(notice).catch((error: Error) => {
           if (error.name !== 'WorkflowExecutionAlreadyStartedError')
             log.warn('could not start a notification', { error });
         }),
@@ -68,7 +79,7 @@ export class Notifier {
     }
   }
 
-  /** A child that has yet to start is lost when its parent closes. */
+  /** One that has yet to start is lost when the run closes. */
   async allStarted(): Promise<void> {
     await Promise.all(this.started.values());
   }

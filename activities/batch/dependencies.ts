@@ -1,4 +1,4 @@
-import type { Notice } from '../../protocol/activities';
+import type { BatchNotice, Notice } from '../../protocol/activities';
 import type { Command } from '../../protocol/command';
 import type { Origin } from '../../protocol/snapshot';
 import type { StartResult, Status } from '../../protocol/status';
@@ -12,7 +12,7 @@ export interface BatchRuns {
   /** Those of the IDs that Temporal's list has a run for. */
   started(workflowIds: string[]): Promise<string[]>;
   /** Leaves the notice to a workflow of its own, which tries for days. */
-  startNotice(notice: Notice): Promise<void>;
+  startNotice(notice: Notice | BatchNotice): Promise<void>;
 }
 
 export interface BatchDependencies extends Dependencies {

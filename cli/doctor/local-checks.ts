@@ -11,7 +11,7 @@ import { readAccess } from '../../gateway/access';
 import { gatewaySettings } from '../../gateway/settings';
 import { withDefaults } from '../../protocol/defaults';
 import { DAY } from '../../protocol/duration';
-import { describeProblems } from '../../protocol/problems';
+import { describeProblems, messageOf } from '../../protocol/problems';
 import { readStoreId } from '../../store/identity';
 import { openStore, storeSettings } from '../../store/open-store';
 import { durabilityRisk } from '../../store/postgres-store';
@@ -123,6 +123,18 @@ async function accessChecks(config: Config): Promise<Check[]> {
   return checks;
 }
 
+async function gateway(config: Config): Promise<string> {
+  const { host, oidc } = config.read(['gateway'], gatewaySettings);
+  if (!oidc && !config.written(['access'])) return 'no access rules, so only "z29c dev" will serve it';
+  const rules = `${readAccess(config, { exposed: !isLoopback(host) }).length} access rule(s), on ${host}`;
+  if (!oidc) return rules;
+  const { Provider } = require('../../gateway/oidc/provider') as typeof import('../../gateway/oidc/provider');
+  await new Provider(oidc, '').discover().catch((error: unknown) => {
+    throw new Error(`${oidc.issuer} does not answer as an OpenID provider: ${messageOf(error)}`);
+  });
+  return `${rules}; ${oidc.issuer} answers`;
+}
+
 export async function localChecks(config: Config): Promise<Check[]> {
   return [
     await check('destinations', MEND_CONFIG, async () => {
@@ -134,11 +146,7 @@ export async function localChecks(config: Config): Promise<Check[]> {
     await check('notifications', MEND_CONFIG, () =>
       readNotifications(config) ? 'a webhook is set' : 'no webhook is set',
     ),
-    await check('gateway', MEND_CONFIG, () => {
-      const { host } = config.read(['gateway'], gatewaySettings);
-      if (!config.written(['access'])) return 'no access rules, so only "z29c dev" will serve it';
-      return `${readAccess(config, { exposed: !isLoopback(host) }).length} access rule(s), on ${host}`;
-    }),
+    await check('gateway', MEND_CONFIG, () => gateway(config)),
     await check('store', "Check the config's store, its permissions and its free space.", () =>
       store(config),
     ),

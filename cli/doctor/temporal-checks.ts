@@ -81,6 +81,19 @@ async function workers(temporal: Temporal, destinations: string[]): Promise<Find
   return { status: 'failed', found: `no worker knows ${unserved.join(', ')}`, remedy };
 }
 
+/** Nothing older was tried. */
+const OLDEST_SERVER = '1.31';
+
+export function versionFinding(version: string): Finding {
+  if (!/^\d+\.\d+/.test(version)) return 'the server does not say';
+  if (version.localeCompare(OLDEST_SERVER, 'en', { numeric: true }) >= 0) return version;
+  return {
+    status: 'warning',
+    found: version,
+    remedy: `Upgrade Temporal to ${OLDEST_SERVER} or later. Z29C is tested on nothing older.`,
+  };
+}
+
 async function retention(client: Z29cClient, retainMs: number | undefined): Promise<Finding> {
   const windowMs = await client.keyWindowMs();
   const found = `keys are known for ${formatDuration(windowMs)}`;
@@ -126,9 +139,17 @@ export async function temporalChecks(
     },
   );
   if (connection.status !== 'ok')
-    return [connection, ...skipped(['retention', 'search attributes', 'workers'], 'no connection')];
+    return [
+      connection,
+      ...skipped(['server version', 'retention', 'search attributes', 'workers'], 'no connection'),
+    ];
   return [
     connection,
+    await check('server version', 'Let this client ask for the system info.', async () =>
+      versionFinding(
+        (await temporal.call(({ workflowService }) => workflowService.getSystemInfo({}))).serverVersion,
+      ),
+    ),
     await check('retention', 'Let this client describe its namespace.', () => retention(client, retainMs)),
     await check(
       'search attributes',

@@ -1,10 +1,9 @@
 import { type Session, sessionSchema } from '../../protocol/api';
 import { iso } from '../../protocol/clock';
-import { SECOND } from '../../protocol/duration';
 import { messageOf } from '../../protocol/problems';
 import { expireSignOuts, writeSignOut } from '../../store/sign-outs';
 import { actionsOf, type Caller } from '../access';
-import { bearerToken, SESSION_COOKIE, storeUnavailable } from '../authenticate';
+import { bearerToken, SESSION_COOKIE, sessionCookie, setSession, storeUnavailable } from '../authenticate';
 import { HttpProblem } from '../problems';
 import type { Route } from '../route';
 import type { Services } from '../services';
@@ -16,12 +15,6 @@ const sessionOf = (caller: Caller): Session => ({
 });
 
 export function sessionRoutes({ access, settings, store }: Services): Route[] {
-  const cookie = {
-    path: '/v1',
-    httpOnly: true,
-    sameSite: 'strict',
-    secure: settings.publicUrl?.startsWith('https:') ?? false,
-  } as const;
   return [
     {
       id: 'getSession',
@@ -41,8 +34,7 @@ export function sessionRoutes({ access, settings, store }: Services): Route[] {
         const token = bearerToken(request);
         if (!token)
           throw new HttpProblem('unauthenticated', 'A session cannot renew itself; send the token.');
-        const value = access.openSession(token, Date.now() + settings.session);
-        reply.setCookie(SESSION_COOKIE, value, { ...cookie, maxAge: Math.ceil(settings.session / SECOND) });
+        setSession(reply, settings, access.openSession(token, Date.now() + settings.session));
         return sessionOf(caller);
       },
     },
@@ -64,7 +56,7 @@ export function sessionRoutes({ access, settings, store }: Services): Route[] {
             request.log.warn(`old sign-outs were not cleared: ${messageOf(error)}`),
           );
         }
-        return reply.clearCookie(SESSION_COOKIE, cookie).code(204).send();
+        return reply.clearCookie(SESSION_COOKIE, sessionCookie(settings)).code(204).send();
       },
     },
   ];

@@ -1,5 +1,12 @@
 import type { Submission } from '../../client/submit';
-import { requestSchema, type SubmitAnswer, submitAnswerSchema, uploadAnswerSchema } from '../../protocol/api';
+import {
+  checkAnswerSchema,
+  requestSchema,
+  type SubmitAnswer,
+  submitAnswerSchema,
+  uploadAnswerSchema,
+} from '../../protocol/api';
+import { commandSchema, parseCommand } from '../../protocol/command';
 import { checkUpload } from '../../protocol/upload';
 import { storeSettings } from '../../store/open-store';
 import { UploadQuota } from '../../store/upload-quota';
@@ -56,6 +63,22 @@ export function submitRoutes({
         reply.code(status === 'accepted' ? 201 : 200).header('location', `/v1/deliveries/${workflowId}`);
         const origin = settings.publicUrl ?? `http://${request.host}`;
         return { ...result, url: `${origin}/deliveries/${workflowId}` };
+      },
+    },
+    {
+      id: 'checkCommand',
+      method: 'POST',
+      path: '/v1/checks',
+      summary: 'Check a whole command, for a service that starts the workflow itself. It records nothing.',
+      role: 'sender',
+      body: commandSchema,
+      answers: { 200: ['A worker would take it, unless it is `known`.', checkAnswerSchema] },
+      problems: ['unavailable'],
+      async handle({ request, caller }) {
+        const command = parseCommand(request.body);
+        if (command.subject !== caller.subject)
+          throw new HttpProblem('forbidden', "The token is not of the command's subject.");
+        return { status: 'checked', known: await preflight(command) };
       },
     },
     {

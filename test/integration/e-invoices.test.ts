@@ -73,7 +73,7 @@ test.concurrent('what the format lacks is refused by field, and the key stays fr
   const { status, json } = await gateway.call('POST /v1/deliveries', { key: 'lacking', body });
   expect([status, json.detail]).toEqual([
     400,
-    expect.stringContaining('customer.country is needed for XRechnung'),
+    expect.stringContaining('customer.country: is needed for XRechnung'),
   ]);
   expect((await gateway.call('GET /v1/operations/lacking')).status).toBe(404);
 });

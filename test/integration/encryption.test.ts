@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { createPayloadCodec, Z29cClient } from '../../client';
+import { accessRules, openGateway, TOKENS } from '../support/gateway';
 import { collect, eventually } from '../support/waiting';
 import { LETTER, worldTest } from '../support/world';
 
@@ -62,6 +63,60 @@ worldTest(
     }
     expect(world.effects(workflowId, 'opaque')).toHaveLength(1);
     await Promise.all([before, after, stranger].map((client) => client.close()));
+  },
+);
+
+worldTest(
+  "Temporal's CLI and UI read an encrypted run through the gateway, for an operator alone",
+  async (world) => {
+    const [token, temporalUi] = [`operator-${randomBytes(12).toString('hex')}`, 'http://127.0.0.1:8233'];
+    world.configure((config) => {
+      config.access = [
+        ...accessRules(world.subject),
+        { token, subject: 'ops', name: 'Op', roles: ['reviewer'], operator: true },
+      ];
+      config.gateway = { temporalUi };
+    });
+    const env = { ...world.env, Z29C_PAYLOAD_KEYS: newKey('k') };
+    const gateway = await openGateway(world, { env });
+    try {
+      const document = { template: 'letter', filename: 'Private name', data: LETTER };
+      const body = { document, deliveries: [{ destination: 'opaque' }] };
+      const { workflowId } = (await gateway.call('POST /v1/deliveries', { key: 'a', body })).json;
+      const show = async (...more) =>
+        (await world.temporalCli('workflow', 'show', '--workflow-id', workflowId, '--detailed', ...more))
+          .stdout;
+      const through = (each) =>
+        show('--codec-endpoint', `${gateway.url}/v1/codec`, '--codec-auth', `Bearer ${each}`);
+      expect(await through(token)).toContain('Private name');
+      for (const shown of [await show(), await through(TOKENS.both)]) expect(shown).not.toContain('Private');
+
+      const plain = { payloads: [{ metadata: { encoding: btoa('json/plain') }, data: btoa('"a"') }] };
+      const encode = (headers?) => gateway.call('POST /v1/codec/encode', { as: token, body: plain, headers });
+      const sealed = (await encode()).json;
+      expect([sealed, (await encode({ 'x-namespace': 'another' })).json]).toEqual([
+        expect.not.objectContaining(plain),
+        plain,
+      ]);
+      const cookieOf = async (as) =>
+        (await gateway.call('PUT /v1/session', { as })).headers['set-cookie'].split(';')[0];
+      const fromPage = async (origin, as) =>
+        gateway.call('POST /v1/codec/decode', {
+          as: null,
+          body: sealed,
+          headers: { origin, 'sec-fetch-site': 'same-site', cookie: await cookieOf(as) },
+        });
+      expect(await fromPage(temporalUi, token)).toMatchObject({
+        json: plain,
+        headers: { 'access-control-allow-origin': temporalUi },
+      });
+      expect([
+        (await fromPage('http://127.0.0.1:9', token)).status,
+        (await fromPage(temporalUi, 'both')).status,
+      ]).toEqual([403, 403]);
+    } finally {
+      await gateway.stop();
+    }
   },
 );
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { Webhook } from 'standardwebhooks';
-import { eventually } from '../support/waiting';
+import { collect, eventually } from '../support/waiting';
 import { useWorld } from '../support/world';
 
 const secret = `whsec_${Buffer.from('a secret for this test only').toString('base64')}`;
@@ -48,6 +48,31 @@ test.concurrent('a review and its settlement are each told once, signed', async 
     ['delivery.settled', 'unresolved'],
   ]);
   expect(messages[0].id).not.toBe(messages[1].id);
+
+  const runs = await collect(world.temporal.workflow.list({ query: `WorkflowId = '${workflowId}'` }));
+  const histories = await Promise.all(
+    runs.map(({ runId }) => world.handle(workflowId, runId).fetchHistory()),
+  );
+  const kinds = histories.flatMap(({ events }) =>
+    events!.flatMap((event) => Object.keys(event).filter((name) => name.endsWith('Attributes'))),
+  );
+  expect(runs.length).toBeGreaterThan(1);
+  expect(kinds).toContain('activityTaskCompletedEventAttributes');
+  // A signal that meets a closing run fails one workflow task, which is Temporal's way to deliver it.
+  expect(kinds.filter((kind) => /Failed|TimedOut/.test(kind) && !kind.startsWith('workflowTask'))).toEqual(
+    [],
+  );
+});
+
+test.concurrent('a settlement has each step with its reason', async () => {
+  const status = await world.deliver(world.command(['keyed', 'opaque:422']));
+  expect((await about(status, 1))[0].data).toMatchObject({
+    state: 'partly-delivered',
+    steps: [
+      { id: 'keyed', destination: 'keyed', state: 'delivered' },
+      { id: 'opaque', state: 'failed', reasonCode: 'refused', reason: status.steps[1].reason },
+    ],
+  });
 });
 
 test.concurrent('a blocked step is told of once, however often it tries again', async () => {

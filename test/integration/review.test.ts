@@ -171,7 +171,9 @@ test.concurrent("Temporal's UI has the story, and its signal resolves the review
   const handle = world.handle(workflowId);
 
   const description = await handle.describe();
-  expect(await description.staticSummary()).toContain('\\*inv\\* \\[x\\](http\\://127.0.0.1/) \\<b\\>');
+  expect(await description.staticSummary()).toContain(
+    'letter \\(\\*inv\\* \\[x\\](http\\://127.0.0.1/) \\<b\\>',
+  );
   expect(description.searchAttributes).toMatchObject({
     Z29cState: ['needs-review'],
     Z29cSubject: [world.subject],

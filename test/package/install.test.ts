@@ -39,6 +39,7 @@ import { type Status, Z29cClient } from 'z29c/client';
 import { defineDestination } from 'z29c/destination';
 import { Sandbox, sandboxDestinations } from 'z29c/testing';
 import { Config, startWorker } from 'z29c/worker';
+import { workflowIdOf } from 'z29c/workflow';
 
 async function main(name: string): Promise<void> {
   process.env.Z29C_TASK_QUEUE = name;
@@ -49,7 +50,8 @@ async function main(name: string): Promise<void> {
   const document = { template: 'letter', data: { title: 'Hello', body: 'مرحبا שלום' } };
   const result = await client.submit({ subject: 'acme', key: name, document, deliveries: [{ destination: 'opaque' }] });
   // @ts-expect-error A conflict has no workflow ID, and the types know it.
-  const status: Status = await client.wait(result.workflowId);
+  if (result.workflowId !== workflowIdOf('acme', name)) throw new Error('The IDs differ.');
+  const status: Status = await client.wait(workflowIdOf('acme', name));
   console.log('RESULT', status.state, sandbox.effects().length, typeof defineDestination);
   await Promise.all([worker.stop(), client.close(), sandbox.close()]);
 }
@@ -85,6 +87,9 @@ describe.each(Object.keys(SOURCES))('installed from %s, in an empty folder', (so
     const effects: any = await (await fetch(link('Sandbox effects'))).json();
     expect(effects).toHaveLength(1 + commands.length);
     expect(effects.filter(({ key }) => key === status.steps[0].effectKey)).toHaveLength(1);
+    expect(await z29c('search', status.key)).toContainEqual(
+      expect.objectContaining({ workflowId: status.workflowId }),
+    );
     expect(await z29c('doctor')).toMatchObject({ ok: true });
   });
 

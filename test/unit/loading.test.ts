@@ -35,3 +35,13 @@ test.each([
   expect(loaded).toContain(join(ROOT, expected));
   expect(loaded.filter((path) => HEAVY.test(path))).toEqual([]);
 });
+
+test('with traces off and no provider, a worker and a gateway load nothing for them', () => {
+  const loaded = loadedBy("require('z29c/worker'); require('./dist/gateway/start-gateway')");
+  expect(loaded).toContain(join(ROOT, 'dist/config/tracing.js'));
+  expect(
+    loaded.filter((path) =>
+      /interceptors-opentelemetry|@opentelemetry\/(sdk|exporter)|oidc\/provider/.test(path),
+    ),
+  ).toEqual([]);
+});

@@ -1,5 +1,5 @@
 import { createContext, useContext } from 'react';
-import { type Session, sessionSchema } from '../../protocol/api';
+import { type Session, type SignInRefusal, sessionSchema } from '../../protocol/api';
 import { SECOND } from '../../protocol/duration';
 import { createCell } from '../cell';
 import { setClock } from './clock';
@@ -10,7 +10,8 @@ const REOPEN_MS = 2 * SECOND;
 export type SessionState =
   | { is: 'opening'; trouble?: string }
   | { is: 'signed-in'; session: Session }
-  | { is: 'signed-out'; why?: string };
+  /** `wantsAnother`: the provider must not sign the last person in again unasked. */
+  | { is: 'signed-out'; why?: string; wantsAnother?: boolean };
 
 export const sessionState = createCell<SessionState>({ is: 'opening' });
 export const SessionContext = createContext<Session | undefined>(undefined);
@@ -35,7 +36,7 @@ export async function signIn(token?: string): Promise<void> {
 
 export async function signOut(): Promise<void> {
   await fetchBlob('session', { method: 'DELETE', caller: currentCaller() });
-  sessionState.set({ is: 'signed-out' });
+  sessionState.set({ is: 'signed-out', wantsAnother: true });
 }
 
 /** Every failed call comes here, so that an ended session shows wherever it is met. */
@@ -47,22 +48,36 @@ export function noticeSignOut(error: unknown): void {
 /** What could never be a token would make `fetch` throw, which reads as an outage. */
 export const isTokenShaped = (text: string): boolean => /^[\x21-\x7e]+$/.test(text);
 
-function takeTokenFromLink(): string | undefined {
-  const token = new URLSearchParams(location.hash.slice(1)).get('token');
-  if (token === null) return undefined;
+function takeFromLink(name: string): string | undefined {
+  const value = new URLSearchParams(location.hash.slice(1)).get(name);
+  if (value === null) return undefined;
   history.replaceState(history.state, '', location.pathname + location.search);
-  return isTokenShaped(token) ? token : undefined;
+  return isTokenShaped(value) ? value : undefined;
 }
 
-export async function openSession(token = takeTokenFromLink()): Promise<void> {
+const REFUSALS = new Map<string | undefined, string>(
+  Object.entries({
+    stale: 'That sign-in took too long, was already used, or began in another browser. Try again.',
+    provider:
+      'Your company’s sign-in did not go through. Try again; if it fails, the gateway’s log says why.',
+    'no-name': 'Your account did not give a confirmed name or address. Ask your operator.',
+    'no-role': 'Your account has no role in Z29C. Ask your operator for one, or use another account.',
+  } satisfies Record<SignInRefusal, string>),
+);
+
+export async function openSession(
+  token = takeFromLink('token'),
+  refusal = takeFromLink('sign-in'),
+): Promise<void> {
   try {
     await signIn(token);
   } catch (error) {
     if (problemIn(error, 'unauthenticated')) {
-      sessionState.set({ is: 'signed-out', why: token && 'The token in this link was not accepted.' });
+      const why = token ? 'The token in this link was not accepted.' : REFUSALS.get(refusal);
+      sessionState.set({ is: 'signed-out', why, wantsAnother: refusal?.startsWith('no-') });
       return;
     }
     sessionState.set({ is: 'opening', trouble: troubleOf(error) });
-    setTimeout(() => openSession(token), REOPEN_MS);
+    setTimeout(() => openSession(token, refusal), REOPEN_MS);
   }
 }

@@ -1,6 +1,8 @@
+import { useQuery } from '@tanstack/react-query';
 import { Inbox } from 'lucide-react';
 import { type ReactNode, type SubmitEvent, useEffect, useState } from 'react';
-import { problemIn, troubleOf } from '../api/http';
+import { signInWaysSchema } from '../../protocol/api';
+import { fetchJson, problemIn, troubleOf } from '../api/http';
 import { isTokenShaped, signIn } from '../api/session';
 import { useCell } from '../cell';
 import icon from '../icon.svg';
@@ -14,7 +16,15 @@ import { announce } from './announcer';
 
 const REFUSED = 'This token was not accepted.';
 
-export function SignIn({ why }: { why?: string }): ReactNode {
+export function SignIn({ why, wantsAnother }: { why?: string; wantsAnother?: boolean }): ReactNode {
+  const { data: ways } = useQuery({
+    queryKey: ['sign-in'],
+    queryFn: ({ signal }) => fetchJson(signInWaysSchema, 'sign-in', { signal }),
+  });
+  const start = new URLSearchParams({
+    next: location.pathname + location.search,
+    ...(wantsAnother && { again: 'yes' }),
+  });
   const [token, setToken] = useState('');
   const [error, setError] = useState<string>();
   const waiting = useCell(outbox).entries.filter(isPending).length;
@@ -53,8 +63,13 @@ export function SignIn({ why }: { why?: string }): ReactNode {
             </Notice>
           )}
           <form className="stack" onSubmit={submit}>
+            {ways?.oidc && (
+              <a className="button primary" href={`/v1/oidc/start?${start}`}>
+                Sign in with your company account
+              </a>
+            )}
             <Field
-              label="Access token"
+              label={ways?.oidc ? 'Or an access token' : 'Access token'}
               hint="Your operator has it. In development, open the link that npm start prints."
               error={error}
             >
@@ -69,7 +84,7 @@ export function SignIn({ why }: { why?: string }): ReactNode {
                 />
               )}
             </Field>
-            <button type="submit" className="button primary">
+            <button type="submit" className={ways?.oidc ? 'button' : 'button primary'}>
               Sign in
             </button>
           </form>

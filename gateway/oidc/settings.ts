@@ -1,0 +1,23 @@
+import { z } from 'zod';
+import { secureUrl } from '../../destinations/mail/provider';
+import { MIN_TOKEN_CHARACTERS, rightsSchema } from '../access';
+
+const text = z.string().min(1);
+
+/** The config's `gateway.oidc`. */
+export const oidcSettings = z.strictObject({
+  issuer: secureUrl,
+  clientId: text,
+  clientSecret: z
+    .string()
+    .min(
+      MIN_TOKEN_CHARACTERS,
+      `must be at least ${MIN_TOKEN_CHARACTERS} characters, since it also signs sessions`,
+    ),
+  scope: text.default('openid email profile'),
+  nameClaim: text.default('email'),
+  rules: z
+    .array(rightsSchema.extend({ claim: text.default('groups'), value: text }))
+    .min(1, 'must list at least one rule, each with a value, a subject and roles'),
+});
+export type OidcSettings = z.output<typeof oidcSettings>;

@@ -1,0 +1,186 @@
+import { randomUUID } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { stringify } from 'yaml';
+import {
+  atDelivery,
+  button,
+  fillLetter,
+  heading,
+  inspect,
+  keyInAddress,
+  lose,
+  SUBMISSIONS,
+  submitForm,
+  useBrowser,
+} from '../support/browser';
+import { TOKENS } from '../support/gateway';
+import { freePort } from '../support/ports';
+import { CLI, ROOT } from '../support/processes';
+
+const { world, visit, countFromNow } = useBrowser();
+const clientSecret = randomUUID();
+let url: string;
+let issuer: string;
+let settings: any;
+let gateway: ReturnType<typeof world.spawn>;
+
+/** A real process, since jest cannot load the OpenID library. */
+async function restartGateway(changes = {}) {
+  await gateway?.kill();
+  const file = world.file(
+    'company.yaml',
+    `${readFileSync(world.configFile)}${stringify({ gateway: { ...settings, ...changes } })}`,
+  );
+  gateway = world.spawn([CLI, 'serve', '--port', new URL(url).port, '--config', file]);
+  await gateway.prints('ready');
+}
+
+beforeAll(async () => {
+  // Two sites, as in life, so that the browser withholds what SameSite says.
+  [url, issuer] = [`http://127.0.0.1:${await freePort()}`, `http://localhost:${await freePort()}`];
+  const { subject } = world;
+  const rules = [
+    { value: 'billing', subject, roles: ['sender', 'reviewer'] },
+    { value: 'finance', subject, roles: ['approver'] },
+    { claim: 'email', value: 'CY@example.org', subject: `other-${subject}`, roles: ['sender'] },
+  ];
+  settings = { publicUrl: url, oidc: { issuer, clientId: 'z29c', clientSecret, rules } };
+  const provider = world.spawn([
+    join(ROOT, 'test/support/oidc-provider.mjs'),
+    issuer,
+    `${url}/v1/oidc/callback`,
+    clientSecret,
+  ]);
+  await Promise.all([provider.prints('ready'), restartGateway()]);
+});
+
+const companyLink = (page) => page.getByRole('link', { name: 'Sign in with your company account' });
+async function signIn(page, who) {
+  await companyLink(page).click();
+  await page.getByLabel('Account', { exact: true }).fill(who);
+  await page.keyboard.press('Enter');
+}
+async function visitAs(who, path = '/') {
+  const page = await visit(url + path, null);
+  await signIn(page, who);
+  return page;
+}
+const sessionIn = (page) => page.evaluate(`fetch('/v1/session').then((reply) => reply.json())`);
+
+test('a person comes back to their page with their roles, and another approves under their own name', async () => {
+  const ana = await visit(`${url}/send`, null);
+  await companyLink(ana).waitFor();
+  await inspect(ana, 'company-sign-in');
+  await signIn(ana, 'ana');
+  await fillLetter(ana);
+  expect(await sessionIn(ana)).toMatchObject({
+    name: 'ana@example.com',
+    subject: world.subject,
+    roles: ['sender', 'reviewer', 'approver'],
+  });
+  await ana.getByLabel('Hold it for approval').check();
+  const workflowId = await submitForm(ana);
+  await world.wait(workflowId, ({ artifact }) => artifact);
+
+  const dee = await visitAs('dee', `/deliveries/${workflowId}`);
+  await dee.getByRole('button', { name: /^Approve/ }).click();
+  await dee
+    .getByRole('dialog')
+    .getByRole('button', { name: /^Approve/ })
+    .click();
+  expect(await world.wait(workflowId, 'delivered')).toMatchObject({
+    sender: 'ana@example.com',
+    steps: [{ approval: { author: 'dee@example.com' } }],
+  });
+
+  const cy = await visitAs('cy');
+  await heading(cy, 'Deliveries');
+  expect(await cy.evaluate(`fetch('/v1/deliveries/${workflowId}').then((reply) => reply.status)`)).toBe(404);
+  const headers = { authorization: `Bearer ${TOKENS.sender}` };
+  expect((await fetch(`${url}/v1/deliveries/${workflowId}`, { headers })).status).toBe(200);
+});
+
+test.each([
+  ['guest', 'Your account has no role'],
+  ['unconfirmed', 'did not give a confirmed name'],
+])('%s gets no session, is told why, and can try another account', async (who, words) => {
+  const page = await visitAs(who);
+  await page.getByText(words).waitFor();
+  expect(await sessionIn(page)).toMatchObject({ status: 401 });
+  await signIn(page, 'dee');
+  await heading(page, 'Deliveries');
+});
+
+test('signing out ends a copy of the cookie too, and the provider then asks who it is', async () => {
+  const page = await visitAs('ana');
+  await heading(page, 'Deliveries');
+  const { value } = (await page.context().cookies()).find(({ name }) => name === 'z29c_session')!;
+  const statusWith = async (cookie) =>
+    (await fetch(`${url}/v1/session`, { headers: { cookie: `z29c_session=${cookie}` } })).status;
+  const [content, signature] = value.split('.');
+  const forged = Buffer.from(String(Buffer.from(content, 'base64url')).replace('ana@', 'dee@')).toString(
+    'base64url',
+  );
+  expect([await statusWith(value), await statusWith(`${forged}.${signature}`)]).toEqual([200, 401]);
+  await page.getByRole('button', { name: /Sign out/ }).click();
+  await signIn(page, 'dee');
+  await heading(page, 'Deliveries');
+  expect([await statusWith(value), (await sessionIn(page)).name]).toEqual([401, 'dee@example.com']);
+});
+
+test('a wrong state, a code that was used, and an answer in another browser open no session', async () => {
+  const page = await visit(url, null);
+  const context = page.context();
+  await companyLink(page).click();
+  await page.getByLabel('Account', { exact: true }).fill('ana');
+  const attempt = (await context.cookies()).filter(({ name }) => name.startsWith('z29c_sign_in'));
+  const [callback] = await Promise.all([page.waitForRequest(/oidc\/callback/), page.keyboard.press('Enter')]);
+  await heading(page, 'Deliveries');
+
+  async function answer(address, cookies, words) {
+    const other = await visit(url, null);
+    await other.context().addCookies(cookies);
+    await other.goto(address);
+    await other.getByText(words).waitFor();
+    expect(await sessionIn(other)).toMatchObject({ status: 401 });
+  }
+  await answer(callback.url().replace('state=', 'state=x'), attempt, 'began in another browser');
+  await answer(callback.url(), [], 'began in another browser');
+  await answer(callback.url(), attempt, 'did not go through');
+  await gateway.prints('invalid_grant');
+  expect(gateway.output.stdout).not.toContain(new URL(callback.url()).searchParams.get('code'));
+});
+
+test('it comes back to no other site', async () => {
+  const page = await visitAs('ana');
+  await heading(page, 'Deliveries');
+  for (const next of [`${issuer}/a`, `//${new URL(issuer).host}/a`, 'javascript:1']) {
+    await page.goto(`${url}/v1/oidc/start?${new URLSearchParams({ next })}`);
+    expect(new URL(page.url()).origin).toBe(url);
+  }
+});
+
+test('a request outlives its session and the round trip, and arrives once', async () => {
+  const sessionMs = 12_000;
+  await restartGateway({ session: `${sessionMs}ms` });
+  const sentOnce = countFromNow();
+  const page = await visitAs('ana', '/send');
+  await fillLetter(page);
+  const { value } = (await page.context().cookies()).find(({ name }) => name === 'z29c_session')!;
+  const lost = await lose(page.context(), 'request', SUBMISSIONS);
+  await button(page, 'Submit').click();
+  const key = await keyInAddress(page);
+  await lost.fired();
+  await sleep(sessionMs);
+  expect((await fetch(`${url}/v1/session`, { headers: { cookie: `z29c_session=${value}` } })).status).toBe(
+    401,
+  );
+  lost.mend();
+  await page.getByText('1 item kept in the outbox').waitFor();
+  await restartGateway();
+  await companyLink(page).click();
+  await atDelivery(page);
+  await sentOnce(key);
+});

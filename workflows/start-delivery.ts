@@ -1,0 +1,90 @@
+// `z29c/workflow`. It is bundled into callers' own workflows, and not into ours.
+import {
+  ApplicationFailure,
+  ChildWorkflowFailure,
+  type ChildWorkflowHandle,
+  sleep,
+  startChild,
+} from '@temporalio/workflow';
+import { hash } from 'fast-sha256';
+import type { CommandInput } from '../protocol/command';
+import { REPEAT_MEMO_KEY, TASK_QUEUE, WORKFLOW_TYPE } from '../protocol/names';
+import { summaryOf } from '../protocol/present';
+import type { Status } from '../protocol/status';
+import { normaliseText } from '../protocol/unicode';
+
+export type { CommandInput, Status };
+
+type Deliver = (command: CommandInput) => Promise<Status>;
+
+export interface Delivery {
+  workflowId: string;
+  /** Temporal knew the key. That does not say that the command was the same: `result` does. */
+  alreadyStarted: boolean;
+  /**
+   * The status once it has settled, also as `failed`. A review can take days.
+   * Throws an `ApplicationFailure` of the type `KeyConflict`, `InvalidCommand`, `KeyExpired` or `Interrupted`.
+   */
+  result(): Promise<Status>;
+}
+
+const FIRST_WAIT_MS = 5000;
+const MAX_WAIT_MS = 6 * 3_600_000;
+
+/** As in `protocol/identity.ts`, which needs Node. For a list of texts, this JSON is the canonical one. */
+function shortHash(...parts: string[]): string {
+  const digest = hash(new TextEncoder().encode(JSON.stringify(parts.map((part) => normaliseText(part)))));
+  return Array.from(digest.subarray(0, 16), (byte) => byte.toString(16).padStart(2, '0')).join('');
+}
+
+export const workflowIdOf = (subject: string, key: string): string =>
+  `delivery-${shortHash('deliver', subject, key)}`;
+
+function failedStatus(error: unknown): Status {
+  const cause = error instanceof ChildWorkflowFailure ? error.cause : undefined;
+  if (cause?.name === 'TerminatedFailure')
+    throw ApplicationFailure.nonRetryable('The delivery was terminated. Resume it.', 'Interrupted');
+  if (!(cause instanceof ApplicationFailure)) throw error;
+  if (cause.type !== 'DeliveryFailed') throw cause;
+  return cause.details?.[0] as Status;
+}
+
+/** Returns once Temporal has the delivery, which then goes on whatever becomes of this workflow. It is safe to repeat. */
+export async function startDelivery(
+  command: CommandInput,
+  { taskQueue = TASK_QUEUE }: { taskQueue?: string } = {},
+): Promise<Delivery> {
+  // Any other error would fail the caller's workflow task for ever.
+  if (typeof command?.subject !== 'string' || typeof command.key !== 'string')
+    throw ApplicationFailure.nonRetryable('A command needs a subject and a key, as text.', 'InvalidCommand');
+  const workflowId = workflowIdOf(command.subject, command.key);
+  const start = (isRepeat: boolean): Promise<ChildWorkflowHandle<Deliver> | undefined> =>
+    startChild<Deliver>(WORKFLOW_TYPE, {
+      workflowId,
+      taskQueue,
+      args: [command],
+      workflowIdReusePolicy: isRepeat ? 'ALLOW_DUPLICATE' : 'REJECT_DUPLICATE',
+      memo: isRepeat ? { [REPEAT_MEMO_KEY]: true } : undefined,
+      parentClosePolicy: 'ABANDON',
+      cancellationType: 'ABANDON',
+      staticSummary: summaryOf(command),
+      priority: { fairnessKey: shortHash(command.subject) },
+    }).catch((error: Error) =>
+      error.name === 'WorkflowExecutionAlreadyStartedError' ? undefined : Promise.reject(error),
+    );
+
+  const first = await start(false);
+  // The earlier run may have recorded nothing. If it did, this one compares the commands and sends nothing.
+  let child = first ?? (await start(true));
+
+  async function awaitResult(): Promise<Status> {
+    // A workflow can wait only for its own child, so it asks until the other's run has closed.
+    for (let waitMs = FIRST_WAIT_MS; !child; waitMs = Math.min(2 * waitMs, MAX_WAIT_MS)) {
+      await sleep(waitMs, { summary: 'Wait for a delivery that was started elsewhere' });
+      child = await start(true);
+    }
+    return child.result().catch(failedStatus);
+  }
+  let result: Promise<Status> | undefined;
+  return { workflowId, alreadyStarted: !first, result: () => (result ??= awaitResult()) };
+}
