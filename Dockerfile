@@ -1,4 +1,4 @@
-# One image for both roles: run it with "worker" or "serve". docs/operating.md has the rest.
+# One image for both roles: a worker by default, and the gateway with "serve --host 0.0.0.0 --port 8080".
 ARG BASE=docker.io/library/node:24-bookworm-slim
 
 FROM ${BASE} AS build

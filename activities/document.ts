@@ -32,14 +32,11 @@ import {
 } from '../store/records';
 import type { StoredDelivery } from './step';
 
-/** `readable`: the PDF of a document that is XML. */
-type MadeFile = KeptFile & { readable?: Uint8Array };
-
 async function render(
   { deps, intent }: StoredDelivery,
   { template = '', data, filename }: FileSource,
   position: number,
-): Promise<MadeFile | Reason> {
+): Promise<KeptFile | Reason> {
   const result = await deps.documents.render(template, data, intent.command.subject);
   switch (result.status) {
     case 'rendered': {
@@ -103,7 +100,7 @@ async function makeAndStore(delivery: StoredDelivery): Promise<Reason | undefine
   const files: NewFile[] = [];
   let readable: Uint8Array | undefined;
   for (const [position, source] of filesOf(command).entries()) {
-    const made: MadeFile | Reason = kept.files[position] ?? (await render(delivery, source, position));
+    const made = kept.files[position] ?? (await render(delivery, source, position));
     if ('code' in made) return made;
     const { content, filename, mediaType, lineage } = made;
     if (!position) readable = made.readable;
@@ -116,7 +113,9 @@ async function makeAndStore(delivery: StoredDelivery): Promise<Reason | undefine
     });
   }
   const [document, ...attachments] = files as [NewFile, ...NewFile[]];
-  if (readable) attachments.push(readableOf(document, readable, attachments));
+  // A copy may name it among its attachments.
+  if (readable && attachments.every(({ content }) => Buffer.compare(content, readable)))
+    attachments.push(readableOf(document, readable, attachments));
   const composed = await composeMessages(delivery, document);
   if ('code' in composed) return composed;
   const about = { at: iso(deps.clock.now()), ...composed };
@@ -147,7 +146,7 @@ export async function verifiedBytes(
   if (stored !== 'missing') return stored;
   const named = filesOf(intent.command)[position];
   const source = named ?? intent.command.document;
-  const made: MadeFile | FileFault | Reason =
+  const made =
     (await readKeptFile(deps, intent.command.subject, source)) ?? (await render(delivery, source, position));
   const again = 'content' in made && (named ? made.content : made.readable);
   if (!again || digestOfBytes(again) !== file.digest)

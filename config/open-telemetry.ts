@@ -1,4 +1,4 @@
-import { type Attributes, context, propagation, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api';
+import { type Attributes, context, propagation, SpanKind, SpanStatusCode } from '@opentelemetry/api';
 import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-proto';
 import { detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
 import { BatchSpanProcessor, NodeTracerProvider, type ReadableSpan } from '@opentelemetry/sdk-trace-node';
@@ -44,7 +44,8 @@ export function openTracing(): Tracing {
     spanProcessors: [new WordlessProcessor(new OTLPTraceExporter())],
   });
   provider.register();
-  const tracer = trace.getTracer('z29c');
+  // Not the global one, which in a service's own process is the service's.
+  const tracer = provider.getTracer('z29c');
   const calls = new OpenTelemetryWorkflowClientInterceptor({ tracer });
   return {
     // Not its reads, since every open page polls.

@@ -3,7 +3,7 @@ import { type Description, documentFacts, markedValues, shortText } from '../pro
 import type { FileSource } from '../protocol/files';
 import { Catalogue } from './catalogue';
 import type { DocumentSettings } from './documents';
-import { invoiceIn, totalsOf } from './invoice/totals';
+import { billedBy, invoiceIn } from './invoice/totals';
 
 /** A rebuild describes thousands a second, and need not look at the folder for each. */
 const TEMPLATE_MAX_AGE_MS = 1000;
@@ -21,7 +21,7 @@ export function createDescriber({ templates, defaults }: Partial<DocumentSetting
     const schema = catalogue.find(template, TEMPLATE_MAX_AGE_MS).template?.schema ?? {};
     const data = withDefaults(own, defaults?.(subject, template));
     const facts = documentFacts(schema, data);
-    facts.amount ??= totalsOf(invoiceIn(schema, data))?.total;
+    facts.amount ??= billedBy(invoiceIn(schema, data));
     const texts = markedValues(schema, data).flatMap(
       ([role, value]) => (role === 'search' && shortText(value)) || [],
     );

@@ -5,16 +5,21 @@ import { mediaTypeOfName } from '../protocol/media-types';
 /** It is in every command, lineage and PDF that has it. */
 const MAX_IMAGE_BYTES = 200_000;
 const DATA_URI = /^data:image\/(png|jpeg|svg\+xml);base64,([\w+/]+=*)$/;
-const BEGINNINGS: Record<string, RegExp> = { png: /^\x89PNG/, jpeg: /^\xff\xd8\xff/, 'svg+xml': /<svg\b/ };
+/** Its beginning and its end, so that a file which was cut short is refused here. */
+const SHAPES: Record<string, RegExp[]> = {
+  png: [/^\x89PNG/, /IEND/],
+  jpeg: [/^\xff\xd8\xff/, /\xff\xd9/],
+  'svg+xml': [/<svg\b/, /<\/svg\s*>/],
+};
 
 export const IMAGE_ADVICE =
-  'must be a PNG, JPEG or SVG of at most 200 KB, as a base64 data URI; in the config\'s "defaults" it may be a path such as ./logo.svg';
+  'must be a whole PNG, JPEG or SVG of at most 200 KB, as a base64 data URI; in the config\'s "defaults" it may be a path such as ./logo.svg';
 
 /** Nothing unless the value is such an image. */
 export function imageBytes(value: unknown): Buffer | undefined {
   const [, type = '', base64 = ''] = (typeof value === 'string' && DATA_URI.exec(value)) || [];
   const bytes = Buffer.from(base64, 'base64');
-  return bytes.length <= MAX_IMAGE_BYTES && BEGINNINGS[type]?.test(bytes.toString('latin1'))
+  return bytes.length <= MAX_IMAGE_BYTES && SHAPES[type]?.every((mark) => mark.test(bytes.toString('latin1')))
     ? bytes
     : undefined;
 }

@@ -22,6 +22,8 @@ export interface KeptFile {
   /** As the command asks, or else as the earlier delivery named it. */
   filename?: string;
   mediaType: string;
+  /** The PDF of a document that is XML. */
+  readable?: Uint8Array;
   lineage: Omit<StoredFile['lineage'], 'definition'>;
 }
 
@@ -92,15 +94,21 @@ async function copied(
   const position = fromFile === undefined ? 0 : positionOfFile(filesIn(artifact), fromFile);
   const file = filesIn(artifact)[position];
   if (!file) return { ...fault('invalid', 'is not the name of a file of that delivery'), field: 'fromFile' };
+  const pdf = position ? undefined : artifact.attachments?.find(({ lineage }) => lineage.readable);
   const content = await readDocument(store, from, file);
-  if (typeof content === 'string')
-    return fault('later', `names a delivery whose file is ${content}; restore it from a backup of the store`);
-  const { definition, defaults, ...lineage } = file.lineage;
+  const readable = pdf && (await readDocument(store, from, pdf));
+  const lost = (how: string): FileFault =>
+    fault('later', `names a delivery whose file is ${how}; restore it from a backup of the store`);
+  if (typeof content === 'string') return lost(content);
+  if (typeof readable === 'string') return lost(readable);
+  const { definition, defaults, readable: isOfDocument, ...lineage } = file.lineage;
+  const source = filesOf(command)[isOfDocument ? 0 : position];
   return {
     content,
+    readable,
     filename: filename ?? file.filename,
     mediaType: mediaTypeOf(file),
-    lineage: { ...lineage, from, data: contentOfFile(filesOf(command)[position], file.lineage).data },
+    lineage: { ...lineage, from, data: contentOfFile(source, file.lineage).data },
   };
 }
 

@@ -5,6 +5,7 @@ import {
   type ChildWorkflowHandle,
   sleep,
   startChild,
+  type WorkflowIdReusePolicy,
 } from '@temporalio/workflow';
 import { hash } from 'fast-sha256';
 import type { CommandInput } from '../protocol/command';
@@ -58,13 +59,15 @@ export async function startDelivery(
   if (typeof command?.subject !== 'string' || typeof command.key !== 'string')
     throw ApplicationFailure.nonRetryable('A command needs a subject and a key, as text.', 'InvalidCommand');
   const workflowId = workflowIdOf(command.subject, command.key);
-  const start = (isRepeat: boolean): Promise<ChildWorkflowHandle<Deliver> | undefined> =>
+  const start = (
+    workflowIdReusePolicy: WorkflowIdReusePolicy,
+  ): Promise<ChildWorkflowHandle<Deliver> | undefined> =>
     startChild<Deliver>(WORKFLOW_TYPE, {
       workflowId,
       taskQueue,
       args: [command],
-      workflowIdReusePolicy: isRepeat ? 'ALLOW_DUPLICATE' : 'REJECT_DUPLICATE',
-      memo: isRepeat ? { [REPEAT_MEMO_KEY]: true } : undefined,
+      workflowIdReusePolicy,
+      memo: workflowIdReusePolicy === 'REJECT_DUPLICATE' ? undefined : { [REPEAT_MEMO_KEY]: true },
       parentClosePolicy: 'ABANDON',
       cancellationType: 'ABANDON',
       staticSummary: summaryOf(command),
@@ -73,15 +76,16 @@ export async function startDelivery(
       error.name === 'WorkflowExecutionAlreadyStartedError' ? undefined : Promise.reject(error),
     );
 
-  const first = await start(false);
-  // The earlier run may have recorded nothing. If it did, this one compares the commands and sends nothing.
-  let child = first ?? (await start(true));
+  const first = await start('REJECT_DUPLICATE');
+  // A run that failed may have recorded nothing, and its key is then free.
+  let child = first ?? (await start('ALLOW_DUPLICATE_FAILED_ONLY'));
 
   async function awaitResult(): Promise<Status> {
-    // A workflow can wait only for its own child, so it asks until the other's run has closed.
+    // A workflow can wait only for its own child. A new run compares the commands, and sends nothing twice.
+    child ??= await start('ALLOW_DUPLICATE');
     for (let waitMs = FIRST_WAIT_MS; !child; waitMs = Math.min(2 * waitMs, MAX_WAIT_MS)) {
       await sleep(waitMs, { summary: 'Wait for a delivery that was started elsewhere' });
-      child = await start(true);
+      child = await start('ALLOW_DUPLICATE');
     }
     return child.result().catch(failedStatus);
   }

@@ -39,7 +39,8 @@ export const command: CliCommand<{ out: string; subject?: string }> = {
       const what = result.cause.includes('template') ? 'template' : 'document';
       throw new InvalidInputError(what, [{ field: '', message: result.message }]);
     }
-    const { bytes, templateDigest, renderer } = result;
+    const { readable, templateDigest, renderer } = result;
+    const bytes = readable && /\.pdf$/i.test(options.out) ? readable : result.bytes;
     await writeFile(options.out, bytes).catch((error) => {
       throw usageError('--out', `cannot be written (${messageOf(error)}); name another file`);
     });

@@ -1,4 +1,5 @@
 // The fields that an e-invoice is made of, as any template's data must hold them. docs/e-invoices.md describes each.
+import { isValidIBAN } from 'ibantools';
 import { z } from 'zod';
 import { decimal, TAX_CATEGORIES } from './totals';
 
@@ -59,7 +60,10 @@ export const invoiceSchema = z.object({
   customer: party,
   bank: z
     .object({
-      iban: z.string().transform((iban) => iban.replace(/\s/g, '').toUpperCase()),
+      iban: z
+        .string()
+        .transform((iban) => iban.replace(/\s/g, '').toUpperCase())
+        .refine((iban) => isValidIBAN(iban), 'is not an IBAN; check its digits'),
       bic: text,
       holder: text,
     })
@@ -77,6 +81,7 @@ export const invoiceSchema = z.object({
   ),
   adjustments: z.array(z.object({ ...taxed, reason: text, amount: decimal })).default([]),
   pricesIncludeTax: z.boolean().optional(),
+  prepaid: decimal.optional(),
   exemptionReason: text,
   payment: text,
   notes: text,
@@ -111,5 +116,10 @@ export const UNIT_SYMBOLS: Record<string, string> = {
 };
 
 /** Nothing for a unit in words, which could mean anything. */
-export const unitCodeOf = ({ unitCode, unit = '' }: Invoice['items'][number]): string | undefined =>
-  unitCode ?? Object.keys(UNIT_SYMBOLS).find((code) => UNIT_SYMBOLS[code] === unit);
+export const unitCodeOf = ({
+  unitCode,
+  unit = '',
+}: {
+  unitCode?: string;
+  unit?: string;
+}): string | undefined => unitCode ?? Object.keys(UNIT_SYMBOLS).find((code) => UNIT_SYMBOLS[code] === unit);

@@ -55,12 +55,25 @@ function checkFigures(invoice: Invoice, demand: Demand): void {
   }
   const { period, adjustments, exemptionReason } = invoice;
   const categories = categoriesOf(invoice);
-  const isTaxed = invoice.items.some((item) => taxOf(item, invoice).rate);
+  const itemTaxes = invoice.items.map((item) => JSON.stringify(taxOf(item, invoice)));
   for (const [index, each] of adjustments.entries())
     demand(
-      !isTaxed || taxOf(each, invoice).rate,
+      (each.taxRate ?? each.taxCategory) || itemTaxes.includes(JSON.stringify(taxOf(each, invoice))),
       ['adjustments', index, 'taxRate'],
-      'is needed, since the items are taxed; give the rate that applies, or 0',
+      'is needed, since the items have rates of their own; give the one that applies, or a taxCategory',
+    );
+  const isUntaxed = (part: Invoice['items' | 'adjustments'][number]): boolean =>
+    !(part.taxCategory ?? invoice.taxCategory) && !Number(taxOf(part, invoice).rate ?? 0);
+  demand(
+    !exemptionReason || categories.has('E') || !invoice.items.some(isUntaxed),
+    ['taxCategory'],
+    'is needed with an exemptionReason; give E for an exemption, or Z for the zero rate',
+  );
+  for (const [index, { unit, unitCode }] of invoice.items.entries())
+    demand(
+      !unit || !unitCode || (unitCodeOf({ unit }) ?? unitCode) === unitCode,
+      ['items', index, 'unitCode'],
+      'is another unit than "unit"; correct one of them',
     );
   demand(
     !categories.has('E') || exemptionReason,
@@ -68,6 +81,16 @@ function checkFigures(invoice: Invoice, demand: Demand): void {
     'is needed for an exemption; name the law that it rests on',
   );
   demand(!period || period.start <= period.end, ['period', 'end'], 'is before the start; correct it');
+}
+
+/** A wrong sign would turn the money round. */
+function checkSigns({ type, prepaid = '0' }: Invoice, total: string, demand: Demand): void {
+  demand(Number(prepaid) >= 0 || Number(total) < 0, ['prepaid'], 'must be what was paid, with no minus sign');
+  demand(
+    type !== 'credit-note' || Number(total) >= 0,
+    ['items'],
+    'must not add up to less than 0 in a credit note; state what is given back as positive amounts',
+  );
 }
 
 function checkParties(invoice: Invoice, demand: Demand, needed: string): void {
@@ -157,6 +180,10 @@ function checkGerman(invoice: Invoice, demand: Demand, needed: string): void {
   demand(invoice.bank || invoice.type === 'credit-note', ['bank', 'iban'], needed);
   for (const field of ['contact', 'phone', 'email'] as const)
     demand(invoice.seller[field], ['seller', field], needed);
+  // BR-DE-27 and BR-DE-28
+  const { phone = '', email = '' } = invoice.seller;
+  demand(/(\d\D*){3}/.test(phone), ['seller', 'phone'], 'must be a telephone number');
+  demand(/^[^\s@<>]+@[^\s@<>]+$/.test(email), ['seller', 'email'], 'must be an address alone, with no name');
   for (const role of ROLES)
     for (const field of ['postcode', 'city'] as const) demand(invoice[role][field], [role, field], needed);
   const marked = invoice.payment
@@ -213,7 +240,10 @@ export function invoiceProblems(data: Record<string, unknown>): Problem[] {
       holds || problems.size >= MAX_PROBLEMS ? undefined : fieldName(['document', 'data', ...path]);
     if (field && !problems.has(field)) problems.set(field, { field, message });
   };
+  const totals = totalsOf(data);
+  demand(totals || !format, ['currency'], 'must be an ISO 4217 code, such as EUR');
   checkFigures(invoice, demand);
-  if (format) checkFormat(format, invoice, totalsOf(data)?.due ?? '0', demand);
+  checkSigns(invoice, totals?.total ?? '0', demand);
+  if (format) checkFormat(format, invoice, totals?.due ?? '0', demand);
   return [...problems.values()];
 }

@@ -136,3 +136,9 @@ export function totalsOf(invoice: Record<string, unknown> | undefined): Totals |
   const places = minorUnits(String(invoice?.currency));
   return figures && places !== undefined ? calculate(figures, places) : undefined;
 }
+
+/** For lists and sums, in which a credit note counts against the invoices. */
+export function billedBy(invoice: Record<string, unknown> | undefined): string | undefined {
+  const { total } = totalsOf(invoice) ?? {};
+  return invoice?.type === 'credit-note' && Number(total) > 0 ? `-${total}` : total;
+}

@@ -80,7 +80,12 @@ export class Provider {
 /** Basic is what a client is registered with unless it asks otherwise, but not every provider offers it. */
 const authentication =
   (secret: string): openid.ClientAuth =>
-  (server, ...request) => {
-    const offersBasic = server.token_endpoint_auth_methods_supported?.includes('client_secret_basic') ?? true;
-    return (offersBasic ? openid.ClientSecretBasic : openid.ClientSecretPost)(secret)(server, ...request);
+  (server, client, body, headers) => {
+    if (server.token_endpoint_auth_methods_supported?.includes('client_secret_basic') === false)
+      return openid.ClientSecretPost(secret)(server, client, body, headers);
+    // The library's own also escapes "-" and ".", which Google does not undo.
+    headers.set(
+      'authorization',
+      `Basic ${btoa([client.client_id, secret].map(encodeURIComponent).join(':'))}`,
+    );
   };

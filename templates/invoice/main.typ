@@ -4,12 +4,10 @@
 #let locale = data.at("locale", default: "en")
 #let (language, rtl, number, percent, money, date) = formats(locale)
 #let translations = json("labels.json")
-#let own-labels = data.at("labels", default: (:))
-#let labels = translations.at(language, default: translations.en)
+#let labels = translations.at(language, default: translations.en) + data.at("labels", default: (:))
 #if data.at("type", default: none) == "credit-note" {
   labels += (invoice: labels.creditNote, number: labels.creditNumber)
 }
-#let labels = labels + own-labels
 
 #let accent = rgb("#1b3a5c")
 #let typed = typed.with(rtl: rtl)

@@ -7,7 +7,7 @@ import { startPostgres } from '../servers/postgres';
 import { runCli } from '../support/processes';
 import { eventually } from '../support/waiting';
 import { median, ratio, show, timed, times } from './measure';
-import { cpuMs, invoice, memoryMb } from './rig';
+import { cpuMs, invoice, memoryMb, memoryOfEach } from './rig';
 
 /** Makes a sheet and a spec for that many of the rig's invoice, with new keys. Returns how to run `z29c batch` on them. */
 export function sheetOf(rig, { env }, rows: number, data = invoice()) {
@@ -148,10 +148,13 @@ export async function expressScale(rig) {
   await deliver(500);
   async function measure(rows) {
     let peak = 0;
+    const course = new Map<number, string>();
     const watch = setInterval(() => {
       peak = Math.max(peak, memoryMb(ours.worker.child.pid));
+      course.set(Math.ceil(rig.sink.received / 5000), memoryOfEach(ours.worker.child.pid).join('+'));
     }, 2000);
     const rate = await rateOf(rig, rows, deliver).finally(() => clearInterval(watch));
+    show('worker and renderers after each 5,000, MB', ...course.values());
     show(`${rows} rows`, `${rate.toFixed(1)}/s`, `peak ${peak} MB`);
     return { rate, peak };
   }

@@ -28,6 +28,8 @@ const ps = (...args) =>
 const family = (pid) =>
   ps('-A', '-o', 'pid=,ppid=,rss=').filter(([own, parent]) => own === pid || parent === pid);
 export const memoryMb = (pid) => Math.round(family(pid).reduce((sum, [, , rss]) => sum + rss, 0) / 1024);
+/** The worker's own, and then each renderer's. */
+export const memoryOfEach = (pid) => family(pid).map(([, , rss]) => Math.round(rss / 1024));
 /** Linux only; its clock ticks a hundred times a second. */
 export const cpuMs = (pid, only?: 'own') =>
   (only ? [[pid]] : family(pid)).reduce((sum, [own]) => {

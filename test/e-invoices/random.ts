@@ -1,6 +1,8 @@
 // Seeded invoices that every format should take, across categories, currencies and roundings.
+
 import Big from 'big.js';
 import fc from 'fast-check';
+import { totalsOf } from '../../documents/invoice/totals';
 import schema from '../../templates/invoice/schema.json';
 
 const maybe = (value) => fc.option(value, { nil: undefined, freq: 2 });
@@ -95,10 +97,19 @@ const invoice = fc.record({
   adjustments: maybe(fc.array(withTax({ reason: line, amount: decimal(-9999, 9999, 3) }), { maxLength: 3 })),
   pricesIncludeTax: maybe(fc.boolean()),
   prepaid: seldom(decimal(0, 99_999, 2)),
-  exemptionReason: fc.constant('§ 4 Nr. 21 UStG'),
   payment: maybe(fc.constantFrom('Within 30 days.', '#SKONTO#TAGE=14#PROZENT=2.00#')),
   notes: seldom(text),
 });
 
+/** A credit note cannot be for less than nothing. */
+const sound = invoice
+  .filter((data) => data.type === 'invoice' || Number(totalsOf(data)!.total) >= 0)
+  .map((data) => {
+    const isExempt = [...data.items, ...(data.adjustments ?? [])].some(
+      ({ taxCategory }) => taxCategory === 'E',
+    );
+    return isExempt ? { ...data, exemptionReason: '§ 4 Nr. 21 UStG' } : data;
+  });
+
 export const randomInvoices = (count: number, seed: number): any[] =>
-  JSON.parse(JSON.stringify(fc.sample(invoice, { numRuns: count, seed, unbiased: true })));
+  JSON.parse(JSON.stringify(fc.sample(sound, { numRuns: count, seed, unbiased: true })));

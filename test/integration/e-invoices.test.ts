@@ -60,6 +60,25 @@ test.concurrent('its PDF is made again if the stored one is gone', async () => {
   ]);
 });
 
+test.concurrent('a copy has both files, and a reminder may be of the PDF alone', async () => {
+  const { workflowId: from } = await world.deliver(world.command('keyed', { document }));
+  const reminder = (to) => [{ destination: 'mail', params: { to, message: 'reminder' } }];
+  const pdf = { from, fromFile: 'RE-1042.pdf' };
+  for (const [to, more, names] of [
+    ['cy@example.com', { document: { from } }, ['RE-1042.xml', 'RE-1042.pdf']],
+    [
+      'di@example.com',
+      { document: { from }, attachments: [{ ...pdf, filename: 'A.pdf' }] },
+      ['RE-1042.xml', 'A.pdf'],
+    ],
+    ['ed@example.com', { document: pdf }, ['RE-1042.pdf']],
+  ] as const) {
+    await world.deliver(world.command(reminder(to), more));
+    expect(filesTo(to).map(([name]) => name)).toEqual(names);
+    expect(relay.messages.find(({ recipients }) => recipients.includes(to))!.text).toContain('603,01');
+  }
+});
+
 test.concurrent('a preview is the PDF, unless the XML is asked for', async () => {
   const body = { template: 'invoice', data: document.data };
   const preview = (headers?) => gateway.call('POST /v1/previews', { body, headers });

@@ -1,5 +1,6 @@
 // Services upgrade their client long after the workers, and programs that call the HTTP API never do.
 
+import { goldenData } from '../e-invoices/golden';
 import type { Z29cClient } from '../../client/client';
 import type { Status } from '../../protocol/status';
 import { EVENT_SECRET, signed } from '../support/events';
@@ -83,6 +84,10 @@ const SCENARIOS: Record<string, () => Promise<Status>> = {
     await world.cli('send', world.file('xml.json', command));
     return world.wait(idOf(command), 'delivered');
   },
+  'of an XRechnung': () =>
+    reach('opaque', 'delivered', {
+      document: { template: 'invoice', data: { ...goldenData('invoice'), format: 'xrechnung' } },
+    }),
   'waiting for a report': () => reach('reporting:lose-reply', ({ steps }) => steps[0].listening),
   async 'settled by a bounce'() {
     const { workflowId, steps } = await reach('reporting:lose-reply', ({ steps }) => steps[0].listening);

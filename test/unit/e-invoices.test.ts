@@ -44,7 +44,7 @@ describe('the totals', () => {
 
   it('are those of an independent library, in the index too', () => {
     const cases = randomInvoices(900, 2).map((data, index) =>
-      index % 9 ? data : { ...data, currency: 'KWD' },
+      index % 9 || data.type === 'credit-note' ? data : { ...data, currency: 'KWD' },
     );
     const actual = cases.map((data) => totalsOf(data)!);
     expect(actual.map(({ net, tax, total, due }) => [net, tax, total, due].map(Number))).toEqual(
@@ -52,7 +52,9 @@ describe('the totals', () => {
     );
     const describeDocument = createDescriber();
     expect(cases.map((data) => describeDocument({ template: 'invoice', data }).facts.amount)).toEqual(
-      actual.map(({ total }) => total),
+      actual.map(({ total }, index) =>
+        cases[index].type === 'credit-note' && Number(total) ? `-${total}` : total,
+      ),
     );
   });
 
@@ -100,7 +102,9 @@ describe('on paper', () => {
   });
 
   it('names the invoice that a credit note is for', async () => {
-    expect(await printed(credit)).toMatch(/Avoir.*RE-2026-1042/s);
+    const text = await printed({ ...credit, labels: { invoice: 'Facture TTC' } });
+    expect(text).toMatch(/Avoir.*RE-2026-1042/s);
+    expect(text).not.toContain('TTC');
   });
 
   it.each([
@@ -162,6 +166,14 @@ describe('as data', () => {
     expect(await xmlsOf(own, 'factur-x', [invoice], 'own')).toEqual(
       await xmlsOf(documents, 'factur-x', [invoice]),
     );
+    for (const [field, changes] of Object.entries({
+      currency: { currency: 'eur' },
+      prepaid: { prepaid: '100,00' },
+      'bank.iban': { bank: { iban: 'DE00123' } },
+    }))
+      expect(await own.check('own', { ...invoice, format: 'factur-x', ...changes })).toMatchObject([
+        { field: `document.data.${field}` },
+      ]);
   });
 });
 
@@ -187,6 +199,19 @@ describe('what is refused before it is recorded', () => {
     ['pdf', item({ taxCategory: 'AE' }), 'items[0].taxRate', 'must be 0'],
     ['pdf', item({ taxRate: '0', taxCategory: 'E' }), 'exemptionReason', 'name the law'],
     ['pdf', { period: { start: '2026-11-30', end: '2026-11-01' } }, 'period.end', 'before the start'],
+    ['pdf', { ...item({ taxRate: '0' }), exemptionReason: '§ 19 UStG' }, 'taxCategory', 'give E'],
+    [
+      'pdf',
+      { taxRate: '21', adjustments: [{ reason: 'A', amount: '-1' }] },
+      'adjustments[0].taxRate',
+      'of their own',
+    ],
+    ['pdf', { prepaid: '-100' }, 'prepaid', 'no minus sign'],
+    ['pdf', { ...item({ unitPrice: '-100' }), type: 'credit-note' }, 'items', 'positive amounts'],
+    ['pdf', item({ unit: 'h', unitCode: 'C62' }), 'items[0].unitCode', 'another unit'],
+    ['xrechnung', party('seller', { phone: 'n/a' }), 'seller.phone', 'telephone number'],
+    ['xrechnung', party('seller', { email: 'R <r@example.com>' }), 'seller.email', 'address alone'],
+    ['pdf', { logo: `data:image/png;base64,${btoa('\x89PNG cut short')}` }, 'logo', 'whole PNG'],
     ['pdf', { logo: './logo.png' }, 'logo', 'PNG'],
   ])('%s (%#)', async (format, changes, field, words) => {
     const data = JSON.parse(JSON.stringify({ ...invoice, format, ...changes }));

@@ -27,14 +27,17 @@ export function repeatOf(request: SavedRequest, capabilities?: Capabilities): Dr
   };
 }
 
+/** The PDF of an XML document comes along by itself. */
 const storedAttachments = ({ workflowId, artifact }: Evidence): DraftAttachment[] =>
-  (artifact?.attachments ?? []).map(({ filename, bytes }, index) => ({
-    id: idAt(index + 1),
-    from: workflowId,
-    fromFile: filename,
-    filename,
-    bytes,
-  }));
+  (artifact?.attachments ?? [])
+    .filter(({ lineage }) => !lineage.readable)
+    .map(({ filename, bytes }, index) => ({
+      id: idAt(index + 1),
+      from: workflowId,
+      fromFile: filename,
+      filename,
+      bytes,
+    }));
 
 /** The old file name may hold the old number, and a corrected upload is another file. */
 export function correctionOf(evidence: Evidence): Draft {
