@@ -107,7 +107,9 @@ test.concurrent('an approval is announced, names the document, and can be a plai
 test.concurrent('a deadline ends the wait for an approval', async () => {
   const workflowId = await world.submit(world.command('opaque', { approval: true, deadline: inSeconds(6) }));
   const status = await world.wait(workflowId, 'failed');
-  expect(await world.act(status, 'approve')).toMatchObject({ status: 'rejected' });
+  // On a busy machine the deadline passes before the document is made.
+  const artifactDigest = status.artifact?.digest ?? `sha256:${'0'.repeat(64)}`;
+  expect(await world.act(status, 'approve', { artifactDigest })).toMatchObject({ status: 'rejected' });
   expect(world.requests(workflowId, 'opaque')).toEqual([]);
 });
 

@@ -1,8 +1,8 @@
 // Services upgrade their client long after the workers, and programs that call the HTTP API never do.
 
-import { goldenData } from '../e-invoices/golden';
 import type { Z29cClient } from '../../client/client';
 import type { Status } from '../../protocol/status';
+import { goldenData } from '../e-invoices/golden';
 import { EVENT_SECRET, signed } from '../support/events';
 import { useGateway } from '../support/gateway';
 import { collect, eventually } from '../support/waiting';

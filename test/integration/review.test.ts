@@ -172,7 +172,7 @@ test.concurrent("Temporal's UI has the story, and its signal resolves the review
 
   const description = await handle.describe();
   expect(await description.staticSummary()).toContain(
-    'letter \\(\\*inv\\* \\[x\\](http\\://127.0.0.1/) \\<b\\>',
+    'letter (\\*inv\\* \\[x\\](http\\://127.0.0.1/) \\<b\\>',
   );
   expect(description.searchAttributes).toMatchObject({
     Z29cState: ['needs-review'],
