@@ -22,10 +22,10 @@ const withTemporal = {
 };
 
 module.exports = {
-  // Most integration tests wait on timers, so there are more workers than a small machine has cores.
-  maxWorkers: 3,
-  maxConcurrency: 8,
-  // A test shares two cores with up to 23 others, so this only ends one that hangs.
+  // With more tests at once on two cores, activities miss their heartbeats and deliveries read as blocked.
+  maxWorkers: 2,
+  maxConcurrency: 4,
+  // This only ends a test that hangs.
   testTimeout: 300_000,
   projects: [
     project('unit'),

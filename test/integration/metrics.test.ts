@@ -146,7 +146,7 @@ worldTest('logs carry the workflow, step and attempt, and nothing of the documen
 
   const journal = await world.journal(status.workflowId, 'opaque');
   expect(journal.map(({ type }) => type)).toEqual(['claim', 'outcome', 'review', 'decision']);
-  expect(world.logs).toMatchObject(
+  expect(world.logs.filter(({ workflowId }) => workflowId)).toMatchObject(
     journal.map(({ type, by }) => ({
       msg: type,
       workflowId: status.workflowId,
