@@ -101,14 +101,13 @@ async function copied(
     fault('later', `names a delivery whose file is ${how}; restore it from a backup of the store`);
   if (typeof content === 'string') return lost(content);
   if (typeof readable === 'string') return lost(readable);
-  const { definition, defaults, readable: isOfDocument, ...lineage } = file.lineage;
-  const source = filesOf(command)[isOfDocument ? 0 : position];
+  const { definition, defaults, readable: _, ...lineage } = file.lineage;
   return {
     content,
     readable,
     filename: filename ?? file.filename,
     mediaType: mediaTypeOf(file),
-    lineage: { ...lineage, from, data: contentOfFile(source, file.lineage).data },
+    lineage: { ...lineage, from, data: contentOfFile(filesOf(command)[position], file.lineage).data },
   };
 }
 

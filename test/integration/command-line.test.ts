@@ -126,7 +126,7 @@ test.concurrent('an existing PDF is uploaded, and arrives byte for byte', async 
   expect(world.effects(idOf(command), 'opaque')).toMatchObject([
     { documentDigest, filename: 'Own invoice.pdf' },
   ]);
-  const notPdf = await send(world.command('opaque', { document: { file: 'data.json' } }));
+  const notPdf = await send(world.command('opaque', { document: { file: world.file('text.pdf', 'Hello') } }));
   expect(notPdf).toMatchObject({ code: 2, stderr: expect.stringContaining('is not a PDF') });
 });
 

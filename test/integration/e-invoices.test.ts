@@ -60,7 +60,7 @@ test.concurrent('its PDF is made again if the stored one is gone', async () => {
   ]);
 });
 
-test.concurrent('a copy has both files, and a reminder may be of the PDF alone', async () => {
+test.concurrent('a copy has both files, each once', async () => {
   const { workflowId: from } = await world.deliver(world.command('keyed', { document }));
   const reminder = (to) => [{ destination: 'mail', params: { to, message: 'reminder' } }];
   const pdf = { from, fromFile: 'RE-1042.pdf' };
@@ -71,7 +71,6 @@ test.concurrent('a copy has both files, and a reminder may be of the PDF alone',
       { document: { from }, attachments: [{ ...pdf, filename: 'A.pdf' }] },
       ['RE-1042.xml', 'A.pdf'],
     ],
-    ['ed@example.com', { document: pdf }, ['RE-1042.pdf']],
   ] as const) {
     await world.deliver(world.command(reminder(to), more));
     expect(filesTo(to).map(([name]) => name)).toEqual(names);

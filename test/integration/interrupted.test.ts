@@ -54,13 +54,14 @@ test.concurrent.each(['the library', 'a plain client'])(
   },
 );
 
-test.concurrent('a repeat does not continue a delivery that an operator terminated', async () => {
+// These two run alone: when another test's mail gets through, the worker wakes their deliveries with a new run.
+test('a repeat does not continue a delivery that an operator terminated', async () => {
   const { command, workflowId } = await terminatedHalfway();
   expect((await world.client.submit(command)).status).toBe('already-accepted');
   expect((await world.handle(workflowId).describe()).status.name).toBe('TERMINATED');
 });
 
-test.concurrent('after Temporal has lost a delivery, its repeat continues it although a conflict came first', async () => {
+test('after Temporal has lost a delivery, its repeat continues it although a conflict came first', async () => {
   const { command, workflowId } = await terminatedHalfway();
   await world.client.deleteRuns(workflowId);
   await world.client.submit({
