@@ -77,7 +77,7 @@ test('the form: empty, refused, filled in, and for an upload', async () => {
   await page.getByRole('img', { name: 'Page 1 of 1' }).waitFor();
   await inspect(page, 'form-filled');
   await page.getByLabel('Make it from').selectOption({ label: 'A file of my own' });
-  await page.getByText('Choose a PDF to see it here').waitFor();
+  await page.getByText('Choose a file to see it here').waitFor();
   await inspect(page, 'form-upload');
 });
 
