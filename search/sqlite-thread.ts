@@ -22,6 +22,12 @@ const SETTINGS = [
   'cache_size = -16000',
 ];
 
+/**
+ * A statement with more has a shape for each number of rows, and is not kept. libsql frees a statement only when V8 collects
+ * it, and in this thread's small heap V8 hardly ever collects what has been kept for a while.
+ */
+const MAX_KEPT_PARAMETERS = 100;
+
 let db: Database.Database | undefined;
 const statements = new LRUCache<string, Database.Statement>({ max: 100 });
 
@@ -41,7 +47,7 @@ function answer({ sql, parameters }: Request): Reply {
     }
     const statement = statements.get(sql) ?? db.prepare(sql);
     const rows = statement.all(parameters);
-    statements.set(sql, statement);
+    if (parameters.length <= MAX_KEPT_PARAMETERS) statements.set(sql, statement);
     return { rows };
   } catch (error) {
     statements.delete(sql);
