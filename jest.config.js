@@ -31,6 +31,6 @@ module.exports = {
     project('unit'),
     project('package'),
     project('fuzz'),
-    ...['integration', 'browser', 'servers', 'load'].map((name) => project(name, withTemporal)),
+    ...['core', 'integration', 'browser', 'servers', 'load'].map((name) => project(name, withTemporal)),
   ],
 };

@@ -299,7 +299,7 @@ describe('an export that is larger than any buffer', () => {
     const other = await openGateway(world);
     const reader = await begin(other.url);
     await other.stop();
-    await expect(buffer(reader)).rejects.toThrow('aborted');
+    await expect(buffer(reader)).rejects.toMatchObject({ code: 'ECONNRESET' });
   });
 
   test.each([
