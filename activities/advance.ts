@@ -57,6 +57,8 @@ export async function advance(
   }
 
   await step.conclude({ review: true });
+  // A report goes into the send's journal, which no write to a withdrawal's reads again.
+  if (step.journals.withdrawals.length) await step.journals.send.refresh();
   await stopIfErased(deps, workflowId);
   return reportOn(step);
 }
