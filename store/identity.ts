@@ -90,9 +90,14 @@ export function pinStore(store: Store, beforeBlindWrite?: () => Promise<unknown>
       return stored;
     },
     async get(key) {
-      const bytes = await store.get(key);
-      await checkVolume();
-      return bytes || store.remote ? bytes : store.get(key);
+      let bytes = await store.get(key);
+      while (!store.remote) {
+        const before = bytes;
+        await check();
+        bytes = await store.get(key);
+        if (before && bytes ? !Buffer.compare(before, bytes) : before === bytes) break;
+      }
+      return bytes;
     },
     async *list(prefix) {
       await checkVolume();

@@ -17,7 +17,7 @@ async function flickering(from: number, to: number) {
   await initialiseStore(store);
   await volume.putIfAbsent('old', BYTES);
   calls = 0;
-  return { store, volume };
+  return { store, volume, mountPoint };
 }
 
 const SPANS = [1, 2, 3, 4, 5].flatMap((from) => [0, 1, 2, 3].map((more) => [from, from + more]));
@@ -38,5 +38,18 @@ test('whenever it goes and comes back, a record is never read as missing', async
   for (const [from, to] of SPANS) {
     const { store } = await flickering(from, to);
     expect([BYTES, 'failed']).toContainEqual(await store.get('old').catch(() => 'failed'));
+  }
+});
+
+test('whenever it goes and comes back, what was written in its place is never read', async () => {
+  for (const [from, to] of SPANS) {
+    for (const [key, held] of [
+      ['new', undefined],
+      ['old', BYTES],
+    ]) {
+      const { store, mountPoint } = await flickering(from, to);
+      await mountPoint.putIfAbsent(key, Buffer.from('astray'));
+      expect([held, 'failed']).toContainEqual(await store.get(key).catch(() => 'failed'));
+    }
   }
 });
