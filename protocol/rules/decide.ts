@@ -180,7 +180,9 @@ function repeatSafely(ledger: Ledger, route: Route, now: number): Move | ReasonC
   if (Math.max(now, retryAt) > until) return 'window-expired';
 
   // The budget starts with the doubt, so that an outage before it does not cost a review.
-  const tries = ledger.tries.filter(({ position }) => position >= (doubts[0]?.position ?? 0));
+  // It lasts until nothing is in doubt, or a look-up that clears only the older claims would renew it each time.
+  const doubtBegan = ledger.claims.findLast(({ repeat }) => !repeat)?.position ?? 0;
+  const tries = ledger.tries.filter(({ position }) => position >= doubtBegan);
   if (tries.length >= route.retry.attempts) return 'budget-spent';
   if (ledger.review) return 'safe-to-retry';
 

@@ -123,6 +123,8 @@ test.each([
   ['4: counted from the first claim', [claim(0, DEDUPE), outcome(1, 0, 'no-effect', { kind: 'transient' }), claim(80, DEDUPE)], DEDUPE, 90, 'review (window-expired)'],
   ['4: Retry-After past the window', [claim(0, DEDUPE), outcome(1, 0, 'unknown', { retryAfterMs: 90_000 })], DEDUPE, 2, 'review (window-expired)'],
   ['4: a spent budget', lostThrice(DEDUPE), DEDUPE, 20, 'review (budget-spent)'],
+  ['4: clearing some claims renews no budget', [...lostThrice(BOTH), finding(25, 'absent', [0, 2])], BOTH, 26, 'look up later'],
+  ['4: clearing all of them does', [...lostThrice(BOTH), finding(30, 'absent', [0, 2, 4]), claim(40, BOTH)], BOTH, 80, 'repeat now'],
   ['4: an outage before the doubt', [miss(0), miss(2), miss(6), claim(70, DEDUPE)], DEDUPE, 80, 'repeat now'],
   ['4: a refusal does not end the doubt', [...lost(DEDUPE), claim(3, DEDUPE), outcome(4, 2, 'no-effect', { kind: 'refused' })], DEDUPE, 9, 'repeat now'],
   ['4: not after a review', [...lost(DEDUPE), review(2)], DEDUPE, 9, 'review (safe-to-retry)'],
