@@ -6,7 +6,6 @@ import { SMTP_PASSWORD, smtpRig } from '../support/stand-ins/smtp';
 import { eventually, gate } from '../support/waiting';
 import { contracts, worldTest } from '../support/world';
 
-const times = (count, make) => Promise.all(Array.from({ length: count }, make));
 const ANSWER_401 = { commit: false, reply: { status: 401 } };
 
 worldTest('a step waits for a worker that has its destination', async (world) => {
@@ -97,8 +96,8 @@ worldTest(
       };
     });
     await world.startWorker();
-    const statuses: any[] = await times(30, () =>
-      world.deliver(world.command([{ destination: 'mail', params: relay.params }])),
+    const statuses = await world.deliverMany(30, () =>
+      world.command([{ destination: 'mail', params: relay.params }]),
     );
     expect(statuses.map(({ steps }) => steps[0].reasonCode)).toEqual(statuses.map(() => 'credentials'));
     // Five open the breaker. A slow machine may add a probe or two.
@@ -120,7 +119,7 @@ worldTest(
 worldTest('steps that wait for a destination go on by themselves, also across a restart', async (world) => {
   const worker = await world.startWorker();
   const mend = world.sandbox.onRequest(() => ANSWER_401);
-  const statuses: any[] = await times(12, () => world.deliver(world.command('opaque')));
+  const statuses = await world.deliverMany(12, () => world.command('opaque'));
   await worker.stop();
   await world.startWorker();
   const before = world.sandbox.requests.length;
@@ -136,7 +135,7 @@ worldTest(
   "one subject's failing documents do not hold up another's",
   async (world) => {
     await world.startWorker();
-    await times(8, () => world.deliver(world.command('opaque:403*')));
+    await world.deliverMany(8, () => world.command('opaque:403*'));
     const status = await world.deliver(world.command('opaque', { subject: `other-${world.subject}` }));
     expect(status.state).toBe('delivered');
   },
@@ -150,8 +149,8 @@ worldTest(
   async (world) => {
     await world.startWorker();
     world.sandbox.onRequest(() => ANSWER_401);
-    const ids: any[] = await times(8, () => world.submit(world.command('opaque')));
-    const steps = await Promise.all(ids.map(async (id) => (await world.wait(id, 'failed')).steps[0]));
+    const statuses = await world.deliverMany(8, () => world.command('opaque'), 'failed');
+    const steps = statuses.map(({ steps }) => steps[0]);
     for (const { reason } of steps) expect(reason).toMatch(/giveUpAfter.*HTTP 401/);
     expect(steps.some(({ attempts }) => !attempts)).toBe(true);
     expect(world.sandbox.effects()).toEqual([]);

@@ -32,7 +32,7 @@ worldTest('erasing a delivery keeps an upload that another has yet to copy, and 
 
 worldTest('erasing a subject stays within ten list calls a second', async (world) => {
   await world.startWorker();
-  await Promise.all(Array.from({ length: 20 }, () => world.deliver(world.command('keyed'))));
+  await world.deliverMany(20, () => world.command('keyed'));
   const { workflowService } = world.temporal;
   const list = workflowService.listWorkflowExecutions.bind(workflowService);
   const times: number[] = [];

@@ -150,6 +150,14 @@ export async function createWorld(
 
     deliver: async (command) => world.wait(await world.submit(command)),
 
+    /** Starts all at once, but waits for one at a time: dozens of polling waits starve a worker in this process. */
+    async deliverMany(count: number, makeCommand: () => object, until?: string) {
+      const ids = await Promise.all(Array.from({ length: count }, () => world.submit(makeCommand())));
+      const statuses: Status[] = [];
+      for (const id of ids) statuses.push(await world.wait(id, until));
+      return statuses;
+    },
+
     /** An action with a new key, at the revision that `status` shows for its step. */
     action(status: Status, action: string, fields: any = {}): any {
       const step = status.steps.find(({ id }) => id === fields.step) ?? status.steps[0];
