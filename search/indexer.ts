@@ -17,6 +17,8 @@ import type { Tables } from './schema';
 const GATHER_MS = 1000;
 /** Each holds one of the worker's slots, of which sends must never run short. */
 const MAX_WAITING = 16;
+/** While other deliveries are under way, writes keep this far apart, so that rows share a transaction. */
+const PACE_MS = 400;
 const WATCH_MS = 2000;
 const ROWS_AT_ONCE = 100;
 const PARALLEL_READS = 8;
@@ -36,6 +38,7 @@ export class Indexer {
   private readonly changes = new Map<string, Change>();
   private timer?: NodeJS.Timeout;
   private writing?: { since: number; done: Promise<void> };
+  private nextWriteAt = 0;
   private isAway = false;
   private waiting = 0;
   private readonly stopping = new AbortController();
@@ -119,6 +122,12 @@ export class Indexer {
       if (this.changes.size) this.timer = setTimeout(() => this.flush(), GATHER_MS / 2).unref();
       return;
     }
+    const canGather = due.length < this.changes.size && due.length < MAX_WAITING / 2;
+    if (canGather && now < this.nextWriteAt) {
+      this.timer = setTimeout(() => this.flush(), this.nextWriteAt - now).unref();
+      return;
+    }
+    this.nextWriteAt = now + PACE_MS;
     for (const [workflowId] of due) this.changes.delete(workflowId);
     // What fails here is not tried again: each run learns that its row is stale, and sees to it.
     const done = this.write(due.map(([workflowId]) => workflowId))
