@@ -52,9 +52,9 @@ export async function checkCommand(
   const [problems, warnings]: [Problem[], Problem[]] = [[], []];
   for (const [position, { template, data }] of filesOf(command).entries()) {
     if (!template) continue;
-    const found = await documents.check(template, data, subject);
-    problems.push(...inFile(position, found));
-    if (!found.length) warnings.push(...inFile(position, await documents.warnings(template, data, subject)));
+    const found = await documents.inspect(template, data, subject);
+    problems.push(...inFile(position, found.problems));
+    warnings.push(...inFile(position, found.warnings));
   }
   const kept = needsStore(command, local) ? await readKept?.(command, local) : undefined;
   problems.push(...(kept?.faults ?? []).map(({ field, message }) => ({ field, message })));

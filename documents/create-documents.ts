@@ -74,7 +74,7 @@ export function createDocuments(settings: DocumentSettings): Documents {
 
     check: async (name, data, subject): Promise<Problem[]> => check(name, data, subject).problems,
 
-    warnings: async (name, data, subject): Promise<Problem[]> => check(name, data, subject).warnings,
+    inspect: async (name, data, subject): Promise<DataCheck> => check(name, data, subject),
 
     async render(name: string, data: unknown, subject = '', lane = subject): Promise<RenderResult> {
       const found = catalogue.find(name);

@@ -1,5 +1,6 @@
 import type { Message } from '../protocol/files';
 import type { Problem } from '../protocol/problems';
+import type { DataCheck } from './data-schema';
 
 export interface DocumentSettings {
   /** Absolute path of the operator's template folders. The built-in templates are always there. */
@@ -57,8 +58,8 @@ export interface Documents {
   templates(subject?: string): Promise<TemplateInfo[]>;
   /** What is wrong with a command's `document`, in fields such as `document.data.items[0].quantity`. */
   check(template: string, data: unknown, subject?: string): Promise<Problem[]>;
-  /** What is valid, but more often a slip than meant, such as a rate of 0.2. None for data that `check` refuses. */
-  warnings(template: string, data: unknown, subject?: string): Promise<Problem[]>;
+  /** As `check`. Valid data also gets warnings of what is more often a slip than meant, such as a rate of 0.2. */
+  inspect(template: string, data: unknown, subject?: string): Promise<DataCheck>;
   /** The same template and data give the same bytes, on any host and at any time. Lanes take turns; each subject has one. */
   render(template: string, data: unknown, subject?: string, lane?: string): Promise<RenderResult>;
   /** One of the template's messages, in the data's locale. It does not check the data. */

@@ -54,13 +54,16 @@ const own = (node: Node, name: string): unknown => (Object.hasOwn(node, name) ? 
 /** An older template may use the keyword for something of its own. */
 const roleOf = (schema: Node): Role | undefined => ROLES.find((role) => role === schema[MARK]);
 
-function* marked(schema: Node, value: unknown): Generator<[Role, unknown]> {
+type Marked = [Role, unknown][];
+
+function collectMarked(schema: Node, value: unknown, found: Marked): void {
   if (value === undefined) return;
   const role = roleOf(schema);
-  if (role) yield [role, (typeof value === 'string' && own(nodeOf(schema[TITLES]), value)) || value];
-  if (Array.isArray(value)) for (const item of value) yield* marked(nodeOf(schema.items), item);
-  for (const [name, child] of Object.entries(nodeOf(schema.properties)))
-    yield* marked(nodeOf(child), own(nodeOf(value), name));
+  if (role) found.push([role, (typeof value === 'string' && own(nodeOf(schema[TITLES]), value)) || value]);
+  if (Array.isArray(value)) for (const item of value) collectMarked(nodeOf(schema.items), item, found);
+  const properties = nodeOf(schema.properties);
+  for (const name of Object.keys(properties))
+    collectMarked(nodeOf(properties[name]), own(nodeOf(value), name), found);
 }
 
 const hasMarks = (schema: Node): boolean =>
@@ -70,9 +73,12 @@ const hasMarks = (schema: Node): boolean =>
   );
 
 /** The data's values that the schema marks, in the schema's order. */
-export function markedValues(schema: Node, data: unknown): [Role, unknown][] {
-  if (hasMarks(schema)) return [...marked(schema, data)];
-  return Object.entries(USUAL_FIELDS).map(([name, role]) => [role, own(nodeOf(data), name)]);
+export function markedValues(schema: Node, data: unknown): Marked {
+  if (!hasMarks(schema))
+    return Object.entries(USUAL_FIELDS).map(([name, role]) => [role, own(nodeOf(data), name)]);
+  const found: Marked = [];
+  collectMarked(schema, data, found);
+  return found;
 }
 
 /** A party may be an object with a name, or an address of several lines, of which the first names it. */
@@ -86,10 +92,12 @@ export function shortText(value: unknown): string | undefined {
   return line.replace(/[\p{Cc}\p{Cs}]/gu, ' ').trim() || undefined;
 }
 
+export const firstText = (values: Marked, wanted: Role): string | undefined =>
+  values.map(([role, value]) => role === wanted && shortText(value)).find(Boolean) || undefined;
+
 export function documentFacts(schema: Node, data: unknown): DocumentFacts {
   const values = markedValues(schema, data);
-  const first = (wanted: Role): string | undefined =>
-    values.map(([role, value]) => role === wanted && shortText(value)).find(Boolean) || undefined;
+  const first = (wanted: Role): string | undefined => firstText(values, wanted);
   return {
     title: first('title') ?? shortText(schema.title),
     number: first('number'),

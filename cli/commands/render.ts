@@ -44,7 +44,7 @@ export const command: CliCommand<{ out: string; subject?: string }> = {
     await writeFile(options.out, bytes).catch((error) => {
       throw usageError('--out', `cannot be written (${messageOf(error)}); name another file`);
     });
-    const warnings = (await documents.warnings(template, data, subject)).map(inData);
+    const warnings = (await documents.inspect(template, data, subject)).warnings.map(inData);
     const json = {
       file: options.out,
       digest: digestOfBytes(bytes),

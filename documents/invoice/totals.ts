@@ -1,7 +1,7 @@
 // An invoice's arithmetic. The PDF, the XML, the mail and the index all take their figures from here.
 import Decimal from 'decimal.js';
 import { z } from 'zod';
-import { documentFacts, markedValues } from '../../protocol/document-facts';
+import { firstText, markedValues } from '../../protocol/document-facts';
 import { DECIMAL } from '../data-schema';
 import { minorUnits } from '../locales';
 
@@ -126,8 +126,9 @@ export function invoiceIn(
   schema: Record<string, unknown>,
   data: unknown,
 ): Record<string, unknown> | undefined {
-  const [, items] = markedValues(schema, data).find(([role]) => role === 'invoice-lines') ?? [];
-  return items ? { ...(data as object), items, currency: documentFacts(schema, data).currency } : undefined;
+  const values = markedValues(schema, data);
+  const [, items] = values.find(([role]) => role === 'invoice-lines') ?? [];
+  return items ? { ...(data as object), items, currency: firstText(values, 'currency') } : undefined;
 }
 
 /** Nothing for data whose figures are not valid. */

@@ -129,7 +129,8 @@ export function previewRoutes({ documents, store, batches }: Services): Route[] 
       problems: [],
       async handle(exchange): Promise<z.output<typeof warningsSchema>> {
         const { template, data } = read(previewSchema, exchange);
-        return { warnings: await documents.warnings(template, data, exchange.caller.subject) };
+        const { warnings } = await documents.inspect(template, data, exchange.caller.subject);
+        return { warnings };
       },
     },
     {

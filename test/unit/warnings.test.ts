@@ -16,7 +16,7 @@ it.each<any>([
   ['a blank name', { customer: { name: ' \u200b' } }, ['customer.name']],
   ['data that is not valid', { taxRate: '0.23', currency: 'Euro' }, []],
 ])('warns of what may be a slip in an invoice with %s', async (_, changes, fields) => {
-  expect(fieldsOf(await documents.warnings('invoice', invoice(changes)))).toEqual(fields);
+  expect(fieldsOf((await documents.inspect('invoice', invoice(changes))).warnings)).toEqual(fields);
 });
 
 it.each([' ', '\u00a0\n', '\u200b'])('refuses the invoice number %j', async (number) => {
@@ -31,11 +31,11 @@ it("gives the warnings of a user's own schema", async () => {
     properties: { terms: { items: { $ref: '#/$defs/days' } }, interest: { format: 'percent' } },
   };
   const own = openDocuments({ templates: folderWith(templateFiles('reminder', '', schema)) });
-  expect(await own.warnings('reminder', { terms: [30, 300], interest: '0.08' })).toEqual([
+  expect((await own.inspect('reminder', { terms: [30, 300], interest: '0.08' })).warnings).toEqual([
     { field: 'document.data.terms[1]', message: 'is over 90 days' },
     { field: 'document.data.interest', message: expect.stringContaining('less than 1%') },
   ]);
-  expect(await own.warnings('unknown', {})).toEqual([]);
+  expect((await own.inspect('unknown', {})).warnings).toEqual([]);
 });
 
 it('renders a document that has a warning, and prints the warning', async () => {
