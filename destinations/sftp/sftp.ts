@@ -14,8 +14,9 @@ import type {
 } from '../adapter';
 import { invalid, refused } from '../outcomes';
 import { factsOf, fill } from '../placeholders';
+import { SignInGate } from '../sign-in-gate';
 import { failureOf, taken } from './failures';
-import { SftpSession, statusOf } from './session';
+import { AccessError, SftpSession, statusOf } from './session';
 import { type SftpSettings, sftpSettings } from './settings';
 import { directUpload, StagedUpload, type Upload } from './uploads';
 
@@ -30,6 +31,7 @@ class SftpAdapter implements Adapter {
   readonly exclusiveNames = true;
   readonly ownReferences = true;
   private readonly upload: Upload;
+  private readonly gate = new SignInGate((error) => error instanceof AccessError);
 
   constructor(private readonly settings: SftpSettings) {
     const { user, host, port, directory, name, privateKey = '', passphrase = '', password = '' } = settings;
@@ -53,7 +55,7 @@ class SftpAdapter implements Adapter {
   /** A claim is only made while the name is free, so a file there with our bytes is ours. */
   async lookup(shipment: Shipment<unknown>, { signal }: Call): Promise<Finding> {
     const path = this.pathOf(shipment);
-    const session = await SftpSession.open(this.settings, signal);
+    const session = await this.open(signal);
     try {
       const there = await session.compare(path, shipment.document);
       if (there === 'same') return { status: 'found', reference: path };
@@ -87,13 +89,17 @@ class SftpAdapter implements Adapter {
     });
   }
 
+  private open(signal: AbortSignal): Promise<SftpSession> {
+    return this.gate.pass(() => SftpSession.open(this.settings, signal));
+  }
+
   private async connected(
     { signal }: Call,
     use: (session: SftpSession) => Promise<Outcome>,
   ): Promise<Outcome> {
     let session: SftpSession;
     try {
-      session = await SftpSession.open(this.settings, signal);
+      session = await this.open(signal);
     } catch (error) {
       return failureOf(error, 'connect');
     }

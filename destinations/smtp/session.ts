@@ -5,6 +5,7 @@ import SMTPConnection, { type SMTPConnectionEnvelope } from 'nodemailer/lib/smtp
 import XOAuth2 from 'nodemailer/lib/xoauth2';
 import { formatDuration, HOUR, MINUTE } from '../../protocol/duration';
 import type { EffectCall } from '../adapter';
+import type { SignInGate } from '../sign-in-gate';
 import { accountFault } from './refusals';
 import type { Relay } from './settings';
 
@@ -30,6 +31,7 @@ export class SmtpSession {
     private readonly relay: Relay,
     private readonly call: EffectCall,
     private readonly accessToken?: string,
+    private readonly gate?: SignInGate,
   ) {}
 
   submit(envelope: SMTPConnection.Envelope, message: Buffer): Promise<Sent> {
@@ -51,8 +53,9 @@ export class SmtpSession {
     signal.addEventListener('abort', abort);
     const slow = new Error(`the relay was not ready within ${formatDuration(SETUP_TIMEOUT_MS)}`);
     const setUpTimer = setTimeout(() => this.fail(slow), SETUP_TIMEOUT_MS);
+    const setUp = (): Promise<SMTPConnection> => Promise.race([failure, this.setUp()]);
     try {
-      const connection = await Promise.race([failure, this.setUp()]);
+      const connection = await Promise.race([failure, this.gate?.pass(setUp) ?? setUp()]);
       clearTimeout(setUpTimer);
       const result = await Promise.race([failure, work(connection)]);
       connection.quit();
@@ -68,6 +71,7 @@ export class SmtpSession {
   }
 
   private async setUp(): Promise<SMTPConnection> {
+    if (this.closed) throw new Error('the call ended while it waited to sign in');
     const { host, port, tls, ca, helo, login } = this.relay;
     // Our own socket, since nodemailer's resolver asks DNS before it reads the hosts file.
     this.socket = connect({ host, port }).on('error', this.fail);

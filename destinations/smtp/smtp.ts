@@ -14,6 +14,7 @@ import type { Mailbox } from '../mailbox/mailbox';
 import type { MailboxSettings } from '../mailbox/settings';
 import { TOKEN_HEADER, tokenOf } from '../mailbox/token';
 import { blocked, refused, tryLater } from '../outcomes';
+import { SignInGate } from '../sign-in-gate';
 import { NoTokenError, Tokens } from './oauth';
 import { accountFault } from './refusals';
 import { type Sent, SmtpSession } from './session';
@@ -142,6 +143,11 @@ export const smtpDestination: DestinationType<SmtpSettings, MailParams> = {
     const signedIn = <Result>(
       work: (accessToken: string | undefined, hide: (text: string) => string) => Promise<Result>,
     ): Promise<Result> => (tokens ? tokens.use(user, work) : work(undefined, String));
+    // A refused token locks no account, and the next call may hold a newer one.
+    const gate =
+      pass && !tokens
+        ? new SignInGate((error) => (error as SMTPConnection.SMTPError).code === 'EAUTH')
+        : undefined;
     const mailbox = openMailbox(settings, tokens);
     const messageIdOf = (effectKey: string): string => `<${effectKey}@${from.address.split('@').at(-1)}>`;
 
@@ -183,7 +189,7 @@ export const smtpDestination: DestinationType<SmtpSettings, MailParams> = {
         let session: SmtpSession | undefined;
         try {
           return await signedIn(async (accessToken, hide) => {
-            session = new SmtpSession(relay, call, accessToken);
+            session = new SmtpSession(relay, call, accessToken, gate);
             const sent = await session.submit(envelope, message);
             return session.finished
               ? receiptOf(messageId, sent, (text) => hide(redact(text)))
