@@ -11,6 +11,13 @@ import { serverDirectory, startServer } from './server';
 const NOBODY = 65534;
 const owner = process.getuid!() === 0 ? { uid: NOBODY, gid: NOBODY } : undefined;
 
+let bin: string | undefined;
+
+export function postgresProgram(name: string) {
+  bin ??= execFileSync('bash', [join(__dirname, 'install-postgres.sh')], { encoding: 'utf8' }).trim();
+  return join(bin, name);
+}
+
 const isPublic = (path: string): boolean =>
   Boolean(statSync(path).mode & 0o001) && (path === '/' || isPublic(dirname(path)));
 
@@ -54,14 +61,13 @@ export async function startPostgres(
   directory: string,
   { settings = {}, standbyOf }: { settings?: Record<string, string | number>; standbyOf?: string } = {},
 ) {
-  const bin = execFileSync('bash', [join(__dirname, 'install-postgres.sh')], { encoding: 'utf8' }).trim();
   const home = homeIn(directory);
   const data = join(home, 'data');
   const port = await freePort();
   const password = standbyOf ? new URL(standbyOf).password : randomBytes(12).toString('hex');
   const adminUrl = `postgres://admin:${password}@127.0.0.1:${port}/postgres`;
   const run = (program: string, ...args: string[]) =>
-    promisify(execFile)(join(bin, program), args, { cwd: home, env: { HOME: home }, ...owner });
+    promisify(execFile)(postgresProgram(program), args, { cwd: home, env: { HOME: home }, ...owner });
 
   if (standbyOf) await run('pg_basebackup', '-d', standbyOf, '-D', data, '-R', '-c', 'fast', '--no-sync');
   else {
@@ -87,7 +93,7 @@ export async function startPostgres(
   /** Also after `stop` or `kill`, on the same port and data. */
   async function start() {
     const probe = () => query(adminUrl, 'SELECT');
-    server ??= await startServer(join(bin, 'postgres'), ['-D', data, ...flags], home, probe, owner);
+    server ??= await startServer(postgresProgram('postgres'), ['-D', data, ...flags], home, probe, owner);
   }
 
   async function end(signal: NodeJS.Signals) {

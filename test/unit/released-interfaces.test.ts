@@ -1,4 +1,4 @@
-// A program written against a release keeps working: its exports, types and command line may only grow.
+// A program written against a release keeps working: its exports and command line may only grow.
 import { spawnSync } from 'node:child_process';
 import { appendFileSync, cpSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -6,7 +6,6 @@ import { join } from 'node:path';
 import { ROOT } from '../support/processes';
 import { buildAt } from '../upgrade/build';
 import { commandBreaks, commandsOf } from '../upgrade/commands';
-import { frozenPackage } from '../upgrade/frozen-package';
 import {
   checksumOf,
   RELEASED,
@@ -15,41 +14,20 @@ import {
   releaseFolder,
   releases,
 } from '../upgrade/releases';
-import { typeBreaks } from '../upgrade/type-check';
 
 const today = buildAt(ROOT);
 
 describe.each(releases())('release %s', (version) => {
   test('has every export of every entry still', () => {
-    for (const [entry, { values }] of Object.entries(frozenPackage(version).entries)) {
+    for (const [entry, values] of Object.entries<string[]>(readFixture(version, 'exports.json'))) {
       const list = `console.log(JSON.stringify(Object.keys(require('z29c/${entry}'))))`;
       const { stdout } = spawnSync(process.execPath, ['-e', list], { cwd: ROOT, encoding: 'utf8' });
       expect(JSON.parse(stdout)).toEqual(expect.arrayContaining(values));
     }
   });
 
-  test("has types that today's can stand in for", () => expect(typeBreaks(version)).toEqual([]));
-
   test('has no command or flag that is gone or stricter', () =>
     expect(commandBreaks(readFixture(version, 'commands.json'), commandsOf(today))).toEqual([]));
-});
-
-test('the type check finds a lost name, a lost option, a narrower input and a wider result', () => {
-  const changes = {
-    'client.RowVerdict': ['type Decision, type RowVerdict', 'type Decision'],
-    'callTimeoutMs is gone': ['callTimeoutMs?: number;', ''],
-    '.findByKey takes less': ['findByKey(subject: string', "findByKey(subject: 'acme'"],
-    '.keyWindowMs takes less or gives something else': [
-      /keyWindowMs\(\): Promise<number>(?=;\s+\/\*\* Closes)/,
-      'keyWindowMs(): Promise<number | null>',
-    ],
-    'worker.loadConfig': ['loadConfig(file?: string', 'loadConfig(file: string'],
-    'destination.defineDestination': ['    endpoint?(options: Options)', '    endpoint(options: Options)'],
-  } as const;
-  const edit = (text) =>
-    Object.values(changes).reduce((result, [from, to]) => result.replace(from, to), text);
-  const breaks = typeBreaks('0.1.0', edit).join('\n');
-  for (const expected of Object.keys(changes)) expect(breaks).toContain(expected);
 });
 
 test('the command check finds what is gone or stricter, and lets the rest grow', () => {

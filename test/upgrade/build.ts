@@ -13,3 +13,9 @@ export function buildAt(root: string) {
   return { root, version, entries, dist: join(root, 'dist'), cli: join(root, bin.z29c) };
 }
 export type Build = ReturnType<typeof buildAt>;
+
+/** The names of the values that each entry of the package exports. */
+export const exportsOf = ({ dist, entries }: Build) =>
+  Object.fromEntries(
+    Object.entries(entries).map(([name, file]) => [name, Object.keys(require(join(dist, file))).sort()]),
+  );

@@ -6,9 +6,8 @@ import { chromium } from 'playwright-core';
 import { accessRules, TOKENS } from '../support/gateway';
 import { freePort } from '../support/ports';
 import { createWorld, type World } from '../support/world';
-import type { Build } from './build';
+import { type Build, exportsOf } from './build';
 import { commandsOf } from './commands';
-import { freezePackage } from './frozen-package';
 import { recordOutbox } from './outbox';
 import { releaseFolder } from './releases';
 import { recordWire } from './wire';
@@ -53,7 +52,7 @@ const asJson = (read: (build: Build) => unknown) => async (build, file) => write
 
 const RECORDERS = {
   'wire.json': asJson(recordWire),
-  package: freezePackage,
+  'exports.json': asJson(exportsOf),
   'commands.json': asJson(commandsOf),
   'openapi.json': asJson((build) =>
     whileServing(build, async (url) => (await fetch(`${url}/openapi.json`)).json()),

@@ -18,6 +18,7 @@ import { createWorld, idOf, type World } from '../support/world';
 import { type Build, buildAt } from './build';
 import { writeHistory } from './history-file';
 import { recordBuild, writeJson } from './record-build';
+import { recordInstallation } from './record-installation';
 import {
   checksumOf,
   GOLDEN_DOCUMENTS,
@@ -118,7 +119,7 @@ async function recordDeliveries() {
         writeHistory(INCOMPATIBLE_HISTORY, JSON.parse(history.replaceAll('"advance"', '"send"')));
       if (shows) deliveries.push({ name, workflowId, command });
     }
-    // The index is made again from the store, and a copy of one that is in use may be torn.
+    // A copy of an index that is in use may be torn. The installations have one.
     const filter = (path) => path !== join(world.directory, 'store', 'index');
     for (const name of ['store', 'z29c.yaml'])
       cpSync(join(world.directory, name), join(folder, name), { recursive: true, filter });
@@ -183,6 +184,8 @@ async function recordRelease() {
   await release.close();
   writeJson(join(folder, 'deliveries.json'), { at, deliveries });
   await recordNoticeAndSweep();
+  await recordInstallation('directory', saveHistory);
+  await recordInstallation('postgres');
   await completeRelease(buildAt(ROOT));
 }
 

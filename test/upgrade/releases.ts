@@ -13,7 +13,11 @@ import { ROOT } from '../support/processes';
 export const RELEASED = {
   '0.1.0': {
     commit: '9296bb0',
-    checksum: 'sha256:a1faeea86125c44e12e9a4b724f8bcf826d182a481d67549d0c4beb9fe87e21a',
+    checksum: 'sha256:b3d165b81bf60e1899a89ddba927dfcca1f6a7640a4e58608c31aa5afd83a458',
+  },
+  '0.2.0': {
+    commit: 'ff5c54e',
+    checksum: 'sha256:56c57cb687c189e0024109e18cedadfa370069120e98a83c301bfc45d37abdcd',
   },
 };
 

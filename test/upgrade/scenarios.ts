@@ -65,6 +65,27 @@ export const SCENARIOS: Record<string, Scenario> = {
     shows: 'checking',
   },
   blocked: { deliveries: 'patient-keyed:401', reach: waitsFor('blocked'), shows: 'blocked' },
+  'held-for-approval': {
+    deliveries: 'keyed',
+    more: { approval: true },
+    reach: waitsFor(({ steps }) => steps[0].hold === 'approval'),
+    shows: 'waiting',
+  },
+  scheduled: {
+    deliveries: 'keyed',
+    more: { notBefore: '2999-01-01T00:00:00Z' },
+    reach: waitsFor(({ steps }) => steps[0].hold === 'scheduled'),
+    shows: 'waiting',
+  },
+  'approved-and-scheduled': {
+    deliveries: 'keyed',
+    more: { approval: true, notBefore: '2999-01-01T00:00:00Z' },
+    async reach(world, workflowId) {
+      await world.act(await world.wait(workflowId, ({ steps }) => steps[0].hold === 'approval'), 'approve');
+      await world.wait(workflowId, ({ steps }) => steps[0].hold === 'scheduled');
+    },
+    shows: 'waiting',
+  },
   'in-review-with-a-dependant': {
     deliveries: ['opaque:lose-reply', { destination: 'keyed', after: ['opaque'] }],
     more: { deadline: '2999-01-01T00:00:00Z' },

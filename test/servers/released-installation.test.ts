@@ -1,0 +1,131 @@
+// Today's processes on what a release left behind: they give its answers, and finish its work with no second effect.
+import { loadConfig } from '../../config/config';
+import { openDestinations } from '../../destinations/destinations';
+import { batchIdOf, digestOfBytes, effectKeyOf, workflowIdOf } from '../../protocol/identity';
+import { documentKey, mailboxPrefix } from '../../store/layout';
+import { MailboxCursor } from '../../store/mailbox-cursor';
+import { openStore, storeSettings } from '../../store/open-store';
+import { filesIn, readArtifact, readIntent } from '../../store/records';
+import { eventually } from '../support/waiting';
+import { createWorld, type World } from '../support/world';
+import {
+  askEverything,
+  installationFolder,
+  releasesWithInstallations,
+  restoreInstallation,
+  STORE_TYPES,
+} from '../upgrade/installation';
+import { postfixRig } from './postfix';
+import { usePostgres } from './postgres';
+
+const postgres = usePostgres();
+
+const pick = (from, names: string[]) => Object.fromEntries(names.map((name) => [name, from[name]]));
+const byKey = (rows, names: string[]) => Object.fromEntries(rows.map((row) => [row.key, pick(row, names)]));
+const EXPORTED =
+  'number customer amount currency recipients recordedAt deliveredAt reference refused state filename digest effectKey batch corrects correctedBy'.split(
+    ' ',
+  );
+
+/** Less the wording, which a release may change. */
+const essence = ({ batches, exported, found }) => ({
+  batches: Object.entries<any>(batches).map(([name, { status, report }]) => ({
+    name,
+    ...pick(status, ['state', 'total', 'totals', 'counts', 'log']),
+    report: report.map((row) => pick(row, ['rows', 'key', 'state'])),
+  })),
+  exported: byKey(exported, EXPORTED),
+  found: byKey(found, ['workflowId', 'digest', 'state']),
+});
+
+describe.each(releasesWithInstallations().flatMap((version) => STORE_TYPES.map((type) => [version, type])))(
+  'release %s on %s',
+  (version, type) => {
+    let world: World;
+    let postfix: Awaited<ReturnType<typeof postfixRig>>;
+    let recorded;
+    let config;
+    let store;
+    const id = (key: string) => workflowIdOf(recorded.subject, key);
+    const steer = (what: string, name: string, ...more: string[]) =>
+      world.cli('batches', what, name, '--subject', recorded.subject, '--author', 'Ben', '--json', ...more);
+
+    beforeAll(async () => {
+      [world, postfix] = await Promise.all([createWorld(), postfixRig()]);
+      const url = type === 'postgres' ? await postgres.createDatabase() : undefined;
+      recorded = restoreInstallation(world, installationFolder(version, type), url);
+      config = loadConfig(world.configFile, world.env);
+      store = await openStore(config.read(['store'], storeSettings), config.directory);
+      world.configure(({ destinations: { mail } }) =>
+        Object.assign(mail, { url: postfix.settings.url, mailbox: undefined }),
+      );
+      await world.spawnWorker();
+      // This Temporal lacks the release's runs, whose histories are replayed elsewhere. A repeat starts each again.
+      for (const { workflowId, state } of recorded.exported) {
+        if (state === 'delivered' || state === 'failed') continue;
+        await world.client.submit((await readIntent(store, workflowId))!.command);
+        await world.wait(workflowId, ({ artifact }) => artifact);
+      }
+      for (const { status } of Object.values<any>(recorded.batches)) {
+        if (status.endedAt) continue;
+        const { subject, name } = status;
+        const start = { workflowId: batchIdOf(subject, name), taskQueue: world.env.Z29C_TASK_QUEUE };
+        await world.temporal.workflow.start('deliverBatch', { ...start, args: [{ subject, name }] });
+      }
+    });
+    afterAll(() => Promise.all([world.close(), postfix.close()]));
+
+    test('gives the same batches, reports, export and search', async () => {
+      expect(essence(await askEverything(world, recorded.subject))).toEqual(essence(recorded));
+      expect(world.sandbox.requests).toEqual([]);
+    });
+
+    test("has a mail's attachments and reports, and the mailbox's place", async () => {
+      const files = filesIn((await readArtifact(store, id('mailed')))!);
+      expect(files.slice(1).map(({ filename }) => filename)).toEqual(['hours.csv', 'Annex.pdf']);
+      for (const { digest, mediaType } of files)
+        expect(digestOfBytes(await store.get(documentKey(id('mailed'), digest, mediaType)))).toBe(digest);
+      const { steps } = (await world.cli('status', id('mailed'), '--json')).json;
+      expect(steps[0].reports.map(({ recipient, status }) => `${recipient} ${status}`).sort()).toEqual([
+        'ana@example.com delivered',
+        'gone@example.com bounced',
+      ]);
+      const { mailbox } = (await (await openDestinations(config)).get('mail'))!.adapter;
+      expect(await new MailboxCursor(store, mailboxPrefix('mail', mailbox!.identity)).read()).toMatchObject({
+        uid: expect.any(Number),
+      });
+    });
+
+    test('sends what was held or left, once, for the amounts that the release gave', async () => {
+      const held = Object.keys(recorded.commands).filter((key) => key.startsWith('held-'));
+      for (const key of held) await world.act(await world.client.status(id(key)), 'approve');
+      await steer('approve', 'held');
+      const released = ['held', 'paused', 'half-released', 'half-express'];
+      for (const name of released.slice(1)) await steer('resume', name);
+      for (const name of released) await world.handle(batchIdOf(recorded.subject, name)).result();
+      for (const key of held) await world.wait(id(key), 'delivered');
+
+      const rows = released.flatMap((name) => recorded.rows[name].map(({ key }) => key));
+      const due = [...rows, ...held.filter((key) => key !== 'held-mail')]
+        .map((key) => effectKeyOf(id(key), 'opaque', 1))
+        .filter((key) => !recorded.sent.includes(key));
+      expect(
+        world.sandbox
+          .effects()
+          .map(({ key }) => key)
+          .sort(),
+      ).toEqual(due.sort());
+      await eventually(() => postfix.mailsOf('ana').length === 1);
+
+      const { batches, exported } = await askEverything(world, recorded.subject);
+      for (const name of released)
+        expect(batches[name].status.counts.delivered).toBe(recorded.rows[name].length);
+      const amounts = byKey(exported, ['amount']);
+      const doubtful = ['100.19', '99.00', '212.00'];
+      for (const prefix of ['held-', 'held-row-', 'paused-row-']) {
+        const first = prefix === 'held-' ? 0 : 1;
+        expect(doubtful.map((_, index) => amounts[`${prefix}${first + index}`].amount)).toEqual(doubtful);
+      }
+    });
+  },
+);
