@@ -4,7 +4,7 @@ import { iso } from '../protocol/clock';
 import { type Command, commandDigest, keyExpiredAt, parseCommand } from '../protocol/command';
 import { digest as digestField, instant } from '../protocol/fields';
 import { shortHash, workflowIdOf } from '../protocol/identity';
-import { DEFINITION_VERSION, OVERSIZED_PAYLOAD } from '../protocol/names';
+import { DEFINITION_VERSION, FIRST_DEFINITION, OVERSIZED_PAYLOAD } from '../protocol/names';
 import { describeProblems, InvalidInputError, isInvalidInput } from '../protocol/problems';
 import { explain, type Reason, type ReasonCode, reasonOf } from '../protocol/reasons';
 import { isOpen } from '../protocol/states';
@@ -102,6 +102,7 @@ const CONFLICT_MESSAGE =
   'This key belongs to another command, so nothing was sent. Repeat that command, or use a new key.';
 
 const knownSchema = z.object({
+  definition: z.int().default(FIRST_DEFINITION),
   digest: digestField,
   recordedAt: instant,
   keyExpiresAt: instant,
@@ -177,9 +178,11 @@ async function recordIntent(
     const recordedAt = memo?.recordedAt ?? iso(startedAt);
     const expiredAt = keyExpiredAt(command, keyWindowMs, Date.parse(recordedAt));
     if (expiredAt) return refuse('KeyExpired', 'key-expired', `the key expired at ${expiredAt}`);
+    // A plain client's start has no memo, so this worker is the first to accept it.
+    const definition = memo?.definition ?? DEFINITION_VERSION;
     const fresh: Intent = {
       v: 1,
-      definition: DEFINITION_VERSION,
+      definition,
       digest: commandDigest(command),
       recordedAt,
       keyExpiresAt,

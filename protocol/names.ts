@@ -30,8 +30,13 @@ export const MAX_LABEL_CHARACTERS = 255;
 /** The step that makes the document. No delivery may take its name. */
 export const GENERATE_STEP = 'generate';
 
-/** Which rules made a record: the digest, the identities and the workflow's logic. */
-export const DEFINITION_VERSION = 1;
+/**
+ * The rules under which a command is accepted. It keeps them for good, since its sender was told that it would go.
+ * Version 2 refuses ambiguous money, and gives a mail its wording and its file's name from the template.
+ */
+export const DEFINITION_VERSION = 2;
+/** That of releases 0.1.0 and 0.2.0, which left it out of a batch's log and of an activity's input. */
+export const FIRST_DEFINITION = 1;
 
 /** Where a destination's sends queue when it has limits or is busy. Its name cannot hold a slash. */
 export const destinationQueue = (taskQueue: string, destination: string): string =>

@@ -132,4 +132,4 @@ export const snapshotSchema = z.object({
 export type Snapshot = z.output<typeof snapshotSchema>;
 
 /** Where a delivery came from. It is no part of the command, so a repeat by someone else is still a repeat. */
-export type Origin = Pick<Snapshot, 'sender' | 'batchPart' | 'batchBegunAt'>;
+export type Origin = Partial<Pick<Snapshot, 'sender' | 'batchPart' | 'batchBegunAt' | 'definition'>>;

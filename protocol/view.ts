@@ -178,13 +178,13 @@ export function firstSnapshot(
   command: Command,
   recordedAt: number,
   keyWindowMs: number,
-  { sender, batchPart, batchBegunAt }: Origin = {},
+  { sender, batchPart, batchBegunAt, definition = DEFINITION_VERSION }: Origin = {},
 ): Snapshot {
   const workflowId = workflowIdOf(command.subject, command.key);
   const filesFrom = [...new Set(command.attachments?.flatMap(({ from }) => from ?? []))];
   return {
     v: 1,
-    definition: DEFINITION_VERSION,
+    definition,
     digest: commandDigest(command),
     subject: command.subject,
     key: command.key,

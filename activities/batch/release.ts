@@ -6,6 +6,7 @@ import { type Command, parseCommand } from '../../protocol/command';
 import { MINUTE, SECOND } from '../../protocol/duration';
 import { uploadsOf } from '../../protocol/files';
 import { retryKey, splitRetryKey, workflowIdOf } from '../../protocol/identity';
+import { FIRST_DEFINITION } from '../../protocol/names';
 import { describeProblems, isInvalidInput } from '../../protocol/problems';
 import { mayRelease, type Part } from '../../protocol/rules/batch-log';
 import type { Origin } from '../../protocol/snapshot';
@@ -57,7 +58,8 @@ class Release {
     private readonly express?: ExpressChunk,
   ) {
     this.endsAt = deps.clock.now() + TURN_MS;
-    this.origin = { sender: part.add.author, batchPart: part.position };
+    const { author: sender, definition = FIRST_DEFINITION } = part.add;
+    this.origin = { sender, batchPart: part.position, definition };
     this.upload = uploadingOnce(deps.store, () => deps.clock.now());
   }
 

@@ -6,6 +6,7 @@ import type { Added, Findings } from '../../protocol/batch-api';
 import { type Command, commandDigest } from '../../protocol/command';
 import { uploadsOf } from '../../protocol/files';
 import { digestOfJson } from '../../protocol/identity';
+import { DEFINITION_VERSION } from '../../protocol/names';
 import { firstProblems, InvalidInputError } from '../../protocol/problems';
 import { excerpt } from '../../protocol/reasons';
 import type { Part } from '../../protocol/rules/batch-log';
@@ -137,6 +138,7 @@ export async function addRows(
   const ticket = randomUUID();
   const entry = {
     type: 'add',
+    definition: DEFINITION_VERSION,
     ticket,
     key,
     author,

@@ -100,6 +100,8 @@ export const batchEntry = z.discriminatedUnion('type', [
     notBefore: text.optional(),
     retry: z.boolean().optional(),
     express: z.boolean().optional(),
+    /** Under which its rows were accepted. */
+    definition: z.int().optional(),
   }),
   /** One that was rejected is kept too, or a reset could apply its signal after all. */
   anyEntry.extend({
