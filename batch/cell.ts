@@ -30,6 +30,12 @@ export interface DataRow extends Row {
   problem?: string;
 }
 
+export interface DataRows {
+  rows: DataRow[];
+  /** The headings of the other columns. */
+  unusedColumns: string[];
+}
+
 /** What is wrong with one cell, in words that follow its quoted text. */
 export class CellProblem {
   constructor(readonly message: string) {}

@@ -3,7 +3,7 @@ import type { DataCheck } from '../documents/data-schema';
 import { type Command, commandDigest } from '../protocol/command';
 import { workflowIdOf } from '../protocol/identity';
 import { isInvalidInput } from '../protocol/problems';
-import { type Drafts, quoted, type RowProblem } from './drafts';
+import { type Draft, type Drafts, quoted, type RowProblem, type RowStop } from './drafts';
 import { type LocalFiles, localSources, readWrittenCommand, withSources } from './written-command';
 
 /** A command that has passed every check. */
@@ -16,6 +16,8 @@ export interface CheckedCommand {
   hasFile: boolean;
   /** The command as `z29c send` takes it. As text, it needs a fraction of the memory. */
   json: string;
+  /** It may be sent only once a person allows their kinds. */
+  stops?: RowStop[];
 }
 
 export interface CheckedBatch {
@@ -24,6 +26,8 @@ export interface CheckedBatch {
   problems: RowProblem[];
   /** In the same order. They stop nothing. */
   warnings: RowProblem[];
+  /** The sheet's headings that the spec does not name. */
+  unusedColumns?: string[];
 }
 
 /** What the config and the templates find wrong with a command. */
@@ -41,7 +45,7 @@ const withAbsoluteFiles = (command: unknown, directory: string): unknown =>
     ),
   );
 
-const inOrder = (problems: RowProblem[]): RowProblem[] =>
+export const inOrder = (problems: RowProblem[]): RowProblem[] =>
   [...new Map(problems.map((problem) => [JSON.stringify(problem), problem])).values()].sort(
     (a, b) => (a.row ?? 0) - (b.row ?? 0),
   );
@@ -53,9 +57,9 @@ export async function checkBatch(
   { step, adapt = (same) => same }: { step?(): void; adapt?(command: unknown): unknown } = {},
 ): Promise<CheckedBatch> {
   const checked = new Map<string, CheckedCommand>();
-  const { problems, warnings } = source;
+  const { problems, warnings, unusedColumns } = source;
 
-  async function admit(drafted: unknown, rows: number[]): Promise<DataCheck> {
+  async function admit({ command: drafted, rows, stops }: Draft): Promise<DataCheck> {
     const written = withAbsoluteFiles(adapt(drafted), dirname(path));
     const { command, files } = await readWrittenCommand(written, '.');
     const { subject, key } = command;
@@ -76,12 +80,14 @@ export async function checkBatch(
         digest,
         hasFile,
         json: JSON.stringify(written),
+        ...(stops?.length && { stops }),
       });
     return check(command, files);
   }
 
-  for (const { command, rows, locate } of source.drafts) {
-    const found = await admit(command, rows).catch((error) => {
+  for (const draft of source.drafts) {
+    const { locate } = draft;
+    const found = await admit(draft).catch((error) => {
       if (isInvalidInput(error)) return { problems: error.problems, warnings: [] };
       throw error;
     });
@@ -89,5 +95,10 @@ export async function checkBatch(
     warnings.push(...found.warnings.flatMap((warning) => locate(warning, true) ?? []));
     step?.();
   }
-  return { commands: [...checked.values()], problems: inOrder(problems), warnings: inOrder(warnings) };
+  return {
+    commands: [...checked.values()],
+    problems: inOrder(problems),
+    warnings: inOrder(warnings),
+    unusedColumns,
+  };
 }

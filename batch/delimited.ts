@@ -1,6 +1,6 @@
 import { type CsvError, type Options, parse } from 'csv-parse/sync';
 import { checkRowCount, MAX_ROWS, readText, refuseFile } from './batch-file';
-import { type DataRow, isBlank, type Row } from './cell';
+import { type DataRows, isBlank, type Row } from './cell';
 import { findHeader, locateColumns, MAX_ROWS_ABOVE_HEADER } from './header';
 
 const DELIMITERS = [',', ';', '\t', '|'];
@@ -70,15 +70,16 @@ function lengthProblem({ cells }: Row, header: Row): string | undefined {
   return `has ${cells.length} cell${cells.length === 1 ? '' : 's'} where the header has ${named}; ${remedy}`;
 }
 
-export function readDelimited(path: string, wanted: string[], encoding?: string): DataRow[] {
+export function readDelimited(path: string, wanted: string[], encoding?: string): DataRows {
   const rows = readRecords(path, wanted, encoding);
-  const { header, positions } = locateColumns(path, rows, wanted);
+  const { header, positions, unusedColumns } = locateColumns(path, rows, wanted);
   checkRowCount(path, rows.length - header.number);
-  return rows
+  const below = rows
     .filter(({ number, cells }) => number > header.number && !cells.every(isBlank))
     .map((row) => ({
       number: row.number,
       cells: positions.map((position) => row.cells[position] ?? ''),
       problem: lengthProblem(row, header),
     }));
+  return { rows: below, unusedColumns };
 }

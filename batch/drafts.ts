@@ -1,10 +1,15 @@
 import type { Problem } from '../protocol/problems';
+import type { StopKind } from '../protocol/stops';
 
 /** Something wrong or doubtful in a batch. With no row, it is the spec's fault. */
 export interface RowProblem {
   row?: number;
   column?: string;
   message: string;
+}
+
+export interface RowStop extends RowProblem {
+  kind: StopKind;
 }
 
 export const placeOf = ({ row, column }: Omit<RowProblem, 'message'>): string =>
@@ -14,6 +19,8 @@ export const placeOf = ({ row, column }: Omit<RowProblem, 'message'>): string =>
 export interface Draft {
   rows: number[];
   command: unknown;
+  /** Only a sheet's rows have any. A line of JSON is a program's command. */
+  stops?: RowStop[];
   /** Says which cells a problem with the command comes from; nothing, if they have been reported already. */
   locate(problem: Problem, isWarning?: boolean): RowProblem | undefined;
 }
@@ -24,6 +31,7 @@ export interface Drafts {
   drafts: Iterable<Draft>;
   problems: RowProblem[];
   warnings: RowProblem[];
+  unusedColumns?: string[];
 }
 
 const MAX_QUOTED_CHARACTERS = 40;

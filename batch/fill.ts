@@ -12,6 +12,9 @@ export interface ValueRow {
   written: (Value | undefined)[];
 }
 
+/** The rows of one command. */
+export type Group = [ValueRow, ...ValueRow[]];
+
 /** The cells that a field of the command was made from. */
 export interface Origin {
   row: ValueRow;
@@ -22,11 +25,7 @@ export interface Origin {
  * The spec with the cells of one command's rows in it. A value that is one empty cell is left out.
  * `origins`, which costs time, collects where each field came from.
  */
-export function fill(
-  spec: SpecNode,
-  rows: [ValueRow, ...ValueRow[]],
-  origins?: Map<string, Origin>,
-): unknown {
+export function fill(spec: SpecNode, rows: Group, origins?: Map<string, Origin>): unknown {
   const path: (string | number)[] = [];
   const at = (part: string | number, node: SpecNode, row: ValueRow): unknown => {
     path.push(part);
@@ -66,6 +65,7 @@ export function fill(
       case 'rows':
         return list(rows.map((each) => [node.item, each]));
       case 'object': {
+        origins?.set(fieldName(path), { row, uses: [] });
         const entries = node.entries.map(([name, item]) => [name, at(name, item, row)] as const);
         const filled = Object.fromEntries(entries.filter(([, value]) => value !== undefined));
         return node.needs && !(node.needs in filled) ? undefined : filled;

@@ -1,3 +1,4 @@
+import { excerpt } from '../protocol/reasons';
 import { normaliseText } from '../protocol/unicode';
 import { refuseFile } from './batch-file';
 import { type Row, textOf } from './cell';
@@ -5,6 +6,7 @@ import { type Row, textOf } from './cell';
 /** Titles and export details take a few rows, not a screenful. */
 export const MAX_ROWS_ABOVE_HEADER = 50;
 const MAX_HEADINGS_SHOWN = 20;
+const MAX_HEADING_CHARACTERS = 200;
 
 /** "Unit Price" is the column `unit_price`. */
 export const columnName = (heading: string): string =>
@@ -32,12 +34,12 @@ export function findHeader(rows: Row[], wanted: string[]): Header {
   return best;
 }
 
-/** The header's row, and where in it each wanted column is. */
+/** The header's row, where in it each wanted column is, and its other headings. */
 export function locateColumns(
   path: string,
   rows: Row[],
   wanted: string[],
-): { header: Row; positions: number[] } {
+): { header: Row; positions: number[]; unusedColumns: string[] } {
   const { row: header, missing } = findHeader(rows, wanted);
   if (!header) return refuseFile(path, 'is empty; export it again');
   const headings = header.cells.map((cell) => textOf(cell).trim());
@@ -55,5 +57,9 @@ export function locateColumns(
     if (other === undefined) return position;
     return refuseFile(path, `row ${header.number} has the column "${name}" twice; rename or remove one`);
   });
-  return { header, positions };
+  const used = new Set(positions);
+  const unusedColumns = headings.flatMap((text, at) =>
+    text && !used.has(at) ? excerpt(text, MAX_HEADING_CHARACTERS) : [],
+  );
+  return { header, positions, unusedColumns };
 }

@@ -18,6 +18,8 @@ export interface Column {
   inRows: boolean;
   /** Used somewhere that an empty cell would silently change a document or its recipient. */
   required: boolean;
+  /** The names of the data's fields that it gives the value of. */
+  fields: string[];
   pattern?: RegExp;
 }
 
@@ -60,6 +62,8 @@ export interface Spec {
   columns: Column[];
   uses: Use[];
   template: string | undefined;
+  /** Of that template. */
+  schema: Record<string, unknown>;
 }
 
 type Path = (string | number)[];
@@ -153,11 +157,12 @@ export function compileSpec(input: unknown, { schemas, mayBeMail, hasDefaults }:
     if (indexOf(name) < 0) {
       const flags = { identifies: false, shared: false, inRows: false, required: false };
       positions.set(columnName(name), columns.length);
-      columns.push({ name, type: { kind: 'text' }, ...flags });
+      columns.push({ name, type: { kind: 'text' }, fields: [], ...flags });
     }
     const column = columns[indexOf(name)] as Column;
     // One type for all its uses, so that a date in a key is the same however the sheet spells it.
     if (wanted && column.type.kind === 'text') column.type = wanted;
+    if (inData(path)) column.fields.push(String(path.at(-1)));
     column.identifies ||= identifies(path);
     column.shared ||= !inRows;
     column.inRows ||= inRows;
@@ -264,5 +269,15 @@ export function compileSpec(input: unknown, { schemas, mayBeMail, hasDefaults }:
   }
   const distinct = [...new Map(problems.map((problem) => [problem.field, problem])).values()];
   if (distinct.length) throw new InvalidInputError('spec', distinct);
-  return { command: root, subject, key, locale, currency, columns, uses, template: document.template };
+  return {
+    command: root,
+    subject,
+    key,
+    locale,
+    currency,
+    columns,
+    uses,
+    template: document.template,
+    schema: schemaAt(['document', 'data']),
+  };
 }

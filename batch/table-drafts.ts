@@ -1,13 +1,14 @@
 import { FRACTION_WARNING } from '../documents/data-schema';
+import { withDefaults } from '../protocol/defaults';
 import type { Problem } from '../protocol/problems';
 import { CellProblem } from './cell';
 import { type Draft, type Drafts, quoted, type RowProblem } from './drafts';
-import { fill, type Origin } from './fill';
+import { fill, type Group, type Origin } from './fill';
+import { createStopFinder } from './row-stops';
 import type { Column, Spec, Use } from './spec';
 import { isForReader, spellForReader } from './spelling';
 import type { Table, TableRow } from './table';
 
-type Group = [TableRow, ...TableRow[]];
 /** Those of a subject, for the spec's template. */
 type DefaultsOf = (subject: string) => Record<string, unknown> | undefined;
 
@@ -56,15 +57,16 @@ function locator(spec: Spec, group: Group): Draft['locate'] {
     if (!origins.size) fill(spec.command, group, origins);
     // One cell may have become a list, as addresses do.
     const origin = origins.get(field) ?? origins.get(field.replace(/\[\d+\]$/, ''));
-    if (origin) return inCells(spec, origin, problem, isWarning);
+    if (origin?.uses.length) return inCells(spec, origin, problem, isWarning);
 
     const [first] = [...origins].filter(
-      ([inner]) => !field || inner.startsWith(`${field}.`) || inner.startsWith(`${field}[`),
+      ([inner, { uses }]) =>
+        uses.length && (!field || inner.startsWith(`${field}.`) || inner.startsWith(`${field}[`)),
     );
     if (!first) return inSpec(problem);
     // A list or an object may be wrong only because a cell that was refused is missing from it.
     if (isRefused(first[1])) return undefined;
-    return { row: group[0].number, message: `${field || 'its command'} ${message}` };
+    return { row: first[1].row.number, message: `${field || 'its command'} ${message}` };
   };
 }
 
@@ -78,16 +80,35 @@ function refuseEmpty(spec: Spec, row: TableRow, index: number, problems: RowProb
   });
 }
 
+/** Empty for a row whose key has an empty cell, or one that was refused. */
+function identify(spec: Spec, row: TableRow): string {
+  const lacksKey = spec.columns.some(
+    ({ identifies, required }, index) =>
+      identifies && (row.values[index] === undefined || (required && row.values[index] === '')),
+  );
+  return lacksKey ? '' : JSON.stringify([fill(spec.subject, [row]), fill(spec.key, [row])]);
+}
+
+/** An invoice without one of its lines would be short, so the whole of it is left out. */
+function withoutLeftOut(spec: Spec, table: Table): Table {
+  const identities = new Set(table.leftOut.map((row) => identify(spec, row)).filter(Boolean));
+  if (!identities.size) return table;
+  const gone = new Set(table.rows.flatMap((row) => (identities.has(identify(spec, row)) ? row.number : [])));
+  const stays = ({ row = 0 }: RowProblem): boolean => !gone.has(row);
+  return {
+    ...table,
+    rows: table.rows.filter(({ number }) => !gone.has(number)),
+    problems: table.problems.filter(stays),
+    warnings: table.warnings.filter(stays),
+  };
+}
+
 /** The rows of a key need not be next to each other, and keep their order. */
 function groupByKey(spec: Spec, rows: TableRow[], problems: RowProblem[]): Group[] {
   const hasLines = spec.columns.some(({ inRows }) => inRows);
   const groups = new Map<string, Group>();
   for (const row of rows) {
-    const lacksKey = spec.columns.some(
-      ({ identifies, required }, index) =>
-        identifies && (row.values[index] === undefined || (required && row.values[index] === '')),
-    );
-    const identity = lacksKey ? '' : JSON.stringify([fill(spec.subject, [row]), fill(spec.key, [row])]);
+    const identity = identify(spec, row);
     const group = groups.get(identity);
     const first = group?.[0];
     for (const [index, { name, shared, inRows, required }] of spec.columns.entries()) {
@@ -101,14 +122,18 @@ function groupByKey(spec: Spec, rows: TableRow[], problems: RowProblem[]): Group
       }
     }
     if (group) group.push(row);
-    else if (!lacksKey) groups.set(identity, [row]);
+    else if (identity) groups.set(identity, [row]);
   }
   return [...groups.values()];
 }
 
 /** Only now, since the reader's locale and currency may stand in the first row alone. */
-function finishCells(spec: Spec, group: Group, problems: RowProblem[], defaultsOf: DefaultsOf): void {
-  const defaults = defaultsOf(String(fill(spec.subject, group)));
+function finishCells(
+  spec: Spec,
+  group: Group,
+  problems: RowProblem[],
+  defaults: ReturnType<DefaultsOf>,
+): void {
   const reader = {
     locale: String(fill(spec.locale, group) ?? defaults?.locale ?? 'en'),
     currency: String(fill(spec.currency, group) ?? defaults?.currency ?? ''),
@@ -127,21 +152,22 @@ function finishCells(spec: Spec, group: Group, problems: RowProblem[], defaultsO
 }
 
 /** One draft for each key. */
-export function tableDrafts(
-  spec: Spec,
-  { rows, problems, warnings }: Table,
-  defaultsOf: DefaultsOf = () => undefined,
-): Drafts {
+export function tableDrafts(spec: Spec, table: Table, defaultsOf: DefaultsOf = () => undefined): Drafts {
+  const { rows, problems, warnings, unusedColumns } = withoutLeftOut(spec, table);
   const groups = groupByKey(spec, rows, problems);
+  const findStops = createStopFinder(spec, rows);
   function* drafts(): Generator<Draft> {
     for (const group of groups) {
-      finishCells(spec, group, problems, defaultsOf);
+      const defaults = defaultsOf(String(fill(spec.subject, group)));
+      finishCells(spec, group, problems, defaults);
+      const command = fill(spec.command, group) as { document?: { data?: unknown } };
       yield {
         rows: group.map(({ number }) => number),
-        command: fill(spec.command, group),
+        command,
+        stops: findStops(group, withDefaults(command.document?.data, defaults)),
         locate: locator(spec, group),
       };
     }
   }
-  return { count: groups.length, drafts: drafts(), problems, warnings };
+  return { count: groups.length, drafts: drafts(), problems, warnings, unusedColumns };
 }

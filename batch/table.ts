@@ -26,8 +26,11 @@ export interface TableRow extends ValueRow {
 
 export interface Table {
   rows: TableRow[];
+  /** By a person. The other rows of their keys go with them. */
+  leftOut: TableRow[];
   problems: RowProblem[];
   warnings: RowProblem[];
+  unusedColumns: string[];
 }
 
 const WORKBOOKS = ['.xlsx', '.xlsm'];
@@ -52,7 +55,12 @@ function warningFor(value: Value, written: Value, { name }: Column, use: Use): s
   return undefined;
 }
 
-function readRow({ number, cells }: DataRow, spec: Spec, table: Table, locale?: LocaleFormats): TableRow {
+function readRow(
+  { number, cells }: DataRow,
+  spec: Spec,
+  table: Pick<Table, 'problems' | 'warnings'>,
+  locale?: LocaleFormats,
+): TableRow {
   const note = (list: RowProblem[], index: number, message: string): undefined => {
     const cell = cells[index];
     const isQuoted = !isBlank(cell) && !(typeof cell === 'object' && 'unreadable' in cell);
@@ -87,9 +95,9 @@ export function isWorkbook(path: string): boolean {
 
 function withFixes(rows: DataRow[], names: string[], fixes: Fix[] = []): DataRow[] {
   const byNumber = new Map(fixes.length ? rows.map((row) => [row.number, row]) : []);
-  for (const { row, column, value = '' } of fixes) {
+  for (const { row, column, value = '', only } of fixes) {
     const index = names.findIndex((name) => columnName(name) === columnName(column ?? ''));
-    if (column === undefined) byNumber.delete(row);
+    if (column === undefined && only) byNumber.delete(row);
     else if (index >= 0) byNumber.get(row)?.cells.splice(index, 1, value);
   }
   return fixes.length ? [...byNumber.values()] : rows;
@@ -97,7 +105,7 @@ function withFixes(rows: DataRow[], names: string[], fixes: Fix[] = []): DataRow
 
 export async function readTable(path: string, spec: Spec, options: TableOptions): Promise<Table> {
   const names = spec.columns.map(({ name }) => name);
-  const read = isWorkbook(path)
+  const { rows: read, unusedColumns } = isWorkbook(path)
     ? await readWorkbook(path, names, options)
     : readDelimited(path, names, options.encoding);
   const rows = withFixes(read, names, options.fixes);
@@ -105,9 +113,12 @@ export async function readTable(path: string, spec: Spec, options: TableOptions)
   // Exports that were joined together repeat it.
   const isHeader = ({ cells }: DataRow): boolean =>
     names.every((name, index) => columnName(textOf(cells[index])) === columnName(name));
-  const table: Table = { rows: [], problems: [], warnings: [] };
+  const table: Table = { rows: [], leftOut: [], problems: [], warnings: [], unusedColumns };
+  const leftOut = new Set(options.fixes?.flatMap(({ row, column }) => (column === undefined ? row : [])));
   for (const row of rows.filter((one) => !isHeader(one))) {
-    if (row.problem) table.problems.push({ row: row.number, message: row.problem });
+    if (leftOut.has(row.number))
+      table.leftOut.push(readRow(row, spec, { problems: [], warnings: [] }, options.locale));
+    else if (row.problem) table.problems.push({ row: row.number, message: row.problem });
     else table.rows.push(readRow(row, spec, table, options.locale));
   }
   return table;

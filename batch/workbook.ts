@@ -1,7 +1,7 @@
 import type { LocaleFormats } from '../documents/locales';
 import { isInvalidInput, messageOf } from '../protocol/problems';
 import { checkRowCount, MAX_FILE_MB, readBytes, refuseFile } from './batch-file';
-import { type Cell, type DataRow, isBlank, type Row, textOf } from './cell';
+import { type Cell, type DataRow, type DataRows, isBlank, type Row, textOf } from './cell';
 import { findHeader, locateColumns, MAX_ROWS_ABOVE_HEADER } from './header';
 import { numberCell } from './number-formats';
 import { openXlsx, WorkbookLimitError, type Xlsx, type XlsxCell, type XlsxSheet } from './xlsx';
@@ -64,10 +64,10 @@ async function chooseSheet(
 }
 
 /** Only the wanted columns are kept, so memory follows the cells that make commands. */
-async function readRows(path: string, wanted: string[], options: WorkbookOptions): Promise<DataRow[]> {
+async function readRows(path: string, wanted: string[], options: WorkbookOptions): Promise<DataRows> {
   const workbook = await openXlsx(readBytes(path));
   const { sheet, top } = await chooseSheet(path, workbook, wanted, options.sheet);
-  const { header, positions } = locateColumns(path, top, wanted);
+  const { header, positions, unusedColumns } = locateColumns(path, top, wanted);
   const rows = new Map<number, DataRow>();
   let characters = 0;
   await sheet.read((found) => {
@@ -83,7 +83,7 @@ async function readRows(path: string, wanted: string[], options: WorkbookOptions
     if (characters > MAX_FILE_MB * 2 ** 20)
       refuseFile(path, `holds more than the limit of ${MAX_FILE_MB} MB of text; split it`);
   });
-  return [...rows.values()].sort((a, b) => a.number - b.number);
+  return { rows: [...rows.values()].sort((a, b) => a.number - b.number), unusedColumns };
 }
 
 const refuseUnread = (path: string, error: unknown): never => {
@@ -96,7 +96,7 @@ const refuseUnread = (path: string, error: unknown): never => {
   );
 };
 
-export const readWorkbook = (path: string, wanted: string[], options: WorkbookOptions): Promise<DataRow[]> =>
+export const readWorkbook = (path: string, wanted: string[], options: WorkbookOptions): Promise<DataRows> =>
   readRows(path, wanted, options).catch((error) => refuseUnread(path, error));
 
 /** The first rows of each visible sheet, by its name. */

@@ -4,14 +4,16 @@ import { batchStatusSchema, planSchema, STANDINGS } from './batch';
 import { documentFactsSchema } from './document-facts';
 import { instant, jsonObject, label } from './fields';
 import { openEnum } from './snapshot';
+import { allowedSchema, STOP_KINDS } from './stops';
 
 export const MAX_SHEET_BYTES = 25 * 2 ** 20;
 export const MAX_FIXES = 10_000;
 
 const fixSchema = z.strictObject({
   row: z.int(),
-  column: z.string().optional().describe('Left out, the row is.'),
+  column: z.string().optional().describe('Without one, the document that the row belongs to is left out.'),
   value: z.string().optional(),
+  only: z.boolean().optional().describe('Leaves out just this row, and sends the rest of its document.'),
 });
 export type Fix = z.output<typeof fixSchema>;
 
@@ -36,6 +38,9 @@ export const sheetFormSchema = z.strictObject({
     .pipe(z.array(fixSchema).max(MAX_FIXES))
     .optional()
     .describe('JSON: cells to replace, each as `{ row, column, value }`.'),
+  allow: allowedSchema
+    .optional()
+    .describe(`The kinds of stop that may pass, with commas between them: ${STOP_KINDS.join(', ')}.`),
   retryFailed: z.stringbool().optional(),
   hold: z.stringbool().optional(),
   express: z.stringbool().optional(),
@@ -64,6 +69,13 @@ const rowProblemSchema = z.object({
 });
 const findingsSchema = z.object({ count: z.int(), first: z.array(rowProblemSchema) });
 export type Findings = z.output<typeof findingsSchema>;
+
+const stopsSchema = z.object({
+  kind: openEnum(STOP_KINDS),
+  count: z.int(),
+  first: z.array(rowProblemSchema.extend({ key: z.string() })),
+});
+export type StopsOfKind = z.output<typeof stopsSchema>;
 
 const fileSchema = z.object({
   template: z.string().optional(),
@@ -104,6 +116,11 @@ export type RowPage = z.output<typeof rowPageSchema>;
 export const checkSchema = rowPageSchema.extend({
   name: z.string(),
   problems: findingsSchema,
+  stops: z
+    .array(stopsSchema)
+    .optional()
+    .describe('Likely slips, by kind. The rows are added only if `allow` names each of these kinds.'),
+  unusedColumns: z.array(z.string()).optional().describe('The headings that the spec does not use.'),
   plan: planSchema.optional(),
   paused: z.boolean().optional(),
   digest: z.string().optional().describe('Of a retry: what its POST must name.'),

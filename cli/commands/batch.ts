@@ -1,17 +1,19 @@
 import { closeSync, openSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
-import type { CheckedBatch, CheckedCommand } from '../../batch/check-batch';
-import { placeOf, type RowProblem } from '../../batch/drafts';
+import { type CheckedBatch, type CheckedCommand, inOrder } from '../../batch/check-batch';
+import { placeOf, quoted, type RowProblem } from '../../batch/drafts';
 import { type BatchServices, type ReadOptions, readBatch } from '../../batch/read-batch';
 import type { Z29cClient } from '../../client/client';
 import { Config, loadConfig } from '../../config/config';
 import { createDocuments } from '../../documents/create-documents';
 import { documentSettings } from '../../documents/settings';
 import { type Plan, planBatch, willSend } from '../../gateway/batches/plan';
+import { findOpenStops, listStops } from '../../gateway/batches/stops';
 import type { Finder } from '../../gateway/finder';
 import { type BatchName, type BatchStatus, parseBatchName } from '../../protocol/batch';
 import { label } from '../../protocol/fields';
 import { InvalidInputError, messageOf, parseInput } from '../../protocol/problems';
+import { allowedSchema, STOP_KINDS } from '../../protocol/stops';
 import { type BatchLog, readBatchLog } from '../../store/batch-log';
 import { readBatchStatus } from '../../store/batch-status';
 import { readKeptFiles } from '../../store/kept-files';
@@ -46,6 +48,7 @@ interface Options extends ReadOptions {
   at?: string;
   retryFailed?: boolean;
   preview?: string;
+  allow?: string;
 }
 
 /** More would scroll the first ones away. `--json` and `--report` give them all. */
@@ -89,7 +92,7 @@ function servicesFor(config: Config | undefined): PreviewServices & BatchService
 function refusal(problems: RowProblem[], showAll: boolean): InvalidInputError {
   const shown = problems
     .slice(0, showAll ? undefined : MAX_PROBLEMS_SHOWN)
-    .map(({ row, column, message }) => ({ field: placeOf({ row, column }), message, row, column }));
+    .map((problem) => ({ field: placeOf(problem), ...problem }));
   const more = problems.length - shown.length;
   const rest = more ? [{ field: '', message: `and ${more} more; --report writes them all to a file` }] : [];
   return new InvalidInputError('batch, so nothing was sent', [...shown, ...rest]);
@@ -126,8 +129,25 @@ function withPlan<Value>(
   );
 }
 
+/** The stops that are not allowed, as problems. */
+async function findStopped(
+  commands: CheckedCommand[],
+  config: Config | undefined,
+  { allowed, isDry, ...planned }: { name: string; retryFailed?: boolean; allowed: string[]; isDry: boolean },
+): Promise<RowProblem[]> {
+  const plan =
+    config && ((rows: CheckedCommand[]) => withPlan(config, rows, planned, async (found) => found));
+  const stops = await (isDry
+    ? findOpenStops(commands, allowed, { plan })
+    : withClient((runs) => findOpenStops(commands, allowed, { plan, runs })));
+  return stops.map((stop) => ({
+    ...stop,
+    message: `${stop.message}; if that is meant, pass --allow ${stop.kind}`,
+  }));
+}
+
 async function dryRun(
-  { commands, warnings }: CheckedBatch,
+  { commands, warnings, unusedColumns = [] }: CheckedBatch,
   name: string,
   config: Config | undefined,
   options: Options & CommonOptions,
@@ -142,6 +162,8 @@ async function dryRun(
   const rows = commands.reduce((sum, { rows }) => sum + rows.length, 0);
   const lines = [
     `Checked ${rows} row(s), which make ${commands.length} command(s)${warnings.length ? `, with ${warnings.length} warning(s)` : ''}. Nothing was sent; --json prints them.`,
+    unusedColumns.length > 0 &&
+      `The spec does not use these columns: ${unusedColumns.map(quoted).join(', ')}.`,
     !config && 'There is no config here, so the destinations were not checked.',
     config && !known && 'The store could not be asked which of them are recorded.',
     preview && `Their documents and messages are in ${preview}.`,
@@ -192,6 +214,11 @@ export const command: CliCommand<Options> = {
         'store the rows, and send them several times as fast, with no Temporal run for each',
       )
       .option('--retry-failed', 'also send again the steps that provably had no effect')
+      .option(
+        '--allow <kinds>',
+        `send in spite of these likely slips: ${STOP_KINDS.join(', ')}`,
+        (kinds, earlier = '') => `${earlier},${kinds}`,
+      )
       .option('--wait', 'wait until each delivery settles or needs a person')
       .option('--timeout <duration>', 'stop waiting after this long, such as 30m')
       .option('--report <file.csv>', 'write the result of each command, or every problem')
@@ -204,6 +231,7 @@ export const command: CliCommand<Options> = {
     const timeoutMs = durationFlag('--timeout', options.timeout);
     const notBefore = timeFlag('--at', options.at);
     const name = parseInput('usage', label, options.name ?? basename(file), ['--name']);
+    const allowed = parseInput('usage', allowedSchema, options.allow ?? '', ['--allow']);
     const { report, preview, hold, express, retryFailed, wait = false } = options;
     const isStored = Boolean(hold || notBefore || express);
     const isDry = options.dryRun || (preview !== undefined && !hold);
@@ -214,17 +242,22 @@ export const command: CliCommand<Options> = {
 
     const services = servicesFor(configured);
     const batch = await readBatch(file, options, services);
-    const { commands, warnings } = batch;
-    let { problems } = batch;
+    const { commands } = batch;
+    const warnings = inOrder([
+      ...batch.warnings,
+      ...listStops(commands).filter(({ kind }) => allowed.includes(kind)),
+    ]);
+    const [first] = commands as [CheckedCommand];
+    const batchName = (isStored && options.name) || (first && ownBatchOf(first)) || name;
+    const stopped = await findStopped(commands, configured, { name: batchName, retryFailed, allowed, isDry });
+    let problems = inOrder([...batch.problems, ...stopped]);
     if (preview !== undefined && !problems.length)
       problems = await writePreviews(preview, commands, services);
     if (report && (problems.length || isDry)) writeProblems(report, problems, warnings);
     if (problems.length) throw refusal(problems, options.json === true);
     // Before anything is sent, and apart from the commands that a dry run prints.
     if (warnings.length) process.stderr.write(`${printable(describeWarnings(warnings))}\n\n`);
-    const [first] = commands as [CheckedCommand];
-    const batchName = (isStored && options.name) || ownBatchOf(first) || name;
-    if (isDry) return dryRun(batch, batchName, configured, options);
+    if (isDry) return dryRun({ ...batch, warnings }, batchName, configured, options);
 
     const stopping = new AbortController();
     void stopRequested().then(() => stopping.abort());

@@ -1,6 +1,7 @@
 // The process that reads one uploaded sheet. Its working directory is its own, and is deleted after it.
 
 import { mkdirSync, writeFileSync } from 'node:fs';
+import type { CheckedCommand } from '../../batch/check-batch';
 import { readColumns } from '../../batch/columns';
 import { placeOf } from '../../batch/drafts';
 import { readBatch } from '../../batch/read-batch';
@@ -28,8 +29,9 @@ import { readKeptFiles } from '../../store/kept-files';
 import { openStore, storeSettings } from '../../store/open-store';
 import { openFinder } from '../finder';
 import { addRows, answerToKey, findingsOf } from './add';
-import { holdRetries, planBatch, showRow, summaryOf } from './plan';
+import { holdRetries, type Plan, planBatch, showRow, summaryOf } from './plan';
 import type { SheetJob, SheetReply, SheetResults } from './sheets';
+import { findOpenStops, groupStops, listStops } from './stops';
 
 /** A safe name has no slash, so no sheet can take this one. */
 const SPEC_PATH = 'spec/spec.yaml';
@@ -77,7 +79,7 @@ function asSubject(command: unknown, subject: string): unknown {
 
 async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
   const { task, subject, author, key } = job;
-  const { file, spec, from, standing, ...settings } = await readForm(job);
+  const { file, spec, from, standing, allow = [], ...settings } = await readForm(job);
   const path = safeFilename(`${file.name}.pdf`, 'sheet').slice(0, -'.pdf'.length);
   const digests = [await save(path, file)];
   if (task === 'columns') return readColumns(path, settings);
@@ -93,7 +95,7 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
   const repeated = task === 'add' && answerToKey(log, request);
   if (repeated) return { name, status: repeated };
 
-  const { commands, problems, warnings } = await readBatch(
+  const { commands, problems, warnings, unusedColumns } = await readBatch(
     path,
     { ...settings, spec: spec ? SPEC_PATH : undefined },
     {
@@ -104,25 +106,40 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
       adapt: (command) => asSubject(command, subject),
     },
   );
+  const client = Z29cClient.fromEnvironment({}, job.env);
+  const finder = openFinder(config, { client, store });
+  const planFor = (rows: CheckedCommand[]): Promise<Plan> =>
+    planBatch(rows, { config, finder, log, retryFailed: settings.retryFailed });
+  // A check lists the allowed kinds too, so that a screen can offer each.
+  const stops = await findOpenStops(commands, task === 'add' ? allow : [], { plan: planFor, runs: client });
   const found: Check = {
     name,
     total: 0,
     rows: [],
     problems: findingsOf(problems),
     warnings: findingsOf(warnings),
+    stops: groupStops(stops),
+    unusedColumns,
   };
   if (problems.length && task === 'check') return found;
-  if (problems.length) {
-    const placed = problems.map(({ row, column, message }) => ({ field: placeOf({ row, column }), message }));
+  if (task === 'add' && (problems.length || stops.length)) {
+    const stopped = stops.map((stop) => ({
+      ...stop,
+      message: `${stop.message}; if that is meant, name ${stop.kind} in "allow"`,
+    }));
+    const placed = [...problems, ...stopped].map(({ row, column, message }) => ({
+      field: placeOf({ row, column }),
+      message,
+    }));
     throw new InvalidInputError('batch, so nothing was added', firstProblems(placed));
   }
 
-  const finder = openFinder(config, { client: Z29cClient.fromEnvironment({}, job.env), store });
-  const plan = holdRetries(
-    await planBatch(commands, { config, finder, log, retryFailed: settings.retryFailed }),
-    log,
-  );
-  if (task === 'add') return { name, status: await addRows(log, plan, { ...request, warnings }) };
+  const plan = holdRetries(await planFor(commands), log);
+  if (task === 'add') {
+    // An approver sees what the sender allowed.
+    const noted = [...listStops(commands).map(({ kind, key, ...warning }) => warning), ...warnings];
+    return { name, status: await addRows(log, plan, { ...request, warnings: noted }) };
+  }
   const listed = plan.rows.filter((row) => row.standing === (standing ?? row.standing));
   const rows = await Promise.all(
     listed.slice(from, from + ROWS_PER_PAGE).map(async (row, index) => {

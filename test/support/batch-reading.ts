@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { strToU8, zipSync } from 'fflate';
 import { readBatch } from '../../batch/read-batch';
+import { listStops } from '../../gateway/batches/stops';
 import { folderWith, openDocuments } from './documents';
 
 const documents = openDocuments();
@@ -11,13 +12,35 @@ export const readWith = (path, options = {}, config = undefined) =>
 /** What a dry run finds in a file of this content. */
 export async function batchOf(content, { spec, name = 'a.csv', config, more = {}, ...options }: any) {
   const folder = folderWith({ [name]: content, 'spec.yaml': spec ?? '', ...more });
-  const { commands, problems, warnings } = await readWith(
+  const { commands, problems, warnings, unusedColumns } = await readWith(
     join(folder, name),
     { ...options, spec: spec && join(folder, 'spec.yaml') },
     config,
   );
-  return { commands: commands.map(({ json }) => JSON.parse(json)), problems, warnings };
+  const stops = listStops(commands);
+  return { commands: commands.map(({ json }) => JSON.parse(json)), problems, warnings, stops, unusedColumns };
 }
+
+/** A spec for an invoice of 1 December, whose number is its key. */
+export const invoiceSpec = (data: object, more: object = {}) =>
+  JSON.stringify({
+    subject: 'acme',
+    key: '{number}',
+    document: {
+      template: 'invoice',
+      data: {
+        number: '{number}',
+        date: '2026-12-01',
+        currency: 'EUR',
+        seller: { name: 'Seller' },
+        customer: { name: 'Customer' },
+        items: [{ description: 'Work', unitPrice: '100' }],
+        ...data,
+      },
+    },
+    deliveries: [{ destination: 'a' }],
+    ...more,
+  });
 
 export const at = (row, column, cause) => ({ row, column, message: expect.stringContaining(cause) });
 

@@ -76,7 +76,7 @@ it.each<any>([
     { locale: 'de' },
   ],
 ])('gives the same commands for a file with %s', async (_, content, options = {}) => {
-  expect(await plan(content, options)).toEqual(await plan(CSV));
+  expect(await plan(content, options)).toEqual({ ...(await plan(CSV)), unusedColumns: expect.any(Array) });
 });
 
 it('refuses a file that is not UTF-8, and reads it with --encoding', async () => {
@@ -138,6 +138,19 @@ it('leaves out an empty cell that is optional', async () => {
   expect(commands[1].document.data.customer.address).toEqual([]);
   expect(commands[1].document.data.items).toEqual([{ description: 'Inspection', unitPrice: '80.50' }]);
   expect(commands[1].document.filename).toBe('{00124}.pdf');
+});
+
+it('leaves out the whole invoice of a row that a person leaves out, unless they say otherwise', async () => {
+  const linesIn = async (content, fix) => {
+    const { commands, problems } = await plan(content, { fixes: [fix] });
+    return [...commands.map(({ key, document }) => `${key}: ${document.data.items.length}`), ...problems];
+  };
+  expect(await linesIn(CSV, { row: 3 })).toEqual(['invoice-00124: 1']);
+  expect(await linesIn(CSV.replace('416.70', 'x').replace('1250.00', 'y,z'), { row: 3 })).toEqual([
+    'invoice-00124: 1',
+  ]);
+  expect(await linesIn(CSV, { row: 3, only: true })).toEqual(['invoice-00123: 1', 'invoice-00124: 1']);
+  expect(await linesIn(`${CSV}Total`, { row: 5 })).toEqual(['invoice-00123: 2', 'invoice-00124: 1']);
 });
 
 it('keeps an inch mark, and refuses a stray quote that would swallow rows', async () => {
@@ -202,6 +215,7 @@ it('reads JSON Lines, folding equal commands and refusing different ones under o
     commands,
     problems: [],
     warnings: [],
+    stops: [],
   });
   expect(
     await problemsIn(

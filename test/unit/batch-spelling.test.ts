@@ -184,13 +184,16 @@ describe('the lines of an invoice', () => {
   });
 
   it('get a warning for a rate that may be a fraction, unless it has its sign, and for a missing one', async () => {
-    const rows = sheet('1,2026-12-01,,100,0.23', '1,,,100,0.23%', '1,,,-20,');
+    const rows = sheet('1,2026-12-01,,100,0.23', '1,,,200,0.23%', '1,,,-20,');
     const { problems, warnings } = await batchOf(rows, { spec });
     expect(problems).toEqual([]);
     expect(warnings).toEqual([at(2, 'vat', 'less than 1%'), at(4, 'vat', 'other lines have a rate')]);
 
     const cwd = folderWith({ 'a.csv': rows, 'spec.yaml': spec });
-    const run = await runCli(['batch', 'a.csv', '--spec', 'spec.yaml', '--dry-run', '--json'], { cwd });
+    const run = await runCli(
+      ['batch', 'a.csv', '--spec', 'spec.yaml', '--dry-run', '--json', '--allow', 'empty-cell'],
+      { cwd },
+    );
     expect(run).toMatchObject({
       code: 0,
       json: [{ key: '1' }],
