@@ -71,7 +71,9 @@ async function composeMessages(
     if (typeof name !== 'string' || messages.has(name)) continue;
     const configured = await deps.destinations.get(destination);
     if (configured && !configured.isMail) continue;
-    const result = template ? await deps.documents.message(template, data, name) : undefined;
+    const result = template
+      ? await deps.documents.message(template, data, name, command.subject, true)
+      : undefined;
     if (result?.status === 'composed') messages.set(name, result.message);
     // A worker that lacks the destination cannot tell a message from any other parameter of that name.
     else if (!configured) continue;

@@ -29,14 +29,17 @@ export const needsStore = (command: Command, local: LocalFiles): boolean =>
 async function messageProblems(
   { documents }: CommandChecks,
   config: Config,
-  { deliveries }: Command,
-  { template, data, subject }: Pick<FileSource, 'template' | 'data'> & { subject?: string },
+  { subject, document, deliveries }: Command,
+  { template, data }: Pick<FileSource, 'template' | 'data'>,
 ): Promise<Problem[]> {
   const problems: Problem[] = [];
   for (const [index, { destination, params }] of deliveries.entries()) {
     if (typeof params.message !== 'string' || !destinationType(config, destination)?.isMail) continue;
     const field = `deliveries[${index}].params.message`;
-    const result = template ? await documents.message(template, data, params.message, subject) : undefined;
+    // A copy's data has its defaults in it already.
+    const result = template
+      ? await documents.message(template, data, params.message, subject, Boolean(document.from))
+      : undefined;
     if (result?.status !== 'composed') problems.push({ field, message: result?.message ?? NEEDS_TEMPLATE });
   }
   return problems;
@@ -60,8 +63,7 @@ export async function checkCommand(
   problems.push(...(kept?.faults ?? []).map(({ field, message }) => ({ field, message })));
   if (!config) return { problems, warnings };
   problems.push(...deliveryProblems(config, command));
-  // A copy's data has its defaults in it already.
-  const content = document.from ? kept?.files[0]?.lineage : { ...document, subject };
+  const content = document.from ? kept?.files[0]?.lineage : document;
   if (!problems.length && content)
     problems.push(...(await messageProblems(checks, config, command, content)));
   return { problems, warnings };

@@ -12,6 +12,7 @@ import { type CheckedBatch, checkBatch } from './check-batch';
 import { type CommandChecks, checkCommand } from './check-command';
 import type { Draft, Drafts, RowProblem } from './drafts';
 import { compileSpec, fileSettingsOf } from './spec';
+import { specSubject } from './spec-subject';
 import { readTable } from './table';
 import { tableDrafts } from './table-drafts';
 
@@ -86,7 +87,8 @@ async function draftsOf(
   const locale = tag === undefined ? undefined : localeFormats(tag);
   if (tag !== undefined && !locale) refuseOption('--locale', 'must be a tag such as en-GB, en-US or de');
 
-  const schemas = new Map((await documents.templates()).map(({ name, schema }) => [name, schema]));
+  const owner = subject ?? specSubject(written, config);
+  const schemas = new Map((await documents.templates(owner)).map(({ name, schema }) => [name, schema]));
   const mayBeMail = (destination: string): boolean =>
     ((config && destinationType(config, destination))?.params ?? mailParams) === mailParams;
   const spec = compileSpec(written, {
@@ -95,7 +97,7 @@ async function draftsOf(
     hasDefaults: Boolean(config?.written(['defaults'])),
   });
   if (spec.template !== undefined && !schemas.has(spec.template)) {
-    throw new InvalidInputError('spec', await documents.check(spec.template, {}));
+    throw new InvalidInputError('spec', await documents.check(spec.template, {}, owner));
   }
   const defaults = config && documentSettings(config).defaults;
   return tableDrafts(spec, await readTable(path, spec, { locale, encoding, sheet, fixes }), (stated) =>

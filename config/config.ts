@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { name } from '../protocol/fields';
 import { InvalidInputError, parseInput } from '../protocol/problems';
 import { fillIn, type Sources } from './secrets';
+import { requireSubjects } from './subjects';
 import { readYamlFile } from './yaml-file';
 
 export const CONFIG_NAME = 'z29c.yaml';
@@ -48,6 +49,7 @@ export class Config {
     this.directory = resolve(directory);
     this.sources = { directory: this.directory, env };
     this.destinationTypes = new Map(Object.entries(destinations ?? {}).map(([key, { type }]) => [key, type]));
+    requireSubjects((path) => this.written(path));
   }
 
   /** What another process needs to make the same config. */

@@ -1,8 +1,9 @@
 import type { Config } from '../config/config';
+import { serves, subjectsSetting } from '../config/subjects';
 import type { Command } from '../protocol/command';
 import { type Problem, parseInput, problemsOf } from '../protocol/problems';
-import { destinationType, serves, takesSeveralFiles } from './destinations';
-import { approvalSetting, subjectsSetting } from './settings';
+import { destinationType, takesSeveralFiles } from './destinations';
+import { approvalSetting } from './settings';
 
 export const ONE_FILE_ONLY =
   'names several files, and this destination takes one at a time; give each a step of its own';

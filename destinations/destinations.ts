@@ -38,9 +38,6 @@ export interface Destination {
   redact(text: string): string;
 }
 
-export const serves = ({ subjects }: Pick<Destination, 'subjects'>, subject: string): boolean =>
-  subjects?.includes(subject) ?? true;
-
 export interface Destinations {
   names: readonly string[];
   /** Nothing when the config has no such destination. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { count, timeoutSetting } from '../config/numbers';
+import { subjectsSetting } from '../config/subjects';
 import { duration, parseDuration, positiveDuration, SECOND } from '../protocol/duration';
-import { label } from '../protocol/fields';
 
 export const dedupeClause = z.strictObject({ window: positiveDuration });
 
@@ -60,8 +60,6 @@ const rate = z.union([z.number(), z.string()], { error: RATE_ADVICE }).transform
   return perSecond;
 });
 
-export const subjectsSetting = oneOrMore(label.transform((subject) => subject.normalize('NFC'))).optional();
-
 export const approvalSetting = z.literal('required', 'must be "required", or be left out').optional();
 
 /** What every destination has. A type extends it with its own. */
@@ -76,7 +74,6 @@ export const commonSettings = z.strictObject({
       giveUpAfter: positiveDuration.optional(),
     })
     .prefault({}),
-  /** Left out, every subject may use it. */
   subjects: subjectsSetting,
   approval: approvalSetting,
   concurrency: count.optional(),

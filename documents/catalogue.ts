@@ -1,6 +1,8 @@
-import { existsSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
-import { filesUnder, SetupError, stampOf } from './folder';
+import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { join, sep } from 'node:path';
+import { serves } from '../config/subjects';
+import type { TemplateFolder } from './documents';
+import { type FoundFile, filesUnder, SetupError, stampOf } from './folder';
 import { BUILT_IN_TEMPLATES } from './locations';
 import { REQUIRED_FILES, readTemplate, type Template } from './template';
 
@@ -8,53 +10,102 @@ export type Lookup =
   | { template: Template }
   | { template?: undefined; cause: 'unknown-template' | 'template-error'; message: string };
 
-/** Finds templates by name. A folder is read again when it changes, so a mended template needs no restart. */
+const BUILT_IN: TemplateFolder = { path: BUILT_IN_TEMPLATES };
+
+/** A subject's own template takes the place of one that all share, and that of a built-in one. */
+const precedence = (folder: TemplateFolder): number => (folder === BUILT_IN ? 0 : folder.subjects ? 2 : 1);
+
+export const templateNames = ({ path }: TemplateFolder): string[] =>
+  (existsSync(path) ? readdirSync(path) : [])
+    .sort()
+    .filter((name) => !/^[._]/.test(name))
+    .filter((name) => REQUIRED_FILES.some((file) => existsSync(join(path, name, file))));
+
+/**
+ * Finds a subject's templates by name. Another subject's are answered as if they did not exist. A folder is read again
+ * when it changes, so a mended template needs no restart.
+ */
 export class Catalogue {
-  private readonly read = new Map<string, { stamp: string; at: number; template: Template }>();
+  private readonly folders: TemplateFolder[];
+  /** By the template's path. */
+  private readonly read = new Map<string, { stamp: string; template: Template }>();
+  /** By the name, and the folders in which it was sought. */
+  private readonly found = new Map<string, { at: number; template: Template }>();
 
-  constructor(private readonly ownFolder: string | undefined) {}
-
-  /** By name. The operator's template takes the place of a built-in one of the same name. */
-  folders(): Map<string, string> {
-    const roots = [
-      BUILT_IN_TEMPLATES,
-      ...(this.ownFolder && existsSync(this.ownFolder) ? [this.ownFolder] : []),
-    ];
-    return new Map(
-      roots.flatMap((root) =>
-        readdirSync(root)
-          .sort()
-          .filter((name) => !/^[._]/.test(name))
-          .filter((name) => REQUIRED_FILES.some((file) => existsSync(join(root, name, file))))
-          .map((name) => [name, join(root, name)] as const),
-      ),
-    );
+  constructor(configured: TemplateFolder[] = []) {
+    this.folders = [BUILT_IN, ...configured];
   }
 
-  find(name: string, maxAgeMs = 0): Lookup {
-    const known = this.read.get(name);
+  names(subject: string): string[] {
+    return [...new Set(this.foldersFor(subject).flatMap(templateNames))];
+  }
+
+  find(name: string, subject: string, maxAgeMs = 0): Lookup {
+    const folders = this.foldersFor(subject);
+    const key = JSON.stringify([name, folders.map(({ path }) => path)]);
+    const known = this.found.get(key);
     if (known && performance.now() - known.at < maxAgeMs) return { template: known.template };
-    // Falling back to a built-in template of the same name would send the wrong document.
-    if (this.ownFolder && !existsSync(this.ownFolder)) {
-      const message = `the folder ${this.ownFolder} does not exist; create it or correct "templates" in the config`;
-      return { cause: 'template-error', message };
-    }
-    const folders = this.folders();
-    const folder = folders.get(name);
-    if (!folder) {
-      const names = [...folders.keys()].join(', ');
-      const message = `there is no template "${name}"; use one of: ${names}, or add its folder under the config's "templates"`;
-      return { cause: 'unknown-template', message };
-    }
     try {
-      const files = filesUnder(folder);
-      const stamp = stampOf(files);
-      const template = known?.stamp === stamp ? known.template : readTemplate(name, files);
-      this.read.set(name, { stamp, at: performance.now(), template });
+      const folder = chooseFolder(folders, name);
+      if (!folder) {
+        const names = this.names(subject).join(', ');
+        const message = `there is no template "${name}"; use one of: ${names}, or add its folder under the config's "templates"`;
+        return { cause: 'unknown-template', message };
+      }
+      const template = this.load(folder, name, subject);
+      this.found.set(key, { at: performance.now(), template });
       return { template };
     } catch (error) {
       if (error instanceof SetupError) return { cause: 'template-error', message: error.message };
       throw error;
     }
   }
+
+  private foldersFor(subject: string): TemplateFolder[] {
+    return this.folders.filter((folder) => serves(folder, subject));
+  }
+
+  private load(folder: TemplateFolder, name: string, subject: string): Template {
+    const path = join(folder.path, name);
+    const files = filesUnder(path);
+    if (this.folders.some(({ subjects }) => subjects)) this.refuseForeignFiles(folder, name, files, subject);
+    const [stamp, known] = [stampOf(files), this.read.get(path)];
+    const template = known?.stamp === stamp ? known.template : readTemplate(name, files);
+    this.read.set(path, { stamp, template });
+    return template;
+  }
+
+  /** Whoever keeps one subject's folder could otherwise link to another's templates, or to the store. */
+  private refuseForeignFiles(own: TemplateFolder, name: string, files: FoundFile[], subject: string): void {
+    const roots = this.folders
+      .filter(({ path }) => existsSync(path))
+      .map((folder) => ({ folder, root: realpathSync.native(folder.path) + sep }));
+    for (const file of files) {
+      const path = realpathSync.native(file.path);
+      const around = roots.filter(({ root }) => path.startsWith(root));
+      // One folder may lie inside another, and the innermost decides.
+      const depth = Math.max(...around.map(({ root }) => root.length));
+      const isOpen = around.length
+        ? around.some(({ folder, root }) => root.length === depth && serves(folder, subject))
+        : !own.subjects;
+      if (!isOpen)
+        throw new SetupError(`${name} links to a file outside this subject's folders; copy the file into it`);
+    }
+  }
+}
+
+function chooseFolder(folders: TemplateFolder[], name: string): TemplateFolder | undefined {
+  // Falling back to another template of the same name would send the wrong document.
+  const missing = folders.find(({ path }) => !existsSync(path));
+  if (missing)
+    throw new SetupError(
+      `the folder ${missing.path} does not exist; create it or correct "templates" in the config`,
+    );
+  const [first, ...others] = folders
+    .filter((folder) => templateNames(folder).includes(name))
+    .sort((a, b) => precedence(b) - precedence(a));
+  const rival = others.find((other) => other.path !== first?.path);
+  if (first && rival && precedence(first) === precedence(rival))
+    throw new SetupError(`${first.path} and ${rival.path} both have a template "${name}"; keep one`);
+  return first;
 }

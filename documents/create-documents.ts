@@ -47,21 +47,22 @@ export function createDocuments(settings: DocumentSettings): Documents {
   const catalogue = new Catalogue(settings.templates);
   const currentToolkit = toolkitSource(settings.fonts);
   const pool = new RenderPool(settings.render);
-  const defaultsOf = (name: string, subject = ''): Record<string, unknown> | undefined =>
+  const defaultsOf = (name: string, subject: string): Record<string, unknown> | undefined =>
     settings.defaults?.(subject, name);
 
-  function check(name: string, data: unknown, subject?: string): DataCheck {
-    const found = catalogue.find(name, CHECK_MAX_AGE_MS);
+  function check(name: string, data: unknown, subject = ''): DataCheck {
+    const found = catalogue.find(name, subject, CHECK_MAX_AGE_MS);
     return found.template
       ? checkWithDefaults(found.template, data, defaultsOf(name, subject))
       : { problems: [{ field: 'document.template', message: found.message }], warnings: [] };
   }
 
   return {
-    async templates(subject?: string): Promise<TemplateInfo[]> {
+    async templates(subject = ''): Promise<TemplateInfo[]> {
       // A broken template is left out here; `check` and `render` say what is wrong with it.
-      return [...catalogue.folders().keys()]
-        .flatMap((name) => catalogue.find(name).template ?? [])
+      return catalogue
+        .names(subject)
+        .flatMap((name) => catalogue.find(name, subject).template ?? [])
         .map(({ name, digest, schema, sample, files }) => ({
           name,
           digest,
@@ -77,7 +78,7 @@ export function createDocuments(settings: DocumentSettings): Documents {
     inspect: async (name, data, subject): Promise<DataCheck> => check(name, data, subject),
 
     async render(name: string, data: unknown, subject = '', lane = subject): Promise<RenderResult> {
-      const found = catalogue.find(name);
+      const found = catalogue.find(name, subject);
       if (!found.template) return { status: 'stopped', cause: found.cause, message: found.message };
       const { template } = found;
       const defaults = defaultsOf(name, subject);
@@ -104,11 +105,11 @@ export function createDocuments(settings: DocumentSettings): Documents {
       }
     },
 
-    async message(name: string, data: unknown, message: string, subject?: string): Promise<MessageResult> {
-      const found = catalogue.find(name, CHECK_MAX_AGE_MS);
+    async message(name, data, message, subject, hasDefaults): Promise<MessageResult> {
+      const found = catalogue.find(name, subject, CHECK_MAX_AGE_MS);
       if (!found.template) return { status: 'stopped', cause: found.cause, message: found.message };
       try {
-        const whole = withDefaults(data, defaultsOf(name, subject));
+        const whole = hasDefaults ? data : withDefaults(data, defaultsOf(name, subject));
         return { status: 'composed', message: messages().compose(found.template, message, whole) };
       } catch (error) {
         return stoppedBy(error);

@@ -10,16 +10,16 @@ const TEMPLATE_MAX_AGE_MS = 1000;
 /** Of further fields to search, such as one in each line of a long invoice. */
 const MAX_TEXTS = 100;
 
-/** With a `subject`, today's defaults lie under the data. */
-export type Describe = (document: FileSource, subject?: string) => Description;
+/** The subject's defaults of today lie under the data, unless it `hasDefaults` already. */
+export type Describe = (document: FileSource, subject: string, hasDefaults?: boolean) => Description;
 
 /** Says what a command's document is, by today's template. It never fails: the data may be invalid, or the template gone. */
 export function createDescriber({ templates, defaults }: Partial<DocumentSettings> = {}): Describe {
   const catalogue = new Catalogue(templates);
-  return ({ template, data: own }, subject = '') => {
+  return ({ template, data: own }, subject, hasDefaults) => {
     if (!template) return { facts: {}, texts: [] };
-    const schema = catalogue.find(template, TEMPLATE_MAX_AGE_MS).template?.schema ?? {};
-    const data = withDefaults(own, defaults?.(subject, template));
+    const schema = catalogue.find(template, subject, TEMPLATE_MAX_AGE_MS).template?.schema ?? {};
+    const data = hasDefaults ? own : withDefaults(own, defaults?.(subject, template));
     const facts = documentFacts(schema, data);
     facts.amount ??= billedBy(invoiceIn(schema, data));
     const texts = markedValues(schema, data).flatMap(

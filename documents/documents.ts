@@ -2,9 +2,17 @@ import type { Message } from '../protocol/files';
 import type { Problem } from '../protocol/problems';
 import type { DataCheck } from './data-schema';
 
+/** Each folder inside it is a template. */
+export interface TemplateFolder {
+  /** Absolute. */
+  path: string;
+  /** Those that may use it. Missing when every subject may. */
+  subjects?: string[];
+}
+
 export interface DocumentSettings {
-  /** Absolute path of the operator's template folders. The built-in templates are always there. */
-  templates?: string;
+  /** The operator's. The built-in templates are always there. */
+  templates?: TemplateFolder[];
   /** Absolute paths of further font folders or files, for every template. */
   fonts: string[];
   render: { timeoutMs: number; memoryMb: number };
@@ -51,8 +59,8 @@ export type RenderResult =
 export type MessageResult = { status: 'composed'; message: Message } | Stopped;
 
 /**
- * Templates and the renderer. Creating one is cheap: a child process starts with the first render. Wherever a `subject`
- * is given, its defaults lie under the data.
+ * Templates and the renderer. Creating one is cheap: a child process starts with the first render. The `subject`
+ * decides which templates there are, and its defaults lie under the data. With none, there are those that all share.
  */
 export interface Documents {
   templates(subject?: string): Promise<TemplateInfo[]>;
@@ -62,7 +70,13 @@ export interface Documents {
   inspect(template: string, data: unknown, subject?: string): Promise<DataCheck>;
   /** The same template and data give the same bytes, on any host and at any time. Lanes take turns; each subject has one. */
   render(template: string, data: unknown, subject?: string, lane?: string): Promise<RenderResult>;
-  /** One of the template's messages, in the data's locale. It does not check the data. */
-  message(template: string, data: unknown, name: string, subject?: string): Promise<MessageResult>;
+  /** One of the template's messages, in the data's locale. It does not check the data. Stored data `hasDefaults` already. */
+  message(
+    template: string,
+    data: unknown,
+    name: string,
+    subject: string,
+    hasDefaults?: boolean,
+  ): Promise<MessageResult>;
   close(): Promise<void>;
 }

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import type { Config } from '../config/config';
 import { count, timeoutSetting } from '../config/numbers';
+import { subjectsSetting } from '../config/subjects';
 import { jsonObject, label, name } from '../protocol/fields';
 import { normaliseJson } from '../protocol/json';
 import { fieldName, InvalidInputError, messageOf, parseInput } from '../protocol/problems';
@@ -47,9 +48,15 @@ export function documentSettings(config: Config): DocumentSettings {
     .string()
     .min(1)
     .transform((relative) => resolve(config.directory, relative));
+  const folders = z.array(z.strictObject({ path, subjects: subjectsSetting }), {
+    error: 'must be a path, or a list of { path, subjects }',
+  });
+  const isOnePath = typeof config.written(['templates']) === 'string';
   const { timeout, memoryMb } = config.read(['render'], renderSettings);
   return {
-    templates: config.read(['templates'], path.optional()),
+    templates: isOnePath
+      ? [{ path: config.read(['templates'], path) }]
+      : config.read(['templates'], folders.default([])),
     fonts: config.read(['fonts'], z.array(path).default([])),
     render: { timeoutMs: timeout, memoryMb },
     defaults: defaultsOf(config),

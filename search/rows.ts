@@ -34,8 +34,8 @@ export interface Erased {
 }
 
 export interface RowSources extends Sources {
-  /** With a `subject`, today's defaults lie under the data. */
-  describe(document: Command['document'], subject?: string): Description;
+  /** The subject's defaults of today lie under the data, unless it `hasDefaults` already. */
+  describe(document: Command['document'], subject: string, hasDefaults?: boolean): Description;
 }
 
 const SHOWN_RECIPIENTS = 3;
@@ -54,7 +54,7 @@ export function contentOf(
   results: Report[] = [],
 ): NonNullable<Row['content']> {
   const { facts, texts } = artifact
-    ? describe(contentOfFile(command.document, artifact.lineage))
+    ? describe(contentOfFile(command.document, artifact.lineage), command.subject, true)
     : describe(command.document, command.subject);
   const recipients = addressesIn(command, 'to').slice(0, SHOWN_RECIPIENTS);
   const { title = '', number = '', customer = '' } = facts;

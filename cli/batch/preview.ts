@@ -60,7 +60,7 @@ async function paramsOf(
     deliveries.map(async ({ destination, params }) => {
       const isMail = !config || destinationType(config, destination)?.isMail;
       if (!template || typeof params.message !== 'string' || !isMail) return params;
-      const result = await documents.message(template, data, params.message, kept ? undefined : subject);
+      const result = await documents.message(template, data, params.message, subject, Boolean(kept));
       return result.status === 'composed' ? { ...params, ...result.message } : params;
     }),
   );

@@ -20,14 +20,14 @@ export const command: CliCommand<{ out: string; subject?: string }> = {
       .argument('<template>', 'a built-in one, or a folder under the config\'s "templates"')
       .argument('[data.json]', "default: the template's sample")
       .requiredOption('--out <file.pdf>', 'or FILE.xml, for an invoice whose format is XML')
-      .option('--subject <subject>', "lay this subject's defaults under the data");
+      .option('--subject <subject>', "use this subject's templates, and lay its defaults under the data");
   },
   async run([template = '', file], options) {
     const documents = createDocuments(documentSettings(configIfAny(options) ?? new Config({})));
+    const subject = options.subject?.normalize('NFC');
     const written = file
       ? readJsonFile('data', file)
-      : ((await documents.templates()).find(({ name }) => name === template)?.sample ?? {});
-    const subject = options.subject?.normalize('NFC');
+      : ((await documents.templates(subject)).find(({ name }) => name === template)?.sample ?? {});
     // As a command's data would be, so that these are the bytes that a delivery sends.
     const data = normaliseJson('data', written);
     const result = await documents.render(template, data, subject).finally(() => documents.close());

@@ -63,18 +63,27 @@ async function templates(config: Config): Promise<Finding> {
   const settings = documentSettings(config);
   const documents = createDocuments(settings);
   try {
-    const all = await documents.templates();
-    const broken: string[] = [];
-    for (const name of new Catalogue(settings.templates).folders().keys()) {
-      const { sample = {}, messages = [] } = all.find((template) => template.name === name) ?? {};
-      for (const message of messages) {
-        const composed = await documents.message(name, sample, message);
-        if (composed.status === 'stopped') broken.push(composed.message);
+    const [tried, broken]: [string[], string[]] = [[], []];
+    const catalogue = new Catalogue(settings.templates);
+    const subjects = new Set(settings.templates?.flatMap((folder) => folder.subjects ?? []));
+    const digests = new Set<string | undefined>();
+    for (const subject of ['', ...subjects]) {
+      const all = await documents.templates(subject);
+      for (const name of catalogue.names(subject)) {
+        const { digest, sample = {}, messages = [] } = all.find((template) => template.name === name) ?? {};
+        if (subject && digest && digests.has(digest)) continue;
+        digests.add(digest);
+        const title = subject ? `${name} of ${subject}` : name;
+        tried.push(title);
+        for (const message of messages) {
+          const composed = await documents.message(name, sample, message, subject);
+          if (composed.status === 'stopped') broken.push(composed.message);
+        }
+        const result = await documents.render(name, sample, subject);
+        if (result.status === 'stopped') broken.push(`${title}: ${result.message}`);
+        if (result.status === 'invalid-data')
+          broken.push(`${title}: its sample: ${describeProblems(result.problems)}`);
       }
-      const result = await documents.render(name, sample);
-      if (result.status === 'stopped') broken.push(`${name}: ${result.message}`);
-      if (result.status === 'invalid-data')
-        broken.push(`${name}: its sample: ${describeProblems(result.problems)}`);
     }
     if (broken.length)
       return {
@@ -82,7 +91,7 @@ async function templates(config: Config): Promise<Finding> {
         found: broken.join('; '),
         remedy: 'Correct it, and try it with "z29c render".',
       };
-    return `each renders its sample: ${all.map(({ name }) => name).join(', ')}`;
+    return `each renders its sample: ${tried.join(', ')}`;
   } finally {
     await documents.close();
   }

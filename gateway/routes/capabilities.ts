@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { destinationType, serves } from '../../destinations/destinations';
+import { serves } from '../../config/subjects';
+import { destinationType } from '../../destinations/destinations';
 import { MAX_NOTE_CHARACTERS } from '../../protocol/action';
 import { type Capabilities, capabilitiesSchema, type DestinationInfo } from '../../protocol/api';
 import { MAX_DELIVERIES } from '../../protocol/command';

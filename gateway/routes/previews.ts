@@ -112,7 +112,7 @@ export function previewRoutes({ documents, store, batches }: Services): Route[] 
           throw new InvalidInputError('preview', [{ field: 'message', message: NEEDS_TEMPLATE }]);
         const problems = document.from ? [] : await documents.check(template, data, subject);
         if (problems.length) throw new InvalidInputError('preview', problems);
-        const result = await documents.message(template, data, message, document.from ? undefined : subject);
+        const result = await documents.message(template, data, message, subject, Boolean(document.from));
         if (result.status === 'stopped') throw new HttpProblem('cannot-render', result.message);
         return result.message;
       },

@@ -37,10 +37,12 @@ export const templateFiles = (name, source, schema = {}) => ({
   [`${name}/sample.json`]: '{}',
 });
 
-export function openDocuments(settings = {}) {
+/** `templates` may be one path. */
+export function openDocuments({ templates, ...settings }: any = {}) {
   const documents = createDocuments({
     fonts: [],
     render: { timeoutMs: 100_000, memoryMb: 2048 },
+    templates: typeof templates === 'string' ? [{ path: templates }] : templates,
     ...settings,
   });
   cleanUps.push(() => documents.close());

@@ -41,6 +41,20 @@ export function contracts(url: string) {
   };
 }
 
+/** Rules that name two subjects need `subjects` stated. What a test has given to nobody, all share. */
+function sharedByAll(config) {
+  const rules = [config.access, config.gateway?.oidc?.rules].flat();
+  if (new Set(rules.flatMap((rule) => rule?.subject ?? [])).size < 2) return config;
+  const { destinations, templates } = config;
+  return {
+    ...config,
+    destinations: Object.fromEntries(
+      Object.entries<any>(destinations ?? {}).map(([name, each]) => [name, { subjects: 'all', ...each }]),
+    ),
+    templates: typeof templates === 'string' ? [{ path: templates, subjects: 'all' }] : templates,
+  };
+}
+
 export const idOf = ({ subject, key }) => workflowIdOf(subject, key);
 export const keyOf = (command, step: string) => effectKeyOf(idOf(command), step, 1);
 export const statesOf = ({ steps }: Status) => Object.fromEntries(steps.map(({ id, state }) => [id, state]));
@@ -81,7 +95,7 @@ export async function createWorld(
     /** Workers read it when they start. */
     configure(change: typeof configure) {
       change(config, sandbox, subject);
-      writeFileSync(configFile, stringify(config, { aliasDuplicateObjects: false }));
+      writeFileSync(configFile, stringify(sharedByAll(config), { aliasDuplicateObjects: false }));
     },
 
     async startWorker(options: StartWorkerOptions = {}) {

@@ -24,7 +24,7 @@ const templates = folderWith({
 async function parentRendering(template) {
   const script = `process.on('SIGINT', () => {});
     const documents = require('./dist/documents/create-documents').createDocuments(
-      { templates: ${JSON.stringify(templates)}, fonts: [], render: { timeoutMs: 100000, memoryMb: 2048 } });
+      { templates: [{ path: ${JSON.stringify(templates)} }], fonts: [], render: { timeoutMs: 100000, memoryMb: 2048 } });
     documents.render('letter', { title: 'a', body: 'b' }).then(() => {
       documents.render('${template}', {}).then(({ status }) => process.send(status, () => process.disconnect()));
       setTimeout(() => process.send('started'), 50);
