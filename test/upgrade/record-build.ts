@@ -21,7 +21,7 @@ async function whileServing(
 ) {
   const subject = `acme-${build.version}`;
   const world = await createWorld((config) => {
-    config.access = accessRules(subject);
+    config.access = accessRules(subject).filter((rule) => rule.subject === subject);
   });
   try {
     const port = await freePort();
