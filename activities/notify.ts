@@ -1,6 +1,7 @@
 import { Webhook } from 'standardwebhooks';
 import { z } from 'zod';
 import type { Config } from '../config/config';
+import { insecureSetting, requireTls } from '../config/insecure';
 import { exchange } from '../destinations/http/exchange';
 import { httpHeaders, httpUrl } from '../destinations/http/settings';
 import { webhookSecret } from '../destinations/settings';
@@ -32,10 +33,12 @@ const EVENTS = [
 const notificationSettings = z
   .strictObject({
     url: httpUrl,
+    insecure: insecureSetting,
     secret: webhookSecret,
     events: z.array(z.enum(EVENTS)).default([...EVENTS]),
     headers: httpHeaders.default({}),
   })
+  .check(requireTls(({ url }) => ({ url })))
   .optional();
 
 export const readNotifications = (config: Config): z.output<typeof notificationSettings> =>

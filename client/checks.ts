@@ -1,6 +1,7 @@
 // Has a command checked before it is recorded, so that a mistake in it does not spend its key.
 import { createRequire } from 'node:module';
 import { z } from 'zod';
+import { insecureSetting, requireTls } from '../config/insecure';
 import { checkAnswerSchema, problemSchema } from '../protocol/api';
 import { SECOND } from '../protocol/duration';
 import { InvalidInputError, parseInput } from '../protocol/problems';
@@ -10,10 +11,13 @@ export type Check = NonNullable<SubmitOptions['check']>;
 
 const TIMEOUT_MS = 30 * SECOND;
 
-const gatewaySchema = z.object({
-  url: z.url({ protocol: /^https?$/, error: 'must be an http or https URL' }),
-  token: z.string().regex(/^[\x21-\x7e]+$/, "must be a token of the gateway's config"),
-});
+const gatewaySchema = z
+  .object({
+    url: z.url({ protocol: /^https?$/, error: 'must be an http or https URL' }),
+    token: z.string().regex(/^[\x21-\x7e]+$/, "must be a token of the gateway's config"),
+    insecure: insecureSetting,
+  })
+  .check(requireTls(({ url }) => ({ url })));
 export type GatewayAddress = z.input<typeof gatewaySchema>;
 
 export function checkAt(gateway: GatewayAddress): Check {

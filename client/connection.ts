@@ -1,7 +1,9 @@
 import { Client, type ClientInterceptors, Connection, type ConnectionOptions } from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
+import { isInClear } from '../config/insecure';
 import { DEFAULT_TEMPORAL_PORT, TASK_QUEUE } from '../protocol/names';
+import { InvalidInputError } from '../protocol/problems';
 import { createPayloadCodec, KEYS_VARIABLE, keylessCodec } from './codec';
 
 export interface TemporalSettings {
@@ -21,6 +23,11 @@ export function temporalSettings(env: NodeJS.ProcessEnv = process.env): Temporal
     overrideEnvVars: env as Record<string, string>,
   });
   const { address, apiKey, tls, metadata } = connectionOptions;
+  if (address && tls === undefined && isInClear(`http://${address}`)) {
+    const message =
+      "has no TLS, so documents' data would cross the network in clear; set TEMPORAL_TLS=true or, if you trust the network, TEMPORAL_TLS=false";
+    throw new InvalidInputError('environment', [{ field: 'TEMPORAL_ADDRESS', message }]);
+  }
   const keys = env[KEYS_VARIABLE];
   return {
     connection: {

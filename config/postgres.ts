@@ -2,6 +2,7 @@
 import type { ClientConfig, Pool } from 'pg';
 import { z } from 'zod';
 import { MINUTE, SECOND } from '../protocol/duration';
+import { isLoopback } from './loopback';
 
 /** Also the longest wait for one of a full pool's connections. */
 const CONNECT_TIMEOUT_MS = 10 * SECOND;
@@ -32,6 +33,19 @@ export const postgresUrl = z
     'must be like postgres://USER:PASSWORD@HOST:5432/DATABASE, with any "/", "?" or "#" in the password percent-encoded',
   );
 
+/** The driver's own default is no TLS. An `sslmode` in the URL overrides this. */
+const needsTls = (host: string): boolean =>
+  !host.startsWith('/') &&
+  !isLoopback(host) &&
+  !['disable', 'no-verify'].includes(process.env.PGSSLMODE ?? '');
+
+function addTlsAdvice(error: Error): void {
+  if (error.message.includes('does not support SSL'))
+    error.message += '. Turn TLS on there or, if you trust the network, add ?sslmode=disable to the URL';
+  else if (/self.signed certificate|unable to (verify|get)/.test(error.message))
+    error.message += ". Name the server's authority by adding ?sslrootcert=FILE to the URL";
+}
+
 export interface PoolOptions {
   /** The most connections that it opens. */
   max: number;
@@ -52,7 +66,9 @@ export function openPool(
   types.setTypeParser(pg.types.builtins.INT8, Number);
   class Client extends pg.Client {
     constructor(config?: ClientConfig) {
-      super(config);
+      // The driver says which host it is, since the query or PGHOST may name it.
+      super(needsTls(new pg.Client(config).host) ? { ...config, ssl: true } : config);
+      this.connection.on('error', addTlsAdvice);
       // When the driver gives up a login, as for want of a password, it leaves the socket open.
       this.connection.on('error', () => this.connection.stream.destroy());
     }

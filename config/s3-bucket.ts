@@ -2,6 +2,7 @@
 import type { S3Client, S3ClientConfig } from '@aws-sdk/client-s3';
 import { z } from 'zod';
 import { messageOf } from '../protocol/problems';
+import { insecureSetting, requireTls } from './insecure';
 
 export const bucketSettings = {
   bucket: z.string().regex(/^[\w.-]{1,255}$/, 'must be the bucket\'s name alone; put a folder in "prefix"'),
@@ -21,6 +22,7 @@ export const bucketSettings = {
     .url({ protocol: /^https?$/, abort: true, error: 'must be an http:// or https:// URL' })
     .refine((url) => !new URL(url).username, 'must not hold a user or password')
     .optional(),
+  insecure: insecureSetting,
   pathStyle: z.boolean().optional(),
   accessKeyId: z.string().min(1).optional(),
   secretAccessKey: z.string().min(1).optional(),
@@ -29,19 +31,19 @@ export const bucketSettings = {
 export type BucketSettings = z.output<z.ZodObject<typeof bucketSettings>>;
 
 /** With half of a key, the SDK would quietly act as whoever the host is. */
-export const wholeKey = z.superRefine(
-  ({ accessKeyId, secretAccessKey, sessionToken }: BucketSettings, context) => {
-    if (!accessKeyId && !secretAccessKey && !sessionToken) return;
-    for (const [field, value] of Object.entries({ accessKeyId, secretAccessKey })) {
-      if (!value)
-        context.addIssue({
-          code: 'custom',
-          path: [field],
-          message: 'is required with the rest of a key; add it',
-        });
-    }
-  },
-);
+const wholeKey = z.superRefine(({ accessKeyId, secretAccessKey, sessionToken }: BucketSettings, context) => {
+  if (!accessKeyId && !secretAccessKey && !sessionToken) return;
+  for (const [field, value] of Object.entries({ accessKeyId, secretAccessKey })) {
+    if (!value)
+      context.addIssue({
+        code: 'custom',
+        path: [field],
+        message: 'is required with the rest of a key; add it',
+      });
+  }
+});
+
+export const bucketChecks = [wholeKey, requireTls(({ endpoint }: BucketSettings) => ({ endpoint }))];
 
 export function bucketClient(settings: BucketSettings, more: S3ClientConfig): S3Client {
   const { region, endpoint, pathStyle, accessKeyId, secretAccessKey, sessionToken } = settings;

@@ -1,4 +1,5 @@
 // OpenTelemetry, turned on by its standard variables. While it is off, none of it is loaded.
+import { isInClear } from './insecure';
 import type { Tracing } from './open-telemetry';
 
 /** OpenTelemetry's own state is the process's too. */
@@ -14,7 +15,12 @@ export function startTracing(warn: (message: string) => void): Tracing | undefin
     env.OTEL_TRACES_EXPORTER === 'none'
   )
     return undefined;
-  if ((setting('PROTOCOL') ?? 'http/protobuf') === 'http/protobuf')
+  // Spans hold nothing of a document, but the headers are how a collector gets its credentials.
+  if (setting('HEADERS') && isInClear(setting('ENDPOINT')) && setting('INSECURE')?.toLowerCase() !== 'true')
+    warn(
+      'traces are off, since their headers would cross the network in clear; use https:// or, if you trust the network, set OTEL_EXPORTER_OTLP_INSECURE=true',
+    );
+  else if ((setting('PROTOCOL') ?? 'http/protobuf') === 'http/protobuf')
     tracing ??= (require('./open-telemetry') as typeof import('./open-telemetry')).openTracing();
   else
     warn('traces are off, since they can be sent only as http/protobuf; change OTEL_EXPORTER_OTLP_PROTOCOL');

@@ -6,8 +6,10 @@ x-z29c: &z29c
   restart: unless-stopped
   init: true
   environment:
+    # Neither has TLS, on a network that does not leave this host.
     TEMPORAL_ADDRESS: temporal:7233
-    DATABASE_URL: postgres://z29c:${POSTGRES_PASSWORD:?}@postgres:5432/z29c
+    TEMPORAL_TLS: "false"
+    DATABASE_URL: postgres://z29c:${POSTGRES_PASSWORD:?}@postgres:5432/z29c?sslmode=disable
     Z29C_TOKEN: ${Z29C_TOKEN:?}
     ARCHIVE: /data
   volumes:
@@ -31,7 +33,7 @@ services:
       interval: 5s
       retries: 24
 
-  # One node on one file, with no sign-in. To use a cluster, change TEMPORAL_ADDRESS and drop this service and the next.
+  # One node on one file, with no sign-in. To use a cluster, change both TEMPORAL_ variables and drop this service and the next.
   temporal:
     image: docker.io/temporalio/temporal:1.7.0
     restart: unless-stopped

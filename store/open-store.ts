@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { z } from 'zod';
 import { count } from '../config/numbers';
 import { postgresUrl } from '../config/postgres';
-import { bucketSettings, wholeKey } from '../config/s3-bucket';
+import { bucketChecks, bucketSettings } from '../config/s3-bucket';
 import { positiveDuration } from '../protocol/duration';
 import { label } from '../protocol/fields';
 import { normaliseText } from '../protocol/unicode';
@@ -25,7 +25,7 @@ export const storeSettings = z.discriminatedUnion(
   'type',
   [
     common.extend({ type: z.literal('directory'), path: z.string().min(1) }),
-    common.extend({ type: z.literal('s3'), ...bucketSettings }).check(wholeKey),
+    common.extend({ type: z.literal('s3'), ...bucketSettings }).check(...bucketChecks),
     common.extend({ type: z.literal('postgres'), url: postgresUrl }),
   ],
   { error: 'must have the type "directory", "s3" or "postgres"' },

@@ -1,6 +1,5 @@
 import { createHash, createHmac } from 'node:crypto';
 import { unescape as decode } from 'node:querystring';
-import { isLoopback } from '../../config/loopback';
 import { REDACTED, redactor } from '../../config/redactor';
 import { SECOND } from '../../protocol/duration';
 import type { DestinationType, Finding, Outcome, Shipment } from '../adapter';
@@ -92,7 +91,7 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
     const keyed = (effectKey: string): Record<string, string> => ({
       [key.header]: key.quoted ? `"${effectKey}"` : effectKey,
     });
-    const { origin, pathname, protocol, hostname } = new URL(url);
+    const { origin, pathname } = new URL(url);
     const { lookup, withdraw, replies } = contract ?? {};
     const inQueries = [url, lookup?.url, withdraw?.url].flatMap(credentialsInQuery);
     const ownSecrets = [
@@ -105,7 +104,6 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
       'reference' in answer && answer.reference
         ? { ...answer, reference: withoutSecretPath(answer.reference, redact) }
         : answer;
-    const inClear = credentials.length > 0 && protocol === 'http:' && !isLoopback(hostname);
 
     return {
       ...plainEvents(events),
@@ -117,9 +115,6 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
         { method, key, body: [body.type, Object.entries(body.fields)], signed: Boolean(signing) },
       ],
       secrets: ownSecrets,
-      warnings: inClear
-        ? ['url: is http://, so the credentials in "headers" cross the network in clear']
-        : [],
       claimsItself: true,
       withdrawsByReference: withdraw?.url.includes('{reference}'),
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { insecureSetting, requireTls } from '../../config/insecure';
 import { signedEvents } from '../events';
 import { FACTS, onlyPlaceholders } from '../placeholders';
 import {
@@ -91,26 +92,35 @@ const httpWithdraw = withdrawClause.extend({
   replies: z.array(replyRule).default([]),
 });
 
-export const httpSettings = commonSettings.extend({
-  url: httpUrl.check(onlyPlaceholders(FACTS)),
-  method: method('POST', 'PUT', 'PATCH'),
-  headers: httpHeaders.default({}),
-  body: bodySettings,
-  key: z
-    .strictObject({
-      header: headerName.toLowerCase().default('idempotency-key'),
-      quoted: z.boolean().default(false),
-    })
-    .prefault({}),
-  reference: referenceSource.optional(),
-  events: signedEvents,
-  signing: z.strictObject({ secret: oneOrMore(webhookSecret) }).optional(),
-  contract: contractSettings
-    .extend({
-      replies: z.array(replyRule).default([]),
-      lookup: httpLookup.optional(),
-      withdraw: httpWithdraw.optional(),
-    })
-    .optional(),
-});
+export const httpSettings = commonSettings
+  .extend({
+    url: httpUrl.check(onlyPlaceholders(FACTS)),
+    insecure: insecureSetting,
+    method: method('POST', 'PUT', 'PATCH'),
+    headers: httpHeaders.default({}),
+    body: bodySettings,
+    key: z
+      .strictObject({
+        header: headerName.toLowerCase().default('idempotency-key'),
+        quoted: z.boolean().default(false),
+      })
+      .prefault({}),
+    reference: referenceSource.optional(),
+    events: signedEvents,
+    signing: z.strictObject({ secret: oneOrMore(webhookSecret) }).optional(),
+    contract: contractSettings
+      .extend({
+        replies: z.array(replyRule).default([]),
+        lookup: httpLookup.optional(),
+        withdraw: httpWithdraw.optional(),
+      })
+      .optional(),
+  })
+  .check(
+    requireTls(({ url, contract }) => ({
+      url,
+      'contract.lookup.url': contract?.lookup?.url,
+      'contract.withdraw.url': contract?.withdraw?.url,
+    })),
+  );
 export type HttpSettings = z.output<typeof httpSettings>;

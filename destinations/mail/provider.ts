@@ -1,12 +1,12 @@
 // What the adapters for mail providers' HTTP APIs have in common.
 import type { z } from 'zod';
-import { isLoopback } from '../../config/loopback';
+import { isInClear } from '../../config/insecure';
 import { httpUrl } from '../http/settings';
 import type { Mailbox } from './params';
 
 /** For a URL that is sent a credential. */
 export const secureUrl: z.ZodType<string, string> = httpUrl.refine(
-  (url) => new URL(url).protocol === 'https:' || isLoopback(new URL(url).hostname),
+  (url) => !isInClear(url),
   'must be https://, or its credentials would cross the network in clear',
 );
 

@@ -24,6 +24,7 @@ export interface Login {
 export interface Account {
   user: string;
   ca?: string;
+  insecure?: boolean;
   signIn<Result>(work: (login: Login) => Promise<Result>): Promise<Result>;
 }
 
@@ -123,12 +124,14 @@ export class Mailbox implements ReportMailbox {
   private connect(): Promise<ImapFlow> {
     const { protocol, hostname, port } = this.settings.url;
     const secure = protocol === 'imaps:';
+    const isRemote = !isLoopback(hostname);
     const signingIn = this.account.signIn(async (auth) => {
       const client = new ImapFlow({
         host: hostname.replace(/^\[(.*)\]$/, '$1'),
         port: Number(port) || USUAL_PORTS[protocol] || 0,
         secure,
-        doSTARTTLS: secure ? undefined : !isLoopback(hostname),
+        // Left out, it is used if the server offers it.
+        doSTARTTLS: secure || (this.account.insecure && isRemote) ? undefined : isRemote,
         tls: { ca: this.account.ca },
         auth,
         logger: false,

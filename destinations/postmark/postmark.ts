@@ -1,13 +1,14 @@
 import { z } from 'zod';
+import { insecureSetting, requireTls } from '../../config/insecure';
 import { filesOf } from '../../protocol/files';
 import { mediaTypeOf } from '../../protocol/media-types';
 import type { DestinationType, Outcome } from '../adapter';
 import { exchange } from '../http/exchange';
 import { findingOf, requestEffect } from '../http/replies';
-import type { ReplyRule } from '../http/settings';
+import { httpUrl, type ReplyRule } from '../http/settings';
 import { emailOf, senderSettings } from '../mail/email';
 import { type MailParams, mailParams } from '../mail/params';
-import { KEY_TAG, secureUrl, spell, spellAll } from '../mail/provider';
+import { KEY_TAG, spell, spellAll } from '../mail/provider';
 import { blocked } from '../outcomes';
 import {
   commonSettings,
@@ -21,33 +22,36 @@ import { hasPassword, reportsIn } from './events';
 
 const MIN_PASSWORD_CHARACTERS = 16;
 
-const postmarkSettings = commonSettings.extend({
-  ...senderSettings,
-  serverToken: z.string().regex(/^[\x21-\x7e]+$/, "must be the server's API token alone"),
-  stream: z.string().min(1).default('outbound'),
-  url: secureUrl.default('https://api.postmarkapp.com'),
-  events: z
-    .strictObject({
-      secret: oneOrMore(
-        z.string().min(MIN_PASSWORD_CHARACTERS, 'is too short; make one with: openssl rand -hex 24'),
-      ),
-      wait: reportWait,
-    })
-    .optional(),
-  contract: contractSettings
-    .extend({
-      dedupe: neverClause('Postmark has no idempotency key'),
-      lookup: lookupClause
-        .extend({
-          provesAbsence: z
-            .literal(false, 'cannot be promised, since Postmark does not say how late its search can be')
-            .default(false),
-        })
-        .prefault({}),
-      withdraw: neverClause('an e-mail cannot be taken back'),
-    })
-    .prefault({}),
-});
+const postmarkSettings = commonSettings
+  .extend({
+    ...senderSettings,
+    serverToken: z.string().regex(/^[\x21-\x7e]+$/, "must be the server's API token alone"),
+    stream: z.string().min(1).default('outbound'),
+    insecure: insecureSetting,
+    url: httpUrl.default('https://api.postmarkapp.com'),
+    events: z
+      .strictObject({
+        secret: oneOrMore(
+          z.string().min(MIN_PASSWORD_CHARACTERS, 'is too short; make one with: openssl rand -hex 24'),
+        ),
+        wait: reportWait,
+      })
+      .optional(),
+    contract: contractSettings
+      .extend({
+        dedupe: neverClause('Postmark has no idempotency key'),
+        lookup: lookupClause
+          .extend({
+            provesAbsence: z
+              .literal(false, 'cannot be promised, since Postmark does not say how late its search can be')
+              .default(false),
+          })
+          .prefault({}),
+        withdraw: neverClause('an e-mail cannot be taken back'),
+      })
+      .prefault({}),
+  })
+  .check(requireTls(({ url }) => ({ url })));
 
 /** The token, the sender's signature, the account's credit or standing, and the stream: none is about one e-mail. */
 const ACCOUNT_ERRORS = [10, 400, 401, 405, 412, 413, 1235];

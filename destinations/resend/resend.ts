@@ -1,14 +1,15 @@
 import { z } from 'zod';
+import { insecureSetting, requireTls } from '../../config/insecure';
 import { DAY } from '../../protocol/duration';
 import { filesOf } from '../../protocol/files';
 import { mediaTypeOf } from '../../protocol/media-types';
 import type { DestinationType } from '../adapter';
 import { isSigned, signedEvents } from '../events';
 import { requestEffect } from '../http/replies';
-import type { ReplyRule } from '../http/settings';
+import { httpUrl, type ReplyRule } from '../http/settings';
 import { emailOf, senderSettings } from '../mail/email';
 import { type MailParams, mailParams } from '../mail/params';
-import { KEY_TAG, secureUrl, spell, spellAll } from '../mail/provider';
+import { KEY_TAG, spell, spellAll } from '../mail/provider';
 import { blocked } from '../outcomes';
 import { commonSettings, contractSettings, dedupeClause, neverClause } from '../settings';
 import { reportsIn } from './events';
@@ -18,26 +19,29 @@ const KEY_WINDOW_MS = DAY;
 /** The lowest limit that Resend gives an account. */
 const REQUESTS_PER_SECOND = 2;
 
-const resendSettings = commonSettings.extend({
-  ...senderSettings,
-  rate: commonSettings.shape.rate.unwrap().prefault(REQUESTS_PER_SECOND),
-  apiKey: z.string().regex(/^[\x21-\x7e]+$/, 'must be the API key alone, such as re_…'),
-  url: secureUrl.default('https://api.resend.com'),
-  events: signedEvents,
-  contract: contractSettings
-    .extend({
-      version: contractSettings.shape.version.unwrap().default('resend-24h'),
-      dedupe: dedupeClause
-        .refine(({ window }) => window <= KEY_WINDOW_MS, {
-          path: ['window'],
-          error: 'must be at most 24h, which is as long as Resend keeps a key',
-        })
-        .default({ window: KEY_WINDOW_MS }),
-      lookup: neverClause('Resend cannot find an e-mail by its key'),
-      withdraw: neverClause('an e-mail cannot be taken back'),
-    })
-    .prefault({}),
-});
+const resendSettings = commonSettings
+  .extend({
+    ...senderSettings,
+    rate: commonSettings.shape.rate.unwrap().prefault(REQUESTS_PER_SECOND),
+    apiKey: z.string().regex(/^[\x21-\x7e]+$/, 'must be the API key alone, such as re_…'),
+    insecure: insecureSetting,
+    url: httpUrl.default('https://api.resend.com'),
+    events: signedEvents,
+    contract: contractSettings
+      .extend({
+        version: contractSettings.shape.version.unwrap().default('resend-24h'),
+        dedupe: dedupeClause
+          .refine(({ window }) => window <= KEY_WINDOW_MS, {
+            path: ['window'],
+            error: 'must be at most 24h, which is as long as Resend keeps a key',
+          })
+          .default({ window: KEY_WINDOW_MS }),
+        lookup: neverClause('Resend cannot find an e-mail by its key'),
+        withdraw: neverClause('an e-mail cannot be taken back'),
+      })
+      .prefault({}),
+  })
+  .check(requireTls(({ url }) => ({ url })));
 
 /** About the account or the config, and not about one e-mail. Resend has changed their statuses before. */
 const ACCOUNT_ERRORS = [

@@ -10,11 +10,11 @@ import { Mutex } from 'async-mutex';
 import { z } from 'zod';
 import {
   type BucketError,
+  bucketChecks,
   bucketClient,
   bucketSettings,
   describeBucketError,
   statusOf,
-  wholeKey,
 } from '../../config/s3-bucket';
 import { mediaTypeOf } from '../../protocol/media-types';
 import type {
@@ -46,7 +46,7 @@ const s3Settings = commonSettings
       .default('{filename}'),
     overwriteCheck: z.boolean().default(true),
   })
-  .check(wholeKey);
+  .check(...bucketChecks);
 type S3Settings = z.output<typeof s3Settings>;
 
 const METADATA = { key: 'z29c-effect-key', digest: 'z29c-digest', workflow: 'z29c-workflow-id' };

@@ -5,7 +5,7 @@ import { redactor } from '../../config/redactor';
 import { MINUTE, SECOND } from '../../protocol/duration';
 import { messageOf } from '../../protocol/problems';
 import { exchange } from '../http/exchange';
-import { secureUrl } from '../mail/provider';
+import { httpUrl } from '../http/settings';
 
 const TIMEOUT_MS = 30 * SECOND;
 /** A token is not used so near its end that it could lapse during a sign-in. */
@@ -16,7 +16,7 @@ const USUAL_SECONDS = 600;
 const text = z.string().min(1);
 export const oauthSettings = z
   .strictObject({
-    tokenUrl: secureUrl,
+    tokenUrl: httpUrl,
     clientId: text,
     clientSecret: text.optional(),
     refreshToken: text.optional(),

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { INSECURE_ADVICE, insecureSetting, requireTls } from '../../config/insecure';
 import { isLoopback } from '../../config/loopback';
 import { timeoutSetting } from '../../config/numbers';
 import { senderSettings } from '../mail/email';
@@ -45,6 +46,7 @@ export const smtpSettings = commonSettings
     oauth: oauthSettings.optional(),
     mailbox: mailboxSettings.optional(),
     tls: z.enum(['required', 'optional']).optional(),
+    insecure: insecureSetting,
     ca: z
       .string()
       .includes('-----BEGIN CERTIFICATE-----', `must be PEM text; write "\${file:PATH}"`)
@@ -60,12 +62,13 @@ export const smtpSettings = commonSettings
       })
       .optional(),
   })
+  .check(requireTls(({ oauth }) => ({ 'oauth.tokenUrl': oauth?.tokenUrl })))
   .transform(({ url: text, user, password, tls, ca, helo, ...rest }, context) => {
     const refuse = (field: string, message: string): void =>
       context.addIssue({ code: 'custom', path: field.split('.'), message });
     const url = new URL(text);
     const implicit = url.protocol === 'smtps:';
-    const local = isLoopback(url.hostname);
+    const mayBeClear = rest.insecure || isLoopback(url.hostname);
     const login = {
       user: user ?? decodeURIComponent(url.username),
       pass: password ?? decodeURIComponent(url.password),
@@ -73,7 +76,7 @@ export const smtpSettings = commonSettings
     const relay: Relay = {
       host: url.hostname.replace(/^\[(.*)\]$/, '$1').toLowerCase(),
       port: Number(url.port) || USUAL_PORTS[implicit ? 'implicit' : 'starttls'],
-      tls: implicit ? 'implicit' : (tls ?? (local ? 'optional' : 'required')),
+      tls: implicit ? 'implicit' : (tls ?? (mayBeClear ? 'optional' : 'required')),
       ca,
       helo,
       login: login.user ? login : undefined,
@@ -97,8 +100,11 @@ export const smtpSettings = commonSettings
         'cannot be promised, since a mail can be sent and have no copy there; remove it',
       );
     if (login.pass && !login.user) refuse('user', 'is required with a password; add it');
-    if (relay.login && relay.tls === 'optional' && !local)
-      refuse('tls', 'must be "required" with a password, which could otherwise cross the network in clear');
+    if (relay.tls === 'optional' && !mayBeClear)
+      refuse(
+        'tls',
+        `must be "required", or mails and passwords could cross the network in clear; ${INSECURE_ADVICE} beside "tls"`,
+      );
     if (!implicit && relay.port === USUAL_PORTS.implicit)
       refuse('url', 'must start with smtps:// for port 465, which speaks TLS from the first byte');
     if (!mailbox?.sent) return { ...rest, relay };

@@ -107,7 +107,10 @@ const reportRequest = (
   notify: successReports ? ['SUCCESS', 'FAILURE', 'DELAY'] : ['FAILURE', 'DELAY'],
 });
 
-function openMailbox({ mailbox: settings, relay }: SmtpSettings, tokens?: Tokens): Mailbox | undefined {
+function openMailbox(
+  { mailbox: settings, relay, insecure }: SmtpSettings,
+  tokens?: Tokens,
+): Mailbox | undefined {
   if (!settings) return undefined;
   const { user = relay.login?.user ?? '', password } = settings;
   // Most processes that read the config open no mailbox, and never load its libraries.
@@ -115,6 +118,7 @@ function openMailbox({ mailbox: settings, relay }: SmtpSettings, tokens?: Tokens
   return new Mailbox(settings, {
     user,
     ca: relay.ca,
+    insecure,
     signIn: (work) =>
       tokens && !password
         ? tokens.use(user, (accessToken) => work({ user, accessToken }))

@@ -58,12 +58,8 @@ test.each<[string, object, string]>([
   ['http', { signing: { secret: 'plain' } }, 'signing.secret[0]: must be "whsec_"'],
   ['smtp', { url: 'mail.example:587' }, 'url: must be smtp://'],
   ['smtp', { url: 'smtp://mail.example:465' }, 'url: must start with smtps://'],
-  ['smtp', { user: 'a', password: 'b', tls: 'optional' }, 'tls: must be "required" with a password'],
-  [
-    'smtp',
-    { url: 'smtp://a:b@127.0.0.1.example', tls: 'optional' },
-    'tls: must be "required" with a password',
-  ],
+  ['smtp', { user: 'a', password: 'b', tls: 'optional' }, 'tls: must be "required"'],
+  ['smtp', { url: 'smtp://a:b@127.0.0.1.example', tls: 'optional' }, 'tls: must be "required"'],
   ['smtp', { user: 'a' }, 'password: is required with a user'],
   ['smtp', { ca: 'ca.pem' }, 'ca: must be PEM text'],
   ['smtp', { from: 'Billing' }, 'from: must be one e-mail address'],
@@ -114,8 +110,6 @@ test.each<[object, string[]]>([
   [{ contract: { dedupe: { window: '35s' } } }, ['contract.dedupe.window: is too short for any repeat']],
   [{ contract: { dedupe: { window: '36s' } } }, []],
   [{ contract: { dedupe: { window: '1m' }, clockSkew: '30s' } }, ['it must be longer than 65s']],
-  [{ url: 'http://partner.example', headers: { Authorization: 'Bearer abc' } }, ['in clear']],
-  [{ url: 'http://127.0.0.1:1', headers: { Authorization: 'Bearer abc' } }, []],
 ])('%j earns the warnings %j', async (more, warnings) => {
   expect((await open('http', more)).warnings).toEqual(warnings.map((text) => expect.stringContaining(text)));
 });
