@@ -9,6 +9,7 @@ import { filesOf } from '../protocol/files';
 import { effectKeyOf } from '../protocol/identity';
 import type { Failure, Finding } from '../protocol/journal';
 import { describeProblems, messageOf, problemsOf } from '../protocol/problems';
+import { mayLeaveOutDeferred } from '../protocol/rules/decide';
 import { clearedByAbsence, type Question } from '../protocol/rules/doubt';
 import { claimsInDoubt } from '../protocol/rules/ledger';
 import { withdrawalTarget, workingEffect } from '../protocol/rules/permissions';
@@ -133,11 +134,14 @@ async function send(ready: ReadyStep): Promise<void> {
   const [document, ...attachments] = files as [SentFile, ...SentFile[]];
   const { deps, workflowId } = step.delivery;
   const reportSecret = asksForReports && (await registerKey(deps.store, workflowId, step.id, generation));
+  const { ledger, terms } = step.facts().send;
+  const leavesOutDeferred = destination.isMail && mayLeaveOutDeferred(ledger, terms, deps.clock.now());
   const sending = {
     ...request,
     document,
     ...(attachments.length && { attachments }),
     ...(reportSecret && { reportSecret }),
+    ...(leavesOutDeferred && { leavesOutDeferred }),
   };
   return attempt.run((call) => destination.adapter.send(sending, call));
 }

@@ -1,5 +1,5 @@
 import { inSpan } from '../config/tracing';
-import type { EffectCall } from '../destinations/adapter';
+import type { EffectCall, Refusal } from '../destinations/adapter';
 import { cleanOutcome } from '../destinations/answers';
 import type { Destination } from '../destinations/destinations';
 import { TimedCall } from '../destinations/timed-call';
@@ -41,8 +41,8 @@ export class Attempt {
 
   async run(perform: Perform): Promise<void> {
     const timer = new TimedCall(this.writer.clock, this.destination.timeoutMs);
-    const claim = (): Promise<void> => {
-      this.claiming ??= this.claim(timer).finally(() => this.ended || timer.restart());
+    const claim: EffectCall['claim'] = (refused) => {
+      this.claiming ??= this.claim(timer, refused).finally(() => this.ended || timer.restart());
       return this.claiming;
     };
     const answer = (async (): Promise<unknown> => {
@@ -89,7 +89,7 @@ export class Attempt {
     return move.do === 'send' && move.at <= now && ledger.generation === this.effect.ledger.generation;
   }
 
-  private async claim(timer: TimedCall): Promise<void> {
+  private async claim(timer: TimedCall, refused?: Refusal[]): Promise<void> {
     const { clock } = this.writer;
     const { route, deadline = Number.POSITIVE_INFINITY } = this.effect.terms;
     const checkTimer = (): void => {
@@ -114,6 +114,7 @@ export class Attempt {
         endpoint,
         contract,
         sendBy: iso(sendBy),
+        ...(refused?.length && { refused }),
       } as const;
       try {
         if (await this.journal.tryAppend(claim, this.writer, now)) this.claimed = entries.length;

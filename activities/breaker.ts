@@ -65,8 +65,8 @@ export class Breaker {
   observe(entry: Entry, { workflowId, subject, retry, tries }: Attempted): string[] {
     if (entry.type !== 'miss' && entry.type !== 'outcome') return [];
     const failure = entry.type === 'miss' ? entry.failure : entry.outcome;
-    // A refusal or a lost reply shows that the request got through.
-    if (!('kind' in failure) || failure.kind === 'refused')
+    // A refusal, a deferred recipient or a lost reply shows that the request got through.
+    if (!('kind' in failure) || failure.kind === 'refused' || failure.deferred)
       return this.close().filter((id) => id !== workflowId);
     if (failure.kind !== 'credentials' && failure.kind !== 'transient') return [];
 

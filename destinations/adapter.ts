@@ -36,6 +36,8 @@ export type Sending<Params> = Omit<Shipment<Params>, 'document' | 'attachments'>
   attachments?: SentFile[];
   /** Set when the request is to ask for reports. An unsigned one is believed only if it returns this. */
   reportSecret?: string;
+  /** A mail has waited long enough for recipients that the relay defers, and is to go to the others. */
+  leavesOutDeferred?: boolean;
 };
 
 /** `effectKey` is the withdrawal's own; `deliveredKey` is that of the send it takes back. */
@@ -46,9 +48,17 @@ export interface Call {
   signal: AbortSignal;
 }
 
+export interface Refusal {
+  address: string;
+  reply: string;
+}
+
 export interface EffectCall extends Call {
-  /** Await it just before the first byte that can cause the effect. If it throws, send nothing. */
-  claim(): Promise<void>;
+  /**
+   * Await it just before the first byte that can cause the effect. If it throws, send nothing. `refused` is stored with
+   * the claim, so that a lost reply does not hide whom the send left out.
+   */
+  claim(refused?: Refusal[]): Promise<void>;
 }
 
 export interface EventRequest {

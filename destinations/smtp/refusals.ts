@@ -6,7 +6,7 @@ const MAX_READ_CHARACTERS = 2000;
 const LOGIN_CODE = /^53[0458]\b/;
 /** A recipient's own full mailbox, rate or rules, which are told in the same words as our account's. */
 const ABOUT_RECIPIENT =
-  /resolver\.rst|storedrv\.deliver|is receiving mail|recipient's (inbox|mailbox)|recipient.{0,40}(black|block) ?list/;
+  /resolver\.rst|storedrv\.deliver|is receiving mail|recipient's (inbox|mailbox)|recipient.{0,40}(black|block) ?list|gr[ae]ylist|recipient address rejected: un(verified|deliverable)/;
 
 /** Each cause with its signs, of which the first that fits decides. Replies are read in lower case. */
 const CAUSES: [cause: string, signs: RegExp[]][] = [
@@ -62,10 +62,20 @@ const CAUSES: [cause: string, signs: RegExp[]][] = [
   ],
 ];
 
-/** Why a refusal would meet every message alike, until an operator mends it. Nothing when it is about this one. */
-export function accountFault(reply = ''): string | undefined {
-  if (LOGIN_CODE.test(reply)) return 'the relay wants another login, or TLS';
-  const words = reply
+const TOO_LARGE =
+  /\b5\.(3\.4|2\.3)\b|\b(message|mail|data|file)\b.{0,30}\b(size|too (large|big|long))|too much mail data|size limit/;
+/** After the dot, the signs of a fault in this one message or its recipients. */
+const ABOUT_MESSAGE = [
+  TOO_LARGE,
+  ABOUT_RECIPIENT,
+  // RFC 3463: a recipient's address, a mailbox's state, and the content.
+  /\b5\.(1\.([1-46]|10)|2\.[12]|6\.\d+)\b/,
+  /\b(spam|virus|malware|infected|phishing|content|attachments?|file ?(type|name))\b/,
+  /(user|recipient|mailbox) (is )?(unknown|not found|full)|(unknown|no such|invalid) (user|recipient|mailbox)|illegal address/,
+];
+
+const readWords = (reply: string): string =>
+  reply
     .slice(0, MAX_READ_CHARACTERS)
     .toLowerCase()
     // Each further line repeats the codes, in the middle of a sentence.
@@ -74,6 +84,16 @@ export function accountFault(reply = ''): string | undefined {
     // An address is a sender's text, and may hold any of the signs.
     .filter((word) => !word.includes('@'))
     .join(' ');
+
+/** Why a refusal would meet every message alike, until an operator mends it. Nothing when its words name no such cause. */
+export function accountFault(reply = ''): string | undefined {
+  if (LOGIN_CODE.test(reply)) return 'the relay wants another login, or TLS';
+  const words = readWords(reply);
   if (ABOUT_RECIPIENT.test(words)) return undefined;
   return CAUSES.find(([, signs]) => signs.some((sign) => sign.test(words)))?.[0];
 }
+
+export const isTooLarge = (reply = ''): boolean => TOO_LARGE.test(readWords(reply));
+
+export const isAboutMessage = (reply = ''): boolean =>
+  ABOUT_MESSAGE.some((sign) => sign.test(readWords(reply)));

@@ -4,9 +4,8 @@ import { Readable } from 'node:stream';
 import SMTPConnection, { type SMTPConnectionEnvelope } from 'nodemailer/lib/smtp-connection';
 import XOAuth2 from 'nodemailer/lib/xoauth2';
 import { formatDuration, HOUR, MINUTE } from '../../protocol/duration';
-import type { EffectCall } from '../adapter';
+import type { Call } from '../adapter';
 import type { SignInGate } from '../sign-in-gate';
-import { accountFault } from './refusals';
 import type { Relay } from './settings';
 
 /** For connecting, TLS and the login. The destination's own timeout is sized for the far slower last reply. */
@@ -17,6 +16,14 @@ const CHUNK_BYTES = 64 * 1024;
 export type Sent = SMTPConnection.SentMessageInfo;
 /** nodemailer notes the replies to RCPT on the envelope that it is given. */
 type TrackedEnvelope = SMTPConnection.Envelope & Partial<Pick<SMTPConnectionEnvelope, 'rejectedErrors'>>;
+
+export interface Submission {
+  envelope: SMTPConnection.Envelope;
+  message: Buffer;
+  /** Hears which recipients the relay refused. If it throws, the message is not sent. */
+  vet(refusals: SMTPConnection.SMTPError[]): void;
+  claim(refusals: SMTPConnection.SMTPError[]): Promise<void>;
+}
 
 /** One message on a connection of its own. A relay acts only on the final dot, so the claim is made there. */
 export class SmtpSession {
@@ -29,13 +36,13 @@ export class SmtpSession {
 
   constructor(
     private readonly relay: Relay,
-    private readonly call: EffectCall,
+    private readonly call: Call,
     private readonly accessToken?: string,
     private readonly gate?: SignInGate,
   ) {}
 
-  submit(envelope: SMTPConnection.Envelope, message: Buffer): Promise<Sent> {
-    return this.within((connection) => this.send(connection, envelope, message));
+  submit(submission: Submission): Promise<Sent> {
+    return this.within((connection) => this.send(connection, submission));
   }
 
   /** Connects and signs in, and sends nothing. */
@@ -105,13 +112,9 @@ export class SmtpSession {
     return connection;
   }
 
-  private send(
-    connection: SMTPConnection,
-    envelope: SMTPConnection.Envelope,
-    message: Buffer,
-  ): Promise<Sent> {
-    const tracked: TrackedEnvelope = { ...envelope, size: message.length };
-    const body = Readable.from(this.chunksOf(message, tracked), { objectMode: false });
+  private send(connection: SMTPConnection, submission: Submission): Promise<Sent> {
+    const tracked: TrackedEnvelope = { ...submission.envelope, size: submission.message.length };
+    const body = Readable.from(this.chunksOf(submission, tracked), { objectMode: false });
     return new Promise((resolve, reject) => {
       connection.send(tracked, body, (error, sent) => {
         // An answer that comes before the dot must stop it from following.
@@ -123,14 +126,16 @@ export class SmtpSession {
   }
 
   /** First read after the relay's go-ahead. When it ends, nodemailer writes the dot. */
-  private async *chunksOf(message: Buffer, envelope: TrackedEnvelope): AsyncIterable<Buffer> {
-    // Sent now, it would never reach those whom a quota kept out. So it waits until all can have it.
-    const refusal = envelope.rejectedErrors?.find(({ response }) => accountFault(response));
-    if (refusal) throw refusal;
+  private async *chunksOf(
+    { message, vet, claim }: Submission,
+    envelope: TrackedEnvelope,
+  ): AsyncIterable<Buffer> {
+    const { rejectedErrors = [] } = envelope;
+    vet(rejectedErrors);
     for (let start = 0; start < message.length; start += CHUNK_BYTES) {
       yield message.subarray(start, start + CHUNK_BYTES);
     }
-    await this.call.claim();
+    await claim(rejectedErrors);
     if (this.closed || !this.socket?.writable) throw new Error('the relay closed the connection');
     this.finished = true;
   }

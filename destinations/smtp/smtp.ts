@@ -7,7 +7,7 @@ import { shortHash } from '../../protocol/identity';
 import { mediaTypeOf } from '../../protocol/media-types';
 import { messageOf } from '../../protocol/problems';
 import { excerpt } from '../../protocol/reasons';
-import type { Call, DestinationType, Outcome, Sending } from '../adapter';
+import type { Call, DestinationType, Outcome, Refusal, Sending } from '../adapter';
 import { type Email, emailOf } from '../mail/email';
 import { type MailParams, mailParams } from '../mail/params';
 import type { Mailbox } from '../mailbox/mailbox';
@@ -16,7 +16,7 @@ import { TOKEN_HEADER, tokenOf } from '../mailbox/token';
 import { blocked, refused, tryLater } from '../outcomes';
 import { SignInGate } from '../sign-in-gate';
 import { NoTokenError, Tokens } from './oauth';
-import { accountFault } from './refusals';
+import { accountFault, isAboutMessage, isTooLarge } from './refusals';
 import { type Sent, SmtpSession } from './session';
 import { type SmtpSettings, smtpSettings } from './settings';
 
@@ -26,7 +26,9 @@ const MAX_REPLY_CHARACTERS = 120;
 const ENCODED_WORD_CHARACTERS = 52;
 /** A relay, or a proxy before it, may say this at any moment, so it is no verdict on the message. */
 const CLOSING = 421;
-const TOO_LARGE = 552;
+
+type SMTPError = SMTPConnection.SMTPError;
+type Redact = (text: string) => string;
 
 function compose(
   email: Email,
@@ -60,27 +62,47 @@ function compose(
     .build();
 }
 
-function receiptOf(messageId: string, sent: Sent, redact: (text: string) => string): Outcome {
-  const { accepted, rejectedErrors = [], response } = sent;
-  // Redacted first, since half of a secret would not be recognised.
-  const shorten = (reply = ''): string =>
-    excerpt(redact(reply).replace(/[\p{Cc}\s]+/gu, ' '), MAX_REPLY_CHARACTERS);
-  const refusals = rejectedErrors.map((error) => ({
-    address: error.recipient,
-    reply: shorten(error.response),
-  }));
+/** Redacted first, since half of a secret would not be recognised. */
+const shorten = (reply = '', redact: Redact): string =>
+  excerpt(redact(reply).replace(/[\p{Cc}\s]+/gu, ' '), MAX_REPLY_CHARACTERS);
+
+const listRefusals = (errors: SMTPError[], redact: Redact): Refusal[] =>
+  errors.map(({ recipient = '', response }) => ({ address: recipient, reply: shorten(response, redact) }));
+
+function receiptOf(
+  messageId: string,
+  { accepted, rejectedErrors = [], response }: Sent,
+  redact: Redact,
+): Outcome {
   return {
     status: 'accepted',
     reference: messageId,
-    details: { accepted, refused: refusals, reply: shorten(response) },
-    ...(refusals.length > 0 && { partial: true }),
+    details: { accepted, refused: listRefusals(rejectedErrors, redact), reply: shorten(response, redact) },
+    ...(rejectedErrors.length > 0 && { partial: true }),
   };
 }
 
-function failureOf(error: SMTPConnection.SMTPError, finished: boolean): Outcome {
+class DeferredError extends Error {
+  override readonly name = 'DeferredError';
+}
+
+/** Sent now, a mail would never reach those whom a quota or greylisting keeps out. So it waits until all can have it. */
+function holdBack(refusals: SMTPError[], leavesOutDeferred = false): void {
+  const fault = refusals.find(({ response }) => accountFault(response));
+  if (fault) throw fault;
+  const deferral = refusals.find(({ responseCode = 0 }) => responseCode < 500);
+  if (deferral && !leavesOutDeferred)
+    throw new DeferredError(
+      `the mail waits for ${deferral.recipient}, whom the relay defers: ${deferral.response}`,
+    );
+}
+
+function failureOf(error: SMTPError, finished: boolean): Outcome {
   const { code, command, responseCode = 0, rejectedErrors = [] } = error;
   const message = messageOf(error);
   if (error instanceof NoTokenError) return blocked(message);
+  if (error instanceof DeferredError)
+    return { status: 'no-effect', kind: 'transient', message, deferred: true };
   const isVerdict =
     code === 'EMESSAGE' && responseCode >= 400 && responseCode < 600 && responseCode !== CLOSING;
   if (finished && !isVerdict) return { status: 'unknown', message };
@@ -92,9 +114,11 @@ function failureOf(error: SMTPConnection.SMTPError, finished: boolean): Outcome 
     const fault = accountFault(response);
     if (fault) return blocked(`${fault}: ${response}`);
   }
-  // Nothing but our own login and address has been said yet, so every message would fail alike.
-  if (code === 'EAUTH' || (command === 'MAIL FROM' && responseCode !== TOO_LARGE)) return blocked(message);
-  return code === 'EMESSAGE' || code === 'EENVELOPE' ? refused(message) : tryLater(message);
+  if (code === 'EAUTH') return blocked(message);
+  if (code !== 'EMESSAGE' && code !== 'EENVELOPE') return tryLater(message);
+  // Only a reply to RCPT is surely about this mail. Any other must say so, or every mail might meet it alike.
+  const isOwnFault = code === 'EMESSAGE' ? isAboutMessage : isTooLarge;
+  return command === 'RCPT TO' || isOwnFault(error.response) ? refused(message) : blocked(message);
 }
 
 /** `RET=HDRS` keeps the document out of the report. A relay that knows no such requests is sent none. */
@@ -145,19 +169,16 @@ export const smtpDestination: DestinationType<SmtpSettings, MailParams> = {
     const redact = redactor([...context.secrets, ...secrets]);
     const tokens = oauth && new Tokens(oauth);
     const signedIn = <Result>(
-      work: (accessToken: string | undefined, hide: (text: string) => string) => Promise<Result>,
+      work: (accessToken: string | undefined, hide: Redact) => Promise<Result>,
     ): Promise<Result> => (tokens ? tokens.use(user, work) : work(undefined, String));
     // A refused token locks no account, and the next call may hold a newer one.
     const gate =
-      pass && !tokens
-        ? new SignInGate((error) => (error as SMTPConnection.SMTPError).code === 'EAUTH')
-        : undefined;
+      pass && !tokens ? new SignInGate((error) => (error as SMTPError).code === 'EAUTH') : undefined;
     const mailbox = openMailbox(settings, tokens);
     const messageIdOf = (effectKey: string): string => `<${effectKey}@${from.address.split('@').at(-1)}>`;
 
     async function trySignIn(call: Call): Promise<string> {
-      const claim = (): Promise<void> => Promise.reject(new Error('nothing is to be sent'));
-      await signedIn((accessToken) => new SmtpSession(relay, { ...call, claim }, accessToken).tryOut());
+      await signedIn((accessToken) => new SmtpSession(relay, call, accessToken).tryOut());
       return user
         ? `signed in as ${user}${tokens ? ', with OAuth' : ''}`
         : 'the relay answers, and no user is set';
@@ -194,13 +215,19 @@ export const smtpDestination: DestinationType<SmtpSettings, MailParams> = {
         try {
           return await signedIn(async (accessToken, hide) => {
             session = new SmtpSession(relay, call, accessToken, gate);
-            const sent = await session.submit(envelope, message);
+            const hideAll: Redact = (text) => hide(redact(text));
+            const sent = await session.submit({
+              envelope,
+              message,
+              vet: (refusals) => holdBack(refusals, sending.leavesOutDeferred),
+              claim: (refusals) => call.claim(listRefusals(refusals, hideAll)),
+            });
             return session.finished
-              ? receiptOf(messageId, sent, (text) => hide(redact(text)))
+              ? receiptOf(messageId, sent, hideAll)
               : tryLater('the relay answered out of turn');
           });
         } catch (error) {
-          return failureOf(error as SMTPConnection.SMTPError, session?.finished ?? false);
+          return failureOf(error as SMTPError, session?.finished ?? false);
         }
       },
     };

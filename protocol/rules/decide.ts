@@ -1,3 +1,4 @@
+import { MINUTE } from '../duration';
 import type { EntryOf, Failure } from '../journal';
 import { type Reason, type ReasonCode, reasonOf } from '../reasons';
 import type { Hold } from '../states';
@@ -37,6 +38,10 @@ const RESTORE_IT =
 /** A blocked step waits for this share of its age, so that its journal stays short, up to this many times `max`. */
 const BLOCKED_SHARE_OF_AGE = 0.1;
 const BLOCKED_MAX_FACTOR = 12;
+/** A mail waits this many times `max` for a deferred recipient: half an hour by default, which outlasts usual greylisting. */
+const DEFERRAL_MAX_FACTOR = 6;
+/** How late a try may come after it is due. */
+const LATE_TRY_MS = MINUTE;
 
 /** An effect beats a cancellation or a waiver, since it is what happened. */
 export function settledState(ledger: Ledger): SettledState | undefined {
@@ -150,7 +155,9 @@ function nextTry(ledger: Ledger, route: Route, now: number): { at: number; block
   const last = tries.at(-1);
   const retryAt = notBefore(ledger, route, now);
   const isPutOff = retryAt > now && isLongWait(retryAt - (last?.endedAt ?? now), route);
-  const own = blockage(last?.failure, isPutOff || tries.length >= retry.attempts);
+  // A deferral ends by itself, one way or the other.
+  const isSpent = tries.length >= retry.attempts && !last?.failure?.deferred;
+  const own = blockage(last?.failure, isPutOff || isSpent);
   const blocked = own ?? blockage(outage?.failure, outage?.blocked);
   if (!last || isAhead(last.endedAt, now, contract.clockSkewMs))
     return { at: Math.max(now, retryAt), blocked };
@@ -161,6 +168,22 @@ function nextTry(ledger: Ledger, route: Route, now: number): { at: number; block
       ? blockedWaitMs(retry, last.by, last.endedAt - (tries[0]?.startedAt ?? 0))
       : backoffMs(retry, tries.length, last.by);
   return { at: Math.max(last.endedAt + waitMs, retryAt), blocked };
+}
+
+/**
+ * Whether a mail should go to the recipients that a relay takes now, without those that it defers. Until then it waits
+ * for all, since one send under one key is what keeps anyone from getting two copies.
+ */
+export function mayLeaveOutDeferred(
+  { tries }: Ledger,
+  { route, deadline = Infinity }: Terms,
+  now: number,
+): boolean {
+  if (!route) return false;
+  const { retry } = route;
+  if (now + longestBackoffMs(retry, tries.length + 1) + LATE_TRY_MS >= deadline) return true;
+  const since = tries.find(({ failure }) => failure?.deferred)?.startedAt ?? now;
+  return tries.length + 1 >= retry.attempts && now >= since + retry.maxMs * DEFERRAL_MAX_FACTOR;
 }
 
 function blockage(failure: Failure | undefined, lasting = false): Reason | undefined {
@@ -223,9 +246,12 @@ function jitter(attemptId: string): number {
   return (hash >>> 0) / 2 ** 32;
 }
 
+const longestBackoffMs = ({ initialMs, maxMs }: RetryPolicy, tries: number): number =>
+  Math.min(maxMs, initialMs * 2 ** (tries - 1));
+
 /** Between half and all of `initial` doubled for each earlier try, up to `max`. */
-export function backoffMs({ initialMs, maxMs }: RetryPolicy, tries: number, attemptId: string): number {
-  return Math.ceil(Math.min(maxMs, initialMs * 2 ** (tries - 1)) * (1 - jitter(attemptId) / 2));
+export function backoffMs(retry: RetryPolicy, tries: number, attemptId: string): number {
+  return Math.ceil(longestBackoffMs(retry, tries) * (1 - jitter(attemptId) / 2));
 }
 
 /** At least `max`, spread so that steps which blocked together do not return together. */

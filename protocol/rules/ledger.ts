@@ -170,14 +170,20 @@ function postOutcome(ledger: Ledger, entry: EntryOf<'outcome'>, at: number): voi
   if (outcome.status === 'no-effect') attempt.failure = outcome;
 }
 
-/** Evidence that names no claim is put down to the contract of its generation's last one. */
+/** Evidence that names no claim is put down to its generation's last one: its contract, and whom it left out. */
 function stamp(
   ledger: Ledger,
   at: string,
   generation: number,
-): Pick<Receipt, 'contractVersion' | 'at' | 'generation'> {
-  const claim = ledger.claims.findLast(({ entry }) => entry.generation <= generation);
-  return { contractVersion: claim?.entry.contract.version ?? 'none', at, generation };
+): Pick<Receipt, 'contractVersion' | 'at' | 'generation' | 'partial' | 'details'> {
+  const { contract, refused } =
+    ledger.claims.findLast(({ entry }) => entry.generation <= generation)?.entry ?? {};
+  return {
+    contractVersion: contract?.version ?? 'none',
+    at,
+    generation,
+    ...(refused && { partial: true, details: { refused } }),
+  };
 }
 
 function postFinding(ledger: Ledger, entry: EntryOf<'finding'>, position: number): void {

@@ -133,6 +133,8 @@ export const failure = z.object({
   kind: z.enum(['transient', 'credentials', 'integrity', 'refused', 'invalid']),
   message: text,
   retryAfterMs: z.number().nonnegative().optional(),
+  /** The destination would have taken it for some recipients, and asked for patience about the others. */
+  deferred: z.literal(true).optional(),
 });
 
 const proof = {
@@ -147,7 +149,7 @@ const proof = {
 export const outcome = z.discriminatedUnion('status', [
   z.object({ status: z.literal('accepted'), ...proof }),
   failure.extend({ status: z.literal('no-effect') }),
-  failure.omit({ kind: true }).extend({ status: z.literal('unknown') }),
+  failure.omit({ kind: true, deferred: true }).extend({ status: z.literal('unknown') }),
 ]);
 
 export const finding = z.discriminatedUnion('status', [
@@ -178,6 +180,8 @@ export const entry = z.discriminatedUnion('type', [
     endpoint: text,
     contract,
     sendBy: text,
+    /** Recipients that the destination had already refused, and so whom this send cannot have reached. */
+    refused: z.array(z.object({ address: text, reply: text })).optional(),
   }),
   anyEntry.extend({ type: z.literal('miss'), generation: z.int(), failure }),
   /** `claim` and `clears` hold positions in the journal. */

@@ -102,6 +102,48 @@ test('with a password, a mail to two shows the result of each', async () => {
   ]);
 });
 
+test('a greylisted recipient gets the mail, and nobody gets two, through a kill and a lost reply', async () => {
+  await configure({}, { retry: { initial: '200ms', max: '1m' } });
+  const worker = await world.spawnWorker();
+  rig.greylisted.add('bo@example.com');
+  const workflowId = await world.submit(mailTo(['ana@example.com', 'bo@example.com']));
+  const waiting = await world.wait(
+    workflowId,
+    ({ steps }) => steps[0].receipt || steps[0].reason?.includes('450'),
+  );
+  expect([waiting.steps[0].state, rig.mailsOf('ana')]).toEqual(['waiting', []]);
+
+  await worker.kill();
+  rig.greylisted.clear();
+  const lost = rig.proxy.loseReply(answersDot);
+  await world.startWorker();
+  const { state } = await world.wait(workflowId, ({ steps }) => steps[0].reports?.length === 2);
+  expect([state, lost(), rig.mailsOf('ana').length, rig.mailsOf('bo').length]).toEqual([
+    'delivered',
+    true,
+    1,
+    1,
+  ]);
+});
+
+test('a recipient who is deferred for ever is left out, and a lost reply does not hide that', async () => {
+  await configure();
+  await world.startWorker();
+  rig.greylisted.add('bo@example.com');
+  const lost = rig.proxy.loseReply(answersDot);
+  const { state, steps } = await world.deliver(mailTo(['ana@example.com', 'bo@example.com']));
+  expect([state, lost(), rig.mailsOf('ana').length, rig.mailsOf('bo').length]).toEqual([
+    'partly-delivered',
+    true,
+    1,
+    0,
+  ]);
+  expect(steps[0].receipt).toMatchObject({
+    reported: true,
+    details: { refused: [{ address: 'bo@example.com', reply: expect.stringContaining('Greylisted') }] },
+  });
+});
+
 test('a forged report is a lead and settles nothing, and a copy in Sent does', async () => {
   await configure(SILENT, SETTLED_AT_ONCE);
   await world.startWorker();

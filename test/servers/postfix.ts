@@ -1,6 +1,7 @@
 // Postfix and Dovecot on loopback, from a folder of their own. Postfix has no SMTP client here, so no mail can leave.
 import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import {
   chmodSync,
   existsSync,
@@ -11,6 +12,7 @@ import {
   rmSync,
   writeFileSync,
 } from 'node:fs';
+import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { ImapFlow } from 'imapflow';
@@ -24,7 +26,7 @@ const PASSWORD = 'the-mailbox-password';
 /** `nobody` owns the mail. */
 const OWNER = 65534;
 
-const mainCf = (root: string) => `compatibility_level = 3.6
+const mainCf = (root: string, policyPort: number) => `compatibility_level = 3.6
 queue_directory = ${root}/queue
 data_directory = ${root}/data
 maillog_file_prefixes = ${root}
@@ -42,10 +44,10 @@ smtpd_reject_unlisted_recipient = no
 smtpd_sasl_auth_enable = yes
 smtpd_sasl_type = dovecot
 smtpd_sasl_path = ${root}/auth
-smtpd_recipient_restrictions = permit_sasl_authenticated, reject
+smtpd_recipient_restrictions = check_policy_service inet:127.0.0.1:${policyPort}, permit_sasl_authenticated, reject
 virtual_mailbox_domains = example.com
 virtual_mailbox_base = ${root}/mail
-virtual_mailbox_maps = inline:{ ${MAILBOX_USER}=billing/, ana@example.com=ana/ }
+virtual_mailbox_maps = inline:{ ${MAILBOX_USER}=billing/, ana@example.com=ana/, bo@example.com=bo/ }
 virtual_uid_maps = static:${OWNER}
 virtual_gid_maps = static:${OWNER}
 `;
@@ -107,18 +109,34 @@ service auth {
 }
 `;
 
-/** Only `ana@` and the sender have mailboxes. Mail for any other address at example.com is taken, and then bounces. */
+/** Answers Postfix as a greylisting daemon does, for the addresses in `listed`. */
+async function greylisting() {
+  const listed = new Set<string>();
+  const server = createServer((socket) =>
+    socket
+      .on('error', () => {})
+      .on('data', (request) => {
+        const isListed = listed.has(/^recipient=(.*)/m.exec(String(request))?.[1] ?? '');
+        socket.write(`action=${isListed ? 'DEFER_IF_PERMIT Greylisted for a while' : 'DUNNO'}\n\n`);
+      }),
+  );
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return { listed, server, port: (server.address() as any).port };
+}
+
+/** Only `ana@`, `bo@` and the sender have mailboxes. Mail for any other address at example.com is taken, and then bounces. */
 export async function postfixRig() {
   if (process.getuid?.() !== 0 || !existsSync(MASTER))
     throw new Error("These tests need root, and Debian's postfix and dovecot-imapd.");
   const root = mkdtempSync(join(tmpdir(), 'z29c-mail-'));
   const oauth = await oauthRig();
+  const policy = await greylisting();
   const port = await freePort(1);
   chmodSync(root, 0o755);
   for (const folder of ['queue', 'mail', 'etc']) mkdirSync(join(root, folder));
   chmodSync(join(root, 'mail'), 0o777);
   const files = {
-    'etc/main.cf': mainCf(root),
+    'etc/main.cf': mainCf(root, policy.port),
     'etc/master.cf': masterCf(port),
     'dovecot.conf': dovecotConf(root, port + 1),
     'oauth.conf': `introspection_mode = post\nintrospection_url = ${oauth.url}/introspect\nactive_attribute = active\nactive_value = true\n`,
@@ -150,6 +168,7 @@ export async function postfixRig() {
   const mailbox = { url: `imap://127.0.0.1:${imap.proxy.port}`, sent: 'Sent', every: '1s' };
   return {
     oauth,
+    greylisted: policy.listed,
     proxy,
     imap,
     inMailbox,
@@ -178,6 +197,7 @@ export async function postfixRig() {
         proxy.close(),
         imap.proxy.close(),
         oauth.close(),
+        policy.server.close(),
         ...servers.map((server) => server.kill('SIGTERM')),
       ]);
       rmSync(root, { recursive: true, force: true });

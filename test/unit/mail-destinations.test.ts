@@ -93,7 +93,7 @@ describe('an e-mail by SMTP', () => {
     expect(said.match(/^RCPT .*/gm)).toEqual(['RCPT TO:<ana@example.com>']);
   });
 
-  test('with recipients answered 250, 550 and 450, reaches the first once and names the others', async () => {
+  test('with recipients answered 250, 550 and 450 for ever, reaches the first once and names the others', async () => {
     const { delivery, messages } = await relay({
       params: { to: ['ana@example.com', '550@example.com', '450@example.com'] },
     });
@@ -147,7 +147,7 @@ describe("a relay's answer", () => {
       'blocked',
       'unavailable',
     ],
-    ['of 554 to the message', { server: afterBody(554) }, 'failed', 'refused'],
+    ['of 554 to the message, with no cause', { server: afterBody(554) }, 'blocked', 'credentials'],
     ['of 451 to the message', { server: afterBody(451) }, 'blocked', 'unavailable'],
     ['of 421 after the dot', { server: afterBody(421) }, 'outcome-unknown', 'no-contract'],
     ['that the message is too large', { server: { size: 100 } }, 'failed', 'refused'],

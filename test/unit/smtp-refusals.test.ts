@@ -1,5 +1,9 @@
 import { buffer } from 'node:stream/consumers';
-import { DAY } from '../../protocol/duration';
+import { Breaker } from '../../activities/breaker';
+import { systemClock } from '../../protocol/clock';
+import { DAY, MINUTE } from '../../protocol/duration';
+import { mayLeaveOutDeferred } from '../../protocol/rules/decide';
+import { readLedger } from '../../protocol/rules/ledger';
 import { Rehearsal } from '../../testing';
 import { useClosing } from '../support/stand-ins/serving';
 import { smtpError, smtpRig } from '../support/stand-ins/smtp';
@@ -26,7 +30,7 @@ async function refusing(reply: string, to: string[], more: object = {}) {
       ...more,
     }),
   );
-  return { relay, delivery: await Rehearsal.of({ ...rig, params: { to } }) };
+  return { rig, relay, delivery: await Rehearsal.of({ ...rig, params: { to } }) };
 }
 
 test.concurrent.each([
@@ -75,7 +79,10 @@ test.concurrent.each([
   ['rcpt', '552 5.2.2 Quota exceeded (mailbox for user is full)'],
   ['rcpt', '550 5.2.1 The email account that you tried to reach is disabled.'],
   ['rcpt', '550 5.7.1 RESOLVER.RST.AuthRequired; authentication required'],
+  ['rcpt', '550 Postfach nicht vorhanden'],
   ['dot', '552 5.3.4 Message size exceeds fixed limit'],
+  ['dot', '552 5.7.0 This message was blocked because its content presents a potential security issue'],
+  ['dot', '550 5.1.1 Empfaenger unbekannt'],
   ['dot', '554 5.7.1 Message content rejected as spam'],
 ])('a refusal at %s of "%s" fails', async (stage, reply) => {
   const { delivery } = await refusing(reply, [`${stage}@example.com`]);
@@ -105,4 +112,80 @@ test('a quota is not hidden by an unknown mailbox that is refused after it', asy
     '550@example.com',
   ]);
   expect((await delivery.run()).state).toBe('blocked');
+});
+
+test.concurrent.each([
+  '554 5.7.1 Kontingent aufgebraucht',
+  '550 Envoi interdit',
+  '552 Requested action aborted',
+])('"%s", in unknown words and about no recipient, blocks until it is mended', async (reply) => {
+  for (const stage of ['MAIL', 'DATA', 'dot']) {
+    const { rig, relay, delivery } = await refusing(reply, [`${stage}@example.com`]);
+    // The stand-in has no hook for DATA, so both commands are answered on its connection.
+    rig.server.onConnect = (_session, connected) => {
+      for (const connection of relay.reply && stage !== 'dot' ? rig.server.connections : [])
+        connection[`handler_${stage}`] = (_, done) => {
+          connection.send(Number(reply.slice(0, 3)), reply.slice(4));
+          done();
+        };
+      connected();
+    };
+    expect(await delivery.run()).toMatchObject({
+      state: 'blocked',
+      reason: { detail: expect.stringContaining(reply) },
+    });
+    relay.reply = undefined;
+    delivery.skip(DAY);
+    expect([(await delivery.run()).state, relay.taken.length]).toEqual(['delivered', 1]);
+  }
+});
+
+describe('a recipient that is deferred while another is accepted', () => {
+  const to = ['ana@example.com', 'rcpt@example.com'];
+  const GREYLISTED = '450 4.2.0 Recipient address rejected: Greylisted';
+
+  /** Under the default retries, every move that is due within this time. */
+  async function waitOut(delivery: Rehearsal, ms: number) {
+    await delivery.reconfigure({ retry: undefined });
+    for (let left = ms; ; ) {
+      const { view, plan } = await delivery.move();
+      left -= plan.inMs ?? Infinity;
+      if (left < 0) return view;
+      expect(view.state).toBe('waiting');
+      delivery.skip(plan.inMs!);
+    }
+  }
+
+  test.concurrent('gets the mail after a greylisting of 20 minutes, and nobody gets two', async () => {
+    const { relay, delivery } = await refusing(GREYLISTED, to);
+    expect((await waitOut(delivery, 20 * MINUTE)).reason?.detail).toContain('waits for rcpt@example.com');
+    relay.reply = undefined;
+    const { state, receipt } = await waitOut(delivery, 10 * MINUTE);
+    expect([state, receipt?.partial, relay.taken]).toEqual(['delivered', undefined, [to]]);
+  });
+
+  test.concurrent('for ever costs the others half an hour, and is named in the receipt', async () => {
+    const { relay, delivery } = await refusing(GREYLISTED, to);
+    expect((await waitOut(delivery, 36 * MINUTE)).receipt).toMatchObject({
+      partial: true,
+      details: { refused: [{ address: to[1], reply: GREYLISTED }] },
+    });
+    expect(relay.taken).toEqual([[to[0]]]);
+  });
+
+  test('is not waited for beyond the last try before a deadline', () => {
+    const route: any = { retry: { attempts: 8, initialMs: 1000, maxMs: 5 * MINUTE } };
+    const goes = (deadline) => mayLeaveOutDeferred(readLedger([]), { route, deadline, gate: 'open' }, 0);
+    expect([undefined, 10 * MINUTE, MINUTE].map(goes)).toEqual([false, false, true]);
+  });
+
+  test('is no outage, which would hold up mails to others', async () => {
+    const { delivery } = await refusing(GREYLISTED, to);
+    await delivery.move();
+    const [miss]: any = await delivery.journal();
+    const breaker = new Breaker(systemClock);
+    for (const workflowId of 'abcdefgh')
+      breaker.observe(miss, { workflowId, subject: 'acme', retry: delivery.destination.retry, tries: 1 });
+    expect([miss.type, breaker.outageFor('acme')]).toEqual(['miss', undefined]);
+  });
 });

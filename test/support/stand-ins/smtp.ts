@@ -67,6 +67,7 @@ export async function smtpRig(options: object = {}) {
   const { proxy, goDown } = await proxied(server.server.address().port);
   const url = `smtp://127.0.0.1:${proxy.port}`;
   return {
+    server,
     messages,
     logins,
     proxy,
