@@ -77,9 +77,10 @@ test('a proxy that never answers has had no effect', async () => {
 
 test('a reply that is lost in the tunnel is unknown, and the request is not repeated', async () => {
   const rig = await closing(documentApiRig({ keys: false }));
+  const delivery = await Rehearsal.of(rig);
   const { tunnels } = await behindProxy();
   const lost = rig.loseReply();
-  expect((await (await Rehearsal.of(rig)).run()).state).toBe('outcome-unknown');
+  expect((await delivery.run()).state).toBe('outcome-unknown');
   expect([lost(), rig.held().length, tunnels.length]).toEqual([true, 1, 1]);
 });
 
@@ -136,7 +137,7 @@ test.each<[string, string, string, () => unknown, number]>([
 test('a notification goes through the proxy', async () => {
   const { url, requests } = await closing(serveHttp(() => [204]));
   const { tunnels } = await behindProxy();
-  const config = new Config({ notifications: { url, secret: `whsec_${'a'.repeat(32)}` } });
+  const config = new Config({ notifications: { url, insecure: true, secret: `whsec_${'a'.repeat(32)}` } });
   await notify(config, new MemoryStore(), {
     type: 'blocked',
     workflowId: `delivery-${'0'.repeat(32)}`,
@@ -147,7 +148,7 @@ test('a notification goes through the proxy', async () => {
 test('the S3 store goes through the proxy, and knows its own write when a reply is lost', async () => {
   const rig = await closing(s3Rig());
   const { tunnels } = await behindProxy();
-  const store = await openStore(storeSettings.parse(rig.bucket), '.');
+  const store = await openStore(storeSettings.parse({ ...rig.bucket, insecure: true }), '.');
   expect(await initialiseStore(store)).toBe(await readStoreId(store));
   const lost = rig.loseReply();
   expect([await store.putIfAbsent('a.json', Buffer.from('a')), lost()]).toEqual([true, true]);
