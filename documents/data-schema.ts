@@ -8,6 +8,8 @@ import { isCurrency, isLocale } from './locales';
 
 export interface DataCheck {
   problems: Problem[];
+  /** What a new command may not say, although a document can be made of it. One that was accepted earlier still goes. */
+  refusals?: Problem[];
   /** What is valid, but more often a slip than meant. Empty while there are problems. */
   warnings: Problem[];
 }
@@ -18,7 +20,13 @@ export const DECIMAL = new RegExp(`^-?\\d{1,15}(\\.\\d{1,${MAX_DECIMAL_PLACES}})
 /** A JSON number with more significant digits than this may not be the number that was written. */
 const EXACT_DIGITS = 15;
 /** One wrong column can make ten thousand problems, which all say the same. */
-const MAX_PROBLEMS = 100;
+export const MAX_PROBLEMS = 100;
+
+const PERCENT_SIGN = /\s?%$/;
+export const withoutPercentSign = (rate: string): string => rate.replace(PERCENT_SIGN, '');
+
+const isPercent = (digits: string): boolean =>
+  DECIMAL.test(digits) && !digits.startsWith('-') && Number(digits) <= 100;
 
 const FORMATS: Record<string, { test: (text: string) => boolean; advice: string }> = {
   decimal: {
@@ -27,8 +35,8 @@ const FORMATS: Record<string, { test: (text: string) => boolean; advice: string 
       'must be a decimal such as "1234.50": a point, no grouping, at most 15 digits before it and 6 after',
   },
   percent: {
-    test: (text) => DECIMAL.test(text) && !text.startsWith('-') && Number(text) <= 100,
-    advice: 'must be a percentage from 0 to 100 without its sign, such as "20" or "7.7"',
+    test: (text) => isPercent(withoutPercentSign(text)),
+    advice: 'must be a percentage from 0 to 100, such as "20" or "7.7%"',
   },
   currency: { test: isCurrency, advice: 'must be an ISO 4217 code in capitals, such as EUR or USD' },
   locale: { test: isLocale, advice: 'must be a language tag such as en-GB, de or pt-BR' },
@@ -48,11 +56,12 @@ const EXACT_NUMBER = 'z29cExactNumber';
 
 /** In a schema, it warns of each value that its subschema is applied to. */
 const WARNING = 'x-warning';
-/** Added to each subschema that one of the warnings below is about. */
-const COMMON_WARNING = 'z29cCommonWarning';
+/** These two are added to each subschema of a text that must not be empty, and of a percentage. */
+const NEEDED_TEXT = 'z29cNeededText';
+const RATE = 'z29cRate';
 
 export const FRACTION_WARNING =
-  'is read as a rate of less than 1%; if it is a fraction, multiply it by 100, as in 20 for 20%';
+  'may be a fraction or a rate below 1%; write it with its sign, such as "19%" for 0.19, or "0.19%" if that is meant';
 const BLANK_WARNING = 'is blank, so nothing is printed for it; fill it in';
 
 const isBlank = (value: unknown): boolean => typeof value === 'string' && !/[^\s\p{DI}]/u.test(value);
@@ -101,13 +110,14 @@ function adviceFor({ keyword, params, parentSchema, message, data }: ErrorObject
   return message?.replace('NOT', 'not') ?? 'does not fit the schema';
 }
 
-function fieldAt(pointer: string, child?: string): string {
-  const path = pointer
+const pathOf = (pointer: string): (string | number)[] =>
+  pointer
     .split('/')
     .slice(1)
     .map((part) => (/^\d+$/.test(part) ? Number(part) : part.replaceAll('~1', '/').replaceAll('~0', '~')));
-  return fieldName(['document', 'data', ...path].concat(child ?? []));
-}
+
+const fieldAt = (pointer: string, child?: string): string =>
+  fieldName(['document', 'data', ...pathOf(pointer)].concat(child ?? []));
 
 const problemOf = (error: ErrorObject): Problem => ({
   field: fieldAt(error.instancePath, error.params.missingProperty ?? error.params.additionalProperty),
@@ -120,21 +130,31 @@ interface Warning {
   field?: string;
 }
 
-/** A keyword that never fails, and adds to the list that the validation was called on. */
-function warningKeyword<Setting>(
+/** What a validation notes on its way, beside its errors. */
+interface Notes {
+  warnings: Problem[];
+  refusals: Problem[];
+  /** Where a rate carries its sign, as JSON pointers. */
+  signed: string[];
+}
+
+/** A keyword that never fails. */
+function notingKeyword<Setting>(
   keyword: string,
-  warningFor: (setting: Setting, value: unknown) => Warning | undefined,
+  note: (notes: Notes, pointer: string, value: unknown, setting: Setting) => void,
 ): KeywordDefinition {
   return {
     keyword,
     errors: false,
-    validate(this: Problem[], setting: Setting, value: unknown, _: unknown, at?: { instancePath: string }) {
-      const warning = warningFor(setting, value);
-      if (warning && this.length < MAX_PROBLEMS)
-        this.push({ field: fieldAt(at?.instancePath ?? '', warning.field), message: warning.message });
+    validate(this: Notes, setting: Setting, value: unknown, _: unknown, at?: { instancePath: string }) {
+      note(this, at?.instancePath ?? '', value, setting);
       return true;
     },
   };
+}
+
+function add(list: Problem[], pointer: string, { message, field }: Warning): void {
+  if (list.length < MAX_PROBLEMS) list.push({ field: fieldAt(pointer, field), message });
 }
 
 const KEYWORDS: KeywordDefinition[] = [
@@ -146,27 +166,50 @@ const KEYWORDS: KeywordDefinition[] = [
       FORMATS[format]?.test(String(value)) === true && Number(value.toPrecision(EXACT_DIGITS)) === value,
   },
   {
-    ...warningKeyword(WARNING, (warning: Warning) => warning),
+    ...notingKeyword(WARNING, ({ warnings }, pointer, _, warning: Warning) =>
+      add(warnings, pointer, warning),
+    ),
     metaSchema: {
       type: 'object',
       required: ['message'],
       properties: { message: { type: 'string' }, field: { type: 'string' } },
     },
   },
-  warningKeyword(COMMON_WARNING, (kind: 'rate' | 'text', value) => {
-    if (kind === 'text') return isBlank(value) ? { message: BLANK_WARNING } : undefined;
-    return Number(value) > 0 && Number(value) < 1 ? { message: FRACTION_WARNING } : undefined;
+  notingKeyword(NEEDED_TEXT, ({ warnings }, pointer, value) => {
+    if (isBlank(value)) add(warnings, pointer, { message: BLANK_WARNING });
+  }),
+  notingKeyword(RATE, ({ refusals, signed }, pointer, value) => {
+    if (typeof value === 'string' && PERCENT_SIGN.test(value)) signed.push(pointer);
+    else if (Number(value) > 0 && Number(value) < 1) add(refusals, pointer, { message: FRACTION_WARNING });
   }),
 ];
 
+function withoutSignsAt(pointers: string[], data: unknown): unknown {
+  if (!pointers.length) return data;
+  const copy = { '': JSON.parse(JSON.stringify(data)) };
+  for (const pointer of pointers) {
+    const path = ['', ...pathOf(pointer)];
+    const name = path.pop() as string;
+    const parent = path.reduce<object>((node, step) => Reflect.get(node, step), copy);
+    Reflect.set(parent, name, withoutPercentSign(Reflect.get(parent, name)));
+  }
+  return copy[''];
+}
+
+export interface DataSchema {
+  check(data: unknown): DataCheck;
+  /** The data as a template gets it: each percentage is a decimal, whether or not it was written with its sign. */
+  withPlainRates(data: unknown): unknown;
+}
+
 /** Throws if the schema is itself wrong, a misspelt keyword included. Other keywords that start with `x-` are ignored. */
-export function compileSchema(schema: Record<string, unknown>): (data: unknown) => DataCheck {
+export function compileSchema(schema: Record<string, unknown>): DataSchema {
   const extensions = new Set<string>();
   const marked = JSON.parse(JSON.stringify(schema), (key, value) => {
     if (/^x-[\w-]+$/.test(key) && key !== WARNING) extensions.add(key);
     if (['decimal', 'percent'].includes(value?.format)) value[EXACT_NUMBER] = value.format;
-    if (value?.format === 'percent') value[COMMON_WARNING] = 'rate';
-    else if (value?.minLength > 0) value[COMMON_WARNING] = 'text';
+    if (value?.format === 'percent') value[RATE] = true;
+    else if (value?.minLength > 0) value[NEEDED_TEXT] = true;
     return value;
   });
   const options: Options = {
@@ -182,9 +225,16 @@ export function compileSchema(schema: Record<string, unknown>): (data: unknown) 
   addFormats(ajv);
   for (const [name, { test }] of Object.entries(FORMATS)) ajv.addFormat(name, test);
   const validate = ajv.compile(marked);
-  return (data) => {
-    const warnings: Problem[] = [];
-    if (validate.call(warnings, data)) return { problems: [], warnings };
-    return { problems: (validate.errors ?? []).slice(0, MAX_PROBLEMS).map(problemOf), warnings: [] };
+  const read = (data: unknown): Notes & { isValid: boolean } => {
+    const notes: Notes = { warnings: [], refusals: [], signed: [] };
+    return { isValid: validate.call(notes, data) as boolean, ...notes };
+  };
+  return {
+    check(data) {
+      const { isValid, warnings, refusals } = read(data);
+      if (isValid) return { problems: [], refusals, warnings };
+      return { problems: (validate.errors ?? []).slice(0, MAX_PROBLEMS).map(problemOf), warnings: [] };
+    },
+    withPlainRates: (data) => withoutSignsAt(read(data).signed, data),
   };
 }

@@ -128,7 +128,7 @@ export function compose(template: Template, name: string, whole: unknown): Messa
     throw new SetupError(`${template.name} has no message "${name}"; ${others}add it under ${FOLDER}`);
   }
   const { sources, plain, html, words, labels } = prepared.get(template) ?? prepare(template);
-  const data = (whole ?? {}) as Record<string, unknown>;
+  const data = template.withPlainRates(whole ?? {}) as Record<string, unknown>;
   const formats = localeFormats(String(data.locale)) ?? (localeFormats('en') as LocaleFormats);
   const tags = tagsOf(formats.tag);
   // All parts come from one locale, or a mail could be half in another language.

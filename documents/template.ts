@@ -1,16 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { digestOfBytes, digestOfJson } from '../protocol/identity';
-import { compileSchema, type DataCheck } from './data-schema';
+import { compileSchema, type DataSchema } from './data-schema';
 import type { TemplateInfo } from './documents';
 import { type FoundFile, isFont, SetupError } from './folder';
-import { invoiceProblems } from './invoice/rules';
+import { checkInvoice } from './invoice/rules/rules';
 import { invoiceIn } from './invoice/totals';
 
 /** A template folder as it was at one moment. It renders from these bytes, so its digest is true of the result. */
-export interface Template extends TemplateInfo {
+export interface Template extends TemplateInfo, DataSchema {
   files: Record<string, Uint8Array>;
   fonts: string[];
-  check(data: unknown): DataCheck;
 }
 
 export const REQUIRED_FILES = ['main.typ', 'schema.json', 'sample.json'];
@@ -68,8 +67,10 @@ function withInvoiceRules(schema: Record<string, unknown>, check: Template['chec
   return (data) => {
     const found = check(data);
     const invoice = found.problems.length ? undefined : invoiceIn(schema, data);
-    const problems = invoice ? invoiceProblems(invoice) : [];
-    return problems.length ? { problems, warnings: [] } : found;
+    if (!invoice) return found;
+    const { problems, refusals } = checkInvoice(invoice);
+    if (problems.length) return { problems, warnings: [] };
+    return { ...found, refusals: [...(found.refusals ?? []), ...refusals] };
   };
 }
 
@@ -90,9 +91,9 @@ export function readTemplate(name: string, found: FoundFile[]): Template {
   }
   const schema = parseJson(`${name}/schema.json`, textOf(files['schema.json'])) as Record<string, unknown>;
   const sample = parseJson(`${name}/sample.json`, textOf(files['sample.json']));
-  let check: Template['check'];
+  let compiled: DataSchema;
   try {
-    check = withInvoiceRules(schema, compileSchema(schema));
+    compiled = compileSchema(schema);
   } catch (error) {
     throw new SetupError(`${name}/schema.json: not a valid JSON Schema: ${(error as Error).message}`);
   }
@@ -102,5 +103,7 @@ export function readTemplate(name: string, found: FoundFile[]): Template {
       digestOfBytes(files[file.name] ?? readFileSync(file.path)),
     ]),
   );
-  return { name, digest, schema, sample, files, fonts: found.filter(isFont).map(({ path }) => path), check };
+  const fonts = found.filter(isFont).map(({ path }) => path);
+  const check = withInvoiceRules(schema, compiled.check);
+  return { name, digest, schema, sample, files, fonts, ...compiled, check };
 }

@@ -1,7 +1,7 @@
 // The fields that an e-invoice is made of, as any template's data must hold them. docs/e-invoices.md describes each.
 import { isValidIBAN } from 'ibantools';
 import { z } from 'zod';
-import { decimal, TAX_CATEGORIES } from './totals';
+import { decimal, percent, TAX_CATEGORIES } from './totals';
 
 export const FORMAT_NAMES = { 'factur-x': 'Factur-X', xrechnung: 'XRechnung', peppol: 'Peppol' } as const;
 export type Format = keyof typeof FORMAT_NAMES;
@@ -20,7 +20,7 @@ const text = z
   .transform((value) => value.replace(NOT_XML, '').trim() || undefined)
   .optional();
 const identifier = z.object({ scheme: text, id: text }).optional();
-const taxed = { taxRate: decimal.optional(), taxCategory: z.enum(TAX_CATEGORIES).optional() };
+const taxed = { taxRate: percent.optional(), taxCategory: z.enum(TAX_CATEGORIES).optional() };
 
 const party = z
   .object({
@@ -76,7 +76,7 @@ export const invoiceSchema = z.object({
       unit: text,
       unitCode: text,
       unitPrice: decimal,
-      discount: decimal.optional(),
+      discount: percent.optional(),
     }),
   ),
   adjustments: z.array(z.object({ ...taxed, reason: text, amount: decimal })).default([]),

@@ -2,7 +2,7 @@
 import Decimal from 'decimal.js';
 import { z } from 'zod';
 import { firstText, markedValues } from '../../protocol/document-facts';
-import { DECIMAL } from '../data-schema';
+import { DECIMAL, withoutPercentSign } from '../data-schema';
 import { minorUnits } from '../locales';
 
 /** Halves round away from zero, as in Typst. The digits hold the product of any two decimals of the data. */
@@ -12,21 +12,23 @@ export const Exact = Decimal.clone({ precision: 60, rounding: Decimal.ROUND_HALF
 export const TAX_CATEGORIES = ['S', 'Z', 'E', 'AE', 'K', 'G'] as const;
 export type TaxCategory = (typeof TAX_CATEGORIES)[number];
 
-export const decimal = z.union([z.string(), z.number()]).transform(String).pipe(z.string().regex(DECIMAL));
+const written = z.union([z.string(), z.number()]).transform(String);
+export const decimal = written.pipe(z.string().regex(DECIMAL));
+export const percent = written.transform(withoutPercentSign).pipe(z.string().regex(DECIMAL));
 /** A template of 0.1.0 may have a field of one of the newer names, with a meaning of its own. */
 const ifValid = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
-const taxed = { taxRate: decimal.optional(), taxCategory: ifValid(z.enum(TAX_CATEGORIES)) };
-const figuresSchema = z.object({
+const taxed = { taxRate: percent.optional(), taxCategory: ifValid(z.enum(TAX_CATEGORIES)) };
+export const figuresSchema = z.object({
   ...taxed,
   items: z.array(
-    z.object({ ...taxed, quantity: decimal.default('1'), unitPrice: decimal, discount: ifValid(decimal) }),
+    z.object({ ...taxed, quantity: decimal.default('1'), unitPrice: decimal, discount: ifValid(percent) }),
   ),
   adjustments: ifValid(z.array(z.object({ ...taxed, amount: decimal }))),
   pricesIncludeTax: ifValid(z.boolean()),
   prepaid: ifValid(decimal),
 });
-type Figures = z.output<typeof figuresSchema>;
-type Taxed = Pick<Figures, 'taxRate' | 'taxCategory'>;
+export type Figures = z.output<typeof figuresSchema>;
+export type Taxed = Pick<Figures, 'taxRate' | 'taxCategory'>;
 
 /** Both are missing for something that is outside the tax. */
 export interface Tax {

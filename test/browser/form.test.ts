@@ -293,14 +293,14 @@ test('a space after a price is no mistake, and a mistake that hides the preview 
 test("a template's warning shows beside its field, is spoken, and stops nothing", async () => {
   const page = await visit('/send');
   await button(page, 'Fill in the sample').click();
-  const rate = page.locator('[id="field-document.data.taxRate"]');
-  await rate.fill('0.23');
-  await page.getByRole('region', { name: 'Warnings' }).getByText('less than 1%').waitFor();
-  const note = page.locator(`[id="${await rate.getAttribute('aria-describedby')}"]`);
-  expect(await note.innerText()).toContain('less than 1%');
-  expect(await rate.getAttribute('aria-invalid')).toBeNull();
-  expect((await spoken(page)).join()).toContain('less than 1%');
+  const reference = page.locator('[id="field-document.data.reference"]');
+  await reference.fill('\u200b');
+  await page.getByRole('region', { name: 'Warnings' }).getByText('is blank').waitFor();
+  const note = page.locator(`[id="${await reference.getAttribute('aria-describedby')}"]`);
+  expect(await note.innerText()).toContain('is blank');
+  expect(await reference.getAttribute('aria-invalid')).toBeNull();
+  expect((await spoken(page)).join()).toContain('is blank');
   expect(await violations(page)).toEqual([]);
   await tick(page, 'opaque');
-  expect((await submit(page)).command.document.data).toMatchObject({ taxRate: '0.23' });
+  expect((await submit(page)).command.document.data).toMatchObject({ reference: '\u200b' });
 });

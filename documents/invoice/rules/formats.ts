@@ -1,24 +1,10 @@
-// What an invoice's figures, and its format, require beyond its schema. Each rule's source is named beside it.
+// What EN 16931 and each format require of every e-invoice. A rule's source is named beside it.
 import { countrySpecs } from 'ibantools';
-import { fieldName, type Problem, parseInput, problemsOf } from '../../protocol/problems';
-import { minorUnits } from '../locales';
-import { FORMAT_NAMES, type Format, formatOf, type Invoice, invoiceSchema, unitCodeOf } from './model';
-import { type TaxCategory, taxOf, totalsOf } from './totals';
+import { minorUnits } from '../../locales';
+import { FORMAT_NAMES, type Format, type Invoice, unitCodeOf } from '../model';
+import { taxOf } from '../totals';
+import { CATEGORY_NAMES, categoriesOf, type Demand, partsOf, ROLES } from './demand';
 
-type Path = (string | number)[];
-/** Reports a problem unless `holds`. */
-type Demand = (holds: unknown, path: Path, message: string) => void;
-
-const MAX_PROBLEMS = 100;
-const ROLES = ['seller', 'customer'] as const;
-const CATEGORY_NAMES: Record<TaxCategory, string> = {
-  S: 'the standard rate',
-  Z: 'the zero rate',
-  E: 'an exemption',
-  AE: 'reverse charge',
-  K: 'an intra-community supply',
-  G: 'an export',
-};
 /** Our table still prints these, and EN 16931's code list does not have them. */
 const UNLISTED_CURRENCIES = ['ANG', 'BGN', 'CUC', 'HRK', 'SLL', 'STN', 'ZWL'];
 /** Greece and Northern Ireland have VAT prefixes of their own. */
@@ -26,72 +12,6 @@ const VAT_PREFIXES = ['EL', 'XI'];
 const CASH_DISCOUNT = /^#SKONTO#TAGE=\d+#PROZENT=\d+\.\d\d(#BASISBETRAG=-?\d+\.\d\d)?#$/;
 
 const isCountry = (code = ''): boolean => Object.hasOwn(countrySpecs, code) && code !== 'XK';
-
-const partsOf = ({ items, adjustments }: Invoice): [Path, Invoice['items' | 'adjustments'][number]][] => [
-  ...items.map((item, index): [Path, typeof item] => [['items', index], item]),
-  ...adjustments.map((each, index): [Path, typeof each] => [['adjustments', index], each]),
-];
-
-const categoriesOf = (invoice: Invoice): Set<TaxCategory | undefined> =>
-  new Set(partsOf(invoice).map(([, part]) => taxOf(part, invoice).category));
-
-/** These hold on paper too. No data that has only the fields of 0.1.0 can break one. */
-function checkFigures(invoice: Invoice, demand: Demand): void {
-  for (const [path, part] of partsOf(invoice)) {
-    const stated = part.taxCategory ?? invoice.taxCategory;
-    const { rate } = taxOf(part, invoice);
-    if (stated === 'S')
-      demand(
-        Number(rate),
-        [...path, 'taxRate'],
-        'must be above 0 for the standard rate; give it, or choose another taxCategory',
-      );
-    else if (stated)
-      demand(
-        !Number(part.taxRate ?? 0),
-        [...path, 'taxRate'],
-        `must be 0 for ${CATEGORY_NAMES[stated]}; remove it, or give this one the taxCategory S`,
-      );
-  }
-  const { period, adjustments, exemptionReason } = invoice;
-  const categories = categoriesOf(invoice);
-  const itemTaxes = invoice.items.map((item) => JSON.stringify(taxOf(item, invoice)));
-  for (const [index, each] of adjustments.entries())
-    demand(
-      (each.taxRate ?? each.taxCategory) || itemTaxes.includes(JSON.stringify(taxOf(each, invoice))),
-      ['adjustments', index, 'taxRate'],
-      'is needed, since the items have rates of their own; give the one that applies, or a taxCategory',
-    );
-  const isUntaxed = (part: Invoice['items' | 'adjustments'][number]): boolean =>
-    !(part.taxCategory ?? invoice.taxCategory) && !Number(taxOf(part, invoice).rate ?? 0);
-  demand(
-    !exemptionReason || categories.has('E') || !invoice.items.some(isUntaxed),
-    ['taxCategory'],
-    'is needed with an exemptionReason; give E for an exemption, or Z for the zero rate',
-  );
-  for (const [index, { unit, unitCode }] of invoice.items.entries())
-    demand(
-      !unit || !unitCode || (unitCodeOf({ unit }) ?? unitCode) === unitCode,
-      ['items', index, 'unitCode'],
-      'is another unit than "unit"; correct one of them',
-    );
-  demand(
-    !categories.has('E') || exemptionReason,
-    ['exemptionReason'],
-    'is needed for an exemption; name the law that it rests on',
-  );
-  demand(!period || period.start <= period.end, ['period', 'end'], 'is before the start; correct it');
-}
-
-/** A wrong sign would turn the money round. */
-function checkSigns({ type, prepaid = '0' }: Invoice, total: string, demand: Demand): void {
-  demand(Number(prepaid) >= 0 || Number(total) < 0, ['prepaid'], 'must be what was paid, with no minus sign');
-  demand(
-    type !== 'credit-note' || Number(total) >= 0,
-    ['items'],
-    'must not add up to less than 0 in a credit note; state what is given back as positive amounts',
-  );
-}
 
 function checkParties(invoice: Invoice, demand: Demand, needed: string): void {
   for (const role of ROLES) {
@@ -197,7 +117,7 @@ function checkGerman(invoice: Invoice, demand: Demand, needed: string): void {
   );
 }
 
-function checkFormat(format: Format, invoice: Invoice, due: string, demand: Demand): void {
+export function checkFormat(format: Format, invoice: Invoice, due: string, demand: Demand): void {
   const needed = `is needed for ${FORMAT_NAMES[format]}`;
   checkStandard(invoice, due, demand, needed);
   if (format === 'xrechnung') {
@@ -225,25 +145,4 @@ function checkFormat(format: Format, invoice: Invoice, due: string, demand: Dema
       ['buyerReference'],
       `${needed}, unless there is an orderReference`,
     );
-}
-
-/** For data that fits its template's schema. It quotes no value, since problems reach Temporal and the logs. */
-export function invoiceProblems(data: Record<string, unknown>): Problem[] {
-  const format = formatOf(data);
-  const invoice = invoiceSchema.safeParse(data).data;
-  // Another template's invoice may have other fields, unless it asks for a format.
-  if (!invoice)
-    return format ? problemsOf(() => parseInput('data', invoiceSchema, data, ['document', 'data'])) : [];
-  const problems = new Map<string, Problem>();
-  const demand: Demand = (holds, path, message) => {
-    const field =
-      holds || problems.size >= MAX_PROBLEMS ? undefined : fieldName(['document', 'data', ...path]);
-    if (field && !problems.has(field)) problems.set(field, { field, message });
-  };
-  const totals = totalsOf(data);
-  demand(totals || !format, ['currency'], 'must be an ISO 4217 code, such as EUR');
-  checkFigures(invoice, demand);
-  checkSigns(invoice, totals?.total ?? '0', demand);
-  if (format) checkFormat(format, invoice, totals?.due ?? '0', demand);
-  return [...problems.values()];
 }

@@ -1,0 +1,39 @@
+// What the rules are written in. No message quotes a value, since problems reach Temporal and the logs.
+import { fieldName, type Problem } from '../../../protocol/problems';
+import { MAX_PROBLEMS } from '../../data-schema';
+import { type TaxCategory, type Taxed, taxOf } from '../totals';
+
+export type Path = (string | number)[];
+/** Reports a problem unless `holds`. */
+export type Demand = (holds: unknown, path: Path, message: string) => void;
+
+/** The first problem of each field. */
+export function collectProblems(check: (demand: Demand) => void): Problem[] {
+  const problems = new Map<string, Problem>();
+  check((holds, path, message) => {
+    if (holds || problems.size >= MAX_PROBLEMS) return;
+    const field = fieldName(['document', 'data', ...path]);
+    if (!problems.has(field)) problems.set(field, { field, message });
+  });
+  return [...problems.values()];
+}
+
+export const ROLES = ['seller', 'customer'] as const;
+export const CATEGORY_NAMES: Record<TaxCategory, string> = {
+  S: 'the standard rate',
+  Z: 'the zero rate',
+  E: 'an exemption',
+  AE: 'reverse charge',
+  K: 'an intra-community supply',
+  G: 'an export',
+};
+
+type Parts = Taxed & { items: Taxed[]; adjustments?: Taxed[] };
+
+export const partsOf = ({ items, adjustments = [] }: Parts): [Path, Taxed][] => [
+  ...items.map((item, index): [Path, Taxed] => [['items', index], item]),
+  ...adjustments.map((each, index): [Path, Taxed] => [['adjustments', index], each]),
+];
+
+export const categoriesOf = (invoice: Parts): Set<TaxCategory | undefined> =>
+  new Set(partsOf(invoice).map(([, part]) => taxOf(part, invoice).category));

@@ -1,0 +1,94 @@
+// What an invoice's figures require, in any format.
+import { type Invoice, unitCodeOf } from '../model';
+import { type Figures, type Taxed, taxOf } from '../totals';
+import { CATEGORY_NAMES, categoriesOf, type Demand, partsOf } from './demand';
+
+/** No data that has only the fields of 0.1.0 can break one. */
+export function checkFigures(invoice: Invoice, demand: Demand): void {
+  for (const [path, part] of partsOf(invoice)) {
+    const stated = part.taxCategory ?? invoice.taxCategory;
+    const { rate } = taxOf(part, invoice);
+    if (stated === 'S')
+      demand(
+        Number(rate),
+        [...path, 'taxRate'],
+        'must be above 0 for the standard rate; give it, or choose another taxCategory',
+      );
+    else if (stated)
+      demand(
+        !Number(part.taxRate ?? 0),
+        [...path, 'taxRate'],
+        `must be 0 for ${CATEGORY_NAMES[stated]}; remove it, or give this one the taxCategory S`,
+      );
+  }
+  const { period, adjustments, exemptionReason } = invoice;
+  const categories = categoriesOf(invoice);
+  const itemTaxes = invoice.items.map((item) => JSON.stringify(taxOf(item, invoice)));
+  for (const [index, each] of adjustments.entries())
+    demand(
+      (each.taxRate ?? each.taxCategory) || itemTaxes.includes(JSON.stringify(taxOf(each, invoice))),
+      ['adjustments', index, 'taxRate'],
+      'is needed, since the items have rates of their own; give the one that applies, or a taxCategory',
+    );
+  const isUntaxed = (part: Invoice['items' | 'adjustments'][number]): boolean =>
+    !(part.taxCategory ?? invoice.taxCategory) && !Number(taxOf(part, invoice).rate ?? 0);
+  demand(
+    !exemptionReason || categories.has('E') || !invoice.items.some(isUntaxed),
+    ['taxCategory'],
+    'is needed with an exemptionReason; give E for an exemption, or Z for the zero rate',
+  );
+  for (const [index, { unit, unitCode }] of invoice.items.entries())
+    demand(
+      !unit || !unitCode || (unitCodeOf({ unit }) ?? unitCode) === unitCode,
+      ['items', index, 'unitCode'],
+      'is another unit than "unit"; correct one of them',
+    );
+  demand(
+    !categories.has('E') || exemptionReason,
+    ['exemptionReason'],
+    'is needed for an exemption; name the law that it rests on',
+  );
+  demand(!period || period.start <= period.end, ['period', 'end'], 'is before the start; correct it');
+}
+
+/** A wrong sign would turn the money round. */
+export function checkSigns({ type, prepaid = '0' }: Invoice, total: string, demand: Demand): void {
+  demand(Number(prepaid) >= 0 || Number(total) < 0, ['prepaid'], 'must be what was paid, with no minus sign');
+  demand(
+    type !== 'credit-note' || Number(total) >= 0,
+    ['items'],
+    'must not add up to less than 0 in a credit note; state what is given back as positive amounts',
+  );
+}
+
+/** Each line and adjustment must leave no doubt about its rate. */
+export function checkRates(invoice: Figures, demand: Demand): void {
+  const describeTax = (part: Taxed): string => JSON.stringify(taxOf(part, invoice));
+  const statesRate = ({ taxRate, taxCategory = 'S' }: Taxed): boolean =>
+    Boolean(taxRate) || taxCategory !== 'S';
+  const isTaxed = partsOf(invoice).some(([, part]) => taxOf(part, invoice).rate);
+  const charged = invoice.items.filter(
+    ({ quantity, unitPrice }) => Number(quantity) * Number(unitPrice) >= 0,
+  );
+  const chargedTaxes = new Set(charged.map(describeTax));
+  for (const [index, item] of invoice.items.entries()) {
+    const path = ['items', index, 'taxRate'];
+    demand(
+      !isTaxed || taxOf(item, invoice).rate,
+      path,
+      'is needed, since other lines have a rate; give the one that applies, or 0 if there is no tax',
+    );
+    demand(
+      statesRate(item) || !charged.length || chargedTaxes.has(describeTax(item)),
+      path,
+      "is needed for a negative line, since nothing is charged at the invoice's rate; give the one that applies",
+    );
+  }
+  const hasOneRate = new Set(invoice.items.map(describeTax)).size === 1;
+  for (const [index, each] of (invoice.adjustments ?? []).entries())
+    demand(
+      hasOneRate || statesRate(each),
+      ['adjustments', index, 'taxRate'],
+      'is needed, since the items have several rates; give the one that applies, or split the amount into one adjustment for each rate',
+    );
+}
