@@ -8,6 +8,8 @@ import { excerpt } from '../protocol/reasons';
 import { DECIMAL } from './data-schema';
 import { SetupError } from './folder';
 import { formatDate, formatMoney, formatNumber, formatPercent } from './formats';
+import { invoiceSchema } from './invoice/model';
+import { describePayment } from './invoice/payment';
 import { invoiceIn, totalsOf } from './invoice/totals';
 import { type LocaleFormats, localeFormats } from './locales';
 import { messageNames, parseJson, type Template, textOf } from './template';
@@ -137,10 +139,14 @@ export function compose(template: Template, name: string, whole: unknown): Messa
       .map((tag) => `${name}.${tag}`)
       .find((each) => ['subject', 'text', 'html'].some((part) => `${each}.${part}.liquid` in sources)) ??
     name;
+  const given = invoiceIn(template.schema, data);
+  const [invoice, totals] = [invoiceSchema.safeParse(given).data, totalsOf(given)];
+  const ownLabels = { ...inLocale(labels, tags), ...(typeof data.labels === 'object' && data.labels) };
   const globals = {
     data,
-    totals: totalsOf(invoiceIn(template.schema, data)),
-    labels: { ...inLocale(labels, tags), ...(typeof data.labels === 'object' && data.labels) },
+    totals,
+    payment: invoice && totals && describePayment(invoice, totals.due, ownLabels),
+    labels: ownLabels,
     locale: formats.tag,
     dir: formats.rtl ? 'rtl' : 'ltr',
     [READER]: { formats, currency: data.currency, words: inLocale(words, tags) } satisfies Reader,

@@ -19,6 +19,11 @@ const tax = ({ category, rate }: Tax): Tree => ({
   'ram:RateApplicablePercent': rate,
 });
 
+const span = (period: Statement['period']): Tree => ({
+  'ram:StartDateTime': day(period?.start),
+  'ram:EndDateTime': day(period?.end),
+});
+
 const address = ({ postcode, lines, city, country }: StatedParty): Tree => ({
   'ram:PostcodeCode': postcode,
   'ram:LineOne': lines[0],
@@ -31,6 +36,7 @@ const address = ({ postcode, lines, city, country }: StatedParty): Tree => ({
 const party = (one: StatedParty): Tree => ({
   // BR-CO-26: a seller with no VAT number needs some other identifier.
   'ram:ID': !one.taxId && !one.registration && one.taxNumber,
+  'ram:GlobalID': schemed(one.establishment?.scheme, one.establishment?.id),
   'ram:Name': one.name,
   'ram:SpecifiedLegalOrganization': { 'ram:ID': schemed(one.registration?.scheme, one.registration?.id) },
   'ram:DefinedTradeContact': {
@@ -47,15 +53,32 @@ const party = (one: StatedParty): Tree => ({
 });
 
 const line = (
-  { name, price, quantity, unitCode, discount, net, ...taxed }: StatedLine,
+  {
+    name,
+    articleNumber,
+    period,
+    price,
+    priceQuantity,
+    quantity,
+    unitCode,
+    discount,
+    net,
+    ...taxed
+  }: StatedLine,
   index: number,
 ): Tree => ({
   'ram:AssociatedDocumentLineDocument': { 'ram:LineID': String(index + 1) },
-  'ram:SpecifiedTradeProduct': { 'ram:Name': name },
-  'ram:SpecifiedLineTradeAgreement': { 'ram:NetPriceProductTradePrice': { 'ram:ChargeAmount': price } },
+  'ram:SpecifiedTradeProduct': { 'ram:SellerAssignedID': articleNumber, 'ram:Name': name },
+  'ram:SpecifiedLineTradeAgreement': {
+    'ram:NetPriceProductTradePrice': {
+      'ram:ChargeAmount': price,
+      'ram:BasisQuantity': { '@unitCode': unitCode, '#text': priceQuantity },
+    },
+  },
   'ram:SpecifiedLineTradeDelivery': { 'ram:BilledQuantity': { '@unitCode': unitCode, '#text': quantity } },
   'ram:SpecifiedLineTradeSettlement': {
     'ram:ApplicableTradeTax': tax(taxed),
+    'ram:BillingSpecifiedPeriod': span(period),
     'ram:SpecifiedTradeAllowanceCharge': discount && {
       'ram:ChargeIndicator': indicator(false),
       'ram:CalculationPercent': discount.percent,
@@ -78,11 +101,23 @@ function delivery({ deliveredTo, deliveryDate }: Statement): Tree {
   };
 }
 
-const settlement = ({ bank, period, totals, precedingInvoice, ...invoice }: Statement): Tree => ({
-  'ram:PaymentReference': bank && invoice.number,
+const settlement = ({
+  bank,
+  mandate,
+  period,
+  taxCurrency,
+  totals,
+  precedingInvoice,
+  ...invoice
+}: Statement): Tree => ({
+  'ram:CreditorReferenceID': mandate?.creditorId,
+  'ram:PaymentReference': invoice.remittance,
+  'ram:TaxCurrencyCode': taxCurrency?.currency,
   'ram:InvoiceCurrencyCode': invoice.currency,
   'ram:SpecifiedTradeSettlementPaymentMeans': {
     'ram:TypeCode': invoice.meansCode,
+    'ram:ApplicableTradeSettlementFinancialCard': { 'ram:ID': invoice.card },
+    'ram:PayerPartyDebtorFinancialAccount': { 'ram:IBANID': mandate?.iban },
     'ram:PayeePartyCreditorFinancialAccount': { 'ram:IBANID': bank?.iban, 'ram:AccountName': bank?.holder },
     'ram:PayeeSpecifiedCreditorFinancialInstitution': { 'ram:BICID': bank?.bic },
   },
@@ -95,10 +130,7 @@ const settlement = ({ bank, period, totals, precedingInvoice, ...invoice }: Stat
     'ram:ExemptionReasonCode': each.reasonCode,
     'ram:RateApplicablePercent': each.rate,
   })),
-  'ram:BillingSpecifiedPeriod': {
-    'ram:StartDateTime': day(period?.start),
-    'ram:EndDateTime': day(period?.end),
-  },
+  'ram:BillingSpecifiedPeriod': span(period),
   'ram:SpecifiedTradeAllowanceCharge': invoice.adjustments.map((each) => ({
     'ram:ChargeIndicator': indicator(each.isCharge),
     'ram:ActualAmount': each.amount,
@@ -106,15 +138,20 @@ const settlement = ({ bank, period, totals, precedingInvoice, ...invoice }: Stat
     'ram:CategoryTradeTax': tax(each),
   })),
   'ram:SpecifiedTradePaymentTerms': {
-    'ram:Description': invoice.payment,
+    'ram:Description': invoice.terms,
     'ram:DueDateDateTime': day(invoice.dueDate),
+    'ram:DirectDebitMandateID': mandate?.id,
   },
   'ram:SpecifiedTradeSettlementHeaderMonetarySummation': {
     'ram:LineTotalAmount': totals.lineSum,
     'ram:ChargeTotalAmount': totals.charges,
     'ram:AllowanceTotalAmount': totals.allowances,
     'ram:TaxBasisTotalAmount': totals.net,
-    'ram:TaxTotalAmount': { '@currencyID': invoice.currency, '#text': totals.tax },
+    'ram:TaxTotalAmount': [
+      { '@currencyID': invoice.currency, '#text': totals.tax },
+      { '@currencyID': taxCurrency?.currency, '#text': totals.convertedTax },
+    ],
+    'ram:RoundingAmount': Number(totals.rounding) !== 0 && totals.rounding,
     'ram:GrandTotalAmount': totals.total,
     'ram:TotalPrepaidAmount': Number(totals.prepaid) !== 0 && totals.prepaid,
     'ram:DuePayableAmount': totals.due,
@@ -140,7 +177,10 @@ export const ciiOf = (invoice: Statement): string =>
         'ram:ID': invoice.number,
         'ram:TypeCode': invoice.typeCode,
         'ram:IssueDateTime': day(invoice.date),
-        'ram:IncludedNote': { 'ram:Content': invoice.note },
+        'ram:IncludedNote': invoice.notes.map(({ code, text }) => ({
+          'ram:Content': text,
+          'ram:SubjectCode': code,
+        })),
       },
       'rsm:SupplyChainTradeTransaction': {
         'ram:IncludedSupplyChainTradeLineItem': invoice.lines.map(line),
@@ -148,6 +188,8 @@ export const ciiOf = (invoice: Statement): string =>
           'ram:BuyerReference': invoice.buyerReference,
           'ram:SellerTradeParty': party(invoice.seller),
           'ram:BuyerTradeParty': party({ ...invoice.customer, taxNumber: undefined }),
+          'ram:SellerTaxRepresentativeTradeParty':
+            invoice.taxRepresentative && party(invoice.taxRepresentative),
           'ram:BuyerOrderReferencedDocument': { 'ram:IssuerAssignedID': invoice.orderReference },
         },
         'ram:ApplicableHeaderTradeDelivery': delivery(invoice),

@@ -3,7 +3,9 @@ import { friendlyFormatIBAN } from 'ibantools';
 import { z } from 'zod';
 import { imageBytes } from '../images';
 import { ciiOf } from './cii';
+import { isFrench, listFrenchNotices } from './france';
 import { type Format, formatOf, invoiceSchema, UNIT_SYMBOLS } from './model';
+import { describePayment } from './payment';
 import { paymentCodeOf } from './payment-code';
 import { statementOf } from './statement';
 import { invoiceIn, totalsOf } from './totals';
@@ -18,7 +20,7 @@ export interface Extras {
 
 const wordsSchema = z.record(z.string(), z.string()).catch({});
 
-/** The words that the XML quotes, from the template's `labels.json` if it has one. */
+/** The words that the XML and the payment's details quote, from the template's `labels.json` if it has one. */
 function labelsOf(
   file: Uint8Array | undefined,
   { locale = 'en', labels }: Record<string, unknown>,
@@ -40,7 +42,9 @@ export function extrasOf(
   if (!given || !totals) return undefined;
   const invoice = invoiceSchema.safeParse(given).data;
   const format = formatOf(given);
-  const statement = invoice && format && statementOf(invoice, format, totals, labelsOf(labels, given));
+  const words = labelsOf(labels, given);
+  const payment = invoice && describePayment(invoice, totals.due, words);
+  const statement = invoice && format && statementOf(invoice, format, totals, words);
   const xml = statement && (format === 'peppol' ? ublOf : ciiOf)(statement);
   const logo = imageBytes(given.logo);
   const about = {
@@ -49,6 +53,9 @@ export function extrasOf(
       ({ unit, unitCode }) => unit ?? (unitCode && (UNIT_SYMBOLS[unitCode] ?? unitCode)) ?? '',
     ),
     iban: invoice?.bank && friendlyFormatIBAN(invoice.bank.iban),
+    payment,
+    notices:
+      invoice && payment && isFrench(invoice, format) ? listFrenchNotices(invoice, payment, words) : [],
     paymentCode: invoice && paymentCodeOf(invoice, totals.due),
     hasLogo: Boolean(logo),
   };

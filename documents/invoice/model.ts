@@ -1,7 +1,7 @@
 // The fields that an e-invoice is made of, as any template's data must hold them. docs/e-invoices.md describes each.
 import { isValidIBAN } from 'ibantools';
 import { z } from 'zod';
-import { decimal, percent, TAX_CATEGORIES } from './totals';
+import { closingFigures, decimal, ifValid, lineFigures, percent, TAX_CATEGORIES } from './totals';
 
 export const FORMAT_NAMES = { 'factur-x': 'Factur-X', xrechnung: 'XRechnung', peppol: 'Peppol' } as const;
 export type Format = keyof typeof FORMAT_NAMES;
@@ -20,62 +20,68 @@ const text = z
   .transform((value) => value.replace(NOT_XML, '').trim() || undefined)
   .optional();
 const identifier = z.object({ scheme: text, id: text }).optional();
+const compact = (code: string): string => code.replace(/\s/g, '').toUpperCase();
+const iban = z
+  .string()
+  .transform(compact)
+  .refine((digits) => isValidIBAN(digits), 'is not an IBAN; check its digits');
+const period = z.object({ start: z.iso.date(), end: z.iso.date() });
 const taxed = { taxRate: percent.optional(), taxCategory: z.enum(TAX_CATEGORIES).optional() };
 
-const party = z
-  .object({
-    name: text,
-    address: z
-      .array(text)
-      .default([])
-      .transform((lines) => lines.filter((line) => line !== undefined)),
-    postcode: text,
-    city: text,
-    country: text,
-    taxId: text.transform((id) => id?.replace(/[\s.]/g, '').toUpperCase()),
-    taxNumber: text,
-    registration: identifier,
-    contact: text,
-    email: text,
-    phone: text,
-    endpoint: identifier,
-  })
-  .prefault({});
+const party = z.object({
+  name: text,
+  address: z
+    .array(text)
+    .default([])
+    .transform((lines) => lines.filter((line) => line !== undefined)),
+  postcode: text,
+  city: text,
+  country: text,
+  taxId: text.transform((id) => id?.replace(/[\s.]/g, '').toUpperCase()),
+  taxNumber: text,
+  registration: identifier,
+  contact: text,
+  email: text,
+  phone: text,
+  endpoint: identifier,
+});
 export type Party = z.output<typeof party>;
 
 export const invoiceSchema = z.object({
   ...taxed,
-  type: z.enum(['invoice', 'credit-note']).default('invoice'),
+  ...closingFigures,
+  type: z.enum(['invoice', 'credit-note', 'corrected-invoice']).default('invoice'),
   number: text,
   date: z.iso.date(),
   dueDate: z.iso.date().optional(),
   deliveryDate: z.iso.date().optional(),
-  period: z.object({ start: z.iso.date(), end: z.iso.date() }).optional(),
+  period: period.optional(),
   precedingInvoice: z.object({ number: text, date: z.iso.date().optional() }).optional(),
   currency: z.string(),
+  locale: ifValid(z.string()),
   reference: text,
   buyerReference: text,
   orderReference: text,
-  seller: party,
-  customer: party,
-  bank: z
-    .object({
-      iban: z
-        .string()
-        .transform((iban) => iban.replace(/\s/g, '').toUpperCase())
-        .refine((iban) => isValidIBAN(iban), 'is not an IBAN; check its digits'),
-      bic: text,
-      holder: text,
-    })
-    .optional(),
+  seller: party.prefault({}),
+  customer: party.prefault({}),
+  deliverTo: ifValid(party),
+  taxRepresentative: ifValid(party),
+  supply: ifValid(z.enum(['goods', 'services', 'both'])),
+  bank: z.object({ iban, bic: text, holder: text }).optional(),
+  mandate: ifValid(
+    z.object({ id: text, creditorId: text.transform((id) => id && compact(id)), iban: iban.optional() }),
+  ),
+  cardLastDigits: ifValid(z.string().regex(/^\d{4}$/)),
+  paymentReference: ifValid(text),
   items: z.array(
     z.object({
       ...taxed,
       description: text,
-      quantity: decimal.default('1'),
+      articleNumber: ifValid(text),
+      period: ifValid(period),
+      ...lineFigures,
       unit: text,
       unitCode: text,
-      unitPrice: decimal,
       discount: percent.optional(),
     }),
   ),
@@ -83,10 +89,17 @@ export const invoiceSchema = z.object({
   pricesIncludeTax: z.boolean().optional(),
   prepaid: decimal.optional(),
   exemptionReason: text,
+  exemptionCode: ifValid(text),
   payment: text,
   notes: text,
 });
 export type Invoice = z.output<typeof invoiceSchema>;
+
+/** The template's words, in the invoice's language. A user's own template may lack any of them. */
+export type Labels = Record<string, string | undefined>;
+
+export const isWithin = ({ seller, customer }: Invoice, country: string): boolean =>
+  seller.country === country && customer.country === country;
 
 /** Units of UN/ECE Recommendation 20 that have a symbol which any reader knows. A piece has none. */
 export const UNIT_SYMBOLS: Record<string, string> = {

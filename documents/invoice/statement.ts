@@ -1,9 +1,21 @@
 // An invoice as EN 16931 states it: net throughout, with no negative price. Both syntaxes are written from this.
 import type Decimal from 'decimal.js';
-import { isSEPACountry } from 'ibantools';
 import { minorUnits } from '../locales';
-import { type Format, type Invoice, type Party, unitCodeOf } from './model';
-import { Exact, type Line, sumOf, type Tax, type TaxCategory, type Totals } from './totals';
+import { findBillingMode, isFrench, listFrenchNotes, withFrenchIdentifiers } from './france';
+import { normalizeIdentifier } from './identifiers';
+import { type Format, type Invoice, type Labels, type Party, unitCodeOf } from './model';
+import { describePayment } from './payment';
+import { type StatedPayment, statePayment } from './stated-payment';
+import {
+  countPriced,
+  Exact,
+  LINE_TOLERANCE,
+  type Line,
+  sumOf,
+  type Tax,
+  type TaxCategory,
+  type Totals,
+} from './totals';
 
 const SPECIFICATIONS: Record<Format, string> = {
   'factur-x': 'urn:cen.eu:en16931:2017',
@@ -16,21 +28,24 @@ const EXEMPTIONS: Partial<Record<TaxCategory, [label: string, code: string]>> = 
   AE: ['reverseCharge', 'VATEX-EU-AE'],
   K: ['intraCommunity', 'VATEX-EU-IC'],
   G: ['export', 'VATEX-EU-G'],
+  O: ['outsideScope', 'VATEX-EU-O'],
 };
-/** Of UNTDID 1001, 4461 and 5189. */
-const TYPE_CODES = { invoice: '380', 'credit-note': '381' };
-const MEANS = { undefined: '1', transfer: '30', sepaTransfer: '58' };
+/** Of UNTDID 1001 and 5189. */
+const TYPE_CODES = { invoice: '380', 'credit-note': '381', 'corrected-invoice': '384' };
 export const DISCOUNT_CODE = '95';
-/** Peppol lets a line differ from its price times its quantity by this much. */
-const LINE_TOLERANCE = 0.02;
 /** Enough that a price which is worked out from a line gives that line back. */
 const PRICE_PLACES = 20;
+/** BR-FR-DEC-03 allows no more. */
+const FRENCH_PRICE_PLACES = 6;
 
 export interface StatedLine extends Tax {
   name?: string;
+  articleNumber?: string;
+  period?: Invoice['period'];
   quantity: string;
   unitCode?: string;
   price: string;
+  priceQuantity?: string;
   discount?: { amount: string; percent?: string; base?: string };
   net: string;
 }
@@ -38,23 +53,38 @@ export interface StatedLine extends Tax {
 export interface StatedParty extends Party {
   /** The address's lines, of which there may be three. */
   lines: (string | undefined)[];
+  establishment?: Party['registration'];
 }
 
-export interface Statement extends Omit<Invoice, 'seller' | 'customer' | 'adjustments'> {
+export interface Statement
+  extends Omit<
+      Invoice,
+      | 'seller'
+      | 'customer'
+      | 'deliverTo'
+      | 'taxRepresentative'
+      | 'adjustments'
+      | 'notes'
+      | keyof StatedPayment
+    >,
+    StatedPayment {
   specification: string;
   process?: string;
   typeCode: string;
-  note?: string;
+  notes: { code?: string; text?: string }[];
   seller: StatedParty;
   customer: StatedParty;
   /** Where the goods went, which an intra-community supply must say. */
   deliveredTo?: StatedParty;
-  meansCode?: string;
+  taxRepresentative?: StatedParty;
   lines: StatedLine[];
   adjustments: (Tax & { isCharge: boolean; reason?: string; amount: string })[];
   taxes: (Totals['taxes'][number] & { reason?: string; reasonCode?: string })[];
   totals: Totals & { lineSum: string; allowances?: string; charges?: string };
 }
+
+/** BR-O-5 to BR-O-7: what is outside the scope has no rate. */
+const stateTax = ({ category, rate }: Tax): Tax => ({ category, rate: category === 'O' ? undefined : rate });
 
 function statedLine(
   invoice: Invoice,
@@ -63,43 +93,47 @@ function statedLine(
   line: Line,
 ): StatedLine {
   const places = minorUnits(invoice.currency) ?? 0;
-  const { rate = '0', category, net } = line;
+  const { rate = '0', net } = line;
   const withoutTax = (value: string): Decimal =>
     new Exact(value).times(100).div(new Exact(invoice.pricesIncludeTax ? rate : 0).plus(100));
   const discount = withoutTax(line.discount).toDP(places);
   const undiscounted = discount.plus(net);
   const quantity = new Exact(item.quantity);
+  const priced = quantity.div(countPriced(item));
   // A net price that is not the data's own gets no more digits than it needs.
   const fits = (price: Decimal): boolean =>
     price
-      .times(quantity)
+      .times(priced)
       .minus(undiscounted)
       .abs()
       .lte(LINE_TOLERANCE / 4);
   let price = withoutTax(item.unitPrice);
-  const isOff = format === 'peppol' && price.times(quantity).minus(undiscounted).abs().gt(LINE_TOLERANCE);
+  const isOff = format === 'peppol' && price.times(priced).minus(undiscounted).abs().gt(LINE_TOLERANCE);
   if (invoice.pricesIncludeTax || isOff) {
-    const exact = quantity.isZero() ? price : undiscounted.div(quantity);
+    const exact = quantity.isZero() ? price : undiscounted.div(priced);
     let digits = 2;
-    while (digits < PRICE_PLACES && !fits(exact.toDP(digits))) digits++;
+    const limit = isFrench(invoice, format) ? FRENCH_PRICE_PLACES : PRICE_PLACES;
+    while (digits < limit && !fits(exact.toDP(digits))) digits++;
     price = exact.toDP(digits);
   }
   // With either of those, the percentage may miss the amount by more than the rules allow.
-  const showsPercent = !invoice.pricesIncludeTax && places === 2;
+  const showsPercent = Number(item.discount) > 0 && !invoice.pricesIncludeTax && places === 2;
   return {
     name: item.description,
+    articleNumber: item.articleNumber,
+    period: item.period,
     // BR-27: a price cannot be negative, and a quantity can.
     quantity: (price.lt(0) ? quantity.neg() : quantity).toFixed(),
     unitCode: unitCodeOf(item),
     price: price.abs().toFixed(Math.max(places, price.dp())),
+    priceQuantity: item.priceQuantity && countPriced(item),
     discount: discount.isZero()
       ? undefined
       : {
           amount: discount.toFixed(places),
           ...(showsPercent && { percent: item.discount, base: line.undiscounted }),
         },
-    rate,
-    category,
+    ...stateTax(line),
     net,
   };
 }
@@ -110,59 +144,60 @@ function statedParty(party: Party, format: Format): StatedParty {
   return {
     ...party,
     lines: [first, second, rest.join(', ') || undefined],
-    endpoint: party.endpoint ?? byMail,
+    registration: normalizeIdentifier(party.registration),
+    endpoint: normalizeIdentifier(party.endpoint) ?? byMail,
   };
 }
 
-/** Nothing is paid into the seller's account on a credit note. The German rules want a means of payment all the same. */
-function meansOf({ bank, type, currency, dueDate }: Invoice, format: Format): string | undefined {
-  if (!bank || type === 'credit-note') return format !== 'factur-x' || dueDate ? MEANS.undefined : undefined;
-  return currency === 'EUR' && isSEPACountry(bank.iban.slice(0, 2)) ? MEANS.sepaTransfer : MEANS.transfer;
-}
-
-/** `labels`: the template's words, in the invoice's language. */
-export function statementOf(
-  invoice: Invoice,
-  format: Format,
-  totals: Totals,
-  labels: Record<string, string | undefined>,
-): Statement {
-  const { reference, orderReference, notes, payment, type } = invoice;
+export function statementOf(invoice: Invoice, format: Format, totals: Totals, labels: Labels): Statement {
+  const { reference, buyerReference, deliverTo, taxRepresentative, notes, type } = invoice;
   const places = minorUnits(invoice.currency);
   const sum = (amounts: string[]): string | undefined =>
     amounts.length ? sumOf(amounts).toFixed(places) : undefined;
-  const adjustments = totals.adjustments.map(({ net, rate, category }, index) => ({
+  const adjustments = totals.adjustments.map(({ net, ...taxed }, index) => ({
     isCharge: !net.startsWith('-'),
     reason: invoice.adjustments[index]?.reason,
     amount: net.replace('-', ''),
-    rate,
-    category,
+    ...stateTax(taxed),
   }));
   const those = (areCharges: boolean): string[] =>
     adjustments.filter(({ isCharge }) => isCharge === areCharges).map(({ amount }) => amount);
-  const customer = statedParty(invoice.customer, format);
+  const has = (wanted: TaxCategory): boolean => totals.taxes.some(({ category }) => category === wanted);
+  const isInFrance = isFrench(invoice, format);
+  function stateTrader(party: Party): StatedParty {
+    const stated = statedParty(party, format);
+    // BR-O-2: what is outside the scope names no VAT number.
+    return {
+      ...(isInFrance ? withFrenchIdentifiers(stated) : stated),
+      ...(has('O') && { taxId: undefined }),
+    };
+  }
+  const customer = stateTrader(invoice.customer);
+  const words = describePayment(invoice, totals.due, labels);
+  // Nothing says that a reference is an order's number, so it is the buyer's reference, or else a note.
+  const noted = buyerReference && reference && `${labels.reference ?? 'Reference'}: ${reference}`;
   return {
     ...invoice,
+    ...statePayment(invoice, format, totals.due, words, labels),
     specification: SPECIFICATIONS[format],
-    process: format === 'factur-x' ? undefined : BILLING_PROCESS,
+    process: format !== 'factur-x' ? BILLING_PROCESS : isInFrance ? findBillingMode(invoice) : undefined,
     typeCode: TYPE_CODES[type],
-    orderReference: orderReference ?? reference,
-    note:
-      [orderReference && reference && `${labels.reference ?? 'Reference'}: ${reference}`, notes]
-        .filter(Boolean)
-        .join('\n') || undefined,
-    // BR-DE-18: a cash discount's line must have its end.
-    payment: payment && /^\s*#SKONTO/m.test(payment) ? `${payment}\n` : payment,
-    seller: statedParty(invoice.seller, format),
+    buyerReference: buyerReference ?? reference,
+    notes: [
+      { text: [noted, notes].filter(Boolean).join('\n') },
+      ...(isInFrance ? listFrenchNotes(words, labels) : []),
+    ],
+    seller: stateTrader(invoice.seller),
     customer,
-    deliveredTo: totals.taxes.some(({ category }) => category === 'K') ? customer : undefined,
-    bank: type === 'credit-note' ? undefined : invoice.bank,
-    meansCode: meansOf(invoice, format),
+    deliveredTo: deliverTo ? statedParty(deliverTo, format) : has('K') ? customer : undefined,
+    taxRepresentative: taxRepresentative && statedParty(taxRepresentative, format),
     lines: invoice.items.map((item, index) => statedLine(invoice, format, item, totals.lines[index] as Line)),
     adjustments,
     taxes: totals.taxes.map((tax) => {
+      const { exemptionReason, exemptionCode } = invoice;
+      if (tax.category === 'E') return { ...tax, reasonCode: exemptionCode, reason: exemptionReason };
       const [label = '', reasonCode] = EXEMPTIONS[tax.category] ?? [];
-      return { ...tax, reasonCode, reason: tax.category === 'E' ? invoice.exemptionReason : labels[label] };
+      return { ...tax, reasonCode, reason: (tax.category === 'O' && exemptionReason) || labels[label] };
     }),
     totals: {
       ...totals,

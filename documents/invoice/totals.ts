@@ -8,21 +8,35 @@ import { minorUnits } from '../locales';
 /** Halves round away from zero, as in Typst. The digits hold the product of any two decimals of the data. */
 export const Exact = Decimal.clone({ precision: 60, rounding: Decimal.ROUND_HALF_UP });
 
-/** Of UNTDID 5305: standard, zero, exempt, reverse charge, intra-community and export. */
-export const TAX_CATEGORIES = ['S', 'Z', 'E', 'AE', 'K', 'G'] as const;
+/** Of UNTDID 5305: standard, zero, exempt, reverse charge, intra-community, export, and outside the scope. */
+export const TAX_CATEGORIES = ['S', 'Z', 'E', 'AE', 'K', 'G', 'O'] as const;
 export type TaxCategory = (typeof TAX_CATEGORIES)[number];
+
+/** Peppol lets a line differ from its price times its quantity by this much. */
+export const LINE_TOLERANCE = 0.02;
 
 const written = z.union([z.string(), z.number()]).transform(String);
 export const decimal = written.pipe(z.string().regex(DECIMAL));
 export const percent = written.transform(withoutPercentSign).pipe(z.string().regex(DECIMAL));
-/** A template of 0.1.0 may have a field of one of the newer names, with a meaning of its own. */
-const ifValid = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
+/** An older template may have a field of one of the newer names, with a meaning of its own. */
+export const ifValid = <Schema extends z.ZodType>(schema: Schema) => schema.optional().catch(undefined);
 const taxed = { taxRate: percent.optional(), taxCategory: ifValid(z.enum(TAX_CATEGORIES)) };
+export const lineFigures = {
+  quantity: decimal.default('1'),
+  unitPrice: decimal,
+  priceQuantity: ifValid(decimal),
+  roundedAmount: ifValid(decimal),
+  allowance: ifValid(decimal),
+};
+export const closingFigures = {
+  paymentMeans: ifValid(z.enum(['transfer', 'direct-debit', 'card', 'cash', 'paid'])),
+  roundingAmount: ifValid(decimal),
+  taxCurrency: ifValid(z.object({ currency: z.string(), rate: decimal })),
+};
 export const figuresSchema = z.object({
   ...taxed,
-  items: z.array(
-    z.object({ ...taxed, quantity: decimal.default('1'), unitPrice: decimal, discount: ifValid(percent) }),
-  ),
+  ...closingFigures,
+  items: z.array(z.object({ ...taxed, ...lineFigures, discount: ifValid(percent) })),
   adjustments: ifValid(z.array(z.object({ ...taxed, amount: decimal }))),
   pricesIncludeTax: ifValid(z.boolean()),
   prepaid: ifValid(decimal),
@@ -59,7 +73,11 @@ export interface Totals {
   tax: string;
   total: string;
   prepaid: string;
+  rounding: string;
+  /** The total and the rounding, less what is paid. */
   due: string;
+  /** The tax in the data's `taxCurrency`. */
+  convertedTax?: string;
 }
 
 /** A part's own fields come before the invoice's. Every category but the standard one has the rate 0. */
@@ -72,6 +90,23 @@ export function taxOf(own: Taxed, invoice: Taxed): Tax {
 
 export const sumOf = (amounts: Decimal.Value[]): Decimal =>
   amounts.reduce<Decimal>((sum, amount) => sum.plus(amount), new Exact(0));
+
+type Item = Figures['items'][number];
+
+/** How many units the price is for. */
+export const countPriced = ({ priceQuantity = '1' }: Item): string =>
+  Number(priceQuantity) > 0 ? priceQuantity : '1';
+
+/** Not rounded. */
+export const multiplyLine = (item: Item): Decimal =>
+  new Exact(item.quantity).times(item.unitPrice).div(countPriced(item));
+
+function convertTax(tax: Decimal, { taxCurrency }: Figures): string | undefined {
+  const places = taxCurrency && minorUnits(taxCurrency.currency);
+  return taxCurrency && places !== undefined
+    ? tax.times(taxCurrency.rate).toDP(places).toFixed(places)
+    : undefined;
+}
 
 /** Each line and each discount is rounded, and then the tax once for each rate, so the printed figures add up. */
 function calculate(invoice: Figures, places: number): Totals {
@@ -90,8 +125,12 @@ function calculate(invoice: Figures, places: number): Totals {
   }
 
   const lines = invoice.items.map((item): Line => {
-    const undiscounted = fixed(new Exact(item.quantity).times(item.unitPrice));
-    const discount = fixed(new Exact(undiscounted).times(item.discount ?? 0).div(100));
+    const undiscounted = fixed(item.roundedAmount ?? multiplyLine(item));
+    const discount = fixed(
+      Number(item.discount)
+        ? new Exact(undiscounted).times(item.discount ?? 0).div(100)
+        : (item.allowance ?? 0),
+    );
     return { ...post(item, fixed(new Exact(undiscounted).minus(discount))), undiscounted, discount };
   });
   const adjustments = (invoice.adjustments ?? []).map((each) => post(each, fixed(each.amount)));
@@ -109,7 +148,9 @@ function calculate(invoice: Figures, places: number): Totals {
     }));
   const net = sumOf([...lines, ...adjustments].map((part) => part.net));
   const tax = sumOf(taxes.map(({ amount }) => amount));
-  const prepaid = fixed(invoice.prepaid ?? 0);
+  const rounding = fixed(invoice.roundingAmount ?? 0);
+  const payable = net.plus(tax).plus(rounding);
+  const prepaid = fixed(invoice.paymentMeans === 'paid' ? payable : (invoice.prepaid ?? 0));
   return {
     lines,
     adjustments,
@@ -119,7 +160,9 @@ function calculate(invoice: Figures, places: number): Totals {
     tax: fixed(tax),
     total: fixed(net.plus(tax)),
     prepaid,
-    due: fixed(net.plus(tax).minus(prepaid)),
+    rounding,
+    due: fixed(payable.minus(prepaid)),
+    convertedTax: convertTax(tax, invoice),
   };
 }
 

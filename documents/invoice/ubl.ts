@@ -34,15 +34,26 @@ const address = ({ lines, city, postcode, country }: StatedParty): Tree => ({
   'cac:Country': { 'cbc:IdentificationCode': country },
 });
 
-const party = (one: StatedParty): Tree => ({
+const span = (period: Statement['period']): Tree => ({
+  'cbc:StartDate': period?.start,
+  'cbc:EndDate': period?.end,
+});
+
+const taxSchemes = ({ taxId, taxNumber }: StatedParty): Tree[] =>
+  Object.entries({ VAT: taxId, FC: taxNumber }).flatMap(([scheme, id]) =>
+    id ? { 'cbc:CompanyID': id, 'cac:TaxScheme': { 'cbc:ID': scheme } } : [],
+  );
+
+const party = (one: StatedParty, creditorId?: string): Tree => ({
   'cac:Party': {
     'cbc:EndpointID': schemed(one.endpoint),
     // BR-CO-26: a seller with no VAT number needs some other identifier.
-    'cac:PartyIdentification': { 'cbc:ID': !one.taxId && !one.registration && one.taxNumber },
+    'cac:PartyIdentification': [
+      { 'cbc:ID': !one.taxId && !one.registration && one.taxNumber },
+      { 'cbc:ID': schemed({ scheme: 'SEPA', id: creditorId }) },
+    ],
     'cac:PostalAddress': address(one),
-    'cac:PartyTaxScheme': Object.entries({ VAT: one.taxId, FC: one.taxNumber }).flatMap(([scheme, id]) =>
-      id ? { 'cbc:CompanyID': id, 'cac:TaxScheme': { 'cbc:ID': scheme } } : [],
-    ),
+    'cac:PartyTaxScheme': taxSchemes(one),
     'cac:PartyLegalEntity': { 'cbc:RegistrationName': one.name, 'cbc:CompanyID': schemed(one.registration) },
     'cac:Contact': { 'cbc:Name': one.contact, 'cbc:Telephone': one.phone, 'cbc:ElectronicMail': one.email },
   },
@@ -52,6 +63,7 @@ const line = ({ discount, ...one }: StatedLine, index: number, money: Money, qua
   'cbc:ID': String(index + 1),
   [quantityName]: { '@unitCode': one.unitCode, '#text': one.quantity },
   'cbc:LineExtensionAmount': money(one.net),
+  'cac:InvoicePeriod': span(one.period),
   'cac:AllowanceCharge': discount && {
     'cbc:ChargeIndicator': 'false',
     'cbc:AllowanceChargeReasonCode': DISCOUNT_CODE,
@@ -59,12 +71,22 @@ const line = ({ discount, ...one }: StatedLine, index: number, money: Money, qua
     'cbc:Amount': money(discount.amount),
     'cbc:BaseAmount': money(discount.base),
   },
-  'cac:Item': { 'cbc:Name': one.name, 'cac:ClassifiedTaxCategory': tax(one) },
-  'cac:Price': { 'cbc:PriceAmount': money(one.price) },
+  'cac:Item': {
+    'cbc:Name': one.name,
+    'cac:SellersItemIdentification': { 'cbc:ID': one.articleNumber },
+    'cac:ClassifiedTaxCategory': tax(one),
+  },
+  'cac:Price': {
+    'cbc:PriceAmount': money(one.price),
+    'cbc:BaseQuantity': { '@unitCode': one.unitCode, '#text': one.priceQuantity },
+  },
 });
 
 export function ublOf({
   bank,
+  mandate,
+  taxCurrency,
+  taxRepresentative,
   period,
   totals,
   precedingInvoice,
@@ -87,10 +109,11 @@ export function ublOf({
       'cbc:IssueDate': invoice.date,
       'cbc:DueDate': !isCredit && invoice.dueDate,
       [`cbc:${root}TypeCode`]: invoice.typeCode,
-      'cbc:Note': invoice.note,
+      'cbc:Note': invoice.notes.map(({ text }) => ({ '#text': text })),
       'cbc:DocumentCurrencyCode': invoice.currency,
+      'cbc:TaxCurrencyCode': taxCurrency?.currency,
       'cbc:BuyerReference': invoice.buyerReference,
-      'cac:InvoicePeriod': { 'cbc:StartDate': period?.start, 'cbc:EndDate': period?.end },
+      'cac:InvoicePeriod': span(period),
       'cac:OrderReference': { 'cbc:ID': invoice.orderReference },
       'cac:BillingReference': {
         'cac:InvoiceDocumentReference': {
@@ -98,37 +121,55 @@ export function ublOf({
           'cbc:IssueDate': precedingInvoice?.date,
         },
       },
-      'cac:AccountingSupplierParty': party(invoice.seller),
+      'cac:AccountingSupplierParty': party(invoice.seller, mandate?.creditorId),
       'cac:AccountingCustomerParty': party({ ...invoice.customer, taxNumber: undefined }),
+      'cac:TaxRepresentativeParty': taxRepresentative && {
+        'cac:PartyName': { 'cbc:Name': taxRepresentative.name },
+        'cac:PostalAddress': address(taxRepresentative),
+        'cac:PartyTaxScheme': taxSchemes(taxRepresentative),
+      },
       'cac:Delivery': {
         'cbc:ActualDeliveryDate': invoice.deliveryDate,
         'cac:DeliveryLocation': { 'cac:Address': deliveredTo && address(deliveredTo) },
+        'cac:DeliveryParty': { 'cac:PartyName': { 'cbc:Name': deliveredTo?.name } },
       },
       'cac:PaymentMeans': {
         'cbc:PaymentMeansCode': invoice.meansCode,
         'cbc:PaymentDueDate': isCredit && invoice.dueDate,
-        'cbc:PaymentID': bank && invoice.number,
+        'cbc:PaymentID': invoice.remittance,
+        // UBL requires a network, which EN 16931 does not have.
+        'cac:CardAccount': invoice.card && {
+          'cbc:PrimaryAccountNumberID': invoice.card,
+          'cbc:NetworkID': 'NA',
+        },
         'cac:PayeeFinancialAccount': {
           'cbc:ID': bank?.iban,
           'cbc:Name': bank?.holder,
           'cac:FinancialInstitutionBranch': { 'cbc:ID': bank?.bic },
         },
+        'cac:PaymentMandate': {
+          'cbc:ID': mandate?.id,
+          'cac:PayerFinancialAccount': { 'cbc:ID': mandate?.iban },
+        },
       },
-      'cac:PaymentTerms': { 'cbc:Note': invoice.payment },
+      'cac:PaymentTerms': { 'cbc:Note': invoice.terms },
       'cac:AllowanceCharge': invoice.adjustments.map(({ isCharge, reason, amount, ...taxed }) => ({
         'cbc:ChargeIndicator': String(isCharge),
         'cbc:AllowanceChargeReason': reason,
         'cbc:Amount': money(amount),
         'cac:TaxCategory': tax(taxed),
       })),
-      'cac:TaxTotal': {
-        'cbc:TaxAmount': money(totals.tax),
-        'cac:TaxSubtotal': invoice.taxes.map((each) => ({
-          'cbc:TaxableAmount': money(each.base),
-          'cbc:TaxAmount': money(each.amount),
-          'cac:TaxCategory': tax(each),
-        })),
-      },
+      'cac:TaxTotal': [
+        {
+          'cbc:TaxAmount': money(totals.tax),
+          'cac:TaxSubtotal': invoice.taxes.map((each) => ({
+            'cbc:TaxableAmount': money(each.base),
+            'cbc:TaxAmount': money(each.amount),
+            'cac:TaxCategory': tax(each),
+          })),
+        },
+        { 'cbc:TaxAmount': { '@currencyID': taxCurrency?.currency, '#text': totals.convertedTax } },
+      ],
       'cac:LegalMonetaryTotal': {
         'cbc:LineExtensionAmount': money(totals.lineSum),
         'cbc:TaxExclusiveAmount': money(totals.net),
@@ -136,6 +177,7 @@ export function ublOf({
         'cbc:AllowanceTotalAmount': money(totals.allowances),
         'cbc:ChargeTotalAmount': money(totals.charges),
         'cbc:PrepaidAmount': Number(totals.prepaid) !== 0 && money(totals.prepaid),
+        'cbc:PayableRoundingAmount': Number(totals.rounding) !== 0 && money(totals.rounding),
         'cbc:PayableAmount': money(totals.due),
       },
       [`cac:${root}Line`]: invoice.lines.map((one, index) => line(one, index, money, quantityName)),

@@ -12,6 +12,12 @@
 /// In groups of four, or `none`.
 #let iban = extras.at("iban", default: none)
 
+/// How to pay: an `instruction` unless it is by transfer, `details` that each have a `label` and a `value`, and the `terms`.
+#let payment = (instruction: none, details: (), terms: none) + extras.at("payment", default: (:))
+
+/// Sentences that the law wants on the invoice, as it does within France.
+#let notices = extras.notices
+
 /// These two are bytes for `image`, or `none`.
 #let logo = if extras.hasLogo { read("logo", encoding: none) }
 #let payment-code = if "paymentCode" in extras { bytes(extras.paymentCode) }

@@ -1,5 +1,5 @@
 #import "/z29c/lib.typ": *
-#import "/z29c/invoice.typ": iban, logo, payment-code, totals, units
+#import "/z29c/invoice.typ": iban, logo, notices, payment, payment-code, totals, units
 
 #let locale = data.at("locale", default: "en")
 #let (language, rtl, number, percent, money, date) = formats(locale)
@@ -7,6 +7,8 @@
 #let labels = translations.at(language, default: translations.en) + data.at("labels", default: (:))
 #if data.at("type", default: none) == "credit-note" {
   labels += (invoice: labels.creditNote, number: labels.creditNumber)
+} else if data.at("type", default: none) == "corrected-invoice" {
+  labels += (invoice: labels.correctedInvoice, precedingInvoice: labels.replaces)
 }
 
 #let accent = rgb("#1b3a5c")
@@ -18,7 +20,8 @@
 #let is-gross = data.at("pricesIncludeTax", default: false)
 #let adjustments = data.at("adjustments", default: ())
 
-#let bank = if iban != none {
+// An account on the page invites a transfer, so it stands there only while one is due.
+#let bank = if payment.details.any(detail => detail.label == "IBAN") {
   (data.bank.at("holder", default: none), "IBAN " + iban.replace(" ", "\u{a0}"))
   if "bic" in data.bank { ("BIC\u{a0}" + data.bank.bic,) }
 }
@@ -37,7 +40,7 @@
   text(size: 11pt, weight: "bold", typed(party.name))
   let town = ("postcode", "city").filter(name => name in party).map(name => party.at(name)).join(" ")
   // A country is named only where the two differ.
-  let is-abroad = data.seller.at("country", default: none) != data.customer.at("country", default: none)
+  let is-abroad = (data.seller, data.customer, party).map(each => each.at("country", default: none)).dedup().len() > 1
   let lines = (
     ..party.at("address", default: ()),
     town,
@@ -80,6 +83,12 @@
   )),
 )
 
+#let others = ("deliverTo", "taxRepresentative").filter(name => data.at(name, default: (:)).len() > 0)
+#if others.len() > 0 {
+  v(5mm)
+  grid(columns: (1fr, 1fr), column-gutter: 10mm, ..others.map(name => [#caption(name) #parbreak() #party((name: data.customer.name) + data.at(name))]))
+}
+
 #v(10mm)
 
 #let parts = totals.lines + totals.adjustments
@@ -95,16 +104,16 @@
 )
 
 /// The label of the wording that a category needs. An exemption's is in the data.
-#let wordings = (E: none, AE: "reverseCharge", K: "intraCommunity", G: "export")
+#let wordings = (E: none, AE: "reverseCharge", K: "intraCommunity", G: "export", O: "outsideScope")
 #let worded = totals.taxes.map(tax => tax.category).filter(category => category in wordings)
 /// Where several rates are shown, a mark leads from each 0% to its wording.
 #let mark(category) = if shows-rates and category in worded { "*" * (1 + worded.position(each => each == category)) } else { "" }
-#let rate(part) = if "rate" in part { percent(part.rate) + mark(part.category) } else { "" }
+#let rate(part) = if "rate" in part { if part.category != "O" { percent(part.rate) } + mark(part.category) } else { "" }
 
 #let figures = data.items.zip(totals.lines, units).map(((item, line, unit)) => (
   number(item.at("quantity", default: 1)) + if unit != "" { " " + unit },
-  amount(item.unitPrice),
-  ..if shows-discounts { (if is-zero(line.discount) { "" } else { percent(item.discount) },) },
+  amount(item.unitPrice) + if "priceQuantity" in item { " / " + number(item.priceQuantity) },
+  ..if shows-discounts { (if is-zero(line.discount) { "" } else if is-zero(item.at("discount", default: 0)) { amount(line.discount) } else { percent(item.discount) },) },
   ..if shows-rates { (rate(line),) },
   amount(line.amount),
 ))
@@ -114,7 +123,12 @@
 #let row(item, figures) = {
   // Only a description that might not fit on one page may be split between two.
   let long = item.description.len() + 60 * item.description.matches("\n").len() > 600
-  (typed(item.description), ..figures).map(table.cell.with(breakable: long))
+  let about = (
+    item.at("articleNumber", default: none),
+    if "period" in item { date(item.period.start) + " – " + date(item.period.end) },
+  ).filter(part => part != none)
+  let description = typed(item.description) + for part in about { linebreak() + text(size: 0.85em, fill: muted, typed(part)) }
+  (description, ..figures).map(table.cell.with(breakable: long))
 }
 
 #context {
@@ -152,7 +166,10 @@
   inset: (y: 8pt),
   text(size: 11pt, weight: "bold", fill: white, body),
 ))
-#let is-prepaid = not is-zero(totals.prepaid)
+#let settlement-rows = (
+  ..if not is-zero(totals.rounding) { (labelled("rounding"), amount(totals.rounding)) },
+  ..if not is-zero(totals.prepaid) { (labelled("prepaid"), amount(-exact(totals.prepaid))) },
+)
 
 #align(end, block(breakable: false, above: 3mm, table(
   columns: 2,
@@ -166,19 +183,40 @@
   ..adjustment-rows.flatten(),
   ..if adjustments.len() > 0 and totals.taxes.len() > 0 and not is-gross { (labelled("net"), amount(totals.net)) },
   ..if not is-gross { tax-rows.flatten() },
-  ..if is-prepaid { (strong(labelled("total")), strong(amount(totals.total))) } else { stressed("total", totals.total) },
+  ..if settlement-rows.len() > 0 { (strong(labelled("total")), strong(amount(totals.total))) } else { stressed("total", totals.total) },
   ..if is-gross { tax-rows.flatten() },
-  ..if is-prepaid { (labelled("prepaid"), amount(-exact(totals.prepaid)), ..stressed("due", totals.due)) },
+  ..if settlement-rows.len() > 0 { (..settlement-rows, ..stressed("due", totals.due)) },
 )))
 
+#if "convertedTax" in totals {
+  let (currency, rate) = data.taxCurrency
+  let exchange = number(1) + " " + data.currency + " = " + number(rate) + " " + currency
+  align(end, block(above: 3mm, inset: (x: padding))[
+    #labelled("tax") #text(fill: muted)[(#typed(exchange))] #h(4mm) #money(totals.convertedTax, currency)
+  ])
+}
+
 #for category in worded {
-  let wording = if category == "E" { typed(data.exemptionReason) } else { labelled(wordings.at(category)) }
+  let wording = if category in ("E", "O") and "exemptionReason" in data {
+    typed(data.exemptionReason)
+  } else if category == "E" {
+    typed(labels.exempt + " (" + data.exemptionCode + ")")
+  } else { labelled(wordings.at(category)) }
   block(above: 5mm, if mark(category) != "" { mark(category) + " " } + wording)
 }
 
-#let remarks = for name in ("payment", "notes").filter(name => data.at(name, default: "") != "") {
-  block(above: 9mm, sticky: true, caption(name))
-  par(typed(data.at(name)))
+#let remark(name, body) = if body != none { block(above: 9mm, sticky: true, caption(name)) + body }
+#let remarks = {
+  remark("payment", {
+    for words in (payment.instruction, payment.terms).filter(words => words != none) { par(typed(words)) }
+    if payment.details.len() > 0 {
+      grid(columns: 2, column-gutter: 4mm, row-gutter: 0.65em, ..payment.details.map(((label, value)) => (
+        text(fill: muted, typed(label)),
+        typed(if label == "IBAN" { iban } else { value }),
+      )).flatten())
+    }
+  })
+  remark("notes", if data.at("notes", default: "") != "" { par(typed(data.notes)) })
 }
 #if payment-code == none { remarks } else {
   v(7mm)
@@ -192,3 +230,4 @@
     })),
   )
 }
+#if notices.len() > 0 { block(above: 7mm, text(size: 0.85em, fill: muted, notices.map(typed).join(linebreak()))) }

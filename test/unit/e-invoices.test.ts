@@ -19,16 +19,24 @@ describe('the totals', () => {
   const sum = (amounts) => amounts.reduce((all, amount) => all.plus(amount), Precise(0));
 
   /** By the rules of the docs, in another library and with none of the product's code. */
-  function expected({ currency, items, adjustments = [], pricesIncludeTax, prepaid = 0 }) {
+  function expected({
+    currency,
+    items,
+    adjustments = [],
+    pricesIncludeTax,
+    prepaid = 0,
+    roundingAmount = 0,
+    paymentMeans,
+  }) {
     const round = (value) => Precise(value).round({ JPY: 0, ISK: 0, KWD: 3 }[currency] ?? 2, Big.roundHalfUp);
+    const percent = (rate = '0') => Number.parseFloat(rate);
     const groups = new Map();
-    for (const { amount, quantity, unitPrice, discount = 0, taxRate = 0, taxCategory } of [
-      ...items,
-      ...adjustments,
-    ]) {
-      const whole = round(amount ?? Precise(quantity).times(unitPrice));
-      const key = `${Number(taxRate)} ${Number(taxRate) ? 'S' : (taxCategory ?? 'Z')}`;
-      groups.set(key, whole.minus(round(whole.times(discount).div(100))).plus(groups.get(key) ?? 0));
+    for (const part of [...items, ...adjustments]) {
+      const { amount, roundedAmount, quantity, unitPrice, priceQuantity = 1, allowance = 0 } = part;
+      const whole = round(amount ?? roundedAmount ?? Precise(quantity).times(unitPrice).div(priceQuantity));
+      const discount = round(whole.times(percent(part.discount)).div(100)).plus(allowance);
+      const key = `${percent(part.taxRate)} ${part.taxCategory ?? 'S'}`;
+      groups.set(key, whole.minus(discount).plus(groups.get(key) ?? 0));
     }
     const tax = sum(
       [...groups].map(([key, amount]) => {
@@ -39,7 +47,8 @@ describe('the totals', () => {
       }),
     );
     const total = sum([...groups.values()]).plus(pricesIncludeTax ? 0 : tax);
-    return [total.minus(tax), tax, total, total.minus(round(prepaid))].map(Number);
+    const due = paymentMeans === 'paid' ? 0 : total.plus(round(roundingAmount)).minus(round(prepaid));
+    return [total.minus(tax), tax, total, due].map(Number);
   }
 
   it('are those of an independent library, in the index too', () => {

@@ -26,6 +26,7 @@ export const CATEGORY_NAMES: Record<TaxCategory, string> = {
   AE: 'reverse charge',
   K: 'an intra-community supply',
   G: 'an export',
+  O: 'what is outside the scope of VAT',
 };
 
 type Parts = Taxed & { items: Taxed[]; adjustments?: Taxed[] };

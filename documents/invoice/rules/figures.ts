@@ -1,7 +1,11 @@
 // What an invoice's figures require, in any format.
 import { type Invoice, unitCodeOf } from '../model';
-import { type Figures, type Taxed, taxOf } from '../totals';
-import { CATEGORY_NAMES, categoriesOf, type Demand, partsOf } from './demand';
+import { Exact, type Figures, LINE_TOLERANCE, multiplyLine, type Taxed, type Totals, taxOf } from '../totals';
+import { CATEGORY_NAMES, categoriesOf, type Demand, type Path, partsOf } from './demand';
+
+/** It has no tax, and nothing says why. */
+export const isUntaxed = (part: Taxed, invoice: Taxed): boolean =>
+  !(part.taxCategory ?? invoice.taxCategory) && !Number(taxOf(part, invoice).rate ?? 0);
 
 /** No data that has only the fields of 0.1.0 can break one. */
 export function checkFigures(invoice: Invoice, demand: Demand): void {
@@ -30,10 +34,8 @@ export function checkFigures(invoice: Invoice, demand: Demand): void {
       ['adjustments', index, 'taxRate'],
       'is needed, since the items have rates of their own; give the one that applies, or a taxCategory',
     );
-  const isUntaxed = (part: Invoice['items' | 'adjustments'][number]): boolean =>
-    !(part.taxCategory ?? invoice.taxCategory) && !Number(taxOf(part, invoice).rate ?? 0);
   demand(
-    !exemptionReason || categories.has('E') || !invoice.items.some(isUntaxed),
+    !exemptionReason || categories.has('E') || !invoice.items.some((item) => isUntaxed(item, invoice)),
     ['taxCategory'],
     'is needed with an exemptionReason; give E for an exemption, or Z for the zero rate',
   );
@@ -44,7 +46,7 @@ export function checkFigures(invoice: Invoice, demand: Demand): void {
       'is another unit than "unit"; correct one of them',
     );
   demand(
-    !categories.has('E') || exemptionReason,
+    !categories.has('E') || exemptionReason || invoice.exemptionCode,
     ['exemptionReason'],
     'is needed for an exemption; name the law that it rests on',
   );
@@ -91,4 +93,69 @@ export function checkRates(invoice: Figures, demand: Demand): void {
       ['adjustments', index, 'taxRate'],
       'is needed, since the items have several rates; give the one that applies, or split the amount into one adjustment for each rate',
     );
+}
+
+/** Cash is rounded to at most five of a currency's units, as forints are. */
+const MAX_ROUNDING = 5;
+
+function checkLine(item: Invoice['items'][number], undiscounted: string, at: Path, demand: Demand): void {
+  const { priceQuantity = '1', roundedAmount, allowance = '0', period } = item;
+  demand(
+    Number(priceQuantity) > 0,
+    [...at, 'priceQuantity'],
+    'must be above 0; give how many units the price is for',
+  );
+  demand(
+    !roundedAmount ||
+      (new Exact(undiscounted).eq(roundedAmount) &&
+        multiplyLine(item).minus(roundedAmount).abs().lte(LINE_TOLERANCE)),
+    [...at, 'roundedAmount'],
+    `must be the quantity times the price, before any discount, to within ${LINE_TOLERANCE} and with the currency's digits`,
+  );
+  demand(
+    !Number(allowance) || !Number(item.discount ?? 0),
+    [...at, 'allowance'],
+    'cannot stand beside a discount; give one of the two',
+  );
+  demand(
+    !Number(allowance) || (Number(allowance) > 0 && Number(allowance) <= Number(undiscounted)),
+    [...at, 'allowance'],
+    "must be what is taken off the line, with no minus sign and at most the line's amount",
+  );
+  demand(!period || period.start <= period.end, [...at, 'period', 'end'], 'is before the start; correct it');
+}
+
+/** The fields that change a line, the tax or what is due after the usual arithmetic. */
+export function checkAmendments(invoice: Invoice, totals: Totals, demand: Demand): void {
+  const { roundingAmount = '0', taxCurrency, type, precedingInvoice } = invoice;
+  for (const [index, item] of invoice.items.entries())
+    checkLine(item, totals.lines[index]?.undiscounted ?? '0', ['items', index], demand);
+  demand(
+    Math.abs(Number(roundingAmount)) < MAX_ROUNDING,
+    ['roundingAmount'],
+    `must be what rounding adds to the amount due, and less than ${MAX_ROUNDING}; anything else is an adjustment`,
+  );
+  demand(
+    type !== 'corrected-invoice' || precedingInvoice?.number,
+    ['precedingInvoice', 'number'],
+    'is needed for a corrected invoice; give the number of the one that it replaces',
+  );
+  demand(
+    !invoice.exemptionCode ||
+      categoriesOf(invoice).has('E') ||
+      partsOf(invoice).every(([, part]) => !isUntaxed(part, invoice)),
+    ['taxCategory'],
+    'is needed with an exemptionCode; give E for an exemption, or Z for the zero rate',
+  );
+  if (!taxCurrency) return;
+  demand(
+    totals.convertedTax && taxCurrency.currency !== invoice.currency,
+    ['taxCurrency', 'currency'],
+    "must be the ISO 4217 code of another currency than the invoice's; otherwise remove taxCurrency",
+  );
+  demand(
+    Number(taxCurrency.rate) > 0,
+    ['taxCurrency', 'rate'],
+    "must be above 0; give what one unit of the invoice's currency is worth in this one",
+  );
 }

@@ -1,9 +1,11 @@
 // What EN 16931 and each format require of every e-invoice. A rule's source is named beside it.
 import { countrySpecs } from 'ibantools';
 import { minorUnits } from '../../locales';
-import { FORMAT_NAMES, type Format, type Invoice, unitCodeOf } from '../model';
+import { FORMAT_NAMES, type Format, type Invoice, isWithin, unitCodeOf } from '../model';
+import { findMeans } from '../payment';
 import { taxOf } from '../totals';
 import { CATEGORY_NAMES, categoriesOf, type Demand, partsOf, ROLES } from './demand';
+import { isUntaxed } from './figures';
 
 /** Our table still prints these, and EN 16931's code list does not have them. */
 const UNLISTED_CURRENCIES = ['ANG', 'BGN', 'CUC', 'HRK', 'SLL', 'STN', 'ZWL'];
@@ -11,25 +13,33 @@ const UNLISTED_CURRENCIES = ['ANG', 'BGN', 'CUC', 'HRK', 'SLL', 'STN', 'ZWL'];
 const VAT_PREFIXES = ['EL', 'XI'];
 const CASH_DISCOUNT = /^#SKONTO#TAGE=\d+#PROZENT=\d+\.\d\d(#BASISBETRAG=-?\d+\.\d\d)?#$/;
 
+const isListed = (currency: string): boolean =>
+  (minorUnits(currency) ?? 0) <= 2 && !UNLISTED_CURRENCIES.includes(currency);
+const UNLISTED =
+  'cannot be used in an e-invoice, which allows only current currencies with at most two decimals';
+
 const isCountry = (code = ''): boolean => Object.hasOwn(countrySpecs, code) && code !== 'XK';
+
+/** BR-CO-9 */
+const isVatNumber = (taxId: string): boolean =>
+  isCountry(taxId.slice(0, 2)) || VAT_PREFIXES.includes(taxId.slice(0, 2));
+const VAT_ADVICE = 'must be a VAT number that begins with its country, such as DE123456789';
+
+function checkCountry(country: string | undefined, role: string, demand: Demand, needed: string): void {
+  demand(
+    isCountry(country),
+    [role, 'country'],
+    country ? 'must be an ISO 3166 code such as DE or FR' : `${needed}; give its code, such as DE`,
+  );
+}
 
 function checkParties(invoice: Invoice, demand: Demand, needed: string): void {
   for (const role of ROLES) {
     const { name, country, taxId, registration, endpoint } = invoice[role];
     demand(name, [role, 'name'], needed);
-    demand(
-      isCountry(country),
-      [role, 'country'],
-      country ? 'must be an ISO 3166 code such as DE or FR' : `${needed}; give its code, such as DE`,
-    );
-    // BR-CO-9
-    const prefix = taxId?.slice(0, 2) ?? '';
+    checkCountry(country, role, demand, needed);
     const other = role === 'seller' ? ', or be given as taxNumber if it is a national one' : '';
-    demand(
-      !taxId || isCountry(prefix) || VAT_PREFIXES.includes(prefix),
-      [role, 'taxId'],
-      `must be a VAT number that begins with its country, such as DE123456789${other}`,
-    );
+    demand(!taxId || isVatNumber(taxId), [role, 'taxId'], VAT_ADVICE + other);
     for (const [field, given] of Object.entries({ registration, endpoint }))
       demand(!given || given.id, [role, field, 'id'], 'must not be blank');
   }
@@ -40,7 +50,13 @@ function checkCategories(invoice: Invoice, demand: Demand, needed: string): void
   const { seller, customer } = invoice;
   const categories = categoriesOf(invoice);
   const crossesBorder = (['K', 'G'] as const).find((category) => categories.has(category));
-  if (crossesBorder)
+  if (categories.has('O'))
+    demand(
+      seller.taxNumber ?? seller.registration,
+      ['seller', 'taxNumber'],
+      `${needed} with ${CATEGORY_NAMES.O}, unless there is a registration`,
+    );
+  else if (crossesBorder)
     demand(seller.taxId, ['seller', 'taxId'], `${needed} with ${CATEGORY_NAMES[crossesBorder]}`);
   else
     demand(
@@ -58,20 +74,20 @@ function checkCategories(invoice: Invoice, demand: Demand, needed: string): void
     );
 }
 
+/** An invoice that names no means is taken to be paid by transfer. */
+const awaitsTransfer = (invoice: Invoice, due: string): boolean =>
+  invoice.type !== 'credit-note' && Number(due) > 0 && (findMeans(invoice, due) ?? 'transfer') === 'transfer';
+
 /** EN 16931's own. */
 function checkStandard(invoice: Invoice, due: string, demand: Demand, needed: string): void {
   const { currency, precedingInvoice } = invoice;
   demand(invoice.number, ['number'], needed);
-  demand(
-    (minorUnits(currency) ?? 0) <= 2 && !UNLISTED_CURRENCIES.includes(currency),
-    ['currency'],
-    'cannot be used in an e-invoice, which allows only current currencies with at most two decimals',
-  );
+  demand(isListed(currency), ['currency'], UNLISTED);
   checkParties(invoice, demand, needed);
   checkCategories(invoice, demand, needed);
   // BR-CO-25
   demand(
-    Number(due) <= 0 || invoice.dueDate || invoice.payment,
+    !awaitsTransfer(invoice, due) || invoice.dueDate || invoice.payment,
     ['dueDate'],
     `${needed}, unless "payment" states the terms`,
   );
@@ -95,9 +111,9 @@ function checkStandard(invoice: Invoice, due: string, demand: Demand, needed: st
 }
 
 /** XRechnung's BR-DE rules, which Peppol applies between two German parties. */
-function checkGerman(invoice: Invoice, demand: Demand, needed: string): void {
+function checkGerman(invoice: Invoice, due: string, demand: Demand, needed: string): void {
   demand(invoice.buyerReference, ['buyerReference'], `${needed}; a public body gives it as its Leitweg-ID`);
-  demand(invoice.bank || invoice.type === 'credit-note', ['bank', 'iban'], needed);
+  demand(invoice.bank || !awaitsTransfer(invoice, due), ['bank', 'iban'], needed);
   for (const field of ['contact', 'phone', 'email'] as const)
     demand(invoice.seller[field], ['seller', field], needed);
   // BR-DE-27 and BR-DE-28
@@ -121,7 +137,7 @@ export function checkFormat(format: Format, invoice: Invoice, due: string, deman
   const needed = `is needed for ${FORMAT_NAMES[format]}`;
   checkStandard(invoice, due, demand, needed);
   if (format === 'xrechnung') {
-    checkGerman(invoice, demand, needed);
+    checkGerman(invoice, due, demand, needed);
     demand(
       invoice.customer.endpoint ?? invoice.customer.email,
       ['customer', 'email'],
@@ -137,12 +153,62 @@ export function checkFormat(format: Format, invoice: Invoice, due: string, deman
       `${needed}; give the scheme and the id of its Peppol address`,
     );
   }
-  if (ROLES.every((role) => invoice[role].country === 'DE'))
-    checkGerman(invoice, demand, `${needed} within Germany`);
+  if (isWithin(invoice, 'DE')) checkGerman(invoice, due, demand, `${needed} within Germany`);
   else
     demand(
       invoice.buyerReference ?? invoice.orderReference ?? invoice.reference,
       ['buyerReference'],
       `${needed}, unless there is an orderReference`,
     );
+}
+
+/** BR-O-11 to BR-O-14. A rate of 0 can mean any of six categories, and each makes another claim in law. */
+function checkUntaxed(invoice: Invoice, demand: Demand, needed: string): void {
+  const isOutside = categoriesOf(invoice).has('O');
+  for (const [path, part] of partsOf(invoice)) {
+    demand(
+      !isUntaxed(part, invoice),
+      part.taxRate ? [...path, 'taxCategory'] : ['taxCategory'],
+      `${needed} with a rate of 0; give Z for the zero rate, E for an exemption, AE for reverse charge, K for an intra-community supply, G for an export, or O for what is outside the scope of VAT`,
+    );
+    demand(
+      !isOutside || taxOf(part, invoice).category === 'O',
+      [...path, 'taxCategory'],
+      `must be O, since an e-invoice cannot mix ${CATEGORY_NAMES.O} with other lines; make two invoices`,
+    );
+  }
+  demand(
+    !isOutside || !invoice.taxRepresentative,
+    ['taxRepresentative'],
+    `cannot be named with ${CATEGORY_NAMES.O}`,
+  );
+}
+
+/** What a format refuses in a new command. */
+export function checkFormatDetails(format: Format, invoice: Invoice, due: string, demand: Demand): void {
+  const needed = `is needed for ${FORMAT_NAMES[format]}`;
+  const { deliverTo, taxRepresentative, taxCurrency, mandate, period } = invoice;
+  checkUntaxed(invoice, demand, needed);
+  demand(!taxCurrency || isListed(taxCurrency.currency), ['taxCurrency', 'currency'], UNLISTED);
+  if (deliverTo) checkCountry(deliverTo.country, 'deliverTo', demand, needed);
+  if (taxRepresentative) {
+    demand(taxRepresentative.name, ['taxRepresentative', 'name'], needed);
+    checkCountry(taxRepresentative.country, 'taxRepresentative', demand, needed);
+    demand(isVatNumber(taxRepresentative.taxId ?? ''), ['taxRepresentative', 'taxId'], VAT_ADVICE);
+  }
+  if (format === 'factur-x') return;
+  // PEPPOL-EN16931-R110 and R111, which XRechnung has too
+  for (const [index, { period: own }] of invoice.items.entries())
+    demand(
+      !own || !period || (own.start >= period.start && own.end <= period.end),
+      ['items', index, 'period'],
+      `must lie within the invoice's period for ${FORMAT_NAMES[format]}`,
+    );
+  if (format === 'peppol' && !isWithin(invoice, 'DE')) return;
+  // BR-DE-10, BR-DE-11, BR-DE-30 and BR-DE-31
+  for (const field of deliverTo ? (['postcode', 'city'] as const) : [])
+    demand(deliverTo?.[field], ['deliverTo', field], needed);
+  if (findMeans(invoice, due) === 'direct-debit')
+    for (const field of ['creditorId', 'iban'] as const)
+      demand(mandate?.[field], ['mandate', field], `${needed} with a direct debit`);
 }

@@ -1,10 +1,14 @@
 // What an invoice requires beyond its schema.
 import { type Problem, parseInput, problemsOf } from '../../../protocol/problems';
+import { isFrench } from '../france';
 import { formatOf, invoiceSchema } from '../model';
 import { figuresSchema, totalsOf } from '../totals';
 import { collectProblems } from './demand';
-import { checkFigures, checkRates, checkSigns } from './figures';
-import { checkFormat } from './formats';
+import { checkAmendments, checkFigures, checkRates, checkSigns } from './figures';
+import { checkFormat, checkFormatDetails } from './formats';
+import { checkFrench } from './france';
+import { checkPayment } from './payment';
+import { checkPeppol } from './peppol';
 
 /**
  * For data that fits its template's schema. With a problem, no document is made. A refusal stops only a new command, so a
@@ -29,6 +33,12 @@ export function checkInvoice(data: Record<string, unknown>): { problems: Problem
   const refusals = collectProblems((demand) => {
     const figures = invoice ?? figuresSchema.safeParse(data).data;
     if (figures) checkRates(figures, demand);
+    if (!invoice || !totals) return;
+    checkAmendments(invoice, totals, demand);
+    checkPayment(invoice, totals, demand);
+    if (format) checkFormatDetails(format, invoice, totals.due, demand);
+    if (format === 'peppol') checkPeppol(invoice, totals.due, demand);
+    if (isFrench(invoice, format)) checkFrench(invoice, demand);
   });
   return { problems, refusals };
 }
