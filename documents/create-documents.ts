@@ -96,7 +96,7 @@ export function createDocuments(settings: DocumentSettings): Documents {
           library: toolkit.library,
           fonts: [...toolkit.fonts, ...template.fonts],
           // In canonical form, so that the order of keys cannot change the bytes.
-          data: canonicalize(withDefaults(data, defaults)) ?? 'null',
+          data: canonicalize(template.withPlainRates(withDefaults(data, defaults))) ?? 'null',
         });
         if (reply.status === 'stopped') return reply;
         return { ...reply, templateDigest: template.digest, renderer: toolkit.identity, defaults };
