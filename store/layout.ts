@@ -61,6 +61,8 @@ export const reportKeyOf = (effectKey: string): string =>
 
 export const mailboxPrefix = (...identity: string[]): string => `mailboxes/${shortHash(...identity)}/`;
 
+export const sealedPrefix = (name: string): string => `sealed/${name}/`;
+
 export const UPLOADS = 'uploads/';
 export const uploadsOfSubject = (subject: string): string =>
   `${UPLOADS}${shortHash(normaliseText(subject))}/`;
