@@ -19,10 +19,18 @@ const bound = (dayMs: number): z.ZodType<number, string> =>
     )
     .transform((text) => Date.parse(text) + (text.includes('T') ? 0 : dayMs));
 
-export const periodFields = {
+const periodFields = {
   from: bound(0).optional().describe('Recorded on this day in UTC or later, or from this instant.'),
   to: bound(DAY).optional().describe('Recorded on this day in UTC or earlier, or before this instant.'),
 };
+
+/** A period that ends before it starts would find nothing, which looks like an answer. */
+export const periodInOrder = z.refine<{ from?: number; to?: number }>(
+  ({ from = -Infinity, to = Infinity }) => !(from >= to),
+  { path: ['to'], error: 'must not lie before the start of the period' },
+);
+
+export const periodSchema = z.strictObject(periodFields).check(periodInOrder);
 
 export const filterFields = {
   q: z

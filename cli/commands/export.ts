@@ -7,10 +7,10 @@ import { pipeline } from 'node:stream/promises';
 import type { z } from 'zod';
 import { label } from '../../protocol/fields';
 import { InvalidInputError, parseInput } from '../../protocol/problems';
+import { periodSchema } from '../../protocol/search';
 import { normaliseText } from '../../protocol/unicode';
 import { isGap, NOTES, type Note } from '../../search/export/delivery';
 import { type ExportSummary, exportDeliveries, FORMATS, type Format } from '../../search/export/export';
-import { periodSchema } from '../../search/export/period';
 import { usageError, withFinder } from '../context';
 import { type CliCommand, EXIT, type Result } from '../result';
 

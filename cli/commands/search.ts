@@ -1,16 +1,18 @@
 import { z } from 'zod';
 import { label } from '../../protocol/fields';
 import { parseInput } from '../../protocol/problems';
-import { filterFields } from '../../protocol/search';
+import { filterFields, periodInOrder } from '../../protocol/search';
 import { withFinder } from '../context';
 import { addListFlags, limitOf, listResult, take, warnOfGaps } from '../listing';
 import type { CliCommand } from '../result';
 
-const filterSchema = z.object({
-  ...filterFields,
-  subject: label.optional(),
-  attention: z.boolean().optional(),
-});
+const filterSchema = z
+  .object({
+    ...filterFields,
+    subject: label.optional(),
+    attention: z.boolean().optional(),
+  })
+  .check(periodInOrder);
 
 export const command: CliCommand<{ limit?: string }> = {
   configure(declared) {

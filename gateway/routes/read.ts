@@ -4,7 +4,7 @@ import { pageSchema } from '../../protocol/api';
 import { evidenceSchema } from '../../protocol/evidence';
 import { label } from '../../protocol/fields';
 import { parseInput } from '../../protocol/problems';
-import { filterFields } from '../../protocol/search';
+import { filterFields, periodInOrder } from '../../protocol/search';
 import { statusSchema } from '../../protocol/status';
 import { readEvidence } from '../../store/evidence';
 import { filesIn, readArtifact, readDocument } from '../../store/records';
@@ -16,21 +16,23 @@ import type { Services } from '../services';
 /** A page's IDs go into one further list query, which must stay short. */
 export const MAX_PAGE_SIZE = 100;
 
-const listQuery = z.strictObject({
-  ...filterFields,
-  attention: z
-    .stringbool()
-    .optional()
-    .describe('Only those of which some step did not arrive, may not have, or is blocked.'),
-  blockedSteps: z
-    .stringbool()
-    .optional()
-    .describe('With `state=blocked`: also those in review that have a blocked step.'),
-  order: z.enum(['recent', 'oldest']).default('recent'),
-  limit: count.refine((size) => size <= MAX_PAGE_SIZE, `must be at most ${MAX_PAGE_SIZE}`).default(50),
-  cursor: z.string().optional(),
-  total: z.stringbool().optional(),
-});
+const listQuery = z
+  .strictObject({
+    ...filterFields,
+    attention: z
+      .stringbool()
+      .optional()
+      .describe('Only those of which some step did not arrive, may not have, or is blocked.'),
+    blockedSteps: z
+      .stringbool()
+      .optional()
+      .describe('With `state=blocked`: also those in review that have a blocked step.'),
+    order: z.enum(['recent', 'oldest']).default('recent'),
+    limit: count.refine((size) => size <= MAX_PAGE_SIZE, `must be at most ${MAX_PAGE_SIZE}`).default(50),
+    cursor: z.string().optional(),
+    total: z.stringbool().optional(),
+  })
+  .check(periodInOrder);
 
 async function download(services: Services, exchange: Exchange, position?: string): Promise<unknown> {
   const workflowId = await ownStoredId(services, exchange);

@@ -185,6 +185,9 @@ test('dates are the days of the person who asks', async () => {
       await expectTitles(page, [...titles]);
     }
   }
+  const backwards = await visit('/?from=2026-12-02&to=2026-12-01');
+  await backwards.getByText('must not lie before the start of the period').waitFor();
+  await inspect(backwards, 'search-backwards');
   const page = await visit('/?from=2026-02-31');
   await page.getByText('must be a date such as').waitFor();
   await page.getByRole('link', { name: 'Show all deliveries' }).click();

@@ -164,6 +164,21 @@ test.concurrent('a refused invoice whose archive copy went needs attention, as d
   await eventually(async () => (await states())[troubled[3].workflowId] === 'needs-review');
 });
 
+test.concurrent('a period that ends before it starts is refused wherever one is asked for', async () => {
+  const problems = [{ field: 'to', message: 'must not lie before the start of the period' }];
+  for (const path of ['deliveries', 'exports/deliveries.csv']) {
+    const ask = async (from, to) => gateway.call(`GET /v1/${path}?${new URLSearchParams({ from, to })}`);
+    expect((await ask('2026-12-02', '2026-12-01')).json).toMatchObject({ status: 400, problems });
+    expect((await ask('2026-12-01T10:00:00Z', '2026-12-01T10:30:00+01:00')).json).toMatchObject({ problems });
+    expect((await ask('2026-12-01', '2026-12-01')).status).toBe(200);
+  }
+  expect((await gateway.call('GET /v1/figures?period=-7d')).status).toBe(400);
+  expect(await world.cli('search', '--from', '2026-12-02', '--to', '2026-12-01')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining(problems[0].message),
+  });
+});
+
 test.concurrent('an original names its correction as soon as that is recorded', async () => {
   const { workflowId } = await forgotten(world.command('keyed', invoice('B-7')));
   const { subject, key, ...body } = world.command('keyed', { ...invoice('B-7a'), corrects: workflowId });
