@@ -1,6 +1,6 @@
-import { Semaphore } from 'async-mutex';
 import type { Destination } from '../destinations/destinations';
 import { FairSemaphore } from '../protocol/fair-semaphore';
+import { SubjectSemaphore } from '../protocol/subject-semaphore';
 
 /** Calls to one destination that may hold slots of the shared queue. More go to the destination's own. */
 export const SHARED_SLOTS_PER_DESTINATION = 16;
@@ -50,7 +50,7 @@ export class Limits {
   private readonly megabytes = new FairSemaphore(BUDGET_MEGABYTES);
   private readonly uploads = new FairSemaphore(UPLOADS_AT_ONCE);
   private readonly queuedCalls = new Map<string, FairSemaphore>();
-  private readonly expressRows = new Map<string, Semaphore>();
+  private readonly expressRows = new SubjectSemaphore(EXPRESS_ROWS);
 
   /** A destination's queue keeps its `concurrency` by itself, but the express lane calls from beside that queue. */
   async admitQueuedCall({ name, concurrency }: Destination, subject: string): Promise<Release> {
@@ -61,9 +61,7 @@ export class Limits {
   }
 
   withExpressRow<Result>(subject: string, work: () => Promise<Result>): Promise<Result> {
-    const rows = this.expressRows.get(subject) ?? new Semaphore(EXPRESS_ROWS);
-    this.expressRows.set(subject, rows);
-    return rows.runExclusive(work);
+    return this.expressRows.run(subject, work);
   }
 
   admitCall({ name, concurrency, ratePerSecond }: Destination): Release | undefined {

@@ -1,8 +1,8 @@
 import { availableParallelism } from 'node:os';
-import { Semaphore } from 'async-mutex';
 import { LRUCache } from 'lru-cache';
 import { formatDuration } from '../protocol/duration';
 import { FairSemaphore } from '../protocol/fair-semaphore';
+import { SubjectSemaphore } from '../protocol/subject-semaphore';
 import type { DocumentSettings } from './documents';
 import type { RenderJob, RenderReply } from './renderer/messages';
 import { type Ended, RendererProcess } from './renderer-process';
@@ -36,7 +36,7 @@ const kindOf = (subject: string, job: RenderJob): string => `${job.identity} ${s
 export class RenderPool {
   private readonly quick = new FairSemaphore(QUICK_RENDERS);
   private readonly slow = new FairSemaphore(SLOW_RENDERS);
-  private readonly slowShares = new Map<string, Semaphore>();
+  private readonly slowShares = new SubjectSemaphore(SLOW_RENDERS_PER_SUBJECT);
   /** For a subject's template whose last large render was slow, the length of data from which the next counts as slow. */
   private readonly slowFrom = new LRUCache<string, number>({ max: REMEMBERED });
   private readonly processes = new Set<RendererProcess>();
@@ -49,7 +49,11 @@ export class RenderPool {
     let result = await this.attempt(subject, job, await this.enter(subject, job));
     // It was put back to wait for the slow lane, or something else killed its process.
     if (result.status === 'ended' && !result.limit)
-      result = await this.attempt(subject, job, await this.enterSlow(subject, await this.slowShare(subject)));
+      result = await this.attempt(
+        subject,
+        job,
+        await this.enterSlow(subject, await this.slowShares.acquire(subject)),
+      );
     if (result.status !== 'ended') return result;
     this.refuseIfClosed();
     return { status: 'stopped', cause: 'render-limit', message: this.explain(result) };
@@ -72,21 +76,11 @@ export class RenderPool {
   private async enter(subject: string, job: RenderJob): Promise<Place> {
     for (;;) {
       const slow = this.looksSlow(subject, job);
-      const leave = await (slow ? this.slowShare(subject) : this.quick.acquire(subject));
+      const leave = await (slow ? this.slowShares.acquire(subject) : this.quick.acquire(subject));
       if (slow === this.looksSlow(subject, job))
         return slow ? this.enterSlow(subject, leave) : { lane: 'quick', leave };
       leave();
     }
-  }
-
-  private async slowShare(subject: string): Promise<Release> {
-    const share = this.slowShares.get(subject) ?? new Semaphore(SLOW_RENDERS_PER_SUBJECT);
-    this.slowShares.set(subject, share);
-    const [, release] = await share.acquire();
-    return () => {
-      release();
-      if (share.getValue() === SLOW_RENDERS_PER_SUBJECT) this.slowShares.delete(subject);
-    };
   }
 
   private async enterSlow(subject: string, leaveShare: Release): Promise<Place> {

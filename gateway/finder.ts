@@ -1,7 +1,6 @@
 // Answers questions about deliveries, for the API and the command line: from the index, Temporal or the store.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Semaphore } from 'async-mutex';
 import { blockedPage } from '../client/blocked';
 import type { Z29cClient } from '../client/client';
 import { isNamed } from '../client/errors';
@@ -30,6 +29,7 @@ import type { Engine } from '../search/schema';
 import { IndexUnavailableError, openIndex, type SearchIndex } from '../search/search-index';
 import type { Store } from '../store/store';
 import { Archive } from './archive';
+import { Limiter } from './limiter';
 
 export class NoIndexError extends Error {
   override readonly name = 'NoIndexError';
@@ -46,8 +46,6 @@ const INDEX_PATIENCE_MS = 5 * SECOND;
 const CATCH_UP_PATIENCE_MS = 2 * SECOND;
 /** An index that hung is not waited for again so soon. */
 const REST_MS = 15 * SECOND;
-/** Fewer than the index has connections, so that one subject's slow queries leave one for the others. */
-const QUERIES_PER_SUBJECT = 2;
 const STREAM_PAGE_SIZE = 500;
 
 const queries = (): typeof import('../search/read') => require('../search/read');
@@ -70,12 +68,12 @@ export class Finder {
   readonly archive: Archive;
   private catchingUp?: CatchUp;
   private hungAt = 0;
-  private readonly turns = new Map<string, Semaphore>();
 
   constructor(
     private readonly client: Z29cClient,
     readonly sources: Omit<IndexSources, 'index'>,
     readonly index: SearchIndex | undefined,
+    readonly limiter = new Limiter(),
   ) {
     this.store = sources.store;
     this.archive = new Archive(client, sources);
@@ -244,9 +242,7 @@ export class Finder {
   }
 
   private inTurn<Result>(subject = '', ask: (engine: Engine) => Promise<Result>): Promise<Result> {
-    const turns = this.turns.get(subject) ?? new Semaphore(QUERIES_PER_SUBJECT);
-    this.turns.set(subject, turns);
-    return turns.runExclusive(() => this.indexed.index.use(ask));
+    return this.limiter.withPlace(subject, 'queries', async () => this.indexed.index.use(ask));
   }
 
   private async ifAnswering<Result>(
@@ -283,7 +279,12 @@ export class Finder {
 /** Without `destinations` each is opened when a status needs it, and one whose secrets are not here counts as absent. */
 export function openFinder(
   config: Config,
-  { client, store, destinations }: { client: Z29cClient; store: Store; destinations?: Destinations },
+  {
+    client,
+    store,
+    destinations,
+    limiter,
+  }: { client: Z29cClient; store: Store; destinations?: Destinations; limiter?: Limiter },
 ): Finder {
   const opened = new Map<string, ReturnType<Destinations['get']>>();
   const get: RowSources['destinations']['get'] = (name) => {
@@ -300,5 +301,5 @@ export function openFinder(
     describe: createDescriber(documentSettings(config)),
     runs: new TemporalRunReader(client.temporal),
   };
-  return new Finder(client, sources, openIndex(config, store));
+  return new Finder(client, sources, openIndex(config, store), limiter);
 }
