@@ -12,8 +12,8 @@ import { PostgresStore } from './postgres-store';
 import type { Store } from './store';
 
 const common = z.strictObject({
-  /** How long a settled delivery is kept: a year, and a margin for the audit of its last month. */
-  retain: positiveDuration.prefault('400d'),
+  /** How long a settled delivery is kept: ten years from the end of its year, as tax laws commonly ask. */
+  retain: positiveDuration.prefault('4020d'),
   /** In place of `retain`, for the subjects that it names. */
   retainBySubject: z.record(label, positiveDuration).optional(),
   /** What one subject may hold in uploads made through the gateway. */

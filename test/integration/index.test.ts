@@ -185,7 +185,7 @@ worldTest(
     ]);
     const { checks } = (await world.cli('doctor', '--json')).json;
     expect(checks.find(({ name }) => name === 'erasure').found).toMatch(
-      /erased 400 days after .*-brief after 0 days/,
+      /erased 4020 days after .*-brief after 0 days/,
     );
   },
 );

@@ -58,7 +58,7 @@ test("the store can be opened without any destination's secret", () => {
   expect(config.read(['store'], storeSettings)).toEqual({
     type: 'directory',
     path: 'here',
-    retain: 400 * 86_400_000,
+    retain: 4020 * 86_400_000,
   });
 });
 
