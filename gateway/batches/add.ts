@@ -12,7 +12,7 @@ import { excerpt } from '../../protocol/reasons';
 import type { Part } from '../../protocol/rules/batch-log';
 import type { BatchLog } from '../../store/batch-log';
 import { BatchRows, CHUNK_ROWS } from '../../store/batch-rows';
-import { filesIn, readArtifact, readDocument } from '../../store/records';
+import { filesIn, readArtifact, readDocument, readIntent } from '../../store/records';
 import type { Store } from '../../store/store';
 import { readUpload } from '../../store/uploads';
 import { type Plan, type PlannedRow, willSend } from './plan';
@@ -49,7 +49,8 @@ async function uploadOf(
   { subject, corrects }: Command,
   upload: string,
 ): Promise<Uint8Array | undefined> {
-  const artifact = corrects ? await readArtifact(store, corrects) : undefined;
+  const isOwn = corrects && (await readIntent(store, corrects))?.command.subject === subject;
+  const artifact = isOwn ? await readArtifact(store, corrects) : undefined;
   const kept = artifact && filesIn(artifact).find(({ digest }) => digest === upload);
   const content = corrects && kept && (await readDocument(store, corrects, kept));
   return content instanceof Uint8Array ? content : readUpload(store, subject, upload);
