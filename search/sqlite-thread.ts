@@ -28,18 +28,32 @@ const SETTINGS = [
  */
 const MAX_KEPT_PARAMETERS = 100;
 
+const { path, lock } = workerData as { path: string; lock: string };
+
 let db: Database.Database | undefined;
+let turn: Database.Database | undefined;
 const statements = new LRUCache<string, Database.Statement>({ max: 100 });
 
-function open(): Database.Database {
-  const opened = new Database(workerData as string);
-  for (const setting of SETTINGS) opened.exec(`pragma ${setting}`);
+function open(file: string, settings: string[]): Database.Database {
+  const opened = new Database(file);
+  for (const setting of settings) opened.exec(`pragma ${setting}`);
   return opened;
+}
+
+/**
+ * Before 3.51.3, SQLite can lose pages if one connection begins the log afresh while another checkpoints it, and libsql
+ * holds 3.45. A commit checkpoints after it has let go of SQLite's own lock, so writers also take turns at this one: an
+ * empty database, since the system frees its lock when a process dies.
+ */
+function takeTurn(): void {
+  turn ??= open(lock, [`busy_timeout = ${BUSY_TIMEOUT_MS}`, 'journal_mode = memory']);
+  turn.exec('begin immediate');
 }
 
 function answer({ sql, parameters }: Request): Reply {
   try {
-    db ??= open();
+    db ??= open(path, SETTINGS);
+    if (/^(begin|pragma wal_checkpoint)/.test(sql)) takeTurn();
     // A prepared statement that met a lock stays in progress, and no later transaction could commit beside it.
     if (/^(begin|commit|rollback)/.test(sql)) {
       db.exec(sql);
@@ -52,11 +66,14 @@ function answer({ sql, parameters }: Request): Reply {
   } catch (error) {
     statements.delete(sql);
     return { error: (error as Error).message };
+  } finally {
+    if (turn?.inTransaction && !db?.inTransaction) turn.exec('rollback');
   }
 }
 
 parentPort?.on('message', (request: Request | undefined) => {
   if (request) return parentPort?.postMessage(answer(request));
   db?.close();
+  turn?.close();
   parentPort?.close();
 });

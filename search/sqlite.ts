@@ -30,12 +30,14 @@ const SAMPLED_ROWS = 200;
 const TOO_COMMON = 20;
 const CREATION_MS = 2000;
 
+const lockOf = (path: string): string => `${path}-lock`;
+
 class Connection implements DatabaseConnection {
   private readonly thread: Worker;
 
   constructor(path: string) {
     this.thread = new Worker(packageFile('dist', 'search', 'sqlite-thread.js'), {
-      workerData: path,
+      workerData: { path, lock: lockOf(path) },
       execArgv: [],
     });
     this.thread.on('error', () => {}).unref();
@@ -98,10 +100,11 @@ function threadDriver(path: string): Driver {
 const sidecars = (path: string): string[] => [`${path}-wal`, `${path}-shm`];
 
 export function deleteSqlite(path: string): void {
-  for (const file of [...sidecars(path), path]) rmSync(file, { force: true });
+  for (const file of [...sidecars(path), path, lockOf(path)]) rmSync(file, { force: true });
 }
 
-async function createIfMissing(path: string): Promise<void> {
+/** False if it was there. */
+function createFile(path: string): boolean {
   const directory = dirname(path);
   // What "sudo z29c" makes here must stay the workers' to write.
   const giveToParent = (made: string): void => {
@@ -114,10 +117,19 @@ async function createIfMissing(path: string): Promise<void> {
     giveToParent(path);
     // It holds personal data, so it is its owner's alone unless the folder was shared with a group.
     if (statSync(directory).mode & 0o020) chmodSync(path, 0o660);
-    // Those of a file that was deleted may still be in use, and sharing them would corrupt this one.
-    for (const file of sidecars(path)) rmSync(file, { force: true });
+    return true;
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+    return false;
+  }
+}
+
+async function createIfMissing(path: string): Promise<void> {
+  createFile(lockOf(path));
+  if (createFile(path)) {
+    // Those of a file that was deleted may still be in use, and sharing them would corrupt this one.
+    for (const file of sidecars(path)) rmSync(file, { force: true });
+  } else {
     const until = Date.now() + CREATION_MS;
     while (!statSync(path).size && Date.now() < until) await sleep(20);
   }
@@ -154,10 +166,11 @@ export async function openSqlite(path: string): Promise<Engine> {
   // Its log is made with the first query. A write to a file that has been deleted would be lost with no error.
   const inodes = new Map<string, string>();
   const isCurrent = (): boolean =>
-    [path, ...sidecars(path)].every((file) => {
+    [path, lockOf(path), ...sidecars(path)].every((file) => {
       const found = statSync(file, { throwIfNoEntry: false });
       const inode = found && `${found.dev} ${found.ino}`;
-      if (inode && !inodes.has(file) && (file === path || hasConnected)) inodes.set(file, inode);
+      if (inode && !inodes.has(file) && (hasConnected || !sidecars(path).includes(file)))
+        inodes.set(file, inode);
       return !inodes.has(file) || inodes.get(file) === inode;
     });
   let hasConnected = false;

@@ -38,9 +38,9 @@ export const indexRows = (configFile: string): Promise<Record<string, any>> =>
   );
 
 /** Holds SQLite's write lock from another process, as a writer that froze would. Returns how to kill that writer. */
-export async function lockSqlite(path: string) {
+export async function lockSqlite(path: string, write = 'delete from z29c_index_steps') {
   const script = `const db = new (require(${JSON.stringify(require.resolve('libsql'))}))(process.argv[1]);
-    db.exec('pragma busy_timeout = 60000; begin immediate; delete from z29c_index_steps');
+    db.exec('pragma busy_timeout = 60000; begin immediate; ${write}');
     console.log('locked');
     process.stdin.resume();`;
   const holder = startProcess(process.execPath, ['-e', script, path], {});

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { SearchIndex } from '../../search/search-index';
 import { initialiseStore } from '../../store/identity';
 import { MemoryStore } from '../../testing/memory-store';
@@ -36,7 +37,7 @@ test("its files are their owner's alone, and an erasure leaves no trace in them"
     // The full-text data holds trigrams, each less what it shares with the one before.
     const traces = /qxz|xzj|zjw|jwk/i;
     expect(bytes()).toMatch(traces);
-    expect(files().map((file) => statSync(file).mode & 0o777)).toEqual([0o600, 0o600, 0o600]);
+    expect(files().map((file) => statSync(file).mode & 0o777)).toEqual([0o600, 0o600, 0o600, 0o600]);
     await index.write([{ workflowId: row.workflowId, erasedAt: new Date().toISOString() }]);
     await index.purge();
     expect(traces.exec(bytes())?.[0]).toBeUndefined();
@@ -73,4 +74,21 @@ test('a write that met a lock leaves nothing behind to fail the next', () =>
       .rejects.toThrow('locked')
       .finally(release);
     expect((await index.write([invoiceRow('3')])).size).toBe(1);
+  }));
+
+test('no commit or checkpoint runs while another process may be checkpointing, and reads go on', () =>
+  withIndex(async (index) => {
+    const [first, second] = [invoiceRow('1'), invoiceRow('2')];
+    await index.write([first]);
+    for (const work of [() => index.write([second]), () => index.purge()]) {
+      const kill = await lockSqlite(`${index.settings.path}-lock`, '');
+      const done = work().then(() => 'done');
+      try {
+        expect((await index.states([first.workflowId])).size).toBe(1);
+        expect(await Promise.race([done, sleep(500, 'waiting')])).toBe('waiting');
+      } finally {
+        await kill();
+      }
+      expect(await done).toBe('done');
+    }
   }));
