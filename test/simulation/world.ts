@@ -154,7 +154,11 @@ export class World {
       storeId: STORE_ID,
       clock: worker.clock,
       destinations: { get: async (name) => config[name] },
-      documents: { render: () => worker.io(1, () => this.#render()) },
+      documents: {
+        inspect: async () => ({ problems: [], warnings: [] }),
+        render: () => worker.io(1, () => this.#render()),
+        message: async () => ({ status: 'stopped', isMissing: true }),
+      },
       runs: {
         keyWindowMs: async () => KEY_WINDOW_MS,
         status: () => worker.io(1, () => ({ state: this.workflow.run ? 'delivering' : 'delivered' })),
