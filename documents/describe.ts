@@ -1,9 +1,16 @@
 import { withDefaults } from '../protocol/defaults';
-import { type Description, documentFacts, markedValues, shortText } from '../protocol/document-facts';
+import {
+  type Description,
+  documentFacts,
+  inReadersLanguage,
+  markedValues,
+  shortText,
+} from '../protocol/document-facts';
 import type { FileSource } from '../protocol/files';
 import { Catalogue } from './catalogue';
 import type { DocumentSettings } from './documents';
 import { billedBy, invoiceIn } from './invoice/totals';
+import { readTitles } from './titles';
 
 /** A rebuild describes thousands a second, and need not look at the folder for each. */
 const TEMPLATE_MAX_AGE_MS = 1000;
@@ -18,13 +25,16 @@ export function createDescriber({ templates, defaults }: Partial<DocumentSetting
   const catalogue = new Catalogue(templates);
   return ({ template, data: own }, subject, hasDefaults) => {
     if (!template) return { facts: {}, texts: [] };
-    const schema = catalogue.find(template, subject, TEMPLATE_MAX_AGE_MS).template?.schema ?? {};
+    const found = catalogue.find(template, subject, TEMPLATE_MAX_AGE_MS).template;
+    const schema = found?.schema ?? {};
     const data = hasDefaults ? own : withDefaults(own, defaults?.(subject, template));
     const facts = documentFacts(schema, data);
     facts.amount ??= billedBy(invoiceIn(schema, data));
     const texts = markedValues(schema, data).flatMap(
       ([role, value]) => (role === 'search' && shortText(value)) || [],
     );
+    const { title } = inReadersLanguage(facts, data, found && readTitles(found));
+    if (title && title !== facts.title) texts.unshift(title);
     return { facts, texts: [...new Set(texts)].slice(0, MAX_TEXTS) };
   };
 }

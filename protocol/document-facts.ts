@@ -108,6 +108,28 @@ export function documentFacts(schema: Node, data: unknown): DocumentFacts {
   };
 }
 
+/** By language, what a template's documents are called, under the names of their labels. */
+export const titlesSchema = z.record(z.string(), z.record(z.string(), z.string()));
+export type Titles = z.output<typeof titlesSchema>;
+
+/** The facts with the title that the customer reads, such as "Rechnung". `data` has its defaults in it. */
+export function inReadersLanguage(facts: DocumentFacts, data: unknown, titles: Titles = {}): DocumentFacts {
+  const { locale, labels } = nodeOf(data);
+  const [label] = Object.entries(titles.en ?? {}).find(([, title]) => title === facts.title) ?? [];
+  if (!label) return facts;
+  const tables = [labels, own(titles, String(locale)), own(titles, String(locale).split('-')[0] ?? '')];
+  const title = tables.map((words) => shortText(own(nodeOf(words), label))).find(Boolean);
+  return { ...facts, title: title ?? facts.title };
+}
+
+/** Every title that the schema can give a document. */
+export const titlesIn = (schema: Node): unknown[] => [
+  schema.title,
+  ...Object.values(nodeOf(schema.properties))
+    .map(nodeOf)
+    .flatMap((field) => (roleOf(field) === 'title' ? Object.values(nodeOf(field[TITLES])) : [])),
+];
+
 /** Such as "Invoice 1042". Empty when nothing is known. */
 export const documentName = ({ title, number }: DocumentFacts = {}): string =>
   [title, number].filter(Boolean).join(' ');

@@ -162,25 +162,26 @@ export class Indexer {
     }
   }
 
-  /** Notices when the index is back, and fills it when it is new or was deleted. */
+  /** Notices when the index is back, fills it when it is new or was deleted, and renews outdated rows. */
   private async watch(): Promise<void> {
     const { signal } = this.stopping;
     while (!signal.aborted) {
       const unread = await this.watched(this.sources.index.unread()).catch(() => []);
+      const parts = unread.length ? unread : await this.sources.index.outdated().catch(() => []);
       // At random, so that several workers share the work with no need to agree.
-      const next = unread[Math.floor(Math.random() * unread.length)];
-      if (!(next && (await this.fill(next))))
+      const next = parts[Math.floor(Math.random() * parts.length)];
+      // Of an unread part, what another worker, or this one before it died, has written is not read again.
+      if (!(next && (await this.fill(next, unread.length ? 'doubtful' : 'all'))))
         await sleep(WATCH_MS, undefined, { signal, ref: false }).catch(() => {});
     }
   }
 
-  private async fill(unread: Tables['z29c_index_unread']): Promise<boolean> {
+  private async fill(unread: Tables['z29c_index_unread'], which: 'all' | 'doubtful'): Promise<boolean> {
     try {
       let deliveries = 0;
       for (const shard of shardsOf(unread.part)) {
         if (this.stopping.signal.aborted) return false;
-        // What another worker, or this one before it died, has written is not read again.
-        const { read, damaged } = await refreshShard(this.sources, shard, 'doubtful');
+        const { read, damaged } = await refreshShard(this.sources, shard, which);
         for (const error of damaged) this.log.warn({ error }, 'a delivery was left out of the index');
         deliveries += read;
       }

@@ -14,6 +14,7 @@ const TABLES = [
   'z29c_index_steps',
   'z29c_index_identifiers',
   'z29c_index_unread',
+  'z29c_index_outdated',
 ];
 
 /** A text that this many of the newest rows hold counts as common. */

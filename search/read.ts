@@ -76,21 +76,26 @@ async function tiersOf(engine: Engine, filter: Filter): Promise<Tier[]> {
       async () => among(destination ? await few('steps', sql`destination = ${destination}`) : undefined),
     ];
 
-  const { words, identifiers } = parseQuery(q);
+  const { spellings, identifiers } = parseQuery(q);
   const names = sql`identifier in (${sql.join(identifiers)})`;
   const isNamed = sql`d.id in (select delivery from z29c_index_identifiers where ${names})`;
   // There can be many: a destination may answer every send with one reference, such as "OK".
   const found = await few('identifiers', names);
   const named: Tier = async () => among(found, !found && isNamed);
-  if (!words.length) return [named];
+  if (!spellings.length) return [named];
   // Words hold only letters and digits, so none can be a wildcard.
-  const has = (texts: string[]): Condition => all(texts.map((text) => sql`d.words like ${`%${text}%`}`));
-  const whole = words.map((word) => ` ${word} `);
+  const hasAll = (texts: string[]): Condition => all(texts.map((text) => sql`d.words like ${`%${text}%`}`));
+  const has = (lists: string[][]): Condition => sql`(${sql.join(lists.map(hasAll), sql` or `)})`;
+  const candidates = async (lists: string[][]): Promise<number[] | undefined> => {
+    const found = await Promise.all(lists.map((texts) => engine.candidates(texts)));
+    return found.every((ids) => ids !== undefined) ? found.flat() : undefined;
+  };
+  const whole = spellings.map((words) => words.map((word) => ` ${word} `));
   const notNamed = found?.length !== 0 && sql`not ${isNamed}`;
   return [
     named,
-    async () => among(await engine.candidates(whole), has(whole), notNamed),
-    async () => among(await engine.candidates(words), has(words), notNamed, sql`not (${has(whole)})`),
+    async () => among(await candidates(whole), has(whole), notNamed),
+    async () => among(await candidates(spellings), has(spellings), notNamed, sql`not ${has(whole)}`),
   ];
 }
 

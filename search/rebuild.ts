@@ -112,7 +112,7 @@ export async function refreshShard(
 
 /** Reads the whole store into the index, while workers go on writing to both. */
 export async function reindex(sources: IndexSources, onShard?: () => void): Promise<Refreshed> {
-  const unread = await sources.index.unread();
+  const unread = [...(await sources.index.unread()), ...(await sources.index.outdated())];
   const result: Refreshed = { read: 0, damaged: [] };
   for (const shard of SHARDS) {
     const { read, damaged } = await refreshShard(sources, shard, 'all');

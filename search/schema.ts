@@ -41,6 +41,8 @@ export interface Tables {
   z29c_index_identifiers: { identifier: number; delivery: number };
   /** The parts of the store that have yet to be read. `token` tells this index from one that was deleted. */
   z29c_index_unread: { part: number; token: string };
+  /** The parts whose rows an earlier release wrote, with fewer words. They are whole, and are served meanwhile. */
+  z29c_index_outdated: { part: number; token: string };
 }
 export type Database = Kysely<Tables>;
 
@@ -68,7 +70,10 @@ export interface Engine {
   isCurrent(): boolean;
 }
 
-/** Add to the end, and change none. One that needs the rows written again deletes them, and fills `z29c_index_unread`. */
+const everyPart = (token: string): string =>
+  `values ${Array.from({ length: PARTS }, (_, part) => `(${part}, '${token}')`)}`;
+
+/** Add to the end, and change none. One that needs the rows written again fills `z29c_index_outdated`. */
 export const MIGRATIONS: ((engine: Engine, token: string) => string[])[] = [
   ({ types, textIndex }, token) => [
     `create table z29c_index_deliveries (
@@ -96,11 +101,16 @@ export const MIGRATIONS: ((engine: Engine, token: string) => string[])[] = [
     'create table z29c_index_identifiers (delivery bigint not null, identifier bigint not null, primary key (delivery, identifier))',
     'create index z29c_index_by_identifier on z29c_index_identifiers (identifier)',
     'create table z29c_index_unread (part smallint primary key, token text not null)',
-    `insert into z29c_index_unread values ${Array.from({ length: PARTS }, (_, part) => `(${part}, '${token}')`)}`,
+    `insert into z29c_index_unread ${everyPart(token)}`,
   ],
   () => [
     'alter table z29c_index_deliveries add column "copyOf" text',
     'create index z29c_index_by_original on z29c_index_deliveries ("copyOf", subject) where "copyOf" is not null',
+  ],
+  (_, token) => [
+    'create table z29c_index_outdated (part smallint primary key, token text not null)',
+    `insert into z29c_index_outdated select * from (${everyPart(token)}) parts
+      where exists (select 1 from z29c_index_deliveries)`,
   ],
 ];
 

@@ -155,13 +155,19 @@ export class SearchIndex {
     return this.use(({ db }) => db.selectFrom('z29c_index_unread').selectAll().execute());
   }
 
-  async markRead(unread: Tables['z29c_index_unread']): Promise<void> {
-    await this.transaction((db) =>
-      db
-        .deleteFrom('z29c_index_unread')
-        .where((where) => where.and(unread))
-        .execute(),
-    );
+  outdated(): Promise<Tables['z29c_index_outdated'][]> {
+    return this.use(({ db }) => db.selectFrom('z29c_index_outdated').selectAll().execute());
+  }
+
+  /** A token belongs to one of the two lists. */
+  async markRead(part: Tables['z29c_index_unread']): Promise<void> {
+    await this.transaction(async (db) => {
+      for (const table of ['z29c_index_unread', 'z29c_index_outdated'] as const)
+        await db
+          .deleteFrom(table)
+          .where((where) => where.and(part))
+          .execute();
+    });
     if (!(await this.unread()).length) await this.use((engine) => engine.analyse());
   }
 

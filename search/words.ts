@@ -17,10 +17,29 @@ export const wordsOf = (text: string): string[] =>
 /** Random names hold every short number sooner or later, so they are found only whole. */
 const RANDOM_NAME = /(?:delivery-)?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12,}/gi;
 
+/** How German and Scandinavian names are typed on a keyboard that lacks their letters. */
+const SPELT_OUT: Record<string, string> = { ä: 'ae', ö: 'oe', ü: 'ue', ø: 'oe', å: 'aa' };
+const spellOut = (text: string): string =>
+  text
+    .slice(0, MAX_CHARACTERS)
+    .normalize()
+    .replace(/[äöüøå]/gi, (letter) => SPELT_OUT[letter.toLowerCase()] ?? letter);
+
+/** As in O'Brien and Müller-Lüdenscheidt. */
+const INSIDE_A_NAME = /(?<=\p{L})['’ʼ`´-](?=\p{L})/gu;
+
+function spellingsOf(text: string): Set<string> {
+  const joined = text.replace(INSIDE_A_NAME, '');
+  return new Set([text, joined, spellOut(text), spellOut(joined)]);
+}
+
 /** Each word once, with a space on either side. `codes` are also found when typed without their punctuation. */
 export function searchText(texts: string[], codes: string[]): string {
-  const split = (text: string): string[] => wordsOf(text.slice(0, MAX_CHARACTERS).replace(RANDOM_NAME, ' '));
-  const words = [...[...codes, ...texts].flatMap(split), ...codes.map((code) => split(code).join(''))];
+  const named = (text: string): string => text.slice(0, MAX_CHARACTERS).replace(RANDOM_NAME, ' ');
+  const words = [
+    ...[...codes, ...texts].flatMap((text) => [...spellingsOf(named(text))].flatMap(wordsOf)),
+    ...codes.map((code) => wordsOf(named(code)).join('')),
+  ];
   return ` ${[...new Set(words)].filter(Boolean).join(' ')} `;
 }
 
@@ -31,7 +50,8 @@ export function identifierOf(text: string): number | undefined {
 }
 
 export interface Query {
-  words: string[];
+  /** The words as typed, and spelt out if that differs, so that Müller finds Mueller. A row must match one list. */
+  spellings: string[][];
   identifiers: number[];
 }
 
@@ -39,7 +59,9 @@ export function parseQuery(text: string): Query {
   // A link or a Message-ID that was pasted holds a workflow ID or an effect key.
   const within = (text.match(/\b[0-9a-f]{32}\b/gi) ?? []).flatMap((hex) => [hex, `delivery-${hex}`]);
   return {
-    words: [...new Set(wordsOf(text))].slice(0, MAX_QUERY_WORDS),
+    spellings: [...new Set([text.slice(0, MAX_CHARACTERS).normalize(), spellOut(text)])]
+      .map((spelling) => [...new Set(wordsOf(spelling))].slice(0, MAX_QUERY_WORDS))
+      .filter((words) => words.length),
     identifiers: [text, ...within].flatMap((one) => identifierOf(one) ?? []),
   };
 }

@@ -57,7 +57,7 @@ worldTest(
       );
       await query(
         url,
-        'drop table z29c_index, z29c_index_deliveries, z29c_index_steps, z29c_index_identifiers, z29c_index_unread',
+        'drop table z29c_index, z29c_index_deliveries, z29c_index_steps, z29c_index_identifiers, z29c_index_unread, z29c_index_outdated',
       );
       await deliverSome();
       await Promise.all(ids.map(world.closed));

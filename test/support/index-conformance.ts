@@ -41,6 +41,7 @@ export function invoiceRow(number: string, more: any = {}): any {
     date: '2026-11-01',
     currency: 'EUR',
     customer: { name: customer },
+    ...more.data,
     items: [{ unitPrice: '10' }],
   };
   const command = parseCommand({
@@ -151,6 +152,43 @@ export function indexConformance(newPlace: () => any) {
     });
     for (const text of [wanted.workflowId, effectKey, 'muller'])
       expect(await numbers({ q: text, subject: 'other' })).toEqual([]);
+  });
+
+  test("finds a document in its customer's language, and a name as people type it", async () => {
+    const { numbers } = await open([
+      invoiceRow('RE-1', { customer: 'Müller-Lüdenscheidt', data: { locale: 'de-AT' }, hour: 1 }),
+      invoiceRow('RE-2', { customer: 'Mueller', data: { locale: 'fr', type: 'credit-note' } }),
+      invoiceRow('RE-3', { customer: "O'Brien & D’Arcy", data: { labels: { invoice: 'Fee note' } } }),
+      invoiceRow('RE-4', { customer: 'Århus Søn' }),
+    ]);
+    for (const [text, ...found] of [
+      ['Rechnung RE-1', 'RE-1'],
+      ['Invoice RE-1', 'RE-1'],
+      ['avoir', 'RE-2'],
+      ['fee note', 'RE-3'],
+      ['mueller', 'RE-1', 'RE-2'],
+      ['MÜLLER', 'RE-1', 'RE-2'],
+      ['müll', 'RE-1', 'RE-2'],
+      ['muller', 'RE-1'],
+      ['muellerluedenscheidt', 'RE-1'],
+      ['obrien darcy', 'RE-3'],
+      ['O’Brien', 'RE-3'],
+      ['aarhus soen', 'RE-4'],
+    ])
+      expect([text, await numbers(text)]).toEqual([text, found]);
+  });
+
+  test('serves the rows of an earlier release, and lists them to be written again', async () => {
+    const { index, storeId, numbers } = await open([invoiceRow('1')]);
+    expect(await index.outdated()).toEqual([]);
+    await index.use(async (engine) => {
+      await sql`drop table z29c_index_outdated`.execute(engine.db);
+      await sql`update z29c_index set version = 2`.execute(engine.db);
+      await migrate(engine, storeId, MIGRATIONS.slice(0, 3));
+    });
+    const [first, ...others] = await index.outdated();
+    await index.markRead(first);
+    expect([await numbers(), others.length, await index.outdated()]).toEqual([['1'], 15, others]);
   });
 
   test('finds names in other scripts', async () => {
