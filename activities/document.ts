@@ -2,6 +2,7 @@
 import { iso } from '../protocol/clock';
 import { safeFilename, withoutExtension } from '../protocol/filename';
 import {
+  chooseMessage,
   type FileSource,
   filesOf,
   inFile,
@@ -11,7 +12,7 @@ import {
 } from '../protocol/files';
 import { digestOfBytes, digestOfJson } from '../protocol/identity';
 import { PDF } from '../protocol/media-types';
-import { DEFINITION_VERSION } from '../protocol/names';
+import { FIRST_DEFINITION } from '../protocol/names';
 import { describeProblems } from '../protocol/problems';
 import { type Reason, reasonOf } from '../protocol/reasons';
 import {
@@ -32,16 +33,29 @@ import {
 } from '../store/records';
 import type { StoredDelivery } from './step';
 
+/** Only a mail's document is named for its reader: an archive may rely on the workflow ID, which no other has. */
+async function nameForReader({ deps, intent }: StoredDelivery, name?: string): Promise<string | undefined> {
+  const { command, definition } = intent;
+  if (!name || definition === FIRST_DEFINITION || positionOfFile(filesOf(command), name) >= 0)
+    return undefined;
+  for (const { destination } of command.deliveries)
+    if (!(await deps.destinations.get(destination))?.isMail) return undefined;
+  return name;
+}
+
 async function render(
-  { deps, intent }: StoredDelivery,
-  { template = '', data, filename }: FileSource,
+  delivery: StoredDelivery,
+  { template = '', data, ...source }: FileSource,
   position: number,
 ): Promise<KeptFile | Reason> {
-  const result = await deps.documents.render(template, data, intent.command.subject);
+  const { deps, intent } = delivery;
+  const { subject } = intent.command;
+  const result = await deps.documents.render(template, data, subject, subject, intent.definition);
   switch (result.status) {
     case 'rendered': {
       const { bytes, mediaType = PDF, readable, templateDigest, renderer, defaults } = result;
       const lineage = { inputDigest: digestOfJson(data), template, templateDigest, renderer, defaults };
+      const filename = source.filename ?? (await nameForReader(delivery, result.name));
       return { content: bytes, filename, mediaType, readable, lineage };
     }
     case 'invalid-data':
@@ -59,17 +73,17 @@ function reasonOfFaults(faults: FileFault[], hasAttachments: boolean): Reason {
   return reasonOf('missing-upload', hasAttachments ? faults.map(({ field }) => field).join(', ') : undefined);
 }
 
-/** Those that its mail steps name. They are stored, so that a repeat is the same whatever becomes of the template. */
+/** Those that its mail steps send. They are stored, so that a repeat is the same whatever becomes of the template. */
 async function composeMessages(
-  { deps, intent: { command } }: StoredDelivery,
+  { deps, intent: { command, definition } }: StoredDelivery,
   document: NewFile,
 ): Promise<{ messages?: Record<string, Message> } | Reason> {
   const messages = new Map<string, Message>();
   const { template, data } = contentOfFile(command.document, document.lineage);
-  for (const [index, { destination, params }] of command.deliveries.entries()) {
-    const name = params.message;
-    if (typeof name !== 'string' || messages.has(name)) continue;
-    const configured = await deps.destinations.get(destination);
+  for (const [index, step] of command.deliveries.entries()) {
+    const name = chooseMessage(command, step, definition);
+    if (name === undefined || messages.has(name)) continue;
+    const configured = await deps.destinations.get(step.destination);
     if (configured && !configured.isMail) continue;
     const result = template
       ? await deps.documents.message(template, data, name, command.subject, true)
@@ -77,6 +91,7 @@ async function composeMessages(
     if (result?.status === 'composed') messages.set(name, result.message);
     // A worker that lacks the destination cannot tell a message from any other parameter of that name.
     else if (!configured) continue;
+    else if (name !== step.params.message && (!result || result.isMissing)) continue;
     else if (result) return reasonOf(result.cause, result.message);
     else return reasonOf('invalid-data', `deliveries[${index}].params.message: ${NEEDS_TEMPLATE}`);
   }
@@ -111,7 +126,7 @@ async function makeAndStore(delivery: StoredDelivery): Promise<Reason | undefine
       filename: safeFilename(filename, workflowId, mediaType),
       mediaType: mediaType === PDF ? undefined : mediaType,
       // Only a document's data is needed again, for messages and for the index.
-      lineage: { definition: DEFINITION_VERSION, ...lineage, data: position ? undefined : lineage.data },
+      lineage: { definition: intent.definition, ...lineage, data: position ? undefined : lineage.data },
     });
   }
   const [document, ...attachments] = files as [NewFile, ...NewFile[]];

@@ -24,6 +24,8 @@ export interface CheckedBatch {
   commands: CheckedCommand[];
   /** In the order of the rows, after those of the spec. Nothing may be sent unless there are none. */
   problems: RowProblem[];
+  /** By workflow ID, those of the problems that do not stand if an earlier release has accepted that command. */
+  refusals: Map<string, RowProblem[]>;
   /** In the same order. They stop nothing. */
   warnings: RowProblem[];
   /** The sheet's headings that the spec does not name. */
@@ -57,9 +59,10 @@ export async function checkBatch(
   { step, adapt = (same) => same }: { step?(): void; adapt?(command: unknown): unknown } = {},
 ): Promise<CheckedBatch> {
   const checked = new Map<string, CheckedCommand>();
+  const refusals = new Map<string, RowProblem[]>();
   const { problems, warnings, unusedColumns } = source;
 
-  async function admit({ command: drafted, rows, stops }: Draft): Promise<DataCheck> {
+  async function admit({ command: drafted, rows, stops, locate }: Draft): Promise<DataCheck> {
     const written = withAbsoluteFiles(adapt(drafted), dirname(path));
     const { command, files } = await readWrittenCommand(written, '.');
     const { subject, key } = command;
@@ -82,7 +85,10 @@ export async function checkBatch(
         json: JSON.stringify(written),
         ...(stops?.length && { stops }),
       });
-    return check(command, files);
+    const found = await check(command, files);
+    const refused = found.refusals?.flatMap((refusal) => locate(refusal) ?? []) ?? [];
+    if (refused.length) refusals.set(workflowId, [...(refusals.get(workflowId) ?? []), ...refused]);
+    return found;
   }
 
   for (const draft of source.drafts) {
@@ -97,7 +103,8 @@ export async function checkBatch(
   }
   return {
     commands: [...checked.values()],
-    problems: inOrder(problems),
+    problems: inOrder([...problems, ...[...refusals.values()].flat()]),
+    refusals,
     warnings: inOrder(warnings),
     unusedColumns,
   };

@@ -5,7 +5,7 @@ import { destinationType } from '../destinations/destinations';
 import type { DataCheck } from '../documents/data-schema';
 import type { Documents } from '../documents/documents';
 import type { Command } from '../protocol/command';
-import { type FileSource, filesOf, inFile, NEEDS_TEMPLATE } from '../protocol/files';
+import { chooseMessage, type FileSource, filesOf, inFile, NEEDS_TEMPLATE } from '../protocol/files';
 import type { Problem } from '../protocol/problems';
 import type { LocalFiles } from './written-command';
 
@@ -26,23 +26,29 @@ export interface CommandChecks {
 export const needsStore = (command: Command, local: LocalFiles): boolean =>
   filesOf(command).some(({ upload, from }) => from || (upload && !local.has(upload)));
 
-async function messageProblems(
+async function checkMessages(
   { documents }: CommandChecks,
   config: Config,
-  { subject, document, deliveries }: Command,
+  command: Command,
   { template, data }: Pick<FileSource, 'template' | 'data'>,
-): Promise<Problem[]> {
-  const problems: Problem[] = [];
-  for (const [index, { destination, params }] of deliveries.entries()) {
-    if (typeof params.message !== 'string' || !destinationType(config, destination)?.isMail) continue;
+): Promise<{ problems: Problem[]; refusals: Problem[] }> {
+  const { subject, document, deliveries } = command;
+  const [problems, refusals]: [Problem[], Problem[]] = [[], []];
+  for (const [index, step] of deliveries.entries()) {
+    const name = chooseMessage(command, step);
+    if (name === undefined || !destinationType(config, step.destination)?.isMail) continue;
     const field = `deliveries[${index}].params.message`;
     // A copy's data has its defaults in it already.
     const result = template
-      ? await documents.message(template, data, params.message, subject, Boolean(document.from))
+      ? await documents.message(template, data, name, subject, Boolean(document.from))
       : undefined;
-    if (result?.status !== 'composed') problems.push({ field, message: result?.message ?? NEEDS_TEMPLATE });
+    if (result?.status === 'composed') {
+      if (result.refusal) refusals.push({ field, message: result.refusal });
+    } else if (name === step.params.message)
+      problems.push({ field, message: result?.message ?? NEEDS_TEMPLATE });
+    else if (result && !result.isMissing) refusals.push({ field, message: result.message });
   }
-  return problems;
+  return { problems, refusals };
 }
 
 export async function checkCommand(
@@ -52,19 +58,20 @@ export async function checkCommand(
 ): Promise<DataCheck> {
   const { documents, config, readKept } = checks;
   const { subject, document } = command;
-  const [problems, warnings]: [Problem[], Problem[]] = [[], []];
+  const [problems, refusals, warnings]: [Problem[], Problem[], Problem[]] = [[], [], []];
   for (const [position, { template, data }] of filesOf(command).entries()) {
     if (!template) continue;
     const found = await documents.inspect(template, data, subject);
     problems.push(...inFile(position, found.problems));
+    refusals.push(...inFile(position, found.refusals ?? []));
     warnings.push(...inFile(position, found.warnings));
   }
   const kept = needsStore(command, local) ? await readKept?.(command, local) : undefined;
   problems.push(...(kept?.faults ?? []).map(({ field, message }) => ({ field, message })));
-  if (!config) return { problems, warnings };
+  if (!config) return { problems, refusals, warnings };
   problems.push(...deliveryProblems(config, command));
   const content = document.from ? kept?.files[0]?.lineage : document;
-  if (!problems.length && content)
-    problems.push(...(await messageProblems(checks, config, command, content)));
-  return { problems, warnings };
+  if (problems.length || !content) return { problems, refusals, warnings };
+  const inMessages = await checkMessages(checks, config, command, content);
+  return { problems: inMessages.problems, refusals: [...refusals, ...inMessages.refusals], warnings };
 }

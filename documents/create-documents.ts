@@ -1,40 +1,54 @@
 import canonicalize from 'canonicalize';
 import { defaultedPaths, withDefaults } from '../protocol/defaults';
+import { documentFacts, documentName, inReadersLanguage } from '../protocol/document-facts';
+import { DEFINITION_VERSION, FIRST_DEFINITION } from '../protocol/names';
+import { withoutControls } from '../protocol/printable';
 import { describeProblems, fieldName, type Problem } from '../protocol/problems';
 import { Catalogue } from './catalogue';
 import type { DataCheck } from './data-schema';
-import type {
-  DocumentSettings,
-  Documents,
-  MessageResult,
-  RenderResult,
-  Stopped,
-  TemplateInfo,
+import {
+  type DocumentSettings,
+  type Documents,
+  IN_DEFAULTS,
+  liesInDefaults,
+  type MessageResult,
+  type RenderResult,
+  type Stopped,
+  type TemplateInfo,
 } from './documents';
 import { SetupError } from './folder';
+import { messageRefusal } from './invoice/rules/rules';
+import { invoiceIn } from './invoice/totals';
 import { RenderPool } from './render-pool';
 import { messageNames, type Template } from './template';
+import { readTitles } from './titles';
 import { toolkitSource } from './toolkit';
 
 /** A batch checks thousands of rows a second, and need not look at the folder for each. A render always looks. */
 const CHECK_MAX_AGE_MS = 1000;
 
-const IN_DEFAULTS = ', in the config\'s "defaults"';
-
 /** Most processes compose none, and never load its library. */
 const messages = (): typeof import('./messages') => require('./messages');
 
-function checkWithDefaults(template: Template, data: unknown, defaults: unknown): DataCheck {
-  const found = template.check(withDefaults(data, defaults));
-  if (!defaults || !found.problems.length) return found;
+/** `whole` is `data` on top of `defaults`. */
+function checkWithDefaults(template: Template, whole: unknown, data: unknown, defaults: unknown): DataCheck {
+  const found = template.check(whole);
+  if (!defaults || !faultsIn(found).length) return found;
   const defaulted = defaultedPaths(data, defaults).map((path) => fieldName(['document', 'data', ...path]));
   const isDefaulted = (field: string): boolean =>
     defaulted.some((path) => field === path || field.startsWith(`${path}.`) || field.startsWith(`${path}[`));
-  const problems = found.problems.map(({ field, message }) => ({
+  const place = ({ field, message }: Problem): Problem => ({
     field,
     message: isDefaulted(field) ? message + IN_DEFAULTS : message,
-  }));
-  return { ...found, problems };
+  });
+  return { ...found, problems: found.problems.map(place), refusals: found.refusals?.map(place) };
+}
+
+const faultsIn = ({ problems, refusals = [] }: DataCheck): Problem[] => [...problems, ...refusals];
+
+function nameForReader(template: Template, whole: unknown): string | undefined {
+  const facts = inReadersLanguage(documentFacts(template.schema, whole), whole, readTitles(template));
+  return facts.title && documentName(facts);
 }
 
 function stoppedBy(error: unknown): Stopped {
@@ -52,9 +66,10 @@ export function createDocuments(settings: DocumentSettings): Documents {
 
   function check(name: string, data: unknown, subject = ''): DataCheck {
     const found = catalogue.find(name, subject, CHECK_MAX_AGE_MS);
-    return found.template
-      ? checkWithDefaults(found.template, data, defaultsOf(name, subject))
-      : { problems: [{ field: 'document.template', message: found.message }], warnings: [] };
+    if (!found.template)
+      return { problems: [{ field: 'document.template', message: found.message }], warnings: [] };
+    const defaults = defaultsOf(name, subject);
+    return checkWithDefaults(found.template, withoutControls(withDefaults(data, defaults)), data, defaults);
   }
 
   return {
@@ -63,28 +78,39 @@ export function createDocuments(settings: DocumentSettings): Documents {
       return catalogue
         .names(subject)
         .flatMap((name) => catalogue.find(name, subject).template ?? [])
-        .map(({ name, digest, schema, sample, files }) => ({
-          name,
-          digest,
-          schema,
-          sample,
-          messages: messageNames(files),
-          defaults: defaultsOf(name, subject),
+        .map((template) => ({
+          name: template.name,
+          digest: template.digest,
+          schema: template.schema,
+          sample: template.sample,
+          messages: messageNames(template.files),
+          titles: readTitles(template),
+          defaults: defaultsOf(template.name, subject),
         }));
     },
 
-    check: async (name, data, subject): Promise<Problem[]> => check(name, data, subject).problems,
+    check: async (name, data, subject): Promise<Problem[]> => faultsIn(check(name, data, subject)),
 
     inspect: async (name, data, subject): Promise<DataCheck> => check(name, data, subject),
 
-    async render(name: string, data: unknown, subject = '', lane = subject): Promise<RenderResult> {
+    async render(
+      name: string,
+      data: unknown,
+      subject = '',
+      lane = subject,
+      definition = DEFINITION_VERSION,
+    ): Promise<RenderResult> {
       const found = catalogue.find(name, subject);
       if (!found.template) return { status: 'stopped', cause: found.cause, message: found.message };
       const { template } = found;
       const defaults = defaultsOf(name, subject);
-      const { problems } = checkWithDefaults(template, data, defaults);
+      const isNew = definition > FIRST_DEFINITION;
+      const given = withDefaults(data, defaults);
+      const whole = isNew ? withoutControls(given) : given;
+      const checked = checkWithDefaults(template, whole, data, defaults);
+      const problems = isNew ? faultsIn(checked) : checked.problems;
       // An operator can mend those, so they must not spend the key.
-      if (problems.some(({ message }) => message.endsWith(IN_DEFAULTS)))
+      if (problems.some(liesInDefaults))
         return { status: 'stopped', cause: 'template-error', message: describeProblems(problems) };
       if (problems.length) return { status: 'invalid-data', problems };
       try {
@@ -96,10 +122,16 @@ export function createDocuments(settings: DocumentSettings): Documents {
           library: toolkit.library,
           fonts: [...toolkit.fonts, ...template.fonts],
           // In canonical form, so that the order of keys cannot change the bytes.
-          data: canonicalize(template.withPlainRates(withDefaults(data, defaults))) ?? 'null',
+          data: canonicalize(template.withPlainRates(whole)) ?? 'null',
         });
         if (reply.status === 'stopped') return reply;
-        return { ...reply, templateDigest: template.digest, renderer: toolkit.identity, defaults };
+        return {
+          ...reply,
+          name: nameForReader(template, whole),
+          templateDigest: template.digest,
+          renderer: toolkit.identity,
+          defaults,
+        };
       } catch (error) {
         return stoppedBy(error);
       }
@@ -107,12 +139,20 @@ export function createDocuments(settings: DocumentSettings): Documents {
 
     async message(name, data, message, subject, hasDefaults): Promise<MessageResult> {
       const found = catalogue.find(name, subject, CHECK_MAX_AGE_MS);
-      if (!found.template) return { status: 'stopped', cause: found.cause, message: found.message };
+      if (!found.template)
+        return {
+          status: 'stopped',
+          cause: found.cause,
+          message: found.message,
+          isMissing: found.cause === 'unknown-template',
+        };
+      const { template } = found;
       try {
-        const whole = hasDefaults ? data : withDefaults(data, defaultsOf(name, subject));
-        return { status: 'composed', message: messages().compose(found.template, message, whole) };
+        const whole = withoutControls(hasDefaults ? data : withDefaults(data, defaultsOf(name, subject)));
+        const refusal = messageRefusal(invoiceIn(template.schema, whole), message);
+        return { status: 'composed', message: messages().compose(template, message, whole), refusal };
       } catch (error) {
-        return stoppedBy(error);
+        return { ...stoppedBy(error), isMissing: !messageNames(template.files).includes(message) };
       }
     },
 

@@ -3,6 +3,7 @@ import Ajv2020 from 'ajv/dist/2020';
 import addFormats from 'ajv-formats';
 import { isValidIBAN } from 'ibantools';
 import { fieldName, type Problem } from '../protocol/problems';
+import { findImageExcess } from './image-limits';
 import { IMAGE_ADVICE, imageBytes } from './images';
 import { isCurrency, isLocale } from './locales';
 
@@ -56,9 +57,10 @@ const EXACT_NUMBER = 'z29cExactNumber';
 
 /** In a schema, it warns of each value that its subschema is applied to. */
 const WARNING = 'x-warning';
-/** These two are added to each subschema of a text that must not be empty, and of a percentage. */
+/** These are added to each subschema of a text that must not be empty, of a percentage, and of an image. */
 const NEEDED_TEXT = 'z29cNeededText';
 const RATE = 'z29cRate';
+const IMAGE = 'z29cImage';
 
 export const FRACTION_WARNING =
   'may be a fraction or a rate below 1%; write it with its sign, such as "19%" for 0.19, or "0.19%" if that is meant';
@@ -182,6 +184,10 @@ const KEYWORDS: KeywordDefinition[] = [
     if (typeof value === 'string' && PERCENT_SIGN.test(value)) signed.push(pointer);
     else if (Number(value) > 0 && Number(value) < 1) add(refusals, pointer, { message: FRACTION_WARNING });
   }),
+  notingKeyword(IMAGE, ({ refusals }, pointer, value) => {
+    const message = typeof value === 'string' && findImageExcess(value);
+    if (message) add(refusals, pointer, { message });
+  }),
 ];
 
 function withoutSignsAt(pointers: string[], data: unknown): unknown {
@@ -208,6 +214,7 @@ export function compileSchema(schema: Record<string, unknown>): DataSchema {
   const marked = JSON.parse(JSON.stringify(schema), (key, value) => {
     if (/^x-[\w-]+$/.test(key) && key !== WARNING) extensions.add(key);
     if (['decimal', 'percent'].includes(value?.format)) value[EXACT_NUMBER] = value.format;
+    if (value?.format === 'image') value[IMAGE] = true;
     if (value?.format === 'percent') value[RATE] = true;
     else if (value?.minLength > 0) value[NEEDED_TEXT] = true;
     return value;

@@ -1,3 +1,4 @@
+import type { Titles } from '../protocol/document-facts';
 import type { Message } from '../protocol/files';
 import type { Problem } from '../protocol/problems';
 import type { DataCheck } from './data-schema';
@@ -29,9 +30,13 @@ export interface TemplateInfo {
   sample: unknown;
   /** The names of its messages. */
   messages?: string[];
+  titles?: Titles;
   /** Those of the subject that was asked about. */
   defaults?: Record<string, unknown>;
 }
+
+export const IN_DEFAULTS = ', in the config\'s "defaults"';
+export const liesInDefaults = ({ message }: Problem): boolean => message.endsWith(IN_DEFAULTS);
 
 /** An operator can mend the cause, and the same data may then work. `message` gives the remedy. */
 export interface Stopped {
@@ -47,6 +52,8 @@ export type RenderResult =
       /** These two are set for an invoice that is XML. `readable` is its PDF. */
       mediaType?: string;
       readable?: Uint8Array;
+      /** What its reader calls it, such as `Rechnung 1042`. */
+      name?: string;
       templateDigest: string;
       renderer: string;
       /** Those that lay under the data. */
@@ -56,7 +63,11 @@ export type RenderResult =
   | { status: 'invalid-data'; problems: Problem[] }
   | Stopped;
 
-export type MessageResult = { status: 'composed'; message: Message } | Stopped;
+export type MessageResult =
+  /** `refusal` says why a new command may not ask for this message. */
+  | { status: 'composed'; message: Message; refusal?: string }
+  /** `isMissing`: the template has no message of that name, or is itself gone. */
+  | (Stopped & { isMissing?: boolean });
 
 /**
  * Templates and the renderer. Creating one is cheap: a child process starts with the first render. The `subject`
@@ -64,12 +75,21 @@ export type MessageResult = { status: 'composed'; message: Message } | Stopped;
  */
 export interface Documents {
   templates(subject?: string): Promise<TemplateInfo[]>;
-  /** What is wrong with a command's `document`, in fields such as `document.data.items[0].quantity`. */
+  /** What is wrong with a new command's `document`, in fields such as `document.data.items[0].quantity`. */
   check(template: string, data: unknown, subject?: string): Promise<Problem[]>;
-  /** As `check`. Valid data also gets warnings of what is more often a slip than meant, such as a rate of 0.2. */
+  /** As `check`, with the refusals apart from the problems, and with warnings. */
   inspect(template: string, data: unknown, subject?: string): Promise<DataCheck>;
-  /** The same template and data give the same bytes, on any host and at any time. Lanes take turns; each subject has one. */
-  render(template: string, data: unknown, subject?: string, lane?: string): Promise<RenderResult>;
+  /**
+   * The same template and data give the same bytes, on any host and at any time. Lanes take turns; each subject has one.
+   * The data is held to the rules of the `definition` that accepted it, which is today's by default.
+   */
+  render(
+    template: string,
+    data: unknown,
+    subject?: string,
+    lane?: string,
+    definition?: number,
+  ): Promise<RenderResult>;
   /** One of the template's messages, in the data's locale. It does not check the data. Stored data `hasDefaults` already. */
   message(
     template: string,

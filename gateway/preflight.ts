@@ -72,7 +72,17 @@ export function createPreflight(
     await upload?.();
     if (intent) return undefined;
 
-    const { problems } = await checkCommand({ documents, config, readKept }, command);
+    const { problems, refusals = [] } = await checkCommand({ documents, config, readKept }, command);
+    // An earlier release may have accepted it, with no worker to store it since.
+    const run = refusals.length ? await runs.status(workflowId) : undefined;
+    if (run?.digest === commandDigest(command))
+      return {
+        status: 'already-accepted',
+        workflowId,
+        receiptRevision: run.revision,
+        keyExpiresAt: run.keyExpiresAt,
+      };
+    problems.push(...refusals);
     problems.push(...(await correctionProblems(command, store, runs)));
     if (problems.length) throw new InvalidInputError('command', problems);
     return undefined;

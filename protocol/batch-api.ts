@@ -94,6 +94,7 @@ const rowSchema = z.object({
   standing: openEnum(STANDINGS).optional(),
   note: z.string().optional(),
   facts: documentFactsSchema,
+  definition: z.int().optional().describe('Of a stored row: the version of the rules that accepted it.'),
   document: fileSchema,
   attachments: z.array(fileSchema).optional(),
   deliveries: z.array(

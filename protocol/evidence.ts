@@ -40,6 +40,7 @@ const keys = z.array(z.string());
 export const evidenceSchema = z.object({
   workflowId: z.string(),
   digest: z.string(),
+  definition: z.int().describe('The version of the rules that accepted the command.'),
   recordedAt: z.string(),
   sender: z.string().optional(),
   command: v2.command,

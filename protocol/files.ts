@@ -1,5 +1,6 @@
 // A command's files: its document at position 0, and then its attachments.
 import { nameKey } from './filename';
+import { DEFINITION_VERSION, FIRST_DEFINITION } from './names';
 import type { Problem } from './problems';
 
 export const MAX_ATTACHMENTS = 10;
@@ -27,6 +28,28 @@ export interface Message {
 }
 
 export const NEEDS_TEMPLATE = 'needs a document that a template made; write "subject" and "text" instead';
+
+export const DEFAULT_MESSAGE = 'default';
+
+interface MailStep {
+  params?: Record<string, unknown>;
+  files?: string[];
+}
+
+/**
+ * The name of the message that a mail step sends, if its template has that. A step with no wording takes the default
+ * one, unless it leaves out the document that this speaks of.
+ */
+export function chooseMessage(
+  command: Files,
+  { params = {}, files }: MailStep,
+  definition = DEFINITION_VERSION,
+): string | undefined {
+  if (typeof params.message === 'string') return params.message;
+  const hasWords = [params.subject, params.text, params.html].some((words) => String(words ?? '').trim());
+  const sendsDocument = files?.some((name) => positionOfFile(filesOf(command), name) === 0) ?? true;
+  return definition > FIRST_DEFINITION && !hasWords && sendsDocument ? DEFAULT_MESSAGE : undefined;
+}
 
 export const filesOf = <File = FileSource>({ document, attachments = [] }: Files<File>): File[] => [
   document,

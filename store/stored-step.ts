@@ -1,8 +1,10 @@
 // What the rules need to know of a step: its journals, under today's config. Reading it sends and writes nothing.
 
 import type { Delivery } from '../protocol/command';
-import { filesOf, type Message, positionOfFile } from '../protocol/files';
+import { chooseMessage, filesOf, type Message, positionOfFile } from '../protocol/files';
 import { digestOfJson, effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
+import { FIRST_DEFINITION } from '../protocol/names';
+import { withoutControls } from '../protocol/printable';
 import { type BatchTerms, batchTerms } from '../protocol/rules/batch-log';
 import type { Contract, RetryPolicy, Route, Terms } from '../protocol/rules/contract';
 import { claimsInDoubt } from '../protocol/rules/ledger';
@@ -96,14 +98,24 @@ export class StoredStep<
   get parcel(): Parcel | undefined {
     const { artifact, intent } = this.delivery;
     if (!artifact) return undefined;
-    const [{ files, params }, isMail] = [this.spec, this.destination?.isMail];
+    const [{ files }, isMail] = [this.spec, this.destination?.isMail];
     const stored = filesIn(artifact);
     const named = files?.flatMap((name) => stored[positionOfFile(filesOf(intent.command), name)] ?? []);
     // What the command does not name is the PDF of its XML, which goes wherever a person is to read that.
     if (isMail && named?.includes(artifact)) named.push(...stored.slice(filesOf(intent.command).length));
     const [document = artifact, ...attachments] = named ?? (isMail ? stored : []);
-    const message = Object.entries(artifact.messages ?? {}).find(([name]) => name === params.message)?.[1];
-    return { document, attachments, message: isMail ? message : undefined };
+    return { document, attachments, message: isMail ? this.message() : undefined };
+  }
+
+  /** Nothing where the step's params go as they are. */
+  private message(): Message | undefined {
+    const { artifact, intent } = this.delivery;
+    const chosen = chooseMessage(intent.command, this.spec, intent.definition);
+    if (chosen) return Object.entries(artifact?.messages ?? {}).find(([name]) => name === chosen)?.[1];
+    const { subject = '', text, html } = this.spec.params as Partial<Message>;
+    const own = { subject, text, html };
+    const printable = withoutControls(own);
+    return intent.definition > FIRST_DEFINITION && printable !== own ? printable : undefined;
   }
 
   /** Most steps need none, and are spared the read. */

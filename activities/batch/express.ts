@@ -31,8 +31,8 @@ export class ExpressChunk {
   ) {
     const { documents, store } = deps;
     // The lane takes its own turns at the renderer, so that the subject's single sends do not wait behind it.
-    const render: typeof documents.render = (template, data, subject) =>
-      documents.render(template, data, subject, `${subject}\nexpress`);
+    const render: typeof documents.render = (template, data, subject, _, definition) =>
+      documents.render(template, data, subject, `${subject}\nexpress`, definition);
     this.deps = { ...deps, store: remembering(store), documents: { ...documents, render } };
   }
 

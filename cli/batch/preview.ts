@@ -12,7 +12,7 @@ import { destinationType } from '../../destinations/destinations';
 import type { Documents } from '../../documents/documents';
 import type { Command } from '../../protocol/command';
 import { safeFilename, withoutExtension } from '../../protocol/filename';
-import { filesOf, inFile } from '../../protocol/files';
+import { chooseMessage, filesOf, inFile } from '../../protocol/files';
 import { mediaTypeOfName, PDF, usualExtension } from '../../protocol/media-types';
 import { describeProblems, messageOf } from '../../protocol/problems';
 import { excerpt } from '../../protocol/reasons';
@@ -52,15 +52,17 @@ const shortName = (filename: string): string =>
 /** Each step's params, with the words of a template's message in the place of its name. */
 async function paramsOf(
   { documents, config }: PreviewServices,
-  { subject, document, deliveries }: Command,
+  command: Command,
   kept: KeptFile | undefined,
 ): Promise<Record<string, unknown>[]> {
+  const { subject, document, deliveries } = command;
   const { template, data } = kept?.lineage ?? document;
   return Promise.all(
-    deliveries.map(async ({ destination, params }) => {
+    deliveries.map(async ({ destination, params, files }) => {
+      const name = chooseMessage(command, { params, files });
       const isMail = !config || destinationType(config, destination)?.isMail;
-      if (!template || typeof params.message !== 'string' || !isMail) return params;
-      const result = await documents.message(template, data, params.message, subject, Boolean(kept));
+      if (!template || name === undefined || !isMail) return params;
+      const result = await documents.message(template, data, name, subject, Boolean(kept));
       return result.status === 'composed' ? { ...params, ...result.message } : params;
     }),
   );

@@ -8,7 +8,7 @@ import { Config, loadConfig } from '../../config/config';
 import { createDocuments } from '../../documents/create-documents';
 import { documentSettings } from '../../documents/settings';
 import { type Plan, planBatch, willSend } from '../../gateway/batches/plan';
-import { findOpenStops, listStops } from '../../gateway/batches/stops';
+import { findOpenProblems, findOpenStops, listStops, type Records } from '../../gateway/batches/stops';
 import type { Finder } from '../../gateway/finder';
 import { type BatchName, type BatchStatus, parseBatchName } from '../../protocol/batch';
 import { label } from '../../protocol/fields';
@@ -129,21 +129,22 @@ function withPlan<Value>(
   );
 }
 
-/** The stops that are not allowed, as problems. */
-async function findStopped(
-  commands: CheckedCommand[],
+/** The problems that stand, with the stops that are not allowed among them. */
+async function findProblems(
+  batch: CheckedBatch,
   config: Config | undefined,
   { allowed, isDry, ...planned }: { name: string; retryFailed?: boolean; allowed: string[]; isDry: boolean },
 ): Promise<RowProblem[]> {
   const plan =
     config && ((rows: CheckedCommand[]) => withPlan(config, rows, planned, async (found) => found));
-  const stops = await (isDry
-    ? findOpenStops(commands, allowed, { plan })
-    : withClient((runs) => findOpenStops(commands, allowed, { plan, runs })));
-  return stops.map((stop) => ({
-    ...stop,
-    message: `${stop.message}; if that is meant, pass --allow ${stop.kind}`,
-  }));
+  async function find(records: Records): Promise<RowProblem[]> {
+    const stopped = (await findOpenStops(batch.commands, allowed, records)).map((stop) => ({
+      ...stop,
+      message: `${stop.message}; if that is meant, pass --allow ${stop.kind}`,
+    }));
+    return inOrder([...(await findOpenProblems(batch, records)), ...stopped]);
+  }
+  return isDry ? find({ plan }) : withClient((runs) => find({ plan, runs }));
 }
 
 async function dryRun(
@@ -249,8 +250,7 @@ export const command: CliCommand<Options> = {
     ]);
     const [first] = commands as [CheckedCommand];
     const batchName = (isStored && options.name) || (first && ownBatchOf(first)) || name;
-    const stopped = await findStopped(commands, configured, { name: batchName, retryFailed, allowed, isDry });
-    let problems = inOrder([...batch.problems, ...stopped]);
+    let problems = await findProblems(batch, configured, { name: batchName, retryFailed, allowed, isDry });
     if (preview !== undefined && !problems.length)
       problems = await writePreviews(preview, commands, services);
     if (report && (problems.length || isDry)) writeProblems(report, problems, warnings);

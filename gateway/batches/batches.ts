@@ -18,6 +18,7 @@ import { ROWS_PER_PAGE, type RowPage } from '../../protocol/batch-api';
 import { commandDigest, parseCommand } from '../../protocol/command';
 import { DAY } from '../../protocol/duration';
 import { batchIdOf, splitRetryKey, workflowIdOf } from '../../protocol/identity';
+import { FIRST_DEFINITION } from '../../protocol/names';
 import { currentParts, isLive } from '../../protocol/rules/batch-log';
 import { type BatchLog, batchesIn, controlBatch, readBatchLog } from '../../store/batch-log';
 import { BatchRows, CHUNK_ROWS } from '../../store/batch-rows';
@@ -165,9 +166,13 @@ export class Batches {
         for (const [index, json] of commands.entries()) {
           const [name, place] = [names[index], chunk * CHUNK_ROWS + index];
           if (name && place >= start && place < end)
-            page.rows.push(
-              showRow(this.config, parseCommand(JSON.parse(json)), { ...name, position: page.total + place }),
-            );
+            page.rows.push({
+              ...showRow(this.config, parseCommand(JSON.parse(json)), {
+                ...name,
+                position: page.total + place,
+              }),
+              definition: add.definition ?? FIRST_DEFINITION,
+            });
         }
         sources.push(stored);
       }

@@ -31,7 +31,7 @@ import { openFinder } from '../finder';
 import { addRows, answerToKey, findingsOf } from './add';
 import { holdRetries, type Plan, planBatch, showRow, summaryOf } from './plan';
 import type { SheetJob, SheetReply, SheetResults } from './sheets';
-import { findOpenStops, groupStops, listStops } from './stops';
+import { findOpenProblems, findOpenStops, groupStops, listStops } from './stops';
 
 /** A safe name has no slash, so no sheet can take this one. */
 const SPEC_PATH = 'spec/spec.yaml';
@@ -95,7 +95,7 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
   const repeated = task === 'add' && answerToKey(log, request);
   if (repeated) return { name, status: repeated };
 
-  const { commands, problems, warnings, unusedColumns } = await readBatch(
+  const batch = await readBatch(
     path,
     { ...settings, spec: spec ? SPEC_PATH : undefined },
     {
@@ -106,12 +106,15 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
       adapt: (command) => asSubject(command, subject),
     },
   );
+  const { commands, warnings, unusedColumns } = batch;
   const client = Z29cClient.fromEnvironment({}, job.env);
   const finder = openFinder(config, { client, store });
   const planFor = (rows: CheckedCommand[]): Promise<Plan> =>
     planBatch(rows, { config, finder, log, retryFailed: settings.retryFailed });
+  const records = { plan: planFor, runs: client };
+  const problems = await findOpenProblems(batch, records);
   // A check lists the allowed kinds too, so that a screen can offer each.
-  const stops = await findOpenStops(commands, task === 'add' ? allow : [], { plan: planFor, runs: client });
+  const stops = await findOpenStops(commands, task === 'add' ? allow : [], records);
   const found: Check = {
     name,
     total: 0,

@@ -1,7 +1,7 @@
-// Which of a sheet's stops stand. A row that is recorded already, or waits in the batch, has been let through before.
+// Which of a sheet's stops and refusals stand. A row that is recorded already, or waits in the batch, has been let through before.
 import pMap from 'p-map';
-import type { CheckedCommand } from '../../batch/check-batch';
-import type { RowStop } from '../../batch/drafts';
+import type { CheckedBatch, CheckedCommand } from '../../batch/check-batch';
+import type { RowProblem, RowStop } from '../../batch/drafts';
 import type { StopsOfKind } from '../../protocol/batch-api';
 import { STOP_KINDS } from '../../protocol/stops';
 import type { Runs } from '../../store/row-outcome';
@@ -36,6 +36,21 @@ export async function withoutRepeats(
   }
   const repeats = await pMap(commands, isRepeat, { concurrency: PARALLEL_READS });
   return commands.filter((_, index) => !repeats[index]);
+}
+
+/** Leaves out the refusals of rows that an earlier release has accepted. */
+export async function findOpenProblems(
+  { commands, problems, refusals }: CheckedBatch,
+  records: Records,
+): Promise<RowProblem[]> {
+  const refused = commands.filter(({ workflowId }) => refusals.has(workflowId));
+  const textsOf = (rows: CheckedCommand[]): Set<string> =>
+    new Set(
+      rows.flatMap(({ workflowId }) => refusals.get(workflowId) ?? []).map((each) => JSON.stringify(each)),
+    );
+  // Rows share a refusal that lies in the spec, and it stands if any of them is new.
+  const [all, open] = [textsOf(refused), textsOf(await withoutRepeats(refused, records))];
+  return problems.filter((problem) => open.has(JSON.stringify(problem)) || !all.has(JSON.stringify(problem)));
 }
 
 export const listStops = (commands: CheckedCommand[]): KeyedStop[] =>

@@ -34,11 +34,12 @@ export function previewRoutes({ documents, store, batches }: Services): Route[] 
     subject: string,
     { template = '', data }: FileSource,
     asSent: boolean,
+    definition?: number,
   ): Promise<Omit<KeptFile, 'lineage'>> {
     try {
       if (count(subject, 1) > MAX_PREVIEWS)
         throw new HttpProblem('rate-limited', `At most ${MAX_PREVIEWS} previews are made at once.`, {}, 1);
-      const result = await documents.render(template, data, subject);
+      const result = await documents.render(template, data, subject, subject, definition);
       if (result.status === 'invalid-data') throw new InvalidInputError('preview', result.problems);
       if (result.status === 'stopped') throw new HttpProblem('cannot-render', result.message);
       const { bytes, mediaType = PDF, readable } = result;
@@ -67,7 +68,7 @@ export function previewRoutes({ documents, store, batches }: Services): Route[] 
     if (!source) throw new HttpProblem('not-found', 'The batch holds no such file now.');
     const made =
       (await kept(caller.subject, source, source.upload ? await upload(source.upload) : undefined)) ??
-      (await render(caller.subject, source, asSent));
+      (await render(caller.subject, source, asSent, rows[0]?.definition));
     const { content, mediaType, filename = source.filename } = made;
     return sendFile(reply, { filename: safeFilename(filename, 'document', mediaType), mediaType }, content);
   }

@@ -1,0 +1,35 @@
+// What a new command may not say. A sender with no gateway and no config learns of it only here.
+import { liesInDefaults } from '../documents/documents';
+import type { Command } from '../protocol/command';
+import { filesOf, inFile } from '../protocol/files';
+import type { Problem } from '../protocol/problems';
+import { readKeptFile } from '../store/kept-files';
+import type { Dependencies } from './dependencies';
+
+async function refuseMessages(
+  deps: Dependencies,
+  { subject, document, deliveries }: Command,
+): Promise<Problem[]> {
+  const refusals: Problem[] = [];
+  for (const [index, { destination, params }] of deliveries.entries()) {
+    if (typeof params.message !== 'string' || !(await deps.destinations.get(destination))?.isMail) continue;
+    const copied = document.from ? await readKeptFile(deps, subject, document) : undefined;
+    const { template, data } = copied && 'lineage' in copied ? copied.lineage : document;
+    const result = template
+      ? await deps.documents.message(template, data, params.message, subject, Boolean(copied))
+      : undefined;
+    if (result?.status === 'composed' && result.refusal)
+      refusals.push({ field: `deliveries[${index}].params.message`, message: result.refusal });
+  }
+  return refusals;
+}
+
+/** It leaves out what lies in the config's defaults: an operator can mend that, so the delivery blocks. */
+export async function findRefusals(deps: Dependencies, command: Command): Promise<Problem[]> {
+  const refusals: Problem[] = [];
+  for (const [position, { template, data }] of filesOf(command).entries()) {
+    const found = template ? await deps.documents.inspect(template, data, command.subject) : undefined;
+    refusals.push(...inFile(position, found?.refusals ?? []).filter((refusal) => !liesInDefaults(refusal)));
+  }
+  return refusals.length ? refusals : refuseMessages(deps, command);
+}
