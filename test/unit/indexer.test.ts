@@ -17,6 +17,7 @@ async function transactionsOf(count: number, { overlapping }) {
       return new Map(rows.map(({ workflowId }) => [workflowId, 'written']));
     },
     unread: async () => [],
+    outdated: async () => [],
     close: async () => {},
   };
   const indexer = new Indexer({ store, index } as any, pino({ enabled: false }));
