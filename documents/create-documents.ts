@@ -152,7 +152,10 @@ export function createDocuments(settings: DocumentSettings): Documents {
         const refusal = messageRefusal(invoiceIn(template.schema, whole), message);
         return { status: 'composed', message: messages().compose(template, message, whole), refusal };
       } catch (error) {
-        return { ...stoppedBy(error), isMissing: !messageNames(template.files).includes(message) };
+        return {
+          ...stoppedBy(error),
+          isMissing: !messageNames(template.files).includes(message) || undefined,
+        };
       }
     },
 
