@@ -1,9 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { createPayloadCodec, Z29cClient } from '../../client';
 import { accessRules, openGateway, TOKENS } from '../support/gateway';
+import { imapRig } from '../support/stand-ins/imap';
+import { useClosing } from '../support/stand-ins/serving';
 import { collect, eventually } from '../support/waiting';
 import { LETTER, worldTest } from '../support/world';
 
+const closing = useClosing();
 const newKey = (name) => `${name}:${randomBytes(32).toString('base64')}`;
 
 /** Every string and byte string of a Temporal message. */
@@ -65,6 +68,61 @@ worldTest(
     await Promise.all([before, after, stranger].map((client) => client.close()));
   },
 );
+
+worldTest('schedules that were made under a key go on once it is dropped', async (world) => {
+  const imap = await closing(imapRig());
+  const mail = {
+    type: 'smtp',
+    url: 'smtp://127.0.0.1:1',
+    from: 'billing@example.com',
+    mailbox: imap.settings,
+  };
+  world.configure(({ destinations }) => Object.assign(destinations, { mail }));
+  const [before, after] = ['old', 'next'].map((name) => ({ ...world.env, Z29C_PAYLOAD_KEYS: newKey(name) }));
+  const [old, next] = [before, after].map((env) => Z29cClient.fromEnvironment({}, env).temporal.client);
+  const taskQueue = world.env.Z29C_TASK_QUEUE;
+  const ids = ['mailbox-mail', 'sweep'].map((name) => `${taskQueue}-${name}`);
+  // As 0.2.0 made it, and as an operator then paused it.
+  await old.schedule.create({
+    scheduleId: ids[0],
+    spec: { intervals: [{ every: '5m' }] },
+    state: { paused: true },
+    action: {
+      type: 'startWorkflow',
+      workflowType: 'readMailbox',
+      args: ['mail'],
+      taskQueue,
+      staticSummary: 'Read',
+    },
+  });
+  // Each run is also handed the last one's result.
+  async function runEach(client, count) {
+    const results: unknown[] = [];
+    for (const handle of ids.map((id) => client.schedule.getHandle(id))) {
+      await handle.trigger('BUFFER_ALL');
+      const { action } = await eventually(async () => (await handle.describe()).info.recentActions[count]);
+      results.push(
+        await client.workflow
+          .getHandle(action.workflow.workflowId, action.workflow.firstExecutionRunId)
+          .result(),
+      );
+    }
+    return results;
+  }
+
+  const first = await world.startWorker({ env: after });
+  imap.mails.set(1, 'Subject: Hello\r\n\r\n');
+  expect(await runEach(next, 0)).toEqual([{ mails: 1, reports: 0 }, { erased: 0 }]);
+  await first.stop();
+  await world.startWorker({ env: before });
+  imap.mails.set(2, 'Subject: Again\r\n\r\n');
+  expect(await runEach(old, 1)).toEqual([{ mails: 1, reports: 0 }, { erased: 0 }]);
+  expect(await world.temporal.schedule.getHandle(ids[0]).describe()).toMatchObject({
+    state: { paused: true },
+    spec: { intervals: [{ every: 60_000 }] },
+  });
+  await Promise.all([old, next].map(({ connection }) => connection.close()));
+});
 
 worldTest(
   "Temporal's CLI and UI read an encrypted run through the gateway, for an operator alone",
