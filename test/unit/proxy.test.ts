@@ -124,7 +124,7 @@ test.each<[string, string, string, () => unknown, number]>([
   ['a host in NO_PROXY', 'HTTP_PROXY', 'http://', () => (process.env.NO_PROXY = 'example.com, 127.0.0.1'), 0],
   ['loopback', 'HTTP_PROXY', 'http://', () => (mockIsLoopback = true), 0],
   ['only a proxy for HTTPS', 'HTTPS_PROXY', 'http://', () => {}, 0],
-  ['a SOCKS proxy', 'HTTP_PROXY', 'socks5://', () => {}, 0],
+  ['loopback and a SOCKS proxy', 'HTTP_PROXY', 'socks5://', () => (mockIsLoopback = true), 0],
 ])('with %s, a request is claimed and sent', async (_, variable, start, arrange, expected) => {
   const { delivery, requests } = await api([CREATED]);
   const { tunnels } = await behindProxy(variable, start);
@@ -132,6 +132,17 @@ test.each<[string, string, string, () => unknown, number]>([
   await delivery.run();
   expect((await delivery.journal()).map(({ type }) => type)).toEqual(['claim', 'outcome']);
   expect([requests.length, tunnels.length]).toEqual([1, expected]);
+});
+
+test('a SOCKS proxy blocks the step, and nothing goes round it', async () => {
+  const { delivery, requests } = await api([CREATED]);
+  await behindProxy('HTTP_PROXY', 'socks5://');
+  expect(await delivery.run()).toMatchObject({
+    state: 'blocked',
+    reason: { detail: expect.stringContaining('HTTP_PROXY must name an HTTP proxy') },
+  });
+  expect(new Set((await delivery.journal()).map(({ type }) => type))).toEqual(new Set(['miss']));
+  expect(requests).toEqual([]);
 });
 
 test('a notification goes through the proxy', async () => {
