@@ -2,16 +2,15 @@ import { createHash, createHmac, randomUUID, timingSafeEqual } from 'node:crypto
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import type { Config } from '../config/config';
+import { MIN_TOKEN_CHARACTERS, tokenText } from '../config/tokens';
 import { ROLES, type Role } from '../protocol/api';
 import { MINUTE, SECOND } from '../protocol/duration';
 import { label } from '../protocol/fields';
 import { shortHash } from '../protocol/identity';
 import { ACTIONS, type ActionName, REVIEW_ACTIONS } from '../protocol/names';
-import { messageOf } from '../protocol/problems';
+import { InvalidInputError, messageOf } from '../protocol/problems';
 import type { SessionName } from '../store/sign-outs';
 
-/** Too many to guess, if they are random. */
-export const MIN_TOKEN_CHARACTERS = 24;
 /** How soon a token that was rotated in its file takes effect. */
 const REREAD_MS = SECOND;
 
@@ -23,10 +22,27 @@ export const rightsSchema = z.strictObject({
   operator: z.boolean().optional(),
 });
 const ruleSchema = rightsSchema.extend({
-  token: z.string().regex(/^[\x21-\x7e]+$/, 'must be ASCII text with no spaces, and not empty'),
+  token: tokenText,
   name: normalised,
+  /** Who holds the token. Rules with the same one are one person. */
+  id: normalised.optional(),
 });
 export type AccessRule = z.output<typeof ruleSchema>;
+
+/** Two rules of one holder share drafts, and cannot approve for each other. Only the operator knows if that is meant. */
+const findNamesakes = (
+  rules: AccessRule[],
+  holderOf: (rule: AccessRule) => string,
+): { index: number; message: string }[] =>
+  rules.flatMap((rule, index) => {
+    const holder = holderOf(rule);
+    const twin = rules.findIndex(
+      (other) => other !== rule && other.subject === rule.subject && holderOf(other) === holder,
+    );
+    if (rule.id || twin < 0) return [];
+    const message = `is required, since this rule and access[${twin}] could be one person's. Add "id: ${holder}" if its token is of the one who first had that name, or else another id`;
+    return { index, message };
+  });
 
 const listOf = (rule: z.ZodType<AccessRule>): z.ZodType<AccessRule[]> =>
   z
@@ -41,12 +57,14 @@ const listOf = (rule: z.ZodType<AccessRule>): z.ZodType<AccessRule[]> =>
             message: 'is used twice; make another',
           });
       });
+      for (const { index, message } of findNamesakes(rules, ({ id, name }) => id ?? name))
+        context.addIssue({ code: 'custom', path: [index, 'id'], message });
     });
 
 export const accessSchema = listOf(ruleSchema);
 
 export interface Caller {
-  /** The same through a rotation of the token. */
+  /** Who it is. It stays the same through a change of the name or the token. */
   id: string;
   subject: string;
   name: string;
@@ -76,6 +94,8 @@ export class Access {
   /** The sessions that were used here within the last minute, and were not signed out then. */
   readonly sessionsInUse = new LRUCache<string, true>({ max: 10_000, ttl: MINUTE });
   private readAt = Date.now();
+  /** For rules that state no `id`, by subject and name. */
+  private readonly holders = new Map<string, string>();
 
   constructor(
     private rules: AccessRule[],
@@ -83,6 +103,17 @@ export class Access {
     /** Those who signed in at the company's provider. */
     private readonly people?: { bySession(cookie: string): KnownSession | undefined },
   ) {}
+
+  /** Learns who holds the tokens whose rules state no `id`. Until then it goes by their names. */
+  async identify(lookUp: (rule: AccessRule) => Promise<string>): Promise<void> {
+    for (const rule of this.rules.filter(({ id }) => !id))
+      this.holders.set(shortHash(rule.subject, rule.name), await lookUp(rule));
+    const problems = findNamesakes(this.rules, (rule) => this.holderOf(rule)).map(({ index, message }) => ({
+      field: `access[${index}].id`,
+      message,
+    }));
+    if (problems.length) throw new InvalidInputError('config', problems);
+  }
 
   byToken(token: string): Caller | undefined {
     return this.find(token, (rule) => rule.token);
@@ -113,7 +144,11 @@ export class Access {
     // A rotation may have given two rules one token.
     if (!rule || twin) return undefined;
     const { subject, name, roles, operator } = rule;
-    return { id: shortHash('caller', subject, name), subject, name, roles, operator };
+    return { id: shortHash('caller', subject, this.holderOf(rule)), subject, name, roles, operator };
+  }
+
+  private holderOf({ id, subject, name }: AccessRule): string {
+    return id ?? this.holders.get(shortHash(subject, name)) ?? name;
   }
 
   private current(): AccessRule[] {

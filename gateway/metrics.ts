@@ -6,13 +6,13 @@ import type { StartResult } from '../protocol/status';
 import type { Finder } from './finder';
 
 const RESULTS: StartResult['status'][] = ['accepted', 'already-accepted', 'key-conflict', 'key-expired'];
-/** `/metrics` needs no token, so however often it is read, the reviews are counted no more often than this. */
+/** However often `/metrics` is read, the reviews are counted no more often than this. */
 const FRESH_MS = SECOND;
 
 export class Metrics {
   readonly registry = new Registry();
   private readonly startedAt = iso(Date.now());
-  /** Subjects come from the config, so this stays small. They are no label, since `/metrics` is open. */
+  /** Subjects come from the config, so this stays small. They are no label, since whoever reads `/metrics` belongs to none. */
   private readonly bySubject = new Map<string, Record<string, number>>();
   private readonly submissions = new Counter({
     name: 'z29c_submissions_total',

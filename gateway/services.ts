@@ -3,6 +3,7 @@ import type { Config } from '../config/config';
 import type { Destinations } from '../destinations/destinations';
 import type { Documents } from '../documents/documents';
 import type { SandboxEffect } from '../protocol/api';
+import type { GatewaySecret } from '../store/gateway-secret';
 import type { Store } from '../store/store';
 import type { Access } from './access';
 import type { Batches } from './batches/batches';
@@ -26,6 +27,7 @@ export interface Services {
   people?: People;
   client: Z29cClient;
   store: Store;
+  secret: GatewaySecret;
   finder: Finder;
   batches: Batches;
   sheets: SheetReader;

@@ -3,13 +3,14 @@ import { Z29cClient } from '../client/client';
 import { isRefusal, isUnanswered } from '../client/errors';
 import { TemporalStoreRegistry } from '../client/store-registry';
 import type { Config } from '../config/config';
-import { isLoopback } from '../config/loopback';
 import { startTracing } from '../config/tracing';
 import { openDestinations } from '../destinations/destinations';
 import { createDocuments } from '../documents/create-documents';
 import { documentSettings } from '../documents/settings';
+import { GatewaySecret } from '../store/gateway-secret';
 import { readStoreId, verifyStore } from '../store/identity';
 import { openStore, storeSettings } from '../store/open-store';
+import { identifyHolder } from '../store/token-holders';
 import { Access, type AccessRule, readAccess, rereadAccess } from './access';
 import { createApp } from './app';
 import { Batches } from './batches/batches';
@@ -18,7 +19,7 @@ import { openFinder } from './finder';
 import { Metrics } from './metrics';
 import { People } from './oidc/people';
 import type { SandboxView } from './services';
-import { gatewaySettings } from './settings';
+import { gatewaySettings, isExposed } from './settings';
 
 export interface GatewayOptions {
   config: Config;
@@ -46,7 +47,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const stated = config.read(['gateway'], gatewaySettings);
   const host = options.host ?? stated.host;
   const settings = { ...stated, host, temporalUi: dev?.temporalUi ?? stated.temporalUi };
-  const exposed = !isLoopback(host) || settings.publicUrl !== undefined;
+  const exposed = isExposed(settings);
   const people = settings.oidc && new People(settings.oidc);
   const access = new Access(
     dev?.access ?? readAccess(config, { exposed }),
@@ -60,11 +61,22 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const verify = (): Promise<string> => verifyStore(store, new TemporalStoreRegistry(client.temporal));
   const store = await openStore(config.read(['store'], storeSettings), config.directory, verify);
   // With Temporal away, a store that has an id is taken as it is, and an empty one is verified before it is written.
-  await verify().catch(async (error: unknown) => {
+  const storeId = await verify().catch(async (error: unknown) => {
     if (isUnanswered(error) || isRefusal(error)) return readStoreId(store);
     await client.close();
     throw error;
   });
+
+  const secret = new GatewaySecret(store);
+  // Made now, so that people can still sign in when the store is full. A store that takes no write knows no holder.
+  const hasSecret = storeId && (await secret.derive().catch(() => undefined));
+  if (hasSecret)
+    await access
+      .identify((rule) => identifyHolder(store, secret, rule))
+      .catch(async (error: unknown) => {
+        await client.close();
+        throw error;
+      });
 
   const finder = openFinder(config, { client, store, destinations });
   const metrics = new Metrics(finder);
@@ -75,7 +87,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     env ?? process.env,
     async () => (await readStoreId(store)) ?? verify(),
   );
-  const app = await createApp({ ...services, people, batches, sheets, sandbox: dev?.sandbox }, log);
+  const app = await createApp({ ...services, secret, people, batches, sheets, sandbox: dev?.sandbox }, log);
   const stop = async (): Promise<void> => {
     await app.close();
     await Promise.all([documents.close(), finder.close(), client.close(), tracing?.flush()]);

@@ -67,7 +67,7 @@ export const ROLES = ['sender', 'reviewer', 'approver'] as const;
 export type Role = (typeof ROLES)[number];
 
 export const sessionSchema = z.object({
-  id: z.string().describe('The value for the `Z29c-Caller` header.'),
+  id: z.string().describe('Who it is, whatever their name. It is the value for the `Z29c-Caller` header.'),
   subject: z.string(),
   name: z.string(),
   roles: z.array(z.enum(ROLES)),
@@ -75,11 +75,26 @@ export const sessionSchema = z.object({
     .array(z.enum(ACTIONS))
     .describe('Those of a step that its roles allow. `approve` takes the role `approver`.'),
   now: z.string().describe("The gateway's clock."),
+  browser: z
+    .object({
+      endsAt: z.string(),
+      storageKey: z.string().describe('Encrypts what the web app keeps for this caller.'),
+    })
+    .optional()
+    .describe('Only with the cookie.'),
 });
 export type Session = z.output<typeof sessionSchema>;
 
+export const lockRequestSchema = z.strictObject({ owner: z.string().max(64).describe("A session's `id`.") });
+export const lockSchema = z.object({
+  salt: z.string(),
+  key: z.string().describe("The HMAC-SHA-256 of `salt` under the owner's `storageKey`."),
+});
+export type Lock = z.output<typeof lockSchema>;
+
 export const signInWaysSchema = z.object({ oidc: z.boolean() });
-export type SignInRefusal = 'stale' | 'provider' | 'no-name' | 'no-role';
+export type SignInRefusal =
+  'stale' | 'provider' | 'not-asked' | 'no-name' | 'no-role' | 'unverified' | 'too-many-groups';
 
 export const destinationInfoSchema = z.object({
   name: z.string(),
@@ -108,6 +123,10 @@ export const capabilitiesSchema = z.object({
       schema: jsonObject,
       sample: z.unknown(),
       messages: z.array(z.string()).optional().describe('The names for `params.message`.'),
+      titles: z
+        .record(z.string(), z.record(z.string(), z.string()))
+        .optional()
+        .describe('By language, what its documents are called.'),
       defaults: jsonObject.optional().describe("The subject's, which lie under a command's data."),
     }),
   ),

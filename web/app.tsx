@@ -19,6 +19,7 @@ import { SendPage } from './send/send-page';
 import { Announcer } from './shell/announcer';
 import { CrashGuard } from './shell/crash-guard';
 import { useFocusRescue } from './shell/focus';
+import { LostEntries } from './shell/lost-entries';
 import { SignIn } from './shell/sign-in';
 import { TopBar } from './shell/top-bar';
 import { SandboxPage } from './trial/sandbox-page';
@@ -49,13 +50,14 @@ function Pages(): ReactNode {
 
 function SignedIn({ session }: { session: Session }): ReactNode {
   const { opened } = useCell(outbox);
-  useEffect(() => startSender(session.id), [session.id]);
-  // The next person at this browser may be of another subject.
+  useEffect(() => startSender(), []);
+  // Nothing of a person stays in the page after their session.
   useEffect(() => () => queryClient.clear(), []);
   return (
     <SessionContext value={session}>
       <TopBar />
       <main>
+        <LostEntries />
         <CrashGuard>{opened ? <Pages /> : <Loading />}</CrashGuard>
       </main>
       <ActionToasts />
@@ -69,9 +71,11 @@ export function App(): ReactNode {
   return (
     <>
       {state.is === 'signed-in' ? (
-        <SignedIn key={state.session.id} session={state.session} />
+        <SignedIn session={state.session} />
       ) : (
-        <main>{state.is === 'opening' ? <Loading trouble={state.trouble} /> : <SignIn {...state} />}</main>
+        <main>
+          {state.is === 'opening' ? <Loading trouble={state.trouble} /> : <SignIn why={state.why} />}
+        </main>
       )}
       <Announcer />
     </>

@@ -4,10 +4,12 @@ import './styles/index.css';
 import { QueryClientProvider } from '@tanstack/react-query';
 import { StrictMode } from 'react';
 import { createRoot } from 'react-dom/client';
+import { guardAddresses } from './api/address';
 import { queryClient } from './api/queries';
 import { openSession } from './api/session';
 import { App } from './app';
 
+guardAddresses();
 void openSession();
 // A link that differs only in its fragment does not load the page again.
 addEventListener('hashchange', () => location.hash.startsWith('#token=') && void openSession());

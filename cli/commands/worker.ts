@@ -25,7 +25,7 @@ export const command: CliCommand<{ port?: string; host: string }> = {
     if (metrics) collectDefaultMetrics({ register: metrics });
     const stopProbes =
       port && metrics
-        ? await serveProbes({ port, host: options.host, metrics, worker: () => worker })
+        ? await serveProbes({ config, port, host: options.host, metrics, worker: () => worker })
         : undefined;
     try {
       worker = await startWorker({ config, log, metrics });

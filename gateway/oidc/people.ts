@@ -1,13 +1,11 @@
-// What a person's claims allow, and the session that remembers them. Any gateway with the config can read it.
+// The session of a person who signed in at the provider. Any gateway with the config can read it.
 import { createHmac, randomUUID } from 'node:crypto';
 import { Signer } from '@fastify/cookie';
 import { z } from 'zod';
-import { label } from '../../protocol/fields';
 import { shortHash } from '../../protocol/identity';
 import type { Caller, KnownSession } from '../access';
+import { type Account, matchRules, type OidcRule, type Refusal } from './claims';
 import type { OidcSettings } from './settings';
-
-export type Claims = { sub: string } & Record<string, unknown>;
 
 const personSchema = z.object({
   sub: z.string(),
@@ -16,36 +14,22 @@ const personSchema = z.object({
   nonce: z.string(),
 });
 
-/** A name such as `https://example.com/roles` is a claim of its own, and `realm_access.roles` lies in another. */
-function claimOf(claims: Claims, name: string): unknown {
-  // Some providers let anyone type any address.
-  if (name === 'email' && String(claims.email_verified) === 'false') return undefined;
-  const value =
-    claims[name] ?? name.split('.').reduce<unknown>((within, part) => Object(within)[part], claims);
-  return name === 'email' && typeof value === 'string' ? value.toLowerCase() : value;
-}
-
-const markOf = ({ claim, value }: OidcSettings['rules'][number]): string =>
-  shortHash(claim, value).slice(0, 16);
+const markOf = ({ claim, value }: OidcRule): string => shortHash(claim, value).slice(0, 16);
 
 export class People {
   constructor(private readonly settings: OidcSettings) {}
 
   /** The session holds the claims that rules asked for, and not their roles, so a changed rule reaches it. */
-  openSession(claims: Claims, expiresAt: number): { cookie: string } | { refusal: 'no-name' | 'no-role' } {
-    const { rules, nameClaim } = this.settings;
-    const name = label.safeParse(claimOf(claims, nameClaim)).data?.normalize('NFC');
-    if (!name) return { refusal: 'no-name' };
-    const fitting = rules.filter(({ claim, value }) =>
-      [claimOf(claims, claim)].flat().includes(claim === 'email' ? value.toLowerCase() : value),
-    );
-    if (!fitting.length) return { refusal: 'no-role' };
-    const person = { sub: claims.sub, name, matched: [...new Set(fitting.map(markOf))], nonce: randomUUID() };
-    return { cookie: this.seal('session', person, expiresAt) };
+  openSession(account: Account, expiresAt: number): { cookie: string } | Refusal {
+    const match = matchRules(this.settings, account);
+    if ('refusal' in match) return match;
+    const matched = [...new Set(match.fitting.map(markOf))];
+    const person = { sub: account.idToken.sub, name: match.name, matched, nonce: randomUUID() };
+    return { cookie: this.seal('person', person, expiresAt) };
   }
 
   bySession(cookie: string): KnownSession | undefined {
-    const opened = this.unseal('session', personSchema, cookie);
+    const opened = this.unseal('person', personSchema, cookie);
     const caller = opened && this.callerOf(opened.value);
     return caller && { caller, id: shortHash('session', opened.value.nonce), expiresAt: opened.expiresAt };
   }

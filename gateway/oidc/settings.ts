@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { MIN_TOKEN_CHARACTERS } from '../../config/tokens';
 import { secureUrl } from '../../destinations/mail/provider';
-import { MIN_TOKEN_CHARACTERS, rightsSchema } from '../access';
+import { rightsSchema } from '../access';
 
 const text = z.string().min(1);
 
@@ -16,6 +17,8 @@ export const oidcSettings = z.strictObject({
     ),
   scope: text.default('openid email profile'),
   nameClaim: text.default('email'),
+  /** Whoever the provider remembers is signed in unasked, which is safe only where nobody shares a browser. */
+  trustProviderSession: z.boolean().default(false),
   rules: z
     .array(rightsSchema.extend({ claim: text.default('groups'), value: text }))
     .min(1, 'must list at least one rule, each with a value, a subject and roles'),

@@ -5,7 +5,7 @@ import { type SignInRefusal, signInWaysSchema } from '../../protocol/api';
 import { MINUTE, SECOND } from '../../protocol/duration';
 import { shortHash } from '../../protocol/identity';
 import { messageOf } from '../../protocol/problems';
-import { setSession } from '../authenticate';
+import { needsHttps, setSession } from '../authenticate';
 import type { People } from '../oidc/people';
 import type { OidcSettings } from '../oidc/settings';
 import type { Route } from '../route';
@@ -20,12 +20,12 @@ const MAX_PATH_CHARACTERS = 2000;
 
 const startQuery = z.object({
   next: z.string().max(MAX_PATH_CHARACTERS).catch('/').describe('The page to come back to.'),
-  again: z.string().optional().catch(undefined).describe('Has the provider ask who it is.'),
 });
 const attemptSchema = z.object({
   state: z.string(),
   nonce: z.string(),
   verifier: z.string(),
+  begunAt: z.number(),
   page: z.string(),
 });
 
@@ -37,12 +37,8 @@ function oidcRoutes(settings: GatewaySettings, oidc: OidcSettings, people: Peopl
   const { Provider } = require('../oidc/provider') as typeof import('../oidc/provider');
   const provider = new Provider(oidc, publicUrl + CALLBACK);
   // Lax, since the way back from the provider begins on another site.
-  const cookie = {
-    path: CALLBACK,
-    httpOnly: true,
-    sameSite: 'lax',
-    secure: publicUrl.startsWith('https:'),
-  } as const;
+  const cookie = (request: FastifyRequest) =>
+    ({ path: CALLBACK, httpOnly: true, sameSite: 'lax', secure: needsHttps(settings, request) }) as const;
 
   function refuse(
     request: FastifyRequest,
@@ -69,14 +65,17 @@ function oidcRoutes(settings: GatewaySettings, oidc: OidcSettings, people: Peopl
       summary: "Send a browser to the company's provider.",
       query: startQuery,
       async handle({ request, reply }) {
-        const { next, again } = startQuery.parse(request.query);
+        const { next } = startQuery.parse(request.query);
         const { pathname = '/', search = '' } = URL.parse(next, publicUrl) ?? {};
         const page = publicUrl + (pathname.startsWith('/') ? pathname + search : '/');
         try {
-          const { url, ...challenge } = await provider.begin(Boolean(again));
+          const { url, ...challenge } = await provider.begin();
           const attempt = people.seal('sign-in', { ...challenge, page }, Date.now() + ATTEMPT_MS);
           return reply
-            .setCookie(cookieName(challenge.state), attempt, { ...cookie, maxAge: ATTEMPT_MS / SECOND })
+            .setCookie(cookieName(challenge.state), attempt, {
+              ...cookie(request),
+              maxAge: ATTEMPT_MS / SECOND,
+            })
             .redirect(url, 303);
         } catch (error) {
           return refuse(request, reply, page, 'provider', error);
@@ -93,13 +92,13 @@ function oidcRoutes(settings: GatewaySettings, oidc: OidcSettings, people: Peopl
         const name = cookieName(searchParams.get('state'));
         const attempt = people.unseal('sign-in', attemptSchema, request.cookies[name])?.value;
         if (!attempt) return refuse(request, reply, `${publicUrl}/`, 'stale');
-        reply.clearCookie(name, cookie);
+        reply.clearCookie(name, cookie(request));
         try {
-          const session = people.openSession(
-            await provider.finish(search, attempt),
-            Date.now() + settings.session,
-          );
-          if ('refusal' in session) return refuse(request, reply, attempt.page, session.refusal);
+          const account = await provider.finish(search, attempt);
+          const session =
+            'refusal' in account ? account : people.openSession(account, Date.now() + settings.session);
+          if ('refusal' in session)
+            return refuse(request, reply, attempt.page, session.refusal, session.cause);
           return setSession(reply, settings, session.cookie).redirect(attempt.page, 303);
         } catch (error) {
           return refuse(request, reply, attempt.page, 'provider', error);

@@ -4,20 +4,23 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
 import {
-  atDelivery,
   button,
   fillLetter,
   heading,
   inspect,
   keyInAddress,
   lose,
+  posts,
   SUBMISSIONS,
+  search,
   submitForm,
   useBrowser,
 } from '../support/browser';
 import { TOKENS } from '../support/gateway';
 import { freePort } from '../support/ports';
 import { CLI, ROOT } from '../support/processes';
+import { findTraces } from '../support/traces';
+import { eventually } from '../support/waiting';
 
 const { world, visit, countFromNow } = useBrowser();
 const clientSecret = randomUUID();
@@ -105,12 +108,44 @@ test('a person comes back to their page with their roles, and another approves u
 test.each([
   ['guest', 'Your account has no role'],
   ['unconfirmed', 'did not give a confirmed name'],
+  ['pretender', 'has not confirmed your address'],
+  ['crowded', 'more groups than'],
 ])('%s gets no session, is told why, and can try another account', async (who, words) => {
   const page = await visitAs(who);
   await page.getByText(words).waitFor();
   expect(await sessionIn(page)).toMatchObject({ status: 401 });
   await signIn(page, 'dee');
   await heading(page, 'Deliveries');
+});
+
+test('a person whose ID token says all that the rules ask needs no user info', async () => {
+  const page = await visitAs('lean');
+  await page.locator('h1').waitFor();
+  expect(await sessionIn(page)).toMatchObject({ name: 'lean@example.com', roles: ['approver'] });
+});
+
+test('a provider that does not ask who it is signs nobody in, unless the operator trusts it', async () => {
+  const page = await visitAs('ana');
+  await page.getByRole('button', { name: /Sign out/ }).click();
+  // Longer than the slack in the times of a token.
+  await sleep(4000);
+  const { location } = (await page.request.get(`${url}/v1/oidc/start`, { maxRedirects: 0 })).headers();
+  await page.goto(location.replace(/&(prompt|max_age)=\w+/g, ''));
+  await page.locator('h1').waitFor();
+  expect(await sessionIn(page)).toMatchObject({ status: 401 });
+  await page.getByText('did not ask who you are').waitFor();
+  await gateway.prints('trustProviderSession: true');
+
+  // With `max_age` the provider says when it last asked, which was before this sign-in.
+  const again = (await page.request.get(`${url}/v1/oidc/start`, { maxRedirects: 0 })).headers().location;
+  await page.goto(again.replace('&prompt=login', '').replace('max_age=0', 'max_age=3600'));
+  await gateway.prints('from before this sign-in');
+  expect(await sessionIn(page)).toMatchObject({ status: 401 });
+
+  await restartGateway({ oidc: { ...settings.oidc, trustProviderSession: true } });
+  await companyLink(page).click();
+  await heading(page, 'Deliveries');
+  await restartGateway();
 });
 
 test('signing out ends a copy of the cookie too, and the provider then asks who it is', async () => {
@@ -154,33 +189,79 @@ test('a wrong state, a code that was used, and an answer in another browser open
 });
 
 test('it comes back to no other site', async () => {
-  const page = await visitAs('ana');
-  await heading(page, 'Deliveries');
+  const page = await visit(url, null);
   for (const next of [`${issuer}/a`, `//${new URL(issuer).host}/a`, 'javascript:1']) {
     await page.goto(`${url}/v1/oidc/start?${new URLSearchParams({ next })}`);
+    await page.getByLabel('Account', { exact: true }).fill('ana');
+    await page.keyboard.press('Enter');
+    await button(page, 'Sign out').waitFor();
     expect(new URL(page.url()).origin).toBe(url);
   }
 });
 
-test('a request outlives its session and the round trip, and arrives once', async () => {
-  const sessionMs = 12_000;
-  await restartGateway({ session: `${sessionMs}ms` });
-  const sentOnce = countFromNow();
-  const page = await visitAs('ana', '/send');
-  await fillLetter(page);
-  const { value } = (await page.context().cookies()).find(({ name }) => name === 'z29c_session')!;
-  const lost = await lose(page.context(), 'request', SUBMISSIONS);
-  await button(page, 'Submit').click();
-  const key = await keyInAddress(page);
-  await lost.fired();
-  await sleep(sessionMs);
-  expect((await fetch(`${url}/v1/session`, { headers: { cookie: `z29c_session=${value}` } })).status).toBe(
-    401,
-  );
-  lost.mend();
-  await page.getByText('1 item kept in the outbox').waitFor();
-  await restartGateway();
-  await companyLink(page).click();
-  await atDelivery(page);
-  await sentOnce(key);
-});
+test.each<[string, object | undefined, (page) => Promise<unknown>]>([
+  [
+    'a sign-out and a reload',
+    undefined,
+    async (page) => {
+      await button(page, 'Sign out').click();
+      await companyLink(page).waitFor();
+      await page.reload();
+    },
+  ],
+  [
+    'an expiry while the page was away',
+    undefined,
+    async (page) => {
+      await page.goto(`${url}/healthz`);
+      await page.context().clearCookies({ name: 'z29c_session' });
+      await page.goBack();
+    },
+  ],
+  [
+    'an expiry',
+    { session: '12s' },
+    async (page) => {
+      const { value } = (await page.context().cookies()).find(({ name }) => name === 'z29c_session')!;
+      await companyLink(page).waitFor();
+      const headers = { cookie: `z29c_session=${value}` };
+      await eventually(async () => (await fetch(`${url}/v1/session`, { headers })).status === 401);
+      await restartGateway();
+    },
+  ],
+])(
+  "after %s the provider asks, the next person reaches nothing, and the first one's request arrives once",
+  async (_, changes, leave) => {
+    if (changes) await restartGateway(changes);
+    const sentOnce = countFromNow();
+    const page = await visitAs('ana', '/send');
+    await fillLetter(page);
+    await page.getByLabel('Title').fill('Aardvark');
+    const lost = await lose(page.context(), 'request', SUBMISSIONS);
+    await button(page, 'Submit').click();
+    const key = await keyInAddress(page);
+    await lost.fired();
+    await page.getByRole('navigation').getByRole('link', { name: 'Deliveries' }).click();
+    await search(page, 'Badger');
+
+    await leave(page);
+    await page.getByText('1 item kept in the outbox').waitFor();
+    const words = ['Aardvark', 'Badger'];
+    const atSignIn = await findTraces(page, words);
+    lost.mend();
+    const sent = posts(page.context(), '/v1/deliveries');
+    await companyLink(page).click();
+    await page.locator('h1, [aria-label=Account]').waitFor();
+    expect(new URL(page.url()).origin).toBe(issuer);
+    // Of the same subject, and under the same name.
+    await page.getByLabel('Account', { exact: true }).fill('namesake');
+    await page.keyboard.press('Enter');
+    await heading(page, 'Deliveries');
+    expect([atSignIn, await findTraces(page, words), sent]).toEqual([[], [], []]);
+
+    await button(page, 'Sign out').click();
+    await signIn(page, 'ana married@example.com');
+    await sentOnce(key);
+    expect(new URL(page.url()).search).toBe('?q=Badger');
+  },
+);

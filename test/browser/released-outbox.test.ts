@@ -1,6 +1,7 @@
 import { readEvidence } from '../../store/evidence';
-import { inStore, posts, useBrowser } from '../support/browser';
+import { heading, inStore, posts, useBrowser } from '../support/browser';
 import { accessRules, TOKENS } from '../support/gateway';
+import { findTraces } from '../support/traces';
 import { eventually } from '../support/waiting';
 import { idOf } from '../support/world';
 import { dumpDatabases, restoreDatabases } from '../upgrade/outbox';
@@ -20,7 +21,7 @@ describe.each(releases())('what the web app of release %s left in a browser', (v
     config.access = accessRules(subject);
   });
 
-  async function openWith(databases: object[]) {
+  async function openWith(databases: object[], before = async (_) => {}) {
     const page = await visit('/', null);
     await page.goto('/healthz');
     await restoreDatabases(page, databases);
@@ -28,17 +29,32 @@ describe.each(releases())('what the web app of release %s left in a browser', (v
       requests: posts(page.context(), '/v1/deliveries'),
       actions: posts(page.context(), '/actions'),
     };
+    await before(page);
     await page.goto(`${draft.path}#token=${TOKENS.both}`);
     await page.getByLabel('Make it from').waitFor();
     return { page, sent };
   }
 
-  test('opens whole, and each request and action goes out once', async () => {
+  test('is sealed by whoever comes first, opens whole for its owner, and each request and action goes out once', async () => {
     const { workflowId } = await world.deliver(inReview);
     const databases = asIfJustSaved(recorded);
     const [{ name, version: stored, stores }] = databases;
     const saved = (key) => stores.outbox.records.find((record) => record.key === key);
-    const { page, sent } = await openWith(databases);
+    const { page, sent } = await openWith(databases, async (other) => {
+      const words = [
+        ...Object.values<string>(draft.typed),
+        'Renewal notice',
+        'may never have',
+        '%PDF',
+        'Wombat',
+      ];
+      const mapping = JSON.stringify({ v: 1, headings: ['Wombat'], spec: { document: {} } });
+      await other.evaluate(`localStorage.setItem('z29c mapping ${saved(action).caller}', '${mapping}')`);
+      expect(await findTraces(other, words)).toHaveLength(words.length);
+      await other.goto(`/#token=${TOKENS.sender}`);
+      await heading(other, 'Deliveries');
+      expect(await findTraces(other, words)).toEqual([]);
+    });
 
     for (const [label, text] of Object.entries(draft.typed))
       expect(await page.getByLabel(label).inputValue()).toBe(text);

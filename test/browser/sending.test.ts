@@ -235,7 +235,7 @@ test('an ended session keeps the outbox, which goes on for the same person and f
   lost.mend();
 
   await signIn('stranger');
-  await heading(page, 'Nothing is on record under this key');
+  await heading(page, 'Deliveries');
   await button(page, 'Sign out').click();
   await heading(page, 'Sign in to continue');
   expect(sent).toHaveLength(tries);

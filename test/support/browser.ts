@@ -1,3 +1,4 @@
+import { createDecipheriv, createHmac } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
@@ -16,7 +17,11 @@ import { collect, eventually, gate } from './waiting';
 import type { createWorld, World } from './world';
 
 const BROWSERS = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable'];
+/** It leads to loopback, and the browser takes it for another machine. */
+export const REMOTE_HOST = 'z29c.test';
 const FLAGS = [
+  `--host-resolver-rules=MAP ${REMOTE_HOST} 127.0.0.1`,
+  '--no-proxy-server',
   '--disable-gpu',
   '--disable-quic',
   '--disable-background-networking',
@@ -87,6 +92,7 @@ export function useBrowser(configure?: Parameters<typeof createWorld>[0]) {
     const before = world.sandbox.effects().length;
     return async (key: string) => {
       const workflowId = workflowIdOf(world.subject, key);
+      await eventually(async () => (await gateway.call(`GET /v1/operations/${key}`)).status === 200);
       await world.wait(workflowId, 'delivered');
       const query = `Z29cSubject = '${world.subject}' AND StartTime >= '${since}'`;
       const runs = await eventually(async () => {
@@ -130,8 +136,7 @@ export async function fillLetter(page: Page, destination = 'opaque') {
   await page.getByRole('checkbox', { name: destination, exact: true }).check();
 }
 
-/** Runs `use` on an object store of the app's database, and returns the result of the request that it makes. */
-export const inStore = (page: Page, store: string, use: string) =>
+const useStore = (page: Page, store: string, use: string) =>
   page.evaluate<any>(`new Promise((resolve, reject) => {
     const opening = indexedDB.open('z29c');
     opening.onsuccess = () => {
@@ -141,6 +146,33 @@ export const inStore = (page: Page, store: string, use: string) =>
       transaction.onerror = () => reject(transaction.error);
     };
   })`);
+
+/**
+ * Runs `use` on an object store of the app's database, and returns the result of the request that it makes. The
+ * signed-in person's records come unsealed.
+ */
+export async function inStore(page: Page, store: string, use: string): Promise<any> {
+  const result = await useStore(page, store, use);
+  if (![result].flat().some((record) => record?.sealed)) return result;
+  const { browser } = await (await page.request.get(new URL('/v1/session', page.url()).href)).json();
+  const unseal = (record) => (record?.sealed && browser && unsealed(record, browser.storageKey)) || record;
+  return Array.isArray(result) ? result.map(unseal) : unseal(result);
+}
+
+/** By Node's own ciphers, so that it checks the format too. Nothing if the key does not open the record. */
+function unsealed({ sealed, salt }, storageKey: string) {
+  const [bytes, own] = [Buffer.from(sealed, 'hex'), Buffer.from(storageKey, 'hex')];
+  const key = salt ? createHmac('sha256', own).update(salt).digest() : own;
+  const decipher = createDecipheriv('chacha20-poly1305', key, bytes.subarray(0, 12), {
+    authTagLength: 16,
+  }).setAuthTag(bytes.subarray(-16));
+  try {
+    const text = String(Buffer.concat([decipher.update(bytes.subarray(12, -16)), decipher.final()]));
+    return JSON.parse(text, (_, value) => (value === '\0undefined' ? undefined : value));
+  } catch {
+    return undefined;
+  }
+}
 
 export const SUBMISSIONS = '**/v1/deliveries';
 export const LOOK_UPS = '**/v1/operations/*';

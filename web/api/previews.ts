@@ -3,7 +3,7 @@ import { messageSchema, warningsSchema } from '../../protocol/api';
 import { SECOND } from '../../protocol/duration';
 import { inFile, type Message } from '../../protocol/files';
 import type { Problem } from '../../protocol/problems';
-import { readFile } from '../outbox/forms';
+import { readFile } from '../outbox/files';
 import type { SavedRequest } from '../outbox/records';
 import { fetchBlob, fetchJson, problemIn } from './http';
 import { queryClient } from './queries';

@@ -2,16 +2,18 @@ import { createContext, useContext } from 'react';
 import { type Session, type SignInRefusal, sessionSchema } from '../../protocol/api';
 import { SECOND } from '../../protocol/duration';
 import { createCell } from '../cell';
-import { setClock } from './clock';
+import { replaceQuietly, showOwnAddress } from './address';
+import { now, setClock } from './clock';
 import { fetchBlob, fetchJson, problemIn, troubleOf } from './http';
+import { setVault, Vault } from './vault';
 
 const REOPEN_MS = 2 * SECOND;
+const ENDED = 'Your session has ended.';
 
 export type SessionState =
   | { is: 'opening'; trouble?: string }
   | { is: 'signed-in'; session: Session }
-  /** `wantsAnother`: the provider must not sign the last person in again unasked. */
-  | { is: 'signed-out'; why?: string; wantsAnother?: boolean };
+  | { is: 'signed-out'; why?: string };
 
 export const sessionState = createCell<SessionState>({ is: 'opening' });
 export const SessionContext = createContext<Session | undefined>(undefined);
@@ -27,22 +29,66 @@ export function currentCaller(): string | undefined {
   return state.is === 'signed-in' ? state.session.id : undefined;
 }
 
+/** The session that the browser's cookie holds; nothing after a sign-out. */
+type Cookie = { id: string; endsAt: number } | undefined;
+
+/** Set by this page's first session, and never unset. */
+let held: Cookie;
+const otherTabs = new BroadcastChannel('z29c-session');
+
+function endSession(why?: string): void {
+  setVault(undefined);
+  showOwnAddress();
+  sessionState.set({ is: 'signed-out', why });
+}
+
+otherTabs.onmessage = ({ data }: MessageEvent<Cookie>) => {
+  if (!currentCaller()) return;
+  if (data?.id === currentCaller()) held = data;
+  else endSession(ENDED);
+};
+// A tab that is hidden or offline hears nothing from the gateway.
+setInterval(() => held && held.endsAt <= now() && currentCaller() && endSession(ENDED), SECOND);
+// A page that the browser keeps for its Back button hears nothing at all.
+addEventListener('pagehide', ({ persisted }) => {
+  if (!persisted) return;
+  setVault(undefined);
+  sessionState.set({ is: 'opening' });
+});
+addEventListener('pageshow', ({ persisted }) => persisted && location.reload());
+
 /** Throws if the token is refused. With none, it goes by the cookie. */
 export async function signIn(token?: string): Promise<void> {
-  const session = await fetchJson(sessionSchema, 'session', token ? { method: 'PUT', token } : {});
+  const { browser, ...session } = await fetchJson(
+    sessionSchema.required({ browser: true }),
+    'session',
+    token ? { method: 'PUT', token } : {},
+  );
+  const isFirst = !held;
+  held = { id: session.id, endsAt: Date.parse(browser.endsAt) };
+  otherTabs.postMessage(held);
   setClock(session.now);
+  if (session.id === currentCaller()) return showOwnAddress();
+  if (!isFirst) {
+    // Only a new page is sure to hold nothing of the last session, and to have none of its work under way.
+    endSession();
+    sessionState.set({ is: 'opening' });
+    return location.reload();
+  }
+  setVault(new Vault(session.id, browser.storageKey));
+  showOwnAddress();
   sessionState.set({ is: 'signed-in', session });
 }
 
 export async function signOut(): Promise<void> {
   await fetchBlob('session', { method: 'DELETE', caller: currentCaller() });
-  sessionState.set({ is: 'signed-out', wantsAnother: true });
+  otherTabs.postMessage(undefined);
+  endSession();
 }
 
 /** Every failed call comes here, so that an ended session shows wherever it is met. */
 export function noticeSignOut(error: unknown): void {
-  if (problemIn(error, 'unauthenticated') && currentCaller())
-    sessionState.set({ is: 'signed-out', why: 'Your session has ended.' });
+  if (problemIn(error, 'unauthenticated') && currentCaller()) endSession(ENDED);
 }
 
 /** What could never be a token would make `fetch` throw, which reads as an outage. */
@@ -51,7 +97,7 @@ export const isTokenShaped = (text: string): boolean => /^[\x21-\x7e]+$/.test(te
 function takeFromLink(name: string): string | undefined {
   const value = new URLSearchParams(location.hash.slice(1)).get(name);
   if (value === null) return undefined;
-  history.replaceState(history.state, '', location.pathname + location.search);
+  replaceQuietly(history.state, location.pathname + location.search);
   return isTokenShaped(value) ? value : undefined;
 }
 
@@ -60,6 +106,11 @@ const REFUSALS = new Map<string | undefined, string>(
     stale: 'That sign-in took too long, was already used, or began in another browser. Try again.',
     provider:
       'Your company’s sign-in did not go through. Try again; if it fails, the gateway’s log says why.',
+    'not-asked':
+      'Your company’s sign-in did not ask who you are, so it may have taken you for the last person here. Try again; if it fails, ask your operator.',
+    unverified: 'Your company’s sign-in has not confirmed your address. Ask your operator.',
+    'too-many-groups':
+      'Your account is in more groups than your company’s sign-in will list, so your roles are unknown. Ask your operator.',
     'no-name': 'Your account did not give a confirmed name or address. Ask your operator.',
     'no-role': 'Your account has no role in Z29C. Ask your operator for one, or use another account.',
   } satisfies Record<SignInRefusal, string>),
@@ -72,12 +123,12 @@ export async function openSession(
   try {
     await signIn(token);
   } catch (error) {
-    if (problemIn(error, 'unauthenticated')) {
+    if (problemIn(error, 'unauthenticated', 'forbidden')) {
       const why = token ? 'The token in this link was not accepted.' : REFUSALS.get(refusal);
-      sessionState.set({ is: 'signed-out', why, wantsAnother: refusal?.startsWith('no-') });
+      endSession(problemIn(error, 'forbidden')?.detail ?? why);
       return;
     }
-    sessionState.set({ is: 'opening', trouble: troubleOf(error) });
+    if (!currentCaller()) sessionState.set({ is: 'opening', trouble: troubleOf(error) });
     setTimeout(() => openSession(token, refusal), REOPEN_MS);
   }
 }

@@ -67,9 +67,9 @@ interface FormProps extends Choosing {
 }
 
 export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: FormProps): ReactNode {
-  const { id: caller, subject } = useSession();
+  const { subject } = useSession();
   const { file, encoding, sheet } = chosen;
-  const [first] = useState(() => firstMapping(caller, columns, capabilities));
+  const [first] = useState(() => firstMapping(columns, capabilities));
   // `loads` draws the mapping afresh when a spec replaces it.
   const [{ spec, loads }, setMapping] = useState({ spec: first.spec, loads: 0 });
   const { name = file.name, retryFailed = false } = choices;
@@ -117,7 +117,7 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
 
   function change(changed: Spec, isLoaded = false): void {
     setMapping({ spec: changed, loads: loads + Number(isLoaded) });
-    rememberMapping(caller, columns, changed);
+    rememberMapping(columns, changed);
   }
   function ask(): void {
     const gaps = gapsIn(spec, capabilities);

@@ -2,32 +2,15 @@
 import { z } from 'zod';
 import type { Capabilities } from '../../protocol/api';
 import type { Columns } from '../../protocol/batch-api';
+import { recallChoice, rememberChoice } from '../outbox/choices';
 import { guessDocument, guessLocale, guessStep } from './guess';
 import { type Spec, stepsOf, withValue } from './mapping';
 
 const specSchema = z.looseObject({ document: z.looseObject({}) });
 const savedSchema = z.object({ v: z.literal(1), headings: z.array(z.string()), spec: specSchema });
 
-const storageKey = (caller: string): string => `z29c mapping ${caller}`;
-
-export function rememberMapping(caller: string, columns: Columns['columns'], spec: Spec): void {
-  try {
-    localStorage.setItem(
-      storageKey(caller),
-      JSON.stringify({ v: 1, headings: columns.map(({ name }) => name), spec }),
-    );
-  } catch {
-    // The page works without it, and the spec can still be saved as a file.
-  }
-}
-
-function recall(caller: string): z.output<typeof savedSchema> | undefined {
-  try {
-    return savedSchema.parse(JSON.parse(localStorage.getItem(storageKey(caller)) ?? ''));
-  } catch {
-    return undefined;
-  }
-}
+export const rememberMapping = (columns: Columns['columns'], spec: Spec): void =>
+  rememberChoice('mapping', { v: 1, headings: columns.map(({ name }) => name), spec });
 
 /** Keeps the fixed texts, such as the seller's name, and whatever names only columns that are still there. */
 function fitted(node: unknown, headings: string[]): unknown {
@@ -43,11 +26,10 @@ function fitted(node: unknown, headings: string[]): unknown {
 
 /** The last mapping if the file has the same columns. Otherwise as much of it as fits, and guesses for the rest. */
 export function firstMapping(
-  caller: string,
   columns: Columns['columns'],
   capabilities: Capabilities,
 ): { spec: Spec; isRecalled: boolean } {
-  const saved = recall(caller);
+  const saved = savedSchema.safeParse(recallChoice('mapping')).data;
   const headings = columns.map(({ name }) => name);
   if (saved?.headings.join('\n') === headings.join('\n')) return { spec: saved.spec, isRecalled: true };
   const template = (

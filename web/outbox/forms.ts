@@ -3,15 +3,13 @@
 import { useEffect, useState } from 'react';
 import { iso } from '../../protocol/clock';
 import { now } from '../api/clock';
-import { useSession } from '../api/session';
 import { useCell } from '../cell';
-import { database, readable, type Writing, write } from './database';
+import { database, openRecord, readable, type Writing, write } from './database';
 import { announceChange, changeOutbox, newEntry, outbox, readEntry } from './outbox';
 import {
   type Draft,
   type Entry,
   type Form,
-  fileSchema,
   formSchema,
   type RequestEntry,
   randomId,
@@ -34,7 +32,6 @@ export const isRefused = (entry: Entry | undefined): entry is RequestEntry =>
 
 /** The person's forms, read again at each change of the outbox. Nothing until the first read. */
 export function useForms(): Form[] | undefined {
-  const caller = useSession().id;
   const { entries } = useCell(outbox);
   const [forms, setForms] = useState<Form[]>();
   // biome-ignore lint/correctness/useExhaustiveDependencies: a change of the outbox is the reason to read again
@@ -42,10 +39,16 @@ export function useForms(): Form[] | undefined {
     database()
       .then((opened) => opened.getAll('forms'))
       .then(
-        (records) => setForms(readable(formSchema, records).filter((form) => form.caller === caller)),
+        (records) =>
+          setForms(
+            readable(
+              formSchema,
+              records.map((record) => openRecord(record)),
+            ),
+          ),
         () => setForms([]),
       );
-  }, [caller, entries]);
+  }, [entries]);
   return forms;
 }
 
@@ -132,11 +135,3 @@ export const discardDraft = ({ id }: Form): Promise<void> =>
     const stored = formSchema.safeParse(await forms.get(id)).data;
     if (stored && !stored.key) await forms.delete(id);
   });
-
-export const saveFile = (caller: string, digest: string, content: Blob): Promise<unknown> =>
-  write((writing) =>
-    writing.objectStore('files').put({ v: 1, caller, digest, content, savedAt: iso(now()) }),
-  );
-
-export const readFile = async (digest: string): Promise<Blob | undefined> =>
-  fileSchema.safeParse(await (await database()).get('files', digest)).data?.content;

@@ -3,9 +3,19 @@ import { hashKey } from '@tanstack/react-query';
 import { iso } from '../../protocol/clock';
 import type { AnyActionName } from '../../protocol/names';
 import { now } from '../api/clock';
-import { useSession } from '../api/session';
+import { currentCaller, sessionState } from '../api/session';
+import { currentVault } from '../api/vault';
 import { createCell, useCell } from '../cell';
-import { database, readable, type Writing, write } from './database';
+import {
+  database,
+  isWaiting,
+  openRecord,
+  readable,
+  type StoredRecord,
+  type Writing,
+  write,
+} from './database';
+import { sealLeftovers } from './leftovers';
 import {
   type ActionEntry,
   type Entry,
@@ -16,14 +26,36 @@ import {
   randomId,
 } from './records';
 
-export const outbox = createCell<{ opened: boolean; entries: Entry[] }>({ opened: false, entries: [] });
+interface Outbox {
+  opened: boolean;
+  /** Those of whoever is signed in. */
+  entries: Entry[];
+  /** The keys of their pending entries that cannot be unsealed. */
+  lost: string[];
+  /** How many are pending, whoever's they are. */
+  waiting: number;
+}
+
+const UNOPENED: Outbox = { opened: false, entries: [], lost: [], waiting: 0 };
+export const outbox = createCell(UNOPENED);
 /** Saved by this tab, which therefore sends them at once. */
 export const savedHere = new Set<string>();
 
+/** No page opens while what an earlier release left is still being sealed. */
+let sealing: Promise<void> | undefined;
+
 async function reload(): Promise<void> {
+  await sealing;
   try {
-    const entries = readable(entrySchema, await (await database()).getAll('outbox'));
-    outbox.set({ opened: true, entries: entries.sort((a, b) => a.savedAt.localeCompare(b.savedAt)) });
+    const records: StoredRecord[] = await (await database()).getAll('outbox');
+    const own = records.filter(({ caller }) => caller === currentCaller());
+    const opened = own.map((record) => openRecord(record));
+    outbox.set({
+      opened: true,
+      entries: readable(entrySchema, opened).sort((a, b) => a.savedAt.localeCompare(b.savedAt)),
+      lost: own.filter(({ pending }, index) => pending && !opened[index]).map(({ key }) => key as string),
+      waiting: records.filter(isWaiting).length,
+    });
   } catch {
     // Reading pages work without storage. Saving will fail, and say so.
     outbox.set({ ...outbox.get(), opened: true });
@@ -33,7 +65,13 @@ async function reload(): Promise<void> {
 const otherTabs = new BroadcastChannel('z29c-outbox');
 otherTabs.onmessage = reload;
 document.addEventListener('visibilitychange', reload);
-void reload();
+sessionState.subscribe(() => {
+  outbox.set(UNOPENED);
+  const vault = currentVault();
+  // What stays in clear is still read, and the next page that opens tries again.
+  sealing = vault && sealLeftovers(vault).catch(() => {});
+  void reload();
+});
 
 /** Has every tab read the database again. */
 export function announceChange(): Promise<void> {
@@ -47,10 +85,7 @@ export async function changeOutbox<Result>(change: (writing: Writing) => Promise
   return result;
 }
 
-export function useEntries(): Entry[] {
-  const { id } = useSession();
-  return useCell(outbox).entries.filter(({ caller }) => caller === id);
-}
+export const useEntries = (): Entry[] => useCell(outbox).entries;
 
 export const readEntry = async (writing: Writing, key: string): Promise<Entry | undefined> =>
   entrySchema.safeParse(await writing.objectStore('outbox').get(key)).data;
@@ -132,7 +167,7 @@ export const saveActions = (
 ): Promise<SaveOutcome[]> =>
   changeOutbox(async (writing) => {
     const store = writing.objectStore('outbox');
-    const entries = readable(entrySchema, await store.getAll()).filter((entry) => entry.caller === caller);
+    const entries = readable(entrySchema, await store.getAll());
     const outcomes: SaveOutcome[] = [];
     for (const order of orders) {
       const waiting = waitingAction(entries, order);
@@ -142,7 +177,7 @@ export const saveActions = (
         continue;
       }
       const entry: ActionEntry = { kind: 'action', ...newEntry(caller, randomId(), keyWindowMs), ...order };
-      await store.add(entry);
+      await store.put(entry);
       entries.push(entry);
       outcomes.push({ is: 'saved', entry });
     }
@@ -172,4 +207,9 @@ export const dismiss = (keys: string[]): Promise<void> =>
       const stored = await readEntry(writing, key);
       if (stored && !isPending(stored)) await writing.objectStore('outbox').delete(key);
     }
+  });
+
+export const discardLost = (): Promise<void> =>
+  changeOutbox(async (writing) => {
+    for (const key of outbox.get().lost) await writing.objectStore('outbox').delete(key);
   });

@@ -2,8 +2,9 @@ import { DAY, MINUTE } from '../../protocol/duration';
 import { filesOf, uploadsOf } from '../../protocol/files';
 import { now } from '../api/clock';
 import { readable } from './database';
+import { deleteFiles } from './files';
 import { changeOutbox } from './outbox';
-import { entrySchema, fileSchema, formSchema } from './records';
+import { entrySchema, formSchema } from './records';
 
 /** Longer than a browser's Back button is likely to reach. */
 const KEEP_MS = 30 * DAY;
@@ -13,12 +14,11 @@ const FILE_GRACE_MS = MINUTE;
 const isOlder = ({ savedAt }: { savedAt: string }, ageMs: number): boolean =>
   Date.parse(savedAt) + ageMs < now();
 
-/** Drops old receipts and submitted forms, and files that nothing names. Only a person removes anything else. */
+/** Drops the person's old receipts and submitted forms, and files that nothing names. Only a person removes anything else. */
 export const prune = (): Promise<void> =>
   changeOutbox(async (writing) => {
     const outbox = writing.objectStore('outbox');
     const forms = writing.objectStore('forms');
-    const files = writing.objectStore('files');
     const entries = readable(entrySchema, await outbox.getAll());
     const requests = entries.filter((entry) => entry.kind === 'request');
     const named = new Set<string | undefined>(requests.flatMap(({ request }) => uploadsOf(request)));
@@ -34,7 +34,5 @@ export const prune = (): Promise<void> =>
         for (const { upload } of [...filesOf(form.draft), ...(form.draft.otherDocuments ?? [])])
           named.add(upload);
     }
-    for (const file of readable(fileSchema, await files.getAll())) {
-      if (!named.has(file.digest) && isOlder(file, FILE_GRACE_MS)) await files.delete(file.digest);
-    }
+    await deleteFiles(writing, (file) => !named.has(file.digest) && isOlder(file, FILE_GRACE_MS));
   });

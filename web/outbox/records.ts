@@ -1,4 +1,4 @@
-// What the browser keeps in IndexedDB. A later release must read these as they are: add a version, never a
+// What the browser keeps in IndexedDB, once it is unsealed. A later release must read these as they are: add a version, never a
 // changed meaning. They borrow no schema from the protocol, whose rules may tighten.
 import { z } from 'zod';
 import { ALL_ACTIONS } from '../../protocol/names';
@@ -128,7 +128,12 @@ export const formSchema = owned.extend({
 export type Form = z.output<typeof formSchema>;
 
 /** A chosen file, kept for the preview and in case its upload expires before the request is recorded. */
-export const fileSchema = owned.extend({ digest: z.string(), content: z.instanceof(Blob) });
+export const fileSchema = owned.extend({
+  digest: z.string(),
+  content: z.instanceof(Blob),
+  type: z.string().optional(),
+});
+export type SavedFile = z.output<typeof fileSchema>;
 
 export const isPending = (entry: Entry): entry is QueuedEntry => entry.kind !== 'receipt' && !entry.ending;
 

@@ -9,7 +9,7 @@ import { fetchJson, GatewayProblem, problemIn } from '../api/http';
 import { problemsInFiles } from '../api/previews';
 import { refreshDelivery } from '../api/queries';
 import { upload } from '../api/uploads';
-import { readFile } from './forms';
+import { readFile } from './files';
 import { isUnsent, saveReceipt, updateEntry } from './outbox';
 import type { ActionEntry, Ending, QueuedEntry, RequestEntry } from './records';
 

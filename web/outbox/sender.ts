@@ -17,8 +17,8 @@ interface Backoff {
   pauseMs: number;
 }
 
-/** Sends the caller's entries until the returned function is called. */
-export function startSender(caller: string): () => void {
+/** Sends the signed-in person's entries until the returned function is called. */
+export function startSender(): () => void {
   const backoffs = new Map<string, Backoff>();
   const inFlight = new Set<string>();
   let timer: ReturnType<typeof setTimeout> | undefined;
@@ -59,7 +59,7 @@ export function startSender(caller: string): () => void {
     if (stopped || !opened) return;
     let nextAt = Number.POSITIVE_INFINITY;
     for (const entry of entries.filter(isPending)) {
-      if (entry.caller !== caller || inFlight.has(entry.key)) continue;
+      if (inFlight.has(entry.key)) continue;
       const backoff = backoffOf(entry);
       if (backoff.dueAt > performance.now()) nextAt = Math.min(nextAt, backoff.dueAt);
       else if (inFlight.size < MAX_AT_ONCE) void attempt(entry, backoff);

@@ -4,7 +4,7 @@ import { checkUploadSize, mediaTypeOfUpload } from '../../protocol/upload';
 import { GatewayProblem, troubleOf } from '../api/http';
 import { noticeSignOut, useSession } from '../api/session';
 import { upload } from '../api/uploads';
-import { saveFile } from '../outbox/forms';
+import { saveFile } from '../outbox/files';
 import { announce } from '../shell/announcer';
 import { adviceFor } from './problems';
 

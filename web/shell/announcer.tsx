@@ -1,4 +1,5 @@
 import { type ReactNode, useEffect, useRef } from 'react';
+import { currentCaller, sessionState } from '../api/session';
 import { createCell, useCell } from '../cell';
 
 /** Messages that come together must all be there for a screen reader to pick up. */
@@ -6,8 +7,14 @@ const KEPT = 3;
 
 const messages = createCell<{ id: number; text: string }[]>([]);
 let count = 0;
+sessionState.subscribe(() => messages.set([]));
 
+/** Work that ends after its session is not announced, since someone else may be listening by then. */
 export function announce(text: string): void {
+  if (currentCaller()) announceToAnyone(text);
+}
+
+export function announceToAnyone(text: string): void {
   messages.set([...messages.get(), { id: ++count, text }].slice(-KEPT));
 }
 

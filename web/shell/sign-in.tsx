@@ -2,32 +2,29 @@ import { useQuery } from '@tanstack/react-query';
 import { Inbox } from 'lucide-react';
 import { type ReactNode, type SubmitEvent, useEffect, useState } from 'react';
 import { signInWaysSchema } from '../../protocol/api';
+import { parkAddress } from '../api/address';
 import { fetchJson, problemIn, troubleOf } from '../api/http';
 import { isTokenShaped, signIn } from '../api/session';
 import { useCell } from '../cell';
 import icon from '../icon.svg';
 import { outbox } from '../outbox/outbox';
-import { isPending } from '../outbox/records';
 import { Field } from '../ui/field';
 import { Notice } from '../ui/notice';
 import { Page } from '../ui/page';
 import { counted } from '../words/format';
-import { announce } from './announcer';
+import { announceToAnyone } from './announcer';
 
 const REFUSED = 'This token was not accepted.';
 
-export function SignIn({ why, wantsAnother }: { why?: string; wantsAnother?: boolean }): ReactNode {
+export function SignIn({ why }: { why?: string }): ReactNode {
   const { data: ways } = useQuery({
     queryKey: ['sign-in'],
     queryFn: ({ signal }) => fetchJson(signInWaysSchema, 'sign-in', { signal }),
   });
-  const start = new URLSearchParams({
-    next: location.pathname + location.search,
-    ...(wantsAnother && { again: 'yes' }),
-  });
+  const start = new URLSearchParams({ next: location.pathname + location.search });
   const [token, setToken] = useState('');
   const [error, setError] = useState<string>();
-  const waiting = useCell(outbox).entries.filter(isPending).length;
+  const { waiting } = useCell(outbox);
 
   useEffect(() => {
     // Another tab may have signed in meanwhile.
@@ -38,7 +35,7 @@ export function SignIn({ why, wantsAnother }: { why?: string; wantsAnother?: boo
 
   function refuse(message: string): void {
     setError(message);
-    announce(message);
+    announceToAnyone(message);
   }
 
   function submit(event: SubmitEvent): void {
@@ -46,7 +43,11 @@ export function SignIn({ why, wantsAnother }: { why?: string; wantsAnother?: boo
     if (!isTokenShaped(token.trim())) refuse(REFUSED);
     else
       signIn(token.trim()).catch((failure: unknown) =>
-        refuse(problemIn(failure, 'unauthenticated') ? REFUSED : troubleOf(failure)),
+        refuse(
+          problemIn(failure, 'unauthenticated')
+            ? REFUSED
+            : (problemIn(failure, 'forbidden')?.detail ?? troubleOf(failure)),
+        ),
       );
   }
 
@@ -64,7 +65,7 @@ export function SignIn({ why, wantsAnother }: { why?: string; wantsAnother?: boo
           )}
           <form className="stack" onSubmit={submit}>
             {ways?.oidc && (
-              <a className="button primary" href={`/v1/oidc/start?${start}`}>
+              <a className="button primary" href={`/v1/oidc/start?${start}`} onClick={parkAddress}>
                 Sign in with your company account
               </a>
             )}

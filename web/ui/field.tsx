@@ -2,6 +2,7 @@ import { type ReactNode, useId } from 'react';
 
 export interface Control {
   id: string;
+  autoComplete: string;
   'aria-describedby'?: string;
   'aria-invalid'?: boolean;
   'aria-required'?: boolean;
@@ -40,6 +41,8 @@ export function Field({
       </label>
       {children({
         id,
+        // Or the browser would offer what was typed to whoever uses it next.
+        autoComplete: 'off',
         'aria-describedby': note ? `${made}-note` : undefined,
         'aria-invalid': error ? true : undefined,
         'aria-required': required || undefined,
