@@ -125,7 +125,8 @@ export class Attempt {
     }
 
     // We may have been frozen for any length of time since the decision.
-    const { deps, workflowId } = this.step.delivery;
+    const { deps, workflowId, restores } = this.step.delivery;
+    await deps.checkpoints?.confirm(this.journal.keyAt(this.claimed), restores);
     if (await readTombstone(deps.store, workflowId)) throw new Error('the delivery was erased');
     await this.readBatchAgain();
     const { terms } = this.effect;

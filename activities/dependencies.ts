@@ -5,6 +5,7 @@ import { type ShownEntry, showEntry } from '../protocol/evidence';
 import type { Entry } from '../protocol/journal';
 import type { Ledger } from '../protocol/rules/ledger';
 import type { Status } from '../protocol/status';
+import type { Checkpoints } from '../store/checkpoints';
 import type { Intent } from '../store/records';
 import type { Store } from '../store/store';
 import type { Breaker } from './breaker';
@@ -59,6 +60,8 @@ export interface Dependencies {
   newAttemptId(): string;
   /** A worker has these two. Without them nothing is limited, and each step probes for itself. */
   limits?: Limits;
+  /** Without them, a store that has lost its latest writes is not noticed. */
+  checkpoints?: Checkpoints;
   /** By destination. */
   breakers?: ReadonlyMap<string, Breaker>;
   /** Called by the one execution that stored an intent. */

@@ -17,6 +17,7 @@ import {
   uploadPrefix,
   uploadsOfSubject,
 } from '../store/layout';
+import { deleteLosses } from '../store/lost-deliveries';
 import {
   deliveriesIn,
   type Intent,
@@ -90,6 +91,7 @@ export async function eraseDelivery(
     await deleteReportKeys(store, workflowId, id, send.ledger.generation);
   }
   await store.delete(deliveryPrefix(workflowId));
+  await deleteLosses(store, workflowId);
   await runs.deleteRuns(workflowId);
   await eraseRows(search, [workflowId]);
   return 'erased';

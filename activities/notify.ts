@@ -13,7 +13,8 @@ import { presentStatus } from '../protocol/present';
 import { REASONS, type ReasonCode } from '../protocol/reasons';
 import * as v2 from '../protocol/stored/v2';
 import { reportText } from '../protocol/words/reports';
-import { entryKey, journalStem } from '../store/layout';
+import { Journal } from '../store/journal';
+import { journalStem } from '../store/layout';
 import { readIntent, readRecord } from '../store/records';
 import type { Store } from '../store/store';
 import { readStored, type Sources } from '../store/stored-status';
@@ -45,12 +46,9 @@ export const readNotifications = (config: Config): z.output<typeof notificationS
   config.read(['notifications'], notificationSettings);
 
 async function bounceOf(store: Store, { workflowId, step = '', episode }: Notice): Promise<object> {
-  const entry = await readRecord(
-    store,
-    entryKey(journalStem(workflowId, step), Number(episode)),
-    v2.reportEntry,
-  );
-  const { recipient, detail } = entry?.report ?? {};
+  const { reports } = (await new Journal(store, journalStem(workflowId, step)).refresh()).ledger;
+  const { recipient, detail } =
+    reports.find(({ position }) => position === Number(episode))?.entry.report ?? {};
   return { recipient, reason: `${reportText({ status: 'bounced', detail })}.`, detail };
 }
 

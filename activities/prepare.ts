@@ -17,7 +17,7 @@ import { snapshotOf } from '../store/stored-status';
 import type { Dependencies } from './dependencies';
 import { generate } from './document';
 import { reportOn } from './report';
-import { type Step, StoredDelivery, stopIfErased } from './step';
+import { checkStore, type Step, StoredDelivery, stopIfErased } from './step';
 
 const DEFERRED = reasonOf('render-limit', 'the document waits for its turn to be made');
 
@@ -29,13 +29,14 @@ export async function prepare(
   notify: boolean,
 ): Promise<Prepared> {
   checkStoreId(deps.storeId, input.storeId ?? deps.storeId);
+  const restores = await checkStore(deps);
   const recorded = await recordIntent(deps, workflowId, input);
   if (recorded.status !== 'recorded') return recorded;
 
   const { intent, restarted, conflict, keyExpiresAt } = recorded;
   const artifact = await readArtifact(deps.store, workflowId);
   const batch = await readBatchOf(deps.store, intent);
-  const delivery = new StoredDelivery(deps, workflowId, intent, artifact, batch, input.seen);
+  const delivery = new StoredDelivery(deps, workflowId, intent, artifact, batch, input.seen, restores);
   const steps = await delivery.steps();
   const stopped = conflict ? undefined : await makeReady(delivery, steps, input.render);
   await stopIfErased(deps, workflowId);

@@ -24,7 +24,9 @@ const BLOCKED_WAIT_MS = HOUR;
 const MAX_VIEW_BYTES = 40_000;
 
 const firstRecheckMs = ({ ledger }: Effect): number =>
-  claimsInDoubt(ledger).some(({ outcome }) => !outcome) ? FIRST_RECHECK_MS : FIRST_QUIET_RECHECK_MS;
+  claimsInDoubt(ledger).some(({ outcome, entry }) => !outcome && !entry.gap)
+    ? FIRST_RECHECK_MS
+    : FIRST_QUIET_RECHECK_MS;
 
 /** The wait grows with the review's age, which the journal gives, so a new run does not start it over. */
 function recheckInMs(effect: Effect, now: number): number {

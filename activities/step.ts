@@ -15,6 +15,7 @@ import { type Artifact, type Intent, readArtifact, readIntent, readTombstone } f
 import { StoredStep } from '../store/stored-step';
 import type { Breaker } from './breaker';
 import { appendedOf, type Dependencies } from './dependencies';
+import { recordLostTime } from './lost-time';
 
 export class ErasedError extends Error {
   override readonly name = ERASED_FAILURE;
@@ -23,6 +24,10 @@ export class ErasedError extends Error {
     super('The delivery was erased.');
   }
 }
+
+/** Throws if the store has lost its latest writes. Returns the restores that were accepted. */
+export const checkStore = async ({ checkpoints }: Dependencies): Promise<string[]> =>
+  (await checkpoints?.check()) ?? [];
 
 /** Deletes what an execution wrote after an erasure had passed, and stops that execution. */
 export async function stopIfErased({ store }: Dependencies, workflowId: string): Promise<void> {
@@ -50,6 +55,8 @@ export class StoredDelivery {
     public artifact: Artifact | undefined,
     readonly batch: BatchLog | undefined,
     private readonly seen: ActInput['seen'],
+    /** Those that had been accepted before anything here was read. */
+    readonly restores: string[],
   ) {
     this.attemptId = deps.newAttemptId();
   }
@@ -61,12 +68,21 @@ export class StoredDelivery {
   ): Promise<StoredDelivery> {
     checkStoreId(deps.storeId, storeId);
     const { store } = deps;
+    const restores = await checkStore(deps);
     const [intent, artifact] = await Promise.all([
       readIntent(store, workflowId),
       readArtifact(store, workflowId),
     ]);
     if (intent)
-      return new StoredDelivery(deps, workflowId, intent, artifact, await readBatchOf(store, intent), seen);
+      return new StoredDelivery(
+        deps,
+        workflowId,
+        intent,
+        artifact,
+        await readBatchOf(store, intent),
+        seen,
+        restores,
+      );
     await stopIfErased(deps, workflowId);
     throw new Error('The store does not hold this delivery. Check that it is mounted and whole.');
   }
@@ -90,12 +106,14 @@ export class StoredDelivery {
       this.deps.destinations.get(spec.destination),
       Promise.all(spec.after.map((other) => this.step(other))),
     ]);
+    const step = await new Step(this, spec, journals, destination, earlier).readApproval(this.deps.store);
+    await recordLostTime(step);
     // A journal that was restored from an older backup would make a sent document look unsent.
     if (journals.revision < (this.seen?.[id] ?? 0)) {
       await stopIfErased(this.deps, this.workflowId);
       throw new Error(`The store has lost journal entries of the step "${id}". Restore them.`);
     }
-    return new Step(this, spec, journals, destination, earlier).readApproval(this.deps.store);
+    return step;
   }
 }
 
@@ -142,6 +160,7 @@ export class Step extends StoredStep<Destination, StoredDelivery> {
       attemptId,
       onAppend: (entry, ledger) => {
         deps.log.info({ ...where, attemptId, result: resultOf(entry) }, entry.type);
+        deps.checkpoints?.owe();
         deps.onAppend?.({ ...where, intent, ...appendedOf(entry, ledger) });
         const { retry } = this.destination ?? {};
         const attempted = retry && { workflowId, subject: this.subject, retry, tries: ledger.tries.length };

@@ -1,6 +1,7 @@
 // Reads a delivery from what the server holds, so none of this needs a worker.
 
 import type { WorkflowExecutionInfo, WorkflowStartOptions } from '@temporalio/client';
+import type { Payload } from '@temporalio/common';
 import { abridge, MAX_MEMO_STEPS_BYTES } from '../protocol/abridge';
 import { parseCommand } from '../protocol/command';
 import { shortHash, workflowIdOf } from '../protocol/identity';
@@ -32,13 +33,20 @@ export async function argumentOf(temporal: Temporal, execution: RunId): Promise<
   const { history } = await temporal.call(({ workflowService }) =>
     workflowService.getWorkflowExecutionHistory(request),
   );
-  let payloads = history?.events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads ?? [];
+  return decodePayload(
+    temporal,
+    history?.events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads?.[0],
+  );
+}
+
+export async function decodePayload(temporal: Temporal, payload: Payload | undefined): Promise<unknown> {
+  let payloads = payload ? [payload] : [];
   const { payloadCodecs, payloadConverter } = temporal.client.options.loadedDataConverter;
   for (const codec of payloadCodecs.toReversed()) payloads = await codec.decode(payloads);
   try {
     return payloads[0] && payloadConverter.fromPayload(payloads[0]);
   } catch {
-    // Not JSON, which makes it an invalid command like any other.
+    // Not JSON, which makes it an invalid argument like any other.
     return undefined;
   }
 }

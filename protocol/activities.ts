@@ -121,6 +121,8 @@ export interface Notice {
 export interface BatchTask {
   part: number;
   chunk?: number;
+  /** Express rows have no runs, so only this tells Temporal which may have gone. It is read after a restore. */
+  rows?: string;
 }
 
 export interface BatchReport {

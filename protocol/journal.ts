@@ -15,7 +15,8 @@ export type Finding = z.output<typeof findingSchema>;
 type WithReason<Stored> = Stored extends { reason: object }
   ? Omit<Stored, 'reason'> & { reason: Reason }
   : Stored;
-export type Entry = WithReason<z.output<typeof v1.entry>> | z.output<typeof v2.reportEntry>;
+export type Entry =
+  WithReason<z.output<typeof v1.entry>> | (z.output<typeof v2.reportEntry> & { gap?: undefined });
 export type EntryOf<Type extends Entry['type']> = Extract<Entry, { type: Type }>;
 
 /** A reason's code may be a later release's, as in a status. */

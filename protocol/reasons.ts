@@ -1,5 +1,4 @@
 // Memos and journals hold codes, since a memo must stay small. Workflows import this file.
-// Older clients refuse a code that they do not know, so add none: use the nearest, and say the rest in `detail`.
 
 export const REASONS = {
   // Waiting and checking
@@ -29,6 +28,8 @@ export const REASONS = {
   'lookup-failed': 'The reply was lost, and the look-up got no clear answer.',
   'stopped-in-doubt': 'Sending has stopped, but an earlier attempt may have arrived.',
   'repeat-refused': 'The authorised repeat was refused, and the earlier attempt may have arrived.',
+  'store-restored':
+    'The store was put back from an older copy, and it may have been sent in the time that was lost.',
   'safe-to-retry': 'Sending again is safe now. A reviewer must ask for it.',
   // Settled
   refused: 'The destination refused the request.',

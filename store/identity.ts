@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { InvalidInputError } from '../protocol/problems';
 import * as v1 from '../protocol/stored/v1';
+import { BEHIND, type CheckpointRegistry, StoreBehindError, verifyCheckpoint } from './checkpoints';
 import { IDENTITY_KEY } from './layout';
 import { decodeRecord, readRecord, writeRecord } from './records';
 import type { Store } from './store';
@@ -23,7 +24,7 @@ export function checkStoreId(found: string | undefined, pinned: string): void {
 }
 
 /** Remembers the store's id outside the store. */
-export interface StoreRegistry {
+export interface StoreRegistry extends CheckpointRegistry {
   /** Nothing before the first installation. No `id` where only 0.1.0 has run, which noted none. */
   read(): Promise<{ id?: string } | undefined>;
   /** Notes the id unless there is one, and returns the one that stands. */
@@ -45,7 +46,7 @@ export async function refuseUnlessFirst(registry: StoreRegistry): Promise<void> 
   if (await registry.read()) refuse(EMPTY);
 }
 
-/** Returns the store's id, or throws an `InvalidInputError` if the deliveries so far are in another store. */
+/** Returns the store's id, or throws an `InvalidInputError` if the deliveries so far are not all in this store. */
 export async function verifyStore(store: Store, registry: StoreRegistry): Promise<string> {
   // In this order, since another process that starts now writes the store before the registry.
   const known = await registry.read();
@@ -53,9 +54,12 @@ export async function verifyStore(store: Store, registry: StoreRegistry): Promis
   // Also where it has an id, since a first write makes a remote store prove itself.
   const id = await initialiseStore(store);
   const registered = known?.id ?? (await registry.register(id));
-  return registered === id
-    ? id
-    : refuse(`has the id ${id}, but the one that Temporal knows is ${registered}`);
+  if (registered !== id) refuse(`has the id ${id}, but the one that Temporal knows is ${registered}`);
+  await verifyCheckpoint(store, (await registry.latest()).key).catch((error: unknown) => {
+    if (!(error instanceof StoreBehindError)) throw error;
+    throw new InvalidInputError('config', [{ field: 'store', message: BEHIND }]);
+  });
+  return id;
 }
 
 /**

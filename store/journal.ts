@@ -24,6 +24,9 @@ export interface Writer {
   onWriteError(error: unknown): void;
 }
 
+const spanOf = (entries: readonly Entry[]): number =>
+  entries.reduce((sum, { gap }) => sum + 1 + (gap?.skip ?? 0), 0);
+
 /** One effect's append-only journal, as far as it has been read. */
 export class Journal {
   ledger: Ledger = readLedger([]);
@@ -37,19 +40,31 @@ export class Journal {
     return this.ledger.entries.length;
   }
 
+  /** Its entries, with those that a restored store has lost. */
+  get span(): number {
+    return spanOf(this.ledger.entries);
+  }
+
+  /** Where the entry at that position lies, or is to go. */
+  keyAt(position: number): string {
+    return entryKey(this.stem, spanOf(this.ledger.entries.slice(0, position)));
+  }
+
   async refresh(): Promise<this> {
     const entries = [...this.ledger.entries];
     const known = entries.length;
     for (let ended = false; !ended; ) {
       const width = Math.min(MAX_PARALLEL_READS, 1 + Math.floor((entries.length - known) / 4));
+      const next = spanOf(entries);
       const batch = await Promise.all(
         Array.from({ length: width }, (_, offset) =>
-          readRecord(this.store, entryKey(this.stem, entries.length + offset), entrySchema),
+          readRecord(this.store, entryKey(this.stem, next + offset), entrySchema),
         ),
       );
       for (const entry of batch) {
-        ended ||= !entry;
-        if (entry && !ended) entries.push(entry);
+        if (entry) entries.push(entry);
+        ended = !entry;
+        if (!entry || entry.gap) break;
       }
     }
     try {
@@ -72,7 +87,7 @@ export class Journal {
       by: writer.attemptId,
       ...draft,
     } as Entry;
-    const key = entryKey(this.stem, before.length);
+    const key = this.keyAt(before.length);
     // An outcome is the only record of what a destination said, so its writer never gives up.
     const tries = draft.type === 'outcome' ? Number.POSITIVE_INFINITY : WRITE_TRIES;
     for (let failures = 0; ; failures++) {
@@ -149,7 +164,7 @@ export class StepJournals {
   }
 
   get revision(): number {
-    return this.all.reduce((sum, journal) => sum + journal.length, 1);
+    return this.all.reduce((sum, journal) => sum + journal.span, 1);
   }
 
   get settled(): boolean {

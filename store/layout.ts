@@ -21,6 +21,16 @@ export const workflowIdIn = (key: string): string | undefined => /delivery-[0-9a
 
 export const IDENTITY_KEY = 'store.json';
 
+export const CHECKPOINTS = 'checkpoints/';
+/** They sort by time, and a day's lie together so that they can be deleted together. */
+export const checkpointKey = (isoTime: string, id: string): string =>
+  `${CHECKPOINTS}${isoTime.replace('T', '/').replaceAll(':', '')}-${id}.json`;
+export const dayOfCheckpoint = (key: string): string => key.slice(0, key.lastIndexOf('/') + 1);
+
+export const lostPrefix = (shortId: string): string => `restores/${shortId}/`;
+export const lostDeliveryKey = (shortId: string, restore: string): string =>
+  `${lostPrefix(shortId)}${restore}.json`;
+
 /** Where a directory store has its index, unless the config names another place. It is no record. */
 export const INDEX_FILE = 'index/index.sqlite';
 

@@ -13,6 +13,7 @@ import { TemporalStoreRegistry } from '../client/store-registry';
 import { type Config, loadConfig } from '../config/config';
 import { startTracing } from '../config/tracing';
 import { SECOND } from '../protocol/duration';
+import { Checkpoints } from '../store/checkpoints';
 import { verifyStore } from '../store/identity';
 import type { Store } from '../store/store';
 import { createWriteCheck } from '../store/write-check';
@@ -78,6 +79,7 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
   // Before the wait for Temporal, so that a mistake shows at once.
   readNotifications(config);
   const observers = options.metrics && createMetrics(options.metrics);
+  const registry = new TemporalStoreRegistry(client.temporal);
   const workers: Worker[] = [];
   let dependencies: Dependencies;
   try {
@@ -85,12 +87,16 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
       untilAnswered(
         async () => {
           await client.keyWindowMs();
-          return verifyStore(store, new TemporalStoreRegistry(client.temporal));
+          return verifyStore(store, registry);
         },
         settings,
         log,
       );
-    dependencies = adapt({ ...(await createDependencies(config, client, log, identify)), ...observers });
+    const given = await createDependencies(config, client, log, identify);
+    const checkpoints = new Checkpoints(given.store, registry, given.clock, (error) =>
+      log.warn({ error: rootMessage(error) }, 'could not note a checkpoint'),
+    );
+    dependencies = adapt({ ...given, checkpoints, ...observers });
     cleanUps.push(() => dependencies.documents.close());
     const indexer = startIndexer(config, dependencies, client.temporal);
     if (indexer) cleanUps.push(() => indexer.close());
@@ -125,6 +131,7 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
   // If one queue's worker fails, the others stop too: half a worker would look alive.
   const runs = workers.map((worker) => worker.run().finally(shutDown));
   const stopped = Promise.allSettled(runs).then(async () => {
+    await dependencies.checkpoints?.close();
     await cleanUp();
     await Promise.all(runs);
   });

@@ -9,7 +9,7 @@ import { isInvalidInput } from '../../protocol/problems';
 import { excerpt } from '../../protocol/reasons';
 import { type BatchLog, controlBatch, readBatchLog } from '../../store/batch-log';
 import { MAX_VERDICT_CHARACTERS } from '../act';
-import { refreshRun } from '../step';
+import { checkStore, refreshRun } from '../step';
 import type { BatchDependencies } from './dependencies';
 import { endPart } from './end';
 import { releaseChunk } from './release';
@@ -55,17 +55,23 @@ export function createBatchActivities(
 ): BatchActivities {
   const { store, clock } = deps;
   const notifies = deps.post !== undefined;
+  async function readLog(batch: unknown, workflowId: string): Promise<BatchLog> {
+    const name = batchIn(batch, workflowId);
+    await checkStore(deps);
+    return readBatchLog(store, name);
+  }
   return {
     steerBatch: (batch, actions) =>
       run(async (workflowId) => {
-        const log = await readBatchLog(store, batchIn(batch, workflowId));
+        const log = await readLog(batch, workflowId);
         const verdicts: Verdict[] = [];
         for (const received of actions) verdicts.push(await answer(log, received, clock.now()));
+        deps.checkpoints?.owe();
         return { verdicts, report: await reportOnBatch(log, notifies, clock.now()) };
       }),
     advanceBatch: (batch, { part: position, chunk }) =>
       run(async (workflowId) => {
-        const log = await readBatchLog(store, batchIn(batch, workflowId));
+        const log = await readLog(batch, workflowId);
         const part = log.parts.find((each) => each.position === position);
         const signal = Context.current().cancellationSignal;
         if (part)

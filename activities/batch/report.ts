@@ -6,8 +6,10 @@ import { shortHash } from '../../protocol/identity';
 import { excerpt } from '../../protocol/reasons';
 import { mayRelease } from '../../protocol/rules/batch-log';
 import type { BatchLog } from '../../store/batch-log';
+import { BatchRows } from '../../store/batch-rows';
 import { type OpenPart, readBatchStatus } from '../../store/batch-status';
 import { batchLogStem, entryKey } from '../../store/layout';
+import { packRows } from '../../store/lost-deliveries';
 
 /** While one chunk waits for its last rows, the next keeps the workers busy. */
 const CHUNKS_AT_ONCE = 2;
@@ -34,10 +36,16 @@ export function nextChunks({ add, released }: OpenPart): number[] {
   return chunks;
 }
 
-function tasksOf(part: OpenPart, now: number): BatchTask[] {
+async function tasksOf({ store, batch }: BatchLog, part: OpenPart, now: number): Promise<BatchTask[]> {
   const chunks = nextChunks(part);
   if (part.cancelledBy || !chunks.length) return [{ part: part.position }];
-  return mayRelease(part, now) ? chunks.map((chunk) => ({ part: part.position, chunk })) : [];
+  const rows = new BatchRows(store, batch.subject, part.add.rows);
+  const taskOf = async (chunk: number): Promise<BatchTask> => ({
+    part: part.position,
+    chunk,
+    rows: part.add.express ? packRows((await rows.manifest(chunk)) ?? []) : undefined,
+  });
+  return mayRelease(part, now) ? Promise.all(chunks.map(taskOf)) : [];
 }
 
 function noticesOf({ batch }: BatchLog, status: BatchStatus, now: number): BatchNotice[] {
@@ -63,7 +71,7 @@ export async function reportOnBatch(log: BatchLog, notifies: boolean, now: numbe
       (sum, { released }) => sum + released.size,
       log.entries.length * REVISIONS_PER_ENTRY,
     ),
-    tasks: open.flatMap((part) => tasksOf(part, now)),
+    tasks: (await Promise.all(open.map((part) => tasksOf(log, part, now)))).flat(),
     inMs: open.length ? Math.min(RECHECK_MS, ...waits) : undefined,
     news: log.entries.findLastIndex(
       (entry) => entry.type === 'action' && !entry.rejected && entry.action.action !== 'pause',

@@ -18,11 +18,12 @@ function retainOf(config: Config | undefined): number | undefined {
   return problemsOf(read).length ? undefined : read();
 }
 
-export const command: CliCommand<{ fix?: boolean; adoptStore?: boolean }> = {
+export const command: CliCommand<{ fix?: boolean; adoptStore?: boolean; acceptRestore?: boolean }> = {
   configure(declared) {
     declared
       .option('--fix', 'create the search attributes that are missing')
-      .option('--adopt-store', "use the config's store from now on, although Temporal knows another");
+      .option('--adopt-store', "use the config's store from now on, although Temporal knows another")
+      .option('--accept-restore', 'go on from a store that has lost its latest writes');
   },
   async run(_, options) {
     let config: Config | undefined;
@@ -37,6 +38,7 @@ export const command: CliCommand<{ fix?: boolean; adoptStore?: boolean }> = {
       destinations: [...(config?.destinationTypes.keys() ?? [])],
       retainMs,
       adoptStore: Boolean(options.adoptStore),
+      acceptsRestore: Boolean(options.acceptRestore),
       store: config && retainMs ? await storeOf(config) : undefined,
     };
     const checks = [

@@ -18,6 +18,7 @@ const pairs = (fields: object): string =>
 const actionText = ({ action, author, ...rest }: Action): string => `${action} by ${author}; ${pairs(rest)}`;
 
 function entryText(entry: ShownEntry, kind: EffectKind, keys: string[]): string {
+  if (entry.gap && entry.type !== 'seal') return 'the store was restored, and has lost what happened next';
   switch (entry.type) {
     case 'claim':
       return `generation ${entry.generation} under the key ${keys[entry.generation - 1]} to ${entry.endpoint}, contract ${entry.contract.version}, attempt ${entry.by}`;

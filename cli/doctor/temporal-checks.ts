@@ -1,11 +1,15 @@
 import type { Connection } from '@temporalio/client';
 import type { Z29cClient } from '../../client/client';
 import { isRefusal } from '../../client/errors';
+import { TemporalLostRuns } from '../../client/lost-runs';
 import { TemporalStoreRegistry } from '../../client/store-registry';
 import type { Temporal } from '../../client/temporal';
+import type { BatchName } from '../../protocol/batch';
+import { systemClock } from '../../protocol/clock';
 import { DAY, formatDuration, MINUTE, SECOND } from '../../protocol/duration';
 import { destinationQueue, SEARCH_ATTRIBUTES } from '../../protocol/names';
-import { initialiseStore, verifyStore } from '../../store/identity';
+import { acceptRestore } from '../../store/accept-restore';
+import { initialiseStore, readStoreId, verifyStore } from '../../store/identity';
 import type { Store } from '../../store/store';
 import { type Check, check, type Finding, skipped } from './check';
 
@@ -109,26 +113,47 @@ async function retention(client: Z29cClient, retainMs: number | undefined): Prom
   };
 }
 
-async function storeIdentity(temporal: Temporal, store: Store, adopt: boolean): Promise<Finding> {
+async function restore(temporal: Temporal, store: Store): Promise<string> {
   const registry = new TemporalStoreRegistry(temporal);
-  if (adopt) await registry.adopt(await initialiseStore(store));
-  if (!(await registry.read())) return 'no worker has started yet, so any store will do';
-  return `${adopt ? 'adopted' : 'Temporal knows'} the store ${await verifyStore(store, registry)}`;
+  const accepted = await acceptRestore(store, registry, new TemporalLostRuns(temporal), systemClock);
+  if (!accepted) return 'It has lost no writes, so there is no restore to accept.';
+  const { endsAt, deliveries, express, paused } = accepted;
+  const names = (batches: BatchName[]): string =>
+    batches.map(({ subject, name }) => `${name} of ${subject}`).join(', ');
+  return [
+    `Work goes on from this copy, which ends ${endsAt ? `at about ${endsAt}` : 'before its first checkpoint'}.`,
+    `Deliveries that are settled from Temporal's records, looked up or reviewed: ${deliveries}.`,
+    express.length &&
+      `Rows of these express batches count as possibly sent, and are put on record when you run them again: ${names(express)}.`,
+    paused.length && `These batches are paused until you have checked them: ${names(paused)}.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+async function storeIdentity(temporal: Temporal, store: Store, setup: Setup): Promise<Finding> {
+  const { adoptStore, acceptsRestore } = setup;
+  const registry = new TemporalStoreRegistry(temporal);
+  if (adoptStore) await registry.adopt(await initialiseStore(store));
+  const known = await registry.read();
+  if (!known) return 'no worker has started yet, so any store will do';
+  const isOurs = known.id !== undefined && known.id === (await readStoreId(store));
+  const accepted = acceptsRestore && isOurs ? `. ${await restore(temporal, store)}` : '';
+  return `${adoptStore ? 'adopted' : 'Temporal knows'} the store ${await verifyStore(store, registry)}${accepted}`;
 }
 
 interface Setup {
   address: string;
   fix: boolean;
   adoptStore: boolean;
+  acceptsRestore: boolean;
   destinations: string[];
   retainMs?: number;
   store?: Store;
 }
 
-export async function temporalChecks(
-  client: Z29cClient,
-  { address, fix, adoptStore, destinations, retainMs, store }: Setup,
-): Promise<Check[]> {
+export async function temporalChecks(client: Z29cClient, setup: Setup): Promise<Check[]> {
+  const { address, fix, destinations, retainMs, store } = setup;
   const { temporal } = client;
   const connection = await check(
     'connection',
@@ -159,7 +184,7 @@ export async function temporalChecks(
     ...(store
       ? [
           await check('store identity', 'Workers and gateways do not start until this is mended.', () =>
-            storeIdentity(temporal, store, adoptStore),
+            storeIdentity(temporal, store, setup),
           ),
         ]
       : []),

@@ -231,6 +231,8 @@ const seal = (state: SealedState, code: ReasonCode, detail?: string): Move => ({
 });
 
 function review(ledger: Ledger, code: ReasonCode): Move {
+  if (claimsInDoubt(ledger, ledger.generation).some(({ entry }) => entry.gap))
+    return { do: 'review', reason: reasonOf('store-restored') };
   const last = ledger.claims.at(-1);
   const outcome = last?.outcome?.outcome;
   const detail = outcome ? 'message' in outcome && outcome.message : 'the worker recorded no outcome';

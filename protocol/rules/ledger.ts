@@ -112,6 +112,8 @@ function post(ledger: Ledger, entry: Entry, position: number): void {
       const repeat = claimsInDoubt(ledger, entry.generation).length > 0;
       const claim = { position, entry, cleared: false, repeat };
       ledger.claims.push(claim);
+      // A restored store may have lost the decision that began it.
+      ledger.generation = Math.max(ledger.generation, entry.generation);
       ledger.suspects = [...claimsInDoubt(ledger), claim];
       ledger.attempts++;
       ledger.tries.push({ position, by: entry.by, startedAt: at, endedAt: at });

@@ -137,7 +137,7 @@ export const failure = z.object({
   deferred: z.literal(true).optional(),
 });
 
-const proof = {
+export const proof = {
   /** The destination's name for the effect. */
   reference: text.optional(),
   /** Shown in the receipt, such as the recipients that a relay accepted and refused. */
@@ -159,10 +159,16 @@ export const finding = z.discriminatedUnion('status', [
 ]);
 
 /** Any code is read, since a reason is only shown and decides nothing. */
-const reason = z.object({ code: text, detail: text.optional() });
+export const reason = z.object({ code: text, detail: text.optional() });
 
 /** `by` is the attempt ID of the execution that wrote it. */
-const anyEntry = z.object({ v, at: text, by: text });
+const anyEntry = z.object({
+  v,
+  at: text,
+  by: text,
+  /** It stands for what a restored store has lost, and the next entry lies `skip` places further on. */
+  gap: z.object({ restore: text, skip: z.int() }).optional(),
+});
 
 export const findingEntry = anyEntry.extend({
   type: z.literal('finding'),

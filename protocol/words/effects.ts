@@ -27,6 +27,8 @@ const REWORDED: Record<EffectKind, Partial<Record<ReasonCode, string>>> = {
     'budget-spent': `${LOST}, and no repeat under the same key got a clear answer.`,
     'config-changed': `${LOST}, and the destination has since been changed in the config.`,
     'stopped-in-doubt': 'The withdrawal was stopped, but an earlier attempt may have taken effect.',
+    'store-restored':
+      'The store was put back from an older copy, and the withdrawal may have taken effect in the time that was lost.',
     'repeat-refused': 'The repeated withdrawal was refused, and an earlier one may have taken effect.',
     'safe-to-retry': 'Sending the withdrawal again is safe now. A reviewer must ask for it.',
     refused: 'The destination refused the withdrawal.',

@@ -76,6 +76,8 @@ export function decisionOf(action: Action, kind: EffectKind): Happening {
 
 export function happeningOf(entry: ShownEntry, journal: ShownEntry[]): Happening {
   const kind = kindOfJournal(journal);
+  if (entry.gap && entry.type !== 'seal')
+    return happening('The store was restored, and has lost what happened next', 'warning');
   switch (entry.type) {
     case 'claim':
       return claimOf(entry, journal);

@@ -1,0 +1,144 @@
+// After a restore, puts into a step's journals what may have happened to it in the time that the store has lost.
+import { iso } from '../protocol/clock';
+import type { Draft } from '../protocol/journal';
+import { settledState } from '../protocol/rules/decide';
+import { workingEffect } from '../protocol/rules/permissions';
+import type { Journal, StepJournals, Writer } from '../store/journal';
+import { type LostStep, readLoss, shortDigest } from '../store/lost-deliveries';
+import type { Artifact, Intent } from '../store/records';
+import type { Dependencies } from './dependencies';
+
+interface Step {
+  id: string;
+  journals: StepJournals;
+  delivery: {
+    deps: Dependencies;
+    workflowId: string;
+    intent: Intent;
+    artifact?: Artifact;
+    restores: string[];
+  };
+  facts(): Parameters<typeof workingEffect>[0];
+  writer(journal: Journal): Writer;
+}
+
+/** Left unused after a gap, since a worker that knew the lost entries may still write to the next few. */
+const SPARE_POSITIONS = 1000;
+/** Equal to no digest, endpoint or contract of today's, so no repeat counts as safe and no look-up proves absence. */
+const UNKNOWN = 'unknown';
+
+const gapIn = ({ ledger }: Journal, restore: string): number =>
+  ledger.entries.findIndex(({ gap }) => gap?.restore === restore);
+
+class Loss {
+  constructor(
+    private readonly step: Step,
+    private readonly restore: string,
+    private readonly shown: LostStep,
+    private readonly isSameCommand: boolean,
+  ) {}
+
+  async record(): Promise<void> {
+    const { journals } = this.step;
+    const { revision, seal, receipt, withdrawing } = this.shown;
+    const { send } = journals;
+    while (gapIn(send, this.restore) < 0) {
+      const isSettled = settledState(send.ledger) !== undefined;
+      if (isSettled && journals.revision >= revision) break;
+      const draft = isSettled ? this.note() : seal ? ({ type: 'seal', ...seal } as Draft) : this.claim(send);
+      await this.appendGap(send, draft, isSettled ? undefined : receipt?.at);
+    }
+    await this.recordReceipt();
+    await this.recordReports();
+    if (!withdrawing || !send.ledger.receipts.length) return;
+    await journals.refresh();
+    while (!journals.withdrawals.some((journal) => gapIn(journal, this.restore) >= 0)) {
+      const journal = journals.latestWithdrawal();
+      if (settledState(journal.ledger)) break;
+      await this.appendGap(journal, this.claim(journal));
+    }
+  }
+
+  private appendGap(journal: Journal, draft: Draft, at?: string): Promise<boolean> {
+    // Runs and the index ignore a status whose revision is lower than one that they have seen.
+    const skip = SPARE_POSITIONS + Math.max(0, this.shown.revision - this.step.journals.revision);
+    const entry = { ...draft, gap: { restore: this.restore, skip } } as Draft;
+    return journal.tryAppend(entry, this.step.writer(journal), at ? Date.parse(at) : undefined);
+  }
+
+  /** It stands for whatever was sent. With no outcome it stays in doubt, like a frozen worker's. */
+  private claim(journal: Journal): Draft {
+    const isSend = journal === this.step.journals.send;
+    // What a look-up finds under this key may be another command's document.
+    const route = isSend && this.isSameCommand ? workingEffect(this.step.facts()).terms.route : undefined;
+    return {
+      type: 'claim',
+      generation: Math.max(journal.ledger.generation, isSend ? this.shown.generation : 1),
+      requestDigest: UNKNOWN,
+      endpoint: route?.endpoint ?? UNKNOWN,
+      contract: {
+        version: route?.contract.version ?? UNKNOWN,
+        lookup: route?.contract.lookup,
+        clockSkewMs: 0,
+      },
+      sendBy: iso(this.step.delivery.deps.clock.now()),
+    };
+  }
+
+  /** Changes nothing, and only carries the gap. */
+  private note(): Draft {
+    const { generation } = this.step.journals.send.ledger;
+    const startedAt = iso(this.step.delivery.deps.clock.now());
+    const finding = { status: 'cannot-tell', message: 'the store lost later entries' } as const;
+    return { type: 'finding', generation, startedAt, finding, clears: [] };
+  }
+
+  /** Only beside the very bytes that went, which may first have to be made again. */
+  private async recordReceipt(): Promise<void> {
+    const { send } = this.step.journals;
+    if (!this.shown.receipt) return;
+    const { at, document, ...proof } = this.shown.receipt;
+    if (document !== this.step.delivery.artifact?.digest) return;
+    const claim = gapIn(send, this.restore);
+    const outcome = { status: 'accepted', ...proof } as const;
+    while (!send.ledger.receipts.length && send.ledger.entries[claim]?.type === 'claim')
+      await send.tryAppend({ type: 'outcome', claim, outcome }, this.step.writer(send), Date.parse(at));
+  }
+
+  private async recordReports(): Promise<void> {
+    const { send } = this.step.journals;
+    for (const { at, ...report } of this.shown.reports ?? []) {
+      const isKnown = (): boolean =>
+        send.ledger.reports.some(
+          ({ entry: { report: known } }) =>
+            !known.lead && known.status === report.status && known.recipient === report.recipient,
+        );
+      while (send.ledger.receipts.length && !isKnown())
+        await send.tryAppend(
+          { type: 'report', generation: 1, report },
+          this.step.writer(send),
+          Date.parse(at),
+        );
+    }
+  }
+}
+
+/** Safe to repeat. It comes before anything else is decided about the step. */
+export async function recordLostTime(step: Step): Promise<void> {
+  const { deps, workflowId, intent, restores } = step.delivery;
+  for (const restore of restores) {
+    const loss = await readLoss(deps.store, workflowId, restore);
+    const shown = loss?.steps
+      ? loss.steps.find(({ id }) => id === step.id)
+      : loss && { id: step.id, revision: 1, generation: 1 };
+    if (!loss || !shown) continue;
+    const isSameCommand = loss.command === shortDigest(intent.digest);
+    const { id, revision, generation } = shown;
+    await new Loss(
+      step,
+      restore,
+      isSameCommand ? shown : { id, revision, generation },
+      isSameCommand,
+    ).record();
+  }
+}

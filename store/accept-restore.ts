@@ -1,0 +1,171 @@
+// `z29c doctor --accept-restore`. Nothing is sent until the new checkpoint, and all that comes before it is safe to repeat.
+import pMap from 'p-map';
+import type { BatchName, BatchStatus } from '../protocol/batch';
+import { type Clock, iso } from '../protocol/clock';
+import { commandDigest, parseCommand } from '../protocol/command';
+import { DAY } from '../protocol/duration';
+import { shortHash } from '../protocol/identity';
+import { problemsOf } from '../protocol/problems';
+import { controlBatch, readBatchLog } from './batch-log';
+import { readBatchStatus } from './batch-status';
+import { type CheckpointRegistry, newestCheckpoint, writeCheckpoint } from './checkpoints';
+import { StepJournals } from './journal';
+import { describeLoss, type SeenRun, shortId, unpackRows, writeLoss } from './lost-deliveries';
+import { readArtifact, readIntent, readTombstone, writeIntent } from './records';
+import type { Store } from './store';
+
+/** A copy takes time to make, so some of its files may be older than its newest checkpoint. */
+const COPYING_MS = DAY;
+const AT_ONCE = 8;
+
+export interface SeenBatch {
+  status?: BatchStatus;
+  running: boolean;
+  hasUnansweredAction: boolean;
+  /** The `rows` of each express chunk that was given to a worker. */
+  expressRows: string[];
+}
+
+/** What Temporal knows of the lost time. `client/lost-runs.ts` provides it. */
+export interface LostRuns<Run extends SeenRun> {
+  /** By workflow ID, the runs that were open at that time or later. */
+  deliveries(since: string | undefined): Promise<Map<string, Run[]>>;
+  batches(since: string | undefined): Promise<SeenBatch[]>;
+  argument(run: Run): Promise<unknown>;
+  refresh(workflowId: string): Promise<void>;
+  rewind(run: Run): Promise<void>;
+  restartBatch(batch: BatchName): Promise<void>;
+}
+
+export interface AcceptedRestore {
+  /** The time of the store's newest checkpoint, if it has one. */
+  endsAt?: string;
+  /** How many deliveries with a run it may lack something of. */
+  deliveries: number;
+  express: BatchName[];
+  paused: BatchName[];
+}
+
+class Restore<Run extends SeenRun> {
+  constructor(
+    private readonly store: Store,
+    private readonly runs: LostRuns<Run>,
+    private readonly clock: Clock,
+    readonly id: string,
+  ) {}
+
+  /** Returns whether the store may lack something of it. */
+  async delivery(workflowId: string, all: Run[]): Promise<boolean> {
+    const { store } = this;
+    // A run sends only after the store has answered it.
+    const runs = all.filter(({ snapshot }) => snapshot.storeId);
+    if (!runs.length || (await readTombstone(store, workflowId))) return false;
+    const loss = describeLoss(workflowId, runs);
+    const [intent, artifact] = await Promise.all([
+      readIntent(store, workflowId),
+      readArtifact(store, workflowId),
+    ]);
+    const areWhole = await pMap(loss?.steps ?? [], async ({ id, revision }) => {
+      const journals = await new StepJournals(store, workflowId, id).refresh();
+      return journals.settled && journals.revision >= revision;
+    });
+    const lacksFiles = !artifact && runs.some(({ snapshot }) => snapshot.artifact);
+    if (intent && !lacksFiles && areWhole.every(Boolean)) return false;
+
+    if (loss) await writeLoss(store, shortId(workflowId), this.id, loss);
+    if (!intent) await this.writeIntent(workflowId, runs);
+    // An open run that has seen its document would not make it again.
+    const open = lacksFiles ? all.find(({ running }) => running) : undefined;
+    await (open ? this.runs.rewind(open) : this.runs.refresh(workflowId));
+    return true;
+  }
+
+  /** A run that an action started may carry another command than the one that was recorded. */
+  private async writeIntent(workflowId: string, runs: Run[]): Promise<void> {
+    for (const run of runs) {
+      const argument = await this.runs.argument(run);
+      const command = problemsOf(() => parseCommand(argument)).length ? undefined : parseCommand(argument);
+      const { definition, digest, recordedAt, keyExpiresAt, sender, batchBegunAt, subject, batch } =
+        run.snapshot;
+      if (!command || commandDigest(command) !== digest) continue;
+      const parts = batch ? (await readBatchLog(this.store, { subject, name: batch })).parts : [];
+      const batchPart = parts.find(({ position }) => position === run.snapshot.batchPart)?.position;
+      const intent = {
+        definition,
+        digest,
+        recordedAt,
+        keyExpiresAt,
+        command,
+        sender,
+        batchBegunAt,
+        batchPart,
+      };
+      return void (await writeIntent(this.store, workflowId, { v: 1, ...intent }));
+    }
+  }
+
+  /** Returns whether it paused the batch. */
+  async batch({ status, running, hasUnansweredAction, expressRows }: SeenBatch): Promise<boolean> {
+    const { store, clock, id } = this;
+    await pMap(
+      expressRows.flatMap(unpackRows),
+      (row) => writeLoss(store, row.id, id, { v: 3, command: row.command }),
+      {
+        concurrency: AT_ONCE,
+      },
+    );
+    if (!status) return false;
+    const log = await readBatchLog(store, status);
+    const kept = (await readBatchStatus(log, clock.now())).status.log;
+    const lost = status.log.filter(
+      (one) => !kept.some(({ at, event }) => at === one.at && event === one.event),
+    );
+    // A lost hold, pause, later time or cancellation would let rows go that a person has stopped.
+    const pauses =
+      hasUnansweredAction ||
+      lost.some(({ event }) => status.state !== 'ended' || !['add', 'retry', 'end'].includes(event));
+    if (pauses) {
+      const reason =
+        'The store was restored, and may have lost what was added to this batch or decided about it.';
+      await controlBatch(log, { action: 'pause', key: id, author: 'z29c doctor', reason }, id, clock.now());
+    }
+    const hasWork = log.parts.some(({ end }) => !end) && status.state !== 'interrupted';
+    if (running || hasWork || pauses) await this.runs.restartBatch(status);
+    return pauses;
+  }
+}
+
+/** Nothing if the store has lost no writes. */
+export async function acceptRestore<Run extends SeenRun>(
+  store: Store,
+  registry: CheckpointRegistry,
+  runs: LostRuns<Run>,
+  clock: Clock,
+): Promise<AcceptedRestore | undefined> {
+  const noted = await registry.latest();
+  if (!noted.key || (await store.get(noted.key))) return undefined;
+  const newest = await newestCheckpoint(store);
+  const since = newest && iso(Date.parse(newest.at) - COPYING_MS);
+  const restore = new Restore(store, runs, clock, shortHash(noted.key));
+
+  // Runs first, since they know more of a row than its batch does.
+  const lost = await pMap(await runs.deliveries(since), (each) => restore.delivery(...each), {
+    concurrency: AT_ONCE,
+  });
+  const accepted: AcceptedRestore = {
+    endsAt: newest?.at,
+    deliveries: lost.filter(Boolean).length,
+    express: [],
+    paused: [],
+  };
+  for (const batch of await runs.batches(since)) {
+    const isPaused = await restore.batch(batch);
+    if (batch.status && isPaused) accepted.paused.push(batch.status);
+    if (batch.status && batch.expressRows.length) accepted.express.push(batch.status);
+  }
+
+  const key = await writeCheckpoint(store, clock.now(), [...(newest?.restores ?? []), restore.id]);
+  if (!(await noted.replace(key)))
+    throw new Error('Temporal did not note the new checkpoint. Run this again.');
+  return accepted;
+}

@@ -1,0 +1,76 @@
+// What Temporal knew of the deliveries that a restored store may have lost. Workers put it into their journals.
+import type { z } from 'zod';
+import { effectKeyOf } from '../protocol/identity';
+import type { Snapshot, StepView } from '../protocol/snapshot';
+import * as stored from '../protocol/stored/restore';
+import { hex, ID_PREFIX, lostDeliveryKey, lostPrefix } from './layout';
+import { encodeRecord, readRecord } from './records';
+import type { Store } from './store';
+
+export type LostDelivery = z.output<typeof stored.lostDelivery>;
+export type LostStep = NonNullable<LostDelivery['steps']>[number];
+
+export interface SeenRun {
+  snapshot: Snapshot;
+  running: boolean;
+  /** It is open, and no activity of it is under way or failing. */
+  isIdle: boolean;
+}
+
+/** Enough to tell deliveries and commands apart, and short enough for a batch's history to hold every row. */
+const [ID_DIGITS, DIGEST_DIGITS] = [16, 8];
+
+export const shortId = (workflowId: string): string => workflowId.slice(ID_PREFIX.length).slice(0, ID_DIGITS);
+export const shortDigest = (digest: string): string => hex(digest).slice(0, DIGEST_DIGITS);
+
+export const packRows = (rows: { workflowId: string; digest: string }[]): string =>
+  rows.map(({ workflowId, digest }) => shortId(workflowId) + shortDigest(digest)).join(' ');
+
+export const unpackRows = (packed: string): { id: string; command: string }[] =>
+  (packed.match(/\S+/g) ?? []).map((row) => ({ id: row.slice(0, ID_DIGITS), command: row.slice(ID_DIGITS) }));
+
+function describeStep(workflowId: string, view: StepView, document: string | undefined): LostStep {
+  const { id, revision, state, reason, receipt, withdrawal, attempts, effectKey } = view;
+  const generations = Array.from({ length: attempts + 1 }, (_, index) => index + 1);
+  const generation = generations.find((each) => effectKeyOf(workflowId, id, each) === effectKey) ?? 1;
+  const hadNoEffect = (state?: string): state is 'failed' | 'cancelled' | 'skipped' =>
+    state === 'failed' || state === 'cancelled' || state === 'skipped';
+  const step = { id, revision, generation, withdrawing: withdrawal && !hadNoEffect(withdrawal.state) };
+  if (hadNoEffect(state) && reason) return { ...step, seal: { state, reason } };
+  // What rested on a reviewer's word goes back to a reviewer.
+  if (!receipt || !document || receipt.via === 'manual' || generation > 1 || view.duplicates || view.abridged)
+    return step;
+  const { at, reference, details, partial } = receipt;
+  return {
+    ...step,
+    receipt: { at, document, reference, details, partial },
+    reports: view.reports as LostStep['reports'],
+  };
+}
+
+/** From all of a delivery's runs in the lost time. Nothing if none of them can have sent anything. */
+export function describeLoss(workflowId: string, runs: SeenRun[]): LostDelivery | undefined {
+  const steps = new Map<string, LostStep>();
+  for (const { snapshot, isIdle } of runs) {
+    for (const view of snapshot.steps) {
+      if ((isIdle && view.revision === 1) || view.revision < (steps.get(view.id)?.revision ?? 0)) continue;
+      steps.set(view.id, describeStep(workflowId, view, snapshot.artifact?.digest));
+    }
+  }
+  const command = shortDigest(runs[0]?.snapshot.digest ?? '');
+  return steps.size ? { v: 3, command, steps: [...steps.values()] } : undefined;
+}
+
+/** The first that is written for a restore stands. */
+export const writeLoss = (store: Store, id: string, restore: string, loss: LostDelivery): Promise<boolean> =>
+  store.putIfAbsent(lostDeliveryKey(id, restore), encodeRecord(loss));
+
+export const readLoss = (
+  store: Store,
+  workflowId: string,
+  restore: string,
+): Promise<LostDelivery | undefined> =>
+  readRecord(store, lostDeliveryKey(shortId(workflowId), restore), stored.lostDelivery);
+
+export const deleteLosses = (store: Store, workflowId: string): Promise<void> =>
+  store.delete(lostPrefix(shortId(workflowId)));
