@@ -1,6 +1,7 @@
 // A folder of the worker's host, or a share that is mounted there. A file appears whole under its name, or not at all.
 import fs from 'node:fs/promises';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { Mutex } from 'async-mutex';
 import { z } from 'zod';
 import { digestOfBytes } from '../../protocol/identity';
 import { messageOf } from '../../protocol/problems';
@@ -17,6 +18,8 @@ import type {
 } from '../adapter';
 import { blocked, invalid, refused } from '../outcomes';
 import { factsOf, fill } from '../placeholders';
+import { type Folders, findStaging, stagingMode } from '../staging';
+import { findMissingMount } from './mounts';
 import { type FolderSettings, folderSettings } from './settings';
 
 /** With these the system has said no. After any other, such as a share's timeout, the call may have worked. */
@@ -54,27 +57,31 @@ class FolderAdapter implements Adapter {
   readonly exclusiveNames = true;
   readonly ownReferences = true;
   private readonly root: string;
-  private readonly staging: string;
+  private readonly statedStaging?: string;
+  /** Sends that start together make one staging folder. */
+  private readonly finding = new Mutex();
 
   constructor(
     private readonly settings: FolderSettings,
     directory: string,
   ) {
     this.root = resolve(directory, settings.path);
-    this.staging = resolve(directory, settings.temporaryPath ?? settings.path);
+    this.statedStaging = settings.temporaryPath && resolve(directory, settings.temporaryPath);
     this.endpoint = this.root;
     this.fingerprint = settings.name;
   }
 
   async send(sending: Sending<unknown>, call: EffectCall): Promise<Outcome> {
     const path = this.pathOf(sending);
+    const unmounted = await this.checkMount();
+    if (unmounted) return blocked(unmounted);
     const staged: string[] = [];
     let own: string | undefined;
     try {
       try {
         await this.makeFolders(path);
         if (await unlessMissing(fs.lstat(path))) return refused(taken(path));
-        const handle = await this.openTemporary(sending.effectKey, staged);
+        const handle = await this.openTemporary(await this.findStaging(), sending.effectKey, staged);
         own = staged.at(-1);
         await handle
           .writeFile(sending.document.bytes)
@@ -100,6 +107,8 @@ class FolderAdapter implements Adapter {
   /** A claim is only made while the name is free, so a file there with our bytes is ours. */
   async lookup(shipment: Shipment<unknown>): Promise<Finding> {
     const path = this.pathOf(shipment);
+    const unmounted = await this.checkMount();
+    if (unmounted) return { status: 'cannot-tell', message: unmounted };
     const there = await compare(path, shipment.document);
     if (there === 'same') return { status: 'found', reference: path };
     if (there === 'other') return { status: 'cannot-tell', message: `${path} holds another file` };
@@ -113,6 +122,8 @@ class FolderAdapter implements Adapter {
     const path = relative(this.root, named).startsWith('..')
       ? this.pathOf({ ...withdrawing, effectKey: withdrawing.deliveredKey })
       : named;
+    const unmounted = await this.checkMount();
+    if (unmounted) return blocked(unmounted);
     if (!(await unlessMissing(fs.stat(this.root)))) return blocked(`there is no folder ${this.root}`);
     const there = await compare(path, withdrawing.document);
     if (there === 'other') return refused(taken(path));
@@ -128,19 +139,44 @@ class FolderAdapter implements Adapter {
     return { status: 'accepted', reference: path };
   }
 
+  private async checkMount(): Promise<string | undefined> {
+    const point = await findMissingMount(this.root);
+    return point && `nothing is mounted at ${point}. Mount it, or take it out of /etc/fstab`;
+  }
+
   /** A missing absolute path is more likely a share that is not mounted than a folder to make. */
   private async makeFolders(path: string): Promise<void> {
     if (isAbsolute(this.settings.path)) await fs.access(this.root);
-    await fs.mkdir(this.staging, { recursive: true });
     const first = await fs.mkdir(dirname(path), { recursive: true });
     for (let made = dirname(path); first && made.length >= first.length; made = dirname(made))
       await flush(dirname(made));
   }
 
+  private async findStaging(): Promise<string> {
+    if (this.statedStaging) {
+      await fs.mkdir(this.statedStaging, { recursive: true });
+      return this.statedStaging;
+    }
+    const root = await fs.realpath(this.root);
+    const { dev, uid, mode } = await fs.stat(root);
+    const folders: Folders = {
+      async isUsable(path) {
+        const there = await unlessMissing(fs.lstat(path));
+        // A stranger's folder, as in /tmp, must not get our documents.
+        const isOurs = dirname(path) === root || there?.uid === uid || there?.uid === process.getuid?.();
+        return Boolean(there?.isDirectory() && there.dev === dev && isOurs);
+      },
+      make: (path) => fs.mkdir(path, stagingMode(mode)),
+      move: fs.rename,
+      remove: fs.rmdir,
+    };
+    return this.finding.runExclusive(() => findStaging(folders, root));
+  }
+
   /** Each attempt has a file of its own, so that none can publish another's half. It adds each that it tries to `tried`. */
-  private async openTemporary(effectKey: string, tried: string[]): Promise<fs.FileHandle> {
+  private async openTemporary(staging: string, effectKey: string, tried: string[]): Promise<fs.FileHandle> {
     for (;;) {
-      const path = join(this.staging, `.z29c-${effectKey}-${tried.length}.part`);
+      const path = join(staging, `.z29c-${effectKey}-${tried.length}.part`);
       tried.push(path);
       try {
         return await fs.open(path, 'wx');

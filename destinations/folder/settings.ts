@@ -14,7 +14,7 @@ export const folderSettings = commonSettings
     /** `rename` is for a share that has no hard links, and for a watcher that waits for a file to be moved in. */
     publish: z.enum(['link', 'rename']).default('link'),
     overwriteCheck: z.boolean().default(true),
-    /** For a watcher that takes every file in `path`, whatever its name. */
+    /** In place of the folder that `findStaging` makes. */
     temporaryPath: z.string().min(1).optional(),
     contract: contractSettings
       .extend({

@@ -92,7 +92,7 @@ class S3Adapter implements Adapter {
     // A put to a server in trouble would only end in doubt.
     if (before.is === 'unreadable' && (statusOf(before.error) ?? 0) >= 500)
       return tryLater(describeBucketError(before.error));
-    const obstacle = await this.probing.runExclusive(() => this.probe(before, call));
+    const obstacle = await this.probing.runExclusive(() => this.probe(call));
     if (obstacle) return obstacle;
     const put = new PutObjectCommand({
       Bucket: this.settings.bucket,
@@ -174,7 +174,7 @@ class S3Adapter implements Adapter {
   }
 
   /** Why the put cannot be relied on to leave another's object alone. */
-  private async probe(before: Existing, call: Call): Promise<Outcome | undefined> {
+  private async probe(call: Call): Promise<Outcome | undefined> {
     if (!this.mustProbe) return undefined;
     const key = this.settings.prefix + PROBE_NAME;
     try {
@@ -184,15 +184,15 @@ class S3Adapter implements Adapter {
       return undefined;
     } catch (error) {
       const isForbidden = statusOf(error) === 403;
-      // A policy may allow only the names of documents. The name was free a moment ago, which is all we can know.
-      if (isForbidden && before.is === 'none') return undefined;
       const said = describeBucketError(error);
       const message = `${said}, on writing the empty ${this.uri(key)} to test that the server never overwrites`;
       const failure = failureOf(error);
       if (failure.status === 'unknown') return tryLater(message);
       if (failure.status === 'no-effect' && failure.kind === 'transient') return { ...failure, message };
       return blocked(
-        isForbidden ? `${message}. Check the key and its rights, or see "overwriteCheck"` : message,
+        isForbidden
+          ? `${message}. Check the key and its rights, put {effectKey} in "name", or set "overwriteCheck: false" if no two documents can share a name`
+          : message,
       );
     }
   }

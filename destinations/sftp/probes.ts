@@ -1,5 +1,5 @@
 // What a server's rename does, found out with empty files. Their names are fixed, so that an account which
-// may not delete is left with two at most, and are like those of uploads, which a partner already ignores.
+// may not delete is left with two at most.
 import { posix } from 'node:path';
 import { NO_SUCH_FILE, type SftpSession, statusOf } from './session';
 

@@ -176,6 +176,14 @@ export class SftpSession {
     return this.ask((done) => this.sftp.rename(from, to, done));
   }
 
+  makeDirectory(path: string, mode?: number): Promise<void> {
+    return this.ask((done) => this.sftp.mkdir(path, { mode }, done));
+  }
+
+  removeDirectory(path: string): Promise<void> {
+    return this.ask((done) => this.sftp.rmdir(path, done));
+  }
+
   remove(path: string): Promise<void> {
     return this.ask((done) => this.sftp.unlink(path, done));
   }

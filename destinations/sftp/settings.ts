@@ -37,7 +37,7 @@ export const sftpSettings = commonSettings
     password: z.string().min(1).optional(),
     hostKey: oneOrMore(hostKeys).transform((lists) => lists.flat()),
     directory: z.string().min(1).default('.'),
-    /** For a partner that takes every file in `directory`, whatever its name. */
+    /** In place of the folder that `findStaging` makes. */
     temporaryDirectory: z.string().min(1).optional(),
     /** `direct` is for an account that may not rename. */
     upload: z.enum(['rename', 'direct']).default('rename'),

@@ -5,9 +5,10 @@ import { messageOf } from '../../protocol/problems';
 import type { EffectCall, Outcome, Sending, Shipment } from '../adapter';
 import { blocked, refused } from '../outcomes';
 import { needsOverwriteCheck, OVERWRITE_ADVICE } from '../placeholders';
+import { type Folders, findStaging, stagingMode } from '../staging';
 import { failureOf, isForbidden, taken } from './failures';
 import { probeOverwrite, probeRename } from './probes';
-import { type SftpSession, statusOf } from './session';
+import { NO_SUCH_FILE, type SftpSession, statusOf } from './session';
 import type { SftpSettings } from './settings';
 
 export interface Upload {
@@ -42,13 +43,16 @@ export const directUpload: Upload = {
   },
 };
 
+const STAGING_ADVICE =
+  'Check "directory", or add "temporaryDirectory" with a folder whose files the partner leaves alone. That may be "directory" itself if it passes over names that end in .part';
 const RENAME_ADVICE = 'Have its owner let the account rename files, or set "upload: direct"';
 const mayNotRename = (error: unknown): string =>
   `the server accepts the login and the upload, but refuses a rename (${messageOf(error)}). ${RENAME_ADVICE}`;
 
 /** Under a temporary name, and then renamed. The rename is the effect. */
 export class StagedUpload implements Upload {
-  private readonly directory: string;
+  /** Where uploads wait, once that is known. */
+  private staging?: string;
   /** Probes share their files, so they take turns. */
   private readonly probing = new Mutex();
   private mustProbeOverwrite: boolean;
@@ -57,8 +61,7 @@ export class StagedUpload implements Upload {
   /** By effect key, whole uploads that could be neither renamed nor removed. The next try takes its own up again. */
   private readonly leftovers = new Map<string, string>();
 
-  constructor(settings: SftpSettings) {
-    this.directory = settings.temporaryDirectory ?? settings.directory;
+  constructor(private readonly settings: SftpSettings) {
     this.mustProbeOverwrite = needsOverwriteCheck(settings);
   }
 
@@ -69,12 +72,13 @@ export class StagedUpload implements Upload {
     call: EffectCall,
   ): Promise<Outcome> {
     const { effectKey, document } = sending;
-    const obstacle = await this.probing.runExclusive(() => this.probe(session, effectKey));
+    const directory = await this.probing.runExclusive(() => this.findStaging(session));
+    const obstacle = await this.probing.runExclusive(() => this.probe(session, directory, effectKey));
     if (obstacle) return obstacle;
 
     const leftover = await this.takeLeftover(session, sending);
     // Each attempt has its own temporary file, so that none can rename another's half.
-    const slot = (index: number): string => posix.join(this.directory, `.z29c-${effectKey}-${index}.part`);
+    const slot = (index: number): string => posix.join(directory, `.z29c-${effectKey}-${index}.part`);
     const earlier: string[] = [];
     while (!leftover && (await session.isSeen(slot(earlier.length)))) earlier.push(slot(earlier.length));
     const temporary = leftover ?? slot(earlier.length);
@@ -89,7 +93,11 @@ export class StagedUpload implements Upload {
       if (!session.isOpen) throw new Error('the server closed the connection');
     } catch (error) {
       if (handle || leftover) await session.removeQuietly([temporary]);
-      return failureOf(error, `upload to ${this.directory}`);
+      // Someone may have removed it.
+      this.staging = undefined;
+      if (!this.settings.temporaryDirectory && (isForbidden(error) || statusOf(error) === NO_SUCH_FILE))
+        return blocked(`could not upload to ${directory}: ${messageOf(error)}. ${STAGING_ADVICE}`);
+      return failureOf(error, `upload to ${directory}`);
     }
 
     const outcome = await this.rename(session, temporary, path, sending);
@@ -103,15 +111,35 @@ export class StagedUpload implements Upload {
     return outcome;
   }
 
+  private async findStaging(session: SftpSession): Promise<string> {
+    const { directory, temporaryDirectory } = this.settings;
+    const folders: Folders = {
+      isUsable: (path) => session.isSeen(path),
+      async make(path) {
+        const stats = await session.stat(directory).catch(() => undefined);
+        await session.makeDirectory(path, stats?.mode ? stagingMode(stats.mode) : undefined);
+      },
+      move: (from, to) => session.rename(from, to),
+      remove: (path) => session.removeDirectory(path),
+    };
+    const found = temporaryDirectory ?? this.staging ?? (await findStaging(folders, directory));
+    if (session.isOpen) this.staging = found;
+    return found;
+  }
+
   /** Why nothing should be uploaded now. */
-  private async probe(session: SftpSession, effectKey: string): Promise<Outcome | undefined> {
+  private async probe(
+    session: SftpSession,
+    directory: string,
+    effectKey: string,
+  ): Promise<Outcome | undefined> {
     // A step with a leftover makes no new file, and its own rename is the better test.
     if (this.mustProbeRename && !this.leftovers.has(effectKey)) {
-      const refusal = await probeRename(session, this.directory, effectKey);
+      const refusal = await probeRename(session, directory, effectKey);
       if (refusal) return blocked(mayNotRename(refusal));
       this.mustProbeRename = false;
     }
-    if (this.mustProbeOverwrite && (await probeOverwrite(session, this.directory)) === 'overwrites')
+    if (this.mustProbeOverwrite && (await probeOverwrite(session, directory)) === 'overwrites')
       return blocked(`this server's rename replaces an existing file, ${OVERWRITE_ADVICE}`);
     return undefined;
   }

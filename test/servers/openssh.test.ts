@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { Trial } from '../../destinations/trial';
 import { DAY } from '../../protocol/duration';
@@ -42,14 +42,35 @@ test('an upload that is cut halfway is made again, and only the whole file is le
   const rig = await closing(openSshRig());
   const bytes = Buffer.concat([samplePdf(), randomBytes(4e6)]);
   const hasBegun = () =>
-    readdirSync(rig.inbox).some((name) => statSync(join(rig.inbox, name), { throwIfNoEntry: false })?.size);
+    existsSync(rig.staging) &&
+    readdirSync(rig.staging).some(
+      (name) => statSync(join(rig.staging, name), { throwIfNoEntry: false })?.size,
+    );
   const cut = rig.proxy.loseReply(hasBegun);
   expect(await (await Rehearsal.of({ ...rig, bytes, filename: 'a.pdf' })).run()).toMatchObject({
     state: 'delivered',
     attempts: 2,
   });
   expect([cut(), readdirSync(rig.inbox), rig.held()[0].bytes.equals(bytes)]).toEqual([true, ['a.pdf'], true]);
+  expect(readdirSync(rig.staging)).toEqual([]);
   expect(statSync(join(rig.inbox, 'a.pdf')).mode & 0o022).toBe(0);
+});
+
+test('a partner that takes every file, in subfolders too, gets each document once and whole', async () => {
+  const rig = await closing(openSshRig());
+  const taken: Buffer[] = [];
+  const takeAll = () => {
+    for (const entry of readdirSync(rig.inbox, { recursive: true, withFileTypes: true })) {
+      if (!entry.isFile()) continue;
+      taken.push(readFileSync(join(entry.parentPath, entry.name)));
+      unlinkSync(join(entry.parentPath, entry.name));
+    }
+  };
+  const trial = new Trial((await Rehearsal.of(rig)).destination);
+  const request = trial.request(samplePdf());
+  const { status } = await trial.send(request, async () => takeAll());
+  takeAll();
+  expect([status, taken]).toEqual(['accepted', [request.document.bytes]]);
 });
 
 test("a pin on the server's second key is enough, and a stranger's key gets no login", async () => {
@@ -78,7 +99,8 @@ test('an account that may neither rename nor delete is told so, gains no pile, a
     delivery.skip(DAY);
   }
   expect((await delivery.journal()).filter(({ type }) => type === 'claim')).toHaveLength(4);
-  const sizes = readdirSync(rig.inbox).map((name) => statSync(join(rig.inbox, name)).size);
+  const inside = join(rig.inbox, '.z29c');
+  const sizes = readdirSync(inside).map((name) => statSync(join(inside, name)).size);
   expect(sizes.sort()).toEqual([0, 0, delivery.bytes.length]);
 
   await delivery.reconfigure({ upload: 'direct', overwriteCheck: false });

@@ -45,6 +45,7 @@ export async function openSshRig(deniedRequests: string[] = []) {
   const pins = hostKeys.map((key) => run('ssh-keygen', '-l', '-f', `${key}.pub`));
   return {
     inbox,
+    staging: join(directory, '.in.z29c'),
     pins,
     proxy,
     goDown,

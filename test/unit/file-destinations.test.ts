@@ -4,7 +4,7 @@ import { Trial } from '../../destinations/trial';
 import { Rehearsal, samplePdf } from '../../testing';
 import { s3Error, s3Rig } from '../support/stand-ins/s3';
 import { useClosing } from '../support/stand-ins/serving';
-import { SFTP_CONTRACT, SFTP_PASSWORD, sftpRig, sshKey } from '../support/stand-ins/sftp';
+import { SFTP_CONTRACT, SFTP_PASSWORD, sftpRig, sshKey, stagedSftpRig } from '../support/stand-ins/sftp';
 
 const closing = useClosing();
 const { FAILURE, PERMISSION_DENIED } = utils.sftp.STATUS_CODE;
@@ -160,7 +160,7 @@ describe('s3', () => {
 });
 
 describe('sftp', () => {
-  const dropBox = on(sftpRig);
+  const dropBox = on(stagedSftpRig);
   const count = (seen: string[], request: string) => seen.filter((one) => one === request).length;
 
   test('withdraws the file that the receipt names, after the config has changed its name', async () => {

@@ -1,6 +1,8 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import fs from 'node:fs/promises';
 import { join } from 'node:path';
-import { Rehearsal } from '../../testing';
+import { Trial } from '../../destinations/trial';
+import { Rehearsal, samplePdf } from '../../testing';
 import { folderRig } from '../support/stand-ins/folder';
 import { useClosing } from '../support/stand-ins/serving';
 
@@ -19,6 +21,30 @@ test('a share that is not mounted blocks, is not made, and takes the file once i
   delivery.skip(1000);
   expect((await delivery.run()).state).toBe('delivered');
   expect(rig.held().map(({ filename }) => filename)).toEqual(['a.pdf']);
+});
+
+test('a bare mount point takes no file, and does not show that one is absent', async () => {
+  const rig = await closing(folderRig());
+  const share = `nas:/invoices ${rig.path}/ nfs defaults 0 0\n`;
+  const tables = {
+    '/etc/fstab': `# old ${rig.path}\n${share}`,
+    '/proc/self/mounts': '/dev/sda1 / ext4 rw 0 0\n',
+  };
+  const { readFile } = fs;
+  const reading = jest
+    .spyOn(fs, 'readFile')
+    .mockImplementation(async (path, ...more) => tables[String(path)] ?? readFile(path, ...more));
+  await closing({ close: () => reading.mockRestore() });
+  const delivery = await Rehearsal.of(rig);
+  expect([await delivery.run(), rig.held()]).toMatchObject([
+    { state: 'blocked', reason: { detail: expect.stringContaining(`nothing is mounted at ${rig.path}.`) } },
+    [],
+  ]);
+  const trial = new Trial(delivery.destination);
+  expect((await trial.lookup(trial.request(samplePdf()))).status).toBe('cannot-tell');
+  tables['/proc/self/mounts'] += share;
+  delivery.skip(1000);
+  expect([(await delivery.run()).state, rig.held().length]).toEqual(['delivered', 1]);
 });
 
 test('a file that a watcher took after a lost reply is not sent again', async () => {

@@ -3,7 +3,7 @@ import { Trial } from '../../destinations/trial';
 import { Rehearsal, samplePdf } from '../../testing';
 import { oneWriteASecond, s3Error, s3Rig } from '../support/stand-ins/s3';
 import { useClosing } from '../support/stand-ins/serving';
-import { sftpRig } from '../support/stand-ins/sftp';
+import { sftpRig, stagedSftpRig } from '../support/stand-ins/sftp';
 
 const closing = useClosing();
 
@@ -21,7 +21,7 @@ describe.each<[string, (careless: boolean) => Promise<any>, (rig) => number]>([
   ],
   [
     'sftp',
-    (overwrites) => sftpRig({ overwrites }),
+    (overwrites) => stagedSftpRig({ overwrites }),
     ({ seen }) => seen.filter((request) => request === 'RENAME').length,
   ],
 ])('%s', (_, start, writes) => {
@@ -68,16 +68,14 @@ describe('an s3 account', () => {
     expect([...rig.objects.keys()]).toEqual(['2026/.z29c-probe.part', '2026/a.pdf', '2026/b.pdf']);
   });
 
-  test('that may put only PDFs delivers if it can see that the name is free, and else says why not', async () => {
-    const rig = await closing(s3Rig());
+  test('that may put only PDFs cannot test the server, and delivers only under names that are unique', async () => {
+    const rig = await closing(s3Rig('ignored'));
     rig.rules.push(({ url }) => (url.pathname.endsWith('.pdf') ? undefined : s3Error(403, 'AccessDenied')));
-    expect(await send(await trialOn(rig), 'a.pdf')).toBe('accepted');
-    rig.rules.push(({ method }) => (method === 'HEAD' ? [403] : undefined));
     const trial = await trialOn(rig);
-    expect(await trial.send(trial.request(samplePdf()))).toMatchObject({
-      kind: 'credentials',
-      message: expect.stringContaining('overwriteCheck'),
-    });
+    const blocked = { kind: 'credentials', message: expect.stringContaining('overwriteCheck: false') };
+    const rivals = [1, 2].map(() => trial.request(samplePdf(), 'same.pdf'));
+    expect(await trial.sendTogether(rivals)).toMatchObject([blocked, blocked]);
+    expect(await send(await trialOn(rig, { name: '{effectKey}.pdf' }), 'a.pdf')).toBe('accepted');
   });
 
   test.concurrent.each([

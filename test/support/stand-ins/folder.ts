@@ -32,7 +32,9 @@ export async function folderRig(settings: object = {}) {
     },
     // Temporary files too, so that one left behind shows as a second copy.
     held: () =>
-      Array.from(readdirSync(path), (filename) => ({ filename, bytes: readFileSync(join(path, filename)) })),
+      readdirSync(scratch.path, { recursive: true, withFileTypes: true })
+        .filter((entry) => entry.isFile())
+        .map(({ name, parentPath }) => ({ filename: name, bytes: readFileSync(join(parentPath, name)) })),
     loseReply(options = {}) {
       losing.set(path, options);
       return () => !losing.has(path);

@@ -1,5 +1,6 @@
 import { generateKeyPairSync } from 'node:crypto';
 import { once } from 'node:events';
+import { posix } from 'node:path';
 import { Server, utils } from 'ssh2';
 import { fingerprintOf } from '../../../destinations/sftp/settings';
 import { proxied, QUICK } from './serving';
@@ -22,9 +23,10 @@ export function sshKey(kind: 'ec' | 'rsa' = 'ec', passphrase?: string) {
   return { pem, blob, line: `${parsed.type} ${blob.toString('base64')}`, fingerprint: fingerprintOf(blob) };
 }
 
-/** An SFTP server with one directory, `/in`, in memory. `answers` replace its own for a kind of request. */
+/** An SFTP server with the directories `/in` and `/staging`, in memory. `answers` replace its own for a kind of request. */
 export async function sftpRig({ hostKeys = [sshKey()], userKey = sshKey(), overwrites = false } = {}) {
   const files = new Map<string, Buffer>();
+  const directories = new Set(['/', '/in', '/staging']);
   /** What got its final name, less what was withdrawn. */
   let arrivals: { filename: string; bytes: Buffer }[] = [];
   const seen: string[] = [];
@@ -42,7 +44,7 @@ export async function sftpRig({ hostKeys = [sshKey()], userKey = sshKey(), overw
 
   function serve(sftp) {
     const attributes = (id, path) =>
-      files.has(path) || path === '/in'
+      files.has(path) || directories.has(path)
         ? sftp.attrs(id, { size: files.get(path)?.length ?? 0 })
         : NO_SUCH_FILE;
     const handlers = {
@@ -50,7 +52,7 @@ export async function sftpRig({ hostKeys = [sshKey()], userKey = sshKey(), overw
       FSTAT: (id, handle) => attributes(id, String(handle)),
       OPEN(id, path, flags, { mode }) {
         if (flags & utils.sftp.OPEN_MODE.CREAT) {
-          if (!/^\/(in|staging)\/[^/]+$/.test(path)) return NO_SUCH_FILE;
+          if (!directories.has(posix.dirname(path))) return NO_SUCH_FILE;
           if (files.has(path)) return FAILURE;
           files.set(path, Buffer.alloc(0));
           writing.add(path);
@@ -77,7 +79,14 @@ export async function sftpRig({ hostKeys = [sshKey()], userKey = sshKey(), overw
         arrivals = arrivals.filter(({ filename }) => `/in/${filename}` !== path);
         return files.delete(path) ? OK : NO_SUCH_FILE;
       },
+      MKDIR(_id, path) {
+        if (!directories.has(posix.dirname(path))) return NO_SUCH_FILE;
+        return directories.has(path) ? FAILURE : directories.add(path) && OK;
+      },
+      RMDIR: (_id, path) => (directories.delete(path) ? OK : NO_SUCH_FILE),
       RENAME(_id, from, to) {
+        if (directories.has(from))
+          return directories.has(to) ? FAILURE : directories.add(to).delete(from) && OK;
         const bytes = files.get(from);
         if (!bytes) return NO_SUCH_FILE;
         if (files.has(to) && !overwrites) return FAILURE;
@@ -110,6 +119,7 @@ export async function sftpRig({ hostKeys = [sshKey()], userKey = sshKey(), overw
   const { proxy, goDown } = await proxied((server.address() as any).port);
   return {
     files,
+    directories,
     seen,
     modes,
     answers,
@@ -134,4 +144,11 @@ export async function sftpRig({ hostKeys = [sshKey()], userKey = sshKey(), overw
     },
     close: () => Promise.all([proxy.close(), server.close()]),
   };
+}
+
+/** With its staging folder in place, so that only files are renamed. */
+export async function stagedSftpRig(options?: Parameters<typeof sftpRig>[0]) {
+  const rig = await sftpRig(options);
+  rig.directories.add('/.in.z29c');
+  return rig;
 }
