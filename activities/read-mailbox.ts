@@ -68,6 +68,11 @@ export async function readMailbox(
     for await (const { mails, reports, place } of adapter.mailbox.read(last, since)) {
       await pMap(reports, take, { concurrency: PARALLEL_REPORTS });
       counts.mails += mails;
+      if (place.unread)
+        deps.log.warn(
+          { destination: name, uids: place.unread },
+          'some mails came with no body; they will be asked for again',
+        );
       // After an error the rest is still taken, and will be read again.
       if (!errors.length) await cursor.write({ ...place, at: iso(deps.clock.now()) });
       if (deps.clock.now() > startedAt + TURN_MS) break;

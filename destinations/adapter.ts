@@ -69,8 +69,11 @@ export interface EventRequest {
 export interface MailboxPlace {
   uidValidity: string;
   uid: number;
+  /** Earlier mails that the server did not return. */
+  unread?: number[];
 }
 
+/** Reports that must be fetched: an IMAP folder, or a provider's list. */
 export interface ReportMailbox {
   /** Changes when the settings name another mailbox. */
   identity: string;
@@ -95,8 +98,6 @@ export interface Adapter<Params = unknown> {
   claimsItself?: boolean;
   /** Credentials that stand in the settings, to be blanked out of messages like those from placeholders. */
   secrets?: string[];
-  /** Settings that work, but probably not as the operator thinks. Each starts with its field. */
-  warnings?: string[];
   /** A document has a name there, which a second one must never take from it. */
   exclusiveNames?: boolean;
   /** Its references are made from the settings and never from a reply, so nothing in them is blanked out. */
@@ -142,7 +143,19 @@ export interface WrittenDestination {
   read<Value>(setting: string, schema: z.ZodType<Value>): Value;
 }
 
+/** A value that all workers share. It is stored encrypted. */
+export interface SharedValue {
+  read(): Promise<{ version: number; value?: unknown }>;
+  /** False if someone else has replaced that version. */
+  replace(version: number, value: unknown): Promise<boolean>;
+}
+
+/** Gives the value that this secret of the config names and opens. */
+export type Vault = (secret: string) => Promise<SharedValue>;
+
 export interface OpenContext {
+  /** Missing in a process that only reads the settings. */
+  vault?: Vault;
   /** The destination's name in the config. */
   name: string;
   /** What relative paths start from. */

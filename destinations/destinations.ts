@@ -5,7 +5,7 @@ import { digestOfJson } from '../protocol/identity';
 import { InvalidInputError, messageOf, parseInput } from '../protocol/problems';
 import type { Contract, RetryPolicy } from '../protocol/rules/contract';
 import { SEND_ALLOWANCE_MS } from '../protocol/rules/doubt';
-import type { Adapter, DestinationType, WrittenDestination } from './adapter';
+import type { Adapter, DestinationType, Vault, WrittenDestination } from './adapter';
 import type { CommonSettings } from './settings';
 import { DESTINATION_TYPES } from './types';
 
@@ -124,6 +124,7 @@ async function open(
   type: DestinationType,
   filled: unknown,
   secrets: Set<string>,
+  vault?: Vault,
 ): Promise<Destination> {
   const path = ['destinations', name];
   const settings = parseInput('config', type.settings, filled, path);
@@ -132,6 +133,7 @@ async function open(
     directory: config.directory,
     rotates: (...below) => /\$\{file:/.test(String(config.written([...path, ...below]))),
     secrets: [...secrets],
+    vault,
   });
   for (const clause of ['lookup', 'withdraw'] as const) {
     if (!settings.contract?.[clause] || adapter[clause]) continue;
@@ -160,23 +162,25 @@ async function open(
     timeoutMs: settings.timeout,
     concurrency: settings.concurrency,
     ratePerSecond: settings.rate,
-    warnings: [...windowWarnings(settings), ...(adapter.warnings ?? [])].map(
-      (warning) => `destinations.${name}.${warning}`,
-    ),
+    warnings: windowWarnings(settings).map((warning) => `destinations.${name}.${warning}`),
     parseParams: (params) => parseInput('params', recordedParams, params, ['params']),
     redact,
   };
 }
 
 /** One destination, with no need for the secrets of the others. Nothing when the config has no such name. */
-export async function openDestination(config: Config, name: string): Promise<Destination | undefined> {
+export async function openDestination(
+  config: Config,
+  name: string,
+  vault?: Vault,
+): Promise<Destination | undefined> {
   const type = destinationType(config, name);
   const secrets = new Set<string>();
-  return type && open(config, name, type, config.filled(['destinations', name], secrets), secrets);
+  return type && open(config, name, type, config.filled(['destinations', name], secrets), secrets, vault);
 }
 
 /** Checks every destination now, and reads its secrets again at each use. */
-export async function openDestinations(config: Config): Promise<Destinations> {
+export async function openDestinations(config: Config, vault?: Vault): Promise<Destinations> {
   const latest = new Map<string, { settings: string; destination: Destination }>();
 
   const load = async (name: string): Promise<Destination | undefined> => {
@@ -187,7 +191,7 @@ export async function openDestinations(config: Config): Promise<Destinations> {
     const settings = JSON.stringify(filled);
     const known = latest.get(name);
     if (known?.settings === settings) return known.destination;
-    const destination = await open(config, name, type, filled, secrets);
+    const destination = await open(config, name, type, filled, secrets, vault);
     latest.set(name, { settings, destination });
     return destination;
   };

@@ -46,6 +46,8 @@ export const webhookSecret = z
 /** Long enough for a relay's first try at each recipient, and a reading of the mailbox. */
 export const reportWait = duration.prefault('10m');
 
+export const readingInterval = positiveDuration.refine((ms) => ms >= SECOND, 'must be at least 1s');
+
 /** Settings with such a name may change while a send is in doubt, so that a password can be rotated. */
 export const CREDENTIAL_NAME = /auth|cookie|token|secret|key|signature|password/i;
 

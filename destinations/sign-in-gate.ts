@@ -1,3 +1,7 @@
+import { HOUR } from '../protocol/duration';
+
+const MAX_REST_MS = HOUR;
+
 /**
  * Keeps a burst of sends from locking an account. Until a sign-in has worked, the calls that come while one
  * is under way wait for it, and take its refusal as their own.
@@ -5,11 +9,18 @@
 export class SignInGate {
   private isProven = false;
   private trial?: Promise<unknown>;
+  private refusal?: { error: unknown; at: number; restMs: number };
 
-  constructor(private readonly isRefusal: (error: unknown) => boolean) {}
+  /** `firstRestMs` is for callers that no retry policy slows down: a refusal stands for that long, and each next one for twice that. */
+  constructor(
+    private readonly isRefusal: (error: unknown) => boolean,
+    private readonly firstRestMs = 0,
+  ) {}
 
   /** `signIn` must end when its call is aborted, since others may be waiting for it. */
   async pass<Result>(signIn: () => Promise<Result>): Promise<Result> {
+    const { refusal } = this;
+    if (refusal?.restMs && Date.now() < refusal.at + refusal.restMs) throw refusal.error;
     if (this.trial) {
       await this.trial.catch((error: unknown) => {
         if (this.isRefusal(error)) throw error;
@@ -25,12 +36,17 @@ export class SignInGate {
   }
 
   private async watch<Result>(signIn: () => Promise<Result>): Promise<Result> {
+    const restMs = this.refusal ? Math.min(2 * this.refusal.restMs, MAX_REST_MS) : this.firstRestMs;
     try {
       const result = await signIn();
       this.isProven = true;
+      this.refusal = undefined;
       return result;
     } catch (error) {
-      if (this.isRefusal(error)) this.isProven = false;
+      if (this.isRefusal(error)) {
+        this.isProven = false;
+        this.refusal = { error, at: Date.now(), restMs };
+      }
       throw error;
     }
   }

@@ -15,6 +15,7 @@ import { DEFINITION_VERSION } from '../protocol/names';
 import type { StepView } from '../protocol/snapshot';
 import { StepJournals } from '../store/journal';
 import { filesIn, type NewFile, writeArtifact, writeIntent } from '../store/records';
+import { vaultIn } from '../store/sealed-value';
 import { MemoryStore } from './memory-store';
 
 const NAME = 'tested';
@@ -81,7 +82,11 @@ export class Rehearsal {
   async reconfigure(changes: Record<string, unknown>): Promise<void> {
     const { settings, directory } = this.options;
     const config = new Config({ destinations: { [NAME]: { ...settings, ...changes } } }, { directory });
-    this.destination = (await openDestination(config, NAME)) as Destination;
+    this.destination = (await openDestination(
+      config,
+      NAME,
+      vaultIn(() => this.store),
+    )) as Destination;
   }
 
   skip(ms: number): void {

@@ -12,6 +12,8 @@ import { Indexer } from '../search/indexer';
 import { openIndex } from '../search/search-index';
 import { initialiseStore } from '../store/identity';
 import { openStore, storeSettings } from '../store/open-store';
+import { vaultIn } from '../store/sealed-value';
+import type { Store } from '../store/store';
 
 /** Reads all of the config that a worker uses, so that a mistake in it shows at start. `identify` comes last, as it may wait. */
 export async function createDependencies(
@@ -20,9 +22,12 @@ export async function createDependencies(
   log: Log,
   identify = initialiseStore,
 ): Promise<Dependencies> {
-  const destinations = await openDestinations(config);
+  const destinations = await openDestinations(
+    config,
+    vaultIn(() => store),
+  );
   const documents = createDocuments(documentSettings(config));
-  const store = await openStore(config.read(['store'], storeSettings), config.directory);
+  const store: Store = await openStore(config.read(['store'], storeSettings), config.directory);
   const storeId = await identify(store);
   return { store, storeId, clock: systemClock, destinations, documents, runs, log, newAttemptId: randomUUID };
 }

@@ -9,8 +9,9 @@ import { documentSettings } from '../../documents/settings';
 import { DAY, formatDuration } from '../../protocol/duration';
 import { normaliseJson } from '../../protocol/json';
 import { InvalidInputError, isInvalidInput } from '../../protocol/problems';
+import { vaultIn } from '../../store/sealed-value';
 import { ContractCheck } from '../check/contract-check';
-import { durationFlag, usageError } from '../context';
+import { durationFlag, storeOf, usageError } from '../context';
 import { type CliCommand, EXIT, printable, type Result } from '../result';
 import { table } from '../table';
 
@@ -107,7 +108,11 @@ export const command: CliCommand<{ yes?: boolean; params?: string; repeatAfter?:
   },
   async run([name = ''], options) {
     const config = loadConfig(options.config);
-    const destination = await openDestination(config, name);
+    const destination = await openDestination(
+      config,
+      name,
+      vaultIn(() => storeOf(config)),
+    );
     if (!destination) {
       const known = [...config.destinationTypes.keys()].join(', ') || 'none yet';
       throw usageError('NAME', `"${name}" is not in the config; use one of: ${known}`);

@@ -15,6 +15,8 @@ import { describeProblems, messageOf } from '../../protocol/problems';
 import { readStoreId } from '../../store/identity';
 import { openStore, storeSettings } from '../../store/open-store';
 import { durabilityRisk } from '../../store/postgres-store';
+import { vaultIn } from '../../store/sealed-value';
+import { storeOf } from '../context';
 import { type Check, check, type Finding } from './check';
 import { indexFinding } from './index-check';
 
@@ -117,9 +119,10 @@ async function defaults(config: Config): Promise<Finding> {
 
 async function accessChecks(config: Config): Promise<Check[]> {
   const checks: Check[] = [];
+  const vault = vaultIn(() => storeOf(config));
   for (const name of config.destinationTypes.keys()) {
     // The check of the destinations says why one cannot be opened.
-    const destination = await openDestination(config, name).catch(() => undefined);
+    const destination = await openDestination(config, name, vault).catch(() => undefined);
     for (const { name: what, works, found } of destination ? await tryAccess(destination) : []) {
       const remedy = 'Check its address and credentials; docs/reports.md has recipes.';
       checks.push({

@@ -5,11 +5,16 @@ import { isLoopback } from '../../config/loopback';
 import { MINUTE } from '../../protocol/duration';
 import { messageOf } from '../../protocol/problems';
 import type { Call, Finding, IncomingReport, MailboxPlace, ReportMailbox } from '../adapter';
+import { SignInGate } from '../sign-in-gate';
 import { MAX_MAIL_BYTES, readReport } from './read-report';
 import type { MailboxSettings } from './settings';
 import { identityIn } from './token';
 
 const MAILS_AT_ONCE = 50;
+/** Mails with no body that are asked for again at each reading. They must fit one command. */
+const MAX_UNREAD = 500;
+/** Servers lock an account after a few wrong passwords in a short time. */
+const FIRST_SIGN_IN_REST_MS = 5 * MINUTE;
 const TIMEOUT_MS = MINUTE;
 /** Servers allow an account about ten connections, which all workers share. */
 const PARALLEL_LOOK_UPS = 2;
@@ -32,6 +37,25 @@ export interface Account {
 const explained = (error: unknown): Error =>
   new Error([messageOf(error), (error as { responseText?: string }).responseText].filter(Boolean).join(': '));
 
+function isWrongPassword(error: unknown): boolean {
+  const { authenticationFailed, serverResponseCode } = error as Record<string, unknown>;
+  return Boolean(authenticationFailed) && serverResponseCode !== 'UNAVAILABLE';
+}
+
+/** By UID, those that the server returns. It may leave a mail out, give it no body, or refuse the whole list for one. */
+async function fetchSources(client: ImapFlow, uids: number[]): Promise<Map<number, Buffer>> {
+  const mails = await client
+    .fetchAll(uids, { source: { maxLength: MAX_MAIL_BYTES } }, { uid: true })
+    .catch(() => undefined);
+  if (!client.usable) throw new Error('the connection closed');
+  const sources = new Map(mails?.flatMap(({ uid, source }) => (source?.length ? [[uid, source]] : [])));
+  for (const uid of !mails && uids.length > 1 ? uids : []) {
+    const source = (await fetchSources(client, [uid])).get(uid);
+    if (source) sources.set(uid, source);
+  }
+  return sources;
+}
+
 async function reportsIn(source: Uint8Array): Promise<IncomingReport[]> {
   const { results = [], about = '' } = (await readReport(source)) ?? {};
   const { effectKey, secret } = identityIn(about) ?? {};
@@ -42,6 +66,7 @@ export class Mailbox implements ReportMailbox {
   readonly identity: string;
   readonly everyMs: number;
   private readonly lookUps = new Semaphore(PARALLEL_LOOK_UPS);
+  private readonly gate = new SignInGate(isWrongPassword, FIRST_SIGN_IN_REST_MS);
 
   constructor(
     private readonly settings: MailboxSettings,
@@ -57,20 +82,25 @@ export class Mailbox implements ReportMailbox {
       const uidValidity = String(
         (await client.mailboxOpen(this.settings.reports, { readOnly: true })).uidValidity,
       );
-      const after = last?.uidValidity === uidValidity ? last.uid : 0;
+      const { uid: after = 0, unread: owed = [] } = last?.uidValidity === uidValidity ? last : {};
       // A range that ends in * holds the newest mail even if that is below its start.
-      const uids = (await search(client, after ? { uid: `${after + 1}:*` } : { since })).filter(
-        (uid) => uid > after,
-      );
-      if (!uids.length && last?.uidValidity !== uidValidity)
-        yield { mails: 0, reports: [], place: { uidValidity, uid: 0 } };
+      const uids = (
+        await search(client, after ? { uid: [...owed, `${after + 1}:*`].join() } : { since })
+      ).filter((uid) => uid > after || owed.includes(uid));
+      if (!uids.length && (owed.length || last?.uidValidity !== uidValidity))
+        yield { mails: 0, reports: [], place: { uidValidity, uid: after } };
+      const missed: number[] = [];
       for (let from = 0; from < uids.length; from += MAILS_AT_ONCE) {
         const some = uids.slice(from, from + MAILS_AT_ONCE);
-        const mails = await client.fetchAll(some, { source: { maxLength: MAX_MAIL_BYTES } }, { uid: true });
-        if (!client.usable) throw new Error('the connection closed');
+        const sources = await fetchSources(client, some);
+        missed.push(...some.filter((uid) => !sources.has(uid)));
+        if (missed.length > MAX_UNREAD)
+          throw new Error(`the server returns no body for ${missed.length} mails`);
         const reports: IncomingReport[] = [];
-        for (const { source } of mails) reports.push(...(source ? await reportsIn(source) : []));
-        yield { mails: mails.length, reports, place: { uidValidity, uid: some.at(-1) ?? after } };
+        for (const source of sources.values()) reports.push(...(await reportsIn(source)));
+        const unread = [...missed, ...uids.slice(from + MAILS_AT_ONCE).filter((uid) => uid <= after)];
+        const place = { uidValidity, uid: Math.max(after, ...some), ...(unread.length && { unread }) };
+        yield { mails: sources.size, reports, place };
       }
     } catch (error) {
       throw explained(error);
@@ -83,7 +113,9 @@ export class Mailbox implements ReportMailbox {
     return this.lookUps.runExclusive(() =>
       this.within(call, async (client) => {
         await client.mailboxOpen(this.settings.sent ?? '', { readOnly: true });
-        const found = await search(client, { header: { 'message-id': messageId } });
+        // Microsoft 365 gives the mail an ID of its own, and keeps ours in the second of these.
+        const names = ['message-id', 'x-microsoft-original-message-id'];
+        const found = await search(client, { or: names.map((name) => ({ header: { [name]: messageId } })) });
         return found.length ? { status: 'found', reference: messageId } : { status: 'absent' };
       }),
     );
@@ -141,10 +173,13 @@ export class Mailbox implements ReportMailbox {
       });
       // The call that is under way fails with the same error.
       client.on('error', () => {});
-      await client.connect().catch((error: unknown) => {
-        client.close();
-        throw error;
-      });
+      // A refused token locks no account.
+      await (auth.pass ? this.gate.pass(() => client.connect()) : client.connect()).catch(
+        (error: unknown) => {
+          client.close();
+          throw error;
+        },
+      );
       return client;
     });
     return signingIn.catch((error: unknown) => Promise.reject(explained(error)));

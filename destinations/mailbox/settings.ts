@@ -1,7 +1,6 @@
 import { z } from 'zod';
-import { positiveDuration, SECOND } from '../../protocol/duration';
 import { mailbox } from '../mail/params';
-import { reportWait } from '../settings';
+import { readingInterval, reportWait } from '../settings';
 
 const folder = z
   .string()
@@ -25,7 +24,7 @@ export const mailboxSettings = z
     reports: folder.default('INBOX'),
     sent: folder.optional(),
     successReports: z.boolean().default(true),
-    every: positiveDuration.refine((ms) => ms >= SECOND, 'must be at least 1s').prefault('1m'),
+    every: readingInterval.prefault('1m'),
     wait: reportWait,
   })
   .refine(

@@ -36,15 +36,17 @@ const text = z
   .string()
   .nullish()
   .transform((value) => value || undefined);
-const event = z.object({
-  RecordType: z.string(),
+export const bounce = z.object({
   MessageID: text,
-  Metadata: z.record(z.string(), z.unknown()).nullish(),
   Type: text,
   Recipient: text,
   Email: text,
   Description: text,
   Details: text,
+});
+const event = bounce.extend({
+  RecordType: z.string(),
+  Metadata: z.record(z.string(), z.unknown()).nullish(),
 });
 
 function statusOf({ RecordType, Type }: z.output<typeof event>): ReportStatus | undefined {
@@ -55,12 +57,16 @@ function statusOf({ RecordType, Type }: z.output<typeof event>): ReportStatus | 
 }
 
 /** None for an event of another kind, or about a mail that something else sent through the server. */
-export function reportsIn(request: EventRequest): IncomingReport[] {
-  const heard = parseEvent(event, request);
-  const [status, effectKey] = [statusOf(heard), heard.Metadata?.[KEY_TAG]];
+export function toReports(heard: z.output<typeof event>, effectKey: unknown): IncomingReport[] {
+  const status = statusOf(heard);
   if (!status || typeof effectKey !== 'string') return [];
   const detail = [heard.Details, heard.Description].filter(Boolean).join(' ');
   return [
     { effectKey, status, recipient: heard.Recipient ?? heard.Email, reference: heard.MessageID, detail },
   ];
+}
+
+export function reportsIn(request: EventRequest): IncomingReport[] {
+  const heard = parseEvent(event, request);
+  return toReports(heard, heard.Metadata?.[KEY_TAG]);
 }

@@ -2,30 +2,45 @@ import { z } from 'zod';
 import { insecureSetting, requireTls } from '../../config/insecure';
 import { filesOf } from '../../protocol/files';
 import { mediaTypeOf } from '../../protocol/media-types';
-import type { DestinationType, Outcome } from '../adapter';
-import { exchange } from '../http/exchange';
+import { messageOf } from '../../protocol/problems';
+import type { Call, DestinationType, Refusal } from '../adapter';
+import { exchange, type Reply } from '../http/exchange';
 import { findingOf, requestEffect } from '../http/replies';
-import { httpUrl, type ReplyRule } from '../http/settings';
-import { emailOf, senderSettings } from '../mail/email';
+import { httpUrl } from '../http/settings';
+import { emailOf, recipientsOf, senderSettings } from '../mail/email';
 import { type MailParams, mailParams } from '../mail/params';
 import { KEY_TAG, spell, spellAll } from '../mail/provider';
-import { blocked } from '../outcomes';
+import { invalid } from '../outcomes';
 import {
   commonSettings,
   contractSettings,
   lookupClause,
   neverClause,
   oneOrMore,
+  readingInterval,
   reportWait,
 } from '../settings';
+import { bounceList, type GetJson } from './bounces';
 import { hasPassword, reportsIn } from './events';
+import { INACTIVE_REPLY, REPLIES, refine } from './replies';
 
 const MIN_PASSWORD_CHARACTERS = 16;
+/** With this token, Postmark answers with a success and sends nothing. */
+const TEST_TOKEN = 'POSTMARK_API_TEST';
+/** Postmark's limit, on the bodies and the files in base64. */
+const MAX_MAIL_MEGABYTES = 10;
+const MEGABYTE = 1024 * 1024;
 
 const postmarkSettings = commonSettings
   .extend({
     ...senderSettings,
-    serverToken: z.string().regex(/^[\x21-\x7e]+$/, "must be the server's API token alone"),
+    serverToken: z
+      .string()
+      .regex(/^[\x21-\x7e]+$/, "must be the server's API token alone")
+      .refine(
+        (token) => token.toUpperCase() !== TEST_TOKEN,
+        "is the test token, with which mails would count as delivered and never go; use the server's own",
+      ),
     stream: z.string().min(1).default('outbound'),
     insecure: insecureSetting,
     url: httpUrl.default('https://api.postmarkapp.com'),
@@ -35,6 +50,7 @@ const postmarkSettings = commonSettings
           z.string().min(MIN_PASSWORD_CHARACTERS, 'is too short; make one with: openssl rand -hex 24'),
         ),
         wait: reportWait,
+        every: readingInterval.prefault('15m'),
       })
       .optional(),
     contract: contractSettings
@@ -53,26 +69,33 @@ const postmarkSettings = commonSettings
   })
   .check(requireTls(({ url }) => ({ url })));
 
-/** The token, the sender's signature, the account's credit or standing, and the stream: none is about one e-mail. */
-const ACCOUNT_ERRORS = [10, 400, 401, 405, 412, 413, 1235];
-const MAINTENANCE = 100;
-const REPLIES: ReplyRule[] = [
-  { status: ['422'], field: 'ErrorCode', equals: ACCOUNT_ERRORS, means: 'blocked' },
-  { status: ['422', '503'], field: 'ErrorCode', equals: [MAINTENANCE], means: 'try-later' },
-];
-/** A bad sender is also reported under the code of any other bad field. */
-const BAD_SENDER = /(Invalid|parsing) 'From'/;
 const REFERENCE = { field: 'MessageID' };
 
-/** Postmark takes a mail of which some recipients bounced before, and names them only in its message. */
-function withoutInactive(outcome: Outcome, json: unknown): Outcome {
-  const message = z.object({ Message: z.string() }).safeParse(json).data?.Message ?? '';
-  const [, list] = /inactive addresses: (.+?)\.?(?: Inactive|$)/.exec(message) ?? [];
-  if (outcome.status !== 'accepted' || !list) return outcome;
-  const refused = list
-    .split(/,\s*/)
-    .map((address) => ({ address, reply: 'inactive, after an earlier bounce or complaint' }));
-  return { ...outcome, partial: true, details: { refused } };
+const suppressions = z.object({
+  Suppressions: z.array(z.object({ EmailAddress: z.string(), CreatedAt: z.string() })),
+});
+
+/** Only the lost reply named whom a mail left out. They are those who were inactive before it went. */
+async function findInactive(
+  get: GetJson,
+  stream: string,
+  recipients: string[],
+  sentAt: number,
+  { signal }: Call,
+): Promise<Refusal[]> {
+  const inactive: Refusal[] = [];
+  for (const address of recipients) {
+    const path = `message-streams/${encodeURIComponent(stream)}/suppressions/dump`;
+    const { Suppressions } = suppressions.parse(await get(path, { EmailAddress: address }, signal));
+    const isOwn = (other: string): boolean => other.toLowerCase() === address.toLowerCase();
+    if (
+      Suppressions.some(
+        ({ EmailAddress, CreatedAt }) => isOwn(EmailAddress) && !(Date.parse(CreatedAt) > sentAt),
+      )
+    )
+      inactive.push({ address, reply: INACTIVE_REPLY });
+  }
+  return inactive;
 }
 
 export const postmarkDestination: DestinationType<z.output<typeof postmarkSettings>, MailParams> = {
@@ -87,12 +110,23 @@ export const postmarkDestination: DestinationType<z.output<typeof postmarkSettin
       'x-postmark-server-token': serverToken,
       'user-agent': 'z29c',
     };
+    const ask = (path: string, query: Record<string, string>, signal: AbortSignal): Promise<Reply> =>
+      exchange(
+        { method: 'GET', url: new URL(`${base}/${path}?${new URLSearchParams(query)}`), headers },
+        { signal },
+      );
+    const get: GetJson = async (...request) => {
+      const { status, text } = await ask(...request);
+      if (status !== 200) throw new Error(`Postmark answered /${request[0]} with HTTP ${status}: ${text}`);
+      return JSON.parse(text);
+    };
     return {
       endpoint: `${base}/email`,
       fingerprint: { from, replyTo, stream },
       secrets: [serverToken],
       claimsItself: true,
       reportWaitMs: events?.wait,
+      mailbox: events && bounceList(get, base, stream, events.every),
       readEvent:
         events && ((request) => (hasPassword(request, events.secret) ? reportsIn(request) : undefined)),
       async send(sending, call) {
@@ -115,33 +149,46 @@ export const postmarkDestination: DestinationType<z.output<typeof postmarkSettin
             Content: Buffer.from(file.bytes).toString('base64'),
           })),
         };
+        const contents = [
+          fields.TextBody,
+          fields.HtmlBody,
+          ...fields.Attachments.map(({ Content }) => Content),
+        ];
+        const bytes = contents.reduce((sum, text = '') => sum + Buffer.byteLength(text), 0);
+        // A server may hang up on a body that is too large, which would leave the outcome unknown.
+        if (bytes > MAX_MAIL_MEGABYTES * MEGABYTE)
+          return invalid(
+            `the mail has ${Math.ceil(bytes / MEGABYTE)} MB once it is encoded, and Postmark takes ${MAX_MAIL_MEGABYTES}`,
+          );
         const request = {
           method: 'POST',
           url: new URL(`${base}/email`),
           headers: { ...headers, 'content-type': 'application/json' },
           body: Buffer.from(JSON.stringify(fields)),
         };
-        const outcome = await requestEffect(request, call, {
+        const ownFields = sending.params.replyTo?.length ? ['From'] : ['From', 'ReplyTo'];
+        return requestEffect(request, call, {
           replies: REPLIES,
           reference: REFERENCE,
-          refine: withoutInactive,
+          refine: (outcome, json) => refine(outcome, json, email, ownFields),
         });
-        return outcome.status === 'no-effect' && BAD_SENDER.test(outcome.message)
-          ? blocked(outcome.message)
-          : outcome;
       },
-      async lookup({ effectKey }, call) {
-        const query = new URLSearchParams({
-          count: '10',
-          offset: '0',
-          tag: effectKey,
-          messagestream: stream,
+      async lookup(shipment, call) {
+        const { effectKey } = shipment;
+        const query = { count: '10', offset: '0', tag: effectKey, messagestream: stream };
+        const reply = await ask('messages/outbound', query, call.signal);
+        const finding = findingOf(reply, effectKey, { list: 'Messages', match: 'Tag', reference: REFERENCE });
+        const recipients = recipientsOf(emailOf(settings, shipment));
+        if (finding.status !== 'found' || recipients.length < 2) return finding;
+        const sentAt = Date.parse(JSON.parse(reply.text).Messages[0].ReceivedAt);
+        const refused = await findInactive(get, stream, recipients, sentAt, call).catch((error: unknown) => {
+          throw new Error(
+            `Postmark has the mail, but did not say whether it left anyone out: ${messageOf(error)}`,
+          );
         });
-        const reply = await exchange(
-          { method: 'GET', url: new URL(`${base}/messages/outbound?${query}`), headers },
-          call,
-        );
-        return findingOf(reply, effectKey, { list: 'Messages', match: 'Tag', reference: REFERENCE });
+        return refused.length
+          ? { ...finding, partial: true, details: { ...finding.details, refused } }
+          : finding;
       },
     };
   },

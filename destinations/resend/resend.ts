@@ -53,6 +53,8 @@ const ACCOUNT_ERRORS = [
   'daily_quota_exceeded',
   'monthly_quota_exceeded',
 ];
+/** Only these are known to be about one e-mail, and so may spend its key. */
+const MAIL_ERRORS = ['validation_error', 'invalid_attachment', 'invalid_parameter', 'missing_required_field'];
 /** A bad sender is also reported under the name of any other bad field. */
 const BAD_SENDER = /"Invalid `from` field/;
 
@@ -60,6 +62,8 @@ const BAD_SENDER = /"Invalid `from` field/;
 const REPLIES: ReplyRule[] = [
   { status: ['400'], field: 'message', equals: ['API key is invalid'], means: 'blocked' },
   { status: ['4xx'], field: 'name', equals: ACCOUNT_ERRORS, means: 'blocked' },
+  { status: ['400', '422'], field: 'name', equals: MAIL_ERRORS, means: 'refused' },
+  { status: ['400', '422', '451'], means: 'blocked' },
 ];
 
 /** Not through Resend's SDK, which hides whether a request that failed was ever sent. */

@@ -4,8 +4,10 @@ import { z } from 'zod';
 import { redactor } from '../../config/redactor';
 import { MINUTE, SECOND } from '../../protocol/duration';
 import { messageOf } from '../../protocol/problems';
+import type { Vault } from '../adapter';
 import { exchange } from '../http/exchange';
 import { httpUrl } from '../http/settings';
+import { type AccessToken, SharedTokens } from './shared-tokens';
 
 const TIMEOUT_MS = 30 * SECOND;
 /** A token is not used so near its end that it could lapse during a sign-in. */
@@ -40,14 +42,15 @@ export class NoTokenError extends Error {
 }
 
 export class Tokens {
-  private current?: { token: string; until: number };
-  /** Some servers replace it at each use. The config's is used again after a restart. */
-  private refreshToken?: string;
+  private current?: AccessToken;
+  private rejected?: string;
+  private shared?: SharedTokens;
   private readonly turn = new Mutex();
 
-  constructor(private readonly settings: OAuthSettings) {
-    this.refreshToken = settings.refreshToken;
-  }
+  constructor(
+    private readonly settings: OAuthSettings,
+    private readonly vault?: Vault,
+  ) {}
 
   /** Runs a sign-in and what follows it. No error that comes of it holds the token. */
   async use<Result>(
@@ -63,7 +66,7 @@ export class Tokens {
       const fields = error as Record<string, unknown>;
       // It may have been revoked. These are nodemailer's and imapflow's signs of a refused sign-in.
       if ((fields.code === 'EAUTH' || fields.authenticationFailed) && this.current?.token === token)
-        this.current = undefined;
+        this.rejected = token;
       for (const name of ['message', 'stack', 'response', 'responseText'])
         if (typeof fields[name] === 'string')
           Object.defineProperty(fields, name, { value: redact(fields[name]) });
@@ -72,23 +75,32 @@ export class Tokens {
   }
 
   private async get(): Promise<string> {
-    if (this.current && Date.now() < this.current.until) return this.current.token;
-    const answer = await this.ask().catch((error: unknown) => {
-      const cause = redactor([this.refreshToken ?? ''])(messageOf(error));
-      throw new NoTokenError(
-        `no OAuth token could be had from ${new URL(this.settings.tokenUrl).host}: ${cause}`,
-      );
+    const isUsable = ({ token, until, scope }: AccessToken): boolean =>
+      Date.now() < until && token !== this.rejected && scope === this.settings.scope;
+    if (this.current && isUsable(this.current)) return this.current.token;
+    this.current = await this.renew(isUsable).catch((error: unknown) => {
+      const { host } = new URL(this.settings.tokenUrl);
+      throw new NoTokenError(`no OAuth token could be had from ${host}: ${messageOf(error)}`);
     });
-    this.refreshToken &&= answer.refresh_token ?? this.refreshToken;
-    this.current = { token: answer.access_token, until: Date.now() + answer.expires_in * SECOND - MARGIN_MS };
-    return answer.access_token;
+    // A server may give the same token again.
+    this.rejected = undefined;
+    return this.current.token;
   }
 
-  private async ask(): Promise<z.output<typeof granted>> {
+  private async renew(isUsable: (access: AccessToken) => boolean): Promise<AccessToken> {
+    const { refreshToken } = this.settings;
+    if (!refreshToken) return (await this.ask()).access;
+    if (!this.vault) throw new Error('there is no store to keep the next refresh token in');
+    this.shared ??= new SharedTokens(await this.vault(refreshToken), refreshToken);
+    return this.shared.get(isUsable, (newest) => this.ask(newest));
+  }
+
+  /** Not by openid-client, which refuses an answer whose ID token it cannot check, and so would drop its refresh token. */
+  private async ask(refreshToken?: string): Promise<{ access: AccessToken; refreshToken?: string }> {
     const { tokenUrl, clientId, clientSecret, scope } = this.settings;
     const form = new URLSearchParams({
-      ...(this.refreshToken
-        ? { grant_type: 'refresh_token', refresh_token: this.refreshToken }
+      ...(refreshToken
+        ? { grant_type: 'refresh_token', refresh_token: refreshToken }
         : { grant_type: 'client_credentials' }),
       client_id: clientId,
       ...(clientSecret && { client_secret: clientSecret }),
@@ -100,8 +112,14 @@ export class Tokens {
     // The body is never quoted as it is, since it may hold a token.
     const json = await new Response(reply.text).json().catch(() => undefined);
     const answer = granted.safeParse(json).data;
-    if (answer && reply.status === 200) return answer;
+    if (answer && reply.status === 200) {
+      const until = Date.now() + answer.expires_in * SECOND - MARGIN_MS;
+      return {
+        access: { token: answer.access_token, until, scope },
+        refreshToken: answer.refresh_token || undefined,
+      };
+    }
     const { error = 'its answer holds no token', error_description: why } = denied.safeParse(json).data ?? {};
-    throw new Error(`HTTP ${reply.status}, ${error}${why ? `: ${why}` : ''}`);
+    throw new Error(redactor([refreshToken ?? ''])(`HTTP ${reply.status}, ${error}${why ? `: ${why}` : ''}`));
   }
 }

@@ -10,6 +10,10 @@ import { oauthSettings } from './oauth';
 /** The ports for submission, with STARTTLS and with TLS from the first byte. */
 const USUAL_PORTS = { starttls: 587, implicit: 465 };
 
+const MICROSOFT_HOST = /^(smtp(-legacy)?|outlook)\.office365\.(com|us)$|^smtp(-mail)?\.outlook\.com$/;
+/** Microsoft 365 allows a mailbox three connections at once, and 30 mails a minute. */
+const MICROSOFT_LIMITS = { concurrency: 3, rate: 30 / 60 };
+
 /** How to reach a relay. */
 export interface Relay {
   host: string;
@@ -107,10 +111,10 @@ export const smtpSettings = commonSettings
       );
     if (!implicit && relay.port === USUAL_PORTS.implicit)
       refuse('url', 'must start with smtps:// for port 465, which speaks TLS from the first byte');
-    if (!mailbox?.sent) return { ...rest, relay };
+    const checked = { ...(MICROSOFT_HOST.test(relay.host) && MICROSOFT_LIMITS), ...rest, relay };
+    if (!mailbox?.sent) return checked;
     return {
-      ...rest,
-      relay,
+      ...checked,
       contract: { ...contractSettings.parse({}), lookup: lookupClause.parse({}), ...contract },
     };
   });

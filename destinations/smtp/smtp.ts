@@ -8,7 +8,7 @@ import { mediaTypeOf } from '../../protocol/media-types';
 import { messageOf } from '../../protocol/problems';
 import { excerpt } from '../../protocol/reasons';
 import type { Call, DestinationType, Outcome, Refusal, Sending } from '../adapter';
-import { type Email, emailOf } from '../mail/email';
+import { type Email, emailOf, recipientsOf } from '../mail/email';
 import { type MailParams, mailParams } from '../mail/params';
 import type { Mailbox } from '../mailbox/mailbox';
 import type { MailboxSettings } from '../mailbox/settings';
@@ -167,7 +167,7 @@ export const smtpDestination: DestinationType<SmtpSettings, MailParams> = {
       reports?.password,
     ].flatMap((secret) => secret || []);
     const redact = redactor([...context.secrets, ...secrets]);
-    const tokens = oauth && new Tokens(oauth);
+    const tokens = oauth && new Tokens(oauth, context.vault);
     const signedIn = <Result>(
       work: (accessToken: string | undefined, hide: Redact) => Promise<Result>,
     ): Promise<Result> => (tokens ? tokens.use(user, work) : work(undefined, String));
@@ -207,7 +207,7 @@ export const smtpDestination: DestinationType<SmtpSettings, MailParams> = {
         const token = reportSecret && tokenOf(effectKey, reportSecret);
         const envelope = {
           from: (reports?.address ?? from).address,
-          to: [...email.to, ...email.cc, ...email.bcc].map(({ address }) => address),
+          to: recipientsOf(email),
           dsn: token && reports ? reportRequest(token, reports) : undefined,
         };
         const message = await compose(email, messageId, sending, token);

@@ -53,8 +53,17 @@ export const reportEntry = z.object({
 /** Leads from an effect key, which is all that a report returns, to its step. Nobody can guess `secret`. */
 export const reportKey = z.object({ v, workflowId: text, stepId: text, generation: z.int(), secret: text });
 
-/** How far a mailbox has been read. */
-export const mailboxCursor = z.object({ v, at: text, uidValidity: text, uid: z.int() });
+/** How far a mailbox has been read. `unread`: earlier mails that its server did not return. */
+export const mailboxCursor = z.object({
+  v,
+  at: text,
+  uidValidity: text,
+  uid: z.int(),
+  unread: z.array(z.int()).optional(),
+});
+
+/** One version of a secret that changes, under AES-256-GCM. Each part is base64. */
+export const sealedValue = z.object({ v, nonce: text, tag: text, data: text });
 
 const signed = z.strictObject({ key: text, author: text, reason: text.optional() });
 

@@ -165,6 +165,16 @@ test('a forged report is a lead and settles nothing, and a copy in Sent does', a
   });
 });
 
+test('a copy in Sent is found after the server has given it another Message-ID', async () => {
+  await configure(SILENT, SETTLED_AT_ONCE);
+  await world.startWorker();
+  const { workflowId } = await inReview();
+  const asFiled = 'Message-ID: <AB12@outlook.example>\nX-Microsoft-Original-Message-ID:';
+  await append('Sent', rig.mailsOf('ana')[0].replace(/^Message-ID:/im, asFiled));
+  await world.act((await world.client.status(workflowId))!, 'check-status');
+  expect((await world.wait(workflowId, 'delivered')).steps[0].receipt?.via).toBe('lookup');
+});
+
 test('no report is lost when the reading is cut, its worker dies, or the folder is renumbered', async () => {
   await rig.inMailbox((client) => client.mailboxCreate('Reports'));
   await configure({ ...SILENT, reports: 'Reports' }, SETTLED_AT_ONCE);

@@ -284,6 +284,7 @@ describe('an e-mail by Resend', () => {
     [429, 'daily_quota_exceeded', 'credentials'],
     [422, 'invalid_from_address', 'credentials'],
     [422, 'invalid_region', 'credentials'],
+    [422, 'a_name_of_next_year', 'credentials'],
     [451, 'security_error', 'credentials'],
     [404, 'not_found', 'credentials'],
     [422, 'validation_error', 'credentials', 'Invalid `from` field. It holds non-ASCII characters.'],

@@ -96,6 +96,7 @@ export class Sandbox {
       return send(json(200, this.effectsWithMail(url.searchParams.get('key') ?? undefined)));
     // Its search finds nothing, as a provider's does at first, so that it is a report which settles a lost reply.
     if (url.pathname === '/messages/outbound') return send(json(200, { TotalCount: 0, Messages: [] }));
+    if (url.pathname === '/bounces') return send(json(200, { TotalCount: 0, Bounces: [] }));
     if (method === 'POST' && url.pathname === '/email') {
       const answer = takeMail(await buffer(incoming), this.held, this.gatewayUrl);
       return answer ? send(answer) : void response.destroy();

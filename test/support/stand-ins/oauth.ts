@@ -10,6 +10,7 @@ export async function oauthRig() {
     revoked: new Set(),
     refreshToken: 'first-refresh-token',
     isDown: false,
+    refusals: 0,
   };
   const api = await serveHttp(({ url, body }) => {
     const form = Object.fromEntries(new URLSearchParams(body.toString()));
@@ -18,11 +19,13 @@ export async function oauthRig() {
       return [200, { active: isGood(form.token), email: MAILBOX_USER }, json];
     if (state.isDown) return [503, 'Down for maintenance'];
     const isRefresh = form.grant_type === 'refresh_token';
-    if (isRefresh ? form.refresh_token !== state.refreshToken : form.client_secret !== 'the-client-secret')
+    if (isRefresh ? form.refresh_token !== state.refreshToken : form.client_secret !== 'the-client-secret') {
+      state.refusals++;
       return [
         400,
         { error: 'invalid_grant', error_description: `Not ${form.refresh_token ?? form.client_secret}` },
       ];
+    }
     state.tokens.push(`access-${randomUUID()}`);
     if (isRefresh) state.refreshToken = `refresh-${randomUUID()}`;
     return [
