@@ -2,11 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
 import { decodeText } from '../config/text-file';
 import { InvalidInputError, messageOf } from '../protocol/problems';
-
-/** Every row is checked before the first is sent, so all are held in memory: about 1 GB at this limit. */
-export const MAX_ROWS = 250_000;
-/** Room for that many rows of an invoice run. */
-export const MAX_FILE_MB = 100;
+import { MAX_FILE_MB, MAX_ROWS } from './limits';
 
 export function refuseFile(path: string, message: string): never {
   throw new InvalidInputError('batch', [{ field: path, message }]);
@@ -40,8 +36,9 @@ export function readText(path: string, encoding = 'utf-8'): string {
   // UTF-16 with no mark reads as UTF-8 with a NUL beside each letter.
   if (text !== undefined && !/\0[^\0]\0/.test(text)) return text;
   const [readable = ''] = legacyHookDecode(bytes, encoding).split(/\ufffd|\0/, 1);
+  const line = readable.split(/\r\n?|\n/, MAX_ROWS).length;
   return refuseFile(
     path,
-    `line ${readable.split(/\r\n?|\n/).length} is not ${encoding} text; pass --encoding, such as windows-1252 for Excel in western Europe, or save the file as CSV UTF-8 or XLSX`,
+    `line ${line} is not ${encoding} text; pass --encoding, such as windows-1252 for Excel in western Europe, or save the file as CSV UTF-8 or XLSX`,
   );
 }

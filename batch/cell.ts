@@ -1,3 +1,4 @@
+import type { LocaleFormats } from '../documents/locales';
 import { normaliseText } from '../protocol/unicode';
 
 /** All that a spreadsheet keeps. Any further digits of a workbook's number are noise from binary arithmetic. */
@@ -36,6 +37,17 @@ export interface DataRows {
   unusedColumns: string[];
 }
 
+/** How a column writes its numbers and dates. */
+export interface Notation {
+  locale?: LocaleFormats;
+  /** The decimal mark that its other cells agree on. */
+  point?(): string | undefined;
+  /** Likewise `dmy` or `mdy`. */
+  order?(): string | undefined;
+  /** Words beside a number are its currency, which the caller checks. */
+  hasSigns?: boolean;
+}
+
 /** What is wrong with one cell, in words that follow its quoted text. */
 export class CellProblem {
   constructor(readonly message: string) {}
@@ -46,8 +58,8 @@ export const textOf = (cell: Cell | undefined): string =>
 
 export const isBlank = (cell: Cell | undefined): boolean => textOf(cell).trim() === '';
 
-/** The first digit of the sets that spreadsheets write besides ASCII: Arabic, Persian, Devanagari, Bengali. */
-const ZEROS = [0x660, 0x6f0, 0x966, 0x9e6];
+/** The first digit of the sets that spreadsheets write besides ASCII: Arabic, Persian, Devanagari, Bengali, Tibetan, Burmese. */
+const ZEROS = [0x660, 0x6f0, 0x966, 0x9e6, 0xf20, 0x1040];
 
 /** With ASCII digits and plain spaces, and without the invisible marks of right-to-left text. */
 export const plainFigures = (text: string): string =>

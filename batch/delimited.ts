@@ -1,7 +1,8 @@
 import { type CsvError, type Options, parse } from 'csv-parse/sync';
-import { checkRowCount, MAX_ROWS, readText, refuseFile } from './batch-file';
-import { type DataRows, isBlank, type Row } from './cell';
+import { checkRowCount, readText, refuseFile } from './batch-file';
+import { type DataRow, type DataRows, isBlank, type Row } from './cell';
 import { findHeader, locateColumns, MAX_ROWS_ABOVE_HEADER } from './header';
+import { LONG_CELL, LONG_ROW, MAX_CELL_CHARACTERS, MAX_COLUMNS, MAX_ROW_CHARACTERS } from './limits';
 
 const DELIMITERS = [',', ';', '\t', '|'];
 /** Holds the header and whatever is above it. */
@@ -13,7 +14,12 @@ const OPTIONS: Options = {
   // For the inch mark in: 5" nail
   relax_quotes: true,
   ltrim: true,
+  max_record_size: MAX_ROW_CHARACTERS,
+  // Separators do not count towards a row's size. Past the last column they become text, which does.
+  ignore_last_delimiters: MAX_COLUMNS + 1,
 };
+
+const UNCLOSED = 'opens a quotation mark that is not closed; close it, or write it as "" inside quotes';
 
 const toRows = (records: string[][]): Row[] => records.map((cells, index) => ({ number: index + 1, cells }));
 
@@ -36,27 +42,36 @@ function delimiterOf(text: string, wanted: string[]): string {
   return DELIMITERS[missingUnder.indexOf(Math.min(...missingUnder))] ?? ',';
 }
 
-function readRecords(path: string, wanted: string[], encoding?: string): Row[] {
-  const text = readText(path, encoding);
-  const unclosed = (row: number): never =>
+function faultIn(cells: string[]): string | undefined {
+  if (cells.length > MAX_COLUMNS)
+    return `has more than the limit of ${MAX_COLUMNS} cells; check its line ends`;
+  if (cells.some(({ length }) => length > MAX_CELL_CHARACTERS)) return LONG_CELL;
+  // With relaxed quotes, a stray one swallows the rows up to the next, and stays at the start of its cell.
+  return cells.some((cell) => /^"[^"]*[\r\n]/.test(cell)) ? UNCLOSED : undefined;
+}
+
+/** Keeps no row, so that memory follows what `onRow` keeps. */
+function readRecords(path: string, bytes: Buffer, options: Options, onRow: (row: Row) => void): void {
+  let number = 0;
+  const onRecord = (cells: string[]): null => {
+    const fault = faultIn(cells);
+    number++;
+    if (fault) refuseFile(path, `row ${number} ${fault}`);
+    onRow({ number, cells });
+    return null;
+  };
+  try {
+    parse(bytes, { ...OPTIONS, ...options, on_record: onRecord });
+  } catch (error) {
+    const { code, message } = error as CsvError;
+    if (!code) throw error;
+    if (code === 'CSV_QUOTE_NOT_CLOSED') refuseFile(path, `row ${number + 1} ${UNCLOSED}`);
+    const isLong = code === 'CSV_MAX_RECORD_SIZE';
     refuseFile(
       path,
-      `row ${row} opens a quotation mark that is not closed; close it, or write it as "" inside quotes`,
+      isLong ? `row ${number + 1} ${LONG_ROW}, or close a quotation mark that it opens` : message,
     );
-  let records: string[][];
-  try {
-    records = parse(text, {
-      ...OPTIONS,
-      delimiter: delimiterOf(text, wanted),
-      to: MAX_ROWS + MAX_ROWS_ABOVE_HEADER + 2,
-    });
-  } catch (error) {
-    const { code, records: before, message } = error as CsvError;
-    return code === 'CSV_QUOTE_NOT_CLOSED' ? unclosed(Number(before) + 1) : refuseFile(path, message);
   }
-  // With relaxed quotes, a stray one swallows the rows up to the next, and stays at the start of its cell.
-  const swallowing = records.findIndex((cells) => cells.some((cell) => /^"[^"]*[\r\n]/.test(cell)));
-  return swallowing < 0 ? toRows(records) : unclosed(swallowing + 1);
 }
 
 /** A row of another length has its cells under the wrong headings. */
@@ -71,15 +86,17 @@ function lengthProblem({ cells }: Row, header: Row): string | undefined {
 }
 
 export function readDelimited(path: string, wanted: string[], encoding?: string): DataRows {
-  const rows = readRecords(path, wanted, encoding);
-  const { header, positions, unusedColumns } = locateColumns(path, rows, wanted);
-  checkRowCount(path, rows.length - header.number);
-  const below = rows
-    .filter(({ number, cells }) => number > header.number && !cells.every(isBlank))
-    .map((row) => ({
-      number: row.number,
-      cells: positions.map((position) => row.cells[position] ?? ''),
-      problem: lengthProblem(row, header),
-    }));
-  return { rows: below, unusedColumns };
+  const text = readText(path, encoding);
+  const [bytes, delimiter] = [Buffer.from(text), delimiterOf(text, wanted)];
+  const top: Row[] = [];
+  readRecords(path, bytes, { delimiter, to: MAX_ROWS_ABOVE_HEADER + 1 }, (row) => top.push(row));
+  const { header, positions, unusedColumns } = locateColumns(path, top, wanted);
+  const rows: DataRow[] = [];
+  readRecords(path, bytes, { delimiter }, (row) => {
+    checkRowCount(path, row.number - header.number);
+    if (row.number <= header.number || row.cells.every(isBlank)) return;
+    const cells = positions.map((position) => row.cells[position] ?? '');
+    rows.push({ number: row.number, cells, problem: lengthProblem(row, header) });
+  });
+  return { rows, unusedColumns };
 }

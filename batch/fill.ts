@@ -1,7 +1,10 @@
+import { DECIMAL } from '../documents/data-schema';
 import { fieldName } from '../protocol/problems';
+import { CellProblem } from './cell';
 import type { Value } from './cell-values';
+import { readDate } from './dates';
 import { splitAddresses } from './mail-cells';
-import type { SpecNode } from './spec';
+import type { OptionalGroup, SpecNode } from './spec';
 
 /** A cell with a problem is `undefined`. */
 export interface ValueRow {
@@ -21,11 +24,32 @@ export interface Origin {
   uses: number[];
 }
 
-/**
- * The spec with the cells of one command's rows in it. A value that is one empty cell is left out.
- * `origins`, which costs time, collects where each field came from.
- */
-export function fill(spec: SpecNode, rows: Group, origins?: Map<string, Origin>): unknown {
+export interface FillOptions {
+  /** Collects where each field came from, which costs time. */
+  origins?: Map<string, Origin>;
+  /** The subject's, for the document's template. */
+  defaults?: unknown;
+}
+
+/** A text that is no such value stays as it is, for the template's schema to refuse. */
+function convert(text: string, as: 'decimal' | 'number' | 'date'): Value {
+  if (as !== 'date') return as === 'number' && DECIMAL.test(text) ? Number(text) : text;
+  // With no locale, since the order of "{day}/{month}/{year}" is the spec's and not the sheet's.
+  const date = readDate(text);
+  return date instanceof CellProblem ? text : date;
+}
+
+function isEmpty({ uses, place }: OptionalGroup, { written }: ValueRow, defaults: unknown): boolean {
+  if (uses.some((use) => written[use] !== '')) return false;
+  const fallback = place?.reduce(
+    (node, part) => (Array.isArray(node) ? undefined : (node as Record<string, unknown> | undefined)?.[part]),
+    defaults,
+  );
+  return !fallback;
+}
+
+/** The spec with the cells of one command's rows in it. A value that is made of empty cells is left out. */
+export function fill(spec: SpecNode, rows: Group, { origins, defaults }: FillOptions = {}): unknown {
   const path: (string | number)[] = [];
   const at = (part: string | number, node: SpecNode, row: ValueRow): unknown => {
     path.push(part);
@@ -57,6 +81,12 @@ export function fill(spec: SpecNode, rows: Group, origins?: Map<string, Origin>)
         const pieces = node.parts.map((part) => (typeof part === 'number' ? row.written[part] : part));
         const value = node.as === 'typed' ? pieces[0] : pieces.join('');
         if (value === '') return undefined;
+        if (node.as === 'decimal' || node.as === 'number' || node.as === 'date') {
+          const hasCell = node.parts.some(
+            (part) => typeof part === 'number' && (row.written[part] ?? '') !== '',
+          );
+          return hasCell ? convert(String(value).trim(), node.as) : undefined;
+        }
         const addresses = node.as === 'addresses' ? splitAddresses(String(value)) : [];
         return addresses.length > 1 ? addresses : (addresses[0] ?? value);
       }
@@ -65,6 +95,7 @@ export function fill(spec: SpecNode, rows: Group, origins?: Map<string, Origin>)
       case 'rows':
         return list(rows.map((each) => [node.item, each]));
       case 'object': {
+        if (node.optional && isEmpty(node.optional, row, defaults)) return undefined;
         origins?.set(fieldName(path), { row, uses: [] });
         const entries = node.entries.map(([name, item]) => [name, at(name, item, row)] as const);
         const filled = Object.fromEntries(entries.filter(([, value]) => value !== undefined));

@@ -8,9 +8,12 @@ export const MAX_ROWS_ABOVE_HEADER = 50;
 const MAX_HEADINGS_SHOWN = 20;
 const MAX_HEADING_CHARACTERS = 200;
 
+/** A survey's question may be a heading. A longer text is not worth the time that it takes to compare. */
+const MAX_NAME_CHARACTERS = 2000;
+
 /** "Unit Price" is the column `unit_price`. */
 export const columnName = (heading: string): string =>
-  normaliseText(heading, 'NFKC')
+  normaliseText(heading.slice(0, MAX_NAME_CHARACTERS), 'NFKC')
     .toLowerCase()
     .replace(/[\s_\-\p{Cf}]/gu, '');
 

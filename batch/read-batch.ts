@@ -10,8 +10,10 @@ import { InvalidInputError, problemsOf } from '../protocol/problems';
 import { checkRowCount, readText, refuseFile } from './batch-file';
 import { type CheckedBatch, checkBatch } from './check-batch';
 import { type CommandChecks, checkCommand } from './check-command';
+import { compileSpec } from './compile-spec';
 import type { Draft, Drafts, RowProblem } from './drafts';
-import { compileSpec, fileSettingsOf } from './spec';
+import { LONG_ROW, MAX_ROW_CHARACTERS } from './limits';
+import { parseSettings } from './spec-settings';
 import { specSubject } from './spec-subject';
 import { readTable } from './table';
 import { tableDrafts } from './table-drafts';
@@ -51,6 +53,7 @@ function lineDrafts(path: string, encoding?: string): Drafts {
     for (const [index, line] of lines.entries()) {
       if (!line.trim()) continue;
       const row = index + 1;
+      if (line.length > MAX_ROW_CHARACTERS) refuseFile(path, `row ${row} ${LONG_ROW}`);
       let command: unknown;
       const [mistake] = problemsOf(() => {
         command = parseJson('command', path, line, row);
@@ -82,7 +85,7 @@ async function draftsOf(
   if (!options.spec)
     refuseOption('--spec', 'is needed to turn rows into commands; a file of commands must end in .jsonl');
   const written = readYamlFile('spec', options.spec);
-  const stated = fileSettingsOf(written);
+  const stated = parseSettings(written).$file;
   const { locale: tag = stated.locale, encoding = stated.encoding, sheet = stated.sheet, fixes } = options;
   const locale = tag === undefined ? undefined : localeFormats(tag);
   if (tag !== undefined && !locale) refuseOption('--locale', 'must be a tag such as en-GB, en-US or de');

@@ -9,15 +9,13 @@ type StopFinder = (group: Group, data: unknown) => RowStop[];
 export function createStopFinder(spec: Spec, rows: ValueRow[]): StopFinder {
   const isFilled = spec.columns.map((_, index) => rows.some(({ values }) => values[index] !== ''));
   const filledElsewhere = LINE_FIELDS.filter((name) =>
-    spec.columns.some(({ fields }, index) => isFilled[index] && fields.includes(name)),
+    spec.columns.some(({ paths }, index) => isFilled[index] && paths.some((path) => path.at(-1) === name)),
   );
   return (group, data) => {
-    // A cell that was refused is missing from the data, and has been reported.
-    if (group.some(({ written }) => written.includes(undefined))) return [];
     const stops = findStops(spec.schema, data, filledElsewhere);
     if (!stops.length) return [];
     const origins = new Map<string, Origin>();
-    fill(spec.command, group, origins);
+    fill(spec.command, group, { origins });
     return stops.flatMap(({ kind, field, message }) => {
       // The invoice's own rate stands for that of each line.
       const origin = origins.get(field) ?? origins.get(field.replace(/\w+\[\d+\]\.(?=taxRate$)/, ''));

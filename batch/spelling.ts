@@ -1,8 +1,10 @@
 // A column has one value in a row, but the spec may write it in several ways.
+import { DECIMAL } from '../documents/data-schema';
 import { formatDate, formatMoney, formatNumber } from '../documents/formats';
-import { isCurrency, type LocaleFormats, localeFormats } from '../documents/locales';
-import { type Cell, CellProblem, textOf } from './cell';
-import { cellValue, cleanText, type Value } from './cell-values';
+import { isCurrency, localeFormats } from '../documents/locales';
+import { type Cell, CellProblem, type Notation, plainFigures, textOf } from './cell';
+import { cellValue, cleanText, PERCENT_SIGN, type Value, withoutGuard } from './cell-values';
+import { NO_CENTS } from './decimals';
 import { quoted } from './drafts';
 import type { Column, Spelling } from './spec';
 
@@ -20,27 +22,78 @@ const BARE_VALUE = /^(-?\d+(\.\d+)?|\d{4}-\d\d-\d\d)$/;
 export const isForReader = (spelling: Spelling): spelling is ReaderSpelling =>
   spelling === 'date' || spelling === 'number' || spelling === 'money';
 
+/** With the places that the cell has, since "{euros}.{cents}" needs every zero of it. */
+function spellFigures(cell: Cell, text: string, isRate: boolean, notation: Notation): Value | CellProblem {
+  if (/^[-+]$/.test(text)) return text.replace('+', '');
+  const read = (places: number): Value | CellProblem =>
+    cellValue(cell, { kind: isRate ? 'percent' : 'decimal', places }, notation);
+  const shortest = read(0);
+  if (shortest instanceof CellProblem) return shortest;
+  if (DECIMAL.test(text) && Number(text) === Number(shortest)) return text;
+  const figures = plainFigures(text);
+  const padded = read(/[.,](\d{1,6})\D*$/.exec(figures)?.[1]?.length ?? 0);
+  return String(padded).replace(/\D/g, '') === figures.replace(/\D/g, '') ? padded : shortest;
+}
+
+function spellText(cell: Cell, value: Value, column: Column, spelling: Spelling): Value {
+  const text = withoutGuard(textOf(cell));
+  if (spelling === 'key') {
+    // Dropping a guard would give a new key to a document that was sent with it, and so send it again.
+    const guarded = cleanText(textOf(cell));
+    return guarded === text || column.pattern?.test(guarded) === false ? value : guarded;
+  }
+  // An address wants the name of its country.
+  if ('code' in column.type && column.type.code === 'country') return text;
+  const shown = typeof cell === 'object' && 'shown' in cell ? cell.shown : undefined;
+  return shown && !(spelling === 'data' && BARE_VALUE.test(String(value))) ? cleanText(shown) : value;
+}
+
 /** `value` is the cell's, and not empty. What is for the reader comes out plain, for `spellForReader`. */
 export function spell(
   cell: Cell,
   value: Value,
   column: Column,
   spelling: Spelling,
-  locale?: LocaleFormats,
+  notation: Notation,
 ): Value | CellProblem {
-  if (spelling === 'date') return cellValue(cell, { kind: 'date' }, locale);
-  if (isForReader(spelling)) {
-    const kind = column.type.kind === 'percent' ? 'percent' : 'decimal';
-    return cellValue(cell, { kind, places: spelling === 'money' ? 2 : 0 }, locale);
+  const isText = column.type.kind === 'text';
+  switch (spelling) {
+    case 'plain':
+      return value;
+    case 'key':
+      // 0.2.0 took that dash for a minus, so the row may have been sent under another key.
+      if (!isText && NO_CENTS.test(textOf(cell).trim()))
+        return new CellProblem('is part of the key, and its dash could be a minus; write its cents');
+      return isText ? spellText(cell, value, column, spelling) : value;
+    case 'data':
+    case 'shown':
+      return isText ? spellText(cell, value, column, spelling) : value;
+    case 'rate':
+      return Number(value) > 0 && Number(value) < 1 && PERCENT_SIGN.test(plainFigures(textOf(cell).trim()))
+        ? `${value}%`
+        : value;
+    case 'in-decimal':
+    case 'in-percent':
+    case 'in-negative': {
+      const figures = isText ? spellFigures(cell, String(value), spelling === 'in-percent', notation) : value;
+      return spelling === 'in-negative' && typeof figures !== 'object' && String(figures).startsWith('-')
+        ? new CellProblem('has a minus, and the spec puts another before it; remove one of the two')
+        : figures;
+    }
+    case 'in-date': {
+      // It may be just the year, or the time. The whole is read once it is put together.
+      const date = cellValue(cell, { kind: 'date' }, notation);
+      const isWholeDate = typeof cell !== 'object' || /\d\D+\d+\D+\d/.test(String(value));
+      return date instanceof CellProblem || !isWholeDate ? value : date;
+    }
+    case 'date':
+      return cellValue(cell, { kind: 'date' }, notation);
+    case 'number':
+    case 'money': {
+      const kind = column.type.kind === 'percent' ? 'percent' : 'decimal';
+      return cellValue(cell, { kind, places: spelling === 'money' ? 2 : 0 }, notation);
+    }
   }
-  if (column.type.kind !== 'text' || spelling === 'plain') return value;
-  if (spelling === 'key') {
-    // Dropping a guard would give a new key to a document that was sent with it, and so send it again.
-    const guarded = cleanText(textOf(cell));
-    return column.pattern?.test(guarded) === false ? value : guarded;
-  }
-  const shown = typeof cell === 'object' && 'shown' in cell ? cell.shown : undefined;
-  return shown && !(spelling === 'data' && BARE_VALUE.test(String(value))) ? cleanText(shown) : value;
 }
 
 export function spellForReader(

@@ -1,14 +1,15 @@
 import { extname } from 'node:path';
-import type { LocaleFormats } from '../documents/locales';
 import type { Fix } from '../protocol/batch-api';
 import { refuseFile } from './batch-file';
-import { type Cell, CellProblem, type DataRow, isBlank, textOf } from './cell';
-import { cellValue, keyProblem, type Value } from './cell-values';
+import { type Cell, CellProblem, type DataRow, isBlank, type Notation, textOf } from './cell';
+import { cellValue, keyProblem, type Value, withoutGuard } from './cell-values';
+import { splitSigns } from './currency-signs';
 import { readDelimited } from './delimited';
 import { quoted, type RowProblem } from './drafts';
 import type { ValueRow } from './fill';
 import { columnName } from './header';
 import { looksLikeHtml } from './mail-cells';
+import { columnNotation } from './notation';
 import type { Column, Spec, Use } from './spec';
 import { spell } from './spelling';
 import { readWorkbook, type WorkbookOptions } from './workbook';
@@ -20,8 +21,8 @@ export interface TableOptions extends WorkbookOptions {
 }
 
 export interface TableRow extends ValueRow {
-  /** The columns whose cells have a percent sign, if any do. */
-  percentages?: number[];
+  /** Its amounts that have a currency sign. The document's currency may stand in another row. */
+  signed?: { column: number; cell: string; sign: string }[];
 }
 
 export interface Table {
@@ -33,11 +34,12 @@ export interface Table {
   unusedColumns: string[];
 }
 
+const MAX_VALUES_SHOWN = 10;
 const WORKBOOKS = ['.xlsx', '.xlsm'];
 const OTHER_WORKBOOKS = ['.xls', '.xlsb', '.ods', '.numbers'];
 
-function valueIn(cell: Cell, column: Column, locale?: LocaleFormats): Value | CellProblem {
-  const value = cellValue(cell, column.type, locale);
+function valueIn(cell: Cell, column: Column, notation: Notation): Value | CellProblem {
+  const value = cellValue(cell, column.type, notation);
   if (value instanceof CellProblem || value === '') return value;
   if (column.pattern && !column.pattern.test(String(value))) {
     return new CellProblem("does not match the spec's $patterns; a spreadsheet may have changed it");
@@ -55,12 +57,25 @@ function warningFor(value: Value, written: Value, { name }: Column, use: Use): s
   return undefined;
 }
 
+function applyMeaning(cell: Cell, { meanings }: Column): Cell {
+  if (!meanings || isBlank(cell)) return cell;
+  const text = withoutGuard(textOf(cell));
+  const listed = (): string => [...meanings.keys()].slice(0, MAX_VALUES_SHOWN).map(quoted).join(', ');
+  return (
+    meanings.get(text.toLowerCase()) ?? {
+      unreadable: `${quoted(text)} is not among the spec's $values (${listed()}); add it there, or remove the row`,
+    }
+  );
+}
+
 function readRow(
-  { number, cells }: DataRow,
+  row: DataRow,
   spec: Spec,
-  table: Pick<Table, 'problems' | 'warnings'>,
-  locale?: LocaleFormats,
+  notations: Notation[],
+  { problems, warnings }: Pick<Table, 'problems' | 'warnings'>,
 ): TableRow {
+  const { number } = row;
+  const cells = spec.columns.map((column, index) => applyMeaning(row.cells[index] ?? '', column));
   const note = (list: RowProblem[], index: number, message: string): undefined => {
     const cell = cells[index];
     const isQuoted = !isBlank(cell) && !(typeof cell === 'object' && 'unreadable' in cell);
@@ -68,22 +83,24 @@ function readRow(
     list.push({ row: number, column: spec.columns[index]?.name, message: text });
   };
   const values = spec.columns.map((column, index) => {
-    const value = valueIn(cells[index] ?? '', column, locale);
-    return value instanceof CellProblem ? note(table.problems, index, value.message) : value;
+    const value = valueIn(cells[index] ?? '', column, notations[index] ?? {});
+    return value instanceof CellProblem ? note(problems, index, value.message) : value;
   });
   const written = spec.uses.map((use) => {
     const [value, column] = [values[use.column], spec.columns[use.column] as Column];
     if (value === undefined || value === '') return value;
-    const spelt = spell(cells[use.column] ?? '', value, column, use.spelling, locale);
-    if (spelt instanceof CellProblem) return note(table.problems, use.column, spelt.message);
+    const spelt = spell(cells[use.column] ?? '', value, column, use.spelling, notations[use.column] ?? {});
+    if (spelt instanceof CellProblem) return note(problems, use.column, spelt.message);
     const warning = warningFor(value, spelt, column, use);
-    if (warning) note(table.warnings, use.column, warning);
+    if (warning) note(warnings, use.column, warning);
     return spelt;
   });
-  const percentages = spec.columns.flatMap(({ type }, index) =>
-    type.kind === 'percent' && /[%٪]/.test(textOf(cells[index])) ? index : [],
-  );
-  return { number, values, written, percentages: percentages.length ? percentages : undefined };
+  const signed = cells.flatMap((cell, column) => {
+    const isAmount =
+      spec.columns[column]?.isMoney && typeof cell === 'string' && values[column] !== undefined;
+    return isAmount ? splitSigns(withoutGuard(cell)).signs.map((sign) => ({ column, cell, sign })) : [];
+  });
+  return { number, values, written, signed: signed.length ? signed : undefined };
 }
 
 export function isWorkbook(path: string): boolean {
@@ -114,12 +131,16 @@ export async function readTable(path: string, spec: Spec, options: TableOptions)
   const isHeader = ({ cells }: DataRow): boolean =>
     names.every((name, index) => columnName(textOf(cells[index])) === columnName(name));
   const table: Table = { rows: [], leftOut: [], problems: [], warnings: [], unusedColumns };
+  const notations = spec.columns.map(({ isMoney }, index) => ({
+    ...columnNotation(rows, index, options.locale),
+    hasSigns: isMoney,
+  }));
   const leftOut = new Set(options.fixes?.flatMap(({ row, column }) => (column === undefined ? row : [])));
   for (const row of rows.filter((one) => !isHeader(one))) {
     if (leftOut.has(row.number))
-      table.leftOut.push(readRow(row, spec, { problems: [], warnings: [] }, options.locale));
+      table.leftOut.push(readRow(row, spec, notations, { problems: [], warnings: [] }));
     else if (row.problem) table.problems.push({ row: row.number, message: row.problem });
-    else table.rows.push(readRow(row, spec, table, options.locale));
+    else table.rows.push(readRow(row, spec, notations, table));
   }
   return table;
 }

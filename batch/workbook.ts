@@ -1,8 +1,9 @@
 import type { LocaleFormats } from '../documents/locales';
 import { isInvalidInput, messageOf } from '../protocol/problems';
-import { checkRowCount, MAX_FILE_MB, readBytes, refuseFile } from './batch-file';
+import { checkRowCount, readBytes, refuseFile } from './batch-file';
 import { type Cell, type DataRow, type DataRows, isBlank, type Row, textOf } from './cell';
 import { findHeader, locateColumns, MAX_ROWS_ABOVE_HEADER } from './header';
+import { MAX_FILE_MB } from './limits';
 import { numberCell } from './number-formats';
 import { openXlsx, WorkbookLimitError, type Xlsx, type XlsxCell, type XlsxSheet } from './xlsx';
 
@@ -91,7 +92,7 @@ const refuseUnread = (path: string, error: unknown): never => {
   return refuseFile(
     path,
     error instanceof WorkbookLimitError
-      ? `${error.message}; split it, or save its sheet as CSV UTF-8`
+      ? error.message
       : `cannot be read as XLSX (${messageOf(error)}); save it again as XLSX with no password, or as CSV`,
   );
 };

@@ -4,6 +4,14 @@ import { getBOMEncoding } from '@exodus/bytes/encoding.js';
 import { dateToSerial } from 'numfmt';
 import sax from 'sax';
 import { type Entry, fromBufferPromise } from 'yauzl';
+import {
+  LONG_CELL,
+  LONG_ROW,
+  MAX_CELL_CHARACTERS,
+  MAX_COLUMNS,
+  MAX_FILE_MB,
+  MAX_ROW_CHARACTERS,
+} from './limits';
 
 export interface XlsxCell {
   /** From 1. */
@@ -40,8 +48,7 @@ const MAX_XML_MB = 200;
 const MAX_LIST_ITEMS = 2_000_000;
 /** Rich text in a cell lies seven deep. */
 const MAX_DEPTH = 100;
-/** XFD, the last column of any spreadsheet. */
-const MAX_COLUMNS = 16_384;
+const SPLIT = 'split it, or save its sheet as CSV UTF-8';
 const DAYS_FROM_1900_TO_1904 = 1462;
 
 type Attributes = Record<string, string | undefined>;
@@ -69,7 +76,9 @@ const isCellText = (path: string[]): boolean => path.at(-1) === 't' && !path.inc
 
 function append<Item>(list: Item[], item: Item): void {
   if (list.push(item) > MAX_LIST_ITEMS)
-    throw new WorkbookLimitError(`has more than the limit of ${MAX_LIST_ITEMS} different texts or styles`);
+    throw new WorkbookLimitError(
+      `has more than the limit of ${MAX_LIST_ITEMS} different texts or styles; ${SPLIT}`,
+    );
 }
 
 function parserFor(visitor: XmlVisitor): sax.SAXParser {
@@ -105,7 +114,7 @@ async function openParts(bytes: Buffer): Promise<ReadPart> {
     if (!entry) return;
     // The stream fails if the part is longer than it claims.
     if (entry.uncompressedSize > bytesLeft)
-      throw new WorkbookLimitError(`unpacks to more than the limit of ${MAX_XML_MB} MB`);
+      throw new WorkbookLimitError(`unpacks to more than the limit of ${MAX_XML_MB} MB; ${SPLIT}`);
     const parser = parserFor(visitor);
     let decoder: InstanceType<typeof TextDecoder> | undefined;
     for await (const chunk of await zip.openReadStreamPromise(entry)) {
@@ -136,10 +145,15 @@ async function relationsOf(
 
 async function readStrings(read: ReadPart, part: string): Promise<string[]> {
   const strings: string[] = [];
-  let current = '';
+  let [current, characters] = ['', 0];
   await read(part, {
     text(text, path) {
-      if (isCellText(path)) current += text;
+      if (!isCellText(path)) return;
+      current += text;
+      characters += text.length;
+      if (current.length > MAX_CELL_CHARACTERS) throw new WorkbookLimitError(LONG_CELL);
+      if (characters > MAX_FILE_MB * 2 ** 20)
+        throw new WorkbookLimitError(`holds more than the limit of ${MAX_FILE_MB} MB of text; ${SPLIT}`);
     },
     close(name) {
       if (name !== 'si') return;
@@ -192,7 +206,7 @@ function savedValue(type: string | undefined, saved: string, shared: Shared): Xl
 
 function cellVisitor(shared: Shared, onCell: (cell: XlsxCell) => void): XmlVisitor {
   // A row or a cell that does not say where it is follows the one before.
-  let [row, column, hidden] = [0, -1, false];
+  let [row, column, hidden, characters] = [0, -1, false, 0];
   let cell: Attributes = {};
   let [saved, isFormula] = ['', false];
   return {
@@ -200,7 +214,7 @@ function cellVisitor(shared: Shared, onCell: (cell: XlsxCell) => void): XmlVisit
       if (path[1] !== 'sheetData') return;
       if (name === 'row') {
         row = Number(attributes.r) || row + 1;
-        column = -1;
+        [column, characters] = [-1, 0];
         hidden = isTrue(attributes.hidden) || parseFloat(attributes.ht ?? '') === 0;
       }
       if (name === 'c') [cell, saved, isFormula] = [attributes, '', false];
@@ -208,6 +222,7 @@ function cellVisitor(shared: Shared, onCell: (cell: XlsxCell) => void): XmlVisit
     },
     text(text, path) {
       if (cell.t === 'inlineStr' ? isCellText(path) : path.at(-1) === 'v') saved += text;
+      if (saved.length > MAX_CELL_CHARACTERS) throw new WorkbookLimitError(`row ${row} ${LONG_CELL}`);
     },
     close(name) {
       if (name !== 'c') return;
@@ -217,6 +232,8 @@ function cellVisitor(shared: Shared, onCell: (cell: XlsxCell) => void): XmlVisit
         : column + 1;
       if (column >= MAX_COLUMNS) throw new Error('a cell lies beyond the last column');
       const value = savedValue(cell.t, saved, shared);
+      characters += String(value).length;
+      if (characters > MAX_ROW_CHARACTERS) throw new WorkbookLimitError(`row ${row} ${LONG_ROW}`);
       const isUncalculated =
         isFormula &&
         ((shared.needsCalculation && (value === 0 || value === '')) || (!saved && cell.t !== 'str'));

@@ -37,15 +37,17 @@ const TAG = /^([a-z]{2,3})(?:-([A-Z][a-z]{3}))?(?:-([A-Z]{2}|\d{3}))?$/;
 let table: Map<string, unknown> | undefined;
 
 /** The table that templates read too. Intl is avoided because its answers change between Node versions. */
-function entry<Value>(name: string): Value | undefined {
+function readTable(): Map<string, unknown> {
   table ??= new Map(
     readFileSync(join(LIBRARY, 'locales.jsonl'), 'utf8')
       .trim()
       .split('\n')
       .map((line) => JSON.parse(line)),
   );
-  return table.get(name) as Value | undefined;
+  return table;
 }
+
+const entry = <Value>(name: string): Value | undefined => readTable().get(name) as Value | undefined;
 
 /** A region that the table lacks gets its language's formats. */
 export function localeFormats(tag: string): LocaleFormats | undefined {
@@ -58,6 +60,10 @@ export function localeFormats(tag: string): LocaleFormats | undefined {
 export const isLocale = (tag: string): boolean => entry(TAG.exec(tag)?.[1] ?? '') !== undefined;
 
 export const isCurrency = (code: string): boolean => Object.hasOwn(entry<object>('currencies') ?? {}, code);
+
+/** As any locale writes it. */
+export const currencySymbols = (currency: string): string[] =>
+  [...readTable().values()].flatMap((each) => (each as Partial<LocaleFormats>).symbols?.[currency] ?? []);
 
 export const minorUnits = (currency: string): number | undefined =>
   entry<Record<string, number>>('currencies')?.[currency];

@@ -3,8 +3,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { cellValue } from '../../batch/cell-values';
+import { compileSpec } from '../../batch/compile-spec';
 import { readDelimited } from '../../batch/delimited';
-import { compileSpec } from '../../batch/spec';
 import { parseJson } from '../../config/json-file';
 import { readYamlFile } from '../../config/yaml-file';
 import { findingOf, outcomeOf } from '../../destinations/http/replies';
@@ -206,7 +206,7 @@ export const PARSERS: Record<string, Parser> = {
     shapes: [MARKS],
     parse: (text) =>
       COLUMN_TYPES.flatMap((type) =>
-        [undefined, localeFormats('de')].map((locale) => cellValue(text, type, locale)),
+        [undefined, localeFormats('de')].map((locale) => cellValue(text, type, { locale, hasSigns: true })),
       ),
   },
   'a CSV file': {

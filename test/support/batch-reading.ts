@@ -1,21 +1,34 @@
 import { join } from 'node:path';
 import { strToU8, zipSync } from 'fflate';
 import { readBatch } from '../../batch/read-batch';
+import { createDocuments } from '../../documents/create-documents';
+import { documentSettings } from '../../documents/settings';
 import { listStops } from '../../gateway/batches/stops';
 import { folderWith, openDocuments } from './documents';
 
-const documents = openDocuments();
+const builtIn = openDocuments();
 
-export const readWith = (path, options = {}, config = undefined) =>
+export const readWith = (path, options = {}, config = undefined, documents = builtIn) =>
   readBatch(path, options, { documents, config });
 
 /** What a dry run finds in a file of this content. */
-export async function batchOf(content, { spec, name = 'a.csv', config, more = {}, ...options }: any) {
+export async function batchOf(
+  content,
+  {
+    spec,
+    name = 'a.csv',
+    config,
+    documents = config?.written(['defaults']) && createDocuments(documentSettings(config)),
+    more = {},
+    ...options
+  }: any,
+) {
   const folder = folderWith({ [name]: content, 'spec.yaml': spec ?? '', ...more });
   const { commands, problems, warnings, unusedColumns } = await readWith(
     join(folder, name),
     { ...options, spec: spec && join(folder, 'spec.yaml') },
     config,
+    documents,
   );
   const stops = listStops(commands);
   return { commands: commands.map(({ json }) => JSON.parse(json)), problems, warnings, stops, unusedColumns };

@@ -10,7 +10,7 @@ const TYPES = {
   rate: { kind: 'percent', places: 0 },
 };
 const read = (kind, cell, locale?) =>
-  cellValue(cell, TYPES[kind] ?? { kind }, locale && localeFormats(locale));
+  cellValue(cell, TYPES[kind] ?? { kind }, { locale: localeFormats(locale ?? '') });
 
 it.each([
   ['text', ' 00123 ', '', '00123'],
@@ -41,12 +41,26 @@ it.each([
   ['price', '1’234.50', 'de-CH', '1234.50'],
   ['price', '١٬٢٣٤٫٥', 'ar-EG', '1234.50'],
   ['price', '123456789012345.123456', '', '123456789012345.123456'],
+  ['price', '1.234,50', '', '1234.50'],
+  ['price', '1,234.50', '', '1234.50'],
+  ['price', '1.234.567', '', '1234567.00'],
+  ['price', '0,125', '', '0.125'],
+  ['price', '1.234,50', 'fr', '1234.50'],
+  ['price', '12,-', 'de', '12.00'],
+  ['price', '1.250,–', '', '1250.00'],
+  ['rate', '%18', 'tr', '18'],
   ['quantity', '3.0', '', '3'],
   ['rate', '7,7 %', 'de', '7.7'],
   ['number', '12.50', '', 12.5],
   ['boolean', 'FALSE', '', false],
   ['date', '2026/1/5', '', '2026-01-05'],
   ['date', '2026-12-21 00:00:00', '', '2026-12-21'],
+  ['date', '2026-12-01 23:30:05 -0500', '', '2026-12-01'],
+  ['date', '2026-12-21T23:00:00.123Z', '', '2026-12-21'],
+  ['date', '2026-12-21T00:30+14:00[Pacific/Kiritimati]', '', '2026-12-21'],
+  ['date', '12/21/2026, 11:59 PM PST', '', '2026-12-21'],
+  ['date', 'Mon, 21 Dec 2026 23:00:00 GMT', '', '2026-12-21'],
+  ['date', '20261221', '', '2026-12-21'],
   ['date', '21.12.2026', '', '2026-12-21'],
   ['date', '12/21/2026', '', '2026-12-21'],
   ['date', '05/05/2026', '', '2026-05-05'],
@@ -65,7 +79,8 @@ it.each([
   ['text', '#N/A', '', "spreadsheet's error"],
   ['text', '########', '', 'widen the column'],
   ['text', 'a\0', '', 'U+0000'],
-  ['price', '1.234,50', '', 'pass --locale'],
+  ['price', '1,23,4', '', 'marks are out of place'],
+  ['price', '1.234', 'fr', 'correct the cell or the locale'],
   ['price', '1,234', '', 'pass --locale'],
   ['price', '1.234', '', 'pass --locale'],
   ['price', '416.70', 'de', 'such as 1.234,50'],
@@ -73,7 +88,7 @@ it.each([
   ['price', '0.125', 'de', 'correct the cell or the locale'],
   ['price', '4.17E+02', '', 'digits are lost'],
   ['quantity', '7:30', '', 'write 7:30 as 7.5'],
-  ['price', '$5', '', 'no currency sign'],
+  ['price', '$5', '', 'is not a number'],
   ['price', '20%', '', 'is not a number'],
   ['price', '5²', '', 'is not a number'],
   ['price', '--5', '', 'is not a number'],
@@ -84,7 +99,8 @@ it.each([
   ['date', '21/12/26', 'en-GB', 'two digits'],
   ['date', '2026-02-30', '', 'not a day'],
   ['date', '46377', '', 'day number'],
-  ['date', '2026-12-21T23:00:00Z', '', 'time of day'],
+  ['date', '2026-12-21 25:00', '', 'is not a date'],
+  ['date', '21/12/2569', 'th', 'another calendar'],
   ['date', '5 jui 2026', 'fr', 'is not a date'],
 ])('refuses the %s %j with locale "%s"', (kind, cell, locale, cause) => {
   expect(read(kind, cell, locale)).toEqual(new CellProblem(expect.stringContaining(cause)));

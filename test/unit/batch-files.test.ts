@@ -97,7 +97,7 @@ it('takes U+FFFD in a sheet or a spec as the valid UTF-8 that it is, with a warn
 it('reports every problem together, once, with its row and column', async () => {
   const good = (changes) => Object.assign([...RECORDS[3]], changes);
   const rows = [
-    good({ 0: '00001', 7: '1.234,50' }),
+    good({ 0: '00001', 7: '1.23,450' }),
     good({ 0: '5,58E+12' }),
     good({ 0: '123' }),
     good({ 0: '00002', 1: '01/02/2026', 6: '' }),
@@ -108,7 +108,7 @@ it('reports every problem together, once, with its row and column', async () => 
     ['Total', '12'],
   ];
   expect(await problemsIn(`Title\n${separatedBy(';', [RECORDS[0], ...rows])}`)).toEqual([
-    at(3, 'unit_price', '"1.234,50" depends on which mark'),
+    at(3, 'unit_price', '"1.23,450" is not a number'),
     at(4, 'number', '"5,58E+12" is a spreadsheet\'s rounded form'),
     at(5, 'number', '$patterns'),
     at(6, 'date', 'could be'),

@@ -5,7 +5,6 @@ import { localeFormats } from '../../documents/locales';
 import { at, batchOf } from '../support/batch-reading';
 import { bytesOf, folderWith, openDocuments, sampleOf, templateFiles } from '../support/documents';
 import { readPdf } from '../support/pdf';
-import { runCli } from '../support/processes';
 
 const config = new Config({ destinations: { mail: { type: 'smtp' }, api: { type: 'http' } } });
 const LETTER = { template: 'letter', data: { title: 'Notice', body: 'Hello' } };
@@ -183,21 +182,8 @@ describe('the lines of an invoice', () => {
     ]);
   });
 
-  it('get a warning for a rate that may be a fraction, unless it has its sign, and for a missing one', async () => {
-    const rows = sheet('1,2026-12-01,,100,0.23', '1,,,200,0.23%', '1,,,-20,');
-    const { problems, warnings } = await batchOf(rows, { spec });
-    expect(problems).toEqual([]);
-    expect(warnings).toEqual([at(2, 'vat', 'less than 1%'), at(4, 'vat', 'other lines have a rate')]);
-
-    const cwd = folderWith({ 'a.csv': rows, 'spec.yaml': spec });
-    const run = await runCli(
-      ['batch', 'a.csv', '--spec', 'spec.yaml', '--dry-run', '--json', '--allow', 'empty-cell'],
-      { cwd },
-    );
-    expect(run).toMatchObject({
-      code: 0,
-      json: [{ key: '1' }],
-      stderr: expect.stringContaining('row 2, column vat'),
-    });
+  it('are refused for a rate that may be a fraction, unless it has its sign', async () => {
+    const { problems } = await batchOf(sheet('1,2026-12-01,,100,0.23', '1,,,200,0.23%'), { spec });
+    expect(problems).toEqual([at(2, 'vat', 'write it with its sign')]);
   });
 });
