@@ -198,7 +198,7 @@ describe('what is refused before it is recorded', () => {
     ['peppol', party('customer', { endpoint: undefined }), 'customer.endpoint', 'Peppol address'],
     ['factur-x', party('customer', { country: 'UK' }), 'customer.country', 'ISO 3166'],
     ['factur-x', party('seller', { taxId: '12/345/67890' }), 'seller.taxId', 'taxNumber'],
-    ['factur-x', party('seller', { name: '\u0001' }), 'seller.name', 'is needed for Factur-X'],
+    ['factur-x', party('seller', { name: '\u0001' }), 'seller.name', 'must not be empty'],
     ['factur-x', item({ taxRate: undefined }), 'items[0].taxRate', 'is needed for Factur-X'],
     ['factur-x', item({ unit: 'Stunden' }), 'items[0].unitCode', 'HUR'],
     ['factur-x', item({ taxRate: '0', taxCategory: 'AE' }), 'customer.taxId', 'reverse charge'],

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, cpSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { FIRST_DEFINITION } from '../../protocol/names';
 import {
   bytesOf,
   folderWith,
@@ -167,16 +168,15 @@ it('names a character that no font has, and prints it once a font is in the fold
   expect(readPdf(await bytesOf(withFonts, 'letter', letter)).text).toContain('東京都千代田区');
 });
 
-it.each(['0007', '0000'])(
-  'says to remove the control character U+%s, which no font can mend',
-  async (code) => {
-    const title = `a${String.fromCodePoint(parseInt(code, 16))}b`;
-    expect(await documents.render('letter', { title, body: 'x' })).toMatchObject({
-      cause: 'missing-glyph',
-      message: expect.stringContaining(`U+${code}; remove it`),
-    });
-  },
-);
+it.each(['001B', '0000'])('leaves out the control character U+%s, which no font can print', async (code) => {
+  const letter = { title: `a${String.fromCodePoint(parseInt(code, 16))}b`, body: 'x' };
+  const printed = await bytesOf(documents, 'letter', letter);
+  expect(Buffer.compare(printed, await bytesOf(documents, 'letter', { ...letter, title: 'ab' }))).toBe(0);
+  expect(await documents.render('letter', letter, '', '', FIRST_DEFINITION)).toMatchObject({
+    cause: 'missing-glyph',
+    message: expect.stringContaining(`U+${code}; remove it`),
+  });
+});
 
 it('says so when a configured font path holds no font', async () => {
   const render = (path) => openDocuments({ fonts: [path] }).render('letter', sampleOf('letter'));
