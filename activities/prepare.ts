@@ -16,6 +16,7 @@ import { type Intent, readArtifact, readIntent, readTombstone, writeIntent } fro
 import { snapshotOf } from '../store/stored-status';
 import type { Dependencies } from './dependencies';
 import { generate } from './document';
+import { findRefusals } from './refusals';
 import { reportOn } from './report';
 import { checkStore, type Step, StoredDelivery, stopIfErased } from './step';
 
@@ -140,10 +141,11 @@ function check(workflowId: string, input: unknown): Command | InvalidInputError 
 
 /** Any Temporal client may have started the run, under any policy, so the store decides whose key it is. */
 async function recordIntent(
-  { store, runs, onIntent }: Dependencies,
+  deps: Dependencies,
   workflowId: string,
   input: PrepareInput,
 ): Promise<Recorded | Prepared> {
+  const { store, runs, onIntent } = deps;
   const { startedAt } = input;
   const memo = knownSchema.safeParse(input.known).data;
   const command = check(workflowId, input.command);
@@ -181,6 +183,10 @@ async function recordIntent(
     if (expiredAt) return refuse('KeyExpired', 'key-expired', `the key expired at ${expiredAt}`);
     // A plain client's start has no memo, so this worker is the first to accept it.
     const definition = memo?.definition ?? DEFINITION_VERSION;
+    // A stored row was checked when it was added.
+    const isUnchecked = definition > FIRST_DEFINITION && memo?.batchPart === undefined;
+    const refusals = isUnchecked ? await findRefusals(deps, command) : [];
+    if (refusals.length) return refuse('InvalidCommand', 'invalid-command', describeProblems(refusals));
     const fresh: Intent = {
       v: 1,
       definition,
