@@ -29,7 +29,7 @@ export function createDescriber({ templates, defaults }: Partial<DocumentSetting
     const schema = found?.schema ?? {};
     const data = hasDefaults ? own : withDefaults(own, defaults?.(subject, template));
     const facts = documentFacts(schema, data);
-    facts.amount ??= billedBy(invoiceIn(schema, data));
+    if (facts.amount === undefined) Object.assign(facts, billedBy(invoiceIn(schema, data)));
     const texts = markedValues(schema, data).flatMap(
       ([role, value]) => (role === 'search' && shortText(value)) || [],
     );

@@ -7,6 +7,7 @@ export const documentFactsSchema = z.object({
   customer: z.string().optional(),
   date: z.string().optional().describe("The document's own date, as its data has it."),
   amount: z.string().optional().describe('A decimal with a point.'),
+  due: z.string().optional().describe('What is left to pay, if a prepayment or a rounding makes it differ.'),
   currency: z.string().optional(),
   recipients: z.array(z.string()).optional().describe('The first few addresses that it is sent to.'),
 });

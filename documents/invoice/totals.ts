@@ -184,7 +184,10 @@ export function totalsOf(invoice: Record<string, unknown> | undefined): Totals |
 }
 
 /** For lists and sums, in which a credit note counts against the invoices. */
-export function billedBy(invoice: Record<string, unknown> | undefined): string | undefined {
-  const { total } = totalsOf(invoice) ?? {};
-  return invoice?.type === 'credit-note' && Number(total) > 0 ? `-${total}` : total;
+export function billedBy(invoice: Record<string, unknown> | undefined): { amount?: string; due?: string } {
+  const totals = totalsOf(invoice);
+  if (!totals) return {};
+  const signed = (sum: string): string =>
+    invoice?.type === 'credit-note' && Number(sum) ? `-${sum}`.replace('--', '') : sum;
+  return { amount: signed(totals.total), ...(totals.due !== totals.total && { due: signed(totals.due) }) };
 }

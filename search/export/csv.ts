@@ -93,6 +93,7 @@ const COLUMNS: Record<string, (row: Row) => CsvCell> = {
   documentFile: ({ documentFile }) => documentFile,
   evidenceFile: ({ evidenceFile }) => evidenceFile,
   note: ({ notes }) => sentences(...notes.map((note) => NOTES[note])),
+  due: ({ status }) => ({ decimal: status.document?.due }),
 };
 
 export const CSV_HEADER = BOM + csvLines([Object.keys(COLUMNS)]);
