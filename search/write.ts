@@ -66,12 +66,15 @@ function markerOf({ workflowId, erasedAt }: Erased): DeliveryColumns {
 const MOVES_FORWARD = sql<boolean>`(excluded.revision, excluded."observedAt") >= (d.revision, d."observedAt")
   or (d.revision = ${sql.lit(ERASED_REVISION)} and excluded.revision > 0 and excluded."recordedAt" > d."recordedAt")`;
 
+/** The command could not be read, or its template has gone, so that only the row still knows what the document is. */
+const KNOWS_LESS = sql<boolean>`excluded.words = '' or (d.document like '%"title":%' and excluded.document not like '%"title":%')`;
+
 /** Returns the ids of the rows that it changed, by workflow ID. */
 async function upsert(db: Database, rows: DeliveryColumns[]): Promise<Map<string, number>> {
   const names = Object.keys(rows[0] ?? {}) as (keyof DeliveryColumns)[];
   const newValue = (name: string): RawBuilder<unknown> =>
     name in NO_CONTENT
-      ? sql`case when excluded.words = '' and excluded.state <> 'erased' then d.${sql.id(name)} else excluded.${sql.id(name)} end`
+      ? sql`case when (${KNOWS_LESS}) and excluded.state <> 'erased' then d.${sql.id(name)} else excluded.${sql.id(name)} end`
       : sql`excluded.${sql.id(name)}`;
   const { rows: changed } = await sql<{ id: number; workflowId: string }>`
     insert into z29c_index_deliveries as d (${sql.join(names.map((name) => sql.id(name)))})
