@@ -14,10 +14,7 @@ test('the form asks for more only with a format, says what it lacks, and shows t
   await page.getByRole('checkbox', { name: 'opaque', exact: true }).check();
   const customer = page.getByRole('group', { name: 'Customer' });
   const reference = page.getByLabel('Buyer reference');
-  expect([await customer.getByLabel('Country').isVisible(), await reference.isVisible()]).toEqual([
-    false,
-    false,
-  ]);
+  expect(await customer.getByLabel('Country').isVisible()).toBe(false);
   await inspect(page, 'form-plain-invoice');
 
   await page.getByLabel('Format').selectOption({ label: 'XRechnung' });

@@ -80,7 +80,6 @@ test('a German sheet is matched, mended, approved by a second person, and mailed
   expect(json).toMatchObject({ new: 0, alreadyRecorded: 3, conflicts: 0 });
   await page.goto('/batches/new');
   await chooseSheet(page, 'Dezember.csv', mended);
-  await page.getByLabel('Text encoding').selectOption('windows-1252');
   await checkRows(page);
   await page.getByText('There is nothing new to send').waitFor();
   expect(await relay.listed()).toHaveLength(3);

@@ -41,7 +41,7 @@ export function postSheet<Schema extends z.ZodType>(
 export const inFormWords = (message: string): string =>
   message
     .replace(/pass --locale[^;]*/, 'choose above how the file writes numbers and dates')
-    .replace(/pass --encoding, such as windows-1252 for Excel in western Europe/, 'choose its text encoding')
+    .replace(/pass --encoding[^,]*, such as[^,]*/, 'choose its text encoding')
     .replace(/choose one with --sheet/, 'choose one above');
 
 /** Whether the gateway said that it did nothing. After any other failure it may have. */

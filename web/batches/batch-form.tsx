@@ -13,11 +13,22 @@ import { useAnnouncement } from '../shell/announcer';
 import { Card } from '../ui/card';
 import { Choice, Field, Select } from '../ui/field';
 import { Alert, Notice } from '../ui/notice';
+import { useAllowance } from '../ui/stops';
 import { counted } from '../words/format';
 import { failureText, postSheet } from './api';
 import { AttachmentMapping } from './attachment-mapping';
-import { Changes, Problems, Warnings } from './findings';
-import { documentFields, finishedSpec, type Spec, stepFields, stepsOf, valueAt, withValue } from './mapping';
+import { Changes, Problems, SheetStops, UnusedColumns, Warnings } from './findings';
+import { followFilename } from './guess';
+import {
+  askAboutText,
+  documentFields,
+  finishedSpec,
+  type Spec,
+  stepFields,
+  stepsOf,
+  valueAt,
+  withValue,
+} from './mapping';
 import { DestinationMapping, DocumentMapping, labelOf } from './mapping-fields';
 import { RowPreview } from './row-preview';
 import { downloadSpec, firstMapping, loadSpec, rememberMapping } from './saved-mapping';
@@ -51,7 +62,9 @@ function gapsIn(spec: Spec, capabilities: Capabilities): string[] {
     ...stepsOf(spec).flatMap((_, index) => stepFields(spec, index, capabilities)),
   ];
   const unset = fields.filter(
-    ({ required, path }) => required && [undefined, ''].includes(valueAt(spec, path) as string),
+    (field) =>
+      (field.required && [undefined, ''].includes(valueAt(spec, field.path) as string)) ||
+      askAboutText(spec, field, capabilities),
   );
   return [
     ...(spec.key ? [] : ['Key']),
@@ -74,6 +87,7 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
   const [{ spec, loads }, setMapping] = useState({ spec: first.spec, loads: 0 });
   const { name = file.name, retryFailed = false } = choices;
   const [fixes, setFixes] = useState<Fix[]>([]);
+  const allowance = useAllowance();
   const [trouble, setTrouble] = useState<string>();
   const [asked, setAsked] = useState<{
     fields: Record<string, string>;
@@ -107,15 +121,18 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
   const { data: check, error, isFetching } = query;
   const isCurrent = JSON.stringify(asked?.fields) === JSON.stringify(fields);
   const plan = isCurrent ? check?.plan : undefined;
+  const stops = check?.stops ?? [];
+  const allow = stops.filter(allowance.isAllowed).map(({ kind }) => kind);
   useAnnouncement(
     check && !isFetching
       ? check.plan
-        ? `${counted(toSend(check.plan), 'document')} to send.`
+        ? `${counted(toSend(check.plan), 'document')} to send${stops.length ? ', with likely slips' : ''}.`
         : `${counted(check.problems.count, 'problem')}.`
       : undefined,
   );
 
-  function change(changed: Spec, isLoaded = false): void {
+  function change(given: Spec, isLoaded = false): void {
+    const changed = isLoaded ? given : followFilename(spec, given, capabilities);
     setMapping({ spec: changed, loads: loads + Number(isLoaded) });
     rememberMapping(columns, changed);
   }
@@ -135,6 +152,7 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
         ),
     );
 
+  const mending = { headings: columns.map((column) => column.name), fixes, onChange: setFixes };
   const mapping = { spec, columns, capabilities, onChange: change };
   return (
     <>
@@ -180,14 +198,8 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
       <DocumentMapping key={`document ${loads}`} {...mapping} />
       <AttachmentMapping {...mapping} />
       <DestinationMapping key={`destinations ${loads}`} {...mapping} />
-      {check && check.problems.count > 0 && (
-        <Problems
-          problems={check.problems}
-          headings={columns.map((column) => column.name)}
-          fixes={fixes}
-          onChange={setFixes}
-        />
-      )}
+      {check && check.problems.count > 0 && <Problems problems={check.problems} {...mending} />}
+      <SheetStops stops={stops} allowance={allowance} {...mending} />
       <Changes fixes={fixes} onChange={setFixes} />
       {(retryFailed || check?.plan?.expected['failed-before'] || check?.plan?.expected.conflict) && (
         <Choice
@@ -221,6 +233,7 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
             {check.paused && (
               <Notice tone="info">This batch is paused, so what you add waits until it is resumed.</Notice>
             )}
+            <UnusedColumns names={check.unusedColumns} />
             <Warnings warnings={check.warnings} />
           </Card>
           <RowPreview
@@ -247,7 +260,8 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
         </>
       )}
       <SubmitBatch
-        fields={{ file, ...fields }}
+        fields={{ file, ...fields, allow: allow.join() }}
+        isStopped={allow.length < stops.length}
         name={name.trim() || file.name}
         plan={isFetching ? undefined : plan}
         choices={choices}

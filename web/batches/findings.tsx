@@ -1,10 +1,11 @@
 // What is wrong or doubtful in a sheet, by row.
 import type { ReactNode } from 'react';
-import type { Findings, Fix } from '../../protocol/batch-api';
+import type { Findings, Fix, StopsOfKind } from '../../protocol/batch-api';
 import { Card } from '../ui/card';
 import { Choice, Field } from '../ui/field';
 import { Notice } from '../ui/notice';
-import { capitalised, counted, number } from '../words/format';
+import { type Allowance, StopNotice } from '../ui/stops';
+import { capitalised, counted, humanised, number } from '../words/format';
 import { inFormWords } from './api';
 
 type Finding = Findings['first'][number];
@@ -49,8 +50,10 @@ interface FixProps {
 const isAt = (fix: Fix, { row, column }: Omit<Finding, 'message'>): boolean =>
   fix.row === row && fix.column === column;
 
-function Remedy({ row, column, fixes, onChange }: FixProps & Pick<Fix, 'row' | 'column'>): ReactNode {
+/** `only`: the row is one too many, so the rest of its document is right without it. */
+function Remedy({ row, column, only, fixes, onChange }: FixProps & Omit<Fix, 'value'>): ReactNode {
   const others = (place: Fix): Fix[] => fixes.filter((fix) => !isAt(fix, place));
+  const leftOut = fixes.find((fix) => isAt(fix, { row }));
   return (
     <div className="stack">
       {column && (
@@ -69,36 +72,44 @@ function Remedy({ row, column, fixes, onChange }: FixProps & Pick<Fix, 'row' | '
       )}
       <Choice
         label={`Leave row ${row} out`}
-        checked={fixes.some((fix) => isAt(fix, { row }))}
-        onChange={(on) => onChange([...others({ row }), ...(on ? [{ row }] : [])])}
-      />
+        checked={Boolean(leftOut)}
+        onChange={(on) => onChange([...others({ row }), ...(on ? [{ row, only }] : [])])}
+      >
+        {!(leftOut ?? { only }).only && 'Its whole document stays out.'}
+      </Choice>
+      {leftOut && (
+        <Choice
+          label={`Send its document without row ${row}`}
+          checked={Boolean(leftOut.only)}
+          onChange={(on) => onChange([...others({ row }), { row, only: on }])}
+        />
+      )}
     </div>
   );
 }
 
-/** `headings`: a problem of several cells together names no column that could be typed over. */
-export function Problems({
-  problems,
+/** `headings`: a finding of several cells together names no column that could be typed over. */
+type Mending = FixProps & { headings: string[] };
+
+function FindingList({
+  label,
+  findings,
   headings,
   ...fixing
-}: FixProps & { problems: Findings; headings: string[] }): ReactNode {
+}: Mending & Pick<Fix, 'only'> & { label: string; findings: Findings }): ReactNode {
   return (
-    <Card title={`${counted(problems.count, 'problem')} to put right first`}>
-      <p className="muted">
-        Type over a cell here, and check again. Or correct the file and choose it again, which drops what was
-        typed over.
-      </p>
-      <ul className="rows findings" aria-label="Problems">
-        {problems.first.map((problem) => (
-          <li key={findingText(problem)}>
-            <p>{findingText(problem)}</p>
-            {problem.row && (
+    <>
+      <ul className="rows findings" aria-label={label}>
+        {findings.first.map((finding) => (
+          <li key={findingText(finding)}>
+            <p>{findingText(finding)}</p>
+            {finding.row && (
               <Remedy
-                row={problem.row}
+                row={finding.row}
                 column={
-                  problem.column?.includes(', ') && !headings.includes(problem.column)
+                  finding.column?.includes(', ') && !headings.includes(finding.column)
                     ? undefined
-                    : problem.column
+                    : finding.column
                 }
                 {...fixing}
               />
@@ -106,8 +117,60 @@ export function Problems({
           </li>
         ))}
       </ul>
-      <More {...problems} />
+      <More {...findings} />
+    </>
+  );
+}
+
+export function Problems({ problems, ...mending }: Mending & { problems: Findings }): ReactNode {
+  return (
+    <Card title={`${counted(problems.count, 'problem')} to put right first`}>
+      <p className="muted">
+        Type over a cell here, and check again. Or correct the file and choose it again, which drops what was
+        typed over.
+      </p>
+      <FindingList label="Problems" findings={problems} {...mending} />
     </Card>
+  );
+}
+
+export function SheetStops({
+  stops,
+  allowance,
+  ...mending
+}: Mending & { stops: StopsOfKind[]; allowance: Allowance }): ReactNode {
+  if (!stops.length) return null;
+  return (
+    <Card title="Likely slips">
+      <p className="muted">
+        Nothing is sent until you have mended each of these and checked again, or ticked that you mean it.
+      </p>
+      {stops.map((stop) => (
+        <StopNotice key={stop.kind} found={stop} allowance={allowance}>
+          <FindingList
+            label={humanised(stop.kind)}
+            findings={stop}
+            only={stop.kind === 'doubled-line'}
+            {...mending}
+          />
+        </StopNotice>
+      ))}
+    </Card>
+  );
+}
+
+export function UnusedColumns({ names = [] }: { names?: string[] }): ReactNode {
+  if (!names.length) return null;
+  return (
+    <Notice
+      tone="warning"
+      title={`${counted(names.length, 'column')} of the file ${names.length > 1 ? 'are' : 'is'} not used`}
+    >
+      <p>
+        <bdi>{names.join(' · ')}</bdi>
+      </p>
+      <p>If one changes what is billed, match it to a field above, and check again.</p>
+    </Notice>
   );
 }
 
@@ -120,7 +183,14 @@ export function Changes({ fixes, onChange }: FixProps): ReactNode {
         {fixes.map((fix) => (
           <li key={placeOf(fix)}>
             {placeOf(fix)}:{' '}
-            {fix.column ? <bdi>{fix.value}</bdi> : 'left out, so its document lacks it or is not made'}.{' '}
+            {fix.column ? (
+              <bdi>{fix.value}</bdi>
+            ) : fix.only ? (
+              'left out, and its document goes without it'
+            ) : (
+              'left out, with its whole document'
+            )}
+            .{' '}
             <button
               type="button"
               className="link"

@@ -2,6 +2,9 @@
 import deburr from 'lodash.deburr';
 import type { Capabilities } from '../../protocol/api';
 import type { Columns } from '../../protocol/batch-api';
+import { withDefaults } from '../../protocol/defaults';
+import { documentFacts, inReadersLanguage } from '../../protocol/document-facts';
+import { templateNamed } from '../send/draft';
 import { holdsAddresses } from '../send/schema';
 import {
   columnIn,
@@ -44,6 +47,8 @@ const HEADINGS: Record<string, string> = {
   notes: 'note comment bemerkung hinweis remarque notas opmerking uwagi',
   recipient: 'name customer empfanger kunde destinataire destinatario',
 };
+const DISCOUNT =
+  'discount disc linediscount rabatt nachlass remise descuento dto sconto korting rabat desconto';
 const STREET =
   'address street addressline1 address1 poaddressline1 strasse anschrift adresse rue direccion indirizzo adres straat ulica morada';
 const POSTCODE =
@@ -62,6 +67,16 @@ const named = (columns: Column[], names: string[]): Column | undefined =>
 
 const holdsEmails = ({ samples }: Column): boolean =>
   samples.some(Boolean) && samples.every((cell) => !cell || /\S@\S/.test(cell));
+
+/** Only if its heading or its cells say that it is a percentage: a bare "Discount" is as often an amount. */
+function findDiscount(columns: Column[]): Column | undefined {
+  const percent = /%|percent|prozent|pct|rate$/;
+  return columns.find(
+    ({ name, samples }) =>
+      DISCOUNT.split(' ').includes(plain(name).replace(/(in)?(percent(age)?|prozent|pct|rate)?$/, '')) &&
+      (percent.test(name.toLowerCase()) || samples.some((cell) => cell.endsWith('%'))),
+  );
+}
 
 /** The likeliest first. A field's own name alone is not enough inside a party: "Name" is the customer's, not the seller's. */
 function namesFor({ path, titles, isExtra, choices }: MappedField): string[] {
@@ -97,6 +112,25 @@ export function guessLocale(columns: Column[]): string | undefined {
   return hasCommas && !cells.some((cell) => /^-?[\d,]+\.\d\d?$/.test(cell)) ? 'de' : undefined;
 }
 
+const FILENAME = ['document', 'filename'];
+
+/** Such as "Rechnung {No}.pdf". Where the rows differ in language or in kind, the number alone is true of all. */
+function guessFilename(spec: Spec, capabilities: Capabilities): string | undefined {
+  const { schema = {}, defaults, titles } = templateNamed(templateOf(spec), capabilities) ?? {};
+  const data = withDefaults(valueAt(spec, ['document', 'data']), defaults);
+  const number = columnIn(valueAt(data, ['number']));
+  const { title = templateOf(spec) } = inReadersLanguage(documentFacts(schema, data), data, titles);
+  const varies = columnIn(title) || (titles && columnIn(valueAt(data, ['locale'])));
+  return number && `${varies ? '' : `${title} `}{${number}}.pdf`;
+}
+
+/** A file name that nobody typed follows the document. */
+export function followFilename(before: Spec, after: Spec, capabilities: Capabilities): Spec {
+  const usual = guessFilename(before, capabilities);
+  const isUsual = usual && [before, after].every((spec) => valueAt(spec, FILENAME) === usual);
+  return isUsual ? withValue(after, FILENAME, guessFilename(after, capabilities)) : after;
+}
+
 /** Fills in the fields of the document that are not set, and the key and the file name if it finds a number. */
 export function guessDocument(given: Spec, all: Column[], capabilities: Capabilities): Spec {
   let spec = given;
@@ -109,7 +143,9 @@ export function guessDocument(given: Spec, all: Column[], capabilities: Capabili
   for (const field of fields.filter(({ path }) => valueAt(spec, path) === undefined)) {
     const place = field.path.slice(2).join('.');
     const column =
-      named(columns, namesFor(field)) ?? (place === 'customer.email' ? columns.find(holdsEmails) : undefined);
+      named(columns, namesFor(field)) ??
+      (place === 'customer.email' ? columns.find(holdsEmails) : undefined) ??
+      (place === 'items.$rows.discount' ? findDiscount(columns) : undefined);
     const address = place === 'customer.address.0' ? Object.entries(addressOf(columns, isEInvoice)) : [];
     for (const [name, value] of address) spec = withValue(spec, [...field.path.slice(0, -2), name], value);
     if (!address.length && column) spec = withValue(spec, field.path, placeholderOf(column.name, field));
@@ -117,11 +153,8 @@ export function guessDocument(given: Spec, all: Column[], capabilities: Capabili
   }
   const number = columnIn(valueAt(spec, ['document', 'data', 'number']));
   if (!number) return spec;
-  const title =
-    capabilities.templates.find(({ name }) => name === templateOf(spec))?.schema.title ?? templateOf(spec);
-  const filename = valueAt(spec, ['document', 'filename']) ?? `${title} {${number}}.pdf`;
   return {
-    ...withValue(spec, ['document', 'filename'], filename),
+    ...withValue(spec, FILENAME, valueAt(spec, FILENAME) ?? guessFilename(spec, capabilities)),
     key: spec.key ?? `${templateOf(spec)}-{${number}}`,
   };
 }

@@ -1,7 +1,8 @@
-import { type ReactNode, useState } from 'react';
+import { type ReactNode, useId, useState } from 'react';
 import type { Capabilities } from '../../protocol/api';
 import type { Columns } from '../../protocol/batch-api';
 import { excerpt } from '../../protocol/reasons';
+import { Answers } from '../send/answers';
 import { isParagraph } from '../send/inputs';
 import { Card } from '../ui/card';
 import { Choice, Field, Select } from '../ui/field';
@@ -9,6 +10,7 @@ import { capitalised, humanised, plainText } from '../words/format';
 import { promiseOf } from '../words/promises';
 import { guessDocument, guessStep } from './guess';
 import {
+  askAboutText,
   columnIn,
   documentFields,
   isUsable,
@@ -47,7 +49,13 @@ export interface MappingProps {
 
 export const labelOf = ({ titles }: MappedField): string => titles.map(capitalised).join(' › ');
 
-function SourceField({ field, spec, columns, onChange }: MappingProps & { field: MappedField }): ReactNode {
+function SourceField({
+  field,
+  spec,
+  columns,
+  capabilities,
+  onChange,
+}: MappingProps & { field: MappedField }): ReactNode {
   const value = valueAt(spec, field.path);
   // Typing "{Name}" must not turn the text into a choice under the typist's hands.
   const [isTyping, setTyping] = useState(false);
@@ -63,7 +71,9 @@ function SourceField({ field, spec, columns, onChange }: MappingProps & { field:
     );
   }
   const label = labelOf(field);
+  const question = askAboutText(spec, field, capabilities);
   const input = {
+    id: useId(),
     dir: 'auto',
     'aria-label': `Text for ${label}`,
     value: String(value),
@@ -94,6 +104,8 @@ function SourceField({ field, spec, columns, onChange }: MappingProps & { field:
       {source === TEXT && (
         <div className="field">
           {isParagraph(field.schema) ? <textarea rows={2} {...input} /> : <input {...input} />}
+          <Answers id={input.id} question={question} onChoose={set} />
+          {question && <p className="caution">This {question.message}.</p>}
         </div>
       )}
     </div>

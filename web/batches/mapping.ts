@@ -2,6 +2,7 @@
 // keeps whatever else a loaded one holds.
 
 import type { Capabilities } from '../../protocol/api';
+import { askAbout, type Question, readAmount } from '../send/amounts';
 import { templateNamed } from '../send/draft';
 import { isObject, itemsOf, kindOf, propertiesOf, readSchema, type Schema } from '../send/schema';
 
@@ -130,6 +131,20 @@ export function stepFields(spec: Spec, index: number, capabilities: Capabilities
   });
 }
 
+/** An amount that is typed for every row is read as in the form for one document. */
+export function askAboutText(
+  spec: Spec,
+  { path, schema }: MappedField,
+  capabilities: Capabilities,
+): Question | undefined {
+  const { defaults } = templateNamed(templateOf(spec), capabilities) ?? {};
+  const locales = [
+    valueAt(spec, ['$file', 'locale']),
+    valueAt(spec, ['document', 'data', 'locale']) ?? defaults?.locale,
+  ];
+  return askAbout(valueAt(spec, path), schema.format, locales);
+}
+
 function pruned(node: unknown): unknown {
   if (node === '' || node === null) return undefined;
   if (typeof node !== 'object') return node;
@@ -144,10 +159,10 @@ function pruned(node: unknown): unknown {
 export function finishedSpec(spec: Spec, capabilities: Capabilities): Spec {
   const typed = documentFields(spec, capabilities).reduce((result, { path, schema }) => {
     const value = valueAt(spec, path);
-    const isLiteral = typeof value === 'string' && /^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$/.test(value);
-    return isLiteral && (kindOf(schema) === 'number' || schema.type === 'boolean')
-      ? withValue(result, path, JSON.parse(value))
-      : result;
+    if (typeof value !== 'string') return result;
+    const isLiteral = /^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$/.test(value);
+    const isTyped = isLiteral && (kindOf(schema) === 'number' || schema.type === 'boolean');
+    return withValue(result, path, isTyped ? JSON.parse(value) : readAmount(value, schema.format));
   }, spec);
   const finished = (pruned(typed) ?? {}) as Spec;
   return withValue(finished, ['document', 'data'], valueAt(finished, ['document', 'data']) ?? {});

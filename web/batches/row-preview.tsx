@@ -4,10 +4,12 @@ import { ChevronLeft, ChevronRight, FileX } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { type BatchRow, ROWS_PER_PAGE, type RowPage } from '../../protocol/batch-api';
 import { documentName } from '../../protocol/document-facts';
+import { chooseMessage } from '../../protocol/files';
 import { STANDING_LABELS } from '../../protocol/words/batches';
 import { valueText } from '../../protocol/words/effects';
 import { textOf } from '../api/previews';
-import { useDestination } from '../api/queries';
+import { useCapabilities, useDestination } from '../api/queries';
+import { templateNamed } from '../send/draft';
 import { Card, Empty } from '../ui/card';
 import { Fact, Facts } from '../ui/facts';
 import { Select } from '../ui/field';
@@ -34,7 +36,9 @@ const nameOf = ({ facts, key }: BatchRow): string => documentName(facts) || key;
 function Step({ row, step }: { row: BatchRow; step: BatchRow['deliveries'][number] }): ReactNode {
   const { id, destination, params, files } = step;
   const isMail = useDestination(destination)?.mail;
-  const message = isMail && typeof params.message === 'string' ? params.message : undefined;
+  const { messages = [] } = templateNamed(row.document.template, useCapabilities().data) ?? {};
+  const chosen = isMail ? chooseMessage(row, step, row.definition) : undefined;
+  const message = [params.message, ...messages].includes(chosen) ? chosen : undefined;
   const names =
     files ?? [row.document, ...((isMail && row.attachments) || [])].flatMap(({ filename }) => filename ?? []);
   const facts = {

@@ -12,6 +12,11 @@ const savedSchema = z.object({ v: z.literal(1), headings: z.array(z.string()), s
 export const rememberMapping = (columns: Columns['columns'], spec: Spec): void =>
   rememberChoice('mapping', { v: 1, headings: columns.map(({ name }) => name), spec });
 
+export const rememberEncoding = (encoding: string): void => rememberChoice('encoding', { encoding });
+
+export const recallEncoding = (): string | undefined =>
+  z.object({ encoding: z.string() }).safeParse(recallChoice('encoding')).data?.encoding;
+
 /** Keeps the fixed texts, such as the seller's name, and whatever names only columns that are still there. */
 function fitted(node: unknown, headings: string[]): unknown {
   if (typeof node === 'string')

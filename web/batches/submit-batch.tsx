@@ -40,9 +40,11 @@ interface SubmitProps extends Choosing {
   name: string;
   /** What these very fields were found to make. Without one, nothing can be submitted. */
   plan?: PlanSummary;
+  /** A kind of likely slip has yet to be allowed. */
+  isStopped: boolean;
 }
 
-export function SubmitBatch({ fields, name, plan, choices, onChoose }: SubmitProps): ReactNode {
+export function SubmitBatch({ fields, name, plan, isStopped, choices, onChoose }: SubmitProps): ReactNode {
   const [, navigate] = useLocation();
   const [isDue, setDue] = useState(false);
   const [keys] = useState(() => new Map<string, string>());
@@ -67,7 +69,7 @@ export function SubmitBatch({ fields, name, plan, choices, onChoose }: SubmitPro
   const count = plan ? toSend(plan) : 0;
   function submit(): void {
     setDue(true);
-    if (!count || isPending || (choices.schedule && !request.notBefore)) return;
+    if (!count || isStopped || isPending || (choices.schedule && !request.notBefore)) return;
     mutate(request, {
       onSuccess({ status, batch }) {
         if (status === 'nothing-to-add') return;
@@ -114,11 +116,12 @@ export function SubmitBatch({ fields, name, plan, choices, onChoose }: SubmitPro
         <button
           type="button"
           className="button primary large"
-          aria-disabled={isPending || !count}
+          aria-disabled={isPending || isStopped || !count}
           onClick={submit}
         >
           <Send /> {isPending ? 'Submitting…' : `${verb} ${counted(count, 'document')}`}
         </button>
+        {isStopped && <p className="caution">First mend or allow the likely slips above.</p>}
       </div>
     </Card>
   );

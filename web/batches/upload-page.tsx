@@ -1,7 +1,7 @@
 // A new batch, first part: the file and its columns.
 import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
-import { columnsSchema, MAX_SHEET_BYTES } from '../../protocol/batch-api';
+import { type Columns, columnsSchema, MAX_SHEET_BYTES } from '../../protocol/batch-api';
 import { useCapabilities } from '../api/queries';
 import { useSession } from '../api/session';
 import { randomId } from '../outbox/records';
@@ -13,19 +13,43 @@ import { Page } from '../ui/page';
 import { size } from '../words/format';
 import { failureText, isRefusal, postSheet } from './api';
 import { BatchForm, type ChosenSheet } from './batch-form';
+import { recallEncoding, rememberEncoding } from './saved-mapping';
 import type { Choices } from './submit-batch';
 
 /** The form around the file takes some of the limit. */
 const MAX_FILE_BYTES = MAX_SHEET_BYTES - 2 ** 20;
 
 const ENCODINGS: [string, string][] = [
-  ['', 'UTF-8'],
   ['windows-1252', 'Western European (Excel)'],
   ['windows-1250', 'Central European'],
   ['windows-1251', 'Cyrillic'],
   ['utf-16le', 'UTF-16'],
   ['shift_jis', 'Japanese (Shift JIS)'],
 ];
+
+const lacksEncoding = (error: unknown): boolean => isRefusal(error) && error.message.includes('--encoding');
+
+/** UTF-8 comes first, since it fails for other text, while another encoding would misread UTF-8 with no error. */
+async function readColumns(
+  { file, encoding, sheet }: Partial<ChosenSheet>,
+  usual: string | undefined,
+  signal: AbortSignal,
+): Promise<Columns & Pick<ChosenSheet, 'encoding'>> {
+  try {
+    const fields = { file, encoding, sheet };
+    return { ...(await postSheet(columnsSchema, 'batches/columns', fields, { signal })), encoding };
+  } catch (error) {
+    if (encoding || !usual || !lacksEncoding(error)) throw error;
+    return readColumns({ file, encoding: usual, sheet }, undefined, signal);
+  }
+}
+
+/** Cells by which a person can tell whether the encoding is right. */
+function describeReading({ columns }: Columns): string | undefined {
+  const cells = columns.flatMap(({ samples }) => samples).concat(columns.map(({ name }) => name));
+  const telling = [...new Set(cells.filter((cell) => /\P{ASCII}/u.test(cell)))].slice(0, 3);
+  return telling.length ? `Check that this reads right: ${telling.join(' · ')}` : undefined;
+}
 
 function Upload(): ReactNode {
   const capabilities = useCapabilities();
@@ -36,13 +60,7 @@ function Upload(): ReactNode {
   const { file, ...settings } = chosen ?? {};
   const query = useQuery({
     queryKey: ['columns', settings],
-    queryFn: ({ signal }) =>
-      postSheet(
-        columnsSchema,
-        'batches/columns',
-        { file, encoding: chosen?.encoding, sheet: chosen?.sheet },
-        { signal },
-      ),
+    queryFn: ({ signal }) => readColumns({ file, ...settings }, recallEncoding(), signal),
     enabled: chosen !== undefined,
     staleTime: Number.POSITIVE_INFINITY,
     refetchInterval: false,
@@ -63,7 +81,8 @@ function Upload(): ReactNode {
       setChosen({ id: randomId(), file: new File([await given.arrayBuffer()], given.name) });
   }
 
-  const asksEncoding = chosen?.encoding || (isRefusal(error) && error.message.includes('--encoding'));
+  const encoding = chosen?.encoding ?? data?.encoding;
+  const asksEncoding = Boolean(encoding) || lacksEncoding(error);
   return (
     <Page
       title="New batch"
@@ -92,9 +111,18 @@ function Upload(): ReactNode {
             {asksEncoding && (
               <Select
                 label="Text encoding"
-                value={chosen.encoding ?? ''}
-                options={ENCODINGS}
-                onChange={(encoding) => setChosen({ ...chosen, encoding })}
+                required
+                hint={
+                  data
+                    ? describeReading(data)
+                    : 'The file does not say how its letters are stored. Your choice is kept for the next such file.'
+                }
+                value={encoding ?? ''}
+                options={encoding ? ENCODINGS : [['', 'Choose one'], ...ENCODINGS]}
+                onChange={(changed) => {
+                  rememberEncoding(changed);
+                  setChosen({ ...chosen, encoding: changed });
+                }}
               />
             )}
             {data?.sheets && (
@@ -107,7 +135,7 @@ function Upload(): ReactNode {
             )}
           </div>
         )}
-        {error && (
+        {error && (encoding || !asksEncoding) && (
           <Alert title="The file could not be read">
             {failureText(error)}{' '}
             {!isRefusal(error) && (
@@ -124,7 +152,7 @@ function Upload(): ReactNode {
           {(known) => (
             <BatchForm
               key={JSON.stringify(settings)}
-              chosen={{ ...chosen, sheet: data.sheet }}
+              chosen={{ ...chosen, encoding, sheet: data.sheet }}
               columns={data.columns}
               capabilities={known}
               choices={choices}

@@ -2,7 +2,7 @@
 
 import type { ReactNode } from 'react';
 import { z } from 'zod';
-import { filesOf, positionOfFile } from '../../protocol/files';
+import { chooseMessage, filesOf, positionOfFile } from '../../protocol/files';
 import { bouncesOf } from '../../protocol/reports';
 import type { StepStatus } from '../../protocol/status';
 import { type Evidence, useDestination } from '../api/queries';
@@ -36,7 +36,7 @@ export function SentFiles({ evidence, step }: Partial<StepProps> & Pick<StepProp
 
 export function StepMessage(props: StepProps): ReactNode {
   const { evidence, step } = props;
-  const name = specOf(props)?.params.message;
+  const name = chooseMessage(evidence.command, specOf(props) ?? {}, evidence.definition);
   const [, message] = Object.entries(evidence.artifact?.messages ?? {}).find(([each]) => each === name) ?? [];
   if (!useDestination(step.destination)?.mail || !message) return null;
   return (

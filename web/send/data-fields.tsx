@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { withDefaults, withoutDefaults } from '../../protocol/defaults';
 import type { Template } from './draft';
 import { isObject, kindOf, readSchema } from './schema';
-import { FormatContext, SchemaField, SchemaFields } from './schema-field';
+import { DataContext, SchemaField, SchemaFields } from './schema-field';
 
 interface DataProps {
   path: string;
@@ -25,9 +25,9 @@ export function DataFields({ path, template, data, onChange }: DataProps): React
       onChange(isObject(changed) ? withoutDefaults(changed, defaults) : undefined),
   };
   return kindOf(schema, value) === 'group' ? (
-    <FormatContext value={value?.format}>
+    <DataContext value={{ whole: value ?? {}, own: data ?? {} }}>
       <SchemaFields {...fields} />
-    </FormatContext>
+    </DataContext>
   ) : (
     <SchemaField label="Data" required {...fields} />
   );

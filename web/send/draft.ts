@@ -2,15 +2,27 @@
 
 import type { Capabilities } from '../../protocol/api';
 import { withDefaults, withoutDefaults } from '../../protocol/defaults';
-import { type DocumentFacts, documentFacts, documentName } from '../../protocol/document-facts';
+import {
+  type DocumentFacts,
+  documentFacts,
+  documentName,
+  inReadersLanguage,
+} from '../../protocol/document-facts';
 import { safeFilename } from '../../protocol/filename';
-import { type FileSource, MAX_ATTACHMENTS, sharedNameProblems } from '../../protocol/files';
+import {
+  type FileSource,
+  fieldOfFile,
+  filesOf,
+  MAX_ATTACHMENTS,
+  sharedNameProblems,
+} from '../../protocol/files';
 import type { Problem } from '../../protocol/problems';
 import type { Draft, DraftDelivery, SavedRequest } from '../outbox/records';
 import { instantOf, readTime } from '../ui/time-field';
 import { humanised } from '../words/format';
 import {
   cleaned,
+  findQuestions,
   holdsAddresses,
   isObject,
   propertiesOf,
@@ -48,15 +60,17 @@ export function factsOf(
   return schema && documentFacts(schema, withDefaults(data ?? {}, defaults));
 }
 
-/** Such as "Invoice 1042.pdf". Without one, the recipient would get a file named after the workflow. */
+/** Such as "Rechnung 1042.pdf". Without one, the recipient would get a file named after the workflow. */
 export function usualFilename(
   { document, uploadName }: Pick<Draft, 'document' | 'uploadName'>,
   capabilities?: Capabilities,
 ): string | undefined {
   const { template } = document;
   if (!template) return uploadName;
-  const facts = factsOf(document, capabilities);
-  const name = documentName({ ...facts, title: facts?.title ?? humanised(template) });
+  const { defaults, titles } = templateNamed(template, capabilities) ?? {};
+  const data = withDefaults(document.data ?? {}, defaults);
+  const facts = inReadersLanguage(factsOf(document, capabilities) ?? {}, data, titles);
+  const name = documentName({ ...facts, title: facts.title ?? humanised(template) });
   return safeFilename(name, humanised(template));
 }
 
@@ -111,6 +125,14 @@ export function requestOf(draft: Draft, capabilities: Capabilities): SavedReques
     ...(approval && { approval }),
   };
 }
+
+/** The amounts that must be spelt out before anything is sent. */
+export const questionsIn = (request: SavedRequest, capabilities: Capabilities): Problem[] =>
+  filesOf(request).flatMap(({ template, data }, position) => {
+    const { schema, defaults } = templateNamed(template, capabilities) ?? {};
+    const whole = withDefaults(data, defaults);
+    return findQuestions(`${fieldOfFile(position)}.data`, readSchema(schema), whole, whole?.locale);
+  });
 
 /** A time that cannot be read must stop the form: without it, the document would go at once. */
 export function scheduleProblems({ schedule }: Draft): Problem[] {

@@ -35,8 +35,11 @@ export const problemText = ({ field, message }: Problem, request: SavedRequest):
   field ? `${fieldLabel(field, request)} ${message}.` : message;
 
 /** The field itself, or the nearest that holds it. */
-function focusField(path: string): void {
-  const element = document.getElementById(fieldId(path));
+export function focusField(path: string): void {
+  // A row of a list has no control of its own, so its first field stands for it.
+  const element =
+    document.getElementById(fieldId(path)) ??
+    document.querySelector<HTMLElement>(`[id^="${CSS.escape(fieldId(path))}."]`);
   const parent = path.replace(/(\.[^.[]*|\[\d+\])$/, '');
   if (element) element.focus();
   else if (parent !== path) focusField(parent);

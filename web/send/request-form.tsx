@@ -2,7 +2,7 @@ import { Send } from 'lucide-react';
 import { type KeyboardEvent, type ReactNode, type SubmitEvent, useEffect, useState } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { Capabilities } from '../../protocol/api';
-import { filesOf } from '../../protocol/files';
+import { chooseMessage, filesOf } from '../../protocol/files';
 import type { Problem } from '../../protocol/problems';
 import { textOf } from '../api/previews';
 import { CorrectionsNotice } from '../delivery/corrections';
@@ -13,16 +13,26 @@ import { deliveryPath, operationPath } from '../paths';
 import { Card } from '../ui/card';
 import { Notice, NotSaved } from '../ui/notice';
 import { Page } from '../ui/page';
+import { useAllowance } from '../ui/stops';
 import { AttachmentFields } from './attachment-fields';
 import { DestinationFields } from './destination-fields';
 import { DocumentFields } from './document-fields';
-import { blankDraft, DOCUMENT_ID, localProblems, messagesOf, requestOf, scheduleProblems } from './draft';
+import {
+  blankDraft,
+  DOCUMENT_ID,
+  localProblems,
+  messagesOf,
+  questionsIn,
+  requestOf,
+  scheduleProblems,
+} from './draft';
 import { Drafts, OtherVersion } from './drafts';
 import { HoldFields } from './hold-fields';
 import { Preview, usePreview } from './preview';
 import { ProblemSummary, ProblemsContext, WarningSummary, WarningsContext } from './problems';
 import { SecondCorrection, useOtherCorrections } from './second-correction';
 import type { Contents } from './step-fields';
+import { FormStops, findFormStops } from './stops';
 import type { Editor } from './use-editor';
 
 interface FormProps {
@@ -49,12 +59,16 @@ function contentsOf(draft: Draft, request: SavedRequest, capabilities: Capabilit
     id: draft.attachments?.[position - 1]?.id ?? DOCUMENT_ID,
     name: filename || (position ? `Attachment ${position}` : 'The document'),
   }));
-  return { files, messages: messagesOf(draft, capabilities), document: textOf(request.document) };
+  const messages = messagesOf(draft, capabilities);
+  const chosen = request.deliveries.map((step) => chooseMessage(request, step));
+  return { files, messages, chosen, document: textOf(request.document) };
 }
 
 export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNode {
   const [, navigate] = useLocation();
   const [refusals, setRefusals] = useState(0);
+  const [stopped, setStopped] = useState(0);
+  const allowance = useAllowance();
   const [notSaved, setNotSaved] = useState(false);
   const [guard, setGuard] = useState<'checking' | 'asking'>();
   const [isUploading, setUploading] = useState(false);
@@ -65,10 +79,12 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
   const { corrections, existNow } = useOtherCorrections(draft.corrects, key ?? editor.form?.key);
   const isHeld = isLocked || guard === 'checking';
 
-  const inDocument = [rendering, ...attachments].flatMap((each) =>
-    typeof each === 'object' ? each.problems : [],
-  );
-  const local = [...localProblems(request, capabilities), ...scheduleProblems(draft)];
+  const questions = questionsIn(request, capabilities);
+  const inDocument = [rendering, ...attachments]
+    .flatMap((each) => (typeof each === 'object' ? each.problems : []))
+    .filter(({ field }) => !questions.some((question) => question.field === field));
+  const stops = findFormStops(request, capabilities);
+  const local = [...questions, ...localProblems(request, capabilities), ...scheduleProblems(draft)];
   // Nothing is marked wrong before the first Submit. After it, the marks follow the typing.
   const problems = refusals ? [...inDocument, ...local] : refusalOf(entry);
 
@@ -85,6 +101,7 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
     if (isHeld || isUploading) return;
     setNotSaved(false);
     if (local.length || (isCurrent && inDocument.length)) return setRefusals(refusals + 1);
+    if (!stops.every(allowance.isAllowed)) return setStopped(stopped + 1);
     if (draft.corrects) {
       setGuard('checking');
       if (await existNow()) return setGuard('asking');
@@ -148,7 +165,13 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
               </Card>
             </fieldset>
             <div className="stack sticky">
-              <Preview state={rendering} request={request} />
+              <Preview state={questions.length ? { problems: questions } : rendering} request={request} />
+              {/* A line that is still being typed is no slip yet. */}
+              <FormStops
+                stops={stopped || !inDocument.length ? stops : []}
+                allowance={allowance}
+                turn={stopped}
+              />
               <WarningSummary problems={warnings} request={request} />
               <OtherVersion form={editor.form} forms={forms} />
               {notSaved && <NotSaved />}

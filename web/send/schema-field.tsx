@@ -1,8 +1,10 @@
 import { Plus, Trash2 } from 'lucide-react';
-import { createContext, type ReactNode, useContext, useRef, useState } from 'react';
+import { createContext, type ReactNode, useContext, useEffect, useRef, useState } from 'react';
 import { flushSync } from 'react-dom';
 import { Field } from '../ui/field';
 import { humanised } from '../words/format';
+import { askAbout } from './amounts';
+import { Answers } from './answers';
 import { INPUTS, isParagraph } from './inputs';
 import { adviceFor, fieldId, isWithin, ProblemsContext, WarningsContext } from './problems';
 import { isBlank, isNeededFor, isObject, itemsOf, kindOf, propertiesOf, rowsOf, type Schema } from './schema';
@@ -16,19 +18,30 @@ interface ValueProps {
 }
 type FieldProps = ValueProps & { label: string; required: boolean };
 
-/** The `format` of the data that the form is for. */
-export const FormatContext = createContext<unknown>(undefined);
+/** The data that the form is for, with the subject's defaults and without. */
+export const DataContext = createContext<Record<'whole' | 'own', Record<string, unknown>>>({
+  whole: {},
+  own: {},
+});
 
-/** The fields of an object, in the schema's order. Extra ones are folded away, unless they are needed or came filled in. */
+const groupsLast = ([, a]: [string, Schema], [, b]: [string, Schema]): number =>
+  Number(kindOf(a) === 'group') - Number(kindOf(b) === 'group');
+
+/**
+ * The fields of an object, in the schema's order. Extra ones are folded away, unless they are needed or came filled in.
+ * Sections come last, and stay shut while they hold only defaults.
+ */
 export function SchemaFields({ path, schema, value, onChange }: ValueProps): ReactNode {
   const given = isObject(value) ? value : {};
-  const format = useContext(FormatContext);
+  const { whole, own } = useContext(DataContext);
   // As at first, or a field would move while it is typed in.
   const [filled] = useState(() => Object.keys(given).filter((name) => !isBlank(given[name])));
-  const all = propertiesOf(schema);
+  const properties = propertiesOf(schema);
+  const all = properties.filter(([, child]) => !child['x-section']);
   const extras = all.filter(
-    ([name, child]) => child['x-extra'] && !isNeededFor(child, format) && !filled.includes(name),
+    ([name, child]) => child['x-extra'] && !isNeededFor(child, whole) && !filled.includes(name),
   );
+  const sections = [...new Set(properties.flatMap(([, child]) => child['x-section'] || []))];
   const field = ([name, child]: (typeof all)[number]): ReactNode => (
     <SchemaField
       key={name}
@@ -43,6 +56,21 @@ export function SchemaFields({ path, schema, value, onChange }: ValueProps): Rea
   return (
     <div className="fields">
       {all.filter((each) => !extras.includes(each)).map(field)}
+      {sections.map((section) => {
+        const members = properties.filter(([, child]) => child['x-section'] === section);
+        return (
+          <Folded
+            key={section}
+            label={section}
+            className="wide section"
+            path={members.map(([name]) => `${path}.${name}`)}
+            startsOpen={members.some(([name]) => !isBlank((given === whole ? own : given)[name]))}
+            isNeeded={members.some(([, child]) => isNeededFor(child, whole))}
+          >
+            <div className="fields">{members.toSorted(groupsLast).map(field)}</div>
+          </Folded>
+        );
+      })}
       {extras.length > 0 && (
         <Folded
           label={`More${schema.title ? ` about the ${schema.title.toLowerCase()}` : ''}`}
@@ -61,21 +89,29 @@ export function Folded({
   label,
   path,
   startsOpen,
+  isNeeded = false,
+  className = 'wide',
   children,
 }: {
   label: string;
   /** It opens for a problem there. */
   path: string | string[];
   startsOpen: boolean;
+  /** It opens when this becomes true. */
+  isNeeded?: boolean;
+  className?: string;
   children: ReactNode;
 }): ReactNode {
   const [open, setOpen] = useState(startsOpen);
+  useEffect(() => {
+    if (isNeeded) setOpen(true);
+  }, [isNeeded]);
   const isFaulty = useContext(ProblemsContext).some((problem) =>
     [path].flat().some((each) => isWithin(problem, each)),
   );
   return (
     <details
-      className="wide"
+      className={className}
       open={open || isFaulty}
       onToggle={({ currentTarget }) => setOpen(currentTarget.open)}
     >
@@ -87,7 +123,7 @@ export function Folded({
 
 function Group({ label, required, ...group }: FieldProps): ReactNode {
   const { description } = group.schema;
-  const isNeeded = isNeededFor(group.schema, useContext(FormatContext));
+  const isNeeded = isNeededFor(group.schema, useContext(DataContext).whole);
   const fields = (
     <>
       {description && <p className="hint">{description}</p>}
@@ -161,6 +197,7 @@ export function SchemaField(props: FieldProps): ReactNode {
   const { path, label, required, schema, value, onChange } = props;
   const problems = useContext(ProblemsContext).filter((problem) => isWithin(problem, path));
   const warnings = useContext(WarningsContext).filter((warning) => isWithin(warning, path));
+  const question = askAbout(value, schema.format, [useContext(DataContext).whole.locale]);
   const kind = kindOf(schema, value);
   if (kind === 'group') return <Group {...props} />;
   if (kind === 'list') return <List {...props} />;
@@ -171,11 +208,16 @@ export function SchemaField(props: FieldProps): ReactNode {
       label={label}
       hint={schema.description ?? hint}
       error={adviceFor(problems)}
-      warning={adviceFor(warnings)}
+      warning={adviceFor(question ? [{ field: path, message: question.message }] : warnings)}
       required={required}
       wide={kind === 'json' || (kind === 'text' && isParagraph(schema))}
     >
-      {(control) => <Input control={control} schema={schema} value={value} onChange={onChange} />}
+      {(control) => (
+        <>
+          <Input control={control} schema={schema} value={value} onChange={onChange} />
+          <Answers id={control.id} question={question} onChoose={onChange} />
+        </>
+      )}
     </Field>
   );
 }

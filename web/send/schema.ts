@@ -1,5 +1,8 @@
 // As much of JSON Schema as a form needs. The gateway validates; whatever has no field here is typed as JSON.
 import { z } from 'zod';
+import { printableText } from '../../protocol/printable';
+import type { Problem } from '../../protocol/problems';
+import { askAbout, readAmount } from './amounts';
 
 const nodeSchema = z.object({
   $ref: z.string().optional(),
@@ -14,7 +17,9 @@ const nodeSchema = z.object({
   default: z.unknown().optional(),
   enum: z.array(z.unknown()).optional(),
   'x-titles': z.record(z.string(), z.string()).optional().catch(undefined),
-  /** It is folded away, unless the data's `format` is one of those listed. */
+  /** It lies in a fold of this name, with the others that give it. */
+  'x-section': z.string().optional().catch(undefined),
+  /** It is folded away, unless one of the data's choices, such as its `format`, is among those listed. */
   'x-extra': z
     .union([z.boolean(), z.array(z.string())])
     .optional()
@@ -54,8 +59,9 @@ function typesOf({ type = [], anyOf, oneOf, root }: Schema): string[] {
   return [type, ...options].flat();
 }
 
-export const isNeededFor = ({ 'x-extra': extra }: Schema, format: unknown): boolean =>
-  Array.isArray(extra) && extra.includes(String(format));
+export const isNeededFor = ({ 'x-extra': extra, root }: Schema, data: Record<string, unknown>): boolean =>
+  Array.isArray(extra) &&
+  propertiesOf(readSchema(root)).some(([name, field]) => field.enum && extra.includes(String(data[name])));
 
 export const choicesOf = (schema: Schema): unknown[] | undefined =>
   schema.enum ?? (schema.type === 'boolean' ? [true, false] : undefined);
@@ -110,18 +116,33 @@ export function cleaned(schema: Schema, value: unknown, required = true): unknow
       return items.length || required ? items : undefined;
     }
     case 'lines': {
-      const typed = [value ?? []].flat().map(String);
+      const typed = [value ?? []].flat().map(String).map(printableText);
       const lines = (holdsAddresses(schema) ? typed.flatMap(addressesIn) : typed).filter((line) =>
         line.trim(),
       );
       return lines.length ? lines : undefined;
     }
     default: {
+      if (typeof value !== 'string') return value;
+      const text = printableText(value);
       // Space around an amount or a code cannot be seen, and means nothing.
-      const given = schema.format && typeof value === 'string' ? value.trim() : value;
-      return given === '' ? undefined : given;
+      return (schema.format ? readAmount(text.trim(), schema.format) : text) || undefined;
     }
   }
+}
+
+/** The amounts within a value that have two readings. */
+export function findQuestions(field: string, schema: Schema, value: unknown, locale: unknown): Problem[] {
+  if (Array.isArray(value)) {
+    const items = itemsOf(schema);
+    return value.flatMap((item, index) => findQuestions(`${field}[${index}]`, items, item, locale));
+  }
+  if (isObject(value))
+    return propertiesOf(schema).flatMap(([name, child]) =>
+      findQuestions(`${field}.${name}`, child, value[name], locale),
+    );
+  const question = askAbout(value, schema.format, [locale]);
+  return question ? [{ field, message: question.message }] : [];
 }
 
 /** A required list starts with the row that it cannot do without. */

@@ -15,6 +15,8 @@ import { Folded, SchemaField, SchemaFields } from './schema-field';
 export interface Contents {
   files: { id: string; name: string }[];
   messages: string[];
+  /** For each step, the message that it would send as a mail, if the template has it. */
+  chosen: (string | undefined)[];
   /** The document, as `textOf` gives it. */
   document: string;
 }
@@ -36,11 +38,13 @@ const withFields = (schema: Schema, isKept: (name: string) => boolean): Schema =
 
 function MailFields({
   contents,
+  index,
   ...fields
-}: Parameters<typeof SchemaFields>[0] & { contents: Contents }): ReactNode {
+}: Parameters<typeof SchemaFields>[0] & Pick<StepProps, 'contents' | 'index'>): ReactNode {
   const { schema, path, onChange } = fields;
   const params = (fields.value ?? {}) as Record<string, unknown>;
   const message = contents.messages.find((name) => name === params.message);
+  const chosen = contents.messages.find((name) => name === contents.chosen[index]);
   const document = useSettled(contents.document);
   const problems = useContext(ProblemsContext).filter((problem) => isWithin(problem, `${path}.message`));
   return (
@@ -65,11 +69,13 @@ function MailFields({
           onChange={(name) => onChange({ ...params, message: name || undefined })}
         />
       )}
-      {message ? (
-        <MessagePreview document={document} name={message} />
-      ) : (
+      {!message && (
         <SchemaFields {...fields} schema={withFields(schema, (name) => OWN_WORDS.includes(name))} />
       )}
+      {chosen && !message && (
+        <p className="hint">While these are empty, the mail has the template’s words.</p>
+      )}
+      {chosen && <MessagePreview document={document} name={chosen} />}
     </>
   );
 }
@@ -125,7 +131,11 @@ export function StepFields(props: StepProps): ReactNode {
   const takesAny = !isGroup && info?.params.additionalProperties !== false;
   return (
     <fieldset className="stack delivery-fields" aria-label={`Delivery ${stepIdOf(delivery)}`}>
-      {info?.mail ? <MailFields {...fields} contents={contents} /> : isGroup && <SchemaFields {...fields} />}
+      {info?.mail ? (
+        <MailFields {...fields} contents={contents} index={index} />
+      ) : (
+        isGroup && <SchemaFields {...fields} />
+      )}
       <FileChoice {...props} />
       {earlier.map((id) => (
         <Choice
