@@ -32,7 +32,7 @@ export async function folderRig(settings: object = {}) {
     },
     // Temporary files too, so that one left behind shows as a second copy.
     held: () =>
-      readdirSync(scratch.path, { recursive: true, withFileTypes: true })
+      Array.from(readdirSync(scratch.path, { recursive: true, withFileTypes: true }))
         .filter((entry) => entry.isFile())
         .map(({ name, parentPath }) => ({ filename: name, bytes: readFileSync(join(parentPath, name)) })),
     loseReply(options = {}) {
