@@ -2,7 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { legacyHookDecode, normalizeEncoding } from '@exodus/bytes/encoding.js';
 import { decodeText } from '../config/text-file';
 import { InvalidInputError, messageOf } from '../protocol/problems';
-import { MAX_FILE_MB, MAX_ROWS } from './limits';
+import { MAX_FILE_MB, MAX_LINES, MAX_ROWS } from './limits';
 
 export function refuseFile(path: string, message: string): never {
   throw new InvalidInputError('batch', [{ field: path, message }]);
@@ -19,7 +19,9 @@ export function readBytes(path: string): Buffer {
   }
 }
 
-export function checkRowCount(path: string, rows: number): void {
+export function checkRowCount(path: string, rows: number, lines = rows): void {
+  if (lines > MAX_LINES)
+    refuseFile(path, `has more than the limit of ${MAX_LINES} lines; remove the empty ones`);
   if (rows > MAX_ROWS) refuseFile(path, `has more than the limit of ${MAX_ROWS} rows; split it`);
 }
 

@@ -47,6 +47,8 @@ const usesIn = (node: SpecNode): number[] => {
 const toCell = (value: string | number | boolean): Cell =>
   typeof value === 'number' ? { kind: 'number', value, text: String(value) } : String(value);
 
+const toComparable = (text: string): string => normaliseText(text).trim().toLowerCase();
+
 export interface SpecContext {
   /** The JSON Schema of each template, by name. */
   schemas: ReadonlyMap<string, Record<string, unknown>>;
@@ -57,7 +59,7 @@ export interface SpecContext {
 }
 
 export function compileSpec(input: unknown, { schemas, mayBeMail, hasDefaults }: SpecContext): Spec {
-  const { $patterns, $values, $total, $locale, $currency, document } = parseSettings(input);
+  const { $patterns, $values, $only, $total, $locale, $currency, document } = parseSettings(input);
   const command = withoutSettings(input as object);
   const schemaAt = ([, index = 0]: Path): Record<string, unknown> => {
     const attachment = (command.attachments as Record<string, unknown>[] | undefined)?.[index as number];
@@ -228,11 +230,16 @@ export function compileSpec(input: unknown, { schemas, mayBeMail, hasDefaults }:
     refuse(['document', 'template'], 'cannot come from a column; run one batch for each template');
   }
   for (const [path, node] of groups) node.optional = findOptional(path, node.entries);
+  for (const [name, texts] of Object.entries($only)) {
+    const column = noteColumn(name, ['$only', name], undefined, false);
+    column.required = true;
+    column.only = new Set(texts.map(toComparable));
+  }
   for (const [name, expression] of Object.entries($patterns))
     namedColumn('$patterns', name).pattern = expression;
   for (const [name, values] of Object.entries($values)) {
     const meanings = Object.entries(values).map(
-      ([text, value]) => [text.toLowerCase(), toCell(value)] as const,
+      ([text, value]) => [toComparable(text), toCell(value)] as const,
     );
     namedColumn('$values', name).meanings = new Map(meanings);
   }

@@ -93,8 +93,9 @@ export function readDelimited(path: string, wanted: string[], encoding?: string)
   const { header, positions, unusedColumns } = locateColumns(path, top, wanted);
   const rows: DataRow[] = [];
   readRecords(path, bytes, { delimiter }, (row) => {
-    checkRowCount(path, row.number - header.number);
-    if (row.number <= header.number || row.cells.every(isBlank)) return;
+    const isData = row.number > header.number && !row.cells.every(isBlank);
+    checkRowCount(path, rows.length + Number(isData), row.number);
+    if (!isData) return;
     const cells = positions.map((position) => row.cells[position] ?? '');
     rows.push({ number: row.number, cells, problem: lengthProblem(row, header) });
   });

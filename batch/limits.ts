@@ -1,5 +1,7 @@
 /** Every row is checked before the first is sent, so all are held in memory: about 1 GB at this limit. */
 export const MAX_ROWS = 250_000;
+/** Empty ones too. A spreadsheet that was formatted to its end writes half as many. */
+export const MAX_LINES = 2 ** 21;
 /** Room for that many rows of an invoice run. */
 export const MAX_FILE_MB = 100;
 /** XFD, the last column of any spreadsheet. */

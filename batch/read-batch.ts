@@ -12,7 +12,7 @@ import { type CheckedBatch, checkBatch } from './check-batch';
 import { type CommandChecks, checkCommand } from './check-command';
 import { compileSpec } from './compile-spec';
 import type { Draft, Drafts, RowProblem } from './drafts';
-import { LONG_ROW, MAX_ROW_CHARACTERS } from './limits';
+import { LONG_ROW, MAX_LINES, MAX_ROW_CHARACTERS } from './limits';
 import { parseSettings } from './spec-settings';
 import { specSubject } from './spec-subject';
 import { readTable } from './table';
@@ -44,9 +44,9 @@ function refuseOption(field: string, message: string): never {
 
 /** JSON Lines: a command on each line. */
 function lineDrafts(path: string, encoding?: string): Drafts {
-  const lines = readText(path, encoding).split(/\r\n?|\n/);
+  const lines = readText(path, encoding).split(/\r\n?|\n/, MAX_LINES + 1);
   const count = lines.filter((line) => line.trim()).length;
-  checkRowCount(path, count);
+  checkRowCount(path, count, lines.length);
   const problems: RowProblem[] = [];
 
   function* drafts(): Generator<Draft> {

@@ -16,6 +16,7 @@ const settings = {
   $values: z
     .record(z.string(), z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])))
     .default({}),
+  $only: z.record(z.string(), z.array(z.coerce.string()).min(1)).default({}),
   $total: z.string().optional(),
   $locale: z.string().optional(),
   $currency: z.string().optional(),

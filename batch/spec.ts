@@ -21,6 +21,8 @@ export interface Column {
   pattern?: RegExp;
   /** In lower case, all that its cells may say, and what each stands for. */
   meanings?: Map<string, Cell>;
+  /** In lower case, what its cell must say for the document to be sent. */
+  only?: Set<string>;
 }
 
 /** How a cell is written in one place of the spec. */

@@ -7,6 +7,7 @@ import { CellProblem } from './cell';
 import { isSignOf } from './currency-signs';
 import { type Draft, type Drafts, quoted, type RowProblem } from './drafts';
 import { fill, type Group, type Origin } from './fill';
+import { identify, withoutLeftOut, withoutUnlisted } from './left-out';
 import { createStopFinder } from './row-stops';
 import type { Column, Spec, Use } from './spec';
 import { isForReader, spellForReader } from './spelling';
@@ -78,31 +79,8 @@ function refuseCell(spec: Spec, row: TableRow, index: number, message: string, p
   });
 }
 
-const emptyMessage = ({ name, identifies }: Column): string =>
-  `is empty; fill it in, or ${identifies ? 'remove the row' : `if it is optional, write {${name}?} in the spec`}`;
-
-/** Empty for a row whose key has an empty cell, or one that was refused. */
-function identify(spec: Spec, row: TableRow): string {
-  const lacksKey = spec.columns.some(
-    ({ identifies, required }, index) =>
-      identifies && (row.values[index] === undefined || (required && row.values[index] === '')),
-  );
-  return lacksKey ? '' : JSON.stringify([fill(spec.subject, [row]), fill(spec.key, [row])]);
-}
-
-/** An invoice without one of its lines would be short, so the whole of it is left out. */
-function withoutLeftOut(spec: Spec, table: Table): Table {
-  const identities = new Set(table.leftOut.map((row) => identify(spec, row)).filter(Boolean));
-  if (!identities.size) return table;
-  const gone = new Set(table.rows.flatMap((row) => (identities.has(identify(spec, row)) ? row.number : [])));
-  const stays = ({ row = 0 }: RowProblem): boolean => !gone.has(row);
-  return {
-    ...table,
-    rows: table.rows.filter(({ number }) => !gone.has(number)),
-    problems: table.problems.filter(stays),
-    warnings: table.warnings.filter(stays),
-  };
-}
+const emptyMessage = ({ name, identifies, only }: Column): string =>
+  `is empty; fill it in, or ${identifies || only ? 'remove the row' : `if it is optional, write {${name}?} in the spec`}`;
 
 /** The rows of a key need not be next to each other, and keep their order. */
 function groupByKey(spec: Spec, rows: TableRow[], problems: RowProblem[]): Group[] {
@@ -183,7 +161,7 @@ function checkTotal(spec: Spec, group: Group, data: unknown): RowProblem[] {
 
 /** One draft for each key. */
 export function tableDrafts(spec: Spec, table: Table, defaultsOf: DefaultsOf = () => undefined): Drafts {
-  const { rows, problems, warnings, unusedColumns } = withoutLeftOut(spec, table);
+  const { rows, problems, warnings, unusedColumns } = withoutUnlisted(spec, withoutLeftOut(spec, table));
   const groups = groupByKey(spec, rows, problems);
   const findStops = createStopFinder(spec, rows);
   function* drafts(): Generator<Draft> {

@@ -23,6 +23,8 @@ export interface TableOptions extends WorkbookOptions {
 export interface TableRow extends ValueRow {
   /** Its amounts that have a currency sign. The document's currency may stand in another row. */
   signed?: { column: number; cell: string; sign: string }[];
+  /** What its cells say under the spec's `$only`: all are listed, some are empty, or this one is not listed. */
+  listing?: 'listed' | 'empty' | { column: string; text: string };
 }
 
 export interface Table {
@@ -68,6 +70,20 @@ function applyMeaning(cell: Cell, { meanings }: Column): Cell {
   );
 }
 
+function findListing({ cells }: DataRow, { columns }: Spec): TableRow['listing'] {
+  let listing: TableRow['listing'];
+  for (const [index, { name, only }] of columns.entries()) {
+    if (!only) continue;
+    const cell = cells[index];
+    // A formula's error says nothing about the row, and is reported.
+    const isBroken = cellValue(cell ?? '', { kind: 'text' }) instanceof CellProblem;
+    const text = withoutGuard(textOf(cell));
+    if (text && !isBroken && !only.has(text.toLowerCase())) return { column: name, text };
+    listing = text && listing !== 'empty' ? 'listed' : 'empty';
+  }
+  return listing;
+}
+
 function readRow(
   row: DataRow,
   spec: Spec,
@@ -100,7 +116,13 @@ function readRow(
       spec.columns[column]?.isMoney && typeof cell === 'string' && values[column] !== undefined;
     return isAmount ? splitSigns(withoutGuard(cell)).signs.map((sign) => ({ column, cell, sign })) : [];
   });
-  return { number, values, written, signed: signed.length ? signed : undefined };
+  return {
+    number,
+    values,
+    written,
+    signed: signed.length ? signed : undefined,
+    listing: findListing(row, spec),
+  };
 }
 
 export function isWorkbook(path: string): boolean {
@@ -136,10 +158,14 @@ export async function readTable(path: string, spec: Spec, options: TableOptions)
     hasSigns: isMoney,
   }));
   const leftOut = new Set(options.fixes?.flatMap(({ row, column }) => (column === undefined ? row : [])));
+  // A report's headings and footer may be one cell long.
+  const isNote = (row: DataRow): boolean =>
+    findListing(row, spec) === 'empty' &&
+    spec.columns.every(({ identifies }, index) => !identifies || isBlank(row.cells[index]));
   for (const row of rows.filter((one) => !isHeader(one))) {
     if (leftOut.has(row.number))
       table.leftOut.push(readRow(row, spec, notations, { problems: [], warnings: [] }));
-    else if (row.problem) table.problems.push({ row: row.number, message: row.problem });
+    else if (row.problem && !isNote(row)) table.problems.push({ row: row.number, message: row.problem });
     else table.rows.push(readRow(row, spec, notations, table));
   }
   return table;

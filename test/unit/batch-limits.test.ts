@@ -29,6 +29,7 @@ it.each<any>([
     'row 2 holds more',
   ],
   ['a cell of 20 MB', 'a.csv', () => `number,notes\n1,${'x'.repeat(20 * MB)}`, 'row 2 holds more'],
+  ['50 MB of empty lines', 'a.jsonl', () => '\n'.repeat(50 * MB), 'has more'],
   ['a line of 20 MB', 'a.jsonl', () => `[${'{},'.repeat(7 * MB)}{}]`, 'row 1 holds more'],
   [
     "a workbook's cell of 70 MB",
@@ -73,4 +74,9 @@ it('takes the longest cell in a column that the spec does not use', async () => 
       commands: [{ key: '1' }],
       problems: [],
     });
+});
+
+it('does not count the empty rows that a spreadsheet writes below its data', async () => {
+  const { commands } = await batchOf(`number,notes\n1,Thanks\n${',\n'.repeat(250_001)}`, { spec: SPEC });
+  expect(commands).toHaveLength(1);
 });
