@@ -47,7 +47,10 @@ export function openPostgres(url: string): Engine {
     textIndex: [
       'create extension if not exists pg_trgm',
       // Every search reads the whole of the list of new entries, so it is kept short.
-      'create index z29c_index_words on z29c_index_deliveries using gin (words gin_trgm_ops) with (gin_pending_list_limit = 256)',
+      // The extension may have been installed in a schema that is off the search path, as some hosts do.
+      `do $$ begin execute format(
+        'create index z29c_index_words on z29c_index_deliveries using gin (words %s.gin_trgm_ops) with (gin_pending_list_limit = 256)',
+        (select extnamespace::regnamespace from pg_extension where extname = 'pg_trgm')); end $$`,
     ],
     async prepareWrite(transaction, exclusive) {
       // A stricter default would fail writers that meet, where this one lets them take turns.

@@ -1,4 +1,7 @@
-import { indexConformance } from '../support/index-conformance';
+import { SearchIndex } from '../../search/search-index';
+import { initialiseStore } from '../../store/identity';
+import { MemoryStore } from '../../testing/memory-store';
+import { indexConformance, invoiceRow } from '../support/index-conformance';
 import { indexRows, untilIndexed } from '../support/index-rows';
 import { eventually } from '../support/waiting';
 import { createWorld, idOf, worldTest } from '../support/world';
@@ -7,6 +10,19 @@ import { query, startPostgres, usePostgres } from './postgres';
 describe('the conformance suite, under the strictest isolation', () => {
   const postgres = usePostgres({ settings: { default_transaction_isolation: 'serializable' } });
   indexConformance(async () => ({ type: 'postgres', url: await postgres.createDatabase() }));
+
+  test('pg_trgm may lie in a schema that is off the search path', async () => {
+    const [url, store] = [await postgres.createDatabase(), new MemoryStore()];
+    await query(url, 'create schema "Extensions"; create extension pg_trgm schema "Extensions"');
+    await initialiseStore(store);
+    const index = new SearchIndex({ type: 'postgres', url }, store);
+    try {
+      await index.write([invoiceRow('1042', { customer: 'Qxzjwk Holdings' }), invoiceRow('1043')]);
+      expect(await index.use((engine) => engine.candidates(['qxzjwk']))).toHaveLength(1);
+    } finally {
+      await index.close();
+    }
+  });
 
   test('a PostgreSQL store has its index in the same database, with no configuration', async () => {
     const url = await postgres.createDatabase();
