@@ -58,8 +58,12 @@ async function render(
       const filename = source.filename ?? (await nameForReader(delivery, result.name));
       return { content: bytes, filename, mediaType, readable, lineage };
     }
-    case 'invalid-data':
-      return reasonOf('invalid-data', describeProblems(inFile(position, result.problems)));
+    case 'invalid-data': {
+      // A gateway and a stored batch check the data first, so it has fitted some host's template.
+      const hasFitted = intent.sender !== undefined || intent.batchPart !== undefined;
+      const code = hasFitted || result.mayFitElsewhere ? 'template-mismatch' : 'invalid-data';
+      return reasonOf(code, describeProblems(inFile(position, result.problems)));
+    }
     case 'stopped':
       return reasonOf(result.cause, result.message);
   }

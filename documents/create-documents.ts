@@ -19,6 +19,7 @@ import {
 import { SetupError } from './folder';
 import { messageRefusal } from './invoice/rules/rules';
 import { invoiceIn } from './invoice/totals';
+import { mayLackDefaults } from './mismatch';
 import { RenderPool } from './render-pool';
 import { messageNames, type Template } from './template';
 import { readTitles } from './titles';
@@ -59,6 +60,7 @@ function stoppedBy(error: unknown): Stopped {
 
 export function createDocuments(settings: DocumentSettings): Documents {
   const catalogue = new Catalogue(settings.templates);
+  const builtIn = new Catalogue();
   const currentToolkit = toolkitSource(settings.fonts);
   const pool = new RenderPool(settings.render);
   const defaultsOf = (name: string, subject: string): Record<string, unknown> | undefined =>
@@ -112,7 +114,14 @@ export function createDocuments(settings: DocumentSettings): Documents {
       // An operator can mend those, so they must not spend the key.
       if (problems.some(liesInDefaults))
         return { status: 'stopped', cause: 'template-error', message: describeProblems(problems) };
-      if (problems.length) return { status: 'invalid-data', problems };
+      if (problems.length) {
+        const isBuiltIn = builtIn.find(name, subject).template?.digest === template.digest;
+        return {
+          status: 'invalid-data',
+          problems,
+          mayFitElsewhere: !isBuiltIn || mayLackDefaults(problems, whole),
+        };
+      }
       try {
         const toolkit = currentToolkit();
         const reply = await pool.render(lane, {

@@ -64,6 +64,7 @@ const IMAGE = 'z29cImage';
 
 export const FRACTION_WARNING =
   'may be a fraction or a rate below 1%; write it with its sign, such as "19%" for 0.19, or "0.19%" if that is meant';
+export const IS_REQUIRED = 'is required; add it';
 const BLANK_WARNING = 'is blank, so nothing is printed for it; fill it in';
 
 const isBlank = (value: unknown): boolean => typeof value === 'string' && !/[^\s\p{DI}]/u.test(value);
@@ -81,7 +82,7 @@ const TYPE_NAMES: Record<string, string> = {
 function adviceFor({ keyword, params, parentSchema, message, data }: ErrorObject): string {
   switch (keyword) {
     case 'required':
-      return 'is required; add it';
+      return IS_REQUIRED;
     case 'additionalProperties':
       return `is not a known field; remove it or use one of: ${Object.keys(parentSchema?.properties ?? {}).join(', ')}`;
     case 'type': {

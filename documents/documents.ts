@@ -59,8 +59,8 @@ export type RenderResult =
       /** Those that lay under the data. */
       defaults?: Record<string, unknown>;
     }
-  /** The data does not fit the template's schema, so trying again cannot help. */
-  | { status: 'invalid-data'; problems: Problem[] }
+  /** The data does not fit the template's schema. `mayFitElsewhere`: a default, or another version of the template, could mend that. */
+  | { status: 'invalid-data'; problems: Problem[]; mayFitElsewhere?: boolean }
   | Stopped;
 
 export type MessageResult =

@@ -15,6 +15,8 @@ export const REASONS = {
     'The document no longer matches its digest. Cancel this delivery and create a corrected request.',
   'worker-error': 'A worker could not do its work. Check the store and the logs; it tries again by itself.',
   'unknown-template': 'The template is missing. Add it, then resume.',
+  'template-mismatch':
+    "The data does not fit this worker's template and defaults. If those are out of date, update them and resume. If the data is wrong, cancel this and create a corrected request.",
   'template-error': 'The template has an error. Correct it, then resume.',
   'missing-glyph': 'No configured font has a character of this document. Add a font, then resume.',
   'render-limit': 'Rendering passed its limit of time or memory. Raise the limit, then resume.',
