@@ -43,7 +43,7 @@ export async function act(
 type Decision = Exclude<Action, Approval>;
 
 const holds = (step: Step, { key }: Action): boolean =>
-  step.ownApproval?.action.key === key ||
+  step.approvals.has(key) ||
   step.journals.all.some(({ ledger }) =>
     ledger.entries.some((entry) => entry.type === 'decision' && entry.action.key === key),
   );

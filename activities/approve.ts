@@ -1,7 +1,9 @@
 import type { Approval } from '../protocol/action';
 import { iso } from '../protocol/clock';
+import { changesSince } from '../protocol/rules/approval';
 import { stopOf } from '../protocol/rules/decide';
-import { type StoredVerdict, writeApproval } from '../store/records';
+import { changesText } from '../protocol/words/approvals';
+import type { StoredVerdict } from '../store/records';
 import type { Step } from './step';
 
 /** Why the step cannot be approved. It names no revision, since what an approver saw is the document. */
@@ -18,16 +20,39 @@ function rejectionOf(step: Step, { artifactDigest }: Approval): string | undefin
   return `artifactDigest: is not that of this delivery's document, ${artifact.digest}. Look at that one first.`;
 }
 
+function record(
+  { approvals, delivery: { deps } }: Step,
+  destination: string | undefined,
+  action?: Approval,
+): Promise<void> {
+  return approvals.tryAppend(deps.store, { at: iso(deps.clock.now()), action, destination });
+}
+
+/** An approval may have waited for a worker, whose config is newer than what the approver saw. */
+async function noteUnseenChanges(step: Step, { author }: Approval): Promise<string[]> {
+  const going = step.whatGoes();
+  const at = iso(step.delivery.deps.clock.now());
+  const changes = changesSince({ author, at }, step.approvals.records.at(-1)?.destination, going);
+  if (changes.length) await record(step, going.destinationBasis);
+  return changes;
+}
+
 /** Approves those of the steps that wait for it. */
 export async function approve(
   steps: Step[],
   action: Approval,
 ): Promise<Pick<StoredVerdict, 'status' | 'reason'>> {
-  const isOurs = (step: Step): boolean => step.ownApproval?.action.key === action.key;
-  for (const step of steps.filter((each) => !rejectionOf(each, action))) {
-    const { deps, workflowId } = step.delivery;
-    step.ownApproval = await writeApproval(deps.store, workflowId, step.id, action, iso(deps.clock.now()));
-  }
+  const isOurs = (step: Step): boolean => step.approvals.has(action.key);
+  const waits = (step: Step): boolean => !isOurs(step) && !rejectionOf(step, action);
+  const changes = (
+    await Promise.all(steps.filter(waits).map((step) => noteUnseenChanges(step, action)))
+  ).flat();
+  if (changes.length)
+    return {
+      status: 'rejected',
+      reason: `${changesText({ changes })} Look at it again, and then approve it.`,
+    };
+  for (const step of steps) while (waits(step)) await record(step, step.whatGoes().destinationBasis, action);
   if (steps.some(isOurs)) return { status: 'applied' };
   const step = steps.find(({ needsApproval }) => needsApproval) ?? steps[0];
   return { status: 'rejected', reason: step && rejectionOf(step, action) };

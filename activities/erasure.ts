@@ -8,6 +8,7 @@ import { normaliseText } from '../protocol/unicode';
 import { type IndexSources, refreshRows } from '../search/rebuild';
 import type { RowState } from '../search/search-index';
 import { batchesIn, readBatchLog } from '../store/batch-log';
+import { noteCorrection } from '../store/corrections';
 import { StepJournals } from '../store/journal';
 import {
   batchLogs,
@@ -28,6 +29,7 @@ import {
 } from '../store/records';
 import { deleteReportKeys } from '../store/report-keys';
 import type { Store } from '../store/store';
+import { eraseStoredRows, findStoredRows, type StoredRows } from '../store/stored-rows';
 import type { Runs } from './dependencies';
 import { listSlowly, neededOriginals, neededUploads } from './needed-files';
 
@@ -49,23 +51,29 @@ export const readJournals = (
 ): Promise<StepJournals[]> =>
   Promise.all(command.deliveries.map(({ id }) => new StepJournals(store, workflowId, id).refresh()));
 
-interface EraseOptions {
+export interface EraseOptions {
   /** False leaves its uploads. */
   upload?: boolean;
   /** For many erasures, which ask Temporal once for each subject. */
   originals?(subject: string): Promise<Set<string>>;
+  /** Likewise, they read each subject's open batches once. */
+  storedRows?(subject: string): Promise<StoredRows>;
 }
 
 /** Safe to repeat: an erasure that was cut short is finished by the next, or by the sweep. */
 export async function eraseDelivery(
   eraser: Eraser,
   workflowId: string,
-  { upload = true, originals = (subject) => neededOriginals(eraser, subject) }: EraseOptions = {},
+  {
+    upload = true,
+    originals = (subject) => neededOriginals(eraser, subject),
+    storedRows = (subject) => findStoredRows(eraser.store, subject),
+  }: EraseOptions = {},
 ): Promise<Erasure> {
   const { store, runs, clock, search } = eraser;
   const [status, intent] = await Promise.all([runs.status(workflowId), readIntent(store, workflowId)]);
   if (!(await readTombstone(store, workflowId))) {
-    if (!status && !intent) return 'not-found';
+    if (!status && !intent) return (await findStoredRows(store)).has(workflowId) ? 'open' : 'not-found';
     if (status && isOpen(status.state)) return 'open';
     if (intent && !(await readJournals(store, workflowId, intent)).every(({ settled }) => settled))
       return 'open';
@@ -73,9 +81,13 @@ export async function eraseDelivery(
     if (status?.digest && !intent) {
       throw new Error(`The configured store does not hold ${workflowId}. Use the config of the workers.`);
     }
-    if (intent)
+    if (intent) {
+      // Release 0.2.0 left no record of a correction.
+      await noteCorrection(store, runs, workflowId, intent.command);
       await writeTombstone(store, workflowId, { v: 1, digest: intent.digest, erasedAt: iso(clock.now()) });
+    }
   }
+  if (intent) await eraseStoredRows(store, await storedRows(intent.command.subject), intent.command);
   const uploads = upload && intent ? uploadsOf(intent.command) : [];
   if (intent && uploads.length) {
     const { subject } = intent.command;
@@ -156,8 +168,13 @@ export async function eraseSubject(
 
   const workflowIds = [...found].sort();
   const originals = await neededOriginals(eraser, subject);
+  const rows = await findStoredRows(store, subject);
   const erase = (id: string): Promise<Erasure> =>
-    eraseDelivery({ ...eraser, search: undefined }, id, { upload: false, originals: async () => originals });
+    eraseDelivery({ ...eraser, search: undefined }, id, {
+      upload: false,
+      originals: async () => originals,
+      storedRows: async () => rows,
+    });
   const erasures = await pMap(workflowIds, erase, { concurrency: PARALLEL_ERASURES });
   const those = (erasure: Erasure): string[] => workflowIds.filter((_, index) => erasures[index] === erasure);
   const open = those('open');

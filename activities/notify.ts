@@ -11,7 +11,7 @@ import { shortHash } from '../protocol/identity';
 import { stepOf } from '../protocol/notices';
 import { presentStatus } from '../protocol/present';
 import { REASONS, type ReasonCode } from '../protocol/reasons';
-import * as v2 from '../protocol/stored/v2';
+import { batchEntry } from '../protocol/stored/approvals';
 import { reportText } from '../protocol/words/reports';
 import { Journal } from '../store/journal';
 import { journalStem } from '../store/layout';
@@ -75,8 +75,7 @@ async function contentOf(
   const { store } = sources;
   if ('log' in notice) {
     const { type, workflowId, state, total, counts } = notice;
-    const { subject, name } =
-      (await readRecord(store, notice.log, v2.batchEntry).catch(() => undefined)) ?? {};
+    const { subject, name } = (await readRecord(store, notice.log, batchEntry).catch(() => undefined)) ?? {};
     return { type: type.replace('-', '.'), data: { workflowId, subject, name, state, total, counts } };
   }
   const { type, workflowId, state, step, reasonCode } = notice;

@@ -10,7 +10,7 @@ import { explain, type Reason, type ReasonCode, reasonOf } from '../protocol/rea
 import { isOpen } from '../protocol/states';
 import { emptySnapshot } from '../protocol/view';
 import { readBatchOf } from '../store/batch-log';
-import { correctionProblems } from '../store/corrections';
+import { correctionProblems, noteCorrection } from '../store/corrections';
 import { checkStoreId } from '../store/identity';
 import { type Intent, readArtifact, readIntent, readTombstone, writeIntent } from '../store/records';
 import { snapshotOf } from '../store/stored-status';
@@ -74,6 +74,7 @@ async function makeReady(
   for (const step of steps) await step.conclude({ review: false });
   if (delivery.artifact || steps.every(({ journals }) => journals.settled)) return undefined;
 
+  await noteCorrection(deps.store, deps.runs, delivery.workflowId, intent.command);
   const problems = await correctionProblems(intent.command, deps.store, deps.runs);
   const reason = problems.length
     ? reasonOf('invalid-data', describeProblems(problems))
@@ -183,8 +184,9 @@ async function recordIntent(
     if (expiredAt) return refuse('KeyExpired', 'key-expired', `the key expired at ${expiredAt}`);
     // A plain client's start has no memo, so this worker is the first to accept it.
     const definition = memo?.definition ?? DEFINITION_VERSION;
-    // A stored row was checked when it was added.
-    const isUnchecked = definition > FIRST_DEFINITION && memo?.batchPart === undefined;
+    // A gateway or a stored batch has checked it already. If this worker disagrees, it is out of date and blocks.
+    const isUnchecked =
+      definition > FIRST_DEFINITION && memo?.batchPart === undefined && memo?.sender === undefined;
     const refusals = isUnchecked ? await findRefusals(deps, command) : [];
     if (refusals.length) return refuse('InvalidCommand', 'invalid-command', describeProblems(refusals));
     const fresh: Intent = {

@@ -1,13 +1,16 @@
 import type { Destination } from '../destinations/destinations';
 import type { ActInput } from '../protocol/activities';
+import { iso } from '../protocol/clock';
 import { inDependencyOrder } from '../protocol/command';
 import type { Entry } from '../protocol/journal';
 import { ERASED_FAILURE } from '../protocol/names';
 import { messageOf } from '../protocol/problems';
-import type { Outage, Route } from '../protocol/rules/contract';
+import { grantedDestination } from '../protocol/rules/approval';
+import type { Outage, Route, Terms } from '../protocol/rules/contract';
 import { decide, type Move } from '../protocol/rules/decide';
 import { workingEffect } from '../protocol/rules/permissions';
 import { type BatchLog, readBatchOf } from '../store/batch-log';
+import { isSuperseded } from '../store/corrections';
 import { checkStoreId } from '../store/identity';
 import { type Journal, StepJournals, type Writer } from '../store/journal';
 import { deliveryPrefix } from '../store/layout';
@@ -113,13 +116,38 @@ export class StoredDelivery {
       await stopIfErased(this.deps, this.workflowId);
       throw new Error(`The store has lost journal entries of the step "${id}". Restore them.`);
     }
+    await step.noteDestination();
+    step.isSuperseded = !journals.settled && (await isSuperseded(this.deps.store, this.intent.command));
     return step;
   }
 }
 
 /** A delivery step as one execution sees it: its journals as far as they were read, under today's config. */
 export class Step extends StoredStep<Destination, StoredDelivery> {
+  /** It is a retry, and someone has corrected what it retries. */
+  isSuperseded = false;
   private isProbing = false;
+
+  override holds(): ReturnType<StoredStep['holds']> & Pick<Terms, 'superseded'> {
+    return { ...super.holds(), superseded: this.isSuperseded };
+  }
+
+  /**
+   * Notes the destination that an approval is asked for, and the one that has outdated an approval. Any other change is
+   * left for `approve` to find, so that the approver hears of it.
+   */
+  async noteDestination(): Promise<void> {
+    if (!this.needsApproval || this.journals.settled) return;
+    const { records } = this.approvals;
+    const { destination, destinationBasis } = this.whatGoes();
+    const grants = this.batchTerms()?.grants ?? [];
+    if (!destinationBasis || records.at(-1)?.destination === destinationBasis) return;
+    if (!records.length && grants.length && grants.every((grant) => grantedDestination(grant, destination)))
+      return;
+    if (records.length && !grants.length && !records.some(({ action }) => action)) return;
+    const { store, clock } = this.delivery.deps;
+    await this.approvals.tryAppend(store, { at: iso(clock.now()), destination: destinationBasis });
+  }
 
   private get breaker(): Breaker | undefined {
     return this.delivery.deps.breakers?.get(this.spec.destination);

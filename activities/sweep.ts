@@ -1,17 +1,20 @@
 import { LRUCache } from 'lru-cache';
 import type { SweepPage } from '../protocol/activities';
 import { SECOND } from '../protocol/duration';
+import { FIRST_DEFINITION } from '../protocol/names';
 import { messageOf } from '../protocol/problems';
 import { claimsInDoubt } from '../protocol/rules/ledger';
 import { type IndexSources, refreshShard } from '../search/rebuild';
 import type { RowState } from '../search/search-index';
 import { expireBatchRows } from '../store/batch-rows';
+import { noteCorrection } from '../store/corrections';
 import { deliveryPrefix, PARTS, shardsOf, tombstoneKey } from '../store/layout';
 import { type Intent, readIntent, readTombstone, tombstonesIn } from '../store/records';
+import { eraseStoredRows, findStoredRows, type StoredRows } from '../store/stored-rows';
 import { expireUploads } from '../store/uploads';
 import { PROBES } from '../store/write-check';
 import type { Dependencies } from './dependencies';
-import { candidatesIn, type Eraser, eraseDelivery, readJournals } from './erasure';
+import { candidatesIn, type EraseOptions, type Eraser, eraseDelivery, readJournals } from './erasure';
 import { neededOriginals } from './needed-files';
 
 type Retention = (subject: string) => number;
@@ -41,6 +44,8 @@ async function sweepTombstone({ store, runs, clock }: Eraser, workflowId: string
   const tombstone = await readTombstone(store, workflowId);
   if (!tombstone) return;
   // Finishes an erasure that was cut short, and takes what a frozen worker wrote after it.
+  const { command } = (await readIntent(store, workflowId)) ?? {};
+  if (command) await eraseStoredRows(store, await findStoredRows(store, command.subject), command);
   await store.delete(deliveryPrefix(workflowId));
   if (await runs.status(workflowId)) await runs.deleteRuns(workflowId);
   else if (Date.parse(tombstone.erasedAt) + (await runs.keyWindowMs()) < clock.now())
@@ -51,14 +56,17 @@ async function eraseIfOld(
   eraser: Eraser,
   workflowId: string,
   retainMs: Retention,
-  originals: (subject: string) => Promise<Set<string>>,
+  options: EraseOptions,
 ): Promise<boolean> {
   const intent = await readIntent(eraser.store, workflowId);
+  // Release 0.2.0 left no record of a correction, and with no index only Temporal knows of it, for a while.
+  if (intent?.definition === FIRST_DEFINITION)
+    await noteCorrection(eraser.store, eraser.runs, workflowId, intent.command);
   if (!intent || !(await isPastRetention(eraser, workflowId, intent, retainMs(intent.command.subject))))
     return false;
   // The upload expired long ago; one with that digest now is a newer delivery's.
   return (
-    (await eraseDelivery({ ...eraser, search: undefined }, workflowId, { upload: false, originals })) ===
+    (await eraseDelivery({ ...eraser, search: undefined }, workflowId, { ...options, upload: false })) ===
     'erased'
   );
 }
@@ -86,14 +94,22 @@ export async function sweep(
     ttl: ASK_AGAIN_MS,
     fetchMethod: (subject) => neededOriginals(eraser, subject),
   });
-  const originals = (subject: string): Promise<Set<string>> => needed.forceFetch(subject);
+  const rows = new LRUCache<string, StoredRows>({
+    max: REMEMBERED_SUBJECTS,
+    ttl: ASK_AGAIN_MS,
+    fetchMethod: (subject) => findStoredRows(store, subject),
+  });
+  const options: EraseOptions = {
+    originals: (subject) => needed.forceFetch(subject),
+    storedRows: (subject) => rows.forceFetch(subject),
+  };
   for (const shard of shardsOf(page)) {
     for await (const id of tombstonesIn(store, shard))
       await sweepTombstone(eraser, id).catch((error) => leave(id, error));
     const mayBeOld = ({ subject, recordedAt }: RowState): boolean =>
       recordedAt + retainMs(subject) < clock.now();
     for await (const id of candidatesIn(eraser, shard, mayBeOld)) {
-      if (await eraseIfOld(eraser, id, retainMs, originals).catch((error) => leave(id, error))) erased++;
+      if (await eraseIfOld(eraser, id, retainMs, options).catch((error) => leave(id, error))) erased++;
     }
   }
   // Empties the rows of what was erased, and mends any other that may be wrong.

@@ -49,7 +49,7 @@ const CUTS: ((step: StepView) => StepView)[] = [
   inReceipts(({ reference, author, ...receipt }) => ({ ...receipt, contractVersion: '' })),
   inEffects(({ reason }) => ({ reason: reason && { code: reason.code } })),
   inReports((reports) => reports.slice(0, 1).map(({ status, at }) => ({ status, at }))),
-  ({ after, approval, ...step }) => step,
+  ({ after, approval, outdatedApproval, ...step }) => step,
 ];
 
 /** The steps, with as little left out as makes them fit. Each cut takes the largest steps first. */

@@ -42,6 +42,10 @@ export const sheetFormSchema = z.strictObject({
     .optional()
     .describe(`The kinds of stop that may pass, with commas between them: ${STOP_KINDS.join(', ')}.`),
   retryFailed: z.stringbool().optional(),
+  retryCancelled: z
+    .stringbool()
+    .optional()
+    .describe('With `retryFailed`: also what a cancellation of the batch stopped.'),
   hold: z.stringbool().optional(),
   express: z.stringbool().optional(),
   notBefore: instant.optional(),

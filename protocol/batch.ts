@@ -6,7 +6,7 @@ import type { Role } from './api';
 import { digest, instant, label } from './fields';
 import { normaliseJson } from './json';
 import { parseInput } from './problems';
-import { openEnum } from './snapshot';
+import { openEnum, outdatedApprovalSchema } from './snapshot';
 import { isOpen, needsPerson, type WorkflowState } from './states';
 import type { SummaryKind } from './words/summary';
 
@@ -129,6 +129,7 @@ export const batchStatusSchema = z.object({
   totals,
   expected,
   digest: z.string().describe('Of the rows that wait for approval.'),
+  outdatedApproval: outdatedApprovalSchema.optional(),
   awaitingApproval: z
     .int()
     .optional()
@@ -138,7 +139,7 @@ export const batchStatusSchema = z.object({
     .array(
       z.object({
         at: z.string(),
-        event: openEnum(['add', 'retry', 'end', ...BATCH_ACTIONS]),
+        event: openEnum(['add', 'retry', 'change', 'end', ...BATCH_ACTIONS]),
         author: z.string().optional(),
         reason: z.string().optional(),
         notBefore: z.string().optional(),

@@ -8,6 +8,7 @@ import { explainDenial, type Reason, type ReasonCode } from './reasons';
 import type { EffectView, Snapshot, StepView } from './snapshot';
 import { isStepOpen, workingState } from './states';
 import type { Status, StepStatus } from './status';
+import { changesText } from './words/approvals';
 import { type EffectKind, holdText, reasonText } from './words/effects';
 import { AWAITING_REPORT } from './words/reports';
 
@@ -37,6 +38,7 @@ export function presentStep(
   return {
     ...(view.listening && view.state === 'checking' && { reason: AWAITING_REPORT }),
     ...(view.hold && { reason: holdText(view.hold) }),
+    ...(view.outdatedApproval && { reason: `${changesText(view.outdatedApproval)} ${holdText('approval')}` }),
     ...presentEffect(send, 'send', sendKeysInDoubt(workflowId, view)),
     ...(withdrawal && {
       withdrawal: {

@@ -55,6 +55,17 @@ export const effectViewSchema = z.object({
 });
 export type EffectView = z.output<typeof effectViewSchema>;
 
+export const outdatedApprovalSchema = z
+  .object({
+    author: z.string().optional().describe('Who approved it before, if anyone did.'),
+    at: z.string().optional(),
+    changes: z
+      .array(z.string())
+      .describe('The templates, defaults and destinations that have changed, in words.'),
+  })
+  .describe('It waits for approval, and is not what it was when it was approved or submitted.');
+export type OutdatedApproval = z.output<typeof outdatedApprovalSchema>;
+
 export const stepViewSchema = effectViewSchema.extend({
   id: z.string(),
   destination: z.string(),
@@ -62,6 +73,7 @@ export const stepViewSchema = effectViewSchema.extend({
   revision: z.int(),
   hold: openEnum(HOLDS).optional(),
   approval: z.object({ author: z.string(), at: z.string() }).optional(),
+  outdatedApproval: outdatedApprovalSchema.optional(),
   reports: z
     .array(reportSchema)
     .optional()

@@ -47,7 +47,9 @@ function progressOf({ ledger, terms }: Effect, recordedAt: string, now: number):
   }
   // The last claim's owner may be waiting for its reply at this moment.
   const lastClaim = ledger.claims.at(-1);
-  if (lastClaim && !lastClaim.outcome && !ledger.findings.length) return { state: 'sending', since };
+  const isUnderWay =
+    lastClaim?.entry.generation === ledger.generation && !lastClaim.outcome && !lastClaim.entry.gap;
+  if (isUnderWay && !ledger.findings.length) return { state: 'sending', since };
 
   switch (move.do) {
     case 'hold':
@@ -139,6 +141,7 @@ function reportsOf({ ledger, terms }: Effect, { state }: EffectView, now: number
 
 export function viewStep(step: StepFacts, now: number): StepView {
   const send = viewEffect(step.send, step.recordedAt, now);
+  const hold = shownHold(step, send, now);
   const withdrawal = step.withdrawal && viewEffect(step.withdrawal, step.recordedAt, now);
   return {
     id: step.id,
@@ -147,8 +150,9 @@ export function viewStep(step: StepFacts, now: number): StepView {
     revision: step.revision,
     ...send,
     ...reportsOf(step.send, send, now),
-    hold: shownHold(step, send, now),
+    hold,
     approval: step.approval,
+    outdatedApproval: hold && step.outdatedApproval,
     // A withdrawal names one reference, so a step with duplicates is still at its destination.
     ...(withdrawal?.state === 'delivered' &&
       (send.duplicates

@@ -4,6 +4,7 @@ import pMap from 'p-map';
 import type { Command } from '../protocol/command';
 import type { Snapshot } from '../protocol/snapshot';
 import { isOpen, type WorkflowState } from '../protocol/states';
+import type { Status } from '../protocol/status';
 import { SHARDS } from '../store/layout';
 import { DamagedRecordError, deliveriesIn, tombstonesIn } from '../store/records';
 import { contentOf, type Erased, type Row, type RowSources, readRow, runRow, withRun } from './rows';
@@ -19,7 +20,7 @@ export interface RunReader {
   unreported(
     kind: 'open' | 'closed',
     subject?: string,
-  ): AsyncIterable<{ workflowId: string; state: WorkflowState }>;
+  ): AsyncIterable<Pick<Status, 'workflowId' | 'state' | 'subject' | 'corrects'>>;
 }
 
 export interface IndexSources extends RowSources {

@@ -4,6 +4,7 @@ import type { Verdict } from '../protocol/action';
 import type { BatchAction, BatchName } from '../protocol/batch';
 import { iso } from '../protocol/clock';
 import { digestOfJson } from '../protocol/identity';
+import { type Basis, listChanges } from '../protocol/rules/approval';
 import {
   awaitsApproval,
   type BatchEntry,
@@ -12,7 +13,9 @@ import {
   partsOf,
   shownSince,
 } from '../protocol/rules/batch-log';
-import * as v2 from '../protocol/stored/v2';
+import type { OutdatedApproval } from '../protocol/snapshot';
+import { batchEntry } from '../protocol/stored/approvals';
+import { changesText } from '../protocol/words/approvals';
 import { batchLogStem, batchLogs, entryKey } from './layout';
 import { encodeRecord, type Intent, readRecord } from './records';
 import type { Store } from './store';
@@ -58,13 +61,13 @@ export class BatchLog {
   async tryAppend(draft: Draft, now: number): Promise<void> {
     // Deliveries are placed in the log by their time, so it must not run backwards.
     const at = iso(Math.max(now, Date.parse(this.entries.at(-1)?.at ?? iso(0))));
-    const entry: BatchEntry = { v: 2, at, ...this.batch, ...draft };
+    const entry: BatchEntry = { v: 'basis' in draft && draft.basis ? 3 : 2, at, ...this.batch, ...draft };
     await this.store.putIfAbsent(entryKey(this.stem, this.entries.length), encodeRecord(entry));
     await this.refresh();
   }
 
   private read(position: number): Promise<BatchEntry | undefined> {
-    return readRecord(this.store, entryKey(this.stem, position), v2.batchEntry);
+    return readRecord(this.store, entryKey(this.stem, position), batchEntry);
   }
 }
 
@@ -81,21 +84,47 @@ export const readBatchOf = async (
 /** Those that have a log. */
 export async function* batchesIn(store: Store, subject?: string): AsyncIterable<BatchName> {
   for await (const key of store.list(batchLogs(subject))) {
-    const first = key.endsWith(entryKey('/', 0)) && (await readRecord(store, key, v2.batchEntry));
+    const first = key.endsWith(entryKey('/', 0)) && (await readRecord(store, key, batchEntry));
     if (first) yield { subject: first.subject, name: first.name };
   }
 }
 
-/** Names the rows that an approval would let go. */
+/** Names the rows that an approval would let go, and the last change to what they come to. */
 export const waitingDigest = (parts: Part[]): string =>
-  digestOfJson(parts.filter(awaitsApproval).map(({ position, add }) => [position, add.digest]));
+  digestOfJson(
+    parts
+      .filter(awaitsApproval)
+      .map(({ position, add, outdated }) => [position, add.digest, ...(outdated ? [outdated.position] : [])]),
+  );
 
-function rejectionOf(action: BatchAction, parts: Part[]): string | undefined {
+export function outdatedApprovalOf(parts: Part[]): OutdatedApproval | undefined {
+  const all = parts.filter(awaitsApproval).flatMap(({ outdated }) => outdated ?? []);
+  const [first] = all;
+  return (
+    first && {
+      author: first.author,
+      at: first.at,
+      changes: listChanges(...all.map(({ changes }) => changes)),
+    }
+  );
+}
+
+/** What the host that takes an approval knows of its config. */
+export interface ApprovalCheck {
+  /** Returns whether anything has changed that the log did not say. */
+  noteChanges(): Promise<boolean>;
+  readBasis(): Promise<Basis>;
+}
+
+/** `isNews`: something has changed of which the approver cannot have been told. */
+function rejectionOf(action: BatchAction, parts: Part[], isNews: boolean): string | undefined {
   if (action.action !== 'approve') return undefined;
   const waiting = parts.filter(awaitsApproval);
   if (waiting.some(({ add }) => add.author === action.author))
     return `${action.author} added these rows, so another person must approve them.`;
-  if (!action.digest || action.digest === waitingDigest(parts)) return undefined;
+  if (action.digest ? action.digest === waitingDigest(parts) : !isNews) return undefined;
+  const outdated = outdatedApprovalOf(parts);
+  if (outdated) return `${changesText(outdated)} Look at the batch again, and then approve it.`;
   return waiting.length
     ? 'Other rows wait for approval than when you read the batch. Look at it again.'
     : 'Those rows no longer wait for approval.';
@@ -107,17 +136,19 @@ export async function controlBatch(
   action: BatchAction,
   ticket: string,
   now: number,
+  check?: ApprovalCheck,
 ): Promise<Verdict> {
+  const isOurs = (entry: BatchEntry): boolean => entry.type === 'action' && entry.action.key === action.key;
+  const isNews = action.action === 'approve' && !log.entries.some(isOurs) && (await check?.noteChanges());
   for (;;) {
-    const entry = log.entries.find((each) => each.type === 'action' && each.action.key === action.key);
+    const entry = log.entries.find(isOurs);
     if (entry?.type !== 'action') {
       // A digest names only stored rows. Whoever gives one has seen other deliveries only if they say when.
       const until = action.action === 'approve' && (action.seenAt ?? (!action.digest && iso(now)));
       const covers = until ? { from: shownSince(currentParts(log.entries)), until } : undefined;
-      await log.tryAppend(
-        { type: 'action', action, ticket, rejected: rejectionOf(action, log.parts), covers },
-        now,
-      );
+      const rejected = rejectionOf(action, log.parts, Boolean(isNews));
+      const basis = covers && !rejected ? await check?.readBasis() : undefined;
+      await log.tryAppend({ type: 'action', action, ticket, rejected, covers, basis }, now);
       continue;
     }
     if (digestOfJson(entry.action) !== digestOfJson(action))

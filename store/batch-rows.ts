@@ -8,11 +8,15 @@ import * as v2 from '../protocol/stored/v2';
 import { batchesIn, readBatchLog } from './batch-log';
 import { batchRows, entryKey, hex } from './layout';
 import { encodeRecord, readRecord, writeRecord } from './records';
+import { readRevised, revise } from './revisions';
 import type { Store } from './store';
 import { UPLOAD_LIFETIME_MS } from './uploads';
 
 /** One activity releases a chunk, so a million rows make some 60,000 events. */
 export const CHUNK_ROWS = 100;
+
+/** In place of the command of a row whose delivery was erased. */
+export const ERASED_ROW = '';
 
 export type RowName = z.output<typeof v2.batchManifest>['rows'][number];
 export type ChunkResult = z.output<typeof v2.batchResult>;
@@ -45,7 +49,30 @@ export class BatchRows {
 
   /** Nothing once the part has ended. */
   async commands(chunk: number): Promise<string[] | undefined> {
-    return (await readRecord(this.store, entryKey(`${this.folder}data/`, chunk), v2.batchCommands))?.commands;
+    return (await readRevised(this.store, entryKey(`${this.folder}data/`, chunk), v2.batchCommands))
+      ?.commands;
+  }
+
+  /** Takes out the row's command, and the warnings about its lines in the sheet. */
+  async eraseRow(chunk: number, index: number, lines: number[]): Promise<void> {
+    await revise(this.store, entryKey(`${this.folder}data/`, chunk), v2.batchCommands, (record) => ({
+      ...record,
+      commands: record.commands.with(index, ERASED_ROW),
+    }));
+    await revise(this.store, `${this.folder}data/warnings.json`, v2.batchWarnings, (record) => {
+      const first = record.first.filter(({ row }) => row === undefined || !lines.includes(row));
+      return { ...record, first, count: record.count - (record.first.length - first.length) };
+    });
+  }
+
+  /** Deletes those of the uploads that no row names any more. */
+  async eraseUploads(digests: string[], chunks: number): Promise<void> {
+    let unused = digests;
+    for (let chunk = 0; chunk < chunks && unused.length; chunk++) {
+      const commands = (await this.commands(chunk)) ?? [];
+      unused = unused.filter((digest) => !commands.some((json) => json.includes(digest)));
+    }
+    for (const digest of unused) await this.store.delete(this.folder + uploadName(digest));
   }
 
   /** A copy of its own, since an upload may expire before the batch goes. */
@@ -62,7 +89,7 @@ export class BatchRows {
   }
 
   warnings(): Promise<Warnings | undefined> {
-    return readRecord(this.store, `${this.folder}data/warnings.json`, v2.batchWarnings);
+    return readRevised(this.store, `${this.folder}data/warnings.json`, v2.batchWarnings);
   }
 
   writeResult(chunk: number, result: ChunkResult): Promise<ChunkResult> {

@@ -14,7 +14,7 @@ import {
   type Part,
   shownSince,
 } from '../protocol/rules/batch-log';
-import { type BatchLog, waitingDigest } from './batch-log';
+import { type BatchLog, outdatedApprovalOf, waitingDigest } from './batch-log';
 import { BatchRows, type ChunkResult } from './batch-rows';
 
 const SHOWN_ENTRIES = 100;
@@ -32,6 +32,7 @@ export function addAmount(totals: BatchStatus['totals'], currency: string, amoun
 function eventOf(entry: BatchEntry): BatchStatus['log'][number] {
   const { at } = entry;
   if (entry.type === 'end') return { at, event: 'end' };
+  if (entry.type === 'basis') return { at, event: 'change', reason: entry.changes.join(', ') };
   if (entry.type === 'add') {
     const { retry, author, documents, notBefore } = entry;
     return { at, event: retry ? 'retry' : 'add', author, documents, notBefore };
@@ -133,8 +134,12 @@ export async function readBatchStatus(log: BatchLog, now: number): Promise<Store
     totals,
     expected,
     digest: waitingDigest(parts),
+    outdatedApproval: outdatedApprovalOf(parts),
     senders: [...new Set(parts.filter(awaitsApproval).flatMap(({ add }) => add.author ?? []))],
-    log: entries.slice(-SHOWN_ENTRIES).map(eventOf),
+    log: entries
+      .filter((entry) => entry.type !== 'basis' || entry.changes.length)
+      .slice(-SHOWN_ENTRIES)
+      .map(eventOf),
   };
   return { status, open };
 }

@@ -1,16 +1,59 @@
+// A correction leaves a record at the delivery that it corrects. That outlives its own erasure, and stops a retry.
 import { CORRECTION_PROBLEM, type Command } from '../protocol/command';
+import { retryKey, splitRetryKey, workflowIdOf } from '../protocol/identity';
 import type { Problem } from '../protocol/problems';
-import { readIntent } from './records';
+import { correctionsPrefix, workflowIdIn } from './layout';
+import { encodeRecord, readIntent } from './records';
 import type { Store } from './store';
+
+interface Runs {
+  status(workflowId: string): Promise<{ subject: string } | undefined>;
+}
+
+/** The store outlives Temporal's record, and Temporal has it before any worker does. */
+const findOwner = async (store: Store, runs: Runs, workflowId: string): Promise<string | undefined> =>
+  (await readIntent(store, workflowId))?.command.subject ?? (await runs.status(workflowId))?.subject;
 
 export async function correctionProblems(
   { subject, corrects }: Command,
   store: Store,
-  runs: { status(workflowId: string): Promise<{ subject: string } | undefined> },
+  runs: Runs,
 ): Promise<Problem[]> {
-  if (!corrects) return [];
-  // The store outlives Temporal's record, and Temporal has it before any worker does.
-  const owner =
-    (await readIntent(store, corrects))?.command.subject ?? (await runs.status(corrects))?.subject;
-  return owner === subject ? [] : [CORRECTION_PROBLEM];
+  return !corrects || (await findOwner(store, runs, corrects)) === subject ? [] : [CORRECTION_PROBLEM];
+}
+
+/** The workflow IDs of the first attempt and of each retry, up to the command's own. */
+export function listAttempts({ subject, key }: Pick<Command, 'subject' | 'key'>): string[] {
+  const [first, ordinal] = splitRetryKey(key);
+  return Array.from({ length: ordinal + 1 }, (_, each) => workflowIdOf(subject, retryKey(first, each)));
+}
+
+/** A retry of a row that is itself a correction names that row's original, so the attempt before it gets a record too. */
+export async function noteCorrection(
+  store: Store,
+  runs: Runs,
+  workflowId: string,
+  command: Command,
+): Promise<void> {
+  if (!command.corrects) return;
+  for (const corrected of new Set([command.corrects, ...listAttempts(command).slice(-2, -1)])) {
+    if ((await findOwner(store, runs, corrected)) === command.subject)
+      await store.putIfAbsent(`${correctionsPrefix(corrected)}${workflowId}.json`, encodeRecord({ v: 3 }));
+  }
+}
+
+/** The workflow IDs of the corrections of any of these deliveries, retries among them. */
+export async function readCorrections(store: Store, workflowIds: string[]): Promise<string[]> {
+  const found: string[] = [];
+  for (const prefix of workflowIds.map(correctionsPrefix)) {
+    for await (const key of store.list(prefix)) found.push(workflowIdIn(key.slice(prefix.length)) ?? key);
+  }
+  return found;
+}
+
+/** Whether the command is a retry of something that has another correction. */
+export async function isSuperseded(store: Store, command: Command): Promise<boolean> {
+  if (!command.corrects) return false;
+  const attempts = listAttempts(command);
+  return (await readCorrections(store, attempts.slice(0, -1))).some((id) => !attempts.includes(id));
 }

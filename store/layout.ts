@@ -49,8 +49,10 @@ export const documentKey = (workflowId: string, digest: string, mediaType?: stri
 const stepStem = (workflowId: string, stepId: string): string =>
   `${deliveryPrefix(workflowId)}${stepId}-${shortHash(stepId).slice(0, 8)}.`;
 
-export const approvalKey = (workflowId: string, stepId: string): string =>
-  `${stepStem(workflowId, stepId)}approval.json`;
+export const approvalKey = (workflowId: string, stepId: string, position = 0): string =>
+  `${stepStem(workflowId, stepId)}approval${position ? `-${position}` : ''}.json`;
+
+export const correctionsPrefix = (workflowId: string): string => `${deliveryPrefix(workflowId)}corrections/`;
 
 /** The start of a journal's keys. */
 export const journalStem = (workflowId: string, stepId: string, withdrawal?: number): string =>

@@ -1,7 +1,7 @@
 // A delivery's records, its journals aside. Each is written once, and the first writer wins.
 
 import { z } from 'zod';
-import type { Action, Approval } from '../protocol/action';
+import type { Action } from '../protocol/action';
 import type { Files } from '../protocol/files';
 import { digestOfBytes } from '../protocol/identity';
 import * as v1 from '../protocol/stored/v1';
@@ -9,7 +9,6 @@ import * as v2 from '../protocol/stored/v2';
 import {
   actionKey,
   actionsPrefix,
-  approvalKey,
   artifactKey,
   deliveryShard,
   documentKey,
@@ -166,25 +165,6 @@ export const writeVerdict = (
   key: string,
   verdict: StoredVerdict,
 ): Promise<StoredVerdict> => writeRecord(store, actionKey(workflowId, key, 'verdict'), v1.verdict, verdict);
-
-/** An approval is never taken back, so it needs no place in the journal's order. */
-export type StoredApproval = z.output<typeof v2.actionRequest>;
-
-export const readApproval = (
-  store: Store,
-  workflowId: string,
-  stepId: string,
-): Promise<StoredApproval | undefined> =>
-  readRecord(store, approvalKey(workflowId, stepId), v2.actionRequest);
-
-export const writeApproval = (
-  store: Store,
-  workflowId: string,
-  stepId: string,
-  action: Approval,
-  at: string,
-): Promise<StoredApproval> =>
-  writeRecord(store, approvalKey(workflowId, stepId), v2.actionRequest, { v: 2, at, action });
 
 export interface ActionRecord {
   at: string;

@@ -5,6 +5,14 @@ import { chooseMessage, filesOf, type Message, positionOfFile } from '../protoco
 import { digestOfJson, effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
 import { FIRST_DEFINITION } from '../protocol/names';
 import { withoutControls } from '../protocol/printable';
+import {
+  changesSince,
+  destinationBasis,
+  type Going,
+  grantedDestination,
+  judgeApprovals,
+  templateBasis,
+} from '../protocol/rules/approval';
 import { type BatchTerms, batchTerms } from '../protocol/rules/batch-log';
 import type { Contract, RetryPolicy, Route, Terms } from '../protocol/rules/contract';
 import { claimsInDoubt } from '../protocol/rules/ledger';
@@ -13,14 +21,8 @@ import type { StepView } from '../protocol/snapshot';
 import { viewStep } from '../protocol/view';
 import type { BatchLog } from './batch-log';
 import type { StepJournals } from './journal';
-import {
-  type Artifact,
-  filesIn,
-  type Intent,
-  readApproval,
-  type StoredApproval,
-  type StoredFile,
-} from './records';
+import { type Artifact, filesIn, type Intent, type StoredFile } from './records';
+import { StepApprovals } from './step-approvals';
 import type { Store } from './store';
 
 /** As much of a destination as the rules look at. */
@@ -61,8 +63,8 @@ export class StoredStep<
   /** Missing when the config lacks it, or does not give it to the subject. */
   readonly destination: Destination | undefined;
   readonly isConfigured: boolean;
-  /** As far as it has been read. */
-  ownApproval?: StoredApproval;
+  readonly approvals: StepApprovals;
+  private going?: Going;
 
   constructor(
     readonly delivery: Parent,
@@ -72,6 +74,7 @@ export class StoredStep<
     private readonly earlier: StoredStep[],
   ) {
     this.isConfigured = configured !== undefined;
+    this.approvals = new StepApprovals(delivery.workflowId, spec.id);
     this.destination = configured?.subjects?.includes(this.subject) === false ? undefined : configured;
   }
 
@@ -120,20 +123,51 @@ export class StoredStep<
 
   /** Most steps need none, and are spared the read. */
   async readApproval(store: Store): Promise<this> {
-    if (this.needsApproval) this.ownApproval ??= await readApproval(store, this.delivery.workflowId, this.id);
+    if (this.needsApproval) await this.approvals.refresh(store);
     return this;
   }
 
-  private batchTerms(): BatchTerms | undefined {
+  protected batchTerms(): BatchTerms | undefined {
     const { batch, intent } = this.delivery;
     return batch && batchTerms(batch.entries, intent);
   }
 
-  private approval(): StepFacts['approval'] {
-    if (!this.needsApproval) return undefined;
-    const { action, at = '' } = this.ownApproval ?? {};
-    const isOfThisDocument = action && action.artifactDigest === this.delivery.artifact?.digest;
-    return isOfThisDocument ? { author: action.author, at } : this.batchTerms()?.approval;
+  /** A copy has the bytes of its original, whatever has become of the template. */
+  whatGoes(): Going {
+    const { artifact } = this.delivery;
+    if (this.going && this.going.madeAt === artifact?.at) return this.going;
+    const templates = (artifact ? filesIn(artifact) : []).flatMap(({ lineage }): Going['templates'] => {
+      const { template, templateDigest, defaults, from } = lineage;
+      return template && templateDigest && !from ? [[template, templateBasis(templateDigest, defaults)]] : [];
+    });
+    this.going = {
+      madeAt: artifact?.at,
+      templates,
+      destination: this.spec.destination,
+      destinationBasis: this.destination && destinationBasis(this.destination),
+    };
+    return this.going;
+  }
+
+  private judgeApprovals(): Pick<StepFacts, 'approval' | 'outdatedApproval'> {
+    if (!this.needsApproval) return {};
+    const going = this.whatGoes();
+    const own = this.approvals.records.flatMap(({ action, at, destination }) =>
+      action && action.artifactDigest === this.delivery.artifact?.digest
+        ? { author: action.author, at, destination }
+        : [],
+    );
+    const ofBatch = (this.batchTerms()?.grants ?? []).map((grant) => ({
+      ...grant,
+      destination: grantedDestination(grant, going.destination),
+    }));
+    return judgeApprovals(
+      [...own, ...ofBatch].map((grant) => ({
+        author: grant.author,
+        at: grant.at,
+        changes: changesSince(grant, grant.destination ?? this.approvals.destinationAt(grant.at), going),
+      })),
+    );
   }
 
   /** What the command, the destination and the batch's log say about sending now. A withdrawal is never held. */
@@ -143,7 +177,7 @@ export class StoredStep<
       time ? Date.parse(time) : [],
     );
     return {
-      unapproved: this.needsApproval && !this.approval(),
+      unapproved: this.needsApproval && !this.judgeApprovals().approval,
       paused,
       notBefore: times.length ? Math.max(...times) : undefined,
       cancelledBy,
@@ -240,7 +274,7 @@ export class StoredStep<
       revision,
       send,
       hasDocument: artifact !== undefined,
-      approval: this.approval(),
+      ...this.judgeApprovals(),
       withdrawal,
       withdrawable,
     };

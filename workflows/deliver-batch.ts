@@ -82,7 +82,7 @@ function detailsOf({ report, failures, inbox }: BatchRun): string {
   );
   return [
     `## ${state}`,
-    batchSummary(report.status).text,
+    escapeMarkdown(batchSummary(report.status).text),
     ...trouble,
     notBefore && `Not before ${notBefore}.`,
     inbox.latest &&

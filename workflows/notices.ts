@@ -32,8 +32,14 @@ export function noticesOf(snapshot: Snapshot, failingSince: number): Notice[] {
     const type = stepState === 'blocked' ? 'blocked' : 'needs-review';
     return [{ ...about, type, step: step.id, reasonCode: why?.code, episode: since }];
   });
-  if (holdOn(snapshot) === 'approval')
-    notices.push({ ...about, type: 'needs-approval', episode: 'approval' });
+  if (holdOn(snapshot) === 'approval') {
+    // Each approval that is outdated begins another wait.
+    const outdated = steps
+      .flatMap(({ outdatedApproval }) => outdatedApproval?.at ?? [])
+      .sort()
+      .slice(-1);
+    notices.push({ ...about, type: 'needs-approval', episode: ['approval', ...outdated].join('-') });
+  }
   if (reason) {
     const episode = patched('dated-episodes')
       ? `${reason.code}-${new Date(failingSince).toISOString()}`

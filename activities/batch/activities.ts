@@ -7,6 +7,7 @@ import { batchIdOf } from '../../protocol/identity';
 import { INVALID_BATCH_FAILURE } from '../../protocol/names';
 import { isInvalidInput } from '../../protocol/problems';
 import { excerpt } from '../../protocol/reasons';
+import { checkApproval, noteChanges } from '../../store/basis';
 import { type BatchLog, controlBatch, readBatchLog } from '../../store/batch-log';
 import { MAX_VERDICT_CHARACTERS } from '../act';
 import { checkStore, refreshRun } from '../step';
@@ -26,9 +27,14 @@ function batchIn(argument: unknown, workflowId: string): BatchName {
   throw ApplicationFailure.nonRetryable(message, INVALID_BATCH_FAILURE);
 }
 
-async function answer(log: BatchLog, { action, ticket }: ReceivedAction, now: number): Promise<Verdict> {
+async function answer(
+  deps: BatchDependencies,
+  log: BatchLog,
+  { action, ticket }: ReceivedAction,
+): Promise<Verdict> {
+  const now = deps.clock.now();
   try {
-    return await controlBatch(log, parseBatchAction(action), ticket, now);
+    return await controlBatch(log, parseBatchAction(action), ticket, now, checkApproval(log, deps, now));
   } catch (error) {
     if (isInvalidInput(error))
       return { status: 'rejected', reason: excerpt(error.message, MAX_VERDICT_CHARACTERS) };
@@ -65,7 +71,9 @@ export function createBatchActivities(
       run(async (workflowId) => {
         const log = await readLog(batch, workflowId);
         const verdicts: Verdict[] = [];
-        for (const received of actions) verdicts.push(await answer(log, received, clock.now()));
+        for (const received of actions) verdicts.push(await answer(deps, log, received));
+        // Also while it is paused or scheduled, so that the approver hears of a change before the rows are due.
+        await noteChanges(log, deps, clock.now(), 'approved');
         deps.checkpoints?.owe();
         return { verdicts, report: await reportOnBatch(log, notifies, clock.now()) };
       }),

@@ -5,15 +5,16 @@ import { pause } from '../../protocol/clock';
 import { type Command, parseCommand } from '../../protocol/command';
 import { MINUTE, SECOND } from '../../protocol/duration';
 import { uploadsOf } from '../../protocol/files';
-import { retryKey, splitRetryKey, workflowIdOf } from '../../protocol/identity';
 import { FIRST_DEFINITION } from '../../protocol/names';
 import { describeProblems, isInvalidInput } from '../../protocol/problems';
 import { mayRelease, type Part } from '../../protocol/rules/batch-log';
 import type { Origin } from '../../protocol/snapshot';
 import { isOpen } from '../../protocol/states';
 import type { Status } from '../../protocol/status';
+import { noteChanges } from '../../store/basis';
 import type { BatchLog } from '../../store/batch-log';
-import { BatchRows, type RowName } from '../../store/batch-rows';
+import { BatchRows, ERASED_ROW, type RowName } from '../../store/batch-rows';
+import { isSuperseded, listAttempts } from '../../store/corrections';
 import { countOfRow, findDelivery, isOwnRow } from '../../store/row-outcome';
 import { uploadingOnce } from '../../store/uploads';
 import { EXPRESS_ROWS } from '../limits';
@@ -27,6 +28,9 @@ const TURN_MS = MINUTE;
 const POLL_MS = SECOND / 2;
 /** The store is cheap to ask, but only Temporal knows that a run has stopped or waits out an outage. */
 const POLLS_PER_RUN_READ = 10;
+
+/** A row that slips through in between is held by itself, since each send compares its own files with the approval. */
+const RECHECK_APPROVAL_MS = SECOND;
 
 /** A row that waits for anything but a worker leaves the window, so that it holds no other up. */
 const isMoving = ({ state, reason, steps }: Status): boolean =>
@@ -46,6 +50,7 @@ class Release {
   readonly refusals: Record<string, string> = {};
   readonly errors: unknown[] = [];
   private readonly endsAt: number;
+  private checked?: { at: number; done: Promise<unknown> };
   private readonly origin: Origin;
   private readonly upload: ReturnType<typeof uploadingOnce>;
 
@@ -79,7 +84,11 @@ class Release {
 
   private async deliver(workflowId: string, json: string): Promise<Status> {
     const { deps, express, part } = this;
-    let status = (await findDelivery(deps, workflowId)) ?? (await this.start(workflowId, json));
+    let status = await findDelivery(deps, workflowId);
+    // A batch may wait for longer than a tombstone lasts.
+    if (!status && json === ERASED_ROW) throw new Refused('it was erased');
+    if (status && json === ERASED_ROW) return status;
+    status ??= await this.start(workflowId, json);
     // Also a row that an earlier turn left, and also in a pause: a send in doubt must come to its review.
     if (express && status && isOwnRow(part, status))
       await (isOpen(status.state) ? this.submit(parseCommand(JSON.parse(json))) : express.announce(status));
@@ -108,6 +117,7 @@ class Release {
   private async admit(json: string): Promise<Command> {
     const { clock } = this.deps;
     this.checkTurn();
+    await this.checkApproval();
     const part = (await this.log.refresh()).parts.find(({ position }) => position === this.part.position);
     if (!part || !mayRelease(part, clock.now())) throw new Deferred();
     const command = parseCommand(JSON.parse(json));
@@ -118,12 +128,17 @@ class Release {
     return command;
   }
 
-  /** The plan asked too, but a retry may have waited for days since. An index that is away stops no send. */
-  private async wasCorrected({ subject, key }: Command): Promise<boolean> {
-    const [first, ordinal] = splitRetryKey(key);
-    const ids = Array.from({ length: ordinal + 1 }, (_, each) =>
-      workflowIdOf(subject, retryKey(first, each)),
-    );
+  private checkApproval(): Promise<unknown> | undefined {
+    const now = this.deps.clock.now();
+    if (this.part.held && (!this.checked || now - this.checked.at > RECHECK_APPROVAL_MS))
+      this.checked = { at: now, done: noteChanges(this.log, this.deps, now, 'approved') };
+    return this.checked?.done;
+  }
+
+  /** The plan asked too, but a retry may have waited for days since. Only the index knows the corrections of 0.2.0. */
+  private async wasCorrected(command: Command): Promise<boolean> {
+    if (await isSuperseded(this.deps.store, command)) return true;
+    const ids = listAttempts(command);
     const found = await this.deps.indexer?.sources.index
       .use((engine) => queries().correctionsOf(engine, ids))
       .catch(() => undefined);

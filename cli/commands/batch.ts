@@ -1,5 +1,6 @@
 import { closeSync, openSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
+import { Option } from 'commander';
 import { type CheckedBatch, type CheckedCommand, inOrder } from '../../batch/check-batch';
 import { placeOf, quoted, type RowProblem } from '../../batch/drafts';
 import { type BatchServices, type ReadOptions, readBatch } from '../../batch/read-batch';
@@ -47,6 +48,7 @@ interface Options extends ReadOptions {
   express?: boolean;
   at?: string;
   retryFailed?: boolean;
+  retryCancelled?: boolean;
   preview?: string;
   allow?: string;
 }
@@ -106,11 +108,13 @@ function printCommands(commands: CheckedCommand[]): void {
 
 const ownBatchOf = ({ json }: CheckedCommand): string | undefined => JSON.parse(json).metadata?.batch;
 
+type Planned = { name: string } & Pick<Options, 'retryFailed' | 'retryCancelled'>;
+
 /** Gives `use` the plan, and the log of the first row's batch. */
 function withPlan<Value>(
   config: Config,
   commands: CheckedCommand[],
-  { name, retryFailed }: { name: string; retryFailed?: boolean },
+  { name, retryFailed, retryCancelled }: Planned,
   use: (
     plan: Plan,
     log: BatchLog,
@@ -120,7 +124,7 @@ function withPlan<Value>(
   return withClient((client) =>
     usingFinder(config, client, async (finder) => {
       const log = await readBatchLog(finder.store, parseBatchName({ subject: commands[0]?.subject, name }));
-      return use(await planBatch(commands, { config, finder, log, retryFailed }), log, {
+      return use(await planBatch(commands, { config, finder, log, retryFailed, retryCancelled }), log, {
         config,
         client,
         finder,
@@ -133,7 +137,7 @@ function withPlan<Value>(
 async function findProblems(
   batch: CheckedBatch,
   config: Config | undefined,
-  { allowed, isDry, ...planned }: { name: string; retryFailed?: boolean; allowed: string[]; isDry: boolean },
+  { allowed, isDry, ...planned }: Planned & { allowed: string[]; isDry: boolean },
 ): Promise<RowProblem[]> {
   const plan =
     config && ((rows: CheckedCommand[]) => withPlan(config, rows, planned, async (found) => found));
@@ -155,7 +159,7 @@ async function dryRun(
 ): Promise<Result | undefined> {
   const { json, retryFailed, preview } = options;
   if (json && !retryFailed) return void printCommands(commands);
-  const asked = config && withPlan(config, commands, { name, retryFailed }, async (plan) => plan);
+  const asked = config && withPlan(config, commands, { ...options, name }, async (plan) => plan);
   // A dry run needs no store, so one that cannot be asked only leaves out what it would say.
   const known = await (retryFailed ? asked : asked?.catch(() => undefined));
   const plan = known ?? (await planBatch(commands, { config: config ?? new Config({}) }));
@@ -215,6 +219,12 @@ export const command: CliCommand<Options> = {
         'store the rows, and send them several times as fast, with no Temporal run for each',
       )
       .option('--retry-failed', 'also send again the steps that provably had no effect')
+      .addOption(
+        new Option(
+          '--retry-cancelled',
+          'as --retry-failed, and also what a cancellation of the batch stopped',
+        ).implies({ retryFailed: true }),
+      )
       .option(
         '--allow <kinds>',
         `send in spite of these likely slips: ${STOP_KINDS.join(', ')}`,
@@ -250,7 +260,7 @@ export const command: CliCommand<Options> = {
     ]);
     const [first] = commands as [CheckedCommand];
     const batchName = (isStored && options.name) || (first && ownBatchOf(first)) || name;
-    let problems = await findProblems(batch, configured, { name: batchName, retryFailed, allowed, isDry });
+    let problems = await findProblems(batch, configured, { ...options, name: batchName, allowed, isDry });
     if (preview !== undefined && !problems.length)
       problems = await writePreviews(preview, commands, services);
     if (report && (problems.length || isDry)) writeProblems(report, problems, warnings);
@@ -270,7 +280,7 @@ export const command: CliCommand<Options> = {
           false,
         );
       const settings = { hold, notBefore, express, retryFailed, warnings, wait, timeoutMs, report, signal };
-      return withPlan(configured, commands, { name: batchName, retryFailed }, (plan, log, parts) =>
+      return withPlan(configured, commands, { ...options, name: batchName }, (plan, log, parts) =>
         storeBatch(parts, log, plan, settings),
       );
     }
@@ -281,7 +291,7 @@ export const command: CliCommand<Options> = {
     const planned =
       retryFailed &&
       config &&
-      (await withPlan(config, commands, { name: batchName, retryFailed }, async ({ rows }) => rows));
+      (await withPlan(config, commands, { ...options, name: batchName }, async ({ rows }) => rows));
     return withClient(async (client) => {
       const status = statusReader(client, config, { subject: first.subject, name: batchName });
       const canceller = async (since: string): Promise<string | undefined> =>

@@ -3,16 +3,19 @@ import { randomUUID } from 'node:crypto';
 import type { RowProblem } from '../../batch/drafts';
 import { readWrittenCommand } from '../../batch/written-command';
 import type { Added, Findings } from '../../protocol/batch-api';
+import { iso } from '../../protocol/clock';
 import { type Command, commandDigest } from '../../protocol/command';
 import { uploadsOf } from '../../protocol/files';
 import { digestOfJson } from '../../protocol/identity';
 import { DEFINITION_VERSION } from '../../protocol/names';
 import { firstProblems, InvalidInputError } from '../../protocol/problems';
 import { excerpt } from '../../protocol/reasons';
-import type { Part } from '../../protocol/rules/batch-log';
+import type { Basis } from '../../protocol/rules/approval';
+import { batchTerms, type Part } from '../../protocol/rules/batch-log';
+import { addUses, emptyBasis, refreshBasis } from '../../store/basis';
 import type { BatchLog } from '../../store/batch-log';
-import { BatchRows, CHUNK_ROWS } from '../../store/batch-rows';
-import { filesIn, readArtifact, readDocument, readIntent } from '../../store/records';
+import { BatchRows, CHUNK_ROWS, ERASED_ROW } from '../../store/batch-rows';
+import { filesIn, readArtifact, readDocument, readIntent, readTombstone } from '../../store/records';
 import type { Store } from '../../store/store';
 import { readUpload } from '../../store/uploads';
 import { type Plan, type PlannedRow, willSend } from './plan';
@@ -56,12 +59,18 @@ async function uploadOf(
   return content instanceof Uint8Array ? content : readUpload(store, subject, upload);
 }
 
-async function writeRows({ store, batch }: BatchLog, stored: BatchRows, rows: PlannedRow[]): Promise<void> {
+/** Returns the templates and destinations that the rows use. */
+async function writeRows({ store, batch }: BatchLog, stored: BatchRows, rows: PlannedRow[]): Promise<Basis> {
+  const uses = emptyBasis();
   const written = new Set<string>();
   for (let chunk = 0; chunk * CHUNK_ROWS < rows.length; chunk++) {
     const slice = rows.slice(chunk * CHUNK_ROWS, (chunk + 1) * CHUNK_ROWS);
     const commands: string[] = [];
     for (const row of slice) {
+      if (!willSend(row) && (await readTombstone(store, row.workflowId))) {
+        commands.push(ERASED_ROW);
+        continue;
+      }
       const { command, files } = await readWrittenCommand(JSON.parse(row.json), '.');
       if (commandDigest(command) !== row.digest)
         throw new InvalidInputError('batch', [
@@ -76,6 +85,7 @@ async function writeRows({ store, batch }: BatchLog, stored: BatchRows, rows: Pl
         await stored.writeUpload(content);
         written.add(digest);
       }
+      await addUses(uses, store, command);
       // Under another name, this log would not gate it.
       commands.push(JSON.stringify({ ...command, metadata: { ...command.metadata, batch: batch.name } }));
     }
@@ -90,6 +100,7 @@ async function writeRows({ store, batch }: BatchLog, stored: BatchRows, rows: Pl
       commands,
     );
   }
+  return uses;
 }
 
 /** What an earlier request under the key came to. */
@@ -134,7 +145,9 @@ export async function addRows(
   if (!rows.some(willSend)) return plan.expected.waiting ? 'already-added' : 'nothing-to-add';
 
   const stored = new BatchRows(log.store, log.batch.subject);
-  await writeRows(log, stored, rows);
+  const uses = await writeRows(log, stored, rows);
+  const isHeld = hold || plan.needsApproval || batchTerms(log.entries, { recordedAt: iso(Date.now()) }).held;
+  const noted = isHeld && plan.host ? await refreshBasis(plan.host, log.batch.subject, uses) : undefined;
   await stored.writeWarnings(findingsOf(warnings));
   const ticket = randomUUID();
   const entry = {
@@ -151,6 +164,7 @@ export async function addRows(
     expected: plan.expected,
     totals: plan.totals,
     hold: hold || plan.needsApproval,
+    basis: noted?.basis,
     notBefore,
     express: options.express || undefined,
     retry: (retryFailed && Boolean(plan.expected.retry)) || undefined,

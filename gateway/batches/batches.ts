@@ -19,12 +19,15 @@ import { commandDigest, parseCommand } from '../../protocol/command';
 import { DAY } from '../../protocol/duration';
 import { batchIdOf, splitRetryKey, workflowIdOf } from '../../protocol/identity';
 import { FIRST_DEFINITION } from '../../protocol/names';
+import { listChanges } from '../../protocol/rules/approval';
 import { currentParts, isLive } from '../../protocol/rules/batch-log';
+import { checkApproval } from '../../store/basis';
 import { type BatchLog, batchesIn, controlBatch, readBatchLog } from '../../store/batch-log';
-import { BatchRows, CHUNK_ROWS } from '../../store/batch-rows';
+import { BatchRows, CHUNK_ROWS, ERASED_ROW } from '../../store/batch-rows';
 import { readBatchStatus } from '../../store/batch-status';
 import { readIntent } from '../../store/records';
 import type { Finder } from '../finder';
+import { hostOf } from './host';
 import { type Plan, planBatch, showRow } from './plan';
 import { latestCommand, readAttempts } from './retry';
 
@@ -99,7 +102,28 @@ export class Batches {
       counts,
       total: totalOf(counts),
       awaitingApproval,
+      outdatedApproval: awaitingApproval ? await this.withDeliveries(status, from) : status.outdatedApproval,
     };
+  }
+
+  /** An approval of the batch can cover its deliveries too, so its approver is told what has changed for them. */
+  private async withDeliveries(
+    { subject, name, outdatedApproval }: BatchStatus,
+    from?: number,
+  ): Promise<BatchStatus['outdatedApproval']> {
+    const filter = {
+      subject,
+      batch: name,
+      from,
+      hold: 'approval',
+      order: 'recent',
+      limit: ROWS_PER_PAGE,
+    } as const;
+    const page = await this.finder.page(filter).catch(() => undefined);
+    const all = [{ outdatedApproval }, ...(page?.deliveries.flatMap(({ steps }) => steps) ?? [])].flatMap(
+      (each) => each.outdatedApproval ?? [],
+    );
+    return all[0] && { ...all[0], changes: listChanges(...all.map(({ changes }) => changes)) };
   }
 
   /** It should go on by itself, but its run was terminated, or whoever stored its rows died before starting one. */
@@ -131,7 +155,8 @@ export class Batches {
   async act(batch: BatchName, action: BatchAction): Promise<Verdict> {
     const log = await this.log(batch);
     if (!log.entries.length) await this.status(batch);
-    const verdict = await controlBatch(log, action, randomUUID(), Date.now());
+    const check = checkApproval(log, hostOf(this.config, this.finder), Date.now());
+    const verdict = await controlBatch(log, action, randomUUID(), Date.now(), check);
     if (verdict.status === 'rejected' || verdict.status === 'key-conflict') return verdict;
     try {
       await this.client.batches.refresh(batch);
@@ -165,7 +190,7 @@ export class Batches {
         ]);
         for (const [index, json] of commands.entries()) {
           const [name, place] = [names[index], chunk * CHUNK_ROWS + index];
-          if (name && place >= start && place < end)
+          if (name && json !== ERASED_ROW && place >= start && place < end)
             page.rows.push({
               ...showRow(this.config, parseCommand(JSON.parse(json)), {
                 ...name,

@@ -1,5 +1,4 @@
 // What a batch would do if it were sent now. It only reads, and decides nothing: each row's key does that later.
-import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import pMap from 'p-map';
 import type { CheckedCommand } from '../../batch/check-batch';
 import { readWrittenCommand } from '../../batch/written-command';
@@ -14,12 +13,15 @@ import { workflowIdOf } from '../../protocol/identity';
 import { presentStatus } from '../../protocol/present';
 import { currentParts, isLive } from '../../protocol/rules/batch-log';
 import { conflictText, sentText } from '../../protocol/words/batches';
+import type { Host } from '../../store/basis';
 import type { BatchLog } from '../../store/batch-log';
 import { BatchRows } from '../../store/batch-rows';
 import { addAmount } from '../../store/batch-status';
 import { findDelivery } from '../../store/row-outcome';
 import type { Finder } from '../finder';
-import { type Attempt, failedSteps, readAttempts, retryOf } from './retry';
+import { Corrections } from './corrections';
+import { hostOf } from './host';
+import { failedSteps, readAttempts, retryOf } from './retry';
 
 const PARALLEL_READS = 16;
 const DECIMAL = /^-?\d{1,30}(\.\d{1,10})?$/;
@@ -33,6 +35,8 @@ export interface PlannedRow extends CheckedCommand {
 
 export interface Plan extends PlanSummary {
   rows: PlannedRow[];
+  /** Whose templates, defaults and destinations the rows were checked with. */
+  host?: Host;
 }
 
 export interface PlanOptions {
@@ -41,6 +45,8 @@ export interface PlanOptions {
   finder?: Finder;
   log?: BatchLog;
   retryFailed?: boolean;
+  /** The retry also sends what a cancellation of the batch stopped. */
+  retryCancelled?: boolean;
 }
 
 export const willSend = ({ standing }: PlannedRow): boolean => standing === 'new' || standing === 'retry';
@@ -58,16 +64,11 @@ async function waitingRows(log: BatchLog | undefined): Promise<Map<string, strin
   return waiting;
 }
 
-/** A correction that a person made by hand has sent the document already, or may. */
-async function isCorrected(finder: Finder, attempts: Attempt[]): Promise<boolean> {
-  const ids = attempts.map(({ workflowId }) => workflowId);
-  return (await finder.correctionsOf(ids)).some((id) => !ids.includes(id));
-}
-
 async function standingOf(
   row: CheckedCommand,
   command: Command,
-  { finder, retryFailed }: PlanOptions,
+  { finder, retryFailed, retryCancelled }: PlanOptions,
+  corrections: Corrections | undefined,
 ): Promise<PlannedRow> {
   const attempts = finder && (await readAttempts(finder.sources, row.subject, row.key));
   const [first] = attempts ?? [];
@@ -78,13 +79,9 @@ async function standingOf(
     : await findDelivery(finder.sources, row.workflowId);
   let obstacle: string | undefined;
   if (attempts && retryFailed) {
-    const retry = retryOf(command, attempts, Date.now());
-    obstacle =
-      typeof retry === 'string'
-        ? retry
-        : retry && (await isCorrected(finder, attempts))
-          ? 'someone has made a correction of it'
-          : undefined;
+    const retry = retryOf(command, attempts, Date.now(), retryCancelled);
+    if (retry && (await corrections?.exist(row, attempts))) obstacle = 'someone has made a correction of it';
+    else if (typeof retry === 'string') obstacle = retry;
     if (typeof retry === 'object' && !obstacle) {
       const { key, deliveries } = retry;
       const [workflowId, digest] = [workflowIdOf(row.subject, key), commandDigest({ ...command, ...retry })];
@@ -116,16 +113,23 @@ async function standingOf(
 }
 
 export async function planBatch(commands: CheckedCommand[], options: PlanOptions): Promise<Plan> {
-  const { config, log } = options;
+  const { config, log, finder } = options;
+  const corrections = finder && new Corrections(finder);
   const describe = createDescriber(documentSettings(config));
   const waiting = await waitingRows(log);
-  const plan: Plan = { documents: commands.length, expected: {}, totals: {}, needsApproval: false, rows: [] };
+  const plan: Plan = {
+    documents: commands.length,
+    expected: {},
+    totals: {},
+    needsApproval: false,
+    rows: [],
+    host: finder && hostOf(config, finder),
+  };
 
   async function planRow(checked: CheckedCommand): Promise<PlannedRow> {
-    // A directory store answers at once, and would keep a gateway from everyone else.
-    await yieldToOthers();
+    await finder?.limiter.pace({ bytes: checked.json.length, isJson: true });
     const { command } = await readWrittenCommand(JSON.parse(checked.json), '.');
-    const row = await standingOf(checked, command, options);
+    const row = await standingOf(checked, command, options, corrections);
     const held = willSend(row) ? waiting.get(row.workflowId) : undefined;
     if (held === row.digest) row.standing = 'waiting';
     else if (held)
@@ -151,7 +155,7 @@ export function holdRetries(plan: Plan, log: BatchLog): Plan {
   return plan.expected.retry && wasHeld ? { ...plan, needsApproval: true } : plan;
 }
 
-export const summaryOf = ({ rows, ...summary }: Plan): PlanSummary => summary;
+export const summaryOf = ({ rows, host, ...summary }: Plan): PlanSummary => summary;
 
 /** A row as people preview it. */
 export function showRow(

@@ -7,6 +7,7 @@ import { digestOfJson, retryKey, workflowIdOf } from '../../protocol/identity';
 import { MAX_LABEL_CHARACTERS } from '../../protocol/names';
 import type { StepView } from '../../protocol/snapshot';
 import { readStored, type Sources, type Stored } from '../../store/stored-status';
+import type { StoredStep } from '../../store/stored-step';
 
 export type Attempt = Stored & { workflowId: string };
 
@@ -64,12 +65,59 @@ function documentDigest(command: Command, addresses: Set<string>): string {
   );
 }
 
+/** Why a person does not want the step sent, if they have said so. `isWhole`: they meant the whole delivery. */
+function findStop(
+  { journals }: StoredStep,
+  retryCancelled: boolean,
+): { why: string; isWhole: boolean } | undefined {
+  const { cancellation, seal } = journals.send.ledger;
+  if (journals.withdrawals.length) return { why: 'someone has withdrawn it', isWhole: true };
+  if (cancellation)
+    return { why: `${cancellation.action.author} cancelled it`, isWhole: !cancellation.action.step };
+  if (seal?.state !== 'cancelled' || retryCancelled) return undefined;
+  return {
+    why: 'its batch was cancelled; ask for cancelled rows too (--retry-cancelled) to send it',
+    isWhole: true,
+  };
+}
+
+/** The steps, less those that a person stopped and those that come after them; or why none is left. */
+function withoutStopped(
+  steps: Delivery[],
+  attempts: Attempt[],
+  retryCancelled: boolean,
+): Delivery[] | string {
+  const latest = new Map(
+    attempts.flatMap((attempt) => attempt.steps.map((step) => [step.id, step] as const)),
+  );
+  const stops = new Map(
+    [...latest].flatMap(([id, step]) => {
+      const stop = findStop(step, retryCancelled);
+      return stop ? [[id, stop] as const] : [];
+    }),
+  );
+  const [first] = [...stops.values()].sort((a, b) => Number(b.isWhole) - Number(a.isWhole));
+  if (!first) return steps;
+  // A step that no attempt had may be a stopped one under another name.
+  const left = new Set<string>();
+  for (const { id, after } of inDependencyOrder(steps))
+    if (latest.has(id) && !stops.has(id) && after.every((other) => left.has(other))) left.add(id);
+  return first.isWhole || !left.size ? first.why : steps.filter(({ id }) => left.has(id));
+}
+
 export type Retry = Pick<Command, 'key' | 'deliveries' | 'corrects'>;
 
 /** What to change in the command, or why its failed steps cannot be sent. Nothing if it has none. */
-export function retryOf(command: Command, attempts: Attempt[], now: number): Retry | string | undefined {
-  const deliveries = failedSteps(command, attempts);
-  if (!deliveries.length) return undefined;
+export function retryOf(
+  command: Command,
+  attempts: Attempt[],
+  now: number,
+  retryCancelled = false,
+): Retry | string | undefined {
+  const failed = failedSteps(command, attempts);
+  if (!failed.length) return undefined;
+  const deliveries = withoutStopped(failed, attempts, retryCancelled);
+  if (typeof deliveries === 'string') return deliveries;
   const key = retryKey(command.key, attempts.length);
   if (key.length > MAX_LABEL_CHARACTERS)
     return 'its key is too long to derive another from; give it a new one';

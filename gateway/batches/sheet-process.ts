@@ -110,7 +110,13 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
   const client = Z29cClient.fromEnvironment({}, job.env);
   const finder = openFinder(config, { client, store });
   const planFor = (rows: CheckedCommand[]): Promise<Plan> =>
-    planBatch(rows, { config, finder, log, retryFailed: settings.retryFailed });
+    planBatch(rows, {
+      config,
+      finder,
+      log,
+      retryFailed: settings.retryFailed,
+      retryCancelled: settings.retryCancelled,
+    });
   const records = { plan: planFor, runs: client };
   const problems = await findOpenProblems(batch, records);
   // A check lists the allowed kinds too, so that a screen can offer each.

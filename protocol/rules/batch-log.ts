@@ -1,9 +1,11 @@
 // What a batch's log means for each of its deliveries. An approval, a schedule and a cancellation cover only what came
 // before them, since people use one name every month. A pause covers everything.
 import type { z } from 'zod';
-import type * as v2 from '../stored/v2';
+import type { OutdatedApproval } from '../snapshot';
+import type * as stored from '../stored/approvals';
+import { type Approver, type Basis, type Grant, listChanges } from './approval';
 
-export type BatchEntry = z.output<typeof v2.batchEntry>;
+export type BatchEntry = z.output<typeof stored.batchEntry>;
 export type BatchEntryOf<Type extends BatchEntry['type']> = Extract<BatchEntry, { type: Type }>;
 
 /** A delivery, or a part: the rows that one entry added. */
@@ -19,7 +21,13 @@ export interface BatchTerms {
   paused: boolean;
   /** It joined a batch that was held for approval. */
   held: boolean;
-  approval?: { author: string; at: string };
+  /** The one that lets a part's rows be released. Each delivery is still compared with the `grants`. */
+  approval?: Approver;
+  grants?: Grant[];
+  /** That of its part, as it was last noted. */
+  basis?: Basis;
+  /** What has changed since its part was added or last approved, and the position of the entry that last said so. */
+  outdated?: OutdatedApproval & { position: number };
   notBefore?: string;
   cancelledBy?: string;
 }
@@ -36,8 +44,12 @@ export function isPaused(log: readonly BatchEntry[]): boolean {
 /** What a newcomer takes over, so that running a held file again without its flags sends nothing. */
 function holdsAfter(log: readonly BatchEntry[]): Pick<BatchTerms, 'held' | 'notBefore'> {
   let [held, notBefore] = [false, undefined as string | undefined];
+  const outdated = new Set<number>();
   for (const entry of log) {
     const action = actionIn(entry);
+    if (entry.type === 'basis' && entry.changes.length) outdated.add(entry.part);
+    if (entry.type === 'end') outdated.delete(entry.part);
+    if (action?.action === 'approve' || action?.action === 'cancel') outdated.clear();
     if (entry.type === 'add') held ||= entry.hold;
     if (
       entry.type === 'add' &&
@@ -49,7 +61,7 @@ function holdsAfter(log: readonly BatchEntry[]): Pick<BatchTerms, 'held' | 'notB
     if (action?.action === 'approve') held = false;
     if (action?.action === 'cancel') [held, notBefore] = [false, undefined];
   }
-  return { held, notBefore };
+  return { held: held || outdated.size > 0, notBefore };
 }
 
 /** Who cancelled the batch at that time or later. */
@@ -58,10 +70,65 @@ const cancellerSince = (log: readonly BatchEntry[], time: string): string | unde
     .flatMap((entry) => (Date.parse(entry.at) >= Date.parse(time) ? (actionIn(entry) ?? []) : []))
     .find(({ action }) => action === 'cancel')?.author;
 
-export function batchTerms(
-  log: readonly BatchEntry[],
-  { batchPart, recordedAt, batchBegunAt, sender }: Member,
-): BatchTerms {
+type Approvals = Pick<BatchTerms, 'approval' | 'grants' | 'basis' | 'outdated'>;
+
+/** For a row, from the entries after the one that added it. */
+function approvalsOfPart(log: readonly BatchEntry[], part: number, sender: string | undefined): Approvals {
+  const add = log[part];
+  let basis = add?.type === 'add' ? add.basis : undefined;
+  let standing: Grant | undefined;
+  let outdated: Approvals['outdated'];
+  let hasEnded = false;
+  const grants: Grant[] = [];
+  for (const [offset, entry] of log.slice(part).entries()) {
+    const action = actionIn(entry);
+    hasEnded ||= entry.type === 'end' && entry.part === part;
+    if (entry.type === 'basis' && entry.part === part) {
+      basis = entry.basis;
+      if (entry.changes.length) {
+        const { author, at }: Partial<Approver> = standing ?? outdated ?? {};
+        outdated = {
+          author,
+          at,
+          changes: listChanges(outdated?.changes ?? [], entry.changes),
+          position: part + offset,
+        };
+        standing = undefined;
+      } else if (standing) standing.basis = basis;
+    }
+    // Whoever approves next month's rows is not told what changed in this month's.
+    if (action?.action !== 'approve' || action.author === sender || standing || (hasEnded && outdated))
+      continue;
+    standing = { author: action.author, at: entry.at, basis };
+    outdated = undefined;
+    grants.push(standing);
+  }
+  return { approval: standing && { author: standing.author, at: standing.at }, grants, basis, outdated };
+}
+
+/** The approvals whose authors saw the delivery itself. */
+const grantsCovering = (later: readonly BatchEntry[], { recordedAt, sender }: Member): Grant[] =>
+  later.flatMap((entry) => {
+    if (entry.type !== 'action' || entry.rejected || !entry.covers || entry.action.author === sender)
+      return [];
+    const [{ from = recordedAt, until }, time] = [entry.covers, Date.parse(recordedAt)];
+    const wasSeen = Date.parse(from) <= time && time <= Date.parse(until);
+    return wasSeen ? { author: entry.action.author, at: entry.at, basis: entry.basis, seenUntil: until } : [];
+  });
+
+function approvalsOf(log: readonly BatchEntry[], joined: number, member: Member): Approvals {
+  const grants = grantsCovering(log.slice(joined), member);
+  const [first] = grants;
+  if (member.batchPart === undefined)
+    return first ? { approval: { author: first.author, at: first.at }, grants } : {};
+  const own = approvalsOfPart(log, member.batchPart, member.sender);
+  // One with no basis, as 0.2.0 wrote them, would let any change pass.
+  const all = [...(own.grants ?? []), ...grants.filter(({ basis }) => basis)];
+  return { ...own, grants: all.length ? all : undefined };
+}
+
+export function batchTerms(log: readonly BatchEntry[], member: Member): BatchTerms {
+  const { batchPart, recordedAt, batchBegunAt } = member;
   const time = Date.parse(recordedAt);
   const joined =
     batchPart === undefined ? log.findLastIndex(({ at }) => Date.parse(at) < time) + 1 : batchPart + 1;
@@ -75,12 +142,8 @@ export function batchTerms(
     const action = actionIn(entry);
     if (action?.action === 'schedule') terms.notBefore = action.notBefore;
     if (action?.action === 'cancel') terms.cancelledBy ??= action.author;
-    if (entry.type !== 'action' || action?.action !== 'approve' || action.author === sender) continue;
-    const { from = recordedAt, until = '' } = entry.covers ?? {};
-    const wasSeen = add || (Date.parse(from) <= time && time <= Date.parse(until));
-    if (wasSeen) terms.approval ??= { author: action.author, at: entry.at };
   }
-  return terms;
+  return { ...terms, ...approvalsOf(log, joined, member) };
 }
 
 export interface Part extends BatchTerms {

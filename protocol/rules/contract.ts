@@ -69,6 +69,8 @@ export interface Terms {
   notBefore?: number;
   /** Who cancelled its batch. */
   cancelledBy?: string;
+  /** It is a retry, and someone has corrected what it retries. */
+  superseded?: boolean;
   /** What the steps in `after` allow. */
   gate: 'open' | 'held' | 'skip';
 }

@@ -52,12 +52,14 @@ export function settledState(ledger: Ledger): SettledState | undefined {
 /** Why the step must never send again, and what it then comes to if nothing is in doubt. */
 export function stopOf(
   ledger: Ledger,
-  { gate, deadline, cancelledBy }: Terms,
+  { gate, deadline, cancelledBy, superseded }: Terms,
   now: number,
 ): { state: SealedState; code: ReasonCode; detail?: string } | undefined {
   if (ledger.cancellation) return { state: 'cancelled', code: 'cancelled' };
   if (cancelledBy)
     return { state: 'cancelled', code: 'cancelled', detail: `${cancelledBy} cancelled its batch` };
+  if (superseded)
+    return { state: 'cancelled', code: 'cancelled', detail: 'someone has made a correction of it' };
   if (deadline !== undefined && now >= deadline) return { state: 'failed', code: 'deadline' };
   if (gate === 'skip') return { state: 'skipped', code: 'dependency' };
   return undefined;

@@ -1,6 +1,6 @@
 import type { ActionName } from '../names';
 import type { Denial } from '../reasons';
-import type { Receipt } from '../snapshot';
+import type { OutdatedApproval, Receipt } from '../snapshot';
 import type { Terms } from './contract';
 import { decide, settledState, stopOf } from './decide';
 import { openQuestions, safeRepeatUntil } from './doubt';
@@ -25,6 +25,7 @@ export interface StepFacts {
   /** The document has been made. */
   hasDocument?: boolean;
   approval?: { author: string; at: string };
+  outdatedApproval?: OutdatedApproval;
   /** The latest withdrawal. */
   withdrawal?: Effect;
   /** Set when today's contract allows a withdrawal. */

@@ -2,6 +2,7 @@
 import type { BatchActionName, BatchState, BatchStatus, Count, Standing } from '../batch';
 import { isOpen } from '../states';
 import type { Status } from '../status';
+import { changesText } from './approvals';
 import { lookUp } from './look-up';
 
 const STATES: Record<BatchState, [label: string, text: string]> = {
@@ -21,9 +22,12 @@ const STATES: Record<BatchState, [label: string, text: string]> = {
   ],
 };
 
-export function batchSummary({ state }: Pick<BatchStatus, 'state'>): { label: string; text: string } {
+export function batchSummary({ state, outdatedApproval }: Pick<BatchStatus, 'state' | 'outdatedApproval'>): {
+  label: string;
+  text: string;
+} {
   const [label, text] = lookUp(STATES, state) ?? [state, ''];
-  return { label, text };
+  return { label, text: outdatedApproval ? `${changesText(outdatedApproval)} ${text}` : text };
 }
 
 export const COUNT_LABELS: Record<Count, string> = {
@@ -55,13 +59,14 @@ export const BATCH_ACTION_WORDS: Record<BatchActionName, { label: string; summar
   cancel: {
     label: 'Cancel the batch',
     summary:
-      'Sends nothing more. Rows that were never released can be run again as they are, and the others by a retry.',
+      'Sends nothing more. Rows that were never released can be run again as they are, and the others by a retry that asks for cancelled rows.',
   },
 };
 
 const EVENTS: Record<BatchStatus['log'][number]['event'], string> = {
   add: 'Added',
   retry: 'Added for a retry',
+  change: 'Changed',
   end: 'Ended',
   approve: 'Approved',
   schedule: 'Scheduled',

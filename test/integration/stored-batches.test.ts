@@ -184,7 +184,7 @@ worldTest(
       rows,
       '--at',
       '2020-01-01T00:00:00Z',
-      '--retry-failed',
+      '--retry-cancelled',
       '--wait',
       '--json',
     );

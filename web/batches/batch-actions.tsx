@@ -7,6 +7,7 @@ import { type BatchActionName, type BatchStatus, rolesFor } from '../../protocol
 import { addedSchema, type Check, checkSchema } from '../../protocol/batch-api';
 import { iso } from '../../protocol/clock';
 import { documentName } from '../../protocol/document-facts';
+import { changesText } from '../../protocol/words/approvals';
 import { BATCH_ACTION_WORDS } from '../../protocol/words/batches';
 import { now } from '../api/clock';
 import { fetchJson } from '../api/http';
@@ -155,6 +156,9 @@ function BatchDialog({
           <br />
           {summary}
         </p>
+        {action === 'approve' && seen.outdatedApproval && (
+          <p className="strong">{changesText(seen.outdatedApproval)}</p>
+        )}
         {action === 'approve' && seen.counts.unreleased > 0 && <PlanTally plan={seen} />}
         {action === 'approve' && seen.awaitingApproval && (
           <p>

@@ -85,7 +85,7 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
   const [first] = useState(() => firstMapping(columns, capabilities));
   // `loads` draws the mapping afresh when a spec replaces it.
   const [{ spec, loads }, setMapping] = useState({ spec: first.spec, loads: 0 });
-  const { name = file.name, retryFailed = false } = choices;
+  const { name = file.name, retryFailed = false, retryCancelled = false } = choices;
   const [fixes, setFixes] = useState<Fix[]>([]);
   const allowance = useAllowance();
   const [trouble, setTrouble] = useState<string>();
@@ -103,6 +103,7 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
     name: name.trim(),
     fixes: JSON.stringify(fixes),
     retryFailed: String(retryFailed),
+    retryCancelled: String(retryCancelled),
   };
   const query = useQuery({
     queryKey: ['check', chosen.id, asked],
@@ -208,6 +209,15 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
           onChange={(on) => onChoose({ retryFailed: on })}
         >
           Only the steps that provably had no effect, with the addresses in this file.
+        </Choice>
+      )}
+      {retryFailed && (
+        <Choice
+          label="Also what was cancelled with its batch"
+          checked={retryCancelled}
+          onChange={(on) => onChoose({ retryCancelled: on })}
+        >
+          A delivery that someone cancelled by itself stays cancelled.
         </Choice>
       )}
       {(trouble || (error && isCurrent)) && (

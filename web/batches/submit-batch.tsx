@@ -27,6 +27,7 @@ const REPEATS = 3;
 export interface Choices extends Holds {
   name?: string;
   retryFailed?: boolean;
+  retryCancelled?: boolean;
   express?: boolean;
 }
 

@@ -4,6 +4,7 @@ import { Link } from 'wouter';
 import { holdOn, isOpen, waitsForPerson, workingState } from '../../protocol/states';
 import type { Status } from '../../protocol/status';
 import { withoutRevisionHint } from '../../protocol/words/actions';
+import { changesText } from '../../protocol/words/approvals';
 import type { EffectKind } from '../../protocol/words/effects';
 import { deliverySummary } from '../../protocol/words/summary';
 import { ActionButton } from '../actions/action-button';
@@ -52,9 +53,13 @@ function Stoppage({ status }: { status: Status }): ReactNode {
 function ApprovalNotice({ status }: { status: Status }): ReactNode {
   if (holdOn(status) !== 'approval') return null;
   const waiting = status.steps.filter(({ hold }) => hold === 'approval').map(({ id }) => id);
+  const changes = new Set(
+    status.steps.flatMap((step) => (step.outdatedApproval ? changesText(step.outdatedApproval) : [])),
+  );
   return (
     <Notice tone="warning" icon={Stamp} title="It waits for approval">
       <div className="stack">
+        {changes.size > 0 && <p className="strong">{[...changes].join(' ')}</p>}
         <p>
           Look at the document and at its message. Once it is approved, it goes to{' '}
           <bdi>{waiting.join(', ')}</bdi>. To refuse it, cancel it.
