@@ -6,9 +6,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { isDeepStrictEqual, parseArgs } from 'node:util';
 import { createDocuments } from '../../dist/documents/create-documents';
-import { GOLDEN_NAMES, goldenData, xmlsOf } from './golden';
+import { carelessInvoices } from './careless';
+import { FORMATS, GOLDEN_NAMES, goldenData, xmlsOf } from './golden';
 import { readStandardCases, totalsIn } from './kosit';
 import { randomInvoices } from './random';
+import { isTaken, xmlFor } from './variants';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -21,6 +23,7 @@ const { values, positionals } = parseArgs({
 });
 if (positionals.length !== 1)
   throw new Error('Name the folder of the checkouts that docs/e-invoices.md lists.');
+const [count, seed] = [Number(values.count), Number(values.seed)];
 const checkout = (path) => join(positionals[0], path);
 const en = (path) => checkout(`eInvoicing-EN16931/${path}`);
 const mustang = (path) => checkout(`mustangproject/validator/src/main/resources/${path}`);
@@ -33,6 +36,7 @@ const CII_RULES = en('cii/xslt/EN16931-CII-validation.xslt');
 const FRENCH_RULES = mustang('xslt/XP_Z12_012/20260216_BR-FR-Flux2-Schematron-CII_V1.3.0.xsl');
 const PEPPOL_RULES = join(scratch, 'peppol.xslt');
 const MIN_STANDARD_CASES = 30;
+const CARELESS_PER_RANDOM = 10;
 const CHECKS = {
   'factur-x': {
     schemas: () => [CII_SCHEMA, mustang('schema/ZF_250/EN16931/FACTUR-X_EN16931.xsd')],
@@ -109,9 +113,9 @@ function judge(title, xmls: Record<string, string>, breaks, find: (folder: strin
   const findings = find(folder);
   const rejected = new Set(findings.filter(({ flag }) => flag === 'fatal').map(({ name }) => name));
   const caught = Object.keys(breaks).filter((name) => rejected.delete(name));
-  const count = Object.keys(xmls).length;
+  const total = Object.keys(xmls).length;
   console.log(
-    `${title}: ${count - rejected.size} of ${count} accepted; rejected as they should be: ${caught}`,
+    `${title}: ${total - rejected.size} of ${total} accepted; rejected as they should be: ${caught}`,
   );
   const said = new Map<string, string[]>();
   for (const { name, flag, text } of findings.filter(({ name }) => !(name in breaks)))
@@ -126,28 +130,39 @@ const findAll = (format) => (folder) => [
   ...CHECKS[format].rules.flatMap((each) => findingsOf(each, folder)),
 ];
 
-async function checkRandomInvoices(documents, format) {
-  const invoices = [
-    ...GOLDEN_NAMES.map(goldenData),
-    ...randomInvoices(Number(values.count), Number(values.seed), format),
-  ];
-  const xmls = await xmlsOf(documents, format, invoices);
+function judgeInvoices(title, format, invoices: any[], xmls: string[]) {
   const within = (country) =>
     xmls.filter((_, index) =>
       ['seller', 'customer'].every((role) => invoices[index][role].country === country),
     );
-  judge(format, { ...(xmls as any) }, BREAKS, findAll(format));
+  judge(title, { ...(xmls as any) }, BREAKS, findAll(format));
   console.log(
     `  within ${['BE', 'DE', 'DK', 'FR', 'NL'].map((country) => `${country}: ${within(country).length}`).join(', ')}`,
   );
   if (format !== 'factur-x') return;
   // France's file flags every rule as a warning, although its platforms reject an invoice for each.
   judge(
-    'factur-x within France',
+    `${title} within France`,
     { ...(within('FR') as any) },
     { 'no-note.xml': (xml) => xml.replace('>PMT<', '>AAI<') },
     (folder) => findingsOf(FRENCH_RULES, folder).map((finding) => ({ ...finding, flag: 'fatal' })),
   );
+}
+
+async function checkRandomInvoices(documents, format) {
+  const invoices = [...GOLDEN_NAMES.map(goldenData), ...randomInvoices(count, seed, format)];
+  judgeInvoices(format, format, invoices, await xmlsOf(documents, format, invoices));
+}
+
+/** What Z29C does not refuse, the rules must accept. These get no PDF, so that there can be more of them. */
+function checkCarelessInvoices(format) {
+  const drawn = carelessInvoices(count * CARELESS_PER_RANDOM, seed, format).map((data) => ({
+    ...data,
+    format,
+  }));
+  const taken = drawn.filter(isTaken);
+  console.log(`careless ${format}: ${drawn.length - taken.length} of ${drawn.length} refused`);
+  judgeInvoices(`careless ${format}`, format, taken, taken.map(xmlFor));
 }
 
 async function checkStandardCases(documents) {
@@ -181,8 +196,11 @@ async function main() {
     'allow-foreign=true',
   );
   const documents = createDocuments({ fonts: [], render: { timeoutMs: 120_000, memoryMb: 2048 } });
-  for (const part of values.only ?? [...Object.keys(CHECKS), 'kosit'])
-    await (part === 'kosit' ? checkStandardCases(documents) : checkRandomInvoices(documents, part));
+  for (const part of values.only ?? [...FORMATS, 'careless', 'kosit']) {
+    if (part === 'careless') FORMATS.forEach(checkCarelessInvoices);
+    else if (part === 'kosit') await checkStandardCases(documents);
+    else await checkRandomInvoices(documents, part);
+  }
   await documents.close();
   if (process.exitCode) console.log(`The files are in ${scratch}`);
   else rmSync(scratch, { recursive: true });

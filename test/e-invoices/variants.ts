@@ -12,7 +12,13 @@ export function invoiceWith({ seller, customer, ...changes }: any = {}) {
 const template = new Catalogue().find('invoice').template!;
 
 /** The XML that the renderer would put into the document. */
-export const xmlFor = (data): string => extrasOf(template.schema, data, template.files['labels.json'])!.xml!;
+export const xmlFor = (data): string =>
+  extrasOf(template.schema, template.withPlainRates(data), template.files['labels.json'])!.xml!;
+
+export function isTaken(data): boolean {
+  const { problems, refusals = [] } = template.check(data);
+  return !problems.length && !refusals.length;
+}
 
 /** What stops a new command, by field. It throws if the data would also stop one that an earlier release accepted. */
 export function refusalsOf(data): Record<string, string> {
