@@ -4,9 +4,9 @@ import { type LocaleFormats, localeFormats } from '../locales';
 import type { Invoice, Labels } from './model';
 import { readPaymentReference } from './payment-reference';
 
-/** XRechnung's line for a cash discount, with any number of decimals. */
+/** XRechnung's code for a cash discount, with any number of decimals, and also where other words share its line. */
 const CASH_DISCOUNT =
-  /^[ \t]*#SKONTO#TAGE=(\d+)#PROZENT=(\d+(?:\.\d+)?)(?:#BASISBETRAG=(-?\d+(?:\.\d+)?))?#?[ \t]*$/gm;
+  /#SKONTO#TAGE=(\d+)#PROZENT=(\d+(?:\.\d+)?)(?:#BASISBETRAG=(-?\d+(?:\.\d+)?))?(?:#(?!BASISBETRAG)|$)/gm;
 const INSTRUCTIONS = { 'direct-debit': 'byDirectDebit', card: 'byCard', cash: 'inCash', paid: 'paid' };
 
 /** Nothing if the customer is not told how to pay, as when nothing is due. */
@@ -19,6 +19,10 @@ export function findMeans(invoice: Invoice, due: string): Invoice['paymentMeans'
   if (!Number(due)) return undefined;
   return paymentMeans ?? (bank || paymentReference ? 'transfer' : undefined);
 }
+
+/** The data's `payment`. What is paid is offered no cash discount, which often comes from the defaults. */
+export const findTerms = ({ payment, paymentMeans }: Invoice): string | undefined =>
+  paymentMeans === 'paid' ? payment?.replace(CASH_DISCOUNT, '').trim() || undefined : payment;
 
 export interface PaymentWords {
   /** A sentence, for any means but a transfer. */
@@ -54,15 +58,18 @@ function listDetails(invoice: Invoice, due: string, labels: Labels): (string | u
 
 export function describePayment(invoice: Invoice, due: string, labels: Labels): PaymentWords {
   const cashDiscounts: string[] = [];
-  const terms = invoice.payment?.replace(CASH_DISCOUNT, (line, days: string, rate: string, base?: string) => {
-    const formats = localeFormats(invoice.locale ?? 'en') ?? (localeFormats('en') as LocaleFormats);
-    const sentence = (base ? labels.cashDiscountOn : labels.cashDiscount)
-      ?.replace('{days}', days)
-      .replace('{rate}', formatPercent(rate, formats))
-      .replace('{base}', () => formatMoney(base ?? '0', invoice.currency, formats));
-    if (sentence) cashDiscounts.push(sentence);
-    return sentence ?? line;
-  });
+  const terms = findTerms(invoice)?.replace(
+    CASH_DISCOUNT,
+    (code, days: string, rate: string, base?: string) => {
+      const formats = localeFormats(invoice.locale ?? 'en') ?? (localeFormats('en') as LocaleFormats);
+      const sentence = (base ? labels.cashDiscountOn : labels.cashDiscount)
+        ?.replace('{days}', days)
+        .replace('{rate}', formatPercent(rate, formats))
+        .replace('{base}', () => formatMoney(base ?? '0', invoice.currency, formats));
+      if (sentence) cashDiscounts.push(sentence);
+      return sentence ?? code;
+    },
+  );
   const means = findMeans(invoice, due);
   return {
     instruction: means && means !== 'transfer' ? labels[INSTRUCTIONS[means]] : undefined,

@@ -1,7 +1,7 @@
 // How an invoice is paid, as EN 16931 states it. The XML names only the account, card or mandate of its one means.
 import { isFrench } from './france';
 import { type Format, type Invoice, isWithin, type Labels } from './model';
-import { findMeans, type PaymentWords } from './payment';
+import { findMeans, findTerms, type PaymentWords } from './payment';
 import { isSepaTransfer } from './payment-code';
 import { readPaymentReference } from './payment-reference';
 
@@ -49,7 +49,8 @@ export function statePayment(
   words: PaymentWords,
   labels: Labels,
 ): StatedPayment {
-  const { bank, payment, dueDate, date, type } = invoice;
+  const { bank, dueDate, date, type } = invoice;
+  const payment = findTerms(invoice);
   const means = findMeans(invoice, due);
   const meansCode = findMeansCode(invoice, format, due);
   // UBL keeps a credit note's due date in the means, and BR-FR-CO-07 takes none before the date of an unpaid invoice.

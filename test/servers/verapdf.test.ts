@@ -15,6 +15,15 @@ test('veraPDF passes the plain and the Factur-X PDFs, and fails one whose metada
     'plain.pdf': await bytesOf(documents, 'invoice', invoice),
     'factur-x.pdf': sound,
     'credit-note.pdf': await facturX(goldenData('credit-note')),
+    'corrected.pdf': await facturX({
+      ...invoice,
+      type: 'corrected-invoice',
+      precedingInvoice: { number: 'RE-7' },
+      paymentMeans: 'direct-debit',
+      mandate: { id: 'M-7' },
+      taxCurrency: { currency: 'PLN', rate: '4.3' },
+      deliverTo: { city: 'Ulm', country: 'DE' },
+    }),
     'long.pdf': await facturX({ ...invoice, items: lines(70), taxRate: '19' }),
     'broken.pdf': Buffer.from(sound.toString('latin1').replaceAll('fx:Version', 'fx:Variant'), 'latin1'),
   };
@@ -34,6 +43,7 @@ test('veraPDF passes the plain and the Factur-X PDFs, and fails one whose metada
     'plain.pdf': 'PASS 2a',
     'factur-x.pdf': 'PASS 3a',
     'credit-note.pdf': 'PASS 3a',
+    'corrected.pdf': 'PASS 3a',
     'long.pdf': 'PASS 3a',
     'broken.pdf': 'FAIL 3a',
   });

@@ -74,7 +74,7 @@ it("holds a user's own percentages to the same rule, and gives the template a de
     'own/messages/default.subject.liquid': '{{ data.rates[0] }}% and {{ data.rates[1] | percent }}',
     'own/messages/default.text.liquid': '{{ data.note }}',
   });
-  const own = new Catalogue(templates).find('own').template!;
+  const own = new Catalogue([{ path: templates }]).find('own').template!;
   expect(own.check({ rates: ['8', '0.08'] }).refusals).toMatchObject([{ field: 'document.data.rates[1]' }]);
   const data = { rates: ['0.5%', '8%'], note: '5%' };
   expect(await openDocuments({ templates }).message('own', data, 'default')).toMatchObject({
