@@ -100,6 +100,8 @@ function StoredRows({ batch: { name, digest, total } }: { batch: BatchStatus }):
         <>
           <Warnings warnings={page.warnings} />
           <RowPreview
+            // A changed template or default gives another digest, and other documents.
+            key={digest}
             page={page}
             from={from}
             onTurn={setFrom}
