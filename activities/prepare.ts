@@ -110,6 +110,7 @@ const knownSchema = z.object({
   recordedAt: instant,
   keyExpiresAt: instant,
   sender: z.string().optional(),
+  senderIdentity: z.string().optional(),
   batchPart: z.int().nonnegative().optional(),
   batchBegunAt: instant.optional(),
 });
@@ -197,6 +198,7 @@ async function recordIntent(
       keyExpiresAt,
       command,
       sender: memo?.sender,
+      senderIdentity: memo?.senderIdentity,
       batchBegunAt: memo?.batchBegunAt,
       batchPart: command.metadata?.batch ? memo?.batchPart : undefined,
     };

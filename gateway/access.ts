@@ -66,6 +66,8 @@ export const accessSchema = listOf(ruleSchema);
 export interface Caller {
   /** Who it is. It stays the same through a change of the name or the token. */
   id: string;
+  /** `id` after its issuer. Deliveries and batches keep it, to tell their sender from an approver. */
+  identity: string;
   subject: string;
   name: string;
   roles: Role[];
@@ -96,6 +98,7 @@ export class Access {
   private readAt = Date.now();
   /** For rules that state no `id`, by subject and name. */
   private readonly holders = new Map<string, string>();
+  private lookUp?: (rule: AccessRule) => Promise<string>;
 
   constructor(
     private rules: AccessRule[],
@@ -106,6 +109,7 @@ export class Access {
 
   /** Learns who holds the tokens whose rules state no `id`. Until then it goes by their names. */
   async identify(lookUp: (rule: AccessRule) => Promise<string>): Promise<void> {
+    this.lookUp = lookUp;
     for (const rule of this.rules.filter(({ id }) => !id))
       this.holders.set(shortHash(rule.subject, rule.name), await lookUp(rule));
     const problems = findNamesakes(this.rules, (rule) => this.holderOf(rule)).map(({ index, message }) => ({
@@ -144,7 +148,8 @@ export class Access {
     // A rotation may have given two rules one token.
     if (!rule || twin) return undefined;
     const { subject, name, roles, operator } = rule;
-    return { id: shortHash('caller', subject, this.holderOf(rule)), subject, name, roles, operator };
+    const id = shortHash('caller', subject, this.holderOf(rule));
+    return { id, identity: `token:${id}`, subject, name, roles, operator };
   }
 
   private holderOf({ id, subject, name }: AccessRule): string {
@@ -154,7 +159,11 @@ export class Access {
   private current(): AccessRule[] {
     if (Date.now() - this.readAt >= REREAD_MS) {
       this.readAt = Date.now();
+      const known = new Set(this.rules.map(({ token }) => token));
       this.rules = this.reread();
+      // Puts a rotated token on record as its holder's, since the next start may bring a new name.
+      for (const rule of this.rules.filter(({ id, token }) => !id && !known.has(token)))
+        this.lookUp?.(rule).catch(() => {});
     }
     return this.rules;
   }

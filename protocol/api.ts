@@ -68,6 +68,7 @@ export type Role = (typeof ROLES)[number];
 
 export const sessionSchema = z.object({
   id: z.string().describe('Who it is, whatever their name. It is the value for the `Z29c-Caller` header.'),
+  identity: z.string().describe('The `senderIdentity` of what it sends.'),
   subject: z.string(),
   name: z.string(),
   roles: z.array(z.enum(ROLES)),

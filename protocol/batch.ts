@@ -135,6 +135,10 @@ export const batchStatusSchema = z.object({
     .optional()
     .describe('Its deliveries that wait for approval, beside any stored rows.'),
   senders: z.array(z.string()).describe('Who added those rows, and so cannot approve them.'),
+  addedBy: z
+    .array(z.object({ name: z.string().optional(), identity: z.string().optional() }))
+    .optional()
+    .describe('The same people, with who they are whatever their names.'),
   log: z
     .array(
       z.object({

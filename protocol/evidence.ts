@@ -43,6 +43,7 @@ export const evidenceSchema = z.object({
   definition: z.int().describe('The version of the rules that accepted the command.'),
   recordedAt: z.string(),
   sender: z.string().optional(),
+  senderIdentity: z.string().optional(),
   command: v2.command,
   artifact: v2.artifact.extend({ v: v1.artifact.shape.v }).optional(),
   steps: z.array(

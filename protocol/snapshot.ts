@@ -130,6 +130,8 @@ export const snapshotSchema = z.object({
   notBefore: z.string().optional(),
   /** The name of whoever sent it through a gateway. */
   sender: z.string().optional(),
+  /** Who that is, whatever their name. */
+  senderIdentity: z.string().optional(),
   /** The position in its batch's log of the entry that added it. */
   batchPart: z.int().optional(),
   /** When the `z29c batch` that recorded it began. A cancellation since then covers it. */
@@ -144,4 +146,6 @@ export const snapshotSchema = z.object({
 export type Snapshot = z.output<typeof snapshotSchema>;
 
 /** Where a delivery came from. It is no part of the command, so a repeat by someone else is still a repeat. */
-export type Origin = Partial<Pick<Snapshot, 'sender' | 'batchPart' | 'batchBegunAt' | 'definition'>>;
+export type Origin = Partial<
+  Pick<Snapshot, 'sender' | 'senderIdentity' | 'batchPart' | 'batchBegunAt' | 'definition'>
+>;

@@ -182,7 +182,7 @@ export function firstSnapshot(
   command: Command,
   recordedAt: number,
   keyWindowMs: number,
-  { sender, batchPart, batchBegunAt, definition = DEFINITION_VERSION }: Origin = {},
+  { sender, senderIdentity, batchPart, batchBegunAt, definition = DEFINITION_VERSION }: Origin = {},
 ): Snapshot {
   const workflowId = workflowIdOf(command.subject, command.key);
   const filesFrom = [...new Set(command.attachments?.flatMap(({ from }) => from ?? []))];
@@ -203,6 +203,7 @@ export function firstSnapshot(
     deadline: command.deadline,
     notBefore: command.notBefore,
     sender,
+    senderIdentity,
     batchPart,
     batchBegunAt,
     steps: command.deliveries.map(({ id, destination, after }) => ({

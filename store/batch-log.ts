@@ -1,4 +1,5 @@
 // A batch's append-only log: the rows that were added, what people decided, and how each part ended.
+
 import { LRUCache } from 'lru-cache';
 import type { Verdict } from '../protocol/action';
 import type { BatchAction, BatchName } from '../protocol/batch';
@@ -13,6 +14,7 @@ import {
   partsOf,
   shownSince,
 } from '../protocol/rules/batch-log';
+import { isSamePerson, type Person } from '../protocol/rules/same-person';
 import type { OutdatedApproval } from '../protocol/snapshot';
 import { batchEntry } from '../protocol/stored/approvals';
 import { changesText } from '../protocol/words/approvals';
@@ -117,10 +119,15 @@ export interface ApprovalCheck {
 }
 
 /** `isNews`: something has changed of which the approver cannot have been told. */
-function rejectionOf(action: BatchAction, parts: Part[], isNews: boolean): string | undefined {
+function rejectionOf(
+  action: BatchAction,
+  author: Person,
+  parts: Part[],
+  isNews: boolean,
+): string | undefined {
   if (action.action !== 'approve') return undefined;
   const waiting = parts.filter(awaitsApproval);
-  if (waiting.some(({ add }) => add.author === action.author))
+  if (waiting.some(({ add }) => isSamePerson(author, { name: add.author, identity: add.authorIdentity })))
     return `${action.author} added these rows, so another person must approve them.`;
   if (action.digest ? action.digest === waitingDigest(parts) : !isNews) return undefined;
   const outdated = outdatedApprovalOf(parts);
@@ -133,7 +140,7 @@ function rejectionOf(action: BatchAction, parts: Part[], isNews: boolean): strin
 /** Puts an action on record. It is in force once this returns. `ticket` names one request for a verdict. */
 export async function controlBatch(
   log: BatchLog,
-  action: BatchAction,
+  { authorIdentity, ...action }: BatchAction & { authorIdentity?: string },
   ticket: string,
   now: number,
   check?: ApprovalCheck,
@@ -146,9 +153,10 @@ export async function controlBatch(
       // A digest names only stored rows. Whoever gives one has seen other deliveries only if they say when.
       const until = action.action === 'approve' && (action.seenAt ?? (!action.digest && iso(now)));
       const covers = until ? { from: shownSince(currentParts(log.entries)), until } : undefined;
-      const rejected = rejectionOf(action, log.parts, Boolean(isNews));
+      const author = { name: action.author, identity: authorIdentity };
+      const rejected = rejectionOf(action, author, log.parts, Boolean(isNews));
       const basis = covers && !rejected ? await check?.readBasis() : undefined;
-      await log.tryAppend({ type: 'action', action, ticket, rejected, covers, basis }, now);
+      await log.tryAppend({ type: 'action', action, authorIdentity, ticket, rejected, covers, basis }, now);
       continue;
     }
     if (digestOfJson(entry.action) !== digestOfJson(action))

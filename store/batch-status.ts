@@ -136,6 +136,9 @@ export async function readBatchStatus(log: BatchLog, now: number): Promise<Store
     digest: waitingDigest(parts),
     outdatedApproval: outdatedApprovalOf(parts),
     senders: [...new Set(parts.filter(awaitsApproval).flatMap(({ add }) => add.author ?? []))],
+    addedBy: parts
+      .filter(awaitsApproval)
+      .flatMap(({ add }) => (add.author ? { name: add.author, identity: add.authorIdentity } : [])),
     log: entries
       .filter((entry) => entry.type !== 'basis' || entry.changes.length)
       .slice(-SHOWN_ENTRIES)

@@ -21,7 +21,7 @@ function keysOf(ledger: Ledger, keyOf: (generation: number) => string): { all: s
 export async function readEvidence(store: Store, workflowId: string): Promise<Evidence | undefined> {
   const intent = await readIntent(store, workflowId);
   if (!intent) return undefined;
-  const { digest, definition, recordedAt, sender, command } = intent;
+  const { digest, definition, recordedAt, sender, senderIdentity, command } = intent;
   const steps = await Promise.all(
     command.deliveries.map(async ({ id, destination }) => {
       const { send, withdrawals, revision } = await new StepJournals(store, workflowId, id).refresh();
@@ -59,6 +59,7 @@ export async function readEvidence(store: Store, workflowId: string): Promise<Ev
     definition,
     recordedAt,
     ...(sender && { sender }),
+    ...(senderIdentity && { senderIdentity }),
     command,
     artifact,
     steps,

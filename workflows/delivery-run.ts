@@ -230,8 +230,8 @@ export class DeliveryRun {
     const { answers } = this;
     const running = { is: 'running', exclusive: !queued, mayRender: render !== 'never' } as const;
     this.preparation = running;
-    const { storeId, definition, digest, recordedAt, keyExpiresAt, sender, batchPart, batchBegunAt } =
-      this.base;
+    const { storeId, definition, digest, recordedAt, keyExpiresAt } = this.base;
+    const { sender, senderIdentity, batchPart, batchBegunAt } = this.base;
     let next: Preparation;
     try {
       const prepared = await activities({
@@ -245,7 +245,16 @@ export class DeliveryRun {
         command: isFirst ? this.command : undefined,
         known:
           !isFirst || this.hasMemo
-            ? { definition, digest, recordedAt, keyExpiresAt, sender, batchPart, batchBegunAt }
+            ? {
+                definition,
+                digest,
+                recordedAt,
+                keyExpiresAt,
+                sender,
+                senderIdentity,
+                batchPart,
+                batchBegunAt,
+              }
             : undefined,
         startedAt: workflowInfo().startTime.getTime(),
         storeId,

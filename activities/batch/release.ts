@@ -63,8 +63,8 @@ class Release {
     private readonly express?: ExpressChunk,
   ) {
     this.endsAt = deps.clock.now() + TURN_MS;
-    const { author: sender, definition = FIRST_DEFINITION } = part.add;
-    this.origin = { sender, batchPart: part.position, definition };
+    const { author: sender, authorIdentity: senderIdentity, definition = FIRST_DEFINITION } = part.add;
+    this.origin = { sender, senderIdentity, batchPart: part.position, definition };
     this.upload = uploadingOnce(deps.store, () => deps.clock.now());
   }
 

@@ -39,6 +39,7 @@ export interface AddOptions {
   /** Of what the key stands for. */
   requestDigest?: string;
   author?: string;
+  authorIdentity?: string;
   hold?: boolean;
   notBefore?: string;
   retryFailed?: boolean;
@@ -126,6 +127,7 @@ export async function addRows(
     key = randomUUID(),
     requestDigest = '',
     author,
+    authorIdentity,
     hold = false,
     notBefore,
     retryFailed,
@@ -156,6 +158,7 @@ export async function addRows(
     ticket,
     key,
     author,
+    authorIdentity,
     requestDigest,
     rows: stored.id,
     digest,

@@ -59,7 +59,16 @@ export class People {
     if (!subject) return undefined;
     const roles = [...new Set(fitting.flatMap((rule) => (rule.subject === subject ? rule.roles : [])))];
     const operator = fitting.some((rule) => rule.operator) || undefined;
-    return { id: shortHash('person', subject, this.settings.issuer, sub), subject, name, roles, operator };
+    const { issuer } = this.settings;
+    const id = shortHash('person', subject, issuer, sub);
+    return {
+      id,
+      identity: `${shortHash('issuer', issuer).slice(0, 8)}:${id}`,
+      subject,
+      name,
+      roles,
+      operator,
+    };
   }
 
   private signer(purpose: string): Signer {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { type Action, actionSchema, parseAction, type Verdict, verdictSchema } from '../../protocol/action';
 import { SECOND } from '../../protocol/duration';
+import { isSamePerson } from '../../protocol/rules/same-person';
 import type { Status } from '../../protocol/status';
 import { actionsOf, type Caller } from '../access';
 import { idempotencyKey } from '../idempotency-key';
@@ -27,7 +28,7 @@ export const VERDICT_ANSWERS: Route['answers'] = {
   422: ['`key-conflict`: the key belongs to another action.', verdictSchema],
 };
 
-function checkAllowed({ action }: Action, caller: Caller, { sender }: Status): void {
+function checkAllowed({ action }: Action, caller: Caller, { sender, senderIdentity }: Status): void {
   if (action !== 'approve') {
     const role = actionsOf({ ...caller, roles: ['sender'] }).includes(action)
       ? 'sender or reviewer'
@@ -36,7 +37,7 @@ function checkAllowed({ action }: Action, caller: Caller, { sender }: Status): v
       throw new HttpProblem('forbidden', `${action} needs a token with the role ${role}.`);
   } else if (!caller.roles.includes('approver')) {
     throw new HttpProblem('forbidden', 'approve needs a token with the role approver.');
-  } else if (sender === caller.name) {
+  } else if (isSamePerson(caller, { name: sender, identity: senderIdentity })) {
     throw new HttpProblem('forbidden', 'You sent this document, so another person must approve it.');
   }
 }

@@ -41,10 +41,13 @@ export function submitRoutes({
         200: ['The same intent was recorded before, and nothing changed.', submitAnswerSchema],
       },
       problems: ['key-conflict', 'key-expired', 'recording-unknown'],
-      async handle({ request, reply, caller: { subject, name } }): Promise<SubmitAnswer> {
+      async handle({ request, reply, caller: { subject, name, identity } }): Promise<SubmitAnswer> {
         const key = idempotencyKey(request);
         const command = bodyWith(request, { subject, key }) as Submission;
-        const result = await client.submit(command, { check: preflight, origin: { sender: name } });
+        const result = await client.submit(command, {
+          check: preflight,
+          origin: { sender: name, senderIdentity: identity },
+        });
         metrics.countFor(subject, result);
         if (result.status === 'key-conflict') {
           const detail = 'Nothing changed. Repeat the first request, or use a new key for a new one.';

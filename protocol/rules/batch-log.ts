@@ -1,9 +1,11 @@
 // What a batch's log means for each of its deliveries. An approval, a schedule and a cancellation cover only what came
 // before them, since people use one name every month. A pause covers everything.
+
 import type { z } from 'zod';
 import type { OutdatedApproval } from '../snapshot';
 import type * as stored from '../stored/approvals';
 import { type Approver, type Basis, type Grant, listChanges } from './approval';
+import { isSamePerson } from './same-person';
 
 export type BatchEntry = z.output<typeof stored.batchEntry>;
 export type BatchEntryOf<Type extends BatchEntry['type']> = Extract<BatchEntry, { type: Type }>;
@@ -15,6 +17,7 @@ export interface Member {
   recordedAt: string;
   batchBegunAt?: string;
   sender?: string;
+  senderIdentity?: string;
 }
 
 export interface BatchTerms {
@@ -70,10 +73,17 @@ const cancellerSince = (log: readonly BatchEntry[], time: string): string | unde
     .flatMap((entry) => (Date.parse(entry.at) >= Date.parse(time) ? (actionIn(entry) ?? []) : []))
     .find(({ action }) => action === 'cancel')?.author;
 
+const isBySender = (entry: BatchEntry, { sender, senderIdentity }: Member): boolean =>
+  entry.type === 'action' &&
+  isSamePerson(
+    { name: entry.action.author, identity: entry.authorIdentity },
+    { name: sender, identity: senderIdentity },
+  );
+
 type Approvals = Pick<BatchTerms, 'approval' | 'grants' | 'basis' | 'outdated'>;
 
 /** For a row, from the entries after the one that added it. */
-function approvalsOfPart(log: readonly BatchEntry[], part: number, sender: string | undefined): Approvals {
+function approvalsOfPart(log: readonly BatchEntry[], part: number, member: Member): Approvals {
   const add = log[part];
   let basis = add?.type === 'add' ? add.basis : undefined;
   let standing: Grant | undefined;
@@ -97,7 +107,7 @@ function approvalsOfPart(log: readonly BatchEntry[], part: number, sender: strin
       } else if (standing) standing.basis = basis;
     }
     // Whoever approves next month's rows is not told what changed in this month's.
-    if (action?.action !== 'approve' || action.author === sender || standing || (hasEnded && outdated))
+    if (action?.action !== 'approve' || isBySender(entry, member) || standing || (hasEnded && outdated))
       continue;
     standing = { author: action.author, at: entry.at, basis };
     outdated = undefined;
@@ -107,10 +117,10 @@ function approvalsOfPart(log: readonly BatchEntry[], part: number, sender: strin
 }
 
 /** The approvals whose authors saw the delivery itself. */
-const grantsCovering = (later: readonly BatchEntry[], { recordedAt, sender }: Member): Grant[] =>
+const grantsCovering = (later: readonly BatchEntry[], member: Member): Grant[] =>
   later.flatMap((entry) => {
-    if (entry.type !== 'action' || entry.rejected || !entry.covers || entry.action.author === sender)
-      return [];
+    if (entry.type !== 'action' || entry.rejected || !entry.covers || isBySender(entry, member)) return [];
+    const { recordedAt } = member;
     const [{ from = recordedAt, until }, time] = [entry.covers, Date.parse(recordedAt)];
     const wasSeen = Date.parse(from) <= time && time <= Date.parse(until);
     return wasSeen ? { author: entry.action.author, at: entry.at, basis: entry.basis, seenUntil: until } : [];
@@ -121,7 +131,7 @@ function approvalsOf(log: readonly BatchEntry[], joined: number, member: Member)
   const [first] = grants;
   if (member.batchPart === undefined)
     return first ? { approval: { author: first.author, at: first.at }, grants } : {};
-  const own = approvalsOfPart(log, member.batchPart, member.sender);
+  const own = approvalsOfPart(log, member.batchPart, member);
   // One with no basis, as 0.2.0 wrote them, would let any change pass.
   const all = [...(own.grants ?? []), ...grants.filter(({ basis }) => basis)];
   return { ...own, grants: all.length ? all : undefined };
@@ -158,7 +168,12 @@ export function partsOf(log: readonly BatchEntry[]): Part[] {
     const end = log.find(
       (entry): entry is BatchEntryOf<'end'> => entry.type === 'end' && entry.part === position,
     );
-    const member = { batchPart: position, recordedAt: add.at, sender: add.author };
+    const member = {
+      batchPart: position,
+      recordedAt: add.at,
+      sender: add.author,
+      senderIdentity: add.authorIdentity,
+    };
     return { position, add, end, ...batchTerms(log, member) };
   });
 }

@@ -16,9 +16,9 @@ const [add, action, end] = v2.batchEntry.options;
 
 export const batchEntry = z.discriminatedUnion('type', [
   /** With a hold, it has the basis of its rows. */
-  add.extend({ v, basis: basis.optional() }),
+  add.extend({ v, basis: basis.optional(), authorIdentity: text.optional() }),
   /** An approval that `covers` deliveries has the basis of the whole subject. */
-  action.extend({ v, basis: basis.optional() }),
+  action.extend({ v, basis: basis.optional(), authorIdentity: text.optional() }),
   end.extend({ v }),
   /** A part's basis from now on. With `changes` it needs a new approval; with none, this only adds what was not known. */
   end.omit({ counts: true }).extend({ v, type: z.literal('basis'), basis, changes: z.array(text) }),

@@ -36,6 +36,7 @@ export const intent = z.object({
   command,
   /** The name of whoever sent it through a gateway. */
   sender: text.optional(),
+  senderIdentity: text.optional(),
   /** When the `z29c batch` that recorded it began. */
   batchBegunAt: text.optional(),
 });

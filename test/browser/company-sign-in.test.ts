@@ -105,6 +105,37 @@ test('a person comes back to their page with their roles, and another approves u
   expect((await fetch(`${url}/v1/deliveries/${workflowId}`, { headers })).status).toBe(200);
 });
 
+test('a sender cannot approve under a new address, and a namesake can', async () => {
+  const ana = await visitAs('ana', '/send');
+  await fillLetter(ana);
+  await ana.getByLabel('Hold it for approval').check();
+  const workflowId = await submitForm(ana);
+  const { artifact } = await world.wait(workflowId, ({ steps }) => steps[0].hold);
+
+  const renamed = await visitAs('ana married@example.com', `/deliveries/${workflowId}`);
+  await button(renamed, 'Sign out').waitFor();
+  const request = {
+    method: 'POST',
+    headers: {
+      'content-type': 'application/json',
+      'idempotency-key': 'own',
+      'z29c-caller': (await sessionIn(renamed)).id,
+    },
+    body: JSON.stringify({ action: 'approve', artifactDigest: artifact!.digest }),
+  };
+  const call = `fetch('/v1/deliveries/${workflowId}/actions', ${JSON.stringify(request)})`;
+  expect(await renamed.evaluate(`${call}.then((reply) => reply.text())`)).toContain('another person');
+  await renamed.getByText('You sent it, so another person must approve it.').waitFor();
+
+  const namesake = await visitAs('namesake', `/deliveries/${workflowId}`);
+  await namesake.getByRole('button', { name: /^Approve/ }).click();
+  await namesake
+    .getByRole('dialog')
+    .getByRole('button', { name: /^Approve/ })
+    .click();
+  await world.wait(workflowId, 'delivered');
+});
+
 test.each([
   ['guest', 'Your account has no role'],
   ['unconfirmed', 'did not give a confirmed name'],
@@ -236,7 +267,9 @@ test.each<[string, object | undefined, (page) => Promise<unknown>]>([
     const sentOnce = countFromNow();
     const page = await visitAs('ana', '/send');
     await fillLetter(page);
-    await page.getByLabel('Title').fill('Aardvark');
+    // Its own, since colleagues do see what an earlier case has delivered.
+    const title = randomUUID();
+    await page.getByLabel('Title').fill(title);
     const lost = await lose(page.context(), 'request', SUBMISSIONS);
     await button(page, 'Submit').click();
     const key = await keyInAddress(page);
@@ -246,7 +279,7 @@ test.each<[string, object | undefined, (page) => Promise<unknown>]>([
 
     await leave(page);
     await page.getByText('1 item kept in the outbox').waitFor();
-    const words = ['Aardvark', 'Badger'];
+    const words = [title, 'Badger'];
     const atSignIn = await findTraces(page, words);
     lost.mend();
     const sent = posts(page.context(), '/v1/deliveries');

@@ -1,6 +1,8 @@
 // What an action is aimed at, and whether the person may take it.
+
 import type { Session } from '../../protocol/api';
 import { type AnyActionName, GENERATE_STEP } from '../../protocol/names';
+import { isSamePerson } from '../../protocol/rules/same-person';
 import { holdOn, isOpen } from '../../protocol/states';
 import type { Status, StepStatus } from '../../protocol/status';
 import { type ActionWords, actionWords } from '../../protocol/words/actions';
@@ -72,10 +74,11 @@ export function wordsOf(action: AnyActionName, targets: Target[]): ActionWords {
 export function obstacleTo(
   action: AnyActionName,
   { status, step }: Target,
-  { actions, roles, name }: Session,
+  { actions, roles, name, identity }: Session,
 ): string | undefined {
   if (action === 'approve') {
-    if (status.sender === name) return 'You sent it, so another person must approve it.';
+    if (isSamePerson({ name, identity }, { name: status.sender, identity: status.senderIdentity }))
+      return 'You sent it, so another person must approve it.';
     return roles.includes('approver') ? undefined : 'This needs a token with the role approver.';
   }
   const permission = step && permissionOf(action, step);

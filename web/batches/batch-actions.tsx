@@ -1,4 +1,5 @@
 // A batch's actions. They pass the outbox by: a pause or a resumption that arrived an hour late would do harm.
+
 import { type UseQueryResult, useMutation, useQuery } from '@tanstack/react-query';
 import { type ReactNode, type SubmitEvent, useEffect, useState } from 'react';
 import { MAX_NOTE_CHARACTERS, verdictSchema } from '../../protocol/action';
@@ -7,6 +8,7 @@ import { type BatchActionName, type BatchStatus, rolesFor } from '../../protocol
 import { addedSchema, type Check, checkSchema } from '../../protocol/batch-api';
 import { iso } from '../../protocol/clock';
 import { documentName } from '../../protocol/document-facts';
+import { isSamePerson } from '../../protocol/rules/same-person';
 import { changesText } from '../../protocol/words/approvals';
 import { BATCH_ACTION_WORDS } from '../../protocol/words/batches';
 import { now } from '../api/clock';
@@ -214,8 +216,12 @@ function choicesFor({ state, paused, counts }: BatchStatus, canRetry: boolean): 
   return offered.flatMap(([choice, isOffered]) => (isOffered ? choice : []));
 }
 
-function obstacleTo(action: Choice, { senders }: BatchStatus, { name, roles }: Session): string | undefined {
-  if (action === 'approve' && senders.includes(name))
+function obstacleTo(
+  action: Choice,
+  { addedBy }: BatchStatus,
+  { name, identity, roles }: Session,
+): string | undefined {
+  if (action === 'approve' && addedBy?.some((each) => isSamePerson(each, { name, identity })))
     return 'You added these rows, so another person must approve them.';
   const needed = action === 'retry' ? (['sender'] as const) : rolesFor(action);
   return needed.some((role) => roles.includes(role))
