@@ -36,6 +36,7 @@ export async function act(
   }
   for (const step of steps) await step.conclude({ review: false });
   await stopIfErased(deps, workflowId);
+  await deps.checkpoints?.recheck(delivery.restores);
   return { verdicts, reports: steps.map((step) => reportOn(step)) };
 }
 

@@ -61,6 +61,7 @@ export async function advance(
   // A report goes into the send's journal, which no write to a withdrawal's reads again.
   if (step.journals.withdrawals.length) await step.journals.send.refresh();
   await stopIfErased(deps, workflowId);
+  await deps.checkpoints?.recheck(delivery.restores);
   return reportOn(step);
 }
 

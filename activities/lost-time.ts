@@ -4,13 +4,15 @@ import type { Draft } from '../protocol/journal';
 import { settledState } from '../protocol/rules/decide';
 import { workingEffect } from '../protocol/rules/permissions';
 import type { Journal, StepJournals, Writer } from '../store/journal';
-import { type LostStep, readLoss, shortDigest } from '../store/lost-deliveries';
+import { isSealUnseen, type LostStep, readLoss, shortDigest } from '../store/lost-deliveries';
 import type { Artifact, Intent } from '../store/records';
+import { registerKey } from '../store/report-keys';
 import type { Dependencies } from './dependencies';
 
 interface Step {
   id: string;
   journals: StepJournals;
+  asksForReports: boolean;
   delivery: {
     deps: Dependencies;
     workflowId: string;
@@ -36,20 +38,23 @@ class Loss {
     private readonly restore: string,
     private readonly shown: LostStep,
     private readonly isSameCommand: boolean,
+    private readonly hasRun: boolean,
   ) {}
 
   async record(): Promise<void> {
     const { journals } = this.step;
-    const { revision, seal, receipt, withdrawing } = this.shown;
+    const { deps, workflowId } = this.step.delivery;
+    const { generation, seal, receipt, withdrawing } = this.shown;
     const { send } = journals;
     while (gapIn(send, this.restore) < 0) {
-      const isSettled = settledState(send.ledger) !== undefined;
-      if (isSettled && journals.revision >= revision) break;
+      const isSettled =
+        settledState(send.ledger) !== undefined && !(this.hasRun && isSealUnseen(journals, this.shown));
+      if (isSettled && !this.hasRun) break;
+      if (this.step.asksForReports) await registerKey(deps.store, workflowId, this.step.id, generation);
       const draft = isSettled ? this.note() : seal ? ({ type: 'seal', ...seal } as Draft) : this.claim(send);
       await this.appendGap(send, draft, isSettled ? undefined : receipt?.at);
     }
     await this.recordReceipt();
-    await this.recordReports();
     if (!withdrawing || !send.ledger.receipts.length) return;
     await journals.refresh();
     while (!journals.withdrawals.some((journal) => gapIn(journal, this.restore) >= 0)) {
@@ -103,9 +108,10 @@ class Loss {
     const outcome = { status: 'accepted', ...proof } as const;
     while (!send.ledger.receipts.length && send.ledger.entries[claim]?.type === 'claim')
       await send.tryAppend({ type: 'outcome', claim, outcome }, this.step.writer(send), Date.parse(at));
+    await this.recordReports(proof.reference);
   }
 
-  private async recordReports(): Promise<void> {
+  private async recordReports(reference: string | undefined): Promise<void> {
     const { send } = this.step.journals;
     for (const { at, ...report } of this.shown.reports ?? []) {
       const isKnown = (): boolean =>
@@ -115,7 +121,7 @@ class Loss {
         );
       while (send.ledger.receipts.length && !isKnown())
         await send.tryAppend(
-          { type: 'report', generation: 1, report },
+          { type: 'report', generation: 1, report: { ...report, reference } },
           this.step.writer(send),
           Date.parse(at),
         );
@@ -139,6 +145,7 @@ export async function recordLostTime(step: Step): Promise<void> {
       restore,
       isSameCommand ? shown : { id, revision, generation },
       isSameCommand,
+      Boolean(loss.steps),
     ).record();
   }
 }

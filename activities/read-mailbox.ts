@@ -10,6 +10,7 @@ import { MailboxCursor } from '../store/mailbox-cursor';
 import { DamagedRecordError } from '../store/records';
 import { type Audience, type Intake, takeReport } from '../store/reports';
 import { appendedOf, type Dependencies } from './dependencies';
+import { checkStore } from './step';
 
 /** How far back a mailbox is read at first, and from the cursor's time after it was renumbered. */
 const LOOK_BACK_MS = 30 * DAY;
@@ -31,7 +32,7 @@ export function intakeOf(deps: Dependencies, destination: string, audience: Audi
       onWriteError: (error) => log.warn({ ...where, error: messageOf(error) }, 'journal write failed'),
     };
   };
-  return { store, destinations, audience, writer };
+  return { store, destinations, audience, writer, checkStore: () => checkStore(deps) };
 }
 
 export async function readMailbox(

@@ -186,6 +186,7 @@ export class Step extends StoredStep<Destination, StoredDelivery> {
     return {
       clock: deps.clock,
       attemptId,
+      confirm: async () => deps.checkpoints?.recheck(this.delivery.restores),
       onAppend: (entry, ledger) => {
         deps.log.info({ ...where, attemptId, result: resultOf(entry) }, entry.type);
         deps.checkpoints?.owe();

@@ -1,5 +1,6 @@
 // What Temporal knows of the time that a restored store has lost.
 import { randomUUID } from 'node:crypto';
+import type { WorkflowExecutionInfo } from '@temporalio/client';
 import type { History } from '@temporalio/common/lib/proto-utils';
 import pMap from 'p-map';
 import { z } from 'zod';
@@ -58,13 +59,13 @@ export class TemporalLostRuns {
 
   async batches(since: string | undefined): Promise<SeenBatch[]> {
     const query = `WorkflowType = '${BATCH_WORKFLOW_TYPE}' AND TaskQueue = ${quote(this.temporal.taskQueue)}`;
-    const runs = new Map<string, RunId[]>();
-    for await (const { workflowId, runId } of listRuns(this.temporal, query + activeSince(since)))
-      runs.set(workflowId, [...(runs.get(workflowId) ?? []), { workflowId, runId }]);
+    const runs = new Map<string, WorkflowExecutionInfo[]>();
+    for await (const run of listRuns(this.temporal, query + activeSince(since)))
+      runs.set(run.workflowId, [...(runs.get(run.workflowId) ?? []), run]);
     return pMap(runs, (each) => this.batch(...each), { concurrency: AT_ONCE });
   }
 
-  private async batch(workflowId: string, runs: RunId[]): Promise<SeenBatch> {
+  private async batch(workflowId: string, runs: WorkflowExecutionInfo[]): Promise<SeenBatch> {
     const latest = await this.temporal.call(({ workflow }) => workflow.getHandle(workflowId).describe());
     const running = latest.status.name === 'RUNNING';
     const rows = new Set<string>();
@@ -81,7 +82,11 @@ export class TemporalLostRuns {
           hasUnansweredAction = true;
       }
     }
-    const status = batchStatusSchema.safeParse(latest.memo?.[BATCH_MEMO_KEY]).data;
+    // A run that began after the loss has read nothing.
+    const [status] = [
+      latest,
+      ...runs.toSorted((a, b) => b.startTime.getTime() - a.startTime.getTime()),
+    ].flatMap(({ memo }) => batchStatusSchema.safeParse(memo?.[BATCH_MEMO_KEY]).data ?? []);
     if (status && latest.status.name === 'TERMINATED') status.state = 'interrupted';
     return { status, running, hasUnansweredAction, expressRows: [...rows] };
   }

@@ -10,7 +10,7 @@ import { controlBatch, readBatchLog } from './batch-log';
 import { readBatchStatus } from './batch-status';
 import { type CheckpointRegistry, newestCheckpoint, writeCheckpoint } from './checkpoints';
 import { StepJournals } from './journal';
-import { describeLoss, type SeenRun, shortId, unpackRows, writeLoss } from './lost-deliveries';
+import { describeLoss, isSealUnseen, type SeenRun, shortId, unpackRows, writeLoss } from './lost-deliveries';
 import { readArtifact, readIntent, readTombstone, writeIntent } from './records';
 import type { Store } from './store';
 
@@ -65,9 +65,9 @@ class Restore<Run extends SeenRun> {
       readIntent(store, workflowId),
       readArtifact(store, workflowId),
     ]);
-    const areWhole = await pMap(loss?.steps ?? [], async ({ id, revision }) => {
-      const journals = await new StepJournals(store, workflowId, id).refresh();
-      return journals.settled && journals.revision >= revision;
+    const areWhole = await pMap(loss?.steps ?? [], async (shown) => {
+      const journals = await new StepJournals(store, workflowId, shown.id).refresh();
+      return journals.settled && journals.revision >= shown.revision && !isSealUnseen(journals, shown);
     });
     const lacksFiles = !artifact && runs.some(({ snapshot }) => snapshot.artifact);
     if (intent && !lacksFiles && areWhole.every(Boolean)) return false;

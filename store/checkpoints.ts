@@ -12,7 +12,9 @@ import type { Store } from './store';
 /** While it is busy, a worker writes one this often. */
 const CHECKPOINT_MS = 2 * SECOND;
 /** No work goes on with older news from Temporal, or while a claim has waited this long for its checkpoint. */
-export const MAX_AGE_MS = 3 * SECOND;
+const MAX_AGE_MS = 3 * SECOND;
+/** Checks that come this close together share one read. */
+const SHARED_MS = 200;
 /** Another worker may note its own at the same moment. */
 const NOTE_TRIES = 10;
 
@@ -59,8 +61,9 @@ export async function writeCheckpoint(store: Store, now: number, restores: strin
 /** One worker's checks and checkpoints. */
 export class Checkpoints {
   private noted?: { key: Promise<string | undefined>; askedAt: number };
+  private verified?: { at: number; restores: string[] };
   /** The claims that no noted checkpoint follows yet, oldest first. */
-  private readonly claims: { key: string; at: number; restores: number }[] = [];
+  private readonly claims: { key: string; at: number; restores: string }[] = [];
   private isOwed = false;
   private writing?: Promise<void>;
   private cancelTimer?: () => void;
@@ -76,21 +79,21 @@ export class Checkpoints {
 
   /** Throws if the store is behind. Returns the restores that were accepted. */
   async check(): Promise<string[]> {
-    const [oldest] = this.claims;
-    if (oldest && this.isOld(oldest.at)) await this.write();
-    if (!this.noted || this.isOld(this.noted.askedAt)) this.ask();
-    // If that fails, an operator may have accepted the restore since we asked.
-    return this.verify().catch((error: unknown) => {
-      this.noted = undefined;
-      throw error;
-    });
+    const { verified } = this;
+    return verified && !this.isOld(verified.at, SHARED_MS) ? verified.restores : this.verify();
   }
 
-  /** For a claim that has just been stored, by an execution that began when `check` gave `restores`. */
+  /** Throws unless the store is still the one that an execution read when `check` gave it `restores`. */
+  async recheck(restores: string[]): Promise<void> {
+    if ((await this.check()).join() !== restores.join())
+      throw new Error('The store was restored after this attempt had read it.');
+  }
+
+  /** For a claim that has just been stored. A send follows, so no earlier answer will do. */
   async confirm(key: string, restores: string[]): Promise<void> {
-    if ((await this.check()).length !== restores.length)
-      throw new Error('the store was restored after this attempt had read it');
-    this.claims.push({ key, at: this.clock.now(), restores: restores.length });
+    this.verified = undefined;
+    await this.recheck(restores);
+    this.claims.push({ key, at: this.clock.now(), restores: restores.join() });
     this.owe();
   }
 
@@ -110,16 +113,25 @@ export class Checkpoints {
   }
 
   /** A clock may be set back. */
-  private isOld(time: number): boolean {
-    return Math.abs(this.clock.now() - time) > MAX_AGE_MS;
-  }
-
-  private ask(): void {
-    this.noted = { askedAt: this.clock.now(), key: this.registry.latest().then(({ key }) => key) };
+  private isOld(time: number, maxMs = MAX_AGE_MS): boolean {
+    return Math.abs(this.clock.now() - time) > maxMs;
   }
 
   private async verify(): Promise<string[]> {
-    return verifyCheckpoint(this.store, await this.noted?.key);
+    const [oldest] = this.claims;
+    if (oldest && this.isOld(oldest.at)) await this.write();
+    const at = this.clock.now();
+    if (!this.noted || this.isOld(this.noted.askedAt))
+      this.noted = { askedAt: at, key: this.registry.latest().then(({ key }) => key) };
+    try {
+      const restores = await verifyCheckpoint(this.store, await this.noted.key);
+      this.verified = { at, restores };
+      return restores;
+    } catch (error) {
+      // An operator may have accepted the restore since we asked.
+      this.noted = this.verified = undefined;
+      throw error;
+    }
   }
 
   private write(): Promise<void> {
@@ -144,7 +156,7 @@ export class Checkpoints {
         const restores = await verifyCheckpoint(store, noted.key);
         const written = await writeCheckpoint(store, clock.now(), restores);
         // After the write, which must not land in a store that went back meanwhile and so make it look whole.
-        const isWhole = await this.holds(noted.key, claims, restores.length);
+        const isWhole = await this.holds(noted.key, claims, restores.join());
         // Noting a key that no store has stops every worker.
         const key = isWhole ? written : checkpointKey(iso(clock.now()), randomUUID());
         if (!(await noted.replace(key))) continue;
@@ -165,7 +177,7 @@ export class Checkpoints {
   private async holds(
     noted: string | undefined,
     claims: Checkpoints['claims'],
-    restores: number,
+    restores: string,
   ): Promise<boolean> {
     const { store } = this;
     const isThere = async (key: string): Promise<unknown> =>

@@ -1,9 +1,12 @@
+import type { z } from 'zod';
 import { type Clock, iso, pause } from '../protocol/clock';
 import { SECOND } from '../protocol/duration';
+import { shortHash } from '../protocol/identity';
 import { type Draft, type Entry, entrySchema } from '../protocol/journal';
 import { messageOf } from '../protocol/problems';
 import { settledState } from '../protocol/rules/decide';
 import { type Ledger, readLedger } from '../protocol/rules/ledger';
+import { link } from '../protocol/stored/restore';
 import { entryKey, journalStem } from './layout';
 import { DamagedRecordError, encodeRecord, readRecord } from './records';
 import type { Store } from './store';
@@ -19,6 +22,8 @@ export interface Writer {
   clock: Clock;
   /** New for each execution. It makes an entry's bytes unique, which is how a writer knows its own. */
   attemptId: string;
+  /** Throws if what the writer has read may no longer hold. An outcome is written regardless. */
+  confirm?(): Promise<void>;
   /** Called by the one writer that stored the entry. */
   onAppend(entry: Entry, ledger: Ledger): void;
   onWriteError(error: unknown): void;
@@ -26,6 +31,20 @@ export interface Writer {
 
 const spanOf = (entries: readonly Entry[]): number =>
   entries.reduce((sum, { gap }) => sum + 1 + (gap?.skip ?? 0), 0);
+
+const linkedEntry = entrySchema.and(link);
+const linkTo = (entry: Entry | undefined): string | undefined => entry && shortHash(entry.by).slice(0, 8);
+
+/** A send that was under way when the store went back writes on, after entries that are gone. That says nothing here. */
+function following(last: Entry | undefined, { follows, ...entry }: z.output<typeof linkedEntry>): Entry {
+  if (follows === undefined || follows === linkTo(last)) return entry;
+  const { at } = entry;
+  const finding = {
+    status: 'cannot-tell',
+    message: 'this entry followed one that the store has lost',
+  } as const;
+  return { v: 1, at, by: 'restore', type: 'finding', generation: 1, startedAt: at, finding, clears: [] };
+}
 
 /** One effect's append-only journal, as far as it has been read. */
 export class Journal {
@@ -46,8 +65,12 @@ export class Journal {
   }
 
   /** Where the entry at that position lies, or is to go. */
+  placeOf(position: number): number {
+    return spanOf(this.ledger.entries.slice(0, position));
+  }
+
   keyAt(position: number): string {
-    return entryKey(this.stem, spanOf(this.ledger.entries.slice(0, position)));
+    return entryKey(this.stem, this.placeOf(position));
   }
 
   async refresh(): Promise<this> {
@@ -58,13 +81,13 @@ export class Journal {
       const next = spanOf(entries);
       const batch = await Promise.all(
         Array.from({ length: width }, (_, offset) =>
-          readRecord(this.store, entryKey(this.stem, next + offset), entrySchema),
+          readRecord(this.store, entryKey(this.stem, next + offset), linkedEntry),
         ),
       );
       for (const entry of batch) {
-        if (entry) entries.push(entry);
+        if (entry) entries.push(following(entries.at(-1), entry));
         ended = !entry;
-        if (!entry || entry.gap) break;
+        if (!entry || entries.at(-1)?.gap) break;
       }
     }
     try {
@@ -91,8 +114,9 @@ export class Journal {
     // An outcome is the only record of what a destination said, so its writer never gives up.
     const tries = draft.type === 'outcome' ? Number.POSITIVE_INFINITY : WRITE_TRIES;
     for (let failures = 0; ; failures++) {
+      if (draft.type !== 'outcome') await writer.confirm?.();
       try {
-        if (await this.write(key, encodeRecord(entry))) break;
+        if (await this.write(key, encodeRecord({ ...entry, follows: linkTo(before.at(-1)) }))) break;
         await this.refresh();
         return false;
       } catch (error) {

@@ -3,6 +3,7 @@ import type { z } from 'zod';
 import { effectKeyOf } from '../protocol/identity';
 import type { Snapshot, StepView } from '../protocol/snapshot';
 import * as stored from '../protocol/stored/restore';
+import type { StepJournals } from './journal';
 import { hex, ID_PREFIX, lostDeliveryKey, lostPrefix } from './layout';
 import { encodeRecord, readRecord } from './records';
 import type { Store } from './store';
@@ -60,6 +61,10 @@ export function describeLoss(workflowId: string, runs: SeenRun[]): LostDelivery 
   const command = shortDigest(runs[0]?.snapshot.digest ?? '');
   return steps.size ? { v: 3, command, steps: [...steps.values()] } : undefined;
 }
+
+/** A seal that Temporal never showed may have been made after the loss, in ignorance of a send. */
+export const isSealUnseen = ({ send }: StepJournals, shown: LostStep): boolean =>
+  Boolean(send.ledger.seal) && !shown.seal;
 
 /** The first that is written for a restore stands. */
 export const writeLoss = (store: Store, id: string, restore: string, loss: LostDelivery): Promise<boolean> =>

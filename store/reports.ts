@@ -30,6 +30,8 @@ export interface Audience {
 
 export interface Intake extends Sources {
   audience: Audience;
+  /** Throws if the store has lost its latest writes, and so would not know the send. */
+  checkStore(): Promise<unknown>;
   writer(about: { workflowId: string; stepId: string; intent: Intent }): Writer;
 }
 
@@ -71,6 +73,7 @@ export async function takeReport(
   incoming: IncomingReport,
 ): Promise<Taken> {
   const { store } = intake;
+  await intake.checkStore();
   const key = await readReportKey(store, incoming.effectKey);
   const intent = key && (await readIntent(store, key.workflowId));
   const spec = intent?.command.deliveries.find(({ id }) => id === key?.stepId);
@@ -98,20 +101,32 @@ export async function takeReport(
   }
   // A repeat is announced too, since whoever wrote it may have died just after.
   const position = positionOf(send.ledger, generation, report) ?? 0;
-  await announce(intake, { workflowId, stepId, position }, status === 'bounced' && !report.lead);
+  await announce(
+    intake,
+    { workflowId, stepId, position, revision: send.placeOf(position) + 2 },
+    status === 'bounced' && !report.lead,
+  );
   return isNew ? 'recorded' : 'already-recorded';
+}
+
+interface Written {
+  workflowId: string;
+  stepId: string;
+  position: number;
+  /** The step's first that shows the report. */
+  revision: number;
 }
 
 async function announce(
   { audience, ...sources }: Intake,
-  { workflowId, stepId, position }: { workflowId: string; stepId: string; position: number },
+  { workflowId, stepId, position, revision }: Written,
   isBounce: boolean,
 ): Promise<void> {
   const run = await audience.status(workflowId);
   const shown = run?.steps.find(({ id }) => id === stepId);
   // A run that was started here could take an express row's place, and stop it halfway.
   if (!run) await audience.index(workflowId);
-  else if (!shown || shown.withdrawal || shown.revision <= position + 1) await audience.refresh(workflowId);
+  else if (!shown || shown.withdrawal || shown.revision < revision) await audience.refresh(workflowId);
   if (!isBounce || !audience.notify) return;
   const stored = await readStored(sources, workflowId);
   if (stored && 'snapshot' in stored)

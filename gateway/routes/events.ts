@@ -2,11 +2,13 @@ import { randomUUID } from 'node:crypto';
 import type { FastifyBaseLogger } from 'fastify';
 import { z } from 'zod';
 import { TemporalBatchRuns } from '../../client/batch-runs';
+import { TemporalStoreRegistry } from '../../client/store-registry';
 import { cleanReference } from '../../destinations/answers';
 import { plainEvent } from '../../destinations/events';
 import { systemClock } from '../../protocol/clock';
 import { messageOf } from '../../protocol/problems';
 import { refreshRows } from '../../search/rebuild';
+import { verifyCheckpoint } from '../../store/checkpoints';
 import { GATEWAY_WRITER, type Intake, type Taken, takeReport } from '../../store/reports';
 import { HttpProblem } from '../problems';
 import type { Route } from '../route';
@@ -18,6 +20,8 @@ function intakeOf({ config, client, store, destinations, finder }: Services, log
   return {
     store,
     destinations,
+    checkStore: async () =>
+      verifyCheckpoint(store, (await new TemporalStoreRegistry(client.temporal).latest()).key),
     audience: {
       status: (workflowId) => client.status(workflowId),
       refresh: (workflowId) => client.refresh(workflowId),

@@ -112,8 +112,9 @@ function post(ledger: Ledger, entry: Entry, position: number): void {
       const repeat = claimsInDoubt(ledger, entry.generation).length > 0;
       const claim = { position, entry, cleared: false, repeat };
       ledger.claims.push(claim);
-      // A restored store may have lost the decision that began it.
+      // A restored store may have lost the decision that began it, or hold a seal that was wrongly made since.
       ledger.generation = Math.max(ledger.generation, entry.generation);
+      if (entry.gap) ledger.seal = undefined;
       ledger.suspects = [...claimsInDoubt(ledger), claim];
       ledger.attempts++;
       ledger.tries.push({ position, by: entry.by, startedAt: at, endedAt: at });

@@ -9,6 +9,9 @@ const text = z.string();
 /** `restores` names each restore that an operator has accepted, oldest first. */
 export const checkpoint = z.object({ v, at: text, restores: z.array(text) });
 
+/** In each journal entry but the first: a short hash of who wrote the one before it. */
+export const link = z.object({ follows: text.optional() });
+
 /** What Temporal last showed of a step that may have moved in the lost time. */
 const lostStep = z.object({
   id: text,

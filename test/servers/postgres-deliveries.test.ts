@@ -4,10 +4,12 @@ import { DAY } from '../../protocol/duration';
 import { readEvidence } from '../../store/evidence';
 import { PostgresStore } from '../../store/postgres-store';
 import { writeUpload } from '../../store/uploads';
+import { CuttingProxy } from '../../testing/cutting-proxy';
 import { accessRules, openGateway } from '../support/gateway';
+import { sendsNothingTwice } from '../support/lost-writes';
 import { freeTemporalPort } from '../support/ports';
 import { CLI } from '../support/processes';
-import { useClosing } from '../support/stand-ins/serving';
+import { proxied, useClosing } from '../support/stand-ins/serving';
 import { collect, eventually, gate } from '../support/waiting';
 import { idOf, type World, worldTest } from '../support/world';
 import { atPort, type Postgres, query, startPostgres, usePostgres } from './postgres';
@@ -91,31 +93,26 @@ worldTest('a table that goes away under a worker blocks, and its dump brings all
   }
 });
 
-worldTest(
-  'after a failover to a standby that lagged, a run that has seen more sends nothing',
-  async (world) => {
-    const primary = await ownServer();
-    const url = await moveTo(world, primary);
-    const worker = await world.startWorker();
+worldTest('a failover to a standby that lagged sends nothing twice, in either lane', async (world) => {
+  const primary = await ownServer();
+  // The address stays, as with a pooler or a virtual IP.
+  const { proxy } = await proxied(primary.port);
+  const url = atPort(await primary.createDatabase(), proxy.port);
+  world.configure((config) => {
+    config.store = { type: 'postgres', url };
+  });
+  await sendsNothingTwice(world, async () => {
     const standby = await ownServer({ standbyOf: primary.adminUrl });
     await standby.stop();
-    const { workflowId, state } = await world.deliver(world.command('opaque:lose-reply'));
-    expect(state).toBe('needs-review');
-    await worker.stop();
-    await primary.kill();
-
-    await standby.start();
-    await query(standby.adminUrl, 'SELECT pg_promote()');
-    world.configure((config) => {
-      config.store.url = atPort(url, standby.port);
-    });
-    expect(await readEvidence(new PostgresStore(atPort(url, standby.port)), workflowId)).toBeUndefined();
-    await world.startWorker();
-    await world.handle(workflowId).signal('refresh');
-    await eventually(() => JSON.stringify(world.logs).includes('The store does not hold this delivery'));
-    expect(world.requests(workflowId, 'opaque')).toHaveLength(1);
-  },
-);
+    return async () => {
+      await primary.kill();
+      await standby.start();
+      await query(standby.adminUrl, 'SELECT pg_promote()');
+      await proxy.close();
+      await closing(CuttingProxy.start(standby.port, proxy.port));
+    };
+  });
+});
 
 worldTest('uploads keep to their quota, and an erasure and the sweep take only their own', async (world) => {
   const store = new PostgresStore(await moveTo(world, postgres, { uploadQuotaMb: 1, retain: '1ms' }));

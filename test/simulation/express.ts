@@ -8,6 +8,10 @@ export class ExpressLane {
     this.command = world.workflow.command;
   }
 
+  get row() {
+    return { workflowId: this.world.workflowId, digest: this.world.product.digestOf(this.command) };
+  }
+
   start() {
     const { random, timeline, workflow } = this.world;
     if (random.chance(0.4)) {

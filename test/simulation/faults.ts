@@ -23,6 +23,7 @@ export const FAULTS = {
     'config change',
     'conflicting start',
     'stray action',
+    'lost writes',
   ],
   read: ['read fails'],
   write: ['write fails', 'write lands but fails', 'write lands late'],
@@ -57,6 +58,8 @@ const CHANCES = {
   person: 0.5,
 };
 const MAX_FAULTS = 10;
+/** Only some runs keep checkpoints, and those should lose writes often. */
+const LOST_WRITES_WEIGHT = 8;
 
 /**
  * One run's faults. Each run allows its own subset of them, since some bugs show only where other faults
@@ -70,6 +73,8 @@ export class Faults {
     this.roughness = random.pick([0.7, 1, 1.5]);
     this.allowed = {};
     for (const place in FAULTS) this.allowed[place] = FAULTS[place].filter(() => random.chance(0.6));
+    this.allowed.process = this.allowed.process.filter((fault) => fault !== 'lost writes');
+    if (world.restores) this.allowed.process.push(...Array(LOST_WRITES_WEIGHT).fill('lost writes'));
   }
 
   /** The name of the fault that strikes here, if one does. `weight` favours the moments that matter most. */

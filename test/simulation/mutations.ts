@@ -221,6 +221,16 @@ export const MUTATIONS = [
     edits: [['store/reports.js', 'await announce(', 'if (isNew) await announce(']],
   },
   {
+    rule: "noticing a store's lost checkpoint",
+    violation: 'duplicate',
+    edits: [['store/checkpoints.js', 'throw new StoreBehindError();', 'return [];']],
+  },
+  {
+    rule: 'putting the lost time on record',
+    violation: 'duplicate',
+    edits: [['activities/lost-time.js', 'for (const restore of restores)', 'for (const restore of [])']],
+  },
+  {
     rule: 'the wait for a report',
     violation: 'needless review',
     edits: [['protocol/rules/decide.js', 'now < until && !ledger.review', 'false']],

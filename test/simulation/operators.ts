@@ -4,7 +4,7 @@ const CONFIG_CHANGES = ['move', 'edit request', 'remove', 'strengthen', 'weaken'
 
 /** What operators, senders and the infrastructure do to a delivery from outside. */
 export class Operators {
-  #erasing = false;
+  isErasing = false;
 
   constructor(world) {
     this.world = world;
@@ -22,6 +22,9 @@ export class Operators {
     switch (fault) {
       case 'store outage':
         store.downUntil = timeline.now + random.span(SECOND, MINUTE);
+        break;
+      case 'lost writes':
+        this.world.restores.lose();
         break;
       case 'reset':
         workflow.reset();
@@ -87,8 +90,8 @@ export class Operators {
   /** An erasure matters most while an execution that Temporal gave up on is still under way. */
   noticeClosed() {
     const { random, timeline, workers, executing } = this.world;
-    if (this.#erasing || !random.chance(executing ? 0.5 : 0.005)) return;
-    this.#erasing = true;
+    if (this.isErasing || !random.chance(executing ? 0.5 : 0.005)) return;
+    this.isErasing = true;
     timeline.after(random.span(1, 10 * SECOND), () =>
       this.world.execute(random.pick(workers), 'erase').catch(() => {}),
     );

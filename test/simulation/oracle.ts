@@ -23,6 +23,7 @@ export const VIOLATIONS = [
 export class Oracle {
   violations = [];
   erased = false;
+  losses = 0;
   #steps = new Map();
   #verdicts = new Map();
 
@@ -85,6 +86,18 @@ export class Oracle {
 
   refused({ name }) {
     this.#steps.get(name).causes.add('failed');
+  }
+
+  /** What the store has lost is excused. A second effect or a false verdict is not. */
+  lost(keys) {
+    if (keys.some((key) => key.endsWith('/intent.json'))) this.owner = undefined;
+    if (keys.some((key) => key.endsWith('/artifact.json'))) this.artifactDigest = undefined;
+    this.losses++;
+    this.#verdicts.clear();
+    for (const step of this.#steps.values()) {
+      for (const known of [step.decisions, step.answered]) known.clear();
+      Object.assign(step, { witness: undefined, wasLost: true });
+    }
   }
 
   reconfigured({ name }) {
@@ -173,7 +186,9 @@ export class Oracle {
     return step.causes.has(state) || (state === 'failed' && late);
   }
 
-  reportAnswered({ name }, { effectKey, status }, { taken, hasRun }) {
+  reportAnswered({ name }, { effectKey, status, unsigned }, { taken, hasRun }) {
+    // One that comes before the worker has put the lost time on record finds no send, and a secret may be lost.
+    if ((taken === 'ignored' || unsigned) && this.#steps.get(name).wasLost) return;
     if (taken === 'ignored' && !this.erased)
       this.fail('stale status', `a true report about ${name} was ignored`);
     if (hasRun) this.#steps.get(name).answered.add(`${effectKey} ${status}`);
@@ -220,10 +235,10 @@ export class Oracle {
     const at = Date.parse(entry.at);
     const { status, retryAfterMs = 0 } = entry.outcome ?? entry.finding ?? {};
     if (retryAfterMs) step.notBefore = Math.max(step.notBefore, at + retryAfterMs);
-    if (status === 'accepted' || status === 'found') step.witness ??= { writer };
+    if ((status === 'accepted' || status === 'found') && !step.wasLost) step.witness ??= { writer };
     if (entry.type === 'report') {
       const name = [entry.generation, entry.report.status, entry.report.lead].join();
-      if (step.written.has(name)) this.fail('false verdict', `${id} has one report twice`);
+      if (step.written.has(name) && !step.wasLost) this.fail('false verdict', `${id} has one report twice`);
       step.written.add(name);
     }
     if (entry.type === 'outcome' && entry.outcome.status === 'unknown') step.lostAt ??= at;
@@ -244,6 +259,9 @@ export class Oracle {
       misapplied('reached a withdrawal that was asked for after its verdict');
     step.decisions.add(key);
     if (action === 'authorize-duplicate') step.risksApplied++;
+    // A lost waiver, cancellation or refusal leaves it to a reviewer.
+    if (action === 'authorize-duplicate' && step.wasLost)
+      Object.assign(step, { stoppedAt: undefined, declaredNone: false });
     if (kind !== 'send') return;
     if (action === 'authorize-duplicate') step.firstClaimAt = undefined;
     if (action === 'authorize-duplicate' || action === 'retry-safely') step.tries = 0;
@@ -251,6 +269,7 @@ export class Oracle {
 
   #reviewStarted(step, at, code) {
     this.world.mark(`review: ${code}`);
+    if (step.wasLost) return;
     const { windowMs, timeoutMs, retry, lookup, reportWaitMs } = this.world.destinations.get(step.id);
     if (code === 'no-contract' && !lookup && !step.reconfigured && at < step.lostAt + reportWaitMs)
       this.fail('needless review', `${step.id} went to review while a report was still expected`);

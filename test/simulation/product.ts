@@ -13,6 +13,11 @@ export function loadProduct(build) {
     eraseDelivery: load('activities/erasure').eraseDelivery,
     readBatchLog: load('store/batch-log').readBatchLog,
     controlBatch: load('store/batch-log').controlBatch,
+    Checkpoints: load('store/checkpoints').Checkpoints,
+    acceptRestore: load('store/accept-restore').acceptRestore,
+    packRows: load('store/lost-deliveries').packRows,
+    digestOf: (command) =>
+      load('protocol/command').commandDigest(load('protocol/command').parseCommand(command)),
     pinStore: load('store/identity').pinStore,
     workflowIdOf: load('protocol/identity').workflowIdOf,
     ACTIONS: load('protocol/names').ACTIONS,

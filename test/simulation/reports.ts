@@ -51,6 +51,7 @@ export class Reports {
       const timeOut = () => end(again);
       worker.timeouts.add(timeOut);
       let hasRun = false;
+      const { losses } = oracle;
       const audience = {
         status: () =>
           worker.io(1, () => {
@@ -74,10 +75,12 @@ export class Reports {
           (taken) =>
             end(() => {
               world.mark(`report: ${effect ? taken : 'forged'}`);
-              if (effect) oracle.reportAnswered(destination, report, { taken, hasRun });
+              if (effect && losses === oracle.losses)
+                oracle.reportAnswered(destination, report, { taken, hasRun });
             }),
           (error) => {
-            if (!(error instanceof InjectedError) && !world.store.wasUnmounted && !oracle.erased)
+            const { wasUnmounted, hasLostWrites } = world.store;
+            if (!(error instanceof InjectedError) && !wasUnmounted && !hasLostWrites && !oracle.erased)
               oracle.fail('unexpected error', error.stack);
             end(again);
           },

@@ -82,14 +82,15 @@ export class Reviewers {
     this.send(action);
   }
 
-  /** At times they have another document before them. */
-  #approveLater(id) {
-    const { timeline, random, oracle } = this.world;
-    timeline.after(random.span(1, 2 * MINUTE), () => {
+  /** At times they have another document before them. They come back while it is held, since an approval can end. */
+  #approveLater(id, afterMs = 0) {
+    const { timeline, random, oracle, workflow } = this.world;
+    timeline.after(afterMs + random.span(1, 2 * MINUTE), () => {
       if (oracle.erased) return;
+      if (workflow.views.get(id)?.hold !== 'approval') return this.#approving.delete(id);
       const artifactDigest = random.chance(0.7) ? oracle.artifactDigest : `sha256:${'0'.repeat(64)}`;
       this.send({ ...this.order('approve', random.pick([id, undefined])), artifactDigest });
-      if (artifactDigest !== oracle.artifactDigest) this.#approveLater(id);
+      this.#approveLater(id, artifactDigest === oracle.artifactDigest ? 5 * MINUTE : 0);
     });
   }
 

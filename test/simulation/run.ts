@@ -39,6 +39,8 @@ const EXPECTED_MARKS = [
     'while waived',
     'of a duplicate',
   ].map((what) => `report: ${what}`),
+  ...['writes lost', 'noticed', 'accepted', 'express row run again'].map((what) => `restore: ${what}`),
+  'review: store-restored',
   'missing volume noticed',
   'repeat dropped',
   'authorised duplicate',

@@ -41,6 +41,7 @@ export class SimulatedStore {
           ? this.files.get(key)
           : worker.io(weightOf(key), () => this.#get(key)),
       putIfAbsent: (key, bytes) => worker.io(WRITE_WEIGHT, () => this.#put(worker, key, bytes)),
+      list: (prefix) => this.direct.list(prefix),
       delete: async (prefix) => {
         // In two halves, so that others can meet a delivery that is partly gone.
         await worker.io(1, () => this.#delete(prefix, 0.5));
@@ -52,6 +53,18 @@ export class SimulatedStore {
       starting = false;
     });
     return pinned;
+  }
+
+  /** The store as an operator's command reaches it, with no faults. */
+  get direct() {
+    const { files } = this;
+    return {
+      get: async (key) => files.get(key),
+      putIfAbsent: async (key, bytes) => !files.has(key) && Boolean(files.set(key, bytes)),
+      list: async function* (prefix) {
+        yield* [...files.keys()].filter((key) => key.startsWith(prefix));
+      },
+    };
   }
 
   get #down() {

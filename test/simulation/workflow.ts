@@ -23,6 +23,14 @@ class Run {
     return this.workflow.run === this;
   }
 
+  /** What Temporal shows of it. */
+  get seen() {
+    const steps = [...this.steps.values()];
+    const snapshot = { ...this.snapshot, steps: steps.map(({ view }) => view) };
+    const isIdle = this.current && !this.busy && !snapshot.reason && !steps.some(({ flight }) => flight);
+    return { snapshot, command: this.command, running: this.current, isIdle };
+  }
+
   pump() {
     if (!this.current) return;
     if (!this.busy && !this.storeId) this.#prepare();
@@ -85,7 +93,8 @@ class Run {
       if (status === 'erased') return this.workflow.close();
       if (status === 'refused') return this.workflow.loseKey();
       this.storeId = snapshot.storeId;
-      this.workflow.artifact ??= snapshot.artifact;
+      this.snapshot = snapshot;
+      this.workflow.artifact = snapshot.artifact ?? this.workflow.artifact;
       for (const view of snapshot.steps) this.#accept({ view, plan: plans[view.id] });
       if (snapshot.reason) this.#prepareAgain();
       this.pump();
@@ -129,6 +138,7 @@ class Run {
 export class Workflow {
   /** The memo: what people see of each step. */
   views = new Map();
+  runs = [];
   #signals = [];
 
   constructor(world, command) {
@@ -138,6 +148,7 @@ export class Workflow {
 
   start(inbox = []) {
     this.run = new Run(this);
+    this.runs.push(this.run);
     this.run.inbox = inbox;
     this.run.pump();
   }

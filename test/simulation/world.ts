@@ -6,6 +6,7 @@ import { Operators } from './operators';
 import { Oracle } from './oracle';
 import { Random } from './random';
 import { Reports } from './reports';
+import { Restores } from './restore';
 import { Reviewers } from './reviewers';
 import { SimulatedStore } from './store';
 import { MINUTE, SECOND, Timeline } from './timeline';
@@ -16,9 +17,12 @@ import { Workflow } from './workflow';
 const MAX_EVENTS = 50_000;
 const KEY_WINDOW_MS = 30 * 24 * 60 * MINUTE;
 const EXPRESS_SHARE = 0.25;
+const CHECKPOINT_SHARE = 0.25;
 const STORE_ID = 'simulated';
 const STORE_IDENTITY = Buffer.from(JSON.stringify({ v: 1, id: STORE_ID }));
 const STEP_IDS = ['a', 'b', 'c'];
+const LOSS_NOTICED =
+  /lost its latest writes|store was restored|lost journal entries|does not hold this delivery|store was away/;
 const silent = { info() {}, warn() {} };
 
 function commandFor({ random, timeline }) {
@@ -61,6 +65,7 @@ export class World {
     this.skewMs = this.random.pick([0, 0, 3 * SECOND, 25 * SECOND]);
     const command = commandFor(this);
     this.workflowId = product.workflowIdOf(command.subject, command.key);
+    if (this.random.chance(CHECKPOINT_SHARE)) this.restores = new Restores(this);
     this.faults = new Faults(this);
     this.oracle = new Oracle(this, command);
     this.store = new SimulatedStore(this);
@@ -76,8 +81,8 @@ export class World {
 
   /** Returns the violations. */
   async run() {
-    if (this.random.chance(EXPRESS_SHARE)) new ExpressLane(this).start();
-    else this.workflow.start();
+    if (this.random.chance(EXPRESS_SHARE)) this.lane = new ExpressLane(this);
+    (this.lane ?? this.workflow).start();
     this.oracle.finished(await this.timeline.run(MAX_EVENTS));
     for (const { effects } of this.destinations.values()) this.marks.effects += effects.length;
     return this.oracle.violations;
@@ -136,7 +141,9 @@ export class World {
       const metMountPoint =
         this.store.wasUnmounted && /empty or not mounted|store was away/.test(error.message);
       if (metMountPoint) this.mark('missing volume noticed');
-      if (!(error instanceof InjectedError) && !oracle.erased && !metMountPoint)
+      const metLoss = this.store.hasLostWrites && LOSS_NOTICED.test(error.message);
+      if (metLoss) this.mark('restore: noticed');
+      if (!(error instanceof InjectedError) && !oracle.erased && !metMountPoint && !metLoss)
         oracle.fail('unexpected error', error.stack);
       throw error;
     } finally {
@@ -170,6 +177,14 @@ export class World {
       log: silent,
       newAttemptId: () => `attempt-${this.nextId()}`,
     };
+    const registry = this.restores?.registry((weight, operate) => worker.io(weight, operate));
+    if (registry)
+      worker.dependencies.checkpoints = new this.product.Checkpoints(
+        worker.dependencies.store,
+        registry,
+        worker.clock,
+        () => {},
+      );
     this.everyWorker.push(worker);
     return worker;
   }

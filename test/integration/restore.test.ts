@@ -1,0 +1,76 @@
+import { cpSync, renameSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { batchWhen, steer } from '../support/batches';
+import { identityCheck, idOfRow, runBatch, sendsNothingTwice } from '../support/lost-writes';
+import { eventually } from '../support/waiting';
+import { idOf, type World, worldTest } from '../support/world';
+
+function backUp({ directory }: World) {
+  const [store, backup, lost] = ['store', 'backup', 'lost'].map((name) => join(directory, name));
+  cpSync(store, backup, { recursive: true, filter: (path) => !/\/store\/(index|tmp)\/./.test(path) });
+  return async () => {
+    rmSync(lost, { recursive: true, force: true });
+    renameSync(store, lost);
+    renameSync(backup, store);
+  };
+}
+
+worldTest('a directory that is put back from a backup sends nothing twice, in either lane', (world) =>
+  sendsNothingTwice(world, async () => backUp(world)),
+);
+
+worldTest(
+  'what a person stopped in the lost time stays stopped, and what only waited goes on',
+  async (world) => {
+    const worker = await world.startWorker();
+    const [waiting, cancelled] = await Promise.all(
+      [1, 2].map(async () =>
+        world.wait(
+          await world.submit(world.command('opaque', { approval: true })),
+          ({ steps }) => steps[0].hold,
+        ),
+      ),
+    );
+    await runBatch(world, 'held.csv', ['h1,a,opaque,'], '--hold');
+    await batchWhen(world, 'held.csv', ({ state }) => state === 'needs-approval');
+    const putBack = backUp(world);
+    await world.act(cancelled, 'cancel');
+    await steer(world, 'cancel', 'held.csv');
+    await batchWhen(world, 'held.csv', ({ endedAt }) => endedAt);
+    await worker.stop();
+    await putBack();
+
+    expect((await identityCheck(world, '--accept-restore')).said).toMatch(/paused.*held\.csv/);
+    await world.startWorker();
+    await steer(world, 'approve', 'held.csv');
+    await batchWhen(world, 'held.csv', ({ state }) => state === 'paused');
+    await eventually(async () => (await world.journal(cancelled.workflowId, 'opaque')).length);
+    await world.wait(cancelled.workflowId, 'cancelled');
+    expect((await world.act(waiting, 'approve')).status).toBe('applied');
+    await world.wait(waiting.workflowId, 'delivered');
+    expect(world.sandbox.effects()).toHaveLength(1);
+    expect(await world.client.status(idOfRow(world, 'h1'))).toBeUndefined();
+  },
+);
+
+worldTest('a second restore is noticed, and a whole store has nothing to accept', async (world) => {
+  const sent: any[] = [];
+  for (const round of [1, 2]) {
+    const worker = await world.startWorker();
+    expect((await identityCheck(world, '--accept-restore')).said).toContain('no restore to accept');
+    const putBack = backUp(world);
+    sent.push(world.command('opaque'));
+    await world.deliver(sent.at(-1));
+    await worker.stop();
+    await putBack();
+    await expect(world.startWorker()).rejects.toThrow('--accept-restore');
+    await identityCheck(world, '--accept-restore');
+    expect(world.sandbox.effects()).toHaveLength(round);
+  }
+  await world.startWorker();
+  for (const workflowId of sent.map(idOf)) {
+    await eventually(async () => (await world.journal(workflowId, 'opaque')).length === 2);
+    await world.wait(workflowId, 'delivered');
+  }
+  expect(world.sandbox.effects()).toHaveLength(2);
+});
