@@ -41,6 +41,7 @@ export async function prepare(
   const steps = await delivery.steps();
   const stopped = conflict ? undefined : await makeReady(delivery, steps, input.render);
   await stopIfErased(deps, workflowId);
+  await deps.checkpoints?.recheck(restores);
 
   const reports = await Promise.all(
     intent.command.deliveries.map(async ({ id }) => reportOn(await delivery.step(id))),
