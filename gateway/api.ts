@@ -1,4 +1,4 @@
-// Mounts the routes behind authentication and the limits on rate and size.
+// Mounts the routes behind authentication, the limits on rate and size, and the subjects' turns.
 
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { parseJson } from '../config/json-file';
@@ -10,6 +10,7 @@ import { InvalidInputError } from '../protocol/problems';
 import { MAX_UPLOAD_BYTES } from '../protocol/upload';
 import type { Caller } from './access';
 import { authenticate } from './authenticate';
+import type { Limiter, Load } from './limiter';
 import { HttpProblem, problemOf } from './problems';
 import type { Exchange, Route } from './route';
 import type { Services } from './services';
@@ -17,6 +18,8 @@ import type { Services } from './services';
 declare module 'fastify' {
   interface FastifyRequest {
     caller: Caller;
+    /** The route's work, which goes on when the caller has left. */
+    work?: Promise<unknown>;
   }
 }
 
@@ -26,6 +29,9 @@ const REFUSALS_PER_MINUTE = 120;
 /** Temporal's largest event, in base64. */
 const MAX_PAYLOADS_BYTES = 6 * 2 ** 20;
 const FILE_LIMITS = { file: MAX_UPLOAD_BYTES, sheet: MAX_SHEET_BYTES };
+const FILE_LOADS = { file: 'uploads', sheet: 'sheets' } as const;
+/** Requests with no token take their turns together. No subject has an empty name. */
+const NO_SUBJECT = '';
 
 function textOf(body: Buffer): string {
   try {
@@ -37,7 +43,7 @@ function textOf(body: Buffer): string {
   }
 }
 
-async function parseJsonBody(_: FastifyRequest, body: Buffer): Promise<unknown> {
+function parseJsonBody(body: Buffer): unknown {
   const text = textOf(body);
   return text ? parseJson('request', 'body', text) : undefined;
 }
@@ -64,8 +70,28 @@ function handle(route: Route, exchange: Exchange): Promise<unknown> {
   );
 }
 
+/** The place is kept until the answer has gone and the work has ended, so that hanging up frees nothing early. */
+async function takePlace(
+  limiter: Limiter,
+  request: FastifyRequest,
+  reply: FastifyReply,
+  load: Load,
+): Promise<void> {
+  const leave = await limiter.admit(request.caller.subject, load);
+  const { socket } = request.raw;
+  if (socket.destroyed) return leave();
+  const end = (): void => {
+    socket.off('close', end);
+    reply.raw.off('finish', end);
+    void Promise.allSettled([request.work]).then(leave);
+  };
+  socket.once('close', end);
+  reply.raw.once('finish', end);
+}
+
 export function mountApi(app: FastifyInstance, routes: Route[], services: Services): void {
-  const limiter = (max: number, keyGenerator: (request: FastifyRequest) => string) => {
+  const { limiter } = services;
+  const limitRate = (max: number, keyGenerator: (request: FastifyRequest) => string) => {
     const check = app.createRateLimit({ max, timeWindow: MINUTE, keyGenerator });
     return async (request: FastifyRequest): Promise<void> => {
       const limit = await check(request);
@@ -74,14 +100,14 @@ export function mountApi(app: FastifyInstance, routes: Route[], services: Servic
       throw new HttpProblem('rate-limited', detail, {}, limit.ttlInSeconds);
     };
   };
-  const limitCaller = limiter(services.settings.requestsPerMinute, ({ caller }) => caller.id);
-  const limitRefusals = limiter(REFUSALS_PER_MINUTE, ({ ip }) => ip);
+  const limitCaller = limitRate(services.settings.requestsPerMinute, ({ caller }) => caller.id);
+  const limitRefusals = limitRate(REFUSALS_PER_MINUTE, ({ ip }) => ip);
 
   // Before the body is read, so that a stranger's upload takes no memory.
   const admit = async (
     request: FastifyRequest,
     reply: FastifyReply,
-    { role, forTemporalUi }: Route,
+    { role, forTemporalUi, body }: Route,
   ): Promise<void> => {
     try {
       request.caller = await authenticate(
@@ -100,17 +126,22 @@ export function mountApi(app: FastifyInstance, routes: Route[], services: Servic
       throw new HttpProblem('forbidden', `This needs a token with the role ${role}.`);
     if (forTemporalUi && !operator)
       throw new HttpProblem('forbidden', 'This needs a rule with "operator: true".');
+    await takePlace(limiter, request, reply, typeof body === 'string' ? FILE_LOADS[body] : 'requests');
   };
 
   app.decorateRequest('caller');
+  app.decorateRequest('work');
   for (const route of routes) {
     const fileLimit = typeof route.body === 'string' && FILE_LIMITS[route.body];
     void app.register(async (scope) => {
       scope.removeAllContentTypeParsers();
       // An upload is known by its bytes and by the name that a command gives it, so it may come under any type.
-      if (fileLimit || route.authenticatesItself)
-        scope.addContentTypeParser('*', { parseAs: 'buffer' }, (_, body, done) => done(null, body));
-      else scope.addContentTypeParser('application/json', { parseAs: 'buffer' }, parseJsonBody);
+      const takesBytes = fileLimit || route.authenticatesItself;
+      scope.addContentTypeParser(
+        takesBytes ? '*' : 'application/json',
+        { parseAs: 'buffer' },
+        (_, body, done) => done(null, body),
+      );
       if (route.forTemporalUi)
         scope.options(route.path, (request, reply) =>
           reply.code(invite(request, reply, services) ? 204 : 403).send(),
@@ -123,12 +154,26 @@ export function mountApi(app: FastifyInstance, routes: Route[], services: Servic
           reply.header('cache-control', 'no-store');
           if (!route.authenticatesItself) await admit(request, reply, route);
         },
-        handler: (request, reply) =>
-          handle(route, { request, reply, caller: request.caller }).catch(async (error: unknown) => {
+        handler: (request, reply) => {
+          const { caller, raw } = request;
+          const body = request.body as Buffer | undefined;
+          const size = { bytes: body?.length ?? 0, isJson: !fileLimit };
+          request.work = limiter.inTurn(
+            route.authenticatesItself ? NO_SUBJECT : caller.subject,
+            size,
+            async () => {
+              // Its caller left while it waited.
+              if (raw.socket.destroyed) return void reply.hijack();
+              if (body && !takesBytes) request.body = parseJsonBody(body);
+              return handle(route, { request, reply, caller });
+            },
+          );
+          return request.work.catch(async (error: unknown) => {
             if (route.authenticatesItself && problemOf(error).code === 'unauthenticated')
               await limitRefusals(request);
             throw error;
-          }),
+          });
+        },
       });
     });
   }

@@ -30,6 +30,7 @@ import { IndexUnavailableError, openIndex, type SearchIndex } from '../search/se
 import type { Store } from '../store/store';
 import { Archive } from './archive';
 import { Limiter } from './limiter';
+import { pacedRuns } from './paced-reads';
 
 export class NoIndexError extends Error {
   override readonly name = 'NoIndexError';
@@ -73,7 +74,7 @@ export class Finder {
     private readonly client: Z29cClient,
     readonly sources: Omit<IndexSources, 'index'>,
     readonly index: SearchIndex | undefined,
-    readonly limiter = new Limiter(),
+    readonly limiter: Limiter,
   ) {
     this.store = sources.store;
     this.archive = new Archive(client, sources);
@@ -283,7 +284,7 @@ export function openFinder(
     client,
     store,
     destinations,
-    limiter,
+    limiter = new Limiter(),
   }: { client: Z29cClient; store: Store; destinations?: Destinations; limiter?: Limiter },
 ): Finder {
   const opened = new Map<string, ReturnType<Destinations['get']>>();
@@ -299,7 +300,7 @@ export function openFinder(
     store,
     destinations: destinations ?? { get },
     describe: createDescriber(documentSettings(config)),
-    runs: new TemporalRunReader(client.temporal),
+    runs: pacedRuns(new TemporalRunReader(client.temporal), limiter),
   };
   return new Finder(client, sources, openIndex(config, store), limiter);
 }

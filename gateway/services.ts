@@ -9,6 +9,7 @@ import type { Access } from './access';
 import type { Batches } from './batches/batches';
 import type { SheetReader } from './batches/sheets';
 import type { Finder } from './finder';
+import type { Limiter } from './limiter';
 import type { Metrics } from './metrics';
 import type { People } from './oidc/people';
 import type { GatewaySettings } from './settings';
@@ -28,6 +29,7 @@ export interface Services {
   client: Z29cClient;
   store: Store;
   secret: GatewaySecret;
+  limiter: Limiter;
   finder: Finder;
   batches: Batches;
   sheets: SheetReader;

@@ -16,8 +16,11 @@ import { createApp } from './app';
 import { Batches } from './batches/batches';
 import { SheetReader } from './batches/sheets';
 import { openFinder } from './finder';
+import { offloadLarge } from './large-documents';
+import { Limiter } from './limiter';
 import { Metrics } from './metrics';
 import { People } from './oidc/people';
+import { pacedStore } from './paced-reads';
 import type { SandboxView } from './services';
 import { gatewaySettings, isExposed } from './settings';
 
@@ -55,11 +58,15 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     people,
   );
   const destinations = await openDestinations(config);
-  const documents = createDocuments(documentSettings(config));
+  const limiter = new Limiter();
+  const documents = offloadLarge(createDocuments(documentSettings(config)), config, limiter);
   const tracing = startTracing((message) => log.warn(message));
   const client = Z29cClient.fromEnvironment({ callTimeoutMs, interceptors: tracing?.client }, env);
   const verify = (): Promise<string> => verifyStore(store, new TemporalStoreRegistry(client.temporal));
-  const store = await openStore(config.read(['store'], storeSettings), config.directory, verify);
+  const store = pacedStore(
+    await openStore(config.read(['store'], storeSettings), config.directory, verify),
+    limiter,
+  );
   // With Temporal away, a store that has an id is taken as it is, and an empty one is verified before it is written.
   const storeId = await verify().catch(async (error: unknown) => {
     if (isUnanswered(error) || isRefusal(error)) return readStoreId(store);
@@ -78,7 +85,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
         throw error;
       });
 
-  const finder = openFinder(config, { client, store, destinations });
+  const finder = openFinder(config, { client, store, destinations, limiter });
   const metrics = new Metrics(finder);
   const services = { config, settings, access, client, store, finder, documents, destinations, metrics };
   const batches = new Batches(config, client, finder);
@@ -86,8 +93,12 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     config,
     env ?? process.env,
     async () => (await readStoreId(store)) ?? verify(),
+    limiter,
   );
-  const app = await createApp({ ...services, secret, people, batches, sheets, sandbox: dev?.sandbox }, log);
+  const app = await createApp(
+    { ...services, secret, people, limiter, batches, sheets, sandbox: dev?.sandbox },
+    log,
+  );
   const stop = async (): Promise<void> => {
     await app.close();
     await Promise.all([documents.close(), finder.close(), client.close(), tracing?.flush()]);

@@ -190,14 +190,15 @@ export class Batches {
         ]);
         for (const [index, json] of commands.entries()) {
           const [name, place] = [names[index], chunk * CHUNK_ROWS + index];
-          if (name && json !== ERASED_ROW && place >= start && place < end)
-            page.rows.push({
-              ...showRow(this.config, parseCommand(JSON.parse(json)), {
-                ...name,
-                position: page.total + place,
-              }),
-              definition: add.definition ?? FIRST_DEFINITION,
-            });
+          if (!name || json === ERASED_ROW || place < start || place >= end) continue;
+          await this.finder.limiter.pace({ bytes: json.length, isJson: true });
+          page.rows.push({
+            ...showRow(this.config, parseCommand(JSON.parse(json)), {
+              ...name,
+              position: page.total + place,
+            }),
+            definition: add.definition ?? FIRST_DEFINITION,
+          });
         }
         sources.push(stored);
       }

@@ -4,22 +4,20 @@ import { fork } from 'node:child_process';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Mutex } from 'async-mutex';
 import type { Config } from '../../config/config';
 import { packageFile } from '../../config/package-file';
 import type { Added, Check, Columns } from '../../protocol/batch-api';
 import { MINUTE } from '../../protocol/duration';
 import { FairSemaphore } from '../../protocol/fair-semaphore';
 import { InvalidInputError, type Problem } from '../../protocol/problems';
+import type { Limiter } from '../limiter';
 import { HttpProblem } from '../problems';
 
 /** Twice what the largest sheet takes. */
 const MAX_TIME_MS = 4 * MINUTE;
 const MAX_HEAP_MB = 2048;
-/** A subject has one of them at a time, so that its slowest sheet keeps no other subject waiting. */
+/** For all subjects together. */
 const PROCESSES = 3;
-/** Each holds its upload in memory while it waits. */
-const MAX_PER_SUBJECT = 4;
 
 export interface SheetResults {
   columns: Columns;
@@ -50,12 +48,12 @@ export type SheetReply =
 
 export class SheetReader {
   private readonly turns = new FairSemaphore(PROCESSES);
-  private readonly waiting = new Map<string, { count: number; turn: Mutex }>();
 
   constructor(
     private readonly config: Config,
     private readonly env: NodeJS.ProcessEnv,
     private readonly storeId: () => Promise<string>,
+    private readonly limiter: Limiter,
   ) {}
 
   /** `abandoned`: nobody waits for the answer any more. */
@@ -64,29 +62,18 @@ export class SheetReader {
     abandoned?: AbortSignal,
   ): Promise<SheetResults[Task]> {
     const { subject } = request;
-    const own = this.waiting.get(subject) ?? { count: 0, turn: new Mutex() };
-    this.waiting.set(subject, own);
-    try {
-      if (++own.count > MAX_PER_SUBJECT)
-        throw new HttpProblem(
-          'rate-limited',
-          `A subject can have ${MAX_PER_SUBJECT} files read at once. Repeat it in a moment.`,
-          {},
-          5,
-        );
-      const job = {
-        ...request,
-        config: this.config.toSources(),
-        env: { ...this.env },
-        storeId: await this.storeId(),
-      };
-      const reply = await own.turn.runExclusive(() => this.turns.run(subject, () => run(job, abandoned)));
-      if ('invalid' in reply) throw new InvalidInputError(reply.invalid.what, reply.invalid.problems);
-      if ('error' in reply) throw new Error(reply.error);
-      return reply.result as SheetResults[Task];
-    } finally {
-      own.count--;
-    }
+    const job = {
+      ...request,
+      config: this.config.toSources(),
+      env: { ...this.env },
+      storeId: await this.storeId(),
+    };
+    const reply = await this.limiter.withPlace(subject, 'sheet processes', () =>
+      this.turns.run(subject, () => run(job, abandoned)),
+    );
+    if ('invalid' in reply) throw new InvalidInputError(reply.invalid.what, reply.invalid.problems);
+    if ('error' in reply) throw new Error(reply.error);
+    return reply.result as SheetResults[Task];
   }
 }
 

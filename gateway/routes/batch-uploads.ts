@@ -13,7 +13,7 @@ import { parseCommand } from '../../protocol/command';
 import { digest } from '../../protocol/fields';
 import { InvalidInputError, parseInput } from '../../protocol/problems';
 import { addRows, answerToKey, digestOfRows, findingsOf } from '../batches/add';
-import { holdRetries, showRow, summaryOf, willSend } from '../batches/plan';
+import { holdRetries, type Plan, showRow, summaryOf, willSend } from '../batches/plan';
 import type { SheetResults } from '../batches/sheets';
 import { idempotencyKey } from '../idempotency-key';
 import { HttpProblem } from '../problems';
@@ -28,7 +28,10 @@ const ADDED: Route['answers'] = {
 
 const retrySchema = z.strictObject({ digest: digest.describe('Of the retry that was read.') });
 
-export function batchUploadRoutes({ config, client, batches, sheets }: Services): Route[] {
+export function batchUploadRoutes({ config, client, batches, sheets, limiter }: Services): Route[] {
+  const planRetry = (batch: BatchName): Promise<Plan> =>
+    limiter.withPlace(batch.subject, 'retries', () => batches.planRetry(batch));
+
   function read<Task extends keyof SheetResults>(
     task: Task,
     { request, reply, caller }: Exchange,
@@ -104,11 +107,13 @@ export function batchUploadRoutes({ config, client, batches, sheets }: Services)
       problems: ['not-found', 'no-index', 'unavailable'],
       async handle(exchange): Promise<Check> {
         const batch = batchOf(exchange);
-        const plan = await batches.planRetry(batch);
+        const plan = await planRetry(batch);
         const going = plan.rows.filter(willSend);
-        const rows = going
-          .slice(0, ROWS_PER_PAGE)
-          .map((row, position) => showRow(config, parseCommand(JSON.parse(row.json)), { ...row, position }));
+        const rows: Check['rows'] = [];
+        for (const [position, row] of going.slice(0, ROWS_PER_PAGE).entries()) {
+          await limiter.pace({ bytes: row.json.length, isJson: true });
+          rows.push(showRow(config, parseCommand(JSON.parse(row.json)), { ...row, position }));
+        }
         const left = plan.rows
           .filter(({ standing }) => standing === 'conflict')
           .map(({ key, note }) => ({ message: `${key}: ${note}` }));
@@ -146,7 +151,7 @@ export function batchUploadRoutes({ config, client, batches, sheets }: Services)
         };
         const repeated = answerToKey(log, options);
         if (repeated) return answer(exchange, batch, repeated);
-        const plan = holdRetries(await batches.planRetry(batch), log);
+        const plan = holdRetries(await planRetry(batch), log);
         const going = plan.rows.filter(willSend);
         if (going.length && digestOfRows(going) !== seen.digest)
           throw new InvalidInputError('request', [

@@ -6,12 +6,9 @@ import { DAY, MINUTE, SECOND } from '../../protocol/duration';
 import { parseInput } from '../../protocol/problems';
 import { periodSchema } from '../../protocol/search';
 import { exportDeliveries, FORMATS, type Format } from '../../search/export/export';
-import { HttpProblem } from '../problems';
 import { downloadAs, type Exchange, MEDIA_TYPES, type Route } from '../route';
 import type { Services } from '../services';
 
-/** For each subject, in each gateway. */
-export const MAX_EXPORTS = 3;
 /** A download that was paused and forgotten gives up its place. */
 const STALL_MS = 5 * MINUTE;
 /** A gateway that stops waits for its requests, and an export can take an hour. */
@@ -62,12 +59,7 @@ async function send({ request, reply }: Exchange, stream: Readable, describe: ()
   }
 }
 
-export function exportRoutes({ finder }: Services): Route[] {
-  const running = new Map<string, number>();
-  const count = (subject: string, change: number): number => {
-    running.set(subject, (running.get(subject) ?? 0) + change);
-    return running.get(subject) ?? 0;
-  };
+export function exportRoutes({ finder, limiter }: Services): Route[] {
   return FORMATS.map((format) => ({
     id: format === 'csv' ? 'exportCsv' : 'exportZip',
     method: 'GET',
@@ -84,11 +76,8 @@ export function exportRoutes({ finder }: Services): Route[] {
         void reply
           .type(format === 'csv' ? `${MEDIA_TYPES.csv}; charset=utf-8` : MEDIA_TYPES[format])
           .header('content-disposition', downloadAs(name));
+      const leave = await limiter.admit(caller.subject, 'exports');
       try {
-        if (count(caller.subject, 1) > MAX_EXPORTS) {
-          const detail = `A subject can have ${MAX_EXPORTS} exports under way. Try again when one has ended.`;
-          throw new HttpProblem('rate-limited', detail, {}, 10);
-        }
         const statuses = await finder.complete({ ...period, subject: caller.subject });
         // Fastify would make the whole file, and throw it away.
         if (request.method === 'HEAD') {
@@ -98,7 +87,7 @@ export function exportRoutes({ finder }: Services): Route[] {
         await send(exchange, exportDeliveries(format, statuses, finder.store).stream, describe);
         return reply;
       } finally {
-        count(caller.subject, -1);
+        leave();
       }
     },
   }));

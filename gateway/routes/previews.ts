@@ -14,39 +14,26 @@ import { type Exchange, type Route, sendFile } from '../route';
 import type { Services } from '../services';
 import { batchOf, positionQuery } from './batches';
 
-/** For one subject at once. A preview may take a core, and must not queue up behind a typist. */
-const MAX_PREVIEWS = 4;
-
 const previewSchema = z.strictObject({ template: name, data: jsonObject });
 const messagePreviewSchema = z.strictObject({ document: documentSchema, message: name });
 
 const read = <Schema extends z.ZodType>(schema: Schema, { request }: Exchange): z.output<Schema> =>
   parseInput('preview', schema, normaliseJson('preview', request.body));
 
-export function previewRoutes({ documents, store, batches }: Services): Route[] {
-  const previews = new Map<string, number>();
-  const count = (subject: string, change: number): number => {
-    previews.set(subject, (previews.get(subject) ?? 0) + change);
-    return previews.get(subject) ?? 0;
-  };
-
+export function previewRoutes({ documents, store, batches, limiter }: Services): Route[] {
   async function render(
     subject: string,
     { template = '', data }: FileSource,
     asSent: boolean,
     definition?: number,
   ): Promise<Omit<KeptFile, 'lineage'>> {
-    try {
-      if (count(subject, 1) > MAX_PREVIEWS)
-        throw new HttpProblem('rate-limited', `At most ${MAX_PREVIEWS} previews are made at once.`, {}, 1);
-      const result = await documents.render(template, data, subject, subject, definition);
-      if (result.status === 'invalid-data') throw new InvalidInputError('preview', result.problems);
-      if (result.status === 'stopped') throw new HttpProblem('cannot-render', result.message);
-      const { bytes, mediaType = PDF, readable } = result;
-      return readable && !asSent ? { content: readable, mediaType: PDF } : { content: bytes, mediaType };
-    } finally {
-      count(subject, -1);
-    }
+    const result = await limiter.withPlace(subject, 'previews', () =>
+      documents.render(template, data, subject, subject, definition),
+    );
+    if (result.status === 'invalid-data') throw new InvalidInputError('preview', result.problems);
+    if (result.status === 'stopped') throw new HttpProblem('cannot-render', result.message);
+    const { bytes, mediaType = PDF, readable } = result;
+    return readable && !asSent ? { content: readable, mediaType: PDF } : { content: bytes, mediaType };
   }
 
   async function kept(

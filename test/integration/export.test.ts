@@ -12,7 +12,7 @@ import {
 import { get } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { MAX_EXPORTS } from '../../gateway/routes/exports';
+import { LIMITS } from '../../gateway/limiter';
 import { digestOfBytes } from '../../protocol/identity';
 import { NOTES } from '../../search/export/delivery';
 import { documentKey } from '../../store/layout';
@@ -264,7 +264,7 @@ describe('an export that is larger than any buffer', () => {
   }
 
   test('is one of a few for its subject, holds up nobody else, and gives up its place when the reader leaves', async () => {
-    const readers = await Promise.all(Array.from({ length: MAX_EXPORTS }, () => begin()));
+    const readers = await Promise.all(Array.from({ length: LIMITS.exports.atOnce }, () => begin()));
     expect(readers.map(({ statusCode }) => statusCode)).toEqual(readers.map(() => 200));
     expect(await gateway.call(`GET ${ZIP}`)).toMatchObject({ status: 429, json: { code: 'rate-limited' } });
     expect((await gateway.call(`GET ${ZIP}`, { as: 'stranger' })).status).toBe(200);

@@ -246,6 +246,8 @@ const OF_THE_CALLER = [
   'getSession',
   'signIn',
   'signOut',
+  // It names a person, but only to make a new key, which opens nothing of theirs.
+  'createLock',
   'getSignInWays',
   'startSignIn',
   'finishSignIn',

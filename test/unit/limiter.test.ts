@@ -1,7 +1,7 @@
 // The order in which the gateway's limiter lets work go. No clock runs: the test ends each delay itself.
 import { setImmediate as nextRound } from 'node:timers/promises';
 import { LIMITS, Limiter, SMALL_REQUESTS_AT_ONCE } from '../../gateway/limiter';
-import { pacedStore } from '../../gateway/paced-store';
+import { pacedStore } from '../../gateway/paced-reads';
 import { MAX_INPUT_BYTES } from '../../protocol/json';
 import { MAX_UPLOAD_BYTES } from '../../protocol/upload';
 
