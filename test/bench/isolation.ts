@@ -2,7 +2,7 @@
 
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SMTPServer } from 'smtp-server';
@@ -21,15 +21,7 @@ export async function renders(rig) {
   // It shows its data, so that no cache spares a render.
   const source =
     '#import "/z29c/lib.typ": *\n#{ for a in range(3000) { for b in range(3000) { } } } #data.id';
-  const folder = join(rig.directory, 'templates', 'slow');
-  mkdirSync(folder, { recursive: true });
-  for (const [name, content] of Object.entries({
-    'main.typ': source,
-    'schema.json': '{}',
-    'sample.json': '{}',
-  }))
-    writeFileSync(join(folder, name), content);
-  rig.configure({ templates: 'templates' });
+  rig.configure({ templates: rig.templates({ slow: source }) });
   const { start, client } = await rig.z29c('renders');
   const slow = () =>
     start('sink', {

@@ -42,11 +42,11 @@ export async function createRig() {
   const cleanUps: (() => unknown)[] = [() => rmSync(directory, { recursive: true, force: true })];
   const sink = { received: 0 };
   const destination = createServer((request, response) =>
-    request
-      .resume()
-      .on('end', () =>
-        request.url === '/lose' ? response.destroy() : response.end(`{"id":${++sink.received}}`),
-      ),
+    request.resume().on('end', () => {
+      if (request.url === '/lose') response.destroy();
+      else if (request.url === '/refuse') response.writeHead(422).end();
+      else response.end(`{"id":${++sink.received}}`);
+    }),
   );
   await once(destination.listen(0, '127.0.0.1'), 'listening');
   cleanUps.push(() => destination.close());
@@ -87,6 +87,17 @@ export async function createRig() {
     env: tuned.env,
     /** For the workers that start after it. */
     configure,
+
+    /** Writes templates that take any data, from their sources by name. Returns their folder. */
+    templates(sources: Record<string, string>) {
+      for (const [name, source] of Object.entries(sources)) {
+        const folder = join(directory, 'templates', name);
+        mkdirSync(folder, { recursive: true });
+        writeFileSync(join(folder, 'main.typ'), source);
+        for (const file of ['schema.json', 'sample.json']) writeFileSync(join(folder, file), '{}');
+      }
+      return 'templates';
+    },
 
     /** `start` returns once Temporal has the request, and `deliver` once the workflow has finished. */
     async bare() {
@@ -148,14 +159,14 @@ export async function createRig() {
       };
     },
 
-    /** Returns the URL of a gateway with this config, and a task queue of its own. */
+    /** Starts a gateway with this config, and a task queue of its own. */
     async gateway(name: string, file: string) {
       const env = { ...tuned.env, Z29C_TASK_QUEUE: name, Z29C_CONFIG: file };
       const port = await freePort();
       const gateway = startProcess(process.execPath, [CLI, 'serve', '--port', `${port}`], { env });
       cleanUps.push(() => gateway.kill());
       await gateway.prints('gateway ready');
-      return `http://127.0.0.1:${port}`;
+      return { url: `http://127.0.0.1:${port}`, kill: gateway.kill };
     },
 
     async close() {

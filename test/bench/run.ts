@@ -9,6 +9,7 @@ import { startPostgres } from '../servers/postgres';
 import { eventually } from '../support/waiting';
 import { express, expressCost, expressScale, held } from './batches';
 import { exportMemory } from './export';
+import { fairness } from './fairness';
 import { blocked, memory, renders } from './isolation';
 import { median, ratio, show, timed, times } from './measure';
 import { cpuMs, createRig, memoryMb } from './rig';
@@ -176,6 +177,7 @@ const PARTS = {
   'express-cost': expressCost,
   'express-scale': expressScale,
   renders,
+  fairness,
   blocked,
   memory,
 };

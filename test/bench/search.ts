@@ -73,7 +73,7 @@ async function serve(rig, name: string, size: number, index?: object) {
     await opened.purge();
     for (const part of await opened.unread()) await opened.markRead(part);
   });
-  return rig.gateway(name, file);
+  return (await rig.gateway(name, file)).url;
 }
 
 async function compare(rig, database: string, placeOf: () => Promise<object | undefined>) {
