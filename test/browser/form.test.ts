@@ -78,6 +78,7 @@ test('the form sends what was typed, leaves out what was not, and previews the b
   await button(page, 'Remove row 1 of Items').click();
   await button(page, 'Add a row to Items').click();
   await page.keyboard.type('Sanding');
+  await page.getByLabel('Quantity').last().fill('1');
   await page.getByLabel('Unit price').last().fill('10.10');
   await tick(page, 'keyed');
   await tick(page, 'opaque');
@@ -91,7 +92,7 @@ test('the form sends what was typed, leaves out what was not, and previews the b
   expect(command.document).toEqual({
     template: 'invoice',
     filename: 'Invoice INV-1042.pdf',
-    data: { ...unchanged, items: [items[1], { description: 'Sanding', unitPrice: '10.10' }] },
+    data: { ...unchanged, items: [items[1], { description: 'Sanding', quantity: '1', unitPrice: '10.10' }] },
   });
   expect(command.deliveries).toMatchObject([
     { id: 'keyed', after: [] },
@@ -140,14 +141,14 @@ test('mistakes are listed with focus, each leads to its field, and Enter in a fi
   const page = await visit('/send');
   const sent = posts(page.context(), '/v1/deliveries');
   await button(page, 'Fill in the sample').click();
-  await page.getByLabel('Unit price').last().fill('1,50');
+  await page.getByLabel('Unit price').last().fill('1,5,0');
   await button(page, 'Submit').click();
   const summary = page.getByRole('region', { name: 'What must be corrected' });
   await summary.getByText('Items 2 › Unit price must be a decimal').waitFor();
   expect(await focused(page)).toBe('SECTION What must be corrected');
   await page.keyboard.press('Tab');
   await page.keyboard.press('Enter');
-  expect(await page.locator(':focus[aria-invalid]').inputValue()).toBe('1,50');
+  expect(await page.locator(':focus[aria-invalid]').inputValue()).toBe('1,5,0');
 
   await tick(page, 'opaque');
   await page.getByLabel('Unit price').last().fill('1.50');
@@ -282,7 +283,7 @@ test('a space after a price is no mistake, and a mistake that hides the preview 
   const page = await visit('/send');
   const preview = page.getByRole('region', { name: 'Preview' });
   await button(page, 'Fill in the sample').click();
-  await page.getByLabel('Unit price').last().fill('12,50');
+  await page.getByLabel('Unit price').last().fill('12.5o');
   await preview.getByText('Items 2 › Unit price must be a decimal').waitFor();
   await page.getByLabel('Unit price').last().fill('12.50 ');
   await preview.getByRole('img', { name: 'Page 1 of 1' }).waitFor();
