@@ -85,21 +85,13 @@ class Restore<Run extends SeenRun> {
     for (const run of runs) {
       const argument = await this.runs.argument(run);
       const command = problemsOf(() => parseCommand(argument)).length ? undefined : parseCommand(argument);
-      const { definition, digest, recordedAt, keyExpiresAt, sender, batchBegunAt, subject, batch } =
-        run.snapshot;
+      const { definition, digest, recordedAt, keyExpiresAt, subject, batch } = run.snapshot;
+      const { sender, senderIdentity, batchBegunAt } = run.snapshot;
       if (!command || commandDigest(command) !== digest) continue;
       const parts = batch ? (await readBatchLog(this.store, { subject, name: batch })).parts : [];
       const batchPart = parts.find(({ position }) => position === run.snapshot.batchPart)?.position;
-      const intent = {
-        definition,
-        digest,
-        recordedAt,
-        keyExpiresAt,
-        command,
-        sender,
-        batchBegunAt,
-        batchPart,
-      };
+      const origin = { sender, senderIdentity, batchBegunAt, batchPart };
+      const intent = { definition, digest, recordedAt, keyExpiresAt, command, ...origin };
       return void (await writeIntent(this.store, workflowId, { v: 1, ...intent }));
     }
   }
