@@ -15,12 +15,11 @@ const { world, visit } = useBrowser((config) => {
 test('an approver is told that the template changed while they were looking, and sees the new document', async () => {
   await world.cli('batch', sheetOf(world, 'run.csv', opaqueRows(1)), '--spec', specFor(world), '--hold');
   const page = await visit('/batches/show?name=run.csv', 'approver');
-  const preview = () => page.waitForResponse(/rows\/0\/document/);
-  await preview();
+  await page.getByText(/^Preview of/).waitFor();
   await button(page, 'Approve').click();
   appendFileSync(join(templates, 'invoice/main.typ'), '\nPay to another account.\n');
   const dialog = page.getByRole('dialog');
-  await Promise.all([preview(), button(dialog, 'Approve').click()]);
+  await Promise.all([page.waitForRequest(/rows\/0\/document/), button(dialog, 'Approve').click()]);
   await dialog.getByText('this has changed: the template "invoice"').waitFor();
   await page.keyboard.press('Escape');
 
