@@ -1,13 +1,17 @@
 import { z } from 'zod';
+import { isInClear } from '../../config/insecure';
 import { MIN_TOKEN_CHARACTERS } from '../../config/tokens';
-import { secureUrl } from '../../destinations/mail/provider';
+import { httpUrl } from '../../destinations/http/settings';
 import { rightsSchema } from '../access';
 
 const text = z.string().min(1);
 
 /** The config's `gateway.oidc`. */
 export const oidcSettings = z.strictObject({
-  issuer: secureUrl,
+  issuer: httpUrl.refine(
+    (url) => !isInClear(url),
+    'must be https://, or its credentials would cross the network in clear',
+  ),
   clientId: text,
   clientSecret: z
     .string()
