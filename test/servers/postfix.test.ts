@@ -232,3 +232,16 @@ test('doctor and check-destination try the sign-in and the mailbox', async () =>
     Array(2).fill(expect.stringContaining('no OAuth token could be had')),
   );
 });
+
+test('a refresh token that doctor has spent is not tried again by a worker', async () => {
+  await configure({}, { oauth: { ...rig.settings.oauth, refreshToken: rig.oauth.state.refreshToken } });
+  const { checks } = (await world.cli('doctor', '--json')).json;
+  expect(checks.filter(({ name }) => name.startsWith('mail: '))).toMatchObject([
+    { status: 'ok' },
+    { status: 'ok' },
+  ]);
+  rig.oauth.state.revoked.add(rig.oauth.state.tokens[0]);
+  await world.startWorker();
+  await world.wait(await world.submit(mailTo('ana@example.com')), ({ steps }) => steps[0].reports);
+  expect([rig.oauth.state.tokens.length, rig.oauth.state.refusals]).toEqual([2, 0]);
+});

@@ -145,6 +145,8 @@ export class Destination {
     if (fault === '422') oracle.refused(this);
     if (fault === '429' && random.chance(0.5))
       return reply(5, { ...REFUSALS[429], retryAfterMs: random.span(SECOND, 3 * MINUTE) });
+    // As a relay that defers one of a mail's recipients.
+    if (fault === '429' && random.chance(0.5)) return reply(5, { ...REFUSALS[429], deferred: true });
     if (fault in REFUSALS) return reply(5, REFUSALS[fault]);
     if (fault === 'request lost') return reply(silenceMs());
     if (fault === 'request delayed') {
