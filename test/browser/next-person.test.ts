@@ -28,7 +28,7 @@ import { freePort } from '../support/ports';
 import { findTraces } from '../support/traces';
 import { eventually, gate } from '../support/waiting';
 
-const { world, visit, countFromNow } = useBrowser();
+const { world, gateway, visit, countFromNow } = useBrowser();
 
 async function signIn(page, token) {
   await page.getByLabel('Access token').fill(token);
@@ -128,6 +128,28 @@ test('after a sign-out, the next person finds nothing in any tab, under Back or 
   expect(await (await chooseSheet(page)).isChecked()).toBe(true);
 });
 
+test('a sign-out with no network clears the page, and its session never opens the app again', async () => {
+  const page = await visit('/?q=Jackal');
+  const context = page.context();
+  const [{ name, value }] = await context.cookies();
+  const byCopy = async () =>
+    (await gateway.call('GET /v1/session', { as: null, headers: { cookie: `${name}=${value}` } })).status;
+  await context.setOffline(true);
+  await button(page, 'Sign out').click();
+  await page.getByText('the gateway has yet to confirm it').waitFor({ timeout: 9000 });
+  expect(await findTraces(page, ['Jackal'])).toEqual([]);
+  await inspect(page, 'sign-out-unconfirmed');
+  await page.close();
+  expect(await byCopy()).toBe(200);
+
+  await context.setOffline(false);
+  const next = await context.newPage();
+  await next.goto('/');
+  await heading(next, 'Sign in to continue');
+  expect(await byCopy()).toBe(401);
+  await signIn(next, TOKENS.both);
+});
+
 test('an upload that ends after the sign-out is neither announced nor kept for the next person', async () => {
   const page = await visit('/send');
   const reply = gate();
@@ -174,18 +196,18 @@ test('the browser is told not to offer what was typed to anyone again', async ()
 
 describe('at an address of another machine with no TLS', () => {
   let port: number;
-  let gateway: Awaited<ReturnType<typeof openGateway>> | undefined;
+  let remote: Awaited<ReturnType<typeof openGateway>> | undefined;
   beforeAll(async () => {
     port = await freePort();
   });
-  afterAll(() => gateway?.stop());
+  afterAll(() => remote?.stop());
   const origin = () => `http://${REMOTE_HOST}:${port}`;
 
   async function restart(token, name, settings: object = { publicUrl: origin(), insecure: true }) {
-    await gateway?.stop();
+    await remote?.stop();
     const access = [{ token, name, subject: world.subject, roles: ['sender'] }];
     const content = { ...parse(readFileSync(world.configFile, 'utf8')), access, gateway: settings };
-    gateway = await openGateway(world, { port, config: new Config(content, world) });
+    remote = await openGateway(world, { port, config: new Config(content, world) });
   }
 
   test('a sign-in is refused in words, unless the operator has allowed it', async () => {

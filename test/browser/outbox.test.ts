@@ -74,7 +74,7 @@ test('a stored request and a stored action go out, and a record of a later versi
     label: 'Close without knowing',
     action: { action: 'waive', step: 'opaque', stepRevision: steps[0].revision, residualRisk: 'None' },
   };
-  const [stored, future] = [request(1), { ...request(1), v: 2 }];
+  const [stored, future] = [request(1), { ...request(1), v: 3 }];
   const expectOne = countFromNow();
   const { page, open, sent } = await browserWith(stored, action, future);
   await open(`/operations/${stored.key}`);

@@ -9,6 +9,10 @@ import { setVault, Vault } from './vault';
 
 const REOPEN_MS = 2 * SECOND;
 const ENDED = 'Your session has ended.';
+const UNTOLD =
+  'You are signed out here, but the gateway has yet to confirm it. Leave this page open until it has.';
+/** In localStorage: the end of the last session that was signed out, which tells it from any later one. */
+const LEFT = 'z29c signed out';
 
 export type SessionState =
   | { is: 'opening'; trouble?: string }
@@ -34,13 +38,16 @@ type Cookie = { id: string; endsAt: number } | undefined;
 
 /** Set by this page's first session, and never unset. */
 let held: Cookie;
+let left: number | undefined;
 const otherTabs = new BroadcastChannel('z29c-session');
 
-function endSession(why?: string): void {
+function clearPage(state: SessionState): void {
   setVault(undefined);
   showOwnAddress();
-  sessionState.set({ is: 'signed-out', why });
+  sessionState.set(state);
 }
+
+const endSession = (why?: string): void => clearPage({ is: 'signed-out', why });
 
 otherTabs.onmessage = ({ data }: MessageEvent<Cookie>) => {
   if (!currentCaller()) return;
@@ -66,13 +73,13 @@ export async function signIn(token?: string): Promise<void> {
   );
   const isFirst = !held;
   held = { id: session.id, endsAt: Date.parse(browser.endsAt) };
+  if (wasLeft(held.endsAt)) return tellGateway(session.id);
   otherTabs.postMessage(held);
   setClock(session.now);
   if (session.id === currentCaller()) return showOwnAddress();
   if (!isFirst) {
     // Only a new page is sure to hold nothing of the last session, and to have none of its work under way.
-    endSession();
-    sessionState.set({ is: 'opening' });
+    clearPage({ is: 'opening' });
     return location.reload();
   }
   setVault(new Vault(session.id, browser.storageKey));
@@ -80,10 +87,38 @@ export async function signIn(token?: string): Promise<void> {
   sessionState.set({ is: 'signed-in', session });
 }
 
-export async function signOut(): Promise<void> {
-  await fetchBlob('session', { method: 'DELETE', caller: currentCaller() });
+/** The page is cleared at once, also with no network. Only the gateway can remove the cookie. */
+export function signOut(): void {
+  if (!held) return;
+  left = held.endsAt;
+  try {
+    localStorage.setItem(LEFT, String(left));
+  } catch {
+    // This page still knows.
+  }
   otherTabs.postMessage(undefined);
-  endSession();
+  clearPage({ is: 'opening' });
+  void tellGateway(held.id);
+}
+
+function wasLeft(endsAt: number): boolean {
+  try {
+    return endsAt === left || endsAt === Number(localStorage.getItem(LEFT));
+  } catch {
+    return false;
+  }
+}
+
+function tellGateway(caller: string): Promise<void> {
+  function onFailure(error: unknown): void {
+    if (problemIn(error, 'unauthenticated')) endSession();
+    else {
+      endSession(UNTOLD);
+      // The cookie may be a new session's by then, so it is read first.
+      setTimeout(() => signIn().catch(onFailure), REOPEN_MS);
+    }
+  }
+  return fetchBlob('session', { method: 'DELETE', caller }).then(() => endSession(), onFailure);
 }
 
 /** Every failed call comes here, so that an ended session shows wherever it is met. */

@@ -8,10 +8,10 @@ import {
   Plus,
   UserSearch,
 } from 'lucide-react';
-import { type ReactNode, useState } from 'react';
+import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import { useCapabilities } from '../api/queries';
-import { noticeSignOut, signOut, useSession } from '../api/session';
+import { signOut, useSession } from '../api/session';
 import icon from '../icon.svg';
 import { useEntries } from '../outbox/outbox';
 import { useReviewCount } from '../review/queue';
@@ -43,18 +43,10 @@ function Tab({ href, icon: Icon, children, count, unit }: TabProps): ReactNode {
 
 export function TopBar(): ReactNode {
   const { name, subject, roles } = useSession();
-  const [stillIn, setStillIn] = useState(false);
   const isSender = roles.includes('sender');
   const hasSandbox = useCapabilities().data?.destinations.some(({ sandbox }) => sandbox);
   const reviews = useReviewCount();
   const unsent = useEntries().filter(({ kind }) => kind === 'request').length;
-
-  function leave(): void {
-    signOut().catch((error: unknown) => {
-      noticeSignOut(error);
-      setStillIn(true);
-    });
-  }
 
   return (
     <header className="top-bar">
@@ -91,12 +83,7 @@ export function TopBar(): ReactNode {
       <p className="who">
         <bdi>{name}</bdi> <bdi className="muted">{subject}</bdi>
       </p>
-      {stillIn && (
-        <p role="alert" className="error">
-          Still signed in: no answer came.
-        </p>
-      )}
-      <button type="button" className="icon-button" aria-label="Sign out" title="Sign out" onClick={leave}>
+      <button type="button" className="icon-button" aria-label="Sign out" title="Sign out" onClick={signOut}>
         <LogOut />
       </button>
     </header>
