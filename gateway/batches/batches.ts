@@ -152,11 +152,11 @@ export class Batches {
   }
 
   /** In force once it is stored. A pause needs nothing more; the others need the batch's run to hear of them. */
-  async act(batch: BatchName, action: BatchAction): Promise<Verdict> {
+  async act(batch: BatchName, action: BatchAction, authorIdentity?: string): Promise<Verdict> {
     const log = await this.log(batch);
     if (!log.entries.length) await this.status(batch);
     const check = checkApproval(log, hostOf(this.config, this.finder), Date.now());
-    const verdict = await controlBatch(log, action, randomUUID(), Date.now(), check);
+    const verdict = await controlBatch(log, { ...action, authorIdentity }, randomUUID(), Date.now(), check);
     if (verdict.status === 'rejected' || verdict.status === 'key-conflict') return verdict;
     try {
       await this.client.batches.refresh(batch);

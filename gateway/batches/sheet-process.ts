@@ -78,7 +78,7 @@ function asSubject(command: unknown, subject: string): unknown {
 }
 
 async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
-  const { task, subject, author, key } = job;
+  const { task, subject, author, authorIdentity, key } = job;
   const { file, spec, from, standing, allow = [], ...settings } = await readForm(job);
   const path = safeFilename(`${file.name}.pdf`, 'sheet').slice(0, -'.pdf'.length);
   const digests = [await save(path, file)];
@@ -91,7 +91,13 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
   checkStoreId(await readStoreId(store), job.storeId);
   const log = await readBatchLog(store, parseBatchName({ subject, name: settings.name ?? file.name }));
   const { name } = log.batch;
-  const request = { ...settings, key, author, requestDigest: digestOfJson([digests, settings]) };
+  const request = {
+    ...settings,
+    key,
+    author,
+    authorIdentity,
+    requestDigest: digestOfJson([digests, settings]),
+  };
   const repeated = task === 'add' && answerToKey(log, request);
   if (repeated) return { name, status: repeated };
 

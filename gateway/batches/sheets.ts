@@ -29,6 +29,7 @@ export interface SheetRequest<Task extends keyof SheetResults = keyof SheetResul
   task: Task;
   subject: string;
   author: string;
+  authorIdentity: string;
   key?: string;
   /** A form, as it came. */
   contentType: string;

@@ -45,7 +45,7 @@ export function batchUploadRoutes({ config, client, batches, sheets, limiter }: 
       body: (request.body as Buffer | undefined) ?? Buffer.alloc(0),
     };
     return sheets.read(
-      { task, key, subject: caller.subject, author: caller.name, ...form },
+      { task, key, subject: caller.subject, author: caller.name, authorIdentity: caller.identity, ...form },
       abandoned.signal,
     );
   }
@@ -147,6 +147,7 @@ export function batchUploadRoutes({ config, client, batches, sheets, limiter }: 
           key: idempotencyKey(request),
           requestDigest: seen.digest,
           author: caller.name,
+          authorIdentity: caller.identity,
           retryFailed: true,
         };
         const repeated = answerToKey(log, options);

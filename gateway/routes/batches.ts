@@ -73,7 +73,7 @@ export function batchRoutes({ batches, client, finder }: Services): Route[] {
           throw new InvalidInputError('action', [
             { field: 'digest', message: "is required; give that of the batch's status which you read" },
           ]);
-        const verdict = await batches.act(batchOf(exchange), action);
+        const verdict = await batches.act(batchOf(exchange), action, caller.identity);
         request.log = request.log.child({ action: action.action, result: verdict.status });
         reply.code(HTTP_STATUS[verdict.status]);
         return verdict;
