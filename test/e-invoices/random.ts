@@ -192,6 +192,7 @@ function mend({ exemption, isOutsideScope, ...data }: any, format: string) {
   if (isWithin('FR')) {
     keepRates(['20', '5.5', '10%', '0.9%']);
     data.number = 'FA-2026/17';
+    if (format === 'factur-x' && data.paymentMeans === 'paid') data.roundingAmount = undefined;
     if (data.currency !== 'EUR') data.taxCurrency = { currency: 'EUR', rate: '0.9234' };
   }
   if (isOutsideScope && seller.registration) {

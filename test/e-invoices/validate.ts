@@ -184,6 +184,8 @@ async function checkStandardCases(documents) {
     }
   }
   console.log(`KoSIT: ${Object.keys(right).length} of ${cases.length} give their published totals`);
+  const rounded = cases.filter(({ data }) => data.items.some((item) => item.roundedAmount));
+  console.log(`  with a line's roundedAmount: ${rounded.map(({ name }) => name).join(', ')}`);
   if (Object.keys(right).length < MIN_STANDARD_CASES) process.exitCode = 1;
   judge('KoSIT as xrechnung', right, BREAKS, findAll('xrechnung'));
 }

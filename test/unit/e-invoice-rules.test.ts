@@ -112,6 +112,15 @@ it.each<any>([
   ],
   [peppol(BE, { seller: { country: 'IS', taxId: 'IS123456' } }), 'seller.registration', 'Iceland'],
   [peppol(BE, { seller: { country: 'GR', taxId: 'EL123456783' } }), 'format', 'Greece'],
+  [
+    peppol(BE, {
+      seller: { country: 'GR', taxId: undefined, taxNumber: '123456783' },
+      taxRepresentative: { name: 'Vertreter', country: 'AT', taxId: 'ATU12345678' },
+    }),
+    'format',
+    'Greece',
+  ],
+  [french({ paymentMeans: 'paid', roundingAmount: '0.04' }), 'roundingAmount', 'paid invoice'],
   [french({ supply: undefined }), 'supply', '"goods", "services" or "both"'],
   [french({ customer: { ...FR, taxId: undefined } }), 'customer.registration', 'SIREN'],
   [french({ number: 'F 1' }), 'number', 'France'],

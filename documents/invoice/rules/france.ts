@@ -46,6 +46,11 @@ export function checkFrench(invoice: Invoice, demand: Demand): void {
     `${NEEDED}; give the day on which it was paid`,
   );
   demand(
+    invoice.paymentMeans !== 'paid' || !Number(invoice.roundingAmount ?? 0),
+    ['roundingAmount'],
+    `cannot be part of a paid invoice ${WHERE}, where what was paid must be the total; remove it`,
+  );
+  demand(
     currency === 'EUR' || taxCurrency?.currency === 'EUR',
     ['taxCurrency'],
     `${NEEDED}, where the tax is stated in euros; give the currency EUR and the rate`,

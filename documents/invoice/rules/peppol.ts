@@ -169,8 +169,10 @@ export function checkPeppol(invoice: Invoice, due: string, demand: Demand): void
     ['type'],
     'can be a corrected invoice in Peppol only within Germany; send a credit note, and then a new invoice',
   );
-  const taxId = categoriesOf(invoice).has('O') ? undefined : (seller.taxId ?? taxRepresentative?.taxId);
   const country = seller.country ?? '';
+  // GR-R-009 takes no notice of a representative.
+  const represented = country === 'GR' ? undefined : taxRepresentative?.taxId;
+  const taxId = categoriesOf(invoice).has('O') ? undefined : (seller.taxId ?? represented);
   for (const [name, check] of [BY_ADDRESS[country], BY_VAT_NUMBER[taxId?.slice(0, 2) ?? country]].filter(
     (rules) => rules !== undefined,
   ))
