@@ -33,7 +33,10 @@ export interface FillOptions {
 
 /** A text that is no such value stays as it is, for the template's schema to refuse. */
 function convert(text: string, as: 'decimal' | 'number' | 'date'): Value {
-  if (as !== 'date') return as === 'number' && DECIMAL.test(text) ? Number(text) : text;
+  if (as !== 'date') {
+    const decimal = text.replace(/(?<=^-?)\./, '0.');
+    return as === 'number' && DECIMAL.test(decimal) ? Number(decimal) : decimal;
+  }
   // With no locale, since the order of "{day}/{month}/{year}" is the spec's and not the sheet's.
   const date = readDate(text);
   return date instanceof CellProblem ? text : date;

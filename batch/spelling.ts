@@ -31,6 +31,8 @@ function spellFigures(cell: Cell, text: string, isRate: boolean, notation: Notat
   if (shortest instanceof CellProblem) return shortest;
   if (DECIMAL.test(text) && Number(text) === Number(shortest)) return text;
   const figures = plainFigures(text);
+  // A zero before it would join the digits of "{euros}{fraction}".
+  if (/^[.,]\d+$/.test(figures)) return `.${figures.slice(1)}`;
   const padded = read(/[.,](\d{1,6})\D*$/.exec(figures)?.[1]?.length ?? 0);
   return String(padded).replace(/\D/g, '') === figures.replace(/\D/g, '') ? padded : shortest;
 }

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import identities from '../../examples/identities.json';
 import { effectKeyOf } from '../../protocol/identity';
@@ -92,3 +93,17 @@ test.concurrent('the identity vectors hold in the library, in a workflow and in 
     identities.map(({ effectKey }) => effectKey),
   );
 });
+
+test.concurrent.each(['shopify', 'stripe', 'quickbooks', 'xero'])(
+  'the export of %s is delivered',
+  async (name) => {
+    const path = join(ROOT, 'examples/exports', name);
+    const spec = readFileSync(`${path}.spec.yaml`, 'utf8').replace(
+      'subject: acme',
+      `subject: ${world.subject}`,
+    );
+    expect(
+      await world.cli('batch', `${path}.csv`, '--spec', world.file(`${name}.yaml`, spec), '--wait', '--json'),
+    ).toMatchObject({ code: 0, json: { new: 2, delivered: 2 } });
+  },
+);

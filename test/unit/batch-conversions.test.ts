@@ -30,6 +30,8 @@ describe('a cell inside a longer text', () => {
     ['-{a}', '12.500;', 'en', '-12.500'],
     [' {a}', '1.250;', 'de', '1250'],
     ['{a}.{b}', '1.250;05', 'de', '1250.05'],
+    ['{a}{b}', '12;,50', 'de', '12.50'],
+    ['-{a}', '.50;', undefined, '-0.50'],
     ['{b?}{a}', '1.250;-', 'de', '-1250'],
     ['{b?}{a}', '1.250;+', 'de', '1250'],
   ])('makes the decimal %s of %s in the locale %s', async (amount, row, locale, expected) => {
@@ -251,7 +253,7 @@ describe('the key of a row that 0.2.0 read', () => {
 
   it.each<any>([
     ['1.250', { adjustments: [{ reason: 'Rabatt', amount: '-{a}' }] }, '1/1.250'],
-    ['2026-3', { date: '{a}-01', dueDate: '2027-01-01' }, '1/2026-3'],
+    ['2026-03', { date: '{a}-01', dueDate: '2027-01-01' }, '1/2026-03'],
     ['0,50%', { taxRate: '{a}' }, '1/0.5'],
     ['Germany', { customer: { name: 'C', address: ['{a}'] } }, '1/Germany'],
     ['usd', { notes: '{a}' }, '1/usd'],

@@ -108,21 +108,24 @@ async function isTaken(tag, style, rows, locale) {
   return problems;
 }
 
-const RUNS = Number(process.env.LOCALE_RUNS ?? 300);
+const SHEETS_FOR_EACH_LOCALE = Number(process.env.LOCALE_SHEETS ?? 1);
 const seed = Number(process.env.SEED ?? 29);
 
 it('reads a sheet of any locale as it was meant or refuses it, with its locale or without', async () => {
   const taken = { stated: 0, unaided: 0 };
-  await fc.assert(
-    fc.asyncProperty(fc.constantFrom(...TAGS), styles, invoices, async (tag, style, rows) => {
-      taken.stated += Number(!(await isTaken(tag, style, rows, tag)).length);
-      taken.unaided += Number(!(await isTaken(tag, style, rows, undefined)).length);
-    }),
-    { numRuns: RUNS, seed },
-  );
+  for (const [index, tag] of TAGS.entries()) {
+    await fc.assert(
+      fc.asyncProperty(fc.constant(tag), styles, invoices, async (_, style, rows) => {
+        taken.stated += Number(!(await isTaken(tag, style, rows, tag)).length);
+        taken.unaided += Number(!(await isTaken(tag, style, rows, undefined)).length);
+      }),
+      { numRuns: SHEETS_FOR_EACH_LOCALE, seed: seed * TAGS.length + index, unbiased: true },
+    );
+  }
   // A reader that refused everything would pass so far.
-  expect(taken.stated / RUNS).toBeGreaterThan(0.7);
-  expect(taken.unaided / RUNS).toBeGreaterThan(0.15);
+  const sheets = TAGS.length * SHEETS_FOR_EACH_LOCALE;
+  expect(taken.stated / sheets).toBeGreaterThan(0.7);
+  expect(taken.unaided / sheets).toBeGreaterThan(0.15);
 }, 600_000);
 
 it('takes every sheet of the locales that are used most, given its locale', async () => {
@@ -131,6 +134,6 @@ it('takes every sheet of the locales that are used most, given its locale', asyn
     fc.asyncProperty(fc.constantFrom(...usual), styles, invoices, async (tag, style, rows) => {
       expect(await isTaken(tag, style, rows, tag)).toEqual([]);
     }),
-    { numRuns: RUNS / 2, seed },
+    { numRuns: 150, seed },
   );
 }, 600_000);
