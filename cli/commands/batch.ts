@@ -8,7 +8,7 @@ import type { Z29cClient } from '../../client/client';
 import { Config, loadConfig } from '../../config/config';
 import { createDocuments } from '../../documents/create-documents';
 import { documentSettings } from '../../documents/settings';
-import { type Plan, planBatch, willSend } from '../../gateway/batches/plan';
+import { holdRetries, isHeldRetry, type Plan, planBatch, willSend } from '../../gateway/batches/plan';
 import { findOpenProblems, findOpenStops, listStops, type Records } from '../../gateway/batches/stops';
 import type { Finder } from '../../gateway/finder';
 import { type BatchName, type BatchStatus, parseBatchName } from '../../protocol/batch';
@@ -124,7 +124,8 @@ function withPlan<Value>(
   return withClient((client) =>
     usingFinder(config, client, async (finder) => {
       const log = await readBatchLog(finder.store, parseBatchName({ subject: commands[0]?.subject, name }));
-      return use(await planBatch(commands, { config, finder, log, retryFailed, retryCancelled }), log, {
+      const plan = await planBatch(commands, { config, finder, log, retryFailed, retryCancelled });
+      return use(holdRetries(plan, log), log, {
         config,
         client,
         finder,
@@ -272,7 +273,15 @@ export const command: CliCommand<Options> = {
     const stopping = new AbortController();
     void stopRequested().then(() => stopping.abort());
     const { signal } = stopping;
-    if (isStored && configured) {
+    const retry =
+      retryFailed && configured && !isStored
+        ? await withPlan(configured, commands, { ...options, name: batchName }, async (plan, log) => ({
+            rows: plan.rows,
+            isHeld: isHeldRetry(plan, log),
+          }))
+        : undefined;
+    // Only stored rows can be held with no change to their commands.
+    if ((isStored || retry?.isHeld) && configured) {
       const other = commands.find(({ subject }) => subject !== first.subject);
       if (other)
         throw refusal(
@@ -288,15 +297,11 @@ export const command: CliCommand<Options> = {
     // A PDF goes into the store, which only a config can name.
     const config =
       configured ?? (commands.some(({ hasFile }) => hasFile) ? loadConfig(options.config) : undefined);
-    const planned =
-      retryFailed &&
-      config &&
-      (await withPlan(config, commands, { ...options, name: batchName }, async ({ rows }) => rows));
     return withClient(async (client) => {
       const status = statusReader(client, config, { subject: first.subject, name: batchName });
       const canceller = async (since: string): Promise<string | undefined> =>
         (await status())?.log.find(({ event, at }) => event === 'cancel' && at >= since)?.author;
-      const reportRows = await sendAll(client, planned || commands, { name, config, signal, canceller });
+      const reportRows = await sendAll(client, retry?.rows ?? commands, { name, config, signal, canceller });
       const allAnswered = reportRows.every(({ result }) => result !== 'unknown' && result !== 'not-tried');
       const note = allAnswered ? holdNote(await status()) : undefined;
       if (wait && allAnswered) await waitForAll(client, reportRows, signal, timeoutMs);

@@ -149,11 +149,12 @@ export async function planBatch(commands: CheckedCommand[], options: PlanOptions
   return plan;
 }
 
-/** At the gateway, what had to be approved once must be again, or a retry would be a way round a refusal. */
-export function holdRetries(plan: Plan, log: BatchLog): Plan {
-  const wasHeld = currentParts(log.entries).some(({ held }) => held);
-  return plan.expected.retry && wasHeld ? { ...plan, needsApproval: true } : plan;
-}
+/** What had to be approved once must be again: a retry makes its document anew, and could get round a refusal. */
+export const isHeldRetry = (plan: Plan, log: BatchLog): boolean =>
+  Boolean(plan.expected.retry) && currentParts(log.entries).some(({ held }) => held);
+
+export const holdRetries = (plan: Plan, log: BatchLog): Plan =>
+  isHeldRetry(plan, log) ? { ...plan, needsApproval: true } : plan;
 
 export const summaryOf = ({ rows, host, ...summary }: Plan): PlanSummary => summary;
 

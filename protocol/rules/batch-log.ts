@@ -47,12 +47,14 @@ export function isPaused(log: readonly BatchEntry[]): boolean {
 /** What a newcomer takes over, so that running a held file again without its flags sends nothing. */
 function holdsAfter(log: readonly BatchEntry[]): Pick<BatchTerms, 'held' | 'notBefore'> {
   let [held, notBefore] = [false, undefined as string | undefined];
-  const outdated = new Set<number>();
-  for (const entry of log) {
+  // Until a held part has ended, a newcomer could take the key of one of its rows, and go with what nobody approved.
+  const open = new Set<number>();
+  for (const [position, entry] of log.entries()) {
     const action = actionIn(entry);
-    if (entry.type === 'basis' && entry.changes.length) outdated.add(entry.part);
-    if (entry.type === 'end') outdated.delete(entry.part);
-    if (action?.action === 'approve' || action?.action === 'cancel') outdated.clear();
+    if (entry.type === 'add' && entry.basis) open.add(position);
+    if (entry.type === 'basis') open.add(entry.part);
+    if (entry.type === 'end') open.delete(entry.part);
+    if (action?.action === 'cancel') open.clear();
     if (entry.type === 'add') held ||= entry.hold;
     if (
       entry.type === 'add' &&
@@ -64,7 +66,7 @@ function holdsAfter(log: readonly BatchEntry[]): Pick<BatchTerms, 'held' | 'notB
     if (action?.action === 'approve') held = false;
     if (action?.action === 'cancel') [held, notBefore] = [false, undefined];
   }
-  return { held: held || outdated.size > 0, notBefore };
+  return { held: held || open.size > 0, notBefore };
 }
 
 /** Who cancelled the batch at that time or later. */

@@ -215,3 +215,24 @@ worldTest(
     expect(world.sandbox.requests).toEqual([]);
   },
 );
+
+worldTest('neither a plain run of approved rows nor their retry goes without an approval', async (world) => {
+  const run = (rows, ...flags) =>
+    world.cli('batch', sheetOf(world, 'run.csv', rows), '--spec', specFor(world), '--json', ...flags);
+  await run(['0,10,opaque,', '1,10,opaque,422'], '--hold');
+  await steer(world, 'approve', 'run.csv');
+  await run(['0,10,opaque,']);
+  await world.startWorker();
+  const workflowId = workflowIdOf(world.subject, 'invoice-0');
+  const { steps } = await world.wait(workflowId, ({ steps }) => steps[0].hold || steps[0].receipt);
+  expect(steps[0].hold).toBe('approval');
+
+  await ended(world);
+  expect(await run(['1,10,opaque,'], '--retry-failed', '--wait')).toMatchObject({
+    code: 3,
+    json: { state: 'needs-approval' },
+  });
+  expect(world.sandbox.effects()).toEqual([]);
+  await signal(world, 'approve');
+  await eventually(() => world.sandbox.effects().length === 2);
+});
