@@ -12,6 +12,7 @@ import { looksLikeHtml } from './mail-cells';
 import { columnNotation } from './notation';
 import type { Column, Spec, Use } from './spec';
 import { spell } from './spelling';
+import { endsInTotals } from './totals-row';
 import { readWorkbook, type WorkbookOptions } from './workbook';
 
 export interface TableOptions extends WorkbookOptions {
@@ -162,7 +163,10 @@ export async function readTable(path: string, spec: Spec, options: TableOptions)
   const isNote = (row: DataRow): boolean =>
     findListing(row, spec) === 'empty' &&
     spec.columns.every(({ identifies }, index) => !identifies || isBlank(row.cells[index]));
-  for (const row of rows.filter((one) => !isHeader(one))) {
+  const body = rows.filter((one) => !isHeader(one));
+  if (endsInTotals(body, notations))
+    table.warnings.push({ row: body.pop()?.number, message: 'adds up the rows above, so it is left out' });
+  for (const row of body) {
     if (leftOut.has(row.number))
       table.leftOut.push(readRow(row, spec, notations, { problems: [], warnings: [] }));
     else if (row.problem && !isNote(row)) table.problems.push({ row: row.number, message: row.problem });

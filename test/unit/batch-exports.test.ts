@@ -74,3 +74,26 @@ describe('$only', () => {
     expect((await read(...rows)).problems).toContainEqual(problem);
   });
 });
+
+describe('a last row', () => {
+  const spec = invoiceSpec({ items: { $rows: { description: '{item}', unitPrice: '{price}' } } });
+  const read = (last) => batchOf(`number;item;price\n1;Work;1.000,10\n2;Work;0,20\n${last}`, { spec });
+
+  it.each(['Total;;1.000,30 €', ';Summe:;1000,3'])(
+    'is left out where it adds up the others: %s',
+    async (row) => {
+      expect(await read(row)).toMatchObject({
+        commands: [{ key: '1' }, { key: '2' }],
+        problems: [],
+        warnings: [{ row: 4, message: expect.stringContaining('adds up the rows above') }],
+      });
+    },
+  );
+
+  it.each(['Total;;1.000,40', ';Work;1.000,30'])(
+    'is refused where it may be something else: %s',
+    async (row) => {
+      expect((await read(row)).problems).toMatchObject([{ row: 4 }]);
+    },
+  );
+});

@@ -1,0 +1,23 @@
+import Decimal from 'decimal.js';
+import { CellProblem, type DataRow, isBlank, type Notation, textOf } from './cell';
+import { cellValue } from './cell-values';
+
+/** A row with another label is refused like any that makes no command. */
+const LABEL = /^(grand total|totals?|sum|summe|gesamt(summe)?|tota(al|le|lt)|suma|razem|итого|合計|合计):?$/i;
+
+/** Whether the last row says that it is a total, and holds nothing else but the sums of the rows above it. */
+export function endsInTotals(rows: DataRow[], notations: Notation[]): boolean {
+  const last = rows.at(-1);
+  const label = last?.cells.findIndex((cell) => LABEL.test(textOf(cell).trim())) ?? -1;
+  if (!last || last.problem || label < 0) return false;
+
+  function readNumber({ cells }: DataRow, index: number): Decimal {
+    const [cell = '', notation] = [cells[index], notations[index]];
+    const value = cellValue(cell, { kind: 'decimal', places: 0 }, notation);
+    return new Decimal(value instanceof CellProblem ? Number.NaN : String(value || 0));
+  }
+  const sumAbove = (index: number): Decimal =>
+    rows.slice(0, -1).reduce((sum, row) => sum.plus(readNumber(row, index)), new Decimal(0));
+  const filled = [...last.cells.keys()].filter((index) => index !== label && !isBlank(last.cells[index]));
+  return filled.length > 0 && filled.every((index) => readNumber(last, index).eq(sumAbove(index)));
+}
