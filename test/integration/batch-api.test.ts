@@ -19,7 +19,7 @@ const effectsOf = async (key) =>
   world.effects((await world.client.findByKey(world.subject, key))!.workflowId, 'step');
 
 test('a check names problems by row, takes fixes, and then says what would go', async () => {
-  const rows = ['c1,10,opaque,', 'c2,"1,5",opaque,', 'c3,x,opaque,', 'Total'];
+  const rows = ['c1,10,opaque,', 'c2,"1,500",opaque,', 'c3,x,opaque,', 'Total'];
   const { json } = await check(formOf('check.csv', rows));
   expect(json.problems.first.map(({ row, column }) => [row, column])).toEqual([
     [3, 'amount'],
