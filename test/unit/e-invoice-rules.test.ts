@@ -152,7 +152,7 @@ it.each([
   ['0151', '51 824 753 556', '51824753556'],
   ['0192', 'NO 123 456 785 MVA', '123456785'],
 ])('writes the number %s %s as the network takes it', (scheme, id, written) => {
-  const xml = acceptedXml(peppol(BE, { customer: identified('BE', BE.taxId, scheme, id) }));
+  const xml = acceptedXml({ format: 'peppol', customer: identified('BE', BE.taxId, scheme, id) });
   for (const name of ['EndpointID', 'CompanyID'])
     expect(xml).toContain(`<${name} schemeID="${scheme}">${written}<`);
 });
