@@ -29,7 +29,8 @@ export async function findRefusals(deps: Dependencies, command: Command): Promis
   const refusals: Problem[] = [];
   for (const [position, { template, data }] of filesOf(command).entries()) {
     const found = template ? await deps.documents.inspect(template, data, command.subject) : undefined;
-    refusals.push(...inFile(position, found?.refusals ?? []).filter((refusal) => !liesInDefaults(refusal)));
+    const own = found?.inAmounts ?? found?.refusals ?? [];
+    refusals.push(...inFile(position, own).filter((refusal) => !liesInDefaults(refusal)));
   }
   return refusals.length ? refusals : refuseMessages(deps, command);
 }

@@ -42,7 +42,12 @@ function checkWithDefaults(template: Template, whole: unknown, data: unknown, de
     field,
     message: isDefaulted(field) ? message + IN_DEFAULTS : message,
   });
-  return { ...found, problems: found.problems.map(place), refusals: found.refusals?.map(place) };
+  return {
+    ...found,
+    problems: found.problems.map(place),
+    inAmounts: found.inAmounts?.map(place),
+    refusals: found.refusals?.map(place),
+  };
 }
 
 const faultsIn = ({ problems, refusals = [] }: DataCheck): Problem[] => [...problems, ...refusals];

@@ -9,6 +9,8 @@ import { isCurrency, isLocale } from './locales';
 
 export interface DataCheck {
   problems: Problem[];
+  /** Those of the problems that lie in an amount or a rate. They too refuse a new command before its key is spent. */
+  inAmounts?: Problem[];
   /** What a new command may not say, although a document can be made of it. One that was accepted earlier still goes. */
   refusals?: Problem[];
   /** What is valid, but more often a slip than meant. Empty while there are problems. */
@@ -241,7 +243,10 @@ export function compileSchema(schema: Record<string, unknown>): DataSchema {
     check(data) {
       const { isValid, warnings, refusals } = read(data);
       if (isValid) return { problems: [], refusals, warnings };
-      return { problems: (validate.errors ?? []).slice(0, MAX_PROBLEMS).map(problemOf), warnings: [] };
+      const errors = validate.errors ?? [];
+      const first = (some: ErrorObject[]): Problem[] => some.slice(0, MAX_PROBLEMS).map(problemOf);
+      const inAmounts = first(errors.filter(({ parentSchema }) => parentSchema?.[EXACT_NUMBER]));
+      return { problems: first(errors), warnings: [], ...(inAmounts.length && { inAmounts }) };
     },
     withPlainRates: (data) => withoutSignsAt(read(data).signed, data),
   };

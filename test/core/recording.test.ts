@@ -245,12 +245,12 @@ test.concurrent('after Temporal has deleted its run, a repeat sends nothing and 
 });
 
 test.concurrent('data that does not fit the template fails before any send, and names the field', async () => {
-  const data = { ...INVOICE, items: [{ ...INVOICE.items[0], quantity: 'three' }] };
+  const data = { ...INVOICE, dueDate: 'soon' };
   const { workflowId, state, steps } = await world.deliver(
     world.command('opaque', { document: { template: 'invoice', data } }),
   );
   expect([state, steps[0].reasonCode]).toEqual(['failed', 'invalid-data']);
-  expect(steps[0].reason).toContain('document.data.items[0].quantity');
+  expect(steps[0].reason).toContain('document.data.dueDate');
   expect(world.requests(workflowId, 'opaque')).toEqual([]);
 });
 

@@ -218,6 +218,21 @@ test.each([
   });
 });
 
+test.each([
+  [{ items: [{ description: 'Wartung', unitPrice: '1.234,50' }] }, 'items[0].unitPrice'],
+  [{ items: [{ description: 'Wartung', unitPrice: 0.1 + 0.2 }] }, 'items[0].unitPrice'],
+  [{ taxRate: '19,5' }, 'taxRate'],
+])('the worker refuses the amount in %j too, and leaves the key free', async (data, field) => {
+  const command = invoiceMail(data);
+  await world.closed(await world.submit(command));
+  expect(await world.client.status(idOf(command))).toMatchObject({
+    digest: '',
+    reason: expect.stringContaining(`document.data.${field}`),
+  });
+  await world.submit({ ...command, document: invoiceMail().document });
+  expect((await mailOf(command)).text).toContain('119,00');
+});
+
 test('a new mail keeps its own words, less control characters, and an attachment alone gets no invoice text', async () => {
   const attachments = [
     { template: 'letter', data: { title: 'Hours', body: 'Eight.' }, filename: 'Hours.pdf' },
