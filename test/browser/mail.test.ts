@@ -49,7 +49,7 @@ test('the form fills in the defaults, shows the mail, sends it with its files, a
   const workflowId = await submitForm(page);
   await world.wait(workflowId, 'delivered');
   expect(relay.messages).toMatchObject([{ subject: 'Rechnung INV-1042 von Beispiel Werkstatt GmbH' }]);
-  expect(namesIn(relay.messages[0])).toEqual(['Invoice INV-1042.pdf', HOURS.name, 'Anschreiben.pdf']);
+  expect(namesIn(relay.messages[0])).toEqual(['Rechnung INV-1042.pdf', HOURS.name, 'Anschreiben.pdf']);
   const [download] = await Promise.all([
     page.waitForEvent('download'),
     page.getByRole('link', { name: HOURS.name }).click(),
@@ -113,7 +113,7 @@ test("a batch needs no seller, attaches the terms to every mail, and shows each 
   await page.getByRole('button', { name: /3 documents/ }).click();
   await stateIs(page, 'Ended');
   expect(relay.messages.map(namesIn).sort()).toEqual(
-    [1, 2, 3].map((row) => [`Invoice RE-100${row}.pdf`, 'AGB.txt']),
+    [1, 2, 3].map((row) => [`Rechnung RE-100${row}.pdf`, 'AGB.txt']),
   );
 });
 

@@ -96,6 +96,18 @@ describe.each(releasesWithInstallations().flatMap((version) => STORE_TYPES.map((
       });
     });
 
+    test('takes a repeat of what it accepted for one, although its amounts would now be refused', async () => {
+      const send = async (command) => (await world.cli('send', world.file('a.json', command), '--json')).json;
+      const doubtful = recorded.commands['held-0'];
+      expect(await send(doubtful)).toMatchObject({ status: 'already-accepted' });
+      expect(JSON.stringify(await send({ ...doubtful, key: 'new' }))).toContain('0.19%');
+
+      const rows = world.file('rows.jsonl', recorded.rows.held.map((row) => JSON.stringify(row)).join('\n'));
+      const add = (name: string) => world.cli('batch', rows, '--name', name, '--hold', '--json');
+      expect((await add('held')).json).toMatchObject({ state: 'needs-approval', total: 4 });
+      expect(await add('another')).toMatchObject({ code: 2, stdout: expect.stringContaining('0.19%') });
+    });
+
     test('sends what was held or left, once, for the amounts that the release gave', async () => {
       const held = Object.keys(recorded.commands).filter((key) => key.startsWith('held-'));
       for (const key of held) await world.act(await world.client.status(id(key)), 'approve');
