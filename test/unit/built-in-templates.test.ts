@@ -193,6 +193,7 @@ describe('data that does not fit', () => {
     expect(await documents.check('invoice', { ...invoice, ...changes })).toEqual(problems);
     expect(await documents.render('invoice', { ...invoice, ...changes })).toEqual({
       status: 'invalid-data',
+      mayFitElsewhere: false,
       problems,
     });
   });
