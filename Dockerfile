@@ -9,12 +9,12 @@ RUN npm ci --no-audit --no-fund && npm prune --omit=dev --ignore-scripts --no-au
 FROM ${BASE}
 COPY --from=build /app/package.json /app/
 COPY --from=build /app/node_modules /app/node_modules
-COPY --from=build /app/templates /app/templates
+COPY --from=build /app/documents/templates /app/documents/templates
 COPY --from=build /app/dist /app/dist
 # Temporal's native core takes its trusted authorities from the system, and the slim image has none.
 RUN mkdir -p /data /etc/ssl/certs && chown node /data \
   && node -p "tls.rootCertificates.join('\n')" > /etc/ssl/certs/ca-certificates.crt \
-  && ln -s /app/dist/cli/main.js /usr/local/bin/z29c
+  && ln -s /app/dist/apps/cli/main.js /usr/local/bin/z29c
 USER node
 WORKDIR /data
 ENV Z29C_CONFIG=/etc/z29c/z29c.yaml

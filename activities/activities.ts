@@ -1,13 +1,13 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { Config } from '../config/config';
+import type { Indexer } from '../delivery/index/indexer';
+import { refreshRows } from '../delivery/index/rebuild';
+import type { Audience } from '../delivery/take-report';
 import type { Activities, BatchActivities, Indexed, Plan } from '../protocol/activities';
 import { SECOND } from '../protocol/duration';
 import { ERASED_FAILURE, INDEX_WAIT_MS } from '../protocol/names';
 import { messageOf } from '../protocol/problems';
-import type { Indexer } from '../search/indexer';
-import { refreshRows } from '../search/rebuild';
 import { retentionOf, storeSettings } from '../store/open-store';
-import type { Audience } from '../store/reports';
 import { act } from './act';
 import { advance } from './advance';
 import { createBatchActivities } from './batch/activities';

@@ -1,3 +1,4 @@
+import type { Parcel } from '../delivery/stored-step';
 import type { FileFacts, SentFile, Shipment } from '../destinations/adapter';
 import { cleanFinding } from '../destinations/answers';
 import { ONE_FILE_ONLY } from '../destinations/check';
@@ -15,7 +16,6 @@ import { claimsInDoubt } from '../protocol/rules/ledger';
 import { withdrawalTarget, workingEffect } from '../protocol/rules/permissions';
 import type { Artifact, StoredFile } from '../store/records';
 import { registerKey } from '../store/report-keys';
-import type { Parcel } from '../store/stored-step';
 import { Attempt, wasOvertaken } from './attempt';
 import type { Dependencies } from './dependencies';
 import { verifiedBytes } from './document';

@@ -1,14 +1,14 @@
 import pMap from 'p-map';
+import { type IndexSources, refreshRows } from '../delivery/index/rebuild';
 import { type Clock, iso } from '../protocol/clock';
 import { uploadsOf } from '../protocol/files';
 import { batchIdOf } from '../protocol/identity';
 import { isOpen, type WorkflowState } from '../protocol/states';
 import type { Status } from '../protocol/status';
 import { normaliseText } from '../protocol/unicode';
-import { type IndexSources, refreshRows } from '../search/rebuild';
-import type { RowState } from '../search/search-index';
 import { batchesIn, readBatchLog } from '../store/batch-log';
 import { noteCorrection } from '../store/corrections';
+import type { RowState } from '../store/index/search-index';
 import { StepJournals } from '../store/journal';
 import {
   batchLogs,

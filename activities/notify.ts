@@ -2,6 +2,7 @@ import { Webhook } from 'standardwebhooks';
 import { z } from 'zod';
 import type { Config } from '../config/config';
 import { insecureSetting, requireTls } from '../config/insecure';
+import { readStored, type Sources } from '../delivery/load';
 import { exchange } from '../destinations/http/exchange';
 import { httpHeaders, httpUrl } from '../destinations/http/settings';
 import { webhookSecret } from '../destinations/settings';
@@ -17,7 +18,6 @@ import { Journal } from '../store/journal';
 import { journalStem } from '../store/layout';
 import { readIntent, readRecord } from '../store/records';
 import type { Store } from '../store/store';
-import { readStored, type Sources } from '../store/stored-status';
 
 /** A receiver should only queue the event, which takes far less than this. */
 const TIMEOUT_MS = 15 * SECOND;

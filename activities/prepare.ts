@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { snapshotOf } from '../delivery/load';
 import type { Prepared, PrepareInput } from '../protocol/activities';
 import { iso } from '../protocol/clock';
 import { type Command, commandDigest, keyExpiredAt, parseCommand } from '../protocol/command';
@@ -13,7 +14,6 @@ import { readBatchOf } from '../store/batch-log';
 import { correctionProblems, noteCorrection } from '../store/corrections';
 import { checkStoreId } from '../store/identity';
 import { type Intent, readArtifact, readIntent, readTombstone, writeIntent } from '../store/records';
-import { snapshotOf } from '../store/stored-status';
 import type { Dependencies } from './dependencies';
 import { generate } from './document';
 import { findRefusals } from './refusals';

@@ -1,6 +1,7 @@
 // Takes in the reports that have reached a destination's mailbox. The cursor moves only past mails that are dealt with.
 
 import pMap from 'p-map';
+import { type Audience, type Intake, takeReport } from '../delivery/take-report';
 import { iso } from '../protocol/clock';
 import { DAY, MINUTE } from '../protocol/duration';
 import type { IncomingReport } from '../protocol/journal';
@@ -8,7 +9,6 @@ import { messageOf } from '../protocol/problems';
 import { mailboxPrefix } from '../store/layout';
 import { MailboxCursor } from '../store/mailbox-cursor';
 import { DamagedRecordError } from '../store/records';
-import { type Audience, type Intake, takeReport } from '../store/reports';
 import { appendedOf, type Dependencies } from './dependencies';
 import { checkStore } from './step';
 

@@ -1,3 +1,4 @@
+import { StoredStep } from '../delivery/stored-step';
 import type { Destination } from '../destinations/destinations';
 import type { ActInput } from '../protocol/activities';
 import { iso } from '../protocol/clock';
@@ -15,7 +16,6 @@ import { checkStoreId } from '../store/identity';
 import { type Journal, StepJournals, type Writer } from '../store/journal';
 import { deliveryPrefix } from '../store/layout';
 import { type Artifact, type Intent, readArtifact, readIntent, readTombstone } from '../store/records';
-import { StoredStep } from '../store/stored-step';
 import type { Breaker } from './breaker';
 import { appendedOf, type Dependencies } from './dependencies';
 import { recordLostTime } from './lost-time';

@@ -1,13 +1,13 @@
 import { LRUCache } from 'lru-cache';
+import { type IndexSources, refreshShard } from '../delivery/index/rebuild';
 import type { SweepPage } from '../protocol/activities';
 import { SECOND } from '../protocol/duration';
 import { FIRST_DEFINITION } from '../protocol/names';
 import { messageOf } from '../protocol/problems';
 import { claimsInDoubt } from '../protocol/rules/ledger';
-import { type IndexSources, refreshShard } from '../search/rebuild';
-import type { RowState } from '../search/search-index';
 import { expireBatchRows } from '../store/batch-rows';
 import { noteCorrection } from '../store/corrections';
+import type { RowState } from '../store/index/search-index';
 import { deliveryPrefix, PARTS, shardsOf, tombstoneKey } from '../store/layout';
 import { type Intent, readIntent, readTombstone, tombstonesIn } from '../store/records';
 import { eraseStoredRows, findStoredRows, type StoredRows } from '../store/stored-rows';

@@ -42,6 +42,6 @@ export function checkAt(gateway: GatewayAddress): Check {
   };
 }
 
-/** Only this loads templates, destinations and stores, and in a way that a bundler of the client does not follow. */
-export const checkByConfig = (file: string, client: object): Check =>
-  createRequire(__filename)('../gateway/preflight').checkByConfig(file, client);
+/** Loaded only for the `config` option, and so that a service's bundler does not take in the renderer and the stores. */
+export const loadPreflight = (): typeof import('../delivery/preflight') =>
+  createRequire(__filename)('../delivery/preflight');

@@ -6,11 +6,12 @@ import { presentStatus } from '../protocol/present';
 import type { StartResult, Status } from '../protocol/status';
 import { type ActOptions, act, signal } from './act';
 import { BatchClient } from './batches';
-import { type Check, checkAt, checkByConfig, type GatewayAddress } from './checks';
+import { type Check, checkAt, type GatewayAddress, loadPreflight } from './checks';
 import { connectTemporal, temporalSettings } from './connection';
 import { deleteRuns } from './delete-runs';
 import { type ListFilter, list } from './list';
 import { describeRun } from './runs';
+import { TemporalStoreRegistry } from './store-registry';
 import { type Submission, type SubmitOptions, submit } from './submit';
 import { Temporal } from './temporal';
 import { type WaitOptions, wait } from './wait';
@@ -42,7 +43,12 @@ export class Z29cClient {
     this.temporal = new Temporal(client, options.taskQueue ?? TASK_QUEUE, options.callTimeoutMs);
     this.batches = new BatchClient(this.temporal);
     if (options.gateway) this.check = checkAt(options.gateway);
-    else if (options.config) this.check = checkByConfig(options.config, this);
+    else if (options.config)
+      this.check = loadPreflight().checkByConfig(
+        options.config,
+        this,
+        new TemporalStoreRegistry(this.temporal),
+      );
   }
 
   /** By `TEMPORAL_ADDRESS` and Temporal's other standard variables. */

@@ -86,3 +86,6 @@ export function sharedNameProblems(files: { filename?: string }[]): Problem[] {
       : [],
   );
 }
+
+/** The files of this host that a command names, by digest. */
+export type LocalFiles = ReadonlyMap<string, Uint8Array>;

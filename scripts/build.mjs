@@ -21,7 +21,7 @@ const { code } = await bundleWorkflowCode({
   logger: new DefaultLogger('WARN'),
 });
 writeFileSync('dist/workflow-bundle.js', code);
-chmodSync('dist/cli/main.js', 0o755);
+chmodSync('dist/apps/cli/main.js', 0o755);
 
-run('vite', 'build', 'web', '--logLevel', 'warn');
+run('vite', 'build', 'apps/web', '--logLevel', 'warn');
 writeFileSync('dist/.built', '');

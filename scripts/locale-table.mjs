@@ -1,4 +1,4 @@
-// Writes the number and date formats of this Node's ICU into templates/_library, where they are committed.
+// Writes the number and date formats of this Node's ICU into documents/templates/_library, where they are committed.
 // Documents read that table and never Intl, whose output changes between Node versions.
 import { writeFileSync } from 'node:fs';
 
@@ -110,6 +110,6 @@ lines.unshift([
 ]);
 
 writeFileSync(
-  new URL('../templates/_library/locales.jsonl', import.meta.url),
+  new URL('../documents/templates/_library/locales.jsonl', import.meta.url),
   lines.map((line) => `${JSON.stringify(line)}\n`).join(''),
 );

@@ -17,7 +17,7 @@ if (changedAt('package-lock.json') > changedAt('node_modules/.package-lock.json'
   execSync('npm ci --include=dev --no-audit --no-fund', { stdio: 'inherit' });
 }
 
-const sources = [...JSON.parse(readFileSync('tsconfig.json', 'utf8')).include, 'web'];
+const sources = JSON.parse(readFileSync('tsconfig.json', 'utf8')).include;
 if (Math.max(changedAt('package-lock.json'), ...sources.map(newestIn)) > changedAt('dist/.built')) {
   execSync('npm run --silent build', { stdio: 'inherit' });
 }

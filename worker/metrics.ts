@@ -1,11 +1,11 @@
 import { Counter, Histogram, type Registry } from 'prom-client';
 import type { Dependencies } from '../activities/dependencies';
+import { GATEWAY_WRITER } from '../delivery/take-report';
 import { SECOND } from '../protocol/duration';
 import type { Entry } from '../protocol/journal';
 import { msToReceipt, resolutionOf } from '../protocol/measures';
 import { settledState } from '../protocol/rules/decide';
 import { duplicatesIn, type Ledger, readLedger } from '../protocol/rules/ledger';
-import { GATEWAY_WRITER } from '../store/reports';
 
 /** Recovery came too late for a replay: the step went to review for that reason, or had to ask instead. */
 function metExpiredWindow({ entries, claims }: Ledger): boolean {

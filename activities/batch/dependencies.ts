@@ -1,8 +1,8 @@
+import type { Indexer } from '../../delivery/index/indexer';
 import type { BatchNotice, Notice } from '../../protocol/activities';
 import type { Command } from '../../protocol/command';
 import type { Origin } from '../../protocol/snapshot';
 import type { StartResult, Status } from '../../protocol/status';
-import type { Indexer } from '../../search/indexer';
 import type { Dependencies } from '../dependencies';
 
 /** `client/batch-runs.ts` provides it. */

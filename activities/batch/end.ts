@@ -1,10 +1,10 @@
 import pMap from 'p-map';
+import { countOfRow, findDelivery } from '../../delivery/row-outcome';
 import { type BatchCounts, sumCounts, totalOf } from '../../protocol/batch';
 import type { Part } from '../../protocol/rules/batch-log';
 import type { BatchLog } from '../../store/batch-log';
 import { BatchRows } from '../../store/batch-rows';
 import { type OpenPart, readBatchStatus } from '../../store/batch-status';
-import { countOfRow, findDelivery } from '../../store/row-outcome';
 import type { BatchDependencies } from './dependencies';
 import { releaseChunk } from './release';
 import { nextChunks } from './report';

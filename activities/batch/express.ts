@@ -1,5 +1,6 @@
 // The express lane: for one chunk, what the rows' own runs would have done besides the send.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { findDelivery } from '../../delivery/row-outcome';
 import { iso } from '../../protocol/clock';
 import { type Command, commandDigest } from '../../protocol/command';
 import { SECOND } from '../../protocol/duration';
@@ -8,7 +9,6 @@ import { presentStatus } from '../../protocol/present';
 import type { Origin } from '../../protocol/snapshot';
 import type { Status } from '../../protocol/status';
 import { remembering } from '../../store/remembering';
-import { findDelivery } from '../../store/row-outcome';
 import { firstPass } from '../first-pass';
 import type { BatchDependencies } from './dependencies';
 

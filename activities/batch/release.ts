@@ -1,5 +1,6 @@
 // Turns one chunk of a batch's stored rows into deliveries, a window at a time.
 import pMap from 'p-map';
+import { countOfRow, findDelivery, isOwnRow } from '../../delivery/row-outcome';
 import { type Count, sumCounts } from '../../protocol/batch';
 import { pause } from '../../protocol/clock';
 import { type Command, parseCommand } from '../../protocol/command';
@@ -15,7 +16,6 @@ import { noteChanges } from '../../store/basis';
 import type { BatchLog } from '../../store/batch-log';
 import { BatchRows, ERASED_ROW, type RowName } from '../../store/batch-rows';
 import { isSuperseded, listAttempts } from '../../store/corrections';
-import { countOfRow, findDelivery, isOwnRow } from '../../store/row-outcome';
 import { uploadingOnce } from '../../store/uploads';
 import { EXPRESS_ROWS } from '../limits';
 import type { BatchDependencies } from './dependencies';
@@ -39,7 +39,7 @@ const isMoving = ({ state, reason, steps }: Status): boolean =>
   (state !== 'interrupted' && !reason && steps.some((step) => step.state === 'sending'));
 
 /** A worker with no index never loads its library. */
-const queries = (): typeof import('../../search/read') => require('../../search/read');
+const queries = (): typeof import('../../store/index/read') => require('../../store/index/read');
 
 /** The row is left for a later turn. */
 class Deferred extends Error {}

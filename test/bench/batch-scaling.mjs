@@ -23,10 +23,14 @@ function measure(rows) {
   );
   const args = ['batch', 'rows.csv', '--spec', 'spec.yaml', '--dry-run', '--json'];
   const start = performance.now();
-  const run = spawnSync(process.execPath, ['--import', PRINT_PEAK, inProject('dist/cli/main.js'), ...args], {
-    cwd: folder,
-    maxBuffer: 2 ** 30,
-  });
+  const run = spawnSync(
+    process.execPath,
+    ['--import', PRINT_PEAK, inProject('dist/apps/cli/main.js'), ...args],
+    {
+      cwd: folder,
+      maxBuffer: 2 ** 30,
+    },
+  );
   const seconds = (performance.now() - start) / 1000;
   if (run.status !== 0 || JSON.parse(run.stdout).length !== rows)
     throw new Error(`The dry run failed: ${run.stderr}`);

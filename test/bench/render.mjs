@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 
 const require = createRequire(import.meta.url);
 const { createDocuments } = require('../../dist/documents/create-documents.js');
-const sample = require('../../templates/invoice/sample.json');
+const sample = require('../../documents/templates/invoice/sample.json');
 
 const eInvoice = require('../../examples/e-invoice.json');
 

@@ -7,7 +7,7 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Z29cClient } from 'z29c/client';
-import { startTemporal } from '../../cli/dev/temporal-server';
+import { startTemporal } from '../../apps/cli/dev/temporal-server';
 import { freePort, freeTemporalPort } from '../support/ports';
 import { CLI, ROOT, startProcess } from '../support/processes';
 

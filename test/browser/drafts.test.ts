@@ -1,8 +1,8 @@
 // Nothing that was typed is lost, and nothing is sent but what the form shows.
 import type { Page } from 'playwright-core';
+import { samplePdf } from '../../apps/testkit';
 import { workflowIdOf } from '../../protocol/identity';
 import { readEvidence } from '../../store/evidence';
-import { samplePdf } from '../../testing';
 import {
   atDelivery,
   button,
@@ -100,7 +100,7 @@ test('the sample asks before it replaces what was typed', async () => {
   expect(await number.inputValue()).toBe('Mine');
   await button(page, 'Fill in the sample').click();
   await button(page, 'Replace it').click();
-  expect(await number.inputValue()).toBe(require('../../templates/invoice/sample.json').number);
+  expect(await number.inputValue()).toBe(require('../../documents/templates/invoice/sample.json').number);
 });
 
 test('a file name, another template and an unticked destination outlive a reload, and only what shows is sent', async () => {

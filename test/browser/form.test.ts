@@ -88,7 +88,7 @@ test('the form sends what was typed, leaves out what was not, and previews the b
   const preview = (await page.waitForRequest('**/v1/previews')).postDataJSON();
 
   const { command, workflowId } = await submit(page);
-  const { notes, items, ...unchanged } = require('../../templates/invoice/sample.json');
+  const { notes, items, ...unchanged } = require('../../documents/templates/invoice/sample.json');
   expect(command.document).toEqual({
     template: 'invoice',
     filename: 'Invoice INV-1042.pdf',

@@ -1,6 +1,6 @@
+import { devDestinations } from '../../apps/testkit/sandbox/config';
+import { MAIL_PASSWORD, SANDBOX_MAIL } from '../../apps/testkit/sandbox/mail';
 import { digestOfBytes } from '../../protocol/identity';
-import { devDestinations } from '../../testing/sandbox/config';
-import { MAIL_PASSWORD, SANDBOX_MAIL } from '../../testing/sandbox/mail';
 import { checkRows, chooseSheet, germanSheet, stateIs } from '../support/batch-pages';
 import { button, inspect, submitForm, useBrowser } from '../support/browser';
 import { invoiceCommand } from '../support/invoices';

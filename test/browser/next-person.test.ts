@@ -3,10 +3,10 @@ import { randomUUID } from 'node:crypto';
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
+import { samplePdf } from '../../apps/testkit/rehearsal';
 import { Config } from '../../config/config';
 import { HOUR } from '../../protocol/duration';
 import { digestOfBytes } from '../../protocol/identity';
-import { samplePdf } from '../../testing/rehearsal';
 import {
   atDelivery,
   button,

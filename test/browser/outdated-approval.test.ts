@@ -7,7 +7,7 @@ import { folderWith } from '../support/documents';
 import { ROOT } from '../support/processes';
 
 const templates = folderWith();
-cpSync(join(ROOT, 'templates/invoice'), join(templates, 'invoice'), { recursive: true });
+cpSync(join(ROOT, 'documents/templates/invoice'), join(templates, 'invoice'), { recursive: true });
 const { world, visit } = useBrowser((config) => {
   config.templates = [{ path: templates, subjects: 'all' }];
 });

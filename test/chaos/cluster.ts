@@ -5,7 +5,7 @@ import { once } from 'node:events';
 import { createWriteStream, mkdirSync, mkdtempSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { startTemporal } from '../../cli/dev/temporal-server';
+import { startTemporal } from '../../apps/cli/dev/temporal-server';
 import { INDEX_FILE } from '../../store/layout';
 import { lockSqlite, untilIndexed } from '../support/index-rows';
 

@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command, Option } from 'commander';
-import { Sandbox } from '../../testing/sandbox/sandbox';
+import { Sandbox } from '../../apps/testkit/sandbox/sandbox';
 import { wholeNumber } from '../support/flags';
 import { freePort, freeTemporalPort } from '../support/ports';
 import { Cluster } from './cluster';

@@ -1,7 +1,7 @@
 // One system's run under a plan: send and break things, heal, wait for rest, then review what is unknown.
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
-import { scriptedFault } from '../../testing/sandbox/faults';
+import { scriptedFault } from '../../apps/testkit/sandbox/faults';
 import { Gateways } from './gateways';
 
 /** Intents between their first request and their arrival at the destination. */

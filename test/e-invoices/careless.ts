@@ -1,6 +1,6 @@
 // Random invoices with fields left out, or taken from another invoice. Each must be refused, or be valid.
 import fc from 'fast-check';
-import schema from '../../templates/invoice/schema.json';
+import schema from '../../documents/templates/invoice/schema.json';
 import { randomInvoices } from './random';
 
 const { exemptionCode, seller, taxCategory } = schema.properties;

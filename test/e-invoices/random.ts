@@ -3,7 +3,7 @@
 import Big from 'big.js';
 import fc from 'fast-check';
 import { totalsOf } from '../../documents/invoice/totals';
-import schema from '../../templates/invoice/schema.json';
+import schema from '../../documents/templates/invoice/schema.json';
 
 const maybe = (value) => fc.option(value, { nil: undefined, freq: 2 });
 const seldom = (value) =>

@@ -33,7 +33,9 @@ const ended = (world) => eventually(async () => (await world.client.batches.stat
 const artifactOf = (world, row) => readArtifact(world.store, workflowIdOf(world.subject, `invoice-${row}`));
 
 function ownInvoice(world, folder) {
-  cpSync(join(ROOT, 'templates/invoice'), join(world.directory, folder, 'invoice'), { recursive: true });
+  cpSync(join(ROOT, 'documents/templates/invoice'), join(world.directory, folder, 'invoice'), {
+    recursive: true,
+  });
   return join(world.directory, folder, 'invoice/main.typ');
 }
 

@@ -12,9 +12,9 @@ import {
 import { get } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { LIMITS } from '../../gateway/limiter';
+import { NOTES } from '../../apps/service/export/delivery';
+import { LIMITS } from '../../apps/service/limiter';
 import { digestOfBytes } from '../../protocol/identity';
-import { NOTES } from '../../search/export/delivery';
 import { documentKey } from '../../store/layout';
 import { deliveryFiles, rowsOf, unpack, writeFiles } from '../support/exports';
 import { createGatewayWorld, openGateway, TOKENS } from '../support/gateway';

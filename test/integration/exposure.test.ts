@@ -61,8 +61,8 @@ test.each([
 );
 
 test('a server on a public address sets a Secure cookie and keeps its metrics, whatever a request says of itself', () => {
-  const { needsHttps } = require('../../gateway/authenticate');
-  const { gatewaySettings, isExposed } = require('../../gateway/settings');
+  const { needsHttps } = require('../../apps/gateway/authenticate');
+  const { gatewaySettings, isExposed } = require('../../apps/gateway/settings');
   const { createMetricsCheck } = require('../../config/metrics-access');
   const [settings, headers] = [gatewaySettings.parse({ host: '0.0.0.0' }), { host: '127.0.0.1:8080' }];
   expect(needsHttps(settings, { headers })).toBe(true);

@@ -185,7 +185,7 @@ test.concurrent("a sheet's rows attach a common file and their own, in both lane
 worldTest('a replay after the template was edited is the same request', async (world) => {
   const resend = await closing(resendRig());
   const folder = join(world.directory, 'templates', 'invoice');
-  cpSync(join(ROOT, 'templates', 'invoice'), folder, { recursive: true });
+  cpSync(join(ROOT, 'documents/templates', 'invoice'), folder, { recursive: true });
   world.configure((config) => {
     config.templates = 'templates';
     config.destinations.mail = { ...resend.settings, retry: { initial: '10s', max: '10s' } };

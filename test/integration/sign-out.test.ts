@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
-import { Access } from '../../gateway/access';
+import { Access } from '../../apps/gateway/access';
 import { DAY, HOUR } from '../../protocol/duration';
 import { isSignedOut, writeSignOut } from '../../store/sign-outs';
 import { accessRules, createGatewayWorld, openGateway, type TestGateway, TOKENS } from '../support/gateway';

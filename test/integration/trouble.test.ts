@@ -25,7 +25,7 @@ async function loseReplyAndStop(world, command, step) {
 
 function ownLetter(world) {
   const folder = join(world.directory, 'templates', 'own');
-  cpSync(join(ROOT, 'templates', 'letter'), folder, { recursive: true });
+  cpSync(join(ROOT, 'documents/templates', 'letter'), folder, { recursive: true });
   const source = join(folder, 'main.typ');
   return { edit: () => writeFileSync(source, `${readFileSync(source, 'utf8')}\nEdited.`) };
 }

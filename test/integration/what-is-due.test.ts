@@ -4,7 +4,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Big from 'big.js';
-import LABELS from '../../templates/invoice/labels.json';
+import LABELS from '../../documents/templates/invoice/labels.json';
 import { randomInvoices } from '../e-invoices/random';
 import { folderWith } from '../support/documents';
 import { rowsOf } from '../support/exports';

@@ -9,7 +9,9 @@ const invoice = (world, data) => world.command('opaque', { document: { template:
 
 worldTest('a worker that lacks a default or has an older template blocks, in both lanes', async (world) => {
   for (const folder of ['old', 'new'])
-    cpSync(join(ROOT, 'templates/letter'), join(world.directory, folder, 'note'), { recursive: true });
+    cpSync(join(ROOT, 'documents/templates/letter'), join(world.directory, folder, 'note'), {
+      recursive: true,
+    });
   const path = join(world.directory, 'new/note/schema.json');
   const schema = JSON.parse(readFileSync(path, 'utf8'));
   writeFileSync(path, JSON.stringify({ ...schema, properties: { ...schema.properties, topic: {} } }));

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { closeSync, openSync, rmSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { zip } from '../../search/export/zip';
+import { zip } from '../../apps/service/export/zip';
 
 const ZEROS = Buffer.alloc(64 * 2 ** 20);
 

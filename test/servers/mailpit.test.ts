@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { type Capability, destinationConformance, Rehearsal, samplePdf } from '../../testing';
+import { type Capability, destinationConformance, Rehearsal, samplePdf } from '../../apps/testkit';
 import { loopbackCertificate } from '../support/stand-ins/certificate';
 import { useClosing } from '../support/stand-ins/serving';
 import { SMTP_CUTS } from '../support/stand-ins/smtp';

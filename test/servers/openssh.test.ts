@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, statSync, unlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { type Capability, destinationConformance, Rehearsal, samplePdf } from '../../apps/testkit';
 import { Trial } from '../../destinations/trial';
 import { DAY } from '../../protocol/duration';
-import { type Capability, destinationConformance, Rehearsal, samplePdf } from '../../testing';
 import { useClosing } from '../support/stand-ins/serving';
 import { SFTP_CONTRACT, sshKey } from '../support/stand-ins/sftp';
 import { openSshRig } from './openssh';

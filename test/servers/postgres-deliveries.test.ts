@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { CuttingProxy } from '../../apps/testkit/cutting-proxy';
 import { DAY } from '../../protocol/duration';
 import { readEvidence } from '../../store/evidence';
 import { PostgresStore } from '../../store/postgres-store';
 import { writeUpload } from '../../store/uploads';
-import { CuttingProxy } from '../../testing/cutting-proxy';
 import { accessRules, openGateway } from '../support/gateway';
 import { sendsNothingTwice } from '../support/lost-writes';
 import { freeTemporalPort } from '../support/ports';

@@ -1,6 +1,6 @@
-import { SearchIndex } from '../../search/search-index';
+import { MemoryStore } from '../../apps/testkit/memory-store';
 import { initialiseStore } from '../../store/identity';
-import { MemoryStore } from '../../testing/memory-store';
+import { SearchIndex } from '../../store/index/search-index';
 import { indexConformance, invoiceRow } from '../support/index-conformance';
 import { indexRows, untilIndexed } from '../support/index-rows';
 import { eventually } from '../support/waiting';

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { inspect } from 'node:util';
+import { storeConformance } from '../../apps/testkit/store-conformance';
 import { openPool } from '../../config/postgres';
 import { initialiseStore, readStoreId } from '../../store/identity';
 import { openStore, storeSettings } from '../../store/open-store';
 import { durabilityRisk, PostgresStore } from '../../store/postgres-store';
 import type { Store } from '../../store/store';
-import { storeConformance } from '../../testing/store-conformance';
 import { ROOT, startProcess } from '../support/processes';
 import { proxied, useClosing } from '../support/stand-ins/serving';
 import { collect, eventually } from '../support/waiting';

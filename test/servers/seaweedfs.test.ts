@@ -1,5 +1,5 @@
+import { type Capability, destinationConformance, storeConformance } from '../../apps/testkit';
 import { openStore, storeSettings } from '../../store/open-store';
-import { type Capability, destinationConformance, storeConformance } from '../../testing';
 import { useClosing } from '../support/stand-ins/serving';
 import { createWorld } from '../support/world';
 import { useSeaweedFs } from './seaweedfs';

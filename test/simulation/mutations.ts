@@ -167,7 +167,7 @@ export const MUTATIONS = [
     violation: 'forbidden send',
     edits: [
       ['activities/approve.js', 'artifactDigest === artifact.digest', 'true'],
-      ['store/stored-step.js', 'action.artifactDigest === this.delivery.artifact?.digest', 'true'],
+      ['delivery/stored-step.js', 'action.artifactDigest === this.delivery.artifact?.digest', 'true'],
     ],
   },
   {
@@ -185,7 +185,7 @@ export const MUTATIONS = [
   {
     rule: "the batch's cancellation",
     violation: 'forbidden send',
-    edits: [['store/stored-step.js', '            cancelledBy,', '']],
+    edits: [['delivery/stored-step.js', '            cancelledBy,', '']],
   },
   {
     rule: 'the timer of a held step',
@@ -201,7 +201,11 @@ export const MUTATIONS = [
     rule: 'writing a report once',
     violation: 'false verdict',
     edits: [
-      ['store/reports.js', '!isNew && positionOf(send.ledger, generation, report) === undefined', '!isNew'],
+      [
+        'delivery/take-report.js',
+        '!isNew && positionOf(send.ledger, generation, report) === undefined',
+        '!isNew',
+      ],
     ],
   },
   {
@@ -218,7 +222,7 @@ export const MUTATIONS = [
   {
     rule: 'announcing a report again when it is repeated',
     violation: 'stale status',
-    edits: [['store/reports.js', 'await announce(', 'if (isNew) await announce(']],
+    edits: [['delivery/take-report.js', 'await announce(', 'if (isNew) await announce(']],
   },
   {
     rule: "noticing a store's lost checkpoint",

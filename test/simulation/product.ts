@@ -8,7 +8,7 @@ export function loadProduct(build) {
     advance: load('activities/advance').advance,
     firstPass: load('activities/first-pass').firstPass,
     act: load('activities/act').act,
-    takeReport: load('store/reports').takeReport,
+    takeReport: load('delivery/take-report').takeReport,
     intakeOf: load('activities/read-mailbox').intakeOf,
     eraseDelivery: load('activities/erasure').eraseDelivery,
     readBatchLog: load('store/batch-log').readBatchLog,

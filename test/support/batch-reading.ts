@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { strToU8, zipSync } from 'fflate';
-import { readBatch } from '../../batch/read-batch';
+import { listStops } from '../../apps/service/batches/stops';
+import { readBatch } from '../../apps/service/sheets/read-batch';
 import { createDocuments } from '../../documents/create-documents';
 import { documentSettings } from '../../documents/settings';
-import { listStops } from '../../gateway/batches/stops';
 import { folderWith, openDocuments } from './documents';
 
 const builtIn = openDocuments();

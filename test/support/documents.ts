@@ -7,7 +7,7 @@ import { ROOT } from './processes';
 
 export const JAPANESE_FONTS = join(ROOT, 'node_modules/@expo-google-fonts/noto-sans-jp');
 export const sampleOf = (name) =>
-  JSON.parse(readFileSync(join(ROOT, 'templates', name, 'sample.json'), 'utf8'));
+  JSON.parse(readFileSync(join(ROOT, 'documents/templates', name, 'sample.json'), 'utf8'));
 export const lines = (count) =>
   Array.from({ length: count }, (_, index) => ({ description: `Item-${index}-end`, unitPrice: '1.01' }));
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import pino from 'pino';
+import { type GatewayOptions, startGateway } from '../../apps/gateway/start-gateway';
 import { loadConfig } from '../../config/config';
-import { type GatewayOptions, startGateway } from '../../gateway/start-gateway';
 import { createWorld, LETTER, type World } from './world';
 
 /** `both` is a sender and a reviewer of the world's subject; `boss` sends and approves; `stranger` is of another subject. */

@@ -1,6 +1,8 @@
 // What an index must do, whichever database holds it.
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
+import { MemoryStore } from '../../apps/testkit/memory-store';
+import { contentOf } from '../../delivery/index/rows';
 import { createDescriber } from '../../documents/describe';
 import { parseCommand } from '../../protocol/command';
 import { tally } from '../../protocol/figures';
@@ -8,12 +10,10 @@ import { effectKeyOf, workflowIdOf } from '../../protocol/identity';
 import { presentStatus } from '../../protocol/present';
 import { overallState } from '../../protocol/states';
 import { firstSnapshot } from '../../protocol/view';
-import { readPage, readReviews, readTally } from '../../search/read';
-import { contentOf } from '../../search/rows';
-import { MIGRATIONS, migrate } from '../../search/schema';
-import { SearchIndex } from '../../search/search-index';
 import { initialiseStore } from '../../store/identity';
-import { MemoryStore } from '../../testing/memory-store';
+import { readPage, readReviews, readTally } from '../../store/index/read';
+import { MIGRATIONS, migrate } from '../../store/index/schema';
+import { SearchIndex } from '../../store/index/search-index';
 
 const describeDocument = createDescriber();
 const START = Date.parse('2026-11-01T00:00:00Z');

@@ -1,5 +1,5 @@
 import { loadConfig } from '../../config/config';
-import { openIndex } from '../../search/search-index';
+import { openIndex } from '../../store/index/search-index';
 import { openStore, storeSettings } from '../../store/open-store';
 import { startProcess } from './processes';
 import { eventually } from './waiting';

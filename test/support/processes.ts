@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { eventually } from './waiting';
 
 export const ROOT = join(__dirname, '..', '..');
-export const CLI = join(ROOT, 'dist', 'cli', 'main.js');
+export const CLI = join(ROOT, 'dist', 'apps', 'cli', 'main.js');
 
 export function startProcess(program: string, args: string[], options: object = {}) {
   const child = spawn(program, args, { stdio: ['pipe', 'pipe', 'pipe'], ...options });

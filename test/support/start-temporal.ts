@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { startTemporal, temporalScript } from '../../cli/dev/temporal-server';
+import { startTemporal, temporalScript } from '../../apps/cli/dev/temporal-server';
 import { freeTemporalPort } from './ports';
 
 /** Temporal Cloud's limits on size and count. A default cluster's are the same or wider. */

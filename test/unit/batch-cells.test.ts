@@ -1,7 +1,7 @@
 import fc from 'fast-check';
-import { CellProblem } from '../../batch/cell';
-import { cellValue } from '../../batch/cell-values';
-import { typeAt } from '../../batch/column-types';
+import { CellProblem } from '../../apps/service/sheets/cell';
+import { cellValue } from '../../apps/service/sheets/cell-values';
+import { typeAt } from '../../apps/service/sheets/column-types';
 import { localeFormats } from '../../documents/locales';
 
 const TYPES = {

@@ -2,7 +2,7 @@ import { readFileSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import writeXlsx from 'write-excel-file/node';
-import { writeProblems } from '../../cli/batch/report';
+import { writeProblems } from '../../apps/cli/batch/report';
 import { Config } from '../../config/config';
 import { at, batchOf, readWith } from '../support/batch-reading';
 import { folderWith } from '../support/documents';

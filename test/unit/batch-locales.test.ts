@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { batchOf, invoiceSpec } from '../support/batch-reading';
 import { ROOT } from '../support/processes';
 
-const TAGS = readFileSync(join(ROOT, 'templates/_library/locales.jsonl'), 'utf8')
+const TAGS = readFileSync(join(ROOT, 'documents/templates/_library/locales.jsonl'), 'utf8')
   .trim()
   .split('\n')
   .map((line) => JSON.parse(line)[0])

@@ -1,8 +1,8 @@
+import { MemoryStore } from '../../apps/testkit/memory-store';
 import { batchTerms, currentParts, isPaused } from '../../protocol/rules/batch-log';
 import { controlBatch, readBatchLog, waitingDigest } from '../../store/batch-log';
 import { BatchRows, expireBatchRows } from '../../store/batch-rows';
 import { batchLogs } from '../../store/layout';
-import { MemoryStore } from '../../testing/memory-store';
 
 const DAY = 86_400_000;
 const iso = (time) => new Date(time).toISOString();

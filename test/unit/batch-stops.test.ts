@@ -1,6 +1,6 @@
 import { Config } from '../../config/config';
+import invoiceSchema from '../../documents/templates/invoice/schema.json';
 import { findStops } from '../../protocol/stops';
-import invoiceSchema from '../../templates/invoice/schema.json';
 import { batchOf, invoiceSpec } from '../support/batch-reading';
 
 const LINE = { description: '{item}', quantity: '{qty?}', unitPrice: '{price}', taxRate: '{vat?}' };

@@ -12,7 +12,7 @@ const count = (text, part) => text.split(part).length - 1;
 
 /** The value of a Typst expression, with the library in scope. */
 const evaluate = (() => {
-  const workspace = join(ROOT, 'templates');
+  const workspace = join(ROOT, 'documents/templates');
   const compiler = NodeCompiler.create({ workspace });
   for (const file of ['formats.typ', 'locales.jsonl']) {
     compiler.mapShadow(join(workspace, 'z29c', file), readFileSync(join(workspace, '_library', file)));
@@ -100,7 +100,9 @@ describe('the invoice', () => {
   });
 
   it.each(
-    Object.keys(require('../../templates/invoice/labels.json')).filter((language) => language !== 'ja'),
+    Object.keys(require('../../documents/templates/invoice/labels.json')).filter(
+      (language) => language !== 'ja',
+    ),
   )('has a glyph for every label and format of %s', async (locale) => {
     expect((await documents.render('invoice', { ...invoice, locale })).status).toBe('rendered');
   });

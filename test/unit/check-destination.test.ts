@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { ContractCheck } from '../../cli/check/contract-check';
+import { ContractCheck } from '../../apps/cli/check/contract-check';
+import { Rehearsal, Sandbox, samplePdf, sandboxDestinations } from '../../apps/testkit';
 import { Trial } from '../../destinations/trial';
-import { Rehearsal, Sandbox, samplePdf, sandboxDestinations } from '../../testing';
 import { runCli } from '../support/processes';
 import { documentApiRig } from '../support/stand-ins/document-api';
 import { resendRig } from '../support/stand-ins/resend';

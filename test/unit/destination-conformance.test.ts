@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Capability, destinationConformance } from '../../testing';
+import { type Capability, destinationConformance } from '../../apps/testkit';
 import { documentApiRig } from '../support/stand-ins/document-api';
 import { folderRig } from '../support/stand-ins/folder';
 import { ledgerRig } from '../support/stand-ins/ledger';

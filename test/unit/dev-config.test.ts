@@ -9,7 +9,7 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { devConfig } from '../../cli/dev/dev-config';
+import { devConfig } from '../../apps/cli/dev/dev-config';
 
 const OWN = 'store: { type: directory, path: mine }\n';
 const SANDBOX = 'http://127.0.0.1:20001';

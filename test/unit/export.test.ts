@@ -3,10 +3,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { NOTES } from '../../apps/service/export/delivery';
+import { exportDeliveries } from '../../apps/service/export/export';
+import { MemoryStore } from '../../apps/testkit/memory-store';
+import { readStored } from '../../delivery/load';
 import { effectKeyOf } from '../../protocol/identity';
 import { presentStatus } from '../../protocol/present';
-import { NOTES } from '../../search/export/delivery';
-import { exportDeliveries } from '../../search/export/export';
 import { readEvidence } from '../../store/evidence';
 import {
   artifactKey,
@@ -17,8 +19,6 @@ import {
   journalStem,
 } from '../../store/layout';
 import { encodeRecord, writeTombstone } from '../../store/records';
-import { readStored } from '../../store/stored-status';
-import { MemoryStore } from '../../testing/memory-store';
 import { AT, CLAIM, deliveryFiles, outcome, rowsOf, unpack } from '../support/exports';
 
 const directory = mkdtempSync(join(tmpdir(), 'z29c-exports-'));

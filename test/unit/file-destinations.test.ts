@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { utils } from 'ssh2';
+import { Rehearsal, samplePdf } from '../../apps/testkit';
 import { Trial } from '../../destinations/trial';
-import { Rehearsal, samplePdf } from '../../testing';
 import { s3Error, s3Rig } from '../support/stand-ins/s3';
 import { useClosing } from '../support/stand-ins/serving';
 import { SFTP_CONTRACT, SFTP_PASSWORD, sftpRig, sshKey, stagedSftpRig } from '../support/stand-ins/sftp';

@@ -1,4 +1,5 @@
-import { addRows } from '../../gateway/batches/add';
+import { addRows } from '../../apps/service/batches/add';
+import { MemoryStore } from '../../apps/testkit/memory-store';
 import { commandDigest, parseCommand } from '../../protocol/command';
 import { digestOfBytes, workflowIdOf } from '../../protocol/identity';
 import { readBatchLog } from '../../store/batch-log';
@@ -6,7 +7,6 @@ import { BatchRows } from '../../store/batch-rows';
 import { readKeptFiles } from '../../store/kept-files';
 import { artifactKey } from '../../store/layout';
 import { writeArtifact, writeIntent } from '../../store/records';
-import { MemoryStore } from '../../testing/memory-store';
 
 const content = Buffer.from('Wages for December');
 const upload = digestOfBytes(content);

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:https';
 import { createServer as createTcpServer } from 'node:net';
-import { Rehearsal } from '../../testing';
+import { Rehearsal } from '../../apps/testkit';
 import { loopbackCertificate } from '../support/stand-ins/certificate';
 import { CREATED, scriptedApi } from '../support/stand-ins/scripted-api';
 import { QUICK, serveHttp, useClosing } from '../support/stand-ins/serving';

@@ -1,8 +1,8 @@
 import pino from 'pino';
+import { MemoryStore } from '../../apps/testkit/memory-store';
+import { Indexer } from '../../delivery/index/indexer';
 import { workflowIdOf } from '../../protocol/identity';
-import { Indexer } from '../../search/indexer';
 import { writeTombstone } from '../../store/records';
-import { MemoryStore } from '../../testing/memory-store';
 
 beforeEach(() => jest.useFakeTimers());
 afterEach(() => jest.useRealTimers());

@@ -1,6 +1,6 @@
-import { describeFailure } from '../../cli/failure';
-import { printable } from '../../cli/result';
-import { problemOf } from '../../gateway/problems';
+import { describeFailure } from '../../apps/cli/failure';
+import { printable } from '../../apps/cli/result';
+import { problemOf } from '../../apps/gateway/problems';
 import { parseAction } from '../../protocol/action';
 import { parseCommand } from '../../protocol/command';
 import { workflowIdOf } from '../../protocol/identity';

@@ -1,6 +1,6 @@
 import { invoiceSchema } from '../../documents/invoice/model';
 import { describePayment } from '../../documents/invoice/payment';
-import labels from '../../templates/invoice/labels.json';
+import labels from '../../documents/templates/invoice/labels.json';
 import { invoiceWith, refusalsOf, xmlFor } from '../e-invoices/variants';
 
 const RF = 'RF18539007547034';

@@ -1,7 +1,7 @@
 // The order in which the gateway's limiter lets work go. No clock runs: the test ends each delay itself.
 import { setImmediate as nextRound } from 'node:timers/promises';
-import { LIMITS, Limiter, SMALL_REQUESTS_AT_ONCE } from '../../gateway/limiter';
-import { pacedStore } from '../../gateway/paced-reads';
+import { LIMITS, Limiter, SMALL_REQUESTS_AT_ONCE } from '../../apps/service/limiter';
+import { pacedStore } from '../../apps/service/paced-reads';
 import { MAX_INPUT_BYTES } from '../../protocol/json';
 import { MAX_UPLOAD_BYTES } from '../../protocol/upload';
 
@@ -22,7 +22,7 @@ function rig() {
     started.push(name);
     return new Promise((resolve, reject) => jobs.set(name, { resolve, reject }));
   };
-  const outcome = (result: Promise<unknown>) => result.catch((error) => error.code ?? error.message);
+  const outcome = (result: Promise<unknown>) => result.catch((error) => error.name ?? error.message);
   /** Those that have started since the last look. */
   const news = () => settle().then(() => started.splice(0));
   // A job's name begins with its subject.
@@ -160,12 +160,12 @@ it('refuses what is past the places and the queue of one subject and one load, a
   const { withPlace, news, end } = rig();
   const { atOnce, waiting } = LIMITS.retries;
   const outcomes = withPlace('retries', ...numbered('a', atOnce + waiting + 1));
-  expect(await outcomes.at(-1)).toBe('rate-limited');
+  expect(await outcomes.at(-1)).toBe('RateLimitedError');
   withPlace('retries', 'b0');
   withPlace('exports', 'a-export');
   expect(await news()).toEqual(['a0', 'b0', 'a-export']);
   expect(await end('a0', new Error('failed'))).toEqual(['a1']);
   const [late, refused] = withPlace('retries', 'a-late', 'a-refused');
-  expect(await Promise.race([late, refused])).toBe('rate-limited');
+  expect(await Promise.race([late, refused])).toBe('RateLimitedError');
   expect(await Promise.race([late, settle()])).toBeUndefined();
 });

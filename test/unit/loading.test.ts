@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { CLI, ROOT } from '../support/processes';
 
 const HEAVY =
-  /@temporalio\/(worker|core-bridge)|typst|dist\/(worker|activities|documents|destinations|gateway)\//;
+  /@temporalio\/(worker|core-bridge)|typst|dist\/(worker|activities|documents|destinations|delivery|apps\/gateway)\//;
 
 function loadedBy(code) {
   const script = `process.on('exit', () => { process.exitCode = 0; console.log('\\n' + JSON.stringify(Object.keys(require.cache))) }); ${code}`;
@@ -28,8 +28,8 @@ test('the workflow bundle holds no zod, which would cost CPU and memory for ever
 
 test.each([
   ['z29c/client', "require('z29c/client')", 'dist/client/client.js'],
-  ['z29c --help', cli('--help'), 'dist/cli/main.js'],
-  ['z29c status', cli('status', 'not-an-id'), 'dist/cli/commands/status.js'],
+  ['z29c --help', cli('--help'), 'dist/apps/cli/main.js'],
+  ['z29c status', cli('status', 'not-an-id'), 'dist/apps/cli/commands/status.js'],
 ])('%s loads neither the worker nor the renderer', (_, code, expected) => {
   const loaded = loadedBy(code);
   expect(loaded).toContain(join(ROOT, expected));
@@ -37,7 +37,7 @@ test.each([
 });
 
 test('with traces off and no provider, a worker and a gateway load nothing for them', () => {
-  const loaded = loadedBy("require('z29c/worker'); require('./dist/gateway/start-gateway')");
+  const loaded = loadedBy("require('z29c/worker'); require('./dist/apps/gateway/start-gateway')");
   expect(loaded).toContain(join(ROOT, 'dist/config/tracing.js'));
   expect(
     loaded.filter((path) =>

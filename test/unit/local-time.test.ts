@@ -1,4 +1,4 @@
-import { timeFlag } from '../../cli/context';
+import { timeFlag } from '../../apps/cli/context';
 
 const at = (text) => timeFlag('--at', text);
 

@@ -4,6 +4,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { advance } from '../../activities/advance';
 import { prepare } from '../../activities/prepare';
+import { sandboxDestinations } from '../../apps/testkit/sandbox/config';
+import { Sandbox } from '../../apps/testkit/sandbox/sandbox';
 import { Config } from '../../config/config';
 import { openDestinations } from '../../destinations/destinations';
 import { systemClock } from '../../protocol/clock';
@@ -13,8 +15,6 @@ import { DirectoryStore } from '../../store/directory-store';
 import { initialiseStore } from '../../store/identity';
 import { entryKey, journalStem } from '../../store/layout';
 import { writeUpload } from '../../store/uploads';
-import { sandboxDestinations } from '../../testing/sandbox/config';
-import { Sandbox } from '../../testing/sandbox/sandbox';
 
 test.each([
   ['its outcome', HOUR, 4],

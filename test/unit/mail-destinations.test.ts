@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
+import { Rehearsal, samplePdf } from '../../apps/testkit';
 import { Trial } from '../../destinations/trial';
-import { Rehearsal, samplePdf } from '../../testing';
 import { loopbackCertificate } from '../support/stand-ins/certificate';
 import { resendError, resendRig } from '../support/stand-ins/resend';
 import { useClosing } from '../support/stand-ins/serving';

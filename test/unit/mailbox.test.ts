@@ -1,9 +1,9 @@
 import { readMailbox } from '../../activities/read-mailbox';
+import { MemoryStore } from '../../apps/testkit/memory-store';
 import { Config } from '../../config/config';
 import { openDestinations } from '../../destinations/destinations';
 import { systemClock } from '../../protocol/clock';
 import { HOUR, MINUTE } from '../../protocol/duration';
-import { MemoryStore } from '../../testing/memory-store';
 import { deliveryReport } from '../support/mailed-reports';
 import { imapRig } from '../support/stand-ins/imap';
 import { useClosing } from '../support/stand-ins/serving';

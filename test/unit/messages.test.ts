@@ -4,7 +4,7 @@ import { bytesOf, folderWith, openDocuments, sampleOf, templateFiles } from '../
 import { readPdf } from '../support/pdf';
 import { ROOT } from '../support/processes';
 
-const table = (file) => JSON.parse(readFileSync(join(ROOT, 'templates/invoice', file), 'utf8'));
+const table = (file) => JSON.parse(readFileSync(join(ROOT, 'documents/templates/invoice', file), 'utf8'));
 const words = table('messages/words.json');
 const builtIn = openDocuments();
 const invoice = (more) => ({ ...sampleOf('invoice'), ...more });

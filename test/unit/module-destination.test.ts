@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Rehearsal } from '../../testing';
+import { Rehearsal } from '../../apps/testkit';
 import { ROOT } from '../support/processes';
 import { ledgerRig } from '../support/stand-ins/ledger';
 import { QUICK, scratchDirectory, useClosing } from '../support/stand-ins/serving';

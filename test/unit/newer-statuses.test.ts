@@ -1,3 +1,4 @@
+import { MemoryStore } from '../../apps/testkit/memory-store';
 import { abridge, jsonBytes, MAX_MEMO_STEPS_BYTES } from '../../protocol/abridge';
 import { parseCommand } from '../../protocol/command';
 import { presentStatus } from '../../protocol/present';
@@ -7,7 +8,6 @@ import { statusSchema } from '../../protocol/status';
 import { firstSnapshot } from '../../protocol/view';
 import { intentKey } from '../../store/layout';
 import { encodeRecord, readIntent } from '../../store/records';
-import { MemoryStore } from '../../testing/memory-store';
 
 const command = parseCommand({
   subject: 's',

@@ -1,5 +1,5 @@
+import { Rehearsal, samplePdf } from '../../apps/testkit';
 import { DAY, HOUR } from '../../protocol/duration';
-import { Rehearsal, samplePdf } from '../../testing';
 import { MAILBOX_USER, oauthRig } from '../support/stand-ins/oauth';
 import { postmarkRig, postmarkTime } from '../support/stand-ins/postmark';
 import { useClosing } from '../support/stand-ins/serving';

@@ -1,6 +1,6 @@
 import { utils } from 'ssh2';
+import { Rehearsal, samplePdf } from '../../apps/testkit';
 import { Trial } from '../../destinations/trial';
-import { Rehearsal, samplePdf } from '../../testing';
 import { oneWriteASecond, s3Error, s3Rig } from '../support/stand-ins/s3';
 import { useClosing } from '../support/stand-ins/serving';
 import { sftpRig, stagedSftpRig } from '../support/stand-ins/sftp';

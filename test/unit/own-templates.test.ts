@@ -35,7 +35,7 @@ it('lists the built-in templates and checks data without loading Typst or starti
 
 it('identifies a template by every file in it, wherever the folder lies', async () => {
   const builtIn = await digestOf('letter');
-  cpSync(join(ROOT, 'templates/letter'), join(templates, 'copy'), { recursive: true });
+  cpSync(join(ROOT, 'documents/templates/letter'), join(templates, 'copy'), { recursive: true });
   writeFiles(templates, { 'copy/.DS_Store': 'x', 'copy/main.typ~': 'x' });
   expect(await digestOf('copy')).toBe(builtIn);
 
@@ -201,7 +201,7 @@ describe('the same bytes', () => {
     const here = await bytesOf(documents, 'invoice', Object.fromEntries(Object.entries(invoice).reverse()));
     const script = `require('./dist/documents/create-documents')
       .createDocuments({ fonts: [], render: { timeoutMs: 100000, memoryMb: 2048 } })
-      .render('invoice', require('./templates/invoice/sample.json')).then(({ bytes }) => process.stdout.write(bytes))`;
+      .render('invoice', require('./documents/templates/invoice/sample.json')).then(({ bytes }) => process.stdout.write(bytes))`;
     for (const env of [
       { TZ: 'Pacific/Kiritimati', LC_ALL: 'tr_TR.UTF-8' },
       { TZ: 'America/Adak', LC_ALL: 'ar_EG.UTF-8' },

@@ -1,5 +1,5 @@
+import { MemoryStore } from '../../apps/testkit/memory-store';
 import { initialiseStore, pinStore } from '../../store/identity';
-import { MemoryStore } from '../../testing/memory-store';
 
 const BYTES = Buffer.from('a claim');
 

@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { act } from '../../activities/act';
 import { advance } from '../../activities/advance';
 import { prepare } from '../../activities/prepare';
+import { sandboxDestinations } from '../../apps/testkit/sandbox/config';
+import { Sandbox } from '../../apps/testkit/sandbox/sandbox';
 import { Config } from '../../config/config';
 import { openDestinations } from '../../destinations/destinations';
 import { systemClock } from '../../protocol/clock';
@@ -14,8 +16,6 @@ import { DirectoryStore } from '../../store/directory-store';
 import { initialiseStore } from '../../store/identity';
 import { StepJournals } from '../../store/journal';
 import { writeUpload } from '../../store/uploads';
-import { sandboxDestinations } from '../../testing/sandbox/config';
-import { Sandbox } from '../../testing/sandbox/sandbox';
 
 test('a bounce that arrives while a withdrawal is in flight is in the view that ends the step', async () => {
   const directory = mkdtempSync(join(tmpdir(), 'z29c-withdrawal-'));

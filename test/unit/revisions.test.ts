@@ -1,5 +1,5 @@
+import { MemoryStore } from '../../apps/testkit/memory-store';
 import { BatchRows } from '../../store/batch-rows';
-import { MemoryStore } from '../../testing/memory-store';
 
 const COMMANDS = Array.from({ length: 12 }, (_, row) => `row ${row}.`);
 

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Sandbox } from '../../testing/sandbox/sandbox';
+import { Sandbox } from '../../apps/testkit/sandbox/sandbox';
 
 const directory = mkdtempSync(join(tmpdir(), 'z29c-sandbox-'));
 let sandbox: Sandbox;

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Rehearsal, samplePdf } from '../../apps/testkit';
 import { Trial } from '../../destinations/trial';
-import { Rehearsal, samplePdf } from '../../testing';
 import { resendRig } from '../support/stand-ins/resend';
 import { s3Rig } from '../support/stand-ins/s3';
 import { CREATED, scriptedApi } from '../support/stand-ins/scripted-api';

@@ -1,4 +1,4 @@
-import { versionFinding } from '../../cli/doctor/temporal-checks';
+import { versionFinding } from '../../apps/cli/doctor/temporal-checks';
 
 test.each(['1.9.0', '1.30.4'])('doctor warns of Temporal %s', (version) => {
   expect(versionFinding(version)).toMatchObject({

@@ -1,6 +1,6 @@
 import { utils } from 'ssh2';
+import { Rehearsal, samplePdf } from '../../apps/testkit';
 import { Trial } from '../../destinations/trial';
-import { Rehearsal, samplePdf } from '../../testing';
 import { useClosing } from '../support/stand-ins/serving';
 import { sftpRig } from '../support/stand-ins/sftp';
 

@@ -1,5 +1,5 @@
+import { Rehearsal } from '../../apps/testkit';
 import { SignInGate } from '../../destinations/sign-in-gate';
-import { Rehearsal } from '../../testing';
 import { useClosing } from '../support/stand-ins/serving';
 import { sftpRig } from '../support/stand-ins/sftp';
 import { smtpRig } from '../support/stand-ins/smtp';

@@ -1,5 +1,5 @@
-import { People } from '../../gateway/oidc/people';
-import { oidcSettings } from '../../gateway/oidc/settings';
+import { People } from '../../apps/gateway/oidc/people';
+import { oidcSettings } from '../../apps/gateway/oidc/settings';
 import { HOUR } from '../../protocol/duration';
 
 const BY_ADDRESS = { claim: 'email', value: 'Cy@example.org', subject: 'other', roles: ['sender'] };

@@ -1,10 +1,10 @@
 import { buffer } from 'node:stream/consumers';
 import { Breaker } from '../../activities/breaker';
+import { Rehearsal } from '../../apps/testkit';
 import { systemClock } from '../../protocol/clock';
 import { DAY, MINUTE } from '../../protocol/duration';
 import { mayLeaveOutDeferred } from '../../protocol/rules/decide';
 import { readLedger } from '../../protocol/rules/ledger';
-import { Rehearsal } from '../../testing';
 import { useClosing } from '../support/stand-ins/serving';
 import { smtpError, smtpRig } from '../support/stand-ins/smtp';
 

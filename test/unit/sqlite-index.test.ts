@@ -3,9 +3,9 @@ import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SearchIndex } from '../../search/search-index';
+import { MemoryStore } from '../../apps/testkit/memory-store';
 import { initialiseStore } from '../../store/identity';
-import { MemoryStore } from '../../testing/memory-store';
+import { SearchIndex } from '../../store/index/search-index';
 import { indexConformance, invoiceRow } from '../support/index-conformance';
 import { lockSqlite } from '../support/index-rows';
 

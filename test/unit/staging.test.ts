@@ -3,8 +3,8 @@ import { chmodSync, mkdirSync, readdirSync, statSync, symlinkSync } from 'node:f
 import fs from 'node:fs/promises';
 import { join } from 'node:path';
 import { utils } from 'ssh2';
+import { Rehearsal, samplePdf } from '../../apps/testkit';
 import { Trial } from '../../destinations/trial';
-import { Rehearsal, samplePdf } from '../../testing';
 import { scratchDirectory, useClosing } from '../support/stand-ins/serving';
 import { sftpRig } from '../support/stand-ins/sftp';
 

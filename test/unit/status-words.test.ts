@@ -1,4 +1,4 @@
-import { statusText } from '../../cli/status-text';
+import { statusText } from '../../apps/cli/status-text';
 import { parseCommand } from '../../protocol/command';
 import { tally } from '../../protocol/figures';
 import { effectKeyOf, withdrawalKeyOf, workflowIdOf } from '../../protocol/identity';

@@ -1,8 +1,8 @@
+import { storeConformance } from '../../apps/testkit';
+import { MemoryStore } from '../../apps/testkit/memory-store';
 import { DirectoryStore } from '../../store/directory-store';
 import { initialiseStore, readStoreId } from '../../store/identity';
 import { openStore, storeSettings } from '../../store/open-store';
-import { storeConformance } from '../../testing';
-import { MemoryStore } from '../../testing/memory-store';
 import { oneWriteASecond, PAGE, s3Error, s3Rig } from '../support/stand-ins/s3';
 import { scratchDirectory, useClosing } from '../support/stand-ins/serving';
 

@@ -1,3 +1,4 @@
+import { MemoryStore } from '../../apps/testkit/memory-store';
 import { DAY } from '../../protocol/duration';
 import { digestOfBytes } from '../../protocol/identity';
 import { pinStore, readStoreId } from '../../store/identity';
@@ -5,7 +6,6 @@ import { IDENTITY_KEY, uploadPrefix } from '../../store/layout';
 import { UploadQuota } from '../../store/upload-quota';
 import { expireUploads, readUpload } from '../../store/uploads';
 import { createWriteCheck, WRITE_CHECK_MS } from '../../store/write-check';
-import { MemoryStore } from '../../testing/memory-store';
 import { collect } from '../support/waiting';
 
 const pdf = (name: string, kilobytes = 300) =>

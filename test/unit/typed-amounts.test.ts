@@ -1,4 +1,4 @@
-import { askAbout, readAmount } from '../../web/send/amounts';
+import { askAbout, readAmount } from '../../apps/web/send/amounts';
 
 const inBrowser = (language: string) => Object.assign(globalThis, { navigator: { language } });
 

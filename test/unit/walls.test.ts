@@ -1,10 +1,10 @@
 // Templates and destinations belong to subjects.
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { checkCommand } from '../../batch/check-command';
-import { readBatch } from '../../batch/read-batch';
+import { readBatch } from '../../apps/service/sheets/read-batch';
 import { Config } from '../../config/config';
 import { serves } from '../../config/subjects';
+import { checkCommand } from '../../delivery/check-command';
 import { openDestinations } from '../../destinations/destinations';
 import { createDescriber } from '../../documents/describe';
 import { documentSettings } from '../../documents/settings';

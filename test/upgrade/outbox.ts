@@ -1,6 +1,6 @@
 // The web app's IndexedDB, as a release's own app leaves it in Chromium.
 import type { Page } from 'playwright-core';
-import { samplePdf } from '../../testing/rehearsal';
+import { samplePdf } from '../../apps/testkit/rehearsal';
 import { ACTIONS, button, fillLetter, inStore, keyInAddress, lose, SUBMISSIONS } from '../support/browser';
 import { eventually } from '../support/waiting';
 import type { World } from '../support/world';

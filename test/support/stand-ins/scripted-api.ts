@@ -1,5 +1,5 @@
+import { Rehearsal } from '../../../apps/testkit';
 import { Trial } from '../../../destinations/trial';
-import { Rehearsal } from '../../../testing';
 import { QUICK, type Said, serveHttp, type useClosing } from './serving';
 
 export const CREATED: Said = [201, { id: 'a1' }];

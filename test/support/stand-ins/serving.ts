@@ -4,7 +4,7 @@ import { createServer, type IncomingHttpHeaders } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { CuttingProxy } from '../../../testing/cutting-proxy';
+import { CuttingProxy } from '../../../apps/testkit/cutting-proxy';
 import { freePort } from '../ports';
 
 export const QUICK = { retry: { attempts: 3, initial: '20ms', max: '200ms' } };

@@ -1,0 +1,212 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import pMap from 'p-map';
+import type { Z29cClient } from '../../../client/client';
+import { isNamed } from '../../../client/errors';
+import { isAtRest } from '../../../client/wait';
+import type { Config } from '../../../config/config';
+import { createPreflight } from '../../../delivery/preflight';
+import { createDocuments } from '../../../documents/create-documents';
+import { documentSettings } from '../../../documents/settings';
+import type { Standing } from '../../../protocol/batch';
+import { commandDigest } from '../../../protocol/command';
+import { describeProblems, isInvalidInput, messageOf } from '../../../protocol/problems';
+import { isOpen, type WorkflowState } from '../../../protocol/states';
+import type { Status } from '../../../protocol/status';
+import { conflictText } from '../../../protocol/words/batches';
+import { uploadingOnce } from '../../../store/uploads';
+import { noteOn } from '../../service/batches/report';
+import { openFinder } from '../../service/finder';
+import type { CheckedCommand } from '../../service/sheets/check-batch';
+import { readWrittenCommand } from '../../service/sheets/written-command';
+import { storeOf } from '../context';
+import type { Exit } from '../result';
+import { exitFor } from '../status-text';
+import { withProgress } from './progress';
+
+export type RowResult =
+  | 'new'
+  | 'already-recorded'
+  | 'conflict' // the key belongs to another command, and nothing changed
+  | 'expired' // `confirmedAt` is older than the key window
+  | 'refused' // found wrong only when its turn came
+  | 'unknown' // it may or may not be recorded; running the batch again settles it
+  | 'not-tried'; // the batch stopped first
+
+export interface ReportRow extends CheckedCommand {
+  /** Where the rows were planned first, as for a retry. */
+  standing?: Standing;
+  result: RowResult;
+  state?: WorkflowState;
+  /** What `z29c send --wait` would exit with, in that state. */
+  exit?: Exit;
+  note?: string;
+}
+
+export interface SendOptions {
+  /** For commands that have no `metadata.batch`. It lowers their priority, and is no part of their digest. */
+  name: string;
+  config: Config | undefined;
+  signal: AbortSignal;
+  /** Who has cancelled the batch since that time, as far as can be told. */
+  canceller(since: string): Promise<string | undefined>;
+}
+
+/** Keeps Temporal busy, yet leaves it room for single sends. */
+const SUBMISSIONS_AT_ONCE = 8;
+const CANCEL_POLL_MS = 250;
+/** Deliveries settle roughly in order, so watching the oldest few costs Temporal least. */
+const WAITS_AT_ONCE = 4;
+/** Staying this far behind the worker makes most deliveries cost one read instead of a run of polls. */
+const FALL_BEHIND_MS = 1000;
+
+function observe(reportRow: ReportRow, status: Status | undefined): void {
+  // Temporal had forgotten the key, and the worker found another command under it in the store.
+  if (status?.digest && status.digest !== reportRow.digest) {
+    Object.assign(reportRow, {
+      result: 'conflict',
+      state: undefined,
+      exit: undefined,
+      note: conflictText(status),
+    });
+    return;
+  }
+  Object.assign(reportRow, {
+    state: status?.state ?? 'erased',
+    exit: status && exitFor(status),
+    note: noteOn(status),
+  });
+}
+
+/** Submits each command as `z29c send` does. It stops at the first that gets no answer, or when told to. */
+export async function sendAll(
+  client: Z29cClient,
+  commands: CheckedCommand[],
+  { name, config, signal, canceller }: SendOptions,
+): Promise<ReportRow[]> {
+  const batchBegunAt = new Date().toISOString();
+  const store = config && (await storeOf(config));
+  const archive = config && store && openFinder(config, { client, store }).archive;
+  const preflight =
+    config &&
+    store &&
+    createPreflight(config, { store, documents: createDocuments(documentSettings(config)), runs: client });
+
+  const upload = store && uploadingOnce(store, Date.now);
+
+  const statusOf = async ({ workflowId }: ReportRow): Promise<Status | undefined> =>
+    (await client.status(workflowId)) ?? archive?.status(workflowId);
+
+  async function send(reportRow: ReportRow): Promise<void> {
+    // The plan knows of retries, which the row's own key would not show.
+    if (reportRow.standing === 'conflict' || reportRow.standing === 'already-recorded') {
+      reportRow.result = reportRow.standing;
+      return;
+    }
+    const { command: parsed, files } = await readWrittenCommand(JSON.parse(reportRow.json), '.');
+    if (commandDigest(parsed) !== reportRow.digest) {
+      Object.assign(reportRow, {
+        result: 'refused',
+        note: 'one of its files changed after it was checked; run the batch again',
+      });
+      return;
+    }
+    const keepUploads = (): Promise<unknown> =>
+      Promise.all(
+        [...files].map(([digest, content]) => upload?.(parsed.subject, digest, async () => content)),
+      );
+    const answer = await client.submit(
+      { ...parsed, metadata: { batch: name, ...parsed.metadata } },
+      { origin: { batchBegunAt }, check: preflight && ((command) => preflight(command, keepUploads)) },
+    );
+    switch (answer.status) {
+      case 'accepted':
+        return void Object.assign(reportRow, { result: 'new', state: 'recorded' });
+      case 'already-accepted':
+        reportRow.result = 'already-recorded';
+        return observe(reportRow, await statusOf(reportRow));
+      case 'key-conflict':
+        reportRow.result = 'conflict';
+        return void Object.assign(reportRow, { note: conflictText(await statusOf(reportRow)) });
+      case 'key-expired':
+        return void Object.assign(reportRow, {
+          result: 'expired',
+          note: `the key expired at ${answer.expiredAt}; check whether it arrived`,
+        });
+    }
+  }
+
+  const reportRows = commands.map((checked): ReportRow => ({ ...checked, result: 'not-tried' }));
+  let broken = false;
+  let [askedAt, cancelledBy] = [Date.now(), Promise.resolve<string | undefined>(undefined)];
+  await withProgress('Recording', reportRows.length, (step) =>
+    pMap(
+      reportRows,
+      async (reportRow) => {
+        if (broken || signal.aborted) return;
+        // Rows that are recorded all the same are cancelled, which spends their keys.
+        if (Date.now() - askedAt > CANCEL_POLL_MS)
+          [askedAt, cancelledBy] = [
+            Date.now(),
+            cancelledBy.then((known) => known ?? canceller(batchBegunAt)),
+          ];
+        const author = await cancelledBy;
+        if (author)
+          return void Object.assign(reportRow, {
+            result: 'refused',
+            note: `${author} cancelled the batch before this was recorded`,
+          });
+        await send(reportRow).catch((error) => {
+          broken ||= !isInvalidInput(error);
+          reportRow.note = isInvalidInput(error) ? describeProblems(error.problems) : messageOf(error);
+          if (reportRow.result === 'not-tried')
+            reportRow.result = isNamed(error, 'RecordingUnknownError') ? 'unknown' : 'refused';
+        });
+        step();
+      },
+      { concurrency: SUBMISSIONS_AT_ONCE },
+    ),
+  );
+  return reportRows;
+}
+
+async function statusAtRest(
+  client: Z29cClient,
+  workflowId: string,
+  deadline: number,
+  signal: AbortSignal,
+): Promise<Status> {
+  // An error here is met again by `wait`, which outlasts an outage.
+  const first = await client.status(workflowId).catch(() => undefined);
+  if (first && (isAtRest(first) || Date.now() >= deadline)) return first;
+  await sleep(FALL_BEHIND_MS, undefined, { signal });
+  return client.wait(workflowId, { signal, timeoutMs: deadline - Date.now() });
+}
+
+/** Until each recorded delivery has settled or needs a person. When time is up, each is read once more. */
+export async function waitForAll(
+  client: Z29cClient,
+  reportRows: ReportRow[],
+  signal: AbortSignal,
+  timeoutMs = Number.POSITIVE_INFINITY,
+): Promise<void> {
+  const deadline = Date.now() + timeoutMs;
+  const open = reportRows.filter(({ state }) => state && isOpen(state));
+  let broken = false;
+  await withProgress('Delivering', open.length, (step) =>
+    pMap(
+      open,
+      async (reportRow) => {
+        if (broken || signal.aborted) return;
+        try {
+          observe(reportRow, await statusAtRest(client, reportRow.workflowId, deadline, signal));
+        } catch (error) {
+          if (isNamed(error, 'DeliveryNotFoundError')) return observe(reportRow, undefined);
+          broken = true;
+          if (!signal.aborted) reportRow.note = messageOf(error);
+        }
+        step();
+      },
+      { concurrency: WAITS_AT_ONCE },
+    ),
+  );
+}

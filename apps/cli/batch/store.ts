@@ -1,0 +1,73 @@
+// `z29c batch` with a hold, a time or the express lane: the rows go into the store, and the batch's run releases them.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Z29cClient } from '../../../client/client';
+import type { Config } from '../../../config/config';
+import type { BatchLog } from '../../../store/batch-log';
+import { readBatchStatus } from '../../../store/batch-status';
+import { type AddOptions, addRows } from '../../service/batches/add';
+import { Batches } from '../../service/batches/batches';
+import { type Plan, summaryOf } from '../../service/batches/plan';
+import { type ReportLine, reportLines } from '../../service/batches/report';
+import type { Finder } from '../../service/finder';
+import { EXIT, type Result } from '../result';
+import { writeReport } from './report';
+import { batchText, exitForBatch, planText } from './text';
+
+const POLL_MS = 250;
+const POLLS_PER_RUN_READ = 20;
+
+export interface StoreOptions extends AddOptions {
+  wait: boolean;
+  timeoutMs?: number;
+  report?: string;
+  signal: AbortSignal;
+}
+
+const OUTCOMES = {
+  added: 'The rows are stored.',
+  'already-added':
+    'The batch has these rows already, so nothing changed: not its hold, its time or its lane.',
+  'nothing-to-add': 'No row is new, so nothing was added.',
+};
+
+/** Until it has ended, or needs a person before it can go on. */
+async function waitFor(
+  batches: Batches,
+  log: BatchLog,
+  { timeoutMs = Number.POSITIVE_INFINITY, signal }: StoreOptions,
+): Promise<void> {
+  const deadline = Date.now() + timeoutMs;
+  for (let polls = 1; Date.now() < deadline && !signal.aborted; polls++) {
+    const { status } = await readBatchStatus(await log.refresh(), Date.now());
+    if (exitForBatch(status) !== EXIT.unknown) return;
+    if (polls % POLLS_PER_RUN_READ === 0 && (await batches.isInterrupted(status))) return;
+    await sleep(POLL_MS);
+  }
+}
+
+export async function storeBatch(
+  { config, client, finder }: { config: Config; client: Z29cClient; finder: Finder },
+  log: BatchLog,
+  plan: Plan,
+  options: StoreOptions,
+): Promise<Result> {
+  const { wait, report, warnings = [] } = options;
+  const added = await addRows(log, plan, options);
+  if (added === 'key-conflict') throw new Error('A key that was just made is already in use.');
+  const isStored = added !== 'nothing-to-add';
+  if (isStored) await client.batches.refresh(log.batch);
+  const batches = new Batches(config, client, finder);
+  if (isStored && wait) await waitFor(batches, log, options);
+  const status = await batches.statusOf(await log.refresh());
+  if (report) {
+    const lines: ReportLine[] = isStored ? [] : plan.rows.map((row) => ({ ...row, result: row.standing }));
+    for await (const chunk of isStored ? reportLines(finder, client, log) : []) lines.push(...chunk);
+    writeReport(report, lines, warnings);
+  }
+  const exit = isStored && wait ? exitForBatch(status) : EXIT.done;
+  return {
+    json: { batch: status.name, status: added, ...status, plan: summaryOf(plan), warnings },
+    text: [OUTCOMES[added], planText(plan, true), isStored && batchText(status)].filter(Boolean).join('\n\n'),
+    exit: exit === EXIT.done && plan.expected.conflict ? EXIT.refused : exit,
+  };
+}

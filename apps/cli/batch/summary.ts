@@ -1,0 +1,98 @@
+import { isOpen } from '../../../protocol/states';
+import { placeOf, type RowProblem } from '../../service/sheets/drafts';
+import { EXIT, type Exit, type Result } from '../result';
+import { table } from '../table';
+import type { ReportRow } from './send';
+
+/** The rest are in the report and the JSON. */
+export const MAX_ROWS_SHOWN = 20;
+
+const isUnsuccessful = ({ state, exit }: ReportRow): boolean =>
+  state !== undefined && !isOpen(state) && exit !== EXIT.done;
+const waitsForPerson = ({ exit }: ReportRow): boolean => exit === EXIT.needsPerson;
+
+const COUNTS = {
+  new: ['New', ({ result }) => result === 'new'],
+  retried: ['Of those, sent again', ({ result, standing }) => result === 'new' && standing === 'retry'],
+  alreadyRecorded: ['Already recorded', ({ result }) => result === 'already-recorded'],
+  conflicts: ['Conflicts', ({ result }) => result === 'conflict'],
+  refused: ['Refused or expired', ({ result }) => result === 'refused' || result === 'expired'],
+  unknown: ['Perhaps recorded', ({ result }) => result === 'unknown'],
+  notTried: ['Not tried', ({ result }) => result === 'not-tried'],
+  waitingForPerson: ['Waiting for a person', waitsForPerson],
+  delivered: ['Delivered', ({ exit }) => exit === EXIT.done],
+  unsuccessful: ['Ended another way', isUnsuccessful],
+  underWay: ['Under way', (row) => row.state !== undefined && isOpen(row.state) && !waitsForPerson(row)],
+} satisfies Record<string, [string, (reportRow: ReportRow) => boolean]>;
+
+type Counts = Record<keyof typeof COUNTS, number>;
+
+const ALWAYS_SHOWN = ['new', 'alreadyRecorded', 'conflicts', 'waitingForPerson'];
+
+/** Running it again comes first, since the other answers are not complete until then. */
+function exitOf(counts: Counts, waited: boolean): Exit {
+  if (counts.unknown || (counts.notTried && !counts.refused) || (waited && counts.underWay))
+    return EXIT.unknown;
+  if (counts.conflicts || counts.refused || counts.unsuccessful) return EXIT.refused;
+  return counts.waitingForPerson ? EXIT.needsPerson : EXIT.done;
+}
+
+export function describeWarnings(warnings: RowProblem[]): string {
+  const lines = warnings.slice(0, MAX_ROWS_SHOWN).map((warning) => `${placeOf(warning)}: ${warning.message}`);
+  if (warnings.length > lines.length)
+    lines.push(`and ${warnings.length - lines.length} more; --report writes them all to a file`);
+  return ['Warnings, which stop nothing:', ...lines].join('\n  ');
+}
+
+export function summarise(
+  name: string,
+  reportRows: ReportRow[],
+  waited: boolean,
+  warnings: RowProblem[],
+  hold?: string,
+): Result {
+  const counted = Object.entries(COUNTS).map(([id, [label, test]]) => ({
+    id,
+    label,
+    count: reportRows.filter(test).length,
+  }));
+  const counts = Object.fromEntries(counted.map(({ id, count }) => [id, count])) as Counts;
+  const exit = exitOf(counts, waited);
+  const attention = reportRows
+    .filter(
+      (one) =>
+        waitsForPerson(one) ||
+        isUnsuccessful(one) ||
+        (!one.state && one.note && one.result !== 'already-recorded'),
+    )
+    .map(({ rows, key, workflowId, result, state, note }) => ({
+      rows,
+      key,
+      workflowId,
+      result,
+      state,
+      note,
+    }));
+
+  const shown = counted.filter(({ id, count }) => count || ALWAYS_SHOWN.includes(id));
+  const rows = attention
+    .slice(0, MAX_ROWS_SHOWN)
+    .map(({ rows, key, result, state, note }) => [`row ${rows[0]}`, key, state ?? result, note ?? '']);
+  const paragraphs = [
+    `Batch ${name}\n${table(
+      shown.map(({ label, count }) => [label, String(count)]),
+      '  ',
+    )}`,
+    table(rows, '  '),
+    attention.length > rows.length &&
+      `${attention.length - rows.length} more need attention; --report lists every row.`,
+    warnings.length > 0 && `${warnings.length} warning(s) are listed above.`,
+    hold,
+    exit === EXIT.unknown && 'The batch is not finished. Run the same command again: nothing is sent twice.',
+  ];
+  return {
+    json: { batch: name, total: reportRows.length, ...counts, attention, warnings, hold },
+    text: paragraphs.filter(Boolean).join('\n\n'),
+    exit,
+  };
+}

@@ -1,0 +1,81 @@
+import { join } from 'node:path';
+import { dataDirectory } from '../../../config/config';
+import { installRuntime } from '../../../worker/runtime';
+import { startWorker } from '../../../worker/start-worker';
+import { startGateway } from '../../gateway/start-gateway';
+import { Sandbox } from '../../testkit/sandbox/sandbox';
+import { runDemo } from '../dev/demo';
+import { devConfig, signedInLink } from '../dev/dev-config';
+import { adoptDevStore } from '../dev/dev-stores';
+import { startTemporal } from '../dev/temporal-server';
+import { createLog } from '../log';
+import { GATEWAY_PORT_OFFSET, portFlag, SANDBOX_PORT_OFFSET, temporalPort } from '../ports';
+import { type CliCommand, print } from '../result';
+import { stopRequested } from '../stop-signal';
+
+export const command: CliCommand<{ demo?: boolean; port?: string; sandboxPort?: string }> = {
+  configure(declared) {
+    declared
+      .option(
+        '--demo',
+        'deliver the example invoice to the three sandbox destinations while each loses its reply',
+      )
+      .option('--port <port>', "the gateway's; default: TEMPORAL_PORT + 1")
+      .option('--sandbox-port <port>', 'default: TEMPORAL_PORT + 2');
+  },
+  async run(_, options) {
+    const port = temporalPort();
+    const gatewayPort = portFlag('--port', options.port ?? port + GATEWAY_PORT_OFFSET);
+    const sandboxPort = portFlag('--sandbox-port', options.sandboxPort ?? port + SANDBOX_PORT_OFFSET);
+    const directory = dataDirectory();
+    const log = createLog(options, 'warn');
+    installRuntime(log);
+
+    const stopping = new AbortController();
+    const stopped = stopRequested().then(() => stopping.abort());
+    // Each part stops before what it depends on, so that the worker can finish its sends.
+    const parts: (() => Promise<unknown>)[] = [];
+    try {
+      const temporal = await startTemporal({ port, directory, signal: stopping.signal });
+      parts.unshift(temporal.stop);
+      const sandbox = await Sandbox.start({ directory: join(directory, 'sandbox'), port: sandboxPort });
+      parts.unshift(() => sandbox.close());
+      const { config, file, access } = devConfig(options, directory, sandbox.url);
+      await adoptDevStore(config, directory, temporal.env);
+      const worker = await startWorker({ config, log, env: temporal.env });
+      parts.unshift(worker.stop);
+      const dev = { access, temporalUi: temporal.uiUrl, sandbox };
+      const gateway = await startGateway({ config, log, port: gatewayPort, env: temporal.env, dev });
+      parts.unshift(gateway.stop);
+      sandbox.gatewayUrl = gateway.url;
+
+      const demo = options.demo ? await runDemo({ temporal, sandbox, signal: stopping.signal }) : undefined;
+      const links = {
+        app: signedInLink(gateway.url, config, access),
+        api: gateway.url,
+        temporalUi: temporal.uiUrl,
+        effects: `${sandbox.url}/effects`,
+        config: file,
+      };
+      const lines = [
+        demo && `${demo.text}\n`,
+        `Web app           ${links.app}`,
+        `HTTP API          ${links.api}/openapi.json`,
+        `Temporal's UI     ${links.temporalUi}`,
+        `Sandbox effects   ${links.effects}`,
+        `Config            ${links.config}`,
+        'Z29C is ready. Press Ctrl-C to stop.',
+      ];
+      print(
+        { json: { status: 'ready', ...links, demo: demo?.json }, text: lines.filter(Boolean).join('\n') },
+        options,
+      );
+      await Promise.race([stopped, worker.stopped, temporal.failed]);
+    } catch (error) {
+      if (!stopping.signal.aborted) throw error;
+    } finally {
+      for (const stop of parts) await stop().catch(() => {});
+    }
+    return undefined;
+  },
+};

@@ -1,0 +1,56 @@
+import { temporalSettings } from '../../../client/connection';
+import { type Config, findConfig, loadConfig } from '../../../config/config';
+import { problemsOf } from '../../../protocol/problems';
+import { storeSettings } from '../../../store/open-store';
+import { storeOf, withClient } from '../context';
+import { check, skipped } from '../doctor/check';
+import { localChecks } from '../doctor/local-checks';
+import { temporalChecks } from '../doctor/temporal-checks';
+import { type CliCommand, EXIT } from '../result';
+import { table } from '../table';
+
+/** The shortest. A mistake in the store's settings is the store check's to report. */
+function retainOf(config: Config | undefined): number | undefined {
+  const read = (): number | undefined => {
+    const store = config?.read(['store'], storeSettings);
+    return store && Math.min(store.retain, ...Object.values(store.retainBySubject ?? {}));
+  };
+  return problemsOf(read).length ? undefined : read();
+}
+
+export const command: CliCommand<{ fix?: boolean; adoptStore?: boolean; acceptRestore?: boolean }> = {
+  configure(declared) {
+    declared
+      .option('--fix', 'create the search attributes that are missing')
+      .option('--adopt-store', "use the config's store from now on, although Temporal knows another")
+      .option('--accept-restore', 'go on from a store that has lost its latest writes');
+  },
+  async run(_, options) {
+    let config: Config | undefined;
+    const loading = await check('config', 'Correct it, or make one with "z29c init".', () => {
+      config = loadConfig(options.config);
+      return findConfig(options.config) ?? '';
+    });
+    const retainMs = retainOf(config);
+    const about = {
+      address: temporalSettings().connection.address,
+      fix: Boolean(options.fix),
+      destinations: [...(config?.destinationTypes.keys() ?? [])],
+      retainMs,
+      adoptStore: Boolean(options.adoptStore),
+      acceptsRestore: Boolean(options.acceptRestore),
+      store: config && retainMs ? await storeOf(config) : undefined,
+    };
+    const checks = [
+      loading,
+      ...(config ? await localChecks(config) : skipped(['destinations', 'store', 'templates'], 'no config')),
+      ...(await withClient((client) => temporalChecks(client, about))),
+    ];
+    const ok = checks.every(({ status }) => status !== 'failed');
+    const rows = checks.flatMap(({ status, name, found, remedy }) => [
+      [status, name, found],
+      ...(remedy ? [['', '', `→ ${remedy}`]] : []),
+    ]);
+    return { json: { ok, checks }, text: table(rows), exit: ok ? EXIT.done : EXIT.refused };
+  },
+};

@@ -1,0 +1,120 @@
+import { loadConfig } from '../../../config/config';
+import type { Action } from '../../../protocol/action';
+import type { ShownEntry } from '../../../protocol/evidence';
+import { kindOfJournal } from '../../../protocol/words/actions';
+import { type EffectKind, reasonText } from '../../../protocol/words/effects';
+import { type Evidence, readEvidence } from '../../../store/evidence';
+import { readTombstone } from '../../../store/records';
+import { type Naming, namedId, storeOf } from '../context';
+import { type CliCommand, EXIT, oneLine } from '../result';
+import { table } from '../table';
+
+const pairs = (fields: object): string =>
+  Object.entries(fields)
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => `${name}: ${typeof value === 'object' ? JSON.stringify(value) : value}`)
+    .join('; ');
+
+const actionText = ({ action, author, ...rest }: Action): string => `${action} by ${author}; ${pairs(rest)}`;
+
+function entryText(entry: ShownEntry, kind: EffectKind, keys: string[]): string {
+  if (entry.gap && entry.type !== 'seal') return 'the store was restored, and has lost what happened next';
+  switch (entry.type) {
+    case 'claim':
+      return `generation ${entry.generation} under the key ${keys[entry.generation - 1]} to ${entry.endpoint}, contract ${entry.contract.version}, attempt ${entry.by}`;
+    case 'miss':
+      return `nothing was sent; ${pairs(entry.failure)}`;
+    case 'outcome':
+      return `of claim ${entry.claim}; ${pairs(entry.outcome)}`;
+    case 'finding':
+      if (entry.report) return pairs({ generation: entry.generation, ...entry.report });
+      return pairs({ ...entry.finding, 'clears claims': entry.clears.join(', ') || undefined });
+    case 'review':
+      return reasonText(entry.reason, kind);
+    case 'decision':
+      return actionText(entry.action);
+    case 'seal':
+      return `${entry.state}: ${reasonText(entry.reason, kind)}`;
+  }
+}
+
+const journalText = (entries: ShownEntry[], keys: string[] = []): string =>
+  table(
+    entries.map((entry, position) => [
+      String(position),
+      entry.at,
+      'report' in entry ? 'report' : entry.type,
+      entryText(entry, kindOfJournal(entries), keys),
+    ]),
+    '  ',
+  ) || '  nothing yet';
+
+function evidenceText({
+  workflowId,
+  recordedAt,
+  digest,
+  command,
+  artifact,
+  steps,
+  actions,
+  approvals = [],
+}: Evidence): string {
+  const unapplied = [...actions, ...approvals].filter(({ status }) => status !== 'applied');
+  return [
+    `${workflowId}, recorded ${recordedAt}\nCommand ${digest}\n${JSON.stringify(command, null, 2)}`,
+    artifact
+      ? `Document ${artifact.digest}, made ${artifact.at}\n  ${oneLine(pairs(artifact.lineage))}`
+      : 'No document yet',
+    ...(artifact?.attachments ?? []).map(
+      ({ filename, bytes, digest, lineage }) =>
+        `Attachment ${oneLine(filename)}, ${bytes} bytes, ${digest}\n  ${oneLine(pairs(lineage))}`,
+    ),
+    ...Object.entries(artifact?.messages ?? {}).map(
+      ([name, { subject, text = '(HTML only)' }]) =>
+        `Message ${name}: ${subject}\n${text.replace(/^/gm, '  ')}`,
+    ),
+    ...approvals.map(
+      ({ at, status, action }) => status === 'applied' && oneLine(`${at}  ${actionText(action)}`),
+    ),
+    ...steps.flatMap(({ id, destination, journal, withdrawals, effectKeys, withdrawalKeys, keysInDoubt }) => [
+      `Step ${id}, to ${destination}\n${journalText(journal, effectKeys)}`,
+      ...withdrawals.map(
+        (entries, index) =>
+          `Withdrawal ${index + 1} of ${id}\n${journalText(entries, withdrawalKeys[index])}`,
+      ),
+      keysInDoubt.length && `Keys in doubt at ${id}: ${keysInDoubt.join(', ')}`,
+    ]),
+    unapplied.length &&
+      `Actions not applied\n${table(
+        unapplied.map(({ at, status, action, reason }) => [
+          at,
+          status,
+          `${actionText(action)}. ${reason ?? ''}`,
+        ]),
+        '  ',
+      )}`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+export const command: CliCommand<Naming> = {
+  configure(declared) {
+    declared.argument('[id]', 'the workflow ID').option('--subject <subject>').option('--key <key>');
+  },
+  async run([id], options) {
+    const workflowId = namedId(id, options);
+    const store = await storeOf(loadConfig(options.config));
+    const evidence = await readEvidence(store, workflowId);
+    if (evidence) return { json: evidence, text: evidenceText(evidence) };
+    const tombstone = await readTombstone(store, workflowId);
+    const message = tombstone
+      ? `${workflowId} was erased at ${tombstone.erasedAt}.`
+      : `The store holds nothing for ${workflowId}. No worker has started it, or this config names another store.`;
+    return {
+      json: { error: { type: tombstone ? 'erased' : 'not-found', message } },
+      text: message,
+      exit: EXIT.refused,
+    };
+  },
+};

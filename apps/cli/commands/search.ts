@@ -1,0 +1,38 @@
+import { z } from 'zod';
+import { label } from '../../../protocol/fields';
+import { parseInput } from '../../../protocol/problems';
+import { filterFields, periodInOrder } from '../../../protocol/search';
+import { withFinder } from '../context';
+import { addListFlags, limitOf, listResult, take, warnOfGaps } from '../listing';
+import type { CliCommand } from '../result';
+
+const filterSchema = z
+  .object({
+    ...filterFields,
+    subject: label.optional(),
+    attention: z.boolean().optional(),
+  })
+  .check(periodInOrder);
+
+export const command: CliCommand<{ limit?: string }> = {
+  configure(declared) {
+    addListFlags(declared)
+      .argument(
+        '[text...]',
+        'a number or part of one, a customer, an address, a file name, a key, an ID or a reference',
+      )
+      .option('--from <date>', 'recorded on this day in UTC or later; or give a time with its zone')
+      .option('--to <date>', 'recorded on this day or earlier')
+      .option('--hold <hold>', 'only those that wait: approval, paused or scheduled')
+      .option('--attention', 'only those of which some step did not arrive, may not have, or is blocked');
+  },
+  async run(words, options) {
+    const filter = parseInput('usage', filterSchema, { ...options, q: words.join(' ') });
+    const limit = limitOf(options);
+    return withFinder(options, async (finder) => {
+      const { statuses, isWhole } = await finder.matching(filter);
+      if (!isWhole) warnOfGaps();
+      return listResult(await take(statuses, limit), 'No delivery matches.');
+    });
+  },
+};

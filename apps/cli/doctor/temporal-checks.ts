@@ -1,0 +1,193 @@
+import type { Connection } from '@temporalio/client';
+import type { Z29cClient } from '../../../client/client';
+import { isRefusal } from '../../../client/errors';
+import { TemporalLostRuns } from '../../../client/lost-runs';
+import { TemporalStoreRegistry } from '../../../client/store-registry';
+import type { Temporal } from '../../../client/temporal';
+import type { BatchName } from '../../../protocol/batch';
+import { systemClock } from '../../../protocol/clock';
+import { DAY, formatDuration, MINUTE, SECOND } from '../../../protocol/duration';
+import { destinationQueue, SEARCH_ATTRIBUTES } from '../../../protocol/names';
+import { acceptRestore } from '../../../store/accept-restore';
+import { initialiseStore, readStoreId, verifyStore } from '../../../store/identity';
+import type { Store } from '../../../store/store';
+import { type Check, check, type Finding, skipped } from './check';
+
+/** A week covers a client that was offline, or a job that is run again after a holiday. */
+const ADVISED_KEY_WINDOW_MS = 7 * DAY;
+/** Temporal lists a poller for minutes after it has gone. A live one polls at least once a minute. */
+const POLLER_FRESH_MS = 1.5 * MINUTE;
+
+/** The API's numbers for the types, and the Temporal CLI's names. */
+const ATTRIBUTE_TYPES = { KEYWORD: [2, 'Keyword'], KEYWORD_LIST: [7, 'KeywordList'] } as const;
+const ACTIVITY_QUEUE = 2;
+
+type Attribute = keyof typeof SEARCH_ATTRIBUTES;
+const typeOf = (name: Attribute): (typeof ATTRIBUTE_TYPES)[keyof typeof ATTRIBUTE_TYPES] =>
+  ATTRIBUTE_TYPES[SEARCH_ATTRIBUTES[name]];
+
+/** By a query, since Temporal Cloud does not let a client list them. */
+async function missingAttributes(temporal: Temporal): Promise<Attribute[]> {
+  const missing: Attribute[] = [];
+  for (const name of Object.keys(SEARCH_ATTRIBUTES) as Attribute[]) {
+    await temporal
+      .call(({ workflow }) => workflow.count(`${name} = 'z29c doctor'`))
+      .catch((error: unknown) => {
+        if (!isRefusal(error)) throw error;
+        missing.push(name);
+      });
+  }
+  return missing;
+}
+
+async function searchAttributes(temporal: Temporal, fix: boolean): Promise<Finding> {
+  const missing = await missingAttributes(temporal);
+  if (!missing.length) return 'all are there';
+  const { namespace } = temporal;
+  if (!fix) {
+    const flags = missing.map((name) => `--name ${name} --type ${typeOf(name)[1]}`).join(' ');
+    const remedy = `Run "z29c doctor --fix", or: temporal operator search-attribute create --namespace ${namespace} ${flags}`;
+    return { status: 'failed', found: `missing: ${missing.join(', ')}`, remedy };
+  }
+  const types = Object.fromEntries(missing.map((name) => [name, typeOf(name)[0]]));
+  const { operatorService } = temporal.client.connection as Connection;
+  await temporal.call(
+    () => operatorService.addSearchAttributes({ namespace, searchAttributes: types }),
+    MINUTE,
+  );
+  return `created ${missing.join(', ')}`;
+}
+
+async function pollers(temporal: Temporal, name: string): Promise<number> {
+  const request = { namespace: temporal.namespace, taskQueue: { name }, taskQueueType: ACTIVITY_QUEUE };
+  const { pollers: listed } = await temporal.call(({ workflowService }) =>
+    workflowService.describeTaskQueue(request),
+  );
+  return listed.filter(
+    ({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds) * SECOND < POLLER_FRESH_MS,
+  ).length;
+}
+
+async function workers(temporal: Temporal, destinations: string[]): Promise<Finding> {
+  const { taskQueue } = temporal;
+  const count = await pollers(temporal, taskQueue);
+  if (!count) {
+    const remedy = 'Start one with "z29c worker". Until then, commands are recorded and wait.';
+    return { status: 'failed', found: `none polls the task queue ${taskQueue}`, remedy };
+  }
+  const counts = await Promise.all(
+    destinations.map((name) => pollers(temporal, destinationQueue(taskQueue, name))),
+  );
+  const unserved = destinations.filter((_, index) => !counts[index]);
+  if (!unserved.length) return `${count} on the task queue ${taskQueue}`;
+  const remedy =
+    'Restart the workers with this config. Until one knows a destination, its steps are blocked.';
+  return { status: 'failed', found: `no worker knows ${unserved.join(', ')}`, remedy };
+}
+
+/** Nothing older was tried. */
+const OLDEST_SERVER = '1.31';
+
+export function versionFinding(version: string): Finding {
+  if (!/^\d+\.\d+/.test(version)) return 'the server does not say';
+  if (version.localeCompare(OLDEST_SERVER, 'en', { numeric: true }) >= 0) return version;
+  return {
+    status: 'warning',
+    found: version,
+    remedy: `Upgrade Temporal to ${OLDEST_SERVER} or later. Z29C is tested on nothing older.`,
+  };
+}
+
+async function retention(client: Z29cClient, retainMs: number | undefined): Promise<Finding> {
+  const windowMs = await client.keyWindowMs();
+  const found = `keys are known for ${formatDuration(windowMs)}`;
+  if (windowMs < ADVISED_KEY_WINDOW_MS) {
+    const remedy = `Lengthen it: temporal operator namespace update --namespace ${client.temporal.namespace} --retention 720h`;
+    return { status: 'warning', found, remedy };
+  }
+  if (retainMs === undefined || retainMs >= windowMs) return found;
+  return {
+    status: 'warning',
+    found: `${found}, but store.retain is ${formatDuration(retainMs)} for some subject`,
+    remedy: 'Lengthen store.retain, or the sweep erases deliveries before their keys expire.',
+  };
+}
+
+async function restore(temporal: Temporal, store: Store): Promise<string> {
+  const registry = new TemporalStoreRegistry(temporal);
+  const accepted = await acceptRestore(store, registry, new TemporalLostRuns(temporal), systemClock);
+  if (!accepted) return 'It has lost no writes, so there is no restore to accept.';
+  const { endsAt, deliveries, express, paused } = accepted;
+  const names = (batches: BatchName[]): string =>
+    batches.map(({ subject, name }) => `${name} of ${subject}`).join(', ');
+  return [
+    `Work goes on from this copy, which ends ${endsAt ? `at about ${endsAt}` : 'before its first checkpoint'}.`,
+    `Deliveries that are settled from Temporal's records, looked up or reviewed: ${deliveries}.`,
+    express.length &&
+      `Rows of these express batches count as possibly sent, and are put on record when you run them again: ${names(express)}.`,
+    paused.length && `These batches are paused until you have checked them: ${names(paused)}.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+async function storeIdentity(temporal: Temporal, store: Store, setup: Setup): Promise<Finding> {
+  const { adoptStore, acceptsRestore } = setup;
+  const registry = new TemporalStoreRegistry(temporal);
+  if (adoptStore) await registry.adopt(await initialiseStore(store));
+  const known = await registry.read();
+  if (!known) return 'no worker has started yet, so any store will do';
+  const isOurs = known.id !== undefined && known.id === (await readStoreId(store));
+  const accepted = acceptsRestore && isOurs ? `. ${await restore(temporal, store)}` : '';
+  return `${adoptStore ? 'adopted' : 'Temporal knows'} the store ${await verifyStore(store, registry)}${accepted}`;
+}
+
+interface Setup {
+  address: string;
+  fix: boolean;
+  adoptStore: boolean;
+  acceptsRestore: boolean;
+  destinations: string[];
+  retainMs?: number;
+  store?: Store;
+}
+
+export async function temporalChecks(client: Z29cClient, setup: Setup): Promise<Check[]> {
+  const { address, fix, destinations, retainMs, store } = setup;
+  const { temporal } = client;
+  const connection = await check(
+    'connection',
+    `Check that Temporal runs at ${address}, and TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and TEMPORAL_TLS_*. "z29c dev" runs a local one.`,
+    async () => {
+      await client.keyWindowMs();
+      return `${address}, namespace ${temporal.namespace}`;
+    },
+  );
+  if (connection.status !== 'ok')
+    return [
+      connection,
+      ...skipped(['server version', 'retention', 'search attributes', 'workers'], 'no connection'),
+    ];
+  return [
+    connection,
+    await check('server version', 'Let this client ask for the system info.', async () =>
+      versionFinding(
+        (await temporal.call(({ workflowService }) => workflowService.getSystemInfo({}))).serverVersion,
+      ),
+    ),
+    await check('retention', 'Let this client describe its namespace.', () => retention(client, retainMs)),
+    await check(
+      'search attributes',
+      'Have an administrator create them; on Temporal Cloud, in the settings of the namespace. docs/operating.md lists them.',
+      () => searchAttributes(temporal, fix),
+    ),
+    ...(store
+      ? [
+          await check('store identity', 'Workers and gateways do not start until this is mended.', () =>
+            storeIdentity(temporal, store, setup),
+          ),
+        ]
+      : []),
+    await check('workers', 'Let this client describe task queues.', () => workers(temporal, destinations)),
+  ];
+}

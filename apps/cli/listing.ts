@@ -1,0 +1,57 @@
+// What `list` and `search` share.
+import { type Command, Option } from 'commander';
+import { count } from '../../config/numbers';
+import { parseInput } from '../../protocol/problems';
+import { WORKFLOW_STATES } from '../../protocol/states';
+import type { Status } from '../../protocol/status';
+import type { Result } from './result';
+import { documentText, stepStateText } from './status-text';
+import { table } from './table';
+
+export function addListFlags(declared: Command): Command {
+  return declared
+    .addOption(new Option('--state <state>').choices(WORKFLOW_STATES))
+    .option('--subject <subject>')
+    .option('--destination <name>')
+    .option('--batch <name>')
+    .option('--limit <count>', 'stop after this many (default: all)');
+}
+
+export const limitOf = ({ limit }: { limit?: string }): number | undefined =>
+  parseInput('usage', count.optional(), limit, ['--limit']);
+
+export async function take(statuses: AsyncIterable<Status>, limit?: number): Promise<Status[]> {
+  const rows: Status[] = [];
+  for await (const status of statuses) if (rows.push(status) === limit) break;
+  return rows;
+}
+
+/** On standard error, so that `--json` still prints one value. */
+export function warnOfGaps(): void {
+  process.stderr.write(
+    'Warning: the index is away or has yet to catch up, so deliveries may be missing here. "z29c doctor" says more.\n',
+  );
+}
+
+export function listResult(rows: Status[], whenEmpty: string): Result {
+  // The document comes last, so that scripts find the older columns where they were.
+  const header = [
+    'ID',
+    'STATE',
+    'SUBJECT',
+    'KEY',
+    'RECORDED',
+    'STEPS',
+    ...(rows.some(documentText) ? ['DOCUMENT'] : []),
+  ];
+  const cells = rows.map((status) => [
+    status.workflowId,
+    status.state,
+    status.subject,
+    status.key,
+    status.recordedAt,
+    status.steps.map((step) => `${step.id}: ${stepStateText(step)}`).join(', '),
+    documentText(status),
+  ]);
+  return { json: rows, text: rows.length ? table([header, ...cells]) : whenEmpty };
+}

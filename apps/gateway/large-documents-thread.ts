@@ -1,0 +1,20 @@
+// The entry point of the gateway's thread for large documents.
+import { parentPort, workerData } from 'node:worker_threads';
+import { Config } from '../../config/config';
+import { createDocuments } from '../../documents/create-documents';
+import { documentSettings } from '../../documents/settings';
+import type { ThreadCall, ThreadReply } from './large-documents';
+
+const documents = createDocuments(documentSettings(new Config(workerData.content, workerData)));
+const answer = (reply: ThreadReply): void => parentPort?.postMessage(reply);
+
+parentPort?.on('message', async ({ id, method, template, json = 'null', rest }: ThreadCall) => {
+  try {
+    answer({
+      id,
+      result: await Reflect.apply(documents[method], documents, [template, JSON.parse(json), ...rest]),
+    });
+  } catch (error) {
+    answer({ id, error });
+  }
+});

@@ -1,0 +1,180 @@
+// The process that reads one uploaded sheet. Its working directory is its own, and is deleted after it.
+
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { Z29cClient } from '../../client/client';
+import { Config } from '../../config/config';
+import { createDocuments } from '../../documents/create-documents';
+import { documentSettings } from '../../documents/settings';
+import { parseBatchName } from '../../protocol/batch';
+import { type Check, ROWS_PER_PAGE, type SheetForm, sheetFormSchema } from '../../protocol/batch-api';
+import { safeFilename } from '../../protocol/filename';
+import { fieldOfFile } from '../../protocol/files';
+import { digestOfBytes, digestOfJson } from '../../protocol/identity';
+import {
+  firstProblems,
+  InvalidInputError,
+  isInvalidInput,
+  messageOf,
+  parseInput,
+} from '../../protocol/problems';
+import { isPaused } from '../../protocol/rules/batch-log';
+import { readBatchLog } from '../../store/batch-log';
+import { checkStoreId, readStoreId } from '../../store/identity';
+import { readKeptFiles } from '../../store/kept-files';
+import { openStore, storeSettings } from '../../store/open-store';
+import { addRows, answerToKey, findingsOf } from '../service/batches/add';
+import { holdRetries, type Plan, planBatch, showRow, summaryOf } from '../service/batches/plan';
+import { findOpenProblems, findOpenStops, groupStops, listStops } from '../service/batches/stops';
+import { openFinder } from '../service/finder';
+import type { CheckedCommand } from '../service/sheets/check-batch';
+import { readColumns } from '../service/sheets/columns';
+import { placeOf } from '../service/sheets/drafts';
+import { readBatch } from '../service/sheets/read-batch';
+import { localSources, readWrittenCommand } from '../service/sheets/written-command';
+import type { SheetJob, SheetReply, SheetResults } from './sheet-reader';
+
+/** A safe name has no slash, so no sheet can take this one. */
+const SPEC_PATH = 'spec/spec.yaml';
+
+async function readForm({ body, contentType }: SheetJob): Promise<SheetForm> {
+  const fields = await new Response(body, { headers: { 'content-type': contentType } })
+    .formData()
+    .catch(() => {
+      throw new InvalidInputError('request', [
+        { field: 'body', message: 'must be a whole form, as multipart/form-data' },
+      ]);
+    });
+  return parseInput('request', sheetFormSchema, Object.fromEntries(fields));
+}
+
+/** Returns the digest of what it wrote. */
+async function save(path: string, content: Blob | string): Promise<string> {
+  const bytes = Buffer.from(await new Blob([content]).arrayBuffer());
+  writeFileSync(path, bytes);
+  return digestOfBytes(bytes);
+}
+
+/** The token says whose the rows are, and no row may name a file of this host. */
+function asSubject(command: unknown, subject: string): unknown {
+  const { subject: stated = subject } = (command ?? {}) as { subject?: unknown };
+  const problems = [
+    ...(stated === subject
+      ? []
+      : [
+          {
+            field: 'subject',
+            message: `must be ${JSON.stringify(subject)}, which the token gives, or be left out`,
+          },
+        ]),
+    ...localSources(command).map(({ position }) => ({
+      field: `${fieldOfFile(position)}.file`,
+      message: 'is for the command line; upload the file, and name it in "upload"',
+    })),
+  ];
+  if (problems.length) throw new InvalidInputError('command', problems);
+  return command && typeof command === 'object' && !Array.isArray(command)
+    ? { ...command, subject }
+    : command;
+}
+
+async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
+  const { task, subject, author, authorIdentity, key } = job;
+  const { file, spec, from, standing, allow = [], ...settings } = await readForm(job);
+  const path = safeFilename(`${file.name}.pdf`, 'sheet').slice(0, -'.pdf'.length);
+  const digests = [await save(path, file)];
+  if (task === 'columns') return readColumns(path, settings);
+  mkdirSync('spec');
+  if (spec) digests.push(await save(SPEC_PATH, spec));
+
+  const config = new Config(job.config.content, job.config);
+  const store = await openStore(config.read(['store'], storeSettings), config.directory);
+  checkStoreId(await readStoreId(store), job.storeId);
+  const log = await readBatchLog(store, parseBatchName({ subject, name: settings.name ?? file.name }));
+  const { name } = log.batch;
+  const request = {
+    ...settings,
+    key,
+    author,
+    authorIdentity,
+    requestDigest: digestOfJson([digests, settings]),
+  };
+  const repeated = task === 'add' && answerToKey(log, request);
+  if (repeated) return { name, status: repeated };
+
+  const batch = await readBatch(
+    path,
+    { ...settings, spec: spec ? SPEC_PATH : undefined },
+    {
+      config,
+      documents: createDocuments(documentSettings(config)),
+      subject,
+      readKept: (command) => readKeptFiles({ store }, command),
+      adapt: (command) => asSubject(command, subject),
+    },
+  );
+  const { commands, warnings, unusedColumns } = batch;
+  const client = Z29cClient.fromEnvironment({}, job.env);
+  const finder = openFinder(config, { client, store });
+  const planFor = (rows: CheckedCommand[]): Promise<Plan> =>
+    planBatch(rows, {
+      config,
+      finder,
+      log,
+      retryFailed: settings.retryFailed,
+      retryCancelled: settings.retryCancelled,
+    });
+  const records = { plan: planFor, runs: client };
+  const problems = await findOpenProblems(batch, records);
+  // A check lists the allowed kinds too, so that a screen can offer each.
+  const stops = await findOpenStops(commands, task === 'add' ? allow : [], records);
+  const found: Check = {
+    name,
+    total: 0,
+    rows: [],
+    problems: findingsOf(problems),
+    warnings: findingsOf(warnings),
+    stops: groupStops(stops),
+    unusedColumns,
+  };
+  if (problems.length && task === 'check') return found;
+  if (task === 'add' && (problems.length || stops.length)) {
+    const stopped = stops.map((stop) => ({
+      ...stop,
+      message: `${stop.message}; if that is meant, name ${stop.kind} in "allow"`,
+    }));
+    const placed = [...problems, ...stopped].map(({ row, column, message }) => ({
+      field: placeOf({ row, column }),
+      message,
+    }));
+    throw new InvalidInputError('batch, so nothing was added', firstProblems(placed));
+  }
+
+  const plan = holdRetries(await planFor(commands), log);
+  if (task === 'add') {
+    // An approver sees what the sender allowed.
+    const noted = [...listStops(commands).map(({ kind, key, ...warning }) => warning), ...warnings];
+    return { name, status: await addRows(log, plan, { ...request, warnings: noted }) };
+  }
+  const listed = plan.rows.filter((row) => row.standing === (standing ?? row.standing));
+  const rows = await Promise.all(
+    listed.slice(from, from + ROWS_PER_PAGE).map(async (row, index) => {
+      const { command } = await readWrittenCommand(JSON.parse(row.json), '.');
+      return showRow(config, command, { ...row, position: from + index });
+    }),
+  );
+  return { ...found, total: listed.length, rows, plan: summaryOf(plan), paused: isPaused(log.entries) };
+}
+
+function replyTo(error: unknown): SheetReply {
+  return isInvalidInput(error)
+    ? { invalid: { what: error.what, problems: error.problems } }
+    : { error: messageOf(error) };
+}
+
+process.once('message', (job: SheetJob) => {
+  void work(job)
+    .then((result): SheetReply => ({ result }), replyTo)
+    .then((reply) => process.send?.(reply));
+});
+// Its gateway has died.
+process.once('disconnect', () => process.exit());

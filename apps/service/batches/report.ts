@@ -1,0 +1,86 @@
+// A batch's report: a line for each document, as it stands now.
+import { setImmediate as yieldToOthers } from 'node:timers/promises';
+import pMap from 'p-map';
+import type { CsvCell } from '../../../config/csv-text';
+import { countOfRow, findDelivery, isOwnRow, type Runs } from '../../../delivery/row-outcome';
+import type { Count } from '../../../protocol/batch';
+import { currentParts, shownSince } from '../../../protocol/rules/batch-log';
+import type { WorkflowState } from '../../../protocol/states';
+import type { Status } from '../../../protocol/status';
+import { conflictText } from '../../../protocol/words/batches';
+import type { BatchLog } from '../../../store/batch-log';
+import { BatchRows } from '../../../store/batch-rows';
+import type { Finder } from '../finder';
+
+export const REPORT_COLUMNS = ['rows', 'subject', 'key', 'result', 'state', 'workflowId', 'note'];
+
+export interface ReportLine {
+  rows: number[];
+  subject: string;
+  key: string;
+  result: string;
+  state?: WorkflowState;
+  workflowId: string;
+  note?: string;
+}
+
+export const cellsOf = ({ rows, subject, key, result, state, workflowId, note }: ReportLine): CsvCell[] => [
+  rows.join(' '),
+  subject,
+  key,
+  result,
+  state,
+  workflowId,
+  note,
+];
+
+export const noteOn = (status: Status | undefined): string | undefined =>
+  status?.reason ?? status?.steps.find(({ reason }) => reason)?.reason;
+
+const PARALLEL_READS = 8;
+const RESULTS: Partial<Record<Count, string>> = {
+  unreleased: 'not-released',
+  conflicts: 'conflict',
+  alreadyRecorded: 'already-recorded',
+  failedBefore: 'already-recorded',
+};
+
+/** A chunk at a time. Deliveries that were recorded by themselves come first. */
+export async function* reportLines(finder: Finder, runs: Runs, log: BatchLog): AsyncIterable<ReportLine[]> {
+  const { subject, name } = log.batch;
+  const parts = currentParts(log.entries);
+  if (finder.index || !parts.length) {
+    const since = shownSince(parts);
+    for await (const status of (
+      await finder.matching({ subject, batch: name, from: since ? Date.parse(since) : undefined })
+    ).statuses) {
+      if (!parts.some((part) => isOwnRow(part, status)))
+        yield [{ ...status, rows: [], result: 'new', note: noteOn(status) }];
+    }
+  }
+  for (const part of parts) {
+    const stored = new BatchRows(log.store, subject, part.add.rows);
+    for (let chunk = 0; chunk < part.add.chunks; chunk++) {
+      await yieldToOthers();
+      const [names = [], commands = [], result] = await Promise.all([
+        stored.manifest(chunk),
+        stored.commands(chunk),
+        stored.result(chunk),
+      ]);
+      yield await pMap(
+        names,
+        async (row, index): Promise<ReportLine> => {
+          // A chunk that has no result may be one of thousands, of which Temporal has never heard.
+          const status = await findDelivery(finder.sources, row.workflowId, result && runs);
+          const [count, refusal] = [countOfRow(part, row, status), result?.refusals[row.workflowId]];
+          const key = status?.key ?? JSON.parse(commands[index] ?? '{}').key ?? '';
+          const line = { ...row, subject, key, result: refusal ? 'refused' : (RESULTS[count] ?? 'new') };
+          return count === 'conflicts'
+            ? { ...line, note: conflictText(status) }
+            : { ...line, state: status?.state, note: refusal ?? noteOn(status) };
+        },
+        { concurrency: PARALLEL_READS },
+      );
+    }
+  }
+}

@@ -1,0 +1,148 @@
+// Sending again what provably had no effect. The nth retry of a key has one derived key, and is made only after all
+// before it were read from the store. So two people who retry at once make one delivery.
+
+import { readStored, type Sources, type Stored } from '../../../delivery/load';
+import type { StoredStep } from '../../../delivery/stored-step';
+import { type Command, type Delivery, inDependencyOrder } from '../../../protocol/command';
+import { filesOf } from '../../../protocol/files';
+import { digestOfJson, retryKey, workflowIdOf } from '../../../protocol/identity';
+import { MAX_LABEL_CHARACTERS } from '../../../protocol/names';
+import type { StepView } from '../../../protocol/snapshot';
+
+export type Attempt = Stored & { workflowId: string };
+
+/** The delivery under the key, and each retry of it. Nothing if one was erased, since it may have arrived. */
+export async function readAttempts(
+  sources: Sources,
+  subject: string,
+  key: string,
+): Promise<Attempt[] | undefined> {
+  const attempts: Attempt[] = [];
+  for (;;) {
+    const workflowId = workflowIdOf(subject, retryKey(key, attempts.length));
+    const stored = await readStored(sources, workflowId);
+    if (!stored) return attempts;
+    if ('erasedAt' in stored) return undefined;
+    attempts.push({ ...stored, workflowId });
+  }
+}
+
+/** These three states are reported only once a seal is stored, after which no claim can follow. */
+const hadNoEffect = ({ state }: StepView): boolean =>
+  state === 'failed' || state === 'cancelled' || state === 'skipped';
+
+const viewsIn = (attempts: Attempt[]): StepView[] => attempts.flatMap(({ snapshot }) => snapshot.steps);
+
+/** A retry of everything may have named other steps, which then replace the earlier ones. */
+const standingAttempts = (attempts: Attempt[]): Attempt[] =>
+  attempts.slice(attempts.findLastIndex((_, index) => viewsIn(attempts.slice(0, index)).every(hadNoEffect)));
+
+/** The steps that had no effect in any attempt, and that wait for nothing which may not arrive. */
+export function failedSteps(command: Command, attempts: Attempt[]): Delivery[] {
+  const views = viewsIn(standingAttempts(attempts));
+  if (views.every(hadNoEffect)) return command.deliveries;
+  const chosen = new Map<string, Delivery>();
+  for (const step of inDependencyOrder(command.deliveries)) {
+    const own = views.filter(({ id }) => id === step.id);
+    const after = step.after.filter(
+      (other) => !views.some(({ id, state }) => id === other && state === 'delivered'),
+    );
+    if (own.length && own.every(hadNoEffect) && after.every((other) => chosen.has(other)))
+      chosen.set(step.id, { ...step, after });
+  }
+  return [...chosen.values()];
+}
+
+function textsIn(value: unknown): string[] {
+  if (typeof value === 'string') return [value];
+  return value && typeof value === 'object' ? Object.values(value).flatMap(textsIn) : [];
+}
+
+/** The files, but for the addresses that they are sent to. A corrected one is often printed on them too. */
+function documentDigest(command: Command, addresses: Set<string>): string {
+  return digestOfJson(
+    JSON.parse(JSON.stringify(filesOf(command), (_, value) => (addresses.has(value) ? '' : value))),
+  );
+}
+
+/** Why a person does not want the step sent, if they have said so. `isWhole`: they meant the whole delivery. */
+function findStop(
+  { journals }: StoredStep,
+  retryCancelled: boolean,
+): { why: string; isWhole: boolean } | undefined {
+  const { cancellation, seal } = journals.send.ledger;
+  if (journals.withdrawals.length) return { why: 'someone has withdrawn it', isWhole: true };
+  if (cancellation)
+    return { why: `${cancellation.action.author} cancelled it`, isWhole: !cancellation.action.step };
+  if (seal?.state !== 'cancelled' || retryCancelled) return undefined;
+  return {
+    why: 'its batch was cancelled; ask for cancelled rows too (--retry-cancelled) to send it',
+    isWhole: true,
+  };
+}
+
+/** The steps, less those that a person stopped and those that come after them; or why none is left. */
+function withoutStopped(
+  steps: Delivery[],
+  attempts: Attempt[],
+  retryCancelled: boolean,
+): Delivery[] | string {
+  const latest = new Map(
+    attempts.flatMap((attempt) => attempt.steps.map((step) => [step.id, step] as const)),
+  );
+  const stops = new Map(
+    [...latest].flatMap(([id, step]) => {
+      const stop = findStop(step, retryCancelled);
+      return stop ? [[id, stop] as const] : [];
+    }),
+  );
+  const [first] = [...stops.values()].sort((a, b) => Number(b.isWhole) - Number(a.isWhole));
+  if (!first) return steps;
+  // A step that no attempt had may be a stopped one under another name.
+  const left = new Set<string>();
+  for (const { id, after } of inDependencyOrder(steps))
+    if (latest.has(id) && !stops.has(id) && after.every((other) => left.has(other))) left.add(id);
+  return first.isWhole || !left.size ? first.why : steps.filter(({ id }) => left.has(id));
+}
+
+export type Retry = Pick<Command, 'key' | 'deliveries' | 'corrects'>;
+
+/** What to change in the command, or why its failed steps cannot be sent. Nothing if it has none. */
+export function retryOf(
+  command: Command,
+  attempts: Attempt[],
+  now: number,
+  retryCancelled = false,
+): Retry | string | undefined {
+  const failed = failedSteps(command, attempts);
+  if (!failed.length) return undefined;
+  const deliveries = withoutStopped(failed, attempts, retryCancelled);
+  if (typeof deliveries === 'string') return deliveries;
+  const key = retryKey(command.key, attempts.length);
+  if (key.length > MAX_LABEL_CHARACTERS)
+    return 'its key is too long to derive another from; give it a new one';
+  if (Date.parse(command.deadline ?? '') <= now) return 'its deadline has passed; give it a later one';
+  const addresses = new Set(
+    [command, ...attempts.map((each) => each.command)].flatMap((each) =>
+      textsIn(each.deliveries.map(({ params }) => params)),
+    ),
+  );
+  const isOther = (attempt: Attempt): boolean =>
+    !viewsIn([attempt]).every(hadNoEffect) &&
+    documentDigest(attempt.command, addresses) !== documentDigest(command, addresses);
+  if (attempts.some(isOther))
+    return 'its document differs from the one that other steps have sent or may send';
+  return { key, deliveries, corrects: command.corrects ?? attempts.at(-1)?.workflowId };
+}
+
+/** The command as its attempts last had it: the latest document, and each step as it was last tried. */
+export function latestCommand(attempts: Attempt[]): Command | undefined {
+  const [first, last] = [attempts[0]?.command, attempts.at(-1)?.command];
+  if (!first || !last) return undefined;
+  const steps = new Map(
+    standingAttempts(attempts).flatMap(({ command }) =>
+      command.deliveries.map((step) => [step.id, step] as const),
+    ),
+  );
+  return { ...last, key: first.key, corrects: first.corrects, deliveries: [...steps.values()] };
+}

@@ -1,0 +1,307 @@
+// Answers questions about deliveries, for the API and the command line: from the index, Temporal or the store.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { blockedPage } from '../../client/blocked';
+import type { Z29cClient } from '../../client/client';
+import { isNamed } from '../../client/errors';
+import { list, listQuery, totalOf } from '../../client/list';
+import { listPage } from '../../client/pages';
+import { TemporalRunReader } from '../../client/run-reader';
+import type { Config } from '../../config/config';
+import { CatchUp } from '../../delivery/index/catch-up';
+import { type IndexSources, refreshRows } from '../../delivery/index/rebuild';
+import type { RowSources } from '../../delivery/index/rows';
+import { type Destinations, openDestination } from '../../destinations/destinations';
+import { createDescriber } from '../../documents/describe';
+import { documentSettings } from '../../documents/settings';
+import type { DeliveryPage, Figures } from '../../protocol/api';
+import type { BatchName } from '../../protocol/batch';
+import { iso } from '../../protocol/clock';
+import { SECOND } from '../../protocol/duration';
+import { reviewSince, type Tally, tally } from '../../protocol/figures';
+import { WORKFLOW_ID } from '../../protocol/identity';
+import { InvalidInputError } from '../../protocol/problems';
+import type { Filter, PageOptions } from '../../protocol/search';
+import type { Status } from '../../protocol/status';
+import { deliverySummary } from '../../protocol/words/summary';
+import type { Group } from '../../store/index/read-batches';
+import type { Engine } from '../../store/index/schema';
+import { IndexUnavailableError, openIndex, type SearchIndex } from '../../store/index/search-index';
+import type { Store } from '../../store/store';
+import { Archive } from './archive';
+import { Limiter } from './limiter';
+import { pacedRuns } from './paced-reads';
+
+export class NoIndexError extends Error {
+  override readonly name = 'NoIndexError';
+
+  constructor() {
+    super(
+      'Search and export need an index. Add "index" to the config of every worker and gateway, such as: index: { type: postgres, url: … }',
+    );
+  }
+}
+
+/** How long an answer waits for what it can do without. */
+const INDEX_PATIENCE_MS = 5 * SECOND;
+const CATCH_UP_PATIENCE_MS = 2 * SECOND;
+/** An index that hung is not waited for again so soon. */
+const REST_MS = 15 * SECOND;
+const STREAM_PAGE_SIZE = 500;
+
+const queries = (): typeof import('../../store/index/read') => require('../../store/index/read');
+const batchQueries = (): typeof import('../../store/index/read-batches') =>
+  require('../../store/index/read-batches');
+
+/** Nothing if it fails. */
+async function within<Value>(ms: number, work: Promise<Value>): Promise<Value | 'late' | undefined> {
+  const timer = new AbortController();
+  return Promise.race([work, sleep(Math.max(0, ms), 'late' as const, { signal: timer.signal })])
+    .catch(() => undefined)
+    .finally(() => timer.abort());
+}
+
+/** Temporal's lists cannot answer these. */
+const needsIndex = ({ q, from, to, attention, hold }: Filter): boolean =>
+  Boolean(q?.trim() || attention || hold) || from !== undefined || to !== undefined;
+
+export class Finder {
+  readonly store: Store;
+  readonly archive: Archive;
+  private catchingUp?: CatchUp;
+  private hungAt = 0;
+
+  constructor(
+    private readonly client: Z29cClient,
+    readonly sources: Omit<IndexSources, 'index'>,
+    readonly index: SearchIndex | undefined,
+    readonly limiter: Limiter,
+  ) {
+    this.store = sources.store;
+    this.archive = new Archive(client, sources);
+  }
+
+  /** Throws a `NoIndexError` where there is none. */
+  get indexed(): IndexSources {
+    if (!this.index) throw new NoIndexError();
+    return { ...this.sources, index: this.index };
+  }
+
+  /** Nothing only when neither Temporal nor the store has a record. When one of them cannot be asked, this throws. */
+  async status(workflowId: string): Promise<Status | undefined> {
+    if (!WORKFLOW_ID.test(workflowId)) return undefined;
+    const [status, additions] = await Promise.all([
+      this.client.status(workflowId).then((run) => run ?? this.archive.status(workflowId)),
+      this.ifAnswering((index) => index.use((engine) => queries().readAdditions(engine, workflowId))),
+    ]);
+    return status?.state === 'erased' ? status : status && { ...status, ...additions };
+  }
+
+  /** Makes a delivery that was just recorded known at once, although no worker may have seen it. */
+  async announce(workflowId: string): Promise<void> {
+    await this.ifAnswering(() => refreshRows(this.indexed, [workflowId]));
+  }
+
+  async page(options: PageOptions): Promise<DeliveryPage> {
+    const { cursor } = options;
+    const followsIndex = cursor !== undefined && queries().isIndexCursor(cursor);
+    const read = async (isWhole: boolean): Promise<DeliveryPage> => ({
+      ...(await this.inTurn(options.subject, (engine) => queries().readPage(engine, options))),
+      ...(!isWhole && { indexing: true }),
+    });
+    if (followsIndex || needsIndex(options)) {
+      if (cursor !== undefined && !followsIndex)
+        throw new InvalidInputError('query', [{ field: 'cursor', message: 'must be the "next" of a page' }]);
+      const { index } = this.indexed;
+      return read(!(await index.unread()).length && (await this.isCaughtUp(options)));
+    }
+    const page = cursor === undefined && (await this.fromIndex(options, read));
+    if (page) return page;
+    const { temporal } = this.client;
+    const [listed, total] = await Promise.all([
+      (options.blockedSteps && options.state === 'blocked' ? blockedPage : listPage)(temporal, options),
+      options.total ? totalOf(temporal, options) : undefined,
+    ]);
+    return { ...listed, total };
+  }
+
+  /** All that match, newest first. From Temporal where the index cannot answer, and the filter allows it. */
+  async matching(filter: Filter): Promise<{ statuses: AsyncIterable<Status>; isWhole: boolean }> {
+    if (!needsIndex(filter) && !(await this.isReady()))
+      return { statuses: this.client.list(filter), isWhole: !this.index };
+    const isWhole = !(await this.indexed.index.unread()).length;
+    const caughtUp = await this.catchUp(filter).done.then(
+      () => true,
+      () => false,
+    );
+    return { statuses: this.stream(filter, 'recent', isWhole), isWhole: isWhole && caughtUp };
+  }
+
+  /** All that match, oldest first. It fails before the first if any could be missing. */
+  async complete(filter: Filter): Promise<AsyncIterable<Status>> {
+    await this.requireWhole();
+    await this.catchUp(filter).done;
+    return this.stream(filter, 'oldest', true);
+  }
+
+  /** `whole`: it fails if the index is deleted meanwhile, which would otherwise end it early with no word. */
+  private async *stream(filter: Filter, order: PageOptions['order'], whole: boolean): AsyncIterable<Status> {
+    let cursor: string | undefined;
+    do {
+      const options = { ...filter, order, limit: STREAM_PAGE_SIZE, cursor };
+      const page = await this.inTurn(filter.subject, (engine) => queries().readPage(engine, options));
+      if (whole) await this.requireWhole();
+      yield* page.deliveries;
+      cursor = page.next;
+    } while (cursor);
+  }
+
+  private async requireWhole(): Promise<void> {
+    if ((await this.indexed.index.unread()).length)
+      throw new IndexUnavailableError(
+        'The index is still being built. A worker does that by itself, or run "z29c reindex".',
+      );
+  }
+
+  async reviews(subject?: string): Promise<Figures['reviews']> {
+    const indexed = await this.fromIndex({ subject, state: 'needs-review' }, () =>
+      this.inTurn(subject, (engine) => queries().readReviews(engine, subject)),
+    );
+    if (indexed) return indexed;
+    const times: (string | undefined)[] = [];
+    for await (const status of this.client.list({ subject, state: 'needs-review' }))
+      times.push(reviewSince(status));
+    return { open: times.length, oldestSince: times.sort()[0] };
+  }
+
+  /** Of every delivery recorded since `from`, which is later than asked where only Temporal can answer. */
+  async tally(subject: string, asked: number): Promise<Tally & { from: number }> {
+    const indexed = await this.fromIndex({ subject }, () =>
+      this.inTurn(subject, (engine) => queries().readTally(engine, { subject, from: asked })),
+    );
+    if (indexed) return { ...indexed, from: asked };
+    const { temporal } = this.client;
+    const from = Math.max(asked, Date.now() - (await temporal.keyWindowMs()));
+    const statuses: Status[] = [];
+    for await (const status of list(
+      temporal,
+      { subject },
+      `${listQuery(temporal, { subject })} AND StartTime >= '${iso(from)}'`,
+    )) {
+      // An action starts a new run of an old delivery.
+      if (status.digest && Date.parse(status.recordedAt) >= from) statuses.push(status);
+    }
+    return { ...tally(statuses), from };
+  }
+
+  /** The deliveries that match, counted by how they stand. Nothing without an index, unless Temporal may list them. */
+  async groups(filter: Filter, { orList }: { orList: boolean }): Promise<Group[] | undefined> {
+    const indexed = await this.fromIndex(filter, () =>
+      this.inTurn(filter.subject, (engine) => batchQueries().readGroups(engine, filter)),
+    );
+    if (indexed || !orList) return indexed;
+    const groups: Group[] = [];
+    for await (const status of this.client.list(filter))
+      groups.push({
+        state: status.state,
+        outcome: deliverySummary(status).kind,
+        count: 1,
+        latest: Date.parse(status.recordedAt),
+      });
+    return groups;
+  }
+
+  async batchNames(subject: string | undefined, limit: number): Promise<(BatchName & { latest: number })[]> {
+    const read = (engine: Engine): ReturnType<Finder['batchNames']> =>
+      batchQueries().readBatchNames(engine, subject, limit);
+    return (await this.fromIndex({ subject }, () => this.inTurn(subject, read))) ?? [];
+  }
+
+  /** None where there is no index. It fails while there is one that cannot say. */
+  async correctionsOf(workflowIds: string[]): Promise<string[]> {
+    if (!this.index) return [];
+    await this.requireWhole();
+    return [
+      ...(await this.index.use((engine) => queries().correctionsOf(engine, workflowIds))).values(),
+    ].flat();
+  }
+
+  /** Nothing while the index is missing, away or being built, so that reviewers are never left without their queue. */
+  private async fromIndex<Result>(
+    filter: Filter,
+    read: (isWhole: boolean) => Promise<Result>,
+  ): Promise<Result | undefined> {
+    if (!(await this.isReady())) return undefined;
+    return read(await this.isCaughtUp(filter)).catch((error: unknown) => {
+      if (!isNamed(error, 'IndexUnavailableError')) throw error;
+      return undefined;
+    });
+  }
+
+  /** Whether the index answers, and has the whole store. */
+  async isReady(): Promise<boolean> {
+    return (await this.ifAnswering((index) => index.unread()))?.length === 0;
+  }
+
+  private inTurn<Result>(subject = '', ask: (engine: Engine) => Promise<Result>): Promise<Result> {
+    return this.limiter.withPlace(subject, 'queries', async () => this.indexed.index.use(ask));
+  }
+
+  private async ifAnswering<Result>(
+    ask: (index: SearchIndex) => Promise<Result>,
+  ): Promise<Result | undefined> {
+    if (!this.index || Date.now() - this.hungAt < REST_MS) return undefined;
+    const answer = await within(INDEX_PATIENCE_MS, ask(this.index));
+    if (answer !== 'late') return answer;
+    this.hungAt = Date.now();
+    return undefined;
+  }
+
+  private async isCaughtUp(filter: Filter): Promise<boolean> {
+    const { startedAt, done } = this.catchUp(filter);
+    return (
+      (await within(
+        startedAt + CATCH_UP_PATIENCE_MS - Date.now(),
+        done.then(() => true),
+      )) === true
+    );
+  }
+
+  /** Takes in the runs that no worker has reported. */
+  catchUp(filter: Filter): ReturnType<CatchUp['start']> {
+    this.catchingUp ??= new CatchUp(this.indexed);
+    return this.catchingUp.start(filter);
+  }
+
+  async close(): Promise<void> {
+    await this.index?.close();
+  }
+}
+
+/** Without `destinations` each is opened when a status needs it, and one whose secrets are not here counts as absent. */
+export function openFinder(
+  config: Config,
+  {
+    client,
+    store,
+    destinations,
+    limiter = new Limiter(),
+  }: { client: Z29cClient; store: Store; destinations?: Destinations; limiter?: Limiter },
+): Finder {
+  const opened = new Map<string, ReturnType<Destinations['get']>>();
+  const get: RowSources['destinations']['get'] = (name) => {
+    if (!opened.has(name))
+      opened.set(
+        name,
+        openDestination(config, name).catch(() => undefined),
+      );
+    return opened.get(name) as ReturnType<Destinations['get']>;
+  };
+  const sources = {
+    store,
+    destinations: destinations ?? { get },
+    describe: createDescriber(documentSettings(config)),
+    runs: pacedRuns(new TemporalRunReader(client.temporal), limiter),
+  };
+  return new Finder(client, sources, openIndex(config, store), limiter);
+}

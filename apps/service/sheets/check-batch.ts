@@ -1,0 +1,112 @@
+import { dirname, resolve } from 'node:path';
+import type { DataCheck } from '../../../documents/data-schema';
+import { type Command, commandDigest } from '../../../protocol/command';
+import type { LocalFiles } from '../../../protocol/files';
+import { workflowIdOf } from '../../../protocol/identity';
+import { isInvalidInput } from '../../../protocol/problems';
+import { type Draft, type Drafts, quoted, type RowProblem, type RowStop } from './drafts';
+import { localSources, readWrittenCommand, withSources } from './written-command';
+
+/** A command that has passed every check. */
+export interface CheckedCommand {
+  rows: number[];
+  subject: string;
+  key: string;
+  workflowId: string;
+  digest: string;
+  hasFile: boolean;
+  /** The command as `z29c send` takes it. As text, it needs a fraction of the memory. */
+  json: string;
+  /** It may be sent only once a person allows their kinds. */
+  stops?: RowStop[];
+}
+
+export interface CheckedBatch {
+  commands: CheckedCommand[];
+  /** In the order of the rows, after those of the spec. Nothing may be sent unless there are none. */
+  problems: RowProblem[];
+  /** By workflow ID, those of the problems that do not stand if an earlier release has accepted that command. */
+  refusals: Map<string, RowProblem[]>;
+  /** In the same order. They stop nothing. */
+  warnings: RowProblem[];
+  /** The sheet's headings that the spec does not name. */
+  unusedColumns?: string[];
+}
+
+/** What the config and the templates find wrong with a command. */
+export type CommandCheck = (command: Command, files: LocalFiles) => Promise<DataCheck>;
+
+/** A file's path is relative to the batch file. */
+const withAbsoluteFiles = (command: unknown, directory: string): unknown =>
+  withSources(
+    command,
+    new Map(
+      localSources(command).map(({ position, source }) => [
+        position,
+        { ...source, file: resolve(directory, source.file) },
+      ]),
+    ),
+  );
+
+export const inOrder = (problems: RowProblem[]): RowProblem[] =>
+  [...new Map(problems.map((problem) => [JSON.stringify(problem), problem])).values()].sort(
+    (a, b) => (a.row ?? 0) - (b.row ?? 0),
+  );
+
+export async function checkBatch(
+  path: string,
+  source: Drafts,
+  check: CommandCheck,
+  { step, adapt = (same) => same }: { step?(): void; adapt?(command: unknown): unknown } = {},
+): Promise<CheckedBatch> {
+  const checked = new Map<string, CheckedCommand>();
+  const refusals = new Map<string, RowProblem[]>();
+  const { problems, warnings, unusedColumns } = source;
+
+  async function admit({ command: drafted, rows, stops, locate }: Draft): Promise<DataCheck> {
+    const written = withAbsoluteFiles(adapt(drafted), dirname(path));
+    const { command, files } = await readWrittenCommand(written, '.');
+    const { subject, key } = command;
+    const hasFile = files.size > 0;
+    const [workflowId, digest] = [workflowIdOf(subject, key), commandDigest(command)];
+    const earlier = checked.get(workflowId);
+    if (earlier && earlier.digest !== digest) {
+      const message = `${quoted(key)} is also that of row ${earlier.rows[0]}, which differs; keep one`;
+      return { problems: [{ field: 'key', message }], warnings: [] };
+    }
+    if (earlier) earlier.rows.push(...rows);
+    else
+      checked.set(workflowId, {
+        rows,
+        subject,
+        key,
+        workflowId,
+        digest,
+        hasFile,
+        json: JSON.stringify(written),
+        ...(stops?.length && { stops }),
+      });
+    const found = await check(command, files);
+    const refused = found.refusals?.flatMap((refusal) => locate(refusal) ?? []) ?? [];
+    if (refused.length) refusals.set(workflowId, [...(refusals.get(workflowId) ?? []), ...refused]);
+    return found;
+  }
+
+  for (const draft of source.drafts) {
+    const { locate } = draft;
+    const found = await admit(draft).catch((error) => {
+      if (isInvalidInput(error)) return { problems: error.problems, warnings: [] };
+      throw error;
+    });
+    problems.push(...found.problems.flatMap((problem) => locate(problem) ?? []));
+    warnings.push(...found.warnings.flatMap((warning) => locate(warning, true) ?? []));
+    step?.();
+  }
+  return {
+    commands: [...checked.values()],
+    problems: inOrder([...problems, ...[...refusals.values()].flat()]),
+    refusals,
+    warnings: inOrder(warnings),
+    unusedColumns,
+  };
+}

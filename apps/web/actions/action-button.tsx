@@ -1,0 +1,66 @@
+import { type ReactNode, useId } from 'react';
+import type { AnyActionName } from '../../../protocol/names';
+import { useCapabilities } from '../api/queries';
+import { useSession } from '../api/session';
+import { useEntries, waitingAction } from '../outbox/outbox';
+import { Alert } from '../ui/notice';
+import { useAsk } from './dialog-host';
+import { questionsOf } from './questions';
+import { obstacleTo, orderOf, type Target, wordsOf } from './targets';
+import { useSaveActions, waitsInOutbox } from './use-save-actions';
+
+interface ButtonProps {
+  action: AnyActionName;
+  /** All sends, or all withdrawals. It is applied to those that allow it. */
+  targets: Target[];
+  /** Leaves out the line that says what the action does. The reason why it cannot be taken always shows. */
+  brief?: boolean;
+}
+
+/** The only way to take an action: it saves it in the outbox under a new key, and the sender does the rest. */
+export function ActionButton({ action, targets, brief }: ButtonProps): ReactNode {
+  const noteId = useId();
+  const session = useSession();
+  const keyWindowMs = useCapabilities().data?.keyWindowMs;
+  const entries = useEntries();
+  const ask = useAsk();
+  const { save, trouble } = useSaveActions();
+  const { label, summary, warning } = wordsOf(action, targets);
+
+  const obstacles = targets.map((target) => {
+    const waiting = waitingAction(entries, orderOf(action, target));
+    if (waiting) return waitsInOutbox(waiting);
+    return obstacleTo(action, target, session) ?? (keyWindowMs ? undefined : 'Waiting for the gateway.');
+  });
+  const allowed = targets.filter((_, index) => !obstacles[index]);
+  const isPartial = allowed.length < targets.length;
+  const share = isPartial ? `Only ${allowed.length} of the ${targets.length} allow it.` : undefined;
+  const note = allowed.length ? (share ?? (brief ? undefined : summary)) : [...new Set(obstacles)].join(' ');
+
+  function press(clicks: number): void {
+    // The first of a double click may have been answered by the time of the second.
+    if (!allowed.length || clicks > 1) return;
+    if (questionsOf(action, 'send').length) ask(action, allowed);
+    else void save(allowed.map((target) => orderOf(action, target)));
+  }
+
+  return (
+    <div className="action">
+      <button
+        type="button"
+        className={warning ? 'button risky' : 'button'}
+        aria-disabled={!allowed.length}
+        aria-describedby={note ? noteId : undefined}
+        onClick={({ detail }) => press(detail)}
+      >
+        {label}
+      </button>
+      {note && (
+        <p id={noteId} className="hint">
+          {note}
+        </p>
+      )}
+      {trouble && <Alert>{trouble}</Alert>}
+    </div>
+  );
+}

@@ -1,0 +1,179 @@
+// What has become of the person's actions, on whichever page they are.
+import { CircleCheck, CircleX, X } from 'lucide-react';
+import { type ReactNode, useEffect } from 'react';
+import { Link } from 'wouter';
+import { SECOND } from '../../../protocol/duration';
+import { withoutRevisionHint } from '../../../protocol/words/actions';
+import { useNow } from '../api/clock';
+import { dismiss, isUnsent, takeBackAction, useEntries } from '../outbox/outbox';
+import { isNearExpiry, type Phase, usePhases } from '../outbox/phase';
+import type { ActionEntry } from '../outbox/records';
+import { deliveryPath } from '../paths';
+import { announce, useAnnouncement } from '../shell/announcer';
+import { Emblem } from '../ui/badge';
+import { counted } from '../words/format';
+import { PHASES } from '../words/phases';
+import type { Look } from '../words/states';
+import { answersIn } from './questions';
+
+/** A success goes by itself. Anything else stays until the person has seen it. */
+const SUCCESS_SHOWN_MS = 10 * SECOND;
+
+const NOT_APPLIED: Look = { label: 'Not applied', tone: 'bad', icon: CircleX };
+const LOOKS: Record<Phase, Look> = {
+  sending: { ...PHASES.sending, label: 'Submitting…' },
+  checking: { ...PHASES.checking, label: 'Checking whether your action was recorded…' },
+  offline: { ...PHASES.offline, label: 'In your outbox until the network is back' },
+  applied: { label: 'Applied', tone: 'good', icon: CircleCheck },
+  refused: NOT_APPLIED,
+  conflict: NOT_APPLIED,
+  expired: { ...PHASES.expired, label: 'Expired with no answer; see the delivery for what happened' },
+};
+
+interface Toast {
+  id: string;
+  phase: Phase;
+  first: ActionEntry;
+  entries: ActionEntry[];
+}
+
+/** A bulk decision shows as one toast for each way that it went. */
+function toastsOf(entries: ActionEntry[], phaseOf: (entry: ActionEntry) => Phase): Toast[] {
+  const toasts = new Map<string, Toast>();
+  for (const entry of entries) {
+    const phase = phaseOf(entry);
+    const id = `${phase} ${entry.label}`;
+    const toast = toasts.get(id) ?? { id, phase, first: entry, entries: [] };
+    toast.entries.push(entry);
+    toasts.set(id, toast);
+  }
+  return [...toasts.values()];
+}
+
+const subjectOf = ({ first, entries }: Toast): string =>
+  entries.length > 1 ? counted(entries.length, 'step') : first.title;
+
+const reasonOf = ({ ending, trouble }: ActionEntry): string | undefined =>
+  ending ? ending.reason && withoutRevisionHint(ending.reason) : trouble;
+
+/** Which steps a decision missed and why, and what the person wrote, so that they need not write it again. */
+function Refusals({ entries }: { entries: ActionEntry[] }): ReactNode {
+  const typed = entries.flatMap(({ action }) =>
+    answersIn(action).map(({ label, text }) => `${label}: ${text}`),
+  );
+  return (
+    <>
+      {entries.length > 1 && (
+        <ul className="changes">
+          {entries.map((entry) => (
+            <li key={entry.key}>
+              <Link href={deliveryPath(entry.workflowId)}>{entry.title}</Link>
+              <p className="hint">{reasonOf(entry)}</p>
+            </li>
+          ))}
+        </ul>
+      )}
+      {typed.length > 0 && (
+        <details>
+          <summary>What you wrote</summary>
+          {[...new Set(typed)].map((text) => (
+            <p key={text} className="hint words">
+              {text}
+            </p>
+          ))}
+        </details>
+      )}
+    </>
+  );
+}
+
+async function takeBack(entries: ActionEntry[]): Promise<void> {
+  const results = await Promise.all(entries.map(({ key }) => takeBackAction(key)));
+  announce(
+    results.every((result) => result === 'taken-back')
+      ? 'Taken back before it was sent.'
+      : 'Too late to take back: it may have been sent.',
+  );
+}
+
+function ToastView({ toast }: { toast: Toast }): ReactNode {
+  const { phase, first, entries } = toast;
+  const keys = entries.map(({ key }) => key).join();
+  const time = useNow();
+  const unsent = phase === 'sending' || first.ending ? [] : entries.filter(isUnsent);
+  useEffect(() => {
+    if (phase !== 'applied') return undefined;
+    const timer = setTimeout(dismiss, SUCCESS_SHOWN_MS, keys.split(','));
+    return () => clearTimeout(timer);
+  }, [phase, keys]);
+  return (
+    <li className="toast">
+      <Emblem look={LOOKS[phase]} />
+      <div>
+        <strong>{LOOKS[phase].label}</strong>
+        <p>
+          {first.label}:{' '}
+          {entries.length > 1 ? (
+            subjectOf(toast)
+          ) : (
+            <Link href={deliveryPath(first.workflowId)}>{first.title}</Link>
+          )}
+        </p>
+        {entries.length === 1 && <p className="hint">{reasonOf(first)}</p>}
+        {first.ending && phase !== 'applied' && <Refusals entries={entries} />}
+        {unsent.length > 0 && (
+          <button type="button" className="button take-back" onClick={() => takeBack(unsent)}>
+            Take back{unsent.length < entries.length && ` the ${unsent.length} not yet sent`}
+          </button>
+        )}
+        {entries.some((entry) => isNearExpiry(entry, time)) && (
+          <p className="error">Its key is about to expire.</p>
+        )}
+      </div>
+      {first.ending && (
+        <button
+          type="button"
+          className="icon-button"
+          aria-label="Dismiss"
+          onClick={() => dismiss(keys.split(','))}
+        >
+          <X />
+        </button>
+      )}
+    </li>
+  );
+}
+
+/** One sentence while actions wait, and one when all are answered, however many there are. */
+function useSpokenResults(toasts: Toast[]): void {
+  const waiting = toasts.filter(({ first }) => !first.ending);
+  const troubled = waiting.find(({ phase }) => phase !== 'sending');
+  useAnnouncement(troubled && LOOKS[troubled.phase].label);
+  useEffect(() => {
+    if (waiting.length) return;
+    const news = toasts.filter(({ entries }) => entries.some(({ key }) => !spoken.has(key)));
+    for (const { key } of news.flatMap(({ entries }) => entries)) spoken.add(key);
+    const sentences = news.map(
+      (toast) =>
+        `${LOOKS[toast.phase].label}: ${toast.first.label}, ${subjectOf(toast)}.${toast.phase === 'refused' && toast.entries.length === 1 ? ` ${reasonOf(toast.first) ?? ''}` : ''}`,
+    );
+    if (sentences.length) announce(sentences.join(' '));
+  });
+}
+const spoken = new Set<string>();
+
+export function ActionToasts(): ReactNode {
+  const entries = useEntries().filter((entry) => entry.kind === 'action');
+  const toasts = toastsOf(entries, usePhases());
+  useSpokenResults(toasts);
+  if (!toasts.length) return null;
+  return (
+    <aside className="toasts" aria-label="Your actions">
+      <ul>
+        {toasts.map((toast) => (
+          <ToastView key={toast.id} toast={toast} />
+        ))}
+      </ul>
+    </aside>
+  );
+}

@@ -1,0 +1,58 @@
+import { createContext, type ReactNode, use, useRef, useState } from 'react';
+import type { AnyActionName } from '../../../protocol/names';
+import type { Status } from '../../../protocol/status';
+import { isSameAction, useEntries } from '../outbox/outbox';
+import { ActionDialog } from './action-dialog';
+import { type Answers, answersIn } from './questions';
+import { idOf, orderOf, type Target } from './targets';
+
+type Ask = (action: AnyActionName, targets: Target[]) => void;
+
+const AskContext = createContext<Ask>(() => {
+  throw new Error('An action button needs a DialogHost above it');
+});
+export const useAsk = (): Ask => use(AskContext);
+
+/**
+ * Holds a page's dialog, which must outlive its button: that goes when someone else decides first.
+ * `statuses` are those that the page shows now.
+ */
+export function DialogHost({ statuses, children }: { statuses: Status[]; children: ReactNode }): ReactNode {
+  const entries = useEntries().filter((entry) => entry.kind === 'action');
+  const [open, setOpen] = useState<{ action: AnyActionName; targets: Target[]; typed: Answers }>();
+  /** What was typed and not sent, by action and step. */
+  const drafts = useRef(new Map<string, Answers>()).current;
+
+  function typedFor(action: AnyActionName, target: Target): Answers | undefined {
+    const refused = entries.findLast(
+      (entry) => entry.ending?.is === 'refused' && isSameAction(entry, orderOf(action, target)),
+    );
+    return (
+      drafts.get(`${action} ${idOf(target)}`) ??
+      (refused && Object.fromEntries(answersIn(refused.action).map(({ field, text }) => [field, text])))
+    );
+  }
+
+  const ask: Ask = (action, targets) =>
+    setOpen({
+      action,
+      targets,
+      typed: targets.map((target) => typedFor(action, target)).find(Boolean) ?? {},
+    });
+
+  function close(answers: Answers, unsent: Target[]): void {
+    for (const target of open?.targets ?? []) {
+      const id = `${open?.action} ${idOf(target)}`;
+      if (unsent.includes(target) && Object.keys(answers).length) drafts.set(id, answers);
+      else drafts.delete(id);
+    }
+    setOpen(undefined);
+  }
+
+  return (
+    <AskContext value={ask}>
+      {children}
+      {open && <ActionDialog {...open} statuses={statuses} onClose={close} />}
+    </AskContext>
+  );
+}

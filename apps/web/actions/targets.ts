@@ -1,0 +1,108 @@
+// What an action is aimed at, and whether the person may take it.
+
+import type { Session } from '../../../protocol/api';
+import { type AnyActionName, GENERATE_STEP } from '../../../protocol/names';
+import { isSamePerson } from '../../../protocol/rules/same-person';
+import { holdOn, isOpen } from '../../../protocol/states';
+import type { Status, StepStatus } from '../../../protocol/status';
+import { type ActionWords, actionWords } from '../../../protocol/words/actions';
+import { type EffectKind, workingKind } from '../../../protocol/words/effects';
+import { isWithdrawing } from '../../../protocol/words/summary';
+import type { ActionOrder } from '../outbox/outbox';
+import { titleOf } from '../words/states';
+
+/** With no step, the delivery as a whole. */
+export interface Target {
+  status: Status;
+  step?: StepStatus;
+}
+
+/** These mean the same whatever the step has done meanwhile, so they name no revision. */
+const TIMELESS: AnyActionName[] = ['check-status', 'resume', 'cancel'];
+
+export const idOf = ({ status, step }: Target): string => `${status.workflowId} ${step?.id}`;
+
+/** Changes when the step does, so that nobody decides on what they have not seen. */
+export const versionOf = (target: Target): string => `${idOf(target)} ${target.step?.revision}`;
+
+/** With its key, since documents may share a name. */
+export const nameOf = ({ status, step }: Target): string =>
+  `${titleOf(status)} (${status.key})${step ? ` at ${step.id}` : ''}`;
+
+export function kindOf({ status, step }: Target): EffectKind {
+  if (step) return workingKind(step);
+  return isWithdrawing(status) ? 'withdrawal' : 'send';
+}
+
+/** No destination can be asked about a withdrawal. */
+export const appliesTo = (action: AnyActionName, kind: EffectKind): boolean =>
+  kind === 'send' || action !== 'check-status';
+
+/** Nothing for an action that the status does not list, which is then denied. */
+const permissionOf = (
+  action: AnyActionName,
+  { actions }: StepStatus,
+): StepStatus['actions'][number] | undefined => actions.find((each) => each.action === action);
+
+/** Whether a decision that was made on `seen` no longer fits the delivery. */
+export function hasChanged(action: AnyActionName, seen: Target, latest: Status): boolean {
+  // A list lags behind a status, so what was read later may be older. An erasure resets the revision.
+  if (latest.revision < seen.status.revision) return latest.state === 'erased';
+  if (action === 'approve') return holdOn(latest) !== 'approval';
+  const step = latest.steps.find(({ id }) => id === seen.step?.id);
+  if (!TIMELESS.includes(action)) return step?.revision !== seen.step?.revision;
+  const isAllowed = step ? permissionOf(action, step)?.allowed : isOpen(latest.state);
+  return !isAllowed || kindOf({ status: latest, step }) !== kindOf(seen);
+}
+
+const isPreparation = ({ status, step }: Target): boolean =>
+  !step && status.state !== 'interrupted' && !status.artifact;
+
+/** The targets are all sends, or all withdrawals. */
+export function wordsOf(action: AnyActionName, targets: Target[]): ActionWords {
+  const kind = targets[0] ? kindOf(targets[0]) : 'send';
+  const words = actionWords(action, kind);
+  if (action === 'resume' && targets.every(isPreparation)) return { ...words, label: 'Resume preparation' };
+  if (action !== 'cancel' || kind === 'withdrawal') return words;
+  const steps = targets.flatMap(({ status, step }) => step ?? status.steps);
+  if (steps.some(({ attempts }) => attempts > 0)) return { ...words, label: 'Stop remaining work' };
+  if (targets.length > 1) return { ...words, label: 'Cancel the selected' };
+  return { ...words, label: targets[0]?.step ? 'Cancel this step' : 'Cancel the delivery' };
+}
+
+/** Why the action is not allowed; nothing when it is. */
+export function obstacleTo(
+  action: AnyActionName,
+  { status, step }: Target,
+  { actions, roles, name, identity }: Session,
+): string | undefined {
+  if (action === 'approve') {
+    if (isSamePerson({ name, identity }, { name: status.sender, identity: status.senderIdentity }))
+      return 'You sent it, so another person must approve it.';
+    return roles.includes('approver') ? undefined : 'This needs a token with the role approver.';
+  }
+  const permission = step && permissionOf(action, step);
+  if (step && !permission?.allowed) return permission?.reason ?? 'This step does not offer it.';
+  return actions.includes(action) ? undefined : 'This needs a token with the role reviewer.';
+}
+
+export function orderOf(
+  action: AnyActionName,
+  target: Target,
+  answers: Record<string, string> = {},
+): ActionOrder {
+  const { status, step } = target;
+  return {
+    workflowId: status.workflowId,
+    title: nameOf(target),
+    label: wordsOf(action, [target]).label,
+    action: {
+      action,
+      step: action === 'resume' && isPreparation(target) ? GENERATE_STEP : step?.id,
+      stepRevision: TIMELESS.includes(action) ? undefined : step?.revision,
+      artifactDigest:
+        action === 'attach-receipt' || action === 'approve' ? status.artifact?.digest : undefined,
+      ...answers,
+    },
+  };
+}

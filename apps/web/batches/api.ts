@@ -1,0 +1,57 @@
+import { type UseQueryResult, useQuery } from '@tanstack/react-query';
+import type { z } from 'zod';
+import { type BatchStatus, batchStatusSchema } from '../../../protocol/batch';
+import { MINUTE } from '../../../protocol/duration';
+import { type Call, fetchJson, GatewayProblem, troubleOf } from '../api/http';
+import { POLL_MS, reading } from '../api/queries';
+import { currentCaller } from '../api/session';
+
+/** The gateway gives a sheet four minutes. */
+const SHEET_TIMEOUT_MS = 5 * MINUTE;
+
+export const apiPath = (name: string, rest = ''): string => `batches/${encodeURIComponent(name)}${rest}`;
+
+export const useBatch = (name: string): UseQueryResult<BatchStatus> =>
+  useQuery<BatchStatus>({
+    queryKey: ['batch', name],
+    queryFn: reading(batchStatusSchema, apiPath(name)),
+    refetchInterval: ({ state }) => (state.data?.state === 'sending' ? POLL_MS.moving : POLL_MS.waiting),
+  });
+
+export type SheetFields = Record<string, string | File | undefined>;
+
+export function postSheet<Schema extends z.ZodType>(
+  schema: Schema,
+  path: string,
+  fields: SheetFields,
+  call: Call,
+): Promise<z.output<Schema>> {
+  const body = new FormData();
+  for (const [name, value] of Object.entries(fields)) if (value) body.set(name, value);
+  return fetchJson(schema, path, {
+    method: 'POST',
+    caller: currentCaller(),
+    body,
+    timeoutMs: SHEET_TIMEOUT_MS,
+    ...call,
+  });
+}
+
+/** The gateway's advice names the flags of the command line, and here they are fields. */
+export const inFormWords = (message: string): string =>
+  message
+    .replace(/pass --locale[^;]*/, 'choose above how the file writes numbers and dates')
+    .replace(/pass --encoding[^,]*, such as[^,]*/, 'choose its text encoding')
+    .replace(/choose one with --sheet/, 'choose one above');
+
+/** Whether the gateway said that it did nothing. After any other failure it may have. */
+export const isRefusal = (error: unknown): error is GatewayProblem =>
+  error instanceof GatewayProblem && error.problem.status < 500;
+
+export function failureText(error: unknown): string {
+  if (!isRefusal(error)) return troubleOf(error);
+  const { problems, detail } = error.problem;
+  return inFormWords(
+    problems?.map(({ field, message }) => `${field ? `${field}: ` : ''}${message}.`).join(' ') ?? detail,
+  );
+}

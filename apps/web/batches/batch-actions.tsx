@@ -1,0 +1,276 @@
+// A batch's actions. They pass the outbox by: a pause or a resumption that arrived an hour late would do harm.
+
+import { type UseQueryResult, useMutation, useQuery } from '@tanstack/react-query';
+import { type ReactNode, type SubmitEvent, useEffect, useState } from 'react';
+import { MAX_NOTE_CHARACTERS, verdictSchema } from '../../../protocol/action';
+import type { Session } from '../../../protocol/api';
+import { type BatchActionName, type BatchStatus, rolesFor } from '../../../protocol/batch';
+import { addedSchema, type Check, checkSchema } from '../../../protocol/batch-api';
+import { iso } from '../../../protocol/clock';
+import { documentName } from '../../../protocol/document-facts';
+import { isSamePerson } from '../../../protocol/rules/same-person';
+import { changesText } from '../../../protocol/words/approvals';
+import { BATCH_ACTION_WORDS } from '../../../protocol/words/batches';
+import { now } from '../api/clock';
+import { fetchJson } from '../api/http';
+import { queryClient, reading } from '../api/queries';
+import { currentCaller, noticeSignOut, useSession } from '../api/session';
+import { randomId } from '../outbox/records';
+import { announce } from '../shell/announcer';
+import { Dialog } from '../ui/dialog';
+import { Field } from '../ui/field';
+import { Loaded } from '../ui/loaded';
+import { Alert } from '../ui/notice';
+import { blankTime, instantOf, TimeField } from '../ui/time-field';
+import { counted, number } from '../words/format';
+import { apiPath, failureText, isRefusal } from './api';
+import { Warnings } from './findings';
+import { PlanTally } from './tally';
+
+type Choice = BatchActionName | 'retry';
+
+const WORDS: Record<Choice, { label: string; summary: string }> = {
+  ...BATCH_ACTION_WORDS,
+  retry: {
+    label: 'Send the failed again',
+    summary:
+      'Sends only the steps that provably had no effect, cancelled ones too, as they were recorded. To correct an address, upload the corrected file.',
+  },
+};
+
+class NotApplied extends Error {}
+
+/** Throws unless it was applied. */
+async function send(name: string, key: string, body: { action: Choice; digest?: string }): Promise<void> {
+  const call = { method: 'POST', caller: currentCaller(), key } as const;
+  if (body.action === 'retry')
+    return void (await fetchJson(addedSchema, apiPath(name, '/retry'), {
+      ...call,
+      body: { digest: body.digest },
+    }));
+  const { status, reason } = await fetchJson(verdictSchema, apiPath(name, '/actions'), { ...call, body });
+  if (status === 'pending') throw new Error(reason);
+  if (status !== 'applied' && status !== 'already-applied') throw new NotApplied(reason);
+}
+
+/** The same request keeps its key until it is applied, so pressing again after a lost reply does it once. */
+function useBatchAction(
+  name: string,
+  onDone?: () => void,
+): {
+  act(body: { action: Choice } & Record<string, unknown>): void;
+  isPending: boolean;
+  failure: ReactNode;
+  reset(): void;
+} {
+  const [keys] = useState(() => new Map<string, string>());
+  const { mutate, isPending, error, reset } = useMutation({
+    networkMode: 'always',
+    async mutationFn(body: { action: Choice }): Promise<void> {
+      // A second pause does no harm, and one that is taken for an earlier one would.
+      const key = (body.action !== 'pause' && keys.get(JSON.stringify(body))) || randomId();
+      // Only the last: after another action, an old key would be answered without being applied again.
+      keys.clear();
+      keys.set(JSON.stringify(body), key);
+      await send(name, key, body).finally(() => queryClient.invalidateQueries({ queryKey: ['batch', name] }));
+      keys.clear();
+      announce(`Applied: ${WORDS[body.action].label}.`);
+    },
+    onSuccess: onDone,
+    onError: noticeSignOut,
+  });
+  const isFinal = error instanceof NotApplied || isRefusal(error);
+  const failure = error !== null && (
+    <Alert title={isFinal ? 'Not applied' : 'It may have been applied'}>
+      {error instanceof NotApplied ? error.message : failureText(error)}{' '}
+      {!isFinal && 'The history of the batch shows it if so. Trying again is safe.'}
+    </Alert>
+  );
+  return { act: (body) => isPending || mutate(body), isPending, failure, reset };
+}
+
+function RetryPlan({ query }: { query: UseQueryResult<Check> }): ReactNode {
+  return (
+    <Loaded query={query}>
+      {({ plan, total, rows, warnings }) => (
+        <>
+          {plan && total > 0 ? (
+            <PlanTally plan={{ ...plan, expected: { retry: total } }} />
+          ) : (
+            <p>No step is left that can be sent again.</p>
+          )}
+          <p className="hint">
+            {rows.map(({ facts, key, note }) => `${documentName(facts) || key} ${note}`).join('; ')}
+            {total > rows.length && `; and ${number(total - rows.length)} more`}
+          </p>
+          <Warnings warnings={warnings} title="These are left out" />
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+/** `seen`: the batch as it was when the dialog opened. An approval names that. */
+function BatchDialog({
+  action,
+  seen,
+  onClose,
+}: {
+  action: Choice;
+  seen: BatchStatus;
+  onClose(): void;
+}): ReactNode {
+  const [seenAt] = useState(() => iso(now()));
+  const [reason, setReason] = useState('');
+  const [time, setTime] = useState(blankTime);
+  const [isDue, setDue] = useState(false);
+  const { act, isPending, failure } = useBatchAction(seen.name, onClose);
+  const { label, summary } = WORDS[action];
+  const retry = useQuery({
+    queryKey: ['retry', seen.name],
+    queryFn: reading(checkSchema, apiPath(seen.name, '/retry')),
+    enabled: action === 'retry',
+    staleTime: Number.POSITIVE_INFINITY,
+    gcTime: 0,
+  });
+
+  function submit(event: SubmitEvent): void {
+    event.preventDefault();
+    setDue(true);
+    const notBefore = action === 'schedule' ? instantOf(time) : undefined;
+    if ((action === 'schedule' && !notBefore) || (action === 'retry' && !retry.data)) return;
+    act({
+      action,
+      notBefore,
+      reason: reason.trim() || undefined,
+      ...(action === 'approve' && {
+        digest: seen.digest,
+        seenAt: seen.awaitingApproval ? seenAt : undefined,
+      }),
+      ...(action === 'retry' && { digest: retry.data?.digest }),
+    });
+  }
+  return (
+    <Dialog title={label} onClose={onClose}>
+      <form className="stack" onSubmit={submit}>
+        <p className="muted">
+          <bdi className="strong">{seen.name}</bdi>
+          <br />
+          {summary}
+        </p>
+        {action === 'approve' && seen.outdatedApproval && (
+          <p className="strong">{changesText(seen.outdatedApproval)}</p>
+        )}
+        {action === 'approve' && seen.counts.unreleased > 0 && <PlanTally plan={seen} />}
+        {action === 'approve' && seen.awaitingApproval && (
+          <p>
+            It also approves {counted(seen.awaitingApproval, 'delivery', 'deliveries')} that the list shows as
+            “Needs approval”, except any that you sent.
+          </p>
+        )}
+        {action === 'schedule' && <TimeField value={time} isDue={isDue} onChange={setTime} />}
+        {action === 'retry' ? (
+          <RetryPlan query={retry} />
+        ) : (
+          <Field label="Reason">
+            {(control) => (
+              <textarea
+                {...control}
+                dir="auto"
+                rows={2}
+                maxLength={MAX_NOTE_CHARACTERS}
+                value={reason}
+                onChange={({ target }) => setReason(target.value)}
+              />
+            )}
+          </Field>
+        )}
+        {failure}
+        <div className="row end">
+          <button type="button" className="button" onClick={onClose}>
+            Go back
+          </button>
+          <button
+            type="submit"
+            className={action === 'cancel' ? 'button danger' : 'button primary'}
+            aria-disabled={isPending}
+          >
+            {label}
+          </button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}
+
+function choicesFor({ state, paused, counts }: BatchStatus, canRetry: boolean): Choice[] {
+  const isOpen = !['ended', 'cancelled'].includes(state);
+  const offered: [Choice, unknown][] = [
+    ['approve', state === 'needs-approval'],
+    [paused || state === 'interrupted' ? 'resume' : 'pause', isOpen],
+    ['schedule', isOpen],
+    // A blocked delivery goes on by itself, long after the batch has ended.
+    ['cancel', isOpen || (state === 'ended' && counts.waitingForPerson)],
+    ['retry', canRetry && counts.unsuccessful + counts.failedBefore],
+  ];
+  return offered.flatMap(([choice, isOffered]) => (isOffered ? choice : []));
+}
+
+function obstacleTo(
+  action: Choice,
+  { addedBy }: BatchStatus,
+  { name, identity, roles }: Session,
+): string | undefined {
+  if (action === 'approve' && addedBy?.some((each) => isSamePerson(each, { name, identity })))
+    return 'You added these rows, so another person must approve them.';
+  const needed = action === 'retry' ? (['sender'] as const) : rolesFor(action);
+  return needed.some((role) => roles.includes(role))
+    ? undefined
+    : `This needs a token with the role ${needed.join(' or ')}.`;
+}
+
+export function BatchActions({ batch, canRetry }: { batch: BatchStatus; canRetry: boolean }): ReactNode {
+  const session = useSession();
+  const [asking, setAsking] = useState<{ action: Choice; seen: BatchStatus }>();
+  const { act, isPending, failure, reset } = useBatchAction(batch.name);
+  // The batch now shows what became of a pause whose reply was lost.
+  // biome-ignore lint/correctness/useExhaustiveDependencies: only a change of the pause does that
+  useEffect(reset, [batch.paused]);
+  function press(action: Choice, clicks: number): void {
+    // The first of a double click may have turned Pause into Resume by the time of the second.
+    if (clicks > 1) return;
+    if (action === 'pause') act({ action });
+    else setAsking({ action, seen: batch });
+  }
+  return (
+    <>
+      <div className="actions inline">
+        {choicesFor(batch, canRetry).map((action) => {
+          const obstacle = obstacleTo(action, batch, session);
+          return (
+            <div key={action === 'resume' ? 'pause' : action} className="action">
+              <button
+                type="button"
+                className={
+                  action === 'approve' ? 'button primary' : action === 'cancel' ? 'button risky' : 'button'
+                }
+                aria-disabled={Boolean(obstacle) || isPending}
+                aria-describedby={obstacle && `why-not-${action}`}
+                onClick={({ detail }) => obstacle || press(action, detail)}
+              >
+                {WORDS[action].label}
+              </button>
+              {obstacle && (
+                <p id={`why-not-${action}`} className="hint">
+                  {obstacle}
+                </p>
+              )}
+            </div>
+          );
+        })}
+      </div>
+      {failure}
+      {asking && <BatchDialog {...asking} onClose={() => setAsking(undefined)} />}
+    </>
+  );
+}

@@ -1,0 +1,282 @@
+// A new batch, second part: the mapping, and the check of what it makes of the file.
+import { keepPreviousData, useQuery } from '@tanstack/react-query';
+import { Download, ListChecks } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import type { Capabilities } from '../../../protocol/api';
+import { STANDINGS } from '../../../protocol/batch';
+import { type BatchRow, type Columns, checkSchema, type Fix } from '../../../protocol/batch-api';
+import { MAX_LABEL_CHARACTERS } from '../../../protocol/names';
+import { STANDING_LABELS } from '../../../protocol/words/batches';
+import { fetchDocument } from '../api/previews';
+import { useSession } from '../api/session';
+import { useAnnouncement } from '../shell/announcer';
+import { Card } from '../ui/card';
+import { Choice, Field, Select } from '../ui/field';
+import { Alert, Notice } from '../ui/notice';
+import { useAllowance } from '../ui/stops';
+import { counted } from '../words/format';
+import { failureText, postSheet } from './api';
+import { AttachmentMapping } from './attachment-mapping';
+import { Changes, Problems, SheetStops, UnusedColumns, Warnings } from './findings';
+import { followFilename } from './guess';
+import {
+  askAboutText,
+  documentFields,
+  finishedSpec,
+  type Spec,
+  stepFields,
+  stepsOf,
+  valueAt,
+  withValue,
+} from './mapping';
+import { DestinationMapping, DocumentMapping, labelOf } from './mapping-fields';
+import { RowPreview } from './row-preview';
+import { downloadSpec, firstMapping, loadSpec, rememberMapping } from './saved-mapping';
+import { type Choosing, SubmitBatch } from './submit-batch';
+import { PlanTally, toSend } from './tally';
+
+export interface ChosenSheet {
+  /** Tells one choice of a file from the next. */
+  id: string;
+  file: File;
+  encoding?: string;
+  sheet?: string;
+}
+
+const LOCALES: [string, string][] = [
+  ['', '1234.50 and 2026-12-31'],
+  ['de', '1.234,50 and 31.12.2026'],
+  ['de-CH', '1’234.50 and 31.12.2026'],
+  ['fr', '1 234,50 and 31/12/2026'],
+  ['en-GB', '1,234.50 and 31/12/2026'],
+  ['en-US', '1,234.50 and 12/31/2026'],
+];
+
+const render = ({ document }: BatchRow, signal: AbortSignal): Promise<Blob> =>
+  fetchDocument(document, signal);
+
+/** What is plain without reading a row. */
+function gapsIn(spec: Spec, capabilities: Capabilities): string[] {
+  const fields = [
+    ...documentFields(spec, capabilities),
+    ...stepsOf(spec).flatMap((_, index) => stepFields(spec, index, capabilities)),
+  ];
+  const unset = fields.filter(
+    (field) =>
+      (field.required && [undefined, ''].includes(valueAt(spec, field.path) as string)) ||
+      askAboutText(spec, field, capabilities),
+  );
+  return [
+    ...(spec.key ? [] : ['Key']),
+    ...unset.map(labelOf),
+    ...(stepsOf(spec).length ? [] : ['a destination']),
+  ];
+}
+
+interface FormProps extends Choosing {
+  chosen: ChosenSheet;
+  columns: Columns['columns'];
+  capabilities: Capabilities;
+}
+
+export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: FormProps): ReactNode {
+  const { subject } = useSession();
+  const { file, encoding, sheet } = chosen;
+  const [first] = useState(() => firstMapping(columns, capabilities));
+  // `loads` draws the mapping afresh when a spec replaces it.
+  const [{ spec, loads }, setMapping] = useState({ spec: first.spec, loads: 0 });
+  const { name = file.name, retryFailed = false, retryCancelled = false } = choices;
+  const [fixes, setFixes] = useState<Fix[]>([]);
+  const allowance = useAllowance();
+  const [trouble, setTrouble] = useState<string>();
+  const [asked, setAsked] = useState<{
+    fields: Record<string, string>;
+    turn: number;
+    from: number;
+    standing: string;
+  }>();
+
+  const locale = String(valueAt(spec, ['$file', 'locale']) ?? '');
+  const finished = finishedSpec({ subject, ...spec, $file: { locale, encoding, sheet } }, capabilities);
+  const fields = {
+    spec: JSON.stringify(finished),
+    name: name.trim(),
+    fixes: JSON.stringify(fixes),
+    retryFailed: String(retryFailed),
+    retryCancelled: String(retryCancelled),
+  };
+  const query = useQuery({
+    queryKey: ['check', chosen.id, asked],
+    queryFn: ({ signal }) =>
+      postSheet(
+        checkSchema,
+        'batches/checks',
+        { file, ...asked?.fields, from: String(asked?.from), standing: asked?.standing },
+        { signal },
+      ),
+    enabled: asked !== undefined,
+    placeholderData: keepPreviousData,
+    staleTime: Number.POSITIVE_INFINITY,
+    refetchInterval: false,
+  });
+  const { data: check, error, isFetching } = query;
+  const isCurrent = JSON.stringify(asked?.fields) === JSON.stringify(fields);
+  const plan = isCurrent ? check?.plan : undefined;
+  const stops = check?.stops ?? [];
+  const allow = stops.filter(allowance.isAllowed).map(({ kind }) => kind);
+  useAnnouncement(
+    check && !isFetching
+      ? check.plan
+        ? `${counted(toSend(check.plan), 'document')} to send${stops.length ? ', with likely slips' : ''}.`
+        : `${counted(check.problems.count, 'problem')}.`
+      : undefined,
+  );
+
+  function change(given: Spec, isLoaded = false): void {
+    const changed = isLoaded ? given : followFilename(spec, given, capabilities);
+    setMapping({ spec: changed, loads: loads + Number(isLoaded) });
+    rememberMapping(columns, changed);
+  }
+  function ask(): void {
+    const gaps = gapsIn(spec, capabilities);
+    setTrouble(gaps.length ? `Set these first: ${gaps.join(', ')}.` : undefined);
+    if (!gaps.length) setAsked({ fields, turn: (asked?.turn ?? 0) + 1, from: 0, standing: '' });
+  }
+  const load = (given: File | undefined): Promise<void> | undefined =>
+    given &&
+    loadSpec(given).then(
+      (loaded) =>
+        change(withValue(loaded, ['$file', 'locale'], valueAt(loaded, ['$file', 'locale']) ?? locale), true),
+      () =>
+        setTrouble(
+          `${given.name} is not a spec. Choose one that was saved here, or written for “z29c batch”.`,
+        ),
+    );
+
+  const mending = { headings: columns.map((column) => column.name), fixes, onChange: setFixes };
+  const mapping = { spec, columns, capabilities, onChange: change };
+  return (
+    <>
+      <Card title="Reading it">
+        <p className="muted">
+          {first.isRecalled
+            ? 'The file has the same columns as the last one, and they are matched as they were then.'
+            : 'The columns below are matched by a guess. Look over each of them.'}
+        </p>
+        <div className="fields roomy">
+          <Field label="Name of the batch" required>
+            {(control) => (
+              <input
+                {...control}
+                dir="auto"
+                maxLength={MAX_LABEL_CHARACTERS}
+                value={name}
+                onChange={({ target }) => onChoose({ name: target.value })}
+              />
+            )}
+          </Field>
+          <Select
+            label="It writes numbers and dates as"
+            value={locale}
+            options={LOCALES.some(([tag]) => tag === locale) ? LOCALES : [...LOCALES, [locale, locale]]}
+            onChange={(tag) => change(withValue(spec, ['$file', 'locale'], tag))}
+          />
+        </div>
+        <details>
+          <summary>Use a saved spec</summary>
+          <Field label="Spec">
+            {(control) => (
+              <input
+                {...control}
+                type="file"
+                accept=".yaml,.yml,.json"
+                onChange={({ target }) => load(target.files?.[0])}
+              />
+            )}
+          </Field>
+        </details>
+      </Card>
+      <DocumentMapping key={`document ${loads}`} {...mapping} />
+      <AttachmentMapping {...mapping} />
+      <DestinationMapping key={`destinations ${loads}`} {...mapping} />
+      {check && check.problems.count > 0 && <Problems problems={check.problems} {...mending} />}
+      <SheetStops stops={stops} allowance={allowance} {...mending} />
+      <Changes fixes={fixes} onChange={setFixes} />
+      {(retryFailed || check?.plan?.expected['failed-before'] || check?.plan?.expected.conflict) && (
+        <Choice
+          label="Send again what failed"
+          checked={retryFailed}
+          onChange={(on) => onChoose({ retryFailed: on })}
+        >
+          Only the steps that provably had no effect, with the addresses in this file.
+        </Choice>
+      )}
+      {retryFailed && (
+        <Choice
+          label="Also what was cancelled with its batch"
+          checked={retryCancelled}
+          onChange={(on) => onChoose({ retryCancelled: on })}
+        >
+          A delivery that someone cancelled by itself stays cancelled.
+        </Choice>
+      )}
+      {(trouble || (error && isCurrent)) && (
+        <Alert title="Nothing was checked">{trouble ?? failureText(error)}</Alert>
+      )}
+      <div className="row">
+        <button
+          type="button"
+          className={plan ? 'button large' : 'button primary large'}
+          aria-disabled={isFetching}
+          onClick={() => isFetching || ask()}
+        >
+          <ListChecks /> {isFetching ? 'Checking…' : 'Check every row'}
+        </button>
+        <button type="button" className="button large" onClick={() => downloadSpec(name, finished)}>
+          <Download /> Save as a spec
+        </button>
+      </div>
+      {asked && check && plan && !(query.isPlaceholderData && !asked.from && !asked.standing) && (
+        <>
+          <Card title="What would go">
+            <PlanTally plan={plan} />
+            {check.paused && (
+              <Notice tone="info">This batch is paused, so what you add waits until it is resumed.</Notice>
+            )}
+            <UnusedColumns names={check.unusedColumns} />
+            <Warnings warnings={check.warnings} />
+          </Card>
+          <RowPreview
+            page={check}
+            from={asked.from}
+            onTurn={(from) => setAsked({ ...asked, from })}
+            render={render}
+          >
+            {Object.keys(plan.expected).length > 1 && (
+              <Select
+                label="Which"
+                value={asked.standing}
+                options={[
+                  ['', 'All'],
+                  ...STANDINGS.filter((each) => plan.expected[each]).map((each): [string, string] => [
+                    each,
+                    STANDING_LABELS[each],
+                  ]),
+                ]}
+                onChange={(standing) => setAsked({ ...asked, standing, from: 0 })}
+              />
+            )}
+          </RowPreview>
+        </>
+      )}
+      <SubmitBatch
+        fields={{ file, ...fields, allow: allow.join() }}
+        isStopped={allow.length < stops.length}
+        name={name.trim() || file.name}
+        plan={isFetching ? undefined : plan}
+        choices={choices}
+        onChoose={onChoose}
+      />
+    </>
+  );
+}

@@ -1,0 +1,78 @@
+import { useQuery } from '@tanstack/react-query';
+import { Layers, Plus } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import type { BatchStatus } from '../../../protocol/batch';
+import { batchListSchema } from '../../../protocol/batch-api';
+import { POLL_MS, reading } from '../api/queries';
+import { useSession } from '../api/session';
+import { batchPath } from '../paths';
+import { Badge } from '../ui/badge';
+import { Empty } from '../ui/card';
+import { Ago } from '../ui/facts';
+import { Loaded } from '../ui/loaded';
+import { Page } from '../ui/page';
+import { counted, number } from '../words/format';
+import { batchLook } from '../words/states';
+import { totalsOf } from './tally';
+
+function BatchRow({ batch }: { batch: BatchStatus }): ReactNode {
+  const { name, total, counts, since } = batch;
+  return (
+    <li className="batch-row">
+      <div className="name">
+        <Link href={batchPath(name)}>
+          <bdi>{name}</bdi>
+        </Link>
+        <span className="hint">
+          {counted(total, 'document')}, {number(counts.delivered)} delivered
+          {since && (
+            <>
+              ; added <Ago at={since} />
+            </>
+          )}
+        </span>
+      </div>
+      <bdi>{totalsOf(batch)}</bdi>
+      <Badge look={batchLook(batch)} />
+    </li>
+  );
+}
+
+export function BatchesPage(): ReactNode {
+  const query = useQuery({
+    queryKey: ['batches'],
+    queryFn: reading(batchListSchema, 'batches'),
+    refetchInterval: POLL_MS.resting,
+  });
+  const create = useSession().roles.includes('sender') && (
+    <Link className="button primary" href="/batches/new">
+      <Plus /> New batch
+    </Link>
+  );
+  return (
+    <Page
+      title="Batches"
+      lead="Many documents that are checked, approved, scheduled and stopped as one."
+      tools={create}
+    >
+      <Loaded query={query}>
+        {({ batches }) =>
+          batches.length ? (
+            <ul className="card rows" aria-label="Batches">
+              {batches.map((batch) => (
+                <BatchRow key={batch.name} batch={batch} />
+              ))}
+            </ul>
+          ) : (
+            <div className="card">
+              <Empty icon={Layers} title="No batches yet">
+                A batch is made from a spreadsheet, here or on the command line.
+              </Empty>
+            </div>
+          )
+        }
+      </Loaded>
+    </Page>
+  );
+}

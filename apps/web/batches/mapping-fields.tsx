@@ -1,0 +1,250 @@
+import { type ReactNode, useId, useState } from 'react';
+import type { Capabilities } from '../../../protocol/api';
+import type { Columns } from '../../../protocol/batch-api';
+import { excerpt } from '../../../protocol/reasons';
+import { Answers } from '../send/answers';
+import { isParagraph } from '../send/inputs';
+import { Card } from '../ui/card';
+import { Choice, Field, Select } from '../ui/field';
+import { capitalised, humanised, plainText } from '../words/format';
+import { promiseOf } from '../words/promises';
+import { guessDocument, guessStep } from './guess';
+import {
+  askAboutText,
+  columnIn,
+  documentFields,
+  isUsable,
+  type MappedField,
+  type Path,
+  placeholderOf,
+  type Spec,
+  stepFields,
+  stepsOf,
+  templateOf,
+  valueAt,
+  withValue,
+} from './mapping';
+
+/** No column has this name, since it holds a brace. One of a field's choices may follow it. */
+const TEXT = '{}';
+const MAX_DEFAULT_CHARACTERS = 40;
+
+/** A sheet seldom has these, and its documents or mails would be the poorer for it. */
+const OFTEN_WANTED = [
+  'locale',
+  'format',
+  'taxRate',
+  'payment',
+  'params.message',
+  'params.subject',
+  'params.text',
+];
+
+export interface MappingProps {
+  spec: Spec;
+  columns: Columns['columns'];
+  capabilities: Capabilities;
+  onChange(spec: Spec): void;
+}
+
+export const labelOf = ({ titles }: MappedField): string => titles.map(capitalised).join(' › ');
+
+function SourceField({
+  field,
+  spec,
+  columns,
+  capabilities,
+  onChange,
+}: MappingProps & { field: MappedField }): ReactNode {
+  const value = valueAt(spec, field.path);
+  // Typing "{Name}" must not turn the text into a choice under the typist's hands.
+  const [isTyping, setTyping] = useState(false);
+  const column = isTyping ? undefined : columns.find(({ name }) => name === columnIn(value));
+  const { choices = [], fallback } = field;
+  const choice = !isTyping && choices.includes(String(value)) ? TEXT + value : undefined;
+  const source = column?.name ?? choice ?? (value === undefined ? '' : TEXT);
+  const set = (changed: string | undefined): void => onChange(withValue(spec, field.path, changed));
+  function choose(chosen: string): void {
+    setTyping(chosen === TEXT);
+    set(
+      chosen.startsWith(TEXT) ? chosen.slice(TEXT.length) : chosen ? placeholderOf(chosen, field) : undefined,
+    );
+  }
+  const label = labelOf(field);
+  const question = askAboutText(spec, field, capabilities);
+  const input = {
+    id: useId(),
+    dir: 'auto',
+    'aria-label': `Text for ${label}`,
+    value: String(value),
+    onChange: ({ target }: { target: { value: string } }) => set(target.value),
+  };
+  const options: [string, string][] = [
+    [
+      '',
+      fallback === undefined ? 'Not set' : `Default: ${excerpt(plainText(fallback), MAX_DEFAULT_CHARACTERS)}`,
+    ],
+    ...choices.map((each): [string, string] => [
+      TEXT + each,
+      field.schema['x-titles']?.[each] ?? `From the template: ${humanised(each)}`,
+    ]),
+    [TEXT, 'A text…'],
+    ...columns.filter(isUsable).map(({ name }): [string, string] => [name, `Column ${name}`]),
+  ];
+  return (
+    <div>
+      <Select
+        label={label}
+        required={field.required}
+        value={source}
+        options={options}
+        onChange={choose}
+        hint={column?.samples.filter(Boolean).slice(0, 2).join(' · ')}
+      />
+      {source === TEXT && (
+        <div className="field">
+          {isParagraph(field.schema) ? <textarea rows={2} {...input} /> : <input {...input} />}
+          <Answers id={input.id} question={question} onChoose={set} />
+          {question && <p className="caution">This {question.message}.</p>}
+        </div>
+      )}
+    </div>
+  );
+}
+
+/** Those that are required or were set come first, and the rest are folded away. None moves while it is edited. */
+function SourceFields({ fields, ...props }: MappingProps & { fields: MappedField[] }): ReactNode {
+  const idOf = ({ path }: { path: Path }): string =>
+    path.filter((part, index) => index < 2 || typeof part === 'string').join('.');
+  const [shown] = useState(() =>
+    fields
+      .filter(
+        ({ path, required, fallback }) =>
+          required ||
+          (fallback !== undefined && path.at(-1) === 'name') ||
+          valueAt(props.spec, path) !== undefined ||
+          OFTEN_WANTED.includes(path.slice(2).join('.')),
+      )
+      .map(idOf),
+  );
+  const grid = (some: MappedField[]): ReactNode => (
+    <div className="mapping">
+      {some.map((field) => (
+        <SourceField key={field.path.join('.')} field={field} {...props} />
+      ))}
+    </div>
+  );
+  const others = fields.filter((field) => !shown.includes(idOf(field)));
+  return (
+    <>
+      {grid(fields.filter((field) => !others.includes(field)))}
+      {others.length > 0 && (
+        <details>
+          <summary>More fields</summary>
+          {grid(others)}
+        </details>
+      )}
+    </>
+  );
+}
+
+export function DocumentMapping(props: MappingProps): ReactNode {
+  const { spec, columns, capabilities, onChange } = props;
+  // What was matched for another template is there when one comes back to it.
+  const [others] = useState(() => new Map<string, Spec>());
+  function chooseTemplate(template: string): void {
+    others.set(templateOf(spec), { key: spec.key, document: spec.document });
+    onChange(
+      others.has(template)
+        ? { ...spec, ...others.get(template) }
+        : guessDocument({ ...spec, key: undefined, document: { template } }, columns, capabilities),
+    );
+  }
+  const text = (label: string, path: Path, hint: string, required?: boolean): ReactNode => (
+    <Field label={label} hint={hint} required={required}>
+      {(control) => (
+        <input
+          {...control}
+          dir="auto"
+          value={String(valueAt(spec, path) ?? '')}
+          onChange={({ target }) => onChange(withValue(spec, path, target.value))}
+        />
+      )}
+    </Field>
+  );
+  return (
+    <Card title="Document">
+      <div className="fields roomy">
+        <Select
+          label="Template"
+          value={templateOf(spec)}
+          options={capabilities.templates.map(({ name }) => [name, name])}
+          onChange={chooseTemplate}
+        />
+        {text(
+          'Key',
+          ['key'],
+          'Each key is sent once, so keep this the same every month. Rows with one key make one document.',
+          true,
+        )}
+        {text('File name', ['document', 'filename'], 'Here and in any text, {Column} stands for a cell.')}
+      </div>
+      <hr />
+      <SourceFields key={templateOf(spec)} fields={documentFields(spec, capabilities)} {...props} />
+    </Card>
+  );
+}
+
+export function DestinationMapping(props: MappingProps): ReactNode {
+  const { spec, columns, capabilities, onChange } = props;
+  const steps = stepsOf(spec);
+  const [unticked] = useState(() => new Map<string, Spec[]>());
+  const names = new Set([
+    ...capabilities.destinations.map(({ name }) => name),
+    ...steps.map(({ destination }) => String(destination)),
+  ]);
+  function tick(name: string, on: boolean): void {
+    if (!on)
+      unticked.set(
+        name,
+        steps.filter(({ destination }) => destination === name),
+      );
+    const deliveries = on
+      ? [...steps, ...(unticked.get(name) ?? [{ destination: name }])]
+      : steps.filter(({ destination }) => destination !== name);
+    onChange(
+      on ? guessStep({ ...spec, deliveries }, steps.length, columns, capabilities) : { ...spec, deliveries },
+    );
+  }
+  return (
+    <Card title="Destinations">
+      <fieldset className="options" aria-label="Where to send them">
+        {[...names].map((name) => {
+          const info = capabilities.destinations.find((destination) => destination.name === name);
+          const indexes = steps.flatMap(({ destination }, index) => (destination === name ? index : []));
+          return (
+            <div key={name} className="option">
+              <Choice label={name} checked={indexes.length > 0} onChange={(on) => tick(name, on)}>
+                {info ? promiseOf(info) : 'It is not in the config.'}
+              </Choice>
+              {indexes.map((index) => {
+                const fields = stepFields(spec, index, capabilities);
+                return (
+                  fields.length > 0 && (
+                    <fieldset
+                      key={index}
+                      className="stack delivery-fields"
+                      aria-label={`Delivery ${steps[index]?.id ?? name}`}
+                    >
+                      <SourceFields fields={fields} {...props} />
+                    </fieldset>
+                  )
+                );
+              })}
+            </div>
+          );
+        })}
+      </fieldset>
+    </Card>
+  );
+}

@@ -1,0 +1,170 @@
+// A page of a batch's rows, and the document and the message of any of them.
+import { useQuery } from '@tanstack/react-query';
+import { ChevronLeft, ChevronRight, FileX } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import { type BatchRow, ROWS_PER_PAGE, type RowPage } from '../../../protocol/batch-api';
+import { documentName } from '../../../protocol/document-facts';
+import { chooseMessage } from '../../../protocol/files';
+import { STANDING_LABELS } from '../../../protocol/words/batches';
+import { valueText } from '../../../protocol/words/effects';
+import { textOf } from '../api/previews';
+import { useCapabilities, useDestination } from '../api/queries';
+import { templateNamed } from '../send/draft';
+import { Card, Empty } from '../ui/card';
+import { Fact, Facts } from '../ui/facts';
+import { Select } from '../ui/field';
+import { FileLinks } from '../ui/file-links';
+import { Loading } from '../ui/loaded';
+import { MessagePreview } from '../ui/message-view';
+import { FileView, Sheet } from '../ui/pdf-view';
+import { capitalised, humanised, money, number } from '../words/format';
+import { failureText } from './api';
+
+interface PreviewProps {
+  page: RowPage;
+  from: number;
+  onTurn(from: number): void;
+  render(row: BatchRow, signal: AbortSignal): Promise<Blob>;
+  /** Where a stored row's attachment can be downloaded. */
+  pathOfFile?(row: BatchRow, file: number): string;
+  /** Above the rows. */
+  children?: ReactNode;
+}
+
+const nameOf = ({ facts, key }: BatchRow): string => documentName(facts) || key;
+
+function Step({ row, step }: { row: BatchRow; step: BatchRow['deliveries'][number] }): ReactNode {
+  const { id, destination, params, files } = step;
+  const isMail = useDestination(destination)?.mail;
+  const { messages = [] } = templateNamed(row.document.template, useCapabilities().data) ?? {};
+  const chosen = isMail ? chooseMessage(row, step, row.definition) : undefined;
+  const message = [params.message, ...messages].includes(chosen) ? chosen : undefined;
+  const names =
+    files ?? [row.document, ...((isMail && row.attachments) || [])].flatMap(({ filename }) => filename ?? []);
+  const facts = {
+    ...params,
+    ...(message && { message: undefined }),
+    [names.length > 1 ? 'files' : 'file']: names.join(', '),
+  };
+  return (
+    <div className="stack">
+      <h3>To {id}</h3>
+      <Facts>
+        {Object.entries(facts).map(([name, value]) => (
+          <Fact key={name} name={humanised(name)}>
+            {value === undefined ? undefined : valueText(value)}
+          </Fact>
+        ))}
+      </Facts>
+      {message && <MessagePreview document={textOf(row.document)} name={message} />}
+    </div>
+  );
+}
+
+function Chosen({
+  row,
+  render,
+  pathOfFile,
+}: Pick<PreviewProps, 'render' | 'pathOfFile'> & { row: BatchRow }): ReactNode {
+  const { data, error } = useQuery({
+    queryKey: ['row', row.document],
+    queryFn: ({ signal }) => render(row, signal),
+    gcTime: 0,
+    staleTime: Number.POSITIVE_INFINITY,
+  });
+  return (
+    <Card title={`Preview of ${nameOf(row)}`}>
+      {data ? (
+        <FileView file={data} />
+      ) : (
+        <Sheet>
+          {error ? (
+            <Empty icon={FileX} title="It cannot be shown">
+              {failureText(error)}
+            </Empty>
+          ) : (
+            <Loading />
+          )}
+        </Sheet>
+      )}
+      {row.attachments && pathOfFile && (
+        <FileLinks files={row.attachments} pathOf={(file) => pathOfFile(row, file)} />
+      )}
+      {row.deliveries.map((step) => (
+        <Step key={step.id} row={row} step={step} />
+      ))}
+    </Card>
+  );
+}
+
+function Pages({ page: { total }, from, onTurn }: PreviewProps): ReactNode {
+  if (total <= ROWS_PER_PAGE) return null;
+  const range = (start: number): string =>
+    `${number(start + 1)} to ${number(Math.min(total, start + ROWS_PER_PAGE))}`;
+  const starts = Array.from(
+    { length: Math.ceil(total / ROWS_PER_PAGE) },
+    (_, index) => index * ROWS_PER_PAGE,
+  );
+  const turn = (label: string, to: number, icon: ReactNode): ReactNode => (
+    <button
+      type="button"
+      className="icon-button"
+      aria-label={label}
+      aria-disabled={!starts.includes(to)}
+      onClick={() => starts.includes(to) && onTurn(to)}
+    >
+      {icon}
+    </button>
+  );
+  return (
+    <div className="row end">
+      {turn('Previous documents', from - ROWS_PER_PAGE, <ChevronLeft />)}
+      <Select
+        label={`Of ${number(total)}, show`}
+        value={String(from)}
+        options={starts.map((start) => [String(start), range(start)])}
+        onChange={(start) => onTurn(Number(start))}
+      />
+      {turn('Next documents', from + ROWS_PER_PAGE, <ChevronRight />)}
+    </div>
+  );
+}
+
+export function RowPreview(props: PreviewProps): ReactNode {
+  const { page, render, children } = props;
+  const [position, setPosition] = useState<number>();
+  const chosen = page.rows.find((row) => row.position === position) ?? page.rows[0];
+  return (
+    <div className="split">
+      <Card title="Documents">
+        {children}
+        <ul className="rows documents" aria-label="Documents">
+          {page.rows.map((row) => {
+            const { facts, rows, standing, note, deliveries } = row;
+            const recipients = deliveries.flatMap(({ params }) => (params.to ? valueText(params.to) : []));
+            return (
+              <li key={row.position}>
+                <button type="button" aria-pressed={row === chosen} onClick={() => setPosition(row.position)}>
+                  <bdi className="strong">{nameOf(row)}</bdi>
+                  <bdi>{facts.amount && money(facts.amount, facts.currency)}</bdi>
+                  <bdi className="hint">{[facts.customer, ...recipients].filter(Boolean).join(' · ')}</bdi>
+                  <span className="hint">
+                    {rows.length > 0 &&
+                      `Row ${rows[0]}${rows.length > 1 ? ` and ${rows.length - 1} more` : ''}`}
+                  </span>
+                  {standing && standing !== 'new' && (
+                    <span className="caution wide">
+                      {STANDING_LABELS[standing]}. {note && `${capitalised(note)}.`}
+                    </span>
+                  )}
+                </button>
+              </li>
+            );
+          })}
+        </ul>
+        <Pages {...props} />
+      </Card>
+      {chosen && <Chosen row={chosen} render={render} pathOfFile={props.pathOfFile} />}
+    </div>
+  );
+}

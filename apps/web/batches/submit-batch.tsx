@@ -1,0 +1,129 @@
+// A new batch, last part: when it goes, and the request that adds it.
+
+import { useMutation } from '@tanstack/react-query';
+import { Send } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import { Link, useLocation } from 'wouter';
+import type { PlanSummary } from '../../../protocol/batch';
+import { addedSchema } from '../../../protocol/batch-api';
+import { queryClient } from '../api/queries';
+import { noticeSignOut } from '../api/session';
+import { randomId } from '../outbox/records';
+import { batchPath } from '../paths';
+import { HoldFields, type Holds } from '../send/hold-fields';
+import { announce } from '../shell/announcer';
+import { Card } from '../ui/card';
+import { Choice } from '../ui/field';
+import { Alert, Notice } from '../ui/notice';
+import { instantOf } from '../ui/time-field';
+import { counted } from '../words/format';
+import { failureText, isRefusal, postSheet, type SheetFields } from './api';
+import { toSend } from './tally';
+
+/** A lost reply is asked for again this often, under the same key, before the person is told. */
+const REPEATS = 3;
+
+/** What is chosen for the batch, whichever file it is made from. */
+export interface Choices extends Holds {
+  name?: string;
+  retryFailed?: boolean;
+  retryCancelled?: boolean;
+  express?: boolean;
+}
+
+export interface Choosing {
+  choices: Choices;
+  onChoose(part: Choices): void;
+}
+
+interface SubmitProps extends Choosing {
+  fields: SheetFields;
+  name: string;
+  /** What these very fields were found to make. Without one, nothing can be submitted. */
+  plan?: PlanSummary;
+  /** A kind of likely slip has yet to be allowed. */
+  isStopped: boolean;
+}
+
+export function SubmitBatch({ fields, name, plan, isStopped, choices, onChoose }: SubmitProps): ReactNode {
+  const [, navigate] = useLocation();
+  const [isDue, setDue] = useState(false);
+  const [keys] = useState(() => new Map<string, string>());
+  const request = {
+    ...fields,
+    hold: choices.approval ? 'true' : undefined,
+    express: choices.express ? 'true' : undefined,
+    notBefore: instantOf(choices.schedule),
+  };
+  const { mutate, isPending, error, data } = useMutation({
+    networkMode: 'always',
+    retry: (failures, failure) => failures < REPEATS && !isRefusal(failure),
+    mutationFn(sent: SheetFields) {
+      const key = keys.get(JSON.stringify(sent)) ?? randomId();
+      keys.set(JSON.stringify(sent), key);
+      return postSheet(addedSchema, 'batches', sent, { key });
+    },
+    onError: noticeSignOut,
+  });
+  if (!plan && !isPending && !error) return null;
+
+  const count = plan ? toSend(plan) : 0;
+  function submit(): void {
+    setDue(true);
+    if (!count || isStopped || isPending || (choices.schedule && !request.notBefore)) return;
+    mutate(request, {
+      onSuccess({ status, batch }) {
+        if (status === 'nothing-to-add') return;
+        queryClient.setQueryData(['batch', batch.name], batch);
+        announce(status === 'added' ? 'The batch is recorded.' : 'The batch has these rows already.');
+        navigate(batchPath(batch.name));
+      },
+    });
+  }
+  const isHeld = choices.approval || plan?.needsApproval;
+  const verb = isHeld ? 'Submit for approval:' : choices.schedule ? 'Schedule' : 'Send';
+  const link = <Link href={batchPath(name)}>See the batch</Link>;
+  return (
+    <Card title="When">
+      <fieldset className="options" disabled={isPending}>
+        <HoldFields
+          holds={choices}
+          isRequired={Boolean(plan?.needsApproval)}
+          isDue={isDue}
+          onChange={onChoose}
+        />
+        <div className="option">
+          <Choice
+            label="Use the express lane"
+            checked={Boolean(choices.express)}
+            onChange={(express) => onChoose({ express })}
+          >
+            Several times as fast, and as safe. Only the rows that run into trouble show in Temporal.
+          </Choice>
+        </div>
+      </fieldset>
+      {error !== null && (
+        <Alert title={isRefusal(error) ? 'Nothing was added' : 'It may have been recorded'}>
+          {failureText(error)}{' '}
+          {!isRefusal(error) && <>Submitting it again is safe: it makes one batch. {link}.</>}
+        </Alert>
+      )}
+      {((plan && !count) || data?.status === 'nothing-to-add') && (
+        <Notice tone="info" title="There is nothing new to send">
+          Each row is recorded, waiting or in conflict. {Boolean(plan?.expected.waiting) && link}
+        </Notice>
+      )}
+      <div className="row">
+        <button
+          type="button"
+          className="button primary large"
+          aria-disabled={isPending || isStopped || !count}
+          onClick={submit}
+        >
+          <Send /> {isPending ? 'Submitting…' : `${verb} ${counted(count, 'document')}`}
+        </button>
+        {isStopped && <p className="caution">First mend or allow the likely slips above.</p>}
+      </div>
+    </Card>
+  );
+}

@@ -1,0 +1,185 @@
+import { Copy, Stamp } from 'lucide-react';
+import { type ReactNode, useState } from 'react';
+import { Link } from 'wouter';
+import { holdOn, isOpen, waitsForPerson, workingState } from '../../../protocol/states';
+import type { Status } from '../../../protocol/status';
+import { withoutRevisionHint } from '../../../protocol/words/actions';
+import { changesText } from '../../../protocol/words/approvals';
+import type { EffectKind } from '../../../protocol/words/effects';
+import { deliverySummary } from '../../../protocol/words/summary';
+import { ActionButton } from '../actions/action-button';
+import { DialogHost } from '../actions/dialog-host';
+import { problemIn, troubleOf } from '../api/http';
+import { type Evidence, useCapabilities, useEvidence, useStatus } from '../api/queries';
+import { useReviewNews } from '../review/use-review-news';
+import { copyOf, correctionOf } from '../send/first-drafts';
+import { NewRequestButton } from '../send/new-request-button';
+import { useAnnouncement } from '../shell/announcer';
+import { Badge } from '../ui/badge';
+import { Card } from '../ui/card';
+import { DocumentLine } from '../ui/document-line';
+import { Loading, OutOfDate, useLastError } from '../ui/loaded';
+import { Notice } from '../ui/notice';
+import { Page } from '../ui/page';
+import { Reason } from '../ui/reason';
+import { decisionOf } from '../words/journal';
+import { statusLook, titleOf } from '../words/states';
+import { CopiesCard, CorrectionsNotice, useCorrections } from './corrections';
+import { Milestones } from './milestones';
+import { AttachmentsCard, DetailsCard, DocumentCard } from './side-cards';
+import { StepCard } from './step-card';
+import { Trail } from './trail';
+
+/** Trouble that lies with the run or the preparation, and not with one step. */
+function Stoppage({ status }: { status: Status }): ReactNode {
+  const { state, reason, reasonCode } = status;
+  if (!reason && state !== 'interrupted') return null;
+  return (
+    <Notice tone="bad" title={state === 'interrupted' ? 'The run was interrupted' : 'It has stopped'}>
+      <div className="stack">
+        {reason ? (
+          <Reason of={status} />
+        ) : (
+          <p>Resuming goes on from the record of what was sent, so nothing is sent twice.</p>
+        )}
+        {isOpen(state) && reasonCode !== 'integrity' && (
+          <ActionButton action="resume" targets={[{ status }]} brief />
+        )}
+      </div>
+    </Notice>
+  );
+}
+
+function ApprovalNotice({ status }: { status: Status }): ReactNode {
+  if (holdOn(status) !== 'approval') return null;
+  const waiting = status.steps.filter(({ hold }) => hold === 'approval').map(({ id }) => id);
+  const changes = new Set(
+    status.steps.flatMap((step) => (step.outdatedApproval ? changesText(step.outdatedApproval) : [])),
+  );
+  return (
+    <Notice tone="warning" icon={Stamp} title="It waits for approval">
+      <div className="stack">
+        {changes.size > 0 && <p className="strong">{[...changes].join(' ')}</p>}
+        <p>
+          Look at the document and at its message. Once it is approved, it goes to{' '}
+          <bdi>{waiting.join(', ')}</bdi>. To refuse it, cancel it.
+        </p>
+        <ActionButton action="approve" targets={[{ status }]} brief />
+      </div>
+    </Notice>
+  );
+}
+
+/** Whether the step had come to its withdrawal by the revision that the action names, or else by its time. */
+function kindAimedAt({ at, action }: Evidence['actions'][number], { steps }: Evidence): EffectKind {
+  const step = steps.find(({ id }) => id === (action.step ?? id));
+  const began = step?.withdrawals[0]?.[0]?.at;
+  if (!step || !began) return 'send';
+  const isLater =
+    action.stepRevision === undefined ? at > began : action.stepRevision > step.journal.length + 1;
+  return isLater ? 'withdrawal' : 'send';
+}
+
+function RejectedActions({ evidence }: { evidence: Evidence }): ReactNode {
+  const moments = evidence.actions
+    .filter(({ status }) => status === 'rejected')
+    .map((record) => ({
+      ...decisionOf(record.action, kindAimedAt(record, evidence)),
+      at: record.at,
+      details: [record.reason && withoutRevisionHint(record.reason)],
+    }));
+  return moments.length ? (
+    <Card title="Actions that were not applied">
+      <Trail moments={moments} />
+    </Card>
+  ) : null;
+}
+
+/** A second copy is wanted by mail. An archive or a partner that has the file would refuse it, or book it twice. */
+function CopyButton({ evidence }: { evidence: Evidence }): ReactNode {
+  const mails = useCapabilities().data?.destinations.flatMap(({ name, mail }) => (mail ? name : []));
+  const draft = copyOf(evidence, ({ destination }) => Boolean(mails?.includes(destination)));
+  return (
+    <NewRequestButton draft={draft} icon={Copy}>
+      Send a copy
+    </NewRequestButton>
+  );
+}
+
+function Delivery({ status, error }: { status: Status; error: Error | null }): ReactNode {
+  const evidence = useEvidence(status).data;
+  const { state, steps, workflowId } = status;
+  const corrections = useCorrections(workflowId, status);
+  const look = statusLook(status);
+  const { text } = deliverySummary(status);
+  useAnnouncement(`${look.label}. ${text}`);
+  useReviewNews(steps.map((step) => ({ status, step })));
+  const lead = isOpen(state) && !waitsForPerson(status) ? `${text} You can close this page.` : text;
+  // What needs a person comes first, in an order that does not change under the reader's eyes.
+  const [urgent] = useState(() =>
+    steps.filter((step) => workingState(step) === 'outcome-unknown').map(({ id }) => id),
+  );
+  const ordered = steps.toSorted((a, b) => Number(urgent.includes(b.id)) - Number(urgent.includes(a.id)));
+
+  const tools = (
+    <>
+      {isOpen(state) && <ActionButton action="cancel" targets={[{ status }]} brief />}
+      {evidence?.artifact && <CopyButton evidence={evidence} />}
+      {evidence && (
+        <NewRequestButton draft={correctionOf(evidence)}>Create corrected request</NewRequestButton>
+      )}
+    </>
+  );
+  return (
+    <Page
+      title={titleOf(status)}
+      subtitle={<DocumentLine document={status.document} />}
+      badge={<Badge look={look} />}
+      lead={lead}
+      tools={tools}
+    >
+      <OutOfDate error={error} />
+      <CorrectionsNotice of="This delivery" corrections={corrections} />
+      {steps.length > 0 && <Milestones status={status} evidence={evidence} />}
+      <Stoppage status={status} />
+      <ApprovalNotice status={status} />
+      {steps.length > 0 && (
+        <div className="split">
+          <div className="stack">
+            {ordered.map((step) => (
+              <StepCard key={step.id} status={status} step={step} evidence={evidence} />
+            ))}
+            {evidence && <RejectedActions evidence={evidence} />}
+          </div>
+          <div className="stack">
+            <DocumentCard status={status} evidence={evidence} />
+            {evidence && <AttachmentsCard evidence={evidence} />}
+            <CopiesCard copies={status.copies} />
+            <DetailsCard status={status} evidence={evidence} />
+          </div>
+        </div>
+      )}
+    </Page>
+  );
+}
+
+export function DeliveryPage({ id }: { id: string }): ReactNode {
+  const query = useStatus(id);
+  const error = useLastError(query);
+  if (problemIn(error, 'not-found'))
+    return (
+      <Page
+        narrow
+        title="There is no such delivery"
+        lead="It was never recorded under your subject, or it has been erased."
+      >
+        <Link href="/">See your deliveries</Link>
+      </Page>
+    );
+  if (!query.data) return <Loading trouble={error ? troubleOf(error) : undefined} />;
+  return (
+    <DialogHost statuses={[query.data]}>
+      <Delivery status={query.data} error={error} />
+    </DialogHost>
+  );
+}

@@ -1,0 +1,124 @@
+import { useQuery } from '@tanstack/react-query';
+import { Download, ExternalLink, FileClock, FileX } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import type { Status } from '../../../protocol/status';
+import { fetchBlob, problemIn, troubleOf } from '../api/http';
+import { type Evidence, useCapabilities } from '../api/queries';
+import { currentCaller } from '../api/session';
+import { RequestData } from '../operation/saved-request';
+import { batchPath } from '../paths';
+import { Card, Empty } from '../ui/card';
+import { Copyable, Fact, Facts, Time } from '../ui/facts';
+import { FileLinks } from '../ui/file-links';
+import { Loading, useLastError } from '../ui/loaded';
+import { FileView, Sheet } from '../ui/pdf-view';
+import { size } from '../words/format';
+import { OriginalLink } from './corrections';
+
+export function DocumentCard({
+  status: { workflowId, artifact },
+  evidence,
+}: {
+  status: Status;
+  evidence?: Evidence;
+}): ReactNode {
+  const path = `deliveries/${workflowId}/document`;
+  const readable = artifact?.mediaType
+    ? (evidence?.artifact?.attachments?.findLastIndex(({ lineage }) => lineage.readable) ?? -1)
+    : -1;
+  const shown = readable < 0 ? path : `deliveries/${workflowId}/files/${readable + 1}`;
+  const query = useQuery({
+    queryKey: ['document', shown, artifact?.digest],
+    queryFn: ({ signal }) => fetchBlob(shown, { signal, caller: currentCaller() }),
+    enabled: Boolean(artifact),
+    staleTime: Number.POSITIVE_INFINITY,
+    gcTime: 0,
+  });
+  const error = useLastError(query);
+  if (!artifact)
+    return (
+      <Card title="Document">
+        <Empty icon={FileClock} title="No document has been made" />
+      </Card>
+    );
+  const damage = problemIn(error, 'document-damaged');
+  const download = (
+    <a className="button quiet" href={`/v1/${path}`} download>
+      <Download /> Download, {size(artifact.bytes)}
+    </a>
+  );
+  return (
+    <Card title="Document" aside={download}>
+      {query.data ? (
+        <FileView file={query.data} />
+      ) : (
+        <Sheet>
+          {damage ? (
+            <Empty icon={FileX} title={damage.title}>
+              {damage.detail}
+            </Empty>
+          ) : (
+            <Loading trouble={error ? troubleOf(error) : undefined} />
+          )}
+        </Sheet>
+      )}
+    </Card>
+  );
+}
+
+export function AttachmentsCard({ evidence: { workflowId, artifact } }: { evidence: Evidence }): ReactNode {
+  if (!artifact?.attachments) return null;
+  return (
+    <Card title="Attachments">
+      <FileLinks
+        files={artifact.attachments}
+        pathOf={(position) => `deliveries/${workflowId}/files/${position}`}
+      />
+    </Card>
+  );
+}
+
+export function DetailsCard({ status, evidence }: { status: Status; evidence?: Evidence }): ReactNode {
+  const { workflowId, key, keyExpiresAt, deadline, sender, batch, corrects, artifact, archived } = status;
+  const temporal = useCapabilities().data?.temporalWorkflowsUrl;
+  return (
+    <Card title="Details">
+      <Facts>
+        <Fact name="Key">{key && <Copyable name="key" text={key} />}</Fact>
+        <Fact name="Key expiry">
+          <span>
+            Not before <Time at={keyExpiresAt} />
+          </span>
+        </Fact>
+        <Fact name="Sent by">{sender}</Fact>
+        <Fact name="Deadline">{deadline && <Time at={deadline} />}</Fact>
+        <Fact name="Batch">{batch && <Link href={batchPath(batch)}>{batch}</Link>}</Fact>
+        <Fact name="Corrects">{corrects && <OriginalLink workflowId={corrects} />}</Fact>
+        <Fact name="Copy of">{status.copyOf && <OriginalLink workflowId={status.copyOf} />}</Fact>
+        <Fact name="File name">{artifact?.filename}</Fact>
+        <Fact name="Template">{artifact?.template}</Fact>
+        <Fact name="Workflow">
+          <Copyable name="workflow ID" text={workflowId} />
+        </Fact>
+      </Facts>
+      {evidence && <RequestData request={evidence.command} />}
+      <div className="row">
+        {temporal && !archived && (
+          <a className="button" href={temporal + workflowId} target="_blank" rel="noreferrer">
+            <ExternalLink /> Open in Temporal
+          </a>
+        )}
+        {evidence && (
+          <a
+            className="button"
+            href={`/v1/deliveries/${workflowId}/evidence`}
+            download={`${workflowId}.json`}
+          >
+            <Download /> Evidence
+          </a>
+        )}
+      </div>
+    </Card>
+  );
+}

@@ -1,0 +1,42 @@
+// Rows for a list of facts about a step.
+import type { ReactNode } from 'react';
+import type { StepStatus } from '../../../protocol/status';
+import { keyLists, valueText } from '../../../protocol/words/effects';
+import type { Evidence } from '../api/queries';
+import { Copyable, Fact } from '../ui/facts';
+import { humanised } from '../words/format';
+
+export function Keys({ name, keys }: { name: string; keys: string[] }): ReactNode {
+  return (
+    <Fact name={name}>
+      {keys.length > 0 &&
+        keys.map((key) => (
+          <div key={key}>
+            <Copyable name="effect key" text={key} />
+          </div>
+        ))}
+    </Fact>
+  );
+}
+
+export const KeysInDoubt = ({ step }: { step: StepStatus }): ReactNode =>
+  keyLists(step).map((list) => <Keys key={list.name} {...list} />);
+
+export function Params({
+  evidence,
+  stepId,
+  only,
+}: {
+  evidence?: Evidence;
+  stepId: string;
+  only?: string[];
+}): ReactNode {
+  const { params = {} } = evidence?.command.deliveries.find(({ id }) => id === stepId) ?? {};
+  return (only ?? Object.keys(params))
+    .filter((name) => name in params)
+    .map((name) => (
+      <Fact key={name} name={humanised(name)}>
+        {valueText(params[name])}
+      </Fact>
+    ));
+}

@@ -1,0 +1,66 @@
+// What a step sends besides the document, and the way on from an address that was wrong.
+
+import type { ReactNode } from 'react';
+import { z } from 'zod';
+import { chooseMessage, filesOf, positionOfFile } from '../../../protocol/files';
+import { bouncesOf } from '../../../protocol/reports';
+import type { StepStatus } from '../../../protocol/status';
+import { type Evidence, useDestination } from '../api/queries';
+import { readdressed } from '../send/first-drafts';
+import { NewRequestButton } from '../send/new-request-button';
+import { Folded } from '../send/schema-field';
+import { Fact } from '../ui/facts';
+import { MessageView } from '../ui/message-view';
+
+interface StepProps {
+  evidence: Evidence;
+  step: StepStatus;
+}
+
+const specOf = ({ evidence, step }: StepProps): Evidence['command']['deliveries'][number] | undefined =>
+  evidence.command.deliveries.find(({ id }) => id === step.id);
+
+export function SentFiles({ evidence, step }: Partial<StepProps> & Pick<StepProps, 'step'>): ReactNode {
+  const isMail = useDestination(step.destination)?.mail;
+  if (!evidence?.artifact?.attachments) return null;
+  const all = [evidence.artifact, ...evidence.artifact.attachments];
+  const named = specOf({ evidence, step })?.files?.map(
+    (name) => all[positionOfFile(filesOf(evidence.command), name)],
+  );
+  return (
+    <Fact name="Files">
+      {(named ?? (isMail ? all : all.slice(0, 1))).map((file) => file?.filename).join(', ')}
+    </Fact>
+  );
+}
+
+export function StepMessage(props: StepProps): ReactNode {
+  const { evidence, step } = props;
+  const name = chooseMessage(evidence.command, specOf(props) ?? {}, evidence.definition);
+  const [, message] = Object.entries(evidence.artifact?.messages ?? {}).find(([each]) => each === name) ?? [];
+  if (!useDestination(step.destination)?.mail || !message) return null;
+  return (
+    <Folded label="The message" path="no field" startsOpen={step.hold !== undefined}>
+      <MessageView message={message} />
+    </Folded>
+  );
+}
+
+const refusalsSchema = z.array(z.object({ address: z.string() })).catch([]);
+
+export function FixAddress({ evidence, step }: StepProps): ReactNode {
+  const isMail = useDestination(step.destination)?.mail;
+  const refused = refusalsSchema.parse(step.receipt?.details?.refused).map(({ address }) => address);
+  const missed = [...refused, ...bouncesOf(step).map(({ recipient }) => recipient)];
+  const wasRefused = step.state === 'failed' && step.reasonCode !== 'deadline';
+  if (!isMail || !(wasRefused || missed.length)) return null;
+  // A bounce that names nobody leaves the choice to the person.
+  const named = missed.filter((address) => address !== undefined);
+  return (
+    <div className="row">
+      <NewRequestButton draft={readdressed(evidence, step.id, named.length ? named : undefined)}>
+        Fix the address and send
+      </NewRequestButton>
+    </div>
+  );
+}

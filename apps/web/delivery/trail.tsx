@@ -1,0 +1,39 @@
+import type { ReactNode } from 'react';
+import type { ShownEntry } from '../../../protocol/evidence';
+import type { Evidence } from '../api/queries';
+import { Time } from '../ui/facts';
+import { type Happening, happeningOf } from '../words/journal';
+
+export type Moment = Happening & { at: string };
+
+export const momentsOf = (entries: ShownEntry[]): Moment[] =>
+  entries.map((entry) => ({ ...happeningOf(entry, entries), at: entry.at }));
+
+/** A step's journals: the send's, then each withdrawal's. */
+export function journalsOf(evidence: Evidence | undefined, stepId: string): ShownEntry[][] {
+  const step = evidence?.steps.find(({ id }) => id === stepId);
+  return step ? [step.journal, ...step.withdrawals] : [];
+}
+
+export function Trail({ moments }: { moments: Moment[] }): ReactNode {
+  return (
+    <ol className="trail">
+      {moments.map(({ title, tone, details, at }, index) => (
+        // biome-ignore lint/suspicious/noArrayIndexKey: a journal only grows
+        <li key={index} data-tone={tone}>
+          <div className="row spread">
+            <bdi className="strong">{title}</bdi>
+            <span className="hint">
+              <Time at={at} />
+            </span>
+          </div>
+          {details.filter(Boolean).map((detail) => (
+            <p key={detail} className="hint words">
+              {detail}
+            </p>
+          ))}
+        </li>
+      ))}
+    </ol>
+  );
+}

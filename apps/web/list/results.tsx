@@ -1,0 +1,180 @@
+// What a list shows under its filters. Finding nothing must never read as "it was not sent".
+import { type UseQueryResult, useQuery } from '@tanstack/react-query';
+import { CircleCheck, CloudOff, FileText, Hourglass, SearchX } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import type { DeliveryPage } from '../../../protocol/api';
+import { WORKFLOW_ID } from '../../../protocol/identity';
+import { type Status, statusSchema } from '../../../protocol/status';
+import { problemIn, troubleOf } from '../api/http';
+import { reading } from '../api/queries';
+import { searchPath } from '../paths';
+import { useAnnouncement } from '../shell/announcer';
+import { Empty } from '../ui/card';
+import { Loading, OutOfDate, useLastError } from '../ui/loaded';
+import { Notice } from '../ui/notice';
+import { counted } from '../words/format';
+import { type Filter, Pager } from './filters';
+import { DeliveryRow } from './rows';
+
+const NO_PROOF = 'It may have been sent all the same.';
+const NO_MATCH = 'No match for';
+
+/** A key or a workflow ID needs no index, and also finds what has been erased. */
+async function findNamed(text: string, context: { signal: AbortSignal }): Promise<Status | null> {
+  const byKey = `operations/${encodeURIComponent(text)}`;
+  for (const path of WORKFLOW_ID.test(text) ? [`deliveries/${text}`, byKey] : [byKey]) {
+    const status = await reading(
+      statusSchema,
+      path,
+    )(context).catch((error: unknown) => {
+      if (!problemIn(error, 'not-found', 'no-route', 'invalid')) throw error;
+    });
+    if (status?.digest) return status;
+  }
+  return null;
+}
+
+const isNarrowed = ({ q, ...others }: Filter): boolean => Object.values(others).some(Boolean);
+
+function Widen({ filter }: { filter: Filter }): ReactNode {
+  const { q } = filter;
+  if (!isNarrowed(filter)) return null;
+  return (
+    <Link className="button" href={q ? searchPath(q) : '/'}>
+      {q ? 'Search without the filters' : 'Show all deliveries'}
+    </Link>
+  );
+}
+
+function NothingFound({ filter, hasOutbox }: { filter: Filter; hasOutbox: boolean }): ReactNode {
+  const { q, attention, ...others } = filter;
+  if (q) {
+    const title = (
+      <>
+        {NO_MATCH} “<bdi>{q}</bdi>”{isNarrowed(filter) && ' with these filters'}
+      </>
+    );
+    return (
+      <Empty icon={SearchX} title={title} tools={<Widen filter={filter} />}>
+        {NO_PROOF} Try part of the number, the customer or the address.
+        {hasOutbox && ' Look in this browser’s outbox too, above.'}
+      </Empty>
+    );
+  }
+  if (Object.values(others).some(Boolean))
+    return <Empty icon={SearchX} title="No delivery fits these filters" tools={<Widen filter={filter} />} />;
+  if (attention)
+    return (
+      <Empty icon={CircleCheck} title="Nothing needs attention">
+        A delivery comes here when one of its steps did not arrive, may not have, or is blocked.
+      </Empty>
+    );
+  return (
+    <Empty icon={FileText} title="No deliveries yet">
+      What you send from here, the API or the command line shows in this list.
+    </Empty>
+  );
+}
+
+/** Why the list cannot be taken at its word, if it cannot. */
+function doubtOf(
+  page: DeliveryPage | undefined,
+  error: Error | null,
+  { q }: Filter,
+): (Parameters<typeof Notice>[0] & { title: string }) | undefined {
+  const noIndex = problemIn(error, 'no-index');
+  const invalid = problemIn(error, 'invalid');
+  if (noIndex)
+    return {
+      tone: 'info',
+      title: 'Only a whole key or workflow ID can be found here',
+      children: noIndex.detail,
+    };
+  if (invalid) return { tone: 'bad', title: 'This could not be searched for', children: invalid.detail };
+  if (error && !page?.deliveries.length)
+    return {
+      tone: 'warning',
+      icon: CloudOff,
+      title: q ? 'The search could not be made' : 'The list could not be read',
+      children: `${problemIn(error, 'unavailable')?.detail ?? troubleOf(error)} What you are looking for may well have been sent. This page keeps trying.`,
+    };
+  if (page?.indexing)
+    return {
+      tone: 'warning',
+      icon: Hourglass,
+      title: 'The index is still being built',
+      children: 'A delivery that is missing here may well have been sent. This page keeps looking.',
+    };
+  return undefined;
+}
+
+interface ResultsProps {
+  query: UseQueryResult<DeliveryPage>;
+  filter: Filter;
+  /** The keys that the outbox shows, above. */
+  localKeys: string[];
+}
+
+export function Results({ query, filter, localKeys }: ResultsProps): ReactNode {
+  const { attention } = filter;
+  const q = filter.q?.trim() ?? '';
+  const error = useLastError(query);
+  const page = query.data;
+  const found = page?.deliveries ?? [];
+  const doubt = doubtOf(page, error, filter);
+  const asksByName = q !== '' && !found.length && Boolean(page || error);
+  const lookUp = useQuery({
+    queryKey: ['named', q],
+    queryFn: (context) => findNamed(q, context),
+    enabled: asksByName,
+    gcTime: 0,
+  });
+  const lookUpError = useLastError(lookUp);
+  const named = asksByName && lookUp.data;
+  const isLoading = !(page || error) || (asksByName && lookUp.data === undefined && !lookUpError);
+
+  const count = named ? 1 : found.length;
+  const news = count
+    ? `${page?.next ? 'More than ' : ''}${counted(count, 'match', 'matches')} for`
+    : NO_MATCH;
+  useAnnouncement(q && !isLoading ? (doubt?.title ?? `${news} “${q}”.`) : undefined);
+
+  if (isLoading) return <Loading />;
+  const rows = named ? [named] : found.filter(({ key }) => !localKeys.includes(key));
+  return (
+    <>
+      {count > 0 && page && <OutOfDate error={error} />}
+      {doubt && <Notice {...doubt} />}
+      {named && isNarrowed(filter) && (
+        <p className="muted">This has that very key or ID, whatever the filters say.</p>
+      )}
+      {rows.length > 0 && (
+        <ul className="card rows" aria-label="Deliveries">
+          {rows.map((status) => (
+            <DeliveryRow key={status.workflowId} status={status} explained={Boolean(q || attention)} />
+          ))}
+        </ul>
+      )}
+      {!count && !doubt && (
+        <div className="card">
+          <NothingFound filter={filter} hasOutbox={localKeys.length > 0} />
+        </div>
+      )}
+      {!count && doubt && (
+        <div className="row">
+          {q && problemIn(error, 'no-index') && (
+            <p>
+              {lookUpError
+                ? `${troubleOf(lookUpError)} `
+                : 'No delivery has that as its key or workflow ID. '}
+              {NO_PROOF}
+            </p>
+          )}
+          <Widen filter={filter} />
+        </div>
+      )}
+      <Pager next={page?.next} />
+    </>
+  );
+}

@@ -1,0 +1,158 @@
+import { Copy, FilePen } from 'lucide-react';
+import type { ReactNode } from 'react';
+import { Link } from 'wouter';
+import { type DocumentFacts, documentName } from '../../../protocol/document-facts';
+import { DAY } from '../../../protocol/duration';
+import { safeFilename } from '../../../protocol/filename';
+import { isBadNews, resultsOf } from '../../../protocol/reports';
+import { fellShort, needsAttention } from '../../../protocol/search';
+import { workingState } from '../../../protocol/states';
+import type { Status, StepStatus } from '../../../protocol/status';
+import { resultText } from '../../../protocol/words/reports';
+import { deliverySummary, stepSummary } from '../../../protocol/words/summary';
+import { useNow } from '../api/clock';
+import { useCapabilities } from '../api/queries';
+import { requestName } from '../operation/saved-request';
+import { isNearExpiry, usePhases } from '../outbox/phase';
+import type { RequestEntry } from '../outbox/records';
+import { deliveryPath, operationPath } from '../paths';
+import { factsOf } from '../send/draft';
+import { Badge } from '../ui/badge';
+import { Separated } from '../ui/document-line';
+import { Ago } from '../ui/facts';
+import { sentenceOf } from '../ui/reason';
+import { day, exactTime, money } from '../words/format';
+import { PHASES } from '../words/phases';
+import { type Look, statusLook, stepLook, titleOf } from '../words/states';
+import { dayOf } from './period';
+
+/** After that, nobody counts in days. */
+const RECENT_MS = 7 * DAY;
+
+function When({ at }: { at: string }): ReactNode {
+  if (useNow() - Date.parse(at) < RECENT_MS) return <Ago at={at} />;
+  return (
+    <time dateTime={at} title={exactTime(at)}>
+      {day(dayOf(new Date(at)))}
+    </time>
+  );
+}
+
+interface RowProps {
+  href: string;
+  title: string;
+  /** Its other names. */
+  names: (string | undefined)[];
+  document?: DocumentFacts;
+  look: Look;
+  at: string;
+  troubles?: string[];
+  children: ReactNode;
+}
+
+function Row({ href, title, names, document = {}, look, at, troubles = [], children }: RowProps): ReactNode {
+  const { customer, recipients = [], amount, currency, date } = document;
+  return (
+    <li className="operation">
+      <div className="name">
+        <Link href={href} className="clamped">
+          <bdi>{title}</bdi>
+        </Link>
+        <span className="hint clamped">
+          <Separated texts={names} />
+        </span>
+      </div>
+      <div className="party">
+        <span className="clamped">
+          <bdi>{customer}</bdi>
+        </span>
+        <span className="hint clamped">
+          <Separated texts={recipients} by=", " />
+        </span>
+      </div>
+      <div className="amount">
+        <bdi>{amount && money(amount, currency)}</bdi>
+        <bdi className="hint">{date && day(date)}</bdi>
+      </div>
+      <div className="standing">
+        <Badge look={look} />
+        <div className="row steps">{children}</div>
+      </div>
+      <span className="hint when">
+        <When at={at} />
+      </span>
+      {troubles.length > 0 && (
+        <div className="troubles">
+          {troubles.map((text) => (
+            <p key={text}>{text}</p>
+          ))}
+        </div>
+      )}
+    </li>
+  );
+}
+
+export function OutboxRow({ entry }: { entry: RequestEntry }): ReactNode {
+  const { key, request, savedAt } = entry;
+  const look = PHASES[usePhases()(entry)];
+  const warning = isNearExpiry(entry, useNow()) && { ...PHASES.expired, label: 'Key about to expire' };
+  const document = factsOf(request.document, useCapabilities().data);
+  return (
+    <Row
+      href={operationPath(key)}
+      title={documentName(document) || requestName(request)}
+      names={[key]}
+      document={document}
+      look={warning || look}
+      at={savedAt}
+    >
+      <span className="hint">{request.deliveries.map(({ destination }) => destination).join(', ')}</span>
+    </Row>
+  );
+}
+
+const isTroubled = (step: StepStatus): boolean =>
+  ['outcome-unknown', 'blocked'].includes(workingState(step)) || fellShort(step);
+
+function troublesOf(status: Status): string[] {
+  if (!needsAttention(status)) return [];
+  const whole = sentenceOf(status) ?? deliverySummary(status).text;
+  const steps = status.steps.filter(isTroubled).map((step) => {
+    const [report] = [...resultsOf(step.reports), ...resultsOf(step.leads)].filter(isBadNews);
+    if (report && step.receipt)
+      return `To ${step.id}: ${step.leads?.includes(report) ? 'Unconfirmed. ' : ''}${resultText(report)}`;
+    const { label, text } = stepSummary(step);
+    const why = sentenceOf(step.withdrawal ?? step) ?? text;
+    return `To ${step.id}: ${why.startsWith(label) ? why : `${label}. ${why}`}`;
+  });
+  if (status.reason || !steps.length) return [whole];
+  return status.state === 'interrupted' ? [whole, ...steps] : steps;
+}
+
+const CORRECTED: Look = { label: 'Has a correction', tone: 'manual', icon: FilePen };
+const CORRECTION: Look = { ...CORRECTED, label: 'Correction' };
+const COPY: Look = { label: 'Copy', tone: 'neutral', icon: Copy };
+
+/** `explained`: it also says what is wrong. */
+export function DeliveryRow({ status, explained }: { status: Status; explained?: boolean }): ReactNode {
+  const { workflowId, key, recordedAt, steps, artifact, document, corrects, correctedBy } = status;
+  const title = titleOf(status);
+  const saysNothingNew = [title, workflowId].some((name) => safeFilename(name, '') === artifact?.filename);
+  return (
+    <Row
+      href={deliveryPath(workflowId)}
+      title={title}
+      names={[saysNothingNew ? undefined : artifact?.filename, key]}
+      document={document}
+      look={statusLook(status)}
+      at={recordedAt}
+      troubles={explained ? troublesOf(status) : []}
+    >
+      {steps.map((step) => (
+        <Badge key={step.id} look={stepLook(step)} prefix={step.id} />
+      ))}
+      {corrects ? <Badge look={CORRECTION} /> : status.copyOf && <Badge look={COPY} />}
+      {Boolean(correctedBy?.length) && <Badge look={CORRECTED} />}
+    </Row>
+  );
+}

@@ -1,0 +1,140 @@
+import { Sparkles } from 'lucide-react';
+import { type ReactNode, useContext, useState } from 'react';
+import type { Capabilities } from '../../../protocol/api';
+import { safeFilename } from '../../../protocol/filename';
+import { mediaTypeOfName, PDF } from '../../../protocol/media-types';
+import { OriginalLink } from '../delivery/corrections';
+import type { Draft } from '../outbox/records';
+import { Card } from '../ui/card';
+import { Confirmation } from '../ui/confirmation';
+import { Field, Select } from '../ui/field';
+import { DataFields } from './data-fields';
+import { templateNamed, titleOfTemplate, usualFilename } from './draft';
+import { adviceFor, fieldId, isWithin, ProblemsContext } from './problems';
+import { isBlank, isObject } from './schema';
+import { UploadField } from './upload-field';
+
+interface DocumentProps {
+  capabilities: Capabilities;
+  draft: Draft;
+  /** Takes the draft as it then is, since an upload ends long after the render that began it. */
+  onChange(change: (draft: Draft) => Partial<Draft>): void;
+}
+
+/** Looking at another template must not cost what was typed for this one. */
+function withTemplate({ document, otherDocuments = [] }: Draft, template?: string): Partial<Draft> {
+  const earlier = otherDocuments.find((other) => other.template === template);
+  return {
+    document: { ...earlier, template, filename: document.filename },
+    otherDocuments: [...otherDocuments.filter((other) => other !== earlier), document],
+  };
+}
+
+export function DocumentFields({ capabilities, draft, onChange }: DocumentProps): ReactNode {
+  const { templates, limits } = capabilities;
+  const problems = useContext(ProblemsContext);
+  const [isAsking, setAsking] = useState(false);
+  // Counted, so that the groups which a sample fills are drawn anew, and open.
+  const [samples, setSamples] = useState(0);
+  const source = draft.document;
+  const change = (part: Partial<Draft['document']>): void =>
+    onChange(({ document }) => ({ document: { ...document, ...part } }));
+  const template = templateNamed(source.template, capabilities);
+
+  const usual = usualFilename(draft, capabilities);
+  const filename = source.filename?.trim() || usual;
+  const mediaType = source.template ? PDF : (mediaTypeOfName(draft.uploadName) ?? mediaTypeOfName(filename));
+  const delivered = filename && safeFilename(filename, '…', mediaType);
+
+  function fillInSample(): void {
+    // What the subject has defaults for stays as they have it.
+    const sample = Object.entries(template?.sample ?? {}).filter(
+      ([name]) => !(name in (template?.defaults ?? {})),
+    );
+    change({ data: Object.fromEntries(sample) });
+    setSamples(samples + 1);
+    setAsking(false);
+  }
+
+  const options = templates.map((each): [string, string] => [each.name, titleOfTemplate(each)]);
+  if (source.template && !template) options.push([source.template, `${source.template} (no longer there)`]);
+  const sampleButton = isObject(template?.sample) && (
+    <button
+      type="button"
+      className="button quiet"
+      onClick={() => (isBlank(source.data) ? fillInSample() : setAsking(true))}
+    >
+      <Sparkles /> Fill in the sample
+    </button>
+  );
+  return (
+    <Card title="Document" aside={sampleButton}>
+      <div className="fields">
+        {!source.from && (
+          <Select
+            id={fieldId('document.template')}
+            label="Make it from"
+            value={source.template ?? ''}
+            options={[...options, ['', 'A file of my own']]}
+            onChange={(name) => onChange((latest) => withTemplate(latest, name || undefined))}
+          />
+        )}
+        <Field
+          id={fieldId('document.filename')}
+          label="File name"
+          hint={delivered === filename ? undefined : `It arrives as “${delivered}”.`}
+          error={adviceFor(problems.filter((problem) => isWithin(problem, 'document.filename')))}
+        >
+          {(control) => (
+            <input
+              {...control}
+              dir="auto"
+              value={source.filename ?? usual ?? ''}
+              placeholder={usual}
+              onChange={({ target }) => change({ filename: target.value })}
+              onBlur={() => source.filename?.trim() === '' && change({ filename: undefined })}
+            />
+          )}
+        </Field>
+      </div>
+      <hr />
+      {source.from ? (
+        <p>
+          It is the very file that <OriginalLink workflowId={source.from} /> has, whatever has become of its
+          template.
+        </p>
+      ) : source.template ? (
+        <DataFields
+          key={`${source.template} ${samples}`}
+          path="document.data"
+          template={template}
+          data={source.data}
+          onChange={(data) => change({ data })}
+        />
+      ) : (
+        <UploadField
+          limitBytes={limits.uploadBytes}
+          isUploaded={Boolean(source.upload)}
+          onChange={(chosen) =>
+            onChange(({ document }) => ({
+              document: { ...document, upload: chosen?.upload },
+              uploadName: chosen?.filename,
+            }))
+          }
+        />
+      )}
+      {isAsking && (
+        <Confirmation
+          title="Replace what you typed with the sample?"
+          keep="Keep what I typed"
+          confirm="Replace it"
+          onConfirm={fillInSample}
+          onClose={() => setAsking(false)}
+        >
+          The document’s fields are overwritten. The destinations stay, and so does a file name that you
+          typed.
+        </Confirmation>
+      )}
+    </Card>
+  );
+}

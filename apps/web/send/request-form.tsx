@@ -1,0 +1,195 @@
+import { Send } from 'lucide-react';
+import { type KeyboardEvent, type ReactNode, type SubmitEvent, useEffect, useState } from 'react';
+import { Link, useLocation } from 'wouter';
+import type { Capabilities } from '../../../protocol/api';
+import { chooseMessage, filesOf } from '../../../protocol/files';
+import type { Problem } from '../../../protocol/problems';
+import { textOf } from '../api/previews';
+import { CorrectionsNotice } from '../delivery/corrections';
+import { isRefused } from '../outbox/forms';
+import { isUnsent } from '../outbox/outbox';
+import type { Draft, Entry, Form, SavedRequest } from '../outbox/records';
+import { deliveryPath, operationPath } from '../paths';
+import { Card } from '../ui/card';
+import { Notice, NotSaved } from '../ui/notice';
+import { Page } from '../ui/page';
+import { useAllowance } from '../ui/stops';
+import { AttachmentFields } from './attachment-fields';
+import { DestinationFields } from './destination-fields';
+import { DocumentFields } from './document-fields';
+import {
+  blankDraft,
+  DOCUMENT_ID,
+  localProblems,
+  messagesOf,
+  questionsIn,
+  requestOf,
+  scheduleProblems,
+} from './draft';
+import { Drafts, OtherVersion } from './drafts';
+import { HoldFields } from './hold-fields';
+import { Preview, usePreview } from './preview';
+import { ProblemSummary, ProblemsContext, WarningSummary, WarningsContext } from './problems';
+import { SecondCorrection, useOtherCorrections } from './second-correction';
+import type { Contents } from './step-fields';
+import { FormStops, findFormStops } from './stops';
+import type { Editor } from './use-editor';
+
+interface FormProps {
+  editor: Editor;
+  capabilities: Capabilities;
+  /** All of the person's, this one included. */
+  forms: Form[];
+}
+
+/** A document cannot be called back, so only the button sends it. */
+function ignoreEnterInField(event: KeyboardEvent): void {
+  const { key, target } = event;
+  const isField = target instanceof HTMLInputElement && target.type !== 'file';
+  if (key === 'Enter' && isField) event.preventDefault();
+}
+
+function refusalOf(entry?: Entry): Problem[] {
+  const { problems, reason } = (isRefused(entry) && entry.ending) || {};
+  return problems ?? (reason ? [{ field: '', message: reason }] : []);
+}
+
+function contentsOf(draft: Draft, request: SavedRequest, capabilities: Capabilities): Contents {
+  const files = filesOf(request).map(({ filename }, position) => ({
+    id: draft.attachments?.[position - 1]?.id ?? DOCUMENT_ID,
+    name: filename || (position ? `Attachment ${position}` : 'The document'),
+  }));
+  const messages = messagesOf(draft, capabilities);
+  const chosen = request.deliveries.map((step) => chooseMessage(request, step));
+  return { files, messages, chosen, document: textOf(request.document) };
+}
+
+export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNode {
+  const [, navigate] = useLocation();
+  const [refusals, setRefusals] = useState(0);
+  const [stopped, setStopped] = useState(0);
+  const allowance = useAllowance();
+  const [notSaved, setNotSaved] = useState(false);
+  const [guard, setGuard] = useState<'checking' | 'asking'>();
+  const [isUploading, setUploading] = useState(false);
+  const blank = blankDraft(capabilities);
+  const { draft = blank, entry, isLocked, key, unlock } = editor;
+  const request = requestOf(draft, capabilities);
+  const { rendering, attachments, warnings, isCurrent } = usePreview(request, isLocked);
+  const { corrections, existNow } = useOtherCorrections(draft.corrects, key ?? editor.form?.key);
+  const isHeld = isLocked || guard === 'checking';
+
+  const questions = questionsIn(request, capabilities);
+  const inDocument = [rendering, ...attachments]
+    .flatMap((each) => (typeof each === 'object' ? each.problems : []))
+    .filter(({ field }) => !questions.some((question) => question.field === field));
+  const stops = findFormStops(request, capabilities);
+  const local = [...questions, ...localProblems(request, capabilities), ...scheduleProblems(draft)];
+  // Nothing is marked wrong before the first Submit. After it, the marks follow the typing.
+  const problems = refusals ? [...inDocument, ...local] : refusalOf(entry);
+
+  const change = (part: (latest: Draft) => Partial<Draft>): void =>
+    editor.change((latest = blank) => ({ ...latest, ...part(latest) }));
+
+  async function confirm(): Promise<void> {
+    setGuard(undefined);
+    await editor.confirm(draft, request, capabilities.keyWindowMs).catch(() => setNotSaved(true));
+  }
+
+  async function submit(event: SubmitEvent): Promise<void> {
+    event.preventDefault();
+    if (isHeld || isUploading) return;
+    setNotSaved(false);
+    if (local.length || (isCurrent && inDocument.length)) return setRefusals(refusals + 1);
+    if (!stops.every(allowance.isAllowed)) return setStopped(stopped + 1);
+    if (draft.corrects) {
+      setGuard('checking');
+      if (await existNow()) return setGuard('asking');
+    }
+    await confirm();
+  }
+
+  // The request is saved at once, and the form stays until its document is checked, to show what is wrong.
+  useEffect(() => {
+    if (!key) return;
+    const isChecking = entry?.kind === 'request' && isUnsent(entry) && !entry.trouble;
+    if (isChecking && !entry.ending) return;
+    if (isChecking && isRefused(entry)) {
+      unlock();
+      setRefusals((count) => count + 1);
+    } else navigate(operationPath(key));
+  });
+
+  return (
+    <Page
+      title={draft.corrects ? 'Corrected request' : draft.document.from ? 'Send a copy' : 'New request'}
+      lead="Make a document and choose where it goes. Each destination gets it at most once."
+    >
+      <ProblemsContext value={problems}>
+        <WarningsContext value={warnings}>
+          <form className="split" onSubmit={submit} onKeyDown={ignoreEnterInField}>
+            <fieldset className="stack" disabled={isHeld}>
+              <ProblemSummary problems={problems} request={request} turn={refusals} />
+              <Drafts forms={forms.filter((form) => form !== editor.form)} />
+              {draft.corrects && (
+                <Notice tone="info" title="This is a new request, with a new key">
+                  It names <Link href={deliveryPath(draft.corrects)}>the delivery that it corrects</Link>,
+                  which it neither stops nor withdraws.
+                </Notice>
+              )}
+              <CorrectionsNotice of="The original" corrections={corrections} />
+              <DocumentFields capabilities={capabilities} draft={draft} onChange={change} />
+              <AttachmentFields
+                capabilities={capabilities}
+                draft={draft}
+                renderings={attachments}
+                onChange={change}
+                onBusy={setUploading}
+              />
+              <DestinationFields
+                contents={contentsOf(draft, request, capabilities)}
+                destinations={capabilities.destinations}
+                draft={draft}
+                onChange={(part) => change(() => part)}
+              />
+              <Card title="When">
+                <HoldFields
+                  holds={draft}
+                  isRequired={capabilities.destinations.some(
+                    ({ name, needsApproval }) =>
+                      needsApproval && draft.deliveries.some(({ destination }) => destination === name),
+                  )}
+                  isDue={refusals > 0}
+                  onChange={(part) => change(() => ({ ...part }))}
+                />
+              </Card>
+            </fieldset>
+            <div className="stack sticky">
+              <Preview state={questions.length ? { problems: questions } : rendering} request={request} />
+              {/* A line that is still being typed is no slip yet. */}
+              <FormStops
+                stops={stopped || !inDocument.length ? stops : []}
+                allowance={allowance}
+                turn={stopped}
+              />
+              <WarningSummary problems={warnings} request={request} />
+              <OtherVersion form={editor.form} forms={forms} />
+              {notSaved && <NotSaved />}
+              <button type="submit" className="button primary large" aria-disabled={isHeld || isUploading}>
+                <Send /> Submit
+              </button>
+              <p className="hint centred">
+                {key
+                  ? 'Saved. Checking the document before it goes…'
+                  : 'Whatever happens to this page or the network, it is recorded once.'}
+              </p>
+            </div>
+          </form>
+        </WarningsContext>
+      </ProblemsContext>
+      {guard === 'asking' && (
+        <SecondCorrection corrections={corrections} onConfirm={confirm} onClose={() => setGuard(undefined)} />
+      )}
+    </Page>
+  );
+}

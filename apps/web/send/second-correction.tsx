@@ -1,0 +1,59 @@
+// Two people may correct one delivery at once, so its form keeps looking, and looks again at Submit.
+import { useQuery } from '@tanstack/react-query';
+import type { ReactNode } from 'react';
+import { SECOND } from '../../../protocol/duration';
+import { POLL_MS, statusQuery } from '../api/queries';
+import {
+  CorrectionList,
+  type Corrections,
+  countOf,
+  SECOND_CORRECTION,
+  useCorrections,
+} from '../delivery/corrections';
+import { Dialog } from '../ui/dialog';
+
+/** After this Submit goes by what it last read, since a request must reach the outbox with no network too. */
+const CHECK_WAIT_MS = 3 * SECOND;
+
+export function useOtherCorrections(
+  corrects: string | undefined,
+  ownKey: string | undefined,
+): { corrections: Corrections; existNow(): Promise<boolean> } {
+  const query = useQuery({
+    ...statusQuery(corrects ?? ''),
+    enabled: corrects !== undefined,
+    refetchInterval: POLL_MS.waiting,
+  });
+  const corrections = useCorrections(corrects, query.data, ownKey);
+  async function existNow(): Promise<boolean> {
+    const late = new Promise<undefined>((resolve) => setTimeout(resolve, CHECK_WAIT_MS));
+    const latest = await Promise.race([query.refetch(), late]);
+    return countOf(corrections) > 0 || Boolean(latest?.data?.correctedBy?.length);
+  }
+  return { corrections, existNow };
+}
+
+interface QuestionProps {
+  corrections: Corrections;
+  onConfirm(): void;
+  onClose(): void;
+}
+
+export function SecondCorrection({ corrections, onConfirm, onClose }: QuestionProps): ReactNode {
+  return (
+    <Dialog title="Send another correction?" onClose={onClose}>
+      <div className="stack">
+        <p className="muted">The original has already been corrected. {SECOND_CORRECTION}</p>
+        <CorrectionList {...corrections} />
+        <div className="row end">
+          <button type="button" className="button" onClick={onClose}>
+            Go back
+          </button>
+          <button type="button" className="button danger" onClick={onConfirm}>
+            Send another correction
+          </button>
+        </div>
+      </div>
+    </Dialog>
+  );
+}

@@ -1,0 +1,162 @@
+// What one step of a form sends: its params, its wording and its files.
+import { type ReactNode, useContext } from 'react';
+import type { DestinationInfo } from '../../../protocol/api';
+import type { DraftDelivery } from '../outbox/records';
+import { Choice, Select } from '../ui/field';
+import { MessagePreview } from '../ui/message-view';
+import { useSettled } from '../ui/use-settled';
+import { humanised } from '../words/format';
+import { DOCUMENT_ID, stepIdOf } from './draft';
+import { adviceFor, fieldId, isWithin, ProblemsContext } from './problems';
+import { kindOf, readSchema, type Schema } from './schema';
+import { Folded, SchemaField, SchemaFields } from './schema-field';
+
+/** What the steps of a form can send. */
+export interface Contents {
+  files: { id: string; name: string }[];
+  messages: string[];
+  /** For each step, the message that it would send as a mail, if the template has it. */
+  chosen: (string | undefined)[];
+  /** The document, as `textOf` gives it. */
+  document: string;
+}
+
+interface StepProps {
+  info?: DestinationInfo;
+  contents: Contents;
+  deliveries: DraftDelivery[];
+  index: number;
+  onChange(delivery: DraftDelivery): void;
+}
+
+const OWN_WORDS = ['subject', 'text', 'html'];
+
+const withFields = (schema: Schema, isKept: (name: string) => boolean): Schema => ({
+  ...schema,
+  properties: Object.fromEntries(Object.entries(schema.properties ?? {}).filter(([name]) => isKept(name))),
+});
+
+function MailFields({
+  contents,
+  index,
+  ...fields
+}: Parameters<typeof SchemaFields>[0] & Pick<StepProps, 'contents' | 'index'>): ReactNode {
+  const { schema, path, onChange } = fields;
+  const params = (fields.value ?? {}) as Record<string, unknown>;
+  const message = contents.messages.find((name) => name === params.message);
+  const chosen = contents.messages.find((name) => name === contents.chosen[index]);
+  const document = useSettled(contents.document);
+  const problems = useContext(ProblemsContext).filter((problem) => isWithin(problem, `${path}.message`));
+  return (
+    <>
+      <SchemaFields
+        {...fields}
+        schema={withFields(schema, (name) => name !== 'message' && !OWN_WORDS.includes(name))}
+      />
+      {contents.messages.length > 0 && (
+        <Select
+          id={fieldId(`${path}.message`)}
+          label="Wording"
+          value={message ?? ''}
+          error={adviceFor(problems)}
+          options={[
+            ['', 'My own words'],
+            ...contents.messages.map((name): [string, string] => [
+              name,
+              `From the template: ${humanised(name)}`,
+            ]),
+          ]}
+          onChange={(name) => onChange({ ...params, message: name || undefined })}
+        />
+      )}
+      {!message && (
+        <SchemaFields {...fields} schema={withFields(schema, (name) => OWN_WORDS.includes(name))} />
+      )}
+      {chosen && !message && (
+        <p className="hint">While these are empty, the mail has the template’s words.</p>
+      )}
+      {chosen && <MessagePreview document={document} name={chosen} />}
+    </>
+  );
+}
+
+function FileChoice({ info, contents: { files }, deliveries, index, onChange }: StepProps): ReactNode {
+  const path = `deliveries[${index}].files`;
+  const error = adviceFor(useContext(ProblemsContext).filter((problem) => isWithin(problem, path)));
+  const delivery = deliveries[index];
+  if (!delivery || files.length < 2) return null;
+  const all = files.map(({ id }) => id);
+  const usual = info?.mail ? all : [DOCUMENT_ID];
+  const chosen = delivery.fileIds?.filter((id) => all.includes(id)) ?? usual;
+  // The usual choice is not kept, so that a mail also takes a file that is attached later.
+  const choose = (ids: string[]): void =>
+    onChange({ ...delivery, fileIds: String(ids) === String(usual) ? undefined : ids });
+  return (
+    <fieldset className="options" id={fieldId(path)} tabIndex={-1}>
+      <legend>{info?.severalFiles ? 'It sends' : 'It takes one file'}</legend>
+      {files.map(({ id, name }) => (
+        <Choice
+          key={id}
+          group={info?.severalFiles ? undefined : path}
+          label={name}
+          checked={chosen.includes(id)}
+          onChange={(on) =>
+            choose(
+              info?.severalFiles ? all.filter((each) => (each === id ? on : chosen.includes(each))) : [id],
+            )
+          }
+        />
+      ))}
+      {error && <p className="error">{error}</p>}
+    </fieldset>
+  );
+}
+
+export function StepFields(props: StepProps): ReactNode {
+  const { info, contents, deliveries, index, onChange } = props;
+  const delivery = deliveries[index];
+  if (!delivery) return null;
+  const { after = [], params = {} } = delivery;
+  const path = `deliveries[${index}].params`;
+  const schema = readSchema(info?.params);
+  const fields = {
+    path,
+    schema,
+    value: delivery.params,
+    onChange: (changed: unknown) => onChange({ ...delivery, params: changed as DraftDelivery['params'] }),
+  };
+  const isGroup = kindOf(schema) === 'group';
+  // Only those chosen earlier are offered, so that no cycle can be made.
+  const earlier = [...new Set([...deliveries.slice(0, index).map(stepIdOf), ...after])];
+  const takesAny = !isGroup && info?.params.additionalProperties !== false;
+  return (
+    <fieldset className="stack delivery-fields" aria-label={`Delivery ${stepIdOf(delivery)}`}>
+      {info?.mail ? (
+        <MailFields {...fields} contents={contents} index={index} />
+      ) : (
+        isGroup && <SchemaFields {...fields} />
+      )}
+      <FileChoice {...props} />
+      {earlier.map((id) => (
+        <Choice
+          key={id}
+          label={`Only after ${id} has it`}
+          checked={after.includes(id)}
+          onChange={(on) =>
+            onChange({ ...delivery, after: on ? [...after, id] : after.filter((other) => other !== id) })
+          }
+        />
+      ))}
+      {takesAny && (
+        <Folded label="Extra fields" path={path} startsOpen={Object.keys(params).length > 0}>
+          <SchemaField
+            {...fields}
+            label="Fields"
+            required={false}
+            schema={{ ...schema, description: 'As JSON, such as {"account": "42"}.' }}
+          />
+        </Folded>
+      )}
+    </fieldset>
+  );
+}

@@ -1,0 +1,76 @@
+import { type ReactNode, useContext, useEffect } from 'react';
+import { EXTENSIONS } from '../../../protocol/media-types';
+import { Field } from '../ui/field';
+import { size } from '../words/format';
+import { adviceFor, fieldId, isWithin, ProblemsContext } from './problems';
+import { type Uploaded, useUpload } from './use-upload';
+
+const PATH = 'document.upload';
+const ACCEPTED = EXTENSIONS.map((extension) => `.${extension}`).join();
+
+interface UploadProps {
+  limitBytes: number;
+  isUploaded: boolean;
+  /** Called with nothing as soon as another file is chosen, so that the old one cannot be sent in its place. */
+  onChange(chosen?: Uploaded): void;
+}
+
+export function UploadField({ limitBytes, isUploaded, onChange }: UploadProps): ReactNode {
+  const problems = useContext(ProblemsContext).filter((problem) => isWithin(problem, PATH));
+  const { choose, isPending, failure } = useUpload(onChange);
+  const idle = isUploaded
+    ? 'Uploaded. It goes nowhere until you submit.'
+    : `A PDF, XML, a spreadsheet or an image, up to ${size(limitBytes)}. It is sent exactly as it is.`;
+  return (
+    <Field
+      id={fieldId(PATH)}
+      label="Your file"
+      required
+      hint={isPending ? 'Uploading…' : idle}
+      error={failure ?? (isPending ? undefined : adviceFor(problems))}
+    >
+      {(control) => (
+        <input
+          {...control}
+          type="file"
+          accept={ACCEPTED}
+          onChange={({ target }) => {
+            if (!target.files?.length) return;
+            onChange();
+            choose(target);
+          }}
+        />
+      )}
+    </Field>
+  );
+}
+
+interface AttachProps {
+  label: string;
+  hint: string;
+  onUploaded(file: Uploaded): void;
+  /** A form must not be submitted while a file is on its way. */
+  onBusy?(isBusy: boolean): void;
+}
+
+export function AttachField({ label, hint, onUploaded, onBusy }: AttachProps): ReactNode {
+  const { choose, isPending, failure } = useUpload(onUploaded);
+  useEffect(() => {
+    onBusy?.(isPending);
+    return () => onBusy?.(false);
+  }, [isPending, onBusy]);
+  return (
+    <Field label={label} hint={isPending ? 'Uploading…' : hint} error={failure}>
+      {(control) => (
+        <input
+          {...control}
+          type="file"
+          multiple
+          disabled={isPending}
+          accept={ACCEPTED}
+          onChange={({ target }) => choose(target)}
+        />
+      )}
+    </Field>
+  );
+}

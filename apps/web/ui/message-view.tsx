@@ -1,0 +1,65 @@
+import { keepPreviousData, useQuery } from '@tanstack/react-query';
+import { type ReactNode, useEffect, useRef, useState } from 'react';
+import type { Message } from '../../../protocol/files';
+import { troubleOf } from '../api/http';
+import { messageQuery } from '../api/previews';
+import { capitalised } from '../words/format';
+
+const MAX_FRAME_PIXELS = 1200;
+
+/** The gateway's page for it has no origin and loads nothing, so the HTML cannot reach this app. */
+function HtmlFrame({ html }: { html: string }): ReactNode {
+  const frame = useRef<HTMLIFrameElement>(null);
+  const [isLoaded, setLoaded] = useState(false);
+  const [height, setHeight] = useState<number>();
+  useEffect(() => {
+    const hear = ({ source, data }: MessageEvent<unknown>): void => {
+      if (source === frame.current?.contentWindow && typeof data === 'number' && data > 0)
+        setHeight(Math.min(data, MAX_FRAME_PIXELS));
+    };
+    addEventListener('message', hear);
+    return () => removeEventListener('message', hear);
+  }, []);
+  useEffect(() => {
+    if (isLoaded) frame.current?.contentWindow?.postMessage(html, '*');
+  }, [html, isLoaded]);
+  return (
+    <iframe
+      ref={frame}
+      title="The message"
+      src="/mail-frame"
+      sandbox="allow-scripts"
+      height={height}
+      onLoad={() => setLoaded(true)}
+    />
+  );
+}
+
+export function MessageView({ message: { subject, text, html } }: { message: Message }): ReactNode {
+  const plain = text && <p dir="auto">{text}</p>;
+  return (
+    <section className="message" aria-label="Preview of the mail">
+      <strong dir="auto">{subject}</strong>
+      {html ? <HtmlFrame html={html} /> : plain}
+      {html && plain && (
+        <details>
+          <summary>As plain text</summary>
+          {plain}
+        </details>
+      )}
+    </section>
+  );
+}
+
+/** A message as today's template would compose it. `document` is as `textOf` gives it. */
+export function MessagePreview({ document, name }: { document: string; name: string }): ReactNode {
+  const { data, error } = useQuery({ ...messageQuery(document, name), placeholderData: keepPreviousData });
+  if (error) return <p className="hint">No preview of the message for now. {troubleOf(error)}</p>;
+  if (!Array.isArray(data)) return data && <MessageView message={data} />;
+  const fault = data.find(({ field }) => !field.startsWith('document'));
+  return fault ? (
+    <p className="error">{capitalised(fault.message)}</p>
+  ) : (
+    <p className="hint">The message appears here once the document can be made.</p>
+  );
+}

@@ -1,0 +1,111 @@
+import { ChevronLeft, ChevronRight, FileText, FileX, Maximize2 } from 'lucide-react';
+import { type ReactNode, useEffect, useRef, useState } from 'react';
+import { PDF, usualExtension } from '../../../protocol/media-types';
+import { Empty } from './card';
+import { Dialog } from './dialog';
+import { Loading } from './loaded';
+
+/** A sheet of paper with something other than a page on it. */
+export const Sheet = ({ children }: { children: ReactNode }): ReactNode => (
+  <div className="sheet blank">{children}</div>
+);
+
+function Pages({ file, children }: { file: Blob; children: ReactNode }): ReactNode {
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const [wanted, setWanted] = useState(1);
+  const [shown, setShown] = useState<{ text: string; pages: number } | 'unreadable'>();
+
+  useEffect(() => {
+    let current = true;
+    // At twice the size shown, which stays sharp both when it is scaled down and on a dense screen.
+    const pixels = (): number =>
+      (canvas.current?.parentElement?.clientWidth ?? 0) * Math.max(2, devicePixelRatio);
+    import('./draw-pdf')
+      .then(({ drawPage }) => drawPage(file, wanted, pixels()))
+      .then(({ image, text, pages }) => {
+        if (!current || !canvas.current) return;
+        // The old page stays until the new one is whole, so typing does not make it flash.
+        Object.assign(canvas.current, { width: image.width, height: image.height });
+        canvas.current.getContext('2d')?.drawImage(image, 0, 0);
+        setShown({ text, pages });
+      })
+      .catch(() => current && setShown('unreadable'));
+    return () => {
+      current = false;
+    };
+  }, [file, wanted]);
+
+  const { text, pages = 0 } = typeof shown === 'object' ? shown : {};
+  const number = Math.min(wanted, pages);
+  const turn = (label: string, to: number, icon: ReactNode): ReactNode => {
+    const exists = to >= 1 && to <= pages;
+    return (
+      <button
+        type="button"
+        className="icon-button"
+        aria-label={label}
+        aria-disabled={!exists}
+        onClick={() => exists && setWanted(to)}
+      >
+        {icon}
+      </button>
+    );
+  };
+  return (
+    <div className="pdf">
+      <div className="row spread pdf-tools">
+        <span className="row hint">
+          {pages > 1 && turn('Previous page', number - 1, <ChevronLeft />)}
+          {pages > 0 && `Page ${number} of ${pages}`}
+          {pages > 1 && turn('Next page', number + 1, <ChevronRight />)}
+        </span>
+        {children}
+      </div>
+      <canvas
+        ref={canvas}
+        className="sheet"
+        hidden={!pages}
+        role="img"
+        aria-label={`Page ${number} of ${pages}`}
+      />
+      <p className="unseen">{text}</p>
+      {!pages && (
+        <Sheet>{shown ? <Empty icon={FileX} title="This PDF cannot be shown here" /> : <Loading />}</Sheet>
+      )}
+    </div>
+  );
+}
+
+function PdfView({ file }: { file: Blob }): ReactNode {
+  const [enlarged, setEnlarged] = useState(false);
+  const close = (): void => setEnlarged(false);
+  return (
+    <>
+      <Pages file={file}>
+        <button type="button" className="button quiet" onClick={() => setEnlarged(true)}>
+          <Maximize2 /> Enlarge
+        </button>
+      </Pages>
+      {enlarged && (
+        <Dialog title="The document" onClose={close}>
+          <Pages file={file}>
+            <button type="button" className="button" onClick={close}>
+              Close
+            </button>
+          </Pages>
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+/** A file of any other type is never opened here. One that 0.1.0 saved has no type, and is a PDF. */
+export function FileView({ file }: { file: Blob }): ReactNode {
+  const [type = ''] = file.type.split(';');
+  if (!type || type === PDF) return <PdfView file={file} />;
+  return (
+    <Empty icon={FileText} title={`No preview for ${usualExtension(type).toUpperCase()} files`}>
+      It is sent exactly as it is.
+    </Empty>
+  );
+}

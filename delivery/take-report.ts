@@ -1,0 +1,140 @@
+// Takes in a report, whether a gateway was sent it or a worker found it in a mailbox. Every part is safe to repeat.
+import type { Notice } from '../protocol/activities';
+import type { IncomingReport, StoredReport } from '../protocol/journal';
+import { excerpt } from '../protocol/reasons';
+import type { Ledger } from '../protocol/rules/ledger';
+import type { Status } from '../protocol/status';
+import { StepJournals, type Writer } from '../store/journal';
+import { deliveryPrefix } from '../store/layout';
+import { type Intent, readIntent, readTombstone } from '../store/records';
+import { hasSecret, readReportKey } from '../store/report-keys';
+import { readStored, type Sources } from './load';
+
+/** Every status for each of a mail's 50 recipients, and a few leads, so that a flood cannot make a journal long. */
+const MAX_REPORTS = 250;
+const MAX_LEADS = 10;
+const MAX_DETAIL_CHARACTERS = 300;
+const MAX_NAME_CHARACTERS = 254;
+
+/** Begins the `by` of an entry that no worker wrote. */
+export const GATEWAY_WRITER = 'gateway-';
+
+/** Those who must hear of a report. */
+export interface Audience {
+  status(workflowId: string): Promise<Status | undefined>;
+  refresh(workflowId: string): Promise<void>;
+  /** For a delivery of which Temporal has no run. */
+  index(workflowId: string): Promise<void>;
+  notify?(notice: Notice): Promise<void>;
+}
+
+export interface Intake extends Sources {
+  audience: Audience;
+  /** Throws if the store has lost its latest writes, and so would not know the send. */
+  checkStore(): Promise<unknown>;
+  writer(about: { workflowId: string; stepId: string; intent: Intent }): Writer;
+}
+
+export type Taken = 'recorded' | 'already-recorded' | 'ignored';
+
+const line = (text: string | undefined, limit: number): string | undefined =>
+  excerpt(text?.replace(/[\p{Cc}\p{Bidi_Control}\s]+/gu, ' ').trim() ?? '', limit) || undefined;
+
+function recipientOf(
+  { recipient, aliases = [] }: IncomingReport,
+  params: Record<string, unknown>,
+): string | undefined {
+  const words = [params.to, params.cc, params.bcc]
+    .join(' ')
+    .toLowerCase()
+    .split(/[\s<>,;]+/);
+  return (
+    [recipient ?? '', ...aliases].find((address) => address && words.includes(address.toLowerCase())) ??
+    recipient
+  );
+}
+
+const positionOf = ({ reports }: Ledger, generation: number, report: StoredReport): number | undefined =>
+  reports.find(
+    ({ entry }) =>
+      entry.generation === generation &&
+      entry.report.status === report.status &&
+      entry.report.lead === report.lead &&
+      entry.report.recipient?.toLowerCase() === report.recipient?.toLowerCase(),
+  )?.position;
+
+const isFull = ({ reports }: Ledger, { lead }: StoredReport): boolean =>
+  reports.filter(({ entry }) => entry.report.lead === lead).length >= (lead ? MAX_LEADS : MAX_REPORTS);
+
+/** When it returns, the report is durable and has been announced. A destination is believed only about its own sends. */
+export async function takeReport(
+  intake: Intake,
+  destination: string,
+  incoming: IncomingReport,
+): Promise<Taken> {
+  const { store } = intake;
+  await intake.checkStore();
+  const key = await readReportKey(store, incoming.effectKey);
+  const intent = key && (await readIntent(store, key.workflowId));
+  const spec = intent?.command.deliveries.find(({ id }) => id === key?.stepId);
+  if (!key || !intent || spec?.destination !== destination) return 'ignored';
+
+  const { workflowId, stepId, generation } = key;
+  const { status, unsigned, reference } = incoming;
+  const report: StoredReport = {
+    status,
+    recipient: line(recipientOf(incoming, spec.params), MAX_NAME_CHARACTERS),
+    detail: line(incoming.detail, MAX_DETAIL_CHARACTERS),
+    ...(unsigned && !hasSecret(key, unsigned.secret ?? '') ? { lead: true } : { reference }),
+  };
+  const { send } = await new StepJournals(store, workflowId, stepId).refresh();
+  if (!send.ledger.claims.some(({ entry }) => entry.generation === generation)) return 'ignored';
+  const writer = intake.writer({ workflowId, stepId, intent });
+  let isNew = false;
+  while (!isNew && positionOf(send.ledger, generation, report) === undefined) {
+    if (isFull(send.ledger, report)) return 'ignored';
+    isNew = await send.tryAppend({ type: 'report', generation, report }, writer);
+  }
+  if (await readTombstone(store, workflowId)) {
+    await store.delete(deliveryPrefix(workflowId));
+    return 'ignored';
+  }
+  // A repeat is announced too, since whoever wrote it may have died just after.
+  const position = positionOf(send.ledger, generation, report) ?? 0;
+  await announce(
+    intake,
+    { workflowId, stepId, position, revision: send.placeOf(position) + 2 },
+    status === 'bounced' && !report.lead,
+  );
+  return isNew ? 'recorded' : 'already-recorded';
+}
+
+interface Written {
+  workflowId: string;
+  stepId: string;
+  position: number;
+  /** The step's first that shows the report. */
+  revision: number;
+}
+
+async function announce(
+  { audience, ...sources }: Intake,
+  { workflowId, stepId, position, revision }: Written,
+  isBounce: boolean,
+): Promise<void> {
+  const run = await audience.status(workflowId);
+  const shown = run?.steps.find(({ id }) => id === stepId);
+  // A run that was started here could take an express row's place, and stop it halfway.
+  if (!run) await audience.index(workflowId);
+  else if (!shown || shown.withdrawal || shown.revision < revision) await audience.refresh(workflowId);
+  if (!isBounce || !audience.notify) return;
+  const stored = await readStored(sources, workflowId);
+  if (stored && 'snapshot' in stored)
+    await audience.notify({
+      type: 'bounced',
+      workflowId,
+      state: stored.snapshot.state,
+      step: stepId,
+      episode: String(position),
+    });
+}
