@@ -1,7 +1,7 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { Config } from '../config/config';
 import type { Indexer } from '../delivery/index/indexer';
-import { refreshRows } from '../delivery/index/rebuild';
+import { refreshOrOwe } from '../delivery/index/rebuild';
 import type { Audience } from '../delivery/take-report';
 import type { Activities, BatchActivities, Indexed, Plan } from '../protocol/activities';
 import { SECOND } from '../protocol/duration';
@@ -39,7 +39,7 @@ export function createActivities(
   const audience: Audience = {
     status: (workflowId) => deps.runs.status(workflowId),
     refresh: (workflowId) => deps.runs.refresh(workflowId),
-    index: async (workflowId) => void (indexer && (await refreshRows(indexer.sources, [workflowId]))),
+    index: async (subject, workflowId) => indexer && refreshOrOwe(indexer.sources, subject, workflowId),
     notify: notifies ? (notice) => batchRuns.startNotice(notice) : undefined,
   };
 

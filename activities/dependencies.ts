@@ -1,7 +1,6 @@
 import type { Destinations } from '../destinations/destinations';
 import type { Documents } from '../documents/documents';
 import type { Clock } from '../protocol/clock';
-import { type ShownEntry, showEntry } from '../protocol/evidence';
 import type { Entry } from '../protocol/journal';
 import type { Ledger } from '../protocol/rules/ledger';
 import type { Status } from '../protocol/status';
@@ -34,19 +33,10 @@ export interface Appended {
   destination: string;
   kind: 'send' | 'withdrawal';
   intent: Intent;
-  /** As the evidence shows it, since a hook that was written for 0.1.0 knows every kind that it may get. */
-  entry: ShownEntry;
+  entry: Entry;
   /** With the entry. */
-  ledger: Omit<Ledger, 'entries'> & { entries: readonly ShownEntry[] };
-  /** The entries as they are stored. */
-  journal: readonly Entry[];
+  ledger: Ledger;
 }
-
-export const appendedOf = (entry: Entry, ledger: Ledger): Pick<Appended, 'entry' | 'ledger' | 'journal'> => ({
-  entry: showEntry(entry),
-  ledger: { ...ledger, entries: ledger.entries.map(showEntry) },
-  journal: ledger.entries,
-});
 
 export interface Dependencies {
   store: Store;

@@ -2,7 +2,7 @@ import { Webhook } from 'standardwebhooks';
 import { z } from 'zod';
 import type { Config } from '../config/config';
 import { insecureSetting, requireTls } from '../config/insecure';
-import { readStored, type Sources } from '../delivery/load';
+import { loadDelivery, type Sources } from '../delivery/load';
 import { exchange } from '../destinations/http/exchange';
 import { httpHeaders, httpUrl } from '../destinations/http/settings';
 import { webhookSecret } from '../destinations/settings';
@@ -54,7 +54,7 @@ async function bounceOf(store: Store, { workflowId, step = '', episode }: Notice
 
 /** As they are now, which is later than the notice if the webhook was down. */
 async function stepsOf(sources: Sources, workflowId: string): Promise<object[] | undefined> {
-  const stored = await readStored(sources, workflowId).catch(() => undefined);
+  const stored = await loadDelivery(sources, workflowId).catch(() => undefined);
   if (!stored || !('snapshot' in stored)) return undefined;
   return presentStatus(workflowId, stored.snapshot).steps.map(
     ({ id, destination, state, reasonCode, reason }) => ({

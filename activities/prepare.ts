@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { snapshotOf } from '../delivery/load';
+import { makeSnapshot } from '../delivery/load';
 import type { Prepared, PrepareInput } from '../protocol/activities';
 import { iso } from '../protocol/clock';
 import { type Command, commandDigest, keyExpiredAt, parseCommand } from '../protocol/command';
@@ -7,7 +7,8 @@ import { digest as digestField, instant } from '../protocol/fields';
 import { shortHash, workflowIdOf } from '../protocol/identity';
 import { DEFINITION_VERSION, FIRST_DEFINITION, OVERSIZED_PAYLOAD } from '../protocol/names';
 import { describeProblems, InvalidInputError, isInvalidInput } from '../protocol/problems';
-import { explain, type Reason, type ReasonCode, reasonOf } from '../protocol/reasons';
+import { explain, KEY_CONFLICT, type Reason, type ReasonCode, reasonOf } from '../protocol/reasons';
+import type { Snapshot } from '../protocol/snapshot';
 import { isOpen } from '../protocol/states';
 import { emptySnapshot } from '../protocol/view';
 import { readBatchOf } from '../store/batch-log';
@@ -47,10 +48,10 @@ export async function prepare(
     intent.command.deliveries.map(async ({ id }) => reportOn(await delivery.step(id))),
   );
   const views = reports.map(({ view }) => view);
-  const snapshot = { ...snapshotOf(delivery, views, stopped), storeId: deps.storeId, keyExpiresAt };
+  const snapshot = { ...makeSnapshot(delivery, views, stopped), storeId: deps.storeId, keyExpiresAt };
   if (conflict) {
     if (isOpen(snapshot.state)) Object.assign(snapshot, { state: 'interrupted', displaced: true });
-    return { status: 'refused', snapshot, type: 'KeyConflict', message: CONFLICT_MESSAGE };
+    return refuseConflict(snapshot, conflict);
   }
   const plans = Object.fromEntries(reports.map(({ view, plan }) => [view.id, plan]));
   const fairnessKey = shortHash(intent.command.subject);
@@ -102,8 +103,12 @@ async function generateInTurn(
   return release ? generate(delivery).finally(release) : DEFERRED;
 }
 
-const CONFLICT_MESSAGE =
-  'This key belongs to another command, so nothing was sent. Repeat that command, or use a new key.';
+const refuseConflict = (snapshot: Snapshot, refusedDigest: string): Prepared => ({
+  status: 'refused',
+  snapshot: { ...snapshot, refusedDigest },
+  type: 'KeyConflict',
+  message: KEY_CONFLICT,
+});
 
 const knownSchema = z.object({
   definition: z.int().default(FIRST_DEFINITION),
@@ -120,8 +125,8 @@ interface Recorded {
   status: 'recorded';
   intent: Intent;
   restarted: boolean;
-  /** The run was started with a command that is not the stored one. */
-  conflict: boolean;
+  /** The digest of the run's command, if that is not the stored one. */
+  conflict?: string;
   keyExpiresAt: string;
 }
 
@@ -153,7 +158,7 @@ async function recordIntent(
   const memo = knownSchema.safeParse(input.known).data;
   const command = check(workflowId, input.command);
   const valid = command instanceof Error ? undefined : command;
-  const digest = valid && commandDigest(valid);
+  const digest = valid ? commandDigest(valid) : 'invalid';
   // A run that an action started carries the last run's argument, which may have been the wrong one.
   const differsFrom = (stored: string): boolean => digest !== stored && memo?.digest !== stored;
 
@@ -163,7 +168,7 @@ async function recordIntent(
   if (tombstone) {
     const snapshot = emptySnapshot({ state: 'erased', digest: tombstone.digest }, startedAt);
     if (!differsFrom(tombstone.digest)) return { status: 'erased', snapshot };
-    return { status: 'refused', snapshot, type: 'KeyConflict', message: CONFLICT_MESSAGE };
+    return refuseConflict(snapshot, digest);
   }
 
   const keyWindowMs = await runs.keyWindowMs();
@@ -191,8 +196,8 @@ async function recordIntent(
       definition > FIRST_DEFINITION && memo?.batchPart === undefined && memo?.sender === undefined;
     const refusals = isUnchecked ? await findRefusals(deps, command) : [];
     if (refusals.length) return refuse('InvalidCommand', 'invalid-command', describeProblems(refusals));
-    const fresh: Intent = {
-      v: 1,
+    const fresh = {
+      v: 2 as const,
       definition,
       digest: commandDigest(command),
       recordedAt,
@@ -210,7 +215,7 @@ async function recordIntent(
     status: 'recorded',
     intent,
     restarted: Boolean(stored),
-    conflict: differsFrom(intent.digest),
+    conflict: differsFrom(intent.digest) ? digest : undefined,
     keyExpiresAt,
   };
 }

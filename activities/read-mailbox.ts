@@ -9,7 +9,7 @@ import { messageOf } from '../protocol/problems';
 import { mailboxPrefix } from '../store/layout';
 import { MailboxCursor } from '../store/mailbox-cursor';
 import { DamagedRecordError } from '../store/records';
-import { appendedOf, type Dependencies } from './dependencies';
+import type { Dependencies } from './dependencies';
 import { checkStore } from './step';
 
 /** How far back a mailbox is read at first, and from the cursor's time after it was renumbered. */
@@ -27,7 +27,7 @@ export function intakeOf(deps: Dependencies, destination: string, audience: Audi
       attemptId: deps.newAttemptId(),
       onAppend(entry, ledger) {
         log.info(where, entry.type);
-        deps.onAppend?.({ ...where, intent, ...appendedOf(entry, ledger) });
+        deps.onAppend?.({ ...where, intent, entry, ledger });
       },
       onWriteError: (error) => log.warn({ ...where, error: messageOf(error) }, 'journal write failed'),
     };

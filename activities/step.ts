@@ -17,7 +17,7 @@ import { type Journal, StepJournals, type Writer } from '../store/journal';
 import { deliveryPrefix } from '../store/layout';
 import { type Artifact, type Intent, readArtifact, readIntent, readTombstone } from '../store/records';
 import type { Breaker } from './breaker';
-import { appendedOf, type Dependencies } from './dependencies';
+import type { Dependencies } from './dependencies';
 import { recordLostTime } from './lost-time';
 
 export class ErasedError extends Error {
@@ -190,7 +190,7 @@ export class Step extends StoredStep<Destination, StoredDelivery> {
       onAppend: (entry, ledger) => {
         deps.log.info({ ...where, attemptId, result: resultOf(entry) }, entry.type);
         deps.checkpoints?.owe();
-        deps.onAppend?.({ ...where, intent, ...appendedOf(entry, ledger) });
+        deps.onAppend?.({ ...where, intent, entry, ledger });
         const { retry } = this.destination ?? {};
         const attempted = retry && { workflowId, subject: this.subject, retry, tries: ledger.tries.length };
         for (const id of (attempted && this.breaker?.observe(entry, attempted)) ?? [])

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { type ActionInput, parseAction, type Verdict } from '../protocol/action';
+import type { ActionName } from '../protocol/action-table';
 import { shortHash } from '../protocol/identity';
-import type { AnyActionName } from '../protocol/names';
 import { isStepOpen, workingState } from '../protocol/states';
 import type { Status, StepStatus } from '../protocol/status';
 import type { ActOptions } from './act';
@@ -9,7 +9,7 @@ import type { Z29cClient } from './client';
 import { isNamed, rootMessage } from './errors';
 
 /** An action less what each row supplies. `step` limits it to the steps of that ID. */
-export type Decision = { action: AnyActionName; key: string; author: string; step?: string } & Partial<
+export type Decision = { action: ActionName; key: string; author: string; step?: string } & Partial<
   Record<'reason' | 'evidence' | 'residualRisk' | 'reference', string> & { dependants: 'skip' | 'run' }
 >;
 

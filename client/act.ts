@@ -65,7 +65,7 @@ async function verdictOf(
   const handle = temporal.client.workflow.getHandle(workflowId, runId);
   const ask = async (request: () => Promise<unknown>): Promise<Verdict> =>
     verdictSchema.parse(await temporal.call(request, Math.max(SECOND, deadline - Date.now())));
-  // A run that has closed takes no update, nor does a worker of 0.1.0, nor a run with ten under way.
+  // A run that has closed takes no update, nor does one with ten under way.
   const awaited = await ask(() => handle.executeUpdate(VERDICT_UPDATE, { args: [ticket] })).catch(
     () => undefined,
   );

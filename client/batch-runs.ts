@@ -6,17 +6,15 @@ import type { Origin } from '../protocol/snapshot';
 import type { StartResult, Status } from '../protocol/status';
 import { isNamed } from './errors';
 import { type ListFilter, list, listRuns, quote } from './list';
+import { TemporalRunReader } from './run-reader';
 import { submit } from './submit';
-import type { Temporal } from './temporal';
 
-export class TemporalBatchRuns {
-  constructor(private readonly temporal: Temporal) {}
-
+export class TemporalBatchRuns extends TemporalRunReader {
   submit(command: Command, origin: Origin): Promise<StartResult> {
     return submit(this.temporal, command, { origin });
   }
 
-  list(filter: ListFilter): AsyncIterable<Status> {
+  listOfBatch(filter: ListFilter): AsyncIterable<Status> {
     return list(this.temporal, filter);
   }
 

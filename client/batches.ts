@@ -29,8 +29,11 @@ export class BatchClient {
     return batchStatusSchema.optional().parse((await this.describe(batch))?.memo?.[BATCH_MEMO_KEY]);
   }
 
-  async isRunning(batch: BatchName): Promise<boolean> {
-    return (await this.describe(batch))?.status.name === 'RUNNING';
+  /** What only the batch's run knows. Nothing if none is open. */
+  async openRun(batch: BatchName): Promise<{ blockedBy?: string } | undefined> {
+    const run = await this.describe(batch);
+    if (run?.status.name !== 'RUNNING') return undefined;
+    return { blockedBy: batchStatusSchema.optional().parse(run.memo?.[BATCH_MEMO_KEY])?.reason };
   }
 
   /** Repeating an action under its key gets its first verdict. */

@@ -1,5 +1,7 @@
 import type { Client, ClientInterceptors } from '@temporalio/client';
+import { LRUCache } from 'lru-cache';
 import type { ActionInput, Verdict } from '../protocol/action';
+import { commandDigest } from '../protocol/command';
 import { WORKFLOW_ID, workflowIdOf } from '../protocol/identity';
 import { REFRESH_SIGNAL, TASK_QUEUE } from '../protocol/names';
 import { presentStatus } from '../protocol/present';
@@ -12,7 +14,7 @@ import { deleteRuns } from './delete-runs';
 import { type ListFilter, list } from './list';
 import { describeRun } from './runs';
 import { TemporalStoreRegistry } from './store-registry';
-import { type Submission, type SubmitOptions, submit } from './submit';
+import { parseSubmission, type Submission, type SubmitOptions, submit } from './submit';
 import { Temporal } from './temporal';
 import { type WaitOptions, wait } from './wait';
 
@@ -35,6 +37,8 @@ export class Z29cClient {
   readonly temporal: Temporal;
   readonly batches: BatchClient;
   private readonly check?: Check;
+  /** The digests of the latest commands that Temporal took, by workflow ID. */
+  private readonly submitted = new LRUCache<string, string>({ max: 10_000 });
 
   constructor(
     client: Client,
@@ -64,8 +68,10 @@ export class Z29cClient {
    * Records the intent. Repeating a command under its key is always safe.
    * Throws `InvalidInputError` when nothing was recorded, and `RecordingUnknownError` when it cannot tell.
    */
-  async submit(command: Submission, options: SubmitOptions = {}): Promise<StartResult> {
+  async submit(submission: Submission, options: SubmitOptions = {}): Promise<StartResult> {
+    const command = parseSubmission(submission);
     const result = await submit(this.temporal, command, { check: this.check, ...options });
+    if ('workflowId' in result) this.submitted.set(result.workflowId, commandDigest(command));
     this.options.onSubmit?.(result);
     return result;
   }
@@ -80,8 +86,9 @@ export class Z29cClient {
     return this.status(workflowIdOf(subject, key));
   }
 
+  /** Throws a `KeyConflictError` if the key turns out to belong to another command. */
   wait(workflowId: string, options: WaitOptions = {}): Promise<Status> {
-    return wait(this.temporal, workflowId, options);
+    return wait(this.temporal, workflowId, { digest: this.submitted.get(workflowId), ...options });
   }
 
   list(filter: ListFilter = {}): AsyncIterable<Status> {

@@ -1,4 +1,6 @@
 import { messageOf } from '../protocol/problems';
+import { KEY_CONFLICT } from '../protocol/reasons';
+import type { Status } from '../protocol/status';
 
 /** The start may or may not have been committed. Repeat the same command with `key`; never make a new key. */
 export class RecordingUnknownError extends Error {
@@ -13,6 +15,16 @@ export class RecordingUnknownError extends Error {
       `Could not tell whether the request was recorded (${rootMessage(cause)}). Repeat it with the same key: ${key}`,
       { cause },
     );
+  }
+}
+
+/** Temporal took the command, and a worker then found that the store has another under its key. */
+export class KeyConflictError extends Error {
+  override readonly name = 'KeyConflictError';
+
+  /** `status`: that of the delivery which has the key. */
+  constructor(readonly status: Status) {
+    super(KEY_CONFLICT);
   }
 }
 
@@ -87,3 +99,7 @@ export const isNotFound = (error: unknown): boolean => grpcCode(error) === GRPC.
 
 export const isNamespaceMissing = (error: unknown): boolean =>
   isNamed(error, 'NamespaceNotFoundError') || (isNotFound(error) && /namespace/i.test(rootMessage(error)));
+
+/** For a caller that compares digests itself, and shows what has the key. */
+export const statusInConflict = (error: unknown): Status | Promise<never> =>
+  isNamed(error, 'KeyConflictError') ? (error as KeyConflictError).status : Promise.reject(error);

@@ -1,9 +1,9 @@
 // `z29c/client`. It loads no worker code.
 export type { ActionInput, Verdict } from '../protocol/action';
+export { ACTION_LABELS, type ActionName } from '../protocol/action-table';
 export type { BatchAction, BatchName, BatchStatus } from '../protocol/batch';
 export { type Command, type CommandInput, commandDigest, parseCommand } from '../protocol/command';
 export { batchIdOf, effectKeyOf, workflowIdOf } from '../protocol/identity';
-export { ACTION_LABELS, type ActionName } from '../protocol/names';
 export { InvalidInputError, type Problem } from '../protocol/problems';
 export type { Receipt } from '../protocol/snapshot';
 export { isOpen, needsPerson, type StepState, type WorkflowState } from '../protocol/states';
@@ -12,7 +12,7 @@ export type { ActOptions } from './act';
 export { actOnMany, type Decision, type RowVerdict } from './act-on-many';
 export { type ClientOptions, Z29cClient } from './client';
 export { createPayloadCodec } from './codec';
-export { DeliveryNotFoundError, RecordingUnknownError } from './errors';
+export { DeliveryNotFoundError, KeyConflictError, RecordingUnknownError } from './errors';
 export type { ListFilter } from './list';
 export type { Submission, SubmitOptions } from './submit';
 export type { WaitOptions } from './wait';

@@ -1,36 +1,37 @@
-// What the index asks of Temporal.
-import { type Command, parseCommand } from '../protocol/command';
-import { problemsOf } from '../protocol/problems';
+// What those who have the store ask of Temporal.
+import type { RunKind, RunReader } from '../delivery/load';
+import type { Command } from '../protocol/command';
 import { reasonOf } from '../protocol/reasons';
 import type { Snapshot } from '../protocol/snapshot';
 import type { Status } from '../protocol/status';
 import { isRefusal, isUnanswered, rootMessage } from './errors';
 import { list, listQuery, outlineOf, stateClause, textClause } from './list';
-import { argumentOf, describeRun } from './runs';
+import { commandOf, describeRun } from './runs';
 import type { Temporal } from './temporal';
 
-export class TemporalRunReader {
-  constructor(private readonly temporal: Temporal) {}
+const CLAUSES: Record<RunKind, string> = {
+  recorded: stateClause('recorded'),
+  running: "ExecutionStatus = 'Running' AND Z29cState != 'recorded'",
+  // A run that refused its command has no steps, and so no destinations.
+  'cut-short': `(${stateClause('interrupted')}) OR (Z29cState = 'failed' AND Z29cDestinations IS NULL)`,
+};
 
-  async read(
-    workflowId: string,
-  ): Promise<{ snapshot: Snapshot; command(): Promise<Command | undefined> } | undefined> {
+export class TemporalRunReader implements RunReader {
+  constructor(protected readonly temporal: Temporal) {}
+
+  async read(workflowId: string): ReturnType<RunReader['read']> {
     const run = await describeRun(this.temporal, workflowId).catch(async (error: unknown) => {
       if (isUnanswered(error) || isRefusal(error)) throw error;
       return { workflowId, runId: '', snapshot: await this.unreadable(workflowId, error) };
     });
     if (!run) return undefined;
-    const command = async (): Promise<Command | undefined> => {
-      const argument = run.runId && run.snapshot.digest && (await argumentOf(this.temporal, run));
-      return problemsOf(() => parseCommand(argument)).length ? undefined : parseCommand(argument);
-    };
+    const command = async (): Promise<Command | undefined> =>
+      run.runId && run.snapshot.digest ? commandOf(this.temporal, run) : undefined;
     return { snapshot: run.snapshot, command };
   }
 
-  unreported(kind: 'open' | 'closed', subject?: string): AsyncIterable<Status> {
-    // A run that refused its command has no steps, and so no destinations.
-    const closed = `(${stateClause('interrupted')}) OR (Z29cState = 'failed' AND Z29cDestinations IS NULL)`;
-    const clause = kind === 'open' ? stateClause('recorded') : closed;
+  list(kind: RunKind, subject?: string): AsyncIterable<Status> {
+    const clause = CLAUSES[kind];
     // A plain client's start has no subject until a worker has seen it.
     const named = subject && textClause('Z29cSubject', subject);
     const whose = named ? ` AND (${named} OR Z29cSubject IS NULL)` : '';

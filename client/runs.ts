@@ -3,15 +3,16 @@
 import type { WorkflowExecutionInfo, WorkflowStartOptions } from '@temporalio/client';
 import type { Payload } from '@temporalio/common';
 import { abridge, MAX_MEMO_STEPS_BYTES } from '../protocol/abridge';
-import { parseCommand } from '../protocol/command';
+import { type Command, parseCommand } from '../protocol/command';
 import { shortHash, workflowIdOf } from '../protocol/identity';
 import { decodingErrorIn, MEMO_KEY, WORKFLOW_TYPE } from '../protocol/names';
 import { summaryOf } from '../protocol/present';
-import { describeProblems, InvalidInputError, isInvalidInput } from '../protocol/problems';
+import { describeProblems, InvalidInputError, isInvalidInput, problemsOf } from '../protocol/problems';
 import { reasonOf } from '../protocol/reasons';
 import { attributesOf } from '../protocol/search-attributes';
 import { type Snapshot, snapshotSchema } from '../protocol/snapshot';
 import { isOpen, OPEN_STATES } from '../protocol/states';
+import { hidesBadNews, upgradeSnapshot } from '../protocol/stored/snapshots';
 import { emptySnapshot, firstSnapshot } from '../protocol/view';
 import { isNamed, isNamespaceMissing, isNotFound } from './errors';
 import type { Temporal } from './temporal';
@@ -37,6 +38,12 @@ export async function argumentOf(temporal: Temporal, execution: RunId): Promise<
     temporal,
     history?.events?.[0]?.workflowExecutionStartedEventAttributes?.input?.payloads?.[0],
   );
+}
+
+/** Nothing if the argument is no valid command. */
+export async function commandOf(temporal: Temporal, execution: RunId): Promise<Command | undefined> {
+  const argument = await argumentOf(temporal, execution);
+  return problemsOf(() => parseCommand(argument)).length ? undefined : parseCommand(argument);
 }
 
 export async function decodePayload(temporal: Temporal, payload: Payload | undefined): Promise<unknown> {
@@ -90,6 +97,8 @@ export async function readRun(temporal: Temporal, info: RunInfo): Promise<Run> {
     snapshot =
       snapshot && started.digest ? { ...started, state: snapshot.state, reason: snapshot.reason } : started;
   }
+  if (snapshot.steps.some(hidesBadNews))
+    snapshot = upgradeSnapshot(snapshot, await commandOf(temporal, info));
   const running = status.name === 'RUNNING';
   // A run that was terminated or timed out keeps its last memo.
   const wasOpen = OPEN_STATES.some((state) => state === snapshot.state);

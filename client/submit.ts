@@ -110,17 +110,18 @@ async function record(
   throw new Error('the workflow ID is held by a run that has recorded nothing');
 }
 
+export function parseSubmission(submission: Submission): Command {
+  const isObject = submission && typeof submission === 'object' && !Array.isArray(submission);
+  return parseCommand(
+    isObject && submission.key === undefined ? { ...submission, key: randomUUID() } : submission,
+  );
+}
+
 export async function submit(
   temporal: Temporal,
-  submission: Submission,
+  command: Command,
   options: SubmitOptions,
 ): Promise<StartResult> {
-  const keyless =
-    submission &&
-    typeof submission === 'object' &&
-    !Array.isArray(submission) &&
-    submission.key === undefined;
-  const command = parseCommand(keyless ? { ...submission, key: randomUUID() } : submission);
   const { attempts = 3 } = options;
   for (let attempt = 1; ; attempt++) {
     try {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { presentStatus } from '../protocol/present';
 import { isOpen, WORKFLOW_STATES, waitsForPerson, workingState } from '../protocol/states';
 import type { Status } from '../protocol/status';
-import { DeliveryNotFoundError, isUnanswered } from './errors';
+import { DeliveryNotFoundError, isUnanswered, KeyConflictError } from './errors';
 import { describeRun } from './runs';
 import type { Temporal } from './temporal';
 
@@ -12,6 +12,8 @@ export interface WaitOptions {
   /** After this long the latest status is returned, whatever it is. By default there is no limit. */
   timeoutMs?: number;
   signal?: AbortSignal;
+  /** The `commandDigest` of the command that is waited for. By default, of the one that this client submitted. */
+  digest?: string;
 }
 
 const FIRST_POLL_MS = 25;
@@ -29,7 +31,7 @@ export function isAtRest(status: Status): boolean {
 export async function wait(
   temporal: Temporal,
   workflowId: string,
-  { until = isAtRest, timeoutMs = Number.POSITIVE_INFINITY, signal }: WaitOptions,
+  { until = isAtRest, timeoutMs = Number.POSITIVE_INFINITY, signal, digest }: WaitOptions,
 ): Promise<Status> {
   const deadline = Date.now() + timeoutMs;
   let status: Status | undefined;
@@ -38,6 +40,9 @@ export async function wait(
       const run = await describeRun(temporal, workflowId);
       if (!run) throw new DeliveryNotFoundError(workflowId);
       status = presentStatus(workflowId, run.snapshot);
+      // A caller who names no command may be the one whose command was refused.
+      if (digest ? status.digest && status.digest !== digest : status.refusedDigest)
+        throw new KeyConflictError(status);
       // A closed run in a state of a later release will not change either.
       const isFinal = !run.running && !WORKFLOW_STATES.includes(status.state);
       if (isFinal || until(status)) return status;

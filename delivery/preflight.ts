@@ -16,7 +16,7 @@ import { openStore, retentionOf, storeSettings } from '../store/open-store';
 import { type Intent, readIntent, readTombstone } from '../store/records';
 import type { Store } from '../store/store';
 import { checkCommand } from './check-command';
-import { readStored } from './load';
+import { loadDelivery } from './load';
 
 interface Runs {
   status(workflowId: string): Promise<Status | undefined>;
@@ -36,7 +36,7 @@ export function createPreflight(
     workflowId: string,
   ): Promise<StartResult | undefined> => {
     if (await runs.status(workflowId)) return undefined;
-    const stored = await readStored({ store, destinations: { get: async () => undefined } }, workflowId);
+    const stored = await loadDelivery({ store, destinations: { get: async () => undefined } }, workflowId);
     if (!stored || 'erasedAt' in stored || isOpen(stored.snapshot.state)) return undefined;
     const retainMs = retentionOf(config.read(['store'], storeSettings))(command.subject);
     const keyExpiresAt = iso(Date.parse(recordedAt) + retainMs);

@@ -5,6 +5,7 @@ import { chooseMessage, filesOf, type Message, positionOfFile } from '../protoco
 import { digestOfJson, effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
 import { FIRST_DEFINITION } from '../protocol/names';
 import { withoutControls } from '../protocol/printable';
+import { countRecipients } from '../protocol/reports';
 import {
   changesSince,
   destinationBasis,
@@ -65,6 +66,7 @@ export class StoredStep<
   readonly isConfigured: boolean;
   readonly approvals: StepApprovals;
   private going?: Going;
+  private readonly recipients: number;
 
   constructor(
     readonly delivery: Parent,
@@ -73,6 +75,7 @@ export class StoredStep<
     configured: Destination | undefined,
     private readonly earlier: StoredStep[],
   ) {
+    this.recipients = countRecipients(spec.params);
     this.isConfigured = configured !== undefined;
     this.approvals = new StepApprovals(delivery.workflowId, spec.id);
     this.destination = configured?.subjects?.includes(this.subject) === false ? undefined : configured;
@@ -273,6 +276,7 @@ export class StoredStep<
       recordedAt: intent.recordedAt,
       revision,
       send,
+      recipients: this.recipients,
       hasDocument: artifact !== undefined,
       ...this.judgeApprovals(),
       withdrawal,

@@ -1,14 +1,16 @@
 // Takes in a report, whether a gateway was sent it or a worker found it in a mailbox. Every part is safe to repeat.
 import type { Notice } from '../protocol/activities';
 import type { IncomingReport, StoredReport } from '../protocol/journal';
+import { settledNotice, settledRevision } from '../protocol/notices';
 import { excerpt } from '../protocol/reasons';
 import type { Ledger } from '../protocol/rules/ledger';
+import { isOpen } from '../protocol/states';
 import type { Status } from '../protocol/status';
 import { StepJournals, type Writer } from '../store/journal';
 import { deliveryPrefix } from '../store/layout';
 import { type Intent, readIntent, readTombstone } from '../store/records';
 import { hasSecret, readReportKey } from '../store/report-keys';
-import { readStored, type Sources } from './load';
+import { loadDelivery, type Sources } from './load';
 
 /** Every status for each of a mail's 50 recipients, and a few leads, so that a flood cannot make a journal long. */
 const MAX_REPORTS = 250;
@@ -24,7 +26,7 @@ export interface Audience {
   status(workflowId: string): Promise<Status | undefined>;
   refresh(workflowId: string): Promise<void>;
   /** For a delivery of which Temporal has no run. */
-  index(workflowId: string): Promise<void>;
+  index(subject: string, workflowId: string): Promise<void>;
   notify?(notice: Notice): Promise<void>;
 }
 
@@ -103,13 +105,14 @@ export async function takeReport(
   const position = positionOf(send.ledger, generation, report) ?? 0;
   await announce(
     intake,
-    { workflowId, stepId, position, revision: send.placeOf(position) + 2 },
+    { subject: intent.command.subject, workflowId, stepId, position, revision: send.placeOf(position) + 2 },
     status === 'bounced' && !report.lead,
   );
   return isNew ? 'recorded' : 'already-recorded';
 }
 
 interface Written {
+  subject: string;
   workflowId: string;
   stepId: string;
   position: number;
@@ -119,22 +122,20 @@ interface Written {
 
 async function announce(
   { audience, ...sources }: Intake,
-  { workflowId, stepId, position, revision }: Written,
+  { subject, workflowId, stepId, position, revision }: Written,
   isBounce: boolean,
 ): Promise<void> {
   const run = await audience.status(workflowId);
   const shown = run?.steps.find(({ id }) => id === stepId);
   // A run that was started here could take an express row's place, and stop it halfway.
-  if (!run) await audience.index(workflowId);
+  if (!run) await audience.index(subject, workflowId);
   else if (!shown || shown.withdrawal || shown.revision < revision) await audience.refresh(workflowId);
   if (!isBounce || !audience.notify) return;
-  const stored = await readStored(sources, workflowId);
-  if (stored && 'snapshot' in stored)
-    await audience.notify({
-      type: 'bounced',
-      workflowId,
-      state: stored.snapshot.state,
-      step: stepId,
-      episode: String(position),
-    });
+  const stored = await loadDelivery(sources, workflowId);
+  if (!stored || 'erasedAt' in stored) return;
+  const { state } = stored.snapshot;
+  await audience.notify({ type: 'bounced', workflowId, state, step: stepId, episode: String(position) });
+  // As its run would, if it had one.
+  if (!run && !isOpen(state))
+    await audience.notify(settledNotice(workflowId, state, settledRevision(stored.snapshot)));
 }

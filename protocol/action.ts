@@ -1,8 +1,8 @@
 import { z } from 'zod';
+import { ACTIONS } from './action-table';
 import { digest, label, name } from './fields';
 import { digestOfJson } from './identity';
 import { normaliseJson } from './json';
-import { ALL_ACTIONS } from './names';
 import { parseInput } from './problems';
 
 export const MAX_NOTE_CHARACTERS = 2000;
@@ -49,7 +49,7 @@ export const actionSchema = z.discriminatedUnion(
     common.extend({ action: z.literal('link-duplicate'), reference, evidence: words }),
     common.extend({ action: z.literal('approve'), artifactDigest: digest }),
   ],
-  { error: `must be an object whose "action" is one of: ${ALL_ACTIONS.join(', ')}` },
+  { error: `must be an object whose "action" is one of: ${ACTIONS.join(', ')}` },
 );
 export type ActionInput = z.input<typeof actionSchema>;
 export type Action = z.output<typeof actionSchema>;

@@ -1,8 +1,8 @@
 // What the HTTP API adds to commands, actions and statuses. The gateway and the web app share it.
 import { z } from 'zod';
+import { ACTIONS } from './action-table';
 import { commandSchema } from './command';
 import { digest, jsonObject } from './fields';
-import { ACTIONS } from './names';
 import { startResultSchema, statusSchema } from './status';
 
 export const requestSchema = commandSchema.omit({ subject: true, key: true });
@@ -72,9 +72,7 @@ export const sessionSchema = z.object({
   subject: z.string(),
   name: z.string(),
   roles: z.array(z.enum(ROLES)),
-  actions: z
-    .array(z.enum(ACTIONS))
-    .describe('Those of a step that its roles allow. `approve` takes the role `approver`.'),
+  actions: z.array(z.enum(ACTIONS)).describe('Those that its roles allow.'),
   now: z.string().describe("The gateway's clock."),
   browser: z
     .object({

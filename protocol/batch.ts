@@ -72,13 +72,11 @@ export const sumCounts = (...all: Partial<BatchCounts>[]): BatchCounts =>
 
 export const totalOf = (counts: BatchCounts): number => COUNTS.reduce((sum, name) => sum + counts[name], 0);
 
-/** Where a delivery counts. One that a pause holds is under way, and a duplicate is no success. */
+/** Where a delivery counts. One that a pause holds is under way. */
 export function countOf(state: WorkflowState, kind: SummaryKind): Count {
   if (needsPerson(state) || kind === 'needs-approval') return 'waitingForPerson';
   if (isOpen(state)) return 'underWay';
-  return state === 'delivered' && kind !== 'duplicated' && kind !== 'copy-remains'
-    ? 'delivered'
-    : 'unsuccessful';
+  return state === 'delivered' ? 'delivered' : 'unsuccessful';
 }
 
 /** What a row would come to if it were sent now. */
@@ -104,6 +102,7 @@ export const BATCH_STATES = [
   'scheduled',
   'paused',
   'sending',
+  'blocked',
   'interrupted',
   'ended',
   'cancelled',
@@ -115,6 +114,7 @@ export const batchStatusSchema = z.object({
   name: z.string(),
   workflowId: z.string(),
   state: openEnum(BATCH_STATES),
+  reason: z.string().optional().describe('Why it is blocked.'),
   paused: z.boolean(),
   express: z.boolean().optional(),
   notBefore: z.string().optional(),
@@ -125,6 +125,10 @@ export const batchStatusSchema = z.object({
   endedAt: z.string().optional(),
   total: z.int(),
   counts: countsSchema,
+  countsLag: z
+    .boolean()
+    .optional()
+    .describe('The index did not answer in full, so the counts may be behind. The report is not.'),
   retried: z.int().describe('Documents that are counted by their retries.'),
   totals,
   expected,

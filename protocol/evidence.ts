@@ -1,39 +1,9 @@
 // The shape of a delivery's trail. The store writes it, and the web app reads it.
 
 import { z } from 'zod';
-import type { Entry, EntryOf, StoredReport } from './journal';
-import * as v1 from './stored/v1';
+import { entrySchema } from './journal';
+import { storedAction } from './stored/action';
 import * as v2 from './stored/v2';
-
-const actionRecord = z.object({
-  at: z.string(),
-  status: z.enum(['applied', 'rejected', 'pending']),
-  reason: z.string().optional(),
-});
-
-/** Programs that were written against 0.1.0 know every kind of entry, so they see a report as the nearest: a finding. */
-export type ShownEntry =
-  Exclude<Entry, { type: 'report' | 'finding' }> | (EntryOf<'finding'> & { report?: StoredReport });
-
-const entrySchema = z.discriminatedUnion(
-  'type',
-  v1.entry.options.map((option) =>
-    option === v1.findingEntry
-      ? option.extend({
-          report: v2.report.optional().describe('It came by itself, and no look-up was made.'),
-        })
-      : option,
-  ) as unknown as typeof v1.entry.options,
-) as z.ZodType<ShownEntry>;
-
-export function showEntry(entry: Entry): ShownEntry {
-  if (entry.type !== 'report') return entry;
-  const { at, report } = entry;
-  const finding = report.lead
-    ? ({ status: 'cannot-tell', message: 'a report came that may be forged' } as const)
-    : ({ status: 'found', reference: report.reference } as const);
-  return { ...entry, v: 1, type: 'finding', startedAt: at, finding, clears: [] };
-}
 
 const keys = z.array(z.string());
 
@@ -45,7 +15,7 @@ export const evidenceSchema = z.object({
   sender: z.string().optional(),
   senderIdentity: z.string().optional(),
   command: v2.command,
-  artifact: v2.artifact.extend({ v: v1.artifact.shape.v }).optional(),
+  artifact: v2.artifact.extend({ v: z.literal([1, 2]) }).optional(),
   steps: z.array(
     z.object({
       id: z.string(),
@@ -60,9 +30,12 @@ export const evidenceSchema = z.object({
       keysInDoubt: keys.describe('Those under which an effect may exist with no receipt.'),
     }),
   ),
-  actions: z.array(actionRecord.extend({ action: v1.action })),
-  approvals: z
-    .array(actionRecord.extend({ action: v2.approve }))
-    .optional()
-    .describe('Each `approve` that was asked for.'),
+  actions: z.array(
+    z.object({
+      at: z.string(),
+      action: storedAction,
+      status: z.enum(['applied', 'rejected', 'pending']),
+      reason: z.string().optional(),
+    }),
+  ),
 });

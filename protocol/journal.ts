@@ -1,6 +1,7 @@
 // A journal's entries as today's code writes them. docs/architecture.md says what each means.
 import { z } from 'zod';
 import type { Reason } from './reasons';
+import { storedAction } from './stored/action';
 import * as v1 from './stored/v1';
 import * as v2 from './stored/v2';
 
@@ -15,15 +16,16 @@ export type Finding = z.output<typeof findingSchema>;
 type WithReason<Stored> = Stored extends { reason: object }
   ? Omit<Stored, 'reason'> & { reason: Reason }
   : Stored;
-export type Entry =
-  WithReason<z.output<typeof v1.entry>> | (z.output<typeof v2.reportEntry> & { gap?: undefined });
-export type EntryOf<Type extends Entry['type']> = Extract<Entry, { type: Type }>;
+const storedEntry = z.discriminatedUnion('type', [
+  ...v1.entry.options,
+  v1.anyEntry.extend({ type: z.literal('decision'), action: storedAction }),
+  v2.reportEntry,
+]);
 
 /** A reason's code may be a later release's, as in a status. */
-export const entrySchema = z.discriminatedUnion('type', [
-  ...v1.entry.options,
-  v2.reportEntry,
-]) as z.ZodType<Entry>;
+export type Entry = WithReason<z.output<typeof storedEntry>> & Pick<z.output<typeof v1.anyEntry>, 'gap'>;
+export type EntryOf<Type extends Entry['type']> = Extract<Entry, { type: Type }>;
+export const entrySchema = storedEntry as z.ZodType<Entry>;
 
 /** A report before it is tied to its step. */
 export interface IncomingReport extends Omit<StoredReport, 'lead'> {

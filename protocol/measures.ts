@@ -1,6 +1,8 @@
 // What statuses, figures and metrics count. Each is defined here once, so that they cannot disagree.
+
+import { bouncedFor } from './reports';
 import { claimsInDoubt, duplicatesIn, type Ledger } from './rules/ledger';
-import type { Resolution } from './snapshot';
+import type { Resolution, StepView } from './snapshot';
 
 /** The generations under whose key an effect may exist, beyond those that receipts stand for. */
 export function generationsInDoubt(ledger: Ledger): number[] {
@@ -13,6 +15,21 @@ export function generationsInDoubt(ledger: Ledger): number[] {
   );
   const known = ledger.receipts.length ? 1 + duplicatesIn(ledger).length : 0;
   return confirmed.size + doubts.length > known ? doubts : [];
+}
+
+/** What became of a send that has a receipt. A bounce counts only if no other generation got through. */
+export function judgeArrival(ledger: Ledger, recipients: number): Pick<StepView, 'state' | 'partial'> {
+  const bounces = ledger.receipts.map((receipt) => {
+    const reports = ledger.reports.flatMap(({ entry: { at, generation, report } }) =>
+      generation === receipt.generation && !report.lead ? { ...report, at } : [],
+    );
+    return bouncedFor(reports, recipients, receipt);
+  });
+  if (bounces.every((each) => each === 'all') && !ledger.linkedDuplicates.length) return { state: 'bounced' };
+  return {
+    state: duplicatesIn(ledger).length ? 'duplicated' : 'delivered',
+    partial: ledger.receipts[0]?.partial || !bounces.includes('none') || undefined,
+  };
 }
 
 /** What ended the doubt about a settled effect; nothing if there never was any. */

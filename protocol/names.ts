@@ -60,46 +60,6 @@ export const batchQueue = (taskQueue: string): string => `${taskQueue}/batches`;
 
 export const notificationQueue = (taskQueue: string): string => `${taskQueue}/notifications`;
 
-/** Those that a step's status lists. Memos hold their permissions by position, and older clients know no others. */
-export const ACTIONS = [
-  'check-status',
-  'retry-safely',
-  'attach-receipt',
-  'authorize-duplicate',
-  'waive',
-  'resume',
-  'cancel',
-  'withdraw',
-  'link-duplicate',
-] as const;
-export type ActionName = (typeof ACTIONS)[number];
-
-/** A step's `hold` says when `approve` is allowed. */
-export const ALL_ACTIONS = [...ACTIONS, 'approve'] as const;
-export type AnyActionName = (typeof ALL_ACTIONS)[number];
-
-/** Those that answer an unknown outcome. */
-export const REVIEW_ACTIONS: ActionName[] = [
-  'check-status',
-  'retry-safely',
-  'attach-receipt',
-  'authorize-duplicate',
-  'waive',
-];
-
-export const ACTION_LABELS: Record<AnyActionName, string> = {
-  'check-status': 'Check status',
-  'retry-safely': 'Retry delivery safely',
-  'attach-receipt': 'Attach verified evidence',
-  'authorize-duplicate': 'Send again and accept a possible duplicate',
-  waive: 'Close without knowing',
-  resume: 'Resume delivery',
-  cancel: 'Cancel',
-  withdraw: 'Request withdrawal',
-  'link-duplicate': 'Link a duplicate',
-  approve: 'Approve',
-};
-
 /** The type of the failure with which an activity reports a tombstone. */
 export const ERASED_FAILURE = 'Erased';
 export const INVALID_BATCH_FAILURE = 'InvalidBatch';

@@ -1,5 +1,7 @@
 // What names a notification, whichever lane sends it. Workflows import this file.
 import type { BatchNotice, Notice } from './activities';
+import { revisionOf } from './present';
+import type { Snapshot } from './snapshot';
 import type { WorkflowState } from './states';
 
 export const settledNotice = (workflowId: string, state: WorkflowState, revision: number): Notice => ({
@@ -8,6 +10,10 @@ export const settledNotice = (workflowId: string, state: WorkflowState, revision
   type: 'settled',
   episode: `${state}-${revision}`,
 });
+
+/** A delivery does not settle again with each recipient's report, unless its state changes. */
+export const settledRevision = (snapshot: Snapshot): number =>
+  snapshot.steps.reduce((revision, { remarks = 0 }) => revision - remarks, revisionOf(snapshot));
 
 export const stepOf = (notice: Notice | BatchNotice): string | undefined =>
   'log' in notice ? undefined : notice.step;

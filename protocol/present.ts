@@ -1,13 +1,14 @@
 // Turns a snapshot into what people and Temporal see. Workflows import this file, so it imports no zod.
 
 import { jsonBytes } from './abridge';
+import { ACTIONS } from './action-table';
 import type { CommandInput } from './command';
 import { sendKeysInDoubt, withdrawalKeysInDoubt } from './keys-in-doubt';
-import { ACTIONS } from './names';
 import { explainDenial, type Reason, type ReasonCode } from './reasons';
 import type { EffectView, Snapshot, StepView } from './snapshot';
 import { isStepOpen, workingState } from './states';
 import type { Status, StepStatus } from './status';
+import { readPermissions } from './stored/snapshots';
 import { changesText } from './words/approvals';
 import { type EffectKind, holdText, reasonText } from './words/effects';
 import { AWAITING_REPORT } from './words/reports';
@@ -31,7 +32,8 @@ export function presentStep(
   view: StepView,
   run: Partial<Pick<Snapshot, 'state' | 'reason'>> = {},
 ): StepStatus {
-  const { denials, exactDenials, remarks, withdrawal, ...send } = view;
+  const { permissions, denials, exactDenials, remarks, withdrawal, ...send } = view;
+  const codes = readPermissions(view);
   const interrupted = run.state === 'interrupted';
   const runStopped = interrupted || run.reason !== undefined;
   const resumable = runStopped && isStepOpen(workingState(view));
@@ -46,12 +48,12 @@ export function presentStep(
         limits: view.withdrawalLimits,
       },
     }),
-    actions: ACTIONS.map((action, index) => {
-      let denial = action === 'resume' && resumable ? '' : denials[index];
-      if (action === 'check-status' && interrupted && denial === '') denial = 'interrupted';
-      // Only the empty code allows: an action that the list has no place for is denied.
-      if (denial === '') return { action, allowed: true };
-      return { action, allowed: false, reason: explainDenial(exactDenials?.[action], denial) };
+    actions: ACTIONS.map((action) => {
+      let code = action === 'resume' && resumable ? 'allowed' : codes[action];
+      if (action === 'check-status' && interrupted && code === 'allowed') code = 'interrupted';
+      return code === 'allowed'
+        ? { action, allowed: true }
+        : { action, allowed: false, reason: explainDenial(code) };
     }),
   };
 }

@@ -1,4 +1,5 @@
 // Memos and journals hold codes, since a memo must stay small. Workflows import this file.
+import { lookUp } from './words/look-up';
 
 export const REASONS = {
   // Waiting and checking
@@ -51,6 +52,9 @@ export const REASONS = {
 } as const;
 export type ReasonCode = keyof typeof REASONS;
 
+export const KEY_CONFLICT =
+  'This key belongs to another command, so nothing was sent. Repeat that command, or use a new key.';
+
 export interface Reason {
   code: ReasonCode;
   detail?: string;
@@ -68,11 +72,8 @@ export function excerpt(text: string, limit: number): string {
   return text.length <= limit ? text : `${text.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, '')}…`;
 }
 
-const textOf = (texts: Record<string, string>, code: string): string | undefined =>
-  Object.hasOwn(texts, code) ? texts[code] : undefined;
-
 export function explain({ code, detail }: Reason): string {
-  const text = textOf(REASONS, code) ?? `A later release of Z29C gave the reason "${code}".`;
+  const text = lookUp(REASONS, code) ?? `A later release of Z29C gave the reason "${code}".`;
   return detail ? `${text} (${detail})` : text;
 }
 
@@ -88,6 +89,7 @@ export const DENIALS = {
   interrupted: 'The run is interrupted, and asking would start it again. Resume it first.',
   'not-blocked': 'Nothing is blocked or interrupted.',
   integrity: REASONS.integrity,
+  'not-held': 'Nothing here waits for approval.',
   undelivered: 'The step has no delivery on record.',
   'no-withdraw': 'The destination cannot withdraw a document.',
   moved: 'The destination has another address now, where the reference may name another document.',
@@ -99,13 +101,5 @@ export const DENIALS = {
 } as const;
 export type Denial = keyof typeof DENIALS;
 
-/** For each denial that 0.1.0 does not know, the nearest that it does. */
-export const NEAREST_DENIALS: Partial<Record<Denial, Denial>> = {
-  'no-reference': 'no-withdraw',
-  'typed-reference': 'no-withdraw',
-};
-
-/** The text of the first code that this release knows. */
-export const explainDenial = (...codes: (string | undefined)[]): string =>
-  codes.map((code) => textOf(DENIALS, code ?? '')).find(Boolean) ??
-  'This release of Z29C cannot tell whether that is allowed.';
+export const explainDenial = (code = ''): string =>
+  lookUp(DENIALS, code as Denial) ?? 'This release of Z29C cannot tell whether that is allowed.';

@@ -31,6 +31,31 @@ export function resultsOf(reports: Report[] = []): Report[] {
 export const bouncesOf = ({ reports }: Reported): Report[] =>
   resultsOf(reports).filter(({ status }) => status === 'bounced');
 
+/** How many addresses a mail's params name. None for any other kind of step. */
+export const countRecipients = ({ to, cc, bcc }: Record<string, unknown> = {}): number =>
+  new Set(
+    [to, cc, bcc]
+      .join()
+      .toLowerCase()
+      .match(/[^\s<>,;"]+@[^\s<>,;"]+/g),
+  ).size;
+
+/**
+ * For whom one send bounced. It goes by their number, since a server may spell an address in its own way.
+ * A bounce that names nobody is about the whole send.
+ */
+export function bouncedFor(
+  reports: Report[] | undefined,
+  recipients: number,
+  receipt: { details?: Record<string, unknown> } | undefined,
+): 'all' | 'some' | 'none' {
+  const bounces = bouncesOf({ reports });
+  if (!bounces.length) return 'none';
+  const reached = resultsOf(reports).some(({ status }) => status === 'delivered' || status === 'complained');
+  const taken = recipients - [receipt?.details?.refused ?? []].flat().length;
+  return !reached && (bounces.length >= taken || !bounces[0]?.recipient) ? 'all' : 'some';
+}
+
 export const isBadNews = ({ status }: Report): boolean => status === 'bounced' || status === 'complained';
 
 /** A lead counts too: it may be a true bounce from a server that returns too little of the mail. */

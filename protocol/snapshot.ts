@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { jsonObject } from './fields';
-import { DENIALS, type Denial, REASONS, type ReasonCode } from './reasons';
+import { REASONS, type ReasonCode } from './reasons';
 import { REPORT_STATUSES } from './reports';
 import { HOLDS, STEP_STATES, WORKFLOW_STATES } from './states';
 
@@ -71,6 +71,7 @@ export const stepViewSchema = effectViewSchema.extend({
   destination: z.string(),
   after: z.array(z.string()).optional(),
   revision: z.int(),
+  partial: z.boolean().optional().describe('It was refused, or bounced, for some of its recipients.'),
   hold: openEnum(HOLDS).optional(),
   approval: z.object({ author: z.string(), at: z.string() }).optional(),
   outdatedApproval: outdatedApprovalSchema.optional(),
@@ -88,9 +89,10 @@ export const stepViewSchema = effectViewSchema.extend({
   /** Its `delivered` means that the destination accepted the withdrawal. */
   withdrawal: effectViewSchema.optional(),
   withdrawalLimits: z.string().optional(),
-  /** One for each of `ACTIONS`, in order: empty where the action is allowed. It holds only codes of 0.1.0. */
-  denials: z.array(openEnum(['', ...(Object.keys(DENIALS) as Denial[])])),
-  /** By action, a later code for which `denials` has only the nearest. */
+  /** By action: `allowed`, or why it is not. */
+  permissions: z.record(z.string(), z.string()).optional(),
+  /** What releases up to 0.2.0 stored in place of that. See `stored/snapshots.ts`. */
+  denials: z.array(z.string()).optional(),
   exactDenials: z.record(z.string(), z.string()).optional(),
   /** Details were left out to fit Temporal's limits. The evidence has them all. */
   abridged: z.boolean().optional(),
@@ -138,7 +140,11 @@ export const snapshotSchema = z.object({
   batchBegunAt: z.string().optional(),
   /** The store that holds the journals. A worker with another does not touch this delivery. */
   storeId: z.string().optional(),
-  /** Another command's run ended here, so a repeat of the true command starts it again. */
+  refusedDigest: z
+    .string()
+    .optional()
+    .describe('The latest run was started for this other command, which was not sent.'),
+  /** That run has left it open, so a repeat of the true command starts it again. */
   displaced: z.boolean().optional(),
   artifact: artifactViewSchema.optional(),
   steps: z.array(stepViewSchema),

@@ -6,7 +6,9 @@ export const STEP_STATES = [
   'checking', // a reply was lost; a replay or a look-up is finding out what happened
   'blocked', // nothing is in doubt; it tries again slowly, or at once on `resume`
   'outcome-unknown', // an effect may exist; only evidence or a reviewer ends this
-  'delivered', // there is a receipt
+  'delivered', // there is a receipt, and it reached some recipient at least
+  'bounced', // the destination took it, and then reported that it reached nobody
+  'duplicated', // it arrived more than once
   'failed', // refused, or too late; no effect exists or can appear
   'cancelled', // no effect exists or can appear
   'skipped', // a step in `after` was not delivered; no effect exists or can appear
@@ -32,8 +34,10 @@ export const OPEN_STATES = [
   'interrupted', // the run ended before the delivery settled; `resume` starts another
 ] as const;
 export const SETTLED_STATES = [
-  'delivered',
+  'delivered', // the only success: every step has a receipt, with no known bounce or second copy
   'partly-delivered',
+  'bounced',
+  'duplicated',
   'unresolved', // a step was waived
   'failed',
   'cancelled',
@@ -56,6 +60,8 @@ export const waitsForPerson = (status: { state: WorkflowState; steps: { hold?: H
 
 const SETTLED_STEP_STATES: StepState[] = [
   'delivered',
+  'bounced',
+  'duplicated',
   'failed',
   'cancelled',
   'skipped',
@@ -65,16 +71,19 @@ const SETTLED_STEP_STATES: StepState[] = [
 
 export const isStepOpen = (state: StepState): boolean => !SETTLED_STEP_STATES.includes(state);
 
+export const hasArrived = (state: StepState): boolean => state === 'delivered' || state === 'duplicated';
+
 /** The state of what a step is working on: its withdrawal once there is one, else its send. */
 export const workingState = (step: { state: StepState; withdrawal?: { state: StepState } }): StepState =>
   step.withdrawal?.state ?? step.state;
 
 interface Progress {
-  steps: (Parameters<typeof workingState>[0] & { receipt?: { partial?: boolean } })[];
+  steps: (Parameters<typeof workingState>[0] & { partial?: boolean; receipt?: { partial?: boolean } })[];
   artifact?: object;
   reason?: object;
 }
 
+/** The first row that fits wins. Success, exit codes, counts and words all follow from this state. */
 export function overallState({ steps, artifact, reason }: Progress): WorkflowState {
   const working = steps.map(workingState);
   if (working.includes('outcome-unknown')) return 'needs-review';
@@ -83,9 +92,9 @@ export function overallState({ steps, artifact, reason }: Progress): WorkflowSta
     return artifact ? 'delivering' : 'preparing';
   }
   if (working.includes('waived')) return 'unresolved';
-  if (steps.every((step) => step.state === 'delivered' && !step.receipt?.partial)) return 'delivered';
   const states = steps.map((step) => step.state);
-  if (states.includes('delivered')) return 'partly-delivered';
-  if (states.includes('withdrawn')) return 'withdrawn';
-  return states.includes('failed') ? 'failed' : 'cancelled';
+  if (steps.every(({ state, partial, receipt }) => hasArrived(state) && !partial && !receipt?.partial))
+    return states.includes('duplicated') ? 'duplicated' : 'delivered';
+  if (states.some(hasArrived)) return 'partly-delivered';
+  return (['withdrawn', 'bounced', 'failed'] as const).find((state) => states.includes(state)) ?? 'cancelled';
 }

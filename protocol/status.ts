@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { ACTIONS } from './action-table';
 import { documentFactsSchema } from './document-facts';
-import { ACTIONS } from './names';
 import { effectViewSchema, openEnum, reasonCodeSchema, snapshotSchema, stepViewSchema } from './snapshot';
 
 const explained = { reason: z.string().optional(), reasonCode: reasonCodeSchema.optional() };
@@ -14,7 +14,7 @@ const presented = {
 };
 
 export const stepStatusSchema = stepViewSchema
-  .omit({ denials: true, exactDenials: true, doubts: true, remarks: true })
+  .omit({ permissions: true, denials: true, exactDenials: true, doubts: true, remarks: true })
   .extend({
     ...presented,
     withdrawal: effectViewSchema

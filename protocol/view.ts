@@ -1,13 +1,14 @@
+import { ACTIONS } from './action-table';
 import { iso } from './clock';
 import { type Command, commandDigest } from './command';
 import { effectKeyOf, workflowIdOf } from './identity';
-import { generationsInDoubt, resolutionOf } from './measures';
-import { ACTIONS, DEFINITION_VERSION } from './names';
-import { NEAREST_DENIALS, type Reason, reasonOf } from './reasons';
+import { generationsInDoubt, judgeArrival, resolutionOf } from './measures';
+import { DEFINITION_VERSION } from './names';
+import { type Reason, reasonOf } from './reasons';
 import type { Report } from './reports';
 import { decide, holdOf, releaseTime, settledState, stopOf } from './rules/decide';
 import { reportDueAt } from './rules/doubt';
-import { claimsInDoubt, duplicatesIn, type Ledger } from './rules/ledger';
+import { claimsInDoubt, duplicatesIn, type Ledger, readLedger } from './rules/ledger';
 import { denialOf, type Effect, type StepFacts } from './rules/permissions';
 import type { EffectView, Origin, Snapshot, StepView } from './snapshot';
 import type { Hold } from './states';
@@ -101,16 +102,8 @@ function viewEffect(effect: Effect, recordedAt: string, now: number): EffectView
   };
 }
 
-function denialsOf(step: StepFacts, now: number): Pick<StepView, 'denials' | 'exactDenials'> {
-  let exactDenials: StepView['exactDenials'];
-  const denials = ACTIONS.map((action) => {
-    const denial = denialOf(action, step, now);
-    const nearest = denial && NEAREST_DENIALS[denial];
-    if (nearest) exactDenials = { ...exactDenials, [action]: denial };
-    return nearest ?? denial ?? '';
-  });
-  return { denials, exactDenials };
-}
+const listPermissions = (step: StepFacts, now: number): StepView['permissions'] =>
+  Object.fromEntries(ACTIONS.map((action) => [action, denialOf(action, step, now) ?? 'allowed']));
 
 /** Not before there is a document to see, nor while a send is under way or a reviewer is needed. */
 function shownHold(
@@ -149,6 +142,7 @@ export function viewStep(step: StepFacts, now: number): StepView {
     after: step.after.length ? step.after : undefined,
     revision: step.revision,
     ...send,
+    ...(send.receipt && judgeArrival(step.send.ledger, step.recipients)),
     ...reportsOf(step.send, send, now),
     hold,
     approval: step.approval,
@@ -160,22 +154,15 @@ export function viewStep(step: StepFacts, now: number): StepView {
         : { state: 'withdrawn', since: withdrawal.since })),
     withdrawal,
     withdrawalLimits: step.withdrawable?.limits,
-    ...denialsOf(step, now),
+    permissions: listPermissions(step, now),
   };
 }
 
-/** What `denialOf` says of an empty journal, in the order of `ACTIONS`. It needs no config. */
-const FIRST_DENIALS: StepView['denials'] = [
-  'no-doubt',
-  'no-review',
-  'no-review',
-  'no-review',
-  'no-review',
-  'not-blocked',
-  '',
-  'undelivered',
-  'undelivered',
-];
+/** Those of an empty journal need no config. */
+const FIRST_PERMISSIONS = listPermissions(
+  { send: { ledger: readLedger([]), terms: { gate: 'held' } } } as StepFacts,
+  0,
+);
 
 /** The status of a command that has just been recorded. */
 export function firstSnapshot(
@@ -215,7 +202,7 @@ export function firstSnapshot(
       since: iso(recordedAt),
       attempts: 0,
       effectKey: effectKeyOf(workflowId, id, 1),
-      denials: FIRST_DENIALS,
+      permissions: FIRST_PERMISSIONS,
     })),
   };
 }

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { type evidenceSchema, showEntry } from '../protocol/evidence';
+import type { evidenceSchema } from '../protocol/evidence';
 import { effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
 import { generationsInDoubt } from '../protocol/measures';
 import type { Ledger } from '../protocol/rules/ledger';
@@ -25,7 +25,6 @@ export async function readEvidence(store: Store, workflowId: string): Promise<Ev
   const steps = await Promise.all(
     command.deliveries.map(async ({ id, destination }) => {
       const { send, withdrawals, revision } = await new StepJournals(store, workflowId, id).refresh();
-      const journal = send.ledger.entries.map(showEntry);
       const sendKeys = keysOf(send.ledger, (generation) => effectKeyOf(workflowId, id, generation));
       const withdrawalKeys = withdrawals.map(({ ledger }, index) =>
         keysOf(ledger, (generation) => withdrawalKeyOf(workflowId, id, index + 1, generation)),
@@ -34,25 +33,18 @@ export async function readEvidence(store: Store, workflowId: string): Promise<Ev
         id,
         destination,
         revision,
-        journal,
-        withdrawals: withdrawals.map(({ ledger }) => ledger.entries.map(showEntry)),
+        journal: [...send.ledger.entries],
+        withdrawals: withdrawals.map(({ ledger }) => [...ledger.entries]),
         effectKeys: sendKeys.all,
         withdrawalKeys: withdrawalKeys.map(({ all }) => all),
         keysInDoubt: [sendKeys, ...withdrawalKeys].flatMap(({ inDoubt }) => inDoubt),
       };
     }),
   );
-  const [artifact, records] = await Promise.all([
+  const [artifact, actions] = await Promise.all([
     readArtifact(store, workflowId),
     readActions(store, workflowId),
   ]);
-  // Apart, since programs that were written against 0.1.0 know every kind that `actions` may hold.
-  const actions = records.flatMap(({ action, ...record }) =>
-    action.action === 'approve' ? [] : { ...record, action },
-  );
-  const approvals = records.flatMap(({ action, ...record }) =>
-    action.action === 'approve' ? { ...record, action } : [],
-  );
   return {
     workflowId,
     digest,
@@ -64,6 +56,5 @@ export async function readEvidence(store: Store, workflowId: string): Promise<Ev
     artifact,
     steps,
     actions,
-    ...(approvals.length && { approvals }),
   };
 }

@@ -90,3 +90,5 @@ export const batchLogStem = ({ subject, name }: BatchName): string =>
   `${batchLogs(subject)}${batchIdOf(subject, name)}/`;
 
 export const batchRows = (subject?: string): string => `batch-rows/${folderOf(subject)}`;
+
+export const owedRowsOf = (subject?: string): string => `owed-rows/${folderOf(subject)}`;

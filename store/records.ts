@@ -4,6 +4,7 @@ import { z } from 'zod';
 import type { Action } from '../protocol/action';
 import type { Files } from '../protocol/files';
 import { digestOfBytes } from '../protocol/identity';
+import { actionRequest } from '../protocol/stored/action';
 import * as v1 from '../protocol/stored/v1';
 import * as v2 from '../protocol/stored/v2';
 import {
@@ -65,35 +66,26 @@ export async function writeRecord<Schema extends z.ZodType>(
   return winner;
 }
 
-/** The command that owns a workflow ID. It outlives Temporal's record. Hooks see `v` as 1, whichever form is stored. */
-export type Intent = Omit<z.output<typeof v2.intent>, 'v'> & { v: 1 };
+/** The command that owns a workflow ID. It outlives Temporal's record. */
+export type Intent = Omit<z.output<typeof v2.intent>, 'v'> & { v: 1 | 2 };
 
-const storedIntent = z.discriminatedUnion('v', [v1.intent, v2.intent]);
+const storedIntent: z.ZodType<Intent> = z.discriminatedUnion('v', [v1.intent, v2.intent]);
 
-export async function readIntent(store: Store, workflowId: string): Promise<Intent | undefined> {
-  const stored = await readRecord(store, intentKey(workflowId), storedIntent);
-  return stored && { ...stored, v: 1 };
-}
+export const readIntent = (store: Store, workflowId: string): Promise<Intent | undefined> =>
+  readRecord(store, intentKey(workflowId), storedIntent);
 
-/** Returns this very object if it won. A worker of 0.1.0 would pass a hold by, so it must not be able to read one. */
-export async function writeIntent(store: Store, workflowId: string, intent: Intent): Promise<Intent> {
-  const { command, batchPart } = intent;
-  const isAsReleased = batchPart === undefined && v1.command.safeParse(command).success;
-  const record = isAsReleased ? intent : ({ ...intent, v: 2 } as const);
-  const winner = await writeRecord(store, intentKey(workflowId), storedIntent, record);
-  return winner === record ? intent : { ...winner, v: 1 };
-}
+/** Returns this very object if it won. */
+export const writeIntent = (store: Store, workflowId: string, intent: Intent & { v: 2 }): Promise<Intent> =>
+  writeRecord(store, intentKey(workflowId), storedIntent, intent);
 
 export type StoredFile = z.output<typeof v2.file>;
-/** The manifest of a delivery's files. Readers see `v` as 1, whichever form is stored. */
-export type Artifact = Omit<z.output<typeof v2.artifact>, 'v'> & { v: 1 };
+/** The manifest of a delivery's files. */
+export type Artifact = Omit<z.output<typeof v2.artifact>, 'v'> & { v: 1 | 2 };
 
-const storedArtifact = z.discriminatedUnion('v', [v1.artifact, v2.artifact]);
+const storedArtifact: z.ZodType<Artifact> = z.discriminatedUnion('v', [v1.artifact, v2.artifact]);
 
-export async function readArtifact(store: Store, workflowId: string): Promise<Artifact | undefined> {
-  const stored = await readRecord(store, artifactKey(workflowId), storedArtifact);
-  return stored && { ...stored, v: 1 };
-}
+export const readArtifact = (store: Store, workflowId: string): Promise<Artifact | undefined> =>
+  readRecord(store, artifactKey(workflowId), storedArtifact);
 
 /** The document, and then the attachments. */
 export const filesIn = (artifact: Artifact): StoredFile[] => [artifact, ...(artifact.attachments ?? [])];
@@ -112,17 +104,9 @@ export async function writeArtifact(
     await store.putIfAbsent(documentKey(workflowId, digest, about.mediaType), content);
     return { digest, bytes: content.length, ...about };
   };
-  const [{ lineage, ...first }, further] = await Promise.all([
-    put(document),
-    Promise.all(attachments.map(put)),
-  ]);
-  const plain = { ...first, at, lineage };
-  // A worker of 0.1.0 would send the document alone, and as a PDF, so it must not be able to read any other.
-  const record =
-    further.length || messages || first.mediaType
-      ? ({ v: 2, ...plain, attachments: further.length ? further : undefined, messages } as const)
-      : ({ v: 1, ...plain } as const);
-  return { ...(await writeRecord(store, artifactKey(workflowId), storedArtifact, record)), v: 1 };
+  const [first, further] = await Promise.all([put(document), Promise.all(attachments.map(put))]);
+  const record = { v: 2, ...first, at, attachments: further.length ? further : undefined, messages } as const;
+  return writeRecord(store, artifactKey(workflowId), storedArtifact, record);
 }
 
 export async function readDocument(
@@ -138,8 +122,6 @@ export async function readDocument(
 /** An action's first verdict. Rejections are kept too, or a reset could apply an old signal after all. */
 export type StoredVerdict = z.output<typeof v1.verdict>;
 
-const actionRequest = z.discriminatedUnion('v', [v1.actionRequest, v2.actionRequest]);
-
 /** Binds the action's key to its content, and returns the action that owns the key. */
 export async function bindActionKey(
   store: Store,
@@ -148,9 +130,7 @@ export async function bindActionKey(
   at: string,
 ): Promise<Action> {
   const key = actionKey(workflowId, action.key, 'request');
-  const request =
-    action.action === 'approve' ? ({ v: 2, at, action } as const) : ({ v: 1, at, action } as const);
-  return (await writeRecord(store, key, actionRequest, request)).action;
+  return (await writeRecord(store, key, actionRequest, { v: 2, at, action })).action;
 }
 
 export const readVerdict = (

@@ -1,3 +1,5 @@
+import { isInvalidInput, messageOf } from '../protocol/problems';
+
 /**
  * A write-once store. Keys are paths of letters, digits, dots and hyphens. A read sees every write that
  * was answered before it began. An error says nothing about a write: it may have landed, or land later.
@@ -12,4 +14,23 @@ export interface Store {
   list(prefix: string): AsyncIterable<string>;
   /** Deletes one key, or everything below a prefix that ends in a slash. Missing ones are no error. */
   delete(keyOrPrefix: string): Promise<void>;
+}
+
+/** It is away, full or not the installation's own. */
+export class StoreUnavailableError extends Error {
+  override readonly name = 'StoreUnavailableError';
+
+  constructor(cause: string) {
+    super(`The store is not available: ${cause}`);
+  }
+}
+
+/** An error that Z29C itself has named says more, and stays. */
+export function throwUnavailable(error: unknown): never {
+  if (
+    ['DamagedRecordError', 'StoreUnavailableError'].includes((error as Error).name) ||
+    isInvalidInput(error)
+  )
+    throw error;
+  throw new StoreUnavailableError(messageOf(error));
 }

@@ -3,7 +3,8 @@ import type { Dependencies } from '../activities/dependencies';
 import { GATEWAY_WRITER } from '../delivery/take-report';
 import { SECOND } from '../protocol/duration';
 import type { Entry } from '../protocol/journal';
-import { msToReceipt, resolutionOf } from '../protocol/measures';
+import { judgeArrival, msToReceipt, resolutionOf } from '../protocol/measures';
+import { countRecipients } from '../protocol/reports';
 import { settledState } from '../protocol/rules/decide';
 import { duplicatesIn, type Ledger, readLedger } from '../protocol/rules/ledger';
 
@@ -69,8 +70,7 @@ export function createMetrics(registry: Registry): Required<Pick<Dependencies, '
 
   return {
     onIntent: () => intents.inc(),
-    onAppend({ destination, kind, intent, entry, ledger: shown, journal }) {
-      const ledger = { ...shown, entries: journal };
+    onAppend({ stepId, destination, kind, intent, entry, ledger }) {
       const labels = { destination, kind };
       const before = readLedger(ledger.entries.slice(0, -1).map(asCounted));
       const became = (test: (one: Ledger) => unknown): boolean => Boolean(test(ledger)) && !test(before);
@@ -86,7 +86,10 @@ export function createMetrics(registry: Registry): Required<Pick<Dependencies, '
         );
       }
       if (!became(settledState)) return;
-      settled.inc({ ...labels, state: settledState(ledger) ?? '' });
+      const { params } = intent.command.deliveries.find(({ id }) => id === stepId) ?? {};
+      const hasReceipt = kind === 'send' && ledger.receipts.length;
+      const state = hasReceipt ? judgeArrival(ledger, countRecipients(params)).state : settledState(ledger);
+      settled.inc({ ...labels, state });
       attempts.observe(labels, ledger.attempts);
       const by = resolutionOf(ledger);
       if (by) resolved.inc({ ...labels, by });

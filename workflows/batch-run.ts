@@ -1,6 +1,8 @@
-import { ApplicationFailure, workflowInfo } from '@temporalio/workflow';
+import { ApplicationFailure, patched, workflowInfo } from '@temporalio/workflow';
 import type { BatchReport, BatchTask } from '../protocol/activities';
+import type { BatchStatus } from '../protocol/batch';
 import { batchQueue, INVALID_BATCH_FAILURE } from '../protocol/names';
+import { explain } from '../protocol/reasons';
 import { Inbox } from './inbox';
 import { activities, type Task, TaskFailures, workerError } from './tasks';
 
@@ -44,6 +46,13 @@ export class BatchRun {
   refresh(): void {
     this.inbox.refreshWanted = true;
     this.changed = true;
+  }
+
+  /** A worker that cannot write the store cannot record that there either. */
+  get status(): BatchStatus | undefined {
+    const [status, reason] = [this.report?.status, this.failures.reason];
+    const isBlocked = reason && status?.state === 'sending' && patched('blocked-batch');
+    return isBlocked ? { ...status, state: 'blocked', reason: explain(reason) } : status;
   }
 
   get isAtRest(): boolean {

@@ -31,7 +31,9 @@ export async function deliverBatch(batch: unknown, woken?: unknown): Promise<Bat
   if (error) throw new Error(error);
   const argument = shallow(batch);
   const run = new BatchRun(argument, typeof woken === 'number' ? woken : -1);
-  setHandler(statusQuery, () => run.report?.status, { description: 'The status of the batch' });
+  setHandler(statusQuery, () => workflowInfo().memo?.[BATCH_MEMO_KEY] as BatchStatus | undefined, {
+    description: 'The status of the batch',
+  });
   return withSignals(run, () => drive(run, argument));
 }
 
@@ -47,11 +49,11 @@ async function drive(run: BatchRun, batch: unknown): Promise<() => Promise<never
     const nextDue = (): Task | undefined => run.tasks(windingDown).find(({ at }) => at <= Date.now());
     for (let task = nextDue(); task; task = nextDue()) task.start();
 
-    const { status, notices = [] } = run.report ?? {};
+    const { status } = run;
     if (status && canonical(workflowInfo().memo?.[BATCH_MEMO_KEY]) !== canonical(status))
       upsertMemo({ [BATCH_MEMO_KEY]: status });
     setCurrentDetails(detailsOf(run));
-    notifier.notify(notices);
+    notifier.notify(run.report?.notices ?? []);
 
     const { isDone } = run;
     if (isDone || (run.isAtRest && windingDown)) {
@@ -66,10 +68,10 @@ async function drive(run: BatchRun, batch: unknown): Promise<() => Promise<never
 }
 
 /** The "Current details" of Temporal's UI. */
-function detailsOf({ report, failures, inbox }: BatchRun): string {
-  const trouble = failures.reason ? [escapeMarkdown(explain(failures.reason))] : [];
-  if (!report) return trouble.join();
-  const { state, total, counts, totals, notBefore, digest } = report.status;
+function detailsOf({ report, status, failures, inbox }: BatchRun): string {
+  const trouble = failures.reason && !status?.reason ? [escapeMarkdown(explain(failures.reason))] : [];
+  if (!report || !status) return trouble.join();
+  const { state, total, counts, totals, notBefore, digest } = status;
   const action = state === 'needs-approval' ? 'approve' : state === 'paused' ? 'resume' : 'pause';
   const signal = {
     key: `${action}-${workflowInfo().runId}-${workflowInfo().historyLength}`,
@@ -82,7 +84,7 @@ function detailsOf({ report, failures, inbox }: BatchRun): string {
   );
   return [
     `## ${state}`,
-    escapeMarkdown(batchSummary(report.status).text),
+    escapeMarkdown(batchSummary(status).text),
     ...trouble,
     notBefore && `Not before ${notBefore}.`,
     inbox.latest &&

@@ -90,11 +90,13 @@ function conclude(status: Status): Status {
       status,
     );
   }
-  if (status.state !== 'failed') return status;
-  const failed = status.steps.filter(({ state }) => state === 'failed');
+  if (status.state !== 'failed' && status.state !== 'bounced') return status;
   // No codec encrypts a failure's message, so a destination's own words stay in the details.
-  const message = failed
-    .map(({ id, reason, reasonCode }) => `${id}: ${reasonCode === 'refused' ? REASONS.refused : reason}`)
+  const message = status.steps
+    .flatMap(({ id, state, reason, reasonCode }) => {
+      if (state === 'bounced') return `${id}: It bounced.`;
+      return state === 'failed' ? `${id}: ${reasonCode === 'refused' ? REASONS.refused : reason}` : [];
+    })
     .join(' ');
   throw ApplicationFailure.nonRetryable(message, 'DeliveryFailed', status);
 }

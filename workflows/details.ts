@@ -1,6 +1,7 @@
 // The "Current details" of Temporal's UI: what the run is doing, and what it needs from a person.
 import { workflowInfo } from '@temporalio/workflow';
-import { ACT_SIGNAL, type ActionName, type AnyActionName, REVIEW_ACTIONS } from '../protocol/names';
+import { type ActionName, REVIEW_ACTIONS } from '../protocol/action-table';
+import { ACT_SIGNAL } from '../protocol/names';
 import { escapeMarkdown, presentStatus } from '../protocol/present';
 import { excerpt } from '../protocol/reasons';
 import type { Snapshot } from '../protocol/snapshot';
@@ -14,7 +15,7 @@ import type { Inbox } from './inbox';
 const MAX_KEY_SHOWN_CHARACTERS = 80;
 
 /** Only identifiers go into a code block, where Markdown cannot be escaped. */
-function signalFor(action: AnyActionName, status: Status, step?: StepStatus): string {
+function signalFor(action: ActionName, status: Status, step?: StepStatus): string {
   const kind = step ? workingKind(step) : 'send';
   const digest = (action === 'attach-receipt' || action === 'approve') && {
     artifactDigest: status.artifact?.digest,

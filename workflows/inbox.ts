@@ -1,5 +1,6 @@
 import { uuid4 } from '@temporalio/workflow';
 import type { Verdict } from '../protocol/action';
+import { ACTION_TABLE, ACTIONS } from '../protocol/action-table';
 import type { ReceivedAction } from '../protocol/activities';
 import { decodingErrorIn } from '../protocol/names';
 import type { StepView } from '../protocol/snapshot';
@@ -12,7 +13,7 @@ const MAX_TICKET_CHARACTERS = 64;
 
 const field = (action: unknown, name: string): unknown => (action as Record<string, unknown> | null)?.[name];
 
-const REVIEW_DECISIONS: unknown[] = ['retry-safely', 'attach-receipt', 'authorize-duplicate', 'waive'];
+const GOING_ON: unknown[] = ACTIONS.filter((action) => ACTION_TABLE[action].goesOn);
 
 /** The ID of the step whose withdrawal the action requests, resumes or decides on. */
 export function withdrawalMeant({ action }: ReceivedAction, steps: StepView[]): string | undefined {
@@ -20,16 +21,16 @@ export function withdrawalMeant({ action }: ReceivedAction, steps: StepView[]): 
   const step = steps.length === 1 ? steps[0] : steps.find(({ id }) => id === field(action, 'step'));
   if (name === 'withdraw') return step?.id;
   if (!step?.withdrawal) return undefined;
-  return REVIEW_DECISIONS.includes(name) || (name === 'resume' && isStepOpen(step.withdrawal.state))
+  return (name === 'resume' ? isStepOpen(step.withdrawal.state) : GOING_ON.includes(name))
     ? step.id
     : undefined;
 }
 
-/** Whether the action, once applied, ends an interruption. Only those named here do, so a new one sends nothing. */
+/** Whether the action, once applied, ends an interruption. */
 export function asksToGoOn(received: ReceivedAction, steps: StepView[]): boolean {
   const name = field(received.action, 'action');
   if (name === 'cancel') return !field(received.action, 'step');
-  return (name === 'resume' || REVIEW_DECISIONS.includes(name)) && !withdrawalMeant(received, steps);
+  return GOING_ON.includes(name) && !withdrawalMeant(received, steps);
 }
 
 /** Signals that wait for a verdict, and the verdicts of this run. A signal's content is not trusted here. */

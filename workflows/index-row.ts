@@ -15,7 +15,7 @@ export class IndexRow {
   constructor(private readonly onChange: () => void) {}
 
   hear({ indexed }: Indexed): void {
-    // A worker of 0.1.0 says nothing of it, and has written nothing.
+    // In a history, an activity of 0.1.0 says nothing of it, and has written nothing.
     this.mark = indexed ?? (this.mark === undefined ? undefined : '');
   }
 

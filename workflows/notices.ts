@@ -1,8 +1,7 @@
 import { log, patched, proxyActivities, startChild, workflowInfo } from '@temporalio/workflow';
 import type { Activities, BatchNotice, Notice } from '../protocol/activities';
 import { notificationQueue } from '../protocol/names';
-import { noticeIdOf, settledNotice } from '../protocol/notices';
-import { revisionOf } from '../protocol/present';
+import { noticeIdOf, settledNotice, settledRevision } from '../protocol/notices';
 import type { Snapshot } from '../protocol/snapshot';
 import { holdOn, isOpen } from '../protocol/states';
 
@@ -23,9 +22,7 @@ export async function sendNotice(notice: Notice | BatchNotice): Promise<void> {
 export function noticesOf(snapshot: Snapshot, failingSince: number): Notice[] {
   const { state, reason, steps } = snapshot;
   const about = { workflowId: workflowInfo().workflowId, state };
-  // A delivery does not settle again with each recipient's report.
-  const remarks = steps.reduce((sum, step) => sum + (step.remarks ?? 0), 0);
-  if (!isOpen(state)) return [settledNotice(about.workflowId, state, revisionOf(snapshot) - remarks)];
+  if (!isOpen(state)) return [settledNotice(about.workflowId, state, settledRevision(snapshot))];
   const notices = steps.flatMap((step): Notice[] => {
     const { state: stepState, since, reason: why } = step.withdrawal ?? step;
     if (stepState !== 'outcome-unknown' && stepState !== 'blocked') return [];

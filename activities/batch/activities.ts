@@ -48,7 +48,7 @@ async function wakeDeliveries(deps: BatchDependencies, { subject, name }: BatchN
   const wake = (): Promise<unknown> =>
     pMap(page.splice(0), (workflowId) => refreshRun(deps, workflowId), { concurrency: SIGNALS_AT_ONCE });
   for (const state of ['delivering', 'blocked'] as const) {
-    for await (const { workflowId } of deps.batchRuns.list({ subject, batch: name, state })) {
+    for await (const { workflowId } of deps.batchRuns.listOfBatch({ subject, batch: name, state })) {
       if (page.push(workflowId) === SIGNALS_PER_PAGE) await wake();
     }
   }

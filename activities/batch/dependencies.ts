@@ -1,4 +1,5 @@
 import type { Indexer } from '../../delivery/index/indexer';
+import type { RunReader } from '../../delivery/load';
 import type { BatchNotice, Notice } from '../../protocol/activities';
 import type { Command } from '../../protocol/command';
 import type { Origin } from '../../protocol/snapshot';
@@ -6,9 +7,9 @@ import type { StartResult, Status } from '../../protocol/status';
 import type { Dependencies } from '../dependencies';
 
 /** `client/batch-runs.ts` provides it. */
-export interface BatchRuns {
+export interface BatchRuns extends RunReader {
   submit(command: Command, origin: Origin): Promise<StartResult>;
-  list(filter: { subject: string; batch: string; state: Status['state'] }): AsyncIterable<Status>;
+  listOfBatch(filter: { subject: string; batch: string; state: Status['state'] }): AsyncIterable<Status>;
   /** Those of the IDs that Temporal's list has a run for. */
   started(workflowIds: string[]): Promise<string[]>;
   /** Leaves the notice to a workflow of its own, which tries for days. */

@@ -1,5 +1,6 @@
 import pMap from 'p-map';
-import { countOfRow, findDelivery } from '../../delivery/row-outcome';
+import { countOfRow } from '../../delivery/batch-row';
+import { loadStatus } from '../../delivery/load';
 import { type BatchCounts, sumCounts, totalOf } from '../../protocol/batch';
 import type { Part } from '../../protocol/rules/batch-log';
 import type { BatchLog } from '../../store/batch-log';
@@ -27,7 +28,7 @@ async function countRows(
         async (name) =>
           refusals[name.workflowId]
             ? 'refused'
-            : countOfRow(part, name, await findDelivery(deps, name.workflowId, deps.runs)),
+            : countOfRow(part, name, await loadStatus(deps, name.workflowId, deps.batchRuns)),
         { concurrency: PARALLEL_READS },
       );
       counts = sumCounts(...each.map((count) => ({ [count]: 1 })));
@@ -36,21 +37,6 @@ async function countRows(
     sum = sumCounts(sum, counts);
   }
   return sumCounts(sum, { unreleased: part.add.documents - totalOf(sum) });
-}
-
-/** Express rows have no runs to see to their rows in the index. False while it is away. */
-async function catchUpIndex(
-  { indexer }: BatchDependencies,
-  rows: BatchRows,
-  part: OpenPart,
-): Promise<boolean> {
-  for (const chunk of indexer && part.add.express ? [...part.released.keys(), ...nextChunks(part)] : []) {
-    const result = await rows.result(chunk);
-    if (result && !result.unindexed) continue;
-    if (!(await indexer?.tryWrite(((await rows.manifest(chunk)) ?? []).map(({ workflowId }) => workflowId))))
-      return false;
-  }
-  return true;
 }
 
 /** Ends a part that was released or cancelled, once each of its deliveries has settled or needs a person. */
@@ -68,7 +54,7 @@ export async function endPart(
     for (const chunk of add.express ? nextChunks(part) : [])
       await releaseChunk(deps, log, part, chunk, signal);
     const counts = await countRows(deps, rows, part);
-    if (!counts || !(await catchUpIndex(deps, rows, part))) return;
+    if (!counts) return;
     const end = { type: 'end', part: position, counts, ticket: deps.newAttemptId() } as const;
     while (!log.entries.some((entry) => entry.type === 'end' && entry.part === position))
       await log.tryAppend(end, deps.clock.now());

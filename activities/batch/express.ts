@@ -1,13 +1,14 @@
 // The express lane: for one chunk, what the rows' own runs would have done besides the send.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { findDelivery } from '../../delivery/row-outcome';
+import { loadStatus } from '../../delivery/load';
 import { iso } from '../../protocol/clock';
 import { type Command, commandDigest } from '../../protocol/command';
-import { SECOND } from '../../protocol/duration';
+import { HOUR, SECOND } from '../../protocol/duration';
 import { settledNotice } from '../../protocol/notices';
 import { presentStatus } from '../../protocol/present';
 import type { Origin } from '../../protocol/snapshot';
 import type { Status } from '../../protocol/status';
+import { noteOwedRows } from '../../store/owed-rows';
 import { remembering } from '../../store/remembering';
 import { firstPass } from '../first-pass';
 import type { BatchDependencies } from './dependencies';
@@ -16,24 +17,63 @@ import type { BatchDependencies } from './dependencies';
 const POST_PATIENCE_MS = SECOND;
 /** Rows share a transaction, but one slow send must not hide the rest of its chunk. */
 const INDEX_DELAY_MS = SECOND;
+/** Far longer than a chunk's turn. After that, its worker is taken to be dead. */
+const BUSY_MS = HOUR;
+/** A default-lane step is blocked after about as long. */
+const STORE_PATIENCE_MS = 3 * SECOND;
 
 export class ExpressChunk {
   private readonly deps: BatchDependencies;
-  private readonly settled: string[] = [];
+  private readonly announced = new Set<string>();
+  private readonly unindexed: string[] = [];
   private started?: Promise<string[]>;
   private isWebhookSlow = false;
   private indexTimer?: NodeJS.Timeout;
   private indexed = Promise.resolve(true);
+  private failingSince?: number;
+  private giveUp?: (error: unknown) => void;
 
   constructor(
     deps: BatchDependencies,
+    private readonly subject: string,
     private readonly workflowIds: string[],
   ) {
     const { documents, store } = deps;
     // The lane takes its own turns at the renderer, so that the subject's single sends do not wait behind it.
     const render: typeof documents.render = (template, data, subject, _, definition) =>
       documents.render(template, data, subject, `${subject}\nexpress`, definition);
-    this.deps = { ...deps, store: remembering(store), documents: { ...documents, render } };
+    const cached = remembering(store);
+    const putIfAbsent: typeof store.putIfAbsent = (key, bytes) => this.watch(cached.putIfAbsent(key, bytes));
+    this.deps = { ...deps, store: { ...cached, putIfAbsent }, documents: { ...documents, render } };
+  }
+
+  /** Its rows have no runs, so a note in the store says that they are owed until they are in the index. */
+  async work<Result>(release: () => Promise<Result>): Promise<Result> {
+    const { store, indexer, clock } = this.deps;
+    const note =
+      indexer && (await noteOwedRows(store, this.subject, this.workflowIds, clock.now() + BUSY_MS));
+    const stalled = new Promise<never>((_, reject) => {
+      this.giveUp = reject;
+    });
+    const result = await Promise.race([release(), stalled]);
+    // A row that is open, or whose pass has failed, was not announced.
+    this.unindexed.push(...this.workflowIds.filter((id) => !this.announced.has(id)));
+    if (!(await this.index())) await noteOwedRows(store, this.subject, this.workflowIds);
+    if (note) await store.delete(note);
+    return result;
+  }
+
+  /** The writer of an outcome never gives up, and the batch must not read as sending all that time. */
+  private async watch(put: Promise<boolean>): Promise<boolean> {
+    try {
+      const stored = await put;
+      this.failingSince = undefined;
+      return stored;
+    } catch (error) {
+      this.failingSince ??= Date.now();
+      if (Date.now() - this.failingSince > STORE_PATIENCE_MS) this.giveUp?.(error);
+      throw error;
+    }
   }
 
   /** A command that Temporal has accepted, and no worker has stored, must not lose its key to a row. */
@@ -50,13 +90,14 @@ export class ExpressChunk {
     const keyExpiresAt = iso(startedAt + (await deps.runs.keyWindowMs()));
     const known = { ...origin, digest: commandDigest(command), recordedAt: iso(startedAt), keyExpiresAt };
     const { status, snapshot } = await firstPass(deps, workflowId, { command, known, startedAt });
-    return status === 'open' ? presentStatus(workflowId, snapshot) : findDelivery(deps, workflowId);
+    return status === 'open' ? presentStatus(workflowId, snapshot) : loadStatus(deps, workflowId);
   }
 
   /** After a crash it is told again, under the same ID. */
   async announce({ workflowId, state, revision }: Status): Promise<void> {
     const { post, batchRuns } = this.deps;
-    this.settled.push(workflowId);
+    this.announced.add(workflowId);
+    this.unindexed.push(workflowId);
     this.indexTimer ??= setTimeout(() => void this.index(), INDEX_DELAY_MS).unref();
     if (!post) return;
     const notice = settledNotice(workflowId, state, revision);
@@ -72,12 +113,12 @@ export class ExpressChunk {
   }
 
   /** False if the index was away for any row so far. */
-  index(): Promise<boolean> {
+  private index(): Promise<boolean> {
     const { indexer, store } = this.deps;
     clearTimeout(this.indexTimer);
     this.indexTimer = undefined;
     this.indexed = this.indexed
-      .then((isWhole) => isWhole && (indexer?.tryWrite(this.settled.splice(0), store) ?? true))
+      .then((isWhole) => isWhole && (indexer?.tryWrite(this.unindexed.splice(0), store) ?? true))
       .catch(() => false);
     return this.indexed;
   }

@@ -1,6 +1,7 @@
 // Turns one chunk of a batch's stored rows into deliveries, a window at a time.
 import pMap from 'p-map';
-import { countOfRow, findDelivery, isOwnRow } from '../../delivery/row-outcome';
+import { countOfRow, isOwnRow } from '../../delivery/batch-row';
+import { loadStatus } from '../../delivery/load';
 import { type Count, sumCounts } from '../../protocol/batch';
 import { pause } from '../../protocol/clock';
 import { type Command, parseCommand } from '../../protocol/command';
@@ -84,7 +85,7 @@ class Release {
 
   private async deliver(workflowId: string, json: string): Promise<Status> {
     const { deps, express, part } = this;
-    let status = await findDelivery(deps, workflowId);
+    let status = await loadStatus(deps, workflowId);
     // A batch may wait for longer than a tombstone lasts.
     if (!status && json === ERASED_ROW) throw new Refused('it was erased');
     if (status && json === ERASED_ROW) return status;
@@ -95,7 +96,7 @@ class Release {
     for (let polls = 1; !status || (isOwnRow(part, status) && isMoving(status)); polls++) {
       await pause(deps.clock, POLL_MS);
       this.checkTurn();
-      status = await findDelivery(deps, workflowId, polls % POLLS_PER_RUN_READ ? undefined : deps.runs);
+      status = await loadStatus(deps, workflowId, polls % POLLS_PER_RUN_READ ? undefined : deps.batchRuns);
     }
     return status;
   }
@@ -175,16 +176,18 @@ export async function releaseChunk(
   const express = part.add.express
     ? new ExpressChunk(
         deps,
+        log.batch.subject,
         names.map(({ workflowId }) => workflowId),
       )
     : undefined;
   const release = new Release(deps, log, part, rows, signal, express);
-  const each = await pMap(names, (name, index) => release.row(name, commands[index] ?? ''), {
-    concurrency: express ? EXPRESS_ROWS : WINDOW,
-  });
+  const releaseRows = (): Promise<(Count | undefined)[]> =>
+    pMap(names, (name, index) => release.row(name, commands[index] ?? ''), {
+      concurrency: express ? EXPRESS_ROWS : WINDOW,
+    });
+  const each = await (express?.work(releaseRows) ?? releaseRows());
   if (release.errors.length) throw release.errors[0];
-  const unindexed = express && !(await express.index());
   if (each.includes(undefined)) return;
   const counts = sumCounts(...each.map((count) => ({ [count ?? '']: 1 })));
-  await rows.writeResult(chunk, { v: 2, counts, refusals: release.refusals, unindexed });
+  await rows.writeResult(chunk, { v: 2, counts, refusals: release.refusals });
 }

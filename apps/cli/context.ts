@@ -1,7 +1,7 @@
 // What commands work with, opened from the flags and the environment.
 
 import { Z29cClient } from '../../client/client';
-import { DeliveryNotFoundError } from '../../client/errors';
+import { DeliveryNotFoundError, isUnanswered } from '../../client/errors';
 import { TemporalStoreRegistry } from '../../client/store-registry';
 import { type Config, findConfig, loadConfig } from '../../config/config';
 import { positiveDuration } from '../../protocol/duration';
@@ -105,14 +105,16 @@ export async function statusOf(
   workflowId: string,
   options: CommonOptions,
 ): Promise<Status> {
-  const run = await client.status(workflowId);
   const ask = async (): Promise<Status | undefined> => {
     const config = configIfAny(options);
     if (!config) throw new DeliveryNotFoundError(workflowId);
     return usingFinder(config, client, (finder) => finder.status(workflowId));
   };
-  // A host that lacks the store's secrets can still show what Temporal has.
-  const status = await (run ? ask().catch(() => run) : ask());
+  // A host that lacks a config, or the store's secrets, can still show what Temporal has.
+  const status = await ask().catch(async (error: unknown) => {
+    if (isUnanswered(error)) throw error;
+    return (await client.status(workflowId)) ?? Promise.reject(error);
+  });
   if (!status) throw new DeliveryNotFoundError(workflowId, true);
   return status;
 }

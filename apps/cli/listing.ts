@@ -29,7 +29,7 @@ export async function take(statuses: AsyncIterable<Status>, limit?: number): Pro
 /** On standard error, so that `--json` still prints one value. */
 export function warnOfGaps(): void {
   process.stderr.write(
-    'Warning: the index is away or has yet to catch up, so deliveries may be missing here. "z29c doctor" says more.\n',
+    'Warning: the index has yet to catch up, so deliveries may be missing here. "z29c doctor" says more.\n',
   );
 }
 

@@ -1,5 +1,5 @@
+import { type ActionName, REVIEW_ACTIONS } from '../../protocol/action-table';
 import { documentName } from '../../protocol/document-facts';
-import { type AnyActionName, REVIEW_ACTIONS } from '../../protocol/names';
 import type { Report } from '../../protocol/reports';
 import { resultsOf } from '../../protocol/reports';
 import { holdOn, isOpen, waitsForPerson, workingState } from '../../protocol/states';
@@ -7,16 +7,11 @@ import type { Status, StepStatus } from '../../protocol/status';
 import { actionWords, blanksOf, REVIEW_TASKS } from '../../protocol/words/actions';
 import { ABRIDGED, keyLists, receiptText, valueText, workingKind } from '../../protocol/words/effects';
 import { LEAD_WARNING, resultText, STILL_LISTENING } from '../../protocol/words/reports';
-import { deliverySummary, isBounced, isDuplicated, stepSummary } from '../../protocol/words/summary';
+import { deliverySummary, stepSummary } from '../../protocol/words/summary';
 import { EXIT, type Exit, oneLine } from './result';
 
 /** A command that a person can paste, once they have filled in the capitals. */
-export function actCommand(
-  status: Status,
-  action: AnyActionName,
-  step?: StepStatus,
-  program = 'z29c',
-): string {
+export function actCommand(status: Status, action: ActionName, step?: StepStatus, program = 'z29c'): string {
   const blanks = Object.entries(blanksOf(action, step ? workingKind(step) : 'send')).map(
     ([field, blank]) => `--${field.replace(/[A-Z]/g, '-$&').toLowerCase()} '${blank}'`,
   );
@@ -114,11 +109,9 @@ export function statusText(status: Status): string {
     .join('\n');
 }
 
-/** For a command that was asked to see a delivery through. A duplicate or a bounce is no success. */
+/** For a command that was asked to see a delivery through. */
 export function exitFor({ state, steps }: Status): Exit {
   if (waitsForPerson({ state, steps })) return EXIT.needsPerson;
   if (isOpen(state)) return EXIT.unknown;
-  return state === 'delivered' && !steps.some((step) => isDuplicated(step) || isBounced(step))
-    ? EXIT.done
-    : EXIT.refused;
+  return state === 'delivered' ? EXIT.done : EXIT.refused;
 }

@@ -3,11 +3,11 @@ import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import type { Config } from '../../config/config';
 import { MIN_TOKEN_CHARACTERS, tokenText } from '../../config/tokens';
+import { ACTION_TABLE, ACTIONS, type ActionName } from '../../protocol/action-table';
 import { ROLES, type Role } from '../../protocol/api';
 import { MINUTE, SECOND } from '../../protocol/duration';
 import { label } from '../../protocol/fields';
 import { shortHash } from '../../protocol/identity';
-import { ACTIONS, type ActionName, REVIEW_ACTIONS } from '../../protocol/names';
 import { InvalidInputError, messageOf } from '../../protocol/problems';
 import type { SessionName } from '../../store/sign-outs';
 
@@ -77,19 +77,12 @@ export interface Caller {
 
 export type KnownSession = SessionName & { caller: Caller };
 
-/** A sender may steer its own request, and an approver may refuse one. Only a reviewer may say what an unknown outcome was. */
-export function actionsOf({ roles }: Caller): ActionName[] {
-  if (roles.includes('reviewer')) return [...ACTIONS];
-  if (!roles.includes('sender')) return ['cancel'];
-  return ACTIONS.filter((action) => !REVIEW_ACTIONS.includes(action) && action !== 'link-duplicate');
-}
+export const actionsOf = ({ roles }: Caller): ActionName[] =>
+  ACTIONS.filter((action) => ACTION_TABLE[action].roles.some((role) => roles.includes(role)));
 
 const hash = (text: string): Buffer => createHash('sha256').update(text).digest();
-/** A cookie of release 0.1.0 has no nonce. */
-const seal = (token: string, expiresAt: number, nonce = ''): string =>
-  createHmac('sha256', token)
-    .update(`z29c session until ${expiresAt}${nonce && ` as ${nonce}`}`)
-    .digest('base64url');
+const seal = (token: string, expiresAt: number, nonce: string): string =>
+  createHmac('sha256', token).update(`z29c session until ${expiresAt} as ${nonce}`).digest('base64url');
 
 /** Knows callers by their tokens, and by sessions. A token signs its own sessions, so they end with it. */
 export class Access {
@@ -127,7 +120,7 @@ export class Access {
   bySession(cookie: string): KnownSession | undefined {
     const person = this.people?.bySession(cookie);
     if (person) return person;
-    const [until, signature = '', nonce] = cookie.split('.');
+    const [until, signature = '', nonce = ''] = cookie.split('.');
     const expiresAt = Number(until);
     const caller =
       expiresAt > Date.now() && this.find(signature, ({ token }) => seal(token, expiresAt, nonce));

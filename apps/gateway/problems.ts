@@ -79,12 +79,7 @@ export function problemOf(error: unknown, bodyLimit?: number): HttpProblem {
       5,
     );
   if (isNamed(error, 'StoreUnavailableError'))
-    return new HttpProblem(
-      'unavailable',
-      'The store could not be asked for this delivery. Ask again.',
-      {},
-      1,
-    );
+    return new HttpProblem('unavailable', `The store is away or full. ${REPEAT}`, {}, 1);
   if (isBusy(error)) return new HttpProblem('unavailable', `Temporal is limiting calls. ${REPEAT}`, {}, 1);
   if (isUnanswered(error) || isRefusal(error)) return new HttpProblem('unavailable', REPEAT, {}, 1);
 

@@ -17,7 +17,7 @@ import type { SheetReader } from './sheet-reader';
 /** What `z29c dev` shows of its synthetic destinations. */
 export interface SandboxView {
   url: string;
-  effectsWithMail(key: string): Omit<SandboxEffect, 'step'>[];
+  effects(key: string): Omit<SandboxEffect, 'step'>[];
 }
 
 /** What the routes work with. None of it holds state that another gateway would need. */

@@ -26,6 +26,8 @@ import { addRows, answerToKey, findingsOf } from '../service/batches/add';
 import { holdRetries, type Plan, planBatch, showRow, summaryOf } from '../service/batches/plan';
 import { findOpenProblems, findOpenStops, groupStops, listStops } from '../service/batches/stops';
 import { openFinder } from '../service/finder';
+import { Limiter } from '../service/limiter';
+import { pacedStore } from '../service/paced-reads';
 import type { CheckedCommand } from '../service/sheets/check-batch';
 import { readColumns } from '../service/sheets/columns';
 import { placeOf } from '../service/sheets/drafts';
@@ -87,7 +89,10 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
   if (spec) digests.push(await save(SPEC_PATH, spec));
 
   const config = new Config(job.config.content, job.config);
-  const store = await openStore(config.read(['store'], storeSettings), config.directory);
+  const store = pacedStore(
+    await openStore(config.read(['store'], storeSettings), config.directory),
+    new Limiter(),
+  );
   checkStoreId(await readStoreId(store), job.storeId);
   const log = await readBatchLog(store, parseBatchName({ subject, name: settings.name ?? file.name }));
   const { name } = log.batch;
@@ -168,7 +173,7 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
 function replyTo(error: unknown): SheetReply {
   return isInvalidInput(error)
     ? { invalid: { what: error.what, problems: error.problems } }
-    : { error: messageOf(error) };
+    : { error: { name: (error as Error).name, message: messageOf(error) } };
 }
 
 process.once('message', (job: SheetJob) => {

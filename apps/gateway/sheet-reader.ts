@@ -45,7 +45,9 @@ export interface SheetJob extends SheetRequest {
 }
 
 export type SheetReply =
-  { result: unknown } | { invalid: { what: string; problems: Problem[] } } | { error: string };
+  | { result: unknown }
+  | { invalid: { what: string; problems: Problem[] } }
+  | { error: { name: string; message: string } };
 
 export class SheetReader {
   private readonly turns = new FairSemaphore(PROCESSES);
@@ -73,7 +75,7 @@ export class SheetReader {
       this.turns.run(subject, () => run(job, abandoned)),
     );
     if ('invalid' in reply) throw new InvalidInputError(reply.invalid.what, reply.invalid.problems);
-    if ('error' in reply) throw new Error(reply.error);
+    if ('error' in reply) throw Object.assign(new Error(), reply.error);
     return reply.result as SheetResults[Task];
   }
 }

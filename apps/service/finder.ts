@@ -1,14 +1,13 @@
-// Answers questions about deliveries, for the API and the command line: from the index, Temporal or the store.
+// Answers questions about deliveries, for the API and the command line: lists from the index, or from Temporal where there is none.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { blockedPage } from '../../client/blocked';
 import type { Z29cClient } from '../../client/client';
-import { isNamed } from '../../client/errors';
 import { list, listQuery, totalOf } from '../../client/list';
 import { listPage } from '../../client/pages';
 import { TemporalRunReader } from '../../client/run-reader';
 import type { Config } from '../../config/config';
-import { CatchUp } from '../../delivery/index/catch-up';
+import { CatchUp, catchUpFully } from '../../delivery/index/catch-up';
 import { type IndexSources, refreshRows } from '../../delivery/index/rebuild';
 import type { RowSources } from '../../delivery/index/rows';
 import { type Destinations, openDestination } from '../../destinations/destinations';
@@ -17,7 +16,7 @@ import { documentSettings } from '../../documents/settings';
 import type { DeliveryPage, Figures } from '../../protocol/api';
 import type { BatchName } from '../../protocol/batch';
 import { iso } from '../../protocol/clock';
-import { SECOND } from '../../protocol/duration';
+import { HOUR, SECOND } from '../../protocol/duration';
 import { reviewSince, type Tally, tally } from '../../protocol/figures';
 import { WORKFLOW_ID } from '../../protocol/identity';
 import { InvalidInputError } from '../../protocol/problems';
@@ -28,7 +27,7 @@ import type { Group } from '../../store/index/read-batches';
 import type { Engine } from '../../store/index/schema';
 import { IndexUnavailableError, openIndex, type SearchIndex } from '../../store/index/search-index';
 import type { Store } from '../../store/store';
-import { Archive } from './archive';
+import { DeliveryReader } from './delivery-reader';
 import { Limiter } from './limiter';
 import { pacedRuns } from './paced-reads';
 
@@ -67,7 +66,7 @@ const needsIndex = ({ q, from, to, attention, hold }: Filter): boolean =>
 
 export class Finder {
   readonly store: Store;
-  readonly archive: Archive;
+  readonly deliveries: DeliveryReader;
   private catchingUp?: CatchUp;
   private hungAt = 0;
 
@@ -78,7 +77,7 @@ export class Finder {
     readonly limiter: Limiter,
   ) {
     this.store = sources.store;
-    this.archive = new Archive(client, sources);
+    this.deliveries = new DeliveryReader(client.temporal, sources);
   }
 
   /** Throws a `NoIndexError` where there is none. */
@@ -87,11 +86,11 @@ export class Finder {
     return { ...this.sources, index: this.index };
   }
 
-  /** Nothing only when neither Temporal nor the store has a record. When one of them cannot be asked, this throws. */
+  /** Nothing only when neither Temporal nor the store has a record. */
   async status(workflowId: string): Promise<Status | undefined> {
     if (!WORKFLOW_ID.test(workflowId)) return undefined;
     const [status, additions] = await Promise.all([
-      this.client.status(workflowId).then((run) => run ?? this.archive.status(workflowId)),
+      this.deliveries.status(workflowId),
       this.ifAnswering((index) => index.use((engine) => queries().readAdditions(engine, workflowId))),
     ]);
     return status?.state === 'erased' ? status : status && { ...status, ...additions };
@@ -103,20 +102,14 @@ export class Finder {
   }
 
   async page(options: PageOptions): Promise<DeliveryPage> {
-    const { cursor } = options;
-    const followsIndex = cursor !== undefined && queries().isIndexCursor(cursor);
-    const read = async (isWhole: boolean): Promise<DeliveryPage> => ({
-      ...(await this.inTurn(options.subject, (engine) => queries().readPage(engine, options))),
-      ...(!isWhole && { indexing: true }),
-    });
-    if (followsIndex || needsIndex(options)) {
-      if (cursor !== undefined && !followsIndex)
+    const { cursor, subject } = options;
+    if (this.index || needsIndex(options)) {
+      if (cursor !== undefined && !queries().isIndexCursor(cursor))
         throw new InvalidInputError('query', [{ field: 'cursor', message: 'must be the "next" of a page' }]);
-      const { index } = this.indexed;
-      return read(!(await index.unread()).length && (await this.isCaughtUp(options)));
+      const isWhole = await this.catchUp(options);
+      const page = await this.inTurn(subject, (engine) => queries().readPage(engine, options));
+      return isWhole ? page : { ...page, indexing: true };
     }
-    const page = cursor === undefined && (await this.fromIndex(options, read));
-    if (page) return page;
     const { temporal } = this.client;
     const [listed, total] = await Promise.all([
       (options.blockedSteps && options.state === 'blocked' ? blockedPage : listPage)(temporal, options),
@@ -125,22 +118,17 @@ export class Finder {
     return { ...listed, total };
   }
 
-  /** All that match, newest first. From Temporal where the index cannot answer, and the filter allows it. */
+  /** All that match, newest first. */
   async matching(filter: Filter): Promise<{ statuses: AsyncIterable<Status>; isWhole: boolean }> {
-    if (!needsIndex(filter) && !(await this.isReady()))
-      return { statuses: this.client.list(filter), isWhole: !this.index };
-    const isWhole = !(await this.indexed.index.unread()).length;
-    const caughtUp = await this.catchUp(filter).done.then(
-      () => true,
-      () => false,
-    );
-    return { statuses: this.stream(filter, 'recent', isWhole), isWhole: isWhole && caughtUp };
+    if (!this.index && !needsIndex(filter)) return { statuses: this.client.list(filter), isWhole: true };
+    const isWhole = await this.catchUp(filter, HOUR);
+    return { statuses: this.stream(filter, 'recent', isWhole), isWhole };
   }
 
-  /** All that match, oldest first. It fails before the first if any could be missing. */
+  /** All that match, oldest first. It fails before the first if any could be missing or out of date. */
   async complete(filter: Filter): Promise<AsyncIterable<Status>> {
     await this.requireWhole();
-    await this.catchUp(filter).done;
+    await catchUpFully(this.indexed, filter.subject);
     return this.stream(filter, 'oldest', true);
   }
 
@@ -156,7 +144,7 @@ export class Finder {
     } while (cursor);
   }
 
-  private async requireWhole(): Promise<void> {
+  async requireWhole(): Promise<void> {
     if ((await this.indexed.index.unread()).length)
       throw new IndexUnavailableError(
         'The index is still being built. A worker does that by itself, or run "z29c reindex".',
@@ -164,10 +152,10 @@ export class Finder {
   }
 
   async reviews(subject?: string): Promise<Figures['reviews']> {
-    const indexed = await this.fromIndex({ subject, state: 'needs-review' }, () =>
-      this.inTurn(subject, (engine) => queries().readReviews(engine, subject)),
-    );
-    if (indexed) return indexed;
+    if (this.index)
+      return this.readWhole({ subject, state: 'needs-review' }, (engine) =>
+        queries().readReviews(engine, subject),
+      );
     const times: (string | undefined)[] = [];
     for await (const status of this.client.list({ subject, state: 'needs-review' }))
       times.push(reviewSince(status));
@@ -176,10 +164,13 @@ export class Finder {
 
   /** Of every delivery recorded since `from`, which is later than asked where only Temporal can answer. */
   async tally(subject: string, asked: number): Promise<Tally & { from: number }> {
-    const indexed = await this.fromIndex({ subject }, () =>
-      this.inTurn(subject, (engine) => queries().readTally(engine, { subject, from: asked })),
-    );
-    if (indexed) return { ...indexed, from: asked };
+    if (this.index) {
+      const filter = { subject, from: asked };
+      return {
+        ...(await this.readWhole(filter, (engine) => queries().readTally(engine, filter))),
+        from: asked,
+      };
+    }
     const { temporal } = this.client;
     const from = Math.max(asked, Date.now() - (await temporal.keyWindowMs()));
     const statuses: Status[] = [];
@@ -194,12 +185,20 @@ export class Finder {
     return { ...tally(statuses), from };
   }
 
-  /** The deliveries that match, counted by how they stand. Nothing without an index, unless Temporal may list them. */
-  async groups(filter: Filter, { orList }: { orList: boolean }): Promise<Group[] | undefined> {
-    const indexed = await this.fromIndex(filter, () =>
-      this.inTurn(filter.subject, (engine) => batchQueries().readGroups(engine, filter)),
-    );
-    if (indexed || !orList) return indexed;
+  /** The deliveries that match, counted by how they stand. Nothing while the index is away, or with none unless `orList`. */
+  async groups(
+    filter: Filter,
+    { orList }: { orList: boolean },
+  ): Promise<{ groups: Group[]; isWhole: boolean } | undefined> {
+    if (this.index) {
+      if (!(await this.isReady())) return undefined;
+      const isWhole = await this.catchUp(filter);
+      return {
+        groups: await this.inTurn(filter.subject, (engine) => batchQueries().readGroups(engine, filter)),
+        isWhole,
+      };
+    }
+    if (!orList) return undefined;
     const groups: Group[] = [];
     for await (const status of this.client.list(filter))
       groups.push({
@@ -208,13 +207,13 @@ export class Finder {
         count: 1,
         latest: Date.parse(status.recordedAt),
       });
-    return groups;
+    return { groups, isWhole: true };
   }
 
   async batchNames(subject: string | undefined, limit: number): Promise<(BatchName & { latest: number })[]> {
-    const read = (engine: Engine): ReturnType<Finder['batchNames']> =>
-      batchQueries().readBatchNames(engine, subject, limit);
-    return (await this.fromIndex({ subject }, () => this.inTurn(subject, read))) ?? [];
+    return this.index
+      ? this.readWhole({ subject }, (engine) => batchQueries().readBatchNames(engine, subject, limit))
+      : [];
   }
 
   /** None where there is no index. It fails while there is one that cannot say. */
@@ -226,16 +225,11 @@ export class Finder {
     ].flat();
   }
 
-  /** Nothing while the index is missing, away or being built, so that reviewers are never left without their queue. */
-  private async fromIndex<Result>(
-    filter: Filter,
-    read: (isWhole: boolean) => Promise<Result>,
-  ): Promise<Result | undefined> {
-    if (!(await this.isReady())) return undefined;
-    return read(await this.isCaughtUp(filter)).catch((error: unknown) => {
-      if (!isNamed(error, 'IndexUnavailableError')) throw error;
-      return undefined;
-    });
+  /** For an answer that has no place to say that the index is still being built. */
+  private async readWhole<Result>(filter: Filter, ask: (engine: Engine) => Promise<Result>): Promise<Result> {
+    await this.requireWhole();
+    await this.catchUp(filter);
+    return this.inTurn(filter.subject, ask);
   }
 
   /** Whether the index answers, and has the whole store. */
@@ -257,20 +251,17 @@ export class Finder {
     return undefined;
   }
 
-  private async isCaughtUp(filter: Filter): Promise<boolean> {
-    const { startedAt, done } = this.catchUp(filter);
-    return (
-      (await within(
-        startedAt + CATCH_UP_PATIENCE_MS - Date.now(),
-        done.then(() => true),
-      )) === true
+  /** Writes the rows that are owed, and returns whether the index is then whole. */
+  private async catchUp(filter: Filter, patienceMs = CATCH_UP_PATIENCE_MS): Promise<boolean> {
+    const sources = this.indexed;
+    const unread = await sources.index.unread();
+    this.catchingUp ??= new CatchUp(sources);
+    const { startedAt, done } = this.catchingUp.start(filter);
+    const answer = await within(
+      startedAt + patienceMs - Date.now(),
+      done.then(() => true),
     );
-  }
-
-  /** Takes in the runs that no worker has reported. */
-  catchUp(filter: Filter): ReturnType<CatchUp['start']> {
-    this.catchingUp ??= new CatchUp(this.indexed);
-    return this.catchingUp.start(filter);
+    return answer === true && !unread.length;
   }
 
   async close(): Promise<void> {

@@ -7,9 +7,9 @@ import { type Destination, openDestination } from '../../destinations/destinatio
 import type { StepReport } from '../../protocol/activities';
 import { iso, systemClock } from '../../protocol/clock';
 import { commandDigest, parseCommand } from '../../protocol/command';
-import { type ShownEntry, showEntry } from '../../protocol/evidence';
 import { safeFilename } from '../../protocol/filename';
 import { workflowIdOf } from '../../protocol/identity';
+import type { Entry } from '../../protocol/journal';
 import { mediaTypeOfName, PDF } from '../../protocol/media-types';
 import { DEFINITION_VERSION } from '../../protocol/names';
 import type { StepView } from '../../protocol/snapshot';
@@ -122,10 +122,8 @@ export class Rehearsal {
     }
   }
 
-  async journal(): Promise<readonly ShownEntry[]> {
-    return (await new StepJournals(this.store, this.workflowId, NAME).refresh()).send.ledger.entries.map(
-      showEntry,
-    );
+  async journal(): Promise<readonly Entry[]> {
+    return (await new StepJournals(this.store, this.workflowId, NAME).refresh()).send.ledger.entries;
   }
 
   private async record(): Promise<void> {
@@ -152,7 +150,7 @@ export class Rehearsal {
     const deliveries = [{ destination: NAME, params, files: names }];
     const command = parseCommand({ subject: NAME, key: this.key, document, attachments: others, deliveries });
     await writeIntent(this.store, this.workflowId, {
-      v: 1,
+      v: 2,
       definition: DEFINITION_VERSION,
       digest: commandDigest(command),
       recordedAt: at,

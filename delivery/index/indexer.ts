@@ -10,8 +10,10 @@ import type { Snapshot } from '../../protocol/snapshot';
 import { isOpen } from '../../protocol/states';
 import type { Tables } from '../../store/index/schema';
 import { shardsOf } from '../../store/layout';
-import { type IndexSources, refreshShard } from './rebuild';
-import { readRow, runRow, withRun } from './rows';
+import { readOwedRows } from '../../store/owed-rows';
+import { loadDelivery } from '../load';
+import { type IndexSources, ROWS_AT_ONCE, refreshRows, refreshShard } from './rebuild';
+import { makeRow, PARALLEL_READS, readRows, runRow } from './rows';
 
 /** Most deliveries settle within this, and so are written once. */
 const GATHER_MS = 1000;
@@ -20,8 +22,6 @@ const MAX_WAITING = 16;
 /** While other deliveries are under way, writes keep this far apart, so that rows share a transaction. */
 const PACE_MS = 400;
 const WATCH_MS = 2000;
-const ROWS_AT_ONCE = 100;
-const PARALLEL_READS = 8;
 
 interface Change {
   dueAt: number;
@@ -78,13 +78,13 @@ export class Indexer {
     // A plain client may have started the run under any ID, and it will be refused.
     if (!WORKFLOW_ID.test(workflowId)) return;
     while (this.isAway) await sleep(WATCH_MS / 4, undefined, { signal });
-    const stored = await readRow(this.sources, workflowId).catch((error: unknown) => {
+    const loaded = await loadDelivery(this.sources, workflowId).catch((error: unknown) => {
       // The store is what stopped this run, and people must see that in the list.
       if (!run.reason || !isOpen(run.state)) throw error;
     });
-    if (!stored && !run.reason)
+    if (!loaded && !run.reason)
       throw new Error('The store does not hold this delivery. Check that it is whole.');
-    const row = stored && !('erasedAt' in stored) ? withRun(stored, run, observedAt) : stored;
+    const row = loaded ? makeRow(this.sources, workflowId, loaded, { snapshot: run, observedAt }) : undefined;
     const revision = run.storeId ? revisionOf(run) : 0;
     await this.watched(
       this.sources.index.write([row ?? { ...runRow(workflowId, run, observedAt), revision }]),
@@ -94,10 +94,8 @@ export class Indexer {
   /** For deliveries that have no run. False if the index is away or slow, and the caller must see to them later. */
   async tryWrite(workflowIds: string[], store = this.sources.store): Promise<boolean> {
     if (this.isAway) return false;
-    const rows = await pMap(workflowIds, (workflowId) => readRow({ ...this.sources, store }, workflowId), {
-      concurrency: PARALLEL_READS,
-    });
-    const writing = this.watched(this.sources.index.write(rows.flatMap((row) => row ?? []))).then(
+    const rows = await readRows({ ...this.sources, store }, workflowIds);
+    const writing = this.watched(this.sources.index.write(rows)).then(
       () => true,
       () => false,
     );
@@ -143,9 +141,9 @@ export class Indexer {
 
   private async write(workflowIds: string[]): Promise<Map<string, string>> {
     if (this.isAway) return new Map();
-    const read = (workflowId: string): ReturnType<typeof readRow> =>
-      readRow(this.sources, workflowId).catch(() => undefined);
-    const rows = (await pMap(workflowIds, read, { concurrency: PARALLEL_READS })).flatMap((row) => row ?? []);
+    const read = (workflowId: string): ReturnType<typeof readRows> =>
+      readRows(this.sources, [workflowId]).catch(() => []);
+    const rows = (await pMap(workflowIds, read, { concurrency: PARALLEL_READS })).flat();
     return this.watched(this.sources.index.write(rows));
   }
 
@@ -162,17 +160,27 @@ export class Indexer {
     }
   }
 
-  /** Notices when the index is back, fills it when it is new or was deleted, and renews outdated rows. */
+  /** Notices when the index is back, fills it when it is new or was deleted, and writes outdated and owed rows. */
   private async watch(): Promise<void> {
     const { signal } = this.stopping;
     while (!signal.aborted) {
       const unread = await this.watched(this.sources.index.unread()).catch(() => []);
+      if (!this.isAway) await this.writeOwedRows().catch(() => {});
       const parts = unread.length ? unread : await this.sources.index.outdated().catch(() => []);
       // At random, so that several workers share the work with no need to agree.
       const next = parts[Math.floor(Math.random() * parts.length)];
       // Of an unread part, what another worker, or this one before it died, has written is not read again.
       if (!(next && (await this.fill(next, unread.length ? 'doubtful' : 'all'))))
         await sleep(WATCH_MS, undefined, { signal, ref: false }).catch(() => {});
+    }
+  }
+
+  private async writeOwedRows(): Promise<void> {
+    const { store } = this.sources;
+    for await (const { key, workflowIds, busyUntil } of readOwedRows(store)) {
+      if (busyUntil > Date.now() || this.stopping.signal.aborted) continue;
+      await refreshRows(this.sources, workflowIds);
+      await store.delete(key);
     }
   }
 

@@ -1,28 +1,14 @@
 // Brings rows into line with the store, and with what only Temporal knows.
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import pMap from 'p-map';
-import type { Command } from '../../protocol/command';
-import type { Snapshot } from '../../protocol/snapshot';
 import { isOpen, type WorkflowState } from '../../protocol/states';
-import type { Status } from '../../protocol/status';
 import type { RowState, SearchIndex } from '../../store/index/search-index';
 import type { Erased, Row } from '../../store/index/write';
 import { SHARDS } from '../../store/layout';
+import { noteOwedRows } from '../../store/owed-rows';
 import { DamagedRecordError, deliveriesIn, tombstonesIn } from '../../store/records';
-import { contentOf, type RowSources, readRow, runRow, withRun } from './rows';
-
-/** What the index needs of Temporal. */
-export interface RunReader {
-  /** Nothing when there is no run. `command` gives its argument, if that is valid. */
-  read(
-    workflowId: string,
-  ): Promise<{ snapshot: Snapshot; command(): Promise<Command | undefined> } | undefined>;
-  /** Runs that write no row, newest first: `open` ones that no worker has seen, and `closed` ones that were cut short or refused. */
-  unreported(
-    kind: 'open' | 'closed',
-    subject?: string,
-  ): AsyncIterable<Pick<Status, 'workflowId' | 'state' | 'subject' | 'corrects'>>;
-}
+import { loadDelivery, type RunReader } from '../load';
+import { contentOf, makeRow, PARALLEL_READS, type RowSources, runRow } from './rows';
 
 export interface IndexSources extends RowSources {
   index: SearchIndex;
@@ -36,8 +22,6 @@ export interface Refreshed {
 }
 
 export const ROWS_AT_ONCE = 100;
-/** A remote store and Temporal take a round trip for each read. */
-const PARALLEL_READS = 8;
 
 async function currentRow(
   sources: IndexSources,
@@ -46,12 +30,17 @@ async function currentRow(
 ): Promise<Row | Erased | undefined> {
   // A directory store answers at once, so without this a rebuild would keep sends waiting.
   await nextTurn();
-  const row = await readRow(sources, workflowId);
-  if (row && ('erasedAt' in row || !isOpen(row.snapshot.state))) return row;
+  const loaded = await loadDelivery(sources, workflowId);
+  if (loaded && ('erasedAt' in loaded || !isOpen(loaded.snapshot.state)))
+    return makeRow(sources, workflowId, loaded);
   const run = await sources.runs.read(workflowId);
   // Anything that the run has said since `known` was read stays.
   const observedAt = known?.observedAt ?? 0;
-  if (row) return withRun(row, run?.snapshot, Math.max(1, observedAt));
+  if (loaded)
+    return makeRow(sources, workflowId, loaded, {
+      snapshot: run?.snapshot,
+      observedAt: Math.max(1, observedAt),
+    });
   if (!run || run.snapshot.state === 'erased') return undefined;
   const command = await run.command();
   return { ...runRow(workflowId, run.snapshot, observedAt), content: command && contentOf(sources, command) };
@@ -88,6 +77,15 @@ export async function refreshRows(sources: IndexSources, workflowIds: string[]):
     await index.write(changes, stale);
   }
   return result;
+}
+
+/** For a change that no run will see to. While the index is away, the store keeps a note for workers and readers. */
+export async function refreshOrOwe(
+  sources: IndexSources,
+  subject: string,
+  workflowId: string,
+): Promise<void> {
+  await refreshRows(sources, [workflowId]).catch(() => noteOwedRows(sources.store, subject, [workflowId]));
 }
 
 /**

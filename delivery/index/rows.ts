@@ -1,5 +1,6 @@
 // From a delivery's records to its row.
 
+import pMap from 'p-map';
 import type { Command } from '../../protocol/command';
 import type { Description } from '../../protocol/document-facts';
 import { filesOf } from '../../protocol/files';
@@ -8,12 +9,11 @@ import { revisionOf } from '../../protocol/present';
 import type { Report } from '../../protocol/reports';
 import { isBadNews, resultsOf } from '../../protocol/reports';
 import type { Snapshot } from '../../protocol/snapshot';
-import { isOpen } from '../../protocol/states';
 import { searchText } from '../../store/index/words';
 import type { Erased, Row } from '../../store/index/write';
 import { contentOfFile } from '../../store/kept-files';
-import type { Artifact } from '../../store/records';
-import { readStored, type Sources, type Stored, withoutRun } from '../load';
+import type { Artifact, Tombstone } from '../../store/records';
+import { currentSnapshot, loadDelivery, type Sources, type Stored } from '../load';
 import type { StoredStep } from '../stored-step';
 
 export interface RowSources extends Sources {
@@ -66,32 +66,37 @@ function identifiersOf({ delivery: { workflowId }, id, journals }: StoredStep): 
   ]);
 }
 
-export function storedRow(
+/** `run`: what the latest run said, and when. Without it, an open delivery is taken to have one. */
+export function makeRow(
   sources: RowSources,
   workflowId: string,
-  { command, artifact, snapshot, steps }: Stored,
-): Row {
+  loaded: Stored | Tombstone,
+  run?: { snapshot: Snapshot | undefined; observedAt: number },
+): Row | Erased {
+  if ('erasedAt' in loaded) return { workflowId, erasedAt: loaded.erasedAt };
+  const { command, artifact, snapshot, steps } = loaded;
+  const current = run ? currentSnapshot(loaded, run.snapshot) : snapshot;
+  const results = snapshot.steps.flatMap(({ reports }) => resultsOf(reports));
   return {
     workflowId,
-    snapshot,
+    snapshot: current,
     revision: revisionOf(snapshot),
-    observedAt: 0,
-    content: contentOf(
-      sources,
-      command,
-      artifact,
-      snapshot.steps.flatMap(({ reports }) => resultsOf(reports)),
-    ),
+    observedAt: run && current !== snapshot ? run.observedAt : 0,
+    content: contentOf(sources, command, artifact, results),
     identifiers: [workflowId, command.key, ...steps.flatMap(identifiersOf)],
   };
 }
 
-export async function readRow(sources: RowSources, workflowId: string): Promise<Row | Erased | undefined> {
-  const stored = await readStored(sources, workflowId);
-  if (!stored) return undefined;
-  return 'erasedAt' in stored
-    ? { workflowId, erasedAt: stored.erasedAt }
-    : storedRow(sources, workflowId, stored);
+/** A remote store and Temporal take a round trip for each read. */
+export const PARALLEL_READS = 8;
+
+/** From the store alone. Those that it lacks are left out. */
+export async function readRows(sources: RowSources, workflowIds: string[]): Promise<(Row | Erased)[]> {
+  const read = async (workflowId: string): Promise<(Row | Erased)[]> => {
+    const loaded = await loadDelivery(sources, workflowId);
+    return loaded ? [makeRow(sources, workflowId, loaded)] : [];
+  };
+  return (await pMap(workflowIds, read, { concurrency: PARALLEL_READS })).flat();
 }
 
 /** For a delivery of which only its run can be asked. */
@@ -102,14 +107,3 @@ export const runRow = (workflowId: string, snapshot: Snapshot, observedAt: numbe
   observedAt,
   identifiers: [workflowId, snapshot.key, ...snapshot.steps.map(({ effectKey }) => effectKey)],
 });
-
-/** Adds what only the run knows of an open delivery: that it is interrupted, or waits for a font or a destination. */
-export function withRun(row: Row, run: Snapshot | undefined, observedAt: number): Row {
-  const { snapshot: stored } = row;
-  if (!isOpen(stored.state)) return row;
-  if (!run || run.state === 'interrupted') return { ...row, observedAt, snapshot: withoutRun(stored) };
-  const revision = revisionOf(run);
-  if (run.digest !== stored.digest || revision < row.revision || !isOpen(run.state)) return row;
-  const steps = run.steps.map((step, index) => (step.abridged && stored.steps[index]) || step);
-  return { ...row, observedAt, snapshot: { ...stored, state: run.state, reason: run.reason, steps } };
-}

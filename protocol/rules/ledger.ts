@@ -33,8 +33,6 @@ export interface Ledger {
   attempts: number;
   /** Those of this generation since its budget was last renewed. */
   tries: Try[];
-  /** The latest time that any `Retry-After` named. It is for `onAppend` hooks; decisions use `retryAfters`. */
-  notBefore: number;
   /** Each `Retry-After`: when it was heard, the time that it named, and whether a `resume` has followed. */
   retryAfters: { at: number; until: number; resumed?: boolean }[];
   /** Every sign of an effect, oldest first. Several may stand for one effect. */
@@ -91,7 +89,6 @@ export function readLedger(entries: readonly Entry[]): Ledger {
     suspects: [],
     attempts: 0,
     tries: [],
-    notBefore: 0,
     retryAfters: [],
     receipts: [],
     linkedDuplicates: [],
@@ -147,7 +144,6 @@ function post(ledger: Ledger, entry: Entry, position: number): void {
 }
 
 function honourRetryAfter(ledger: Ledger, at: number, retryAfterMs: number | undefined): void {
-  if (retryAfterMs) ledger.notBefore = Math.max(ledger.notBefore, at + retryAfterMs);
   if (retryAfterMs) ledger.retryAfters.push({ at, until: at + Math.min(retryAfterMs, MAX_RETRY_AFTER_MS) });
 }
 
@@ -245,8 +241,6 @@ function postDecision(ledger: Ledger, entry: EntryOf<'decision'>, position: numb
       break;
     case 'cancel':
       ledger.cancellation ??= entry;
-      break;
-    case 'withdraw':
       break;
   }
 }

@@ -1,4 +1,4 @@
-import type { ActionName } from '../names';
+import type { ActionName } from '../action-table';
 import type { Denial } from '../reasons';
 import type { OutdatedApproval, Receipt } from '../snapshot';
 import type { Terms } from './contract';
@@ -22,6 +22,8 @@ export interface StepFacts {
   /** One more than the number of entries in all of the step's journals. */
   revision: number;
   send: Effect;
+  /** How many addresses a mail goes to. */
+  recipients: number;
   /** The document has been made. */
   hasDocument?: boolean;
   approval?: { author: string; at: string };
@@ -51,6 +53,9 @@ export function denialOf(action: ActionName, step: StepFacts, now: number): Deni
   switch (action) {
     case 'cancel':
       return undefined;
+    case 'approve':
+      if (stopOf(ledger, terms, now)) return 'stopped';
+      return terms.unapproved && step.hasDocument ? undefined : 'not-held';
     case 'resume': {
       const move = decide(ledger, terms, now);
       if (move.do === 'wait') return undefined;

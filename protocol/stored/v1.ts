@@ -96,8 +96,6 @@ export const action = z.discriminatedUnion('action', [
   anyAction.extend({ action: z.literal('link-duplicate'), reference: text, evidence: text }),
 ]);
 
-export const actionRequest = z.object({ v, at: text, action });
-
 export const verdict = z.object({
   v,
   status: z.enum(['applied', 'rejected']),
@@ -163,7 +161,7 @@ export const finding = z.discriminatedUnion('status', [
 export const reason = z.object({ code: text, detail: text.optional() });
 
 /** `by` is the attempt ID of the execution that wrote it. */
-const anyEntry = z.object({
+export const anyEntry = z.object({
   v,
   at: text,
   by: text,
@@ -171,14 +169,7 @@ const anyEntry = z.object({
   gap: z.object({ restore: text, skip: z.int() }).optional(),
 });
 
-export const findingEntry = anyEntry.extend({
-  type: z.literal('finding'),
-  generation: z.int(),
-  startedAt: text,
-  finding,
-  clears: z.array(z.int()),
-});
-
+/** Every kind but the decision, which holds an action of any version. */
 export const entry = z.discriminatedUnion('type', [
   anyEntry.extend({
     type: z.literal('claim'),
@@ -193,8 +184,13 @@ export const entry = z.discriminatedUnion('type', [
   anyEntry.extend({ type: z.literal('miss'), generation: z.int(), failure }),
   /** `claim` and `clears` hold positions in the journal. */
   anyEntry.extend({ type: z.literal('outcome'), claim: z.int(), outcome }),
-  findingEntry,
+  anyEntry.extend({
+    type: z.literal('finding'),
+    generation: z.int(),
+    startedAt: text,
+    finding,
+    clears: z.array(z.int()),
+  }),
   anyEntry.extend({ type: z.literal('review'), reason }),
-  anyEntry.extend({ type: z.literal('decision'), action }),
   anyEntry.extend({ type: z.literal('seal'), state: z.enum(['failed', 'cancelled', 'skipped']), reason }),
 ]);

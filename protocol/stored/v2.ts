@@ -1,5 +1,4 @@
-// Version 2 of the store's records: holds, batches, further files, messages and reports. Only a delivery that uses them has
-// any, and a worker of 0.1.0 blocks such a delivery. Like version 1, these give shapes only.
+// Version 2 of the store's records: holds, batches, further files, messages and reports. These too give shapes only.
 import { z } from 'zod';
 import * as v1 from './v1';
 
@@ -75,8 +74,6 @@ export const approve = signed.extend({
   evidence: text.optional(),
 });
 
-export const actionRequest = z.object({ v, at: text, action: approve });
-
 const counts = z.record(text, z.int());
 
 export const batchAction = z.discriminatedUnion('action', [
@@ -145,10 +142,5 @@ export const batchWarnings = z.object({
   first: z.array(z.object({ row: z.int().optional(), column: text.optional(), message: text })),
 });
 
-/** Written once every row of a chunk has been released. `refusals` is by workflow ID. `unindexed`: the index lacks express rows of it. */
-export const batchResult = z.object({
-  v,
-  counts,
-  refusals: z.record(text, text),
-  unindexed: z.boolean().optional(),
-});
+/** Written once every row of a chunk has been released. `refusals` is by workflow ID. */
+export const batchResult = z.object({ v, counts, refusals: z.record(text, text) });

@@ -1,6 +1,7 @@
 // What each action is called and what it does, for a send and for a withdrawal.
+
+import { ACTION_TABLE, type ActionName } from '../action-table';
 import type { Entry } from '../journal';
-import { ACTION_LABELS, type AnyActionName } from '../names';
 import type { EffectKind } from './effects';
 
 export interface ActionWords {
@@ -10,26 +11,7 @@ export interface ActionWords {
   warning?: string;
 }
 
-const FOR_A_SEND: Record<AnyActionName, Omit<ActionWords, 'label'>> = {
-  'check-status': { summary: 'Asks the destination again. Sends nothing.' },
-  'retry-safely': { summary: 'Sends it again where that cannot make a further copy.' },
-  'attach-receipt': { summary: 'You found it at the destination. Sends nothing.' },
-  'authorize-duplicate': {
-    summary: 'Sends it once more, under a new key.',
-    warning: 'If an earlier attempt arrived, the destination will have it more than once.',
-  },
-  waive: {
-    summary: 'Sends nothing more, and records that nobody knows.',
-    warning: 'It may never have arrived, and Z29C will stop trying to find out.',
-  },
-  resume: { summary: 'Goes on from where it stopped. Nothing is sent twice.' },
-  cancel: { summary: 'Sends nothing more. What has arrived stays, and what is unknown stays unknown.' },
-  withdraw: { summary: 'Asks the destination to take the document back.' },
-  'link-duplicate': { summary: 'Records a second copy that you found there.' },
-  approve: { summary: 'Lets this very document go. Your name is kept with it.' },
-};
-
-const FOR_A_WITHDRAWAL: Partial<Record<AnyActionName, ActionWords>> = {
+const FOR_A_WITHDRAWAL: Partial<Record<ActionName, ActionWords>> = {
   'retry-safely': {
     label: 'Retry the withdrawal safely',
     summary: 'Sends the withdrawal again where it cannot take effect twice.',
@@ -55,14 +37,11 @@ const FOR_A_WITHDRAWAL: Partial<Record<AnyActionName, ActionWords>> = {
   },
 };
 
-export const actionWords = (action: AnyActionName, kind: EffectKind): ActionWords =>
-  (kind === 'withdrawal' && FOR_A_WITHDRAWAL[action]) || {
-    label: ACTION_LABELS[action],
-    ...FOR_A_SEND[action],
-  };
+export const actionWords = (action: ActionName, kind: EffectKind): ActionWords =>
+  (kind === 'withdrawal' && FOR_A_WITHDRAWAL[action]) || ACTION_TABLE[action];
 
 /** The fields that a person must fill in, each with a placeholder that an action refuses. */
-export function blanksOf(action: AnyActionName, kind: EffectKind): Record<string, string> {
+export function blanksOf(action: ActionName, kind: EffectKind): Record<string, string> {
   const isSend = kind === 'send';
   switch (action) {
     case 'attach-receipt':
@@ -92,7 +71,7 @@ export const REVIEW_TASKS: Record<EffectKind, string> = {
 export const kindOfJournal = ([first]: readonly Entry[]): EffectKind =>
   first?.type === 'decision' && first.action.action === 'withdraw' ? 'withdrawal' : 'send';
 
-export const decisionText = (action: { author: string; action: AnyActionName }, kind: EffectKind): string =>
+export const decisionText = (action: { author: string; action: ActionName }, kind: EffectKind): string =>
   `${action.author} chose “${actionWords(action.action, kind).label}”`;
 
 /** The last decision that someone who read a step at this revision has not seen. `journals`: the send's first. */

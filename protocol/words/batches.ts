@@ -11,6 +11,7 @@ const STATES: Record<BatchState, [label: string, text: string]> = {
   scheduled: ['Scheduled', 'It goes by itself when its time comes.'],
   paused: ['Paused', 'Only sends that had already begun finish. The rest wait until it is resumed.'],
   sending: ['Sending', 'It goes on by itself.'],
+  blocked: ['Blocked', 'No further row is released until something has been put right.'],
   interrupted: [
     'Interrupted',
     'It has no run in Temporal, so no further row is released until it is resumed.',
@@ -22,12 +23,16 @@ const STATES: Record<BatchState, [label: string, text: string]> = {
   ],
 };
 
-export function batchSummary({ state, outdatedApproval }: Pick<BatchStatus, 'state' | 'outdatedApproval'>): {
+export function batchSummary({ state, outdatedApproval, reason, countsLag }: BatchStatus): {
   label: string;
   text: string;
 } {
   const [label, text] = lookUp(STATES, state) ?? [state, ''];
-  return { label, text: outdatedApproval ? `${changesText(outdatedApproval)} ${text}` : text };
+  const lag = countsLag && 'The counts may be behind; the report shows each row as it is now.';
+  return {
+    label,
+    text: [outdatedApproval && changesText(outdatedApproval), text, reason, lag].filter(Boolean).join(' '),
+  };
 }
 
 export const COUNT_LABELS: Record<Count, string> = {

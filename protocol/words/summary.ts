@@ -64,7 +64,9 @@ export const isDuplicated = ({ duplicates }: StepStatus): boolean => Boolean(dup
 export const mayBeDuplicated = (step: StepStatus): boolean =>
   !isDuplicated(step) && (step.keysInDoubt?.length ?? 0) > (step.receipt ? 0 : 1);
 
-export const isBounced = (step: StepStatus): boolean => bouncesOf(step).length > 0;
+const isBounced = (step: StepStatus): boolean => bouncesOf(step).length > 0;
+
+const isPartial = ({ partial, receipt }: StepStatus): boolean => Boolean(partial || receipt?.partial);
 
 const isWithdrawn = ({ withdrawal }: StepStatus): boolean => Boolean(withdrawal?.receipt);
 
@@ -121,11 +123,11 @@ function stepKind(step: StepStatus): SummaryKind {
   const { state, receipt, withdrawal } = step;
   if (withdrawal && !withdrawal.receipt) return lookUp(WITHDRAWAL_KINDS, withdrawal.state) ?? 'withdrawing';
   if (!receipt) return (state === 'waiting' && kindOfHold(step.hold)) || state;
-  if (isBounced(step) && !withdrawal) return 'bounced';
+  if (state === 'bounced') return state;
   if (isDuplicated(step)) return withdrawal ? 'copy-remains' : 'duplicated';
   if (mayBeDuplicated(step)) return withdrawal ? 'copy-may-remain' : 'possibly-duplicated';
   if (withdrawal) return withdrawal.receipt?.via === 'manual' ? 'withdrawn-manually' : 'withdrawn';
-  if (receipt.partial) return 'partly-delivered';
+  if (isPartial(step)) return 'partly-delivered';
   return receipt.via === 'manual' ? 'resolved-manually' : state;
 }
 
@@ -145,13 +147,15 @@ function deliveryKind(status: Status): SummaryKind {
   switch (state) {
     case 'delivering':
       return isWithdrawing(status) ? 'withdrawing' : (kindOfHold(holdOn(status)) ?? state);
+    case 'duplicated':
+      return steps.every(isWithdrawn) ? 'copy-remains' : state;
     case 'delivered':
-      if (steps.some(isBounced)) return 'bounced';
-      if (steps.some(isDuplicated)) return steps.every(isWithdrawn) ? 'copy-remains' : 'duplicated';
       if (steps.some(mayBeDuplicated)) return 'possibly-duplicated';
       return steps.some(({ receipt }) => receipt?.via === 'manual') ? 'resolved-manually' : state;
     case 'partly-delivered':
-      return steps.every(({ receipt }) => receipt && !receipt.partial) ? 'partly-withdrawn' : state;
+      return steps.every((step) => step.receipt && step.state !== 'bounced' && !isPartial(step))
+        ? 'partly-withdrawn'
+        : state;
     case 'withdrawn':
       return steps.some(mayBeDuplicated) ? 'copy-may-remain' : state;
     default:

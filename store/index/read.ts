@@ -11,6 +11,7 @@ import type { Filter, PageOptions } from '../../protocol/search';
 import { snapshotSchema } from '../../protocol/snapshot';
 import { isOpen, type WorkflowState } from '../../protocol/states';
 import type { Status } from '../../protocol/status';
+import { upgradeSnapshot } from '../../protocol/stored/snapshots';
 import { normaliseText } from '../../protocol/unicode';
 import { emptySnapshot } from '../../protocol/view';
 import { kindOfHold } from '../../protocol/words/summary';
@@ -145,7 +146,10 @@ const fromJson = <Schema extends z.ZodType>(schema: Schema, text: string): z.out
 
 function statusOf({ workflowId, subject, state, recordedAt, snapshot }: Listed): Status {
   const read = fromJson(snapshotSchema, snapshot);
-  const status = presentStatus(workflowId, read ?? emptySnapshot({ state, subject }, recordedAt));
+  const status = presentStatus(
+    workflowId,
+    read ? upgradeSnapshot(read) : emptySnapshot({ state, subject }, recordedAt),
+  );
   return read ? status : { ...status, reason: 'Its status is in a form that this release cannot read.' };
 }
 

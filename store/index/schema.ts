@@ -41,7 +41,7 @@ export interface Tables {
   z29c_index_identifiers: { identifier: number; delivery: number };
   /** The parts of the store that have yet to be read. `token` tells this index from one that was deleted. */
   z29c_index_unread: { part: number; token: string };
-  /** The parts whose rows an earlier release wrote, with fewer words. They are whole, and are served meanwhile. */
+  /** The parts whose rows an earlier release wrote. They are served until they have been written again. */
   z29c_index_outdated: { part: number; token: string };
 }
 export type Database = Kysely<Tables>;
@@ -110,7 +110,10 @@ export const MIGRATIONS: ((engine: Engine, token: string) => string[])[] = [
   (_, token) => [
     'create table z29c_index_outdated (part smallint primary key, token text not null)',
     `insert into z29c_index_outdated select * from (${everyPart(token)}) parts
-      where exists (select 1 from z29c_index_deliveries)`,
+      where (select count(*) from z29c_index_unread) < ${PARTS} or exists (select 1 from z29c_index_deliveries)`,
+    // Until its part is read again, a bounce for some recipients counts as one for all.
+    `update z29c_index_deliveries set state = case outcome when 'bounced' then 'bounced' else 'duplicated' end
+      where state = 'delivered' and outcome in ('bounced', 'duplicated', 'copy-remains')`,
   ],
 ];
 

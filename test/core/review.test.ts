@@ -1,5 +1,5 @@
+import { ACTION_LABELS } from '../../protocol/action-table';
 import { effectKeyOf } from '../../protocol/identity';
-import { ACTION_LABELS } from '../../protocol/names';
 import { readEvidence } from '../../store/evidence';
 import { eventually } from '../support/waiting';
 import { keyOf, useWorld } from '../support/world';

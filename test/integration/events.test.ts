@@ -87,7 +87,7 @@ test.concurrent('only a fresh signature of its own destination settles a review,
   await world.wait(workflowId, 'delivered');
 });
 
-test.concurrent('a bounce leaves it delivered, sends nothing, and is shown, announced and found', async () => {
+test.concurrent('a bounce sends nothing, and is shown, announced and found', async () => {
   const command = world.command('patient');
   const { workflowId } = await world.deliver(command);
   await webhook.heard(workflowId, 'delivery.settled');
@@ -95,7 +95,7 @@ test.concurrent('a bounce leaves it delivered, sends nothing, and is shown, anno
   await tell(command, 'bounced', { recipient, detail: '550 5.1.1\r\nNo such user' });
   await tell(command, 'deferred', { recipient });
   await tell(command, 'bounced', { recipient });
-  expect((await reported(workflowId, 2)).state).toBe('delivered');
+  expect((await reported(workflowId, 2)).state).toBe('bounced');
   expect((await webhook.heard(workflowId, 'delivery.bounced')).data).toMatchObject({
     key: command.key,
     step: 'patient',
@@ -109,7 +109,13 @@ test.concurrent('a bounce leaves it delivered, sends nothing, and is shown, anno
     'Report: ana@example.com: The mailbox does not exist.',
   );
   await world.closed(workflowId);
-  expect(webhook.about(workflowId).map(({ type }) => type)).toEqual(['delivery.settled', 'delivery.bounced']);
+  await eventually(() => webhook.about(workflowId).length === 3);
+  expect(
+    webhook
+      .about(workflowId)
+      .map(({ type, data }) => `${type} ${data.state}`)
+      .sort(),
+  ).toEqual(['delivery.bounced bounced', 'delivery.settled bounced', 'delivery.settled delivered']);
   expect(world.requests(workflowId, 'patient')).toHaveLength(1);
 });
 

@@ -179,16 +179,11 @@ worldTest(
         .describe()
         .catch(() => undefined),
     );
-    await eventually(
-      async () =>
-        (await world.client.batches.status({ subject: world.subject, name: 'run.csv' }))?.counts.delivered ===
-        3,
-    );
-    expect(
-      (await world.client.batches.status({ subject: world.subject, name: 'run.csv' }))!.endedAt,
-    ).toBeUndefined();
+    const batch = { subject: world.subject, name: 'run.csv' };
+    await eventually(async () => (await world.client.batches.status(batch))?.endedAt);
+    expect(await indexRows(world.configFile)).toEqual({});
     await unlock();
-    await ended(world);
+    await eventually(async () => !(await collect(world.store.list('owed-rows/'))).length);
     expect(Object.values(await indexRows(world.configFile)).map(({ state }) => state)).toEqual(
       Array(3).fill('delivered'),
     );

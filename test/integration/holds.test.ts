@@ -97,9 +97,9 @@ test.concurrent('an approval is announced, names the document, and can be a plai
     reason: 'Dee has already approved it.',
   });
   const evidence = await readEvidence(world.store, workflowId);
-  expect(evidence!.approvals!.filter((each) => each.status === 'applied')).toMatchObject([
-    { action: approval },
-  ]);
+  expect(
+    evidence!.actions.filter(({ status, action }) => status === 'applied' && action.action === 'approve'),
+  ).toMatchObject([{ action: approval }]);
   expect(world.effects(workflowId, 'opaque')).toHaveLength(1);
   expect(webhook.about(workflowId).filter(({ type }) => type.includes('approval'))).toHaveLength(1);
 });

@@ -17,6 +17,7 @@ export const VIOLATIONS = [
   'action misapplied',
   'needless review',
   'stale status',
+  'two answers',
   'unexpected error',
 ];
 
@@ -26,6 +27,7 @@ export class Oracle {
   losses = 0;
   #steps = new Map();
   #verdicts = new Map();
+  #writes = [];
 
   constructor(world, { deliveries, deadline, notBefore, approval }) {
     this.world = world;
@@ -155,7 +157,8 @@ export class Oracle {
       if (!held.some(({ reference }) => reference === receipt?.reference))
         this.fail('false verdict', `${id} has a receipt for something that its destination does not hold`);
     };
-    if (state === 'delivered' || state === 'withdrawn') checkReceipt(view.receipt, sends);
+    if (['delivered', 'bounced', 'duplicated', 'withdrawn'].includes(state))
+      checkReceipt(view.receipt, sends);
     if (state === 'withdrawn') checkReceipt(withdrawal.receipt, destination.held('withdrawal'));
     for (const duplicate of duplicates) checkReceipt(duplicate, sends);
     if (duplicates.length && sends.length < 2)
@@ -227,6 +230,7 @@ export class Oracle {
     const text = decoder.decode(bytes);
     this.world.trace?.(`${id} ${kind} ${Number(position)}: ${text.trim()}`);
     if (this.erased) return;
+    this.#writes.push({ id, writer });
     const entry = JSON.parse(text);
     const step = this.#steps.get(id);
     if (entry.type === 'decision') this.#decided(step, entry.action, kind, Number(position));
@@ -278,6 +282,16 @@ export class Oracle {
     const arrivesBy = Math.max(at, step.notBefore) + SEND_ALLOWANCE_MS + timeoutMs + this.world.skewMs;
     if (arrivesBy <= step.firstClaimAt + windowMs)
       this.fail('needless review', `${step.id} went to review (${code}) inside its window and budget`);
+  }
+
+  /** Whether a run has seen every journal entry, or each that it has not was written by a worker that could tell it. */
+  get isMemoOwed() {
+    return [...this.world.workflow.views].every(([id, { revision }]) =>
+      this.#writes
+        .filter((write) => write.id === id)
+        .slice(revision - 1)
+        .every(({ writer }) => writer?.alive),
+    );
   }
 
   /** Called when the healed world has come to rest, or has failed to. */

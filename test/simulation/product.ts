@@ -20,7 +20,11 @@ export function loadProduct(build) {
       load('protocol/command').commandDigest(load('protocol/command').parseCommand(command)),
     pinStore: load('store/identity').pinStore,
     workflowIdOf: load('protocol/identity').workflowIdOf,
-    ACTIONS: load('protocol/names').ACTIONS,
+    loadDelivery: load('delivery/load').loadDelivery,
+    makeStatus: load('delivery/load').makeStatus,
+    makeRow: load('delivery/index/rows').makeRow,
+    overallState: load('protocol/states').overallState,
+    failedSteps: load('apps/service/batches/retry').failedSteps,
     IDENTITY_KEY: load('store/layout').IDENTITY_KEY,
   };
 }

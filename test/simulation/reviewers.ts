@@ -64,13 +64,13 @@ export class Reviewers {
   }
 
   #review(id) {
-    const { workflow, faults, random, oracle, product } = this.world;
+    const { workflow, faults, random, oracle } = this.world;
     const view = workflow.views.get(id);
     this.#expected.delete(id);
     if (oracle.erased || workingState(view) !== 'outcome-unknown') return;
     while (faults.strike('person')) this.#sendLater(this.#compose(random.pick(REVIEW_ACTIONS), view));
 
-    const allowed = (action) => !view.denials[product.ACTIONS.indexOf(action)] && this.#compose(action, view);
+    const allowed = (action) => view.permissions[action] === 'allowed' && this.#compose(action, view);
     const action =
       allowed('retry-safely') ||
       (!this.#checked.has(id) && random.chance(0.5) && allowed('check-status')) ||

@@ -17,9 +17,17 @@ const SEEDS_FOR_COVERAGE = 20_000;
 const EXPECTED_MARKS = [
   ...Object.values(FAULTS).flat(),
   ...['move', 'edit request', 'remove', 'strengthen', 'weaken'].map((change) => `config: ${change}`),
-  ...['delivered', 'failed', 'cancelled', 'skipped', 'waived', 'withdrawn', 'erased'].map(
-    (end) => `end: ${end}`,
-  ),
+  ...[
+    'delivered',
+    'bounced',
+    'duplicated',
+    'failed',
+    'cancelled',
+    'skipped',
+    'waived',
+    'withdrawn',
+    'erased',
+  ].map((end) => `end: ${end}`),
   ...['response', 'replay', 'lookup', 'manual'].map((via) => `receipt: ${via}`),
   ...['applied', 'already-applied', 'rejected', 'key-conflict'].map((status) => `verdict: ${status}`),
   ...['no-contract', 'window-expired', 'budget-spent', 'config-changed', 'not-found', 'stopped-in-doubt'].map(
@@ -43,6 +51,7 @@ const EXPECTED_MARKS = [
   'review: store-restored',
   'missing volume noticed',
   'repeat dropped',
+  'retry planned',
   'authorised duplicate',
   'late news announced',
 ];

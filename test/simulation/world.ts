@@ -1,3 +1,4 @@
+import { compareAnswers } from './answers';
 import { Batch } from './batch';
 import { Destination } from './destination';
 import { ExpressLane } from './express';
@@ -84,6 +85,8 @@ export class World {
     if (this.random.chance(EXPRESS_SHARE)) this.lane = new ExpressLane(this);
     (this.lane ?? this.workflow).start();
     this.oracle.finished(await this.timeline.run(MAX_EVENTS));
+    const { erased, violations, isMemoOwed } = this.oracle;
+    if (!erased && !violations.length) await compareAnswers(this, isMemoOwed && !this.store.hasLostWrites);
     for (const { effects } of this.destinations.values()) this.marks.effects += effects.length;
     return this.oracle.violations;
   }

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { workflowIdOf } from '../../protocol/identity';
 import { sheetOf, specFor } from './batches';
 import { CLI } from './processes';
+import { eventually } from './waiting';
 import { LETTER, type World } from './world';
 
 const DOCUMENT = { template: 'letter', data: { ...LETTER, title: '{amount}' } };
@@ -53,7 +54,10 @@ export async function sendsNothingTwice(world: World, copy: () => Promise<() => 
   await batches('--wait');
   const ends = { r1: 'delivered', r2: 'delivered', e1: 'needs-review', e2: 'delivered' };
   for (const [row, state] of Object.entries(ends)) {
-    await world.wait(idOfRow(world, row), state);
+    // An express row that a look-up settles has no run to wait on.
+    await eventually(
+      async () => (await world.cli('status', idOfRow(world, row), '--json')).json.state === state,
+    );
     expect(world.requests(idOfRow(world, row), 'step')).toHaveLength(1);
   }
   const reviewed = await world.wait(inReview.workflowId, ({ steps }) =>

@@ -1,9 +1,6 @@
-import { ACTIONS } from '../../protocol/names';
 import { decide } from '../../protocol/rules/decide';
 import { clearedByAbsence, openQuestions } from '../../protocol/rules/doubt';
 import { duplicatesIn, readLedger } from '../../protocol/rules/ledger';
-import { denialOf } from '../../protocol/rules/permissions';
-import { firstSnapshot } from '../../protocol/view';
 
 // Times are in seconds. A whole send takes 15: five of allowance, and the timeout of ten.
 const iso = (seconds) => new Date(seconds * 1000).toISOString();
@@ -187,17 +184,4 @@ test('a replay is one effect, and two references under one key are two', () => {
     ] as any);
   expect(duplicatesIn(answers('A'))).toEqual([]);
   expect(duplicatesIn(answers('B'))).toMatchObject([{ reference: 'B' }]);
-});
-
-test('a new status allows what an empty journal allows', () => {
-  const command: any = {
-    subject: 's',
-    key: 'k',
-    document: {},
-    deliveries: [{ id: 'a', destination: 'a', after: [] }],
-  };
-  const facts: any = { send: { ledger: readLedger([]), terms: termsOf(BOTH) } };
-  expect(firstSnapshot(command, 0, 0).steps[0].denials).toEqual(
-    ACTIONS.map((action) => denialOf(action, facts, 0) ?? ''),
-  );
 });

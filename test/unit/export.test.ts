@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { NOTES } from '../../apps/service/export/delivery';
 import { exportDeliveries } from '../../apps/service/export/export';
 import { MemoryStore } from '../../apps/testkit/memory-store';
-import { readStored } from '../../delivery/load';
+import { loadDelivery } from '../../delivery/load';
 import { effectKeyOf } from '../../protocol/identity';
 import { presentStatus } from '../../protocol/present';
 import { readEvidence } from '../../store/evidence';
@@ -33,7 +33,7 @@ beforeEach(() => {
 async function add(key: string, { document, ...more }: any = {}): Promise<any> {
   const { workflowId, files } = deliveryFiles(key, more);
   for (const [name, bytes] of files) await store.putIfAbsent(name, bytes);
-  const stored: any = await readStored({ store, destinations: { get: async () => undefined } }, workflowId);
+  const stored: any = await loadDelivery({ store, destinations: { get: async () => undefined } }, workflowId);
   return { ...presentStatus(workflowId, stored.snapshot), document };
 }
 async function* each(statuses) {

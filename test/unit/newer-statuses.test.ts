@@ -35,12 +35,33 @@ test('states and reasons of a later release are passed on, and never count as se
   });
 });
 
-test('an action is allowed only where its own place says so', () => {
-  const { denials } = first.steps[0];
+test('an action is allowed only where the status says so', () => {
   expect(allowedBy({})).toEqual(['cancel']);
-  expect(allowedBy({ denials: [...denials, '', 'later'] })).toEqual(['cancel']);
-  expect(allowedBy({ denials: denials.map((code) => code || 'later') })).toEqual([]);
-  expect(allowedBy({ denials: denials.slice(0, 3) })).toEqual([]);
+  expect(allowedBy({ permissions: { cancel: 'later', later: 'allowed' } })).toEqual([]);
+});
+
+test('the permissions that 0.2.0 stored by position are read', () => {
+  const denials = [
+    'no-doubt',
+    '',
+    'no-review',
+    'no-review',
+    'no-review',
+    'not-blocked',
+    '',
+    'no-withdraw',
+    'undelivered',
+  ];
+  const old = {
+    permissions: undefined,
+    denials,
+    exactDenials: { withdraw: 'no-reference' },
+    hold: 'approval',
+  };
+  expect(allowedBy(old)).toEqual(['retry-safely', 'cancel', 'approve']);
+  expect(read(old).steps[0].actions.find(({ action }) => action === 'withdraw')!.reason).toContain(
+    'no reference',
+  );
 });
 
 describe('a stored command', () => {
@@ -103,10 +124,10 @@ test('the largest steps there can be fit a memo, with their states and permissio
   };
   const steps = abridge(Array(20).fill(step), MAX_MEMO_STEPS_BYTES);
   expect(jsonBytes(steps)).toBeLessThanOrEqual(MAX_MEMO_STEPS_BYTES);
-  for (const { state, denials, duplicates, abridged } of steps)
-    expect([state, denials, Boolean(duplicates?.length), abridged]).toEqual([
+  for (const { state, permissions, duplicates, abridged } of steps)
+    expect([state, permissions, Boolean(duplicates?.length), abridged]).toEqual([
       step.state,
-      step.denials,
+      step.permissions,
       true,
       true,
     ]);

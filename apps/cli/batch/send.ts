@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import type { Z29cClient } from '../../../client/client';
-import { isNamed } from '../../../client/errors';
+import { isNamed, statusInConflict } from '../../../client/errors';
 import { isAtRest } from '../../../client/wait';
 import type { Config } from '../../../config/config';
 import { createPreflight } from '../../../delivery/preflight';
@@ -85,16 +85,13 @@ export async function sendAll(
 ): Promise<ReportRow[]> {
   const batchBegunAt = new Date().toISOString();
   const store = config && (await storeOf(config));
-  const archive = config && store && openFinder(config, { client, store }).archive;
+  const statuses = config && store ? openFinder(config, { client, store }).deliveries : client;
   const preflight =
     config &&
     store &&
     createPreflight(config, { store, documents: createDocuments(documentSettings(config)), runs: client });
 
   const upload = store && uploadingOnce(store, Date.now);
-
-  const statusOf = async ({ workflowId }: ReportRow): Promise<Status | undefined> =>
-    (await client.status(workflowId)) ?? archive?.status(workflowId);
 
   async function send(reportRow: ReportRow): Promise<void> {
     // The plan knows of retries, which the row's own key would not show.
@@ -123,10 +120,12 @@ export async function sendAll(
         return void Object.assign(reportRow, { result: 'new', state: 'recorded' });
       case 'already-accepted':
         reportRow.result = 'already-recorded';
-        return observe(reportRow, await statusOf(reportRow));
+        return observe(reportRow, await statuses.status(reportRow.workflowId));
       case 'key-conflict':
         reportRow.result = 'conflict';
-        return void Object.assign(reportRow, { note: conflictText(await statusOf(reportRow)) });
+        return void Object.assign(reportRow, {
+          note: conflictText(await statuses.status(reportRow.workflowId)),
+        });
       case 'key-expired':
         return void Object.assign(reportRow, {
           result: 'expired',
@@ -179,7 +178,7 @@ async function statusAtRest(
   const first = await client.status(workflowId).catch(() => undefined);
   if (first && (isAtRest(first) || Date.now() >= deadline)) return first;
   await sleep(FALL_BEHIND_MS, undefined, { signal });
-  return client.wait(workflowId, { signal, timeoutMs: deadline - Date.now() });
+  return client.wait(workflowId, { signal, timeoutMs: deadline - Date.now() }).catch(statusInConflict);
 }
 
 /** Until each recorded delivery has settled or needs a person. When time is up, each is read once more. */

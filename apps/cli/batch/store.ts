@@ -40,7 +40,7 @@ async function waitFor(
   for (let polls = 1; Date.now() < deadline && !signal.aborted; polls++) {
     const { status } = await readBatchStatus(await log.refresh(), Date.now());
     if (exitForBatch(status) !== EXIT.unknown) return;
-    if (polls % POLLS_PER_RUN_READ === 0 && (await batches.isInterrupted(status))) return;
+    if (polls % POLLS_PER_RUN_READ === 0 && (await batches.findStoppage(status))) return;
     await sleep(POLL_MS);
   }
 }
@@ -61,7 +61,7 @@ export async function storeBatch(
   const status = await batches.statusOf(await log.refresh());
   if (report) {
     const lines: ReportLine[] = isStored ? [] : plan.rows.map((row) => ({ ...row, result: row.standing }));
-    for await (const chunk of isStored ? reportLines(finder, client, log) : []) lines.push(...chunk);
+    for await (const chunk of isStored ? await reportLines(finder, log) : []) lines.push(...chunk);
     writeReport(report, lines, warnings);
   }
   const exit = isStored && wait ? exitForBatch(status) : EXIT.done;

@@ -72,7 +72,7 @@ export function batchText(status: BatchStatus): string {
 
 /** For a command that was asked to see a batch through. */
 export function exitForBatch({ state, counts, endedAt }: BatchStatus): Exit {
-  if (state === 'needs-approval' || state === 'paused' || state === 'interrupted') return EXIT.needsPerson;
+  if (['needs-approval', 'paused', 'blocked', 'interrupted'].includes(state)) return EXIT.needsPerson;
   if (!endedAt) return EXIT.unknown;
   if (counts.conflicts || counts.refused || counts.unsuccessful || counts.failedBefore || counts.unreleased)
     return EXIT.refused;

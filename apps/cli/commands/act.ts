@@ -4,9 +4,9 @@ import { actOnMany, type Decision } from '../../../client/act-on-many';
 import { DeliveryNotFoundError } from '../../../client/errors';
 import { readJsonFile } from '../../../config/json-file';
 import { type ActionInput, parseAction, type Verdict } from '../../../protocol/action';
+import { ACTION_LABELS, ACTIONS } from '../../../protocol/action-table';
 import { label } from '../../../protocol/fields';
 import { digestOfJson } from '../../../protocol/identity';
-import { ACTION_LABELS, ALL_ACTIONS } from '../../../protocol/names';
 import { parseInput } from '../../../protocol/problems';
 import { statusSchema } from '../../../protocol/status';
 import { checkedId, configIfAny, durationFlag, usageError, withClient, withFinder } from '../context';
@@ -28,7 +28,7 @@ const storedIn =
   (options: CommonOptions): ActOptions['stored'] =>
   async (workflowId) => {
     if (!configIfAny(options)) return undefined;
-    const start = await withFinder(options, ({ archive }) => archive.start(workflowId));
+    const start = await withFinder(options, ({ deliveries }) => deliveries.start(workflowId));
     if (!start) throw new DeliveryNotFoundError(workflowId, true);
     return start;
   };
@@ -66,7 +66,7 @@ export const command: CliCommand<Flags> = {
       .addHelpText(
         'after',
         `\nActions:\n${table(
-          ALL_ACTIONS.map((action) => [action, ACTION_LABELS[action]]),
+          ACTIONS.map((action) => [action, ACTION_LABELS[action]]),
           '  ',
         )}`,
       );
@@ -74,7 +74,7 @@ export const command: CliCommand<Flags> = {
   async run(args, { json, config, from, timeout, stepRevision, ...fields }) {
     const timeoutMs = durationFlag('--timeout', timeout);
     const stored = storedIn({ config });
-    const action = parseInput('usage', z.enum(ALL_ACTIONS), args[from ? 0 : 1], ['ACTION']);
+    const action = parseInput('usage', z.enum(ACTIONS), args[from ? 0 : 1], ['ACTION']);
     if (from) {
       if (args.length > 1 || stepRevision || fields.artifactDigest) {
         throw usageError('--from', 'takes the ID, the revision and the digest from each row; leave them out');

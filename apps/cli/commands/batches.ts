@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import type { Z29cClient } from '../../../client/client';
 import { loadConfig } from '../../../config/config';
 import {
   BATCH_ACTIONS,
@@ -27,10 +26,10 @@ type Flags = Partial<
 
 const withBatches = <Value>(
   options: CommonOptions,
-  use: (batches: Batches, finder: Finder, client: Z29cClient) => Promise<Value>,
+  use: (batches: Batches, finder: Finder) => Promise<Value>,
 ): Promise<Value> =>
   withFinder(options, (finder, client) =>
-    use(new Batches(loadConfig(options.config), client, finder), finder, client),
+    use(new Batches(loadConfig(options.config), client, finder), finder),
   );
 
 function listResult(batches: BatchStatus[]): Result {
@@ -47,11 +46,11 @@ function listResult(batches: BatchStatus[]): Result {
 }
 
 const show = (batch: BatchName, options: Flags & CommonOptions): Promise<Result> =>
-  withBatches(options, async (batches, finder, client) => {
+  withBatches(options, async (batches, finder) => {
     const status = await batches.status(batch);
     if (options.report) {
       const lines: ReportLine[] = [];
-      for await (const chunk of reportLines(finder, client, await batches.log(batch))) lines.push(...chunk);
+      for await (const chunk of await reportLines(finder, await batches.log(batch))) lines.push(...chunk);
       writeReport(options.report, lines, []);
     }
     return { json: status, text: batchText(status) };

@@ -1,6 +1,6 @@
 import { loadConfig } from '../../../config/config';
 import type { Action } from '../../../protocol/action';
-import type { ShownEntry } from '../../../protocol/evidence';
+import type { Entry } from '../../../protocol/journal';
 import { kindOfJournal } from '../../../protocol/words/actions';
 import { type EffectKind, reasonText } from '../../../protocol/words/effects';
 import { type Evidence, readEvidence } from '../../../store/evidence';
@@ -17,7 +17,7 @@ const pairs = (fields: object): string =>
 
 const actionText = ({ action, author, ...rest }: Action): string => `${action} by ${author}; ${pairs(rest)}`;
 
-function entryText(entry: ShownEntry, kind: EffectKind, keys: string[]): string {
+function entryText(entry: Entry, kind: EffectKind, keys: string[]): string {
   if (entry.gap && entry.type !== 'seal') return 'the store was restored, and has lost what happened next';
   switch (entry.type) {
     case 'claim':
@@ -26,8 +26,9 @@ function entryText(entry: ShownEntry, kind: EffectKind, keys: string[]): string 
       return `nothing was sent; ${pairs(entry.failure)}`;
     case 'outcome':
       return `of claim ${entry.claim}; ${pairs(entry.outcome)}`;
+    case 'report':
+      return pairs({ generation: entry.generation, ...entry.report });
     case 'finding':
-      if (entry.report) return pairs({ generation: entry.generation, ...entry.report });
       return pairs({ ...entry.finding, 'clears claims': entry.clears.join(', ') || undefined });
     case 'review':
       return reasonText(entry.reason, kind);
@@ -38,12 +39,12 @@ function entryText(entry: ShownEntry, kind: EffectKind, keys: string[]): string 
   }
 }
 
-const journalText = (entries: ShownEntry[], keys: string[] = []): string =>
+const journalText = (entries: Entry[], keys: string[] = []): string =>
   table(
     entries.map((entry, position) => [
       String(position),
       entry.at,
-      'report' in entry ? 'report' : entry.type,
+      entry.type,
       entryText(entry, kindOfJournal(entries), keys),
     ]),
     '  ',
@@ -57,9 +58,8 @@ function evidenceText({
   artifact,
   steps,
   actions,
-  approvals = [],
 }: Evidence): string {
-  const unapplied = [...actions, ...approvals].filter(({ status }) => status !== 'applied');
+  const unapplied = actions.filter(({ status }) => status !== 'applied');
   return [
     `${workflowId}, recorded ${recordedAt}\nCommand ${digest}\n${JSON.stringify(command, null, 2)}`,
     artifact
@@ -73,8 +73,10 @@ function evidenceText({
       ([name, { subject, text = '(HTML only)' }]) =>
         `Message ${name}: ${subject}\n${text.replace(/^/gm, '  ')}`,
     ),
-    ...approvals.map(
-      ({ at, status, action }) => status === 'applied' && oneLine(`${at}  ${actionText(action)}`),
+    // No journal holds an approval.
+    ...actions.map(
+      ({ at, status, action }) =>
+        status === 'applied' && action.action === 'approve' && oneLine(`${at}  ${actionText(action)}`),
     ),
     ...steps.flatMap(({ id, destination, journal, withdrawals, effectKeys, withdrawalKeys, keysInDoubt }) => [
       `Step ${id}, to ${destination}\n${journalText(journal, effectKeys)}`,

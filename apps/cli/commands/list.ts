@@ -1,6 +1,7 @@
 import type { Z29cClient } from '../../../client/client';
+import { isNamed } from '../../../client/errors';
 import type { ListFilter } from '../../../client/list';
-import { isInvalidInput } from '../../../protocol/problems';
+import { isInvalidInput, messageOf } from '../../../protocol/problems';
 import type { Status } from '../../../protocol/status';
 import { configIfAny, usingFinder, withClient } from '../context';
 import { addListFlags, limitOf, listResult, take, warnOfGaps } from '../listing';
@@ -23,10 +24,13 @@ export const command: CliCommand<ListFilter & { limit?: string }> = {
       );
     };
     const rows = await withClient(async (client) => {
-      // A host that lacks the store's secrets can still list what Temporal has.
+      // A host that lacks the store's secrets, or whose index is away, can still list what Temporal has.
       const found = await withIndex(client).catch((error: unknown) => {
-        if (!isInvalidInput(error)) throw error;
-        process.stderr.write(`Warning: only Temporal was asked. ${printable(oneLine(error.message))}\n`);
+        if (!isInvalidInput(error) && !isNamed(error, 'IndexUnavailableError')) throw error;
+        const cause = printable(oneLine(messageOf(error)));
+        process.stderr.write(
+          `Warning: only Temporal was asked, so deliveries may be missing here. ${cause}\n`,
+        );
       });
       return found ?? take(client.list(filter), limit);
     });

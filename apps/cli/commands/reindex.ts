@@ -1,5 +1,6 @@
 import { TemporalStoreRegistry } from '../../../client/store-registry';
 import { loadConfig } from '../../../config/config';
+import { catchUpFully } from '../../../delivery/index/catch-up';
 import { reindex } from '../../../delivery/index/rebuild';
 import { openDestinations } from '../../../destinations/destinations';
 import { verifyStore } from '../../../store/identity';
@@ -28,7 +29,7 @@ export const command: CliCommand<{ fresh?: boolean }> = {
         await verifyStore(store, new TemporalStoreRegistry(client.temporal));
         if (options.fresh) await sources.index.drop();
         const result = await withProgress('Indexing', SHARDS.length, (step) => reindex(sources, step));
-        await finder.catchUp({}).done;
+        await catchUpFully(sources, undefined);
         await sources.index.purge();
         return result;
       } finally {

@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import type { Z29cClient } from '../../../client/client';
+import { statusInConflict } from '../../../client/errors';
 import type { SubmitOptions } from '../../../client/submit';
 import { Config, loadConfig } from '../../../config/config';
 import { readJsonFile } from '../../../config/json-file';
@@ -10,6 +11,7 @@ import { documentSettings } from '../../../documents/settings';
 import { type Command, commandDigest, parseCommand } from '../../../protocol/command';
 import type { LocalFiles } from '../../../protocol/files';
 import { filesOf } from '../../../protocol/files';
+import { isOpen } from '../../../protocol/states';
 import type { StartResult } from '../../../protocol/status';
 import { writeUpload } from '../../../store/uploads';
 import { readWrittenCommand } from '../../service/sheets/written-command';
@@ -85,8 +87,8 @@ export const command: CliCommand<{ wait?: boolean; timeout?: string; at?: string
       if (!options.wait || !('workflowId' in result)) return startResult(result, parsed);
 
       let status = await statusOf(client, result.workflowId, options);
-      if (status.state !== 'erased' && !status.archived)
-        status = await client.wait(result.workflowId, { timeoutMs });
+      if (isOpen(status.state) && !status.archived)
+        status = await client.wait(result.workflowId, { timeoutMs }).catch(statusInConflict);
       // Temporal had forgotten the key, and the worker found another command under it in the store.
       if (status.digest && status.digest !== commandDigest(parsed)) {
         return startResult({ status: 'key-conflict', expectedDigest: status.digest });

@@ -6,6 +6,7 @@ import {
   type Verdict,
   verdictSchema,
 } from '../../../protocol/action';
+import { ACTION_TABLE } from '../../../protocol/action-table';
 import { SECOND } from '../../../protocol/duration';
 import { isSamePerson } from '../../../protocol/rules/same-person';
 import type { Status } from '../../../protocol/status';
@@ -35,17 +36,12 @@ export const VERDICT_ANSWERS: Route['answers'] = {
 };
 
 function checkAllowed({ action }: Action, caller: Caller, { sender, senderIdentity }: Status): void {
-  if (action !== 'approve') {
-    const role = actionsOf({ ...caller, roles: ['sender'] }).includes(action)
-      ? 'sender or reviewer'
-      : 'reviewer';
-    if (!actionsOf(caller).includes(action))
-      throw new HttpProblem('forbidden', `${action} needs a token with the role ${role}.`);
-  } else if (!caller.roles.includes('approver')) {
-    throw new HttpProblem('forbidden', 'approve needs a token with the role approver.');
-  } else if (isSamePerson(caller, { name: sender, identity: senderIdentity })) {
-    throw new HttpProblem('forbidden', 'You sent this document, so another person must approve it.');
+  if (!actionsOf(caller).includes(action)) {
+    const roles = ACTION_TABLE[action].roles.join(' or ');
+    throw new HttpProblem('forbidden', `${action} needs a token with the role ${roles}.`);
   }
+  if (action === 'approve' && isSamePerson(caller, { name: sender, identity: senderIdentity }))
+    throw new HttpProblem('forbidden', 'You sent this document, so another person must approve it.');
 }
 
 const actionRequestSchema = z.union(
@@ -72,7 +68,7 @@ export function actRoutes(services: Services): Route[] {
         checkAllowed(action, caller, status);
         const verdict = await services.client.act(workflowId, action, {
           timeoutMs: VERDICT_WAIT_MS,
-          stored: () => services.finder.archive.start(workflowId),
+          stored: () => services.finder.deliveries.start(workflowId),
         });
         request.log = request.log.child({ action: action.action, result: verdict.status });
         reply.code(HTTP_STATUS[verdict.status]);

@@ -26,7 +26,7 @@ export const positionQuery = z.strictObject({
 export const batchOf = ({ request, caller }: Exchange): BatchName =>
   parseBatchName({ subject: caller.subject, name: request.params.name });
 
-export function batchRoutes({ batches, client, finder }: Services): Route[] {
+export function batchRoutes({ batches, finder }: Services): Route[] {
   return [
     {
       id: 'listBatches',
@@ -99,10 +99,10 @@ export function batchRoutes({ batches, client, finder }: Services): Route[] {
       async handle(exchange) {
         const batch = batchOf(exchange);
         await batches.status(batch);
+        const chunks = await reportLines(finder, await batches.log(batch));
         async function* lines(): AsyncIterable<string> {
           yield BOM + csvLines([REPORT_COLUMNS]);
-          for await (const chunk of reportLines(finder, client, await batches.log(batch)))
-            yield csvLines(chunk.map(cellsOf));
+          for await (const chunk of chunks) yield csvLines(chunk.map(cellsOf));
         }
         return exchange.reply
           .type(`${MEDIA_TYPES.csv}; charset=utf-8`)

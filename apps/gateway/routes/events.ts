@@ -3,7 +3,7 @@ import type { FastifyBaseLogger } from 'fastify';
 import { z } from 'zod';
 import { TemporalBatchRuns } from '../../../client/batch-runs';
 import { TemporalStoreRegistry } from '../../../client/store-registry';
-import { refreshRows } from '../../../delivery/index/rebuild';
+import { refreshOrOwe } from '../../../delivery/index/rebuild';
 import { GATEWAY_WRITER, type Intake, type Taken, takeReport } from '../../../delivery/take-report';
 import { cleanReference } from '../../../destinations/answers';
 import { plainEvent } from '../../../destinations/events';
@@ -25,7 +25,7 @@ function intakeOf({ config, client, store, destinations, finder }: Services, log
     audience: {
       status: (workflowId) => client.status(workflowId),
       refresh: (workflowId) => client.refresh(workflowId),
-      index: async (workflowId) => void (finder.index && (await refreshRows(finder.indexed, [workflowId]))),
+      index: async (subject, workflowId) => finder.index && refreshOrOwe(finder.indexed, subject, workflowId),
       notify: config.written(['notifications'])
         ? (notice) => new TemporalBatchRuns(client.temporal).startNotice(notice)
         : undefined,

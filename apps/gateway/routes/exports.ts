@@ -14,6 +14,9 @@ const STALL_MS = 5 * MINUTE;
 /** A gateway that stops waits for its requests, and an export can take an hour. */
 const STOP_CHECK_MS = 2 * SECOND;
 
+/** Tells a period with no deliveries from a file that lacks them. */
+const COUNT_HEADER = 'z29c-deliveries';
+
 const SUMMARIES: Record<Format, string> = {
   csv: "Download a row for each step of the subject's deliveries in a period.",
   zip: 'Download that table with each document, its evidence, and checksums.',
@@ -66,7 +69,12 @@ export function exportRoutes({ finder, limiter }: Services): Route[] {
     path: `/v1/exports/deliveries.${format}`,
     summary: SUMMARIES[format],
     query: periodSchema,
-    answers: { 200: ['The file, as it is made. A failure midway breaks the connection.', format] },
+    answers: {
+      200: [
+        'The file, as it is made. The header `Z29c-Deliveries` counts them. A failure midway breaks the connection.',
+        format,
+      ],
+    },
     problems: ['no-index', 'unavailable'],
     async handle(exchange) {
       const { request, reply, caller } = exchange;
@@ -78,9 +86,12 @@ export function exportRoutes({ finder, limiter }: Services): Route[] {
           .header('content-disposition', downloadAs(name));
       const leave = await limiter.admit(caller.subject, 'exports');
       try {
-        const statuses = await finder.complete({ ...period, subject: caller.subject });
+        const filter = { ...period, subject: caller.subject };
         // Fastify would make the whole file, and throw it away.
-        if (request.method === 'HEAD') {
+        const statuses = await (request.method === 'HEAD' ? finder.requireWhole() : finder.complete(filter));
+        const { total, indexing } = await finder.page({ ...filter, order: 'oldest', limit: 1, total: true });
+        if (!indexing) reply.header(COUNT_HEADER, total);
+        if (!statuses) {
           describe();
           return reply.send(Readable.from([]));
         }

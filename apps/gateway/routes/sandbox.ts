@@ -27,7 +27,7 @@ export function sandboxRoutes(services: Services): Route[] {
         const { workflowId, steps } = await ownStatus(services, exchange);
         return steps.flatMap((step) =>
           keysOf(workflowId, step)
-            .flatMap((key) => sandbox.effectsWithMail(key))
+            .flatMap((key) => sandbox.effects(key))
             .map((effect) => sandboxEffectSchema.parse({ ...effect, step: step.id })),
         );
       },

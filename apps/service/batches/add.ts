@@ -133,7 +133,7 @@ export async function addRows(
     retryFailed,
     warnings = [],
   } = options;
-  const rows = plan.rows.filter((row) => (retryFailed ? willSend(row) : row.standing !== 'waiting'));
+  const rows = plan.rows.filter((row) => (retryFailed ? willSend(row) : !row.isInBatch));
   const digest = digestOfRows(rows);
   const known = (): ReturnType<typeof answerToKey> =>
     answerToKey(log, { key, requestDigest }) ??

@@ -66,12 +66,13 @@ export class Batches {
   /** The store's status, with the deliveries counted as they stand now. */
   async statusOf(log: BatchLog): Promise<BatchStatus> {
     const { status, open } = await readBatchStatus(log, Date.now());
-    if (await this.isInterrupted(status)) status.state = 'interrupted';
+    Object.assign(status, await this.findStoppage(status));
     const { subject, name, since, counts: stored } = status;
     const from = since ? Date.parse(since) : undefined;
     // With no index, only a batch that has no stored counts is worth listing.
-    const groups = await this.finder.groups({ subject, batch: name, from }, { orList: !since });
-    if (!groups) return status;
+    const counted = await this.finder.groups({ subject, batch: name, from }, { orList: !since });
+    if (!counted) return { ...status, countsLag: true };
+    const { groups, isWhole } = counted;
     const live = sumCounts(
       ...groups.map(({ state, outcome, count }) => ({ [countOf(state, outcome)]: count })),
     );
@@ -100,6 +101,7 @@ export class Batches {
       ...status,
       state: awaitingApproval ? 'needs-approval' : state,
       counts,
+      countsLag: !isWhole || undefined,
       total: totalOf(counts),
       awaitingApproval,
       outdatedApproval: awaitingApproval ? await this.withDeliveries(status, from) : status.outdatedApproval,
@@ -126,13 +128,15 @@ export class Batches {
     return all[0] && { ...all[0], changes: listChanges(...all.map(({ changes }) => changes)) };
   }
 
-  /** It should go on by itself, but its run was terminated, or whoever stored its rows died before starting one. */
-  async isInterrupted(status: BatchStatus): Promise<boolean> {
-    const needsRun =
-      status.counts.unreleased > 0 && (status.state === 'sending' || status.state === 'scheduled');
-    if (!needsRun || (await this.client.batches.isRunning(status).catch(() => true))) return false;
+  /** It should go on by itself, but its run is blocked or was terminated, or whoever stored its rows died before starting one. */
+  async findStoppage(status: BatchStatus): Promise<Pick<BatchStatus, 'state' | 'reason'> | undefined> {
+    if (status.state !== 'sending' && status.state !== 'scheduled') return undefined;
+    const run = await this.client.batches.openRun(status).catch(() => ({ blockedBy: undefined }));
+    if (run?.blockedBy) return { state: 'blocked', reason: run.blockedBy };
+    if (run || !status.counts.unreleased) return undefined;
     // The run may have ended the batch, and closed, since the status was read.
-    return !(await readBatchStatus(await this.log(status), Date.now())).status.endedAt;
+    const { endedAt } = (await readBatchStatus(await this.log(status), Date.now())).status;
+    return endedAt ? undefined : { state: 'interrupted' };
   }
 
   /** The latest first. Those whose rows were recorded one by one are known only to the index, until they are acted on. */

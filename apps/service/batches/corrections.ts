@@ -30,7 +30,7 @@ export class Corrections {
     const ids = attempts.map(({ workflowId }) => workflowId);
     // Before the store, since a correction leaves this list only once its record is there.
     const listed = await this.inList('unstored', subject, ids, async () =>
-      finder.sources.runs.unreported('open', subject),
+      finder.sources.runs.list('recorded', subject),
     );
     // A correction by 0.2.0 left no record, and can only be of a delivery that 0.2.0 accepted.
     if (attempts.some(({ snapshot }) => snapshot.definition === FIRST_DEFINITION)) {

@@ -1,7 +1,7 @@
 // What a batch would do if it were sent now. It only reads, and decides nothing: each row's key does that later.
 import pMap from 'p-map';
 import type { Config } from '../../../config/config';
-import { findDelivery } from '../../../delivery/row-outcome';
+import { loadStatus } from '../../../delivery/load';
 import { needsApproval } from '../../../destinations/check';
 import { createDescriber } from '../../../documents/describe';
 import { documentSettings } from '../../../documents/settings';
@@ -31,6 +31,8 @@ export interface PlannedRow extends CheckedCommand {
   note?: string;
   /** Its key has other content in rows that the batch has yet to release. */
   contested?: boolean;
+  /** It is among the rows that the batch is releasing, or has yet to release. */
+  isInBatch?: boolean;
 }
 
 export interface Plan extends PlanSummary {
@@ -76,7 +78,7 @@ async function standingOf(
 
   const status = first
     ? presentStatus(row.workflowId, first.snapshot)
-    : await findDelivery(finder.sources, row.workflowId);
+    : await loadStatus(finder.sources, row.workflowId);
   let obstacle: string | undefined;
   if (attempts && retryFailed) {
     const retry = retryOf(command, attempts, Date.now(), retryCancelled);
@@ -130,6 +132,7 @@ export async function planBatch(commands: CheckedCommand[], options: PlanOptions
     await finder?.limiter.pace({ bytes: checked.json.length, isJson: true });
     const { command } = await readWrittenCommand(JSON.parse(checked.json), '.');
     const row = await standingOf(checked, command, options, corrections);
+    if (waiting.get(row.workflowId) === row.digest) row.isInBatch = true;
     const held = willSend(row) ? waiting.get(row.workflowId) : undefined;
     if (held === row.digest) row.standing = 'waiting';
     else if (held)

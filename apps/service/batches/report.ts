@@ -2,9 +2,10 @@
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import pMap from 'p-map';
 import type { CsvCell } from '../../../config/csv-text';
-import { countOfRow, findDelivery, isOwnRow, type Runs } from '../../../delivery/row-outcome';
+import { countOfRow } from '../../../delivery/batch-row';
+import { loadStatus } from '../../../delivery/load';
 import type { Count } from '../../../protocol/batch';
-import { currentParts, shownSince } from '../../../protocol/rules/batch-log';
+import { currentParts, type Part, shownSince } from '../../../protocol/rules/batch-log';
 import type { WorkflowState } from '../../../protocol/states';
 import type { Status } from '../../../protocol/status';
 import { conflictText } from '../../../protocol/words/batches';
@@ -45,19 +46,30 @@ const RESULTS: Partial<Record<Count, string>> = {
   failedBefore: 'already-recorded',
 };
 
-/** A chunk at a time. Deliveries that were recorded by themselves come first. */
-export async function* reportLines(finder: Finder, runs: Runs, log: BatchLog): AsyncIterable<ReportLine[]> {
+/** A chunk at a time. It fails before the first if a line could be missing. */
+export async function reportLines(finder: Finder, log: BatchLog): Promise<AsyncIterable<ReportLine[]>> {
   const { subject, name } = log.batch;
   const parts = currentParts(log.entries);
-  if (finder.index || !parts.length) {
-    const since = shownSince(parts);
-    for await (const status of (
-      await finder.matching({ subject, batch: name, from: since ? Date.parse(since) : undefined })
-    ).statuses) {
-      if (!parts.some((part) => isOwnRow(part, status)))
-        yield [{ ...status, rows: [], result: 'new', note: noteOn(status) }];
-    }
-  }
+  const since = shownSince(parts);
+  const filter = { subject, batch: name, from: since ? Date.parse(since) : undefined };
+  // Temporal's lists cannot tell this month's deliveries from those of the name's earlier uses.
+  const listed = finder.index
+    ? await finder.complete(filter)
+    : parts.length
+      ? []
+      : (await finder.matching(filter)).statuses;
+  return readLines(finder, log, parts, listed);
+}
+
+/** The stored rows, and then the deliveries that were recorded by themselves. */
+async function* readLines(
+  { sources }: Finder,
+  log: BatchLog,
+  parts: Part[],
+  listed: AsyncIterable<Status> | Status[],
+): AsyncIterable<ReportLine[]> {
+  const { subject } = log.batch;
+  const shown = new Set<string>();
   for (const part of parts) {
     const stored = new BatchRows(log.store, subject, part.add.rows);
     for (let chunk = 0; chunk < part.add.chunks; chunk++) {
@@ -67,11 +79,12 @@ export async function* reportLines(finder: Finder, runs: Runs, log: BatchLog): A
         stored.commands(chunk),
         stored.result(chunk),
       ]);
+      for (const { workflowId } of names) shown.add(workflowId);
       yield await pMap(
         names,
         async (row, index): Promise<ReportLine> => {
           // A chunk that has no result may be one of thousands, of which Temporal has never heard.
-          const status = await findDelivery(finder.sources, row.workflowId, result && runs);
+          const status = await loadStatus(sources, row.workflowId, result && sources.runs);
           const [count, refusal] = [countOfRow(part, row, status), result?.refusals[row.workflowId]];
           const key = status?.key ?? JSON.parse(commands[index] ?? '{}').key ?? '';
           const line = { ...row, subject, key, result: refusal ? 'refused' : (RESULTS[count] ?? 'new') };
@@ -83,4 +96,6 @@ export async function* reportLines(finder: Finder, runs: Runs, log: BatchLog): A
       );
     }
   }
+  for await (const status of listed)
+    if (!shown.has(status.workflowId)) yield [{ ...status, rows: [], result: 'new', note: noteOn(status) }];
 }

@@ -1,13 +1,14 @@
 // Sending again what provably had no effect. The nth retry of a key has one derived key, and is made only after all
 // before it were read from the store. So two people who retry at once make one delivery.
 
-import { readStored, type Sources, type Stored } from '../../../delivery/load';
+import { loadDelivery, type Sources, type Stored } from '../../../delivery/load';
 import type { StoredStep } from '../../../delivery/stored-step';
 import { type Command, type Delivery, inDependencyOrder } from '../../../protocol/command';
 import { filesOf } from '../../../protocol/files';
 import { digestOfJson, retryKey, workflowIdOf } from '../../../protocol/identity';
 import { MAX_LABEL_CHARACTERS } from '../../../protocol/names';
 import type { StepView } from '../../../protocol/snapshot';
+import { hasArrived } from '../../../protocol/states';
 
 export type Attempt = Stored & { workflowId: string };
 
@@ -20,7 +21,7 @@ export async function readAttempts(
   const attempts: Attempt[] = [];
   for (;;) {
     const workflowId = workflowIdOf(subject, retryKey(key, attempts.length));
-    const stored = await readStored(sources, workflowId);
+    const stored = await loadDelivery(sources, workflowId);
     if (!stored) return attempts;
     if ('erasedAt' in stored) return undefined;
     attempts.push({ ...stored, workflowId });
@@ -45,7 +46,7 @@ export function failedSteps(command: Command, attempts: Attempt[]): Delivery[] {
   for (const step of inDependencyOrder(command.deliveries)) {
     const own = views.filter(({ id }) => id === step.id);
     const after = step.after.filter(
-      (other) => !views.some(({ id, state }) => id === other && state === 'delivered'),
+      (other) => !views.some(({ id, state }) => id === other && hasArrived(state)),
     );
     if (own.length && own.every(hadNoEffect) && after.every((other) => chosen.has(other)))
       chosen.set(step.id, { ...step, after });

@@ -1,6 +1,6 @@
 // Which of a sheet's stops and refusals stand. A row that is recorded already, or waits in the batch, has been let through before.
 import pMap from 'p-map';
-import type { Runs } from '../../../delivery/row-outcome';
+import type { Z29cClient } from '../../../client/client';
 import type { StopsOfKind } from '../../../protocol/batch-api';
 import { STOP_KINDS } from '../../../protocol/stops';
 import type { CheckedBatch, CheckedCommand } from '../sheets/check-batch';
@@ -16,7 +16,7 @@ export type KeyedStop = RowStop & { key: string };
 export interface Records {
   plan?(commands: CheckedCommand[]): Promise<{ rows: PlannedRow[] }>;
   /** Only Temporal knows of a command that no worker has stored yet. */
-  runs?: Runs;
+  runs?: Pick<Z29cClient, 'status'>;
 }
 
 export async function withoutRepeats(

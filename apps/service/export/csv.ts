@@ -54,8 +54,19 @@ function detailsOf({ status, step }: Row): string {
   // An open step's own words would promise that it goes on.
   const isStopped = status.state === 'interrupted' && step && isStepOpen(workingState(step));
   const reasons = [step?.reason, step?.withdrawal?.reason, status.reason];
-  return sentences(text, ...reasons, isStopped ? 'Its run has ended, so it waits to be resumed.' : undefined);
+  const copy = status.copyOf && 'It is a copy, so only its original has the amount.';
+  return sentences(
+    text,
+    ...reasons,
+    copy,
+    isStopped ? 'Its run has ended, so it waits to be resumed.' : undefined,
+  );
 }
+
+/** A copy bills nothing that its original has not, so a column's sum must leave it out. */
+const moneyOf = ({ status }: Row, field: 'amount' | 'due'): CsvCell => ({
+  decimal: status.copyOf ? undefined : status.document?.[field],
+});
 
 const COLUMNS: Record<string, (row: Row) => CsvCell> = {
   key: ({ status }) => status.key,
@@ -63,7 +74,7 @@ const COLUMNS: Record<string, (row: Row) => CsvCell> = {
   number: ({ status }) => status.document?.number,
   customer: ({ status }) => status.document?.customer,
   date: ({ status }) => status.document?.date,
-  amount: ({ status }) => ({ decimal: status.document?.amount }),
+  amount: (row) => moneyOf(row, 'amount'),
   currency: ({ status }) => status.document?.currency,
   destination: ({ step }) => step?.destination,
   recipients: recipientsOf,
@@ -93,7 +104,8 @@ const COLUMNS: Record<string, (row: Row) => CsvCell> = {
   documentFile: ({ documentFile }) => documentFile,
   evidenceFile: ({ evidenceFile }) => evidenceFile,
   note: ({ notes }) => sentences(...notes.map((note) => NOTES[note])),
-  due: ({ status }) => ({ decimal: status.document?.due }),
+  due: (row) => moneyOf(row, 'due'),
+  copyOf: ({ status }) => status.copyOf,
 };
 
 export const CSV_HEADER = BOM + csvLines([Object.keys(COLUMNS)]);

@@ -58,14 +58,7 @@ export class Sandbox {
   }
 
   /** What the destinations really hold; with a key, only what arrived under it. */
-  effects(key?: string): (Effect & { destination: DestinationName })[] {
-    return this.effectsWithMail(key).filter(
-      (effect): effect is Effect & { destination: DestinationName } => effect.destination !== 'mail',
-    );
-  }
-
-  /** Apart, since programs that were written against 0.1.0 know every destination that `effects` may name. */
-  effectsWithMail(key?: string): Effect[] {
+  effects(key?: string): Effect[] {
     return this.held.all.filter((effect) => key === undefined || effect.key === key);
   }
 
@@ -93,7 +86,7 @@ export class Sandbox {
     const { method = '', headers } = incoming;
     const url = new URL(incoming.url ?? '', this.url);
     if (method === 'GET' && url.pathname === '/effects')
-      return send(json(200, this.effectsWithMail(url.searchParams.get('key') ?? undefined)));
+      return send(json(200, this.effects(url.searchParams.get('key') ?? undefined)));
     // Its search finds nothing, as a provider's does at first, so that it is a report which settles a lost reply.
     if (url.pathname === '/messages/outbound') return send(json(200, { TotalCount: 0, Messages: [] }));
     if (url.pathname === '/bounces') return send(json(200, { TotalCount: 0, Bounces: [] }));

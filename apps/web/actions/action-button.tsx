@@ -1,5 +1,5 @@
 import { type ReactNode, useId } from 'react';
-import type { AnyActionName } from '../../../protocol/names';
+import type { ActionName } from '../../../protocol/action-table';
 import { useCapabilities } from '../api/queries';
 import { useSession } from '../api/session';
 import { useEntries, waitingAction } from '../outbox/outbox';
@@ -10,7 +10,7 @@ import { obstacleTo, orderOf, type Target, wordsOf } from './targets';
 import { useSaveActions, waitsInOutbox } from './use-save-actions';
 
 interface ButtonProps {
-  action: AnyActionName;
+  action: ActionName;
   /** All sends, or all withdrawals. It is applied to those that allow it. */
   targets: Target[];
   /** Leaves out the line that says what the action does. The reason why it cannot be taken always shows. */

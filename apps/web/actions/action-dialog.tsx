@@ -1,6 +1,7 @@
 import { type ReactNode, type SubmitEvent, useState } from 'react';
 import { MAX_NOTE_CHARACTERS } from '../../../protocol/action';
-import { type AnyActionName, MAX_LABEL_CHARACTERS } from '../../../protocol/names';
+import type { ActionName } from '../../../protocol/action-table';
+import { MAX_LABEL_CHARACTERS } from '../../../protocol/names';
 import type { Status } from '../../../protocol/status';
 import { Dialog } from '../ui/dialog';
 import { DocumentLine } from '../ui/document-line';
@@ -13,7 +14,7 @@ import { idOf, kindOf, nameOf, orderOf, type Target, wordsOf } from './targets';
 import { useSaveActions } from './use-save-actions';
 
 interface DialogProps {
-  action: AnyActionName;
+  action: ActionName;
   /** As they were when the dialog opened. The decision is made on these. */
   targets: Target[];
   typed: Answers;

@@ -1,7 +1,7 @@
 // What has happened to a dialog's steps since it opened.
 import { useQueries } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
-import type { AnyActionName } from '../../../protocol/names';
+import type { ActionName } from '../../../protocol/action-table';
 import type { Status } from '../../../protocol/status';
 import { decisionSince } from '../../../protocol/words/actions';
 import { deliverySummary, stepSummary } from '../../../protocol/words/summary';
@@ -19,7 +19,7 @@ export interface Change {
 }
 
 /** The page follows the statuses that it shows. One that has left the page is read once. */
-export function useChanges(action: AnyActionName, targets: Target[], shown: Status[]): Change[] {
+export function useChanges(action: ActionName, targets: Target[], shown: Status[]): Change[] {
   const gone = [...new Set(targets.map(({ status }) => status.workflowId))].filter(
     (id) => !shown.some(({ workflowId }) => workflowId === id),
   );

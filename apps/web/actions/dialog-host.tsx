@@ -1,12 +1,12 @@
 import { createContext, type ReactNode, use, useRef, useState } from 'react';
-import type { AnyActionName } from '../../../protocol/names';
+import type { ActionName } from '../../../protocol/action-table';
 import type { Status } from '../../../protocol/status';
 import { isSameAction, useEntries } from '../outbox/outbox';
 import { ActionDialog } from './action-dialog';
 import { type Answers, answersIn } from './questions';
 import { idOf, orderOf, type Target } from './targets';
 
-type Ask = (action: AnyActionName, targets: Target[]) => void;
+type Ask = (action: ActionName, targets: Target[]) => void;
 
 const AskContext = createContext<Ask>(() => {
   throw new Error('An action button needs a DialogHost above it');
@@ -19,11 +19,11 @@ export const useAsk = (): Ask => use(AskContext);
  */
 export function DialogHost({ statuses, children }: { statuses: Status[]; children: ReactNode }): ReactNode {
   const entries = useEntries().filter((entry) => entry.kind === 'action');
-  const [open, setOpen] = useState<{ action: AnyActionName; targets: Target[]; typed: Answers }>();
+  const [open, setOpen] = useState<{ action: ActionName; targets: Target[]; typed: Answers }>();
   /** What was typed and not sent, by action and step. */
   const drafts = useRef(new Map<string, Answers>()).current;
 
-  function typedFor(action: AnyActionName, target: Target): Answers | undefined {
+  function typedFor(action: ActionName, target: Target): Answers | undefined {
     const refused = entries.findLast(
       (entry) => entry.ending?.is === 'refused' && isSameAction(entry, orderOf(action, target)),
     );

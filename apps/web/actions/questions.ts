@@ -1,5 +1,5 @@
 // What each action asks before it is sent.
-import type { AnyActionName } from '../../../protocol/names';
+import type { ActionName } from '../../../protocol/action-table';
 import type { EffectKind } from '../../../protocol/words/effects';
 
 export interface Question {
@@ -30,7 +30,7 @@ const RISK: Question = {
 };
 
 /** None for a harmless action, which is sent at once. */
-export function questionsOf(action: AnyActionName, kind: EffectKind): Question[] {
+export function questionsOf(action: ActionName, kind: EffectKind): Question[] {
   switch (action) {
     case 'attach-receipt':
       return [
@@ -42,17 +42,17 @@ export function questionsOf(action: AnyActionName, kind: EffectKind): Question[]
       return [RISK, EVIDENCE];
     case 'waive':
       return [RISK];
-    case 'approve':
-    case 'cancel':
-    case 'withdraw':
-      return [REASON];
+    case 'check-status':
+    case 'retry-safely':
+    case 'resume':
+      return [];
     case 'link-duplicate':
       return [
         { ...REFERENCE, hint: 'The destination’s name for the second copy.', required: true },
         { ...EVIDENCE, required: true },
       ];
     default:
-      return [];
+      return [REASON];
   }
 }
 

@@ -1,7 +1,8 @@
 // What an action is aimed at, and whether the person may take it.
 
+import { ACTION_TABLE, type ActionName } from '../../../protocol/action-table';
 import type { Session } from '../../../protocol/api';
-import { type AnyActionName, GENERATE_STEP } from '../../../protocol/names';
+import { GENERATE_STEP } from '../../../protocol/names';
 import { isSamePerson } from '../../../protocol/rules/same-person';
 import { holdOn, isOpen } from '../../../protocol/states';
 import type { Status, StepStatus } from '../../../protocol/status';
@@ -18,7 +19,7 @@ export interface Target {
 }
 
 /** These mean the same whatever the step has done meanwhile, so they name no revision. */
-const TIMELESS: AnyActionName[] = ['check-status', 'resume', 'cancel'];
+const TIMELESS: ActionName[] = ['check-status', 'resume', 'cancel'];
 
 export const idOf = ({ status, step }: Target): string => `${status.workflowId} ${step?.id}`;
 
@@ -35,17 +36,17 @@ export function kindOf({ status, step }: Target): EffectKind {
 }
 
 /** No destination can be asked about a withdrawal. */
-export const appliesTo = (action: AnyActionName, kind: EffectKind): boolean =>
+export const appliesTo = (action: ActionName, kind: EffectKind): boolean =>
   kind === 'send' || action !== 'check-status';
 
 /** Nothing for an action that the status does not list, which is then denied. */
 const permissionOf = (
-  action: AnyActionName,
+  action: ActionName,
   { actions }: StepStatus,
 ): StepStatus['actions'][number] | undefined => actions.find((each) => each.action === action);
 
 /** Whether a decision that was made on `seen` no longer fits the delivery. */
-export function hasChanged(action: AnyActionName, seen: Target, latest: Status): boolean {
+export function hasChanged(action: ActionName, seen: Target, latest: Status): boolean {
   // A list lags behind a status, so what was read later may be older. An erasure resets the revision.
   if (latest.revision < seen.status.revision) return latest.state === 'erased';
   if (action === 'approve') return holdOn(latest) !== 'approval';
@@ -59,7 +60,7 @@ const isPreparation = ({ status, step }: Target): boolean =>
   !step && status.state !== 'interrupted' && !status.artifact;
 
 /** The targets are all sends, or all withdrawals. */
-export function wordsOf(action: AnyActionName, targets: Target[]): ActionWords {
+export function wordsOf(action: ActionName, targets: Target[]): ActionWords {
   const kind = targets[0] ? kindOf(targets[0]) : 'send';
   const words = actionWords(action, kind);
   if (action === 'resume' && targets.every(isPreparation)) return { ...words, label: 'Resume preparation' };
@@ -72,22 +73,24 @@ export function wordsOf(action: AnyActionName, targets: Target[]): ActionWords {
 
 /** Why the action is not allowed; nothing when it is. */
 export function obstacleTo(
-  action: AnyActionName,
+  action: ActionName,
   { status, step }: Target,
-  { actions, roles, name, identity }: Session,
+  { actions, name, identity }: Session,
 ): string | undefined {
-  if (action === 'approve') {
-    if (isSamePerson({ name, identity }, { name: status.sender, identity: status.senderIdentity }))
-      return 'You sent it, so another person must approve it.';
-    return roles.includes('approver') ? undefined : 'This needs a token with the role approver.';
-  }
+  if (
+    action === 'approve' &&
+    isSamePerson({ name, identity }, { name: status.sender, identity: status.senderIdentity })
+  )
+    return 'You sent it, so another person must approve it.';
   const permission = step && permissionOf(action, step);
   if (step && !permission?.allowed) return permission?.reason ?? 'This step does not offer it.';
-  return actions.includes(action) ? undefined : 'This needs a token with the role reviewer.';
+  return actions.includes(action)
+    ? undefined
+    : `This needs a token with the role ${ACTION_TABLE[action].roles.join(' or ')}.`;
 }
 
 export function orderOf(
-  action: AnyActionName,
+  action: ActionName,
   target: Target,
   answers: Record<string, string> = {},
 ): ActionOrder {

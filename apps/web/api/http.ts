@@ -68,12 +68,14 @@ export async function fetchJson<Schema extends z.ZodType>(
 }
 
 /** Throws what a link to `path` would meet, since a browser shows nobody the words of a refused download. */
-export async function checkDownload(path: string, call: Call): Promise<void> {
+export async function checkDownload(path: string, call: Call): Promise<Headers> {
   // HEAD makes no file, but neither does it say why it is refused.
-  if ((await exchange(path, { ...call, method: 'HEAD' }).catch(() => undefined))?.ok) return;
+  const head = await exchange(path, { ...call, method: 'HEAD' }).catch(() => undefined);
+  if (head?.ok) return head.headers;
   const response = await exchange(path, call);
   await response.body?.cancel();
   if (!response.ok) throw new Error(`HTTP status ${response.status}`);
+  return response.headers;
 }
 
 export async function fetchBlob(path: string, call: Call): Promise<Blob> {

@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import type { ActionName } from '../../../protocol/names';
+import type { ActionName } from '../../../protocol/action-table';
 import type { Receipt } from '../../../protocol/snapshot';
 import { isStepOpen, workingState } from '../../../protocol/states';
 import type { Status, StepStatus } from '../../../protocol/status';

@@ -1,16 +1,16 @@
 import type { ReactNode } from 'react';
-import type { ShownEntry } from '../../../protocol/evidence';
+import type { Entry } from '../../../protocol/journal';
 import type { Evidence } from '../api/queries';
 import { Time } from '../ui/facts';
 import { type Happening, happeningOf } from '../words/journal';
 
 export type Moment = Happening & { at: string };
 
-export const momentsOf = (entries: ShownEntry[]): Moment[] =>
+export const momentsOf = (entries: Entry[]): Moment[] =>
   entries.map((entry) => ({ ...happeningOf(entry, entries), at: entry.at }));
 
 /** A step's journals: the send's, then each withdrawal's. */
-export function journalsOf(evidence: Evidence | undefined, stepId: string): ShownEntry[][] {
+export function journalsOf(evidence: Evidence | undefined, stepId: string): Entry[][] {
   const step = evidence?.steps.find(({ id }) => id === stepId);
   return step ? [step.journal, ...step.withdrawals] : [];
 }

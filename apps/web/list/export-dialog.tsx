@@ -40,12 +40,15 @@ export function ExportDialog({ listed, onClose }: { listed: Period; onClose(): v
     setAsking(true);
     setTrouble(undefined);
     try {
-      await checkDownload(path, { caller: currentCaller(), signal: asking.current.signal });
+      const headers = await checkDownload(path, { caller: currentCaller(), signal: asking.current.signal });
+      if (headers.get('z29c-deliveries') === '0')
+        return setTrouble('No delivery was recorded on these days.');
     } catch (error) {
       noticeSignOut(error);
       setTrouble(error instanceof GatewayProblem ? error.problem.detail : troubleOf(error));
-      setAsking(false);
       return;
+    } finally {
+      setAsking(false);
     }
     // By a link, so that the browser writes it to disk as it comes, however large it is.
     Object.assign(document.createElement('a'), { href: `/v1/${path}`, download: '' }).click();

@@ -77,6 +77,13 @@ function NothingFound({ filter, hasOutbox }: { filter: Filter; hasOutbox: boolea
   );
 }
 
+export const CATCHING_UP = {
+  tone: 'warning',
+  icon: Hourglass,
+  title: 'The index is still being built',
+  children: 'A delivery that is missing here may well have been sent. This page keeps looking.',
+} as const;
+
 /** Why the list cannot be taken at its word, if it cannot. */
 function doubtOf(
   page: DeliveryPage | undefined,
@@ -99,14 +106,7 @@ function doubtOf(
       title: q ? 'The search could not be made' : 'The list could not be read',
       children: `${problemIn(error, 'unavailable')?.detail ?? troubleOf(error)} What you are looking for may well have been sent. This page keeps trying.`,
     };
-  if (page?.indexing)
-    return {
-      tone: 'warning',
-      icon: Hourglass,
-      title: 'The index is still being built',
-      children: 'A delivery that is missing here may well have been sent. This page keeps looking.',
-    };
-  return undefined;
+  return page?.indexing ? CATCHING_UP : undefined;
 }
 
 interface ResultsProps {

@@ -1,7 +1,7 @@
 // The outbox as this tab last read it, and the changes that any tab may make to it.
 import { hashKey } from '@tanstack/react-query';
+import type { ActionName } from '../../../protocol/action-table';
 import { iso } from '../../../protocol/clock';
-import type { AnyActionName } from '../../../protocol/names';
 import { now } from '../api/clock';
 import { currentCaller, sessionState } from '../api/session';
 import { currentVault } from '../api/vault';
@@ -134,7 +134,7 @@ export const isSameAction = (entry: Entry, { workflowId, action }: ActionOrder):
   entry.action.step === action.step;
 
 /** These only ask or take a note, so they contradict nothing. */
-const NOT_DECISIONS: AnyActionName[] = ['check-status', 'link-duplicate'];
+const NOT_DECISIONS: ActionName[] = ['check-status', 'link-duplicate'];
 
 /** The pending action that keeps this one out of the outbox: the same action, or another decision on its step. */
 export const waitingAction = (entries: Entry[], order: ActionOrder): ActionEntry | undefined =>

@@ -1,7 +1,7 @@
 // What the browser keeps in IndexedDB, once it is unsealed. A later release must read these as they are: add a version, never a
 // changed meaning. They borrow no schema from the protocol, whose rules may tighten.
 import { z } from 'zod';
-import { ALL_ACTIONS } from '../../../protocol/names';
+import { ACTIONS } from '../../../protocol/action-table';
 
 const object = z.record(z.string(), z.unknown());
 const instant = z.iso.datetime();
@@ -85,7 +85,7 @@ const actionEntrySchema = queued.extend({
   /** Names the delivery to the person. */
   title: z.string(),
   label: z.string(),
-  action: z.looseObject({ action: z.enum(ALL_ACTIONS), step: z.string().optional() }),
+  action: z.looseObject({ action: z.enum(ACTIONS), step: z.string().optional() }),
 });
 export type ActionEntry = z.output<typeof actionEntrySchema>;
 

@@ -1,15 +1,17 @@
 import { CircleCheck } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
+import { type ActionName, REVIEW_ACTIONS } from '../../../protocol/action-table';
 import type { DeliveryPage } from '../../../protocol/api';
-import { type ActionName, REVIEW_ACTIONS } from '../../../protocol/names';
 import { lookUp } from '../../../protocol/words/look-up';
 import { ActionButton } from '../actions/action-button';
 import { DialogHost } from '../actions/dialog-host';
 import { appliesTo, idOf, kindOf, type Target, versionOf } from '../actions/targets';
 import { Filters, Pager, useFilter } from '../list/filters';
+import { CATCHING_UP } from '../list/results';
 import { Empty } from '../ui/card';
 import { Choice } from '../ui/field';
 import { Loaded } from '../ui/loaded';
+import { Notice } from '../ui/notice';
 import { Page } from '../ui/page';
 import { targetsIn, useQueue } from './queue';
 import { QueueRow } from './queue-row';
@@ -51,7 +53,7 @@ function BulkActions({ selected, actions }: { selected: Target[]; actions: Actio
   });
 }
 
-function Queue({ page: { deliveries, next } }: { page: DeliveryPage }): ReactNode {
+function Queue({ page: { deliveries, next, indexing } }: { page: DeliveryPage }): ReactNode {
   const [{ state, destination, batch, cursor }] = useFilter();
   // By version, so that a step which changes drops out of the selection.
   const [ticked, setTicked] = useState<string[]>([]);
@@ -69,6 +71,7 @@ function Queue({ page: { deliveries, next } }: { page: DeliveryPage }): ReactNod
 
   return (
     <>
+      {indexing && <Notice {...CATCHING_UP} />}
       {targets.length ? (
         <section className="card flush" aria-labelledby="queue" tabIndex={-1}>
           <h2 id="queue" className="unseen">
@@ -99,7 +102,7 @@ function Queue({ page: { deliveries, next } }: { page: DeliveryPage }): ReactNod
             ))}
           </ol>
         </section>
-      ) : (
+      ) : indexing ? null : (
         <div className="card">
           <Empty
             icon={CircleCheck}

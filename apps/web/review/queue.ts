@@ -25,7 +25,7 @@ export function targetsIn(status: Status, { state, destination }: Filter = {}): 
 export function useReviewCount(): number | string | undefined {
   const page = useDeliveries({ state: 'needs-review', order: 'oldest', total: 'true' }, POLL_MS.resting).data;
   if (!page) return undefined;
-  const { deliveries, next, total = 0 } = page;
+  const { deliveries, next, indexing, total = 0 } = page;
   const steps = deliveries.flatMap((status) => targetsIn(status)).length;
-  return next ? `${steps + Math.max(0, total - deliveries.length)}+` : steps;
+  return next || (indexing && steps) ? `${steps + Math.max(0, total - deliveries.length)}+` : steps;
 }

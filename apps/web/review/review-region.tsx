@@ -1,6 +1,6 @@
 import type { ReactNode } from 'react';
-import type { ShownEntry } from '../../../protocol/evidence';
-import { REVIEW_ACTIONS } from '../../../protocol/names';
+import { REVIEW_ACTIONS } from '../../../protocol/action-table';
+import type { Entry } from '../../../protocol/journal';
 import type { Status, StepStatus } from '../../../protocol/status';
 import { workingKind } from '../../../protocol/words/effects';
 import { STILL_LISTENING } from '../../../protocol/words/reports';
@@ -19,7 +19,7 @@ import { titleOf } from '../words/states';
 /** Enough for a send, its lost reply and a look-up. The step's history has the rest. */
 const LATEST_ENTRIES = 3;
 
-const isEvidence = ({ type }: ShownEntry): boolean => type !== 'review';
+const isEvidence = ({ type }: Entry): boolean => type !== 'review';
 
 /** All that a reviewer needs in order to decide one unknown step. */
 export function ReviewRegion({ status, step }: { status: Status; step: StepStatus }): ReactNode {

@@ -1,6 +1,5 @@
 import type { Action } from '../../../protocol/action';
-import type { ShownEntry } from '../../../protocol/evidence';
-import type { EntryOf, Finding, Outcome, StoredReport } from '../../../protocol/journal';
+import type { Entry, EntryOf, Finding, Outcome, StoredReport } from '../../../protocol/journal';
 import { decisionText, kindOfJournal } from '../../../protocol/words/actions';
 import { type EffectKind, reasonText } from '../../../protocol/words/effects';
 import { LEAD_WARNING, reportText } from '../../../protocol/words/reports';
@@ -30,7 +29,7 @@ const TITLES = {
   },
 };
 
-function claimOf(claim: EntryOf<'claim'>, journal: ShownEntry[]): Happening {
+function claimOf(claim: EntryOf<'claim'>, journal: Entry[]): Happening {
   const { sent } = TITLES[kindOfJournal(journal)];
   const earlier = journal.slice(0, journal.indexOf(claim)).findLast((entry) => entry.type === 'claim');
   const key = earlier?.generation === claim.generation ? 'the same key' : 'a new key';
@@ -74,7 +73,7 @@ export function decisionOf(action: Action, kind: EffectKind): Happening {
   );
 }
 
-export function happeningOf(entry: ShownEntry, journal: ShownEntry[]): Happening {
+export function happeningOf(entry: Entry, journal: Entry[]): Happening {
   const kind = kindOfJournal(journal);
   if (entry.gap && entry.type !== 'seal')
     return happening('The store was restored, and has lost what happened next', 'warning');
@@ -85,8 +84,9 @@ export function happeningOf(entry: ShownEntry, journal: ShownEntry[]): Happening
       return happening(TITLES[kind].missed, 'neutral', capitalised(entry.failure.message));
     case 'outcome':
       return outcomeOf(entry.outcome, kind);
+    case 'report':
+      return reportOf(entry.report);
     case 'finding':
-      if (entry.report) return reportOf(entry.report);
       return findingOf(entry.finding, entry.clears.length > 0);
     case 'review':
       return happening('Sent to review', 'warning', reasonText({ code: entry.reason.code }, kind));
