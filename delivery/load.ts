@@ -111,7 +111,7 @@ export const interrupted = (snapshot: Snapshot): Snapshot =>
 export function currentSnapshot({ snapshot, isInExpressLane }: Stored, run: Snapshot | undefined): Snapshot {
   if (!isOpen(snapshot.state) || (!run && isInExpressLane)) return snapshot;
   if (!run || run.state === 'interrupted' || !(run.digest || isOpen(run.state))) return interrupted(snapshot);
-  if (run.digest !== snapshot.digest || !isOpen(run.state)) return snapshot;
+  if (run.digest !== snapshot.digest) return snapshot;
   const stopped = { ...snapshot, reason: run.reason };
   if (revisionOf(run) < revisionOf(snapshot)) return { ...stopped, state: overallState(stopped) };
   const steps = run.steps.map((step, index) => (step.abridged && snapshot.steps[index]) || step);

@@ -19,7 +19,7 @@ import {
 import { INVOICE, LETTER } from '../support/world';
 
 const { world, visit } = useBrowser((config) => {
-  config.destinations.both = undefined;
+  delete config.destinations.both;
   config.destinations.stuck = {
     ...config.destinations.opaque,
     retry: { attempts: 1, initial: '1h', max: '1h' },

@@ -7,6 +7,7 @@ import { Command, Option } from 'commander';
 import { Sandbox } from '../../apps/testkit/sandbox/sandbox';
 import { wholeNumber } from '../support/flags';
 import { freePort, freeTemporalPort } from '../support/ports';
+import { compareAnswers, countLeftOut } from './answers';
 import { Cluster } from './cluster';
 import { planOf } from './plan';
 import { score } from './score';
@@ -21,6 +22,8 @@ const MUST_BE_ZERO = [
   'wrong answers to repeats',
   'reviews inside window and budget',
   'rows unlike a fresh reindex',
+  'left out of exports during faults',
+  ...['statuses', 'a search', 'batch reports', 'batch counts', 'an export'].map((way) => `wrong in ${way}`),
 ];
 
 const options = new Command('npm run chaos --')
@@ -55,13 +58,22 @@ async function tryOut(system, directory) {
     gatewayPorts,
     ...(await system.setUp(directory, sandbox.url)),
   });
-  const trial = new Trial({ plan, sandbox, cluster, gatewayPorts, signal, say });
+  const isOurs = system !== SYSTEMS.plain;
+  const answers = isOurs ? { 'exports during faults': 0, 'left out of exports during faults': 0 } : {};
+  const afterFault = async ({ role }) => {
+    if (!isOurs || role !== 'worker') return;
+    const leftOut = await countLeftOut(trial, (intent) => trial.effectsOf(intent).length);
+    answers['left out of exports during faults'] += leftOut;
+    answers['exports during faults']++;
+  };
+  const trial = new Trial({ plan, sandbox, cluster, gatewayPorts, signal, say, afterFault });
 
   const timeUp = new Promise((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)));
   let index;
   const whole = async () => {
     await cluster.start();
     await trial.run();
+    if (isOurs) Object.assign(answers, await compareAnswers(trial));
     index = await system.checkIndex?.(directory, cluster.env);
   };
   const trouble = await Promise.race([whole(), timeUp]).catch((error) =>
@@ -78,6 +90,7 @@ async function tryOut(system, directory) {
   const struck = Object.fromEntries(Object.entries(trial.struck).sort());
   const figures = {
     ...score(trial.intents),
+    ...answers,
     ...index,
     'rows that a service submitted too': trial.intents.filter(({ batch, answers }) => batch && answers.length)
       .length,
@@ -94,6 +107,7 @@ async function tryOut(system, directory) {
       ? [['shows duplicates, so the faults bite', figures.duplicates > 0]]
       : [
           ...MUST_BE_ZERO.map((name) => [`has 0 ${name}`, figures[name] === 0]),
+          ['is asked for an export while a worker is down', figures['exports during faults'] > 0],
           ['has a row for each intent', figures['rows in the index'] === plan.intents.length],
         ]),
   ];

@@ -1,10 +1,11 @@
 import { CONTRACTS } from './plan';
 
 const DEDUPING = ['keyed', 'both'];
+const hasArrived = (state) => state === 'delivered' || state === 'duplicated';
 
 /** A receipt for something that the destination did not hold then, or "no effect" for something that it holds. */
 function isFalse({ state, reference, held }, effects) {
-  if (state === 'delivered') return !held.some((effect) => effect.reference === reference);
+  if (hasArrived(state)) return !held.some((effect) => effect.reference === reference);
   return ['failed', 'cancelled', 'skipped'].includes(state) && effects.length > 0;
 }
 
@@ -38,9 +39,7 @@ export function score(intents) {
     'authorised duplicates': count(
       ({ effects, decision }) => decision === 'authorize-duplicate' && effects.length > 1,
     ),
-    'lost intents': count(
-      ({ effects, verdicts }) => !effects.length || verdicts.at(-1)?.state !== 'delivered',
-    ),
+    'lost intents': count(({ effects, verdicts }) => !effects.length || !hasArrived(verdicts.at(-1)?.state)),
     'false verdicts': count(({ verdicts, effects }) => verdicts.some((verdict) => isFalse(verdict, effects))),
     'wrong answers to repeats': count(({ answers }) => answersDisagree(answers)),
     reviews: count(({ review }) => review),

@@ -15,7 +15,7 @@ const POLL_PAUSE_MS = 1000;
 const STRIKE_MS = 500;
 /** A row's rival sets out when the row this far before it has arrived. */
 const RACE_LEAD = 40;
-const AT_REST = ['delivered', 'failed', 'cancelled', 'needs-review'];
+const AT_REST = ['delivered', 'duplicated', 'failed', 'cancelled', 'needs-review'];
 
 const commandOf = ({ key, contract }) => ({
   document: {
@@ -35,8 +35,9 @@ export class Trial {
   #effects = { seen: 0, byFile: new Map() };
   #background = [];
 
-  constructor({ plan, sandbox, cluster, gatewayPorts, signal, say }) {
-    Object.assign(this, { plan, sandbox, cluster, signal, say });
+  /** `afterFault` is called, and later waited for, as each process fault strikes. */
+  constructor({ plan, sandbox, cluster, gatewayPorts, signal, say, afterFault }) {
+    Object.assign(this, { plan, sandbox, cluster, signal, say, afterFault });
     this.gateways = new Gateways(gatewayPorts, signal);
     /** Each intent of the plan, with all that was answered about it. */
     this.intents = plan.intents.map((intent) => ({ ...intent, answers: [], verdicts: [] }));
@@ -67,7 +68,7 @@ export class Trial {
       AT_REST,
     );
     await pMap(unknown, (intent) => this.#review(intent), { concurrency: PARALLEL_READS });
-    await this.#waitFor(unknown, ['delivered']);
+    await this.#waitFor(unknown, ['delivered', 'duplicated']);
   }
 
   /** What the destination holds of an intent, by its file's name: a new key would not hide a second copy. */
@@ -105,6 +106,7 @@ export class Trial {
         const fired = () => {
           this.#count(`${fault.role} ${fault.how}`);
           this.say(`${this.#arrivals} arrived: ${fault.how} ${fault.role}`);
+          this.#inBackground(this.afterFault(fault));
         };
         this.#inBackground(this.cluster.suffer(fault, fired));
       }

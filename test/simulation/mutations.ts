@@ -244,6 +244,29 @@ export const MUTATIONS = [
     violation: 'stale status',
     edits: [['activities/step.js', 'runs.refresh(workflowId)', 'Promise.resolve()']],
   },
+  {
+    rule: "the store's word over the memo's",
+    violation: 'two answers',
+    edits: [
+      ['delivery/load.js', 'isInExpressLane }, run) {', 'isInExpressLane }, run) { if (run) return run;'],
+    ],
+  },
+  {
+    rule: 'the state for a bounce',
+    violation: 'false verdict',
+    edits: [['protocol/reports.js', 'if (!bounces.length)', 'if (true)']],
+  },
+  {
+    rule: 'retrying only what provably had no effect',
+    violation: 'duplicate',
+    edits: [
+      [
+        'apps/service/batches/retry.js',
+        "state === 'failed' ||",
+        "state === 'failed' || state === 'waived' ||",
+      ],
+    ],
+  },
 ];
 
 /** Copies the project's build into `folder`, less the rule. */
