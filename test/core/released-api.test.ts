@@ -5,15 +5,25 @@ import { readFixture, releases } from '../upgrade/releases';
 
 const { gateway } = useGateway();
 
+/** What the changelog or the docs tell a program to expect. */
+const ANNOUNCED = [
+  // Only a token that the config gives the new role has it.
+  /\/session 200\.roles\[\] may now be approver$/,
+  /\.state may now be (bounced|duplicated)$/,
+  /\/batches.*\.(state may now be blocked|event may now be change)$/,
+  /\.reasonCode may now be (store-restored|template-mismatch)$/,
+  / may now be approve$/,
+  // The evidence shows each record as it is stored.
+  /\/evidence 200\..*\.reason\.code may now be any value$/,
+  /\/evidence 200\.(approvals is gone|artifact\.v may now be 2)$/,
+  /\/evidence 200\.steps.*\.(type may now be report|v may now be 2|report is gone|failure is (gone|now optional))$/,
+];
+
 describe.each(releases())('release %s', (version) => {
-  test("has an OpenAPI document that today's only adds to", async () => {
+  test("has an OpenAPI document that today's only adds to, but for what was announced", async () => {
     const { json } = await gateway.call('GET /openapi.json');
-    // Evidence shows a journal as it is stored, so it passes on a later release's reasons.
-    const passedOn = /\/evidence 200\..*\.reason\.code may now be any value$/;
-    // Only a token that the config gives the new role has it.
-    const ownRole = /\/session 200\.roles\[\] may now be approver$/;
     const breaks = apiBreaks(readFixture(version, 'openapi.json'), json);
-    expect(breaks.filter((text) => !passedOn.test(text) && !ownRole.test(text))).toEqual([]);
+    expect(breaks.filter((text) => !ANNOUNCED.some((change) => change.test(text)))).toEqual([]);
   });
 });
 

@@ -195,7 +195,8 @@ describe('data that does not fit', () => {
     expect(await documents.check('invoice', { ...invoice, ...changes })).toEqual(problems);
     expect(await documents.render('invoice', { ...invoice, ...changes })).toEqual({
       status: 'invalid-data',
-      mayFitElsewhere: false,
+      // A subject's defaults can supply what is missing.
+      mayFitElsewhere: remedy === 'is required',
       problems,
     });
   });

@@ -22,7 +22,8 @@ function rig() {
     started.push(name);
     return new Promise((resolve, reject) => jobs.set(name, { resolve, reject }));
   };
-  const outcome = (result: Promise<unknown>) => result.catch((error) => error.name ?? error.message);
+  const outcome = (result: Promise<unknown>) =>
+    result.catch((error) => (error.retryAfterSeconds ? error.name : error.message));
   /** Those that have started since the last look. */
   const news = () => settle().then(() => started.splice(0));
   // A job's name begins with its subject.

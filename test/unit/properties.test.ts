@@ -228,6 +228,7 @@ describe('the parser of signals', () => {
     },
     'authorize-duplicate': { stepRevision: 3, residualRisk: 'A second copy' },
     waive: { stepRevision: 3, residualRisk: 'No copy' },
+    approve: { artifactDigest: `sha256:${'a'.repeat(64)}` },
     'link-duplicate': { reference: 'r-2', evidence: 'Seen' },
   };
   const action = fc
