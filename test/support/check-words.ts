@@ -82,7 +82,7 @@ const asOldWorkersWrite = ({ doubts, resolvedBy, withdrawal, ...view }) => ({
 
 const tally = { statuses: 0, kinds: {}, untrue: {}, untrueOfOldStatuses: {}, untrueInOldWords: {} };
 
-function truthAt(world, { id, receipt }) {
+function truthAt(world, { id, receipt, reports = [] }) {
   const destination = world.destinations.get(id);
   const [sends, withdrawals] = [destination.held('send'), destination.held('withdrawal')];
   // A withdrawal with no reference goes by the document's name, and takes one copy.
@@ -95,6 +95,7 @@ function truthAt(world, { id, receipt }) {
     withdrawals: withdrawals.length,
     remaining: Math.max(0, left - Number(taken.has(''))),
     hasReceipt: Boolean(receipt),
+    hasBounced: reports.some(({ status }) => status === 'bounced'),
   };
 }
 
@@ -106,7 +107,7 @@ function check(world, views, seed) {
       // What follows in brackets is about one attempt, in the adapter's words.
       const [said] = sentence.split(' (');
       const isFalse = ONLY_SOME.test(said)
-        ? ids.every((id) => truths[id].hasReceipt)
+        ? ids.every((id) => truths[id].hasReceipt && !truths[id].hasBounced)
         : CLAIMS.some(([phrase, holds]) => phrase.test(said) && !ids.every((id) => holds(truths[id])));
       if (isFalse) untrue[said] ??= seed;
     }
@@ -127,7 +128,13 @@ function check(world, views, seed) {
       const underWay = (effect) =>
         untrue !== tally.untrue && effect.state === 'sending' ? [effect.effectKey] : [];
       const named = [...keysInDoubt, ...underWay(step)];
-      if (sends.some(({ key, reference }) => !references.includes(reference) && !named.includes(key)))
+      const unlisted = sends.filter(
+        ({ key, reference }) => !references.includes(reference) && !named.includes(key),
+      );
+      // A reviewer's receipt stands for one copy, whichever they saw. If that one's key is listed, it covers another.
+      const seen =
+        step.receipt?.via === 'manual' && sends.find(({ reference }) => reference === step.receipt.reference);
+      if (unlisted.length > (seen && named.includes(seen.key) ? 1 : 0))
         untrue['a copy has neither a receipt nor a key in doubt'] ??= seed;
       const unnamed = (key) => ![...(withdrawal.keysInDoubt ?? []), ...underWay(withdrawal)].includes(key);
       if (withdrawal && !withdrawal.receipt && withdrawalKeys.some(unnamed))
