@@ -34,7 +34,8 @@ export const lostDeliveryKey = (shortId: string, restore: string): string =>
 /** Where a directory store has its index, unless the config names another place. It is no record. */
 export const INDEX_FILE = 'index/index.sqlite';
 
-export const deliveryShard = (shard: string): string => `deliveries/${shard}/`;
+export const DELIVERIES = 'deliveries/';
+export const deliveryShard = (shard: string): string => `${DELIVERIES}${shard}/`;
 /** A delivery's files share one directory, since each further one would cost an fsync. */
 export const deliveryPrefix = (workflowId: string): string =>
   `${deliveryShard(shardOf(workflowId))}${workflowId}/`;

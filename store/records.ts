@@ -11,6 +11,7 @@ import {
   actionKey,
   actionsPrefix,
   artifactKey,
+  DELIVERIES,
   deliveryShard,
   documentKey,
   INTENT_NAME,
@@ -174,6 +175,11 @@ export const readTombstone = (store: Store, workflowId: string): Promise<Tombsto
 
 export const writeTombstone = (store: Store, workflowId: string, tombstone: Tombstone): Promise<Tombstone> =>
   writeRecord(store, tombstoneKey(workflowId), v1.tombstone, tombstone);
+
+export async function holdsDeliveries(store: Store): Promise<boolean> {
+  for await (const _ of store.list(DELIVERIES)) return true;
+  return false;
+}
 
 export async function* deliveriesIn(store: Store, shard: string): AsyncIterable<string> {
   for await (const key of store.list(deliveryShard(shard))) {

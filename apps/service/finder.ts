@@ -26,6 +26,7 @@ import { deliverySummary } from '../../protocol/words/summary';
 import type { Group } from '../../store/index/read-batches';
 import type { Engine } from '../../store/index/schema';
 import { IndexUnavailableError, openIndex, type SearchIndex } from '../../store/index/search-index';
+import { holdsDeliveries } from '../../store/records';
 import type { Store } from '../../store/store';
 import { DeliveryReader } from './delivery-reader';
 import { Limiter } from './limiter';
@@ -145,7 +146,7 @@ export class Finder {
   }
 
   async requireWhole(): Promise<void> {
-    if ((await this.indexed.index.unread()).length)
+    if (!(await this.hasWholeStore()))
       throw new IndexUnavailableError(
         'The index is still being built. A worker does that by itself, or run "z29c reindex".',
       );
@@ -185,13 +186,12 @@ export class Finder {
     return { ...tally(statuses), from };
   }
 
-  /** The deliveries that match, counted by how they stand. Nothing while the index is away, or with none unless `orList`. */
+  /** The deliveries that match, counted by how they stand. Nothing without an index that answers, unless Temporal may list them. */
   async groups(
     filter: Filter,
     { orList }: { orList: boolean },
   ): Promise<{ groups: Group[]; isWhole: boolean } | undefined> {
-    if (this.index) {
-      if (!(await this.isReady())) return undefined;
+    if (await this.isReady()) {
       const isWhole = await this.catchUp(filter);
       return {
         groups: await this.inTurn(filter.subject, (engine) => batchQueries().readGroups(engine, filter)),
@@ -207,7 +207,7 @@ export class Finder {
         count: 1,
         latest: Date.parse(status.recordedAt),
       });
-    return { groups, isWhole: true };
+    return { groups, isWhole: !this.index };
   }
 
   async batchNames(subject: string | undefined, limit: number): Promise<(BatchName & { latest: number })[]> {
@@ -232,9 +232,18 @@ export class Finder {
     return this.inTurn(filter.subject, ask);
   }
 
+  /** Workers fill a new index. With nothing to fill it from, it need not wait for the first. */
+  private async hasWholeStore(): Promise<boolean> {
+    const { index } = this.indexed;
+    const unread = await index.unread();
+    if (unread.length && (await holdsDeliveries(this.store))) return false;
+    for (const part of unread) await index.markRead(part);
+    return true;
+  }
+
   /** Whether the index answers, and has the whole store. */
   async isReady(): Promise<boolean> {
-    return (await this.ifAnswering((index) => index.unread()))?.length === 0;
+    return (await this.ifAnswering(() => this.hasWholeStore())) === true;
   }
 
   private inTurn<Result>(subject = '', ask: (engine: Engine) => Promise<Result>): Promise<Result> {
@@ -254,14 +263,14 @@ export class Finder {
   /** Writes the rows that are owed, and returns whether the index is then whole. */
   private async catchUp(filter: Filter, patienceMs = CATCH_UP_PATIENCE_MS): Promise<boolean> {
     const sources = this.indexed;
-    const unread = await sources.index.unread();
+    const hasWholeStore = await this.hasWholeStore();
     this.catchingUp ??= new CatchUp(sources);
     const { startedAt, done } = this.catchingUp.start(filter);
     const answer = await within(
       startedAt + patienceMs - Date.now(),
       done.then(() => true),
     );
-    return answer === true && !unread.length;
+    return answer === true && hasWholeStore;
   }
 
   async close(): Promise<void> {

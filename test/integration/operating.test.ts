@@ -36,6 +36,8 @@ async function secureFront({ directory }, onCall: (call: string) => boolean = ()
   });
   const sessions = new Set<any>();
   server.on('session', (session) => {
+    // Its handshake was under way when the server closed.
+    if (!server.listening) return void session.destroy();
     const behind = connect(`http://${process.env.TEMPORAL_ADDRESS}`).on('error', () => {});
     sessions.add(session.on('error', () => {}).on('close', () => behind.destroy()));
     session.on('stream', (stream, headers) => {
