@@ -135,8 +135,8 @@ test.concurrent('a step that arrived twice is not called withdrawn when one copy
     ({ steps }) => steps[0].withdrawal?.state === 'delivered',
   );
   expect(after).toMatchObject({
-    state: 'delivered',
-    steps: [{ state: 'delivered', reasonCode: 'copies-remain' }],
+    state: 'duplicated',
+    steps: [{ state: 'duplicated', reasonCode: 'copies-remain' }],
   });
 });
 

@@ -39,8 +39,9 @@ worldTest(
     const { workflowId }: any = await before.submit(command);
     const status = await before.wait(workflowId);
     await expect(stranger.status(workflowId)).rejects.toThrow();
-    await expect(world.client.status(workflowId)).rejects.toThrow();
-    expect((await world.cli('status', workflowId)).stderr).toContain('Set Z29C_PAYLOAD_KEYS');
+    await expect(world.client.status(workflowId)).rejects.toThrow('Set Z29C_PAYLOAD_KEYS');
+    // Whoever has the store needs no key to read it.
+    expect((await world.cli('status', workflowId, '--json')).json.state).toBe(status.state);
 
     await worker.stop();
     await world.startWorker({ env: envWith(`${next},${old}`) });

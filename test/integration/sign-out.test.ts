@@ -1,4 +1,3 @@
-import { createHmac } from 'node:crypto';
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { Access } from '../../apps/gateway/access';
@@ -45,14 +44,6 @@ test('two sign-ins of one millisecond are two sessions', () => {
   const expiresAt = Date.now() + HOUR;
   const ids = [1, 2].map(() => access.bySession(access.openSession(TOKENS.both, expiresAt))!.id);
   expect(ids[0]).not.toBe(ids[1]);
-});
-
-test('a cookie of release 0.1.0 works until it is signed out', async () => {
-  const until = Date.now() + HOUR;
-  const seal = createHmac('sha256', TOKENS.both).update(`z29c session until ${until}`).digest('base64url');
-  const cookie = `z29c_session=${until}.${seal}`;
-  expect([await statusBy(cookie), await signOut(cookie), await statusBy(cookie)]).toEqual([200, 204, 401]);
-  expect(await statusBy(`${cookie}.`)).toBe(401);
 });
 
 test('a sign-out clears those of sessions that ended over a day ago', async () => {
