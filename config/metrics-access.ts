@@ -1,10 +1,9 @@
 // Who may read `/metrics`, at a gateway or a worker. They tell how much a company sends, and what fails.
-import { hash, timingSafeEqual } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import { z } from 'zod';
 import type { Config } from './config';
 import { isLocalRequest } from './local-request';
-import { bearerToken, MIN_TOKEN_CHARACTERS, tokenText } from './tokens';
+import { bearerToken, isSameSecret, MIN_TOKEN_CHARACTERS, tokenText } from './tokens';
 
 const metricsSettings = z
   .strictObject({
@@ -19,8 +18,6 @@ export const METRICS_REFUSAL =
   // biome-ignore lint/suspicious/noTemplateCurlyInString: a line of the config
   'Metrics need a bearer token. Put it in the config as: metrics: { token: "${METRICS_TOKEN}" }';
 
-const digest = (text = ''): Buffer => hash('sha256', text, 'buffer');
-
 /** `exposed`: other machines can reach the server. The token is read at each use, so that it can be rotated. */
 export function createMetricsCheck(
   config: Config,
@@ -31,8 +28,6 @@ export function createMetricsCheck(
   readToken();
   return (headers) => {
     const token = readToken();
-    return token
-      ? timingSafeEqual(digest(token), digest(bearerToken(headers)))
-      : !exposed && isLocalRequest(headers);
+    return token ? isSameSecret(token, bearerToken(headers) ?? '') : !exposed && isLocalRequest(headers);
   };
 }

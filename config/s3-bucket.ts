@@ -1,5 +1,6 @@
 // How to reach a bucket: shared by the S3 store and the `s3` destination.
-import type { S3Client, S3ClientConfig } from '@aws-sdk/client-s3';
+import { hash } from 'node:crypto';
+import type { PutObjectCommandInput, S3Client, S3ClientConfig } from '@aws-sdk/client-s3';
 import { z } from 'zod';
 import { messageOf } from '../protocol/problems';
 import { insecureSetting, requireTls } from './insecure';
@@ -68,8 +69,15 @@ export function bucketClient(settings: BucketSettings, more: S3ClientConfig): S3
   });
 }
 
-/** What the SDK hands to a transport of ours. */
-export interface SignedRequest {
+/** The part of a put that stores these bytes intact, and only under a key that is free. */
+export const writeOnce = (bytes: Uint8Array): Partial<PutObjectCommandInput> => ({
+  Body: bytes,
+  IfNoneMatch: '*',
+  ContentMD5: hash('md5', bytes, 'base64'),
+});
+
+/** What the SDK hands to its request handler. */
+interface SignedRequest {
   method: string;
   protocol: string;
   hostname: string;
@@ -80,16 +88,25 @@ export interface SignedRequest {
   body?: Uint8Array;
 }
 
-export function urlOf({ protocol, hostname, port, path, query }: SignedRequest): URL {
-  const url = new URL(`${protocol}//${hostname}${port ? `:${port}` : ''}${path}`);
-  // In a signed query, a plus sign is not a space.
-  url.search = String(new URLSearchParams(query)).replaceAll('+', '%20');
-  return url;
-}
+type Carrier = (
+  request: Pick<SignedRequest, 'method' | 'headers' | 'body'> & { url: URL },
+  signal?: AbortSignal,
+) => Promise<{ statusCode: number; headers: object; body: unknown }>;
 
-/** A reply's headers as the SDK wants them. */
-export const headersOf = ({ headers }: { headers: object }): Record<string, string> =>
-  Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, String(value)]));
+/** The SDK signs and parses, and `carry` makes the request. */
+export const createRequestHandler = (carry: Carrier): S3ClientConfig['requestHandler'] => ({
+  async handle(request: SignedRequest, { abortSignal }: { abortSignal?: AbortSignal } = {}) {
+    const { method, protocol, hostname, port, path, query, headers, body } = request;
+    const url = new URL(`${protocol}//${hostname}${port ? `:${port}` : ''}${path}`);
+    // In a signed query, a plus sign is not a space.
+    url.search = String(new URLSearchParams(query)).replaceAll('+', '%20');
+    const reply = await carry({ method, url, headers, body }, abortSignal);
+    const texts = Object.entries(reply.headers).map(([name, value]) => [name, String(value)]);
+    return {
+      response: { statusCode: reply.statusCode, headers: Object.fromEntries(texts), body: reply.body },
+    };
+  },
+});
 
 export interface BucketError {
   name?: string;

@@ -119,10 +119,8 @@ export interface Adapter<Params = unknown> {
 /** What the config's `type` names. */
 export interface DestinationType<Settings extends CommonSettings = CommonSettings, Params = unknown> {
   settings: z.ZodType<Settings>;
-  /** Checks a delivery's `params`. It needs no secret, so that any process can refuse bad ones. */
-  params: z.ZodType<Params>;
-  /** The `params` of one destination, where they depend on its settings. It reads no secret either. */
-  paramsFor?(destination: WrittenDestination): z.ZodType<Params>;
+  /** Checks a delivery's `params`. It reads no secret, so that any process can refuse bad ones. */
+  paramsFor(destination: WrittenDestination): z.ZodType<Params>;
   /** Its steps send every file by default, and may name a message of the template. */
   isMail?: boolean;
   /** Whether one request can carry several files, as a mail always can. It reads no secret. */

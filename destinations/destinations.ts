@@ -1,3 +1,4 @@
+import type { z } from 'zod';
 import type { Config } from '../config/config';
 import { redactor } from '../config/redactor';
 import { formatDuration } from '../protocol/duration';
@@ -45,7 +46,7 @@ export interface Destinations {
 }
 
 /** A batch asks once for each row, and building a schema costs far more than using it. */
-const paramsByConfig = new WeakMap<Config, Map<string, DestinationType['params']>>();
+const paramsByConfig = new WeakMap<Config, Map<string, z.ZodType>>();
 
 function writtenOf(config: Config, name: string, recorded = false): WrittenDestination {
   const path = ['destinations', name];
@@ -58,29 +59,25 @@ function writtenOf(config: Config, name: string, recorded = false): WrittenDesti
   };
 }
 
-const buildParams = (
-  config: Config,
-  name: string,
-  type: DestinationType,
-  recorded: boolean,
-): DestinationType['params'] => type.paramsFor?.(writtenOf(config, name, recorded)) ?? type.params;
-
 export const takesSeveralFiles = (config: Config, name: string, type: DestinationType): boolean =>
   Boolean(type.isMail || type.takesSeveralFiles?.(writtenOf(config, name)));
 
-function paramsOf(config: Config, name: string, type: DestinationType): DestinationType['params'] {
+function cachedParams(config: Config, name: string, type: DestinationType): z.ZodType {
   const known = paramsByConfig.get(config) ?? new Map();
-  const params = known.get(name) ?? buildParams(config, name, type, false);
+  const params = known.get(name) ?? type.paramsFor(writtenOf(config, name));
   paramsByConfig.set(config, known.set(name, params));
   return params;
 }
 
 /** Its `params` are those of this destination. No secret is read. */
-export function destinationType(config: Config, name: string): DestinationType | undefined {
+export function destinationType(
+  config: Config,
+  name: string,
+): (DestinationType & { params: z.ZodType }) | undefined {
   const type = config.destinationTypes.get(name);
   if (type === undefined) return undefined;
   const known = Object.hasOwn(DESTINATION_TYPES, type) ? DESTINATION_TYPES[type]?.() : undefined;
-  if (known) return { ...known, params: paramsOf(config, name, known) };
+  if (known) return { ...known, params: cachedParams(config, name, known) };
   const message = `"${type}" is not a type of destination; use one of: ${Object.keys(DESTINATION_TYPES).join(', ')}`;
   throw new InvalidInputError('config', [{ field: `destinations.${name}.type`, message }]);
 }
@@ -144,7 +141,7 @@ async function open(
   }
   const redact = redactor([...secrets, ...(adapter.secrets ?? [])]);
   const shown = redact(adapter.endpoint);
-  const recordedParams = buildParams(config, name, type, true);
+  const recordedParams = type.paramsFor(writtenOf(config, name, true));
   const { attempts, initial, max, giveUpAfter } = settings.retry;
   return {
     name,

@@ -1,5 +1,5 @@
-// The ways to say that an attempt had no effect. Each is a promise: when in doubt, throw instead.
-import type { Outcome } from './adapter';
+// An adapter's answers. Each that says "no effect" is a promise: when in doubt, throw instead.
+import type { Finding, Outcome } from './adapter';
 
 /** Nothing happened, and it may work later. */
 export const tryLater = (message: string, retryAfterMs?: number): Outcome => ({
@@ -17,6 +17,13 @@ export const refused = (message: string): Outcome => ({ status: 'no-effect', kin
 
 /** Nothing was sent, because the request cannot be made as written. The step fails. */
 export const invalid = (message: string): Outcome => ({ status: 'no-effect', kind: 'invalid', message });
+
+export const nameTaken = (path: string): Outcome =>
+  refused(`${path} is taken by another file, which was left as it is`);
+
+export const unknown = (message: string): Outcome => ({ status: 'unknown', message });
+
+export const cannotTell = (message: string): Finding => ({ status: 'cannot-tell', message });
 
 /** A redacted reference names no document, and an API may answer its removal with a success. */
 export const REFERENCE_NOT_KEPT = invalid(

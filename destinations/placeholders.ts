@@ -7,37 +7,23 @@ import type { Shipment } from './adapter';
 const PLACEHOLDER = /\{([A-Za-z][\w.-]*)\}/g;
 
 /** Each is the same on every attempt under one key. Dates are those of the recording, in UTC. */
-export function factsOf({ effectKey, workflowId, stepId, recordedAt, document }: Shipment<unknown>): Facts {
-  const [year = '', month = '', day = ''] = recordedAt.slice(0, 10).split('-');
-  const { filename, digest } = document;
-  const stem = withoutExtension(filename);
-  return {
-    effectKey,
-    workflowId,
-    stepId,
-    filename,
-    stem,
-    extension: filename.slice(stem.length + 1),
-    sha256: digest.replace('sha256:', ''),
-    year,
-    month,
-    day,
-  };
-}
+const READERS: Record<string, (shipment: Shipment<unknown>) => string> = {
+  effectKey: ({ effectKey }) => effectKey,
+  workflowId: ({ workflowId }) => workflowId,
+  stepId: ({ stepId }) => stepId,
+  filename: ({ document }) => document.filename,
+  stem: ({ document }) => withoutExtension(document.filename),
+  extension: ({ document: { filename } }) => filename.slice(withoutExtension(filename).length + 1),
+  sha256: ({ document }) => document.digest.replace('sha256:', ''),
+  year: ({ recordedAt }) => recordedAt.slice(0, 4),
+  month: ({ recordedAt }) => recordedAt.slice(5, 7),
+  day: ({ recordedAt }) => recordedAt.slice(8, 10),
+};
 
-export const FACTS = [
-  'effectKey',
-  'workflowId',
-  'stepId',
-  'filename',
-  'stem',
-  'extension',
-  'sha256',
-  'year',
-  'month',
-  'day',
-] as const;
-export type Facts = Record<(typeof FACTS)[number], string>;
+export const PLACEHOLDERS = Object.keys(READERS);
+
+export const placeholderValues = (shipment: Shipment<unknown>): Record<string, string> =>
+  Object.fromEntries(Object.entries(READERS).map(([name, read]) => [name, read(shipment)]));
 
 export const placeholdersIn = (text: string): string[] =>
   [...text.matchAll(PLACEHOLDER)].map(([, name = '']) => name);
@@ -65,7 +51,7 @@ export const placeholderAdvice = (unknown: string, known: readonly string[]): st
 /** What a document is called in a bucket or a directory. */
 export const nameTemplate = z
   .string({ error: 'must be text in quotes, such as "{stem}-{effectKey}.{extension}"' })
-  .check(onlyPlaceholders(FACTS))
+  .check(onlyPlaceholders(PLACEHOLDERS))
   .refine(
     (name) => /\{(effectKey|workflowId|filename|stem|sha256)\}/.test(name),
     'must hold {filename}, {stem}, {effectKey}, {workflowId} or {sha256}, or every document would have one name',

@@ -29,6 +29,18 @@ export const contractSettings = z.strictObject({
 export const neverClause = (why: string): z.ZodOptional<z.ZodNever> =>
   z.never({ error: `cannot be promised, since ${why}; remove it` }).optional();
 
+/** For a folder, here or on a server. */
+export const folderContract = contractSettings.extend({
+  dedupe: neverClause('a file carries no key; if files stay where they are put, state "lookup" instead'),
+  withdraw: withdrawClause
+    .extend({ dedupe: neverClause('a file that is gone may have been taken') })
+    .optional(),
+});
+
+export const mailContract = contractSettings.extend({
+  withdraw: neverClause('an e-mail cannot be taken back'),
+});
+
 /** One value, or a list of them. */
 export const oneOrMore = <Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> =>
   z.preprocess(

@@ -6,7 +6,7 @@ import { messageOf } from '../protocol/problems';
 import type { EffectCall, Finding, Outcome, Sending } from './adapter';
 import { cleanFinding, cleanOutcome } from './answers';
 import type { Destination } from './destinations';
-import { tryLater } from './outcomes';
+import { cannotTell, tryLater, unknown } from './outcomes';
 import { TimedCall } from './timed-call';
 
 const STEP_ID = 'trial';
@@ -76,7 +76,7 @@ export class Trial {
     const { destination } = this;
     const answer = await this.timed(async (signal) =>
       destination.adapter.lookup?.(sending, { signal }),
-    ).catch((error: unknown): Finding => ({ status: 'cannot-tell', message: messageOf(error) }));
+    ).catch((error: unknown) => cannotTell(messageOf(error)));
     return cleanFinding(answer, destination);
   }
 
@@ -100,7 +100,7 @@ export class Trial {
       };
       if (!this.destination.adapter.claimsItself) await claim();
       return perform({ signal, claim });
-    }).catch((error: unknown): Outcome => ({ status: 'unknown', message: messageOf(error) }));
+    }).catch((error: unknown) => unknown(messageOf(error)));
     const outcome = cleanOutcome(answer, this.destination);
     return outcome.status === 'unknown' && !claimed ? tryLater(outcome.message) : outcome;
   }

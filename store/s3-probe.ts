@@ -6,27 +6,23 @@ import type { Store } from './store';
 const RACES = 3;
 const WRITERS = 6;
 
-interface ProbedStore extends Store {
-  /** Waits out any throttling, behind which a server that ignores the condition could hide. */
-  putUntilAnswered: Store['putIfAbsent'];
-}
+/** A write that waits for no proof. `insist` waits out any throttling, behind which a server that ignores the condition could hide. */
+type Put = (key: string, bytes: Uint8Array, options?: { insist: boolean }) => Promise<boolean>;
 
 const refuse = (what: string): never => {
   const message = `${what}, so two workers could both send one document. Use a server with atomic conditional writes (If-None-Match), or a directory store`;
   throw new InvalidInputError('config', [{ field: 'store', message }]);
 };
 
-async function race(store: ProbedStore, key: string): Promise<void> {
+async function race(store: Pick<Store, 'get'>, put: Put, key: string): Promise<void> {
   const holds = async (text: string): Promise<boolean> =>
     Buffer.from((await store.get(key)) ?? []).toString() === text;
   // A read first, so that a cache of missing keys shows.
   await store.get(key);
-  const puts = Array.from({ length: WRITERS }, (_, writer) =>
-    store.putIfAbsent(key, Buffer.from(String(writer))),
-  );
+  const puts = Array.from({ length: WRITERS }, (_, writer) => put(key, Buffer.from(String(writer))));
   await Promise.allSettled(puts);
   const winners = (await Promise.all(puts)).flatMap((won, writer) => (won ? [String(writer)] : []));
-  if (await store.putUntilAnswered(key, Buffer.from('late')))
+  if (await put(key, Buffer.from('late'), { insist: true }))
     refuse('the server overwrote an object that it was told not to');
   const [winner = ''] = winners;
   if (winners.length !== 1)
@@ -35,10 +31,10 @@ async function race(store: ProbedStore, key: string): Promise<void> {
 }
 
 /** Throws unless the server keeps the promises that journals rest on. It leaves nothing behind. */
-export async function proveWriteOnce(store: ProbedStore): Promise<void> {
+export async function proveWriteOnce(store: Pick<Store, 'get' | 'delete'>, put: Put): Promise<void> {
   const prefix = `probes/${randomUUID()}/`;
   // Side by side, since a server may make each loser wait a second for a lock.
-  const races = Array.from({ length: RACES }, (_, round) => race(store, `${prefix}${round}`));
+  const races = Array.from({ length: RACES }, (_, round) => race(store, put, `${prefix}${round}`));
   await Promise.allSettled(races);
   try {
     await Promise.all(races);

@@ -1,4 +1,4 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   DeleteObjectCommand,
@@ -16,6 +16,7 @@ import {
   bucketClient,
   describeBucketError,
   statusOf,
+  writeOnce,
 } from '../config/s3-bucket';
 import { MINUTE, SECOND } from '../protocol/duration';
 import { proveWriteOnce } from './s3-probe';
@@ -67,13 +68,7 @@ export class S3Store implements Store {
   }
 
   async putIfAbsent(key: string, bytes: Uint8Array): Promise<boolean> {
-    this.proof ??= proveWriteOnce({
-      putIfAbsent: this.put.bind(this),
-      putUntilAnswered: (key, bytes) => this.put(key, bytes, { insist: true }),
-      get: this.get.bind(this),
-      list: this.list.bind(this),
-      delete: this.delete.bind(this),
-    }).catch((error: unknown) => {
+    this.proof ??= proveWriteOnce(this, this.put.bind(this)).catch((error: unknown) => {
       this.proof = undefined;
       throw error;
     });
@@ -84,13 +79,7 @@ export class S3Store implements Store {
   /** `insist`: only the server's own verdict on the condition will do. */
   private async put(key: string, bytes: Uint8Array, { insist = false } = {}): Promise<boolean> {
     const writer = randomUUID();
-    const input = {
-      ...this.at(key),
-      Body: bytes,
-      IfNoneMatch: '*',
-      ContentMD5: createHash('md5').update(bytes).digest('base64'),
-      Metadata: { [WRITER]: writer },
-    };
+    const input = { ...this.at(key), ...writeOnce(bytes), Metadata: { [WRITER]: writer } };
     let repeated = false;
     for (let tries = 0; ; tries++) {
       try {

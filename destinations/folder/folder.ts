@@ -16,8 +16,8 @@ import type {
   Shipment,
   Withdrawing,
 } from '../adapter';
-import { blocked, invalid, refused } from '../outcomes';
-import { factsOf, fill } from '../placeholders';
+import { blocked, cannotTell, invalid, nameTaken, refused } from '../outcomes';
+import { fill, placeholderValues } from '../placeholders';
 import { type Folders, findStaging, stagingMode } from '../staging';
 import { findMissingMount } from './mounts';
 import { type FolderSettings, folderSettings } from './settings';
@@ -27,7 +27,6 @@ const CLEAR_ERRORS = ['EACCES', 'EPERM', 'EROFS', 'ENOSPC', 'EDQUOT', 'EXDEV', '
 const NO_LINKS = ['EPERM', 'ENOTSUP', 'ENOSYS'];
 
 const codeOf = (error: unknown): string => (error as NodeJS.ErrnoException).code ?? '';
-const taken = (path: string): string => `${path} is taken by another file, which was left as it is`;
 
 const unlessMissing = <Value>(reading: Promise<Value>): Promise<Value | undefined> =>
   reading.catch((error: unknown) => (codeOf(error) === 'ENOENT' ? undefined : Promise.reject(error)));
@@ -80,7 +79,7 @@ class FolderAdapter implements Adapter {
     try {
       try {
         await this.makeFolders(path);
-        if (await unlessMissing(fs.lstat(path))) return refused(taken(path));
+        if (await unlessMissing(fs.lstat(path))) return nameTaken(path);
         const handle = await this.openTemporary(await this.findStaging(), sending.effectKey, staged);
         own = staged.at(-1);
         await handle
@@ -108,12 +107,12 @@ class FolderAdapter implements Adapter {
   async lookup(shipment: Shipment<unknown>): Promise<Finding> {
     const path = this.pathOf(shipment);
     const unmounted = await this.checkMount();
-    if (unmounted) return { status: 'cannot-tell', message: unmounted };
+    if (unmounted) return cannotTell(unmounted);
     const there = await compare(path, shipment.document);
     if (there === 'same') return { status: 'found', reference: path };
-    if (there === 'other') return { status: 'cannot-tell', message: `${path} holds another file` };
+    if (there === 'other') return cannotTell(`${path} holds another file`);
     if (await unlessMissing(fs.stat(this.root))) return { status: 'absent' };
-    return { status: 'cannot-tell', message: `there is no folder ${this.root}` };
+    return cannotTell(`there is no folder ${this.root}`);
   }
 
   async withdraw(withdrawing: Withdrawing<unknown>, call: EffectCall): Promise<Outcome> {
@@ -126,7 +125,7 @@ class FolderAdapter implements Adapter {
     if (unmounted) return blocked(unmounted);
     if (!(await unlessMissing(fs.stat(this.root)))) return blocked(`there is no folder ${this.root}`);
     const there = await compare(path, withdrawing.document);
-    if (there === 'other') return refused(taken(path));
+    if (there === 'other') return nameTaken(path);
     if (there === 'none') return refused(`${path} is no longer there; its reader may have taken it`);
     await call.claim();
     try {
@@ -193,7 +192,7 @@ class FolderAdapter implements Adapter {
     } catch (error) {
       const code = codeOf(error);
       // NFS repeats a link whose reply it lost, and then reports that the name is taken.
-      if (code === 'EEXIST' && (await compare(path, document)) === 'other') return refused(taken(path));
+      if (code === 'EEXIST' && (await compare(path, document)) === 'other') return nameTaken(path);
       if (!CLEAR_ERRORS.includes(code)) throw error;
       const hasNoLinks = publish === 'link' && NO_LINKS.includes(code);
       return blocked(
@@ -205,12 +204,12 @@ class FolderAdapter implements Adapter {
   }
 
   private pathOf(shipment: Shipment<unknown>): string {
-    return join(this.root, fill(this.settings.name, factsOf(shipment)));
+    return join(this.root, fill(this.settings.name, placeholderValues(shipment)));
   }
 }
 
 export const folderDestination: DestinationType<FolderSettings> = {
   settings: folderSettings,
-  params: z.strictObject({}),
+  paramsFor: () => z.strictObject({}),
   open: (settings, { directory }) => new FolderAdapter(settings, directory),
 };

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { nameTemplate, needsOverwriteCheck } from '../placeholders';
-import { commonSettings, contractSettings, lookupClause, neverClause, withdrawClause } from '../settings';
+import { commonSettings, folderContract, lookupClause } from '../settings';
 
 export const folderSettings = commonSettings
   .extend({
@@ -16,18 +16,12 @@ export const folderSettings = commonSettings
     overwriteCheck: z.boolean().default(true),
     /** In place of the folder that `findStaging` makes. */
     temporaryPath: z.string().min(1).optional(),
-    contract: contractSettings
+    contract: folderContract
       .extend({
-        dedupe: neverClause(
-          'a file carries no key; if files stay where they are put, state "lookup" instead',
-        ),
         // Finding the file is proof in any folder. Only the operator knows whether not finding it is.
         lookup: lookupClause
           .extend({ settle: lookupClause.shape.settle.unwrap().prefault('5s') })
           .prefault({}),
-        withdraw: withdrawClause
-          .extend({ dedupe: neverClause('a file that is gone may have been taken') })
-          .optional(),
       })
       .prefault({}),
   })

@@ -5,7 +5,7 @@ import { filesOf } from '../../protocol/files';
 import { shortHash } from '../../protocol/identity';
 import { mediaTypeOf } from '../../protocol/media-types';
 import type { Sending, SentFile } from '../adapter';
-import { FACTS, factsOf, fill, placeholderAdvice, placeholdersIn } from '../placeholders';
+import { fill, PLACEHOLDERS, placeholderAdvice, placeholdersIn, placeholderValues } from '../placeholders';
 
 const DOCUMENT = '{document}';
 const ATTACHMENTS = '{attachments}';
@@ -42,7 +42,7 @@ function fieldsProblem({ type, fields }: BodyShape): string | undefined {
   if (type === 'raw')
     return Object.keys(fields).length ? 'need a body of the type multipart or json; set "type"' : undefined;
   const texts = textsIn(fields);
-  const known = [...FACTS, 'document', 'attachments'];
+  const known = [...PLACEHOLDERS, 'document', 'attachments'];
   const unknown = texts
     .flatMap(placeholdersIn)
     .find((name) => !known.includes(name) && !name.startsWith(PARAM));
@@ -111,7 +111,7 @@ export function bodyOf({ type, fields }: BodyShape, sending: Sending<Record<stri
   const placed = placedParams(fields);
   const others = sortedEntries(params).filter(([name]) => !placed.includes(name));
   const values = {
-    ...factsOf(sending),
+    ...placeholderValues(sending),
     ...Object.fromEntries(placed.map((name) => [PARAM + name, params[name]])),
     ...(type === 'json' && {
       document: base64(document),

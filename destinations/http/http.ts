@@ -1,15 +1,15 @@
-import { createHash, createHmac } from 'node:crypto';
+import { createHmac, hash } from 'node:crypto';
 import { unescape as decode } from 'node:querystring';
 import { REDACTED, redactor } from '../../config/redactor';
 import { SECOND } from '../../protocol/duration';
 import type { DestinationType, Finding, Outcome, Shipment } from '../adapter';
 import { plainEvents } from '../events';
 import { invalid, REFERENCE_NOT_KEPT } from '../outcomes';
-import { factsOf, fill } from '../placeholders';
+import { fill, placeholderValues } from '../placeholders';
 import { CREDENTIAL_NAME } from '../settings';
 import { bodyOf, hasAttachments, sortedEntries } from './body';
 import { exchange } from './exchange';
-import { type HttpParams, httpParams, httpParamsFor, isSetByConfig, SET_BY_CONFIG } from './params';
+import { type HttpParams, httpParamsFor, isSetByConfig, SET_BY_CONFIG } from './params';
 import { findingOf, requestEffect } from './replies';
 import { type HttpSettings, httpSettings } from './settings';
 
@@ -67,7 +67,6 @@ function signatureHeaders(secrets: string[], id: string, body: Uint8Array): Reco
 
 export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
   settings: httpSettings,
-  params: httpParams,
   paramsFor: httpParamsFor,
   takesSeveralFiles: ({ written }) => hasAttachments(written.body),
   open(
@@ -83,7 +82,7 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
         ['user-agent', 'z29c'],
         ...entries.map(([name, value]) => [
           name.toLowerCase(),
-          fill(value, factsOf(shipment), encodeURIComponent),
+          fill(value, placeholderValues(shipment), encodeURIComponent),
         ]),
       ]);
     const signed = (id: string, bytes: Uint8Array = new Uint8Array()): Record<string, string> =>
@@ -119,7 +118,7 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
       withdrawsByReference: withdraw?.url.includes('{reference}'),
 
       async send(sending, call) {
-        const target = urlOf(url, factsOf(sending));
+        const target = urlOf(url, placeholderValues(sending));
         const isTaken = isSetByConfig(body, target.searchParams);
         for (const [name, value] of sortedEntries(sending.params)) {
           // The schema misses a query from the environment, and lets an older step's params pass.
@@ -134,7 +133,7 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
           ...(body.type === 'multipart' && about),
           ...keyed(sending.effectKey),
           ...signed(sending.effectKey, bytes),
-          'content-digest': `sha-256=:${createHash('sha256').update(bytes).digest('base64')}:`,
+          'content-digest': `sha-256=:${hash('sha256', bytes, 'base64')}:`,
         };
         return withSafeReference(
           await requestEffect({ method, url: target, headers, body: bytes }, call, { replies, reference }),
@@ -148,7 +147,7 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
           // A cache in between could repeat an earlier "not found".
           const headers = { 'cache-control': 'no-cache', ...headersFor(shipment), ...signed(effectKey) };
           const reply = await exchange(
-            { method: 'GET', url: urlOf(lookup.url, factsOf(shipment)), headers },
+            { method: 'GET', url: urlOf(lookup.url, placeholderValues(shipment)), headers },
             call,
           );
           return withSafeReference(findingOf(reply, effectKey, { reference, ...lookup }));
@@ -163,7 +162,7 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
             return invalid('the receipt holds no reference to withdraw by');
           }
           const target = withdrawalUrl(withdraw.url, {
-            ...factsOf(withdrawing),
+            ...placeholderValues(withdrawing),
             effectKey: deliveredKey,
             reference,
           });

@@ -11,8 +11,6 @@ const scalar = z.union([z.string(), z.number(), z.boolean()], {
 });
 const anyValue = z.unknown().refine((value) => value !== undefined, 'is required; add it');
 
-export const httpParams: z.ZodType<HttpParams> = z.record(fieldName, scalar);
-
 export const SET_BY_CONFIG = 'is set by the config; remove it';
 
 /** Many servers match names in any case, and some take `ſ` for `s`. */

@@ -1,5 +1,5 @@
 import type { EffectCall, Finding, Outcome } from '../adapter';
-import { tryLater } from '../outcomes';
+import { cannotTell, tryLater } from '../outcomes';
 import { parseRetryAfter } from '../retry-after';
 import { exchange, type HttpRequest, NothingSentError, type Reply } from './exchange';
 import type { HttpLookup, ReferenceSource, ReplyRule } from './settings';
@@ -123,8 +123,6 @@ export async function requestEffect(
     throw error;
   }
 }
-
-const cannotTell = (message: string): Finding => ({ status: 'cannot-tell', message });
 
 export function findingOf(
   reply: Reply,

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { insecureSetting, requireTls } from '../../config/insecure';
 import { signedEvents } from '../events';
-import { FACTS, onlyPlaceholders } from '../placeholders';
+import { onlyPlaceholders, PLACEHOLDERS } from '../placeholders';
 import {
   commonSettings,
   contractSettings,
@@ -74,7 +74,7 @@ export type ReferenceSource = z.output<typeof referenceSource>;
 
 const httpLookup = lookupClause
   .extend({
-    url: urlWith(['{effectKey}'], FACTS),
+    url: urlWith(['{effectKey}'], PLACEHOLDERS),
     list: fieldPath.optional(),
     match: fieldPath.optional(),
     reference: referenceSource.optional(),
@@ -87,14 +87,14 @@ const httpLookup = lookupClause
 export type HttpLookup = z.output<typeof httpLookup>;
 
 const httpWithdraw = withdrawClause.extend({
-  url: urlWith(['{reference}', '{effectKey}'], [...FACTS, 'reference']),
+  url: urlWith(['{reference}', '{effectKey}'], [...PLACEHOLDERS, 'reference']),
   method: method('DELETE', 'POST', 'PUT', 'PATCH'),
   replies: z.array(replyRule).default([]),
 });
 
 export const httpSettings = commonSettings
   .extend({
-    url: httpUrl.check(onlyPlaceholders(FACTS)),
+    url: httpUrl.check(onlyPlaceholders(PLACEHOLDERS)),
     insecure: insecureSetting,
     method: method('POST', 'PUT', 'PATCH'),
     headers: httpHeaders.default({}),

@@ -80,7 +80,6 @@ function outcomeOf(answer: unknown): Outcome {
 
 export const moduleDestination: DestinationType<z.output<typeof moduleSettings>> = {
   settings: moduleSettings,
-  params: jsonObject,
   paramsFor: ({ name, directory, read }) =>
     loadDefinition(name, directory, read('module', modulePath)).params ?? jsonObject,
   takesSeveralFiles: ({ name, directory, read }) =>

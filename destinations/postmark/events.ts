@@ -1,5 +1,5 @@
-import { hash, timingSafeEqual } from 'node:crypto';
 import { z } from 'zod';
+import { isSameSecret } from '../../config/tokens';
 import type { ReportStatus } from '../../protocol/reports';
 import type { EventRequest, IncomingReport } from '../adapter';
 import { parseEvent } from '../events';
@@ -8,14 +8,8 @@ import { KEY_TAG } from '../mail/provider';
 /** Postmark signs nothing, so the webhook's URL holds a password. Any user name goes with it. */
 export function hasPassword({ headers }: EventRequest, passwords: string[]): boolean {
   const [, encoded = ''] = /^Basic (\S+)$/i.exec(String(headers.authorization)) ?? [];
-  const given = hash(
-    'sha256',
-    Buffer.from(encoded, 'base64')
-      .toString()
-      .replace(/^[^:]*:/, ''),
-    'buffer',
-  );
-  return passwords.some((password) => timingSafeEqual(hash('sha256', password, 'buffer'), given));
+  const login = Buffer.from(encoded, 'base64').toString();
+  return passwords.some((password) => isSameSecret(password, login.replace(/^[^:]*:/, '')));
 }
 
 /** Postmark calls every answer to a mail a bounce. A type that is not listed here is a true one. */

@@ -13,8 +13,8 @@ import { KEY_TAG, spell, spellAll } from '../mail/provider';
 import { invalid } from '../outcomes';
 import {
   commonSettings,
-  contractSettings,
   lookupClause,
+  mailContract,
   neverClause,
   oneOrMore,
   readingInterval,
@@ -53,7 +53,7 @@ const postmarkSettings = commonSettings
         every: readingInterval.prefault('15m'),
       })
       .optional(),
-    contract: contractSettings
+    contract: mailContract
       .extend({
         dedupe: neverClause('Postmark has no idempotency key'),
         lookup: lookupClause
@@ -63,7 +63,6 @@ const postmarkSettings = commonSettings
               .default(false),
           })
           .prefault({}),
-        withdraw: neverClause('an e-mail cannot be taken back'),
       })
       .prefault({}),
   })
@@ -100,7 +99,7 @@ async function findInactive(
 
 export const postmarkDestination: DestinationType<z.output<typeof postmarkSettings>, MailParams> = {
   settings: postmarkSettings,
-  params: mailParams,
+  paramsFor: () => mailParams,
   isMail: true,
   open(settings) {
     const { serverToken, stream, from, replyTo, events } = settings;

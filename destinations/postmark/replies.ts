@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Outcome } from '../adapter';
 import type { ReplyRule } from '../http/settings';
 import { type Email, recipientsOf } from '../mail/email';
-import { blocked } from '../outcomes';
+import { blocked, unknown } from '../outcomes';
 
 const INACTIVE = 406;
 /** A bad field, inactive recipients, and a forbidden type of attachment. Postmark keeps adding codes about the account. */
@@ -29,7 +29,6 @@ export function refine(outcome: Outcome, json: unknown, email: Email, ownFields:
     .map((word) => word.replace(/\.$/, ''));
   const named = recipients.filter((address) => words.includes(address.toLowerCase()));
   const isForSome = named.length > 0 && named.length < recipients.length;
-  const unknown = (message: string): Outcome => ({ status: 'unknown', message });
 
   if (outcome.status === 'no-effect') {
     // It is not documented whether the others then get the mail.

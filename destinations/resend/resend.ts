@@ -11,7 +11,7 @@ import { emailOf, senderSettings } from '../mail/email';
 import { type MailParams, mailParams } from '../mail/params';
 import { KEY_TAG, spell, spellAll } from '../mail/provider';
 import { blocked } from '../outcomes';
-import { commonSettings, contractSettings, dedupeClause, neverClause } from '../settings';
+import { commonSettings, dedupeClause, mailContract, neverClause } from '../settings';
 import { reportsIn } from './events';
 
 /** How long Resend says that it keeps a key. */
@@ -27,9 +27,9 @@ const resendSettings = commonSettings
     insecure: insecureSetting,
     url: httpUrl.default('https://api.resend.com'),
     events: signedEvents,
-    contract: contractSettings
+    contract: mailContract
       .extend({
-        version: contractSettings.shape.version.unwrap().default('resend-24h'),
+        version: mailContract.shape.version.unwrap().default('resend-24h'),
         dedupe: dedupeClause
           .refine(({ window }) => window <= KEY_WINDOW_MS, {
             path: ['window'],
@@ -37,7 +37,6 @@ const resendSettings = commonSettings
           })
           .default({ window: KEY_WINDOW_MS }),
         lookup: neverClause('Resend cannot find an e-mail by its key'),
-        withdraw: neverClause('an e-mail cannot be taken back'),
       })
       .prefault({}),
   })
@@ -69,7 +68,7 @@ const REPLIES: ReplyRule[] = [
 /** Not through Resend's SDK, which hides whether a request that failed was ever sent. */
 export const resendDestination: DestinationType<z.output<typeof resendSettings>, MailParams> = {
   settings: resendSettings,
-  params: mailParams,
+  paramsFor: () => mailParams,
   isMail: true,
   open(settings) {
     const { apiKey, from, replyTo, events } = settings;

@@ -1,7 +1,6 @@
-import { createHash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DeleteObjectCommand, PutObjectCommand, type S3Client } from '@aws-sdk/client-s3';
-import { statusOf } from '../../config/s3-bucket';
+import { statusOf, writeOnce } from '../../config/s3-bucket';
 import { SECOND } from '../../protocol/duration';
 import type { Call } from '../adapter';
 import { through } from './transport';
@@ -13,7 +12,7 @@ const PUTS = 3;
 /** Some servers take one write a second to a key. */
 const THROTTLE_PAUSES_MS = [1.1 * SECOND, 2.2 * SECOND];
 
-async function paced(write: () => Promise<unknown>, { signal }: Call): Promise<unknown> {
+async function paced(write: () => Promise<unknown>, signal: AbortSignal): Promise<unknown> {
   for (const pauseMs of THROTTLE_PAUSES_MS) {
     try {
       return await write();
@@ -31,22 +30,15 @@ export async function ignoresCondition(
   at: { Bucket: string; Key: string },
   { signal }: Call,
 ): Promise<boolean> {
-  const empty = {
-    ...at,
-    Body: new Uint8Array(),
-    IfNoneMatch: '*',
-    ContentMD5: createHash('md5').digest('base64'),
-  };
+  const empty = { ...at, ...writeOnce(new Uint8Array()) };
   let ignores = true;
   try {
     for (let puts = 0; puts < PUTS; puts++)
-      await paced(() => client.send(new PutObjectCommand(empty), through({ signal })), { signal });
+      await paced(() => client.send(new PutObjectCommand(empty), through({ signal })), signal);
   } catch (error) {
     if (statusOf(error) !== 412) throw error;
     ignores = false;
   }
-  await paced(() => client.send(new DeleteObjectCommand(at), through({ signal })), { signal }).catch(
-    () => {},
-  );
+  await paced(() => client.send(new DeleteObjectCommand(at), through({ signal })), signal).catch(() => {});
   return ignores;
 }

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import {
   DeleteObjectCommand,
   GetObjectCommand,
@@ -15,6 +14,7 @@ import {
   bucketSettings,
   describeBucketError,
   statusOf,
+  writeOnce,
 } from '../../config/s3-bucket';
 import { mediaTypeOf } from '../../protocol/media-types';
 import type {
@@ -28,8 +28,14 @@ import type {
   Shipment,
   Withdrawing,
 } from '../adapter';
-import { blocked, refused, tryLater } from '../outcomes';
-import { factsOf, fill, nameTemplate, needsOverwriteCheck, OVERWRITE_ADVICE } from '../placeholders';
+import { blocked, cannotTell, refused, tryLater, unknown } from '../outcomes';
+import {
+  fill,
+  nameTemplate,
+  needsOverwriteCheck,
+  OVERWRITE_ADVICE,
+  placeholderValues,
+} from '../placeholders';
 import { commonSettings } from '../settings';
 import { failureOf } from './failures';
 import { ignoresCondition, PROBE_NAME } from './overwrite-probe';
@@ -95,12 +101,9 @@ class S3Adapter implements Adapter {
     const obstacle = await this.probing.runExclusive(() => this.probe(call));
     if (obstacle) return obstacle;
     const put = new PutObjectCommand({
-      Bucket: this.settings.bucket,
-      Key: key,
-      Body: document.bytes,
-      IfNoneMatch: '*',
+      ...this.at(key),
+      ...writeOnce(document.bytes),
       ContentType: mediaTypeOf(document),
-      ContentMD5: createHash('md5').update(document.bytes).digest('base64'),
       Metadata: {
         [METADATA.key]: effectKey,
         [METADATA.digest]: document.digest,
@@ -110,7 +113,7 @@ class S3Adapter implements Adapter {
     try {
       const { ETag, VersionId } = await this.client.send(put, through(call));
       // Any web server answers 200; only S3 says what it stored.
-      if (!ETag) return { status: 'unknown', message: 'the server answered the put without an ETag' };
+      if (!ETag) return unknown('the server answered the put without an ETag');
       this.mustProbe = false;
       return { status: 'accepted', reference: this.uri(key), details: { etag: ETag, versionId: VersionId } };
     } catch (error) {
@@ -128,7 +131,6 @@ class S3Adapter implements Adapter {
   async lookup(shipment: Shipment<unknown>, call: Call): Promise<Finding> {
     const key = this.keyOf(shipment);
     const existing = await this.inspectWithProof(key, shipment, call);
-    const cannotTell = (message: string): Finding => ({ status: 'cannot-tell', message });
     switch (existing.is) {
       case 'ours':
         return { status: 'found', reference: this.uri(key), details: { etag: existing.etag } };
@@ -165,11 +167,7 @@ class S3Adapter implements Adapter {
       if (this.settings.contract?.withdraw?.dedupe) return done;
       return refused(`${this.uri(key)} is no longer there; its reader may have taken it`);
     }
-    const remove = new DeleteObjectCommand({
-      Bucket: this.settings.bucket,
-      Key: key,
-      IfMatch: existing.etag,
-    });
+    const remove = new DeleteObjectCommand({ ...this.at(key), IfMatch: existing.etag });
     return this.client.send(remove, through(call)).then(() => done, failureOf);
   }
 
@@ -178,7 +176,7 @@ class S3Adapter implements Adapter {
     if (!this.mustProbe) return undefined;
     const key = this.settings.prefix + PROBE_NAME;
     try {
-      if (await ignoresCondition(this.client, { Bucket: this.settings.bucket, Key: key }, call))
+      if (await ignoresCondition(this.client, this.at(key), call))
         return blocked(`this server ignores If-None-Match, ${OVERWRITE_ADVICE}`);
       this.mustProbe = false;
       return undefined;
@@ -198,7 +196,11 @@ class S3Adapter implements Adapter {
   }
 
   private keyOf(shipment: Shipment<unknown>): string {
-    return this.settings.prefix + fill(this.settings.name, factsOf(shipment));
+    return this.settings.prefix + fill(this.settings.name, placeholderValues(shipment));
+  }
+
+  private at(key: string): { Bucket: string; Key: string } {
+    return { Bucket: this.settings.bucket, Key: key };
   }
 
   private uri(key: string): string {
@@ -219,7 +221,7 @@ class S3Adapter implements Adapter {
   ): Promise<Existing> {
     const existing = await this.inspect(key, shipment, { signal });
     if (existing.is !== 'none') return existing;
-    const get = new GetObjectCommand({ Bucket: this.settings.bucket, Key: key, Range: 'bytes=0-0' });
+    const get = new GetObjectCommand({ ...this.at(key), Range: 'bytes=0-0' });
     return this.client.send(get, through({ signal })).then(
       (): Existing => ({ is: 'unreadable', error: new Error(`${this.uri(key)} has only just appeared`) }),
       (error: unknown): Existing =>
@@ -230,7 +232,7 @@ class S3Adapter implements Adapter {
   /** Throws when the server cannot be reached. */
   private async inspect(key: string, shipment: Shipment<unknown>, { signal }: Call): Promise<Existing> {
     try {
-      const head = new HeadObjectCommand({ Bucket: this.settings.bucket, Key: key });
+      const head = new HeadObjectCommand(this.at(key));
       const { Metadata = {}, ETag } = await this.client.send(head, through({ signal }));
       if (
         Metadata[METADATA.key] === shipment.effectKey &&
@@ -254,6 +256,6 @@ class S3Adapter implements Adapter {
 
 export const s3Destination: DestinationType<S3Settings> = {
   settings: s3Settings,
-  params: z.strictObject({}),
+  paramsFor: () => z.strictObject({}),
   open: (settings) => new S3Adapter(settings),
 };

@@ -1,6 +1,5 @@
-// The SDK signs and parses; our own exchange carries the request, so the claim waits for a connection.
-import type { S3ClientConfig } from '@aws-sdk/client-s3';
-import { headersOf, type SignedRequest, urlOf } from '../../config/s3-bucket';
+// Our own exchange carries the SDK's requests, so the claim waits for a connection.
+import { createRequestHandler } from '../../config/s3-bucket';
 import { SECOND } from '../../protocol/duration';
 import type { Call, EffectCall } from '../adapter';
 import { exchange } from '../http/exchange';
@@ -18,13 +17,8 @@ export function through(call: Call | EffectCall): { abortSignal: AbortSignal } {
   return { abortSignal };
 }
 
-export const transport: S3ClientConfig['requestHandler'] = {
-  async handle(request: SignedRequest, { abortSignal }: { abortSignal?: AbortSignal } = {}) {
-    const { method, headers, body } = request;
-    const call = (abortSignal && calls.get(abortSignal)) ?? { signal: AbortSignal.timeout(SDK_TIMEOUT_MS) };
-    const reply = await exchange({ method, url: urlOf(request), headers, body }, call);
-    return {
-      response: { statusCode: reply.status, headers: headersOf(reply), body: Buffer.from(reply.text) },
-    };
-  },
-};
+export const transport = createRequestHandler(async (request, abortSignal) => {
+  const call = (abortSignal && calls.get(abortSignal)) ?? { signal: AbortSignal.timeout(SDK_TIMEOUT_MS) };
+  const { status, headers, text } = await exchange(request, call);
+  return { statusCode: status, headers, body: Buffer.from(text) };
+});

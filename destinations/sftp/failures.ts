@@ -12,5 +12,3 @@ export function failureOf(error: unknown, doing: string): Outcome {
   const message = `could not ${doing}: ${messageOf(error)}`;
   return isForbidden(error) ? blocked(message) : tryLater(message);
 }
-
-export const taken = (path: string): string => `${path} is taken by another file, which was left as it is`;

@@ -1,13 +1,13 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { utils } from 'ssh2';
 import { z } from 'zod';
 import { count } from '../../config/numbers';
 import { nameTemplate, needsOverwriteCheck } from '../placeholders';
-import { commonSettings, contractSettings, neverClause, oneOrMore, withdrawClause } from '../settings';
+import { commonSettings, folderContract, oneOrMore } from '../settings';
 
 /** As `ssh-keygen -l` prints it. */
 export const fingerprintOf = (key: Buffer): string =>
-  `SHA256:${createHash('sha256').update(key).digest('base64').replace(/=+$/, '')}`;
+  `SHA256:${hash('sha256', key, 'base64').replace(/=+$/, '')}`;
 
 const HOST_KEY_ADVICE =
   'must be the server\'s key, as "SHA256:…" or as a line of known_hosts. Ask its owner, and compare with: ssh-keyscan HOST | ssh-keygen -lf -';
@@ -45,16 +45,7 @@ export const sftpSettings = commonSettings
     name: nameTemplate
       .refine((name) => !/[/\\]/.test(name), 'must not hold a folder; put that in "directory"')
       .default('{filename}'),
-    contract: contractSettings
-      .extend({
-        dedupe: neverClause(
-          'a file carries no key; if files stay where they are put, state "lookup" instead',
-        ),
-        withdraw: withdrawClause
-          .extend({ dedupe: neverClause('a file that is gone may have been taken') })
-          .optional(),
-      })
-      .optional(),
+    contract: folderContract.optional(),
   })
   // A probe would leave files where the partner takes them.
   .refine((settings) => settings.upload !== 'direct' || !needsOverwriteCheck(settings), {

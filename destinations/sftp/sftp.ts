@@ -12,10 +12,10 @@ import type {
   Shipment,
   Withdrawing,
 } from '../adapter';
-import { invalid, refused } from '../outcomes';
-import { factsOf, fill } from '../placeholders';
+import { cannotTell, invalid, nameTaken, refused } from '../outcomes';
+import { fill, placeholderValues } from '../placeholders';
 import { SignInGate } from '../sign-in-gate';
-import { failureOf, taken } from './failures';
+import { failureOf } from './failures';
 import { AccessError, SftpSession, statusOf } from './session';
 import { type SftpSettings, sftpSettings } from './settings';
 import { directUpload, StagedUpload, type Upload } from './uploads';
@@ -48,7 +48,7 @@ class SftpAdapter implements Adapter {
         `the file's name would be longer than ${MAX_NAME_BYTES} bytes; shorten document.filename`,
       );
     return this.connected(call, async (session) =>
-      (await session.isSeen(path)) ? refused(taken(path)) : this.upload.run(session, path, sending, call),
+      (await session.isSeen(path)) ? nameTaken(path) : this.upload.run(session, path, sending, call),
     );
   }
 
@@ -59,10 +59,9 @@ class SftpAdapter implements Adapter {
     try {
       const there = await session.compare(path, shipment.document);
       if (there === 'same') return { status: 'found', reference: path };
-      if (there === 'other')
-        return { status: 'cannot-tell', message: `${path} holds another file, or a part of ours` };
+      if (there === 'other') return cannotTell(`${path} holds another file, or a part of ours`);
       if (await session.stat(this.settings.directory)) return { status: 'absent' };
-      return { status: 'cannot-tell', message: `there is no directory ${this.settings.directory}` };
+      return cannotTell(`there is no directory ${this.settings.directory}`);
     } finally {
       session.close();
     }
@@ -76,7 +75,7 @@ class SftpAdapter implements Adapter {
     const path = isOurs ? named : this.pathOf(delivered);
     return this.connected(call, async (session) => {
       const there = await session.compare(path, delivered.document);
-      if (there === 'other') return refused(taken(path));
+      if (there === 'other') return nameTaken(path);
       if (there === 'none') return refused(`${path} is no longer there; the partner may have taken it`);
       await call.claim();
       try {
@@ -107,12 +106,12 @@ class SftpAdapter implements Adapter {
   }
 
   private pathOf(shipment: Shipment<unknown>): string {
-    return posix.join(this.settings.directory, fill(this.settings.name, factsOf(shipment)));
+    return posix.join(this.settings.directory, fill(this.settings.name, placeholderValues(shipment)));
   }
 }
 
 export const sftpDestination: DestinationType<SftpSettings> = {
   settings: sftpSettings,
-  params: z.strictObject({}),
+  paramsFor: () => z.strictObject({}),
   open: (settings) => new SftpAdapter(settings),
 };

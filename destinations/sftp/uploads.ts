@@ -3,10 +3,10 @@ import { posix } from 'node:path';
 import { Mutex } from 'async-mutex';
 import { messageOf } from '../../protocol/problems';
 import type { EffectCall, Outcome, Sending, Shipment } from '../adapter';
-import { blocked, refused } from '../outcomes';
+import { blocked, nameTaken, unknown } from '../outcomes';
 import { needsOverwriteCheck, OVERWRITE_ADVICE } from '../placeholders';
 import { type Folders, findStaging, stagingMode } from '../staging';
-import { failureOf, isForbidden, taken } from './failures';
+import { failureOf, isForbidden } from './failures';
 import { probeOverwrite, probeRename } from './probes';
 import { NO_SUCH_FILE, type SftpSession, statusOf } from './session';
 import type { SftpSettings } from './settings';
@@ -31,14 +31,14 @@ export const directUpload: Upload = {
       if (statusOf(error) === undefined) throw error;
       if (!(await session.isSeen(path))) return failureOf(error, `write ${path}`);
       // An empty file may be a rival's, or ours from a server that made it and then failed.
-      if ((await session.stat(path))?.size) return refused(taken(path));
-      return { status: 'unknown', message: `creating ${path}: ${messageOf(error)}` };
+      if ((await session.stat(path))?.size) return nameTaken(path);
+      return unknown(`creating ${path}: ${messageOf(error)}`);
     }
     try {
       await session.fill(handle, document.bytes);
       return { status: 'accepted', reference: path };
     } catch (error) {
-      return { status: 'unknown', message: `${path} may be incomplete: ${messageOf(error)}` };
+      return unknown(`${path} may be incomplete: ${messageOf(error)}`);
     }
   },
 };
@@ -163,16 +163,15 @@ export class StagedUpload implements Upload {
       await session.rename(temporary, path);
     } catch (error) {
       const message = isForbidden(error) ? mayNotRename(error) : `renaming to ${path}: ${messageOf(error)}`;
-      const unknown: Outcome = { status: 'unknown', message };
-      if (statusOf(error) === undefined) return unknown;
+      if (statusOf(error) === undefined) return unknown(message);
       // A server that renames by copying can fail halfway, and a partner can take the temporary file itself.
       if (!(await session.isSeen(temporary))) {
         this.mustProbeRename ||= isForbidden(error);
-        return unknown;
+        return unknown(message);
       }
       const there = await session.compare(path, shipment.document);
-      if (there === 'same') return unknown;
-      if (there === 'other') return refused(taken(path));
+      if (there === 'same') return unknown(message);
+      if (there === 'other') return nameTaken(path);
       return isForbidden(error) ? blocked(message) : failureOf(error, `rename to ${path}`);
     }
     // Only now is the probe's refusal known to have been about the name, and not about every rename.

@@ -4,7 +4,7 @@ import { isLoopback } from '../../config/loopback';
 import { timeoutSetting } from '../../config/numbers';
 import { senderSettings } from '../mail/email';
 import { mailboxSettings } from '../mailbox/settings';
-import { commonSettings, contractSettings, lookupClause, neverClause } from '../settings';
+import { commonSettings, contractSettings, lookupClause, mailContract, neverClause } from '../settings';
 import { oauthSettings } from './oauth';
 
 /** The ports for submission, with STARTTLS and with TLS from the first byte. */
@@ -58,12 +58,8 @@ export const smtpSettings = commonSettings
     helo: z.hostname('must be a host name').optional(),
     /** RFC 5321's wait for the reply to a message, which a relay may spend on scanning it. */
     timeout: timeoutSetting.prefault('10m'),
-    contract: contractSettings
-      .extend({
-        dedupe: neverClause('a relay delivers every message that it accepts'),
-        lookup: lookupClause.optional(),
-        withdraw: neverClause('an e-mail cannot be taken back'),
-      })
+    contract: mailContract
+      .extend({ dedupe: neverClause('a relay delivers every message that it accepts') })
       .optional(),
   })
   .check(requireTls(({ oauth }) => ({ 'oauth.tokenUrl': oauth?.tokenUrl })))

@@ -13,7 +13,7 @@ import { type MailParams, mailParams } from '../mail/params';
 import type { Mailbox } from '../mailbox/mailbox';
 import type { MailboxSettings } from '../mailbox/settings';
 import { TOKEN_HEADER, tokenOf } from '../mailbox/token';
-import { blocked, refused, tryLater } from '../outcomes';
+import { blocked, refused, tryLater, unknown } from '../outcomes';
 import { SignInGate } from '../sign-in-gate';
 import { NoTokenError, Tokens } from './oauth';
 import { accountFault, isAboutMessage, isTooLarge } from './refusals';
@@ -105,7 +105,7 @@ function failureOf(error: SMTPError, finished: boolean): Outcome {
     return { status: 'no-effect', kind: 'transient', message, deferred: true };
   const isVerdict =
     code === 'EMESSAGE' && responseCode >= 400 && responseCode < 600 && responseCode !== CLOSING;
-  if (finished && !isVerdict) return { status: 'unknown', message };
+  if (finished && !isVerdict) return unknown(message);
 
   // nodemailer itself stops a message that is larger than the relay said it takes.
   if (code === 'EMESSAGE' && !responseCode) return refused(message);
@@ -152,7 +152,7 @@ function openMailbox(
 
 export const smtpDestination: DestinationType<SmtpSettings, MailParams> = {
   settings: smtpSettings,
-  params: mailParams,
+  paramsFor: () => mailParams,
   isMail: true,
   open(settings, context) {
     const { relay, from, replyTo, oauth, mailbox: reports } = settings;

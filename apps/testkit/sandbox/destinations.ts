@@ -1,7 +1,7 @@
 // What each destination does with a request, faults aside.
-import { createHash } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
 import contentDisposition from 'content-disposition';
+import { digestOfBytes } from '../../../protocol/identity';
 import type { DestinationName, Effect, Effects } from './effects';
 import type { Answer } from './faults';
 
@@ -26,8 +26,6 @@ export const json = (status: number, value: unknown): Answer => ({
   body: JSON.stringify(value),
 });
 
-const sha256 = (content: string | Buffer): string =>
-  `sha256:${createHash('sha256').update(content).digest('hex')}`;
 const receipt = (status: number, { reference }: Effect): Answer => json(status, { id: reference });
 
 function filenameOf({ headers }: SandboxRequest): string | undefined {
@@ -45,10 +43,9 @@ export function serve(request: SandboxRequest, effects: Effects, keyWindowMs: nu
   if (!withdraws && (method !== 'POST' || name))
     return json(405, { error: 'this destination does not do that' });
 
-  const documentDigest = sha256(body);
-  const requestDigest = sha256(
-    JSON.stringify([method, url.pathname, url.search, headers['content-disposition'], documentDigest]),
-  );
+  const documentDigest = digestOfBytes(body);
+  const facts = [method, url.pathname, url.search, headers['content-disposition'], documentDigest];
+  const requestDigest = digestOfBytes(Buffer.from(JSON.stringify(facts)));
   if (destination === 'keyed') {
     if (!key) return json(400, { error: 'an Idempotency-Key is required' });
     if (known && Date.now() < Date.parse(known.at) + keyWindowMs) {

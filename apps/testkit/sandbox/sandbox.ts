@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
+import { DAY } from '../../../protocol/duration';
 import { json, type SandboxRequest, serve } from './destinations';
 import { DESTINATIONS, type DestinationName, type Effect, Effects } from './effects';
 import { type Answer, FAULT_ADVICE, type Fault, scriptedFault } from './faults';
@@ -22,7 +23,6 @@ export type SeenRequest = Omit<SandboxRequest, 'body'> & {
   committed: boolean;
 };
 
-const DAY_MS = 86_400_000;
 const ROUTE = new RegExp(`^/(${DESTINATIONS.join('|')})/documents(?:/([^/]+))?$`);
 
 /**
@@ -125,7 +125,7 @@ export class Sandbox {
     const answer =
       fault.commit === false
         ? json(503, { error: 'not now' })
-        : serve(request, this.held, this.options.keyWindowMs ?? DAY_MS);
+        : serve(request, this.held, this.options.keyWindowMs ?? DAY);
     seen.committed = this.held.all.length > before;
     await fault.after?.();
     if (Object.keys(fault).length) seen.fault = fault;
