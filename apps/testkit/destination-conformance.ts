@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Trial, withBytes } from '../../destinations/trial';
 import { DAY } from '../../protocol/duration';
 import { safeFilename } from '../../protocol/filename';
@@ -18,7 +19,7 @@ const AWKWARD_NAMES = [
   'one\r\nBcc: two@example.com',
 ];
 
-const trialOf = async (rig: DestinationRig): Promise<Trial> =>
+const startTrial = async (rig: DestinationRig): Promise<Trial> =>
   new Trial((await Rehearsal.of(rig)).destination, rig.params);
 
 async function assertHolds(rig: DestinationRig, ...documents: Uint8Array[]): Promise<void> {
@@ -65,12 +66,10 @@ async function assertHoldsAll(rig: DestinationRig, delivery: Rehearsal): Promise
   assert.deepEqual(attachments.map(facts), ATTACHMENTS.map(facts), 'the destination holds other attachments');
 }
 
-/** What each case needs, its name, and the case. */
-const CASES: [Capability | 'always', string, Check][] = [
-  [
-    'always',
-    'declares the capabilities that its contract states',
-    async (rig, can) => {
+/** The cases, by the capability that they need. */
+const CASES: Record<Capability | 'always', Record<string, Check>> = {
+  always: {
+    async 'declares the capabilities that its contract states'(rig, can) {
       const { contract, withdrawal } = (await Rehearsal.of(rig)).destination;
       const stated = { dedupe: contract.dedupeWindowMs, lookup: contract.lookup, withdraw: withdrawal };
       for (const [clause, value] of Object.entries(stated))
@@ -80,30 +79,12 @@ const CASES: [Capability | 'always', string, Check][] = [
           `"${clause}" must be in both or in neither`,
         );
     },
-  ],
-  [
-    'always',
-    'delivers the exact bytes, once',
-    async (rig) => {
+    async 'delivers the exact bytes, once'(rig) {
       const delivery = await Rehearsal.of(rig);
       assertState(await delivery.run(), 'delivered');
       await assertHolds(rig, delivery.bytes);
     },
-  ],
-  [
-    'filenames',
-    'keeps awkward file names readable, and makes no folder or header of them',
-    async (rig) => {
-      for (const filename of AWKWARD_NAMES)
-        assertState(await (await Rehearsal.of({ ...rig, filename })).run(), 'delivered');
-      const names = (await rig.held()).map(({ filename }) => filename);
-      assert.deepEqual(names.sort(), AWKWARD_NAMES.map((name) => safeFilename(name, '')).sort());
-    },
-  ],
-  [
-    'always',
-    'makes no second copy when the reply is lost after the commit',
-    async (rig, can) => {
+    async 'makes no second copy when the reply is lost after the commit'(rig, can) {
       const delivery = await Rehearsal.of(rig);
       const lost = rig.loseReply();
       const view = await delivery.run();
@@ -111,22 +92,14 @@ const CASES: [Capability | 'always', string, Check][] = [
       await assertHolds(rig, delivery.bytes);
       assertState(view, can.includes('dedupe') || can.includes('lookup') ? 'delivered' : 'outcome-unknown');
     },
-  ],
-  [
-    'always',
-    'makes one copy when two workers take up one step at once',
-    async (rig) => {
+    async 'makes one copy when two workers take up one step at once'(rig) {
       const delivery = await Rehearsal.of(rig);
       await Promise.all([delivery.move(), delivery.move()]);
       assertState(await delivery.run(), 'delivered');
       await assertHolds(rig, delivery.bytes);
     },
-  ],
-  [
-    'always',
-    'sends nothing when its claim is refused',
-    async (rig) => {
-      const trial = await trialOf(rig);
+    async 'sends nothing when its claim is refused'(rig) {
+      const trial = await startTrial(rig);
       assertStatus(
         await trial.send(trial.request(samplePdf()), () => Promise.reject(new Error('no claim'))),
         'no-effect',
@@ -136,33 +109,31 @@ const CASES: [Capability | 'always', string, Check][] = [
       assertStatus(await trial.send(later), 'accepted');
       await assertHolds(rig, later.document.bytes);
     },
-  ],
-  [
-    'always',
-    'reports no delivery while the destination is down',
-    async (rig) => {
+    async 'reports no delivery while the destination is down'(rig) {
       const delivery = await Rehearsal.of(rig);
       const recover = await rig.goDown();
       const view = await delivery.run().finally(recover);
       assertState(view, 'blocked', 'outcome-unknown');
       await assertHolds(rig);
     },
-  ],
-  [
-    'always',
-    'sends several files together or not at all, and never only the first',
-    async (rig, can) => {
+    async 'sends several files together or not at all, and never only the first'(rig, can) {
       const delivery = await Rehearsal.of({ ...rig, attachments: ATTACHMENTS });
       const isAble = delivery.destination.takesSeveralFiles;
       assertState(await delivery.run(), isAble ? 'delivered' : 'failed');
       if (can.includes('several-files')) await assertHoldsAll(rig, delivery);
       else if (!isAble) await assertHolds(rig);
     },
-  ],
-  [
-    'several-files',
-    'makes no second copy of any of several files when the reply is lost',
-    async (rig, can) => {
+  },
+  filenames: {
+    async 'keeps awkward file names readable, and makes no folder or header of them'(rig) {
+      for (const filename of AWKWARD_NAMES)
+        assertState(await (await Rehearsal.of({ ...rig, filename })).run(), 'delivered');
+      const names = (await rig.held()).map(({ filename }) => filename);
+      assert.deepEqual(names.sort(), AWKWARD_NAMES.map((name) => safeFilename(name, '')).sort());
+    },
+  },
+  'several-files': {
+    async 'makes no second copy of any of several files when the reply is lost'(rig, can) {
       const delivery = await Rehearsal.of({ ...rig, attachments: ATTACHMENTS });
       const lost = rig.loseReply();
       const view = await delivery.run();
@@ -170,11 +141,9 @@ const CASES: [Capability | 'always', string, Check][] = [
       await assertHoldsAll(rig, delivery);
       assertState(view, can.includes('dedupe') || can.includes('lookup') ? 'delivered' : 'outcome-unknown');
     },
-  ],
-  [
-    'any-type',
-    'delivers the exact bytes of a document that is not a PDF',
-    async (rig, can) => {
+  },
+  'any-type': {
+    async 'delivers the exact bytes of a document that is not a PDF'(rig, can) {
       for (const file of ATTACHMENTS) {
         const delivery = await Rehearsal.of({ ...rig, ...file, mediaType: mediaTypeOfName(file.filename) });
         assertState(await delivery.run(), 'delivered');
@@ -186,11 +155,9 @@ const CASES: [Capability | 'always', string, Check][] = [
           ATTACHMENTS.map(({ filename }) => filename).sort(),
         );
     },
-  ],
-  [
-    'connect',
-    'tries again by itself after a failure before the claim',
-    async (rig) => {
+  },
+  connect: {
+    async 'tries again by itself after a failure before the claim'(rig) {
       const delivery = await Rehearsal.of(rig);
       const recover = await rig.goDown();
       await delivery.move().finally(recover);
@@ -198,11 +165,11 @@ const CASES: [Capability | 'always', string, Check][] = [
       assertState(await delivery.run(), 'delivered');
       await assertHolds(rig, delivery.bytes);
     },
-  ],
-  [
-    'credentials',
-    'blocks on refused credentials, keeps them out of the journal, and delivers once they are mended',
-    async (rig) => {
+  },
+  credentials: {
+    async 'blocks on refused credentials, keeps them out of the journal, and delivers once they are mended'(
+      rig,
+    ) {
       assert.ok(rig.wrongCredentials, 'the rig needs wrongCredentials');
       const delivery = await Rehearsal.of(rig);
       await delivery.reconfigure(rig.wrongCredentials);
@@ -219,12 +186,10 @@ const CASES: [Capability | 'always', string, Check][] = [
       assertState(await delivery.run(), 'delivered');
       await assertHolds(rig, delivery.bytes);
     },
-  ],
-  [
-    'dedupe',
-    'makes one copy of a key that two attempts send at once',
-    async (rig) => {
-      const trial = await trialOf(rig);
+  },
+  dedupe: {
+    async 'makes one copy of a key that two attempts send at once'(rig) {
+      const trial = await startTrial(rig);
       const request = trial.request(samplePdf());
       const outcomes = [...(await trial.sendTogether([request, request])), await trial.send(request)];
       await assertHolds(rig, request.document.bytes);
@@ -238,22 +203,14 @@ const CASES: [Capability | 'always', string, Check][] = [
         'one effect has two references, and would be shown as a duplicate',
       );
     },
-  ],
-  [
-    'dedupe',
-    'takes no changed payload under a used key',
-    async (rig) => {
-      const trial = await trialOf(rig);
+    async 'takes no changed payload under a used key'(rig) {
+      const trial = await startTrial(rig);
       const request = trial.request(samplePdf());
       assertStatus(await trial.send(request), 'accepted');
       await trial.send(withBytes(request, samplePdf()));
       await assertHolds(rig, request.document.bytes);
     },
-  ],
-  [
-    'dedupe',
-    'does not repeat a send once the window has lapsed',
-    async (rig, can) => {
+    async 'does not repeat a send once the window has lapsed'(rig, can) {
       assert.ok(rig.forgetKeys, 'the rig needs forgetKeys');
       const delivery = await Rehearsal.of(rig);
       const lost = rig.loseReply();
@@ -265,36 +222,28 @@ const CASES: [Capability | 'always', string, Check][] = [
       await assertHolds(rig, delivery.bytes);
       assertState(view, 'outcome-unknown', ...(can.includes('lookup') ? (['delivered'] as const) : []));
     },
-  ],
-  [
-    'lookup',
-    'finds what it sent, and nothing else',
-    async (rig) => {
-      const trial = await trialOf(rig);
+  },
+  lookup: {
+    async 'finds what it sent, and nothing else'(rig) {
+      const trial = await startTrial(rig);
       const request = trial.request(samplePdf());
       assertStatus(await trial.lookup(request), 'absent');
       assertStatus(await trial.send(request), 'accepted');
-      await new Promise((settled) => setTimeout(settled, trial.destination.contract.lookup?.settleMs));
+      await sleep(trial.destination.contract.lookup?.settleMs);
       assertStatus(await trial.lookup(request), 'found');
       const namesake = await trial.lookup(trial.request(samplePdf(), request.document.filename));
       assert.notEqual(namesake.status, 'found', 'it found a document that only shares a name');
       await assertHolds(rig, request.document.bytes);
     },
-  ],
-  [
-    'lookup',
-    'does not take an outage for absence',
-    async (rig) => {
-      const trial = await trialOf(rig);
+    async 'does not take an outage for absence'(rig) {
+      const trial = await startTrial(rig);
       const recover = await rig.goDown();
       assertStatus(await trial.lookup(trial.request(samplePdf())).finally(recover), 'cannot-tell');
     },
-  ],
-  [
-    'withdraw',
-    'withdraws the one document that it is asked to',
-    async (rig) => {
-      const trial = await trialOf(rig);
+  },
+  withdraw: {
+    async 'withdraws the one document that it is asked to'(rig) {
+      const trial = await startTrial(rig);
       const [kept, withdrawn] = [trial.request(samplePdf()), trial.request(samplePdf())];
       const outcome = await trial.send(withdrawn);
       assertStatus(await trial.send(kept), 'accepted');
@@ -304,12 +253,10 @@ const CASES: [Capability | 'always', string, Check][] = [
       );
       await assertHolds(rig, kept.document.bytes);
     },
-  ],
-  [
-    'exclusive-names',
-    'refuses to overwrite another document, even in a race',
-    async (rig) => {
-      const trial = await trialOf(rig);
+  },
+  'exclusive-names': {
+    async 'refuses to overwrite another document, even in a race'(rig) {
+      const trial = await startTrial(rig);
       const rivals = [trial.request(samplePdf(), 'same.pdf'), trial.request(samplePdf(), 'same.pdf')];
       const outcomes = await trial.sendTogether(rivals);
       const winners = rivals.filter((_, index) => outcomes[index]?.status === 'accepted');
@@ -321,17 +268,18 @@ const CASES: [Capability | 'always', string, Check][] = [
       assertState(await (await Rehearsal.of({ ...rig, filename: 'same.pdf' })).run(), 'failed');
       await assertHolds(rig, ...winners.map(({ document }) => document.bytes));
     },
-  ],
-];
+  },
+};
 
 /** The cases that a destination with these capabilities must pass. `start` is called once for each. */
 export function destinationConformance(
   can: readonly Capability[],
   start: () => DestinationRig | Promise<DestinationRig>,
 ): ConformanceCase[] {
-  const unknown = can.find((capability) => !CASES.some(([needs]) => needs === capability));
+  const unknown = can.find((capability) => !Object.hasOwn(CASES, capability));
   assert.equal(unknown, undefined, `"${unknown}" is not a capability`);
-  return CASES.filter(([needs]) => needs === 'always' || can.includes(needs)).map(([, name, check]) =>
-    caseOn(start, name, (rig) => check(rig, can)),
-  );
+  return Object.entries(CASES)
+    .filter(([needs]) => needs === 'always' || can.includes(needs as Capability))
+    .flatMap(([, checks]) => Object.entries(checks))
+    .map(([name, check]) => caseOn(start, name, (rig) => check(rig, can)));
 }

@@ -28,10 +28,40 @@ export interface TestDocument {
 
 const describe = (answer: Outcome | Finding): string =>
   'message' in answer ? `${answer.status}: ${answer.message}` : answer.status;
-const isFinalNo = (outcome: Outcome): boolean => outcome.status === 'no-effect' && outcome.kind === 'refused';
-const referencesOf = (outcomes: Outcome[]): string[] => [
+const isTurnedAway = (outcome: Outcome): boolean =>
+  (outcome.status === 'no-effect' && outcome.kind === 'refused') ||
+  ('message' in outcome && outcome.message.startsWith('HTTP 409'));
+const listReferences = (outcomes: Outcome[]): string[] => [
   ...new Set(outcomes.flatMap((outcome) => (outcome.status === 'accepted' && outcome.reference) || [])),
 ];
+
+type Verdict = [result: CheckResult['result'], detail: string];
+
+function judgeSend(outcome: Outcome): Verdict {
+  if (outcome.status === 'unknown') return ['unproved', describe(outcome)];
+  if (outcome.status !== 'accepted') return ['broken', describe(outcome)];
+  if (outcome.partial)
+    return ['broken', `taken for only some recipients: ${JSON.stringify(outcome.details)}`];
+  return ['held', outcome.reference ? `accepted as ${outcome.reference}` : 'accepted, with no reference'];
+}
+
+/** Of two documents that were sent at once under one name. */
+function judgeRivals(outcomes: Outcome[]): Verdict {
+  const winners = outcomes.filter(({ status }) => status === 'accepted').length;
+  if (listReferences(outcomes).length > 1) return ['untested', 'each document has a name of its own'];
+  if (winners > 1) return ['broken', 'two documents raced for one name, and the server took both'];
+  if (winners) return ['held', 'two documents raced for one name, and one was turned away'];
+  return ['unproved', `neither of two rivals was accepted: ${outcomes.map(describe).join('; ')}`];
+}
+
+/** `isTelling`: a second copy would have got another reference. */
+function judgeChangedPayload(accepted: Outcome, changed: Outcome, isTelling: boolean): Verdict {
+  const subject = 'other bytes under a used key';
+  if (listReferences([accepted, changed]).length > 1) return ['broken', `${subject} made another document`];
+  if (isTurnedAway(changed)) return ['held', `${subject} were turned away`];
+  if (changed.status === 'accepted' && isTelling) return ['held', `${subject} got the first receipt`];
+  return ['unproved', `${subject} were answered ${describe(changed)}`];
+}
 
 export class ContractCheck {
   readonly results: CheckResult[] = [];
@@ -56,18 +86,8 @@ export class ContractCheck {
       this.note(name, works ? 'held' : 'broken', found);
     const first = this.trial.request(this.pdfs[0]);
     const outcome = await this.send(first);
-    if (outcome.status !== 'accepted') {
-      this.note('send', outcome.status === 'unknown' ? 'unproved' : 'broken', describe(outcome));
-      return this.note('contract', 'untested', 'it needs a send that works');
-    }
-    if (outcome.partial)
-      this.note('send', 'broken', `taken for only some recipients: ${JSON.stringify(outcome.details)}`);
-    else
-      this.note(
-        'send',
-        'held',
-        outcome.reference ? `accepted as ${outcome.reference}` : 'accepted, with no reference',
-      );
+    this.note('send', ...judgeSend(outcome));
+    if (outcome.status !== 'accepted') return this.note('contract', 'untested', 'it needs a send that works');
 
     if (contract.lookup)
       await this.checkLookup(first, contract.lookup.settleMs, contract.lookup.provesAbsence);
@@ -128,59 +148,41 @@ export class ContractCheck {
     // Bytes that the destination has not seen, so that a refusal can only be about the key.
     const changed = await this.send(withBytes(first, Buffer.concat([this.pdfs[1], Buffer.from('\n')])));
 
-    const [reference] = referencesOf([accepted]);
+    const [reference] = listReferences([accepted]);
     // A reference that is constant, or made from our request, is the same for a second copy.
     const { effectKey, document } = first;
-    const telling =
+    const isTelling =
       reference !== undefined &&
-      !referencesOf(together).includes(reference) &&
+      !listReferences(together).includes(reference) &&
       ![effectKey, document.filename.replace('.pdf', ''), document.digest.slice(-32)].some((ours) =>
         reference.includes(ours),
       );
-    const mismatchRefused =
-      isFinalNo(changed) || /^HTTP 409/.test('message' in changed ? changed.message : '');
-    const judge = async (check: string, request: Sending<unknown>, outcomes: Outcome[]): Promise<void> => {
-      const references = referencesOf(outcomes);
+    const judgeRepeat = async (request: Sending<unknown>, outcomes: Outcome[]): Promise<Verdict> => {
+      const references = listReferences(outcomes);
       const last = outcomes.at(-1) ?? accepted;
-      const copies = await this.copiesOf(request);
+      const copies = await this.countCopies(request);
       if (references.length > 1)
-        this.note(check, 'broken', `one key made separate documents: ${references.join(', ')}`);
-      else if (copies > 1) this.note(check, 'broken', `the look-up lists ${copies} documents under one key`);
-      else if (last.status !== 'accepted')
-        this.note(
-          check,
+        return ['broken', `one key made separate documents: ${references.join(', ')}`];
+      if (copies > 1) return ['broken', `the look-up lists ${copies} documents under one key`];
+      if (last.status !== 'accepted')
+        return [
           'unproved',
           `the repeat got no receipt (${describe(last)}); if that means "already have it", say so in contract.replies`,
-        );
-      else if (telling || mismatchRefused) this.note(check, 'held', 'the repeat got the first receipt');
-      else
-        this.note(
-          check,
-          'unproved',
-          `the replies cannot tell one copy from two; count those of ${request.document.filename} at the destination`,
-        );
-    };
-    await judge('repeat', first, [accepted, repeat]);
-    await judge('two at once', second, together);
-    if (referencesOf([accepted, changed]).length > 1)
-      this.note('changed payload', 'broken', 'other bytes under a used key made another document');
-    else if (mismatchRefused)
-      this.note('changed payload', 'held', 'other bytes under a used key were turned away');
-    else if (changed.status === 'accepted' && telling)
-      this.note('changed payload', 'held', 'other bytes under a used key got the first receipt');
-    else
-      this.note(
-        'changed payload',
+        ];
+      if (isTelling || isTurnedAway(changed)) return ['held', 'the repeat got the first receipt'];
+      return [
         'unproved',
-        `other bytes under a used key were answered ${describe(changed)}`,
-      );
+        `the replies cannot tell one copy from two; count those of ${request.document.filename} at the destination`,
+      ];
+    };
+    this.note('repeat', ...(await judgeRepeat(first, [accepted, repeat])));
+    this.note('two at once', ...(await judgeRepeat(second, together)));
+    this.note('changed payload', ...judgeChangedPayload(accepted, changed, isTelling));
 
     if (this.repeatAfterMs) {
       await sleep(sentAt + this.repeatAfterMs - Date.now());
-      await judge(`repeat after ${formatDuration(this.repeatAfterMs)}`, first, [
-        accepted,
-        await this.send(first),
-      ]);
+      const verdict = await judgeRepeat(first, [accepted, await this.send(first)]);
+      this.note(`repeat after ${formatDuration(this.repeatAfterMs)}`, ...verdict);
     }
     this.note(
       'window',
@@ -189,7 +191,7 @@ export class ContractCheck {
     );
   }
 
-  private async copiesOf(request: Sending<unknown>): Promise<number> {
+  private async countCopies(request: Sending<unknown>): Promise<number> {
     const finding = this.trial.destination.contract.lookup && (await this.trial.lookup(request));
     return finding?.status === 'found' ? Number(finding.details?.copies ?? 1) : 0;
   }
@@ -199,19 +201,7 @@ export class ContractCheck {
     const rivals = [one, this.trial.request(this.pdfs[1], one.document.filename)];
     const outcomes = await this.trial.sendTogether(rivals);
     for (const [index, outcome] of outcomes.entries()) this.keep(rivals[index] ?? one, outcome);
-    const winners = outcomes.filter(({ status }) => status === 'accepted').length;
-    const check = 'never overwrites';
-    if (referencesOf(outcomes).length > 1)
-      this.note(check, 'untested', 'each document has a name of its own');
-    else if (winners > 1)
-      this.note(check, 'broken', 'two documents raced for one name, and the server took both');
-    else if (winners) this.note(check, 'held', 'two documents raced for one name, and one was turned away');
-    else
-      this.note(
-        check,
-        'unproved',
-        `neither of two rivals was accepted: ${outcomes.map(describe).join('; ')}`,
-      );
+    this.note('never overwrites', ...judgeRivals(outcomes));
   }
 
   /** Takes back every test document, and judges by the first. */
@@ -225,7 +215,7 @@ export class ContractCheck {
       this.note('withdrawal', document.withdrawn ? 'held' : 'broken', describe(outcome));
       if (!repeatable || !document.withdrawn) continue;
       const again = await withdraw();
-      const same = again.status === 'accepted' && referencesOf([outcome, again]).length < 2;
+      const same = again.status === 'accepted' && listReferences([outcome, again]).length < 2;
       this.note(
         'repeated withdrawal',
         same ? 'held' : 'broken',
