@@ -21,7 +21,7 @@ const NAMED_ESCAPES: Record<string, string> = {
   '&apos;': "'",
 };
 
-function characterOf(spelling: string): string {
+function decodeEscape(spelling: string): string {
   if (spelling.startsWith('%')) return decodePercent(spelling);
   const [, hex, decimal] = /^(?:\\u|&#x)(\w+)|^&#(\d+)/i.exec(spelling) ?? [];
   if (hex || decimal) return String.fromCharCode(hex ? Number.parseInt(hex, 16) : Number(decimal));
@@ -34,7 +34,7 @@ function unescaped(text: string): { plain: string; origins: number[] } {
   let position = 0;
   const plain = text.replace(ESCAPE, (spelling: string, start: number) => {
     while (position < start) origins.push(position++);
-    const character = characterOf(spelling);
+    const character = decodeEscape(spelling);
     origins.push(...Array<number>(character.length).fill(start));
     position += spelling.length;
     return character;
@@ -45,7 +45,7 @@ function unescaped(text: string): { plain: string; origins: number[] } {
 
 type Span = [start: number, end: number];
 
-function spansOf(forms: readonly string[], text: string, layers = ESCAPE_LAYERS): Span[] {
+function findSpans(forms: readonly string[], text: string, layers = ESCAPE_LAYERS): Span[] {
   const spans: Span[] = [];
   for (const form of forms) {
     for (let at = text.indexOf(form); at >= 0; at = text.indexOf(form, at + form.length))
@@ -53,17 +53,17 @@ function spansOf(forms: readonly string[], text: string, layers = ESCAPE_LAYERS)
   }
   if (!layers || text.search(ESCAPE) < 0) return spans;
   const { plain, origins } = unescaped(text);
-  const deeper = spansOf(forms, plain, layers - 1);
+  const deeper = findSpans(forms, plain, layers - 1);
   return spans.concat(deeper.map(([start, end]) => [origins[start] ?? 0, origins[end] ?? text.length]));
 }
 
 /** A secret that is a URL, such as a webhook's, is often met without its host or its query. */
-function partsOf(secret: string): string[] {
+function listParts(secret: string): string[] {
   const url = /^https?:/.test(secret) ? URL.parse(secret) : null;
   return url ? [secret, url.pathname] : [secret];
 }
 
-const formsOf = (secret: string): string[] => [
+const listSpellings = (secret: string): string[] => [
   secret,
   // What looks like an escape in the secret itself is undone along with those around it.
   unescaped(secret).plain,
@@ -74,11 +74,13 @@ const formsOf = (secret: string): string[] => [
 /** Blanks the secrets out of text that will be stored or shown: destinations echo them, often escaped. */
 export function redactor(secrets: Iterable<string>): (text: string) => string {
   const isLong = (secret: string): boolean => secret.length >= MIN_SECRET_CHARACTERS;
-  const forms = [...new Set([...secrets].flatMap(partsOf).filter(isLong).flatMap(formsOf))].filter(isLong);
+  const forms = [...new Set([...secrets].flatMap(listParts).filter(isLong).flatMap(listSpellings))].filter(
+    isLong,
+  );
   return (text) => {
     let result = '';
     let position = 0;
-    for (const [start, end] of spansOf(forms, text).sort(([a], [b]) => a - b)) {
+    for (const [start, end] of findSpans(forms, text).sort(([a], [b]) => a - b)) {
       if (start >= position) result += text.slice(position, start) + REDACTED;
       position = Math.max(position, end);
     }

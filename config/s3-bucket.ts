@@ -115,12 +115,12 @@ export interface BucketError {
 }
 
 /** Nothing when the server did not answer. */
-export const statusOf = (error: unknown): number | undefined =>
+export const httpStatus = (error: unknown): number | undefined =>
   (error as BucketError).$metadata?.httpStatusCode;
 
 export function describeBucketError(error: unknown): string {
   const { name = '', $response } = error as BucketError;
-  const status = statusOf(error);
+  const status = httpStatus(error);
   if (!status) return messageOf(error);
   // The reply to a HEAD has no body, and the SDK then calls its error unknown.
   const said = [...new Set([name, messageOf(error)])].filter((text) => !/^(Unknown(Error)?|\d+)$/.test(text));

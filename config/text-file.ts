@@ -3,7 +3,7 @@ import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
 import { InvalidInputError, messageOf } from '../protocol/problems';
 
 /** Several times the largest command, since indentation and escapes take room in a file. */
-export const MAX_TEXT_FILE_BYTES = 8 * 1024 * 1024;
+const MAX_TEXT_FILE_BYTES = 8 * 1024 * 1024;
 
 const ADVICE: Record<string, string> = {
   ENOENT: 'there is no such file; check the path',

@@ -48,7 +48,7 @@ export interface Destinations {
 /** A batch asks once for each row, and building a schema costs far more than using it. */
 const paramsByConfig = new WeakMap<Config, Map<string, z.ZodType>>();
 
-function writtenOf(config: Config, name: string, recorded = false): WrittenDestination {
+function readWritten(config: Config, name: string, recorded = false): WrittenDestination {
   const path = ['destinations', name];
   return {
     name,
@@ -60,11 +60,11 @@ function writtenOf(config: Config, name: string, recorded = false): WrittenDesti
 }
 
 export const takesSeveralFiles = (config: Config, name: string, type: DestinationType): boolean =>
-  Boolean(type.isMail || type.takesSeveralFiles?.(writtenOf(config, name)));
+  Boolean(type.isMail || type.takesSeveralFiles?.(readWritten(config, name)));
 
 function cachedParams(config: Config, name: string, type: DestinationType): z.ZodType {
   const known = paramsByConfig.get(config) ?? new Map();
-  const params = known.get(name) ?? type.paramsFor(writtenOf(config, name));
+  const params = known.get(name) ?? type.paramsFor(readWritten(config, name));
   paramsByConfig.set(config, known.set(name, params));
   return params;
 }
@@ -82,7 +82,7 @@ export function destinationType(
   throw new InvalidInputError('config', [{ field: `destinations.${name}.type`, message }]);
 }
 
-function contractsOf(
+function buildContracts(
   { contract: stated }: CommonSettings,
   { reportWaitMs }: Adapter,
 ): Pick<Destination, 'contract' | 'withdrawal' | 'notes'> {
@@ -141,7 +141,7 @@ async function open(
   }
   const redact = redactor([...secrets, ...(adapter.secrets ?? [])]);
   const shown = redact(adapter.endpoint);
-  const recordedParams = type.paramsFor(writtenOf(config, name, true));
+  const recordedParams = type.paramsFor(readWritten(config, name, true));
   const { attempts, initial, max, giveUpAfter } = settings.retry;
   return {
     name,
@@ -150,7 +150,7 @@ async function open(
     // Two endpoints must not become equal by being redacted.
     endpoint: shown === adapter.endpoint ? shown : `${shown} #${digestOfJson(adapter.endpoint).slice(-12)}`,
     fingerprint: digestOfJson([settings.type, adapter.fingerprint]),
-    ...contractsOf(settings, adapter),
+    ...buildContracts(settings, adapter),
     retry: { attempts, initialMs: initial, maxMs: max, giveUpMs: giveUpAfter },
     subjects: settings.subjects,
     needsApproval: settings.approval === 'required',

@@ -7,7 +7,7 @@ const FIRST_EPOCH_SECONDS = 1e9;
 const FIRST_EPOCH_MS = FIRST_EPOCH_SECONDS * SECOND;
 const HTTP_DATE = /^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? .* \d\d:\d\d:\d\d (GMT|\d{4})$/;
 
-function waitOf(number: number, now: number): number {
+function computeWait(number: number, now: number): number {
   if (number >= FIRST_EPOCH_MS) return number - now;
   return number >= FIRST_EPOCH_SECONDS ? number * SECOND - now : number * SECOND;
 }
@@ -16,7 +16,7 @@ function waitOf(number: number, now: number): number {
 export function parseRetryAfter(header: string | undefined, now: number): number | undefined {
   const text = header?.trim() ?? '';
   let wait = Number.NaN;
-  if (/^\d+(\.\d+)?$/.test(text)) wait = Math.ceil(waitOf(Number(text), now));
+  if (/^\d+(\.\d+)?$/.test(text)) wait = Math.ceil(computeWait(Number(text), now));
   // The asctime form names no zone, and would be read as local time.
   else if (HTTP_DATE.test(text)) wait = Date.parse(text.endsWith('GMT') ? text : `${text} GMT`) - now;
   return wait > 0 ? Math.min(wait, MAX_RETRY_AFTER_MS) : undefined;

@@ -15,7 +15,7 @@ import {
   type BucketSettings,
   bucketClient,
   describeBucketError,
-  statusOf,
+  httpStatus,
   writeOnce,
 } from '../config/s3-bucket';
 import { MINUTE, SECOND } from '../protocol/duration';
@@ -41,7 +41,7 @@ const limit = (): { abortSignal: AbortSignal } => ({ abortSignal: AbortSignal.ti
 
 /** Waits before a write to a busy key is made again. False when the error is another, or the tries are spent. */
 async function waitForKey(error: unknown, tries: number): Promise<boolean> {
-  const pauseMs = { 409: CONFLICT_PAUSES_MS, 429: THROTTLE_PAUSES_MS }[statusOf(error) ?? 0]?.[tries];
+  const pauseMs = { 409: CONFLICT_PAUSES_MS, 429: THROTTLE_PAUSES_MS }[httpStatus(error) ?? 0]?.[tries];
   // Spread, so that rivals do not return together.
   if (pauseMs) await sleep(pauseMs * (1 + Math.random() / 2));
   return Boolean(pauseMs);
@@ -88,17 +88,17 @@ export class S3Store implements Store {
       } catch (error) {
         // When the SDK has repeated a put whose reply was lost, the object in the way may be ours.
         repeated ||= (error as BucketError).$metadata?.attempts !== 1;
-        if (statusOf(error) === 412) return repeated && (await this.writerOf(key)) === writer;
+        if (httpStatus(error) === 412) return repeated && (await this.readWriter(key)) === writer;
         // A key is throttled because it was just written, and reads are not, so a loser need not wait its turn.
         const winner =
-          statusOf(error) === 429 && !insist && (await this.writerOf(key).catch(() => undefined));
+          httpStatus(error) === 429 && !insist && (await this.readWriter(key).catch(() => undefined));
         if (winner) return winner === writer;
         if (!(await waitForKey(error, tries))) throw this.failure('write', key, error);
       }
     }
   }
 
-  private async writerOf(key: string): Promise<string | undefined> {
+  private async readWriter(key: string): Promise<string | undefined> {
     try {
       return (await this.client.send(new HeadObjectCommand(this.at(key)), limit())).Metadata?.[WRITER];
     } catch (error) {
@@ -162,7 +162,7 @@ export class S3Store implements Store {
     const advice = {
       403: '. It needs s3:GetObject, s3:PutObject, s3:DeleteObject and s3:ListBucket',
       501: '. It needs a server with conditional writes (If-None-Match)',
-    }[statusOf(error) ?? 0];
+    }[httpStatus(error) ?? 0];
     const where = `s3://${this.bucket}/${this.root}${key}`;
     return new Error(`The store could not ${verb} ${where}: ${describeBucketError(error)}${advice ?? ''}`);
   }

@@ -71,7 +71,7 @@ class FolderAdapter implements Adapter {
   }
 
   async send(sending: Sending<unknown>, call: EffectCall): Promise<Outcome> {
-    const path = this.pathOf(sending);
+    const path = this.computePath(sending);
     const unmounted = await this.checkMount();
     if (unmounted) return blocked(unmounted);
     const staged: string[] = [];
@@ -105,7 +105,7 @@ class FolderAdapter implements Adapter {
 
   /** A claim is only made while the name is free, so a file there with our bytes is ours. */
   async lookup(shipment: Shipment<unknown>): Promise<Finding> {
-    const path = this.pathOf(shipment);
+    const path = this.computePath(shipment);
     const unmounted = await this.checkMount();
     if (unmounted) return cannotTell(unmounted);
     const there = await compare(path, shipment.document);
@@ -119,7 +119,7 @@ class FolderAdapter implements Adapter {
     // The config's `name` may have changed since. A reviewer's reference may be anything.
     const named = resolve(this.root, withdrawing.reference ?? '..');
     const path = relative(this.root, named).startsWith('..')
-      ? this.pathOf({ ...withdrawing, effectKey: withdrawing.deliveredKey })
+      ? this.computePath({ ...withdrawing, effectKey: withdrawing.deliveredKey })
       : named;
     const unmounted = await this.checkMount();
     if (unmounted) return blocked(unmounted);
@@ -203,7 +203,7 @@ class FolderAdapter implements Adapter {
     return { status: 'accepted', reference: path };
   }
 
-  private pathOf(shipment: Shipment<unknown>): string {
+  private computePath(shipment: Shipment<unknown>): string {
     return join(this.root, fill(this.settings.name, placeholderValues(shipment)));
   }
 }

@@ -98,7 +98,7 @@ export const sortedEntries = (record: Record<string, unknown>): [string, unknown
 
 const base64 = ({ bytes }: SentFile): string => Buffer.from(bytes).toString('base64');
 
-export function bodyOf({ type, fields }: BodyShape, sending: Sending<Record<string, unknown>>): Body {
+export function buildBody({ type, fields }: BodyShape, sending: Sending<Record<string, unknown>>): Body {
   const { document, attachments = [], params } = sending;
   if (type === 'raw') {
     const fallback = document.filename.replace(/[^\x20-\x7e]/gu, '_');

@@ -7,15 +7,15 @@ import { plainEvents } from '../events';
 import { invalid, REFERENCE_NOT_KEPT } from '../outcomes';
 import { fill, placeholderValues } from '../placeholders';
 import { CREDENTIAL_NAME } from '../settings';
-import { bodyOf, hasAttachments, sortedEntries } from './body';
+import { buildBody, hasAttachments, sortedEntries } from './body';
 import { exchange } from './exchange';
 import { type HttpParams, httpParamsFor, isSetByConfig, SET_BY_CONFIG } from './params';
-import { findingOf, requestEffect } from './replies';
+import { readFinding, requestEffect } from './replies';
 import { type HttpSettings, httpSettings } from './settings';
 
 const LOCATION = /^(https?:)?\//;
 
-const urlOf = (template: string, values: Record<string, unknown>): URL =>
+const fillUrl = (template: string, values: Record<string, unknown>): URL =>
   new URL(fill(template, values, encodeURIComponent));
 
 /** Of a reference that is a `Location` in the template's own collection, only the last segment is the id. */
@@ -23,15 +23,15 @@ function withdrawalUrl(template: string, values: Record<string, string>): URL {
   const { reference = '' } = values;
   if (template.includes('{reference}') && LOCATION.test(reference) && URL.canParse(reference, template)) {
     const path = new URL(reference, template).pathname.replace(/\/$/, '');
-    const direct = urlOf(template, { ...values, reference: decode(path.split('/').at(-1) ?? '') });
-    const upToId = urlOf(template.slice(0, template.indexOf('{reference}')), values).pathname;
+    const direct = fillUrl(template, { ...values, reference: decode(path.split('/').at(-1) ?? '') });
+    const upToId = fillUrl(template.slice(0, template.indexOf('{reference}')), values).pathname;
     const isInCollection =
       new URL(reference, direct).origin === direct.origin &&
       path.length > upToId.length &&
       `${direct.pathname}/`.startsWith(`${path}/`);
     if (isInCollection) return direct;
   }
-  return urlOf(template, values);
+  return fillUrl(template, values);
 }
 
 /** Of a query such as `?token=…`, each credential as it is written and as the server reads it. */
@@ -118,14 +118,14 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
       withdrawsByReference: withdraw?.url.includes('{reference}'),
 
       async send(sending, call) {
-        const target = urlOf(url, placeholderValues(sending));
+        const target = fillUrl(url, placeholderValues(sending));
         const isTaken = isSetByConfig(body, target.searchParams);
         for (const [name, value] of sortedEntries(sending.params)) {
           // The schema misses a query from the environment, and lets an older step's params pass.
           if (isTaken(name)) return invalid(`params.${name}: ${SET_BY_CONFIG}`);
           if (body.type === 'raw') target.searchParams.set(name, String(value));
         }
-        const { headers: about, bytes } = bodyOf(body, sending);
+        const { headers: about, bytes } = buildBody(body, sending);
         const headers = {
           ...about,
           ...headersFor(sending),
@@ -147,10 +147,10 @@ export const httpDestination: DestinationType<HttpSettings, HttpParams> = {
           // A cache in between could repeat an earlier "not found".
           const headers = { 'cache-control': 'no-cache', ...headersFor(shipment), ...signed(effectKey) };
           const reply = await exchange(
-            { method: 'GET', url: urlOf(lookup.url, placeholderValues(shipment)), headers },
+            { method: 'GET', url: fillUrl(lookup.url, placeholderValues(shipment)), headers },
             call,
           );
-          return withSafeReference(findingOf(reply, effectKey, { reference, ...lookup }));
+          return withSafeReference(readFinding(reply, effectKey, { reference, ...lookup }));
         }),
 
       withdraw:

@@ -12,7 +12,7 @@ const USUAL_REFERENCE: ReferenceSource = { field: 'id', header: 'location' };
 const header = (reply: Reply, name: string): string | undefined => [reply.headers[name]].flat()[0];
 
 /** Nothing when the body is not whole JSON. */
-function jsonOf({ text }: Reply): unknown {
+function parseBody({ text }: Reply): unknown {
   try {
     return JSON.parse(text);
   } catch {
@@ -26,7 +26,7 @@ function valueAt(json: unknown, path: string): unknown {
   return path === '.' ? json : path.split('.').reduce(step, json);
 }
 
-function referenceOf(reply: Reply, json: unknown, source = USUAL_REFERENCE): string | undefined {
+function readReference(reply: Reply, json: unknown, source = USUAL_REFERENCE): string | undefined {
   const value = source.field && valueAt(json, source.field);
   // An id past 2^53 has lost digits by the time it is parsed, and would name another document.
   if ((typeof value === 'string' && value) || Number.isSafeInteger(value)) return String(value);
@@ -94,12 +94,15 @@ export interface ReplyReading {
   refine?(outcome: Outcome, json: unknown): Outcome;
 }
 
-export function outcomeOf(reply: Reply, { replies = [], reference, withdrawal }: ReplyReading = {}): Outcome {
-  const json = jsonOf(reply);
+export function readOutcome(
+  reply: Reply,
+  { replies = [], reference, withdrawal }: ReplyReading = {},
+): Outcome {
+  const json = parseBody(reply);
   const stated = statedMeaning(reply, json, replies);
   const advice = stated ? undefined : (withdrawal ? SETUP_FAULTS : SEND_SETUP_FAULTS)[reply.status];
   const meaning = stated ?? (advice ? 'blocked' : usualMeaning(reply.status));
-  if (meaning === 'accepted') return { status: 'accepted', reference: referenceOf(reply, json, reference) };
+  if (meaning === 'accepted') return { status: 'accepted', reference: readReference(reply, json, reference) };
   const said = {
     message: describe(reply, advice),
     retryAfterMs: parseRetryAfter(header(reply, 'retry-after'), Date.now()),
@@ -116,15 +119,15 @@ export async function requestEffect(
 ): Promise<Outcome> {
   try {
     const reply = await exchange(request, call);
-    const outcome = outcomeOf(reply, reading);
-    return reading.refine?.(outcome, jsonOf(reply)) ?? outcome;
+    const outcome = readOutcome(reply, reading);
+    return reading.refine?.(outcome, parseBody(reply)) ?? outcome;
   } catch (error) {
     if (error instanceof NothingSentError) return tryLater(error.message);
     throw error;
   }
 }
 
-export function findingOf(
+export function readFinding(
   reply: Reply,
   effectKey: string,
   { list, match, reference }: Pick<HttpLookup, 'list' | 'match' | 'reference'>,
@@ -132,7 +135,7 @@ export function findingOf(
   // A search answers "none" with an empty list, so its 404 is a wrong URL.
   if (reply.status === 404 && !list) return { status: 'absent' };
   if (reply.status !== 200) return cannotTell(describe(reply));
-  const json = jsonOf(reply);
+  const json = parseBody(reply);
   if (!list && Array.isArray(json))
     return cannotTell('the look-up answered with a list; set "list" and "match" in contract.lookup');
   const items = list ? valueAt(json, list) : [json];
@@ -145,7 +148,7 @@ export function findingOf(
   if (!ours.length) return cannotTell(`the look-up answered with other documents: "${match}" is not our key`);
   return {
     status: 'found',
-    reference: referenceOf(reply, ours[0], reference),
+    reference: readReference(reply, ours[0], reference),
     ...(ours.length > 1 && { details: { copies: ours.length } }),
   };
 }

@@ -17,10 +17,10 @@ export interface Email extends Record<'to' | 'cc' | 'bcc' | 'replyTo', Mailbox[]
   html?: string;
 }
 
-export const recipientsOf = ({ to, cc, bcc }: Email): string[] =>
+export const listRecipients = ({ to, cc, bcc }: Email): string[] =>
   [...to, ...cc, ...bcc].map(({ address }) => address);
 
-export function emailOf(sender: Sender, { params, document, message }: Shipment<MailParams>): Email {
+export function buildEmail(sender: Sender, { params, document, message }: Shipment<MailParams>): Email {
   const { subject, text, html } = message ?? params;
   // An address that is named twice gets one copy, under its most visible heading.
   const seen = new Set<string>();

@@ -8,7 +8,7 @@ import type { Call, Finding, IncomingReport, MailboxPlace, ReportMailbox } from 
 import { SignInGate } from '../sign-in-gate';
 import { MAX_MAIL_BYTES, readReport } from './read-report';
 import type { MailboxSettings } from './settings';
-import { identityIn } from './token';
+import { identifyMail } from './token';
 
 const MAILS_AT_ONCE = 50;
 /** Mails with no body that are asked for again at each reading. They must fit one command. */
@@ -56,9 +56,9 @@ async function fetchSources(client: ImapFlow, uids: number[]): Promise<Map<numbe
   return sources;
 }
 
-async function reportsIn(source: Uint8Array): Promise<IncomingReport[]> {
+async function readReports(source: Uint8Array): Promise<IncomingReport[]> {
   const { results = [], about = '' } = (await readReport(source)) ?? {};
-  const { effectKey, secret } = identityIn(about) ?? {};
+  const { effectKey, secret } = identifyMail(about) ?? {};
   return effectKey ? results.map((said) => ({ ...said, effectKey, unsigned: { secret } })) : [];
 }
 
@@ -97,7 +97,7 @@ export class Mailbox implements ReportMailbox {
         if (missed.length > MAX_UNREAD)
           throw new Error(`the server returns no body for ${missed.length} mails`);
         const reports: IncomingReport[] = [];
-        for (const source of sources.values()) reports.push(...(await reportsIn(source)));
+        for (const source of sources.values()) reports.push(...(await readReports(source)));
         const unread = [...missed, ...uids.slice(from + MAILS_AT_ONCE).filter((uid) => uid <= after)];
         const place = { uidValidity, uid: Math.max(after, ...some), ...(unread.length && { unread }) };
         yield { mails: sources.size, reports, place };

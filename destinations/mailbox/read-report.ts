@@ -9,7 +9,7 @@ const MAX_LINE_CHARACTERS = 1000;
 const MAX_NOTICE_CHARACTERS = 20_000;
 const PARSING = { forceRfc822Attachments: true, maxNestingDepth: 10, maxPartCount: 100 };
 
-export interface Said {
+export interface RecipientResult {
   status: ReportStatus;
   recipient?: string;
   aliases?: string[];
@@ -17,7 +17,7 @@ export interface Said {
 }
 
 export interface MailedReport {
-  results: Said[];
+  results: RecipientResult[];
   /** The part of it that tells which mail it is about. */
   about: string;
 }
@@ -42,19 +42,19 @@ const FAILURE =
 const RETURNED_HEADER = /^[> ]*(received|return-path|message-id|dkim-signature):/im;
 
 const addressesIn = (text = ''): string[] => text.match(ADDRESS)?.slice(0, MAX_RECIPIENTS) ?? [];
-const headerOf = ({ headers }: Email, name: string): string | undefined =>
+const readHeader = ({ headers }: Email, name: string): string | undefined =>
   headers.find(({ key }) => key === name)?.value;
 
 const isFromDaemon = ({ from }: Email): boolean =>
   [from?.address, from?.name].some((name) => DAEMON.test(name ?? ''));
 
-function partOf({ attachments }: Email, type: RegExp): string | undefined {
+function readPart({ attachments }: Email, type: RegExp): string | undefined {
   const part = attachments.find(({ mimeType }) => type.test(mimeType));
   return part && Buffer.from(part.content as ArrayBuffer).toString();
 }
 
 /** Some servers leave out the empty line between two recipients, so a field that repeats begins the next. */
-function groupsOf(fields: string): Map<string, string>[] {
+function parseGroups(fields: string): Map<string, string>[] {
   const groups = [new Map<string, string>()];
   for (const line of fields.replace(/\r?\n[ \t]+(?=\S)/g, ' ').split(/\r?\n/)) {
     const [, name = '', value = ''] = /^([\w-]+) ?:(.*)/.exec(line.slice(0, MAX_LINE_CHARACTERS)) ?? [];
@@ -67,8 +67,8 @@ function groupsOf(fields: string): Map<string, string>[] {
   return groups;
 }
 
-function statusResults(fields: string): Said[] {
-  return groupsOf(fields).flatMap((group) => {
+function statusResults(fields: string): RecipientResult[] {
+  return parseGroups(fields).flatMap((group) => {
     const status = ACTIONS.get(/^\w+/.exec(group.get('action')?.toLowerCase() ?? '')?.[0]);
     const [recipient, ...aliases] = ['original-recipient', 'final-recipient'].flatMap((name) =>
       addressesIn(group.get(name)),
@@ -82,8 +82,8 @@ function statusResults(fields: string): Said[] {
 }
 
 /** A mail system's notice in its own words. It can say that a mail did not arrive, and never that one did. */
-function noticeResults(mail: Email, notice: string): Said[] {
-  const failed = addressesIn(headerOf(mail, 'x-failed-recipients')?.slice(0, MAX_NOTICE_CHARACTERS));
+function noticeResults(mail: Email, notice: string): RecipientResult[] {
+  const failed = addressesIn(readHeader(mail, 'x-failed-recipients')?.slice(0, MAX_NOTICE_CHARACTERS));
   const subject = mail.subject?.slice(0, MAX_LINE_CHARACTERS) ?? '';
   if (
     !failed.length &&
@@ -97,13 +97,13 @@ function noticeResults(mail: Email, notice: string): Said[] {
 }
 
 /** RFC 5965. Its other types, such as a failed DMARC check, are no complaint. */
-function complaintResults(fields: string): Said[] {
-  const [group] = groupsOf(fields);
+function complaintResults(fields: string): RecipientResult[] {
+  const [group] = parseGroups(fields);
   if (!/^(abuse|fraud|other)/i.test(group?.get('feedback-type') ?? '')) return [];
   return [{ status: 'complained', recipient: addressesIn(group?.get('original-rcpt-to'))[0] }];
 }
 
-const reportOf = (results: Said[], about: string): MailedReport | undefined =>
+const buildReport = (results: RecipientResult[], about: string): MailedReport | undefined =>
   results.length ? { results: results.slice(0, MAX_RECIPIENTS), about } : undefined;
 
 /** Nothing for a reply, an auto-reply, a read receipt, a forwarded bounce, or a mail that cannot be parsed. */
@@ -112,23 +112,23 @@ export async function readReport(whole: Uint8Array): Promise<MailedReport | unde
   const mail = await PostalMime.parse(source, PARSING).catch(() => undefined);
   if (!mail) return undefined;
   const text = mail.text ?? mail.html ?? '';
-  const fields = partOf(mail, /^message\/(global-)?delivery-status$/);
-  const feedback = partOf(mail, /^message\/feedback-report$/);
+  const fields = readPart(mail, /^message\/(global-)?delivery-status$/);
+  const feedback = readPart(mail, /^message\/feedback-report$/);
   // Only its headers: the returned mail may be someone's forward of ours.
-  const returned = partOf(mail, /^(message\/(rfc822|global(-headers)?)|text\/rfc822-headers)$/)
+  const returned = readPart(mail, /^(message\/(rfc822|global(-headers)?)|text\/rfc822-headers)$/)
     ?.trimStart()
     .split(/\r?\n\r?\n/)[0];
   const envelope = /^original-envelope-id:.*/im.exec(fields ?? '')?.[0];
   const about = [envelope, returned ?? `${text}\n${mail.inReplyTo}`].join('\n');
-  if (feedback) return reportOf(complaintResults(feedback), about);
+  if (feedback) return buildReport(complaintResults(feedback), about);
   const [notice = ''] = text.slice(0, MAX_NOTICE_CHARACTERS).split(RETURNED_HEADER);
   const stated = statusResults(fields ?? '').map((said) =>
     said.recipient ? said : { ...said, aliases: addressesIn(notice) },
   );
-  if (stated.length) return reportOf(stated, about);
+  if (stated.length) return buildReport(stated, about);
 
   // Gateways wrap a report in another mail, or break its parts. Its fields are then believed only where they say no.
   const raw = isFromDaemon(mail) ? Buffer.from(source).toString() : '';
   const buried = statusResults(raw).filter(({ status }) => status === 'bounced' || status === 'deferred');
-  return reportOf(buried, raw) ?? reportOf(noticeResults(mail, notice), about);
+  return buildReport(buried, raw) ?? buildReport(noticeResults(mail, notice), about);
 }

@@ -2,10 +2,10 @@
 
 export const TOKEN_HEADER = 'X-Z29C-Token';
 
-export const tokenOf = (effectKey: string, secret: string): string => `z29c.${effectKey}.${secret}`;
+export const formatToken = (effectKey: string, secret: string): string => `z29c.${effectKey}.${secret}`;
 
 /** The mail that a text is about: by its token, or failing that by its Message-ID, which proves nothing. */
-export function identityIn(text: string): { effectKey: string; secret?: string } | undefined {
+export function identifyMail(text: string): { effectKey: string; secret?: string } | undefined {
   const [, effectKey, secret] =
     /z29c\.([0-9a-f]{32})\.([0-9a-f]{24})/.exec(text) ?? /<([0-9a-f]{32})@/.exec(text) ?? [];
   return effectKey ? { effectKey, secret } : undefined;

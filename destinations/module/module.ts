@@ -63,7 +63,7 @@ const receiptSchema = z.strictObject({
 });
 
 /** Silence is no receipt: a `send` that forgot an `await` returns nothing too. */
-function outcomeOf(answer: unknown): Outcome {
+function readOutcome(answer: unknown): Outcome {
   // An instance, such as a Response, may have no field of its own and so look like `{}`.
   const isPlain =
     Boolean(answer) && !Object.getPrototypeOf(Object.getPrototypeOf(answer) ?? Object.prototype);
@@ -132,14 +132,14 @@ export const moduleDestination: DestinationType<z.output<typeof moduleSettings>>
       fingerprint,
       secrets,
       claimsItself: true,
-      send: (sending, call) => within(call, (context) => definition.send(sending, context)).then(outcomeOf),
+      send: (sending, call) => within(call, (context) => definition.send(sending, context)).then(readOutcome),
       lookup: lookup && ((shipment, call) => within(call, (context) => lookup(shipment, context))),
       withdraw:
         withdraw &&
         (async (request, call) =>
           request.reference?.includes(REDACTED)
             ? REFERENCE_NOT_KEPT
-            : outcomeOf(await within(call, (context) => withdraw(request, context)))),
+            : readOutcome(await within(call, (context) => withdraw(request, context)))),
     };
   },
 };

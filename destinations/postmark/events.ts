@@ -43,7 +43,7 @@ const event = bounce.extend({
   Metadata: z.record(z.string(), z.unknown()).nullish(),
 });
 
-function statusOf({ RecordType, Type }: z.output<typeof event>): ReportStatus | undefined {
+function readStatus({ RecordType, Type }: z.output<typeof event>): ReportStatus | undefined {
   if (RecordType === 'Delivery') return 'delivered';
   if (RecordType === 'SpamComplaint') return 'complained';
   if (RecordType !== 'Bounce') return undefined;
@@ -52,7 +52,7 @@ function statusOf({ RecordType, Type }: z.output<typeof event>): ReportStatus | 
 
 /** None for an event of another kind, or about a mail that something else sent through the server. */
 export function toReports(heard: z.output<typeof event>, effectKey: unknown): IncomingReport[] {
-  const status = statusOf(heard);
+  const status = readStatus(heard);
   if (!status || typeof effectKey !== 'string') return [];
   const detail = [heard.Details, heard.Description].filter(Boolean).join(' ');
   return [
@@ -60,7 +60,7 @@ export function toReports(heard: z.output<typeof event>, effectKey: unknown): In
   ];
 }
 
-export function reportsIn(request: EventRequest): IncomingReport[] {
+export function readReports(request: EventRequest): IncomingReport[] {
   const heard = parseEvent(event, request);
   return toReports(heard, heard.Metadata?.[KEY_TAG]);
 }

@@ -5,11 +5,11 @@ import { mediaTypeOf } from '../../protocol/media-types';
 import { messageOf } from '../../protocol/problems';
 import type { Call, DestinationType, Refusal } from '../adapter';
 import { exchange, type Reply } from '../http/exchange';
-import { findingOf, requestEffect } from '../http/replies';
+import { readFinding, requestEffect } from '../http/replies';
 import { httpUrl } from '../http/settings';
-import { emailOf, recipientsOf, senderSettings } from '../mail/email';
+import { buildEmail, listRecipients, senderSettings } from '../mail/email';
 import { type MailParams, mailParams } from '../mail/params';
-import { KEY_TAG, spell, spellAll } from '../mail/provider';
+import { formatMailbox, formatMailboxes, KEY_TAG } from '../mail/provider';
 import { invalid } from '../outcomes';
 import {
   commonSettings,
@@ -21,7 +21,7 @@ import {
   reportWait,
 } from '../settings';
 import { bounceList, type GetJson } from './bounces';
-import { hasPassword, reportsIn } from './events';
+import { hasPassword, readReports } from './events';
 import { INACTIVE_REPLY, REPLIES, refine } from './replies';
 
 const MIN_PASSWORD_CHARACTERS = 16;
@@ -127,15 +127,15 @@ export const postmarkDestination: DestinationType<z.output<typeof postmarkSettin
       reportWaitMs: events?.wait,
       mailbox: events && bounceList(get, base, stream, events.every),
       readEvent:
-        events && ((request) => (hasPassword(request, events.secret) ? reportsIn(request) : undefined)),
+        events && ((request) => (hasPassword(request, events.secret) ? readReports(request) : undefined)),
       async send(sending, call) {
-        const email = emailOf(settings, sending);
+        const email = buildEmail(settings, sending);
         const fields = {
-          From: spell(email.from),
-          To: spellAll(email.to)?.join(),
-          Cc: spellAll(email.cc)?.join(),
-          Bcc: spellAll(email.bcc)?.join(),
-          ReplyTo: spellAll(email.replyTo)?.join(),
+          From: formatMailbox(email.from),
+          To: formatMailboxes(email.to)?.join(),
+          Cc: formatMailboxes(email.cc)?.join(),
+          Bcc: formatMailboxes(email.bcc)?.join(),
+          ReplyTo: formatMailboxes(email.replyTo)?.join(),
           Subject: email.subject,
           TextBody: email.text,
           HtmlBody: email.html,
@@ -176,8 +176,12 @@ export const postmarkDestination: DestinationType<z.output<typeof postmarkSettin
         const { effectKey } = shipment;
         const query = { count: '10', offset: '0', tag: effectKey, messagestream: stream };
         const reply = await ask('messages/outbound', query, call.signal);
-        const finding = findingOf(reply, effectKey, { list: 'Messages', match: 'Tag', reference: REFERENCE });
-        const recipients = recipientsOf(emailOf(settings, shipment));
+        const finding = readFinding(reply, effectKey, {
+          list: 'Messages',
+          match: 'Tag',
+          reference: REFERENCE,
+        });
+        const recipients = listRecipients(buildEmail(settings, shipment));
         if (finding.status !== 'found' || recipients.length < 2) return finding;
         const sentAt = Date.parse(JSON.parse(reply.text).Messages[0].ReceivedAt);
         const refused = await findInactive(get, stream, recipients, sentAt, call).catch((error: unknown) => {

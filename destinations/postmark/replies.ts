@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { Outcome } from '../adapter';
 import type { ReplyRule } from '../http/settings';
-import { type Email, recipientsOf } from '../mail/email';
+import { type Email, listRecipients } from '../mail/email';
 import { blocked, unknown } from '../outcomes';
 
 const INACTIVE = 406;
@@ -23,7 +23,7 @@ const answer = z.object({ ErrorCode: z.number().catch(0), Message: z.string().ca
 /** Postmark takes a mail of which some recipients bounced before, and says so only in words. */
 export function refine(outcome: Outcome, json: unknown, email: Email, ownFields: string[]): Outcome {
   const { ErrorCode = 0, Message = '' } = answer.safeParse(json).data ?? {};
-  const recipients = recipientsOf(email);
+  const recipients = listRecipients(email);
   const words = Message.toLowerCase()
     .split(/[\s<>,;:]+/)
     .map((word) => word.replace(/\.$/, ''));

@@ -28,7 +28,7 @@ const emailEvent = z.object({
 });
 
 /** None for an event of another kind, or about a mail that something else sent through the account. */
-export function reportsIn(request: EventRequest): IncomingReport[] {
+export function readReports(request: EventRequest): IncomingReport[] {
   const status = STATUSES.get(parseEvent(z.object({ type: z.string() }), request).type);
   if (!status) return [];
   const { email_id: reference, to, tags, bounce, failed, suppressed } = parseEvent(emailEvent, request).data;

@@ -7,12 +7,12 @@ import type { DestinationType } from '../adapter';
 import { isSigned, signedEvents } from '../events';
 import { requestEffect } from '../http/replies';
 import { httpUrl, type ReplyRule } from '../http/settings';
-import { emailOf, senderSettings } from '../mail/email';
+import { buildEmail, senderSettings } from '../mail/email';
 import { type MailParams, mailParams } from '../mail/params';
-import { KEY_TAG, spell, spellAll } from '../mail/provider';
+import { formatMailbox, formatMailboxes, KEY_TAG } from '../mail/provider';
 import { blocked } from '../outcomes';
 import { commonSettings, dedupeClause, mailContract, neverClause } from '../settings';
-import { reportsIn } from './events';
+import { readReports } from './events';
 
 /** How long Resend says that it keeps a key. */
 const KEY_WINDOW_MS = DAY;
@@ -80,16 +80,17 @@ export const resendDestination: DestinationType<z.output<typeof resendSettings>,
       claimsItself: true,
       reportWaitMs: events?.wait,
       readEvent:
-        events && ((request) => (isSigned(request, events.secret, 'svix') ? reportsIn(request) : undefined)),
+        events &&
+        ((request) => (isSigned(request, events.secret, 'svix') ? readReports(request) : undefined)),
       async send(sending, call) {
         const { effectKey } = sending;
-        const email = emailOf(settings, sending);
+        const email = buildEmail(settings, sending);
         const fields = {
-          from: spell(email.from),
-          to: spellAll(email.to),
-          cc: spellAll(email.cc),
-          bcc: spellAll(email.bcc),
-          reply_to: spellAll(email.replyTo),
+          from: formatMailbox(email.from),
+          to: formatMailboxes(email.to),
+          cc: formatMailboxes(email.cc),
+          bcc: formatMailboxes(email.bcc),
+          reply_to: formatMailboxes(email.replyTo),
           subject: email.subject,
           text: email.text,
           html: email.html,

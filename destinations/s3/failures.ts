@@ -1,4 +1,4 @@
-import { type BucketError, describeBucketError, statusOf } from '../../config/s3-bucket';
+import { type BucketError, describeBucketError, httpStatus } from '../../config/s3-bucket';
 import type { Outcome } from '../adapter';
 import { blocked, refused, tryLater } from '../outcomes';
 import { parseRetryAfter } from '../retry-after';
@@ -18,9 +18,9 @@ const DOCUMENT_ERROR =
 const DOCUMENT_STATUSES = [412, 413, 414];
 
 /** For a put or a delete. */
-export function failureOf(error: unknown): Outcome {
+export function classifyFailure(error: unknown): Outcome {
   const { name = '', $response } = error as BucketError;
-  const status = statusOf(error) ?? 0;
+  const status = httpStatus(error) ?? 0;
   const message = describeBucketError(error);
   const retryAfterMs = parseRetryAfter($response?.headers?.['retry-after'], Date.now());
   if (PASSING_ERROR.test(name)) return tryLater(message, retryAfterMs);

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DeleteObjectCommand, PutObjectCommand, type S3Client } from '@aws-sdk/client-s3';
-import { statusOf, writeOnce } from '../../config/s3-bucket';
+import { httpStatus, writeOnce } from '../../config/s3-bucket';
 import { SECOND } from '../../protocol/duration';
 import type { Call } from '../adapter';
-import { through } from './transport';
+import { sendOptions } from './transport';
 
 /** Fixed, so that an account which may not delete is left with one. No reader takes it for a PDF. */
 export const PROBE_NAME = '.z29c-probe.part';
@@ -17,7 +17,7 @@ async function paced(write: () => Promise<unknown>, signal: AbortSignal): Promis
     try {
       return await write();
     } catch (error) {
-      if (statusOf(error) !== 429 && statusOf(error) !== 409) throw error;
+      if (httpStatus(error) !== 429 && httpStatus(error) !== 409) throw error;
     }
     await sleep(pauseMs, undefined, { signal });
   }
@@ -34,11 +34,13 @@ export async function ignoresCondition(
   let ignores = true;
   try {
     for (let puts = 0; puts < PUTS; puts++)
-      await paced(() => client.send(new PutObjectCommand(empty), through({ signal })), signal);
+      await paced(() => client.send(new PutObjectCommand(empty), sendOptions({ signal })), signal);
   } catch (error) {
-    if (statusOf(error) !== 412) throw error;
+    if (httpStatus(error) !== 412) throw error;
     ignores = false;
   }
-  await paced(() => client.send(new DeleteObjectCommand(at), through({ signal })), signal).catch(() => {});
+  await paced(() => client.send(new DeleteObjectCommand(at), sendOptions({ signal })), signal).catch(
+    () => {},
+  );
   return ignores;
 }

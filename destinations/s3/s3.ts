@@ -13,7 +13,7 @@ import {
   bucketClient,
   bucketSettings,
   describeBucketError,
-  statusOf,
+  httpStatus,
   writeOnce,
 } from '../../config/s3-bucket';
 import { mediaTypeOf } from '../../protocol/media-types';
@@ -37,9 +37,9 @@ import {
   placeholderValues,
 } from '../placeholders';
 import { commonSettings } from '../settings';
-import { failureOf } from './failures';
+import { classifyFailure } from './failures';
 import { ignoresCondition, PROBE_NAME } from './overwrite-probe';
-import { through, transport } from './transport';
+import { sendOptions, transport } from './transport';
 
 const s3Settings = commonSettings
   .extend({
@@ -90,13 +90,13 @@ class S3Adapter implements Adapter {
 
   async send(sending: Sending<unknown>, call: EffectCall): Promise<Outcome> {
     const { effectKey, workflowId, document } = sending;
-    const key = this.keyOf(sending);
+    const key = this.computeKey(sending);
     // Asking first spares the upload, and finds the object of an earlier attempt.
     const before = await this.inspect(key, sending, call);
     const early = this.verdict(key, before);
     if (early) return early;
     // A put to a server in trouble would only end in doubt.
-    if (before.is === 'unreadable' && (statusOf(before.error) ?? 0) >= 500)
+    if (before.is === 'unreadable' && (httpStatus(before.error) ?? 0) >= 500)
       return tryLater(describeBucketError(before.error));
     const obstacle = await this.probing.runExclusive(() => this.probe(call));
     if (obstacle) return obstacle;
@@ -111,25 +111,25 @@ class S3Adapter implements Adapter {
       },
     });
     try {
-      const { ETag, VersionId } = await this.client.send(put, through(call));
+      const { ETag, VersionId } = await this.client.send(put, sendOptions(call));
       // Any web server answers 200; only S3 says what it stored.
       if (!ETag) return unknown('the server answered the put without an ETag');
       this.mustProbe = false;
       return { status: 'accepted', reference: this.uri(key), details: { etag: ETag, versionId: VersionId } };
     } catch (error) {
-      if (statusOf(error) !== 412) return failureOf(error);
+      if (httpStatus(error) !== 412) return classifyFailure(error);
     }
     // This put stored nothing, whatever we learn next.
     const existing = await this.inspect(key, sending, call).catch(
       (error: unknown): Existing => ({ is: 'unreadable', error }),
     );
-    if (existing.is === 'unreadable' && statusOf(existing.error) === 403)
+    if (existing.is === 'unreadable' && httpStatus(existing.error) === 403)
       return blocked(`${this.uri(key)} exists, and telling whose it is needs s3:GetObject`);
     return this.verdict(key, existing) ?? tryLater(`${this.uri(key)} was taken, and could not then be read`);
   }
 
   async lookup(shipment: Shipment<unknown>, call: Call): Promise<Finding> {
-    const key = this.keyOf(shipment);
+    const key = this.computeKey(shipment);
     const existing = await this.inspectWithProof(key, shipment, call);
     switch (existing.is) {
       case 'ours':
@@ -144,7 +144,7 @@ class S3Adapter implements Adapter {
       case 'unreadable':
         return cannotTell(
           describeBucketError(existing.error) +
-            (statusOf(existing.error) === 403 ? '; a look-up needs s3:GetObject and s3:ListBucket' : ''),
+            (httpStatus(existing.error) === 403 ? '; a look-up needs s3:GetObject and s3:ListBucket' : ''),
         );
     }
   }
@@ -154,13 +154,13 @@ class S3Adapter implements Adapter {
     const { reference } = withdrawing;
     const key = reference?.startsWith(this.uri(''))
       ? reference.slice(this.uri('').length)
-      : this.keyOf(delivered);
+      : this.computeKey(delivered);
     const done: Outcome = { status: 'accepted', reference: this.uri(key) };
     const existing = await this.inspectWithProof(key, delivered, call);
     if (existing.is === 'other') return refused(existing.message);
     if (existing.is === 'unreadable') {
       const message = describeBucketError(existing.error);
-      return statusOf(existing.error) === 403 ? blocked(message) : tryLater(message);
+      return httpStatus(existing.error) === 403 ? blocked(message) : tryLater(message);
     }
     if (existing.is === 'none') {
       // That clause says that only we remove objects, so our own earlier delete did.
@@ -168,7 +168,7 @@ class S3Adapter implements Adapter {
       return refused(`${this.uri(key)} is no longer there; its reader may have taken it`);
     }
     const remove = new DeleteObjectCommand({ ...this.at(key), IfMatch: existing.etag });
-    return this.client.send(remove, through(call)).then(() => done, failureOf);
+    return this.client.send(remove, sendOptions(call)).then(() => done, classifyFailure);
   }
 
   /** Why the put cannot be relied on to leave another's object alone. */
@@ -181,10 +181,10 @@ class S3Adapter implements Adapter {
       this.mustProbe = false;
       return undefined;
     } catch (error) {
-      const isForbidden = statusOf(error) === 403;
+      const isForbidden = httpStatus(error) === 403;
       const said = describeBucketError(error);
       const message = `${said}, on writing the empty ${this.uri(key)} to test that the server never overwrites`;
-      const failure = failureOf(error);
+      const failure = classifyFailure(error);
       if (failure.status === 'unknown') return tryLater(message);
       if (failure.status === 'no-effect' && failure.kind === 'transient') return { ...failure, message };
       return blocked(
@@ -195,7 +195,7 @@ class S3Adapter implements Adapter {
     }
   }
 
-  private keyOf(shipment: Shipment<unknown>): string {
+  private computeKey(shipment: Shipment<unknown>): string {
     return this.settings.prefix + fill(this.settings.name, placeholderValues(shipment));
   }
 
@@ -222,7 +222,7 @@ class S3Adapter implements Adapter {
     const existing = await this.inspect(key, shipment, { signal });
     if (existing.is !== 'none') return existing;
     const get = new GetObjectCommand({ ...this.at(key), Range: 'bytes=0-0' });
-    return this.client.send(get, through({ signal })).then(
+    return this.client.send(get, sendOptions({ signal })).then(
       (): Existing => ({ is: 'unreadable', error: new Error(`${this.uri(key)} has only just appeared`) }),
       (error: unknown): Existing =>
         (error as BucketError).name === 'NoSuchKey' ? existing : { is: 'unreadable', error },
@@ -233,7 +233,7 @@ class S3Adapter implements Adapter {
   private async inspect(key: string, shipment: Shipment<unknown>, { signal }: Call): Promise<Existing> {
     try {
       const head = new HeadObjectCommand(this.at(key));
-      const { Metadata = {}, ETag } = await this.client.send(head, through({ signal }));
+      const { Metadata = {}, ETag } = await this.client.send(head, sendOptions({ signal }));
       if (
         Metadata[METADATA.key] === shipment.effectKey &&
         Metadata[METADATA.digest] === shipment.document.digest
@@ -246,9 +246,9 @@ class S3Adapter implements Adapter {
       return { is: 'other', message: `${this.uri(key)} is taken by ${whose}, which was left as it is` };
     } catch (error) {
       const { name, $response } = error as BucketError;
-      if (statusOf(error) === 404)
+      if (httpStatus(error) === 404)
         return { is: 'none', deleted: $response?.headers?.['x-amz-delete-marker'] === 'true' };
-      if (statusOf(error) || name === 'CredentialsProviderError') return { is: 'unreadable', error };
+      if (httpStatus(error) || name === 'CredentialsProviderError') return { is: 'unreadable', error };
       throw error;
     }
   }

@@ -11,7 +11,7 @@ const SDK_TIMEOUT_MS = 30 * SECOND;
 const calls = new WeakMap<AbortSignal, Call | EffectCall>();
 
 /** The options for one `client.send`. If `call` has a claim, it is made once the connection stands. */
-export function through(call: Call | EffectCall): { abortSignal: AbortSignal } {
+export function sendOptions(call: Call | EffectCall): { abortSignal: AbortSignal } {
   const abortSignal = new AbortController().signal;
   calls.set(abortSignal, call);
   return { abortSignal };

@@ -3,7 +3,7 @@ import pMap from 'p-map';
 import { Client, type ServerHostKeyAlgorithm, type SFTPWrapper, type Stats, utils } from 'ssh2';
 import { SECOND } from '../../protocol/duration';
 import { digestOfBytes } from '../../protocol/identity';
-import { fingerprintOf, type SftpSettings } from './settings';
+import { computeFingerprint, type SftpSettings } from './settings';
 
 /** The size of a write that every server must take. */
 const CHUNK_BYTES = 32 * 1024;
@@ -23,7 +23,7 @@ const HOST_KEY_KINDS: ServerHostKeyAlgorithm[][] = [
 export const { NO_SUCH_FILE, PERMISSION_DENIED, OP_UNSUPPORTED } = utils.sftp.STATUS_CODE;
 
 /** The status that the server answered with. Nothing when it did not answer. */
-export function statusOf(error: unknown): number | undefined {
+export function sftpStatus(error: unknown): number | undefined {
   const { code } = error as { code?: unknown };
   return typeof code === 'number' ? code : undefined;
 }
@@ -75,7 +75,7 @@ export class SftpSession {
         if (!unpinnedKey && unpinned.length && level === 'handshake') break;
         if (!unpinnedKey) throw error;
         const type = unpinnedKey.toString('latin1', 4, 4 + unpinnedKey.readUInt32BE(0));
-        unpinned.push(`${fingerprintOf(unpinnedKey)} (${type})`);
+        unpinned.push(`${computeFingerprint(unpinnedKey)} (${type})`);
         kinds = kinds.filter((kind) => !kind.includes(type as ServerHostKeyAlgorithm));
       }
     }
@@ -103,7 +103,7 @@ export class SftpSession {
           readyTimeout: 0,
           algorithms: { serverHostKey },
           hostVerifier: (key: Buffer): boolean => {
-            if (!hostKey.includes(fingerprintOf(key))) this.unpinnedKey = key;
+            if (!hostKey.includes(computeFingerprint(key))) this.unpinnedKey = key;
             return !this.unpinnedKey;
           },
         }),
@@ -122,7 +122,7 @@ export class SftpSession {
     try {
       return await this.ask<Stats>((done) => this.sftp.stat(path, done));
     } catch (error) {
-      if (statusOf(error) === NO_SUCH_FILE) return undefined;
+      if (sftpStatus(error) === NO_SUCH_FILE) return undefined;
       throw error;
     }
   }
@@ -132,7 +132,7 @@ export class SftpSession {
     try {
       return Boolean(await this.stat(path));
     } catch (error) {
-      if (statusOf(error) === undefined) throw error;
+      if (sftpStatus(error) === undefined) throw error;
       return false;
     }
   }

@@ -6,7 +6,7 @@ import { nameTemplate, needsOverwriteCheck } from '../placeholders';
 import { commonSettings, folderContract, oneOrMore } from '../settings';
 
 /** As `ssh-keygen -l` prints it. */
-export const fingerprintOf = (key: Buffer): string =>
+export const computeFingerprint = (key: Buffer): string =>
   `SHA256:${hash('sha256', key, 'base64').replace(/=+$/, '')}`;
 
 const HOST_KEY_ADVICE =
@@ -18,7 +18,7 @@ const hostKeys = z.string({ error: HOST_KEY_ADVICE }).transform((text, context) 
   const found = [
     ...(lines.match(/SHA256:[A-Za-z0-9+/]{43}(?![A-Za-z0-9+/])/g) ?? []),
     ...[...lines.matchAll(/(?:ssh|ecdsa)-\S+\s+(AAAA\S+)/g)].map(([, key = '']) =>
-      fingerprintOf(Buffer.from(key, 'base64')),
+      computeFingerprint(Buffer.from(key, 'base64')),
     ),
   ];
   if (!found.length) context.addIssue({ code: 'custom', message: HOST_KEY_ADVICE });

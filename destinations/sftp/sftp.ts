@@ -15,8 +15,8 @@ import type {
 import { cannotTell, invalid, nameTaken, refused } from '../outcomes';
 import { fill, placeholderValues } from '../placeholders';
 import { SignInGate } from '../sign-in-gate';
-import { failureOf } from './failures';
-import { AccessError, SftpSession, statusOf } from './session';
+import { classifyFailure } from './failures';
+import { AccessError, SftpSession, sftpStatus } from './session';
 import { type SftpSettings, sftpSettings } from './settings';
 import { directUpload, StagedUpload, type Upload } from './uploads';
 
@@ -42,7 +42,7 @@ class SftpAdapter implements Adapter {
   }
 
   async send(sending: Sending<unknown>, call: EffectCall): Promise<Outcome> {
-    const path = this.pathOf(sending);
+    const path = this.computePath(sending);
     if (Buffer.byteLength(posix.basename(path)) > MAX_NAME_BYTES)
       return invalid(
         `the file's name would be longer than ${MAX_NAME_BYTES} bytes; shorten document.filename`,
@@ -54,7 +54,7 @@ class SftpAdapter implements Adapter {
 
   /** A claim is only made while the name is free, so a file there with our bytes is ours. */
   async lookup(shipment: Shipment<unknown>, { signal }: Call): Promise<Finding> {
-    const path = this.pathOf(shipment);
+    const path = this.computePath(shipment);
     const session = await this.open(signal);
     try {
       const there = await session.compare(path, shipment.document);
@@ -72,7 +72,7 @@ class SftpAdapter implements Adapter {
     // The config's `name` may have changed since. A reviewer's reference may be anything.
     const named = posix.normalize(withdrawing.reference ?? '');
     const isOurs = extensionOf(named) && !posix.relative(this.settings.directory, named).startsWith('..');
-    const path = isOurs ? named : this.pathOf(delivered);
+    const path = isOurs ? named : this.computePath(delivered);
     return this.connected(call, async (session) => {
       const there = await session.compare(path, delivered.document);
       if (there === 'other') return nameTaken(path);
@@ -82,8 +82,8 @@ class SftpAdapter implements Adapter {
         await session.remove(path);
         return { status: 'accepted', reference: path };
       } catch (error) {
-        if (statusOf(error) === undefined) throw error;
-        return failureOf(error, `remove ${path}`);
+        if (sftpStatus(error) === undefined) throw error;
+        return classifyFailure(error, `remove ${path}`);
       }
     });
   }
@@ -100,12 +100,12 @@ class SftpAdapter implements Adapter {
     try {
       session = await this.open(signal);
     } catch (error) {
-      return failureOf(error, 'connect');
+      return classifyFailure(error, 'connect');
     }
     return use(session).finally(() => session.close());
   }
 
-  private pathOf(shipment: Shipment<unknown>): string {
+  private computePath(shipment: Shipment<unknown>): string {
     return posix.join(this.settings.directory, fill(this.settings.name, placeholderValues(shipment)));
   }
 }

@@ -6,9 +6,9 @@ import type { EffectCall, Outcome, Sending, Shipment } from '../adapter';
 import { blocked, nameTaken, unknown } from '../outcomes';
 import { needsOverwriteCheck, OVERWRITE_ADVICE } from '../placeholders';
 import { type Folders, findStaging, stagingMode } from '../staging';
-import { failureOf, isForbidden } from './failures';
+import { classifyFailure, isForbidden } from './failures';
 import { probeOverwrite, probeRename } from './probes';
-import { NO_SUCH_FILE, type SftpSession, statusOf } from './session';
+import { NO_SUCH_FILE, type SftpSession, sftpStatus } from './session';
 import type { SftpSettings } from './settings';
 
 export interface Upload {
@@ -22,14 +22,14 @@ export const directUpload: Upload = {
       await call.claim();
       if (!session.isOpen) throw new Error('the server closed the connection');
     } catch (error) {
-      return failureOf(error, `write ${path}`);
+      return classifyFailure(error, `write ${path}`);
     }
     let handle: Buffer;
     try {
       handle = await session.create(path);
     } catch (error) {
-      if (statusOf(error) === undefined) throw error;
-      if (!(await session.isSeen(path))) return failureOf(error, `write ${path}`);
+      if (sftpStatus(error) === undefined) throw error;
+      if (!(await session.isSeen(path))) return classifyFailure(error, `write ${path}`);
       // An empty file may be a rival's, or ours from a server that made it and then failed.
       if ((await session.stat(path))?.size) return nameTaken(path);
       return unknown(`creating ${path}: ${messageOf(error)}`);
@@ -95,9 +95,9 @@ export class StagedUpload implements Upload {
       if (handle || leftover) await session.removeQuietly([temporary]);
       // Someone may have removed it.
       this.staging = undefined;
-      if (!this.settings.temporaryDirectory && (isForbidden(error) || statusOf(error) === NO_SUCH_FILE))
+      if (!this.settings.temporaryDirectory && (isForbidden(error) || sftpStatus(error) === NO_SUCH_FILE))
         return blocked(`could not upload to ${directory}: ${messageOf(error)}. ${STAGING_ADVICE}`);
-      return failureOf(error, `upload to ${directory}`);
+      return classifyFailure(error, `upload to ${directory}`);
     }
 
     const outcome = await this.rename(session, temporary, path, sending);
@@ -163,7 +163,7 @@ export class StagedUpload implements Upload {
       await session.rename(temporary, path);
     } catch (error) {
       const message = isForbidden(error) ? mayNotRename(error) : `renaming to ${path}: ${messageOf(error)}`;
-      if (statusOf(error) === undefined) return unknown(message);
+      if (sftpStatus(error) === undefined) return unknown(message);
       // A server that renames by copying can fail halfway, and a partner can take the temporary file itself.
       if (!(await session.isSeen(temporary))) {
         this.mustProbeRename ||= isForbidden(error);
@@ -172,7 +172,7 @@ export class StagedUpload implements Upload {
       const there = await session.compare(path, shipment.document);
       if (there === 'same') return unknown(message);
       if (there === 'other') return nameTaken(path);
-      return isForbidden(error) ? blocked(message) : failureOf(error, `rename to ${path}`);
+      return isForbidden(error) ? blocked(message) : classifyFailure(error, `rename to ${path}`);
     }
     // Only now is the probe's refusal known to have been about the name, and not about every rename.
     this.mustProbeOverwrite = false;

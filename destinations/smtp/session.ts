@@ -114,7 +114,7 @@ export class SmtpSession {
 
   private send(connection: SMTPConnection, submission: Submission): Promise<Sent> {
     const tracked: TrackedEnvelope = { ...submission.envelope, size: submission.message.length };
-    const body = Readable.from(this.chunksOf(submission, tracked), { objectMode: false });
+    const body = Readable.from(this.streamMessage(submission, tracked), { objectMode: false });
     return new Promise((resolve, reject) => {
       connection.send(tracked, body, (error, sent) => {
         // An answer that comes before the dot must stop it from following.
@@ -126,7 +126,7 @@ export class SmtpSession {
   }
 
   /** First read after the relay's go-ahead. When it ends, nodemailer writes the dot. */
-  private async *chunksOf(
+  private async *streamMessage(
     { message, vet, claim }: Submission,
     envelope: TrackedEnvelope,
   ): AsyncIterable<Buffer> {

@@ -8,11 +8,11 @@ import { mediaTypeOf } from '../../protocol/media-types';
 import { messageOf } from '../../protocol/problems';
 import { excerpt } from '../../protocol/reasons';
 import type { Call, DestinationType, Outcome, Refusal, Sending } from '../adapter';
-import { type Email, emailOf, recipientsOf } from '../mail/email';
+import { buildEmail, type Email, listRecipients } from '../mail/email';
 import { type MailParams, mailParams } from '../mail/params';
 import type { Mailbox } from '../mailbox/mailbox';
 import type { MailboxSettings } from '../mailbox/settings';
-import { TOKEN_HEADER, tokenOf } from '../mailbox/token';
+import { formatToken, TOKEN_HEADER } from '../mailbox/token';
 import { blocked, refused, tryLater, unknown } from '../outcomes';
 import { SignInGate } from '../sign-in-gate';
 import { NoTokenError, Tokens } from './oauth';
@@ -69,7 +69,7 @@ const shorten = (reply = '', redact: Redact): string =>
 const listRefusals = (errors: SMTPError[], redact: Redact): Refusal[] =>
   errors.map(({ recipient = '', response }) => ({ address: recipient, reply: shorten(response, redact) }));
 
-function receiptOf(
+function buildReceipt(
   messageId: string,
   { accepted, rejectedErrors = [], response }: Sent,
   redact: Redact,
@@ -97,7 +97,7 @@ function holdBack(refusals: SMTPError[], leavesOutDeferred = false): void {
     );
 }
 
-function failureOf(error: SMTPError, finished: boolean): Outcome {
+function classifyFailure(error: SMTPError, finished: boolean): Outcome {
   const { code, command, responseCode = 0, rejectedErrors = [] } = error;
   const message = messageOf(error);
   if (error instanceof NoTokenError) return blocked(message);
@@ -175,7 +175,7 @@ export const smtpDestination: DestinationType<SmtpSettings, MailParams> = {
     const gate =
       pass && !tokens ? new SignInGate((error) => (error as SMTPError).code === 'EAUTH') : undefined;
     const mailbox = openMailbox(settings, tokens);
-    const messageIdOf = (effectKey: string): string => `<${effectKey}@${from.address.split('@').at(-1)}>`;
+    const formatMessageId = (effectKey: string): string => `<${effectKey}@${from.address.split('@').at(-1)}>`;
 
     async function trySignIn(call: Call): Promise<string> {
       await signedIn((accessToken) => new SmtpSession(relay, call, accessToken).tryOut());
@@ -198,16 +198,16 @@ export const smtpDestination: DestinationType<SmtpSettings, MailParams> = {
       },
       lookup:
         reports?.sent && mailbox
-          ? ({ effectKey }, call) => mailbox.findSent(messageIdOf(effectKey), call)
+          ? ({ effectKey }, call) => mailbox.findSent(formatMessageId(effectKey), call)
           : undefined,
       async send(sending, call) {
         const { effectKey, reportSecret } = sending;
-        const email = emailOf(settings, sending);
-        const messageId = messageIdOf(effectKey);
-        const token = reportSecret && tokenOf(effectKey, reportSecret);
+        const email = buildEmail(settings, sending);
+        const messageId = formatMessageId(effectKey);
+        const token = reportSecret && formatToken(effectKey, reportSecret);
         const envelope = {
           from: (reports?.address ?? from).address,
-          to: recipientsOf(email),
+          to: listRecipients(email),
           dsn: token && reports ? reportRequest(token, reports) : undefined,
         };
         const message = await compose(email, messageId, sending, token);
@@ -223,11 +223,11 @@ export const smtpDestination: DestinationType<SmtpSettings, MailParams> = {
               claim: (refusals) => call.claim(listRefusals(refusals, hideAll)),
             });
             return session.finished
-              ? receiptOf(messageId, sent, hideAll)
+              ? buildReceipt(messageId, sent, hideAll)
               : tryLater('the relay answered out of turn');
           });
         } catch (error) {
-          return failureOf(error as SMTPError, session?.finished ?? false);
+          return classifyFailure(error as SMTPError, session?.finished ?? false);
         }
       },
     };

@@ -8,7 +8,7 @@ import { compileSpec } from '../../apps/service/sheets/compile-spec';
 import { readDelimited } from '../../apps/service/sheets/delimited';
 import { parseJson } from '../../config/json-file';
 import { readYamlFile } from '../../config/yaml-file';
-import { findingOf, outcomeOf } from '../../destinations/http/replies';
+import { readFinding, readOutcome } from '../../destinations/http/replies';
 import { mailParams } from '../../destinations/mail/params';
 import { parseRetryAfter } from '../../destinations/retry-after';
 import { localeFormats } from '../../documents/locales';
@@ -75,9 +75,9 @@ const RULES: any = [{ status: ['2xx', '400'], field: 'error.code', equals: ['bus
 function readReply(text: string) {
   for (const status of [200, 404, 503]) {
     const reply = { status, headers: { location: text }, text, complete: true };
-    outcomeSchema.parse(outcomeOf(reply, { replies: RULES }));
+    outcomeSchema.parse(readOutcome(reply, { replies: RULES }));
     for (const lookup of [{}, { list: 'items', match: 'key' }])
-      findingSchema.parse(findingOf(reply, 'k', lookup));
+      findingSchema.parse(readFinding(reply, 'k', lookup));
   }
 }
 

@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { tokenOf } from '../../destinations/mailbox/token';
+import { formatToken } from '../../destinations/mailbox/token';
 import { readReportKey } from '../../store/report-keys';
 import { deliveryReport } from '../support/mailed-reports';
 import { answersDot } from '../support/stand-ins/smtp';
@@ -41,7 +41,7 @@ async function inReview() {
   const { secret } = (await readReportKey(world.store, effectKey))!;
   const report = (returned = secret) =>
     deliveryReport(
-      `Message-ID: <${effectKey}@example.com>\nX-Z29C-Token: ${tokenOf(effectKey, returned)}\n`,
+      `Message-ID: <${effectKey}@example.com>\nX-Z29C-Token: ${formatToken(effectKey, returned)}\n`,
       { 'ana@example.com': 'failed' },
     );
   return { workflowId, effectKey, report };

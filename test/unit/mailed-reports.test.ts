@@ -1,14 +1,14 @@
 import { readReport } from '../../destinations/mailbox/read-report';
-import { identityIn, tokenOf } from '../../destinations/mailbox/token';
+import { formatToken, identifyMail } from '../../destinations/mailbox/token';
 import { resultsOf } from '../../protocol/reports';
 import { reportText } from '../../protocol/words/reports';
 import { deliveryReport } from '../support/mailed-reports';
 
 const [KEY, SECRET] = ['a'.repeat(32), 'b'.repeat(24)];
-const OURS = `Message-ID: <${KEY}@example.com>\nX-Z29C-Token: ${tokenOf(KEY, SECRET)}\n`;
+const OURS = `Message-ID: <${KEY}@example.com>\nX-Z29C-Token: ${formatToken(KEY, SECRET)}\n`;
 const read = async (text: string) => {
   const { results, about = '' } = (await readReport(Buffer.from(text))) ?? {};
-  return results && { results, ...identityIn(about) };
+  return results && { results, ...identifyMail(about) };
 };
 const plain = (headers: string, body: string) => `${headers}\n\n${body}\n`;
 

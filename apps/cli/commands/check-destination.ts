@@ -19,7 +19,7 @@ import { table } from '../table';
 const MAX_REPEAT_AFTER_MS = 24 * DAY;
 const LABELS = { held: 'held', broken: 'DID NOT HOLD', unproved: 'not proved', untested: 'not tested' };
 
-function trialOf(destination: Destination, flag = '{}'): Trial {
+function startTrial(destination: Destination, flag = '{}'): Trial {
   const isInline = /^\s*'?\{/.test(flag);
   const params = isInline ? parseJson('usage', '--params', flag) : readJsonFile('params', flag);
   try {
@@ -124,7 +124,7 @@ export const command: CliCommand<{ yes?: boolean; params?: string; repeatAfter?:
         '--repeat-after',
         limitMs ? `must be less than ${formatDuration(limitMs)}` : 'needs a contract with "dedupe"',
       );
-    const trial = trialOf(destination, options.params);
+    const trial = startTrial(destination, options.params);
 
     const most = ContractCheck.mostDocuments(trial, repeatAfterMs);
     const count = most === 1 ? 'one real test document' : `up to ${most} real test documents`;

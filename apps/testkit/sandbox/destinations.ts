@@ -28,7 +28,7 @@ export const json = (status: number, value: unknown): Answer => ({
 
 const receipt = (status: number, { reference }: Effect): Answer => json(status, { id: reference });
 
-function filenameOf({ headers }: SandboxRequest): string | undefined {
+function readFilename({ headers }: SandboxRequest): string | undefined {
   const header = headers['content-disposition'];
   return header && contentDisposition.parse(header).parameters.filename;
 }
@@ -58,7 +58,7 @@ export function serve(request: SandboxRequest, effects: Effects, keyWindowMs: nu
   if (!withdraws) {
     return receipt(
       201,
-      effects.commit({ ...common, kind: 'document', documentDigest, filename: filenameOf(request) }, body),
+      effects.commit({ ...common, kind: 'document', documentDigest, filename: readFilename(request) }, body),
     );
   }
   const held = effects.all.some(

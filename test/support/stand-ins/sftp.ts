@@ -2,7 +2,7 @@ import { generateKeyPairSync } from 'node:crypto';
 import { once } from 'node:events';
 import { posix } from 'node:path';
 import { Server, utils } from 'ssh2';
-import { fingerprintOf } from '../../../destinations/sftp/settings';
+import { computeFingerprint } from '../../../destinations/sftp/settings';
 import { proxied, QUICK } from './serving';
 
 const { OK, EOF, NO_SUCH_FILE, FAILURE } = utils.sftp.STATUS_CODE;
@@ -20,7 +20,12 @@ export function sshKey(kind: 'ec' | 'rsa' = 'ec', passphrase?: string) {
   }) as string;
   const parsed = utils.parseKey(pem, passphrase) as any;
   const blob = parsed.getPublicSSH();
-  return { pem, blob, line: `${parsed.type} ${blob.toString('base64')}`, fingerprint: fingerprintOf(blob) };
+  return {
+    pem,
+    blob,
+    line: `${parsed.type} ${blob.toString('base64')}`,
+    fingerprint: computeFingerprint(blob),
+  };
 }
 
 /** An SFTP server with the directories `/in` and `/staging`, in memory. `answers` replace its own for a kind of request. */
