@@ -1,13 +1,10 @@
+import type { z } from 'zod';
 import type { Shipment } from '../adapter';
 import { type Mailbox, type MailParams, mailbox, mailboxes } from './params';
 
 /** What the operator says about every e-mail of a destination. */
 export const senderSettings = { from: mailbox, replyTo: mailboxes().optional() };
-
-export interface Sender {
-  from: Mailbox;
-  replyTo?: Mailbox[];
-}
+type Sender = z.output<z.ZodObject<typeof senderSettings>>;
 
 /** An e-mail with its defaults filled in, before any transport has spelled it. */
 export interface Email extends Record<'to' | 'cc' | 'bcc' | 'replyTo', Mailbox[]> {

@@ -12,19 +12,9 @@ export function hasPassword({ headers }: EventRequest, passwords: string[]): boo
   return passwords.some((password) => isSameSecret(password, login.replace(/^[^:]*:/, '')));
 }
 
-/** Postmark calls every answer to a mail a bounce. A type that is not listed here is a true one. */
-const BOUNCE_TYPES = new Map<string | undefined, ReportStatus | undefined>([
-  ['Transient', 'deferred'],
-  ['SpamComplaint', 'complained'],
-  ...[
-    'AutoResponder',
-    'AddressChange',
-    'ChallengeVerification',
-    'Subscribe',
-    'Unsubscribe',
-    'OpenRelayTest',
-  ].map((type): [string, undefined] => [type, undefined]),
-]);
+/** Postmark calls every answer to a mail a bounce. These say nothing of whether it arrived. */
+const OTHER_ANSWERS =
+  /^(AutoResponder|AddressChange|ChallengeVerification|Subscribe|Unsubscribe|OpenRelayTest)$/;
 
 const text = z
   .string()
@@ -46,8 +36,9 @@ const event = bounce.extend({
 function readStatus({ RecordType, Type }: z.output<typeof event>): ReportStatus | undefined {
   if (RecordType === 'Delivery') return 'delivered';
   if (RecordType === 'SpamComplaint') return 'complained';
-  if (RecordType !== 'Bounce') return undefined;
-  return BOUNCE_TYPES.has(Type) ? BOUNCE_TYPES.get(Type) : 'bounced';
+  if (RecordType !== 'Bounce' || OTHER_ANSWERS.test(Type ?? '')) return undefined;
+  if (Type === 'SpamComplaint') return 'complained';
+  return Type === 'Transient' ? 'deferred' : 'bounced';
 }
 
 /** None for an event of another kind, or about a mail that something else sent through the server. */

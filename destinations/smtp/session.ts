@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { Readable } from 'node:stream';
+import { promisify } from 'node:util';
 import SMTPConnection, { type SMTPConnectionEnvelope } from 'nodemailer/lib/smtp-connection';
 import XOAuth2 from 'nodemailer/lib/xoauth2';
 import { formatDuration, HOUR, MINUTE } from '../../protocol/duration';
@@ -100,15 +101,13 @@ export class SmtpSession {
     connection.on('error', this.fail);
     // Later, so that the error or the reply which came with the close is heard first.
     connection.on('end', () => setImmediate(this.fail, new Error('the relay closed the connection')));
-    const step = (start: (done: (error?: Error | null) => void) => void): Promise<void> =>
-      new Promise((resolve, reject) => start((error) => (error ? reject(error) : resolve())));
-    await step((done) => connection.connect(done));
+    await promisify(connection.connect).call(connection);
     const { accessToken } = this;
     const auth =
       login && accessToken
         ? { user: login.user, oauth2: new XOAuth2({ user: login.user, accessToken }) }
         : login;
-    if (auth) await step((done) => connection.login({ ...auth }, done));
+    if (auth) await promisify(connection.login).call(connection, { ...auth });
     return connection;
   }
 
