@@ -8,6 +8,7 @@ const transform = {
 const project = (name, options) => ({
   displayName: name,
   testMatch: [`<rootDir>/test/${name}/**/*.test.ts`],
+  testEnvironment: '<rootDir>/test/support/concurrent-environment.js',
   modulePathIgnorePatterns: ['<rootDir>/dist/', '<rootDir>/.z29c/'],
   transform,
   // That package is ESM only, which Node can require and jest cannot.
@@ -16,7 +17,6 @@ const project = (name, options) => ({
 });
 
 const withTemporal = {
-  testEnvironment: '<rootDir>/test/support/concurrent-environment.js',
   globalSetup: '<rootDir>/test/support/start-temporal.ts',
   globalTeardown: '<rootDir>/test/support/stop-temporal.ts',
 };
