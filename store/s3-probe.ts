@@ -6,7 +6,10 @@ import type { Store } from './store';
 const RACES = 3;
 const WRITERS = 6;
 
-/** A write that waits for no proof. `insist` waits out any throttling, behind which a server that ignores the condition could hide. */
+/**
+ * The store's write, without the wait for this proof. `insist` waits out any throttling, behind which a server
+ * that ignores the condition could hide.
+ */
 type Put = (key: string, bytes: Uint8Array, options?: { insist: boolean }) => Promise<boolean>;
 
 const refuse = (what: string): never => {

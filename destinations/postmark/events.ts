@@ -13,8 +13,14 @@ export function hasPassword({ headers }: EventRequest, passwords: string[]): boo
 }
 
 /** Postmark calls every answer to a mail a bounce. These say nothing of whether it arrived. */
-const OTHER_ANSWERS =
-  /^(AutoResponder|AddressChange|ChallengeVerification|Subscribe|Unsubscribe|OpenRelayTest)$/;
+const OTHER_ANSWERS = [
+  'AutoResponder',
+  'AddressChange',
+  'ChallengeVerification',
+  'Subscribe',
+  'Unsubscribe',
+  'OpenRelayTest',
+];
 
 const text = z
   .string()
@@ -36,7 +42,7 @@ const event = bounce.extend({
 function readStatus({ RecordType, Type }: z.output<typeof event>): ReportStatus | undefined {
   if (RecordType === 'Delivery') return 'delivered';
   if (RecordType === 'SpamComplaint') return 'complained';
-  if (RecordType !== 'Bounce' || OTHER_ANSWERS.test(Type ?? '')) return undefined;
+  if (RecordType !== 'Bounce' || OTHER_ANSWERS.includes(Type ?? '')) return undefined;
   if (Type === 'SpamComplaint') return 'complained';
   return Type === 'Transient' ? 'deferred' : 'bounced';
 }
