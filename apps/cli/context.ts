@@ -1,38 +1,78 @@
 // What commands work with, opened from the flags and the environment.
 
 import { Z29cClient } from '../../client/client';
-import { DeliveryNotFoundError, isUnanswered } from '../../client/errors';
 import { TemporalStoreRegistry } from '../../client/store-registry';
-import { type Config, findConfig, loadConfig } from '../../config/config';
+import { Config, findConfig, loadConfig } from '../../config/config';
+import type { Documents } from '../../documents/documents';
 import { positiveDuration } from '../../protocol/duration';
 import { instant, workflowId as workflowIdField } from '../../protocol/fields';
 import { workflowIdOf } from '../../protocol/identity';
 import { InvalidInputError, parseInput } from '../../protocol/problems';
-import type { Status } from '../../protocol/status';
 import { refuseUnlessFirst } from '../../store/identity';
 import { openStore, storeSettings } from '../../store/open-store';
 import type { Store } from '../../store/store';
 import type { Finder } from '../service/finder';
-import type { CommonOptions } from './result';
 
-export async function withClient<Value>(use: (client: Z29cClient) => Promise<Value>): Promise<Value> {
+async function checkFirstInstallation(): Promise<void> {
   const client = Z29cClient.fromEnvironment();
-  try {
-    return await use(client);
-  } finally {
-    await client.close();
-  }
+  await refuseUnlessFirst(new TemporalStoreRegistry(client.temporal)).finally(() => client.close());
 }
-
-/** A service's host may have only a Temporal connection. */
-export const configIfAny = ({ config }: CommonOptions): Config | undefined =>
-  findConfig(config) ? loadConfig(config) : undefined;
-
-const checkFirstInstallation = (): Promise<void> =>
-  withClient(({ temporal }) => refuseUnlessFirst(new TemporalStoreRegistry(temporal)));
 
 export const storeOf = (config: Config): Promise<Store> =>
   openStore(config.read(['store'], storeSettings), config.directory, checkFirstInstallation);
+
+/** Each part is loaded and opened when a command first asks for it, and closed when the command ends. */
+export class Context {
+  private readonly opened: {
+    config?: Config;
+    client?: Z29cClient;
+    store?: Promise<Store>;
+    finder?: Finder;
+    documents?: Documents;
+  } = {};
+
+  constructor(private readonly configFile?: string) {}
+
+  config(): Config {
+    this.opened.config ??= loadConfig(this.configFile);
+    return this.opened.config;
+  }
+
+  /** A service's host may have only a Temporal connection. */
+  configIfAny(): Config | undefined {
+    return findConfig(this.configFile) ? this.config() : undefined;
+  }
+
+  client(): Z29cClient {
+    this.opened.client ??= Z29cClient.fromEnvironment();
+    return this.opened.client;
+  }
+
+  async store(): Promise<Store> {
+    this.opened.store ??= storeOf(this.config());
+    return this.opened.store;
+  }
+
+  async finder(): Promise<Finder> {
+    const { openFinder } = require('../service/finder') as typeof import('../service/finder');
+    const store = await this.store();
+    this.opened.finder ??= openFinder(this.config(), { client: this.client(), store });
+    return this.opened.finder;
+  }
+
+  /** With no config, it has the built-in templates. */
+  documents(): Documents {
+    const { openDocuments } = require('../service/documents') as typeof import('../service/documents');
+    this.opened.documents ??= openDocuments(this.configIfAny() ?? new Config({}));
+    return this.opened.documents;
+  }
+
+  async close(): Promise<void> {
+    const { documents, finder, client } = this.opened;
+    await Promise.allSettled([documents?.close(), finder?.close()]);
+    await client?.close();
+  }
+}
 
 export function usageError(field: string, message: string): InvalidInputError {
   return new InvalidInputError('usage', [{ field, message }]);
@@ -79,42 +119,4 @@ export function namedId(id: string | undefined, { subject, key }: Naming): strin
   if (id && !subject && !key) return checkedId(id);
   if (!id && subject && key) return workflowIdOf(subject, key);
   throw usageError('ID', 'give either a workflow ID, or both --subject and --key');
-}
-
-export async function usingFinder<Value>(
-  config: Config,
-  client: Z29cClient,
-  use: (finder: Finder) => Promise<Value>,
-): Promise<Value> {
-  const { openFinder } = require('../service/finder') as typeof import('../service/finder');
-  const finder = openFinder(config, { client, store: await storeOf(config) });
-  return use(finder).finally(() => finder.close());
-}
-
-export function withFinder<Value>(
-  options: CommonOptions,
-  use: (finder: Finder, client: Z29cClient) => Promise<Value>,
-): Promise<Value> {
-  const config = loadConfig(options.config);
-  return withClient((client) => usingFinder(config, client, (finder) => use(finder, client)));
-}
-
-/** From Temporal, and with a config also from the store and the index. */
-export async function statusOf(
-  client: Z29cClient,
-  workflowId: string,
-  options: CommonOptions,
-): Promise<Status> {
-  const ask = async (): Promise<Status | undefined> => {
-    const config = configIfAny(options);
-    if (!config) throw new DeliveryNotFoundError(workflowId);
-    return usingFinder(config, client, (finder) => finder.status(workflowId));
-  };
-  // A host that lacks a config, or the store's secrets, can still show what Temporal has.
-  const status = await ask().catch(async (error: unknown) => {
-    if (isUnanswered(error)) throw error;
-    return (await client.status(workflowId)) ?? Promise.reject(error);
-  });
-  if (!status) throw new DeliveryNotFoundError(workflowId, true);
-  return status;
 }

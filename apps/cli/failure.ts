@@ -2,7 +2,7 @@ import { CommanderError } from 'commander';
 import { temporalSettings } from '../../client/connection';
 import { isBusy, isNamed, isUnanswered, type RecordingUnknownError, rootMessage } from '../../client/errors';
 import { isInvalidInput, messageOf } from '../../protocol/problems';
-import { EXIT, type Exit, oneLine, type Result } from './result';
+import { EXIT, failure, oneLine, type Result } from './result';
 
 const SYSTEM_ADVICE: Record<string, string> = {
   EADDRINUSE: 'Stop what listens there, or choose another port.',
@@ -11,11 +11,6 @@ const SYSTEM_ADVICE: Record<string, string> = {
 
 /** What an error means for the person or program that ran the command. */
 export function describeFailure(error: unknown): Required<Result> {
-  const failure = (exit: Exit, type: string, text: string, more?: object): Required<Result> => ({
-    json: { error: { type, message: text, ...more } },
-    text,
-    exit,
-  });
   if (error instanceof CommanderError) return failure(EXIT.badInput, 'usage', error.message);
   if (isInvalidInput(error)) {
     const { what, problems } = error;

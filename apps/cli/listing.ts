@@ -1,10 +1,13 @@
 // What `list` and `search` share.
+
 import { type Command, Option } from 'commander';
 import { count } from '../../config/numbers';
 import { parseInput } from '../../protocol/problems';
+import type { Filter } from '../../protocol/search';
 import { WORKFLOW_STATES } from '../../protocol/states';
 import type { Status } from '../../protocol/status';
-import type { Result } from './result';
+import type { Context } from './context';
+import { type Result, warn } from './result';
 import { documentText, stepStateText } from './status-text';
 import { table } from './table';
 
@@ -17,7 +20,7 @@ export function addListFlags(declared: Command): Command {
     .option('--limit <count>', 'stop after this many (default: all)');
 }
 
-export const limitOf = ({ limit }: { limit?: string }): number | undefined =>
+export const limitFlag = ({ limit }: { limit?: string }): number | undefined =>
   parseInput('usage', count.optional(), limit, ['--limit']);
 
 export async function take(statuses: AsyncIterable<Status>, limit?: number): Promise<Status[]> {
@@ -26,24 +29,17 @@ export async function take(statuses: AsyncIterable<Status>, limit?: number): Pro
   return rows;
 }
 
-/** On standard error, so that `--json` still prints one value. */
-export function warnOfGaps(): void {
-  process.stderr.write(
-    'Warning: the index has yet to catch up, so deliveries may be missing here. "z29c doctor" says more.\n',
-  );
+export async function findMatching(context: Context, filter: Filter, limit?: number): Promise<Status[]> {
+  const { statuses, isWhole } = await (await context.finder()).matching(filter);
+  if (!isWhole)
+    warn('the index has yet to catch up, so deliveries may be missing here. "z29c doctor" says more.');
+  return take(statuses, limit);
 }
 
 export function listResult(rows: Status[], whenEmpty: string): Result {
+  const header = ['ID', 'STATE', 'SUBJECT', 'KEY', 'RECORDED', 'STEPS'];
   // The document comes last, so that scripts find the older columns where they were.
-  const header = [
-    'ID',
-    'STATE',
-    'SUBJECT',
-    'KEY',
-    'RECORDED',
-    'STEPS',
-    ...(rows.some(documentText) ? ['DOCUMENT'] : []),
-  ];
+  if (rows.some(documentText)) header.push('DOCUMENT');
   const cells = rows.map((status) => [
     status.workflowId,
     status.state,

@@ -43,7 +43,9 @@ function createProgram(argv: string[]): Command {
     command.configure(declared);
     declared.action(async () => {
       const options = declared.optsWithGlobals<CommonOptions>();
-      const result = await command.run(declared.args, options);
+      const { Context } = require('./context') as typeof import('./context');
+      const context = new Context(options.config);
+      const result = await command.run(declared.args, options, context).finally(() => context.close());
       if (result) print(result, options);
       process.exitCode = result?.exit ?? EXIT.done;
     });

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import type { Context } from './context';
 
 export const EXIT = {
   done: 0,
@@ -28,7 +29,7 @@ export interface CliCommand<Options = object> {
   /** Declares its arguments and flags. `--json` and `--config` are there already. */
   configure(command: Command): void;
   /** A command that keeps running prints for itself, and returns nothing. */
-  run(args: string[], options: Options & CommonOptions): Promise<Result | undefined>;
+  run(args: string[], options: Options & CommonOptions, context: Context): Promise<Result | undefined>;
 }
 
 /** Users' and destinations' text must not steer the terminal. */
@@ -37,6 +38,21 @@ export const printable = (text: string): string =>
 
 /** For a value within a line: a line break in it could forge the next. */
 export const oneLine = (text: string): string => text.replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' ');
+
+/** Both leave out what is empty or false. */
+export const lines = (...texts: unknown[]): string => texts.filter(Boolean).join('\n');
+export const paragraphs = (...texts: unknown[]): string => texts.filter(Boolean).join('\n\n');
+
+export const failure = (exit: Exit, type: string, text: string, more?: object): Required<Result> => ({
+  json: { error: { type, message: text, ...more } },
+  text,
+  exit,
+});
+
+/** On standard error, so that `--json` still prints one value. */
+export function warn(text: string): void {
+  process.stderr.write(`${printable(oneLine(`Warning: ${text}`))}\n`);
+}
 
 export function print({ json, text }: Result, options: CommonOptions): void {
   process.stdout.write(`${options.json ? JSON.stringify(json, null, 2) : printable(text)}\n`);

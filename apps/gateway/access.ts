@@ -32,19 +32,19 @@ export type AccessRule = z.output<typeof ruleSchema>;
 /** Two rules of one holder share drafts, and cannot approve for each other. Only the operator knows if that is meant. */
 const findNamesakes = (
   rules: AccessRule[],
-  holderOf: (rule: AccessRule) => string,
+  findHolder: (rule: AccessRule) => string,
 ): { index: number; message: string }[] =>
   rules.flatMap((rule, index) => {
-    const holder = holderOf(rule);
+    const holder = findHolder(rule);
     const twin = rules.findIndex(
-      (other) => other !== rule && other.subject === rule.subject && holderOf(other) === holder,
+      (other) => other !== rule && other.subject === rule.subject && findHolder(other) === holder,
     );
     if (rule.id || twin < 0) return [];
     const message = `is required, since this rule and access[${twin}] could be one person's. Add "id: ${holder}" if its token is of the one who first had that name, or else another id`;
     return { index, message };
   });
 
-const listOf = (rule: z.ZodType<AccessRule>): z.ZodType<AccessRule[]> =>
+const ruleList = (rule: z.ZodType<AccessRule>): z.ZodType<AccessRule[]> =>
   z
     .array(rule, { error: ADVICE })
     .min(1, ADVICE)
@@ -61,7 +61,7 @@ const listOf = (rule: z.ZodType<AccessRule>): z.ZodType<AccessRule[]> =>
         context.addIssue({ code: 'custom', path: [index, 'id'], message });
     });
 
-export const accessSchema = listOf(ruleSchema);
+export const accessSchema = ruleList(ruleSchema);
 
 export interface Caller {
   /** Who it is. It stays the same through a change of the name or the token. */
@@ -77,7 +77,7 @@ export interface Caller {
 
 export type KnownSession = SessionName & { caller: Caller };
 
-export const actionsOf = ({ roles }: Caller): ActionName[] =>
+export const listAllowedActions = ({ roles }: Caller): ActionName[] =>
   ACTIONS.filter((action) => ACTION_TABLE[action].roles.some((role) => roles.includes(role)));
 
 const hash = (text: string): Buffer => createHash('sha256').update(text).digest();
@@ -105,7 +105,7 @@ export class Access {
     this.lookUp = lookUp;
     for (const rule of this.rules.filter(({ id }) => !id))
       this.holders.set(shortHash(rule.subject, rule.name), await lookUp(rule));
-    const problems = findNamesakes(this.rules, (rule) => this.holderOf(rule)).map(({ index, message }) => ({
+    const problems = findNamesakes(this.rules, (rule) => this.findHolder(rule)).map(({ index, message }) => ({
       field: `access[${index}].id`,
       message,
     }));
@@ -141,11 +141,11 @@ export class Access {
     // A rotation may have given two rules one token.
     if (!rule || twin) return undefined;
     const { subject, name, roles, operator } = rule;
-    const id = shortHash('caller', subject, this.holderOf(rule));
+    const id = shortHash('caller', subject, this.findHolder(rule));
     return { id, identity: `token:${id}`, subject, name, roles, operator };
   }
 
-  private holderOf({ id, subject, name }: AccessRule): string {
+  private findHolder({ id, subject, name }: AccessRule): string {
     return id ?? this.holders.get(shortHash(subject, name)) ?? name;
   }
 
@@ -162,33 +162,29 @@ export class Access {
   }
 }
 
-interface Exposure {
-  /** Short tokens are for a developer's own machine. */
-  exposed: boolean;
-}
-
 const SHORT_TOKEN = `must be at least ${MIN_TOKEN_CHARACTERS} characters on a gateway that others can reach; make one with "openssl rand -hex 24"`;
 
-const ruleFor = ({ exposed }: Exposure): z.ZodType<AccessRule> =>
+/** Short tokens are for a developer's own machine, which is not `exposed`. */
+const ruleFor = (exposed: boolean): z.ZodType<AccessRule> =>
   ruleSchema.refine(({ token }) => !exposed || token.length >= MIN_TOKEN_CHARACTERS, {
     path: ['token'],
     error: SHORT_TOKEN,
   });
 
-export const readAccess = (config: Config, exposure: Exposure): AccessRule[] =>
+export const readAccess = (config: Config, exposed: boolean): AccessRule[] =>
   config.written(['gateway', 'oidc']) && !config.written(['access'])
     ? []
-    : config.read(['access'], listOf(ruleFor(exposure)));
+    : config.read(['access'], ruleList(ruleFor(exposed)));
 
 /** A rule whose token was emptied or deleted is revoked, and the others go on. */
 export const rereadAccess = (
   config: Config,
-  exposure: Exposure,
+  exposed: boolean,
   warn: (message: string) => void,
 ): AccessRule[] =>
   Object.keys(config.written(['access']) ?? []).flatMap((index) => {
     try {
-      return config.read(['access', index], ruleFor(exposure));
+      return config.read(['access', index], ruleFor(exposed));
     } catch (error) {
       warn(`an access rule is off: ${messageOf(error)}`);
       return [];

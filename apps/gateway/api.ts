@@ -1,17 +1,17 @@
 // Mounts the routes behind authentication, the limits on rate and size, and the subjects' turns.
 
+import { isUtf8 } from 'node:buffer';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { parseJson } from '../../config/json-file';
 import { inSpan } from '../../config/tracing';
 import { MAX_SHEET_BYTES } from '../../protocol/batch-api';
 import { MINUTE } from '../../protocol/duration';
 import { MAX_INPUT_BYTES } from '../../protocol/json';
-import { InvalidInputError } from '../../protocol/problems';
 import { MAX_UPLOAD_BYTES } from '../../protocol/upload';
 import type { Limiter, Load } from '../service/limiter';
 import type { Caller } from './access';
 import { authenticate } from './authenticate';
-import { HttpProblem, problemOf } from './problems';
+import { HttpProblem, invalidRequest, toProblem } from './problems';
 import type { Exchange, Route } from './route';
 import type { Services } from './services';
 
@@ -33,18 +33,9 @@ const FILE_LOADS = { file: 'uploads', sheet: 'sheets' } as const;
 /** Requests with no token take their turns together. No subject has an empty name. */
 const NO_SUBJECT = '';
 
-function textOf(body: Buffer): string {
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(body);
-  } catch {
-    throw new InvalidInputError('request', [
-      { field: 'body', message: 'is not UTF-8 text; send it as UTF-8' },
-    ]);
-  }
-}
-
 function parseJsonBody(body: Buffer): unknown {
-  const text = textOf(body);
+  if (!isUtf8(body)) throw invalidRequest('body', 'is not UTF-8 text; send it as UTF-8');
+  const text = new TextDecoder().decode(body);
   return text ? parseJson('request', 'body', text) : undefined;
 }
 
@@ -165,11 +156,11 @@ export function mountApi(app: FastifyInstance, routes: Route[], services: Servic
               // Its caller left while it waited.
               if (raw.socket.destroyed) return void reply.hijack();
               if (body && !takesBytes) request.body = parseJsonBody(body);
-              return handle(route, { request, reply, caller });
+              return handle(route, { ...services, request, reply, caller });
             },
           );
           return request.work.catch(async (error: unknown) => {
-            if (route.authenticatesItself && problemOf(error).code === 'unauthenticated')
+            if (route.authenticatesItself && toProblem(error).code === 'unauthenticated')
               await limitRefusals(request);
             throw error;
           });

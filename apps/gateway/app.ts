@@ -10,18 +10,19 @@ import { mountHealth } from './health';
 import { mountMailFrame } from './mail-frame';
 import { openApi } from './openapi';
 import { mountPages } from './pages';
-import { HttpProblem, PROBLEMS, problemOf, sendProblem } from './problems';
-import { actRoutes } from './routes/act';
+import { HttpProblem, PROBLEMS, sendProblem, toProblem } from './problems';
+import type { Route } from './route';
+import { deliveryActionRoute } from './routes/act';
 import { batchUploadRoutes } from './routes/batch-uploads';
 import { batchRoutes } from './routes/batches';
-import { capabilityRoutes } from './routes/capabilities';
+import { capabilitiesRoute } from './routes/capabilities';
 import { codecRoutes } from './routes/codec';
-import { eventRoutes } from './routes/events';
+import { eventRoute } from './routes/events';
 import { exportRoutes } from './routes/exports';
-import { figureRoutes } from './routes/figures';
+import { figuresRoute } from './routes/figures';
 import { previewRoutes } from './routes/previews';
 import { readRoutes } from './routes/read';
-import { sandboxRoutes } from './routes/sandbox';
+import { sandboxRoute } from './routes/sandbox';
 import { sessionRoutes } from './routes/session';
 import { signInRoutes } from './routes/sign-in';
 import { submitRoutes } from './routes/submit';
@@ -48,21 +49,21 @@ const CONTENT_POLICY = {
   frameAncestors: NONE,
 };
 
-const ROUTES = [
-  submitRoutes,
-  readRoutes,
-  actRoutes,
-  batchRoutes,
-  batchUploadRoutes,
-  capabilityRoutes,
-  previewRoutes,
-  eventRoutes,
-  figureRoutes,
-  exportRoutes,
-  sessionRoutes,
-  signInRoutes,
-  codecRoutes,
-  sandboxRoutes,
+const listRoutes = (services: Services): Route[] => [
+  ...submitRoutes(services),
+  ...readRoutes,
+  deliveryActionRoute,
+  ...batchRoutes,
+  ...batchUploadRoutes,
+  capabilitiesRoute,
+  ...previewRoutes,
+  eventRoute,
+  figuresRoute,
+  ...exportRoutes,
+  ...sessionRoutes,
+  ...signInRoutes(services),
+  ...codecRoutes,
+  ...(services.sandbox ? [sandboxRoute] : []),
 ];
 
 export async function createApp(services: Services, log: FastifyBaseLogger): Promise<FastifyInstance> {
@@ -88,7 +89,7 @@ export async function createApp(services: Services, log: FastifyBaseLogger): Pro
   await app.register(rateLimit, { global: false });
 
   app.setErrorHandler((error, request, reply) => {
-    const problem = problemOf(error, request.routeOptions.bodyLimit);
+    const problem = toProblem(error, request.routeOptions.bodyLimit);
     // A refusal's text may quote the input, so only the cause of our own failure is logged.
     const cause = PROBLEMS[problem.code][0] >= 500 ? rootMessage(error) : undefined;
     request.log = request.log.child({ problem: problem.code, cause });
@@ -101,7 +102,7 @@ export async function createApp(services: Services, log: FastifyBaseLogger): Pro
     log[statusCode >= 500 ? 'warn' : routine ? 'debug' : 'info'](fields, 'request');
   });
 
-  const routes = ROUTES.flatMap((make) => make(services));
+  const routes = listRoutes(services);
   const description = openApi(routes);
   app.get('/openapi.json', async () => description);
   mountHealth(app, services);

@@ -4,7 +4,7 @@ import { bearerToken, MIN_TOKEN_CHARACTERS } from '../../config/tokens';
 import { SECOND } from '../../protocol/duration';
 import { isSignedOut } from '../../store/sign-outs';
 import type { Caller } from './access';
-import { HttpProblem } from './problems';
+import { HttpProblem, unavailable } from './problems';
 import type { Services } from './services';
 import { type GatewaySettings, isExposed } from './settings';
 
@@ -32,19 +32,19 @@ export const setSession = (reply: FastifyReply, settings: GatewaySettings, value
 export const cookieInUse = ({ headers, cookies }: FastifyRequest): string | undefined =>
   headers.authorization === undefined ? cookies[SESSION_COOKIE] : undefined;
 
-export const storeUnavailable = (cause: unknown): HttpProblem =>
-  Object.assign(
-    new HttpProblem('unavailable', 'The store, which knows of sessions, did not answer. Try again.', {}, 1),
-    { cause },
-  );
+export function throwStoreUnavailable(cause: unknown): never {
+  throw Object.assign(unavailable('The store, which knows of sessions, did not answer. Try again.'), {
+    cause,
+  });
+}
 
-async function callerOf({ access, store }: Services, cookie: string): Promise<Caller | undefined> {
+async function findSessionCaller({ access, store }: Services, cookie: string): Promise<Caller | undefined> {
   const session = access.bySession(cookie);
   if (!session) return undefined;
   const signedOut = await isSignedOut(store, session).catch((error: unknown) => {
     // Those who are at work go on through an outage, which is when they most need to see their deliveries.
     if (access.sessionsInUse.has(session.id)) return false;
-    throw storeUnavailable(error);
+    return throwStoreUnavailable(error);
   });
   access.sessionsInUse.set(session.id, signedOut ? undefined : true);
   return signedOut ? undefined : session.caller;
@@ -60,7 +60,9 @@ export async function authenticate(
   const [session, token = ''] = [cookieInUse(request), bearerToken(headers)];
   // A gateway on loopback takes short tokens, and does not know that a proxy has been put before it.
   const isGuessable = token.length < MIN_TOKEN_CHARACTERS && !isLocalRequest(headers);
-  const caller = session ? await callerOf(services, session) : !isGuessable && services.access.byToken(token);
+  const caller = session
+    ? await findSessionCaller(services, session)
+    : !isGuessable && services.access.byToken(token);
   if (!caller) {
     const detail = session
       ? 'The session has ended.'

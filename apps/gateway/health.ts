@@ -13,22 +13,16 @@ export function mountHealth(
   const mayReadMetrics = createMetricsCheck(config, { exposed: isExposed(settings) });
   const { temporal } = client;
   const takesWrites = createWriteCheck(store);
-  const verdict = (check: Promise<unknown>): Promise<string> =>
-    check.then(
-      () => 'ok',
-      () => 'unavailable',
-    );
 
   app.get('/healthz', async () => ({ status: 'ok' }));
   app.get('/readyz', async (_, reply) => {
     const { namespace } = temporal;
-    const checks = await Promise.all([
-      verdict(temporal.call(({ workflowService }) => workflowService.describeNamespace({ namespace }))),
-      takesWrites().then((ok) => (ok ? 'ok' : 'unavailable')),
-    ]);
-    const ready = checks.every((check) => check === 'ok');
+    const answers = temporal.call(({ workflowService }) => workflowService.describeNamespace({ namespace }));
+    const checks = await Promise.all([answers.then(Boolean, () => false), takesWrites()]);
+    const [temporalState, storeState] = checks.map((ok) => (ok ? 'ok' : 'unavailable'));
+    const ready = checks.every(Boolean);
     reply.code(ready ? 200 : 503);
-    return { status: ready ? 'ready' : 'unavailable', temporal: checks[0], store: checks[1] };
+    return { status: ready ? 'ready' : 'unavailable', temporal: temporalState, store: storeState };
   });
   app.get('/metrics', async ({ headers }, reply) => {
     if (!mayReadMetrics(headers)) throw new HttpProblem('unauthenticated', METRICS_REFUSAL);

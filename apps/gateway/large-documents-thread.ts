@@ -1,11 +1,11 @@
 // The entry point of the gateway's thread for large documents.
+
 import { parentPort, workerData } from 'node:worker_threads';
 import { Config } from '../../config/config';
-import { createDocuments } from '../../documents/create-documents';
-import { documentSettings } from '../../documents/settings';
+import { openDocuments } from '../service/documents';
 import type { ThreadCall, ThreadReply } from './large-documents';
 
-const documents = createDocuments(documentSettings(new Config(workerData.content, workerData)));
+const documents = openDocuments(new Config(workerData.content, workerData));
 const answer = (reply: ThreadReply): void => parentPort?.postMessage(reply);
 
 parentPort?.on('message', async ({ id, method, template, json = 'null', rest }: ThreadCall) => {

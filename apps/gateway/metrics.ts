@@ -45,13 +45,13 @@ export class Metrics {
     for (const result of RESULTS) this.submissions.inc({ result }, 0);
   }
 
-  countFor(subject: string, { status }: StartResult): void {
+  recordSubmission(subject: string, { status }: StartResult): void {
     this.submissions.inc({ result: status });
     const counts = this.bySubject.get(subject) ?? {};
     this.bySubject.set(subject, { ...counts, [status]: (counts[status] ?? 0) + 1 });
   }
 
-  submissionsOf(subject: string): Figures['submissions'] {
+  countSubmissions(subject: string): Figures['submissions'] {
     const counts = this.bySubject.get(subject);
     const results = Object.fromEntries(RESULTS.map((result) => [result, counts?.[result] ?? 0]));
     return { since: this.startedAt, results };

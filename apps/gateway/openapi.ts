@@ -23,7 +23,7 @@ function content(body: z.ZodType | FileType | 'sheet', io: 'input' | 'output'): 
   return { [body === problemSchema ? 'application/problem+json' : 'application/json']: { schema } };
 }
 
-function parametersOf({ path, keyed, query }: Route): object[] {
+function describeParameters({ path, keyed, query }: Route): object[] {
   const text = { required: true, schema: { type: 'string' } };
   const description = 'Made once for each intent, and saved before it is first sent. Bare or quoted.';
   return [
@@ -37,7 +37,7 @@ function parametersOf({ path, keyed, query }: Route): object[] {
   ];
 }
 
-function responsesOf({ answers, problems = [], role, body, query }: Route): object {
+function describeResponses({ answers, problems = [], role, body, query }: Route): object {
   const codes: ProblemCode[] = ['unauthenticated', 'rate-limited', ...problems];
   if (role) codes.push('forbidden');
   if (body || query) codes.push('invalid');
@@ -65,9 +65,9 @@ export function openApi(routes: Route[]): object {
         summary,
         description: role && `Needs the role ${role}.`,
         security: route.authenticatesItself && [],
-        parameters: parametersOf(route),
+        parameters: describeParameters(route),
         requestBody: body && { required: true, content: content(body, 'input') },
-        responses: responsesOf(route),
+        responses: describeResponses(route),
       },
     };
   }

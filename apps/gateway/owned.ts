@@ -1,12 +1,12 @@
-// The only ways from a request to a delivery, so that no route can forget whose it is.
+// The only ways from a request to a delivery or a batch, so that no route can forget whose it is.
+import { type BatchName, parseBatchName } from '../../protocol/batch';
 import { WORKFLOW_ID, workflowIdOf } from '../../protocol/identity';
 import type { Status } from '../../protocol/status';
 import { readIntent } from '../../store/records';
 import { HttpProblem, noSuchDelivery } from './problems';
 import type { Exchange } from './route';
-import type { Services } from './services';
 
-export async function ownStatus({ finder }: Services, { request, caller }: Exchange): Promise<Status> {
+export async function ownStatus({ finder, request, caller }: Exchange): Promise<Status> {
   const status = await finder.status(request.params.id ?? '');
   if (status?.subject !== caller.subject) throw noSuchDelivery();
   request.log = request.log.child({ workflowId: status.workflowId });
@@ -14,7 +14,7 @@ export async function ownStatus({ finder }: Services, { request, caller }: Excha
 }
 
 /** The ID is derived from the caller's subject, so a status that has lost its own is still the caller's. */
-export async function statusByKey({ finder }: Services, subject: string, key: string): Promise<Status> {
+export async function statusByKey({ finder, caller: { subject } }: Exchange, key: string): Promise<Status> {
   const workflowId = workflowIdOf(subject, key);
   const status = await finder.status(workflowId);
   if (!status || ![subject, ''].includes(status.subject)) throw noSuchDelivery({ workflowId });
@@ -22,11 +22,14 @@ export async function statusByKey({ finder }: Services, subject: string, key: st
 }
 
 /** The ID of a delivery of the caller's that the store holds. */
-export async function ownStoredId(services: Services, exchange: Exchange): Promise<string> {
+export async function ownStoredId(exchange: Exchange): Promise<string> {
   const { id = '' } = exchange.request.params;
-  const intent = WORKFLOW_ID.test(id) ? await readIntent(services.store, id) : undefined;
+  const intent = WORKFLOW_ID.test(id) ? await readIntent(exchange.store, id) : undefined;
   if (intent?.command.subject === exchange.caller.subject) return id;
-  const { digest, state } = await ownStatus(services, exchange);
+  const { digest, state } = await ownStatus(exchange);
   if (!digest || state === 'erased') throw noSuchDelivery();
   throw new HttpProblem('not-ready', 'The request is recorded, and no worker has stored it yet.', {}, 1);
 }
+
+export const ownBatch = ({ request, caller }: Exchange): BatchName =>
+  parseBatchName({ subject: caller.subject, name: request.params.name });

@@ -2,7 +2,13 @@
 import type { FastifyError, FastifyReply } from 'fastify';
 import { isBusy, isNamed, isRefusal, isUnanswered, type RecordingUnknownError } from '../../client/errors';
 import type { ProblemDetails } from '../../protocol/api';
-import { describeProblems, firstProblems, isInvalidInput, messageOf } from '../../protocol/problems';
+import {
+  describeProblems,
+  firstProblems,
+  InvalidInputError,
+  isInvalidInput,
+  messageOf,
+} from '../../protocol/problems';
 import type { RateLimitedError } from '../service/limiter';
 
 export const PROBLEMS = {
@@ -47,9 +53,22 @@ export const noSuchDelivery = (members?: Partial<ProblemDetails>): HttpProblem =
     members,
   );
 
+export const invalidRequest = (field: string, message: string): InvalidInputError =>
+  new InvalidInputError('request', [{ field, message }]);
+
+export const keyConflict = (members?: Partial<ProblemDetails>): HttpProblem =>
+  new HttpProblem(
+    'key-conflict',
+    'Nothing changed. Repeat the first request, or use a new key for a new one.',
+    members,
+  );
+
+export const unavailable = (detail: string, retryAfterSeconds = 1): HttpProblem =>
+  new HttpProblem('unavailable', detail, {}, retryAfterSeconds);
+
 const REPEAT = 'This says nothing of what was recorded; repeat with the same key.';
 
-export function problemOf(error: unknown, bodyLimit?: number): HttpProblem {
+export function toProblem(error: unknown, bodyLimit?: number): HttpProblem {
   if (isNamed(error, 'HttpProblem')) return error as HttpProblem;
   if (isInvalidInput(error) && error.what !== 'config') {
     const problems = firstProblems(error.problems);
@@ -62,34 +81,23 @@ export function problemOf(error: unknown, bodyLimit?: number): HttpProblem {
     const detail = 'Temporal did not confirm the request, so it may be recorded; repeat with the same key.';
     return new HttpProblem('recording-unknown', detail, { key, workflowId }, 1);
   }
-  if (isNamed(error, 'RateLimitedError'))
-    return new HttpProblem(
-      'rate-limited',
-      messageOf(error),
-      {},
-      (error as RateLimitedError).retryAfterSeconds,
-    );
+  if (isNamed(error, 'RateLimitedError')) {
+    const { message, retryAfterSeconds } = error as RateLimitedError;
+    return new HttpProblem('rate-limited', message, {}, retryAfterSeconds);
+  }
   if (isNamed(error, 'NoIndexError')) return new HttpProblem('no-index', messageOf(error));
   // Their own messages may name paths and hosts, and go to the log.
   if (isNamed(error, 'IndexUnavailableError'))
-    return new HttpProblem(
-      'unavailable',
-      'The index is away, or still being built. Sends go on. Ask again later.',
-      {},
-      5,
-    );
-  if (isNamed(error, 'StoreUnavailableError'))
-    return new HttpProblem('unavailable', `The store is away or full. ${REPEAT}`, {}, 1);
-  if (isBusy(error)) return new HttpProblem('unavailable', `Temporal is limiting calls. ${REPEAT}`, {}, 1);
-  if (isUnanswered(error) || isRefusal(error)) return new HttpProblem('unavailable', REPEAT, {}, 1);
+    return unavailable('The index is away, or still being built. Sends go on. Ask again later.', 5);
+  if (isNamed(error, 'StoreUnavailableError')) return unavailable(`The store is away or full. ${REPEAT}`);
+  if (isBusy(error)) return unavailable(`Temporal is limiting calls. ${REPEAT}`);
+  if (isUnanswered(error) || isRefusal(error)) return unavailable(REPEAT);
 
   const { statusCode = 500, message } = error as FastifyError;
   if (statusCode === 413)
     return new HttpProblem('too-large', `The limit here is ${(bodyLimit ?? 0) / 2 ** 20} MiB.`);
-  if (statusCode === 415) {
-    const detail = 'Send JSON, with "Content-Type: application/json".';
-    return new HttpProblem('media-type', detail);
-  }
+  if (statusCode === 415)
+    return new HttpProblem('media-type', 'Send JSON, with "Content-Type: application/json".');
   return statusCode < 500 ? new HttpProblem('invalid', message) : new HttpProblem('internal', REPEAT);
 }
 

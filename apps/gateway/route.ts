@@ -6,13 +6,15 @@ import type { Role } from '../../protocol/api';
 import { mediaTypeOf, PDF } from '../../protocol/media-types';
 import { InvalidInputError } from '../../protocol/problems';
 import type { Caller } from './access';
-import type { ProblemCode } from './problems';
+import { invalidRequest, type ProblemCode } from './problems';
+import type { Services } from './services';
 
 export const MEDIA_TYPES = { pdf: PDF, csv: 'text/csv', zip: 'application/zip' } as const;
 /** `file`: a PDF, or any other type that can be uploaded. */
 export type FileType = keyof typeof MEDIA_TYPES | 'file';
 
-export interface Exchange {
+/** One request, with all that its route works with. */
+export interface Exchange extends Services {
   request: FastifyRequest<{ Params: Record<string, string> }>;
   reply: FastifyReply;
   caller: Caller;
@@ -41,10 +43,14 @@ export interface Route {
   handle(exchange: Exchange): Promise<unknown>;
 }
 
+/** For a route that gets its body unparsed. */
+export const bodyBytes = ({ body }: FastifyRequest): Buffer =>
+  (body as Buffer | undefined) ?? Buffer.alloc(0);
+
 /** The body, with the fields that the token and the key supply. A body that states one is refused. */
 export function bodyWith({ body }: FastifyRequest, supplied: Record<string, string>): object {
   if (!body || typeof body !== 'object' || Array.isArray(body))
-    throw new InvalidInputError('request', [{ field: '', message: 'the body must be a JSON object' }]);
+    throw invalidRequest('', 'the body must be a JSON object');
   const problems = Object.keys(supplied)
     .filter((field) => Object.hasOwn(body, field))
     .map((field) => ({

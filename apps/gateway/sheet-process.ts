@@ -3,8 +3,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { Z29cClient } from '../../client/client';
 import { Config } from '../../config/config';
-import { createDocuments } from '../../documents/create-documents';
-import { documentSettings } from '../../documents/settings';
 import { parseBatchName } from '../../protocol/batch';
 import { type Check, ROWS_PER_PAGE, type SheetForm, sheetFormSchema } from '../../protocol/batch-api';
 import { safeFilename } from '../../protocol/filename';
@@ -22,9 +20,16 @@ import { readBatchLog } from '../../store/batch-log';
 import { checkStoreId, readStoreId } from '../../store/identity';
 import { readKeptFiles } from '../../store/kept-files';
 import { openStore, storeSettings } from '../../store/open-store';
-import { addRows, answerToKey, findingsOf } from '../service/batches/add';
-import { holdRetries, type Plan, planBatch, showRow, summaryOf } from '../service/batches/plan';
-import { findOpenProblems, findOpenStops, groupStops, listStops } from '../service/batches/stops';
+import { abridgeFindings, addRows, answerToKey } from '../service/batches/add';
+import { holdRetries, type Plan, planBatch, showRow, summarisePlan } from '../service/batches/plan';
+import {
+  explainStops,
+  findOpenProblems,
+  findOpenStops,
+  groupStops,
+  listStops,
+} from '../service/batches/stops';
+import { openDocuments } from '../service/documents';
 import { openFinder } from '../service/finder';
 import { Limiter } from '../service/limiter';
 import { pacedStore } from '../service/paced-reads';
@@ -33,6 +38,7 @@ import { readColumns } from '../service/sheets/columns';
 import { placeOf } from '../service/sheets/drafts';
 import { readBatch } from '../service/sheets/read-batch';
 import { localSources, readWrittenCommand } from '../service/sheets/written-command';
+import { invalidRequest } from './problems';
 import type { SheetJob, SheetReply, SheetResults } from './sheet-reader';
 
 /** A safe name has no slash, so no sheet can take this one. */
@@ -41,11 +47,7 @@ const SPEC_PATH = 'spec/spec.yaml';
 async function readForm({ body, contentType }: SheetJob): Promise<SheetForm> {
   const fields = await new Response(body, { headers: { 'content-type': contentType } })
     .formData()
-    .catch(() => {
-      throw new InvalidInputError('request', [
-        { field: 'body', message: 'must be a whole form, as multipart/form-data' },
-      ]);
-    });
+    .catch(() => Promise.reject(invalidRequest('body', 'must be a whole form, as multipart/form-data')));
   return parseInput('request', sheetFormSchema, Object.fromEntries(fields));
 }
 
@@ -59,20 +61,12 @@ async function save(path: string, content: Blob | string): Promise<string> {
 /** The token says whose the rows are, and no row may name a file of this host. */
 function asSubject(command: unknown, subject: string): unknown {
   const { subject: stated = subject } = (command ?? {}) as { subject?: unknown };
-  const problems = [
-    ...(stated === subject
-      ? []
-      : [
-          {
-            field: 'subject',
-            message: `must be ${JSON.stringify(subject)}, which the token gives, or be left out`,
-          },
-        ]),
-    ...localSources(command).map(({ position }) => ({
-      field: `${fieldOfFile(position)}.file`,
-      message: 'is for the command line; upload the file, and name it in "upload"',
-    })),
-  ];
+  const problems = localSources(command).map(({ position }) => ({
+    field: `${fieldOfFile(position)}.file`,
+    message: 'is for the command line; upload the file, and name it in "upload"',
+  }));
+  const message = `must be ${JSON.stringify(subject)}, which the token gives, or be left out`;
+  if (stated !== subject) problems.unshift({ field: 'subject', message });
   if (problems.length) throw new InvalidInputError('command', problems);
   return command && typeof command === 'object' && !Array.isArray(command)
     ? { ...command, subject }
@@ -111,7 +105,7 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
     { ...settings, spec: spec ? SPEC_PATH : undefined },
     {
       config,
-      documents: createDocuments(documentSettings(config)),
+      documents: openDocuments(config),
       subject,
       readKept: (command) => readKeptFiles({ store }, command),
       adapt: (command) => asSubject(command, subject),
@@ -121,13 +115,7 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
   const client = Z29cClient.fromEnvironment({}, job.env);
   const finder = openFinder(config, { client, store });
   const planFor = (rows: CheckedCommand[]): Promise<Plan> =>
-    planBatch(rows, {
-      config,
-      finder,
-      log,
-      retryFailed: settings.retryFailed,
-      retryCancelled: settings.retryCancelled,
-    });
+    planBatch(rows, { ...settings, config, finder, log });
   const records = { plan: planFor, runs: client };
   const problems = await findOpenProblems(batch, records);
   // A check lists the allowed kinds too, so that a screen can offer each.
@@ -136,21 +124,15 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
     name,
     total: 0,
     rows: [],
-    problems: findingsOf(problems),
-    warnings: findingsOf(warnings),
+    problems: abridgeFindings(problems),
+    warnings: abridgeFindings(warnings),
     stops: groupStops(stops),
     unusedColumns,
   };
   if (problems.length && task === 'check') return found;
   if (task === 'add' && (problems.length || stops.length)) {
-    const stopped = stops.map((stop) => ({
-      ...stop,
-      message: `${stop.message}; if that is meant, name ${stop.kind} in "allow"`,
-    }));
-    const placed = [...problems, ...stopped].map(({ row, column, message }) => ({
-      field: placeOf({ row, column }),
-      message,
-    }));
+    const stopped = explainStops(stops, (kind) => `name ${kind} in "allow"`);
+    const placed = [...problems, ...stopped].map((each) => ({ field: placeOf(each), message: each.message }));
     throw new InvalidInputError('batch, so nothing was added', firstProblems(placed));
   }
 
@@ -167,7 +149,7 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
       return showRow(config, command, { ...row, position: from + index });
     }),
   );
-  return { ...found, total: listed.length, rows, plan: summaryOf(plan), paused: isPaused(log.entries) };
+  return { ...found, total: listed.length, rows, plan: summarisePlan(plan), paused: isPaused(log.entries) };
 }
 
 function replyTo(error: unknown): SheetReply {

@@ -5,13 +5,12 @@ import { TemporalStoreRegistry } from '../../client/store-registry';
 import type { Config } from '../../config/config';
 import { startTracing } from '../../config/tracing';
 import { openDestinations } from '../../destinations/destinations';
-import { createDocuments } from '../../documents/create-documents';
-import { documentSettings } from '../../documents/settings';
 import { GatewaySecret } from '../../store/gateway-secret';
 import { readStoreId, verifyStore } from '../../store/identity';
 import { openStore, storeSettings } from '../../store/open-store';
 import { identifyHolder } from '../../store/token-holders';
 import { Batches } from '../service/batches/batches';
+import { openDocuments } from '../service/documents';
 import { openFinder } from '../service/finder';
 import { Limiter } from '../service/limiter';
 import { pacedStore } from '../service/paced-reads';
@@ -53,13 +52,13 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const exposed = isExposed(settings);
   const people = settings.oidc && new People(settings.oidc);
   const access = new Access(
-    dev?.access ?? readAccess(config, { exposed }),
-    () => dev?.access ?? rereadAccess(config, { exposed }, (message) => log.warn(message)),
+    dev?.access ?? readAccess(config, exposed),
+    () => dev?.access ?? rereadAccess(config, exposed, (message) => log.warn(message)),
     people,
   );
   const destinations = await openDestinations(config);
   const limiter = new Limiter();
-  const documents = offloadLarge(createDocuments(documentSettings(config)), config, limiter);
+  const documents = offloadLarge(openDocuments(config), config, limiter);
   const tracing = startTracing((message) => log.warn(message));
   const client = Z29cClient.fromEnvironment({ callTimeoutMs, interceptors: tracing?.client }, env);
   const verify = (): Promise<string> => verifyStore(store, new TemporalStoreRegistry(client.temporal));
@@ -67,34 +66,26 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     await openStore(config.read(['store'], storeSettings), config.directory, verify),
     limiter,
   );
-  // With Temporal away, a store that has an id is taken as it is, and an empty one is verified before it is written.
-  const storeId = await verify().catch(async (error: unknown) => {
-    if (isUnanswered(error) || isRefusal(error)) return readStoreId(store);
+  const secret = new GatewaySecret(store);
+  try {
+    // With Temporal away, a store that has an id is taken as it is, and an empty one is verified before it is written.
+    const storeId = await verify().catch((error: unknown) =>
+      isUnanswered(error) || isRefusal(error) ? readStoreId(store) : Promise.reject(error),
+    );
+    // Made now, so that people can still sign in when the store is full. A store that takes no write knows no holder.
+    const hasSecret = storeId && (await secret.derive().catch(() => undefined));
+    if (hasSecret) await access.identify((rule) => identifyHolder(store, secret, rule));
+  } catch (error) {
     await client.close();
     throw error;
-  });
-
-  const secret = new GatewaySecret(store);
-  // Made now, so that people can still sign in when the store is full. A store that takes no write knows no holder.
-  const hasSecret = storeId && (await secret.derive().catch(() => undefined));
-  if (hasSecret)
-    await access
-      .identify((rule) => identifyHolder(store, secret, rule))
-      .catch(async (error: unknown) => {
-        await client.close();
-        throw error;
-      });
+  }
 
   const finder = openFinder(config, { client, store, destinations, limiter });
   const metrics = new Metrics(finder);
   const services = { config, settings, access, client, store, finder, documents, destinations, metrics };
   const batches = new Batches(config, client, finder);
-  const sheets = new SheetReader(
-    config,
-    env ?? process.env,
-    async () => (await readStoreId(store)) ?? verify(),
-    limiter,
-  );
+  const loadStoreId = async (): Promise<string> => (await readStoreId(store)) ?? verify();
+  const sheets = new SheetReader(config, env ?? process.env, loadStoreId, limiter);
   const app = await createApp(
     { ...services, secret, people, limiter, batches, sheets, sandbox: dev?.sandbox },
     log,

@@ -1,6 +1,6 @@
 import { describeFailure } from '../../apps/cli/failure';
 import { printable } from '../../apps/cli/result';
-import { problemOf } from '../../apps/gateway/problems';
+import { toProblem } from '../../apps/gateway/problems';
 import { parseAction } from '../../protocol/action';
 import { parseCommand } from '../../protocol/command';
 import { workflowIdOf } from '../../protocol/identity';
@@ -60,7 +60,7 @@ describe('the problems of a refusal', () => {
   });
 
   test('are capped by the gateway whoever found them, which says that there are more', () => {
-    const { message, members } = problemOf(
+    const { message, members } = toProblem(
       new InvalidInputError(
         'command',
         many(500, () => ({ field: 'x'.repeat(9000), message: 'no' })),

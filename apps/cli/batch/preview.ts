@@ -3,14 +3,11 @@ import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import pMap from 'p-map';
-import type { Config } from '../../../config/config';
 import { needsStore } from '../../../delivery/check-command';
 import { destinationType } from '../../../destinations/destinations';
-import type { Documents } from '../../../documents/documents';
 import type { Command } from '../../../protocol/command';
 import { safeFilename, withoutExtension } from '../../../protocol/filename';
-import type { LocalFiles } from '../../../protocol/files';
-import { chooseMessage, filesOf, inFile } from '../../../protocol/files';
+import { chooseMessage, filesOf, inFile, type LocalFiles } from '../../../protocol/files';
 import { mediaTypeOfName, PDF, usualExtension } from '../../../protocol/media-types';
 import { describeProblems, messageOf } from '../../../protocol/problems';
 import { excerpt } from '../../../protocol/reasons';
@@ -19,6 +16,7 @@ import { valueText } from '../../../protocol/words/effects';
 import type { KeptFile, readKeptFiles } from '../../../store/kept-files';
 import type { CheckedCommand } from '../../service/sheets/check-batch';
 import type { RowProblem } from '../../service/sheets/drafts';
+import type { BatchServices } from '../../service/sheets/read-batch';
 import { readWrittenCommand } from '../../service/sheets/written-command';
 import { usageError } from '../context';
 import { withProgress } from './progress';
@@ -38,9 +36,7 @@ export function checkPreviewFolder(folder: string): void {
     throw usageError('--preview', 'holds an earlier preview; empty it, or name another folder');
 }
 
-export interface PreviewServices {
-  documents: Documents;
-  config?: Config;
+export interface PreviewServices extends BatchServices {
   readKept?(command: Command, local: LocalFiles): ReturnType<typeof readKeptFiles>;
 }
 
@@ -51,7 +47,7 @@ const shortName = (filename: string): string =>
   );
 
 /** Each step's params, with the words of a template's message in the place of its name. */
-async function paramsOf(
+async function composeParams(
   { documents, config }: PreviewServices,
   command: Command,
   kept: KeptFile | undefined,
@@ -98,7 +94,7 @@ export async function writePreviews(
       folder,
       `row-${String(row).padStart(digits, '0')} ${shortName(command.document.filename ?? command.key)}`,
     );
-    writeMessages(stem, command, await paramsOf(services, command, kept?.files[0]));
+    writeMessages(stem, command, await composeParams(services, command, kept?.files[0]));
     for (const [position, { template, data, upload = '', filename }] of filesOf(command).entries()) {
       const result = template ? await services.documents.render(template, data, command.subject) : undefined;
       if (result?.status === 'stopped')

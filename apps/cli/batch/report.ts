@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { BOM, type CsvCell, csvLines } from '../../../config/csv-text';
-import { cellsOf, REPORT_COLUMNS, type ReportLine } from '../../service/batches/report';
+import { formatReportLine, REPORT_COLUMNS, type ReportLine } from '../../service/batches/report';
 import type { RowProblem } from '../../service/sheets/drafts';
 
 function write(path: string, columns: string[], records: CsvCell[][]): void {
@@ -14,7 +14,7 @@ export function writeReport(path: string, lines: ReportLine[], warnings: RowProb
     path,
     [...REPORT_COLUMNS, 'warnings'],
     lines.map((line) => [
-      ...cellsOf(line),
+      ...formatReportLine(line),
       [undefined, ...line.rows].flatMap((row) => byRow.get(row) ?? []).join('\n'),
     ]),
   );

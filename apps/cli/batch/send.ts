@@ -3,24 +3,19 @@ import pMap from 'p-map';
 import type { Z29cClient } from '../../../client/client';
 import { isNamed, statusInConflict } from '../../../client/errors';
 import { isAtRest } from '../../../client/wait';
-import type { Config } from '../../../config/config';
-import { createPreflight } from '../../../delivery/preflight';
-import { createDocuments } from '../../../documents/create-documents';
-import { documentSettings } from '../../../documents/settings';
 import type { Standing } from '../../../protocol/batch';
 import { commandDigest } from '../../../protocol/command';
 import { describeProblems, isInvalidInput, messageOf } from '../../../protocol/problems';
 import { isOpen, type WorkflowState } from '../../../protocol/states';
 import type { Status } from '../../../protocol/status';
 import { conflictText } from '../../../protocol/words/batches';
-import { uploadingOnce } from '../../../store/uploads';
-import { noteOn } from '../../service/batches/report';
-import { openFinder } from '../../service/finder';
+import { findReason } from '../../service/batches/report';
 import type { CheckedCommand } from '../../service/sheets/check-batch';
 import { readWrittenCommand } from '../../service/sheets/written-command';
-import { storeOf } from '../context';
+import type { Context } from '../context';
 import type { Exit } from '../result';
 import { exitFor } from '../status-text';
+import { prepareChecks } from '../submit-check';
 import { withProgress } from './progress';
 
 export type RowResult =
@@ -45,7 +40,6 @@ export interface ReportRow extends CheckedCommand {
 export interface SendOptions {
   /** For commands that have no `metadata.batch`. It lowers their priority, and is no part of their digest. */
   name: string;
-  config: Config | undefined;
   signal: AbortSignal;
   /** Who has cancelled the batch since that time, as far as can be told. */
   canceller(since: string): Promise<string | undefined>;
@@ -59,39 +53,35 @@ const WAITS_AT_ONCE = 4;
 /** Staying this far behind the worker makes most deliveries cost one read instead of a run of polls. */
 const FALL_BEHIND_MS = 1000;
 
+/** For a row that has no delivery of its own. */
+function leaveOut(reportRow: ReportRow, result: RowResult, note: string): void {
+  Object.assign(reportRow, { result, note, state: undefined, exit: undefined });
+}
+
 function observe(reportRow: ReportRow, status: Status | undefined): void {
   // Temporal had forgotten the key, and the worker found another command under it in the store.
-  if (status?.digest && status.digest !== reportRow.digest) {
-    Object.assign(reportRow, {
-      result: 'conflict',
-      state: undefined,
-      exit: undefined,
-      note: conflictText(status),
-    });
-    return;
+  if (status?.digest && status.digest !== reportRow.digest)
+    leaveOut(reportRow, 'conflict', conflictText(status));
+  else {
+    reportRow.state = status?.state ?? 'erased';
+    reportRow.exit = status && exitFor(status);
+    reportRow.note = findReason(status);
   }
-  Object.assign(reportRow, {
-    state: status?.state ?? 'erased',
-    exit: status && exitFor(status),
-    note: noteOn(status),
-  });
 }
 
 /** Submits each command as `z29c send` does. It stops at the first that gets no answer, or when told to. */
 export async function sendAll(
-  client: Z29cClient,
+  context: Context,
   commands: CheckedCommand[],
-  { name, config, signal, canceller }: SendOptions,
+  { name, signal, canceller }: SendOptions,
 ): Promise<ReportRow[]> {
   const batchBegunAt = new Date().toISOString();
-  const store = config && (await storeOf(config));
-  const statuses = config && store ? openFinder(config, { client, store }).deliveries : client;
-  const preflight =
-    config &&
-    store &&
-    createPreflight(config, { store, documents: createDocuments(documentSettings(config)), runs: client });
-
-  const upload = store && uploadingOnce(store, Date.now);
+  const client = context.client();
+  const checkWith = await prepareChecks(
+    context,
+    commands.some(({ hasFile }) => hasFile),
+  );
+  const statuses = context.configIfAny() ? (await context.finder()).deliveries : client;
 
   async function send(reportRow: ReportRow): Promise<void> {
     // The plan knows of retries, which the row's own key would not show.
@@ -100,20 +90,15 @@ export async function sendAll(
       return;
     }
     const { command: parsed, files } = await readWrittenCommand(JSON.parse(reportRow.json), '.');
-    if (commandDigest(parsed) !== reportRow.digest) {
-      Object.assign(reportRow, {
-        result: 'refused',
-        note: 'one of its files changed after it was checked; run the batch again',
-      });
-      return;
-    }
-    const keepUploads = (): Promise<unknown> =>
-      Promise.all(
-        [...files].map(([digest, content]) => upload?.(parsed.subject, digest, async () => content)),
+    if (commandDigest(parsed) !== reportRow.digest)
+      return leaveOut(
+        reportRow,
+        'refused',
+        'one of its files changed after it was checked; run the batch again',
       );
     const answer = await client.submit(
       { ...parsed, metadata: { batch: name, ...parsed.metadata } },
-      { origin: { batchBegunAt }, check: preflight && ((command) => preflight(command, keepUploads)) },
+      { origin: { batchBegunAt }, check: checkWith(files) },
     );
     switch (answer.status) {
       case 'accepted':
@@ -123,14 +108,13 @@ export async function sendAll(
         return observe(reportRow, await statuses.status(reportRow.workflowId));
       case 'key-conflict':
         reportRow.result = 'conflict';
-        return void Object.assign(reportRow, {
-          note: conflictText(await statuses.status(reportRow.workflowId)),
-        });
+        return leaveOut(reportRow, 'conflict', conflictText(await statuses.status(reportRow.workflowId)));
       case 'key-expired':
-        return void Object.assign(reportRow, {
-          result: 'expired',
-          note: `the key expired at ${answer.expiredAt}; check whether it arrived`,
-        });
+        return leaveOut(
+          reportRow,
+          'expired',
+          `the key expired at ${answer.expiredAt}; check whether it arrived`,
+        );
     }
   }
 
@@ -143,17 +127,13 @@ export async function sendAll(
       async (reportRow) => {
         if (broken || signal.aborted) return;
         // Rows that are recorded all the same are cancelled, which spends their keys.
-        if (Date.now() - askedAt > CANCEL_POLL_MS)
-          [askedAt, cancelledBy] = [
-            Date.now(),
-            cancelledBy.then((known) => known ?? canceller(batchBegunAt)),
-          ];
+        if (Date.now() - askedAt > CANCEL_POLL_MS) {
+          askedAt = Date.now();
+          cancelledBy = cancelledBy.then((known) => known ?? canceller(batchBegunAt));
+        }
         const author = await cancelledBy;
         if (author)
-          return void Object.assign(reportRow, {
-            result: 'refused',
-            note: `${author} cancelled the batch before this was recorded`,
-          });
+          return leaveOut(reportRow, 'refused', `${author} cancelled the batch before this was recorded`);
         await send(reportRow).catch((error) => {
           broken ||= !isInvalidInput(error);
           reportRow.note = isInvalidInput(error) ? describeProblems(error.problems) : messageOf(error);

@@ -1,15 +1,12 @@
 // `z29c batch` with a hold, a time or the express lane: the rows go into the store, and the batch's run releases them.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Z29cClient } from '../../../client/client';
-import type { Config } from '../../../config/config';
 import type { BatchLog } from '../../../store/batch-log';
 import { readBatchStatus } from '../../../store/batch-status';
 import { type AddOptions, addRows } from '../../service/batches/add';
 import { Batches } from '../../service/batches/batches';
-import { type Plan, summaryOf } from '../../service/batches/plan';
-import { type ReportLine, reportLines } from '../../service/batches/report';
-import type { Finder } from '../../service/finder';
-import { EXIT, type Result } from '../result';
+import { type Plan, summarisePlan } from '../../service/batches/plan';
+import type { Context } from '../context';
+import { EXIT, paragraphs, type Result } from '../result';
 import { writeReport } from './report';
 import { batchText, exitForBatch, planText } from './text';
 
@@ -46,7 +43,7 @@ async function waitFor(
 }
 
 export async function storeBatch(
-  { config, client, finder }: { config: Config; client: Z29cClient; finder: Finder },
+  context: Context,
   log: BatchLog,
   plan: Plan,
   options: StoreOptions,
@@ -55,19 +52,20 @@ export async function storeBatch(
   const added = await addRows(log, plan, options);
   if (added === 'key-conflict') throw new Error('A key that was just made is already in use.');
   const isStored = added !== 'nothing-to-add';
-  if (isStored) await client.batches.refresh(log.batch);
-  const batches = new Batches(config, client, finder);
+  if (isStored) await context.client().batches.refresh(log.batch);
+  const batches = new Batches(context.config(), context.client(), await context.finder());
   if (isStored && wait) await waitFor(batches, log, options);
-  const status = await batches.statusOf(await log.refresh());
+  const status = await batches.loadStatus(await log.refresh());
   if (report) {
-    const lines: ReportLine[] = isStored ? [] : plan.rows.map((row) => ({ ...row, result: row.standing }));
-    for await (const chunk of isStored ? await reportLines(finder, log) : []) lines.push(...chunk);
+    const lines = isStored
+      ? await batches.report(log.batch)
+      : plan.rows.map((row) => ({ ...row, result: row.standing }));
     writeReport(report, lines, warnings);
   }
   const exit = isStored && wait ? exitForBatch(status) : EXIT.done;
   return {
-    json: { batch: status.name, status: added, ...status, plan: summaryOf(plan), warnings },
-    text: [OUTCOMES[added], planText(plan, true), isStored && batchText(status)].filter(Boolean).join('\n\n'),
+    json: { batch: status.name, status: added, ...status, plan: summarisePlan(plan), warnings },
+    text: paragraphs(OUTCOMES[added], planText(plan, true), isStored && batchText(status)),
     exit: exit === EXIT.done && plan.expected.conflict ? EXIT.refused : exit,
   };
 }

@@ -1,6 +1,6 @@
 import { isOpen } from '../../../protocol/states';
 import { placeOf, type RowProblem } from '../../service/sheets/drafts';
-import { EXIT, type Exit, type Result } from '../result';
+import { EXIT, type Exit, paragraphs, type Result } from '../result';
 import { table } from '../table';
 import type { ReportRow } from './send';
 
@@ -30,7 +30,7 @@ type Counts = Record<keyof typeof COUNTS, number>;
 const ALWAYS_SHOWN = ['new', 'alreadyRecorded', 'conflicts', 'waitingForPerson'];
 
 /** Running it again comes first, since the other answers are not complete until then. */
-function exitOf(counts: Counts, waited: boolean): Exit {
+function exitForCounts(counts: Counts, waited: boolean): Exit {
   if (counts.unknown || (counts.notTried && !counts.refused) || (waited && counts.underWay))
     return EXIT.unknown;
   if (counts.conflicts || counts.refused || counts.unsuccessful) return EXIT.refused;
@@ -57,7 +57,7 @@ export function summarise(
     count: reportRows.filter(test).length,
   }));
   const counts = Object.fromEntries(counted.map(({ id, count }) => [id, count])) as Counts;
-  const exit = exitOf(counts, waited);
+  const exit = exitForCounts(counts, waited);
   const attention = reportRows
     .filter(
       (one) =>
@@ -74,25 +74,24 @@ export function summarise(
       note,
     }));
 
-  const shown = counted.filter(({ id, count }) => count || ALWAYS_SHOWN.includes(id));
+  const shown = counted
+    .filter(({ id, count }) => count || ALWAYS_SHOWN.includes(id))
+    .map(({ label, count }) => [label, String(count)]);
   const rows = attention
     .slice(0, MAX_ROWS_SHOWN)
     .map(({ rows, key, result, state, note }) => [`row ${rows[0]}`, key, state ?? result, note ?? '']);
-  const paragraphs = [
-    `Batch ${name}\n${table(
-      shown.map(({ label, count }) => [label, String(count)]),
-      '  ',
-    )}`,
+  const text = paragraphs(
+    `Batch ${name}\n${table(shown, '  ')}`,
     table(rows, '  '),
     attention.length > rows.length &&
       `${attention.length - rows.length} more need attention; --report lists every row.`,
     warnings.length > 0 && `${warnings.length} warning(s) are listed above.`,
     hold,
     exit === EXIT.unknown && 'The batch is not finished. Run the same command again: nothing is sent twice.',
-  ];
+  );
   return {
     json: { batch: name, total: reportRows.length, ...counts, attention, warnings, hold },
-    text: paragraphs.filter(Boolean).join('\n\n'),
+    text,
     exit,
   };
 }

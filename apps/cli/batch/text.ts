@@ -9,11 +9,9 @@ import {
   totalsText,
 } from '../../../protocol/words/batches';
 import type { Plan } from '../../service/batches/plan';
-import { EXIT, type Exit, oneLine } from '../result';
+import { EXIT, type Exit, oneLine, paragraphs } from '../result';
 import { table } from '../table';
 import { MAX_ROWS_SHOWN } from './summary';
-
-const paragraphs = (...texts: unknown[]): string => texts.filter(Boolean).join('\n\n');
 
 /** `isKnown`: the store was asked what each row would come to. */
 export function planText({ rows, expected, totals, needsApproval }: Plan, isKnown: boolean): string {

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { ActOptions } from '../../../client/act';
 import { actOnMany, type Decision } from '../../../client/act-on-many';
+import type { Z29cClient } from '../../../client/client';
 import { DeliveryNotFoundError } from '../../../client/errors';
 import { readJsonFile } from '../../../config/json-file';
 import { type ActionInput, parseAction, type Verdict } from '../../../protocol/action';
@@ -9,8 +10,8 @@ import { label } from '../../../protocol/fields';
 import { digestOfJson } from '../../../protocol/identity';
 import { parseInput } from '../../../protocol/problems';
 import { statusSchema } from '../../../protocol/status';
-import { checkedId, configIfAny, durationFlag, usageError, withClient, withFinder } from '../context';
-import { type CliCommand, type CommonOptions, EXIT, type Exit, oneLine, type Result } from '../result';
+import { checkedId, durationFlag, usageError } from '../context';
+import { type CliCommand, EXIT, type Exit, oneLine, type Result } from '../result';
 import { table } from '../table';
 
 /** Room for the rows of a large batch. */
@@ -18,35 +19,32 @@ const MAX_LIST_BYTES = 256 * 1024 * 1024;
 
 type Flags = Partial<Record<'from' | 'timeout' | 'stepRevision' | 'key' | 'artifactDigest', string>>;
 
-export function exitFor(verdicts: Verdict[]): Exit {
+export function exitForVerdicts(verdicts: Verdict[]): Exit {
   const has = (status: Verdict['status']): boolean => verdicts.some((verdict) => verdict.status === status);
   if (has('pending')) return EXIT.unknown;
   return has('rejected') || has('key-conflict') ? EXIT.refused : EXIT.done;
 }
 
-const storedIn =
-  (options: CommonOptions): ActOptions['stored'] =>
-  async (workflowId) => {
-    if (!configIfAny(options)) return undefined;
-    const start = await withFinder(options, ({ deliveries }) => deliveries.start(workflowId));
-    if (!start) throw new DeliveryNotFoundError(workflowId, true);
-    return start;
-  };
-
-async function actOnRows(file: string, decision: Decision, options: ActOptions): Promise<Result> {
+async function actOnRows(
+  client: Z29cClient,
+  file: string,
+  decision: Decision,
+  options: ActOptions,
+): Promise<Result> {
   const rows = parseInput('list', z.array(statusSchema), readJsonFile('list', file, MAX_LIST_BYTES));
-  const verdicts = await withClient((client) => actOnMany(client, rows, decision, options));
+  const verdicts = await actOnMany(client, rows, decision, options);
   const cells = verdicts.map(({ workflowId, step = '', status, reason = '' }) => [
     workflowId,
     step,
     status,
     reason,
   ]);
-  return { json: verdicts, text: table(cells) || 'The list is empty.', exit: exitFor(verdicts) };
+  return { json: verdicts, text: table(cells) || 'The list is empty.', exit: exitForVerdicts(verdicts) };
 }
 
 export const command: CliCommand<Flags> = {
   configure(declared) {
+    const actions = ACTIONS.map((action) => [action, ACTION_LABELS[action]]);
     declared
       .usage('<id> <action> [options]\n       z29c act --from <list.json> <action> [options]')
       .argument('[id]', 'the workflow ID')
@@ -63,17 +61,16 @@ export const command: CliCommand<Flags> = {
       .option('--residual-risk <text>', 'authorize-duplicate, waive: the risk that you accept')
       .option('--dependants <skip|run>', 'waive: what becomes of the steps that wait for this one')
       .option('--timeout <duration>', 'how long to wait for the verdict (default: 20s)')
-      .addHelpText(
-        'after',
-        `\nActions:\n${table(
-          ACTIONS.map((action) => [action, ACTION_LABELS[action]]),
-          '  ',
-        )}`,
-      );
+      .addHelpText('after', `\nActions:\n${table(actions, '  ')}`);
   },
-  async run(args, { json, config, from, timeout, stepRevision, ...fields }) {
+  async run(args, { json, config, from, timeout, stepRevision, ...fields }, context) {
     const timeoutMs = durationFlag('--timeout', timeout);
-    const stored = storedIn({ config });
+    const stored: ActOptions['stored'] = async (workflowId) => {
+      if (!context.configIfAny()) return undefined;
+      const start = await (await context.finder()).deliveries.start(workflowId);
+      if (!start) throw new DeliveryNotFoundError(workflowId, true);
+      return start;
+    };
     const action = parseInput('usage', z.enum(ACTIONS), args[from ? 0 : 1], ['ACTION']);
     if (from) {
       if (args.length > 1 || stepRevision || fields.artifactDigest) {
@@ -81,16 +78,16 @@ export const command: CliCommand<Flags> = {
       }
       // Rows' keys are derived from this one. By default the decision itself is its name.
       const key = parseInput('usage', label, fields.key ?? digestOfJson({ action, ...fields }), ['--key']);
-      return actOnRows(from, { ...fields, action, key } as Decision, { timeoutMs, stored });
+      return actOnRows(context.client(), from, { ...fields, action, key } as Decision, { timeoutMs, stored });
     }
     const workflowId = checkedId(args[0]);
     const revision = stepRevision && /^\d+$/.test(stepRevision) ? Number(stepRevision) : stepRevision;
     const input: ActionInput = parseAction({ ...fields, action, stepRevision: revision });
-    const verdict = await withClient((client) => client.act(workflowId, input, { timeoutMs, stored }));
+    const verdict = await context.client().act(workflowId, input, { timeoutMs, stored });
     return {
       json: verdict,
       text: oneLine([verdict.status, verdict.reason].filter(Boolean).join(': ')),
-      exit: exitFor([verdict]),
+      exit: exitForVerdicts([verdict]),
     };
   },
 };

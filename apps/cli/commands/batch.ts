@@ -1,10 +1,7 @@
 import { closeSync, openSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { Option } from 'commander';
-import type { Z29cClient } from '../../../client/client';
-import { Config, loadConfig } from '../../../config/config';
-import { createDocuments } from '../../../documents/create-documents';
-import { documentSettings } from '../../../documents/settings';
+import { Config } from '../../../config/config';
 import { type BatchName, type BatchStatus, parseBatchName } from '../../../protocol/batch';
 import { label } from '../../../protocol/fields';
 import { InvalidInputError, messageOf, parseInput } from '../../../protocol/problems';
@@ -12,13 +9,17 @@ import { allowedSchema, STOP_KINDS } from '../../../protocol/stops';
 import { type BatchLog, readBatchLog } from '../../../store/batch-log';
 import { readBatchStatus } from '../../../store/batch-status';
 import { readKeptFiles } from '../../../store/kept-files';
-import type { Store } from '../../../store/store';
 import { holdRetries, isHeldRetry, type Plan, planBatch, willSend } from '../../service/batches/plan';
-import { findOpenProblems, findOpenStops, listStops, type Records } from '../../service/batches/stops';
-import type { Finder } from '../../service/finder';
+import {
+  explainStops,
+  findOpenProblems,
+  findOpenStops,
+  listStops,
+  type Records,
+} from '../../service/batches/stops';
 import { type CheckedBatch, type CheckedCommand, inOrder } from '../../service/sheets/check-batch';
 import { placeOf, quoted, type RowProblem } from '../../service/sheets/drafts';
-import { type BatchServices, type ReadOptions, readBatch } from '../../service/sheets/read-batch';
+import { type ReadOptions, readBatch } from '../../service/sheets/read-batch';
 import { checkPreviewFolder, type PreviewServices, writePreviews } from '../batch/preview';
 import { withProgress } from '../batch/progress';
 import { writeProblems, writeReport } from '../batch/report';
@@ -26,16 +27,8 @@ import { sendAll, waitForAll } from '../batch/send';
 import { storeBatch } from '../batch/store';
 import { describeWarnings, summarise } from '../batch/summary';
 import { batchCommand, planText } from '../batch/text';
-import {
-  configIfAny,
-  durationFlag,
-  storeOf,
-  timeFlag,
-  usageError,
-  usingFinder,
-  withClient,
-} from '../context';
-import { type CliCommand, type CommonOptions, printable, type Result } from '../result';
+import { type Context, durationFlag, timeFlag, usageError } from '../context';
+import { type CliCommand, type CommonOptions, lines, paragraphs, printable, type Result } from '../result';
 import { stopRequested } from '../stop-signal';
 
 interface Options extends ReadOptions {
@@ -75,22 +68,6 @@ function checkReportPath(report: string, inputs: (string | undefined)[]): void {
   }
 }
 
-function servicesFor(config: Config | undefined): PreviewServices & BatchServices {
-  let store: Promise<Store> | undefined;
-  const readKept =
-    (opened: Config): PreviewServices['readKept'] =>
-    async (command, local) => {
-      store ??= storeOf(opened);
-      return readKeptFiles({ store: await store, local }, command);
-    };
-  return {
-    config,
-    documents: createDocuments(documentSettings(config ?? new Config({}))),
-    readKept: config && readKept(config),
-    withProgress: (total, work) => withProgress('Checking', total, work),
-  };
-}
-
 function refusal(problems: RowProblem[], showAll: boolean): InvalidInputError {
   const shown = problems
     .slice(0, showAll ? undefined : MAX_PROBLEMS_SHOWN)
@@ -106,92 +83,56 @@ function printCommands(commands: CheckedCommand[]): void {
   process.stdout.write('\n]\n');
 }
 
-const ownBatchOf = ({ json }: CheckedCommand): string | undefined => JSON.parse(json).metadata?.batch;
+const readOwnBatch = ({ json }: CheckedCommand): string | undefined => JSON.parse(json).metadata?.batch;
 
-type Planned = { name: string } & Pick<Options, 'retryFailed' | 'retryCancelled'>;
+/** Its `name` is the batch's. */
+type BatchOptions = Options & CommonOptions & { name: string };
 
-/** Gives `use` the plan, and the log of the first row's batch. */
-function withPlan<Value>(
-  config: Config,
+/** The plan, and the log of the first row's batch. */
+async function loadPlan(
+  context: Context,
   commands: CheckedCommand[],
-  { name, retryFailed, retryCancelled }: Planned,
-  use: (
-    plan: Plan,
-    log: BatchLog,
-    parts: { config: Config; client: Z29cClient; finder: Finder },
-  ) => Promise<Value>,
-): Promise<Value> {
-  return withClient((client) =>
-    usingFinder(config, client, async (finder) => {
-      const log = await readBatchLog(finder.store, parseBatchName({ subject: commands[0]?.subject, name }));
-      const plan = await planBatch(commands, { config, finder, log, retryFailed, retryCancelled });
-      return use(holdRetries(plan, log), log, {
-        config,
-        client,
-        finder,
-      });
-    }),
-  );
-}
-
-/** The problems that stand, with the stops that are not allowed among them. */
-async function findProblems(
-  batch: CheckedBatch,
-  config: Config | undefined,
-  { allowed, isDry, ...planned }: Planned & { allowed: string[]; isDry: boolean },
-): Promise<RowProblem[]> {
-  const plan =
-    config && ((rows: CheckedCommand[]) => withPlan(config, rows, planned, async (found) => found));
-  async function find(records: Records): Promise<RowProblem[]> {
-    const stopped = (await findOpenStops(batch.commands, allowed, records)).map((stop) => ({
-      ...stop,
-      message: `${stop.message}; if that is meant, pass --allow ${stop.kind}`,
-    }));
-    return inOrder([...(await findOpenProblems(batch, records)), ...stopped]);
-  }
-  return isDry ? find({ plan }) : withClient((runs) => find({ plan, runs }));
+  { name, retryFailed, retryCancelled }: BatchOptions,
+): Promise<{ plan: Plan; log: BatchLog }> {
+  const [config, finder] = [context.config(), await context.finder()];
+  const log = await readBatchLog(finder.store, parseBatchName({ subject: commands[0]?.subject, name }));
+  const plan = await planBatch(commands, { config, finder, log, retryFailed, retryCancelled });
+  return { plan: holdRetries(plan, log), log };
 }
 
 async function dryRun(
+  context: Context,
   { commands, warnings, unusedColumns = [] }: CheckedBatch,
-  name: string,
-  config: Config | undefined,
-  options: Options & CommonOptions,
+  options: BatchOptions,
 ): Promise<Result | undefined> {
   const { json, retryFailed, preview } = options;
   if (json && !retryFailed) return void printCommands(commands);
-  const asked = config && withPlan(config, commands, { ...options, name }, async (plan) => plan);
+  const config = context.configIfAny();
+  const asked = config && loadPlan(context, commands, options);
   // A dry run needs no store, so one that cannot be asked only leaves out what it would say.
   const known = await (retryFailed ? asked : asked?.catch(() => undefined));
-  const plan = known ?? (await planBatch(commands, { config: config ?? new Config({}) }));
+  const plan = known?.plan ?? (await planBatch(commands, { config: config ?? new Config({}) }));
   if (json) return void printCommands(plan.rows.filter(willSend));
   const rows = commands.reduce((sum, { rows }) => sum + rows.length, 0);
-  const lines = [
+  const checked = lines(
     `Checked ${rows} row(s), which make ${commands.length} command(s)${warnings.length ? `, with ${warnings.length} warning(s)` : ''}. Nothing was sent; --json prints them.`,
     unusedColumns.length > 0 &&
       `The spec does not use these columns: ${unusedColumns.map(quoted).join(', ')}.`,
     !config && 'There is no config here, so the destinations were not checked.',
     config && !known && 'The store could not be asked which of them are recorded.',
     preview && `Their documents and messages are in ${preview}.`,
-    planText(plan, known !== undefined) && `\n${planText(plan, known !== undefined)}`,
-  ];
-  return { json: undefined, text: lines.filter(Boolean).join('\n') };
+  );
+  return { json: undefined, text: paragraphs(checked, planText(plan, known !== undefined)) };
 }
 
-/** It gives nothing when the status cannot be read, which stops no submission: each delivery reads the log for itself. */
-function statusReader(
-  client: Z29cClient,
-  config: Config | undefined,
-  batch: BatchName,
-): () => Promise<BatchStatus | undefined> {
-  let store: Promise<Store> | undefined;
-  const read = async (): Promise<BatchStatus | undefined> => {
-    store ??= config && storeOf(config);
-    return store
-      ? (await readBatchStatus(await readBatchLog(await store, batch), Date.now())).status
-      : client.batches.status(batch);
-  };
-  return () => read().catch(() => undefined);
+/** Nothing when it cannot be read, which stops no submission: each delivery reads the log for itself. */
+async function tryReadStatus(context: Context, batch: BatchName): Promise<BatchStatus | undefined> {
+  try {
+    if (!context.configIfAny()) return await context.client().batches.status(batch);
+    return (await readBatchStatus(await readBatchLog(await context.store(), batch), Date.now())).status;
+  } catch {
+    return undefined;
+  }
 }
 
 /** Rows that join a batch take over its holds, of which their sender may not know. */
@@ -239,7 +180,7 @@ export const command: CliCommand<Options> = {
       .option('--sheet <name>', 'of a workbook in which several have the columns')
       .option('--name <name>', 'for "z29c list --batch" (default: the file\'s name)');
   },
-  async run([file = ''], options) {
+  async run([file = ''], options, context) {
     const timeoutMs = durationFlag('--timeout', options.timeout);
     const notBefore = timeFlag('--at', options.at);
     const name = parseInput('usage', label, options.name ?? basename(file), ['--name']);
@@ -249,10 +190,15 @@ export const command: CliCommand<Options> = {
     const isDry = options.dryRun || (preview !== undefined && !hold);
     if (report) checkReportPath(report, [file, options.spec, options.config]);
     if (preview !== undefined) checkPreviewFolder(preview);
-    const configured =
-      retryFailed || (isStored && !isDry) ? loadConfig(options.config) : configIfAny(options);
+    const config = retryFailed || (isStored && !isDry) ? context.config() : context.configIfAny();
 
-    const services = servicesFor(configured);
+    const services: PreviewServices = {
+      config,
+      documents: context.documents(),
+      readKept:
+        config && (async (command, local) => readKeptFiles({ store: await context.store(), local }, command)),
+      withProgress: (total, work) => withProgress('Checking', total, work),
+    };
     const batch = await readBatch(file, options, services);
     const { commands } = batch;
     const warnings = inOrder([
@@ -260,53 +206,46 @@ export const command: CliCommand<Options> = {
       ...listStops(commands).filter(({ kind }) => allowed.includes(kind)),
     ]);
     const [first] = commands as [CheckedCommand];
-    const batchName = (isStored && options.name) || (first && ownBatchOf(first)) || name;
-    let problems = await findProblems(batch, configured, { ...options, name: batchName, allowed, isDry });
+    const named = { ...options, name: (isStored && options.name) || (first && readOwnBatch(first)) || name };
+    const records: Records = {
+      plan: config && (async (rows) => (await loadPlan(context, rows, named)).plan),
+      runs: isDry ? undefined : context.client(),
+    };
+    const stops = explainStops(
+      await findOpenStops(commands, allowed, records),
+      (kind) => `pass --allow ${kind}`,
+    );
+    let problems = inOrder([...(await findOpenProblems(batch, records)), ...stops]);
     if (preview !== undefined && !problems.length)
       problems = await writePreviews(preview, commands, services);
     if (report && (problems.length || isDry)) writeProblems(report, problems, warnings);
     if (problems.length) throw refusal(problems, options.json === true);
     // Before anything is sent, and apart from the commands that a dry run prints.
     if (warnings.length) process.stderr.write(`${printable(describeWarnings(warnings))}\n\n`);
-    if (isDry) return dryRun({ ...batch, warnings }, batchName, configured, options);
+    if (isDry) return dryRun(context, { ...batch, warnings }, named);
 
     const stopping = new AbortController();
     void stopRequested().then(() => stopping.abort());
     const { signal } = stopping;
-    const retry =
-      retryFailed && configured && !isStored
-        ? await withPlan(configured, commands, { ...options, name: batchName }, async (plan, log) => ({
-            rows: plan.rows,
-            isHeld: isHeldRetry(plan, log),
-          }))
-        : undefined;
+    const planned = isStored || retryFailed ? await loadPlan(context, commands, named) : undefined;
     // Only stored rows can be held with no change to their commands.
-    if ((isStored || retry?.isHeld) && configured) {
+    if (planned && (isStored || isHeldRetry(planned.plan, planned.log))) {
       const other = commands.find(({ subject }) => subject !== first.subject);
-      if (other)
-        throw refusal(
-          [{ row: other.rows[0], message: 'has another subject than the first row; a stored batch has one' }],
-          false,
-        );
+      const message = 'has another subject than the first row; a stored batch has one';
+      if (other) throw refusal([{ row: other.rows[0], message }], false);
       const settings = { hold, notBefore, express, retryFailed, warnings, wait, timeoutMs, report, signal };
-      return withPlan(configured, commands, { ...options, name: batchName }, (plan, log, parts) =>
-        storeBatch(parts, log, plan, settings),
-      );
+      return storeBatch(context, planned.log, planned.plan, settings);
     }
 
-    // A PDF goes into the store, which only a config can name.
-    const config =
-      configured ?? (commands.some(({ hasFile }) => hasFile) ? loadConfig(options.config) : undefined);
-    return withClient(async (client) => {
-      const status = statusReader(client, config, { subject: first.subject, name: batchName });
-      const canceller = async (since: string): Promise<string | undefined> =>
-        (await status())?.log.find(({ event, at }) => event === 'cancel' && at >= since)?.author;
-      const reportRows = await sendAll(client, retry?.rows ?? commands, { name, config, signal, canceller });
-      const allAnswered = reportRows.every(({ result }) => result !== 'unknown' && result !== 'not-tried');
-      const note = allAnswered ? holdNote(await status()) : undefined;
-      if (wait && allAnswered) await waitForAll(client, reportRows, signal, timeoutMs);
-      if (report) writeReport(report, reportRows, warnings);
-      return summarise(name, reportRows, wait, warnings, note);
-    });
+    const status = (): Promise<BatchStatus | undefined> =>
+      tryReadStatus(context, { subject: first.subject, name: named.name });
+    const canceller = async (since: string): Promise<string | undefined> =>
+      (await status())?.log.find(({ event, at }) => event === 'cancel' && at >= since)?.author;
+    const reportRows = await sendAll(context, planned?.plan.rows ?? commands, { name, signal, canceller });
+    const allAnswered = reportRows.every(({ result }) => result !== 'unknown' && result !== 'not-tried');
+    const note = allAnswered ? holdNote(await status()) : undefined;
+    if (wait && allAnswered) await waitForAll(context.client(), reportRows, signal, timeoutMs);
+    if (report) writeReport(report, reportRows, warnings);
+    return summarise(name, reportRows, wait, warnings, note);
   },
 };

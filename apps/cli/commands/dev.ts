@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { Z29cClient } from '../../../client/client';
 import { dataDirectory } from '../../../config/config';
 import { installRuntime } from '../../../worker/runtime';
 import { startWorker } from '../../../worker/start-worker';
@@ -10,7 +11,7 @@ import { adoptDevStore } from '../dev/dev-stores';
 import { startTemporal } from '../dev/temporal-server';
 import { createLog } from '../log';
 import { GATEWAY_PORT_OFFSET, portFlag, SANDBOX_PORT_OFFSET, temporalPort } from '../ports';
-import { type CliCommand, print } from '../result';
+import { type CliCommand, lines, print } from '../result';
 import { stopRequested } from '../stop-signal';
 
 export const command: CliCommand<{ demo?: boolean; port?: string; sandboxPort?: string }> = {
@@ -41,7 +42,9 @@ export const command: CliCommand<{ demo?: boolean; port?: string; sandboxPort?: 
       const sandbox = await Sandbox.start({ directory: join(directory, 'sandbox'), port: sandboxPort });
       parts.unshift(() => sandbox.close());
       const { config, file, access } = devConfig(options, directory, sandbox.url);
-      await adoptDevStore(config, directory, temporal.env);
+      const client = Z29cClient.fromEnvironment({}, temporal.env);
+      parts.unshift(() => client.close());
+      await adoptDevStore(config, directory, client);
       const worker = await startWorker({ config, log, env: temporal.env });
       parts.unshift(worker.stop);
       const dev = { access, temporalUi: temporal.uiUrl, sandbox };
@@ -49,7 +52,7 @@ export const command: CliCommand<{ demo?: boolean; port?: string; sandboxPort?: 
       parts.unshift(gateway.stop);
       sandbox.gatewayUrl = gateway.url;
 
-      const demo = options.demo ? await runDemo({ temporal, sandbox, signal: stopping.signal }) : undefined;
+      const demo = options.demo ? await runDemo(client, temporal.uiUrl, sandbox, stopping.signal) : undefined;
       const links = {
         app: signedInLink(gateway.url, config, access),
         api: gateway.url,
@@ -57,7 +60,7 @@ export const command: CliCommand<{ demo?: boolean; port?: string; sandboxPort?: 
         effects: `${sandbox.url}/effects`,
         config: file,
       };
-      const lines = [
+      const text = lines(
         demo && `${demo.text}\n`,
         `Web app           ${links.app}`,
         `HTTP API          ${links.api}/openapi.json`,
@@ -65,11 +68,8 @@ export const command: CliCommand<{ demo?: boolean; port?: string; sandboxPort?: 
         `Sandbox effects   ${links.effects}`,
         `Config            ${links.config}`,
         'Z29C is ready. Press Ctrl-C to stop.',
-      ];
-      print(
-        { json: { status: 'ready', ...links, demo: demo?.json }, text: lines.filter(Boolean).join('\n') },
-        options,
       );
+      print({ json: { status: 'ready', ...links, demo: demo?.json }, text }, options);
       await Promise.race([stopped, worker.stopped, temporal.failed]);
     } catch (error) {
       if (!stopping.signal.aborted) throw error;

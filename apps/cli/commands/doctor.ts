@@ -1,8 +1,6 @@
-import { temporalSettings } from '../../../client/connection';
-import { type Config, findConfig, loadConfig } from '../../../config/config';
+import { type Config, findConfig } from '../../../config/config';
 import { problemsOf } from '../../../protocol/problems';
 import { storeSettings } from '../../../store/open-store';
-import { storeOf, withClient } from '../context';
 import { check, skipped } from '../doctor/check';
 import { localChecks } from '../doctor/local-checks';
 import { temporalChecks } from '../doctor/temporal-checks';
@@ -10,7 +8,7 @@ import { type CliCommand, EXIT } from '../result';
 import { table } from '../table';
 
 /** The shortest. A mistake in the store's settings is the store check's to report. */
-function retainOf(config: Config | undefined): number | undefined {
+function readRetention(config: Config | undefined): number | undefined {
   const read = (): number | undefined => {
     const store = config?.read(['store'], storeSettings);
     return store && Math.min(store.retain, ...Object.values(store.retainBySubject ?? {}));
@@ -25,26 +23,19 @@ export const command: CliCommand<{ fix?: boolean; adoptStore?: boolean; acceptRe
       .option('--adopt-store', "use the config's store from now on, although Temporal knows another")
       .option('--accept-restore', 'go on from a store that has lost its latest writes');
   },
-  async run(_, options) {
+  async run(_, options, context) {
     let config: Config | undefined;
     const loading = await check('config', 'Correct it, or make one with "z29c init".', () => {
-      config = loadConfig(options.config);
+      config = context.config();
       return findConfig(options.config) ?? '';
     });
-    const retainMs = retainOf(config);
-    const about = {
-      address: temporalSettings().connection.address,
-      fix: Boolean(options.fix),
-      destinations: [...(config?.destinationTypes.keys() ?? [])],
-      retainMs,
-      adoptStore: Boolean(options.adoptStore),
-      acceptsRestore: Boolean(options.acceptRestore),
-      store: config && retainMs ? await storeOf(config) : undefined,
-    };
+    const retainMs = readRetention(config);
+    const destinations = [...(config?.destinationTypes.keys() ?? [])];
+    const setup = { ...options, destinations, retainMs, store: retainMs ? await context.store() : undefined };
     const checks = [
       loading,
-      ...(config ? await localChecks(config) : skipped(['destinations', 'store', 'templates'], 'no config')),
-      ...(await withClient((client) => temporalChecks(client, about))),
+      ...(config ? await localChecks(context) : skipped(['destinations', 'store', 'templates'], 'no config')),
+      ...(await temporalChecks(context.client(), setup)),
     ];
     const ok = checks.every(({ status }) => status !== 'failed');
     const rows = checks.flatMap(({ status, name, found, remedy }) => [

@@ -5,8 +5,8 @@ import { systemClock } from '../../../protocol/clock';
 import { uploadsOf } from '../../../protocol/files';
 import { readIntent } from '../../../store/records';
 import { readUpload } from '../../../store/uploads';
-import { checkedId, usageError, withFinder } from '../context';
-import { type CliCommand, EXIT } from '../result';
+import { checkedId, usageError } from '../context';
+import { type CliCommand, EXIT, lines } from '../result';
 
 interface Erased {
   erased: string[];
@@ -43,32 +43,21 @@ export const command: CliCommand<{ subject?: string }> = {
       .argument('[id]', 'the workflow ID')
       .option('--subject <subject>', 'erase all of its settled deliveries, and its uploads');
   },
-  async run([id], { subject, config }) {
+  async run([id], { subject }, context) {
     if (Boolean(id) === Boolean(subject)) throw usageError('ID', 'give either a workflow ID or --subject');
-    const { erased, open, uploadKept } = await withFinder({ config }, (finder, runs) => {
-      const eraser = {
-        store: finder.store,
-        runs,
-        clock: systemClock,
-        search: finder.index && finder.indexed,
-      };
-      const erasing: Promise<Erased> = subject
-        ? eraseSubject(eraser, subject)
-        : eraseOne(eraser, checkedId(id));
-      return erasing.catch((error: unknown) => explainLimit(runs, error));
-    });
-    const lines = [`Erased ${erased.length} ${erased.length === 1 ? 'delivery' : 'deliveries'}.`];
-    if (uploadKept)
-      lines.push('An upload of it stays, since another delivery may need it. It expires within a week.');
-    if (open.length)
-      lines.push(
+    const [finder, runs] = [await context.finder(), context.client()];
+    const eraser = { store: finder.store, runs, clock: systemClock, search: finder.index && finder.indexed };
+    const erasing: Promise<Erased> = subject
+      ? eraseSubject(eraser, subject)
+      : eraseOne(eraser, checkedId(id));
+    const { erased, open, uploadKept } = await erasing.catch((error: unknown) => explainLimit(runs, error));
+    const text = lines(
+      `Erased ${erased.length} ${erased.length === 1 ? 'delivery' : 'deliveries'}.`,
+      uploadKept && 'An upload of it stays, since another delivery may need it. It expires within a week.',
+      open.length &&
         'These are open, or an open copy still needs them, and were left whole. Cancel or resolve what is open, then erase again:',
-        ...open,
-      );
-    return {
-      json: { erased, open, uploadKept },
-      text: lines.join('\n'),
-      exit: open.length ? EXIT.refused : EXIT.done,
-    };
+      open.join('\n'),
+    );
+    return { json: { erased, open, uploadKept }, text, exit: open.length ? EXIT.refused : EXIT.done };
   },
 };

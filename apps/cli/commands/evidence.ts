@@ -1,12 +1,11 @@
-import { loadConfig } from '../../../config/config';
 import type { Action } from '../../../protocol/action';
 import type { Entry } from '../../../protocol/journal';
 import { kindOfJournal } from '../../../protocol/words/actions';
 import { type EffectKind, reasonText } from '../../../protocol/words/effects';
 import { type Evidence, readEvidence } from '../../../store/evidence';
 import { readTombstone } from '../../../store/records';
-import { type Naming, namedId, storeOf } from '../context';
-import { type CliCommand, EXIT, oneLine } from '../result';
+import { type Naming, namedId } from '../context';
+import { type CliCommand, EXIT, failure, oneLine, paragraphs } from '../result';
 import { table } from '../table';
 
 const pairs = (fields: object): string =>
@@ -50,17 +49,12 @@ const journalText = (entries: Entry[], keys: string[] = []): string =>
     '  ',
   ) || '  nothing yet';
 
-function evidenceText({
-  workflowId,
-  recordedAt,
-  digest,
-  command,
-  artifact,
-  steps,
-  actions,
-}: Evidence): string {
-  const unapplied = actions.filter(({ status }) => status !== 'applied');
-  return [
+function evidenceText(evidence: Evidence): string {
+  const { workflowId, recordedAt, digest, command, artifact, steps, actions } = evidence;
+  const unapplied = actions
+    .filter(({ status }) => status !== 'applied')
+    .map(({ at, status, action, reason }) => [at, status, `${actionText(action)}. ${reason ?? ''}`]);
+  return paragraphs(
     `${workflowId}, recorded ${recordedAt}\nCommand ${digest}\n${JSON.stringify(command, null, 2)}`,
     artifact
       ? `Document ${artifact.digest}, made ${artifact.at}\n  ${oneLine(pairs(artifact.lineage))}`
@@ -86,37 +80,23 @@ function evidenceText({
       ),
       keysInDoubt.length && `Keys in doubt at ${id}: ${keysInDoubt.join(', ')}`,
     ]),
-    unapplied.length &&
-      `Actions not applied\n${table(
-        unapplied.map(({ at, status, action, reason }) => [
-          at,
-          status,
-          `${actionText(action)}. ${reason ?? ''}`,
-        ]),
-        '  ',
-      )}`,
-  ]
-    .filter(Boolean)
-    .join('\n\n');
+    unapplied.length && `Actions not applied\n${table(unapplied, '  ')}`,
+  );
 }
 
 export const command: CliCommand<Naming> = {
   configure(declared) {
     declared.argument('[id]', 'the workflow ID').option('--subject <subject>').option('--key <key>');
   },
-  async run([id], options) {
+  async run([id], options, context) {
     const workflowId = namedId(id, options);
-    const store = await storeOf(loadConfig(options.config));
+    const store = await context.store();
     const evidence = await readEvidence(store, workflowId);
     if (evidence) return { json: evidence, text: evidenceText(evidence) };
     const tombstone = await readTombstone(store, workflowId);
     const message = tombstone
       ? `${workflowId} was erased at ${tombstone.erasedAt}.`
       : `The store holds nothing for ${workflowId}. No worker has started it, or this config names another store.`;
-    return {
-      json: { error: { type: tombstone ? 'erased' : 'not-found', message } },
-      text: message,
-      exit: EXIT.refused,
-    };
+    return failure(EXIT.refused, tombstone ? 'erased' : 'not-found', message);
   },
 };

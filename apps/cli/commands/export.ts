@@ -11,8 +11,8 @@ import { periodSchema } from '../../../protocol/search';
 import { normaliseText } from '../../../protocol/unicode';
 import { isGap, NOTES, type Note } from '../../service/export/delivery';
 import { type ExportSummary, exportDeliveries, FORMATS, type Format } from '../../service/export/export';
-import { usageError, withFinder } from '../context';
-import { type CliCommand, EXIT, type Result } from '../result';
+import { usageError } from '../context';
+import { type CliCommand, EXIT, lines, type Result } from '../result';
 
 interface Options {
   subject: string;
@@ -21,14 +21,14 @@ interface Options {
   out: string;
 }
 
-function periodOf({ from, to }: Options): z.output<typeof periodSchema> {
+function periodFlags({ from, to }: Options): z.output<typeof periodSchema> {
   const parsed = periodSchema.safeParse({ from, to });
   if (parsed.success) return parsed.data;
   const problems = parsed.error.issues.map(({ path, message }) => ({ field: `--${path.join()}`, message }));
   throw new InvalidInputError('usage', problems);
 }
 
-function formatOf(out: string): Format {
+function chooseFormat(out: string): Format {
   const format = FORMATS.find((extension) => out.toLowerCase().endsWith(`.${extension}`));
   if (!format) throw usageError('--out', 'must end in .csv or .zip');
   const isFolder = (path: string): boolean =>
@@ -62,23 +62,19 @@ async function writeWhole(path: string, content: Readable): Promise<void> {
 const some = (count: number, one: string, many = `${one}s`): string =>
   `${count.toLocaleString('en')} ${count === 1 ? one : many}`;
 
-function resultOf(file: string, format: Format, summary: ExportSummary): Result {
+function describeExport(file: string, format: Format, summary: ExportSummary): Result {
   const notes = Object.entries(summary.notes) as [Note, number][];
   const complete = !notes.some(([note]) => isGap(note));
   const deliveries = (count: number): string => some(count, 'delivery', 'deliveries');
   const documents = format === 'zip' ? `, with ${some(summary.documents, 'document')}` : '';
-  const lines = [
+  const text = lines(
     `Wrote ${file}: ${deliveries(summary.deliveries)} in ${some(summary.rows, 'row')}${documents}.`,
     !summary.deliveries &&
       'None of that subject is on record for that period. Check its spelling, and the dates.',
     notes.length && `${complete ? '' : 'The export is not complete. '}The column "note" marks these:`,
     ...notes.map(([note, count]) => `  ${deliveries(count)}: ${NOTES[note]}`),
-  ];
-  return {
-    json: { file, format, complete, ...summary },
-    text: lines.filter(Boolean).join('\n'),
-    exit: complete ? EXIT.done : EXIT.refused,
-  };
+  );
+  return { json: { file, format, complete, ...summary }, text, exit: complete ? EXIT.done : EXIT.refused };
 }
 
 export const command: CliCommand<Options> = {
@@ -89,14 +85,13 @@ export const command: CliCommand<Options> = {
       .option('--to <date>', 'recorded on this day in UTC or earlier, or before this instant')
       .requiredOption('--out <file>', 'a .csv, or a .zip that adds the documents and their evidence');
   },
-  async run(_, options) {
+  async run(_, options, context) {
     const subject = normaliseText(parseInput('usage', label, options.subject, ['--subject']));
-    const [period, format] = [periodOf(options), formatOf(options.out)];
-    return withFinder(options, async (finder) => {
-      const statuses = await finder.complete({ subject, ...period });
-      const { stream, summary } = exportDeliveries(format, statuses, finder.store);
-      await writeWhole(options.out, stream);
-      return resultOf(options.out, format, summary);
-    });
+    const [period, format] = [periodFlags(options), chooseFormat(options.out)];
+    const finder = await context.finder();
+    const statuses = await finder.complete({ subject, ...period });
+    const { stream, summary } = exportDeliveries(format, statuses, finder.store);
+    await writeWhole(options.out, stream);
+    return describeExport(options.out, format, summary);
   },
 };

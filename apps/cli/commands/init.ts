@@ -7,9 +7,8 @@ import { filesUnder } from '../../../documents/folder';
 import { BUILT_IN_TEMPLATES } from '../../../documents/locations';
 import { IDENTITY_KEY } from '../../../store/layout';
 import { devDestinations } from '../../testkit/sandbox/config';
-
 import { SANDBOX_PORT_OFFSET, temporalPort } from '../ports';
-import { type CliCommand, EXIT } from '../result';
+import { type CliCommand, EXIT, failure, paragraphs } from '../result';
 import { table } from '../table';
 
 const TEMPLATE = 'my-invoice';
@@ -75,11 +74,7 @@ export const command: CliCommand = {
       existing.push(`${store}/`);
     if (existing.length) {
       const text = `Nothing was written, because ${directory} already has ${existing.join(', ')}. Name another folder.`;
-      return {
-        json: { error: { type: 'exists', message: text, files: existing } },
-        text,
-        exit: EXIT.refused,
-      };
+      return failure(EXIT.refused, 'exists', text, { files: existing });
     }
     // Both hold customers' documents, which must stay out of version control.
     for (const folder of [store, '.z29c'])
@@ -90,10 +85,12 @@ export const command: CliCommand = {
     }
     const names = Object.keys(files);
     const where = directory === '.' ? 'Next:' : `Next, in ${directory}:`;
-    const text = `Wrote:\n${table(
-      names.map((name) => [name]),
-      '  ',
-    )}\n\n${store === STORE ? '' : `${MOVE_IT}\n\n`}${where}\n${table(NEXT_STEPS, '  ')}`;
+    const written = names.map((name) => `  ${name}`).join('\n');
+    const text = paragraphs(
+      `Wrote:\n${written}`,
+      store !== STORE && MOVE_IT,
+      `${where}\n${table(NEXT_STEPS, '  ')}`,
+    );
     return { json: { directory, files: names }, text };
   },
 };

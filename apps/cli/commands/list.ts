@@ -1,39 +1,24 @@
-import type { Z29cClient } from '../../../client/client';
 import { isNamed } from '../../../client/errors';
 import type { ListFilter } from '../../../client/list';
 import { isInvalidInput, messageOf } from '../../../protocol/problems';
 import type { Status } from '../../../protocol/status';
-import { configIfAny, usingFinder, withClient } from '../context';
-import { addListFlags, limitOf, listResult, take, warnOfGaps } from '../listing';
-import { type CliCommand, oneLine, printable } from '../result';
+import { addListFlags, findMatching, limitFlag, listResult, take } from '../listing';
+import { type CliCommand, warn } from '../result';
 
 export const command: CliCommand<ListFilter & { limit?: string }> = {
   configure: addListFlags,
-  async run(_, options) {
+  async run(_, options, context) {
     const { subject, state, destination, batch } = options;
-    const [filter, limit] = [{ subject, state, destination, batch }, limitOf(options)];
-    const withIndex = async (client: Z29cClient): Promise<Status[] | undefined> => {
-      const config = configIfAny(options);
-      return (
-        config &&
-        usingFinder(config, client, async (finder) => {
-          const { statuses, isWhole } = await finder.matching(filter);
-          if (!isWhole) warnOfGaps();
-          return take(statuses, limit);
-        })
-      );
-    };
-    const rows = await withClient(async (client) => {
+    const [filter, limit] = [{ subject, state, destination, batch }, limitFlag(options)];
+    const client = context.client();
+    let found: Status[] | undefined;
+    try {
+      if (context.configIfAny()) found = await findMatching(context, filter, limit);
+    } catch (error) {
       // A host that lacks the store's secrets, or whose index is away, can still list what Temporal has.
-      const found = await withIndex(client).catch((error: unknown) => {
-        if (!isInvalidInput(error) && !isNamed(error, 'IndexUnavailableError')) throw error;
-        const cause = printable(oneLine(messageOf(error)));
-        process.stderr.write(
-          `Warning: only Temporal was asked, so deliveries may be missing here. ${cause}\n`,
-        );
-      });
-      return found ?? take(client.list(filter), limit);
-    });
-    return listResult(rows, 'No deliveries.');
+      if (!isInvalidInput(error) && !isNamed(error, 'IndexUnavailableError')) throw error;
+      warn(`only Temporal was asked, so deliveries may be missing here. ${messageOf(error)}`);
+    }
+    return listResult(found ?? (await take(client.list(filter), limit)), 'No deliveries.');
   },
 };

@@ -1,12 +1,9 @@
 import { writeFile } from 'node:fs/promises';
-import { Config } from '../../../config/config';
 import { readJsonFile } from '../../../config/json-file';
-import { createDocuments } from '../../../documents/create-documents';
-import { documentSettings } from '../../../documents/settings';
 import { digestOfBytes } from '../../../protocol/identity';
 import { normaliseJson } from '../../../protocol/json';
 import { InvalidInputError, messageOf, type Problem } from '../../../protocol/problems';
-import { configIfAny, usageError } from '../context';
+import { usageError } from '../context';
 import type { CliCommand } from '../result';
 
 const inData = ({ field, message }: Problem): Problem => ({
@@ -22,15 +19,15 @@ export const command: CliCommand<{ out: string; subject?: string }> = {
       .requiredOption('--out <file.pdf>', 'or FILE.xml, for an invoice whose format is XML')
       .option('--subject <subject>', "use this subject's templates, and lay its defaults under the data");
   },
-  async run([template = '', file], options) {
-    const documents = createDocuments(documentSettings(configIfAny(options) ?? new Config({})));
+  async run([template = '', file], options, context) {
+    const documents = context.documents();
     const subject = options.subject?.normalize('NFC');
     const written = file
       ? readJsonFile('data', file)
       : ((await documents.templates(subject)).find(({ name }) => name === template)?.sample ?? {});
     // As a command's data would be, so that these are the bytes that a delivery sends.
     const data = normaliseJson('data', written);
-    const result = await documents.render(template, data, subject).finally(() => documents.close());
+    const result = await documents.render(template, data, subject);
 
     if (result.status === 'invalid-data') {
       throw new InvalidInputError(file ? 'data' : 'sample.json', result.problems.map(inData));

@@ -2,8 +2,7 @@ import { z } from 'zod';
 import { label } from '../../../protocol/fields';
 import { parseInput } from '../../../protocol/problems';
 import { filterFields, periodInOrder } from '../../../protocol/search';
-import { withFinder } from '../context';
-import { addListFlags, limitOf, listResult, take, warnOfGaps } from '../listing';
+import { addListFlags, findMatching, limitFlag, listResult } from '../listing';
 import type { CliCommand } from '../result';
 
 const filterSchema = z
@@ -26,13 +25,8 @@ export const command: CliCommand<{ limit?: string }> = {
       .option('--hold <hold>', 'only those that wait: approval, paused or scheduled')
       .option('--attention', 'only those of which some step did not arrive, may not have, or is blocked');
   },
-  async run(words, options) {
+  async run(words, options, context) {
     const filter = parseInput('usage', filterSchema, { ...options, q: words.join(' ') });
-    const limit = limitOf(options);
-    return withFinder(options, async (finder) => {
-      const { statuses, isWhole } = await finder.matching(filter);
-      if (!isWhole) warnOfGaps();
-      return listResult(await take(statuses, limit), 'No delivery matches.');
-    });
+    return listResult(await findMatching(context, filter, limitFlag(options)), 'No delivery matches.');
   },
 };

@@ -1,23 +1,17 @@
 import { dirname } from 'node:path';
-import type { Z29cClient } from '../../../client/client';
 import { statusInConflict } from '../../../client/errors';
-import type { SubmitOptions } from '../../../client/submit';
-import { Config, loadConfig } from '../../../config/config';
 import { readJsonFile } from '../../../config/json-file';
 import { checkCommand } from '../../../delivery/check-command';
-import { createPreflight } from '../../../delivery/preflight';
-import { createDocuments } from '../../../documents/create-documents';
-import { documentSettings } from '../../../documents/settings';
 import { type Command, commandDigest, parseCommand } from '../../../protocol/command';
-import type { LocalFiles } from '../../../protocol/files';
 import { filesOf } from '../../../protocol/files';
 import { isOpen } from '../../../protocol/states';
 import type { StartResult } from '../../../protocol/status';
-import { writeUpload } from '../../../store/uploads';
 import { readWrittenCommand } from '../../service/sheets/written-command';
-import { configIfAny, durationFlag, statusOf, storeOf, timeFlag, withClient } from '../context';
-import { type CliCommand, type CommonOptions, EXIT, oneLine, printable, type Result } from '../result';
+import { durationFlag, timeFlag } from '../context';
+import { type CliCommand, EXIT, type Result, warn } from '../result';
 import { exitFor, statusText } from '../status-text';
+import { prepareChecks } from '../submit-check';
+import { findStatus } from './status';
 
 function startResult(json: StartResult, { notBefore }: Partial<Command> = {}): Result {
   switch (json.status) {
@@ -40,31 +34,6 @@ function startResult(json: StartResult, { notBefore }: Partial<Command> = {}): R
   }
 }
 
-/** With no config here, the worker is the first to see the template's data and the destinations. */
-async function checksFor(
-  client: Z29cClient,
-  options: CommonOptions,
-  { subject }: Command,
-  files: LocalFiles,
-): Promise<SubmitOptions> {
-  const config = files.size ? loadConfig(options.config) : configIfAny(options);
-  if (!config) return {};
-  const store = await storeOf(config);
-  const documents = createDocuments(documentSettings(config));
-  const keepUploads = (): Promise<unknown> =>
-    Promise.all([...files.values()].map((content) => writeUpload(store, subject, content, Date.now())));
-  const check = createPreflight(config, { store, documents, runs: client });
-  return { check: (command) => check(command, keepUploads) };
-}
-
-/** On standard error, so that `--json` still prints one value. */
-async function printWarnings(command: Command, options: CommonOptions): Promise<void> {
-  if (!filesOf(command).some(({ template }) => template)) return;
-  const documents = createDocuments(documentSettings(configIfAny(options) ?? new Config({})));
-  for (const { field, message } of (await checkCommand({ documents }, command)).warnings)
-    process.stderr.write(`${printable(oneLine(`Warning: ${field} ${message}`))}\n`);
-}
-
 export const command: CliCommand<{ wait?: boolean; timeout?: string; at?: string }> = {
   configure(declared) {
     declared
@@ -73,7 +42,7 @@ export const command: CliCommand<{ wait?: boolean; timeout?: string; at?: string
       .option('--wait', 'print the status once it settles or needs a person')
       .option('--timeout <duration>', 'stop waiting after this long, such as 2m');
   },
-  async run([file = ''], options) {
+  async run([file = ''], options, context) {
     const timeoutMs = durationFlag('--timeout', options.timeout);
     const notBefore = timeFlag('--at', options.at);
     const { command: written, files } = await readWrittenCommand(
@@ -81,19 +50,22 @@ export const command: CliCommand<{ wait?: boolean; timeout?: string; at?: string
       dirname(file),
     );
     const parsed = notBefore ? parseCommand({ ...written, notBefore }) : written;
-    await printWarnings(parsed, options);
-    return withClient(async (client) => {
-      const result = await client.submit(parsed, await checksFor(client, options, parsed, files));
-      if (!options.wait || !('workflowId' in result)) return startResult(result, parsed);
+    if (filesOf(parsed).some(({ template }) => template)) {
+      const { warnings } = await checkCommand({ documents: context.documents() }, parsed);
+      for (const { field, message } of warnings) warn(`${field} ${message}`);
+    }
+    const client = context.client();
+    const checkWith = await prepareChecks(context, files.size > 0);
+    const result = await client.submit(parsed, { check: checkWith(files) });
+    if (!options.wait || !('workflowId' in result)) return startResult(result, parsed);
 
-      let status = await statusOf(client, result.workflowId, options);
-      if (isOpen(status.state) && !status.archived)
-        status = await client.wait(result.workflowId, { timeoutMs }).catch(statusInConflict);
-      // Temporal had forgotten the key, and the worker found another command under it in the store.
-      if (status.digest && status.digest !== commandDigest(parsed)) {
-        return startResult({ status: 'key-conflict', expectedDigest: status.digest });
-      }
-      return { json: status, text: statusText(status), exit: exitFor(status) };
-    });
+    let status = await findStatus(context, result.workflowId);
+    if (isOpen(status.state) && !status.archived)
+      status = await client.wait(result.workflowId, { timeoutMs }).catch(statusInConflict);
+    // Temporal had forgotten the key, and the worker found another command under it in the store.
+    if (status.digest && status.digest !== commandDigest(parsed)) {
+      return startResult({ status: 'key-conflict', expectedDigest: status.digest });
+    }
+    return { json: status, text: statusText(status), exit: exitFor(status) };
   },
 };

@@ -1,14 +1,30 @@
-import { type Naming, namedId, statusOf, withClient } from '../context';
+import { DeliveryNotFoundError, isUnanswered } from '../../../client/errors';
+import type { Status } from '../../../protocol/status';
+import { type Context, type Naming, namedId } from '../context';
 import type { CliCommand } from '../result';
 import { statusText } from '../status-text';
+
+/** From Temporal, and with a config also from the store and the index. */
+export async function findStatus(context: Context, workflowId: string): Promise<Status> {
+  const ask = async (): Promise<Status | undefined> => {
+    if (!context.configIfAny()) throw new DeliveryNotFoundError(workflowId);
+    return (await context.finder()).status(workflowId);
+  };
+  // A host that lacks a config, or the store's secrets, can still show what Temporal has.
+  const status = await ask().catch(async (error: unknown) => {
+    if (isUnanswered(error)) throw error;
+    return (await context.client().status(workflowId)) ?? Promise.reject(error);
+  });
+  if (!status) throw new DeliveryNotFoundError(workflowId, true);
+  return status;
+}
 
 export const command: CliCommand<Naming> = {
   configure(declared) {
     declared.argument('[id]', 'the workflow ID').option('--subject <subject>').option('--key <key>');
   },
-  async run([id], options) {
-    const workflowId = namedId(id, options);
-    const status = await withClient((client) => statusOf(client, workflowId, options));
+  async run([id], options, context) {
+    const status = await findStatus(context, namedId(id, options));
     return { json: status, text: statusText(status) };
   },
 };

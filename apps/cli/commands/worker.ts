@@ -1,5 +1,4 @@
 import { collectDefaultMetrics, Registry } from 'prom-client';
-import { loadConfig } from '../../../config/config';
 import { serveProbes } from '../../../worker/probes';
 import { installRuntime } from '../../../worker/runtime';
 import { type RunningWorker, startWorker } from '../../../worker/start-worker';
@@ -14,8 +13,8 @@ export const command: CliCommand<{ port?: string; host: string }> = {
       .option('--port <port>', 'serve /healthz, /readyz and /metrics on this port')
       .option('--host <address>', 'where to serve them', '127.0.0.1');
   },
-  async run(_, options) {
-    const config = loadConfig(options.config);
+  async run(_, options, context) {
+    const config = context.config();
     const log = createLog(options);
     installRuntime(log);
 

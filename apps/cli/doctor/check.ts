@@ -10,6 +10,9 @@ export interface Check {
 
 export type Finding = string | Omit<Check, 'name'>;
 
+export const failed = (found: string, remedy: string): Finding => ({ status: 'failed', found, remedy });
+export const warning = (found: string, remedy: string): Finding => ({ status: 'warning', found, remedy });
+
 /** A string means that all is well. `remedy` is for whatever `look` throws. */
 export async function check(
   name: string,

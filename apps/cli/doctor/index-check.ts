@@ -8,7 +8,7 @@ import { openStore, storeSettings } from '../../../store/open-store';
 import { readOwedRows } from '../../../store/owed-rows';
 import { deliveriesIn, readIntent } from '../../../store/records';
 import type { Store } from '../../../store/store';
-import type { Finding } from './check';
+import { type Finding, failed, warning } from './check';
 
 /** Enough to notice a worker that writes no rows, and few enough to stay quick on a large store. */
 const COMPARED = 2000;
@@ -62,24 +62,20 @@ export async function indexFinding(config: Config): Promise<Finding> {
     const unread = await index.unread();
     if (unread.length) {
       const found = `${where}; ${unread.length} of the store's ${PARTS} parts have yet to be indexed`;
-      return {
-        status: 'warning',
-        found,
-        remedy: 'A running worker does that by itself. Or run "z29c reindex".',
-      };
+      return warning(found, 'A running worker does that by itself. Or run "z29c reindex".');
     }
     await index.checkWritable();
     const owed = await countOwed(index, store);
     if (owed) {
       const remedy = 'Check that a worker runs, and that the index has room. Or run "z29c reindex".';
-      return { status: 'failed', found: `${where}; it is behind the store for ${owed} deliveries`, remedy };
+      return failed(`${where}; it is behind the store for ${owed} deliveries`, remedy);
     }
     const { compared, missing } = await countMissing(index, store);
     if (!missing)
       return `${where}; writable, and it has each of the ${compared} deliveries that were compared`;
     const remedy =
       'Run "z29c reindex". Check that every worker is of this release, and has this index in its config.';
-    return { status: 'failed', found: `${where}; it lacks ${missing} of ${compared} deliveries`, remedy };
+    return failed(`${where}; it lacks ${missing} of ${compared} deliveries`, remedy);
   } finally {
     await index.close();
   }

@@ -5,7 +5,7 @@ import { isLoopback } from '../../../config/loopback';
 import { openDestination, openDestinations } from '../../../destinations/destinations';
 import { tryAccess } from '../../../destinations/try-access';
 import { Catalogue } from '../../../documents/catalogue';
-import { createDocuments } from '../../../documents/create-documents';
+import type { Documents } from '../../../documents/documents';
 import { documentSettings } from '../../../documents/settings';
 import { withDefaults } from '../../../protocol/defaults';
 import { DAY } from '../../../protocol/duration';
@@ -16,8 +16,8 @@ import { durabilityRisk } from '../../../store/postgres-store';
 import { vaultIn } from '../../../store/sealed-value';
 import { readAccess } from '../../gateway/access';
 import { gatewaySettings } from '../../gateway/settings';
-import { storeOf } from '../context';
-import { type Check, check, type Finding } from './check';
+import type { Context } from '../context';
+import { type Check, check, type Finding, failed, warning } from './check';
 import { indexFinding } from './index-check';
 
 const MEND_CONFIG = 'Correct that field; docs/config.md describes each.';
@@ -33,23 +33,17 @@ async function store(config: Config): Promise<Finding> {
   const held = Buffer.from((await opened.get(key)) ?? []).toString();
   await opened.delete(key);
   if (String(writes) !== 'true,false' || held !== 'a') {
-    return {
-      status: 'failed',
-      found: 'it overwrites what it holds',
-      remedy: 'Use a store that honours conditional writes.',
-    };
+    return failed('it overwrites what it holds', 'Use a store that honours conditional writes.');
   }
   const risk = settings.type === 'postgres' && (await durabilityRisk(settings.url));
   if (risk) {
     const remedy = 'That document could then be sent again. See "PostgreSQL" in docs/operating.md.';
-    return { status: 'warning', found: `writable, but ${risk}`, remedy };
+    return warning(`writable, but ${risk}`, remedy);
   }
   const id = await readStoreId(opened);
   const remedy =
     'That is right before the first worker starts. Otherwise the path is wrong, or its volume is not mounted.';
-  return id
-    ? `writable, with the id ${id}`
-    : { status: 'warning', found: 'writable, and no worker has used it', remedy };
+  return id ? `writable, with the id ${id}` : warning('writable, and no worker has used it', remedy);
 }
 
 function erasure(config: Config): string {
@@ -61,47 +55,36 @@ function erasure(config: Config): string {
   return [`documents are erased ${days(retain)} after their delivery last changed`, ...exceptions].join('; ');
 }
 
-async function templates(config: Config): Promise<Finding> {
+async function templates(config: Config, documents: Documents): Promise<Finding> {
   const settings = documentSettings(config);
-  const documents = createDocuments(settings);
-  try {
-    const [tried, broken]: [string[], string[]] = [[], []];
-    const catalogue = new Catalogue(settings.templates);
-    const subjects = new Set(settings.templates?.flatMap((folder) => folder.subjects ?? []));
-    const digests = new Set<string | undefined>();
-    for (const subject of ['', ...subjects]) {
-      const all = await documents.templates(subject);
-      for (const name of catalogue.names(subject)) {
-        const { digest, sample = {}, messages = [] } = all.find((template) => template.name === name) ?? {};
-        if (subject && digest && digests.has(digest)) continue;
-        digests.add(digest);
-        const title = subject ? `${name} of ${subject}` : name;
-        tried.push(title);
-        for (const message of messages) {
-          const composed = await documents.message(name, sample, message, subject);
-          if (composed.status === 'stopped') broken.push(composed.message);
-        }
-        const result = await documents.render(name, sample, subject);
-        if (result.status === 'stopped') broken.push(`${title}: ${result.message}`);
-        if (result.status === 'invalid-data')
-          broken.push(`${title}: its sample: ${describeProblems(result.problems)}`);
+  const [tried, broken]: [string[], string[]] = [[], []];
+  const catalogue = new Catalogue(settings.templates);
+  const subjects = new Set(settings.templates?.flatMap((folder) => folder.subjects ?? []));
+  const digests = new Set<string | undefined>();
+  for (const subject of ['', ...subjects]) {
+    const all = await documents.templates(subject);
+    for (const name of catalogue.names(subject)) {
+      const { digest, sample = {}, messages = [] } = all.find((template) => template.name === name) ?? {};
+      if (subject && digest && digests.has(digest)) continue;
+      digests.add(digest);
+      const title = subject ? `${name} of ${subject}` : name;
+      tried.push(title);
+      for (const message of messages) {
+        const composed = await documents.message(name, sample, message, subject);
+        if (composed.status === 'stopped') broken.push(composed.message);
       }
+      const result = await documents.render(name, sample, subject);
+      if (result.status === 'stopped') broken.push(`${title}: ${result.message}`);
+      if (result.status === 'invalid-data')
+        broken.push(`${title}: its sample: ${describeProblems(result.problems)}`);
     }
-    if (broken.length)
-      return {
-        status: 'failed',
-        found: broken.join('; '),
-        remedy: 'Correct it, and try it with "z29c render".',
-      };
-    return `each renders its sample: ${tried.join(', ')}`;
-  } finally {
-    await documents.close();
   }
+  if (broken.length) return failed(broken.join('; '), 'Correct it, and try it with "z29c render".');
+  return `each renders its sample: ${tried.join(', ')}`;
 }
 
 /** Defaults are only a part of the data, so each subject's are tried over the template's sample. */
-async function defaults(config: Config): Promise<Finding> {
-  const documents = createDocuments(documentSettings(config));
+async function defaults(config: Config, documents: Documents): Promise<Finding> {
   const wrong: string[] = [];
   const written = Object.entries(config.written(['defaults']) as Record<string, object>);
   for (const [subject, names] of written) {
@@ -113,13 +96,14 @@ async function defaults(config: Config): Promise<Finding> {
         wrong.push(`${subject}.${name}: ${describeProblems(problems).replaceAll('document.data.', '')}`);
     }
   }
-  if (wrong.length) return { status: 'failed', found: wrong.join('; '), remedy: MEND_CONFIG };
+  if (wrong.length) return failed(wrong.join('; '), MEND_CONFIG);
   return `they fit their templates: ${written.map(([subject]) => subject).join(', ')}`;
 }
 
-async function accessChecks(config: Config): Promise<Check[]> {
+async function accessChecks(context: Context): Promise<Check[]> {
+  const config = context.config();
   const checks: Check[] = [];
-  const vault = vaultIn(() => storeOf(config));
+  const vault = vaultIn(() => context.store());
   for (const name of config.destinationTypes.keys()) {
     // The check of the destinations says why one cannot be opened.
     const destination = await openDestination(config, name, vault).catch(() => undefined);
@@ -138,7 +122,7 @@ async function accessChecks(config: Config): Promise<Check[]> {
 async function gateway(config: Config): Promise<string> {
   const { host, oidc } = config.read(['gateway'], gatewaySettings);
   if (!oidc && !config.written(['access'])) return 'no access rules, so only "z29c dev" will serve it';
-  const rules = `${readAccess(config, { exposed: !isLoopback(host) }).length} access rule(s), on ${host}`;
+  const rules = `${readAccess(config, !isLoopback(host)).length} access rule(s), on ${host}`;
   if (!oidc) return rules;
   const { Provider } = require('../../gateway/oidc/provider') as typeof import('../../gateway/oidc/provider');
   await new Provider(oidc, '').discover().catch((error: unknown) => {
@@ -147,14 +131,15 @@ async function gateway(config: Config): Promise<string> {
   return `${rules}; ${oidc.issuer} answers`;
 }
 
-export async function localChecks(config: Config): Promise<Check[]> {
+export async function localChecks(context: Context): Promise<Check[]> {
+  const config = context.config();
   return [
     await check('destinations', MEND_CONFIG, async () => {
       const { names } = await openDestinations(config);
       const remedy = 'Add one; docs/destinations.md has a config for each type.';
-      return names.join(', ') || { status: 'warning', found: 'there are none', remedy };
+      return names.join(', ') || warning('there are none', remedy);
     }),
-    ...(await accessChecks(config)),
+    ...(await accessChecks(context)),
     await check('notifications', MEND_CONFIG, () =>
       readNotifications(config) ? 'a webhook is set' : 'no webhook is set',
     ),
@@ -168,7 +153,11 @@ export async function localChecks(config: Config): Promise<Check[]> {
       () => indexFinding(config),
     ),
     await check('erasure', MEND_CONFIG, () => erasure(config)),
-    await check('templates', "Check the config's templates, fonts and render.", () => templates(config)),
-    ...(config.written(['defaults']) ? [await check('defaults', MEND_CONFIG, () => defaults(config))] : []),
+    await check('templates', "Check the config's templates, fonts and render.", () =>
+      templates(config, context.documents()),
+    ),
+    ...(config.written(['defaults'])
+      ? [await check('defaults', MEND_CONFIG, () => defaults(config, context.documents()))]
+      : []),
   ];
 }

@@ -1,5 +1,6 @@
 import type { Connection } from '@temporalio/client';
 import type { Z29cClient } from '../../../client/client';
+import { temporalSettings } from '../../../client/connection';
 import { isRefusal } from '../../../client/errors';
 import { TemporalLostRuns } from '../../../client/lost-runs';
 import { TemporalStoreRegistry } from '../../../client/store-registry';
@@ -11,7 +12,7 @@ import { destinationQueue, SEARCH_ATTRIBUTES } from '../../../protocol/names';
 import { acceptRestore } from '../../../store/accept-restore';
 import { initialiseStore, readStoreId, verifyStore } from '../../../store/identity';
 import type { Store } from '../../../store/store';
-import { type Check, check, type Finding, skipped } from './check';
+import { type Check, check, type Finding, failed, skipped, warning } from './check';
 
 /** A week covers a client that was offline, or a job that is run again after a holiday. */
 const ADVISED_KEY_WINDOW_MS = 7 * DAY;
@@ -47,7 +48,7 @@ async function searchAttributes(temporal: Temporal, fix: boolean): Promise<Findi
   if (!fix) {
     const flags = missing.map((name) => `--name ${name} --type ${typeOf(name)[1]}`).join(' ');
     const remedy = `Run "z29c doctor --fix", or: temporal operator search-attribute create --namespace ${namespace} ${flags}`;
-    return { status: 'failed', found: `missing: ${missing.join(', ')}`, remedy };
+    return failed(`missing: ${missing.join(', ')}`, remedy);
   }
   const types = Object.fromEntries(missing.map((name) => [name, typeOf(name)[0]]));
   const { operatorService } = temporal.client.connection as Connection;
@@ -73,7 +74,7 @@ async function workers(temporal: Temporal, destinations: string[]): Promise<Find
   const count = await pollers(temporal, taskQueue);
   if (!count) {
     const remedy = 'Start one with "z29c worker". Until then, commands are recorded and wait.';
-    return { status: 'failed', found: `none polls the task queue ${taskQueue}`, remedy };
+    return failed(`none polls the task queue ${taskQueue}`, remedy);
   }
   const counts = await Promise.all(
     destinations.map((name) => pollers(temporal, destinationQueue(taskQueue, name))),
@@ -82,7 +83,7 @@ async function workers(temporal: Temporal, destinations: string[]): Promise<Find
   if (!unserved.length) return `${count} on the task queue ${taskQueue}`;
   const remedy =
     'Restart the workers with this config. Until one knows a destination, its steps are blocked.';
-  return { status: 'failed', found: `no worker knows ${unserved.join(', ')}`, remedy };
+  return failed(`no worker knows ${unserved.join(', ')}`, remedy);
 }
 
 /** Nothing older was tried. */
@@ -91,11 +92,7 @@ const OLDEST_SERVER = '1.31';
 export function versionFinding(version: string): Finding {
   if (!/^\d+\.\d+/.test(version)) return 'the server does not say';
   if (version.localeCompare(OLDEST_SERVER, 'en', { numeric: true }) >= 0) return version;
-  return {
-    status: 'warning',
-    found: version,
-    remedy: `Upgrade Temporal to ${OLDEST_SERVER} or later. Z29C is tested on nothing older.`,
-  };
+  return warning(version, `Upgrade Temporal to ${OLDEST_SERVER} or later. Z29C is tested on nothing older.`);
 }
 
 async function retention(client: Z29cClient, retainMs: number | undefined): Promise<Finding> {
@@ -103,14 +100,13 @@ async function retention(client: Z29cClient, retainMs: number | undefined): Prom
   const found = `keys are known for ${formatDuration(windowMs)}`;
   if (windowMs < ADVISED_KEY_WINDOW_MS) {
     const remedy = `Lengthen it: temporal operator namespace update --namespace ${client.temporal.namespace} --retention 720h`;
-    return { status: 'warning', found, remedy };
+    return warning(found, remedy);
   }
   if (retainMs === undefined || retainMs >= windowMs) return found;
-  return {
-    status: 'warning',
-    found: `${found}, but store.retain is ${formatDuration(retainMs)} for some subject`,
-    remedy: 'Lengthen store.retain, or the sweep erases deliveries before their keys expire.',
-  };
+  return warning(
+    `${found}, but store.retain is ${formatDuration(retainMs)} for some subject`,
+    'Lengthen store.retain, or the sweep erases deliveries before their keys expire.',
+  );
 }
 
 async function restore(temporal: Temporal, store: Store): Promise<string> {
@@ -132,28 +128,27 @@ async function restore(temporal: Temporal, store: Store): Promise<string> {
 }
 
 async function storeIdentity(temporal: Temporal, store: Store, setup: Setup): Promise<Finding> {
-  const { adoptStore, acceptsRestore } = setup;
   const registry = new TemporalStoreRegistry(temporal);
-  if (adoptStore) await registry.adopt(await initialiseStore(store));
+  if (setup.adoptStore) await registry.adopt(await initialiseStore(store));
   const known = await registry.read();
   if (!known) return 'no worker has started yet, so any store will do';
   const isOurs = known.id !== undefined && known.id === (await readStoreId(store));
-  const accepted = acceptsRestore && isOurs ? `. ${await restore(temporal, store)}` : '';
-  return `${adoptStore ? 'adopted' : 'Temporal knows'} the store ${await verifyStore(store, registry)}${accepted}`;
+  const accepted = setup.acceptRestore && isOurs ? `. ${await restore(temporal, store)}` : '';
+  return `${setup.adoptStore ? 'adopted' : 'Temporal knows'} the store ${await verifyStore(store, registry)}${accepted}`;
 }
 
 interface Setup {
-  address: string;
-  fix: boolean;
-  adoptStore: boolean;
-  acceptsRestore: boolean;
+  fix?: boolean;
+  adoptStore?: boolean;
+  acceptRestore?: boolean;
   destinations: string[];
   retainMs?: number;
   store?: Store;
 }
 
 export async function temporalChecks(client: Z29cClient, setup: Setup): Promise<Check[]> {
-  const { address, fix, destinations, retainMs, store } = setup;
+  const { address } = temporalSettings().connection;
+  const { fix = false, destinations, retainMs, store } = setup;
   const { temporal } = client;
   const connection = await check(
     'connection',

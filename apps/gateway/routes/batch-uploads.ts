@@ -11,15 +11,14 @@ import {
 } from '../../../protocol/batch-api';
 import { parseCommand } from '../../../protocol/command';
 import { digest } from '../../../protocol/fields';
-import { InvalidInputError, parseInput } from '../../../protocol/problems';
-import { addRows, answerToKey, digestOfRows, findingsOf } from '../../service/batches/add';
-import { holdRetries, type Plan, showRow, summaryOf, willSend } from '../../service/batches/plan';
+import { parseInput } from '../../../protocol/problems';
+import { abridgeFindings, addRows, answerToKey, digestOfRows } from '../../service/batches/add';
+import { holdRetries, type Plan, showRow, summarisePlan, willSend } from '../../service/batches/plan';
 import { idempotencyKey } from '../idempotency-key';
-import { HttpProblem } from '../problems';
-import type { Exchange, Route } from '../route';
-import type { Services } from '../services';
+import { ownBatch } from '../owned';
+import { invalidRequest, keyConflict } from '../problems';
+import { bodyBytes, type Exchange, type Route } from '../route';
 import type { SheetResults } from '../sheet-reader';
-import { batchOf } from './batches';
 
 const ADDED: Route['answers'] = {
   201: ['`added`: the rows are stored, and on the log of the batch.', addedSchema],
@@ -28,138 +27,128 @@ const ADDED: Route['answers'] = {
 
 const retrySchema = z.strictObject({ digest: digest.describe('Of the retry that was read.') });
 
-export function batchUploadRoutes({ config, client, batches, sheets, limiter }: Services): Route[] {
-  const planRetry = (batch: BatchName): Promise<Plan> =>
-    limiter.withPlace(batch.subject, 'retries', () => batches.planRetry(batch));
+const planRetry = ({ batches, limiter }: Exchange, batch: BatchName): Promise<Plan> =>
+  limiter.withPlace(batch.subject, 'retries', () => batches.planRetry(batch));
 
-  function read<Task extends keyof SheetResults>(
-    task: Task,
-    { request, reply, caller }: Exchange,
-  ): Promise<SheetResults[Task]> {
-    const key = task === 'add' ? idempotencyKey(request) : undefined;
-    const abandoned = new AbortController();
-    // Rows that are being added are worth finishing: the repeat of a lost reply then finds them.
-    if (!key) reply.raw.once('close', () => abandoned.abort());
-    const form = {
-      contentType: request.headers['content-type'] ?? '',
-      body: (request.body as Buffer | undefined) ?? Buffer.alloc(0),
-    };
-    return sheets.read(
-      { task, key, subject: caller.subject, author: caller.name, authorIdentity: caller.identity, ...form },
-      abandoned.signal,
-    );
-  }
-
-  async function answer(
-    { reply }: Exchange,
-    batch: BatchName,
-    status: SheetResults['add']['status'],
-  ): Promise<Added> {
-    if (status === 'key-conflict')
-      throw new HttpProblem(
-        status,
-        'Nothing changed. Repeat the first request, or use a new key for a new one.',
-      );
-    if (status !== 'nothing-to-add') await client.batches.refresh(batch);
-    reply
-      .code(status === 'added' ? 201 : 200)
-      .header('location', `/v1/batches/${encodeURIComponent(batch.name)}`);
-    return { status, batch: await batches.statusOf(await batches.log(batch)) };
-  }
-
-  const upload = { method: 'POST', role: 'sender', body: 'sheet' } as const;
-  return [
-    {
-      ...upload,
-      id: 'readColumns',
-      path: '/v1/batches/columns',
-      summary: "Name a sheet's columns, with some of their cells. Nothing is recorded.",
-      answers: { 200: ['The columns.', columnsSchema] },
-      handle: (exchange) => read('columns', exchange),
-    },
-    {
-      ...upload,
-      id: 'checkBatch',
-      path: '/v1/batches/checks',
-      summary: 'Check every row, and say what would be sent. Nothing is recorded.',
-      answers: { 200: ['Its problems, or else its plan and a page of its rows.', checkSchema] },
-      handle: (exchange) => read('check', exchange),
-    },
-    {
-      ...upload,
-      id: 'addBatch',
-      path: '/v1/batches',
-      summary: 'Store a file of rows as a batch. The same rows make one batch, however often they come.',
-      keyed: true,
-      answers: ADDED,
-      problems: ['key-conflict', 'unavailable'],
-      async handle(exchange) {
-        const { name, status } = await read('add', exchange);
-        return answer(exchange, { subject: exchange.caller.subject, name }, status);
-      },
-    },
-    {
-      id: 'checkRetry',
-      method: 'GET',
-      path: '/v1/batches/{name}/retry',
-      summary: 'Say which steps of the batch provably had no effect, and would be sent again.',
-      answers: { 200: ['The plan, and the first of its rows.', checkSchema] },
-      problems: ['not-found', 'no-index', 'unavailable'],
-      async handle(exchange): Promise<Check> {
-        const batch = batchOf(exchange);
-        const plan = await planRetry(batch);
-        const going = plan.rows.filter(willSend);
-        const rows: Check['rows'] = [];
-        for (const [position, row] of going.slice(0, ROWS_PER_PAGE).entries()) {
-          await limiter.pace({ bytes: row.json.length, isJson: true });
-          rows.push(showRow(config, parseCommand(JSON.parse(row.json)), { ...row, position }));
-        }
-        const left = plan.rows
-          .filter(({ standing }) => standing === 'conflict')
-          .map(({ key, note }) => ({ message: `${key}: ${note}` }));
-        return {
-          name: batch.name,
-          digest: digestOfRows(going),
-          total: going.length,
-          rows,
-          plan: summaryOf(plan),
-          problems: findingsOf([]),
-          warnings: findingsOf(left),
-        };
-      },
-    },
-    {
-      id: 'retryBatch',
-      method: 'POST',
-      path: '/v1/batches/{name}/retry',
-      summary: 'Send those steps again, as they were recorded, under derived keys.',
-      role: 'sender',
-      keyed: true,
-      body: retrySchema,
-      answers: ADDED,
-      problems: ['not-found', 'no-index', 'key-conflict', 'unavailable'],
-      async handle(exchange) {
-        const batch = batchOf(exchange);
-        const { request, caller } = exchange;
-        const seen = parseInput('request', retrySchema, request.body);
-        const log = await batches.log(batch);
-        const options = {
-          key: idempotencyKey(request),
-          requestDigest: seen.digest,
-          author: caller.name,
-          authorIdentity: caller.identity,
-          retryFailed: true,
-        };
-        const repeated = answerToKey(log, options);
-        if (repeated) return answer(exchange, batch, repeated);
-        const plan = holdRetries(await planRetry(batch), log);
-        const going = plan.rows.filter(willSend);
-        if (going.length && digestOfRows(going) !== seen.digest)
-          throw new InvalidInputError('request', [
-            { field: '', message: 'Other steps would be sent now than when you looked; look again' },
-          ]);
-        return answer(exchange, batch, await addRows(log, plan, options));
-      },
-    },
-  ];
+function read<Task extends keyof SheetResults>(
+  task: Task,
+  { request, reply, caller, sheets }: Exchange,
+): Promise<SheetResults[Task]> {
+  const key = task === 'add' ? idempotencyKey(request) : undefined;
+  const abandoned = new AbortController();
+  // Rows that are being added are worth finishing: the repeat of a lost reply then finds them.
+  if (!key) reply.raw.once('close', () => abandoned.abort());
+  const form = { contentType: request.headers['content-type'] ?? '', body: bodyBytes(request) };
+  return sheets.read(
+    { task, key, subject: caller.subject, author: caller.name, authorIdentity: caller.identity, ...form },
+    abandoned.signal,
+  );
 }
+
+async function answer(
+  { reply, client, batches }: Exchange,
+  batch: BatchName,
+  status: SheetResults['add']['status'],
+): Promise<Added> {
+  if (status === 'key-conflict') throw keyConflict();
+  if (status !== 'nothing-to-add') await client.batches.refresh(batch);
+  reply
+    .code(status === 'added' ? 201 : 200)
+    .header('location', `/v1/batches/${encodeURIComponent(batch.name)}`);
+  return { status, batch: await batches.loadStatus(await batches.log(batch)) };
+}
+
+const upload = { method: 'POST', role: 'sender', body: 'sheet' } as const;
+
+export const batchUploadRoutes: Route[] = [
+  {
+    ...upload,
+    id: 'readColumns',
+    path: '/v1/batches/columns',
+    summary: "Name a sheet's columns, with some of their cells. Nothing is recorded.",
+    answers: { 200: ['The columns.', columnsSchema] },
+    handle: (exchange) => read('columns', exchange),
+  },
+  {
+    ...upload,
+    id: 'checkBatch',
+    path: '/v1/batches/checks',
+    summary: 'Check every row, and say what would be sent. Nothing is recorded.',
+    answers: { 200: ['Its problems, or else its plan and a page of its rows.', checkSchema] },
+    handle: (exchange) => read('check', exchange),
+  },
+  {
+    ...upload,
+    id: 'addBatch',
+    path: '/v1/batches',
+    summary: 'Store a file of rows as a batch. The same rows make one batch, however often they come.',
+    keyed: true,
+    answers: ADDED,
+    problems: ['key-conflict', 'unavailable'],
+    async handle(exchange) {
+      const { name, status } = await read('add', exchange);
+      return answer(exchange, { subject: exchange.caller.subject, name }, status);
+    },
+  },
+  {
+    id: 'checkRetry',
+    method: 'GET',
+    path: '/v1/batches/{name}/retry',
+    summary: 'Say which steps of the batch provably had no effect, and would be sent again.',
+    answers: { 200: ['The plan, and the first of its rows.', checkSchema] },
+    problems: ['not-found', 'no-index', 'unavailable'],
+    async handle(exchange): Promise<Check> {
+      const batch = ownBatch(exchange);
+      const plan = await planRetry(exchange, batch);
+      const going = plan.rows.filter(willSend);
+      const rows: Check['rows'] = [];
+      for (const [position, row] of going.slice(0, ROWS_PER_PAGE).entries()) {
+        await exchange.limiter.pace({ bytes: row.json.length, isJson: true });
+        rows.push(showRow(exchange.config, parseCommand(JSON.parse(row.json)), { ...row, position }));
+      }
+      const left = plan.rows
+        .filter(({ standing }) => standing === 'conflict')
+        .map(({ key, note }) => ({ message: `${key}: ${note}` }));
+      return {
+        name: batch.name,
+        digest: digestOfRows(going),
+        total: going.length,
+        rows,
+        plan: summarisePlan(plan),
+        problems: abridgeFindings([]),
+        warnings: abridgeFindings(left),
+      };
+    },
+  },
+  {
+    id: 'retryBatch',
+    method: 'POST',
+    path: '/v1/batches/{name}/retry',
+    summary: 'Send those steps again, as they were recorded, under derived keys.',
+    role: 'sender',
+    keyed: true,
+    body: retrySchema,
+    answers: ADDED,
+    problems: ['not-found', 'no-index', 'key-conflict', 'unavailable'],
+    async handle(exchange) {
+      const batch = ownBatch(exchange);
+      const { request, caller, batches } = exchange;
+      const seen = parseInput('request', retrySchema, request.body);
+      const log = await batches.log(batch);
+      const options = {
+        key: idempotencyKey(request),
+        requestDigest: seen.digest,
+        author: caller.name,
+        authorIdentity: caller.identity,
+        retryFailed: true,
+      };
+      const repeated = answerToKey(log, options);
+      if (repeated) return answer(exchange, batch, repeated);
+      const plan = holdRetries(await planRetry(exchange, batch), log);
+      const going = plan.rows.filter(willSend);
+      if (going.length && digestOfRows(going) !== seen.digest)
+        throw invalidRequest('', 'Other steps would be sent now than when you looked; look again');
+      return answer(exchange, batch, await addRows(log, plan, options));
+    },
+  },
+];

@@ -8,71 +8,63 @@ import { MAX_ATTACHMENTS } from '../../../protocol/files';
 import { MAX_INPUT_BYTES } from '../../../protocol/json';
 import { MAX_LABEL_CHARACTERS } from '../../../protocol/names';
 import { MAX_UPLOAD_BYTES } from '../../../protocol/upload';
-import type { Route } from '../route';
-import type { Services } from '../services';
+import type { Exchange, Route } from '../route';
 
 /** What a destination promises and takes. Its address and credentials stay in the config. */
 async function describe(
-  { config, destinations, sandbox }: Services,
+  { config, destinations, sandbox, caller }: Exchange,
   id: string,
-  subject: string,
-): Promise<DestinationInfo[]> {
+): Promise<DestinationInfo | undefined> {
   const [destination, type] = [await destinations.get(id), destinationType(config, id)];
-  if (!destination || !type || !serves(destination, subject)) return [];
+  if (!destination || !type || !serves(destination, caller.subject)) return undefined;
   const { contract, withdrawal, notes, endpoint } = destination;
   const { version, dedupeWindowMs, lookup, reportWaitMs } = contract;
-  return [
-    {
-      name: id,
-      type: destination.type,
-      contract: {
-        version,
-        dedupe: dedupeWindowMs ? { windowMs: dedupeWindowMs } : undefined,
-        lookup: lookup && { settleMs: lookup.settleMs, provesAbsence: lookup.provesAbsence },
-        withdraw: withdrawal && { limits: withdrawal.limits },
-        reports: reportWaitMs === undefined ? undefined : { waitMs: reportWaitMs },
-        notes,
-      },
-      params: z.toJSONSchema(type.params, { io: 'input', unrepresentable: 'any' }),
-      needsApproval: destination.needsApproval || undefined,
-      mail: destination.isMail,
-      severalFiles: destination.takesSeveralFiles || undefined,
-      sandbox: (sandbox && endpoint.startsWith(`${sandbox.url}/`)) || undefined,
+  return {
+    name: id,
+    type: destination.type,
+    contract: {
+      version,
+      dedupe: dedupeWindowMs ? { windowMs: dedupeWindowMs } : undefined,
+      lookup: lookup && { settleMs: lookup.settleMs, provesAbsence: lookup.provesAbsence },
+      withdraw: withdrawal && { limits: withdrawal.limits },
+      reports: reportWaitMs === undefined ? undefined : { waitMs: reportWaitMs },
+      notes,
     },
-  ];
+    params: z.toJSONSchema(type.params, { io: 'input', unrepresentable: 'any' }),
+    needsApproval: destination.needsApproval || undefined,
+    mail: destination.isMail,
+    severalFiles: destination.takesSeveralFiles || undefined,
+    sandbox: (sandbox && endpoint.startsWith(`${sandbox.url}/`)) || undefined,
+  };
 }
 
-export function capabilityRoutes(services: Services): Route[] {
-  const { client, documents, destinations, settings } = services;
-  const { temporalUi, requestsPerMinute } = settings;
-  return [
-    {
-      id: 'getCapabilities',
-      method: 'GET',
-      path: '/v1/capabilities',
-      summary: 'List the templates, the destinations with their contracts, the key window and the limits.',
-      answers: { 200: ['What a command may use.', capabilitiesSchema] },
-      problems: ['unavailable'],
-      handle: async ({ caller }): Promise<Capabilities> => ({
-        templates: await documents.templates(caller.subject),
-        destinations: (
-          await Promise.all(destinations.names.map((id) => describe(services, id, caller.subject)))
-        ).flat(),
-        keyWindowMs: await client.keyWindowMs(),
-        limits: {
-          commandBytes: MAX_INPUT_BYTES,
-          uploadBytes: MAX_UPLOAD_BYTES,
-          attachments: MAX_ATTACHMENTS,
-          deliveries: MAX_DELIVERIES,
-          keyCharacters: MAX_LABEL_CHARACTERS,
-          noteCharacters: MAX_NOTE_CHARACTERS,
-          requestsPerMinute,
-        },
-        search: services.finder.index !== undefined,
-        temporalWorkflowsUrl:
-          temporalUi &&
-          `${temporalUi}/namespaces/${encodeURIComponent(client.temporal.namespace)}/workflows/`,
-      }),
-    },
-  ];
-}
+export const capabilitiesRoute: Route = {
+  id: 'getCapabilities',
+  method: 'GET',
+  path: '/v1/capabilities',
+  summary: 'List the templates, the destinations with their contracts, the key window and the limits.',
+  answers: { 200: ['What a command may use.', capabilitiesSchema] },
+  problems: ['unavailable'],
+  async handle(exchange): Promise<Capabilities> {
+    const { caller, client, documents, destinations, finder } = exchange;
+    const { temporalUi, requestsPerMinute } = exchange.settings;
+    const described = await Promise.all(destinations.names.map((id) => describe(exchange, id)));
+    return {
+      templates: await documents.templates(caller.subject),
+      destinations: described.filter((each) => each !== undefined),
+      keyWindowMs: await client.keyWindowMs(),
+      limits: {
+        commandBytes: MAX_INPUT_BYTES,
+        uploadBytes: MAX_UPLOAD_BYTES,
+        attachments: MAX_ATTACHMENTS,
+        deliveries: MAX_DELIVERIES,
+        keyCharacters: MAX_LABEL_CHARACTERS,
+        noteCharacters: MAX_NOTE_CHARACTERS,
+        requestsPerMinute,
+      },
+      search: finder.index !== undefined,
+      temporalWorkflowsUrl:
+        temporalUi && `${temporalUi}/namespaces/${encodeURIComponent(client.temporal.namespace)}/workflows/`,
+    };
+  },
+};

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import type { FastifyBaseLogger } from 'fastify';
 import { z } from 'zod';
 import { TemporalBatchRuns } from '../../../client/batch-runs';
 import { TemporalStoreRegistry } from '../../../client/store-registry';
@@ -11,12 +10,11 @@ import { systemClock } from '../../../protocol/clock';
 import { messageOf } from '../../../protocol/problems';
 import { verifyCheckpoint } from '../../../store/checkpoints';
 import { HttpProblem } from '../problems';
-import type { Route } from '../route';
-import type { Services } from '../services';
+import { bodyBytes, type Exchange, type Route } from '../route';
 
 const RESULTS = ['recorded', 'already-recorded', 'ignored'] as const;
 
-function intakeOf({ config, client, store, destinations, finder }: Services, log: FastifyBaseLogger): Intake {
+function createIntake({ config, client, store, destinations, finder, request: { log } }: Exchange): Intake {
   return {
     store,
     destinations,
@@ -40,44 +38,40 @@ function intakeOf({ config, client, store, destinations, finder }: Services, log
   };
 }
 
-export function eventRoutes(services: Services): Route[] {
-  return [
-    {
-      id: 'postEvent',
-      method: 'POST',
-      path: '/v1/events/{destination}',
-      summary:
-        "Take a destination's report of a send. It needs no token: it is signed as Standard Webhooks, or is a mail provider's own event.",
-      authenticatesItself: true,
-      body: plainEvent,
-      answers: {
-        200: [
-          'It is durable. `ignored`: it is about no send of this destination.',
-          z.object({ status: z.enum(RESULTS) }),
-        ],
-      },
-      problems: ['unavailable'],
-      async handle({ request }): Promise<{ status: Taken }> {
-        const { destination: name = '' } = request.params;
-        const destination = await services.destinations.get(name);
-        const body = (request.body as Buffer | undefined) ?? Buffer.alloc(0);
-        const reports = destination?.adapter.readEvent?.({ headers: request.headers, body });
-        // One answer for all three, so that it gives no name away.
-        if (!destination || !reports)
-          throw new HttpProblem(
-            'unauthenticated',
-            'The signature or the password is wrong or too old, or no such destination takes events.',
-          );
-        const results: Taken[] = [];
-        for (const { detail, reference, ...report } of reports) {
-          const cleaned = {
-            detail: detail && destination.redact(detail),
-            reference: reference && cleanReference(destination.redact(reference)),
-          };
-          results.push(await takeReport(intakeOf(services, request.log), name, { ...report, ...cleaned }));
-        }
-        return { status: RESULTS.find((result) => results.includes(result)) ?? 'ignored' };
-      },
-    },
-  ];
-}
+export const eventRoute: Route = {
+  id: 'postEvent',
+  method: 'POST',
+  path: '/v1/events/{destination}',
+  summary:
+    "Take a destination's report of a send. It needs no token: it is signed as Standard Webhooks, or is a mail provider's own event.",
+  authenticatesItself: true,
+  body: plainEvent,
+  answers: {
+    200: [
+      'It is durable. `ignored`: it is about no send of this destination.',
+      z.object({ status: z.enum(RESULTS) }),
+    ],
+  },
+  problems: ['unavailable'],
+  async handle(exchange): Promise<{ status: Taken }> {
+    const { request, destinations } = exchange;
+    const { destination: name = '' } = request.params;
+    const destination = await destinations.get(name);
+    const reports = destination?.adapter.readEvent?.({ headers: request.headers, body: bodyBytes(request) });
+    // One answer for all three, so that it gives no name away.
+    if (!destination || !reports)
+      throw new HttpProblem(
+        'unauthenticated',
+        'The signature or the password is wrong or too old, or no such destination takes events.',
+      );
+    const results: Taken[] = [];
+    for (const { detail, reference, ...report } of reports) {
+      const cleaned = {
+        detail: detail && destination.redact(detail),
+        reference: reference && cleanReference(destination.redact(reference)),
+      };
+      results.push(await takeReport(createIntake(exchange), name, { ...report, ...cleaned }));
+    }
+    return { status: RESULTS.find((result) => results.includes(result)) ?? 'ignored' };
+  },
+};

@@ -7,7 +7,6 @@ import { parseInput } from '../../../protocol/problems';
 import { periodSchema } from '../../../protocol/search';
 import { exportDeliveries, FORMATS, type Format } from '../../service/export/export';
 import { downloadAs, type Exchange, MEDIA_TYPES, type Route } from '../route';
-import type { Services } from '../services';
 
 /** A download that was paused and forgotten gives up its place. */
 const STALL_MS = 5 * MINUTE;
@@ -62,44 +61,39 @@ async function send({ request, reply }: Exchange, stream: Readable, describe: ()
   }
 }
 
-export function exportRoutes({ finder, limiter }: Services): Route[] {
-  return FORMATS.map((format) => ({
-    id: format === 'csv' ? 'exportCsv' : 'exportZip',
-    method: 'GET',
-    path: `/v1/exports/deliveries.${format}`,
-    summary: SUMMARIES[format],
-    query: periodSchema,
-    answers: {
-      200: [
-        'The file, as it is made. The header `Z29c-Deliveries` counts them. A failure midway breaks the connection.',
-        format,
-      ],
-    },
-    problems: ['no-index', 'unavailable'],
-    async handle(exchange) {
-      const { request, reply, caller } = exchange;
-      const period = parseInput('query', periodSchema, request.query);
-      const name = downloadName(request.query as Record<string, string>, format);
-      const describe = (): void =>
-        void reply
-          .type(format === 'csv' ? `${MEDIA_TYPES.csv}; charset=utf-8` : MEDIA_TYPES[format])
-          .header('content-disposition', downloadAs(name));
-      const leave = await limiter.admit(caller.subject, 'exports');
-      try {
-        const filter = { ...period, subject: caller.subject };
-        // Fastify would make the whole file, and throw it away.
-        const statuses = await (request.method === 'HEAD' ? finder.requireWhole() : finder.complete(filter));
-        const { total, indexing } = await finder.page({ ...filter, order: 'oldest', limit: 1, total: true });
-        if (!indexing) reply.header(COUNT_HEADER, total);
-        if (!statuses) {
-          describe();
-          return reply.send(Readable.from([]));
-        }
-        await send(exchange, exportDeliveries(format, statuses, finder.store).stream, describe);
-        return reply;
-      } finally {
-        leave();
+export const exportRoutes: Route[] = FORMATS.map((format) => ({
+  id: format === 'csv' ? 'exportCsv' : 'exportZip',
+  method: 'GET',
+  path: `/v1/exports/deliveries.${format}`,
+  summary: SUMMARIES[format],
+  query: periodSchema,
+  answers: {
+    200: [
+      'The file, as it is made. The header `Z29c-Deliveries` counts them. A failure midway breaks the connection.',
+      format,
+    ],
+  },
+  problems: ['no-index', 'unavailable'],
+  async handle(exchange) {
+    const { request, reply, caller, finder, limiter } = exchange;
+    const period = parseInput('query', periodSchema, request.query);
+    const name = downloadName(request.query as Record<string, string>, format);
+    const describe = (): void =>
+      void reply
+        .type(format === 'csv' ? `${MEDIA_TYPES.csv}; charset=utf-8` : MEDIA_TYPES[format])
+        .header('content-disposition', downloadAs(name));
+    await limiter.withPlace(caller.subject, 'exports', async () => {
+      const filter = { ...period, subject: caller.subject };
+      // Fastify would make the whole file, and throw it away.
+      const statuses = await (request.method === 'HEAD' ? finder.requireWhole() : finder.complete(filter));
+      const { total, indexing } = await finder.page({ ...filter, order: 'oldest', limit: 1, total: true });
+      if (!indexing) reply.header(COUNT_HEADER, total);
+      if (!statuses) {
+        describe();
+        return void reply.send(Readable.from([]));
       }
-    },
-  }));
-}
+      await send(exchange, exportDeliveries(format, statuses, finder.store).stream, describe);
+    });
+    return reply;
+  },
+}));

@@ -11,10 +11,9 @@ import { filesIn, readArtifact, readDocument } from '../../../store/records';
 import { ownStatus, ownStoredId, statusByKey } from '../owned';
 import { HttpProblem, noSuchDelivery } from '../problems';
 import { type Exchange, type Route, sendFile } from '../route';
-import type { Services } from '../services';
 
 /** A page's IDs go into one further list query, which must stay short. */
-export const MAX_PAGE_SIZE = 100;
+const MAX_PAGE_SIZE = 100;
 
 const listQuery = z
   .strictObject({
@@ -34,82 +33,79 @@ const listQuery = z
   })
   .check(periodInOrder);
 
-async function download(services: Services, exchange: Exchange, position?: string): Promise<unknown> {
-  const workflowId = await ownStoredId(services, exchange);
-  const artifact = await readArtifact(services.store, workflowId);
+async function download(exchange: Exchange, position?: string): Promise<unknown> {
+  const workflowId = await ownStoredId(exchange);
+  const artifact = await readArtifact(exchange.store, workflowId);
   if (!artifact) throw new HttpProblem('not-ready', 'No document has been made. The status says why.');
   const file = filesIn(artifact).find((_, index) => String(index) === position);
   if (!file) throw new HttpProblem('not-found', 'The delivery has no such file. Its evidence lists them.');
-  const content = await readDocument(services.store, workflowId, file);
+  const content = await readDocument(exchange.store, workflowId, file);
   if (typeof content === 'string')
     throw new HttpProblem('document-damaged', `It is ${content}; restore it from a backup of the store.`);
   return sendFile(exchange.reply, file, content);
 }
 
-export function readRoutes(services: Services): Route[] {
-  const { finder, store } = services;
-  return [
-    {
-      id: 'findByKey',
-      method: 'GET',
-      path: '/v1/operations/{key}',
-      summary:
-        'Find out whether a key was recorded. It is 404 only when neither Temporal nor the store has it.',
-      answers: { 200: ['The status of its delivery.', statusSchema] },
-      problems: ['not-found', 'unavailable'],
-      handle: ({ request, caller }) =>
-        statusByKey(services, caller.subject, parseInput('request', label, request.params.key, ['key'])),
+export const readRoutes: Route[] = [
+  {
+    id: 'findByKey',
+    method: 'GET',
+    path: '/v1/operations/{key}',
+    summary:
+      'Find out whether a key was recorded. It is 404 only when neither Temporal nor the store has it.',
+    answers: { 200: ['The status of its delivery.', statusSchema] },
+    problems: ['not-found', 'unavailable'],
+    handle: (exchange) =>
+      statusByKey(exchange, parseInput('request', label, exchange.request.params.key, ['key'])),
+  },
+  {
+    id: 'listDeliveries',
+    method: 'GET',
+    path: '/v1/deliveries',
+    summary: "List or search the subject's deliveries. Lists lag a moment behind statuses.",
+    query: listQuery,
+    answers: { 200: ['One page.', pageSchema] },
+    problems: ['no-index', 'unavailable'],
+    handle: ({ request, finder, caller: { subject } }) =>
+      finder.page({ ...parseInput('query', listQuery, request.query), subject }),
+  },
+  {
+    id: 'getDelivery',
+    method: 'GET',
+    path: '/v1/deliveries/{id}',
+    summary: 'Read a status. It needs no worker.',
+    answers: { 200: ['The status.', statusSchema] },
+    problems: ['not-found', 'unavailable'],
+    handle: ownStatus,
+  },
+  {
+    id: 'getEvidence',
+    method: 'GET',
+    path: '/v1/deliveries/{id}/evidence',
+    summary: 'Read the command, every attempt and every decision.',
+    answers: { 200: ['The full trail.', evidenceSchema] },
+    problems: ['not-found', 'not-ready', 'unavailable'],
+    async handle(exchange) {
+      const evidence = await readEvidence(exchange.store, await ownStoredId(exchange));
+      if (!evidence) throw noSuchDelivery();
+      return evidence;
     },
-    {
-      id: 'listDeliveries',
-      method: 'GET',
-      path: '/v1/deliveries',
-      summary: "List or search the subject's deliveries. Lists lag a moment behind statuses.",
-      query: listQuery,
-      answers: { 200: ['One page.', pageSchema] },
-      problems: ['no-index', 'unavailable'],
-      handle: ({ request, caller: { subject } }) =>
-        finder.page({ ...parseInput('query', listQuery, request.query), subject }),
-    },
-    {
-      id: 'getDelivery',
-      method: 'GET',
-      path: '/v1/deliveries/{id}',
-      summary: 'Read a status. It needs no worker.',
-      answers: { 200: ['The status.', statusSchema] },
-      problems: ['not-found', 'unavailable'],
-      handle: (exchange) => ownStatus(services, exchange),
-    },
-    {
-      id: 'getEvidence',
-      method: 'GET',
-      path: '/v1/deliveries/{id}/evidence',
-      summary: 'Read the command, every attempt and every decision.',
-      answers: { 200: ['The full trail.', evidenceSchema] },
-      problems: ['not-found', 'not-ready', 'unavailable'],
-      async handle(exchange) {
-        const evidence = await readEvidence(store, await ownStoredId(services, exchange));
-        if (!evidence) throw noSuchDelivery();
-        return evidence;
-      },
-    },
-    {
-      id: 'getDocument',
-      method: 'GET',
-      path: '/v1/deliveries/{id}/document',
-      summary: 'Download the bytes that are sent, checked against their digest.',
-      answers: { 200: ['The document.', 'file'] },
-      problems: ['not-found', 'not-ready', 'document-damaged', 'unavailable'],
-      handle: (exchange) => download(services, exchange, '0'),
-    },
-    {
-      id: 'getFile',
-      method: 'GET',
-      path: '/v1/deliveries/{id}/files/{position}',
-      summary: 'Download one of its files: 0 is the document, and attachments count from 1.',
-      answers: { 200: ['The file.', 'file'] },
-      problems: ['not-found', 'not-ready', 'document-damaged', 'unavailable'],
-      handle: (exchange) => download(services, exchange, exchange.request.params.position),
-    },
-  ];
-}
+  },
+  {
+    id: 'getDocument',
+    method: 'GET',
+    path: '/v1/deliveries/{id}/document',
+    summary: 'Download the bytes that are sent, checked against their digest.',
+    answers: { 200: ['The document.', 'file'] },
+    problems: ['not-found', 'not-ready', 'document-damaged', 'unavailable'],
+    handle: (exchange) => download(exchange, '0'),
+  },
+  {
+    id: 'getFile',
+    method: 'GET',
+    path: '/v1/deliveries/{id}/files/{position}',
+    summary: 'Download one of its files: 0 is the document, and attachments count from 1.',
+    answers: { 200: ['The file.', 'file'] },
+    problems: ['not-found', 'not-ready', 'document-damaged', 'unavailable'],
+    handle: (exchange) => download(exchange, exchange.request.params.position),
+  },
+];

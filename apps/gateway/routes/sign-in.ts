@@ -40,15 +40,9 @@ function oidcRoutes(settings: GatewaySettings, oidc: OidcSettings, people: Peopl
   const cookie = (request: FastifyRequest) =>
     ({ path: CALLBACK, httpOnly: true, sameSite: 'lax', secure: needsHttps(settings, request) }) as const;
 
-  function refuse(
-    request: FastifyRequest,
-    reply: FastifyReply,
-    page: string,
-    why: SignInRefusal,
-    cause?: unknown,
-  ): FastifyReply {
+  function refuse(reply: FastifyReply, page: string, why: SignInRefusal, cause?: unknown): FastifyReply {
     const { error } = Object(cause);
-    request.log.warn({ why, cause: cause && messageOf(cause), error }, 'sign-in refused');
+    reply.request.log.warn({ why, cause: cause && messageOf(cause), error }, 'sign-in refused');
     return reply.redirect(`${page}#sign-in=${why}`, 303);
   }
 
@@ -78,7 +72,7 @@ function oidcRoutes(settings: GatewaySettings, oidc: OidcSettings, people: Peopl
             })
             .redirect(url, 303);
         } catch (error) {
-          return refuse(request, reply, page, 'provider', error);
+          return refuse(reply, page, 'provider', error);
         }
       },
     },
@@ -91,17 +85,16 @@ function oidcRoutes(settings: GatewaySettings, oidc: OidcSettings, people: Peopl
         const { search, searchParams } = new URL(request.url, publicUrl);
         const name = cookieName(searchParams.get('state'));
         const attempt = people.unseal('sign-in', attemptSchema, request.cookies[name])?.value;
-        if (!attempt) return refuse(request, reply, `${publicUrl}/`, 'stale');
+        if (!attempt) return refuse(reply, `${publicUrl}/`, 'stale');
         reply.clearCookie(name, cookie(request));
         try {
           const account = await provider.finish(search, attempt);
           const session =
             'refusal' in account ? account : people.openSession(account, Date.now() + settings.session);
-          if ('refusal' in session)
-            return refuse(request, reply, attempt.page, session.refusal, session.cause);
+          if ('refusal' in session) return refuse(reply, attempt.page, session.refusal, session.cause);
           return setSession(reply, settings, session.cookie).redirect(attempt.page, 303);
         } catch (error) {
-          return refuse(request, reply, attempt.page, 'provider', error);
+          return refuse(reply, attempt.page, 'provider', error);
         }
       },
     },

@@ -12,19 +12,12 @@ import { checkUpload } from '../../../protocol/upload';
 import { storeSettings } from '../../../store/open-store';
 import { UploadQuota } from '../../../store/upload-quota';
 import { idempotencyKey } from '../idempotency-key';
-import { HttpProblem } from '../problems';
-import { bodyWith, type Route } from '../route';
+import { HttpProblem, keyConflict } from '../problems';
+import { bodyBytes, bodyWith, type Route } from '../route';
 import type { Services } from '../services';
 
-export function submitRoutes({
-  config,
-  settings,
-  client,
-  store,
-  finder,
-  documents,
-  metrics,
-}: Services): Route[] {
+export function submitRoutes(services: Services): Route[] {
+  const { config, settings, client, store, finder, documents, metrics } = services;
   const preflight = createPreflight(config, { store, documents, runs: client });
   const uploads = new UploadQuota(store, config.read(['store'], storeSettings).uploadQuotaMb);
   return [
@@ -48,11 +41,9 @@ export function submitRoutes({
           check: preflight,
           origin: { sender: name, senderIdentity: identity },
         });
-        metrics.countFor(subject, result);
-        if (result.status === 'key-conflict') {
-          const detail = 'Nothing changed. Repeat the first request, or use a new key for a new one.';
-          throw new HttpProblem(result.status, detail, { key, expectedDigest: result.expectedDigest });
-        }
+        metrics.recordSubmission(subject, result);
+        if (result.status === 'key-conflict')
+          throw keyConflict({ key, expectedDigest: result.expectedDigest });
         if (result.status === 'key-expired') {
           const detail =
             'Nothing was sent now, but this may repeat a request that is no longer on record. Check whether it arrived before you make a new one.';
@@ -94,7 +85,7 @@ export function submitRoutes({
       body: 'file',
       answers: { 200: ['The file is stored.', uploadAnswerSchema] },
       async handle({ request, caller }): Promise<{ upload: string }> {
-        const content = (request.body as Buffer | undefined) ?? Buffer.alloc(0);
+        const content = bodyBytes(request);
         checkUpload(content, request.headers['content-type']);
         const upload = await uploads.write(caller.subject, content, Date.now());
         if (upload) return { upload };

@@ -23,7 +23,7 @@ import { type Plan, type PlannedRow, willSend } from './plan';
 const MAX_FINDINGS = 200;
 const MAX_FINDING_CHARACTERS = 1000;
 
-export const findingsOf = (all: RowProblem[]): Findings => ({
+export const abridgeFindings = (all: RowProblem[]): Findings => ({
   count: all.length,
   first: all
     .slice(0, MAX_FINDINGS)
@@ -48,7 +48,7 @@ export interface AddOptions {
 }
 
 /** A retry's upload has expired by the time that it is needed, but the delivery that failed has a copy. */
-async function uploadOf(
+async function findUpload(
   store: Store,
   { subject, corrects }: Command,
   upload: string,
@@ -81,7 +81,7 @@ async function writeRows({ store, batch }: BatchLog, stored: BatchRows, rows: Pl
           },
         ]);
       for (const digest of willSend(row) ? uploadsOf(command).filter((each) => !written.has(each)) : []) {
-        const content = files.get(digest) ?? (await uploadOf(store, command, digest));
+        const content = files.get(digest) ?? (await findUpload(store, command, digest));
         if (!content) continue;
         await stored.writeUpload(content);
         written.add(digest);
@@ -123,16 +123,7 @@ export async function addRows(
   plan: Plan,
   options: AddOptions,
 ): Promise<Added['status'] | 'key-conflict'> {
-  const {
-    key = randomUUID(),
-    requestDigest = '',
-    author,
-    authorIdentity,
-    hold = false,
-    notBefore,
-    retryFailed,
-    warnings = [],
-  } = options;
+  const { key = randomUUID(), requestDigest = '', hold = false, retryFailed } = options;
   const rows = plan.rows.filter((row) => (retryFailed ? willSend(row) : !row.isInBatch));
   const digest = digestOfRows(rows);
   const known = (): ReturnType<typeof answerToKey> =>
@@ -150,15 +141,15 @@ export async function addRows(
   const uses = await writeRows(log, stored, rows);
   const isHeld = hold || plan.needsApproval || batchTerms(log.entries, { recordedAt: iso(Date.now()) }).held;
   const noted = isHeld && plan.host ? await refreshBasis(plan.host, log.batch.subject, uses) : undefined;
-  await stored.writeWarnings(findingsOf(warnings));
+  await stored.writeWarnings(abridgeFindings(options.warnings ?? []));
   const ticket = randomUUID();
   const entry = {
     type: 'add',
     definition: DEFINITION_VERSION,
     ticket,
     key,
-    author,
-    authorIdentity,
+    author: options.author,
+    authorIdentity: options.authorIdentity,
     requestDigest,
     rows: stored.id,
     digest,
@@ -168,7 +159,7 @@ export async function addRows(
     totals: plan.totals,
     hold: hold || plan.needsApproval,
     basis: noted?.basis,
-    notBefore,
+    notBefore: options.notBefore,
     express: options.express || undefined,
     retry: (retryFailed && Boolean(plan.expected.retry)) || undefined,
   } as const;

@@ -1,4 +1,5 @@
 // Reads and steers batches, for the API and the command line. The store is asked and written, so no worker is needed.
+
 import { randomUUID } from 'node:crypto';
 import pMap from 'p-map';
 import type { Z29cClient } from '../../../client/client';
@@ -27,8 +28,8 @@ import { readBatchStatus } from '../../../store/batch-status';
 import { readIntent } from '../../../store/records';
 import type { Finder } from '../finder';
 import type { CheckedCommand } from '../sheets/check-batch';
-import { hostOf } from './host';
-import { type Plan, planBatch, showRow } from './plan';
+import { describeHost, type Plan, planBatch, showRow } from './plan';
+import { type ReportLine, reportLines } from './report';
 import { latestCommand, readAttempts } from './retry';
 
 /** The latest, since each needs its deliveries counted. */
@@ -58,13 +59,13 @@ export class Batches {
 
   /** Throws a `BatchNotFoundError` if it has neither a log nor a delivery. */
   async status(batch: BatchName): Promise<BatchStatus> {
-    const status = await this.statusOf(await this.log(batch));
+    const status = await this.loadStatus(await this.log(batch));
     if (!status.log.length && !status.total) throw new BatchNotFoundError();
     return status;
   }
 
   /** The store's status, with the deliveries counted as they stand now. */
-  async statusOf(log: BatchLog): Promise<BatchStatus> {
+  async loadStatus(log: BatchLog): Promise<BatchStatus> {
     const { status, open } = await readBatchStatus(log, Date.now());
     Object.assign(status, await this.findStoppage(status));
     const { subject, name, since, counts: stored } = status;
@@ -150,7 +151,7 @@ export class Batches {
       note(batch, Date.parse((await this.log(batch)).entries.at(-1)?.at ?? ''));
     for (const batch of await this.finder.batchNames(subject, MAX_LISTED)) note(batch, batch.latest);
     const latest = [...found.values()].sort((a, b) => b.latest - a.latest).slice(0, MAX_LISTED);
-    return pMap(latest, async (batch) => this.statusOf(await this.log(batch)), {
+    return pMap(latest, async (batch) => this.loadStatus(await this.log(batch)), {
       concurrency: PARALLEL_READS,
     });
   }
@@ -159,7 +160,7 @@ export class Batches {
   async act(batch: BatchName, action: BatchAction, authorIdentity?: string): Promise<Verdict> {
     const log = await this.log(batch);
     if (!log.entries.length) await this.status(batch);
-    const check = checkApproval(log, hostOf(this.config, this.finder), Date.now());
+    const check = checkApproval(log, describeHost(this.config, this.finder), Date.now());
     const verdict = await controlBatch(log, { ...action, authorIdentity }, randomUUID(), Date.now(), check);
     if (verdict.status === 'rejected' || verdict.status === 'key-conflict') return verdict;
     try {
@@ -169,6 +170,13 @@ export class Batches {
       if (action.action !== 'pause') return { status: 'pending', reason };
     }
     return verdict;
+  }
+
+  /** The whole report, in memory. */
+  async report(batch: BatchName): Promise<ReportLine[]> {
+    const lines: ReportLine[] = [];
+    for await (const chunk of await reportLines(this.finder, await this.log(batch))) lines.push(...chunk);
+    return lines;
   }
 
   /** The stored rows that have yet to end, from a position among them. */

@@ -16,12 +16,12 @@ import type { Host } from '../../../store/basis';
 import type { BatchLog } from '../../../store/batch-log';
 import { BatchRows } from '../../../store/batch-rows';
 import { addAmount } from '../../../store/batch-status';
+import { openDocuments } from '../documents';
 import type { Finder } from '../finder';
 import type { CheckedCommand } from '../sheets/check-batch';
 import { readWrittenCommand } from '../sheets/written-command';
 import { Corrections } from './corrections';
-import { hostOf } from './host';
-import { failedSteps, readAttempts, retryOf } from './retry';
+import { failedSteps, planRetry, type Retry, readAttempts } from './retry';
 
 const PARALLEL_READS = 16;
 const DECIMAL = /^-?\d{1,30}(\.\d{1,10})?$/;
@@ -53,20 +53,36 @@ export interface PlanOptions {
 
 export const willSend = ({ standing }: PlannedRow): boolean => standing === 'new' || standing === 'retry';
 
+/** What this process's previews are made of, and so what its approvals are given for. */
+export const describeHost = (config: Config, { sources }: Finder): Host => ({
+  documents: { templates: (subject) => openDocuments(config).templates(subject) },
+  destinations: { names: [...config.destinationTypes.keys()], get: (name) => sources.destinations.get(name) },
+});
+
 /** The digest of each row that the batch holds and may yet release, by its workflow ID. */
-async function waitingRows(log: BatchLog | undefined): Promise<Map<string, string>> {
+async function readWaitingRows({ store, parts }: BatchLog): Promise<Map<string, string>> {
   const waiting = new Map<string, string>();
-  for (const { add } of log?.parts.filter(isLive) ?? []) {
-    const rows = log && new BatchRows(log.store, add.subject, add.rows);
+  for (const { add } of parts.filter(isLive)) {
+    const rows = new BatchRows(store, add.subject, add.rows);
     for (let chunk = 0; chunk < add.chunks; chunk++) {
-      for (const { workflowId, digest } of (await rows?.manifest(chunk)) ?? [])
+      for (const { workflowId, digest } of (await rows.manifest(chunk)) ?? [])
         waiting.set(workflowId, digest);
     }
   }
   return waiting;
 }
 
-async function standingOf(
+const asRetry = (row: CheckedCommand, command: Command, retry: Retry): PlannedRow => ({
+  ...row,
+  key: retry.key,
+  workflowId: workflowIdOf(row.subject, retry.key),
+  digest: commandDigest({ ...command, ...retry }),
+  json: JSON.stringify({ ...JSON.parse(row.json), ...retry }),
+  standing: 'retry',
+  note: `to ${retry.deliveries.map(({ id }) => id).join(', ')}`,
+});
+
+async function findStanding(
   row: CheckedCommand,
   command: Command,
   { finder, retryFailed, retryCancelled }: PlanOptions,
@@ -79,27 +95,14 @@ async function standingOf(
   const status = first
     ? presentStatus(row.workflowId, first.snapshot)
     : await loadStatus(finder.sources, row.workflowId);
-  let obstacle: string | undefined;
-  if (attempts && retryFailed) {
-    const retry = retryOf(command, attempts, Date.now(), retryCancelled);
-    if (retry && (await corrections?.exist(row, attempts))) obstacle = 'someone has made a correction of it';
-    else if (typeof retry === 'string') obstacle = retry;
-    if (typeof retry === 'object' && !obstacle) {
-      const { key, deliveries } = retry;
-      const [workflowId, digest] = [workflowIdOf(row.subject, key), commandDigest({ ...command, ...retry })];
-      const json = JSON.stringify({ ...JSON.parse(row.json), ...retry });
-      return {
-        ...row,
-        key,
-        workflowId,
-        digest,
-        json,
-        standing: 'retry',
-        note: `to ${deliveries.map(({ id }) => id).join(', ')}`,
-      };
-    }
+  const retry =
+    attempts && retryFailed ? planRetry(command, attempts, Date.now(), retryCancelled) : undefined;
+  if (attempts && retry) {
+    const outcome = (await corrections?.exist(row, attempts)) ? 'someone has made a correction of it' : retry;
+    return typeof outcome === 'string'
+      ? { ...row, standing: 'conflict', note: `it is not sent again, since ${outcome}` }
+      : asRetry(row, command, outcome);
   }
-  if (obstacle) return { ...row, standing: 'conflict', note: `it is not sent again, since ${obstacle}` };
   // The sheet still has the address that a retry has corrected, or has since got it.
   const isRetried = attempts && attempts.length > 1 && !failedSteps(command, attempts).length;
   const last = attempts?.at(-1);
@@ -118,20 +121,20 @@ export async function planBatch(commands: CheckedCommand[], options: PlanOptions
   const { config, log, finder } = options;
   const corrections = finder && new Corrections(finder);
   const describe = createDescriber(documentSettings(config));
-  const waiting = await waitingRows(log);
+  const waiting = log ? await readWaitingRows(log) : new Map<string, string>();
   const plan: Plan = {
     documents: commands.length,
     expected: {},
     totals: {},
     needsApproval: false,
     rows: [],
-    host: finder && hostOf(config, finder),
+    host: finder && describeHost(config, finder),
   };
 
   async function planRow(checked: CheckedCommand): Promise<PlannedRow> {
     await finder?.limiter.pace({ bytes: checked.json.length, isJson: true });
     const { command } = await readWrittenCommand(JSON.parse(checked.json), '.');
-    const row = await standingOf(checked, command, options, corrections);
+    const row = await findStanding(checked, command, options, corrections);
     if (waiting.get(row.workflowId) === row.digest) row.isInBatch = true;
     const held = willSend(row) ? waiting.get(row.workflowId) : undefined;
     if (held === row.digest) row.standing = 'waiting';
@@ -159,7 +162,7 @@ export const isHeldRetry = (plan: Plan, log: BatchLog): boolean =>
 export const holdRetries = (plan: Plan, log: BatchLog): Plan =>
   isHeldRetry(plan, log) ? { ...plan, needsApproval: true } : plan;
 
-export const summaryOf = ({ rows, host, ...summary }: Plan): PlanSummary => summary;
+export const summarisePlan = ({ rows, host, ...summary }: Plan): PlanSummary => summary;
 
 /** A row as people preview it. */
 export function showRow(

@@ -25,17 +25,17 @@ export interface ReportLine {
   note?: string;
 }
 
-export const cellsOf = ({ rows, subject, key, result, state, workflowId, note }: ReportLine): CsvCell[] => [
-  rows.join(' '),
+export const formatReportLine = ({
+  rows,
   subject,
   key,
   result,
   state,
   workflowId,
   note,
-];
+}: ReportLine): CsvCell[] => [rows.join(' '), subject, key, result, state, workflowId, note];
 
-export const noteOn = (status: Status | undefined): string | undefined =>
+export const findReason = (status: Status | undefined): string | undefined =>
   status?.reason ?? status?.steps.find(({ reason }) => reason)?.reason;
 
 const PARALLEL_READS = 8;
@@ -90,12 +90,13 @@ async function* readLines(
           const line = { ...row, subject, key, result: refusal ? 'refused' : (RESULTS[count] ?? 'new') };
           return count === 'conflicts'
             ? { ...line, note: conflictText(status) }
-            : { ...line, state: status?.state, note: refusal ?? noteOn(status) };
+            : { ...line, state: status?.state, note: refusal ?? findReason(status) };
         },
         { concurrency: PARALLEL_READS },
       );
     }
   }
   for await (const status of listed)
-    if (!shown.has(status.workflowId)) yield [{ ...status, rows: [], result: 'new', note: noteOn(status) }];
+    if (!shown.has(status.workflowId))
+      yield [{ ...status, rows: [], result: 'new', note: findReason(status) }];
 }

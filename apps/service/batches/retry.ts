@@ -109,7 +109,7 @@ function withoutStopped(
 export type Retry = Pick<Command, 'key' | 'deliveries' | 'corrects'>;
 
 /** What to change in the command, or why its failed steps cannot be sent. Nothing if it has none. */
-export function retryOf(
+export function planRetry(
   command: Command,
   attempts: Attempt[],
   now: number,

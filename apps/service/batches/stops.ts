@@ -5,7 +5,7 @@ import type { StopsOfKind } from '../../../protocol/batch-api';
 import { STOP_KINDS } from '../../../protocol/stops';
 import type { CheckedBatch, CheckedCommand } from '../sheets/check-batch';
 import type { RowProblem, RowStop } from '../sheets/drafts';
-import { findingsOf } from './add';
+import { abridgeFindings } from './add';
 import { type PlannedRow, willSend } from './plan';
 
 const PARALLEL_READS = 8;
@@ -19,7 +19,7 @@ export interface Records {
   runs?: Pick<Z29cClient, 'status'>;
 }
 
-export async function withoutRepeats(
+async function withoutRepeats(
   commands: CheckedCommand[],
   { plan, runs }: Records,
 ): Promise<CheckedCommand[]> {
@@ -67,8 +67,12 @@ export async function findOpenStops(
   return listStops(await withoutRepeats(stopped, records)).filter(isOpen);
 }
 
+/** `howToAllow` says that in the words of a flag, or of a form's field. */
+export const explainStops = (stops: KeyedStop[], howToAllow: (kind: string) => string): KeyedStop[] =>
+  stops.map((stop) => ({ ...stop, message: `${stop.message}; if that is meant, ${howToAllow(stop.kind)}` }));
+
 export const groupStops = (stops: KeyedStop[]): StopsOfKind[] =>
   STOP_KINDS.flatMap((kind) => {
     const ofKind = stops.flatMap(({ kind: own, ...stop }) => (own === kind ? stop : []));
-    return ofKind.length ? { kind, ...(findingsOf(ofKind) as Omit<StopsOfKind, 'kind'>) } : [];
+    return ofKind.length ? { kind, ...(abridgeFindings(ofKind) as Omit<StopsOfKind, 'kind'>) } : [];
   });
