@@ -73,6 +73,39 @@ for (const lane of [[], ['--express']]) {
   );
 }
 
+for (const lane of [[], ['--express']]) {
+  worldTest(
+    `--wait exits by the file's own rows, whoever recorded them, in the ${lane.length ? 'express' : 'default'} lane`,
+    async (world) => {
+      await world.startWorker();
+      const gateway = await openGateway(world);
+      const run = async (name: string, rows: string[], ...flags: string[]) =>
+        (await runBatch(world, name, rows, '--wait', ...lane, ...flags)).code;
+      const [bounces, arrives, fresh] = opaqueRows(3);
+      const [inDoubt, refused] = ['3,a,opaque,lose-reply', '4,a,opaque,422'];
+      expect(await run('run.csv', [bounces, arrives, inDoubt, refused])).toBe(1);
+      const effectKey = effectKeyOf(idOfRow(world, '0'), 'step', 1);
+      const event = { effectKey, status: 'bounced', recipient: 'a@example.com' };
+      expect((await gateway.call('POST /v1/events/opaque', signed(event))).json.status).toBe('recorded');
+      await gateway.stop();
+
+      expect(await run('run.csv', [arrives])).toBe(0);
+      expect(await run('other.csv', [bounces])).toBe(1);
+      expect(await run('other.csv', [inDoubt])).toBe(3);
+      expect(await run('other.csv', [bounces, fresh])).toBe(1);
+      expect(await run('run.csv', [bounces], '--retry-failed')).toBe(1);
+      const mended = ['4,a,opaque,lose-reply'];
+      expect(await run('run.csv', mended, '--retry-failed')).toBe(3);
+      expect(await run('run.csv', mended, '--retry-failed')).toBe(3);
+      expect(world.sandbox.effects()).toHaveLength(5);
+    },
+    (config, _, subject) => {
+      config.destinations.opaque.events = { secret: EVENT_SECRET };
+      config.access = accessRules(subject);
+    },
+  );
+}
+
 worldTest('a second copy makes it duplicated, which is no success either', async (world) => {
   await world.startWorker();
   const command = world.command('opaque');

@@ -3,12 +3,13 @@ import pMap from 'p-map';
 import type { Z29cClient } from '../../../client/client';
 import { isNamed, statusInConflict } from '../../../client/errors';
 import { isAtRest } from '../../../client/wait';
-import type { Standing } from '../../../protocol/batch';
+import { loadStatus } from '../../../delivery/load';
 import { commandDigest } from '../../../protocol/command';
 import { describeProblems, isInvalidInput, messageOf } from '../../../protocol/problems';
 import { isOpen, type WorkflowState } from '../../../protocol/states';
 import type { Status } from '../../../protocol/status';
 import { conflictText } from '../../../protocol/words/batches';
+import type { PlannedRow } from '../../service/batches/plan';
 import { findReason } from '../../service/batches/report';
 import type { CheckedCommand } from '../../service/sheets/check-batch';
 import { readWrittenCommand } from '../../service/sheets/written-command';
@@ -27,9 +28,8 @@ export type RowResult =
   | 'unknown' // it may or may not be recorded; running the batch again settles it
   | 'not-tried'; // the batch stopped first
 
-export interface ReportRow extends CheckedCommand {
-  /** Where the rows were planned first, as for a retry. */
-  standing?: Standing;
+/** It has a `standing` where the rows were planned first, as for a retry. */
+export interface ReportRow extends CheckedCommand, Partial<Pick<PlannedRow, 'standing' | 'retriedAs'>> {
   result: RowResult;
   state?: WorkflowState;
   /** What `z29c send --wait` would exit with, in that state. */
@@ -47,6 +47,7 @@ export interface SendOptions {
 
 /** Keeps Temporal busy, yet leaves it room for single sends. */
 const SUBMISSIONS_AT_ONCE = 8;
+const READS_AT_ONCE = 16;
 const CANCEL_POLL_MS = 250;
 /** Deliveries settle roughly in order, so watching the oldest few costs Temporal least. */
 const WAITS_AT_ONCE = 4;
@@ -60,12 +61,12 @@ function leaveOut(reportRow: ReportRow, result: RowResult, note: string): void {
 
 function observe(reportRow: ReportRow, status: Status | undefined): void {
   // Temporal had forgotten the key, and the worker found another command under it in the store.
-  if (status?.digest && status.digest !== reportRow.digest)
+  if (!reportRow.retriedAs && status?.digest && status.digest !== reportRow.digest)
     leaveOut(reportRow, 'conflict', conflictText(status));
   else {
     reportRow.state = status?.state ?? 'erased';
     reportRow.exit = status && exitFor(status);
-    reportRow.note = findReason(status);
+    if (reportRow.standing !== 'already-recorded') reportRow.note = findReason(status);
   }
 }
 
@@ -148,6 +149,21 @@ export async function sendAll(
   return reportRows;
 }
 
+/** Gives a state to the rows that this process has not submitted itself, if the store has their deliveries. */
+export async function readStates(context: Context, reportRows: ReportRow[]): Promise<void> {
+  async function read(reportRow: ReportRow): Promise<void> {
+    const status = await loadStatus(
+      (await context.finder()).sources,
+      reportRow.retriedAs ?? reportRow.workflowId,
+    );
+    if (status) observe(reportRow, status);
+  }
+  const unread = reportRows.filter(
+    ({ state, result }) => !state && (result === 'new' || result === 'already-recorded'),
+  );
+  await pMap(unread, read, { concurrency: READS_AT_ONCE });
+}
+
 async function statusAtRest(
   client: Z29cClient,
   workflowId: string,
@@ -176,10 +192,13 @@ export async function waitForAll(
       open,
       async (reportRow) => {
         if (broken || signal.aborted) return;
+        const { workflowId, retriedAs = workflowId, standing } = reportRow;
         try {
-          observe(reportRow, await statusAtRest(client, reportRow.workflowId, deadline, signal));
+          observe(reportRow, await statusAtRest(client, retriedAs, deadline, signal));
         } catch (error) {
-          if (isNamed(error, 'DeliveryNotFoundError')) return observe(reportRow, undefined);
+          // One that the plan found in the store may be in the express lane, which has no runs.
+          if (isNamed(error, 'DeliveryNotFoundError'))
+            return standing ? undefined : observe(reportRow, undefined);
           broken = true;
           if (!signal.aborted) reportRow.note = messageOf(error);
         }

@@ -1,14 +1,18 @@
 // `z29c batch` with a hold, a time or the express lane: the rows go into the store, and the batch's run releases them.
+
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { BatchStatus } from '../../../protocol/batch';
 import type { BatchLog } from '../../../store/batch-log';
 import { readBatchStatus } from '../../../store/batch-status';
 import { type AddOptions, addRows } from '../../service/batches/add';
 import { Batches } from '../../service/batches/batches';
-import { type Plan, summarisePlan } from '../../service/batches/plan';
+import { type Plan, summarisePlan, willSend } from '../../service/batches/plan';
 import type { Context } from '../context';
-import { EXIT, paragraphs, type Result } from '../result';
+import { EXIT, type Exit, paragraphs, type Result } from '../result';
 import { writeReport } from './report';
-import { batchText, exitForBatch, planText } from './text';
+import { type ReportRow, readStates, waitForAll } from './send';
+import { describeAttention, exitForRows, isUnsuccessful } from './summary';
+import { batchText, planText } from './text';
 
 const POLL_MS = 250;
 const POLLS_PER_RUN_READ = 20;
@@ -27,19 +31,51 @@ const OUTCOMES = {
   'nothing-to-add': 'No row is new, so nothing was added.',
 };
 
+const isHalted = ({ state }: BatchStatus): boolean =>
+  ['needs-approval', 'paused', 'blocked', 'interrupted'].includes(state);
+
 /** Until it has ended, or needs a person before it can go on. */
 async function waitFor(
   batches: Batches,
   log: BatchLog,
-  { timeoutMs = Number.POSITIVE_INFINITY, signal }: StoreOptions,
+  deadline: number,
+  signal: AbortSignal,
 ): Promise<void> {
-  const deadline = Date.now() + timeoutMs;
   for (let polls = 1; Date.now() < deadline && !signal.aborted; polls++) {
     const { status } = await readBatchStatus(await log.refresh(), Date.now());
-    if (exitForBatch(status) !== EXIT.unknown) return;
+    if (status.endedAt || isHalted(status)) return;
     if (polls % POLLS_PER_RUN_READ === 0 && (await batches.findStoppage(status))) return;
     await sleep(POLL_MS);
   }
+}
+
+/**
+ * By the file's own rows, as in the default lane. A batch's counts leave out what became of rows that were recorded
+ * before, and take in other files' rows. `status`: of the batch, unless it holds none of these.
+ */
+async function judgeRows(
+  context: Context,
+  plan: Plan,
+  status: BatchStatus | undefined,
+  deadline: number,
+  signal: AbortSignal,
+): Promise<{ exit: Exit; text?: string }> {
+  const isOpen = status && !status.endedAt;
+  if (isOpen && !isHalted(status)) return { exit: EXIT.unknown };
+  // This spares a large batch that went well a read of each row.
+  const hasDeliveredAll = status && !status.countsLag && status.counts.delivered === status.total;
+  const rows = plan.rows
+    .filter((row) => !(hasDeliveredAll && willSend(row)))
+    .map((row): ReportRow => ({ ...row, result: row.standing === 'conflict' ? 'conflict' : 'new' }));
+  await readStates(context, rows);
+  if (isOpen) {
+    const hasFailed = rows.some((row) => row.result === 'conflict' || isUnsuccessful(row));
+    return { exit: hasFailed ? EXIT.refused : EXIT.needsPerson };
+  }
+  for (const row of rows) if (row.result === 'new' && !row.state) row.result = 'refused';
+  await waitForAll(context.client(), rows, signal, deadline - Date.now());
+  // The plan's text has the conflicts.
+  return { exit: exitForRows(rows, true), text: describeAttention(rows.filter(({ state }) => state)) };
 }
 
 export async function storeBatch(
@@ -48,24 +84,27 @@ export async function storeBatch(
   plan: Plan,
   options: StoreOptions,
 ): Promise<Result> {
-  const { wait, report, warnings = [] } = options;
+  const { wait, timeoutMs = Number.POSITIVE_INFINITY, signal, report, warnings = [] } = options;
   const added = await addRows(log, plan, options);
   if (added === 'key-conflict') throw new Error('A key that was just made is already in use.');
   const isStored = added !== 'nothing-to-add';
   if (isStored) await context.client().batches.refresh(log.batch);
   const batches = new Batches(context.config(), context.client(), await context.finder());
-  if (isStored && wait) await waitFor(batches, log, options);
+  const deadline = Date.now() + timeoutMs;
+  if (isStored && wait) await waitFor(batches, log, deadline, signal);
   const status = await batches.loadStatus(await log.refresh());
+  const { exit, text } = wait
+    ? await judgeRows(context, plan, isStored ? status : undefined, deadline, signal)
+    : { exit: plan.expected.conflict ? EXIT.refused : EXIT.done };
   if (report) {
     const lines = isStored
       ? await batches.report(log.batch)
       : plan.rows.map((row) => ({ ...row, result: row.standing }));
     writeReport(report, lines, warnings);
   }
-  const exit = isStored && wait ? exitForBatch(status) : EXIT.done;
   return {
     json: { batch: status.name, status: added, ...status, plan: summarisePlan(plan), warnings },
-    text: paragraphs(OUTCOMES[added], planText(plan, true), isStored && batchText(status)),
-    exit: exit === EXIT.done && plan.expected.conflict ? EXIT.refused : exit,
+    text: paragraphs(OUTCOMES[added], planText(plan, true), isStored && batchText(status), text),
+    exit,
   };
 }

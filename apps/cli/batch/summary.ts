@@ -7,7 +7,7 @@ import type { ReportRow } from './send';
 /** The rest are in the report and the JSON. */
 export const MAX_ROWS_SHOWN = 20;
 
-const isUnsuccessful = ({ state, exit }: ReportRow): boolean =>
+export const isUnsuccessful = ({ state, exit }: ReportRow): boolean =>
   state !== undefined && !isOpen(state) && exit !== EXIT.done;
 const waitsForPerson = ({ exit }: ReportRow): boolean => exit === EXIT.needsPerson;
 
@@ -29,8 +29,14 @@ type Counts = Record<keyof typeof COUNTS, number>;
 
 const ALWAYS_SHOWN = ['new', 'alreadyRecorded', 'conflicts', 'waitingForPerson'];
 
-/** Running it again comes first, since the other answers are not complete until then. */
-function exitForCounts(counts: Counts, waited: boolean): Exit {
+const countRows = (reportRows: ReportRow[]): Counts =>
+  Object.fromEntries(
+    Object.entries(COUNTS).map(([id, [, test]]) => [id, reportRows.filter(test).length]),
+  ) as Counts;
+
+/** For both lanes. Running it again comes first, since the other answers are not complete until then. */
+export function exitForRows(reportRows: ReportRow[], waited: boolean): Exit {
+  const counts = countRows(reportRows);
   if (counts.unknown || (counts.notTried && !counts.refused) || (waited && counts.underWay))
     return EXIT.unknown;
   if (counts.conflicts || counts.refused || counts.unsuccessful) return EXIT.refused;
@@ -44,6 +50,20 @@ export function describeWarnings(warnings: RowProblem[]): string {
   return ['Warnings, which stop nothing:', ...lines].join('\n  ');
 }
 
+const needsAttention = (row: ReportRow): boolean =>
+  waitsForPerson(row) ||
+  isUnsuccessful(row) ||
+  Boolean(!row.state && row.note && row.result !== 'already-recorded');
+
+export function describeAttention(reportRows: ReportRow[]): string {
+  const all = reportRows.filter(needsAttention);
+  const cells = all
+    .slice(0, MAX_ROWS_SHOWN)
+    .map(({ rows, key, result, state, note }) => [`row ${rows[0]}`, key, state ?? result, note ?? '']);
+  const more = all.length - cells.length;
+  return paragraphs(table(cells, '  '), more && `${more} more need attention; --report lists every row.`);
+}
+
 export function summarise(
   name: string,
   reportRows: ReportRow[],
@@ -51,20 +71,9 @@ export function summarise(
   warnings: RowProblem[],
   hold?: string,
 ): Result {
-  const counted = Object.entries(COUNTS).map(([id, [label, test]]) => ({
-    id,
-    label,
-    count: reportRows.filter(test).length,
-  }));
-  const counts = Object.fromEntries(counted.map(({ id, count }) => [id, count])) as Counts;
-  const exit = exitForCounts(counts, waited);
+  const [counts, exit] = [countRows(reportRows), exitForRows(reportRows, waited)];
   const attention = reportRows
-    .filter(
-      (one) =>
-        waitsForPerson(one) ||
-        isUnsuccessful(one) ||
-        (!one.state && one.note && one.result !== 'already-recorded'),
-    )
+    .filter(needsAttention)
     .map(({ rows, key, workflowId, result, state, note }) => ({
       rows,
       key,
@@ -73,18 +82,12 @@ export function summarise(
       state,
       note,
     }));
-
-  const shown = counted
-    .filter(({ id, count }) => count || ALWAYS_SHOWN.includes(id))
-    .map(({ label, count }) => [label, String(count)]);
-  const rows = attention
-    .slice(0, MAX_ROWS_SHOWN)
-    .map(({ rows, key, result, state, note }) => [`row ${rows[0]}`, key, state ?? result, note ?? '']);
+  const shown = (Object.keys(COUNTS) as (keyof Counts)[])
+    .filter((id) => counts[id] || ALWAYS_SHOWN.includes(id))
+    .map((id) => [COUNTS[id][0], String(counts[id])]);
   const text = paragraphs(
     `Batch ${name}\n${table(shown, '  ')}`,
-    table(rows, '  '),
-    attention.length > rows.length &&
-      `${attention.length - rows.length} more need attention; --report lists every row.`,
+    describeAttention(reportRows),
     warnings.length > 0 && `${warnings.length} warning(s) are listed above.`,
     hold,
     exit === EXIT.unknown && 'The batch is not finished. Run the same command again: nothing is sent twice.',

@@ -9,7 +9,7 @@ import {
   totalsText,
 } from '../../../protocol/words/batches';
 import type { Plan } from '../../service/batches/plan';
-import { EXIT, type Exit, oneLine, paragraphs } from '../result';
+import { oneLine, paragraphs } from '../result';
 import { table } from '../table';
 import { MAX_ROWS_SHOWN } from './summary';
 
@@ -66,13 +66,4 @@ export function batchText(status: BatchStatus): string {
     state === 'interrupted' && `To go on: ${batchCommand(status, 'resume')}`,
     paused && `It is paused. To go on: ${batchCommand(status, 'resume')}`,
   );
-}
-
-/** For a command that was asked to see a batch through. */
-export function exitForBatch({ state, counts, endedAt }: BatchStatus): Exit {
-  if (['needs-approval', 'paused', 'blocked', 'interrupted'].includes(state)) return EXIT.needsPerson;
-  if (!endedAt) return EXIT.unknown;
-  if (counts.conflicts || counts.refused || counts.unsuccessful || counts.failedBefore || counts.unreleased)
-    return EXIT.refused;
-  return counts.waitingForPerson ? EXIT.needsPerson : EXIT.done;
 }

@@ -23,7 +23,7 @@ import { type ReadOptions, readBatch } from '../../service/sheets/read-batch';
 import { checkPreviewFolder, type PreviewServices, writePreviews } from '../batch/preview';
 import { withProgress } from '../batch/progress';
 import { writeProblems, writeReport } from '../batch/report';
-import { sendAll, waitForAll } from '../batch/send';
+import { readStates, sendAll, waitForAll } from '../batch/send';
 import { storeBatch } from '../batch/store';
 import { describeWarnings, summarise } from '../batch/summary';
 import { batchCommand, planText } from '../batch/text';
@@ -244,7 +244,10 @@ export const command: CliCommand<Options> = {
     const reportRows = await sendAll(context, planned?.plan.rows ?? commands, { name, signal, canceller });
     const allAnswered = reportRows.every(({ result }) => result !== 'unknown' && result !== 'not-tried');
     const note = allAnswered ? holdNote(await status()) : undefined;
-    if (wait && allAnswered) await waitForAll(context.client(), reportRows, signal, timeoutMs);
+    if (wait && allAnswered) {
+      if (planned) await readStates(context, reportRows);
+      await waitForAll(context.client(), reportRows, signal, timeoutMs);
+    }
     if (report) writeReport(report, reportRows, warnings);
     return summarise(name, reportRows, wait, warnings, note);
   },

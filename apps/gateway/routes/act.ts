@@ -23,9 +23,9 @@ const HTTP_STATUS: Record<Verdict['status'], number> = {
   'key-conflict': 422,
 };
 
-const describeRoute = ({
-  options,
-}: typeof actionSchema | typeof batchActionSchema): Omit<Route, 'id' | 'path' | 'summary' | 'handle'> => ({
+type CommonPart = Pick<Route, 'method' | 'keyed' | 'body' | 'answers' | 'problems'>;
+
+const describeRoute = ({ options }: typeof actionSchema | typeof batchActionSchema): CommonPart => ({
   method: 'POST',
   keyed: true,
   body: z.union(options.map((option) => (option as z.ZodObject).omit({ key: true, author: true }))),

@@ -33,6 +33,8 @@ export interface PlannedRow extends CheckedCommand {
   contested?: boolean;
   /** It is among the rows that the batch is releasing, or has yet to release. */
   isInBatch?: boolean;
+  /** Where a retry was asked for and has been made before: its workflow ID. */
+  retriedAs?: string;
 }
 
 export interface Plan extends PlanSummary {
@@ -110,6 +112,7 @@ async function findStanding(
     return {
       ...row,
       standing: 'already-recorded',
+      retriedAs: retryFailed ? last.workflowId : undefined,
       note: `it was retried as ${last.command.key}; ${sentText(presentStatus(last.workflowId, last.snapshot))}`,
     };
   if (status?.digest !== row.digest) return { ...row, standing: 'conflict', note: conflictText(status) };
