@@ -81,12 +81,12 @@ for (const lane of [[], ['--express']]) {
       const gateway = await openGateway(world);
       const run = async (name: string, rows: string[], ...flags: string[]) =>
         (await runBatch(world, name, rows, '--wait', ...lane, ...flags)).code;
-      const [bounces, arrives, fresh] = opaqueRows(3);
+      const [bounces, arrives, fresh] = ['0,a,keyed,', '1,a,opaque,', '2,a,opaque,'];
       const [inDoubt, refused] = ['3,a,opaque,lose-reply', '4,a,opaque,422'];
       expect(await run('run.csv', [bounces, arrives, inDoubt, refused])).toBe(1);
       const effectKey = effectKeyOf(idOfRow(world, '0'), 'step', 1);
       const event = { effectKey, status: 'bounced', recipient: 'a@example.com' };
-      expect((await gateway.call('POST /v1/events/opaque', signed(event))).json.status).toBe('recorded');
+      expect((await gateway.call('POST /v1/events/keyed', signed(event))).json.status).toBe('recorded');
       await gateway.stop();
 
       expect(await run('run.csv', [arrives])).toBe(0);
@@ -100,7 +100,7 @@ for (const lane of [[], ['--express']]) {
       expect(world.sandbox.effects()).toHaveLength(5);
     },
     (config, _, subject) => {
-      config.destinations.opaque.events = { secret: EVENT_SECRET };
+      config.destinations.keyed.events = { secret: EVENT_SECRET };
       config.access = accessRules(subject);
     },
   );
