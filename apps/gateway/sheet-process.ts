@@ -8,13 +8,7 @@ import { type Check, ROWS_PER_PAGE, type SheetForm, sheetFormSchema } from '../.
 import { safeFilename } from '../../protocol/filename';
 import { fieldOfFile } from '../../protocol/files';
 import { digestOfBytes, digestOfJson } from '../../protocol/identity';
-import {
-  firstProblems,
-  InvalidInputError,
-  isInvalidInput,
-  messageOf,
-  parseInput,
-} from '../../protocol/problems';
+import { firstProblems, InvalidInputError, messageOf, parseInput } from '../../protocol/problems';
 import { isPaused } from '../../protocol/rules/batch-log';
 import { readBatchLog } from '../../store/batch-log';
 import { checkStoreId, readStoreId } from '../../store/identity';
@@ -153,9 +147,8 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
 }
 
 function replyTo(error: unknown): SheetReply {
-  return isInvalidInput(error)
-    ? { invalid: { what: error.what, problems: error.problems } }
-    : { error: { name: (error as Error).name, message: messageOf(error) } };
+  const { name, what, problems } = error as InvalidInputError;
+  return { error: { name, message: messageOf(error), what, problems } };
 }
 
 process.once('message', (job: SheetJob) => {

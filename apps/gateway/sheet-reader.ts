@@ -9,7 +9,7 @@ import { packageFile } from '../../config/package-file';
 import type { Added, Check, Columns } from '../../protocol/batch-api';
 import { MINUTE } from '../../protocol/duration';
 import { FairSemaphore } from '../../protocol/fair-semaphore';
-import { InvalidInputError, type Problem } from '../../protocol/problems';
+import type { Problem } from '../../protocol/problems';
 import type { Limiter } from '../service/limiter';
 import { HttpProblem } from './problems';
 
@@ -44,10 +44,9 @@ export interface SheetJob extends SheetRequest {
   storeId: string;
 }
 
+/** An error is known by its name, so its fields are all that need cross. */
 export type SheetReply =
-  | { result: unknown }
-  | { invalid: { what: string; problems: Problem[] } }
-  | { error: { name: string; message: string } };
+  { result: unknown } | { error: { name: string; message: string; what?: string; problems?: Problem[] } };
 
 export class SheetReader {
   private readonly turns = new FairSemaphore(PROCESSES);
@@ -74,7 +73,6 @@ export class SheetReader {
     const reply = await this.limiter.withPlace(subject, 'sheet processes', () =>
       this.turns.run(subject, () => run(job, abandoned)),
     );
-    if ('invalid' in reply) throw new InvalidInputError(reply.invalid.what, reply.invalid.problems);
     if ('error' in reply) throw Object.assign(new Error(), reply.error);
     return reply.result as SheetResults[Task];
   }
