@@ -215,7 +215,6 @@ describe('a gateway', () => {
     const other = await gatewayWithIndex(world, index);
     const page = await visit(`${other.url}/`);
     try {
-      await eventually(async () => (await rows(page).count()) === ALL.length);
       await use(page);
       expect(await noMatch(page).count()).toBe(0);
       for (const text of [sent[1043].key, sent[1042].workflowId]) {
@@ -235,6 +234,7 @@ describe('a gateway', () => {
 
   test('with no index says what to configure, and finds by key and workflow ID', () =>
     withIndex({ type: 'none' }, async (page) => {
+      await eventually(async () => (await rows(page).count()) === ALL.length);
       await search(page, '1042');
       await page.getByText('Add "index" to the config').waitFor();
       expect(await page.getByText(/^(Export|Needs attention|Recorded from)/).count()).toBe(0);
@@ -243,6 +243,7 @@ describe('a gateway', () => {
 
   test('whose index is not built yet says so, in a search and in an export', () =>
     withIndex({ type: 'sqlite', path: 'unbuilt.sqlite' }, async (page) => {
+      await page.getByRole('main').getByText('The index is still being built').waitFor();
       await search(page, '1042');
       await page.getByRole('main').getByText('The index is still being built').waitFor();
       await inspect(page, 'search-indexing');
@@ -258,6 +259,7 @@ describe('a gateway', () => {
 
   test('whose index is away says that it could not search', () =>
     withIndex({ type: 'sqlite', path: `${world.file('not-a-folder', '')}/index.sqlite` }, async (page) => {
+      await page.getByRole('main').getByText('The list could not be read').waitFor();
       await search(page, '1042');
       await page.getByRole('main').getByText('The search could not be made').waitFor();
       await inspect(page, 'search-away');
@@ -276,18 +278,23 @@ test('an export covers last month, or the days of the list', async () => {
   const page = await visit('/', 'both', 'Asia/Kolkata');
   await button(page, 'Export').click();
   await inspect(page, 'dialog-export');
-  const none = await download(page);
+  const [asked] = await Promise.all([page.waitForRequest(/exports/), button(page, 'Download').click()]);
+  await page.getByRole('alert').getByText('No delivery was recorded on these days').waitFor();
+  await button(page, 'Go back').click();
+  const none = {
+    url: new URL(asked.url()),
+    disposition: (await asked.response())!.headers()['content-disposition'],
+  };
   const local = (at: number) => new Date(at + 5.5 * 3_600_000);
   const now = local(Date.now());
   const dayOf = (months: number, day: number) =>
     new Date(Date.UTC(now.getUTCFullYear(), now.getUTCMonth() + months, day)).toISOString().slice(0, 10);
-  expect(none.name).toBe(`deliveries-${dayOf(-1, 1)}-to-${dayOf(0, 0)}.csv`);
+  expect(none.disposition).toContain(`deliveries-${dayOf(-1, 1)}-to-${dayOf(0, 0)}.csv`);
   expect(none.url.origin + none.url.pathname).toBe(`${gateway.url}/v1/exports/deliveries.csv`);
   expect(Object.fromEntries(none.url.searchParams)).toEqual({
     from: `${dayOf(-1, 1)}T00:00:00+05:30`,
     to: `${dayOf(0, 1)}T00:00:00+05:30`,
   });
-  expect(none.bytes.toString().trim().split('\n')).toHaveLength(1);
 
   const day = local(Date.parse(sent[1042].recordedAt)).toISOString().slice(0, 10);
   await page.getByLabel('Recorded from').fill(day);

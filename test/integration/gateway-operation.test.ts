@@ -82,7 +82,10 @@ gatewayTest(
   },
 );
 
-gatewayTest('pages cover every delivery once, in either order', async (world, open) => {
+const withoutIndex = (config) => Object.assign(config, { index: { type: 'none' } });
+
+gatewayTest("Temporal's pages cover every delivery once, in either order", async (world, open) => {
+  world.configure(withoutIndex);
   const { call } = await open();
   const ids: string[] = [];
   for (let round = 0; round < 8; round++)
@@ -112,6 +115,7 @@ gatewayTest('pages cover every delivery once, in either order', async (world, op
 });
 
 gatewayTest('the first page follows a queue whose head comes and goes', async (world, open) => {
+  world.configure(withoutIndex);
   const { call } = await open();
   const ids: string[] = [];
   for (let count = 0; count < 24; count++) ids.push(await world.submit(world.command('keyed')));
@@ -141,6 +145,7 @@ gatewayTest('the first page follows a queue whose head comes and goes', async (w
 });
 
 gatewayTest('subjects that differ by a quote see only their own pages and counts', async (world, open) => {
+  world.configure(withoutIndex);
   const subjects = ['', "'", '"', '\\'].map((mark) => world.subject + mark);
   world.configure((config) => {
     config.access = subjects.map((subject, index) => ({ ...config.access[0], subject, token: `t${index}` }));
@@ -184,12 +189,12 @@ gatewayTest('metrics and figures count known scenarios exactly', async (world, o
 
   const figures = await eventually(async () => {
     const { json } = await call('GET /v1/figures');
-    return json.duplicatedSteps && json.states.delivered === 4 && json.reviews.open === 1 && json;
+    return json.duplicatedSteps && json.states.delivered === 3 && json.reviews.open === 1 && json;
   });
   const results = { accepted: 5, 'already-accepted': 2, 'key-conflict': 1, 'key-expired': 1 };
   expect(figures).toMatchObject({
     sample: { deliveries: 5, steps: 5, complete: true },
-    states: { delivered: 4, 'needs-review': 1 },
+    states: { delivered: 3, duplicated: 1, 'needs-review': 1 },
     attempts: { 1: 4, 2: 1 },
     duplicatedSteps: 1,
     resolved: { replay: 1, lookup: 1, review: 1, waived: 0 },
