@@ -73,9 +73,7 @@ export function App(): ReactNode {
       {state.is === 'signed-in' ? (
         <SignedIn session={state.session} />
       ) : (
-        <main>
-          {state.is === 'opening' ? <Loading trouble={state.trouble} /> : <SignIn why={state.why} />}
-        </main>
+        <main>{state.is === 'opening' ? <Loading error={state.error} /> : <SignIn why={state.why} />}</main>
       )}
       <Announcer />
     </>

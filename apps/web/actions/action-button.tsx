@@ -1,8 +1,9 @@
-import { type ReactNode, useId } from 'react';
+import type { ReactNode } from 'react';
 import type { ActionName } from '../../../protocol/action-table';
 import { useCapabilities } from '../api/queries';
 import { useSession } from '../api/session';
 import { useEntries, waitingAction } from '../outbox/outbox';
+import { NotedButton } from '../ui/buttons';
 import { Alert } from '../ui/notice';
 import { useAsk } from './dialog-host';
 import { questionsOf } from './questions';
@@ -19,7 +20,6 @@ interface ButtonProps {
 
 /** The only way to take an action: it saves it in the outbox under a new key, and the sender does the rest. */
 export function ActionButton({ action, targets, brief }: ButtonProps): ReactNode {
-  const noteId = useId();
   const session = useSession();
   const keyWindowMs = useCapabilities().data?.keyWindowMs;
   const entries = useEntries();
@@ -46,20 +46,14 @@ export function ActionButton({ action, targets, brief }: ButtonProps): ReactNode
 
   return (
     <div className="action">
-      <button
-        type="button"
-        className={warning ? 'button risky' : 'button'}
+      <NotedButton
+        kind={warning && 'risky'}
+        note={note}
         aria-disabled={!allowed.length}
-        aria-describedby={note ? noteId : undefined}
         onClick={({ detail }) => press(detail)}
       >
         {label}
-      </button>
-      {note && (
-        <p id={noteId} className="hint">
-          {note}
-        </p>
-      )}
+      </NotedButton>
       {trouble && <Alert>{trouble}</Alert>}
     </div>
   );

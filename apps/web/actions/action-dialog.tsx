@@ -1,17 +1,20 @@
-import { type ReactNode, type SubmitEvent, useState } from 'react';
+import { type ReactNode, useState } from 'react';
 import { MAX_NOTE_CHARACTERS } from '../../../protocol/action';
 import type { ActionName } from '../../../protocol/action-table';
 import { MAX_LABEL_CHARACTERS } from '../../../protocol/names';
 import type { Status } from '../../../protocol/status';
-import { Dialog } from '../ui/dialog';
+import { FormDialog } from '../ui/dialog';
 import { DocumentLine } from '../ui/document-line';
-import { Choice, Field } from '../ui/field';
+import { Choice, TextField } from '../ui/field';
 import { Alert, Notice } from '../ui/notice';
 import { counted } from '../words/format';
 import { Changes, useChanges } from './changes';
 import { type Answers, questionsOf } from './questions';
 import { idOf, kindOf, nameOf, orderOf, type Target, wordsOf } from './targets';
 import { useSaveActions } from './use-save-actions';
+
+const REFERENCE_SIZE = { maxLength: MAX_LABEL_CHARACTERS };
+const NOTE_SIZE = { rows: 2, maxLength: MAX_NOTE_CHARACTERS };
 
 interface DialogProps {
   action: ActionName;
@@ -54,14 +57,13 @@ export function ActionDialog({ action, targets, typed, statuses, onClose }: Dial
       ({ status, step }) =>
         !step?.withdrawal && status.steps.some(({ after }) => after?.includes(step?.id ?? '')),
     );
-  const missing = questions.filter(({ field, required }) => required && !answers[field]?.trim());
+  const missing = questions.flatMap(({ field, required }) =>
+    required && !answers[field]?.trim() ? field : [],
+  );
 
-  const leave = (): void => onClose(answers, targets);
-
-  async function submit(event: SubmitEvent<HTMLFormElement>): Promise<void> {
-    event.preventDefault();
+  async function submit(form: HTMLFormElement): Promise<void> {
     setTried(true);
-    if (missing[0]) event.currentTarget.querySelector<HTMLElement>(`[name="${missing[0].field}"]`)?.focus();
+    if (missing[0]) form.querySelector<HTMLElement>(`[name="${missing[0]}"]`)?.focus();
     else if (unchanged.length) {
       const given = Object.entries(answers).map(([field, text]) => [field, text.trim()]);
       const fields = Object.fromEntries(given.filter(([, text]) => text));
@@ -70,74 +72,54 @@ export function ActionDialog({ action, targets, typed, statuses, onClose }: Dial
   }
 
   return (
-    <Dialog title={label} onClose={leave}>
-      <form className="stack" onSubmit={submit}>
-        <p className="muted">
-          <bdi className="strong">{only ? nameOf(only) : counted(targets.length, 'step')}</bdi>
-          <br />
-          {only && <DocumentLine document={only.status.document} />}
-          {summary}
-        </p>
-        {!only && <Selected targets={targets} />}
-        {warning && <Notice tone="warning">{warning}</Notice>}
-        {limits && (
-          <Notice tone="info" title="The destination’s limits">
-            {limits}
-          </Notice>
-        )}
-        {questions.map((question) => {
-          const { field, ...about } = question;
-          const input = {
-            name: field,
-            dir: 'auto',
-            value: answers[field] ?? '',
-            onChange: ({ target }: { target: { value: string } }) =>
-              setAnswers({ ...answers, [field]: target.value }),
-          };
-          return (
-            <Field
-              key={field}
-              {...about}
-              error={tried && missing.includes(question) ? 'This is required.' : undefined}
-            >
-              {(control) =>
-                field === 'reference' ? (
-                  <input {...control} {...input} maxLength={MAX_LABEL_CHARACTERS} />
-                ) : (
-                  <textarea {...control} {...input} rows={2} maxLength={MAX_NOTE_CHARACTERS} />
-                )
-              }
-            </Field>
-          );
-        })}
-        {hasDependants && (
-          <Choice
-            label="Send the steps that wait for this one"
-            checked={answers.dependants === 'run'}
-            onChange={(run) => setAnswers({ ...answers, dependants: run ? 'run' : 'skip' })}
-          >
-            Otherwise they are skipped.
-          </Choice>
-        )}
-        {changes.length > 0 && (
-          <div role="alert">
-            <Changes changes={changes} others={unchanged.length} />
-          </div>
-        )}
-        {trouble && <Alert>{trouble}</Alert>}
-        <div className="row end">
-          <button type="button" className="button" onClick={leave}>
-            {action === 'cancel' && unchanged.length ? 'Keep it going' : 'Go back'}
-          </button>
-          <button
-            type="submit"
-            className={warning ? 'button danger' : 'button primary'}
-            aria-disabled={!unchanged.length}
-          >
-            {label}
-          </button>
+    <FormDialog
+      title={label}
+      back={action === 'cancel' && unchanged.length ? 'Keep it going' : undefined}
+      submit={label}
+      danger={Boolean(warning)}
+      isDisabled={!unchanged.length}
+      onSubmit={submit}
+      onClose={() => onClose(answers, targets)}
+    >
+      <p className="muted">
+        <bdi className="strong">{only ? nameOf(only) : counted(targets.length, 'step')}</bdi>
+        <br />
+        {only && <DocumentLine document={only.status.document} />}
+        {summary}
+      </p>
+      {!only && <Selected targets={targets} />}
+      {warning && <Notice tone="warning">{warning}</Notice>}
+      {limits && (
+        <Notice tone="info" title="The destination’s limits">
+          {limits}
+        </Notice>
+      )}
+      {questions.map(({ field, ...about }) => (
+        <TextField
+          key={field}
+          {...about}
+          {...(field === 'reference' ? REFERENCE_SIZE : NOTE_SIZE)}
+          name={field}
+          error={tried && missing.includes(field) ? 'This is required.' : undefined}
+          value={answers[field] ?? ''}
+          onChange={(text) => setAnswers({ ...answers, [field]: text })}
+        />
+      ))}
+      {hasDependants && (
+        <Choice
+          label="Send the steps that wait for this one"
+          checked={answers.dependants === 'run'}
+          onChange={(run) => setAnswers({ ...answers, dependants: run ? 'run' : 'skip' })}
+        >
+          Otherwise they are skipped.
+        </Choice>
+      )}
+      {changes.length > 0 && (
+        <div role="alert">
+          <Changes changes={changes} others={unchanged.length} />
         </div>
-      </form>
-    </Dialog>
+      )}
+      {trouble && <Alert>{trouble}</Alert>}
+    </FormDialog>
   );
 }

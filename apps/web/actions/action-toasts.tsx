@@ -11,6 +11,7 @@ import type { ActionEntry } from '../outbox/records';
 import { deliveryPath } from '../paths';
 import { announce, useAnnouncement } from '../shell/announcer';
 import { Emblem } from '../ui/badge';
+import { Button, IconButton } from '../ui/buttons';
 import { counted } from '../words/format';
 import { PHASES } from '../words/phases';
 import type { Look } from '../words/states';
@@ -122,24 +123,15 @@ function ToastView({ toast }: { toast: Toast }): ReactNode {
         {entries.length === 1 && <p className="hint">{reasonOf(first)}</p>}
         {first.ending && phase !== 'applied' && <Refusals entries={entries} />}
         {unsent.length > 0 && (
-          <button type="button" className="button take-back" onClick={() => takeBack(unsent)}>
+          <Button kind="take-back" onClick={() => takeBack(unsent)}>
             Take back{unsent.length < entries.length && ` the ${unsent.length} not yet sent`}
-          </button>
+          </Button>
         )}
         {entries.some((entry) => isNearExpiry(entry, time)) && (
           <p className="error">Its key is about to expire.</p>
         )}
       </div>
-      {first.ending && (
-        <button
-          type="button"
-          className="icon-button"
-          aria-label="Dismiss"
-          onClick={() => dismiss(keys.split(','))}
-        >
-          <X />
-        </button>
-      )}
+      {first.ending && <IconButton icon={X} label="Dismiss" onClick={() => dismiss(keys.split(','))} />}
     </li>
   );
 }

@@ -4,7 +4,7 @@ import { SECOND } from '../../../protocol/duration';
 import { createCell } from '../cell';
 import { replaceQuietly, showOwnAddress } from './address';
 import { now, setClock } from './clock';
-import { fetchBlob, fetchJson, problemIn, troubleOf } from './http';
+import { fetchBlob, fetchJson, problemIn } from './http';
 import { setVault, Vault } from './vault';
 
 const REOPEN_MS = 2 * SECOND;
@@ -15,7 +15,7 @@ const UNTOLD =
 const LEFT = 'z29c signed out';
 
 export type SessionState =
-  | { is: 'opening'; trouble?: string }
+  | { is: 'opening'; error?: unknown }
   | { is: 'signed-in'; session: Session }
   | { is: 'signed-out'; why?: string };
 
@@ -163,7 +163,7 @@ export async function openSession(
       endSession(problemIn(error, 'forbidden')?.detail ?? why);
       return;
     }
-    if (!currentCaller()) sessionState.set({ is: 'opening', trouble: troubleOf(error) });
+    if (!currentCaller()) sessionState.set({ is: 'opening', error });
     setTimeout(() => openSession(token, refusal), REOPEN_MS);
   }
 }

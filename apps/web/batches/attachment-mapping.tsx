@@ -3,6 +3,7 @@ import { type ReactNode, useRef } from 'react';
 import { isObject } from '../send/schema';
 import { AttachField } from '../send/upload-field';
 import type { Uploaded } from '../send/use-upload';
+import { IconButton } from '../ui/buttons';
 import { Card } from '../ui/card';
 import type { Spec } from './mapping';
 import type { MappingProps } from './mapping-fields';
@@ -32,14 +33,11 @@ export function AttachmentMapping({ spec, onChange }: MappingProps): ReactNode {
       {attachmentsOf(spec).map(({ filename }, index, all) => (
         <div key={String(filename)} className="row">
           <bdi>{String(filename)}</bdi>
-          <button
-            type="button"
-            className="icon-button"
-            aria-label={`Remove ${filename}`}
+          <IconButton
+            icon={Trash2}
+            label={`Remove ${filename}`}
             onClick={() => change(all.toSpliced(index, 1))}
-          >
-            <Trash2 />
-          </button>
+          />
         </div>
       ))}
       <AttachField

@@ -1,7 +1,7 @@
 // A batch's actions. They pass the outbox by: a pause or a resumption that arrived an hour late would do harm.
 
 import { type UseQueryResult, useMutation, useQuery } from '@tanstack/react-query';
-import { type ReactNode, type SubmitEvent, useEffect, useState } from 'react';
+import { type ReactNode, useEffect, useState } from 'react';
 import { MAX_NOTE_CHARACTERS, verdictSchema } from '../../../protocol/action';
 import type { Session } from '../../../protocol/api';
 import { type BatchActionName, type BatchStatus, rolesFor } from '../../../protocol/batch';
@@ -17,8 +17,9 @@ import { queryClient, reading } from '../api/queries';
 import { currentCaller, noticeSignOut, useSession } from '../api/session';
 import { randomId } from '../outbox/records';
 import { announce } from '../shell/announcer';
-import { Dialog } from '../ui/dialog';
-import { Field } from '../ui/field';
+import { NotedButton } from '../ui/buttons';
+import { FormDialog } from '../ui/dialog';
+import { TextField } from '../ui/field';
 import { Loaded } from '../ui/loaded';
 import { Alert } from '../ui/notice';
 import { blankTime, instantOf, TimeField } from '../ui/time-field';
@@ -134,8 +135,7 @@ function BatchDialog({
     gcTime: 0,
   });
 
-  function submit(event: SubmitEvent): void {
-    event.preventDefault();
+  function submit(): void {
     setDue(true);
     const notBefore = action === 'schedule' ? instantOf(time) : undefined;
     if ((action === 'schedule' && !notBefore) || (action === 'retry' && !retry.data)) return;
@@ -151,55 +151,43 @@ function BatchDialog({
     });
   }
   return (
-    <Dialog title={label} onClose={onClose}>
-      <form className="stack" onSubmit={submit}>
-        <p className="muted">
-          <bdi className="strong">{seen.name}</bdi>
-          <br />
-          {summary}
+    <FormDialog
+      title={label}
+      submit={label}
+      danger={action === 'cancel'}
+      isDisabled={isPending}
+      onSubmit={submit}
+      onClose={onClose}
+    >
+      <p className="muted">
+        <bdi className="strong">{seen.name}</bdi>
+        <br />
+        {summary}
+      </p>
+      {action === 'approve' && seen.outdatedApproval && (
+        <p className="strong">{changesText(seen.outdatedApproval)}</p>
+      )}
+      {action === 'approve' && seen.counts.unreleased > 0 && <PlanTally plan={seen} />}
+      {action === 'approve' && seen.awaitingApproval && (
+        <p>
+          It also approves {counted(seen.awaitingApproval, 'delivery', 'deliveries')} that the list shows as
+          “Needs approval”, except any that you sent.
         </p>
-        {action === 'approve' && seen.outdatedApproval && (
-          <p className="strong">{changesText(seen.outdatedApproval)}</p>
-        )}
-        {action === 'approve' && seen.counts.unreleased > 0 && <PlanTally plan={seen} />}
-        {action === 'approve' && seen.awaitingApproval && (
-          <p>
-            It also approves {counted(seen.awaitingApproval, 'delivery', 'deliveries')} that the list shows as
-            “Needs approval”, except any that you sent.
-          </p>
-        )}
-        {action === 'schedule' && <TimeField value={time} isDue={isDue} onChange={setTime} />}
-        {action === 'retry' ? (
-          <RetryPlan query={retry} />
-        ) : (
-          <Field label="Reason">
-            {(control) => (
-              <textarea
-                {...control}
-                dir="auto"
-                rows={2}
-                maxLength={MAX_NOTE_CHARACTERS}
-                value={reason}
-                onChange={({ target }) => setReason(target.value)}
-              />
-            )}
-          </Field>
-        )}
-        {failure}
-        <div className="row end">
-          <button type="button" className="button" onClick={onClose}>
-            Go back
-          </button>
-          <button
-            type="submit"
-            className={action === 'cancel' ? 'button danger' : 'button primary'}
-            aria-disabled={isPending}
-          >
-            {label}
-          </button>
-        </div>
-      </form>
-    </Dialog>
+      )}
+      {action === 'schedule' && <TimeField value={time} isDue={isDue} onChange={setTime} />}
+      {action === 'retry' ? (
+        <RetryPlan query={retry} />
+      ) : (
+        <TextField
+          label="Reason"
+          rows={2}
+          maxLength={MAX_NOTE_CHARACTERS}
+          value={reason}
+          onChange={setReason}
+        />
+      )}
+      {failure}
+    </FormDialog>
   );
 }
 
@@ -249,22 +237,14 @@ export function BatchActions({ batch, canRetry }: { batch: BatchStatus; canRetry
           const obstacle = obstacleTo(action, batch, session);
           return (
             <div key={action === 'resume' ? 'pause' : action} className="action">
-              <button
-                type="button"
-                className={
-                  action === 'approve' ? 'button primary' : action === 'cancel' ? 'button risky' : 'button'
-                }
+              <NotedButton
+                kind={action === 'approve' ? 'primary' : action === 'cancel' ? 'risky' : undefined}
+                note={obstacle}
                 aria-disabled={Boolean(obstacle) || isPending}
-                aria-describedby={obstacle && `why-not-${action}`}
                 onClick={({ detail }) => obstacle || press(action, detail)}
               >
                 {WORDS[action].label}
-              </button>
-              {obstacle && (
-                <p id={`why-not-${action}`} className="hint">
-                  {obstacle}
-                </p>
-              )}
+              </NotedButton>
             </div>
           );
         })}

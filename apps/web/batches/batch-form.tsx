@@ -10,8 +10,9 @@ import { STANDING_LABELS } from '../../../protocol/words/batches';
 import { fetchDocument } from '../api/previews';
 import { useSession } from '../api/session';
 import { useAnnouncement } from '../shell/announcer';
+import { Button } from '../ui/buttons';
 import { Card } from '../ui/card';
-import { Choice, Field, Select } from '../ui/field';
+import { Choice, InputField, Select, TextField } from '../ui/field';
 import { Alert, Notice } from '../ui/notice';
 import { useAllowance } from '../ui/stops';
 import { counted } from '../words/format';
@@ -164,17 +165,13 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
             : 'The columns below are matched by a guess. Look over each of them.'}
         </p>
         <div className="fields roomy">
-          <Field label="Name of the batch" required>
-            {(control) => (
-              <input
-                {...control}
-                dir="auto"
-                maxLength={MAX_LABEL_CHARACTERS}
-                value={name}
-                onChange={({ target }) => onChoose({ name: target.value })}
-              />
-            )}
-          </Field>
+          <TextField
+            label="Name of the batch"
+            required
+            maxLength={MAX_LABEL_CHARACTERS}
+            value={name}
+            onChange={(typed) => onChoose({ name: typed })}
+          />
           <Select
             label="It writes numbers and dates as"
             value={locale}
@@ -184,16 +181,12 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
         </div>
         <details>
           <summary>Use a saved spec</summary>
-          <Field label="Spec">
-            {(control) => (
-              <input
-                {...control}
-                type="file"
-                accept=".yaml,.yml,.json"
-                onChange={({ target }) => load(target.files?.[0])}
-              />
-            )}
-          </Field>
+          <InputField
+            label="Spec"
+            type="file"
+            accept=".yaml,.yml,.json"
+            onChange={({ target }) => load(target.files?.[0])}
+          />
         </details>
       </Card>
       <DocumentMapping key={`document ${loads}`} {...mapping} />
@@ -224,17 +217,16 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
         <Alert title="Nothing was checked">{trouble ?? failureText(error)}</Alert>
       )}
       <div className="row">
-        <button
-          type="button"
-          className={plan ? 'button large' : 'button primary large'}
+        <Button
+          kind={plan ? 'large' : 'primary large'}
           aria-disabled={isFetching}
           onClick={() => isFetching || ask()}
         >
           <ListChecks /> {isFetching ? 'Checking…' : 'Check every row'}
-        </button>
-        <button type="button" className="button large" onClick={() => downloadSpec(name, finished)}>
+        </Button>
+        <Button kind="large" onClick={() => downloadSpec(name, finished)}>
           <Download /> Save as a spec
-        </button>
+        </Button>
       </div>
       {asked && check && plan && !(query.isPlaceholderData && !asked.from && !asked.standing) && (
         <>

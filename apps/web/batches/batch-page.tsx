@@ -1,17 +1,17 @@
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
-import { Download } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { Link, useSearchParams } from 'wouter';
 import { type BatchStatus, COUNTS } from '../../../protocol/batch';
 import { rowPageSchema } from '../../../protocol/batch-api';
 import { batchSummary, COUNT_LABELS, eventText } from '../../../protocol/words/batches';
-import { fetchBlob, problemIn, troubleOf } from '../api/http';
+import { fetchBlob, problemIn } from '../api/http';
 import { reading, useCapabilities, useDeliveries } from '../api/queries';
 import { currentCaller } from '../api/session';
 import { Trail } from '../delivery/trail';
-import { DeliveryRow } from '../list/rows';
+import { DeliveryList } from '../list/rows';
 import { useAnnouncement } from '../shell/announcer';
 import { Badge } from '../ui/badge';
+import { DownloadLink } from '../ui/buttons';
 import { Card } from '../ui/card';
 import { Time } from '../ui/facts';
 import { Loaded, Loading, OutOfDate, useLastError } from '../ui/loaded';
@@ -32,11 +32,7 @@ function Progress({ batch }: { batch: BatchStatus }): ReactNode {
   const { name, total, counts, notBefore, state } = batch;
   const done =
     total - counts.underWay - (state === 'cancelled' ? 0 : counts.unreleased) - (batch.awaitingApproval ?? 0);
-  const report = (
-    <a className="button quiet" href={`/v1/${apiPath(name, '/report.csv')}`} download>
-      <Download /> Report
-    </a>
-  );
+  const report = <DownloadLink path={apiPath(name, '/report.csv')}>Report</DownloadLink>;
   return (
     <Card title="Progress" aside={report}>
       <progress max={total || 1} value={done} aria-label={`${number(done)} of ${number(total)} done`} />
@@ -74,11 +70,7 @@ function Troubles({ batch: { name, since } }: { batch: BatchStatus }): ReactNode
   return (
     <section className="stack" aria-labelledby="troubles">
       <h2 id="troubles">Needs attention</h2>
-      <ul className="card rows" aria-label="Deliveries">
-        {page.deliveries.map((status) => (
-          <DeliveryRow key={status.workflowId} status={status} explained />
-        ))}
-      </ul>
+      <DeliveryList statuses={page.deliveries} explained />
       {page.next && (
         <Link href={listPath({ batch: name, attention: 'true' })}>See all that need attention</Link>
       )}
@@ -157,9 +149,6 @@ export function BatchPage(): ReactNode {
         <Link href="/batches">See your batches</Link>
       </Page>
     );
-  return query.data ? (
-    <Batch key={name} batch={query.data} error={error} />
-  ) : (
-    <Loading trouble={error ? troubleOf(error) : undefined} />
-  );
+  if (!query.data) return <Loading error={error} />;
+  return <Batch key={name} batch={query.data} error={error} />;
 }

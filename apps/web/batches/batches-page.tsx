@@ -8,7 +8,7 @@ import { POLL_MS, reading } from '../api/queries';
 import { useSession } from '../api/session';
 import { batchPath } from '../paths';
 import { Badge } from '../ui/badge';
-import { Empty } from '../ui/card';
+import { EmptyCard } from '../ui/card';
 import { Ago } from '../ui/facts';
 import { Loaded } from '../ui/loaded';
 import { Page } from '../ui/page';
@@ -65,11 +65,9 @@ export function BatchesPage(): ReactNode {
               ))}
             </ul>
           ) : (
-            <div className="card">
-              <Empty icon={Layers} title="No batches yet">
-                A batch is made from a spreadsheet, here or on the command line.
-              </Empty>
-            </div>
+            <EmptyCard icon={Layers} title="No batches yet">
+              A batch is made from a spreadsheet, here or on the command line.
+            </EmptyCard>
           )
         }
       </Loaded>

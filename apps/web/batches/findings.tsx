@@ -2,7 +2,7 @@
 import type { ReactNode } from 'react';
 import type { Findings, Fix, StopsOfKind } from '../../../protocol/batch-api';
 import { Card } from '../ui/card';
-import { Choice, Field } from '../ui/field';
+import { Choice, TextField } from '../ui/field';
 import { Notice } from '../ui/notice';
 import { type Allowance, StopNotice } from '../ui/stops';
 import { capitalised, counted, humanised, number } from '../words/format';
@@ -57,18 +57,13 @@ function Remedy({ row, column, only, fixes, onChange }: FixProps & Omit<Fix, 'va
   return (
     <div className="stack">
       {column && (
-        <Field label={`New value for row ${row}, ${column}`}>
-          {(control) => (
-            <input
-              {...control}
-              dir="auto"
-              value={fixes.find((fix) => isAt(fix, { row, column }))?.value ?? ''}
-              onChange={({ target: { value } }) =>
-                onChange([...others({ row, column }), ...(value ? [{ row, column, value }] : [])])
-              }
-            />
-          )}
-        </Field>
+        <TextField
+          label={`New value for row ${row}, ${column}`}
+          value={fixes.find((fix) => isAt(fix, { row, column }))?.value ?? ''}
+          onChange={(value) =>
+            onChange([...others({ row, column }), ...(value ? [{ row, column, value }] : [])])
+          }
+        />
       )}
       <Choice
         label={`Leave row ${row} out`}

@@ -5,7 +5,7 @@ import { excerpt } from '../../../protocol/reasons';
 import { Answers } from '../send/answers';
 import { isParagraph } from '../send/inputs';
 import { Card } from '../ui/card';
-import { Choice, Field, Select } from '../ui/field';
+import { Choice, Select, TextField } from '../ui/field';
 import { capitalised, humanised, plainText } from '../words/format';
 import { promiseOf } from '../words/promises';
 import { guessDocument, guessStep } from './guess';
@@ -160,18 +160,10 @@ export function DocumentMapping(props: MappingProps): ReactNode {
         : guessDocument({ ...spec, key: undefined, document: { template } }, columns, capabilities),
     );
   }
-  const text = (label: string, path: Path, hint: string, required?: boolean): ReactNode => (
-    <Field label={label} hint={hint} required={required}>
-      {(control) => (
-        <input
-          {...control}
-          dir="auto"
-          value={String(valueAt(spec, path) ?? '')}
-          onChange={({ target }) => onChange(withValue(spec, path, target.value))}
-        />
-      )}
-    </Field>
-  );
+  const textAt = (...path: Path): { value: string; onChange(text: string): void } => ({
+    value: String(valueAt(spec, path) ?? ''),
+    onChange: (text) => onChange(withValue(spec, path, text)),
+  });
   return (
     <Card title="Document">
       <div className="fields roomy">
@@ -181,13 +173,17 @@ export function DocumentMapping(props: MappingProps): ReactNode {
           options={capabilities.templates.map(({ name }) => [name, name])}
           onChange={chooseTemplate}
         />
-        {text(
-          'Key',
-          ['key'],
-          'Each key is sent once, so keep this the same every month. Rows with one key make one document.',
-          true,
-        )}
-        {text('File name', ['document', 'filename'], 'Here and in any text, {Column} stands for a cell.')}
+        <TextField
+          label="Key"
+          required
+          hint="Each key is sent once, so keep this the same every month. Rows with one key make one document."
+          {...textAt('key')}
+        />
+        <TextField
+          label="File name"
+          hint="Here and in any text, {Column} stands for a cell."
+          {...textAt('document', 'filename')}
+        />
       </div>
       <hr />
       <SourceFields key={templateOf(spec)} fields={documentFields(spec, capabilities)} {...props} />

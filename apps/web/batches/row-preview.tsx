@@ -1,6 +1,6 @@
 // A page of a batch's rows, and the document and the message of any of them.
 import { useQuery } from '@tanstack/react-query';
-import { ChevronLeft, ChevronRight, FileX } from 'lucide-react';
+import { ChevronLeft, ChevronRight, FileX, type LucideIcon } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { type BatchRow, ROWS_PER_PAGE, type RowPage } from '../../../protocol/batch-api';
 import { documentName } from '../../../protocol/document-facts';
@@ -10,14 +10,15 @@ import { valueText } from '../../../protocol/words/effects';
 import { textOf } from '../api/previews';
 import { useCapabilities, useDestination } from '../api/queries';
 import { templateNamed } from '../send/draft';
+import { IconButton } from '../ui/buttons';
 import { Card, Empty } from '../ui/card';
-import { Fact, Facts } from '../ui/facts';
+import { Facts, ValueFacts } from '../ui/facts';
 import { Select } from '../ui/field';
 import { FileLinks } from '../ui/file-links';
 import { Loading } from '../ui/loaded';
 import { MessagePreview } from '../ui/message-view';
-import { FileView, Sheet } from '../ui/pdf-view';
-import { capitalised, humanised, money, number } from '../words/format';
+import { FileView } from '../ui/pdf-view';
+import { capitalised, money, number } from '../words/format';
 import { failureText } from './api';
 
 interface PreviewProps {
@@ -50,11 +51,7 @@ function Step({ row, step }: { row: BatchRow; step: BatchRow['deliveries'][numbe
     <div className="stack">
       <h3>To {id}</h3>
       <Facts>
-        {Object.entries(facts).map(([name, value]) => (
-          <Fact key={name} name={humanised(name)}>
-            {value === undefined ? undefined : valueText(value)}
-          </Fact>
-        ))}
+        <ValueFacts values={facts} />
       </Facts>
       {message && <MessagePreview document={textOf(row.document)} name={message} />}
     </div>
@@ -74,19 +71,15 @@ function Chosen({
   });
   return (
     <Card title={`Preview of ${nameOf(row)}`}>
-      {data ? (
-        <FileView file={data} />
-      ) : (
-        <Sheet>
-          {error ? (
-            <Empty icon={FileX} title="It cannot be shown">
-              {failureText(error)}
-            </Empty>
-          ) : (
-            <Loading />
-          )}
-        </Sheet>
-      )}
+      <FileView file={data}>
+        {error ? (
+          <Empty icon={FileX} title="It cannot be shown">
+            {failureText(error)}
+          </Empty>
+        ) : (
+          <Loading />
+        )}
+      </FileView>
       {row.attachments && pathOfFile && (
         <FileLinks files={row.attachments} pathOf={(file) => pathOfFile(row, file)} />
       )}
@@ -105,27 +98,24 @@ function Pages({ page: { total }, from, onTurn }: PreviewProps): ReactNode {
     { length: Math.ceil(total / ROWS_PER_PAGE) },
     (_, index) => index * ROWS_PER_PAGE,
   );
-  const turn = (label: string, to: number, icon: ReactNode): ReactNode => (
-    <button
-      type="button"
-      className="icon-button"
-      aria-label={label}
+  const turn = (label: string, to: number, icon: LucideIcon): ReactNode => (
+    <IconButton
+      icon={icon}
+      label={label}
       aria-disabled={!starts.includes(to)}
       onClick={() => starts.includes(to) && onTurn(to)}
-    >
-      {icon}
-    </button>
+    />
   );
   return (
     <div className="row end">
-      {turn('Previous documents', from - ROWS_PER_PAGE, <ChevronLeft />)}
+      {turn('Previous documents', from - ROWS_PER_PAGE, ChevronLeft)}
       <Select
         label={`Of ${number(total)}, show`}
         value={String(from)}
         options={starts.map((start) => [String(start), range(start)])}
         onChange={(start) => onTurn(Number(start))}
       />
-      {turn('Next documents', from + ROWS_PER_PAGE, <ChevronRight />)}
+      {turn('Next documents', from + ROWS_PER_PAGE, ChevronRight)}
     </div>
   );
 }

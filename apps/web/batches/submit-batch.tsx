@@ -12,6 +12,7 @@ import { randomId } from '../outbox/records';
 import { batchPath } from '../paths';
 import { HoldFields, type Holds } from '../send/hold-fields';
 import { announce } from '../shell/announcer';
+import { Button } from '../ui/buttons';
 import { Card } from '../ui/card';
 import { Choice } from '../ui/field';
 import { Alert, Notice } from '../ui/notice';
@@ -114,14 +115,9 @@ export function SubmitBatch({ fields, name, plan, isStopped, choices, onChoose }
         </Notice>
       )}
       <div className="row">
-        <button
-          type="button"
-          className="button primary large"
-          aria-disabled={isPending || isStopped || !count}
-          onClick={submit}
-        >
+        <Button kind="primary large" aria-disabled={isPending || isStopped || !count} onClick={submit}>
           <Send /> {isPending ? 'Submitting…' : `${verb} ${counted(count, 'document')}`}
-        </button>
+        </Button>
         {isStopped && <p className="caution">First mend or allow the likely slips above.</p>}
       </div>
     </Card>

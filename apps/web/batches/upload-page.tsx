@@ -6,7 +6,7 @@ import { useCapabilities } from '../api/queries';
 import { useSession } from '../api/session';
 import { randomId } from '../outbox/records';
 import { Card } from '../ui/card';
-import { Field, Select } from '../ui/field';
+import { InputField, Select } from '../ui/field';
 import { Loaded, Loading } from '../ui/loaded';
 import { Alert } from '../ui/notice';
 import { Page } from '../ui/page';
@@ -89,23 +89,17 @@ function Upload(): ReactNode {
       lead="Make a document for each row of a spreadsheet. Nothing goes until you have checked it and submitted it."
     >
       <Card title="File">
-        <Field
+        <InputField
           label="Spreadsheet"
           required
           error={trouble}
           hint="Drop a CSV or XLSX file here, or choose one."
-        >
-          {(control) => (
-            <input
-              {...control}
-              type="file"
-              accept=".csv,.tsv,.txt,.xlsx,.xlsm"
-              // Or choosing the same file again, once it is corrected, would go unnoticed.
-              onClick={({ currentTarget }) => Object.assign(currentTarget, { value: '' })}
-              onChange={({ target }) => choose(target)}
-            />
-          )}
-        </Field>
+          type="file"
+          accept=".csv,.tsv,.txt,.xlsx,.xlsm"
+          // Or choosing the same file again, once it is corrected, would go unnoticed.
+          onClick={({ currentTarget }) => Object.assign(currentTarget, { value: '' })}
+          onChange={({ target }) => choose(target)}
+        />
         {chosen && (asksEncoding || (data?.sheets?.length ?? 0) > 1) && (
           <div className="fields roomy">
             {asksEncoding && (

@@ -9,7 +9,7 @@ import type { EffectKind } from '../../../protocol/words/effects';
 import { deliverySummary } from '../../../protocol/words/summary';
 import { ActionButton } from '../actions/action-button';
 import { DialogHost } from '../actions/dialog-host';
-import { problemIn, troubleOf } from '../api/http';
+import { problemIn } from '../api/http';
 import { type Evidence, useCapabilities, useEvidence, useStatus } from '../api/queries';
 import { useReviewNews } from '../review/use-review-news';
 import { copyOf, correctionOf } from '../send/first-drafts';
@@ -176,7 +176,7 @@ export function DeliveryPage({ id }: { id: string }): ReactNode {
         <Link href="/">See your deliveries</Link>
       </Page>
     );
-  if (!query.data) return <Loading trouble={error ? troubleOf(error) : undefined} />;
+  if (!query.data) return <Loading error={error} />;
   return (
     <DialogHost statuses={[query.data]}>
       <Delivery status={query.data} error={error} />

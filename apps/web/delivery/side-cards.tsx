@@ -3,16 +3,17 @@ import { Download, ExternalLink, FileClock, FileX } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Status } from '../../../protocol/status';
-import { fetchBlob, problemIn, troubleOf } from '../api/http';
+import { fetchBlob, problemIn } from '../api/http';
 import { type Evidence, useCapabilities } from '../api/queries';
 import { currentCaller } from '../api/session';
 import { RequestData } from '../operation/saved-request';
 import { batchPath } from '../paths';
+import { DownloadLink } from '../ui/buttons';
 import { Card, Empty } from '../ui/card';
-import { Copyable, Fact, Facts, Time } from '../ui/facts';
+import { Copyable, Fact, Facts, Time, TimeFact } from '../ui/facts';
 import { FileLinks } from '../ui/file-links';
 import { Loading, useLastError } from '../ui/loaded';
-import { FileView, Sheet } from '../ui/pdf-view';
+import { FileView } from '../ui/pdf-view';
 import { size } from '../words/format';
 import { OriginalLink } from './corrections';
 
@@ -43,26 +44,18 @@ export function DocumentCard({
       </Card>
     );
   const damage = problemIn(error, 'document-damaged');
-  const download = (
-    <a className="button quiet" href={`/v1/${path}`} download>
-      <Download /> Download, {size(artifact.bytes)}
-    </a>
-  );
+  const download = <DownloadLink path={path}>Download, {size(artifact.bytes)}</DownloadLink>;
   return (
     <Card title="Document" aside={download}>
-      {query.data ? (
-        <FileView file={query.data} />
-      ) : (
-        <Sheet>
-          {damage ? (
-            <Empty icon={FileX} title={damage.title}>
-              {damage.detail}
-            </Empty>
-          ) : (
-            <Loading trouble={error ? troubleOf(error) : undefined} />
-          )}
-        </Sheet>
-      )}
+      <FileView file={query.data}>
+        {damage ? (
+          <Empty icon={FileX} title={damage.title}>
+            {damage.detail}
+          </Empty>
+        ) : (
+          <Loading error={error} />
+        )}
+      </FileView>
     </Card>
   );
 }
@@ -92,7 +85,7 @@ export function DetailsCard({ status, evidence }: { status: Status; evidence?: E
           </span>
         </Fact>
         <Fact name="Sent by">{sender}</Fact>
-        <Fact name="Deadline">{deadline && <Time at={deadline} />}</Fact>
+        <TimeFact name="Deadline" at={deadline} />
         <Fact name="Batch">{batch && <Link href={batchPath(batch)}>{batch}</Link>}</Fact>
         <Fact name="Corrects">{corrects && <OriginalLink workflowId={corrects} />}</Fact>
         <Fact name="Copy of">{status.copyOf && <OriginalLink workflowId={status.copyOf} />}</Fact>

@@ -3,15 +3,15 @@ import type { ActionName } from '../../../protocol/action-table';
 import type { Receipt } from '../../../protocol/snapshot';
 import { isStepOpen, workingState } from '../../../protocol/states';
 import type { Status, StepStatus } from '../../../protocol/status';
-import { ABRIDGED, sourceText, valueText } from '../../../protocol/words/effects';
+import { ABRIDGED, sourceText } from '../../../protocol/words/effects';
 import { ActionButton } from '../actions/action-button';
 import type { Evidence } from '../api/queries';
 import { ReviewRegion } from '../review/review-region';
 import { Badge } from '../ui/badge';
 import { Card } from '../ui/card';
-import { Ago, Copyable, Fact, Facts, Time } from '../ui/facts';
+import { Ago, Copyable, Fact, Facts, Time, TimeFact, ValueFacts } from '../ui/facts';
 import { Reason } from '../ui/reason';
-import { counted, humanised } from '../words/format';
+import { counted } from '../words/format';
 import { stepLook } from '../words/states';
 import { Keys, KeysInDoubt, Params } from './step-facts';
 import { FixAddress, SentFiles, StepMessage } from './step-mail';
@@ -35,15 +35,9 @@ function ReceiptView({
         <Fact name="Obtained from">{sourceText(receipt)}</Fact>
         <Fact name="Reviewer">{author}</Fact>
         <Fact name="Reference">{reference && <Copyable name="reference" text={reference} />}</Fact>
-        <Fact name="Time">
-          <Time at={at} />
-        </Fact>
+        <TimeFact name="Time" at={at} />
         <Fact name="Contract version">{contractVersion}</Fact>
-        {Object.entries(details).map(([name, value]) => (
-          <Fact key={name} name={humanised(name)}>
-            {valueText(value)}
-          </Fact>
-        ))}
+        <ValueFacts values={details} />
       </Facts>
     </div>
   );

@@ -1,10 +1,9 @@
 // Rows for a list of facts about a step.
 import type { ReactNode } from 'react';
 import type { StepStatus } from '../../../protocol/status';
-import { keyLists, valueText } from '../../../protocol/words/effects';
+import { keyLists } from '../../../protocol/words/effects';
 import type { Evidence } from '../api/queries';
-import { Copyable, Fact } from '../ui/facts';
-import { humanised } from '../words/format';
+import { Copyable, Fact, ValueFacts } from '../ui/facts';
 
 export function Keys({ name, keys }: { name: string; keys: string[] }): ReactNode {
   return (
@@ -32,11 +31,5 @@ export function Params({
   only?: string[];
 }): ReactNode {
   const { params = {} } = evidence?.command.deliveries.find(({ id }) => id === stepId) ?? {};
-  return (only ?? Object.keys(params))
-    .filter((name) => name in params)
-    .map((name) => (
-      <Fact key={name} name={humanised(name)}>
-        {valueText(params[name])}
-      </Fact>
-    ));
+  return <ValueFacts values={only ? Object.fromEntries(only.map((name) => [name, params[name]])) : params} />;
 }

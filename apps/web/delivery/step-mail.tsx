@@ -40,7 +40,7 @@ export function StepMessage(props: StepProps): ReactNode {
   const [, message] = Object.entries(evidence.artifact?.messages ?? {}).find(([each]) => each === name) ?? [];
   if (!useDestination(step.destination)?.mail || !message) return null;
   return (
-    <Folded label="The message" path="no field" startsOpen={step.hold !== undefined}>
+    <Folded label="The message" startsOpen={step.hold !== undefined}>
       <MessageView message={message} />
     </Folded>
   );

@@ -1,11 +1,11 @@
 import { Download } from 'lucide-react';
-import { type ReactNode, type SubmitEvent, useEffect, useId, useRef, useState } from 'react';
+import { type ReactNode, useEffect, useId, useRef, useState } from 'react';
 import { now } from '../api/clock';
 import { checkDownload, GatewayProblem, troubleOf } from '../api/http';
 import { currentCaller, noticeSignOut } from '../api/session';
 import { announce } from '../shell/announcer';
 import { DayField } from '../ui/day-field';
-import { Dialog } from '../ui/dialog';
+import { FormDialog } from '../ui/dialog';
 import { Choice } from '../ui/field';
 import { Alert } from '../ui/notice';
 import { dayOf, instantsOf, isDay, monthBefore, orderError, type Period } from './period';
@@ -31,8 +31,7 @@ export function ExportDialog({ listed, onClose }: { listed: Period; onClose(): v
   const asking = useRef<AbortController>(undefined);
   useEffect(() => () => asking.current?.abort(), []);
 
-  async function submit(event: SubmitEvent): Promise<void> {
-    event.preventDefault();
+  async function submit(): Promise<void> {
     if (isAsking || orderError(period)) return;
     const bounds = Object.entries(instantsOf(period)).filter(([, instant]) => instant);
     const path = `exports/deliveries.${format}?${new URLSearchParams(bounds)}`;
@@ -56,43 +55,40 @@ export function ExportDialog({ listed, onClose }: { listed: Period; onClose(): v
     announce('The export is being downloaded.');
   }
 
+  const download = (
+    <>
+      <Download /> Download
+    </>
+  );
   return (
-    <Dialog title="Export a period" onClose={onClose}>
-      <form className="stack" onSubmit={submit}>
-        <p className="muted">Every delivery that was recorded on these days, whatever the list shows.</p>
-        <div className="fields">
-          <DayField
-            label="First day"
-            value={period.from}
-            onChange={(from) => setPeriod({ ...period, from })}
-          />
-          <DayField
-            label="Last day"
-            value={period.to}
-            error={orderError(period)}
-            onChange={(to) => setPeriod({ ...period, to })}
-          />
-        </div>
-        <fieldset className="options">
-          <legend>Format</legend>
-          {FORMATS.map(([name, label, holds]) => (
-            <div key={name} className="option">
-              <Choice group={group} label={label} checked={format === name} onChange={() => setFormat(name)}>
-                {holds}
-              </Choice>
-            </div>
-          ))}
-        </fieldset>
-        {trouble && <Alert title="Nothing was exported">{trouble}</Alert>}
-        <div className="row end">
-          <button type="button" className="button" onClick={onClose}>
-            Go back
-          </button>
-          <button type="submit" className="button primary" aria-disabled={isAsking}>
-            <Download /> Download
-          </button>
-        </div>
-      </form>
-    </Dialog>
+    <FormDialog
+      title="Export a period"
+      submit={download}
+      isDisabled={isAsking}
+      onSubmit={submit}
+      onClose={onClose}
+    >
+      <p className="muted">Every delivery that was recorded on these days, whatever the list shows.</p>
+      <div className="fields">
+        <DayField label="First day" value={period.from} onChange={(from) => setPeriod({ ...period, from })} />
+        <DayField
+          label="Last day"
+          value={period.to}
+          error={orderError(period)}
+          onChange={(to) => setPeriod({ ...period, to })}
+        />
+      </div>
+      <fieldset className="options">
+        <legend>Format</legend>
+        {FORMATS.map(([name, label, holds]) => (
+          <div key={name} className="option">
+            <Choice group={group} label={label} checked={format === name} onChange={() => setFormat(name)}>
+              {holds}
+            </Choice>
+          </div>
+        ))}
+      </fieldset>
+      {trouble && <Alert title="Nothing was exported">{trouble}</Alert>}
+    </FormDialog>
   );
 }

@@ -4,7 +4,8 @@ import { type ReactNode, useState } from 'react';
 import { useSearchParams } from 'wouter';
 import { useHistoryState } from 'wouter/use-browser-location';
 import { useCapabilities } from '../api/queries';
-import { Field, Select } from '../ui/field';
+import { Button } from '../ui/buttons';
+import { InputField, Select } from '../ui/field';
 
 const NAMES = ['q', 'attention', 'hold', 'state', 'destination', 'batch', 'from', 'to', 'cursor'] as const;
 export type Filter = Partial<Record<(typeof NAMES)[number], string>>;
@@ -41,19 +42,15 @@ function TextEntry({ label, value = '', onEnter }: EntryProps): ReactNode {
     setTyped(undefined);
   }
   return (
-    <Field label={label}>
-      {(control) => (
-        <input
-          {...control}
-          type="search"
-          enterKeyHint="search"
-          value={typed ?? value}
-          onChange={({ target }) => setTyped(target.value)}
-          onKeyDown={({ key }) => key === 'Enter' && apply()}
-          onBlur={apply}
-        />
-      )}
-    </Field>
+    <InputField
+      label={label}
+      type="search"
+      enterKeyHint="search"
+      value={typed ?? value}
+      onChange={({ target }) => setTyped(target.value)}
+      onKeyDown={({ key }) => key === 'Enter' && apply()}
+      onBlur={apply}
+    />
   );
 }
 
@@ -93,20 +90,16 @@ export function Pager({ next }: { next?: string }): ReactNode {
   }
   return (
     <div className="row end">
-      {cursor && previous !== '' && (
-        <button type="button" className="button" onClick={() => turn('', [])}>
-          First page
-        </button>
-      )}
+      {cursor && previous !== '' && <Button onClick={() => turn('', [])}>First page</Button>}
       {cursor && previous !== undefined && (
-        <button type="button" className="button" onClick={() => turn(previous, earlier.slice(0, -1))}>
+        <Button onClick={() => turn(previous, earlier.slice(0, -1))}>
           <ChevronLeft /> Previous page
-        </button>
+        </Button>
       )}
       {next && (
-        <button type="button" className="button" onClick={() => turn(next, [...earlier, cursor ?? ''])}>
+        <Button onClick={() => turn(next, [...earlier, cursor ?? ''])}>
           Next page <ChevronRight />
-        </button>
+        </Button>
       )}
     </div>
   );

@@ -5,8 +5,9 @@ import { MAX_SEARCH_CHARACTERS } from '../../../protocol/search';
 import { WORKFLOW_STATES } from '../../../protocol/states';
 import { POLL_MS, useCapabilities, useDeliveries } from '../api/queries';
 import { useEntries } from '../outbox/outbox';
+import { Button } from '../ui/buttons';
 import { DayField } from '../ui/day-field';
-import { Field } from '../ui/field';
+import { TextField } from '../ui/field';
 import { Page } from '../ui/page';
 import { number } from '../words/format';
 import { WORKFLOW_LOOKS } from '../words/states';
@@ -37,25 +38,20 @@ function SearchBox({ hasIndex }: { hasIndex: boolean }): ReactNode {
   }
   return (
     <form className="search-box wide" onSubmit={search}>
-      <Field label="Search">
-        {(control) => (
-          <input
-            {...control}
-            type="search"
-            enterKeyHint="search"
-            dir="auto"
-            maxLength={MAX_SEARCH_CHARACTERS}
-            placeholder={
-              hasIndex ? 'Number, customer, address, file name, key or reference' : 'Key or workflow ID'
-            }
-            value={typed.text}
-            onChange={({ target }) => type(target.value)}
-          />
-        )}
-      </Field>
-      <button type="submit" className="button primary">
+      <TextField
+        label="Search"
+        type="search"
+        enterKeyHint="search"
+        maxLength={MAX_SEARCH_CHARACTERS}
+        placeholder={
+          hasIndex ? 'Number, customer, address, file name, key or reference' : 'Key or workflow ID'
+        }
+        value={typed.text}
+        onChange={type}
+      />
+      <Button type="submit" kind="primary">
         <Search /> Find
-      </button>
+      </Button>
     </form>
   );
 }
@@ -98,9 +94,9 @@ export function ListPage(): ReactNode {
   const local = requests.filter((entry) => entry.ending || !listed.has(entry.key)).reverse();
 
   const exportButton = hasIndex && (
-    <button type="button" className="button" onClick={() => setExporting(true)}>
+    <Button onClick={() => setExporting(true)}>
       <Download /> Export
-    </button>
+    </Button>
   );
   return (
     <Page

@@ -10,12 +10,12 @@ import { problemIn, troubleOf } from '../api/http';
 import { reading } from '../api/queries';
 import { searchPath } from '../paths';
 import { useAnnouncement } from '../shell/announcer';
-import { Empty } from '../ui/card';
+import { EmptyCard } from '../ui/card';
 import { Loading, OutOfDate, useLastError } from '../ui/loaded';
 import { Notice } from '../ui/notice';
 import { counted } from '../words/format';
 import { type Filter, Pager } from './filters';
-import { DeliveryRow } from './rows';
+import { DeliveryList } from './rows';
 
 const NO_PROOF = 'It may have been sent all the same.';
 const NO_MATCH = 'No match for';
@@ -56,24 +56,26 @@ function NothingFound({ filter, hasOutbox }: { filter: Filter; hasOutbox: boolea
       </>
     );
     return (
-      <Empty icon={SearchX} title={title} tools={<Widen filter={filter} />}>
+      <EmptyCard icon={SearchX} title={title} tools={<Widen filter={filter} />}>
         {NO_PROOF} Try part of the number, the customer or the address.
         {hasOutbox && ' Look in this browser’s outbox too, above.'}
-      </Empty>
+      </EmptyCard>
     );
   }
   if (Object.values(others).some(Boolean))
-    return <Empty icon={SearchX} title="No delivery fits these filters" tools={<Widen filter={filter} />} />;
+    return (
+      <EmptyCard icon={SearchX} title="No delivery fits these filters" tools={<Widen filter={filter} />} />
+    );
   if (attention)
     return (
-      <Empty icon={CircleCheck} title="Nothing needs attention">
+      <EmptyCard icon={CircleCheck} title="Nothing needs attention">
         A delivery comes here when one of its steps did not arrive, may not have, or is blocked.
-      </Empty>
+      </EmptyCard>
     );
   return (
-    <Empty icon={FileText} title="No deliveries yet">
+    <EmptyCard icon={FileText} title="No deliveries yet">
       What you send from here, the API or the command line shows in this list.
-    </Empty>
+    </EmptyCard>
   );
 }
 
@@ -149,18 +151,8 @@ export function Results({ query, filter, localKeys }: ResultsProps): ReactNode {
       {named && isNarrowed(filter) && (
         <p className="muted">This has that very key or ID, whatever the filters say.</p>
       )}
-      {rows.length > 0 && (
-        <ul className="card rows" aria-label="Deliveries">
-          {rows.map((status) => (
-            <DeliveryRow key={status.workflowId} status={status} explained={Boolean(q || attention)} />
-          ))}
-        </ul>
-      )}
-      {!count && !doubt && (
-        <div className="card">
-          <NothingFound filter={filter} hasOutbox={localKeys.length > 0} />
-        </div>
-      )}
+      {rows.length > 0 && <DeliveryList statuses={rows} explained={Boolean(q || attention)} />}
+      {!count && !doubt && <NothingFound filter={filter} hasOutbox={localKeys.length > 0} />}
       {!count && doubt && (
         <div className="row">
           {q && problemIn(error, 'no-index') && (

@@ -133,8 +133,7 @@ const CORRECTED: Look = { label: 'Has a correction', tone: 'manual', icon: FileP
 const CORRECTION: Look = { ...CORRECTED, label: 'Correction' };
 const COPY: Look = { label: 'Copy', tone: 'neutral', icon: Copy };
 
-/** `explained`: it also says what is wrong. */
-export function DeliveryRow({ status, explained }: { status: Status; explained?: boolean }): ReactNode {
+function DeliveryRow({ status, explained }: { status: Status; explained: boolean }): ReactNode {
   const { workflowId, key, recordedAt, steps, artifact, document, corrects, correctedBy } = status;
   const title = titleOf(status);
   const saysNothingNew = [title, workflowId].some((name) => safeFilename(name, '') === artifact?.filename);
@@ -154,5 +153,16 @@ export function DeliveryRow({ status, explained }: { status: Status; explained?:
       {corrects ? <Badge look={CORRECTION} /> : status.copyOf && <Badge look={COPY} />}
       {Boolean(correctedBy?.length) && <Badge look={CORRECTED} />}
     </Row>
+  );
+}
+
+/** `explained`: each row also says what is wrong. */
+export function DeliveryList({ statuses, explained }: { statuses: Status[]; explained: boolean }): ReactNode {
+  return (
+    <ul className="card rows" aria-label="Deliveries">
+      {statuses.map((status) => (
+        <DeliveryRow key={status.workflowId} status={status} explained={explained} />
+      ))}
+    </ul>
   );
 }

@@ -12,8 +12,9 @@ import { deliveryPath, formPath } from '../paths';
 import { repeatOf } from '../send/first-drafts';
 import { NewRequestButton } from '../send/new-request-button';
 import { problemText } from '../send/problems';
+import { Button } from '../ui/buttons';
 import { Card } from '../ui/card';
-import { Ago, Copyable, Fact, Facts, Time } from '../ui/facts';
+import { Ago, Copyable, Fact, Facts, Time, TimeFact } from '../ui/facts';
 import { Notice } from '../ui/notice';
 import { humanised } from '../words/format';
 
@@ -83,16 +84,12 @@ export function SavedRequestView({
           <Fact name="Document">{requestName(request)}</Fact>
           <Fact name="Attachments">{request.attachments?.map(({ filename }) => filename).join(', ')}</Fact>
           <Fact name="To">{request.deliveries.map(({ destination }) => destination).join(', ')}</Fact>
-          <Fact name="Not before">{request.notBefore && <Time at={request.notBefore} />}</Fact>
-          <Fact name="Confirmed">
-            <Time at={savedAt} />
-          </Fact>
+          <TimeFact name="Not before" at={request.notBefore} />
+          <TimeFact name="Confirmed" at={savedAt} />
           <Fact name="Key">
             <Copyable name="key" text={key} />
           </Fact>
-          <Fact name="Key expiry">
-            <Time at={expiresAt} />
-          </Fact>
+          <TimeFact name="Key expiry" at={expiresAt} />
           <Fact name="Tried">
             {lastTryAt && (
               <>
@@ -115,9 +112,7 @@ export function SavedRequestView({
               Create a new request from this one
             </NewRequestButton>
           )}
-          <button type="button" className="button" onClick={() => dismiss([key]).then(() => navigate('/'))}>
-            Remove from the outbox
-          </button>
+          <Button onClick={() => dismiss([key]).then(() => navigate('/'))}>Remove from the outbox</Button>
         </div>
       )}
     </>

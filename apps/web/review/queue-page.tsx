@@ -8,7 +8,7 @@ import { DialogHost } from '../actions/dialog-host';
 import { appliesTo, idOf, kindOf, type Target, versionOf } from '../actions/targets';
 import { Filters, Pager, useFilter } from '../list/filters';
 import { CATCHING_UP } from '../list/results';
-import { Empty } from '../ui/card';
+import { EmptyCard } from '../ui/card';
 import { Choice } from '../ui/field';
 import { Loaded } from '../ui/loaded';
 import { Notice } from '../ui/notice';
@@ -103,15 +103,13 @@ function Queue({ page: { deliveries, next, indexing } }: { page: DeliveryPage })
           </ol>
         </section>
       ) : indexing ? null : (
-        <div className="card">
-          <Empty
-            icon={CircleCheck}
-            title={next ? 'Nothing on this page, but the next may have more' : emptyTitle}
-          >
-            {!state &&
-              'A step comes here when its reply was lost and the destination cannot say what happened.'}
-          </Empty>
-        </div>
+        <EmptyCard
+          icon={CircleCheck}
+          title={next ? 'Nothing on this page, but the next may have more' : emptyTitle}
+        >
+          {!state &&
+            'A step comes here when its reply was lost and the destination cannot say what happened.'}
+        </EmptyCard>
       )}
       <Pager next={next} />
     </>

@@ -5,6 +5,7 @@ import { workingState } from '../../../protocol/states';
 import { deliverySummary } from '../../../protocol/words/summary';
 import type { Target } from '../actions/targets';
 import { deliveryPath } from '../paths';
+import { Button } from '../ui/buttons';
 import { DocumentLine } from '../ui/document-line';
 import { Ago } from '../ui/facts';
 import { sentenceOf } from '../ui/reason';
@@ -46,12 +47,12 @@ export function QueueRow({ target: { status, step }, selected, onSelect }: RowPr
           <Ago at={working?.since ?? status.recordedAt} />
         </span>
         {isUnknown && (
-          <button type="button" className="button" aria-expanded={open} onClick={() => setOpen(!open)}>
+          <Button aria-expanded={open} onClick={() => setOpen(!open)}>
             <span>
               Review<span className="unseen"> {name}</span>
             </span>
             <ChevronDown />
-          </button>
+          </Button>
         )}
       </div>
       {open && isUnknown && <ReviewRegion status={status} step={step} />}

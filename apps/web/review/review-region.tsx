@@ -10,7 +10,7 @@ import { useDestination, useEvidence } from '../api/queries';
 import { KeysInDoubt, Params } from '../delivery/step-facts';
 import { StepReports } from '../delivery/step-reports';
 import { journalsOf, momentsOf, Trail } from '../delivery/trail';
-import { Copyable, Fact, Facts, Time } from '../ui/facts';
+import { Copyable, Fact, Facts, TimeFact } from '../ui/facts';
 import { Notice } from '../ui/notice';
 import { sentenceOf } from '../ui/reason';
 import { promiseOf } from '../words/promises';
@@ -29,7 +29,7 @@ export function ReviewRegion({ status, step }: { status: Status; step: StepStatu
   const { withdrawal } = step;
   const working = withdrawal ?? step;
   const journal = journalsOf(evidence, step.id).at(-1) ?? [];
-  const claims = journal.filter((entry) => entry.type === 'claim');
+  const firstClaim = journal.find((entry) => entry.type === 'claim');
   const actions = REVIEW_ACTIONS.filter((action) => appliesTo(action, workingKind(step)));
   const name = `Review of ${withdrawal ? 'the withdrawal of ' : ''}${titleOf(status)} (${key}) at ${step.id}`;
 
@@ -46,9 +46,7 @@ export function ReviewRegion({ status, step }: { status: Status; step: StepStatu
             <Fact name={withdrawal ? 'Withdraw' : 'Send'}>{titleOf(status)}</Fact>
             <Fact name="Destination">{step.destination}</Fact>
             <Fact name="Key">{key}</Fact>
-            <Fact name="Recorded">
-              <Time at={recordedAt} />
-            </Fact>
+            <TimeFact name="Recorded" at={recordedAt} />
             <Params evidence={evidence} stepId={step.id} />
           </Facts>
         </div>
@@ -66,9 +64,7 @@ export function ReviewRegion({ status, step }: { status: Status; step: StepStatu
             <KeysInDoubt step={step} />
             <Fact name="Reference">{withdrawal && step.receipt?.reference}</Fact>
             <Fact name="File name">{artifact?.filename}</Fact>
-            <Fact name={withdrawal ? 'Withdrawal first sent' : 'First sent'}>
-              {claims[0] && <Time at={claims[0].at} />}
-            </Fact>
+            <TimeFact name={withdrawal ? 'Withdrawal first sent' : 'First sent'} at={firstClaim?.at} />
             <Fact name="Digest">{artifact && <Copyable name="digest" text={artifact.digest} />}</Fact>
             <Fact name="Contract">{!withdrawal && destination && promiseOf(destination)}</Fact>
             <Fact name="Limits">{withdrawal?.limits}</Fact>

@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { Button } from '../ui/buttons';
 import type { Question } from './amounts';
 
 /** The readings of an amount. The buttons go once one is chosen, so focus returns to the field with this `id`. */
@@ -15,17 +16,15 @@ export function Answers({
   return (
     <div className="row">
       {question.answers.map(({ label, text }) => (
-        <button
+        <Button
           key={text}
-          type="button"
-          className="button"
           onClick={() => {
             onChoose(text);
             document.getElementById(id)?.focus();
           }}
         >
           It is {label}
-        </button>
+        </Button>
       ))}
     </div>
   );

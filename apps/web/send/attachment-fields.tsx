@@ -3,20 +3,22 @@ import { Plus, Trash2 } from 'lucide-react';
 import { type ReactNode, useContext, useState } from 'react';
 import { type Capabilities, pageSchema } from '../../../protocol/api';
 import { MAX_ATTACHMENTS } from '../../../protocol/files';
+import type { Status } from '../../../protocol/status';
 import type { Rendering } from '../api/previews';
 import { reading } from '../api/queries';
 import { OriginalLink } from '../delivery/corrections';
 import { type Draft, type DraftAttachment, randomId } from '../outbox/records';
+import { Button, IconButton } from '../ui/buttons';
 import { Card } from '../ui/card';
 import { DocumentLine } from '../ui/document-line';
-import { Field } from '../ui/field';
+import { TextField } from '../ui/field';
 import { FileView } from '../ui/pdf-view';
 import { useSettled } from '../ui/use-settled';
 import { size } from '../words/format';
 import { titleOf } from '../words/states';
 import { DataFields } from './data-fields';
 import { templateNamed, titleOfTemplate, usualFilename } from './draft';
-import { adviceFor, fieldId, isWithin, ProblemsContext } from './problems';
+import { adviceFor, fieldId, isWithin, ProblemsContext, useOwnAdvice } from './problems';
 import { Folded } from './schema-field';
 import { AttachField } from './upload-field';
 
@@ -34,40 +36,26 @@ function EarlierDocuments({ onAdd }: { onAdd: Add }): ReactNode {
     enabled: q !== '',
   });
   const found = typed ? data?.deliveries.filter(({ artifact }) => artifact) : undefined;
+  function attach({ workflowId, artifact }: Status): void {
+    onAdd({ from: workflowId, filename: artifact?.filename, bytes: artifact?.bytes });
+    setTyped('');
+  }
   return (
     <>
-      <Field
+      <TextField
         label="Attach a document that was sent before"
         hint={
           found?.length === 0 ? 'No delivery matches that.' : 'Find it by its number, customer or address.'
         }
-      >
-        {(control) => (
-          <input
-            {...control}
-            type="search"
-            dir="auto"
-            value={typed}
-            onChange={({ target }) => setTyped(target.value)}
-          />
-        )}
-      </Field>
+        type="search"
+        value={typed}
+        onChange={setTyped}
+      />
       {found?.map((status) => (
         <div key={status.workflowId} className="row">
-          <button
-            type="button"
-            className="button"
-            onClick={() => {
-              onAdd({
-                from: status.workflowId,
-                filename: status.artifact?.filename,
-                bytes: status.artifact?.bytes,
-              });
-              setTyped('');
-            }}
-          >
+          <Button onClick={() => attach(status)}>
             <Plus /> Attach <bdi>{titleOf(status)}</bdi>
-          </button>
+          </Button>
           <DocumentLine document={status.document} />
         </div>
       ))}
@@ -97,21 +85,14 @@ function AttachmentRow({ attachment, index, capabilities, preview, onChange }: R
       id={fieldId(path)}
       tabIndex={-1}
     >
-      <Field
+      <TextField
         label="Name of the attachment"
         hint={bytes ? size(bytes) : undefined}
         error={adviceFor(problems)}
-      >
-        {(control) => (
-          <input
-            {...control}
-            dir="auto"
-            value={filename ?? usual ?? ''}
-            placeholder={usual}
-            onChange={({ target }) => onChange({ ...attachment, filename: target.value })}
-          />
-        )}
-      </Field>
+        value={filename ?? usual ?? ''}
+        placeholder={usual}
+        onChange={(typed) => onChange({ ...attachment, filename: typed })}
+      />
       {from && (
         <p className="hint">
           From <OriginalLink workflowId={from} />
@@ -126,18 +107,11 @@ function AttachmentRow({ attachment, index, capabilities, preview, onChange }: R
         />
       )}
       {template && preview && (
-        <Folded label="Preview" path={`${path}.preview`} startsOpen={false}>
+        <Folded label="Preview" path={`${path}.preview`}>
           <FileView file={preview} />
         </Folded>
       )}
-      <button
-        type="button"
-        className="icon-button"
-        aria-label={`Remove attachment ${index + 1}`}
-        onClick={() => onChange()}
-      >
-        <Trash2 />
-      </button>
+      <IconButton icon={Trash2} label={`Remove attachment ${index + 1}`} onClick={() => onChange()} />
     </fieldset>
   );
 }
@@ -158,7 +132,7 @@ export function AttachmentFields({
   onBusy,
 }: AttachmentsProps): ReactNode {
   const { attachments = [] } = draft;
-  const error = adviceFor(useContext(ProblemsContext).filter(({ field }) => field === 'attachments'));
+  const error = useOwnAdvice('attachments');
   const change = (update: (all: DraftAttachment[]) => DraftAttachment[]): void =>
     onChange((latest) => ({ attachments: update(latest.attachments ?? []) }));
   const add: Add = (attachment) => change((all) => [...all, { ...attachment, id: randomId() }]);
@@ -185,18 +159,13 @@ export function AttachmentFields({
         onUploaded={(file) => add({ ...file })}
         onBusy={onBusy}
       />
-      <Folded label="Make an attachment, or take an earlier document" path="no field" startsOpen={false}>
+      <Folded label="Make an attachment, or take an earlier document">
         <div className="stack">
           <div className="row">
             {capabilities.templates.map((template) => (
-              <button
-                key={template.name}
-                type="button"
-                className="button"
-                onClick={() => add({ template: template.name })}
-              >
+              <Button key={template.name} onClick={() => add({ template: template.name })}>
                 <Plus /> {titleOfTemplate(template)}
-              </button>
+              </Button>
             ))}
           </div>
           {capabilities.search && <EarlierDocuments onAdd={add} />}

@@ -1,11 +1,11 @@
-import { type ReactNode, useContext } from 'react';
+import type { ReactNode } from 'react';
 import type { DestinationInfo } from '../../../protocol/api';
 import type { Draft, DraftDelivery } from '../outbox/records';
 import { Card } from '../ui/card';
 import { Choice } from '../ui/field';
 import { promiseOf } from '../words/promises';
 import { stepIdOf } from './draft';
-import { adviceFor, fieldId, ProblemsContext } from './problems';
+import { fieldId, useOwnAdvice } from './problems';
 import { type Contents, StepFields } from './step-fields';
 
 interface DestinationsProps {
@@ -17,7 +17,7 @@ interface DestinationsProps {
 
 export function DestinationFields({ destinations, draft, contents, onChange }: DestinationsProps): ReactNode {
   const { deliveries, otherDeliveries = [] } = draft;
-  const error = adviceFor(useContext(ProblemsContext).filter(({ field }) => field === 'deliveries'));
+  const error = useOwnAdvice('deliveries');
   // A copied request may name one that has left the config, and it must be possible to untick that.
   const names = new Set([
     ...destinations.map(({ name }) => name),

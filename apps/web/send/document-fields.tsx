@@ -1,16 +1,17 @@
 import { Sparkles } from 'lucide-react';
-import { type ReactNode, useContext, useState } from 'react';
+import { type ReactNode, useState } from 'react';
 import type { Capabilities } from '../../../protocol/api';
 import { safeFilename } from '../../../protocol/filename';
 import { mediaTypeOfName, PDF } from '../../../protocol/media-types';
 import { OriginalLink } from '../delivery/corrections';
 import type { Draft } from '../outbox/records';
+import { Button } from '../ui/buttons';
 import { Card } from '../ui/card';
 import { Confirmation } from '../ui/confirmation';
-import { Field, Select } from '../ui/field';
+import { Select, TextField } from '../ui/field';
 import { DataFields } from './data-fields';
 import { templateNamed, titleOfTemplate, usualFilename } from './draft';
-import { adviceFor, fieldId, isWithin, ProblemsContext } from './problems';
+import { fieldId, useAdvice } from './problems';
 import { isBlank, isObject } from './schema';
 import { UploadField } from './upload-field';
 
@@ -32,7 +33,7 @@ function withTemplate({ document, otherDocuments = [] }: Draft, template?: strin
 
 export function DocumentFields({ capabilities, draft, onChange }: DocumentProps): ReactNode {
   const { templates, limits } = capabilities;
-  const problems = useContext(ProblemsContext);
+  const filenameError = useAdvice('document.filename');
   const [isAsking, setAsking] = useState(false);
   // Counted, so that the groups which a sample fills are drawn anew, and open.
   const [samples, setSamples] = useState(0);
@@ -59,13 +60,9 @@ export function DocumentFields({ capabilities, draft, onChange }: DocumentProps)
   const options = templates.map((each): [string, string] => [each.name, titleOfTemplate(each)]);
   if (source.template && !template) options.push([source.template, `${source.template} (no longer there)`]);
   const sampleButton = isObject(template?.sample) && (
-    <button
-      type="button"
-      className="button quiet"
-      onClick={() => (isBlank(source.data) ? fillInSample() : setAsking(true))}
-    >
+    <Button kind="quiet" onClick={() => (isBlank(source.data) ? fillInSample() : setAsking(true))}>
       <Sparkles /> Fill in the sample
-    </button>
+    </Button>
   );
   return (
     <Card title="Document" aside={sampleButton}>
@@ -79,23 +76,16 @@ export function DocumentFields({ capabilities, draft, onChange }: DocumentProps)
             onChange={(name) => onChange((latest) => withTemplate(latest, name || undefined))}
           />
         )}
-        <Field
+        <TextField
           id={fieldId('document.filename')}
           label="File name"
           hint={delivered === filename ? undefined : `It arrives as “${delivered}”.`}
-          error={adviceFor(problems.filter((problem) => isWithin(problem, 'document.filename')))}
-        >
-          {(control) => (
-            <input
-              {...control}
-              dir="auto"
-              value={source.filename ?? usual ?? ''}
-              placeholder={usual}
-              onChange={({ target }) => change({ filename: target.value })}
-              onBlur={() => source.filename?.trim() === '' && change({ filename: undefined })}
-            />
-          )}
-        </Field>
+          error={filenameError}
+          value={source.filename ?? usual ?? ''}
+          placeholder={usual}
+          onChange={(typed) => change({ filename: typed })}
+          onBlur={() => source.filename?.trim() === '' && change({ filename: undefined })}
+        />
       </div>
       <hr />
       {source.from ? (

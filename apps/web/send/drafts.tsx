@@ -7,6 +7,7 @@ import { useEntries } from '../outbox/outbox';
 import type { Draft, Form } from '../outbox/records';
 import { formPath, operationPath } from '../paths';
 import { useAnnouncement } from '../shell/announcer';
+import { IconButton } from '../ui/buttons';
 import { Card } from '../ui/card';
 import { Confirmation } from '../ui/confirmation';
 import { Ago } from '../ui/facts';
@@ -55,14 +56,7 @@ function DraftRow({ form, draft }: { form: Form; draft: Draft }): ReactNode {
             .join('')}
         </p>
       </div>
-      <button
-        type="button"
-        className="icon-button"
-        aria-label={`Discard ${name}`}
-        onClick={() => setAsking(true)}
-      >
-        <Trash2 />
-      </button>
+      <IconButton icon={Trash2} label={`Discard ${name}`} onClick={() => setAsking(true)} />
       {isAsking && (
         <Confirmation
           title="Discard this draft?"

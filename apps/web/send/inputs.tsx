@@ -1,5 +1,6 @@
 // The controls for a schema's single values.
 import { type ReactNode, useEffect, useRef, useState } from 'react';
+import { Button } from '../ui/buttons';
 import type { Control } from '../ui/field';
 import { plainText } from '../words/format';
 import { choicesOf, type Kind, type Schema, UNPARSED, unparsedIn } from './schema';
@@ -95,9 +96,9 @@ function ImageInput({ control, value, onChange }: InputProps): ReactNode {
         onChange={({ target }) => choose(target.files?.[0])}
       />
       {value !== undefined && (
-        <button type="button" className="button quiet" onClick={() => onChange(undefined)}>
+        <Button kind="quiet" onClick={() => onChange(undefined)}>
           Remove the image
-        </button>
+        </Button>
       )}
     </>
   );

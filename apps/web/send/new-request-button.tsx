@@ -5,6 +5,7 @@ import { useSession } from '../api/session';
 import { saveDraft } from '../outbox/forms';
 import { type Draft, randomId } from '../outbox/records';
 import { formPath } from '../paths';
+import { Button } from '../ui/buttons';
 import { NotSaved } from '../ui/notice';
 
 interface ButtonProps {
@@ -29,9 +30,9 @@ export function NewRequestButton({ draft, icon: Icon = FilePen, children }: Butt
   }
   return (
     <>
-      <button type="button" className="button" onClick={start}>
+      <Button onClick={start}>
         <Icon /> {children}
-      </button>
+      </Button>
       {failed && <NotSaved />}
     </>
   );

@@ -13,7 +13,7 @@ import {
 import type { SavedRequest } from '../outbox/records';
 import { Card, Empty } from '../ui/card';
 import { Loading } from '../ui/loaded';
-import { FileView, Sheet } from '../ui/pdf-view';
+import { FileView } from '../ui/pdf-view';
 import { useSettled } from '../ui/use-settled';
 import { fieldLabel, problemText } from './problems';
 
@@ -80,13 +80,9 @@ export function Preview(props: PreviewProps): ReactNode {
   const file = typeof props.state === 'object' ? props.state.file : undefined;
   return (
     <Card title="Preview">
-      {file ? (
-        <FileView file={file} />
-      ) : (
-        <Sheet>
-          <Placeholder {...props} />
-        </Sheet>
-      )}
+      <FileView file={file}>
+        <Placeholder {...props} />
+      </FileView>
     </Card>
   );
 }

@@ -1,4 +1,4 @@
-import { createContext, type ReactNode, useEffect, useRef } from 'react';
+import { createContext, type ReactNode, useContext, useEffect, useRef } from 'react';
 import type { Problem } from '../../../protocol/problems';
 import type { SavedRequest } from '../outbox/records';
 import { useAnnouncement } from '../shell/announcer';
@@ -19,6 +19,14 @@ export const adviceFor = ([problem]: Problem[]): string | undefined =>
   problem &&
   `${capitalised(problem.message.replace(/^is required; add it$/, 'is required').replace(/^is /, 'this is '))}.`;
 
+/** For the first problem at this path or inside it. */
+export const useAdvice = (path: string): string | undefined =>
+  adviceFor(useContext(ProblemsContext).filter((problem) => isWithin(problem, path)));
+
+/** For a list, whose rows show their own problems. */
+export const useOwnAdvice = (path: string): string | undefined =>
+  adviceFor(useContext(ProblemsContext).filter(({ field }) => field === path));
+
 /** `document.data.items[0].unitPrice` becomes "Items 1 › Unit price". */
 export function fieldLabel(field: string, { deliveries }: SavedRequest): string {
   const places = field
@@ -35,7 +43,7 @@ export const problemText = ({ field, message }: Problem, request: SavedRequest):
   field ? `${fieldLabel(field, request)} ${message}.` : message;
 
 /** The field itself, or the nearest that holds it. */
-export function focusField(path: string): void {
+function focusField(path: string): void {
   // A row of a list has no control of its own, so its first field stands for it.
   const element =
     document.getElementById(fieldId(path)) ??
@@ -50,12 +58,18 @@ interface ListProps {
   request: SavedRequest;
 }
 
-const ProblemList = ({ problems, request }: ListProps): ReactNode => (
+interface LinksProps {
+  problems: Problem[];
+  describe(problem: Problem): string;
+}
+
+/** Each leads to its field. */
+export const ProblemLinks = ({ problems, describe }: LinksProps): ReactNode => (
   <ul>
     {problems.map((problem) => (
       <li key={problem.field + problem.message}>
         <button type="button" className="link" onClick={() => focusField(problem.field)}>
-          {problemText(problem, request)}
+          {describe(problem)}
         </button>
       </li>
     ))}
@@ -69,7 +83,7 @@ export function WarningSummary({ problems, request }: ListProps): ReactNode {
   return (
     <section aria-label="Warnings">
       <Notice tone="warning" title="You can submit, but check this first:">
-        <ProblemList problems={problems} request={request} />
+        <ProblemLinks problems={problems} describe={(problem) => problemText(problem, request)} />
       </Notice>
     </section>
   );
@@ -85,7 +99,7 @@ export function ProblemSummary({ problems, request, turn }: ListProps & { turn: 
   return (
     <section ref={summary} tabIndex={-1} aria-label="What must be corrected">
       <Notice tone="bad" title="Nothing was sent. Correct this first:">
-        <ProblemList problems={problems} request={request} />
+        <ProblemLinks problems={problems} describe={(problem) => problemText(problem, request)} />
       </Notice>
     </section>
   );

@@ -10,6 +10,7 @@ import { isRefused } from '../outbox/forms';
 import { isUnsent } from '../outbox/outbox';
 import type { Draft, Entry, Form, SavedRequest } from '../outbox/records';
 import { deliveryPath, operationPath } from '../paths';
+import { Button } from '../ui/buttons';
 import { Card } from '../ui/card';
 import { Notice, NotSaved } from '../ui/notice';
 import { Page } from '../ui/page';
@@ -175,9 +176,9 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
               <WarningSummary problems={warnings} request={request} />
               <OtherVersion form={editor.form} forms={forms} />
               {notSaved && <NotSaved />}
-              <button type="submit" className="button primary large" aria-disabled={isHeld || isUploading}>
+              <Button type="submit" kind="primary large" aria-disabled={isHeld || isUploading}>
                 <Send /> Submit
-              </button>
+              </Button>
               <p className="hint centred">
                 {key
                   ? 'Saved. Checking the document before it goes…'

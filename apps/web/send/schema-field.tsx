@@ -1,12 +1,21 @@
 import { Plus, Trash2 } from 'lucide-react';
 import { createContext, type ReactNode, useContext, useEffect, useRef, useState } from 'react';
 import { flushSync } from 'react-dom';
+import { Button, IconButton } from '../ui/buttons';
 import { Field } from '../ui/field';
 import { humanised } from '../words/format';
 import { askAbout } from './amounts';
 import { Answers } from './answers';
 import { INPUTS, isParagraph } from './inputs';
-import { adviceFor, fieldId, isWithin, ProblemsContext, WarningsContext } from './problems';
+import {
+  adviceFor,
+  fieldId,
+  isWithin,
+  ProblemsContext,
+  useAdvice,
+  useOwnAdvice,
+  WarningsContext,
+} from './problems';
 import { isBlank, isNeededFor, isObject, itemsOf, kindOf, propertiesOf, rowsOf, type Schema } from './schema';
 
 interface ValueProps {
@@ -75,7 +84,6 @@ export function SchemaFields({ path, schema, value, onChange }: ValueProps): Rea
         <Folded
           label={`More${schema.title ? ` about the ${schema.title.toLowerCase()}` : ''}`}
           path={extras.map(([name]) => `${path}.${name}`)}
-          startsOpen={false}
         >
           <div className="fields">{extras.map(field)}</div>
         </Folded>
@@ -87,16 +95,16 @@ export function SchemaFields({ path, schema, value, onChange }: ValueProps): Rea
 /** Its content is made only once it is open, since a schema may contain itself. */
 export function Folded({
   label,
-  path,
-  startsOpen,
+  path = [],
+  startsOpen = false,
   isNeeded = false,
   className = 'wide',
   children,
 }: {
   label: string;
   /** It opens for a problem there. */
-  path: string | string[];
-  startsOpen: boolean;
+  path?: string | string[];
+  startsOpen?: boolean;
   /** It opens when this becomes true. */
   isNeeded?: boolean;
   className?: string;
@@ -145,7 +153,7 @@ function Group({ label, required, ...group }: FieldProps): ReactNode {
 function List({ path, label, required, schema, value, onChange }: FieldProps): ReactNode {
   const list = useRef<HTMLFieldSetElement>(null);
   const rows = rowsOf(schema, value, required);
-  const error = adviceFor(useContext(ProblemsContext).filter(({ field }) => field === path));
+  const error = useOwnAdvice(path);
   const items = itemsOf(schema);
 
   /** The button that was pressed may be gone afterwards, so focus is placed by hand. */
@@ -167,27 +175,22 @@ function List({ path, label, required, schema, value, onChange }: FieldProps): R
             value={row}
             onChange={(changed) => onChange(rows.with(index, changed))}
           />
-          <button
-            type="button"
-            className="icon-button"
-            aria-label={`Remove row ${index + 1} of ${label}`}
+          <IconButton
+            icon={Trash2}
+            label={`Remove row ${index + 1} of ${label}`}
             onClick={() => change(rows.toSpliced(index, 1), ':scope > button')}
-          >
-            <Trash2 />
-          </button>
+          />
         </div>
       ))}
       {error && <p className="error">{error}</p>}
       {rows.length < (schema.maxItems ?? Number.POSITIVE_INFINITY) && (
-        <button
-          type="button"
-          className="button"
+        <Button
           onClick={() =>
             change([...rows, undefined], ':scope > div:last-of-type :is(input, textarea, select)')
           }
         >
           <Plus /> Add a row<span className="unseen"> to {label}</span>
-        </button>
+        </Button>
       )}
     </fieldset>
   );
@@ -195,7 +198,7 @@ function List({ path, label, required, schema, value, onChange }: FieldProps): R
 
 export function SchemaField(props: FieldProps): ReactNode {
   const { path, label, required, schema, value, onChange } = props;
-  const problems = useContext(ProblemsContext).filter((problem) => isWithin(problem, path));
+  const error = useAdvice(path);
   const warnings = useContext(WarningsContext).filter((warning) => isWithin(warning, path));
   const question = askAbout(value, schema.format, [useContext(DataContext).whole.locale]);
   const kind = kindOf(schema, value);
@@ -207,7 +210,7 @@ export function SchemaField(props: FieldProps): ReactNode {
       id={fieldId(path)}
       label={label}
       hint={schema.description ?? hint}
-      error={adviceFor(problems)}
+      error={error}
       warning={adviceFor(question ? [{ field: path, message: question.message }] : warnings)}
       required={required}
       wide={kind === 'json' || (kind === 'text' && isParagraph(schema))}

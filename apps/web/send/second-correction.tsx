@@ -10,7 +10,7 @@ import {
   SECOND_CORRECTION,
   useCorrections,
 } from '../delivery/corrections';
-import { Dialog } from '../ui/dialog';
+import { Confirmation } from '../ui/confirmation';
 
 /** After this Submit goes by what it last read, since a request must reach the outbox with no network too. */
 const CHECK_WAIT_MS = 3 * SECOND;
@@ -39,21 +39,16 @@ interface QuestionProps {
   onClose(): void;
 }
 
-export function SecondCorrection({ corrections, onConfirm, onClose }: QuestionProps): ReactNode {
+export function SecondCorrection({ corrections, ...answers }: QuestionProps): ReactNode {
   return (
-    <Dialog title="Send another correction?" onClose={onClose}>
-      <div className="stack">
-        <p className="muted">The original has already been corrected. {SECOND_CORRECTION}</p>
-        <CorrectionList {...corrections} />
-        <div className="row end">
-          <button type="button" className="button" onClick={onClose}>
-            Go back
-          </button>
-          <button type="button" className="button danger" onClick={onConfirm}>
-            Send another correction
-          </button>
-        </div>
-      </div>
-    </Dialog>
+    <Confirmation
+      title="Send another correction?"
+      keep="Go back"
+      confirm="Send another correction"
+      details={<CorrectionList {...corrections} />}
+      {...answers}
+    >
+      The original has already been corrected. {SECOND_CORRECTION}
+    </Confirmation>
   );
 }

@@ -1,5 +1,5 @@
 // What one step of a form sends: its params, its wording and its files.
-import { type ReactNode, useContext } from 'react';
+import type { ReactNode } from 'react';
 import type { DestinationInfo } from '../../../protocol/api';
 import type { DraftDelivery } from '../outbox/records';
 import { Choice, Select } from '../ui/field';
@@ -7,7 +7,7 @@ import { MessagePreview } from '../ui/message-view';
 import { useSettled } from '../ui/use-settled';
 import { humanised } from '../words/format';
 import { DOCUMENT_ID, stepIdOf } from './draft';
-import { adviceFor, fieldId, isWithin, ProblemsContext } from './problems';
+import { fieldId, useAdvice } from './problems';
 import { kindOf, readSchema, type Schema } from './schema';
 import { Folded, SchemaField, SchemaFields } from './schema-field';
 
@@ -46,7 +46,7 @@ function MailFields({
   const message = contents.messages.find((name) => name === params.message);
   const chosen = contents.messages.find((name) => name === contents.chosen[index]);
   const document = useSettled(contents.document);
-  const problems = useContext(ProblemsContext).filter((problem) => isWithin(problem, `${path}.message`));
+  const error = useAdvice(`${path}.message`);
   return (
     <>
       <SchemaFields
@@ -58,7 +58,7 @@ function MailFields({
           id={fieldId(`${path}.message`)}
           label="Wording"
           value={message ?? ''}
-          error={adviceFor(problems)}
+          error={error}
           options={[
             ['', 'My own words'],
             ...contents.messages.map((name): [string, string] => [
@@ -82,7 +82,7 @@ function MailFields({
 
 function FileChoice({ info, contents: { files }, deliveries, index, onChange }: StepProps): ReactNode {
   const path = `deliveries[${index}].files`;
-  const error = adviceFor(useContext(ProblemsContext).filter((problem) => isWithin(problem, path)));
+  const error = useAdvice(path);
   const delivery = deliveries[index];
   if (!delivery || files.length < 2) return null;
   const all = files.map(({ id }) => id);

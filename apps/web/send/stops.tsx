@@ -7,7 +7,7 @@ import { findStops, STOP_KINDS, type StopKind } from '../../../protocol/stops';
 import type { SavedRequest } from '../outbox/records';
 import { type Allowance, StopNotice } from '../ui/stops';
 import { templateNamed } from './draft';
-import { focusField } from './problems';
+import { ProblemLinks } from './problems';
 
 export interface FormStop {
   kind: StopKind;
@@ -50,15 +50,7 @@ export function FormStops({
     <section ref={section} className="stack" tabIndex={-1} aria-label="Likely slips">
       {stops.map((stop) => (
         <StopNotice key={stop.kind} found={stop} allowance={allowance}>
-          <ul>
-            {stop.findings.map(({ field, message }) => (
-              <li key={field}>
-                <button type="button" className="link" onClick={() => focusField(field)}>
-                  {message}.
-                </button>
-              </li>
-            ))}
-          </ul>
+          <ProblemLinks problems={stop.findings} describe={({ message }) => `${message}.`} />
         </StopNotice>
       ))}
       {!stops.every(allowance.isAllowed) && (

@@ -1,8 +1,8 @@
-import { type ReactNode, useContext, useEffect } from 'react';
+import { type ReactNode, useEffect } from 'react';
 import { EXTENSIONS } from '../../../protocol/media-types';
-import { Field } from '../ui/field';
+import { InputField } from '../ui/field';
 import { size } from '../words/format';
-import { adviceFor, fieldId, isWithin, ProblemsContext } from './problems';
+import { fieldId, useAdvice } from './problems';
 import { type Uploaded, useUpload } from './use-upload';
 
 const PATH = 'document.upload';
@@ -16,32 +16,26 @@ interface UploadProps {
 }
 
 export function UploadField({ limitBytes, isUploaded, onChange }: UploadProps): ReactNode {
-  const problems = useContext(ProblemsContext).filter((problem) => isWithin(problem, PATH));
+  const advice = useAdvice(PATH);
   const { choose, isPending, failure } = useUpload(onChange);
   const idle = isUploaded
     ? 'Uploaded. It goes nowhere until you submit.'
     : `A PDF, XML, a spreadsheet or an image, up to ${size(limitBytes)}. It is sent exactly as it is.`;
   return (
-    <Field
+    <InputField
       id={fieldId(PATH)}
       label="Your file"
       required
       hint={isPending ? 'Uploading…' : idle}
-      error={failure ?? (isPending ? undefined : adviceFor(problems))}
-    >
-      {(control) => (
-        <input
-          {...control}
-          type="file"
-          accept={ACCEPTED}
-          onChange={({ target }) => {
-            if (!target.files?.length) return;
-            onChange();
-            choose(target);
-          }}
-        />
-      )}
-    </Field>
+      error={failure ?? (isPending ? undefined : advice)}
+      type="file"
+      accept={ACCEPTED}
+      onChange={({ target }) => {
+        if (!target.files?.length) return;
+        onChange();
+        choose(target);
+      }}
+    />
   );
 }
 
@@ -60,17 +54,15 @@ export function AttachField({ label, hint, onUploaded, onBusy }: AttachProps): R
     return () => onBusy?.(false);
   }, [isPending, onBusy]);
   return (
-    <Field label={label} hint={isPending ? 'Uploading…' : hint} error={failure}>
-      {(control) => (
-        <input
-          {...control}
-          type="file"
-          multiple
-          disabled={isPending}
-          accept={ACCEPTED}
-          onChange={({ target }) => choose(target)}
-        />
-      )}
-    </Field>
+    <InputField
+      label={label}
+      hint={isPending ? 'Uploading…' : hint}
+      error={failure}
+      type="file"
+      multiple
+      disabled={isPending}
+      accept={ACCEPTED}
+      onChange={({ target }) => choose(target)}
+    />
   );
 }

@@ -2,6 +2,7 @@ import { Inbox } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useCell } from '../cell';
 import { discardLost, outbox } from '../outbox/outbox';
+import { Button } from '../ui/buttons';
 import { Notice } from '../ui/notice';
 import { counted } from '../words/format';
 
@@ -20,9 +21,7 @@ export function LostEntries(): ReactNode {
           The gateway has another store than when you saved them, so they are not sent. See under Deliveries
           what was recorded, or ask your operator to put the store back.
         </p>
-        <button type="button" className="button" onClick={() => discardLost()}>
-          Discard them
-        </button>
+        <Button onClick={() => discardLost()}>Discard them</Button>
       </Notice>
     </div>
   );

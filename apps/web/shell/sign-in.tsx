@@ -8,6 +8,7 @@ import { isTokenShaped, signIn } from '../api/session';
 import { useCell } from '../cell';
 import icon from '../icon.svg';
 import { outbox } from '../outbox/outbox';
+import { Button } from '../ui/buttons';
 import { Field } from '../ui/field';
 import { Notice } from '../ui/notice';
 import { Page } from '../ui/page';
@@ -85,9 +86,9 @@ export function SignIn({ why }: { why?: string }): ReactNode {
                 />
               )}
             </Field>
-            <button type="submit" className={ways?.oidc ? 'button' : 'button primary'}>
+            <Button type="submit" kind={ways?.oidc ? undefined : 'primary'}>
               Sign in
-            </button>
+            </Button>
           </form>
         </Page>
       </div>

@@ -15,6 +15,7 @@ import { signOut, useSession } from '../api/session';
 import icon from '../icon.svg';
 import { useEntries } from '../outbox/outbox';
 import { useReviewCount } from '../review/queue';
+import { Button, IconButton } from '../ui/buttons';
 
 interface TabProps {
   href: string;
@@ -50,9 +51,9 @@ export function TopBar(): ReactNode {
 
   return (
     <header className="top-bar">
-      <button type="button" className="button skip" onClick={() => document.querySelector('h1')?.focus()}>
+      <Button kind="skip" onClick={() => document.querySelector('h1')?.focus()}>
         Skip to the content
-      </button>
+      </Button>
       <Link href="/" className="brand">
         <img src={icon} alt="" /> Z29C
       </Link>
@@ -83,9 +84,7 @@ export function TopBar(): ReactNode {
       <p className="who">
         <bdi>{name}</bdi> <bdi className="muted">{subject}</bdi>
       </p>
-      <button type="button" className="icon-button" aria-label="Sign out" title="Sign out" onClick={signOut}>
-        <LogOut />
-      </button>
+      <IconButton icon={LogOut} label="Sign out" title="Sign out" onClick={signOut} />
     </header>
   );
 }

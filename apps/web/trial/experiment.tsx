@@ -14,7 +14,7 @@ import { usePhases } from '../outbox/phase';
 import { deliveryPath, operationPath } from '../paths';
 import { useAnnouncement } from '../shell/announcer';
 import { Badge } from '../ui/badge';
-import { Card, Empty } from '../ui/card';
+import { Card, EmptyCard } from '../ui/card';
 import { Time } from '../ui/facts';
 import { Loaded } from '../ui/loaded';
 import { counted } from '../words/format';
@@ -76,10 +76,8 @@ export function Experiment({ operationKey }: { operationKey: string }): ReactNod
   useAnnouncement(heading);
   if (status && !entry) return <Recorded first={status} />;
   return (
-    <div className="card">
-      <Empty icon={icon} title={heading}>
-        <Link href={operationPath(operationKey)}>See the request</Link>
-      </Empty>
-    </div>
+    <EmptyCard icon={icon} title={heading}>
+      <Link href={operationPath(operationKey)}>See the request</Link>
+    </EmptyCard>
   );
 }

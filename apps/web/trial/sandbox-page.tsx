@@ -6,7 +6,8 @@ import { useCapabilities } from '../api/queries';
 import { useSession } from '../api/session';
 import { confirmForm } from '../outbox/forms';
 import { randomId } from '../outbox/records';
-import { Card, Empty } from '../ui/card';
+import { Button } from '../ui/buttons';
+import { Card, EmptyCard } from '../ui/card';
 import { Choice, Select } from '../ui/field';
 import { Loaded } from '../ui/loaded';
 import { Notice, NotSaved } from '../ui/notice';
@@ -90,23 +91,17 @@ function Bench({ capabilities }: { capabilities: Capabilities }): ReactNode {
         </fieldset>
         <Select label="Fault" value={fault} options={FAULTS} onChange={setFault} />
         {failed && <NotSaved />}
-        <button
-          type="button"
-          className="button primary large"
-          onClick={({ detail }) => send(destination, detail)}
-        >
+        <Button kind="primary large" onClick={({ detail }) => send(destination, detail)}>
           <Send /> Send a new test letter
-        </button>
+        </Button>
       </Card>
       <section ref={result} className="stack" tabIndex={-1} aria-label="Result">
         {key ? (
           <Experiment key={key} operationKey={key} />
         ) : (
-          <div className="card">
-            <Empty icon={FlaskConical} title="Nothing sent yet">
-              You will see what the destination really holds, beside what Z29C can know of it.
-            </Empty>
-          </div>
+          <EmptyCard icon={FlaskConical} title="Nothing sent yet">
+            You will see what the destination really holds, beside what Z29C can know of it.
+          </EmptyCard>
         )}
       </section>
     </div>

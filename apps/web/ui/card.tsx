@@ -22,17 +22,14 @@ export function Card({
   );
 }
 
-export function Empty({
-  icon: Icon,
-  title,
-  tools,
-  children,
-}: {
+interface EmptyProps {
   icon: LucideIcon;
   title: ReactNode;
   tools?: ReactNode;
   children?: ReactNode;
-}): ReactNode {
+}
+
+export function Empty({ icon: Icon, title, tools, children }: EmptyProps): ReactNode {
   return (
     <div className="empty">
       <Icon />
@@ -42,3 +39,9 @@ export function Empty({
     </div>
   );
 }
+
+export const EmptyCard = (props: EmptyProps): ReactNode => (
+  <div className="card">
+    <Empty {...props} />
+  </div>
+);

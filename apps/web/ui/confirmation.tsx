@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import { Button } from './buttons';
 import { Dialog } from './dialog';
 
 interface ConfirmationProps {
@@ -6,16 +7,19 @@ interface ConfirmationProps {
   /** The two buttons, each named for what it does. */
   keep: string;
   confirm: string;
+  /** Under the text. */
+  details?: ReactNode;
   onConfirm(): void;
   onClose(): void;
   children: ReactNode;
 }
 
-/** Asks before something that was typed is lost. Focus starts on the button that keeps it. */
+/** Asks before what cannot be undone. The button that changes nothing comes first. */
 export function Confirmation({
   title,
   keep,
   confirm,
+  details,
   onConfirm,
   onClose,
   children,
@@ -24,13 +28,12 @@ export function Confirmation({
     <Dialog title={title} onClose={onClose}>
       <div className="stack">
         <p className="muted">{children}</p>
+        {details}
         <div className="row end">
-          <button type="button" className="button" onClick={onClose}>
-            {keep}
-          </button>
-          <button type="button" className="button danger" onClick={onConfirm}>
+          <Button onClick={onClose}>{keep}</Button>
+          <Button kind="danger" onClick={onConfirm}>
             {confirm}
-          </button>
+          </Button>
         </div>
       </div>
     </Dialog>

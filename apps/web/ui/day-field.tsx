@@ -1,10 +1,10 @@
 import { type ReactNode, useState } from 'react';
-import { Field, type FieldProps } from './field';
+import { type FieldProps, InputField } from './field';
 
 /** With a limit, browsers take four digits for the year and not six. */
 const [FIRST, LAST] = ['1970-01-01', '2999-12-31'];
 
-interface DayProps extends Omit<FieldProps, 'children'> {
+interface DayProps extends Pick<FieldProps, 'label' | 'error'> {
   value?: string;
   onChange(day: string): void;
 }
@@ -17,18 +17,14 @@ export function DayField({ value = '', onChange, ...field }: DayProps): ReactNod
     if (validity.valid) onChange(day);
   }
   return (
-    <Field {...field}>
-      {(control) => (
-        <input
-          {...control}
-          type="date"
-          min={FIRST}
-          max={LAST}
-          value={partial ?? value}
-          onChange={({ target }) => change(target)}
-          onBlur={() => setPartial(undefined)}
-        />
-      )}
-    </Field>
+    <InputField
+      {...field}
+      type="date"
+      min={FIRST}
+      max={LAST}
+      value={partial ?? value}
+      onChange={({ target }) => change(target)}
+      onBlur={() => setPartial(undefined)}
+    />
   );
 }

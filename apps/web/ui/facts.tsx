@@ -1,8 +1,10 @@
 import { Check, Copy } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
+import { valueText } from '../../../protocol/words/effects';
 import { useNow } from '../api/clock';
 import { announce } from '../shell/announcer';
-import { exactTime, relativeTime } from '../words/format';
+import { exactTime, humanised, relativeTime } from '../words/format';
+import { IconButton } from './buttons';
 
 export const Facts = ({ children }: { children: ReactNode }): ReactNode => (
   <dl className="facts">{children}</dl>
@@ -18,6 +20,18 @@ export function Fact({ name, children }: { name: string; children: ReactNode }):
     </div>
   );
 }
+
+/** A fact for each value that is set, named after its field. */
+export const ValueFacts = ({ values }: { values: Record<string, unknown> }): ReactNode =>
+  Object.entries(values).map(([name, value]) => (
+    <Fact key={name} name={humanised(name)}>
+      {value !== undefined && valueText(value)}
+    </Fact>
+  ));
+
+export const TimeFact = ({ name, at }: { name: string; at?: string }): ReactNode => (
+  <Fact name={name}>{at && <Time at={at} />}</Fact>
+);
 
 export const Time = ({ at }: { at: string }): ReactNode => (
   <time dateTime={at} title={at}>
@@ -49,15 +63,12 @@ export function Copyable({ name, text }: { name: string; text: string }): ReactN
     <span className="copyable">
       <code>{text}</code>
       {isSecureContext && (
-        <button
-          type="button"
-          className="icon-button"
-          aria-label={`Copy the ${name}`}
+        <IconButton
+          icon={copied ? Check : Copy}
+          label={`Copy the ${name}`}
           onClick={copy}
           onBlur={() => setCopied(false)}
-        >
-          {copied ? <Check /> : <Copy />}
-        </button>
+        />
       )}
     </span>
   );

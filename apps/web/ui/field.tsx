@@ -1,4 +1,4 @@
-import { type ReactNode, useId } from 'react';
+import { type InputHTMLAttributes, type ReactNode, useId } from 'react';
 
 export interface Control {
   id: string;
@@ -53,6 +53,36 @@ export function Field({
         </p>
       )}
     </div>
+  );
+}
+
+type Labels = Pick<FieldProps, 'label' | 'hint' | 'error' | 'required' | 'id'>;
+
+type InputProps = Labels & Pick<FieldProps, 'warning'> & InputHTMLAttributes<HTMLInputElement>;
+
+export function InputField({ label, hint, error, warning, required, id, ...input }: InputProps): ReactNode {
+  return (
+    <Field {...{ label, hint, error, warning, required, id }}>
+      {(control) => <input {...control} {...input} />}
+    </Field>
+  );
+}
+
+interface TextProps extends Labels, Omit<InputHTMLAttributes<HTMLElement>, 'onChange'> {
+  /** With these, it takes several lines. */
+  rows?: number;
+  onChange(text: string): void;
+}
+
+/** Its direction follows what is typed. */
+export function TextField({ label, hint, error, required, id, onChange, ...text }: TextProps): ReactNode {
+  const Tag = text.rows ? 'textarea' : 'input';
+  return (
+    <Field {...{ label, hint, error, required, id }}>
+      {(control) => (
+        <Tag {...control} dir="auto" {...text} onChange={({ target }) => onChange(target.value)} />
+      )}
+    </Field>
   );
 }
 

@@ -1,6 +1,6 @@
-import { Download } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { size } from '../words/format';
+import { DownloadLink } from './buttons';
 
 interface LinksProps {
   files: { filename?: string; bytes?: number }[];
@@ -12,9 +12,9 @@ export const FileLinks = ({ files, pathOf }: LinksProps): ReactNode => (
   <ul className="changes">
     {files.map(({ filename, bytes }, index) => (
       <li key={filename} className="row">
-        <a className="button quiet" href={`/v1/${pathOf(index + 1)}`} download>
-          <Download /> <bdi>{filename}</bdi>
-        </a>
+        <DownloadLink path={pathOf(index + 1)}>
+          <bdi>{filename}</bdi>
+        </DownloadLink>
         {bytes !== undefined && <span className="hint">{size(bytes)}</span>}
       </li>
     ))}

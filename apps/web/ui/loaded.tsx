@@ -5,10 +5,10 @@ import { problemIn, troubleOf } from '../api/http';
 import { Empty } from './card';
 import { Notice } from './notice';
 
-export function Loading({ trouble }: { trouble?: string }): ReactNode {
-  if (!trouble) return <Empty icon={LoaderCircle} title="Loading…" />;
+export function Loading({ error }: { error?: unknown }): ReactNode {
+  if (!error) return <Empty icon={LoaderCircle} title="Loading…" />;
   return (
-    <Empty icon={CloudOff} title={trouble}>
+    <Empty icon={CloudOff} title={troubleOf(error)}>
       This page keeps trying.
     </Empty>
   );
@@ -42,7 +42,7 @@ export function Loaded<Data>({
   const error = useLastError(query);
   const invalid = problemIn(error, 'invalid');
   if (invalid) return <Notice tone="bad">{invalid.detail}</Notice>;
-  if (query.data === undefined) return <Loading trouble={error ? troubleOf(error) : undefined} />;
+  if (query.data === undefined) return <Loading error={error} />;
   return (
     <>
       <OutOfDate error={error} />

@@ -1,12 +1,13 @@
-import { ChevronLeft, ChevronRight, FileText, FileX, Maximize2 } from 'lucide-react';
+import { ChevronLeft, ChevronRight, FileText, FileX, type LucideIcon, Maximize2 } from 'lucide-react';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { PDF, usualExtension } from '../../../protocol/media-types';
+import { Button, IconButton } from './buttons';
 import { Empty } from './card';
 import { Dialog } from './dialog';
 import { Loading } from './loaded';
 
 /** A sheet of paper with something other than a page on it. */
-export const Sheet = ({ children }: { children: ReactNode }): ReactNode => (
+const Sheet = ({ children }: { children: ReactNode }): ReactNode => (
   <div className="sheet blank">{children}</div>
 );
 
@@ -37,27 +38,19 @@ function Pages({ file, children }: { file: Blob; children: ReactNode }): ReactNo
 
   const { text, pages = 0 } = typeof shown === 'object' ? shown : {};
   const number = Math.min(wanted, pages);
-  const turn = (label: string, to: number, icon: ReactNode): ReactNode => {
+  const turn = (label: string, to: number, icon: LucideIcon): ReactNode => {
     const exists = to >= 1 && to <= pages;
     return (
-      <button
-        type="button"
-        className="icon-button"
-        aria-label={label}
-        aria-disabled={!exists}
-        onClick={() => exists && setWanted(to)}
-      >
-        {icon}
-      </button>
+      <IconButton icon={icon} label={label} aria-disabled={!exists} onClick={() => exists && setWanted(to)} />
     );
   };
   return (
     <div className="pdf">
       <div className="row spread pdf-tools">
         <span className="row hint">
-          {pages > 1 && turn('Previous page', number - 1, <ChevronLeft />)}
+          {pages > 1 && turn('Previous page', number - 1, ChevronLeft)}
           {pages > 0 && `Page ${number} of ${pages}`}
-          {pages > 1 && turn('Next page', number + 1, <ChevronRight />)}
+          {pages > 1 && turn('Next page', number + 1, ChevronRight)}
         </span>
         {children}
       </div>
@@ -82,16 +75,14 @@ function PdfView({ file }: { file: Blob }): ReactNode {
   return (
     <>
       <Pages file={file}>
-        <button type="button" className="button quiet" onClick={() => setEnlarged(true)}>
+        <Button kind="quiet" onClick={() => setEnlarged(true)}>
           <Maximize2 /> Enlarge
-        </button>
+        </Button>
       </Pages>
       {enlarged && (
         <Dialog title="The document" onClose={close}>
           <Pages file={file}>
-            <button type="button" className="button" onClick={close}>
-              Close
-            </button>
+            <Button onClick={close}>Close</Button>
           </Pages>
         </Dialog>
       )}
@@ -99,8 +90,12 @@ function PdfView({ file }: { file: Blob }): ReactNode {
   );
 }
 
-/** A file of any other type is never opened here. One that 0.1.0 saved has no type, and is a PDF. */
-export function FileView({ file }: { file: Blob }): ReactNode {
+/**
+ * A file of any other type is never opened here. One that 0.1.0 saved has no type, and is a PDF.
+ * While there is no file, the children stand in its place.
+ */
+export function FileView({ file, children }: { file?: Blob; children?: ReactNode }): ReactNode {
+  if (!file) return <Sheet>{children}</Sheet>;
   const [type = ''] = file.type.split(';');
   if (!type || type === PDF) return <PdfView file={file} />;
   return (

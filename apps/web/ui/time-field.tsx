@@ -2,7 +2,7 @@ import type { ReactNode } from 'react';
 import { instantAt } from '../../../protocol/local-time';
 import { useNow } from '../api/clock';
 import { relativeTime } from '../words/format';
-import { Field, Select } from './field';
+import { InputField, Select } from './field';
 
 export interface LocalTime {
   local: string;
@@ -38,7 +38,7 @@ export function TimeField({ id, value, isDue, onChange }: TimeProps): ReactNode 
   const meaning = instant && `That is ${instant.slice(0, 16).replace('T', ' ')} UTC`;
   return (
     <div className="fields">
-      <Field
+      <InputField
         id={id}
         label="Not before"
         required
@@ -49,17 +49,11 @@ export function TimeField({ id, value, isDue, onChange }: TimeProps): ReactNode 
             : undefined
         }
         error={'problem' in read && (value.local || isDue) ? `This time ${read.problem}.` : undefined}
-      >
-        {(control) => (
-          <input
-            {...control}
-            type="datetime-local"
-            max="2999-12-31T23:59"
-            value={value.local}
-            onChange={({ target }) => onChange({ ...value, local: target.value })}
-          />
-        )}
-      </Field>
+        type="datetime-local"
+        max="2999-12-31T23:59"
+        value={value.local}
+        onChange={({ target }) => onChange({ ...value, local: target.value })}
+      />
       <Select
         label="Time zone"
         value={value.zone}
