@@ -3,7 +3,7 @@ import { Link, Route, Switch } from 'wouter';
 import type { Session } from '../../protocol/api';
 import { ActionToasts } from './actions/action-toasts';
 import { queryClient } from './api/queries';
-import { SessionContext, sessionState } from './api/session';
+import { SessionContext, sessionState, useSession } from './api/session';
 import { BatchPage } from './batches/batch-page';
 import { BatchesPage } from './batches/batches-page';
 import { UploadPage } from './batches/upload-page';
@@ -18,7 +18,6 @@ import { QueuePage } from './review/queue-page';
 import { SendPage } from './send/send-page';
 import { Announcer } from './shell/announcer';
 import { CrashGuard } from './shell/crash-guard';
-import { useFocusRescue } from './shell/focus';
 import { LostEntries } from './shell/lost-entries';
 import { SignIn } from './shell/sign-in';
 import { TopBar } from './shell/top-bar';
@@ -26,15 +25,20 @@ import { SandboxPage } from './trial/sandbox-page';
 import { Loading } from './ui/loaded';
 import { Page } from './ui/page';
 
+const NotASender = (): ReactNode => (
+  <Page narrow title="You cannot send documents" lead="That needs a token with the role sender." />
+);
+
 function Pages(): ReactNode {
+  const isSender = useSession().roles.includes('sender');
   return (
     <Switch>
       <Route path="/" component={ListPage} />
-      <Route path="/send" component={SendPage} />
+      <Route path="/send" component={isSender ? SendPage : NotASender} />
       <Route path="/operations/*" component={OperationPage} />
       <Route path="/deliveries/:id">{({ id }) => <DeliveryPage key={id} id={id} />}</Route>
       <Route path="/batches" component={BatchesPage} />
-      <Route path="/batches/new" component={UploadPage} />
+      <Route path="/batches/new" component={isSender ? UploadPage : NotASender} />
       <Route path="/batches/show" component={BatchPage} />
       <Route path="/review" component={QueuePage} />
       <Route path="/figures" component={FiguresPage} />
@@ -67,7 +71,7 @@ function SignedIn({ session }: { session: Session }): ReactNode {
 
 export function App(): ReactNode {
   const state = useCell(sessionState);
-  useFocusRescue();
+
   return (
     <>
       {state.is === 'signed-in' ? (

@@ -8,8 +8,10 @@ import { guardAddresses } from './api/address';
 import { queryClient } from './api/queries';
 import { openSession } from './api/session';
 import { App } from './app';
+import { rescueLostFocus } from './shell/focus';
 
 guardAddresses();
+rescueLostFocus();
 void openSession();
 // A link that differs only in its fragment does not load the page again.
 addEventListener('hashchange', () => location.hash.startsWith('#token=') && void openSession());

@@ -91,7 +91,7 @@ function Refusals({ entries }: { entries: ActionEntry[] }): ReactNode {
 async function takeBack(entries: ActionEntry[]): Promise<void> {
   const results = await Promise.all(entries.map(({ key }) => takeBackAction(key)));
   announce(
-    results.every((result) => result === 'taken-back')
+    results.every(Boolean)
       ? 'Taken back before it was sent.'
       : 'Too late to take back: it may have been sent.',
   );

@@ -14,10 +14,8 @@ export function useSaveActions(): { save(orders: ActionOrder[]): Promise<boolean
 
   async function save(orders: ActionOrder[]): Promise<boolean> {
     const troubles = await saveActions(id, orders, keyWindowMs).then(
-      (outcomes) =>
-        outcomes
-          .filter(({ is }) => is === 'other-waiting')
-          .map(({ entry }) => `Nothing new was saved for ${entry.title}: ${waitsInOutbox(entry)}`),
+      (waiting) =>
+        waiting.map((entry) => `Nothing new was saved for ${entry.title}: ${waitsInOutbox(entry)}`),
       () => [
         'Nothing was sent, since this browser could not save it first. Allow this site to store data, or free some space.',
       ],

@@ -1,4 +1,4 @@
-import { queryOptions } from '@tanstack/react-query';
+import { keepPreviousData, queryOptions } from '@tanstack/react-query';
 import { messageSchema, warningsSchema } from '../../../protocol/api';
 import { SECOND } from '../../../protocol/duration';
 import { inFile, type Message } from '../../../protocol/files';
@@ -6,12 +6,13 @@ import type { Problem } from '../../../protocol/problems';
 import { readFile } from '../outbox/files';
 import type { SavedRequest } from '../outbox/records';
 import { fetchBlob, fetchJson, problemIn } from './http';
-import { queryClient } from './queries';
+import { fetchFile, queryClient } from './queries';
 import { currentCaller } from './session';
 
 /** A request waits this long for a preview's findings. The gateway checks its data again in any case. */
 const CHECK_WAIT_MS = 5 * SECOND;
-const CACHING = { staleTime: 30 * SECOND, gcTime: 5 * SECOND };
+/** The last preview stays until the next has come. */
+const CACHING = { staleTime: 30 * SECOND, gcTime: 5 * SECOND, placeholderData: keepPreviousData };
 const REFUSALS = ['invalid', 'cannot-render', 'too-large', 'not-found', 'document-damaged'];
 
 type Source = SavedRequest['document'];
@@ -26,7 +27,7 @@ const callFor = ({ template, data }: Source) =>
 /** A document that a template makes, or that an earlier delivery has. */
 export const fetchDocument = (source: Source, signal?: AbortSignal): Promise<Blob> =>
   source.from
-    ? fetchBlob(`deliveries/${source.from}/document`, { caller: currentCaller(), signal })
+    ? fetchFile(`deliveries/${source.from}/document`, signal)
     : fetchBlob('previews', { ...callFor(source), signal });
 
 function refusalIn(error: unknown): Problem[] {

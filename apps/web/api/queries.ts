@@ -1,5 +1,6 @@
 import {
   keepPreviousData,
+  MutationCache,
   QueryCache,
   QueryClient,
   type UseQueryOptions,
@@ -18,7 +19,7 @@ import { MINUTE, SECOND } from '../../../protocol/duration';
 import { evidenceSchema } from '../../../protocol/evidence';
 import { holdOn, isOpen, needsPerson } from '../../../protocol/states';
 import { type Status, statusSchema } from '../../../protocol/status';
-import { fetchJson } from './http';
+import { type Call, fetchBlob, fetchJson, problemIn } from './http';
 import { currentCaller, noticeSignOut } from './session';
 
 export type Evidence = z.output<typeof evidenceSchema>;
@@ -28,9 +29,11 @@ export const POLL_MS = { moving: SECOND, waiting: 3 * SECOND, resting: 10 * SECO
 
 export const queryClient = new QueryClient({
   queryCache: new QueryCache({ onError: noticeSignOut }),
+  mutationCache: new MutationCache({ onError: noticeSignOut }),
+  // A laptop with no network still reaches a gateway on itself.
   defaultOptions: {
+    mutations: { networkMode: 'always' },
     queries: {
-      // A laptop with no network still reaches a gateway on itself.
       networkMode: 'always',
       refetchOnReconnect: true,
       retry: false,
@@ -39,42 +42,54 @@ export const queryClient = new QueryClient({
   },
 });
 
-/** A query function that reads as whoever is signed in. */
-export const reading =
-  <Schema extends z.ZodType>(schema: Schema, path: string) =>
-  ({ signal }: { signal: AbortSignal }): Promise<z.output<Schema>> =>
-    fetchJson(schema, path, { signal, caller: currentCaller() });
+/** Reads as whoever is signed in. The key begins with the route, so that all of its queries can be refreshed at once. */
+export const jsonQuery = <Data>(schema: z.ZodType<Data>, path: string): UseQueryOptions<Data> => ({
+  queryKey: path.split('?'),
+  queryFn: ({ signal }) => fetchJson(schema, path, { signal, caller: currentCaller() }),
+});
+
+export const useJson = <Data>(
+  schema: z.ZodType<Data>,
+  path: string,
+  options: Partial<UseQueryOptions<Data>>,
+): UseQueryResult<Data> => useQuery({ ...jsonQuery(schema, path), ...options });
+
+export const fetchFile = (path: string, signal?: AbortSignal): Promise<Blob> =>
+  fetchBlob(path, { signal, caller: currentCaller() });
 
 export const useCapabilities = (): UseQueryResult<Capabilities> =>
-  useQuery({
-    queryKey: ['capabilities'],
-    queryFn: reading(capabilitiesSchema, 'capabilities'),
-    staleTime: MINUTE,
-  });
+  useJson(capabilitiesSchema, 'capabilities', { staleTime: MINUTE });
 
 export const useDestination = (name: string): DestinationInfo | undefined =>
   useCapabilities().data?.destinations.find((destination) => destination.name === name);
 
-export function paceOf(status: Status | undefined): number {
+function choosePollMs(status: Status | undefined): number {
   if (!status || needsPerson(status.state) || holdOn(status)) return POLL_MS.waiting;
   return isOpen(status.state) ? POLL_MS.moving : POLL_MS.resting;
 }
 
-export const statusKey = (workflowId: string): string[] => ['status', workflowId];
+export const statusQuery = (workflowId: string): UseQueryOptions<Status> =>
+  jsonQuery(statusSchema, `deliveries/${encodeURIComponent(workflowId)}`);
 
-export const statusQuery = (workflowId: string): UseQueryOptions<Status> => ({
-  queryKey: statusKey(workflowId),
-  queryFn: reading(statusSchema, `deliveries/${encodeURIComponent(workflowId)}`),
-});
+/** Null only when Temporal itself said that the key has no record. */
+export async function findByKey(key: string, call: Call): Promise<Status | null> {
+  try {
+    const status = await fetchJson(statusSchema, `operations/${encodeURIComponent(key)}`, call);
+    // A run with no digest recorded nothing, and left the key free.
+    return status.digest ? status : null;
+  } catch (error) {
+    if (problemIn(error, 'not-found')) return null;
+    throw error;
+  }
+}
 
 export const useStatus = (workflowId: string): UseQueryResult<Status> =>
-  useQuery({ ...statusQuery(workflowId), refetchInterval: ({ state }) => paceOf(state.data) });
+  useQuery({ ...statusQuery(workflowId), refetchInterval: ({ state }) => choosePollMs(state.data) });
 
 /** The trail changes only with the revision, so it is not polled. */
 export const useEvidence = ({ workflowId, revision, state, digest }: Status): UseQueryResult<Evidence> =>
-  useQuery({
+  useJson(evidenceSchema, `deliveries/${workflowId}/evidence`, {
     queryKey: ['evidence', workflowId, revision, state],
-    queryFn: reading(evidenceSchema, `deliveries/${workflowId}/evidence`),
     enabled: digest !== '' && state !== 'recorded' && state !== 'erased',
     placeholderData: state === 'erased' ? undefined : keepPreviousData,
   });
@@ -85,16 +100,12 @@ export function useDeliveries(
 ): UseQueryResult<DeliveryPage> {
   const query = new URLSearchParams(
     Object.entries(filter).flatMap(([name, value]) => (value ? [[name, value]] : [])),
-  ).toString();
-  return useQuery({
-    queryKey: ['deliveries', query],
-    queryFn: reading(pageSchema, `deliveries?${query}`),
-    refetchInterval,
-  });
+  );
+  return useJson(pageSchema, `deliveries?${query}`, { refetchInterval });
 }
 
 /** After this browser has changed a delivery. */
 export async function refreshDelivery(workflowId: string): Promise<void> {
   void queryClient.invalidateQueries({ queryKey: ['deliveries'] });
-  await queryClient.invalidateQueries({ queryKey: statusKey(workflowId) });
+  await queryClient.invalidateQueries({ queryKey: statusQuery(workflowId).queryKey });
 }

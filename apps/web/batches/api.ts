@@ -1,9 +1,9 @@
-import { type UseQueryResult, useQuery } from '@tanstack/react-query';
+import type { UseQueryOptions } from '@tanstack/react-query';
 import type { z } from 'zod';
 import { type BatchStatus, batchStatusSchema } from '../../../protocol/batch';
 import { MINUTE } from '../../../protocol/duration';
 import { type Call, fetchJson, GatewayProblem, troubleOf } from '../api/http';
-import { POLL_MS, reading } from '../api/queries';
+import { jsonQuery, POLL_MS } from '../api/queries';
 import { currentCaller } from '../api/session';
 
 /** The gateway gives a sheet four minutes. */
@@ -11,12 +11,10 @@ const SHEET_TIMEOUT_MS = 5 * MINUTE;
 
 export const apiPath = (name: string, rest = ''): string => `batches/${encodeURIComponent(name)}${rest}`;
 
-export const useBatch = (name: string): UseQueryResult<BatchStatus> =>
-  useQuery<BatchStatus>({
-    queryKey: ['batch', name],
-    queryFn: reading(batchStatusSchema, apiPath(name)),
-    refetchInterval: ({ state }) => (state.data?.state === 'sending' ? POLL_MS.moving : POLL_MS.waiting),
-  });
+export const batchQuery = (name: string): UseQueryOptions<BatchStatus> => ({
+  ...jsonQuery(batchStatusSchema, apiPath(name)),
+  refetchInterval: ({ state }) => (state.data?.state === 'sending' ? POLL_MS.moving : POLL_MS.waiting),
+});
 
 export type SheetFields = Record<string, string | File | undefined>;
 

@@ -1,6 +1,6 @@
 // A batch's actions. They pass the outbox by: a pause or a resumption that arrived an hour late would do harm.
 
-import { type UseQueryResult, useMutation, useQuery } from '@tanstack/react-query';
+import { type UseQueryResult, useMutation } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useState } from 'react';
 import { MAX_NOTE_CHARACTERS, verdictSchema } from '../../../protocol/action';
 import type { Session } from '../../../protocol/api';
@@ -13,8 +13,8 @@ import { changesText } from '../../../protocol/words/approvals';
 import { BATCH_ACTION_WORDS } from '../../../protocol/words/batches';
 import { now } from '../api/clock';
 import { fetchJson } from '../api/http';
-import { queryClient, reading } from '../api/queries';
-import { currentCaller, noticeSignOut, useSession } from '../api/session';
+import { queryClient, useJson } from '../api/queries';
+import { currentCaller, useSession } from '../api/session';
 import { randomId } from '../outbox/records';
 import { announce } from '../shell/announcer';
 import { NotedButton } from '../ui/buttons';
@@ -24,7 +24,7 @@ import { Loaded } from '../ui/loaded';
 import { Alert } from '../ui/notice';
 import { blankTime, instantOf, TimeField } from '../ui/time-field';
 import { counted, number } from '../words/format';
-import { apiPath, failureText, isRefusal } from './api';
+import { apiPath, batchQuery, failureText, isRefusal } from './api';
 import { Warnings } from './findings';
 import { PlanTally } from './tally';
 
@@ -54,31 +54,30 @@ async function send(name: string, key: string, body: { action: Choice; digest?: 
   if (status !== 'applied' && status !== 'already-applied') throw new NotApplied(reason);
 }
 
-/** The same request keeps its key until it is applied, so pressing again after a lost reply does it once. */
-function useBatchAction(
-  name: string,
-  onDone?: () => void,
-): {
+interface BatchAction {
   act(body: { action: Choice } & Record<string, unknown>): void;
   isPending: boolean;
   failure: ReactNode;
   reset(): void;
-} {
+}
+
+/** The same request keeps its key until it is applied, so pressing again after a lost reply does it once. */
+function useBatchAction(name: string, onDone?: () => void): BatchAction {
   const [keys] = useState(() => new Map<string, string>());
   const { mutate, isPending, error, reset } = useMutation({
-    networkMode: 'always',
     async mutationFn(body: { action: Choice }): Promise<void> {
       // A second pause does no harm, and one that is taken for an earlier one would.
       const key = (body.action !== 'pause' && keys.get(JSON.stringify(body))) || randomId();
       // Only the last: after another action, an old key would be answered without being applied again.
       keys.clear();
       keys.set(JSON.stringify(body), key);
-      await send(name, key, body).finally(() => queryClient.invalidateQueries({ queryKey: ['batch', name] }));
+      await send(name, key, body).finally(() =>
+        queryClient.invalidateQueries({ queryKey: batchQuery(name).queryKey }),
+      );
       keys.clear();
       announce(`Applied: ${WORDS[body.action].label}.`);
     },
     onSuccess: onDone,
-    onError: noticeSignOut,
   });
   const isFinal = error instanceof NotApplied || isRefusal(error);
   const failure = error !== null && (
@@ -127,9 +126,7 @@ function BatchDialog({
   const [isDue, setDue] = useState(false);
   const { act, isPending, failure } = useBatchAction(seen.name, onClose);
   const { label, summary } = WORDS[action];
-  const retry = useQuery({
-    queryKey: ['retry', seen.name],
-    queryFn: reading(checkSchema, apiPath(seen.name, '/retry')),
+  const retry = useJson(checkSchema, apiPath(seen.name, '/retry'), {
     enabled: action === 'retry',
     staleTime: Number.POSITIVE_INFINITY,
     gcTime: 0,

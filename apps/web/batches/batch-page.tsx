@@ -4,9 +4,8 @@ import { Link, useSearchParams } from 'wouter';
 import { type BatchStatus, COUNTS } from '../../../protocol/batch';
 import { rowPageSchema } from '../../../protocol/batch-api';
 import { batchSummary, COUNT_LABELS, eventText } from '../../../protocol/words/batches';
-import { fetchBlob, problemIn } from '../api/http';
-import { reading, useCapabilities, useDeliveries } from '../api/queries';
-import { currentCaller } from '../api/session';
+import { problemIn } from '../api/http';
+import { fetchFile, useCapabilities, useDeliveries, useJson } from '../api/queries';
 import { Trail } from '../delivery/trail';
 import { DeliveryList } from '../list/rows';
 import { useAnnouncement } from '../shell/announcer';
@@ -18,7 +17,7 @@ import { Loaded, Loading, OutOfDate, useLastError } from '../ui/loaded';
 import { Page } from '../ui/page';
 import { exactTime, number } from '../words/format';
 import { batchLook } from '../words/states';
-import { apiPath, useBatch } from './api';
+import { apiPath, batchQuery } from './api';
 import { BatchActions } from './batch-actions';
 import { Warnings } from './findings';
 import { RowPreview } from './row-preview';
@@ -80,9 +79,8 @@ function Troubles({ batch: { name, since } }: { batch: BatchStatus }): ReactNode
 
 function StoredRows({ batch: { name, digest, total } }: { batch: BatchStatus }): ReactNode {
   const [from, setFrom] = useState(0);
-  const query = useQuery({
+  const query = useJson(rowPageSchema, apiPath(name, `/rows?from=${from}`), {
     queryKey: ['batch rows', name, digest, total, from],
-    queryFn: reading(rowPageSchema, apiPath(name, `/rows?from=${from}`)),
     placeholderData: keepPreviousData,
     gcTime: 0,
   });
@@ -97,9 +95,7 @@ function StoredRows({ batch: { name, digest, total } }: { batch: BatchStatus }):
             page={page}
             from={from}
             onTurn={setFrom}
-            render={({ position }, signal) =>
-              fetchBlob(apiPath(name, `/rows/${position}/document`), { signal, caller: currentCaller() })
-            }
+            render={({ position }, signal) => fetchFile(apiPath(name, `/rows/${position}/document`), signal)}
             pathOfFile={({ position }, file) => apiPath(name, `/rows/${position}/files/${file}`)}
           />
         </>
@@ -137,7 +133,7 @@ function Batch({ batch, error }: { batch: BatchStatus; error: Error | null }): R
 
 export function BatchPage(): ReactNode {
   const name = useSearchParams()[0].get('name') ?? '';
-  const query = useBatch(name);
+  const query = useQuery(batchQuery(name));
   const error = useLastError(query);
   if (problemIn(error, 'not-found', 'invalid'))
     return (

@@ -1,10 +1,9 @@
-import { useQuery } from '@tanstack/react-query';
 import { Layers, Plus } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { BatchStatus } from '../../../protocol/batch';
 import { batchListSchema } from '../../../protocol/batch-api';
-import { POLL_MS, reading } from '../api/queries';
+import { POLL_MS, useJson } from '../api/queries';
 import { useSession } from '../api/session';
 import { batchPath } from '../paths';
 import { Badge } from '../ui/badge';
@@ -40,11 +39,7 @@ function BatchRow({ batch }: { batch: BatchStatus }): ReactNode {
 }
 
 export function BatchesPage(): ReactNode {
-  const query = useQuery({
-    queryKey: ['batches'],
-    queryFn: reading(batchListSchema, 'batches'),
-    refetchInterval: POLL_MS.resting,
-  });
+  const query = useJson(batchListSchema, 'batches', { refetchInterval: POLL_MS.resting });
   const create = useSession().roles.includes('sender') && (
     <Link className="button primary" href="/batches/new">
       <Plus /> New batch

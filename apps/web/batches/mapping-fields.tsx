@@ -200,17 +200,14 @@ export function DestinationMapping(props: MappingProps): ReactNode {
     ...steps.map(({ destination }) => String(destination)),
   ]);
   function tick(name: string, on: boolean): void {
-    if (!on)
-      unticked.set(
-        name,
-        steps.filter(({ destination }) => destination === name),
-      );
-    const deliveries = on
-      ? [...steps, ...(unticked.get(name) ?? [{ destination: name }])]
-      : steps.filter(({ destination }) => destination !== name);
-    onChange(
-      on ? guessStep({ ...spec, deliveries }, steps.length, columns, capabilities) : { ...spec, deliveries },
-    );
+    const own = steps.filter(({ destination }) => destination === name);
+    if (on) {
+      const deliveries = [...steps, ...(unticked.get(name) ?? [{ destination: name }])];
+      onChange(guessStep({ ...spec, deliveries }, steps.length, columns, capabilities));
+    } else {
+      unticked.set(name, own);
+      onChange({ ...spec, deliveries: steps.filter((step) => !own.includes(step)) });
+    }
   }
   return (
     <Card title="Destinations">

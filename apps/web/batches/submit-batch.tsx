@@ -7,7 +7,6 @@ import { Link, useLocation } from 'wouter';
 import type { PlanSummary } from '../../../protocol/batch';
 import { addedSchema } from '../../../protocol/batch-api';
 import { queryClient } from '../api/queries';
-import { noticeSignOut } from '../api/session';
 import { randomId } from '../outbox/records';
 import { batchPath } from '../paths';
 import { HoldFields, type Holds } from '../send/hold-fields';
@@ -18,7 +17,7 @@ import { Choice } from '../ui/field';
 import { Alert, Notice } from '../ui/notice';
 import { instantOf } from '../ui/time-field';
 import { counted } from '../words/format';
-import { failureText, isRefusal, postSheet, type SheetFields } from './api';
+import { batchQuery, failureText, isRefusal, postSheet, type SheetFields } from './api';
 import { toSend } from './tally';
 
 /** A lost reply is asked for again this often, under the same key, before the person is told. */
@@ -57,14 +56,12 @@ export function SubmitBatch({ fields, name, plan, isStopped, choices, onChoose }
     notBefore: instantOf(choices.schedule),
   };
   const { mutate, isPending, error, data } = useMutation({
-    networkMode: 'always',
     retry: (failures, failure) => failures < REPEATS && !isRefusal(failure),
     mutationFn(sent: SheetFields) {
       const key = keys.get(JSON.stringify(sent)) ?? randomId();
       keys.set(JSON.stringify(sent), key);
       return postSheet(addedSchema, 'batches', sent, { key });
     },
-    onError: noticeSignOut,
   });
   if (!plan && !isPending && !error) return null;
 
@@ -75,7 +72,7 @@ export function SubmitBatch({ fields, name, plan, isStopped, choices, onChoose }
     mutate(request, {
       onSuccess({ status, batch }) {
         if (status === 'nothing-to-add') return;
-        queryClient.setQueryData(['batch', batch.name], batch);
+        queryClient.setQueryData(batchQuery(batch.name).queryKey, batch);
         announce(status === 'added' ? 'The batch is recorded.' : 'The batch has these rows already.');
         navigate(batchPath(batch.name));
       },

@@ -3,7 +3,6 @@ import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import { type Columns, columnsSchema, MAX_SHEET_BYTES } from '../../../protocol/batch-api';
 import { useCapabilities } from '../api/queries';
-import { useSession } from '../api/session';
 import { randomId } from '../outbox/records';
 import { Card } from '../ui/card';
 import { InputField, Select } from '../ui/field';
@@ -51,7 +50,7 @@ function describeReading({ columns }: Columns): string | undefined {
   return telling.length ? `Check that this reads right: ${telling.join(' · ')}` : undefined;
 }
 
-function Upload(): ReactNode {
+export function UploadPage(): ReactNode {
   const capabilities = useCapabilities();
   const [chosen, setChosen] = useState<ChosenSheet>();
   // These outlast the file, or choosing a corrected one would quietly drop a hold.
@@ -156,14 +155,5 @@ function Upload(): ReactNode {
         </Loaded>
       )}
     </Page>
-  );
-}
-
-export function UploadPage(): ReactNode {
-  const isSender = useSession().roles.includes('sender');
-  return isSender ? (
-    <Upload />
-  ) : (
-    <Page narrow title="You cannot send documents" lead="That needs a token with the role sender." />
   );
 }

@@ -3,9 +3,8 @@ import { Download, ExternalLink, FileClock, FileX } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Status } from '../../../protocol/status';
-import { fetchBlob, problemIn } from '../api/http';
-import { type Evidence, useCapabilities } from '../api/queries';
-import { currentCaller } from '../api/session';
+import { problemIn } from '../api/http';
+import { type Evidence, fetchFile, useCapabilities } from '../api/queries';
 import { RequestData } from '../operation/saved-request';
 import { batchPath } from '../paths';
 import { DownloadLink } from '../ui/buttons';
@@ -31,7 +30,7 @@ export function DocumentCard({
   const shown = readable < 0 ? path : `deliveries/${workflowId}/files/${readable + 1}`;
   const query = useQuery({
     queryKey: ['document', shown, artifact?.digest],
-    queryFn: ({ signal }) => fetchBlob(shown, { signal, caller: currentCaller() }),
+    queryFn: ({ signal }) => fetchFile(shown, signal),
     enabled: Boolean(artifact),
     staleTime: Number.POSITIVE_INFINITY,
     gcTime: 0,

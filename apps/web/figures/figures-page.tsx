@@ -1,10 +1,9 @@
-import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { Link, useSearchParams } from 'wouter';
 import { type Figures, figuresSchema } from '../../../protocol/api';
 import { MINUTE } from '../../../protocol/duration';
 import { LABELS, type SummaryKind } from '../../../protocol/words/summary';
-import { reading } from '../api/queries';
+import { useJson } from '../api/queries';
 import { Ago, Time } from '../ui/facts';
 import { Select } from '../ui/field';
 import { Loaded } from '../ui/loaded';
@@ -128,11 +127,7 @@ function FiguresView({ figures }: { figures: Figures }): ReactNode {
 export function FiguresPage(): ReactNode {
   const [params, setParams] = useSearchParams();
   const period = PERIODS.find(([value]) => value === params.get('period'))?.[0] ?? '7d';
-  const query = useQuery({
-    queryKey: ['figures', period],
-    queryFn: reading(figuresSchema, `figures?period=${period}`),
-    refetchInterval: MINUTE / 2,
-  });
+  const query = useJson(figuresSchema, `figures?period=${period}`, { refetchInterval: MINUTE / 2 });
   return (
     <Page
       title="Figures"

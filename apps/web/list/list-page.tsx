@@ -3,6 +3,7 @@ import { type ReactNode, type SubmitEvent, useState } from 'react';
 import { Link } from 'wouter';
 import { MAX_SEARCH_CHARACTERS } from '../../../protocol/search';
 import { WORKFLOW_STATES } from '../../../protocol/states';
+import { labelOf } from '../../../protocol/words/summary';
 import { POLL_MS, useCapabilities, useDeliveries } from '../api/queries';
 import { useEntries } from '../outbox/outbox';
 import { Button } from '../ui/buttons';
@@ -10,7 +11,6 @@ import { DayField } from '../ui/day-field';
 import { TextField } from '../ui/field';
 import { Page } from '../ui/page';
 import { number } from '../words/format';
-import { WORKFLOW_LOOKS } from '../words/states';
 import { ExportDialog } from './export-dialog';
 import { type Filter, Filters, useFilter } from './filters';
 import { instantsOf, orderError } from './period';
@@ -19,7 +19,7 @@ import { OutboxRow } from './rows';
 
 const STATES: [string, string][] = [
   ['', 'Any'],
-  ...WORKFLOW_STATES.map((state): [string, string] => [state, WORKFLOW_LOOKS[state].label]),
+  ...WORKFLOW_STATES.map((state): [string, string] => [state, labelOf(state)]),
 ];
 
 function SearchBox({ hasIndex }: { hasIndex: boolean }): ReactNode {

@@ -6,8 +6,9 @@ import { Link } from 'wouter';
 import type { DeliveryPage } from '../../../protocol/api';
 import { WORKFLOW_ID } from '../../../protocol/identity';
 import { type Status, statusSchema } from '../../../protocol/status';
-import { problemIn, troubleOf } from '../api/http';
-import { reading } from '../api/queries';
+import { fetchJson, problemIn, troubleOf } from '../api/http';
+import { findByKey } from '../api/queries';
+import { currentCaller } from '../api/session';
 import { searchPath } from '../paths';
 import { useAnnouncement } from '../shell/announcer';
 import { EmptyCard } from '../ui/card';
@@ -21,18 +22,16 @@ const NO_PROOF = 'It may have been sent all the same.';
 const NO_MATCH = 'No match for';
 
 /** A key or a workflow ID needs no index, and also finds what has been erased. */
-async function findNamed(text: string, context: { signal: AbortSignal }): Promise<Status | null> {
-  const byKey = `operations/${encodeURIComponent(text)}`;
-  for (const path of WORKFLOW_ID.test(text) ? [`deliveries/${text}`, byKey] : [byKey]) {
-    const status = await reading(
-      statusSchema,
-      path,
-    )(context).catch((error: unknown) => {
-      if (!problemIn(error, 'not-found', 'no-route', 'invalid')) throw error;
-    });
-    if (status?.digest) return status;
+async function findNamed(text: string, signal: AbortSignal): Promise<Status | null> {
+  const call = { signal, caller: currentCaller() };
+  function passOver(error: unknown): null {
+    if (problemIn(error, 'not-found', 'no-route', 'invalid')) return null;
+    throw error;
   }
-  return null;
+  const byId = WORKFLOW_ID.test(text)
+    ? await fetchJson(statusSchema, `deliveries/${text}`, call).catch(passOver)
+    : null;
+  return byId?.digest ? byId : findByKey(text, call).catch(passOver);
 }
 
 const isNarrowed = ({ q, ...others }: Filter): boolean => Object.values(others).some(Boolean);
@@ -128,7 +127,7 @@ export function Results({ query, filter, localKeys }: ResultsProps): ReactNode {
   const asksByName = q !== '' && !found.length && Boolean(page || error);
   const lookUp = useQuery({
     queryKey: ['named', q],
-    queryFn: (context) => findNamed(q, context),
+    queryFn: ({ signal }) => findNamed(q, signal),
     enabled: asksByName,
     gcTime: 0,
   });

@@ -1,30 +1,43 @@
 import { useQuery } from '@tanstack/react-query';
-import { type Status, statusSchema } from '../../../protocol/status';
-import { problemIn } from '../api/http';
-import { POLL_MS, queryClient, reading, statusKey } from '../api/queries';
+import { SearchX } from 'lucide-react';
+import type { Status } from '../../../protocol/status';
+import { problemIn, troubleOf } from '../api/http';
+import { findByKey, POLL_MS, queryClient, statusQuery } from '../api/queries';
+import { currentCaller } from '../api/session';
 import { useEntries } from '../outbox/outbox';
+import { usePhases } from '../outbox/phase';
 import { isPending, type RequestEntry } from '../outbox/records';
 import { useLastError } from '../ui/loaded';
+import { PHASES, RECORDED, type Wording } from '../words/phases';
 
-export interface Operation {
+interface Operation {
   /** This browser's record, until the receipt comes. */
   entry?: RequestEntry;
-  hasReceipt: boolean;
+
   /** The server's record. It is null when Temporal has said that there is none. */
   status?: Status | null;
-  error: Error | null;
+  wording: Wording;
 }
 
-async function lookUp(key: string, context: { signal: AbortSignal }): Promise<Status | null> {
-  try {
-    const status = await reading(statusSchema, `operations/${encodeURIComponent(key)}`)(context);
-    if (!status.digest) return null;
-    queryClient.setQueryData(statusKey(status.workflowId), status);
-    return status;
-  } catch (error) {
-    if (problemIn(error, 'not-found')) return null;
-    throw error;
-  }
+const NO_RECORD: Wording = {
+  label: 'No record',
+  tone: 'neutral',
+  icon: SearchX,
+  heading: 'Nothing is on record under this key',
+  lead: 'It may still be in the outbox of the browser that made it, or its record may have been erased. This page keeps looking.',
+};
+
+async function lookUp(key: string, signal: AbortSignal): Promise<Status | null> {
+  const status = await findByKey(key, { signal, caller: currentCaller() });
+  if (status) queryClient.setQueryData(statusQuery(status.workflowId).queryKey, status);
+  return status;
+}
+
+function describeLookUp(status: Operation['status'], error: Error | null, hasReceipt: boolean): Wording {
+  if (status === null || problemIn(error, 'invalid')) return NO_RECORD;
+  if (status || hasReceipt) return RECORDED;
+  const lead = error ? `${troubleOf(error)} This page keeps trying.` : 'Looking its key up.';
+  return { ...PHASES.checking, lead };
 }
 
 /** All that is known under a key. While the sender has the request, it does the asking. */
@@ -33,11 +46,14 @@ export function useOperation(key: string): Operation {
   const hasReceipt = stored?.kind === 'receipt';
   const query = useQuery({
     queryKey: ['operation', key, hasReceipt],
-    queryFn: (context) => lookUp(key, context),
+    queryFn: ({ signal }) => lookUp(key, signal),
     enabled: !(stored && isPending(stored)),
     refetchInterval: ({ state }) => !state.data && POLL_MS.waiting,
     gcTime: 0,
   });
   const error = useLastError(query);
-  return { entry: stored?.kind === 'request' ? stored : undefined, hasReceipt, status: query.data, error };
+  const phaseOf = usePhases();
+  const entry = stored?.kind === 'request' ? stored : undefined;
+  const wording = entry ? PHASES[phaseOf(entry)] : describeLookUp(query.data, error, hasReceipt);
+  return { entry, status: query.data, wording };
 }

@@ -30,24 +30,19 @@ export const originalOf = ({ id, copyOf }: Form): string => copyOf ?? id;
 export const isRefused = (entry: Entry | undefined): entry is RequestEntry =>
   entry?.kind === 'request' && entry.ending?.is === 'refused';
 
+async function loadForms(): Promise<Form[]> {
+  const records = await (await database()).getAll('forms');
+  const opened = records.map((record) => openRecord(record));
+  return readable(formSchema, opened);
+}
+
 /** The person's forms, read again at each change of the outbox. Nothing until the first read. */
 export function useForms(): Form[] | undefined {
   const { entries } = useCell(outbox);
   const [forms, setForms] = useState<Form[]>();
   // biome-ignore lint/correctness/useExhaustiveDependencies: a change of the outbox is the reason to read again
   useEffect(() => {
-    database()
-      .then((opened) => opened.getAll('forms'))
-      .then(
-        (records) =>
-          setForms(
-            readable(
-              formSchema,
-              records.map((record) => openRecord(record)),
-            ),
-          ),
-        () => setForms([]),
-      );
+    loadForms().then(setForms, () => setForms([]));
   }, [entries]);
   return forms;
 }

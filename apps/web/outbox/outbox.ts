@@ -149,55 +149,42 @@ export const waitingAction = (entries: Entry[], order: ActionOrder): ActionEntry
           ![entry, order].some(({ action }) => NOT_DECISIONS.includes(action.action))),
     );
 
-export interface SaveOutcome {
-  /**
-   * `duplicate`: this very action is already waiting, from a double click or another tab.
-   * `other-waiting`: a different one is, or this one in other words. Tell the person, and keep what they typed.
-   */
-  is: 'saved' | 'duplicate' | 'other-waiting';
-  /** The entry that was saved, or else the one that is waiting. */
-  entry: ActionEntry;
-}
-
-/** Saves each under its own key, and returns an outcome for each, in order. */
+/**
+ * Saves each under its own key. Returns the waiting entries that kept one out: another decision, or the same in other
+ * words. An order that is itself waiting, from a double click or another tab, counts as saved.
+ */
 export const saveActions = (
   caller: string,
   orders: ActionOrder[],
   keyWindowMs: number,
-): Promise<SaveOutcome[]> =>
+): Promise<ActionEntry[]> =>
   changeOutbox(async (writing) => {
     const store = writing.objectStore('outbox');
     const entries = readable(entrySchema, await store.getAll());
-    const outcomes: SaveOutcome[] = [];
+    const obstacles: ActionEntry[] = [];
     for (const order of orders) {
       const waiting = waitingAction(entries, order);
       if (waiting) {
-        const isDuplicate = hashKey([waiting.action]) === hashKey([order.action]);
-        outcomes.push({ is: isDuplicate ? 'duplicate' : 'other-waiting', entry: waiting });
+        if (hashKey([waiting.action]) !== hashKey([order.action])) obstacles.push(waiting);
         continue;
       }
       const entry: ActionEntry = { kind: 'action', ...newEntry(caller, randomId(), keyWindowMs), ...order };
       await store.put(entry);
       entries.push(entry);
-      outcomes.push({ is: 'saved', entry });
     }
-    return outcomes;
+    return obstacles;
   });
 
 /** A try is counted on disk before it is sent, by whichever tab. */
 export const isUnsent = (entry: QueuedEntry): boolean => entry.tries === 0;
 
-/**
- * Removes an action that no tab has begun to send. With `may-be-sent` it stays until the gateway answers.
- * With `not-found`, another tab has taken it back, or has dismissed its answer.
- */
-export const takeBackAction = (key: string): Promise<'taken-back' | 'may-be-sent' | 'not-found'> =>
+/** Removes an action that no tab has begun to send. False if it may have been sent, or another tab has removed it. */
+export const takeBackAction = (key: string): Promise<boolean> =>
   changeOutbox(async (writing) => {
     const stored = await readEntry(writing, key);
-    if (stored?.kind !== 'action') return 'not-found';
-    if (!isUnsent(stored)) return 'may-be-sent';
+    if (stored?.kind !== 'action' || !isUnsent(stored)) return false;
     await writing.objectStore('outbox').delete(key);
-    return 'taken-back';
+    return true;
   });
 
 /** A pending entry stays: it may have been recorded, and only its key can tell. */

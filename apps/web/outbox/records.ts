@@ -1,5 +1,7 @@
 // What the browser keeps in IndexedDB, once it is unsealed. A later release must read these as they are: add a version, never a
 // changed meaning. They borrow no schema from the protocol, whose rules may tighten.
+
+import { bytesToHex, randomBytes } from '@noble/ciphers/utils.js';
 import { z } from 'zod';
 import { ACTIONS } from '../../../protocol/action-table';
 
@@ -138,7 +140,4 @@ export type SavedFile = z.output<typeof fileSchema>;
 export const isPending = (entry: Entry): entry is QueuedEntry => entry.kind !== 'receipt' && !entry.ending;
 
 /** `randomUUID` exists only on HTTPS and localhost. */
-export function randomId(): string {
-  const bytes = crypto.getRandomValues(new Uint8Array(16));
-  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join('');
-}
+export const randomId = (): string => bytesToHex(randomBytes(16));

@@ -3,11 +3,10 @@ import { verdictSchema } from '../../../protocol/action';
 import { sessionSchema, submitAnswerSchema } from '../../../protocol/api';
 import { iso } from '../../../protocol/clock';
 import { fieldOfFile, filesOf } from '../../../protocol/files';
-import { statusSchema } from '../../../protocol/status';
 import { now } from '../api/clock';
 import { fetchJson, GatewayProblem, problemIn } from '../api/http';
 import { problemsInFiles } from '../api/previews';
-import { refreshDelivery } from '../api/queries';
+import { findByKey, refreshDelivery } from '../api/queries';
 import { upload } from '../api/uploads';
 import { readFile } from './files';
 import { isUnsent, saveReceipt, updateEntry } from './outbox';
@@ -34,18 +33,6 @@ async function beginTry(entry: QueuedEntry): Promise<boolean> {
     return updateEntry(entry, ({ tries }) => ({ tries: tries + 1, lastTryAt: iso(now()) }));
   await end(entry, { is: 'expired' });
   return false;
-}
-
-/** Nothing only when Temporal itself said that the key has no record. */
-async function lookUp({ key, caller }: RequestEntry): Promise<string | undefined> {
-  try {
-    const status = await fetchJson(statusSchema, `operations/${encodeURIComponent(key)}`, { caller });
-    // A run with no digest recorded nothing, and left the key free.
-    return status.digest ? status.workflowId : undefined;
-  } catch (error) {
-    if (problemIn(error, 'not-found')) return undefined;
-    throw error;
-  }
 }
 
 async function submit({ key, caller, request }: RequestEntry): Promise<string> {
@@ -75,8 +62,9 @@ async function sendRequest(entry: RequestEntry): Promise<void> {
     await end(entry, { is: 'refused', problems });
     return;
   }
-  const found = entry.tries > 0 && !entry.revised ? await lookUp(entry) : undefined;
-  const workflowId = found ?? ((await beginTry(entry)) && (await submit(entry)));
+  const found =
+    entry.tries > 0 && !entry.revised ? await findByKey(entry.key, { caller: entry.caller }) : null;
+  const workflowId = found?.workflowId ?? ((await beginTry(entry)) && (await submit(entry)));
   if (!workflowId) return;
   await saveReceipt(entry, workflowId);
   void refreshDelivery(workflowId);

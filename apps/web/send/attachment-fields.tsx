@@ -1,11 +1,10 @@
-import { useQuery } from '@tanstack/react-query';
 import { Plus, Trash2 } from 'lucide-react';
 import { type ReactNode, useContext, useState } from 'react';
 import { type Capabilities, pageSchema } from '../../../protocol/api';
 import { MAX_ATTACHMENTS } from '../../../protocol/files';
 import type { Status } from '../../../protocol/status';
 import type { Rendering } from '../api/previews';
-import { reading } from '../api/queries';
+import { useJson } from '../api/queries';
 import { OriginalLink } from '../delivery/corrections';
 import { type Draft, type DraftAttachment, randomId } from '../outbox/records';
 import { Button, IconButton } from '../ui/buttons';
@@ -30,11 +29,7 @@ function EarlierDocuments({ onAdd }: { onAdd: Add }): ReactNode {
   const [typed, setTyped] = useState('');
   const q = useSettled(typed.trim());
   const query = new URLSearchParams({ q, limit: String(MATCHES_SHOWN) });
-  const { data } = useQuery({
-    queryKey: ['deliveries', String(query)],
-    queryFn: reading(pageSchema, `deliveries?${query}`),
-    enabled: q !== '',
-  });
+  const { data } = useJson(pageSchema, `deliveries?${query}`, { enabled: q !== '' });
   const found = typed ? data?.deliveries.filter(({ artifact }) => artifact) : undefined;
   function attach({ workflowId, artifact }: Status): void {
     onAdd({ from: workflowId, filename: artifact?.filename, bytes: artifact?.bytes });

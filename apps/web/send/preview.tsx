@@ -1,4 +1,4 @@
-import { keepPreviousData, useQuery } from '@tanstack/react-query';
+import { useQuery } from '@tanstack/react-query';
 import { CloudOff, FileText, TriangleAlert } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { Problem } from '../../../protocol/problems';
@@ -29,12 +29,9 @@ interface PreviewState {
 export function usePreview(request: SavedRequest, atOnce: boolean): PreviewState {
   const [text, others] = [textOf(request.document), textOfAttachments(request)];
   const [settled, settledOthers] = [useSettled(text, atOnce), useSettled(others, atOnce)];
-  const attachments = useQuery({ ...attachmentsQuery(settledOthers), placeholderData: keepPreviousData });
-  const { data, errorUpdateCount, isPlaceholderData } = useQuery({
-    ...previewQuery(settled),
-    placeholderData: keepPreviousData,
-  });
-  const warnings = useQuery({ ...warningsQuery(settled), placeholderData: keepPreviousData }).data ?? [];
+  const attachments = useQuery(attachmentsQuery(settledOthers));
+  const { data, errorUpdateCount, isPlaceholderData } = useQuery(previewQuery(settled));
+  const warnings = useQuery(warningsQuery(settled)).data ?? [];
   const isUnreachable = errorUpdateCount > 0 && (!data || isPlaceholderData);
   return {
     rendering: isUnreachable ? 'unreachable' : (data ?? 'loading'),

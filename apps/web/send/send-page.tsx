@@ -1,14 +1,13 @@
 import { type ReactNode, useEffect, useRef } from 'react';
 import { Link, Redirect, useLocation, useSearchParams } from 'wouter';
 import { useCapabilities } from '../api/queries';
-import { useSession } from '../api/session';
 import { useForms } from '../outbox/forms';
 import { type Entry, type Form, randomId } from '../outbox/records';
 import { deliveryPath, formPath, operationPath } from '../paths';
 import { Emblem } from '../ui/badge';
 import { Loaded, Loading } from '../ui/loaded';
 import { Page } from '../ui/page';
-import { WORKFLOW_LOOKS } from '../words/states';
+import { lookOf } from '../words/states';
 import { RequestForm } from './request-form';
 import { useEditor } from './use-editor';
 
@@ -17,7 +16,7 @@ function AlreadySubmitted({ operationKey, entry }: { operationKey: string; entry
   return (
     <Page
       narrow
-      symbol={<Emblem look={WORKFLOW_LOOKS.recorded} />}
+      symbol={<Emblem look={lookOf('recorded')} />}
       title={receipt ? 'This form has already made a delivery' : 'This form has already been submitted'}
       lead="It cannot be submitted again. Another document needs a new request."
     >
@@ -74,8 +73,6 @@ export function SendPage(): ReactNode {
     navigate(formPath(to), { replace: true });
   }
 
-  if (!useSession().roles.includes('sender'))
-    return <Page narrow title="You cannot send documents" lead="That needs a token with the role sender." />;
   if (!id) return <Redirect replace href={formPath(randomId())} />;
   return <StoredForm key={shown.current.key} id={id} onMove={move} />;
 }

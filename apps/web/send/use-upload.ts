@@ -2,7 +2,7 @@ import { useMutation } from '@tanstack/react-query';
 import { isInvalidInput } from '../../../protocol/problems';
 import { checkUploadSize, mediaTypeOfUpload } from '../../../protocol/upload';
 import { GatewayProblem, troubleOf } from '../api/http';
-import { noticeSignOut, useSession } from '../api/session';
+import { useSession } from '../api/session';
 import { upload } from '../api/uploads';
 import { saveFile } from '../outbox/files';
 import { announce } from '../shell/announcer';
@@ -29,7 +29,6 @@ export function useUpload(onUploaded: (file: Uploaded) => void): {
 } {
   const caller = useSession().id;
   const { mutate, isPending, error } = useMutation({
-    networkMode: 'always',
     async mutationFn({ files, isLatest }: { files: File[]; isLatest(): boolean }): Promise<void> {
       for (const file of files) {
         checkUploadSize(file.size);
@@ -50,16 +49,11 @@ export function useUpload(onUploaded: (file: Uploaded) => void): {
     // Of one file, a slow upload must not take the place of one that was chosen after it.
     const isLatest = (): boolean => input.multiple || (input.isConnected && input.files?.[0] === files[0]);
     if (input.multiple) input.value = '';
-    mutate(
-      { files, isLatest },
-      {
-        onError(failure) {
-          input.value = '';
-          noticeSignOut(failure);
-          announce(failureText(failure));
-        },
-      },
-    );
+    function onError(failure: Error): void {
+      input.value = '';
+      announce(failureText(failure));
+    }
+    mutate({ files, isLatest }, { onError });
   }
   return { choose, isPending, failure: error ? failureText(error) : undefined };
 }

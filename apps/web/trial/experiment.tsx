@@ -1,16 +1,12 @@
-// One sandbox delivery, seen from both sides.
-import { useQuery } from '@tanstack/react-query';
 import { FileCheck, Undo2 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import { z } from 'zod';
 import { sandboxEffectSchema } from '../../../protocol/api';
 import type { Status } from '../../../protocol/status';
-import { POLL_MS, reading, useEvidence, useStatus } from '../api/queries';
+import { POLL_MS, useEvidence, useJson, useStatus } from '../api/queries';
 import { journalsOf, momentsOf, Trail } from '../delivery/trail';
-import { wordingOf } from '../operation/operation-page';
 import { useOperation } from '../operation/use-operation';
-import { usePhases } from '../outbox/phase';
 import { deliveryPath, operationPath } from '../paths';
 import { useAnnouncement } from '../shell/announcer';
 import { Badge } from '../ui/badge';
@@ -21,9 +17,7 @@ import { counted } from '../words/format';
 import { statusLook } from '../words/states';
 
 function Holdings({ status: { workflowId } }: { status: Status }): ReactNode {
-  const query = useQuery({
-    queryKey: ['sandbox-effects', workflowId],
-    queryFn: reading(z.array(sandboxEffectSchema), `deliveries/${workflowId}/sandbox-effects`),
+  const query = useJson(z.array(sandboxEffectSchema), `deliveries/${workflowId}/sandbox-effects`, {
     refetchInterval: POLL_MS.moving,
   });
   return (
@@ -69,14 +63,11 @@ function Recorded({ first }: { first: Status }): ReactNode {
 }
 
 export function Experiment({ operationKey }: { operationKey: string }): ReactNode {
-  const operation = useOperation(operationKey);
-  const { entry, status } = operation;
-  const phaseOf = usePhases();
-  const { heading, icon } = wordingOf(operation, entry && phaseOf(entry));
-  useAnnouncement(heading);
+  const { entry, status, wording } = useOperation(operationKey);
+  useAnnouncement(wording.heading);
   if (status && !entry) return <Recorded first={status} />;
   return (
-    <EmptyCard icon={icon} title={heading}>
+    <EmptyCard icon={wording.icon} title={wording.heading}>
       <Link href={operationPath(operationKey)}>See the request</Link>
     </EmptyCard>
   );

@@ -1,4 +1,4 @@
-import { keepPreviousData, useQuery } from '@tanstack/react-query';
+import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import type { Message } from '../../../protocol/files';
 import { troubleOf } from '../api/http';
@@ -53,7 +53,7 @@ export function MessageView({ message: { subject, text, html } }: { message: Mes
 
 /** A message as today's template would compose it. `document` is as `textOf` gives it. */
 export function MessagePreview({ document, name }: { document: string; name: string }): ReactNode {
-  const { data, error } = useQuery({ ...messageQuery(document, name), placeholderData: keepPreviousData });
+  const { data, error } = useQuery(messageQuery(document, name));
   if (error) return <p className="hint">No preview of the message for now. {troubleOf(error)}</p>;
   if (!Array.isArray(data)) return data && <MessageView message={data} />;
   const fault = data.find(({ field }) => !field.startsWith('document'));

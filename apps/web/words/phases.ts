@@ -1,7 +1,8 @@
 // What a person reads about a request of which the server has given no receipt.
 import { CircleX, CloudOff, Hourglass, LoaderCircle, Search } from 'lucide-react';
 import type { Phase } from '../outbox/phase';
-import { type Look, WORKFLOW_LOOKS } from './states';
+import type { Look } from './states';
+import { lookOf } from './states';
 
 export interface Wording extends Look {
   heading: string;
@@ -9,7 +10,7 @@ export interface Wording extends Look {
 }
 
 export const RECORDED: Wording = {
-  ...WORKFLOW_LOOKS.recorded,
+  ...lookOf('recorded'),
   heading: 'Request recorded',
   lead: 'Opening its delivery…',
 };

@@ -26,7 +26,6 @@ import {
 import type { BatchState, BatchStatus } from '../../../protocol/batch';
 import { documentName } from '../../../protocol/document-facts';
 import type { ReportStatus } from '../../../protocol/reports';
-import { WORKFLOW_STATES, type WorkflowState } from '../../../protocol/states';
 import type { Status, StepStatus } from '../../../protocol/status';
 import { batchSummary } from '../../../protocol/words/batches';
 import { lookUp } from '../../../protocol/words/look-up';
@@ -92,10 +91,6 @@ export function lookOf(kind: SummaryKind): Look {
   const [tone, icon] = lookUp(STYLES, kind) ?? ['neutral', CircleDashed];
   return { label: labelOf(kind), tone, icon };
 }
-
-export const WORKFLOW_LOOKS = Object.fromEntries(
-  WORKFLOW_STATES.map((state) => [state, lookOf(state)]),
-) as Record<WorkflowState, Look>;
 
 export const stepLook = (step: StepStatus): Look => lookOf(stepSummary(step).kind);
 
