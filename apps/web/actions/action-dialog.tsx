@@ -108,11 +108,10 @@ export function ActionDialog({ action, targets, typed, statuses, onClose }: Dial
       {hasDependants && (
         <Choice
           label="Send the steps that wait for this one"
+          hint="Otherwise they are skipped."
           checked={answers.dependants === 'run'}
           onChange={(run) => setAnswers({ ...answers, dependants: run ? 'run' : 'skip' })}
-        >
-          Otherwise they are skipped.
-        </Choice>
+        />
       )}
       {changes.length > 0 && (
         <div role="alert">

@@ -198,20 +198,18 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
       {(retryFailed || check?.plan?.expected['failed-before'] || check?.plan?.expected.conflict) && (
         <Choice
           label="Send again what failed"
+          hint="Only the steps that provably had no effect, with the addresses in this file."
           checked={retryFailed}
           onChange={(on) => onChoose({ retryFailed: on })}
-        >
-          Only the steps that provably had no effect, with the addresses in this file.
-        </Choice>
+        />
       )}
       {retryFailed && (
         <Choice
           label="Also what was cancelled with its batch"
+          hint="A delivery that someone cancelled by itself stays cancelled."
           checked={retryCancelled}
           onChange={(on) => onChoose({ retryCancelled: on })}
-        >
-          A delivery that someone cancelled by itself stays cancelled.
-        </Choice>
+        />
       )}
       {(trouble || (error && isCurrent)) && (
         <Alert title="Nothing was checked">{trouble ?? failureText(error)}</Alert>

@@ -67,11 +67,10 @@ function Remedy({ row, column, only, fixes, onChange }: FixProps & Omit<Fix, 'va
       )}
       <Choice
         label={`Leave row ${row} out`}
+        hint={!(leftOut ?? { only }).only && 'Its whole document stays out.'}
         checked={Boolean(leftOut)}
         onChange={(on) => onChange([...others({ row }), ...(on ? [{ row, only }] : [])])}
-      >
-        {!(leftOut ?? { only }).only && 'Its whole document stays out.'}
-      </Choice>
+      />
       {leftOut && (
         <Choice
           label={`Send its document without row ${row}`}

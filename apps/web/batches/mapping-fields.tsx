@@ -5,7 +5,7 @@ import { excerpt } from '../../../protocol/reasons';
 import { Answers } from '../send/answers';
 import { isParagraph } from '../send/inputs';
 import { Card } from '../ui/card';
-import { Choice, Select, TextField } from '../ui/field';
+import { BoxedChoice, Select, TextField } from '../ui/field';
 import { capitalised, humanised, plainText } from '../words/format';
 import { promiseOf } from '../words/promises';
 import { guessDocument, guessStep } from './guess';
@@ -209,6 +209,16 @@ export function DestinationMapping(props: MappingProps): ReactNode {
       onChange({ ...spec, deliveries: steps.filter((step) => !own.includes(step)) });
     }
   }
+  function drawStep(index: number): ReactNode {
+    const fields = stepFields(spec, index, capabilities);
+    if (!fields.length) return null;
+    const label = `Delivery ${steps[index]?.id ?? steps[index]?.destination}`;
+    return (
+      <fieldset key={index} className="stack delivery-fields" aria-label={label}>
+        <SourceFields fields={fields} {...props} />
+      </fieldset>
+    );
+  }
   return (
     <Card title="Destinations">
       <fieldset className="options" aria-label="Where to send them">
@@ -216,25 +226,15 @@ export function DestinationMapping(props: MappingProps): ReactNode {
           const info = capabilities.destinations.find((destination) => destination.name === name);
           const indexes = steps.flatMap(({ destination }, index) => (destination === name ? index : []));
           return (
-            <div key={name} className="option">
-              <Choice label={name} checked={indexes.length > 0} onChange={(on) => tick(name, on)}>
-                {info ? promiseOf(info) : 'It is not in the config.'}
-              </Choice>
-              {indexes.map((index) => {
-                const fields = stepFields(spec, index, capabilities);
-                return (
-                  fields.length > 0 && (
-                    <fieldset
-                      key={index}
-                      className="stack delivery-fields"
-                      aria-label={`Delivery ${steps[index]?.id ?? name}`}
-                    >
-                      <SourceFields fields={fields} {...props} />
-                    </fieldset>
-                  )
-                );
-              })}
-            </div>
+            <BoxedChoice
+              key={name}
+              label={name}
+              hint={info ? promiseOf(info) : 'It is not in the config.'}
+              checked={indexes.length > 0}
+              onChange={(on) => tick(name, on)}
+            >
+              {indexes.map(drawStep)}
+            </BoxedChoice>
           );
         })}
       </fieldset>

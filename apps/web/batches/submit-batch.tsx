@@ -13,7 +13,7 @@ import { HoldFields, type Holds } from '../send/hold-fields';
 import { announce } from '../shell/announcer';
 import { Button } from '../ui/buttons';
 import { Card } from '../ui/card';
-import { Choice } from '../ui/field';
+import { BoxedChoice } from '../ui/field';
 import { Alert, Notice } from '../ui/notice';
 import { instantOf } from '../ui/time-field';
 import { counted } from '../words/format';
@@ -90,15 +90,12 @@ export function SubmitBatch({ fields, name, plan, isStopped, choices, onChoose }
           isDue={isDue}
           onChange={onChoose}
         />
-        <div className="option">
-          <Choice
-            label="Use the express lane"
-            checked={Boolean(choices.express)}
-            onChange={(express) => onChoose({ express })}
-          >
-            Several times as fast, and as safe. Only the rows that run into trouble show in Temporal.
-          </Choice>
-        </div>
+        <BoxedChoice
+          label="Use the express lane"
+          hint="Several times as fast, and as safe. Only the rows that run into trouble show in Temporal."
+          checked={Boolean(choices.express)}
+          onChange={(express) => onChoose({ express })}
+        />
       </fieldset>
       {error !== null && (
         <Alert title={isRefusal(error) ? 'Nothing was added' : 'It may have been recorded'}>

@@ -7,6 +7,12 @@ import { Emblem } from '../ui/badge';
 import { Time } from '../ui/facts';
 import { type Look, statusLook } from '../words/states';
 
+export interface DeliveryProps {
+  status: Status;
+  /** Nothing until it has been read. */
+  evidence?: Evidence;
+}
+
 interface Milestone {
   look: Look;
   at?: string;
@@ -53,7 +59,7 @@ function milestonesOf(status: Status, evidence?: Evidence): [Milestone[], number
     : [[recorded, prepared, current, ahead('Settled')], 2];
 }
 
-export function Milestones({ status, evidence }: { status: Status; evidence?: Evidence }): ReactNode {
+export function Milestones({ status, evidence }: DeliveryProps): ReactNode {
   const [milestones, current] = milestonesOf(status, evidence);
   return (
     <ol className="card milestones" aria-label="Milestones">

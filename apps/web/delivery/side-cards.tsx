@@ -2,7 +2,6 @@ import { useQuery } from '@tanstack/react-query';
 import { Download, ExternalLink, FileClock, FileX } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
-import type { Status } from '../../../protocol/status';
 import { problemIn } from '../api/http';
 import { type Evidence, fetchFile, useCapabilities } from '../api/queries';
 import { RequestData } from '../operation/saved-request';
@@ -15,14 +14,9 @@ import { Loading, useLastError } from '../ui/loaded';
 import { FileView } from '../ui/pdf-view';
 import { size } from '../words/format';
 import { OriginalLink } from './corrections';
+import type { DeliveryProps } from './milestones';
 
-export function DocumentCard({
-  status: { workflowId, artifact },
-  evidence,
-}: {
-  status: Status;
-  evidence?: Evidence;
-}): ReactNode {
+export function DocumentCard({ status: { workflowId, artifact }, evidence }: DeliveryProps): ReactNode {
   const path = `deliveries/${workflowId}/document`;
   const readable = artifact?.mediaType
     ? (evidence?.artifact?.attachments?.findLastIndex(({ lineage }) => lineage.readable) ?? -1)
@@ -71,7 +65,7 @@ export function AttachmentsCard({ evidence: { workflowId, artifact } }: { eviden
   );
 }
 
-export function DetailsCard({ status, evidence }: { status: Status; evidence?: Evidence }): ReactNode {
+export function DetailsCard({ status, evidence }: DeliveryProps): ReactNode {
   const { workflowId, key, keyExpiresAt, deadline, sender, batch, corrects, artifact, archived } = status;
   const temporal = useCapabilities().data?.temporalWorkflowsUrl;
   return (

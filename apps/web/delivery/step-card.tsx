@@ -5,7 +5,6 @@ import { isStepOpen, workingState } from '../../../protocol/states';
 import type { Status, StepStatus } from '../../../protocol/status';
 import { ABRIDGED, sourceText } from '../../../protocol/words/effects';
 import { ActionButton } from '../actions/action-button';
-import type { Evidence } from '../api/queries';
 import { ReviewRegion } from '../review/review-region';
 import { Badge } from '../ui/badge';
 import { Card } from '../ui/card';
@@ -13,6 +12,7 @@ import { Ago, Copyable, Fact, Facts, Time, TimeFact, ValueFacts } from '../ui/fa
 import { Reason } from '../ui/reason';
 import { counted } from '../words/format';
 import { stepLook } from '../words/states';
+import type { DeliveryProps } from './milestones';
 import { Keys, KeysInDoubt, Params } from './step-facts';
 import { FixAddress, SentFiles, StepMessage } from './step-mail';
 import { StepReports } from './step-reports';
@@ -55,15 +55,7 @@ function actionsFor(step: StepStatus, { steps, state: overall }: Status): Action
   return state === 'blocked' && overall !== 'interrupted' ? ['resume', ...cancel] : cancel;
 }
 
-export function StepCard({
-  status,
-  step,
-  evidence,
-}: {
-  status: Status;
-  step: StepStatus;
-  evidence?: Evidence;
-}): ReactNode {
+export function StepCard({ status, step, evidence }: DeliveryProps & { step: StepStatus }): ReactNode {
   const { id, destination, after, receipt, duplicates = [], withdrawal } = step;
   const { nextAttemptAt } = withdrawal ?? step;
   const stored = evidence?.steps.find((each) => each.id === id);

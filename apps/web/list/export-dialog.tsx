@@ -6,7 +6,7 @@ import { currentCaller, noticeSignOut } from '../api/session';
 import { announce } from '../shell/announcer';
 import { DayField } from '../ui/day-field';
 import { FormDialog } from '../ui/dialog';
-import { Choice } from '../ui/field';
+import { BoxedChoice } from '../ui/field';
 import { Alert } from '../ui/notice';
 import { dayOf, instantsOf, isDay, monthBefore, orderError, type Period } from './period';
 
@@ -81,11 +81,14 @@ export function ExportDialog({ listed, onClose }: { listed: Period; onClose(): v
       <fieldset className="options">
         <legend>Format</legend>
         {FORMATS.map(([name, label, holds]) => (
-          <div key={name} className="option">
-            <Choice group={group} label={label} checked={format === name} onChange={() => setFormat(name)}>
-              {holds}
-            </Choice>
-          </div>
+          <BoxedChoice
+            key={name}
+            group={group}
+            label={label}
+            hint={holds}
+            checked={format === name}
+            onChange={() => setFormat(name)}
+          />
         ))}
       </fieldset>
       {trouble && <Alert title="Nothing was exported">{trouble}</Alert>}

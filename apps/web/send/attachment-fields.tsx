@@ -6,7 +6,7 @@ import type { Status } from '../../../protocol/status';
 import type { Rendering } from '../api/previews';
 import { useJson } from '../api/queries';
 import { OriginalLink } from '../delivery/corrections';
-import { type Draft, type DraftAttachment, randomId } from '../outbox/records';
+import { type DraftAttachment, randomId } from '../outbox/records';
 import { Button, IconButton } from '../ui/buttons';
 import { Card } from '../ui/card';
 import { DocumentLine } from '../ui/document-line';
@@ -16,7 +16,7 @@ import { useSettled } from '../ui/use-settled';
 import { size } from '../words/format';
 import { titleOf } from '../words/states';
 import { DataFields } from './data-fields';
-import { templateNamed, titleOfTemplate, usualFilename } from './draft';
+import { type DraftProps, templateNamed, titleOfTemplate, usualFilename } from './draft';
 import { adviceFor, fieldId, isWithin, ProblemsContext, useOwnAdvice } from './problems';
 import { Folded } from './schema-field';
 import { AttachField } from './upload-field';
@@ -111,11 +111,8 @@ function AttachmentRow({ attachment, index, capabilities, preview, onChange }: R
   );
 }
 
-interface AttachmentsProps {
-  capabilities: Capabilities;
-  draft: Draft;
+interface AttachmentsProps extends DraftProps {
   renderings: Rendering[];
-  onChange(change: (draft: Draft) => Partial<Draft>): void;
   onBusy(isBusy: boolean): void;
 }
 

@@ -1,21 +1,18 @@
 import type { ReactNode } from 'react';
-import type { DestinationInfo } from '../../../protocol/api';
-import type { Draft, DraftDelivery } from '../outbox/records';
+import type { DraftDelivery } from '../outbox/records';
 import { Card } from '../ui/card';
-import { Choice } from '../ui/field';
+import { BoxedChoice } from '../ui/field';
 import { promiseOf } from '../words/promises';
-import { stepIdOf } from './draft';
+import { type DraftProps, stepIdOf } from './draft';
 import { fieldId, useOwnAdvice } from './problems';
 import { type Contents, StepFields } from './step-fields';
 
-interface DestinationsProps {
-  destinations: DestinationInfo[];
-  draft: Draft;
+interface DestinationsProps extends DraftProps {
   contents: Contents;
-  onChange(part: Partial<Draft>): void;
 }
 
-export function DestinationFields({ destinations, draft, contents, onChange }: DestinationsProps): ReactNode {
+export function DestinationFields({ capabilities, draft, contents, onChange }: DestinationsProps): ReactNode {
+  const { destinations } = capabilities;
   const { deliveries, otherDeliveries = [] } = draft;
   const error = useOwnAdvice('deliveries');
   // A copied request may name one that has left the config, and it must be possible to untick that.
@@ -33,10 +30,10 @@ export function DestinationFields({ destinations, draft, contents, onChange }: D
       ? [...deliveries, ...(own.length ? own : [{ destination: name }])]
       : deliveries.filter(isOther);
     const ids = ticked.map(stepIdOf);
-    onChange({
+    onChange(() => ({
       deliveries: ticked.map((each) => ({ ...each, after: each.after?.filter((id) => ids.includes(id)) })),
       otherDeliveries: on ? otherDeliveries.filter(isOther) : [...otherDeliveries, ...own],
-    });
+    }));
   }
 
   return (
@@ -46,10 +43,13 @@ export function DestinationFields({ destinations, draft, contents, onChange }: D
           const info = destinations.find((destination) => destination.name === name);
           const indexes = deliveries.flatMap(({ destination }, index) => (destination === name ? index : []));
           return (
-            <div key={name} className="option">
-              <Choice label={name} checked={indexes.length > 0} onChange={(on) => tick(name, on)}>
-                {info ? promiseOf(info) : 'It is no longer in the config.'}
-              </Choice>
+            <BoxedChoice
+              key={name}
+              label={name}
+              hint={info ? promiseOf(info) : 'It is no longer in the config.'}
+              checked={indexes.length > 0}
+              onChange={(on) => tick(name, on)}
+            >
               {indexes.map((index) => (
                 <StepFields
                   contents={contents}
@@ -57,10 +57,10 @@ export function DestinationFields({ destinations, draft, contents, onChange }: D
                   info={info}
                   deliveries={deliveries}
                   index={index}
-                  onChange={(changed) => onChange({ deliveries: deliveries.with(index, changed) })}
+                  onChange={(changed) => onChange(() => ({ deliveries: deliveries.with(index, changed) }))}
                 />
               ))}
-            </div>
+            </BoxedChoice>
           );
         })}
       </fieldset>

@@ -1,6 +1,5 @@
 import { Sparkles } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import type { Capabilities } from '../../../protocol/api';
 import { safeFilename } from '../../../protocol/filename';
 import { mediaTypeOfName, PDF } from '../../../protocol/media-types';
 import { OriginalLink } from '../delivery/corrections';
@@ -10,17 +9,10 @@ import { Card } from '../ui/card';
 import { Confirmation } from '../ui/confirmation';
 import { Select, TextField } from '../ui/field';
 import { DataFields } from './data-fields';
-import { templateNamed, titleOfTemplate, usualFilename } from './draft';
+import { type DraftProps, templateNamed, titleOfTemplate, usualFilename } from './draft';
 import { fieldId, useAdvice } from './problems';
 import { isBlank, isObject } from './schema';
 import { UploadField } from './upload-field';
-
-interface DocumentProps {
-  capabilities: Capabilities;
-  draft: Draft;
-  /** Takes the draft as it then is, since an upload ends long after the render that began it. */
-  onChange(change: (draft: Draft) => Partial<Draft>): void;
-}
 
 /** Looking at another template must not cost what was typed for this one. */
 function withTemplate({ document, otherDocuments = [] }: Draft, template?: string): Partial<Draft> {
@@ -31,7 +23,7 @@ function withTemplate({ document, otherDocuments = [] }: Draft, template?: strin
   };
 }
 
-export function DocumentFields({ capabilities, draft, onChange }: DocumentProps): ReactNode {
+export function DocumentFields({ capabilities, draft, onChange }: DraftProps): ReactNode {
   const { templates, limits } = capabilities;
   const filenameError = useAdvice('document.filename');
   const [isAsking, setAsking] = useState(false);

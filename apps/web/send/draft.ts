@@ -31,6 +31,14 @@ import {
   unparsedIn,
 } from './schema';
 
+/** What each part of the form is given. */
+export interface DraftProps {
+  capabilities: Capabilities;
+  draft: Draft;
+  /** Takes the draft as it then is, since an upload ends long after the render that began it. */
+  onChange(change: (draft: Draft) => Partial<Draft>): void;
+}
+
 export const blankDraft = ({ templates }: Capabilities): Draft => ({
   document: { template: templates[0]?.name },
   deliveries: [],

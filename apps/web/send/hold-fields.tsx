@@ -1,5 +1,5 @@
 import type { ReactNode } from 'react';
-import { Choice } from '../ui/field';
+import { BoxedChoice } from '../ui/field';
 import { blankTime, type LocalTime, TimeField } from '../ui/time-field';
 import { fieldId } from './problems';
 
@@ -26,14 +26,12 @@ export function HoldFields({
 }: HoldProps): ReactNode {
   return (
     <div className="options">
-      <div className="option">
-        <Choice
-          label="Send it later"
-          checked={schedule !== undefined}
-          onChange={(on) => onChange({ schedule: on ? blankTime() : undefined })}
-        >
-          It can be cancelled until then.
-        </Choice>
+      <BoxedChoice
+        label="Send it later"
+        hint="It can be cancelled until then."
+        checked={schedule !== undefined}
+        onChange={(on) => onChange({ schedule: on ? blankTime() : undefined })}
+      >
         {schedule && (
           <div className="delivery-fields">
             <TimeField
@@ -44,18 +42,17 @@ export function HoldFields({
             />
           </div>
         )}
-      </div>
-      <div className="option">
-        <Choice
-          label="Hold it for approval"
-          checked={approval}
-          onChange={(on) => onChange({ approval: on || undefined })}
-        >
-          {isRequired
+      </BoxedChoice>
+      <BoxedChoice
+        label="Hold it for approval"
+        hint={
+          isRequired
             ? 'A destination asks for approval in any case. Tick this to hold the others too.'
-            : 'Nothing goes until another person approves it.'}
-        </Choice>
-      </div>
+            : 'Nothing goes until another person approves it.'
+        }
+        checked={approval}
+        onChange={(on) => onChange({ approval: on || undefined })}
+      />
     </div>
   );
 }

@@ -92,6 +92,8 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
   const change = (part: (latest: Draft) => Partial<Draft>): void =>
     editor.change((latest = blank) => ({ ...latest, ...part(latest) }));
 
+  const editing = { capabilities, draft, onChange: change };
+
   async function confirm(): Promise<void> {
     setGuard(undefined);
     await editor.confirm(draft, request, capabilities.keyWindowMs).catch(() => setNotSaved(true));
@@ -139,20 +141,9 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
                 </Notice>
               )}
               <CorrectionsNotice of="The original" corrections={corrections} />
-              <DocumentFields capabilities={capabilities} draft={draft} onChange={change} />
-              <AttachmentFields
-                capabilities={capabilities}
-                draft={draft}
-                renderings={attachments}
-                onChange={change}
-                onBusy={setUploading}
-              />
-              <DestinationFields
-                contents={contentsOf(draft, request, capabilities)}
-                destinations={capabilities.destinations}
-                draft={draft}
-                onChange={(part) => change(() => part)}
-              />
+              <DocumentFields {...editing} />
+              <AttachmentFields {...editing} renderings={attachments} onBusy={setUploading} />
+              <DestinationFields {...editing} contents={contentsOf(draft, request, capabilities)} />
               <Card title="When">
                 <HoldFields
                   holds={draft}

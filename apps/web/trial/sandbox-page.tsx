@@ -8,7 +8,7 @@ import { confirmForm } from '../outbox/forms';
 import { randomId } from '../outbox/records';
 import { Button } from '../ui/buttons';
 import { Card, EmptyCard } from '../ui/card';
-import { Choice, Select } from '../ui/field';
+import { BoxedChoice, Select } from '../ui/field';
 import { Loaded } from '../ui/loaded';
 import { Notice, NotSaved } from '../ui/notice';
 import { Page } from '../ui/page';
@@ -77,16 +77,14 @@ function Bench({ capabilities }: { capabilities: Capabilities }): ReactNode {
         <fieldset className="options">
           <legend>Destination</legend>
           {destinations.map((info) => (
-            <div key={info.name} className="option">
-              <Choice
-                group="destination"
-                label={info.name}
-                checked={info.name === destination}
-                onChange={() => setDestination(info.name)}
-              >
-                {promiseOf(info)}
-              </Choice>
-            </div>
+            <BoxedChoice
+              key={info.name}
+              group="destination"
+              label={info.name}
+              hint={promiseOf(info)}
+              checked={info.name === destination}
+              onChange={() => setDestination(info.name)}
+            />
           ))}
         </fieldset>
         <Select label="Fault" value={fault} options={FAULTS} onChange={setFault} />

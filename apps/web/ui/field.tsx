@@ -112,12 +112,12 @@ interface ChoiceProps {
   /** Radio buttons share one. Without it, this is a checkbox. */
   group?: string;
   label: string;
+  hint?: ReactNode;
   checked: boolean;
   onChange(checked: boolean): void;
-  children?: ReactNode;
 }
 
-export function Choice({ group, label, checked, onChange, children }: ChoiceProps): ReactNode {
+export function Choice({ group, label, hint, checked, onChange }: ChoiceProps): ReactNode {
   const id = useId();
   return (
     <label className="choice">
@@ -127,14 +127,22 @@ export function Choice({ group, label, checked, onChange, children }: ChoiceProp
         checked={checked}
         onChange={({ target }) => onChange(target.checked)}
         aria-labelledby={`${id}-label`}
-        aria-describedby={children ? `${id}-note` : undefined}
+        aria-describedby={hint ? `${id}-note` : undefined}
       />
       <span id={`${id}-label`}>{label}</span>
-      {children && (
+      {hint && (
         <span id={`${id}-note`} className="hint">
-          {children}
+          {hint}
         </span>
       )}
     </label>
   );
 }
+
+/** A choice in a box, which also holds the fields that go with it. */
+export const BoxedChoice = ({ children, ...choice }: ChoiceProps & { children?: ReactNode }): ReactNode => (
+  <div className="option">
+    <Choice {...choice} />
+    {children}
+  </div>
+);
