@@ -15,13 +15,13 @@ import { OperationPage } from './operation/operation-page';
 import { outbox } from './outbox/outbox';
 import { startSender } from './outbox/sender';
 import { QueuePage } from './review/queue-page';
+import { SandboxPage } from './sandbox/sandbox-page';
 import { SendPage } from './send/send-page';
 import { Announcer } from './shell/announcer';
 import { CrashGuard } from './shell/crash-guard';
 import { LostEntries } from './shell/lost-entries';
 import { SignIn } from './shell/sign-in';
 import { TopBar } from './shell/top-bar';
-import { SandboxPage } from './trial/sandbox-page';
 import { Loading } from './ui/loaded';
 import { Page } from './ui/page';
 

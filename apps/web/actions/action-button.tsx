@@ -6,8 +6,8 @@ import { useEntries, waitingAction } from '../outbox/outbox';
 import { NotedButton } from '../ui/buttons';
 import { Alert } from '../ui/notice';
 import { useAsk } from './dialog-host';
-import { questionsOf } from './questions';
-import { obstacleTo, orderOf, type Target, wordsOf } from './targets';
+import { listQuestions } from './questions';
+import { buildOrder, describeAction, obstacleTo, type Target } from './targets';
 import { useSaveActions, waitsInOutbox } from './use-save-actions';
 
 interface ButtonProps {
@@ -25,10 +25,10 @@ export function ActionButton({ action, targets, brief }: ButtonProps): ReactNode
   const entries = useEntries();
   const ask = useAsk();
   const { save, trouble } = useSaveActions();
-  const { label, summary, warning } = wordsOf(action, targets);
+  const { label, summary, warning } = describeAction(action, targets);
 
   const obstacles = targets.map((target) => {
-    const waiting = waitingAction(entries, orderOf(action, target));
+    const waiting = waitingAction(entries, buildOrder(action, target));
     if (waiting) return waitsInOutbox(waiting);
     return obstacleTo(action, target, session) ?? (keyWindowMs ? undefined : 'Waiting for the gateway.');
   });
@@ -40,8 +40,8 @@ export function ActionButton({ action, targets, brief }: ButtonProps): ReactNode
   function press(clicks: number): void {
     // The first of a double click may have been answered by the time of the second.
     if (!allowed.length || clicks > 1) return;
-    if (questionsOf(action, 'send').length) ask(action, allowed);
-    else void save(allowed.map((target) => orderOf(action, target)));
+    if (listQuestions(action, 'send').length) ask(action, allowed);
+    else void save(allowed.map((target) => buildOrder(action, target)));
   }
 
   return (

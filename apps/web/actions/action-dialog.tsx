@@ -9,8 +9,8 @@ import { Choice, TextField } from '../ui/field';
 import { Alert, Notice } from '../ui/notice';
 import { counted } from '../words/format';
 import { Changes, useChanges } from './changes';
-import { type Answers, questionsOf } from './questions';
-import { idOf, kindOf, nameOf, orderOf, type Target, wordsOf } from './targets';
+import { type Answers, listQuestions } from './questions';
+import { buildOrder, describeAction, findEffectKind, formatTarget, type Target, toTargetId } from './targets';
 import { useSaveActions } from './use-save-actions';
 
 const REFERENCE_SIZE = { maxLength: MAX_LABEL_CHARACTERS };
@@ -31,8 +31,8 @@ function Selected({ targets }: { targets: Target[] }): ReactNode {
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, which a keyboard must be able to do
     <ul className="rows selected" aria-label="The selected" tabIndex={0}>
       {targets.map((target) => (
-        <li key={idOf(target)}>
-          <bdi className="strong">{nameOf(target)}</bdi>
+        <li key={toTargetId(target)}>
+          <bdi className="strong">{formatTarget(target)}</bdi>
           <DocumentLine document={target.status.document} />
         </li>
       ))}
@@ -44,8 +44,8 @@ export function ActionDialog({ action, targets, typed, statuses, onClose }: Dial
   const [answers, setAnswers] = useState(typed);
   const [tried, setTried] = useState(false);
   const { save, trouble } = useSaveActions();
-  const { label, summary, warning } = wordsOf(action, targets);
-  const questions = questionsOf(action, targets[0] ? kindOf(targets[0]) : 'send');
+  const { label, summary, warning } = describeAction(action, targets);
+  const questions = listQuestions(action, targets[0] ? findEffectKind(targets[0]) : 'send');
   const only = targets.length === 1 ? targets[0] : undefined;
   const changes = useChanges(action, targets, statuses);
   const changed = changes.map(({ seen }) => seen);
@@ -67,7 +67,8 @@ export function ActionDialog({ action, targets, typed, statuses, onClose }: Dial
     else if (unchanged.length) {
       const given = Object.entries(answers).map(([field, text]) => [field, text.trim()]);
       const fields = Object.fromEntries(given.filter(([, text]) => text));
-      if (await save(unchanged.map((target) => orderOf(action, target, fields)))) onClose(answers, changed);
+      if (await save(unchanged.map((target) => buildOrder(action, target, fields))))
+        onClose(answers, changed);
     }
   }
 
@@ -82,7 +83,7 @@ export function ActionDialog({ action, targets, typed, statuses, onClose }: Dial
       onClose={() => onClose(answers, targets)}
     >
       <p className="muted">
-        <bdi className="strong">{only ? nameOf(only) : counted(targets.length, 'step')}</bdi>
+        <bdi className="strong">{only ? formatTarget(only) : counted(targets.length, 'step')}</bdi>
         <br />
         {only && <DocumentLine document={only.status.document} />}
         {summary}

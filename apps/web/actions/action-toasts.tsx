@@ -39,7 +39,7 @@ interface Toast {
 }
 
 /** A bulk decision shows as one toast for each way that it went. */
-function toastsOf(entries: ActionEntry[], phaseOf: (entry: ActionEntry) => Phase): Toast[] {
+function groupToasts(entries: ActionEntry[], phaseOf: (entry: ActionEntry) => Phase): Toast[] {
   const toasts = new Map<string, Toast>();
   for (const entry of entries) {
     const phase = phaseOf(entry);
@@ -51,10 +51,10 @@ function toastsOf(entries: ActionEntry[], phaseOf: (entry: ActionEntry) => Phase
   return [...toasts.values()];
 }
 
-const subjectOf = ({ first, entries }: Toast): string =>
+const formatSubject = ({ first, entries }: Toast): string =>
   entries.length > 1 ? counted(entries.length, 'step') : first.title;
 
-const reasonOf = ({ ending, trouble }: ActionEntry): string | undefined =>
+const findReason = ({ ending, trouble }: ActionEntry): string | undefined =>
   ending ? ending.reason && withoutRevisionHint(ending.reason) : trouble;
 
 /** Which steps a decision missed and why, and what the person wrote, so that they need not write it again. */
@@ -69,7 +69,7 @@ function Refusals({ entries }: { entries: ActionEntry[] }): ReactNode {
           {entries.map((entry) => (
             <li key={entry.key}>
               <Link href={deliveryPath(entry.workflowId)}>{entry.title}</Link>
-              <p className="hint">{reasonOf(entry)}</p>
+              <p className="hint">{findReason(entry)}</p>
             </li>
           ))}
         </ul>
@@ -115,12 +115,12 @@ function ToastView({ toast }: { toast: Toast }): ReactNode {
         <p>
           {first.label}:{' '}
           {entries.length > 1 ? (
-            subjectOf(toast)
+            formatSubject(toast)
           ) : (
             <Link href={deliveryPath(first.workflowId)}>{first.title}</Link>
           )}
         </p>
-        {entries.length === 1 && <p className="hint">{reasonOf(first)}</p>}
+        {entries.length === 1 && <p className="hint">{findReason(first)}</p>}
         {first.ending && phase !== 'applied' && <Refusals entries={entries} />}
         {unsent.length > 0 && (
           <Button kind="take-back" onClick={() => takeBack(unsent)}>
@@ -147,7 +147,7 @@ function useSpokenResults(toasts: Toast[]): void {
     for (const { key } of news.flatMap(({ entries }) => entries)) spoken.add(key);
     const sentences = news.map(
       (toast) =>
-        `${LOOKS[toast.phase].label}: ${toast.first.label}, ${subjectOf(toast)}.${toast.phase === 'refused' && toast.entries.length === 1 ? ` ${reasonOf(toast.first) ?? ''}` : ''}`,
+        `${LOOKS[toast.phase].label}: ${toast.first.label}, ${formatSubject(toast)}.${toast.phase === 'refused' && toast.entries.length === 1 ? ` ${findReason(toast.first) ?? ''}` : ''}`,
     );
     if (sentences.length) announce(sentences.join(' '));
   });
@@ -156,7 +156,7 @@ const spoken = new Set<string>();
 
 export function ActionToasts(): ReactNode {
   const entries = useEntries().filter((entry) => entry.kind === 'action');
-  const toasts = toastsOf(entries, usePhases());
+  const toasts = groupToasts(entries, usePhases());
   useSpokenResults(toasts);
   if (!toasts.length) return null;
   return (

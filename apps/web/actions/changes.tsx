@@ -6,9 +6,9 @@ import type { Status } from '../../../protocol/status';
 import { decisionSince } from '../../../protocol/words/actions';
 import { deliverySummary, stepSummary } from '../../../protocol/words/summary';
 import { statusQuery, useEvidence } from '../api/queries';
-import { journalsOf } from '../delivery/trail';
+import { findJournals } from '../delivery/trail';
 import { Notice } from '../ui/notice';
-import { hasChanged, idOf, nameOf, type Target } from './targets';
+import { formatTarget, hasChanged, type Target, toTargetId } from './targets';
 
 /** Saying who decided costs a request for each. */
 const MAX_EXPLAINED = 10;
@@ -33,12 +33,12 @@ export function useChanges(action: ActionName, targets: Target[], shown: Status[
 function Decisions({ seen, latest }: Change): ReactNode {
   const evidence = useEvidence(latest).data;
   const decisions = (seen.step ? [seen.step] : seen.status.steps).map(({ id, revision }) =>
-    decisionSince(journalsOf(evidence, id), revision),
+    decisionSince(findJournals(evidence, id), revision),
   );
   return <bdi>{[...new Set(decisions)].filter(Boolean).join(' ')}</bdi>;
 }
 
-function standingOf({ seen, latest }: Change): string {
+function describeLatest({ seen, latest }: Change): string {
   const step = latest.steps.find(({ id }) => id === seen.step?.id);
   const { label, text } = step ? stepSummary(step) : deliverySummary(latest);
   return `It now reads “${label}”. ${text}`;
@@ -53,9 +53,9 @@ export function Changes({ changes, others }: { changes: Change[]; others: number
     >
       <ul className="changes">
         {changes.map((change, index) => (
-          <li key={idOf(change.seen)}>
-            {isBulk && <bdi className="strong">{nameOf(change.seen)}: </bdi>}
-            {index < MAX_EXPLAINED && <Decisions {...change} />} {standingOf(change)}
+          <li key={toTargetId(change.seen)}>
+            {isBulk && <bdi className="strong">{formatTarget(change.seen)}: </bdi>}
+            {index < MAX_EXPLAINED && <Decisions {...change} />} {describeLatest(change)}
           </li>
         ))}
       </ul>

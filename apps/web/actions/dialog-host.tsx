@@ -4,7 +4,7 @@ import type { Status } from '../../../protocol/status';
 import { isSameAction, useEntries } from '../outbox/outbox';
 import { ActionDialog } from './action-dialog';
 import { type Answers, answersIn } from './questions';
-import { idOf, orderOf, type Target } from './targets';
+import { buildOrder, type Target, toTargetId } from './targets';
 
 type Ask = (action: ActionName, targets: Target[]) => void;
 
@@ -25,10 +25,10 @@ export function DialogHost({ statuses, children }: { statuses: Status[]; childre
 
   function typedFor(action: ActionName, target: Target): Answers | undefined {
     const refused = entries.findLast(
-      (entry) => entry.ending?.is === 'refused' && isSameAction(entry, orderOf(action, target)),
+      (entry) => entry.ending?.is === 'refused' && isSameAction(entry, buildOrder(action, target)),
     );
     return (
-      drafts.get(`${action} ${idOf(target)}`) ??
+      drafts.get(`${action} ${toTargetId(target)}`) ??
       (refused && Object.fromEntries(answersIn(refused.action).map(({ field, text }) => [field, text])))
     );
   }
@@ -42,7 +42,7 @@ export function DialogHost({ statuses, children }: { statuses: Status[]; childre
 
   function close(answers: Answers, unsent: Target[]): void {
     for (const target of open?.targets ?? []) {
-      const id = `${open?.action} ${idOf(target)}`;
+      const id = `${open?.action} ${toTargetId(target)}`;
       if (unsent.includes(target) && Object.keys(answers).length) drafts.set(id, answers);
       else drafts.delete(id);
     }

@@ -30,7 +30,7 @@ const RISK: Question = {
 };
 
 /** None for a harmless action, which is sent at once. */
-export function questionsOf(action: ActionName, kind: EffectKind): Question[] {
+export function listQuestions(action: ActionName, kind: EffectKind): Question[] {
   switch (action) {
     case 'attach-receipt':
       return [

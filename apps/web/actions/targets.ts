@@ -10,7 +10,7 @@ import { type ActionWords, actionWords } from '../../../protocol/words/actions';
 import { type EffectKind, workingKind } from '../../../protocol/words/effects';
 import { isWithdrawing } from '../../../protocol/words/summary';
 import type { ActionOrder } from '../outbox/outbox';
-import { titleOf } from '../words/states';
+import { formatTitle } from '../words/states';
 
 /** With no step, the delivery as a whole. */
 export interface Target {
@@ -21,16 +21,16 @@ export interface Target {
 /** These mean the same whatever the step has done meanwhile, so they name no revision. */
 const TIMELESS: ActionName[] = ['check-status', 'resume', 'cancel'];
 
-export const idOf = ({ status, step }: Target): string => `${status.workflowId} ${step?.id}`;
+export const toTargetId = ({ status, step }: Target): string => `${status.workflowId} ${step?.id}`;
 
 /** Changes when the step does, so that nobody decides on what they have not seen. */
-export const versionOf = (target: Target): string => `${idOf(target)} ${target.step?.revision}`;
+export const toVersionId = (target: Target): string => `${toTargetId(target)} ${target.step?.revision}`;
 
 /** With its key, since documents may share a name. */
-export const nameOf = ({ status, step }: Target): string =>
-  `${titleOf(status)} (${status.key})${step ? ` at ${step.id}` : ''}`;
+export const formatTarget = ({ status, step }: Target): string =>
+  `${formatTitle(status)} (${status.key})${step ? ` at ${step.id}` : ''}`;
 
-export function kindOf({ status, step }: Target): EffectKind {
+export function findEffectKind({ status, step }: Target): EffectKind {
   if (step) return workingKind(step);
   return isWithdrawing(status) ? 'withdrawal' : 'send';
 }
@@ -40,7 +40,7 @@ export const appliesTo = (action: ActionName, kind: EffectKind): boolean =>
   kind === 'send' || action !== 'check-status';
 
 /** Nothing for an action that the status does not list, which is then denied. */
-const permissionOf = (
+const findPermission = (
   action: ActionName,
   { actions }: StepStatus,
 ): StepStatus['actions'][number] | undefined => actions.find((each) => each.action === action);
@@ -52,16 +52,16 @@ export function hasChanged(action: ActionName, seen: Target, latest: Status): bo
   if (action === 'approve') return holdOn(latest) !== 'approval';
   const step = latest.steps.find(({ id }) => id === seen.step?.id);
   if (!TIMELESS.includes(action)) return step?.revision !== seen.step?.revision;
-  const isAllowed = step ? permissionOf(action, step)?.allowed : isOpen(latest.state);
-  return !isAllowed || kindOf({ status: latest, step }) !== kindOf(seen);
+  const isAllowed = step ? findPermission(action, step)?.allowed : isOpen(latest.state);
+  return !isAllowed || findEffectKind({ status: latest, step }) !== findEffectKind(seen);
 }
 
 const isPreparation = ({ status, step }: Target): boolean =>
   !step && status.state !== 'interrupted' && !status.artifact;
 
 /** The targets are all sends, or all withdrawals. */
-export function wordsOf(action: ActionName, targets: Target[]): ActionWords {
-  const kind = targets[0] ? kindOf(targets[0]) : 'send';
+export function describeAction(action: ActionName, targets: Target[]): ActionWords {
+  const kind = targets[0] ? findEffectKind(targets[0]) : 'send';
   const words = actionWords(action, kind);
   if (action === 'resume' && targets.every(isPreparation)) return { ...words, label: 'Resume preparation' };
   if (action !== 'cancel' || kind === 'withdrawal') return words;
@@ -82,14 +82,14 @@ export function obstacleTo(
     isSamePerson({ name, identity }, { name: status.sender, identity: status.senderIdentity })
   )
     return 'You sent it, so another person must approve it.';
-  const permission = step && permissionOf(action, step);
+  const permission = step && findPermission(action, step);
   if (step && !permission?.allowed) return permission?.reason ?? 'This step does not offer it.';
   return actions.includes(action)
     ? undefined
     : `This needs a token with the role ${ACTION_TABLE[action].roles.join(' or ')}.`;
 }
 
-export function orderOf(
+export function buildOrder(
   action: ActionName,
   target: Target,
   answers: Record<string, string> = {},
@@ -97,8 +97,8 @@ export function orderOf(
   const { status, step } = target;
   return {
     workflowId: status.workflowId,
-    title: nameOf(target),
-    label: wordsOf(action, [target]).label,
+    title: formatTarget(target),
+    label: describeAction(action, [target]).label,
     action: {
       action,
       step: action === 'resume' && isPreparation(target) ? GENERATE_STEP : step?.id,

@@ -32,7 +32,7 @@ export class GatewayProblem extends Error {
 export const problemIn = (error: unknown, ...codes: string[]): ProblemDetails | undefined =>
   error instanceof GatewayProblem && codes.includes(error.problem.code) ? error.problem : undefined;
 
-export const troubleOf = (error: unknown): string =>
+export const describeError = (error: unknown): string =>
   error instanceof GatewayProblem ? `${error.problem.title}.` : 'No clear answer came from the gateway.';
 
 async function exchange(path: string, call: Call): Promise<Response> {

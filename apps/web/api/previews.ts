@@ -66,11 +66,11 @@ async function warningsIn(source: Source): Promise<Problem[]> {
 }
 
 /** As much of a document as its preview depends on. */
-export const textOf = ({ template, data, upload, from }: Source): string =>
+export const serialiseFile = ({ template, data, upload, from }: Source): string =>
   JSON.stringify({ template, data, upload, from });
 
-export const textOfAttachments = ({ attachments = [] }: SavedRequest): string =>
-  `[${attachments.map(textOf)}]`;
+export const serialiseAttachments = ({ attachments = [] }: SavedRequest): string =>
+  `[${attachments.map(serialiseFile)}]`;
 
 export const previewQuery = (text: string) =>
   queryOptions({ queryKey: ['preview', text], queryFn: () => render(JSON.parse(text)), ...CACHING });
@@ -99,8 +99,8 @@ export const messageQuery = (text: string, message: string) =>
 
 export function problemsInFiles(request: SavedRequest): Promise<Problem[]> {
   const found = Promise.all([
-    queryClient.fetchQuery(previewQuery(textOf(request.document))),
-    queryClient.fetchQuery(attachmentsQuery(textOfAttachments(request))),
+    queryClient.fetchQuery(previewQuery(serialiseFile(request.document))),
+    queryClient.fetchQuery(attachmentsQuery(serialiseAttachments(request))),
   ]).then(
     (renderings) => renderings.flat().flatMap(({ problems }) => problems),
     () => [],

@@ -2,7 +2,7 @@ import type { UseQueryOptions } from '@tanstack/react-query';
 import type { z } from 'zod';
 import { type BatchStatus, batchStatusSchema } from '../../../protocol/batch';
 import { MINUTE } from '../../../protocol/duration';
-import { type Call, fetchJson, GatewayProblem, troubleOf } from '../api/http';
+import { type Call, describeError, fetchJson, GatewayProblem } from '../api/http';
 import { jsonQuery, POLL_MS } from '../api/queries';
 import { currentCaller } from '../api/session';
 
@@ -47,7 +47,7 @@ export const isRefusal = (error: unknown): error is GatewayProblem =>
   error instanceof GatewayProblem && error.problem.status < 500;
 
 export function failureText(error: unknown): string {
-  if (!isRefusal(error)) return troubleOf(error);
+  if (!isRefusal(error)) return describeError(error);
   const { problems, detail } = error.problem;
   return inFormWords(
     problems?.map(({ field, message }) => `${field ? `${field}: ` : ''}${message}.`).join(' ') ?? detail,

@@ -8,7 +8,7 @@ import { Card } from '../ui/card';
 import type { Spec } from './mapping';
 import type { MappingProps } from './mapping-fields';
 
-const attachmentsOf = ({ attachments }: Spec): Spec[] =>
+const readAttachments = ({ attachments }: Spec): Spec[] =>
   Array.isArray(attachments) ? attachments.filter(isObject) : [];
 
 /** Files that go with every row, such as the terms. Those of a loaded spec are listed too. */
@@ -24,13 +24,13 @@ export function AttachmentMapping({ spec, onChange }: MappingProps): ReactNode {
   function add({ upload, filename: name }: Uploaded): void {
     const filename = name.replace(/[{}]/g, '$&$&');
     change([
-      ...attachmentsOf(latest.current).filter((each) => each.filename !== filename),
+      ...readAttachments(latest.current).filter((each) => each.filename !== filename),
       { filename, upload },
     ]);
   }
   return (
     <Card title="Attachments">
-      {attachmentsOf(spec).map(({ filename }, index, all) => (
+      {readAttachments(spec).map(({ filename }, index, all) => (
         <div key={String(filename)} className="row">
           <bdi>{String(filename)}</bdi>
           <IconButton

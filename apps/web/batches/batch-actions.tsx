@@ -22,7 +22,7 @@ import { FormDialog } from '../ui/dialog';
 import { TextField } from '../ui/field';
 import { Loaded } from '../ui/loaded';
 import { Alert } from '../ui/notice';
-import { blankTime, instantOf, TimeField } from '../ui/time-field';
+import { blankTime, TimeField, toInstant } from '../ui/time-field';
 import { counted, number } from '../words/format';
 import { apiPath, batchQuery, failureText, isRefusal } from './api';
 import { Warnings } from './findings';
@@ -134,7 +134,7 @@ function BatchDialog({
 
   function submit(): void {
     setDue(true);
-    const notBefore = action === 'schedule' ? instantOf(time) : undefined;
+    const notBefore = action === 'schedule' ? toInstant(time) : undefined;
     if ((action === 'schedule' && !notBefore) || (action === 'retry' && !retry.data)) return;
     act({
       action,

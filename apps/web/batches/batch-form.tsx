@@ -24,13 +24,13 @@ import {
   askAboutText,
   documentFields,
   finishedSpec,
+  readSteps,
   type Spec,
   stepFields,
-  stepsOf,
   valueAt,
   withValue,
 } from './mapping';
-import { DestinationMapping, DocumentMapping, labelOf } from './mapping-fields';
+import { DestinationMapping, DocumentMapping, formatLabel } from './mapping-fields';
 import { RowPreview } from './row-preview';
 import { downloadSpec, firstMapping, loadSpec, rememberMapping } from './saved-mapping';
 import { type Choosing, SubmitBatch } from './submit-batch';
@@ -60,7 +60,7 @@ const render = ({ document }: BatchRow, signal: AbortSignal): Promise<Blob> =>
 function gapsIn(spec: Spec, capabilities: Capabilities): string[] {
   const fields = [
     ...documentFields(spec, capabilities),
-    ...stepsOf(spec).flatMap((_, index) => stepFields(spec, index, capabilities)),
+    ...readSteps(spec).flatMap((_, index) => stepFields(spec, index, capabilities)),
   ];
   const unset = fields.filter(
     (field) =>
@@ -69,8 +69,8 @@ function gapsIn(spec: Spec, capabilities: Capabilities): string[] {
   );
   return [
     ...(spec.key ? [] : ['Key']),
-    ...unset.map(labelOf),
-    ...(stepsOf(spec).length ? [] : ['a destination']),
+    ...unset.map(formatLabel),
+    ...(readSteps(spec).length ? [] : ['a destination']),
   ];
 }
 
@@ -154,7 +154,7 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
         ),
     );
 
-  const mending = { headings: columns.map((column) => column.name), fixes, onChange: setFixes };
+  const fixing = { headings: columns.map((column) => column.name), fixes, onChange: setFixes };
   const mapping = { spec, columns, capabilities, onChange: change };
   return (
     <>
@@ -192,8 +192,8 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
       <DocumentMapping key={`document ${loads}`} {...mapping} />
       <AttachmentMapping {...mapping} />
       <DestinationMapping key={`destinations ${loads}`} {...mapping} />
-      {check && check.problems.count > 0 && <Problems problems={check.problems} {...mending} />}
-      <SheetStops stops={stops} allowance={allowance} {...mending} />
+      {check && check.problems.count > 0 && <Problems problems={check.problems} {...fixing} />}
+      <SheetStops stops={stops} allowance={allowance} {...fixing} />
       <Changes fixes={fixes} onChange={setFixes} />
       {(retryFailed || check?.plan?.expected['failed-before'] || check?.plan?.expected.conflict) && (
         <Choice

@@ -21,7 +21,7 @@ import { apiPath, batchQuery } from './api';
 import { BatchActions } from './batch-actions';
 import { Warnings } from './findings';
 import { RowPreview } from './row-preview';
-import { Tally, totalsOf } from './tally';
+import { formatTotals, Tally } from './tally';
 
 const SHOWN_TROUBLES = 10;
 
@@ -39,7 +39,7 @@ function Progress({ batch }: { batch: BatchStatus }): ReactNode {
         figures={[
           ['Documents', total],
           ...COUNTS.map((count): [string, number] => [COUNT_LABELS[count], counts[count]]),
-          ['Total', totalsOf(batch)],
+          ['Total', formatTotals(batch)],
         ]}
       />
       {notBefore && (

@@ -13,7 +13,7 @@ import { Loaded } from '../ui/loaded';
 import { Page } from '../ui/page';
 import { counted, number } from '../words/format';
 import { batchLook } from '../words/states';
-import { totalsOf } from './tally';
+import { formatTotals } from './tally';
 
 function BatchRow({ batch }: { batch: BatchStatus }): ReactNode {
   const { name, total, counts, since } = batch;
@@ -32,7 +32,7 @@ function BatchRow({ batch }: { batch: BatchStatus }): ReactNode {
           )}
         </span>
       </div>
-      <bdi>{totalsOf(batch)}</bdi>
+      <bdi>{formatTotals(batch)}</bdi>
       <Badge look={batchLook(batch)} />
     </li>
   );

@@ -10,12 +10,12 @@ import { inFormWords } from './api';
 
 type Finding = Findings['first'][number];
 
-const placeOf = ({ row, column }: Omit<Finding, 'message'>): string =>
+const formatPlace = ({ row, column }: Omit<Finding, 'message'>): string =>
   row ? `Row ${row}${column ? `, ${column}` : ''}` : '';
 
 const findingText = (finding: Finding): string =>
   finding.row
-    ? `${placeOf(finding)}: ${inFormWords(finding.message)}`
+    ? `${formatPlace(finding)}: ${inFormWords(finding.message)}`
     : capitalised(inFormWords(finding.message).replace(/^document\.data\./, ''));
 
 const More = ({ count, first }: Findings): ReactNode =>
@@ -51,7 +51,7 @@ const isAt = (fix: Fix, { row, column }: Omit<Finding, 'message'>): boolean =>
   fix.row === row && fix.column === column;
 
 /** `only`: the row is one too many, so the rest of its document is right without it. */
-function Remedy({ row, column, only, fixes, onChange }: FixProps & Omit<Fix, 'value'>): ReactNode {
+function FixFields({ row, column, only, fixes, onChange }: FixProps & Omit<Fix, 'value'>): ReactNode {
   const others = (place: Fix): Fix[] => fixes.filter((fix) => !isAt(fix, place));
   const leftOut = fixes.find((fix) => isAt(fix, { row }));
   return (
@@ -83,14 +83,14 @@ function Remedy({ row, column, only, fixes, onChange }: FixProps & Omit<Fix, 'va
 }
 
 /** `headings`: a finding of several cells together names no column that could be typed over. */
-type Mending = FixProps & { headings: string[] };
+type SheetFixProps = FixProps & { headings: string[] };
 
 function FindingList({
   label,
   findings,
   headings,
   ...fixing
-}: Mending & Pick<Fix, 'only'> & { label: string; findings: Findings }): ReactNode {
+}: SheetFixProps & Pick<Fix, 'only'> & { label: string; findings: Findings }): ReactNode {
   return (
     <>
       <ul className="rows findings" aria-label={label}>
@@ -98,7 +98,7 @@ function FindingList({
           <li key={findingText(finding)}>
             <p>{findingText(finding)}</p>
             {finding.row && (
-              <Remedy
+              <FixFields
                 row={finding.row}
                 column={
                   finding.column?.includes(', ') && !headings.includes(finding.column)
@@ -116,14 +116,14 @@ function FindingList({
   );
 }
 
-export function Problems({ problems, ...mending }: Mending & { problems: Findings }): ReactNode {
+export function Problems({ problems, ...fixing }: SheetFixProps & { problems: Findings }): ReactNode {
   return (
     <Card title={`${counted(problems.count, 'problem')} to put right first`}>
       <p className="muted">
         Type over a cell here, and check again. Or correct the file and choose it again, which drops what was
         typed over.
       </p>
-      <FindingList label="Problems" findings={problems} {...mending} />
+      <FindingList label="Problems" findings={problems} {...fixing} />
     </Card>
   );
 }
@@ -131,8 +131,8 @@ export function Problems({ problems, ...mending }: Mending & { problems: Finding
 export function SheetStops({
   stops,
   allowance,
-  ...mending
-}: Mending & { stops: StopsOfKind[]; allowance: Allowance }): ReactNode {
+  ...fixing
+}: SheetFixProps & { stops: StopsOfKind[]; allowance: Allowance }): ReactNode {
   if (!stops.length) return null;
   return (
     <Card title="Likely slips">
@@ -145,7 +145,7 @@ export function SheetStops({
             label={humanised(stop.kind)}
             findings={stop}
             only={stop.kind === 'doubled-line'}
-            {...mending}
+            {...fixing}
           />
         </StopNotice>
       ))}
@@ -175,8 +175,8 @@ export function Changes({ fixes, onChange }: FixProps): ReactNode {
     <Notice tone="info" title="Changed here, and not in your file">
       <ul>
         {fixes.map((fix) => (
-          <li key={placeOf(fix)}>
-            {placeOf(fix)}:{' '}
+          <li key={formatPlace(fix)}>
+            {formatPlace(fix)}:{' '}
             {fix.column ? (
               <bdi>{fix.value}</bdi>
             ) : fix.only ? (
@@ -190,7 +190,7 @@ export function Changes({ fixes, onChange }: FixProps): ReactNode {
               className="link"
               onClick={() => onChange(fixes.filter((other) => other !== fix))}
             >
-              Undo<span className="unseen"> for {placeOf(fix)}</span>
+              Undo<span className="unseen"> for {formatPlace(fix)}</span>
             </button>
           </li>
         ))}

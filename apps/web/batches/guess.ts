@@ -11,10 +11,10 @@ import {
   documentFields,
   isUsable,
   type MappedField,
-  placeholderOf,
+  readTemplate,
   type Spec,
   stepFields,
-  templateOf,
+  toPlaceholder,
   valueAt,
   withValue,
 } from './mapping';
@@ -90,10 +90,10 @@ function namesFor({ path, titles, isExtra, choices }: MappedField): string[] {
 }
 
 /** The customer's address, as fields of the spec. An e-invoice needs its parts apart. */
-function addressOf(columns: Column[], isApart: boolean): Spec {
+function guessAddress(columns: Column[], isApart: boolean): Spec {
   const [street, postcode, city, country] = [STREET, POSTCODE, TOWN, COUNTRY].map((names) => {
     const column = named(columns, names.split(' '));
-    return column && placeholderOf(column.name, { required: false });
+    return column && toPlaceholder(column.name, { required: false });
   });
   const address = (isApart ? [street] : [street, [postcode, city].filter(Boolean).join(' '), country]).filter(
     Boolean,
@@ -116,10 +116,10 @@ const FILENAME = ['document', 'filename'];
 
 /** Such as "Rechnung {No}.pdf". Where the rows differ in language or in kind, the number alone is true of all. */
 function guessFilename(spec: Spec, capabilities: Capabilities): string | undefined {
-  const { schema = {}, defaults, titles } = templateNamed(templateOf(spec), capabilities) ?? {};
+  const { schema = {}, defaults, titles } = templateNamed(readTemplate(spec), capabilities) ?? {};
   const data = withDefaults(valueAt(spec, ['document', 'data']), defaults);
   const number = columnIn(valueAt(data, ['number']));
-  const { title = templateOf(spec) } = inReadersLanguage(documentFacts(schema, data), data, titles);
+  const { title = readTemplate(spec) } = inReadersLanguage(documentFacts(schema, data), data, titles);
   const varies = columnIn(title) || (titles && columnIn(valueAt(data, ['locale'])));
   return number && `${varies ? '' : `${title} `}{${number}}.pdf`;
 }
@@ -146,16 +146,16 @@ export function guessDocument(given: Spec, all: Column[], capabilities: Capabili
       named(columns, namesFor(field)) ??
       (place === 'customer.email' ? columns.find(holdsEmails) : undefined) ??
       (place === 'items.$rows.discount' ? findDiscount(columns) : undefined);
-    const address = place === 'customer.address.0' ? Object.entries(addressOf(columns, isEInvoice)) : [];
+    const address = place === 'customer.address.0' ? Object.entries(guessAddress(columns, isEInvoice)) : [];
     for (const [name, value] of address) spec = withValue(spec, [...field.path.slice(0, -2), name], value);
-    if (!address.length && column) spec = withValue(spec, field.path, placeholderOf(column.name, field));
+    if (!address.length && column) spec = withValue(spec, field.path, toPlaceholder(column.name, field));
     columns = columns.filter((other) => other !== column);
   }
   const number = columnIn(valueAt(spec, ['document', 'data', 'number']));
   if (!number) return spec;
   return {
     ...withValue(spec, FILENAME, valueAt(spec, FILENAME) ?? guessFilename(spec, capabilities)),
-    key: spec.key ?? `${templateOf(spec)}-{${number}}`,
+    key: spec.key ?? `${readTemplate(spec)}-{${number}}`,
   };
 }
 
@@ -167,6 +167,6 @@ export function guessStep(spec: Spec, index: number, all: Column[], capabilities
   );
   const column = named(columns, HEADINGS['customer.email']?.split(' ') ?? []) ?? columns.find(holdsEmails);
   return to && column && valueAt(spec, to.path) === undefined
-    ? withValue(spec, to.path, placeholderOf(column.name, to))
+    ? withValue(spec, to.path, toPlaceholder(column.name, to))
     : spec;
 }

@@ -6,8 +6,8 @@ import { Answers } from '../send/answers';
 import { isParagraph } from '../send/inputs';
 import { Card } from '../ui/card';
 import { BoxedChoice, Select, TextField } from '../ui/field';
+import { describeContract } from '../words/contracts';
 import { capitalised, humanised, plainText } from '../words/format';
-import { promiseOf } from '../words/promises';
 import { guessDocument, guessStep } from './guess';
 import {
   askAboutText,
@@ -16,11 +16,11 @@ import {
   isUsable,
   type MappedField,
   type Path,
-  placeholderOf,
+  readSteps,
+  readTemplate,
   type Spec,
   stepFields,
-  stepsOf,
-  templateOf,
+  toPlaceholder,
   valueAt,
   withValue,
 } from './mapping';
@@ -47,7 +47,7 @@ export interface MappingProps {
   onChange(spec: Spec): void;
 }
 
-export const labelOf = ({ titles }: MappedField): string => titles.map(capitalised).join(' › ');
+export const formatLabel = ({ titles }: MappedField): string => titles.map(capitalised).join(' › ');
 
 function SourceField({
   field,
@@ -67,10 +67,10 @@ function SourceField({
   function choose(chosen: string): void {
     setTyping(chosen === TEXT);
     set(
-      chosen.startsWith(TEXT) ? chosen.slice(TEXT.length) : chosen ? placeholderOf(chosen, field) : undefined,
+      chosen.startsWith(TEXT) ? chosen.slice(TEXT.length) : chosen ? toPlaceholder(chosen, field) : undefined,
     );
   }
-  const label = labelOf(field);
+  const label = formatLabel(field);
   const question = askAboutText(spec, field, capabilities);
   const input = {
     id: useId(),
@@ -114,7 +114,7 @@ function SourceField({
 
 /** Those that are required or were set come first, and the rest are folded away. None moves while it is edited. */
 function SourceFields({ fields, ...props }: MappingProps & { fields: MappedField[] }): ReactNode {
-  const idOf = ({ path }: { path: Path }): string =>
+  const toFieldId = ({ path }: { path: Path }): string =>
     path.filter((part, index) => index < 2 || typeof part === 'string').join('.');
   const [shown] = useState(() =>
     fields
@@ -125,7 +125,7 @@ function SourceFields({ fields, ...props }: MappingProps & { fields: MappedField
           valueAt(props.spec, path) !== undefined ||
           OFTEN_WANTED.includes(path.slice(2).join('.')),
       )
-      .map(idOf),
+      .map(toFieldId),
   );
   const grid = (some: MappedField[]): ReactNode => (
     <div className="mapping">
@@ -134,7 +134,7 @@ function SourceFields({ fields, ...props }: MappingProps & { fields: MappedField
       ))}
     </div>
   );
-  const others = fields.filter((field) => !shown.includes(idOf(field)));
+  const others = fields.filter((field) => !shown.includes(toFieldId(field)));
   return (
     <>
       {grid(fields.filter((field) => !others.includes(field)))}
@@ -153,7 +153,7 @@ export function DocumentMapping(props: MappingProps): ReactNode {
   // What was matched for another template is there when one comes back to it.
   const [others] = useState(() => new Map<string, Spec>());
   function chooseTemplate(template: string): void {
-    others.set(templateOf(spec), { key: spec.key, document: spec.document });
+    others.set(readTemplate(spec), { key: spec.key, document: spec.document });
     onChange(
       others.has(template)
         ? { ...spec, ...others.get(template) }
@@ -169,7 +169,7 @@ export function DocumentMapping(props: MappingProps): ReactNode {
       <div className="fields roomy">
         <Select
           label="Template"
-          value={templateOf(spec)}
+          value={readTemplate(spec)}
           options={capabilities.templates.map(({ name }) => [name, name])}
           onChange={chooseTemplate}
         />
@@ -186,14 +186,14 @@ export function DocumentMapping(props: MappingProps): ReactNode {
         />
       </div>
       <hr />
-      <SourceFields key={templateOf(spec)} fields={documentFields(spec, capabilities)} {...props} />
+      <SourceFields key={readTemplate(spec)} fields={documentFields(spec, capabilities)} {...props} />
     </Card>
   );
 }
 
 export function DestinationMapping(props: MappingProps): ReactNode {
   const { spec, columns, capabilities, onChange } = props;
-  const steps = stepsOf(spec);
+  const steps = readSteps(spec);
   const [unticked] = useState(() => new Map<string, Spec[]>());
   const names = new Set([
     ...capabilities.destinations.map(({ name }) => name),
@@ -229,7 +229,7 @@ export function DestinationMapping(props: MappingProps): ReactNode {
             <BoxedChoice
               key={name}
               label={name}
-              hint={info ? promiseOf(info) : 'It is not in the config.'}
+              hint={info ? describeContract(info) : 'It is not in the config.'}
               checked={indexes.length > 0}
               onChange={(on) => tick(name, on)}
             >

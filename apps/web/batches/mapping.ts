@@ -4,7 +4,7 @@
 import type { Capabilities } from '../../../protocol/api';
 import { askAbout, type Question, readAmount } from '../send/amounts';
 import { templateNamed } from '../send/draft';
-import { isObject, itemsOf, kindOf, propertiesOf, readSchema, type Schema } from '../send/schema';
+import { chooseKind, isObject, readItems, readProperties, readSchema, type Schema } from '../send/schema';
 
 export type Spec = Record<string, unknown>;
 export type Path = (string | number)[];
@@ -42,7 +42,7 @@ export function withValue<Node>(root: Node, [part, ...rest]: Path, value: unknow
 }
 
 /** An optional field may have empty cells. */
-export const placeholderOf = (column: string, { required }: Pick<MappedField, 'required'>): string =>
+export const toPlaceholder = (column: string, { required }: Pick<MappedField, 'required'>): string =>
   `{${column}${required ? '' : '?'}}`;
 
 /** The column, if the value is one and nothing else. */
@@ -56,9 +56,9 @@ function fieldsIn(spec: Spec, field: MappedField): MappedField[] {
   const { path, titles, required, schema } = field;
   const value = valueAt(spec, path);
   if (titles.length > MAX_DEPTH) return [];
-  switch (kindOf(schema)) {
+  switch (chooseKind(schema)) {
     case 'group':
-      return propertiesOf(schema).flatMap(([name, child]) =>
+      return readProperties(schema).flatMap(([name, child]) =>
         fieldsIn(spec, {
           path: [...path, name],
           titles: [...titles, child.title ?? name],
@@ -70,14 +70,14 @@ function fieldsIn(spec: Spec, field: MappedField): MappedField[] {
     case 'list':
       return Array.isArray(value) || path.includes('$rows')
         ? []
-        : fieldsIn(spec, { ...field, path: [...path, '$rows'], schema: itemsOf(schema) });
+        : fieldsIn(spec, { ...field, path: [...path, '$rows'], schema: readItems(schema) });
     case 'lines': {
       if (typeof value === 'string' || path[0] === 'deliveries')
         return Array.isArray(value) && value.length > 1
-          ? linesOf(field, value.length)
+          ? listLineFields(field, value.length)
           : [{ ...field, path: Array.isArray(value) ? [...path, 0] : path }];
       const used = Array.isArray(value) ? value.findLastIndex((line) => line !== undefined) + 1 : 0;
-      return linesOf(field, Math.min(used + 1, schema.maxItems ?? used + 1));
+      return listLineFields(field, Math.min(used + 1, schema.maxItems ?? used + 1));
     }
     case 'json':
     case 'image':
@@ -87,21 +87,21 @@ function fieldsIn(spec: Spec, field: MappedField): MappedField[] {
   }
 }
 
-const linesOf = ({ path, titles, required, schema }: MappedField, count: number): MappedField[] =>
+const listLineFields = ({ path, titles, required, schema }: MappedField, count: number): MappedField[] =>
   Array.from({ length: count }, (_, line) => ({
     path: [...path, line],
     titles: titles.with(-1, `${titles.at(-1)}, line ${line + 1}`),
     required: required && !line,
-    schema: itemsOf(schema),
+    schema: readItems(schema),
   }));
 
-export const templateOf = (spec: Spec): string => String(valueAt(spec, ['document', 'template']) ?? '');
+export const readTemplate = (spec: Spec): string => String(valueAt(spec, ['document', 'template']) ?? '');
 
-export const stepsOf = (spec: Spec): Spec[] =>
+export const readSteps = (spec: Spec): Spec[] =>
   Array.isArray(spec.deliveries) ? spec.deliveries.filter(isObject) : [];
 
 export function documentFields(spec: Spec, capabilities: Capabilities): MappedField[] {
-  const { schema, defaults } = templateNamed(templateOf(spec), capabilities) ?? {};
+  const { schema, defaults } = templateNamed(readTemplate(spec), capabilities) ?? {};
   const fields = fieldsIn(spec, {
     path: ['document', 'data'],
     titles: [],
@@ -117,8 +117,8 @@ export function documentFields(spec: Spec, capabilities: Capabilities): MappedFi
 
 export function stepFields(spec: Spec, index: number, capabilities: Capabilities): MappedField[] {
   const { params, mail } =
-    capabilities.destinations.find(({ name }) => name === stepsOf(spec)[index]?.destination) ?? {};
-  const choices = templateNamed(templateOf(spec), capabilities)?.messages ?? [];
+    capabilities.destinations.find(({ name }) => name === readSteps(spec)[index]?.destination) ?? {};
+  const choices = templateNamed(readTemplate(spec), capabilities)?.messages ?? [];
   const fields = fieldsIn(spec, {
     path: ['deliveries', index, 'params'],
     titles: [],
@@ -137,7 +137,7 @@ export function askAboutText(
   { path, schema }: MappedField,
   capabilities: Capabilities,
 ): Question | undefined {
-  const { defaults } = templateNamed(templateOf(spec), capabilities) ?? {};
+  const { defaults } = templateNamed(readTemplate(spec), capabilities) ?? {};
   const locales = [
     valueAt(spec, ['$file', 'locale']),
     valueAt(spec, ['document', 'data', 'locale']) ?? defaults?.locale,
@@ -161,7 +161,7 @@ export function finishedSpec(spec: Spec, capabilities: Capabilities): Spec {
     const value = valueAt(spec, path);
     if (typeof value !== 'string') return result;
     const isLiteral = /^(true|false|-?(0|[1-9]\d*)(\.\d+)?)$/.test(value);
-    const isTyped = isLiteral && (kindOf(schema) === 'number' || schema.type === 'boolean');
+    const isTyped = isLiteral && (chooseKind(schema) === 'number' || schema.type === 'boolean');
     return withValue(result, path, isTyped ? JSON.parse(value) : readAmount(value, schema.format));
   }, spec);
   const finished = (pruned(typed) ?? {}) as Spec;

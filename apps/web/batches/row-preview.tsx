@@ -7,7 +7,7 @@ import { documentName } from '../../../protocol/document-facts';
 import { chooseMessage } from '../../../protocol/files';
 import { STANDING_LABELS } from '../../../protocol/words/batches';
 import { valueText } from '../../../protocol/words/effects';
-import { textOf } from '../api/previews';
+import { serialiseFile } from '../api/previews';
 import { useCapabilities, useDestination } from '../api/queries';
 import { templateNamed } from '../send/draft';
 import { IconButton } from '../ui/buttons';
@@ -32,7 +32,7 @@ interface PreviewProps {
   children?: ReactNode;
 }
 
-const nameOf = ({ facts, key }: BatchRow): string => documentName(facts) || key;
+const formatName = ({ facts, key }: BatchRow): string => documentName(facts) || key;
 
 function Step({ row, step }: { row: BatchRow; step: BatchRow['deliveries'][number] }): ReactNode {
   const { id, destination, params, files } = step;
@@ -53,7 +53,7 @@ function Step({ row, step }: { row: BatchRow; step: BatchRow['deliveries'][numbe
       <Facts>
         <ValueFacts values={facts} />
       </Facts>
-      {message && <MessagePreview document={textOf(row.document)} name={message} />}
+      {message && <MessagePreview document={serialiseFile(row.document)} name={message} />}
     </div>
   );
 }
@@ -70,7 +70,7 @@ function Chosen({
     staleTime: Number.POSITIVE_INFINITY,
   });
   return (
-    <Card title={`Preview of ${nameOf(row)}`}>
+    <Card title={`Preview of ${formatName(row)}`}>
       <FileView file={data}>
         {error ? (
           <Empty icon={FileX} title="It cannot be shown">
@@ -135,7 +135,7 @@ export function RowPreview(props: PreviewProps): ReactNode {
             return (
               <li key={row.position}>
                 <button type="button" aria-pressed={row === chosen} onClick={() => setPosition(row.position)}>
-                  <bdi className="strong">{nameOf(row)}</bdi>
+                  <bdi className="strong">{formatName(row)}</bdi>
                   <bdi>{facts.amount && money(facts.amount, facts.currency)}</bdi>
                   <bdi className="hint">{[facts.customer, ...recipients].filter(Boolean).join(' · ')}</bdi>
                   <span className="hint">

@@ -4,7 +4,7 @@ import type { Capabilities } from '../../../protocol/api';
 import type { Columns } from '../../../protocol/batch-api';
 import { recallChoice, rememberChoice } from '../outbox/choices';
 import { guessDocument, guessLocale, guessStep } from './guess';
-import { type Spec, stepsOf, withValue } from './mapping';
+import { readSteps, type Spec, withValue } from './mapping';
 
 const specSchema = z.looseObject({ document: z.looseObject({}) });
 const savedSchema = z.object({ v: z.literal(1), headings: z.array(z.string()), spec: specSchema });
@@ -47,7 +47,7 @@ export function firstMapping(
     capabilities,
   );
   return {
-    spec: stepsOf(spec).reduce((result, _, index) => guessStep(result, index, columns, capabilities), spec),
+    spec: readSteps(spec).reduce((result, _, index) => guessStep(result, index, columns, capabilities), spec),
     isRecalled: false,
   };
 }

@@ -15,7 +15,7 @@ import { Button } from '../ui/buttons';
 import { Card } from '../ui/card';
 import { BoxedChoice } from '../ui/field';
 import { Alert, Notice } from '../ui/notice';
-import { instantOf } from '../ui/time-field';
+import { toInstant } from '../ui/time-field';
 import { counted } from '../words/format';
 import { batchQuery, failureText, isRefusal, postSheet, type SheetFields } from './api';
 import { toSend } from './tally';
@@ -53,7 +53,7 @@ export function SubmitBatch({ fields, name, plan, isStopped, choices, onChoose }
     ...fields,
     hold: choices.approval ? 'true' : undefined,
     express: choices.express ? 'true' : undefined,
-    notBefore: instantOf(choices.schedule),
+    notBefore: toInstant(choices.schedule),
   };
   const { mutate, isPending, error, data } = useMutation({
     retry: (failures, failure) => failures < REPEATS && !isRefusal(failure),

@@ -3,7 +3,7 @@ import { type BatchStatus, type PlanSummary, STANDINGS } from '../../../protocol
 import { STANDING_LABELS } from '../../../protocol/words/batches';
 import { money, number } from '../words/format';
 
-export const totalsOf = ({ totals }: Pick<BatchStatus, 'totals'>): string =>
+export const formatTotals = ({ totals }: Pick<BatchStatus, 'totals'>): string =>
   Object.entries(totals)
     .map(([currency, amount]) => money(amount, currency))
     .join(' + ');
@@ -39,7 +39,7 @@ export const PlanTally = ({ plan }: { plan: Pick<PlanSummary, 'expected' | 'tota
         STANDING_LABELS[standing],
         plan.expected[standing],
       ]),
-      ['Total to be sent', totalsOf(plan)],
+      ['Total to be sent', formatTotals(plan)],
     ]}
   />
 );

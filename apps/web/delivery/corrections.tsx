@@ -15,7 +15,7 @@ import { Card } from '../ui/card';
 import { DocumentLine } from '../ui/document-line';
 import { Time } from '../ui/facts';
 import { Notice } from '../ui/notice';
-import { statusLook, titleOf } from '../words/states';
+import { formatTitle, statusLook } from '../words/states';
 
 /** Each is polled. */
 const MAX_SHOWN = 5;
@@ -27,7 +27,8 @@ export interface Corrections {
   waiting: RequestEntry[];
 }
 
-export const countOf = ({ recorded, waiting }: Corrections): number => recorded.length + waiting.length;
+export const countCorrections = ({ recorded, waiting }: Corrections): number =>
+  recorded.length + waiting.length;
 
 /** `ownKey`: that of the form which asks, whose request is no reason to warn it. */
 export function useCorrections(workflowId?: string, original?: Status, ownKey?: string): Corrections {
@@ -42,7 +43,7 @@ export function OriginalLink({ workflowId }: { workflowId: string }): ReactNode 
   const status = useQuery(statusQuery(workflowId)).data;
   return (
     <Link href={deliveryPath(workflowId)}>
-      <bdi>{status?.document ? titleOf(status) : 'An earlier delivery'}</bdi>
+      <bdi>{status?.document ? formatTitle(status) : 'An earlier delivery'}</bdi>
     </Link>
   );
 }
@@ -53,7 +54,7 @@ function Recorded({ workflowId }: { workflowId: string }): ReactNode {
     <li>
       <div className="row">
         <Link href={deliveryPath(workflowId)}>
-          <bdi>{status ? titleOf(status) : 'A later delivery'}</bdi>
+          <bdi>{status ? formatTitle(status) : 'A later delivery'}</bdi>
         </Link>
         {status && <Badge look={statusLook(status)} />}
         {status && (
@@ -109,7 +110,7 @@ export const SECOND_CORRECTION =
 
 /** `of` names the original, as the subject of a sentence. */
 export function CorrectionsNotice({ of, corrections }: { of: string; corrections: Corrections }): ReactNode {
-  const count = countOf(corrections);
+  const count = countCorrections(corrections);
   const title = count
     ? `${of} already has ${count > 1 ? `${count} corrections` : 'a correction'}`
     : undefined;

@@ -12,7 +12,7 @@ import { DialogHost } from '../actions/dialog-host';
 import { problemIn } from '../api/http';
 import { type Evidence, useCapabilities, useEvidence, useStatus } from '../api/queries';
 import { useReviewNews } from '../review/use-review-news';
-import { copyOf, correctionOf } from '../send/first-drafts';
+import { draftCopy, draftCorrection } from '../send/first-drafts';
 import { NewRequestButton } from '../send/new-request-button';
 import { useAnnouncement } from '../shell/announcer';
 import { Badge } from '../ui/badge';
@@ -22,8 +22,8 @@ import { Loading, OutOfDate, useLastError } from '../ui/loaded';
 import { Notice } from '../ui/notice';
 import { Page } from '../ui/page';
 import { Reason } from '../ui/reason';
-import { decisionOf } from '../words/journal';
-import { statusLook, titleOf } from '../words/states';
+import { describeDecision } from '../words/journal';
+import { formatTitle, statusLook } from '../words/states';
 import { CopiesCard, CorrectionsNotice, useCorrections } from './corrections';
 import { Milestones } from './milestones';
 import { AttachmentsCard, DetailsCard, DocumentCard } from './side-cards';
@@ -31,7 +31,7 @@ import { StepCard } from './step-card';
 import { Trail } from './trail';
 
 /** Trouble that lies with the run or the preparation, and not with one step. */
-function Stoppage({ status }: { status: Status }): ReactNode {
+function StoppedNotice({ status }: { status: Status }): ReactNode {
   const { state, reason, reasonCode } = status;
   if (!reason && state !== 'interrupted') return null;
   return (
@@ -84,7 +84,7 @@ function RejectedActions({ evidence }: { evidence: Evidence }): ReactNode {
   const moments = evidence.actions
     .filter(({ status }) => status === 'rejected')
     .map((record) => ({
-      ...decisionOf(record.action, kindAimedAt(record, evidence)),
+      ...describeDecision(record.action, kindAimedAt(record, evidence)),
       at: record.at,
       details: [record.reason && withoutRevisionHint(record.reason)],
     }));
@@ -98,7 +98,7 @@ function RejectedActions({ evidence }: { evidence: Evidence }): ReactNode {
 /** A second copy is wanted by mail. An archive or a partner that has the file would refuse it, or book it twice. */
 function CopyButton({ evidence }: { evidence: Evidence }): ReactNode {
   const mails = useCapabilities().data?.destinations.flatMap(({ name, mail }) => (mail ? name : []));
-  const draft = copyOf(evidence, ({ destination }) => Boolean(mails?.includes(destination)));
+  const draft = draftCopy(evidence, ({ destination }) => Boolean(mails?.includes(destination)));
   return (
     <NewRequestButton draft={draft} icon={Copy}>
       Send a copy
@@ -126,13 +126,13 @@ function Delivery({ status, error }: { status: Status; error: Error | null }): R
       {isOpen(state) && <ActionButton action="cancel" targets={[{ status }]} brief />}
       {evidence?.artifact && <CopyButton evidence={evidence} />}
       {evidence && (
-        <NewRequestButton draft={correctionOf(evidence)}>Create corrected request</NewRequestButton>
+        <NewRequestButton draft={draftCorrection(evidence)}>Create corrected request</NewRequestButton>
       )}
     </>
   );
   return (
     <Page
-      title={titleOf(status)}
+      title={formatTitle(status)}
       subtitle={<DocumentLine document={status.document} />}
       badge={<Badge look={look} />}
       lead={lead}
@@ -141,7 +141,7 @@ function Delivery({ status, error }: { status: Status; error: Error | null }): R
       <OutOfDate error={error} />
       <CorrectionsNotice of="This delivery" corrections={corrections} />
       {steps.length > 0 && <Milestones status={status} evidence={evidence} />}
-      <Stoppage status={status} />
+      <StoppedNotice status={status} />
       <ApprovalNotice status={status} />
       {steps.length > 0 && (
         <div className="split">

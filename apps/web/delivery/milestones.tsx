@@ -27,7 +27,7 @@ const ahead = (label: string): Milestone => ({
 const missed = (label: string): Milestone => ({ look: { label, tone: 'neutral', icon: Minus } });
 
 /** The same four for every delivery, and the position of the current one. */
-function milestonesOf(status: Status, evidence?: Evidence): [Milestone[], number] {
+function buildMilestones(status: Status, evidence?: Evidence): [Milestone[], number] {
   const { state, recordedAt, artifact, steps } = status;
   const look = statusLook(status);
   const recorded = passed('Request recorded', recordedAt);
@@ -60,7 +60,7 @@ function milestonesOf(status: Status, evidence?: Evidence): [Milestone[], number
 }
 
 export function Milestones({ status, evidence }: DeliveryProps): ReactNode {
-  const [milestones, current] = milestonesOf(status, evidence);
+  const [milestones, current] = buildMilestones(status, evidence);
   return (
     <ol className="card milestones" aria-label="Milestones">
       {milestones.map(({ look, at, note }, index) => (

@@ -16,7 +16,7 @@ import type { DeliveryProps } from './milestones';
 import { Keys, KeysInDoubt, Params } from './step-facts';
 import { FixAddress, SentFiles, StepMessage } from './step-mail';
 import { StepReports } from './step-reports';
-import { journalsOf, momentsOf, Trail } from './trail';
+import { describeJournal, findJournals, Trail } from './trail';
 
 function ReceiptView({
   title,
@@ -60,7 +60,7 @@ export function StepCard({ status, step, evidence }: DeliveryProps & { step: Ste
   const { nextAttemptAt } = withdrawal ?? step;
   const stored = evidence?.steps.find((each) => each.id === id);
   const isUnknown = workingState(step) === 'outcome-unknown';
-  const moments = journalsOf(evidence, id).flatMap(momentsOf);
+  const moments = findJournals(evidence, id).flatMap(describeJournal);
   const actions = actionsFor(step, status);
   const tally = [
     step.attempts ? counted(step.attempts, 'attempt') : 'no attempt',

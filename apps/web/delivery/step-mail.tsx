@@ -6,7 +6,7 @@ import { chooseMessage, filesOf, positionOfFile } from '../../../protocol/files'
 import { bouncesOf } from '../../../protocol/reports';
 import type { StepStatus } from '../../../protocol/status';
 import { type Evidence, useDestination } from '../api/queries';
-import { readdressed } from '../send/first-drafts';
+import { draftReaddressed } from '../send/first-drafts';
 import { NewRequestButton } from '../send/new-request-button';
 import { Folded } from '../send/schema-field';
 import { Fact } from '../ui/facts';
@@ -17,14 +17,14 @@ interface StepProps {
   step: StepStatus;
 }
 
-const specOf = ({ evidence, step }: StepProps): Evidence['command']['deliveries'][number] | undefined =>
+const findSpec = ({ evidence, step }: StepProps): Evidence['command']['deliveries'][number] | undefined =>
   evidence.command.deliveries.find(({ id }) => id === step.id);
 
 export function SentFiles({ evidence, step }: Partial<StepProps> & Pick<StepProps, 'step'>): ReactNode {
   const isMail = useDestination(step.destination)?.mail;
   if (!evidence?.artifact?.attachments) return null;
   const all = [evidence.artifact, ...evidence.artifact.attachments];
-  const named = specOf({ evidence, step })?.files?.map(
+  const named = findSpec({ evidence, step })?.files?.map(
     (name) => all[positionOfFile(filesOf(evidence.command), name)],
   );
   return (
@@ -36,7 +36,7 @@ export function SentFiles({ evidence, step }: Partial<StepProps> & Pick<StepProp
 
 export function StepMessage(props: StepProps): ReactNode {
   const { evidence, step } = props;
-  const name = chooseMessage(evidence.command, specOf(props) ?? {}, evidence.definition);
+  const name = chooseMessage(evidence.command, findSpec(props) ?? {}, evidence.definition);
   const [, message] = Object.entries(evidence.artifact?.messages ?? {}).find(([each]) => each === name) ?? [];
   if (!useDestination(step.destination)?.mail || !message) return null;
   return (
@@ -58,7 +58,7 @@ export function FixAddress({ evidence, step }: StepProps): ReactNode {
   const named = missed.filter((address) => address !== undefined);
   return (
     <div className="row">
-      <NewRequestButton draft={readdressed(evidence, step.id, named.length ? named : undefined)}>
+      <NewRequestButton draft={draftReaddressed(evidence, step.id, named.length ? named : undefined)}>
         Fix the address and send
       </NewRequestButton>
     </div>

@@ -2,15 +2,15 @@ import type { ReactNode } from 'react';
 import type { Entry } from '../../../protocol/journal';
 import type { Evidence } from '../api/queries';
 import { Time } from '../ui/facts';
-import { type Happening, happeningOf } from '../words/journal';
+import { describeEntry, type Happening } from '../words/journal';
 
 export type Moment = Happening & { at: string };
 
-export const momentsOf = (entries: Entry[]): Moment[] =>
-  entries.map((entry) => ({ ...happeningOf(entry, entries), at: entry.at }));
+export const describeJournal = (entries: Entry[]): Moment[] =>
+  entries.map((entry) => ({ ...describeEntry(entry, entries), at: entry.at }));
 
 /** A step's journals: the send's, then each withdrawal's. */
-export function journalsOf(evidence: Evidence | undefined, stepId: string): Entry[][] {
+export function findJournals(evidence: Evidence | undefined, stepId: string): Entry[][] {
   const step = evidence?.steps.find(({ id }) => id === stepId);
   return step ? [step.journal, ...step.withdrawals] : [];
 }

@@ -10,7 +10,7 @@ import { Loaded } from '../ui/loaded';
 import { Notice } from '../ui/notice';
 import { Page } from '../ui/page';
 import { counted, number, span } from '../words/format';
-import { lookOf } from '../words/states';
+import { findLook } from '../words/states';
 import { type Bar, Bars } from './bars';
 
 const PERIODS: [string, string][] = [
@@ -40,9 +40,9 @@ function attemptBars(attempts: Figures['attempts']): Bar[] {
     const index = Math.min(Number(tries), MANY_ATTEMPTS);
     steps[index] = (steps[index] ?? 0) + count;
   }
-  const labelOf = (tries: number): string =>
+  const formatLabel = (tries: number): string =>
     tries < MANY_ATTEMPTS ? counted(tries, 'attempt') : `${tries} or more`;
-  return steps.map((count, tries): Bar => [labelOf(tries), count, 'info']).filter(([, count]) => count);
+  return steps.map((count, tries): Bar => [formatLabel(tries), count, 'info']).filter(([, count]) => count);
 }
 
 function FiguresView({ figures }: { figures: Figures }): ReactNode {
@@ -50,7 +50,7 @@ function FiguresView({ figures }: { figures: Figures }): ReactNode {
   const answered = (result: string): number => submissions.results[result] ?? 0;
   const kinds = new Set([...Object.keys(LABELS), ...Object.keys(outcomes)] as SummaryKind[]);
   const outcomeBars = [...kinds].flatMap((kind): Bar[] => {
-    const { label, tone } = lookOf(kind);
+    const { label, tone } = findLook(kind);
     return outcomes[kind] ? [[label, outcomes[kind], tone]] : [];
   });
   return (

@@ -1,14 +1,14 @@
 import { Download } from 'lucide-react';
 import { type ReactNode, useEffect, useId, useRef, useState } from 'react';
 import { now } from '../api/clock';
-import { checkDownload, GatewayProblem, troubleOf } from '../api/http';
+import { checkDownload, describeError, GatewayProblem } from '../api/http';
 import { currentCaller, noticeSignOut } from '../api/session';
 import { announce } from '../shell/announcer';
 import { DayField } from '../ui/day-field';
 import { FormDialog } from '../ui/dialog';
 import { BoxedChoice } from '../ui/field';
 import { Alert } from '../ui/notice';
-import { dayOf, instantsOf, isDay, monthBefore, orderError, type Period } from './period';
+import { isDay, monthBefore, orderError, type Period, toInstants, toIsoDay } from './period';
 
 const FORMATS = [
   ['csv', 'Spreadsheet (CSV)', 'Who got what and when, its reference, and how that is known.'],
@@ -17,7 +17,7 @@ const FORMATS = [
 
 function firstPeriod({ from, to }: Period): Period {
   const today = new Date(now());
-  if (isDay(from)) return { from, to: isDay(to) ? to : dayOf(today) };
+  if (isDay(from)) return { from, to: isDay(to) ? to : toIsoDay(today) };
   return isDay(to) ? { to } : monthBefore(today);
 }
 
@@ -33,7 +33,7 @@ export function ExportDialog({ listed, onClose }: { listed: Period; onClose(): v
 
   async function submit(): Promise<void> {
     if (isAsking || orderError(period)) return;
-    const bounds = Object.entries(instantsOf(period)).filter(([, instant]) => instant);
+    const bounds = Object.entries(toInstants(period)).filter(([, instant]) => instant);
     const path = `exports/deliveries.${format}?${new URLSearchParams(bounds)}`;
     asking.current = new AbortController();
     setAsking(true);
@@ -44,7 +44,7 @@ export function ExportDialog({ listed, onClose }: { listed: Period; onClose(): v
         return setTrouble('No delivery was recorded on these days.');
     } catch (error) {
       noticeSignOut(error);
-      setTrouble(error instanceof GatewayProblem ? error.problem.detail : troubleOf(error));
+      setTrouble(error instanceof GatewayProblem ? error.problem.detail : describeError(error));
       return;
     } finally {
       setAsking(false);

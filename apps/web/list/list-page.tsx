@@ -13,7 +13,7 @@ import { Page } from '../ui/page';
 import { number } from '../words/format';
 import { ExportDialog } from './export-dialog';
 import { type Filter, Filters, useFilter } from './filters';
-import { instantsOf, orderError } from './period';
+import { orderError, toInstants } from './period';
 import { Results } from './results';
 import { OutboxRow } from './rows';
 
@@ -87,7 +87,7 @@ export function ListPage(): ReactNode {
   const [isExporting, setExporting] = useState(false);
   const capabilities = useCapabilities().data;
   const hasIndex = Boolean(capabilities?.search);
-  const query = useDeliveries({ ...filter, ...instantsOf(filter) });
+  const query = useDeliveries({ ...filter, ...toInstants(filter) });
   const requests = useEntries().filter((entry) => entry.kind === 'request');
   // One operation is one card: the server's, unless the browser's has an ending that the person must see.
   const listed = new Set(query.data?.deliveries.map(({ key }) => key));

@@ -16,16 +16,16 @@ const findStart = (day: string, days: number): string | undefined =>
   DateTime.fromISO(day).plus({ days }).startOf('day').toISO({ suppressMilliseconds: true }) ?? undefined;
 
 /** What is no day goes as it is, for the gateway to refuse in its own words. */
-export const instantsOf = ({ from, to }: Period): Period => ({
+export const toInstants = ({ from, to }: Period): Period => ({
   from: isDay(from) ? findStart(from, 0) : from,
   to: isDay(to) ? findStart(to, 1) : to,
 });
 
-export const dayOf = (date: Date): string => DateTime.fromJSDate(date).toISODate() ?? '';
+export const toIsoDay = (date: Date): string => DateTime.fromJSDate(date).toISODate() ?? '';
 
 export function monthBefore(now: Date): Required<Period> {
   const [year, month] = [now.getFullYear(), now.getMonth()];
-  return { from: dayOf(new Date(year, month - 1, 1)), to: dayOf(new Date(year, month, 0)) };
+  return { from: toIsoDay(new Date(year, month - 1, 1)), to: toIsoDay(new Date(year, month, 0)) };
 }
 
 export const orderError = ({ from, to }: Period): string | undefined =>

@@ -6,7 +6,7 @@ import { Link } from 'wouter';
 import type { DeliveryPage } from '../../../protocol/api';
 import { WORKFLOW_ID } from '../../../protocol/identity';
 import { type Status, statusSchema } from '../../../protocol/status';
-import { fetchJson, problemIn, troubleOf } from '../api/http';
+import { describeError, fetchJson, problemIn } from '../api/http';
 import { findByKey } from '../api/queries';
 import { currentCaller } from '../api/session';
 import { searchPath } from '../paths';
@@ -36,7 +36,7 @@ async function findNamed(text: string, signal: AbortSignal): Promise<Status | nu
 
 const isNarrowed = ({ q, ...others }: Filter): boolean => Object.values(others).some(Boolean);
 
-function Widen({ filter }: { filter: Filter }): ReactNode {
+function ClearFilters({ filter }: { filter: Filter }): ReactNode {
   const { q } = filter;
   if (!isNarrowed(filter)) return null;
   return (
@@ -55,7 +55,7 @@ function NothingFound({ filter, hasOutbox }: { filter: Filter; hasOutbox: boolea
       </>
     );
     return (
-      <EmptyCard icon={SearchX} title={title} tools={<Widen filter={filter} />}>
+      <EmptyCard icon={SearchX} title={title} tools={<ClearFilters filter={filter} />}>
         {NO_PROOF} Try part of the number, the customer or the address.
         {hasOutbox && ' Look in this browser’s outbox too, above.'}
       </EmptyCard>
@@ -63,7 +63,11 @@ function NothingFound({ filter, hasOutbox }: { filter: Filter; hasOutbox: boolea
   }
   if (Object.values(others).some(Boolean))
     return (
-      <EmptyCard icon={SearchX} title="No delivery fits these filters" tools={<Widen filter={filter} />} />
+      <EmptyCard
+        icon={SearchX}
+        title="No delivery fits these filters"
+        tools={<ClearFilters filter={filter} />}
+      />
     );
   if (attention)
     return (
@@ -86,7 +90,7 @@ export const CATCHING_UP = {
 } as const;
 
 /** Why the list cannot be taken at its word, if it cannot. */
-function doubtOf(
+function findDoubt(
   page: DeliveryPage | undefined,
   error: Error | null,
   { q }: Filter,
@@ -105,7 +109,7 @@ function doubtOf(
       tone: 'warning',
       icon: CloudOff,
       title: q ? 'The search could not be made' : 'The list could not be read',
-      children: `${problemIn(error, 'unavailable')?.detail ?? troubleOf(error)} What you are looking for may well have been sent. This page keeps trying.`,
+      children: `${problemIn(error, 'unavailable')?.detail ?? describeError(error)} What you are looking for may well have been sent. This page keeps trying.`,
     };
   return page?.indexing ? CATCHING_UP : undefined;
 }
@@ -123,7 +127,7 @@ export function Results({ query, filter, localKeys }: ResultsProps): ReactNode {
   const error = useLastError(query);
   const page = query.data;
   const found = page?.deliveries ?? [];
-  const doubt = doubtOf(page, error, filter);
+  const doubt = findDoubt(page, error, filter);
   const asksByName = q !== '' && !found.length && Boolean(page || error);
   const lookUp = useQuery({
     queryKey: ['named', q],
@@ -157,12 +161,12 @@ export function Results({ query, filter, localKeys }: ResultsProps): ReactNode {
           {q && problemIn(error, 'no-index') && (
             <p>
               {lookUpError
-                ? `${troubleOf(lookUpError)} `
+                ? `${describeError(lookUpError)} `
                 : 'No delivery has that as its key or workflow ID. '}
               {NO_PROOF}
             </p>
           )}
-          <Widen filter={filter} />
+          <ClearFilters filter={filter} />
         </div>
       )}
       <Pager next={page?.next} />

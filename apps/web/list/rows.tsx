@@ -16,15 +16,15 @@ import { requestName } from '../operation/saved-request';
 import { isNearExpiry, usePhases } from '../outbox/phase';
 import type { RequestEntry } from '../outbox/records';
 import { deliveryPath, operationPath } from '../paths';
-import { factsOf } from '../send/draft';
+import { computeFacts } from '../send/draft';
 import { Badge } from '../ui/badge';
 import { Separated } from '../ui/document-line';
 import { Ago } from '../ui/facts';
-import { sentenceOf } from '../ui/reason';
+import { formatReason } from '../ui/reason';
 import { day, exactTime, money } from '../words/format';
 import { PHASES } from '../words/phases';
-import { type Look, statusLook, stepLook, titleOf } from '../words/states';
-import { dayOf } from './period';
+import { formatTitle, type Look, statusLook, stepLook } from '../words/states';
+import { toIsoDay } from './period';
 
 /** After that, nobody counts in days. */
 const RECENT_MS = 7 * DAY;
@@ -33,7 +33,7 @@ function When({ at }: { at: string }): ReactNode {
   if (useNow() - Date.parse(at) < RECENT_MS) return <Ago at={at} />;
   return (
     <time dateTime={at} title={exactTime(at)}>
-      {day(dayOf(new Date(at)))}
+      {day(toIsoDay(new Date(at)))}
     </time>
   );
 }
@@ -96,7 +96,7 @@ export function OutboxRow({ entry }: { entry: RequestEntry }): ReactNode {
   const { key, request, savedAt } = entry;
   const look = PHASES[usePhases()(entry)];
   const warning = isNearExpiry(entry, useNow()) && { ...PHASES.expired, label: 'Key about to expire' };
-  const document = factsOf(request.document, useCapabilities().data);
+  const document = computeFacts(request.document, useCapabilities().data);
   return (
     <Row
       href={operationPath(key)}
@@ -114,15 +114,15 @@ export function OutboxRow({ entry }: { entry: RequestEntry }): ReactNode {
 const isTroubled = (step: StepStatus): boolean =>
   ['outcome-unknown', 'blocked'].includes(workingState(step)) || fellShort(step);
 
-function troublesOf(status: Status): string[] {
+function listTroubles(status: Status): string[] {
   if (!needsAttention(status)) return [];
-  const whole = sentenceOf(status) ?? deliverySummary(status).text;
+  const whole = formatReason(status) ?? deliverySummary(status).text;
   const steps = status.steps.filter(isTroubled).map((step) => {
     const [report] = [...resultsOf(step.reports), ...resultsOf(step.leads)].filter(isBadNews);
     if (report && step.receipt)
       return `To ${step.id}: ${step.leads?.includes(report) ? 'Unconfirmed. ' : ''}${resultText(report)}`;
     const { label, text } = stepSummary(step);
-    const why = sentenceOf(step.withdrawal ?? step) ?? text;
+    const why = formatReason(step.withdrawal ?? step) ?? text;
     return `To ${step.id}: ${why.startsWith(label) ? why : `${label}. ${why}`}`;
   });
   if (status.reason || !steps.length) return [whole];
@@ -135,7 +135,7 @@ const COPY: Look = { label: 'Copy', tone: 'neutral', icon: Copy };
 
 function DeliveryRow({ status, explained }: { status: Status; explained: boolean }): ReactNode {
   const { workflowId, key, recordedAt, steps, artifact, document, corrects, correctedBy } = status;
-  const title = titleOf(status);
+  const title = formatTitle(status);
   const saysNothingNew = [title, workflowId].some((name) => safeFilename(name, '') === artifact?.filename);
   return (
     <Row
@@ -145,7 +145,7 @@ function DeliveryRow({ status, explained }: { status: Status; explained: boolean
       document={document}
       look={statusLook(status)}
       at={recordedAt}
-      troubles={explained ? troublesOf(status) : []}
+      troubles={explained ? listTroubles(status) : []}
     >
       {steps.map((step) => (
         <Badge key={step.id} look={stepLook(step)} prefix={step.id} />

@@ -9,7 +9,7 @@ import { dismiss } from '../outbox/outbox';
 import { isNearExpiry } from '../outbox/phase';
 import type { RequestEntry, SavedRequest } from '../outbox/records';
 import { deliveryPath, formPath } from '../paths';
-import { repeatOf } from '../send/first-drafts';
+import { draftRepeat } from '../send/first-drafts';
 import { NewRequestButton } from '../send/new-request-button';
 import { problemText } from '../send/problems';
 import { Button } from '../ui/buttons';
@@ -108,7 +108,7 @@ export function SavedRequestView({
               Correct the form
             </Link>
           ) : (
-            <NewRequestButton draft={repeatOf(request, capabilities)}>
+            <NewRequestButton draft={draftRepeat(request, capabilities)}>
               Create a new request from this one
             </NewRequestButton>
           )}

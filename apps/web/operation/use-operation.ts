@@ -1,7 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import { SearchX } from 'lucide-react';
 import type { Status } from '../../../protocol/status';
-import { problemIn, troubleOf } from '../api/http';
+import { describeError, problemIn } from '../api/http';
 import { findByKey, POLL_MS, queryClient, statusQuery } from '../api/queries';
 import { currentCaller } from '../api/session';
 import { useEntries } from '../outbox/outbox';
@@ -36,7 +36,7 @@ async function lookUp(key: string, signal: AbortSignal): Promise<Status | null> 
 function describeLookUp(status: Operation['status'], error: Error | null, hasReceipt: boolean): Wording {
   if (status === null || problemIn(error, 'invalid')) return NO_RECORD;
   if (status || hasReceipt) return RECORDED;
-  const lead = error ? `${troubleOf(error)} This page keeps trying.` : 'Looking its key up.';
+  const lead = error ? `${describeError(error)} This page keeps trying.` : 'Looking its key up.';
   return { ...PHASES.checking, lead };
 }
 

@@ -24,8 +24,8 @@ const storedId = ({ id, caller }: FormRef): string => `${caller}/${id}`;
 export const addressId = (stored: string): string => stored.slice(stored.indexOf('/') + 1);
 
 /** Release 0.1.0 stored none. */
-export const revisionOf = ({ revision, savedAt }: Form): string => revision ?? savedAt;
-export const originalOf = ({ id, copyOf }: Form): string => copyOf ?? id;
+export const readRevision = ({ revision, savedAt }: Form): string => revision ?? savedAt;
+export const readOriginalId = ({ id, copyOf }: Form): string => copyOf ?? id;
 
 export const isRefused = (entry: Entry | undefined): entry is RequestEntry =>
   entry?.kind === 'request' && entry.ending?.is === 'refused';
@@ -56,7 +56,7 @@ async function readForm(writing: Writing, ref: FormRef): Promise<Form | undefine
 const isSubmitted = async (writing: Writing, { key }: Form): Promise<boolean> =>
   key !== undefined && !isRefused(await readEntry(writing, key));
 
-const formOf = (ref: FormRef, draft: Draft | undefined): Form => ({
+const buildForm = (ref: FormRef, draft: Draft | undefined): Form => ({
   v: 1,
   ...ref,
   id: storedId(ref),
@@ -69,7 +69,7 @@ async function putCopy(writing: Writing, of: Form, revision: string, draft?: Dra
   // Its own revision differs from its name, since it may be copied in turn.
   const ref = { id: revision, caller: of.caller, revision: `${revision}-copy` };
   if (!(await readForm(writing, ref)))
-    await writing.objectStore('forms').put({ ...formOf(ref, draft), copyOf: originalOf(of) });
+    await writing.objectStore('forms').put({ ...buildForm(ref, draft), copyOf: readOriginalId(of) });
   return ref;
 }
 
@@ -78,9 +78,9 @@ export async function saveDraft(ref: FormRef, draft: Draft): Promise<FormRef> {
   const moved = await write(async (writing) => {
     const stored = await readForm(writing, ref);
     const saved = { ...ref, revision: randomId() };
-    if (stored && (revisionOf(stored) !== ref.revision || (await isSubmitted(writing, stored))))
+    if (stored && (readRevision(stored) !== ref.revision || (await isSubmitted(writing, stored))))
       return putCopy(writing, stored, saved.revision, draft);
-    await writing.objectStore('forms').put({ ...stored, ...formOf(saved, draft) });
+    await writing.objectStore('forms').put({ ...stored, ...buildForm(saved, draft) });
     return saved;
   }, 'relaxed');
   if (moved.id !== ref.id) await announceChange();
@@ -91,7 +91,7 @@ export async function saveDraft(ref: FormRef, draft: Draft): Promise<FormRef> {
 export const rescueDraft = (ref: FormRef, draft: Draft): Promise<FormRef> =>
   changeOutbox(async (writing) => {
     const stored = await readForm(writing, ref);
-    if (!stored || !ref.revision || revisionOf(stored) === ref.revision) return ref;
+    if (!stored || !ref.revision || readRevision(stored) === ref.revision) return ref;
     return (await isSubmitted(writing, stored)) ? putCopy(writing, stored, ref.revision, draft) : ref;
   });
 
@@ -107,8 +107,8 @@ export const confirmForm = (
     const key = stored?.key ?? randomId();
     if (stored && (await isSubmitted(writing, stored))) return key;
     // Another tab's changes, which this one neither shows nor sends.
-    if (stored && revisionOf(stored) !== ref.revision)
-      await putCopy(writing, stored, revisionOf(stored), stored.draft);
+    if (stored && readRevision(stored) !== ref.revision)
+      await putCopy(writing, stored, readRevision(stored), stored.draft);
     const refused = await readEntry(writing, key);
     const queued = newEntry(ref.caller, key, keyWindowMs);
     const entry: RequestEntry = {
@@ -118,7 +118,7 @@ export const confirmForm = (
       request: { ...request, confirmedAt: queued.savedAt },
       revised: isRefused(refused) && (refused.tries > 0 || refused.revised),
     };
-    await writing.objectStore('forms').put({ ...stored, ...formOf(ref, draft), key });
+    await writing.objectStore('forms').put({ ...stored, ...buildForm(ref, draft), key });
     await writing.objectStore('outbox').put(entry);
     return key;
   });

@@ -1,6 +1,6 @@
 // Decides when each pending entry is tried. Tabs need no lock, since a repeat under its key is harmless.
 import { SECOND } from '../../../protocol/duration';
-import { GatewayProblem, REPLY_TIMEOUT_MS, troubleOf } from '../api/http';
+import { describeError, GatewayProblem, REPLY_TIMEOUT_MS } from '../api/http';
 import { noticeSignOut } from '../api/session';
 import { outbox, savedHere, updateEntry } from './outbox';
 import { prune } from './prune';
@@ -36,7 +36,7 @@ export function startSender(): () => void {
       noticeSignOut(error);
       if (error instanceof GatewayProblem) retryAfterMs = error.retryAfterMs;
       // If storage itself is failing, the entry stays as it was and is tried again.
-      await updateEntry(entry, () => ({ trouble: troubleOf(error) })).catch(() => {});
+      await updateEntry(entry, () => ({ trouble: describeError(error) })).catch(() => {});
     }
     backoff.dueAt = performance.now() + Math.max(retryAfterMs, backoff.pauseMs * (1 + Math.random() / 2));
     backoff.pauseMs = Math.min(MAX_PAUSE_MS, backoff.pauseMs * 2);
@@ -44,7 +44,7 @@ export function startSender(): () => void {
     schedule();
   }
 
-  function backoffOf({ key }: QueuedEntry): Backoff {
+  function findBackoff({ key }: QueuedEntry): Backoff {
     const ours = savedHere.delete(key);
     // What another open tab has just saved is left to it, unless it stays pending.
     const dueAt = ours || !hasRead ? 0 : performance.now() + REPLY_TIMEOUT_MS;
@@ -60,7 +60,7 @@ export function startSender(): () => void {
     let nextAt = Number.POSITIVE_INFINITY;
     for (const entry of entries.filter(isPending)) {
       if (inFlight.has(entry.key)) continue;
-      const backoff = backoffOf(entry);
+      const backoff = findBackoff(entry);
       if (backoff.dueAt > performance.now()) nextAt = Math.min(nextAt, backoff.dueAt);
       else if (inFlight.size < MAX_AT_ONCE) void attempt(entry, backoff);
     }

@@ -5,7 +5,7 @@ import type { DeliveryPage } from '../../../protocol/api';
 import { lookUp } from '../../../protocol/words/look-up';
 import { ActionButton } from '../actions/action-button';
 import { DialogHost } from '../actions/dialog-host';
-import { appliesTo, idOf, kindOf, type Target, versionOf } from '../actions/targets';
+import { appliesTo, findEffectKind, type Target, toTargetId, toVersionId } from '../actions/targets';
 import { Filters, Pager, useFilter } from '../list/filters';
 import { CATCHING_UP } from '../list/results';
 import { EmptyCard } from '../ui/card';
@@ -37,7 +37,7 @@ const BULK_REPAIRS: ActionName[] = ['resume', 'cancel'];
 /** Sends and withdrawals are decided apart, since one action means different things for them. */
 function BulkActions({ selected, actions }: { selected: Target[]; actions: ActionName[] }): ReactNode {
   return (['send', 'withdrawal'] as const).map((kind) => {
-    const targets = selected.filter((target) => kindOf(target) === kind);
+    const targets = selected.filter((target) => findEffectKind(target) === kind);
     const name = `Decide for the selected${kind === 'send' ? '' : ' withdrawals'}`;
     return (
       targets.length > 0 && (
@@ -59,14 +59,14 @@ function Queue({ page: { deliveries, next, indexing } }: { page: DeliveryPage })
   const [ticked, setTicked] = useState<string[]>([]);
   const targets = deliveries.flatMap((status) => targetsIn(status, { state, destination }));
   useReviewNews(targets);
-  const selected = targets.filter((target) => ticked.includes(versionOf(target)));
+  const selected = targets.filter((target) => ticked.includes(toVersionId(target)));
 
   const emptyTitle =
     state || destination || batch || cursor ? 'Nothing here fits these filters' : 'Nothing waits for review';
 
   function tick(target: Target, on: boolean): void {
-    const others = ticked.filter((version) => version !== versionOf(target));
-    setTicked(on ? [...others, versionOf(target)] : others);
+    const others = ticked.filter((version) => version !== toVersionId(target));
+    setTicked(on ? [...others, toVersionId(target)] : others);
   }
 
   return (
@@ -81,7 +81,7 @@ function Queue({ page: { deliveries, next, indexing } }: { page: DeliveryPage })
             <Choice
               label="Select all on this page"
               checked={selected.length === targets.length}
-              onChange={(on) => setTicked(on ? targets.map(versionOf) : [])}
+              onChange={(on) => setTicked(on ? targets.map(toVersionId) : [])}
             />
             <span className="hint">
               {selected.length
@@ -94,7 +94,7 @@ function Queue({ page: { deliveries, next, indexing } }: { page: DeliveryPage })
           <ol className="rows">
             {targets.map((target) => (
               <QueueRow
-                key={idOf(target)}
+                key={toTargetId(target)}
                 target={target}
                 selected={selected.includes(target)}
                 onSelect={(on) => tick(target, on)}

@@ -8,8 +8,8 @@ import { deliveryPath } from '../paths';
 import { Button } from '../ui/buttons';
 import { DocumentLine } from '../ui/document-line';
 import { Ago } from '../ui/facts';
-import { sentenceOf } from '../ui/reason';
-import { titleOf } from '../words/states';
+import { formatReason } from '../ui/reason';
+import { formatTitle } from '../words/states';
 import { ReviewRegion } from './review-region';
 
 interface RowProps {
@@ -34,14 +34,14 @@ export function QueueRow({ target: { status, step }, selected, onSelect }: RowPr
         />
         <div className="name">
           <Link href={deliveryPath(status.workflowId)} className="clamped">
-            <bdi>{titleOf(status)}</bdi>
+            <bdi>{formatTitle(status)}</bdi>
           </Link>
           <DocumentLine document={status.document} />
           <bdi className="hint">{status.key}</bdi>
         </div>
         <div className="why">
           {step && <strong>{step.withdrawal ? `Withdrawal from ${step.id}` : `To ${step.id}`}</strong>}
-          <p className="hint">{sentenceOf(working ?? status) ?? deliverySummary(status).text}</p>
+          <p className="hint">{formatReason(working ?? status) ?? deliverySummary(status).text}</p>
         </div>
         <span className="hint when">
           <Ago at={working?.since ?? status.recordedAt} />

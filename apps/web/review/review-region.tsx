@@ -9,12 +9,12 @@ import { appliesTo } from '../actions/targets';
 import { useDestination, useEvidence } from '../api/queries';
 import { KeysInDoubt, Params } from '../delivery/step-facts';
 import { StepReports } from '../delivery/step-reports';
-import { journalsOf, momentsOf, Trail } from '../delivery/trail';
+import { describeJournal, findJournals, Trail } from '../delivery/trail';
 import { Copyable, Fact, Facts, TimeFact } from '../ui/facts';
 import { Notice } from '../ui/notice';
-import { sentenceOf } from '../ui/reason';
-import { promiseOf } from '../words/promises';
-import { titleOf } from '../words/states';
+import { formatReason } from '../ui/reason';
+import { describeContract } from '../words/contracts';
+import { formatTitle } from '../words/states';
 
 /** Enough for a send, its lost reply and a look-up. The step's history has the rest. */
 const LATEST_ENTRIES = 3;
@@ -28,22 +28,22 @@ export function ReviewRegion({ status, step }: { status: Status; step: StepStatu
   const { key, recordedAt, artifact } = status;
   const { withdrawal } = step;
   const working = withdrawal ?? step;
-  const journal = journalsOf(evidence, step.id).at(-1) ?? [];
+  const journal = findJournals(evidence, step.id).at(-1) ?? [];
   const firstClaim = journal.find((entry) => entry.type === 'claim');
   const actions = REVIEW_ACTIONS.filter((action) => appliesTo(action, workingKind(step)));
-  const name = `Review of ${withdrawal ? 'the withdrawal of ' : ''}${titleOf(status)} (${key}) at ${step.id}`;
+  const name = `Review of ${withdrawal ? 'the withdrawal of ' : ''}${formatTitle(status)} (${key}) at ${step.id}`;
 
   return (
     <section className="review" aria-label={name}>
       <Notice tone="warning" title={withdrawal ? 'Was it withdrawn?' : 'Did it arrive?'}>
-        {sentenceOf(working)} {step.listening && STILL_LISTENING}
+        {formatReason(working)} {step.listening && STILL_LISTENING}
       </Notice>
       {step.leads && <StepReports step={step} />}
       <div className="review-parts">
         <div>
           <h3>Original intent</h3>
           <Facts>
-            <Fact name={withdrawal ? 'Withdraw' : 'Send'}>{titleOf(status)}</Fact>
+            <Fact name={withdrawal ? 'Withdraw' : 'Send'}>{formatTitle(status)}</Fact>
             <Fact name="Destination">{step.destination}</Fact>
             <Fact name="Key">{key}</Fact>
             <TimeFact name="Recorded" at={recordedAt} />
@@ -53,7 +53,7 @@ export function ReviewRegion({ status, step }: { status: Status; step: StepStatu
         <div>
           <h3>Latest evidence</h3>
           {evidence ? (
-            <Trail moments={momentsOf(journal.filter(isEvidence)).slice(-LATEST_ENTRIES)} />
+            <Trail moments={describeJournal(journal.filter(isEvidence)).slice(-LATEST_ENTRIES)} />
           ) : (
             <p className="muted">Not loaded yet.</p>
           )}
@@ -66,7 +66,7 @@ export function ReviewRegion({ status, step }: { status: Status; step: StepStatu
             <Fact name="File name">{artifact?.filename}</Fact>
             <TimeFact name={withdrawal ? 'Withdrawal first sent' : 'First sent'} at={firstClaim?.at} />
             <Fact name="Digest">{artifact && <Copyable name="digest" text={artifact.digest} />}</Fact>
-            <Fact name="Contract">{!withdrawal && destination && promiseOf(destination)}</Fact>
+            <Fact name="Contract">{!withdrawal && destination && describeContract(destination)}</Fact>
             <Fact name="Limits">{withdrawal?.limits}</Fact>
             <Fact name="Notes">{destination?.contract.notes}</Fact>
           </Facts>

@@ -1,8 +1,8 @@
 import { useEffect, useRef } from 'react';
 import { workingState } from '../../../protocol/states';
-import { idOf, nameOf, type Target } from '../actions/targets';
+import { formatTarget, type Target, toTargetId } from '../actions/targets';
 import { announce } from '../shell/announcer';
-import { sentenceOf } from '../ui/reason';
+import { formatReason } from '../ui/reason';
 
 /** Speaks when a step is in review for another reason than it last was, as when sending again has become safe. */
 export function useReviewNews(targets: Target[]): void {
@@ -12,9 +12,9 @@ export function useReviewNews(targets: Target[]): void {
     for (const target of targets) {
       const { step } = target;
       if (!step || workingState(step) !== 'outcome-unknown') continue;
-      const [last, reason] = [reasons.get(idOf(target)), sentenceOf(step.withdrawal ?? step)];
-      if (last && reason && reason !== last) announce(`${nameOf(target)}: ${reason}`);
-      reasons.set(idOf(target), reason);
+      const [last, reason] = [reasons.get(toTargetId(target)), formatReason(step.withdrawal ?? step)];
+      if (last && reason && reason !== last) announce(`${formatTarget(target)}: ${reason}`);
+      reasons.set(toTargetId(target), reason);
     }
   });
 }

@@ -14,9 +14,9 @@ import { TextField } from '../ui/field';
 import { FileView } from '../ui/pdf-view';
 import { useSettled } from '../ui/use-settled';
 import { size } from '../words/format';
-import { titleOf } from '../words/states';
+import { formatTitle } from '../words/states';
 import { DataFields } from './data-fields';
-import { type DraftProps, templateNamed, titleOfTemplate, usualFilename } from './draft';
+import { type DraftProps, formatTemplate, templateNamed, usualFilename } from './draft';
 import { adviceFor, fieldId, isWithin, ProblemsContext, useOwnAdvice } from './problems';
 import { Folded } from './schema-field';
 import { AttachField } from './upload-field';
@@ -49,7 +49,7 @@ function EarlierDocuments({ onAdd }: { onAdd: Add }): ReactNode {
       {found?.map((status) => (
         <div key={status.workflowId} className="row">
           <Button onClick={() => attach(status)}>
-            <Plus /> Attach <bdi>{titleOf(status)}</bdi>
+            <Plus /> Attach <bdi>{formatTitle(status)}</bdi>
           </Button>
           <DocumentLine document={status.document} />
         </div>
@@ -156,7 +156,7 @@ export function AttachmentFields({
           <div className="row">
             {capabilities.templates.map((template) => (
               <Button key={template.name} onClick={() => add({ template: template.name })}>
-                <Plus /> {titleOfTemplate(template)}
+                <Plus /> {formatTemplate(template)}
               </Button>
             ))}
           </div>

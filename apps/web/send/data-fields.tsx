@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import { withDefaults, withoutDefaults } from '../../../protocol/defaults';
 import type { Template } from './draft';
-import { isObject, kindOf, readSchema } from './schema';
+import { chooseKind, isObject, readSchema } from './schema';
 import { DataContext, SchemaField, SchemaFields } from './schema-field';
 
 interface DataProps {
@@ -24,7 +24,7 @@ export function DataFields({ path, template, data, onChange }: DataProps): React
     onChange: (changed: unknown) =>
       onChange(isObject(changed) ? withoutDefaults(changed, defaults) : undefined),
   };
-  return kindOf(schema, value) === 'group' ? (
+  return chooseKind(schema, value) === 'group' ? (
     <DataContext value={{ whole: value ?? {}, own: data ?? {} }}>
       <SchemaFields {...fields} />
     </DataContext>

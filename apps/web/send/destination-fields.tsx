@@ -2,8 +2,8 @@ import type { ReactNode } from 'react';
 import type { DraftDelivery } from '../outbox/records';
 import { Card } from '../ui/card';
 import { BoxedChoice } from '../ui/field';
-import { promiseOf } from '../words/promises';
-import { type DraftProps, stepIdOf } from './draft';
+import { describeContract } from '../words/contracts';
+import { type DraftProps, readStepId } from './draft';
 import { fieldId, useOwnAdvice } from './problems';
 import { type Contents, StepFields } from './step-fields';
 
@@ -29,7 +29,7 @@ export function DestinationFields({ capabilities, draft, contents, onChange }: D
     const ticked = on
       ? [...deliveries, ...(own.length ? own : [{ destination: name }])]
       : deliveries.filter(isOther);
-    const ids = ticked.map(stepIdOf);
+    const ids = ticked.map(readStepId);
     onChange(() => ({
       deliveries: ticked.map((each) => ({ ...each, after: each.after?.filter((id) => ids.includes(id)) })),
       otherDeliveries: on ? otherDeliveries.filter(isOther) : [...otherDeliveries, ...own],
@@ -46,7 +46,7 @@ export function DestinationFields({ capabilities, draft, contents, onChange }: D
             <BoxedChoice
               key={name}
               label={name}
-              hint={info ? promiseOf(info) : 'It is no longer in the config.'}
+              hint={info ? describeContract(info) : 'It is no longer in the config.'}
               checked={indexes.length > 0}
               onChange={(on) => tick(name, on)}
             >

@@ -9,7 +9,7 @@ import { Card } from '../ui/card';
 import { Confirmation } from '../ui/confirmation';
 import { Select, TextField } from '../ui/field';
 import { DataFields } from './data-fields';
-import { type DraftProps, templateNamed, titleOfTemplate, usualFilename } from './draft';
+import { type DraftProps, formatTemplate, templateNamed, usualFilename } from './draft';
 import { fieldId, useAdvice } from './problems';
 import { isBlank, isObject } from './schema';
 import { UploadField } from './upload-field';
@@ -49,7 +49,7 @@ export function DocumentFields({ capabilities, draft, onChange }: DraftProps): R
     setAsking(false);
   }
 
-  const options = templates.map((each): [string, string] => [each.name, titleOfTemplate(each)]);
+  const options = templates.map((each): [string, string] => [each.name, formatTemplate(each)]);
   if (source.template && !template) options.push([source.template, `${source.template} (no longer there)`]);
   const sampleButton = isObject(template?.sample) && (
     <Button kind="quiet" onClick={() => (isBlank(source.data) ? fillInSample() : setAsking(true))}>

@@ -18,14 +18,14 @@ import {
 } from '../../../protocol/files';
 import type { Problem } from '../../../protocol/problems';
 import type { Draft, DraftDelivery, SavedRequest } from '../outbox/records';
-import { instantOf, readTime } from '../ui/time-field';
+import { readTime, toInstant } from '../ui/time-field';
 import { humanised } from '../words/format';
 import {
   cleaned,
   findQuestions,
   holdsAddresses,
   isObject,
-  propertiesOf,
+  readProperties,
   readSchema,
   type Schema,
   unparsedIn,
@@ -44,7 +44,7 @@ export const blankDraft = ({ templates }: Capabilities): Draft => ({
   deliveries: [],
 });
 
-export const stepIdOf = ({ id, destination }: DraftDelivery): string => id ?? destination;
+export const readStepId = ({ id, destination }: DraftDelivery): string => id ?? destination;
 
 function cleanedObject(schema: unknown, value: unknown): Record<string, unknown> {
   const result = cleaned(readSchema(schema), value) ?? {};
@@ -57,10 +57,10 @@ export type Template = Capabilities['templates'][number];
 export const templateNamed = (name: string | undefined, capabilities?: Capabilities): Template | undefined =>
   capabilities?.templates.find((template) => template.name === name);
 
-export const titleOfTemplate = ({ name, schema }: Template): string =>
+export const formatTemplate = ({ name, schema }: Template): string =>
   readSchema(schema).title ?? humanised(name);
 
-export function factsOf(
+export function computeFacts(
   { template, data }: FileSource,
   capabilities?: Capabilities,
 ): DocumentFacts | undefined {
@@ -77,18 +77,18 @@ export function usualFilename(
   if (!template) return uploadName;
   const { defaults, titles } = templateNamed(template, capabilities) ?? {};
   const data = withDefaults(document.data ?? {}, defaults);
-  const facts = inReadersLanguage(factsOf(document, capabilities) ?? {}, data, titles);
+  const facts = inReadersLanguage(computeFacts(document, capabilities) ?? {}, data, titles);
   const name = documentName({ ...facts, title: facts.title ?? humanised(template) });
   return safeFilename(name, humanised(template));
 }
 
 /** The names of the messages that its mails can use. */
-export const messagesOf = ({ document, originalTemplate }: Draft, capabilities: Capabilities): string[] =>
+export const listMessages = ({ document, originalTemplate }: Draft, capabilities: Capabilities): string[] =>
   templateNamed(document.from ? originalTemplate : document.template, capabilities)?.messages ?? [];
 
 export const DOCUMENT_ID = 'document';
 
-function fileOf(source: FileSource, usual: string | undefined, capabilities: Capabilities): FileSource {
+function buildFile(source: FileSource, usual: string | undefined, capabilities: Capabilities): FileSource {
   const { template, data, upload, from, fromFile } = source;
   const filename = source.filename?.trim() || usual;
   if (!template) return { upload, from, fromFile, filename };
@@ -98,7 +98,7 @@ function fileOf(source: FileSource, usual: string | undefined, capabilities: Cap
 }
 
 /** A template's message and one's own words exclude each other. What was typed for the other stays in the draft. */
-function mailParamsOf(
+function buildMailParams(
   { message, ...own }: Record<string, unknown>,
   messages: string[],
 ): Record<string, unknown> {
@@ -106,11 +106,11 @@ function mailParamsOf(
   return messages.includes(String(message)) ? { ...addresses, message } : own;
 }
 
-export function requestOf(draft: Draft, capabilities: Capabilities): SavedRequest {
+export function buildRequest(draft: Draft, capabilities: Capabilities): SavedRequest {
   const { corrects, schedule, approval, attachments: drafted = [] } = draft;
-  const document = fileOf(draft.document, usualFilename(draft, capabilities), capabilities);
+  const document = buildFile(draft.document, usualFilename(draft, capabilities), capabilities);
   const attachments = drafted.map((each) =>
-    fileOf(each, usualFilename({ document: each }, capabilities), capabilities),
+    buildFile(each, usualFilename({ document: each }, capabilities), capabilities),
   );
   const ids = [DOCUMENT_ID, ...drafted.map(({ id }) => id)];
   return {
@@ -124,12 +124,12 @@ export function requestOf(draft: Draft, capabilities: Capabilities): SavedReques
       );
       return {
         ...delivery,
-        params: info?.mail ? mailParamsOf(params, messagesOf(draft, capabilities)) : params,
+        params: info?.mail ? buildMailParams(params, listMessages(draft, capabilities)) : params,
         ...(fileIds && attachments.length > 0 && { files: chosen.map(({ filename = '' }) => filename) }),
       };
     }),
     corrects,
-    ...(schedule && { notBefore: instantOf(schedule) }),
+    ...(schedule && { notBefore: toInstant(schedule) }),
     ...(approval && { approval }),
   };
 }
@@ -164,7 +164,7 @@ function unparsedProblems(field: string, value: unknown): Problem[] {
 function paramProblems(field: string, schema: Schema, params: unknown): Problem[] {
   if (!isObject(params)) return [{ field, message: 'must be a JSON object' }];
   const missing = (schema.required ?? []).filter((name) => params[name] === undefined);
-  const misspelt = propertiesOf(schema)
+  const misspelt = readProperties(schema)
     .filter(([, child]) => holdsAddresses(child))
     .flatMap(([name]) =>
       [params[name] ?? []]

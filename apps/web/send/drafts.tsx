@@ -2,7 +2,7 @@
 import { Trash2 } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
-import { addressId, discardDraft, isRefused, originalOf } from '../outbox/forms';
+import { addressId, discardDraft, isRefused, readOriginalId } from '../outbox/forms';
 import { useEntries } from '../outbox/outbox';
 import type { Draft, Form } from '../outbox/records';
 import { formPath, operationPath } from '../paths';
@@ -32,7 +32,7 @@ const valuesIn = (value: unknown): string[] =>
       ? [`${value}`]
       : [];
 
-function nameOf({ document: { filename, template }, uploadName, deliveries }: Draft): string {
+function formatName({ document: { filename, template }, uploadName, deliveries }: Draft): string {
   const name = filename?.trim() || (template ? humanised(template) : (uploadName ?? 'A file of my own'));
   return deliveries.length
     ? `${name} to ${deliveries.map(({ destination }) => destination).join(', ')}`
@@ -41,7 +41,7 @@ function nameOf({ document: { filename, template }, uploadName, deliveries }: Dr
 
 function DraftRow({ form, draft }: { form: Form; draft: Draft }): ReactNode {
   const [isAsking, setAsking] = useState(false);
-  const name = nameOf(draft);
+  const name = formatName(draft);
   return (
     <li>
       <div className="name">
@@ -97,7 +97,9 @@ const COPIED = 'This form was also changed in another tab';
 /** Two versions may be two documents, or one and its correction. Only the person knows which. */
 export function OtherVersion({ form, forms }: { form?: Form; forms: Form[] }): ReactNode {
   const entries = useEntries();
-  const versions = forms.filter((other) => form && other !== form && originalOf(other) === originalOf(form));
+  const versions = forms.filter(
+    (other) => form && other !== form && readOriginalId(other) === readOriginalId(form),
+  );
   const key = versions.find(({ key }) => key && !isRefused(entries.find((entry) => entry.key === key)))?.key;
   const title = key ? SUBMITTED : versions.length ? COPIED : undefined;
   useAnnouncement(title);

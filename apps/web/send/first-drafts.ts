@@ -3,25 +3,25 @@ import type { Capabilities } from '../../../protocol/api';
 import { filesOf, positionOfFile } from '../../../protocol/files';
 import type { Evidence } from '../api/queries';
 import type { Draft, DraftAttachment, DraftDelivery, SavedRequest } from '../outbox/records';
-import { DOCUMENT_ID, stepIdOf, usualFilename } from './draft';
+import { DOCUMENT_ID, readStepId, usualFilename } from './draft';
 
 const idAt = (position: number): string => (position ? String(position) : DOCUMENT_ID);
 
-const stepsOf = (request: SavedRequest): DraftDelivery[] =>
+const draftSteps = (request: SavedRequest): DraftDelivery[] =>
   request.deliveries.map(({ files, ...step }) => ({
     ...step,
     ...(files && { fileIds: files.map((name) => idAt(positionOfFile(filesOf(request), name))) }),
   }));
 
 /** For a new intent that says the same. */
-export function repeatOf(request: SavedRequest, capabilities?: Capabilities): Draft {
+export function draftRepeat(request: SavedRequest, capabilities?: Capabilities): Draft {
   const { document, attachments, corrects, approval } = request;
   // A name that nobody typed goes on following the document.
   const isUsual = document.filename === usualFilename(request, capabilities);
   return {
     document: isUsual ? { ...document, filename: undefined } : document,
     attachments: attachments?.map((attachment, index) => ({ ...attachment, id: idAt(index + 1) })),
-    deliveries: stepsOf(request),
+    deliveries: draftSteps(request),
     corrects,
     approval,
   };
@@ -40,9 +40,9 @@ const storedAttachments = ({ workflowId, artifact }: Evidence): DraftAttachment[
     }));
 
 /** The old file name may hold the old number, and a corrected upload is another file. */
-export function correctionOf(evidence: Evidence): Draft {
+export function draftCorrection(evidence: Evidence): Draft {
   const { command, artifact, workflowId } = evidence;
-  const { document, attachments, ...rest } = repeatOf(command);
+  const { document, attachments, ...rest } = draftRepeat(command);
   const stored = storedAttachments(evidence);
   return {
     ...rest,
@@ -55,10 +55,10 @@ export function correctionOf(evidence: Evidence): Draft {
 }
 
 /** The same stored files, for these of its steps. */
-export function copyOf(evidence: Evidence, isWanted: (step: DraftDelivery) => boolean): Draft {
+export function draftCopy(evidence: Evidence, isWanted: (step: DraftDelivery) => boolean): Draft {
   const { command, artifact, workflowId } = evidence;
-  const steps = stepsOf(command).filter(isWanted);
-  const ids = steps.map(stepIdOf);
+  const steps = draftSteps(command).filter(isWanted);
+  const ids = steps.map(readStepId);
   return {
     document: { from: workflowId, filename: artifact?.filename },
     attachments: storedAttachments(evidence),
@@ -69,8 +69,8 @@ export function copyOf(evidence: Evidence, isWanted: (step: DraftDelivery) => bo
 }
 
 /** A copy for one step that corrects the delivery. With `missed`, it goes to those addresses alone. */
-export function readdressed(evidence: Evidence, stepId: string, missed?: string[]): Draft {
-  const { deliveries, ...draft } = copyOf(evidence, (step) => stepIdOf(step) === stepId);
+export function draftReaddressed(evidence: Evidence, stepId: string, missed?: string[]): Draft {
+  const { deliveries, ...draft } = draftCopy(evidence, (step) => readStepId(step) === stepId);
   return {
     ...draft,
     deliveries: deliveries.map((step) =>

@@ -3,7 +3,7 @@ import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { Button } from '../ui/buttons';
 import type { Control } from '../ui/field';
 import { plainText } from '../words/format';
-import { choicesOf, type Kind, type Schema, UNPARSED, unparsedIn } from './schema';
+import { type Kind, readChoices, type Schema, UNPARSED, unparsedIn } from './schema';
 
 /** Text that may be this long is more than a line. */
 const PARAGRAPH_CHARACTERS = 1000;
@@ -58,7 +58,7 @@ const LinesInput = ({ control, value, onChange }: InputProps): ReactNode => (
 );
 
 function ChoiceInput({ control, schema, value, onChange }: InputProps): ReactNode {
-  const choices = choicesOf(schema) ?? [];
+  const choices = readChoices(schema) ?? [];
   const wording = (choice: unknown): string =>
     typeof choice === 'boolean'
       ? choice

@@ -6,8 +6,8 @@ import {
   attachmentsQuery,
   previewQuery,
   type Rendering,
-  textOf,
-  textOfAttachments,
+  serialiseAttachments,
+  serialiseFile,
   warningsQuery,
 } from '../api/previews';
 import type { SavedRequest } from '../outbox/records';
@@ -27,7 +27,7 @@ interface PreviewState {
 
 /** Follows the files whenever the typing pauses, or `atOnce`. */
 export function usePreview(request: SavedRequest, atOnce: boolean): PreviewState {
-  const [text, others] = [textOf(request.document), textOfAttachments(request)];
+  const [text, others] = [serialiseFile(request.document), serialiseAttachments(request)];
   const [settled, settledOthers] = [useSettled(text, atOnce), useSettled(others, atOnce)];
   const attachments = useQuery(attachmentsQuery(settledOthers));
   const { data, errorUpdateCount, isPlaceholderData } = useQuery(previewQuery(settled));

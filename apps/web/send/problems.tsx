@@ -4,7 +4,7 @@ import type { SavedRequest } from '../outbox/records';
 import { useAnnouncement } from '../shell/announcer';
 import { Notice } from '../ui/notice';
 import { capitalised, humanised } from '../words/format';
-import { stepIdOf } from './draft';
+import { readStepId } from './draft';
 
 export const ProblemsContext = createContext<Problem[]>([]);
 /** What is valid, but more often a slip than meant. It stops nothing. */
@@ -35,7 +35,7 @@ export function fieldLabel(field: string, { deliveries }: SavedRequest): string 
     .split('.')
     .map(humanised);
   const delivery = deliveries[Number(/^deliveries\[(\d+)\]/.exec(field)?.[1])];
-  if (delivery) places[0] = stepIdOf(delivery);
+  if (delivery) places[0] = readStepId(delivery);
   return places.join(' › ');
 }
 

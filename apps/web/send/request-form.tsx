@@ -4,7 +4,7 @@ import { Link, useLocation } from 'wouter';
 import type { Capabilities } from '../../../protocol/api';
 import { chooseMessage, filesOf } from '../../../protocol/files';
 import type { Problem } from '../../../protocol/problems';
-import { textOf } from '../api/previews';
+import { serialiseFile } from '../api/previews';
 import { CorrectionsNotice } from '../delivery/corrections';
 import { isRefused } from '../outbox/forms';
 import { isUnsent } from '../outbox/outbox';
@@ -20,11 +20,11 @@ import { DestinationFields } from './destination-fields';
 import { DocumentFields } from './document-fields';
 import {
   blankDraft,
+  buildRequest,
   DOCUMENT_ID,
+  listMessages,
   localProblems,
-  messagesOf,
   questionsIn,
-  requestOf,
   scheduleProblems,
 } from './draft';
 import { Drafts, OtherVersion } from './drafts';
@@ -50,19 +50,19 @@ function ignoreEnterInField(event: KeyboardEvent): void {
   if (key === 'Enter' && isField) event.preventDefault();
 }
 
-function refusalOf(entry?: Entry): Problem[] {
+function readRefusal(entry?: Entry): Problem[] {
   const { problems, reason } = (isRefused(entry) && entry.ending) || {};
   return problems ?? (reason ? [{ field: '', message: reason }] : []);
 }
 
-function contentsOf(draft: Draft, request: SavedRequest, capabilities: Capabilities): Contents {
+function buildContents(draft: Draft, request: SavedRequest, capabilities: Capabilities): Contents {
   const files = filesOf(request).map(({ filename }, position) => ({
     id: draft.attachments?.[position - 1]?.id ?? DOCUMENT_ID,
     name: filename || (position ? `Attachment ${position}` : 'The document'),
   }));
-  const messages = messagesOf(draft, capabilities);
+  const messages = listMessages(draft, capabilities);
   const chosen = request.deliveries.map((step) => chooseMessage(request, step));
-  return { files, messages, chosen, document: textOf(request.document) };
+  return { files, messages, chosen, document: serialiseFile(request.document) };
 }
 
 export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNode {
@@ -75,7 +75,7 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
   const [isUploading, setUploading] = useState(false);
   const blank = blankDraft(capabilities);
   const { draft = blank, entry, isLocked, key, unlock } = editor;
-  const request = requestOf(draft, capabilities);
+  const request = buildRequest(draft, capabilities);
   const { rendering, attachments, warnings, isCurrent } = usePreview(request, isLocked);
   const { corrections, existNow } = useOtherCorrections(draft.corrects, key ?? editor.form?.key);
   const isHeld = isLocked || guard === 'checking';
@@ -87,7 +87,7 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
   const stops = findFormStops(request, capabilities);
   const local = [...questions, ...localProblems(request, capabilities), ...scheduleProblems(draft)];
   // Nothing is marked wrong before the first Submit. After it, the marks follow the typing.
-  const problems = refusals ? [...inDocument, ...local] : refusalOf(entry);
+  const problems = refusals ? [...inDocument, ...local] : readRefusal(entry);
 
   const change = (part: (latest: Draft) => Partial<Draft>): void =>
     editor.change((latest = blank) => ({ ...latest, ...part(latest) }));
@@ -143,7 +143,7 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
               <CorrectionsNotice of="The original" corrections={corrections} />
               <DocumentFields {...editing} />
               <AttachmentFields {...editing} renderings={attachments} onBusy={setUploading} />
-              <DestinationFields {...editing} contents={contentsOf(draft, request, capabilities)} />
+              <DestinationFields {...editing} contents={buildContents(draft, request, capabilities)} />
               <Card title="When">
                 <HoldFields
                   holds={draft}

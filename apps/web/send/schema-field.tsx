@@ -16,7 +16,16 @@ import {
   useOwnAdvice,
   WarningsContext,
 } from './problems';
-import { isBlank, isNeededFor, isObject, itemsOf, kindOf, propertiesOf, rowsOf, type Schema } from './schema';
+import {
+  chooseKind,
+  isBlank,
+  isNeededFor,
+  isObject,
+  listRows,
+  readItems,
+  readProperties,
+  type Schema,
+} from './schema';
 
 interface ValueProps {
   /** As the gateway names it in a problem, such as `document.data.items[0].quantity`. */
@@ -34,7 +43,7 @@ export const DataContext = createContext<Record<'whole' | 'own', Record<string, 
 });
 
 const groupsLast = ([, a]: [string, Schema], [, b]: [string, Schema]): number =>
-  Number(kindOf(a) === 'group') - Number(kindOf(b) === 'group');
+  Number(chooseKind(a) === 'group') - Number(chooseKind(b) === 'group');
 
 /**
  * The fields of an object, in the schema's order. Extra ones are folded away, unless they are needed or came filled in.
@@ -45,7 +54,7 @@ export function SchemaFields({ path, schema, value, onChange }: ValueProps): Rea
   const { whole, own } = useContext(DataContext);
   // As at first, or a field would move while it is typed in.
   const [filled] = useState(() => Object.keys(given).filter((name) => !isBlank(given[name])));
-  const properties = propertiesOf(schema);
+  const properties = readProperties(schema);
   const all = properties.filter(([, child]) => !child['x-section']);
   const extras = all.filter(
     ([name, child]) => child['x-extra'] && !isNeededFor(child, whole) && !filled.includes(name),
@@ -152,9 +161,9 @@ function Group({ label, required, ...group }: FieldProps): ReactNode {
 
 function List({ path, label, required, schema, value, onChange }: FieldProps): ReactNode {
   const list = useRef<HTMLFieldSetElement>(null);
-  const rows = rowsOf(schema, value, required);
+  const rows = listRows(schema, value, required);
   const error = useOwnAdvice(path);
-  const items = itemsOf(schema);
+  const items = readItems(schema);
 
   /** The button that was pressed may be gone afterwards, so focus is placed by hand. */
   function change(changed: unknown[], focus: string): void {
@@ -201,7 +210,7 @@ export function SchemaField(props: FieldProps): ReactNode {
   const error = useAdvice(path);
   const warnings = useContext(WarningsContext).filter((warning) => isWithin(warning, path));
   const question = askAbout(value, schema.format, [useContext(DataContext).whole.locale]);
-  const kind = kindOf(schema, value);
+  const kind = chooseKind(schema, value);
   if (kind === 'group') return <Group {...props} />;
   if (kind === 'list') return <List {...props} />;
   const { Input, hint } = INPUTS[kind];

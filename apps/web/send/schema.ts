@@ -49,37 +49,37 @@ export function readSchema(node: unknown, root: unknown = node): Schema {
   return { ...target, ...own, root };
 }
 
-export const itemsOf = ({ items, root }: Schema): Schema => readSchema(items, root);
+export const readItems = ({ items, root }: Schema): Schema => readSchema(items, root);
 
-export const propertiesOf = ({ properties = {}, root }: Schema): [string, Schema][] =>
+export const readProperties = ({ properties = {}, root }: Schema): [string, Schema][] =>
   Object.entries(properties).map(([name, node]) => [name, readSchema(node, root)]);
 
-function typesOf({ type = [], anyOf, oneOf, root }: Schema): string[] {
+function listTypes({ type = [], anyOf, oneOf, root }: Schema): string[] {
   const options = (anyOf ?? oneOf ?? []).map((option) => readSchema(option, root).type ?? []);
   return [type, ...options].flat();
 }
 
 export const isNeededFor = ({ 'x-extra': extra, root }: Schema, data: Record<string, unknown>): boolean =>
   Array.isArray(extra) &&
-  propertiesOf(readSchema(root)).some(([name, field]) => field.enum && extra.includes(String(data[name])));
+  readProperties(readSchema(root)).some(([name, field]) => field.enum && extra.includes(String(data[name])));
 
-export const choicesOf = (schema: Schema): unknown[] | undefined =>
+export const readChoices = (schema: Schema): unknown[] | undefined =>
   schema.enum ?? (schema.type === 'boolean' ? [true, false] : undefined);
 
 /** Where a schema allows several types, the value at hand picks one; else text, which is exact for decimals. */
-export function kindOf(schema: Schema, value?: unknown): Kind {
-  const types = typesOf(schema);
-  if (choicesOf(schema)) return 'choice';
+export function chooseKind(schema: Schema, value?: unknown): Kind {
+  const types = listTypes(schema);
+  if (readChoices(schema)) return 'choice';
   if (schema.format === 'image') return 'image';
   if (types.includes('string') && !(typeof value === 'object' && value !== null)) return 'text';
   if (types.includes('number') || types.includes('integer')) return 'number';
   if (types.includes('array') && !isObject(value)) {
-    const items = itemsOf(schema);
+    const items = readItems(schema);
     const isLine = (item: unknown): boolean => typeof item === 'string' && !item.includes('\n');
     const allLines = !Array.isArray(value) || value.every(isLine);
     return items.type === 'string' && !items.enum && allLines ? 'lines' : 'list';
   }
-  return propertiesOf(schema).length ? 'group' : 'json';
+  return readProperties(schema).length ? 'group' : 'json';
 }
 
 /** Half-typed JSON is kept in the draft under this name, in an object of its own. */
@@ -92,7 +92,7 @@ export const isBlank = (item: unknown): boolean =>
     ? Object.values(item).every(isBlank)
     : item === undefined || item === '';
 
-export const holdsAddresses = (schema: Schema): boolean => itemsOf(schema).format === 'idn-email';
+export const holdsAddresses = (schema: Schema): boolean => readItems(schema).format === 'idn-email';
 
 /** A comma or semicolon after an address starts another. Before it, as in `Lima, Ana <…>`, it is part of a name. */
 const addressesIn = (line: string): string[] =>
@@ -100,11 +100,11 @@ const addressesIn = (line: string): string[] =>
 
 /** What is sent for what was typed. An empty field is left out, and so is an optional group of empty fields. */
 export function cleaned(schema: Schema, value: unknown, required = true): unknown {
-  switch (kindOf(schema, value)) {
+  switch (chooseKind(schema, value)) {
     case 'group': {
       const given = isObject(value) ? value : {};
       if (!required && isBlank(given)) return undefined;
-      const known = propertiesOf(schema).map(([name, child]) => [
+      const known = readProperties(schema).map(([name, child]) => [
         name,
         cleaned(child, given[name], schema.required?.includes(name) ?? false),
       ]);
@@ -112,7 +112,7 @@ export function cleaned(schema: Schema, value: unknown, required = true): unknow
       return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
     }
     case 'list': {
-      const items = rowsOf(schema, value, required).map((item) => cleaned(itemsOf(schema), item) ?? null);
+      const items = listRows(schema, value, required).map((item) => cleaned(readItems(schema), item) ?? null);
       return items.length || required ? items : undefined;
     }
     case 'lines': {
@@ -134,11 +134,11 @@ export function cleaned(schema: Schema, value: unknown, required = true): unknow
 /** The amounts within a value that have two readings. */
 export function findQuestions(field: string, schema: Schema, value: unknown, locale: unknown): Problem[] {
   if (Array.isArray(value)) {
-    const items = itemsOf(schema);
+    const items = readItems(schema);
     return value.flatMap((item, index) => findQuestions(`${field}[${index}]`, items, item, locale));
   }
   if (isObject(value))
-    return propertiesOf(schema).flatMap(([name, child]) =>
+    return readProperties(schema).flatMap(([name, child]) =>
       findQuestions(`${field}.${name}`, child, value[name], locale),
     );
   const question = askAbout(value, schema.format, [locale]);
@@ -146,5 +146,5 @@ export function findQuestions(field: string, schema: Schema, value: unknown, loc
 }
 
 /** A required list starts with the row that it cannot do without. */
-export const rowsOf = ({ minItems }: Schema, value: unknown, required: boolean): unknown[] =>
+export const listRows = ({ minItems }: Schema, value: unknown, required: boolean): unknown[] =>
   Array.isArray(value) ? value : Array.from({ length: required && minItems ? 1 : 0 });

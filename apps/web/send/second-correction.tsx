@@ -6,7 +6,7 @@ import { POLL_MS, statusQuery } from '../api/queries';
 import {
   CorrectionList,
   type Corrections,
-  countOf,
+  countCorrections,
   SECOND_CORRECTION,
   useCorrections,
 } from '../delivery/corrections';
@@ -28,7 +28,7 @@ export function useOtherCorrections(
   async function existNow(): Promise<boolean> {
     const late = new Promise<undefined>((resolve) => setTimeout(resolve, CHECK_WAIT_MS));
     const latest = await Promise.race([query.refetch(), late]);
-    return countOf(corrections) > 0 || Boolean(latest?.data?.correctedBy?.length);
+    return countCorrections(corrections) > 0 || Boolean(latest?.data?.correctedBy?.length);
   }
   return { corrections, existNow };
 }

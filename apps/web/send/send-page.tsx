@@ -7,7 +7,7 @@ import { deliveryPath, formPath, operationPath } from '../paths';
 import { Emblem } from '../ui/badge';
 import { Loaded, Loading } from '../ui/loaded';
 import { Page } from '../ui/page';
-import { lookOf } from '../words/states';
+import { findLook } from '../words/states';
 import { RequestForm } from './request-form';
 import { useEditor } from './use-editor';
 
@@ -16,7 +16,7 @@ function AlreadySubmitted({ operationKey, entry }: { operationKey: string; entry
   return (
     <Page
       narrow
-      symbol={<Emblem look={lookOf('recorded')} />}
+      symbol={<Emblem look={findLook('recorded')} />}
       title={receipt ? 'This form has already made a delivery' : 'This form has already been submitted'}
       lead="It cannot be submitted again. Another document needs a new request."
     >

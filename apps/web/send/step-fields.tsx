@@ -6,9 +6,9 @@ import { Choice, Select } from '../ui/field';
 import { MessagePreview } from '../ui/message-view';
 import { useSettled } from '../ui/use-settled';
 import { humanised } from '../words/format';
-import { DOCUMENT_ID, stepIdOf } from './draft';
+import { DOCUMENT_ID, readStepId } from './draft';
 import { fieldId, useAdvice } from './problems';
-import { kindOf, readSchema, type Schema } from './schema';
+import { chooseKind, readSchema, type Schema } from './schema';
 import { Folded, SchemaField, SchemaFields } from './schema-field';
 
 /** What the steps of a form can send. */
@@ -17,7 +17,7 @@ export interface Contents {
   messages: string[];
   /** For each step, the message that it would send as a mail, if the template has it. */
   chosen: (string | undefined)[];
-  /** The document, as `textOf` gives it. */
+  /** The document, as `serialiseFile` gives it. */
   document: string;
 }
 
@@ -125,12 +125,12 @@ export function StepFields(props: StepProps): ReactNode {
     value: delivery.params,
     onChange: (changed: unknown) => onChange({ ...delivery, params: changed as DraftDelivery['params'] }),
   };
-  const isGroup = kindOf(schema) === 'group';
+  const isGroup = chooseKind(schema) === 'group';
   // Only those chosen earlier are offered, so that no cycle can be made.
-  const earlier = [...new Set([...deliveries.slice(0, index).map(stepIdOf), ...after])];
+  const earlier = [...new Set([...deliveries.slice(0, index).map(readStepId), ...after])];
   const takesAny = !isGroup && info?.params.additionalProperties !== false;
   return (
-    <fieldset className="stack delivery-fields" aria-label={`Delivery ${stepIdOf(delivery)}`}>
+    <fieldset className="stack delivery-fields" aria-label={`Delivery ${readStepId(delivery)}`}>
       {info?.mail ? (
         <MailFields {...fields} contents={contents} index={index} />
       ) : (

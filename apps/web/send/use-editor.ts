@@ -6,8 +6,8 @@ import {
   confirmForm,
   type FormRef,
   isRefused,
+  readRevision,
   rescueDraft,
-  revisionOf,
   saveDraft,
 } from '../outbox/forms';
 import { useEntries } from '../outbox/outbox';
@@ -37,7 +37,7 @@ export function useEditor(firstId: string, forms: Form[]): Editor {
   const entries = useEntries();
   const formAt = (id: string): Form | undefined => forms.find((form) => addressId(form.id) === id);
   const [first] = useState(() => formAt(firstId));
-  const [ref, setRef] = useState<FormRef>({ id: firstId, caller, revision: first && revisionOf(first) });
+  const [ref, setRef] = useState<FormRef>({ id: firstId, caller, revision: first && readRevision(first) });
   const [draft, setDraft] = useState(first?.draft);
   const [submission, setSubmission] = useState<{ key?: string }>();
   const latest = useRef({ ref, draft, isLocked: false, writes: Promise.resolve() }).current;
@@ -91,7 +91,7 @@ export function useEditor(firstId: string, forms: Form[]): Editor {
   const form = formAt(ref.id);
   const entry = entries.find(({ key }) => key === (submission?.key ?? form?.key));
   const isTaken = form?.key !== undefined && !isRefused(entry) && !submission;
-  const needsCopy = isTaken && draft && ref.revision && revisionOf(form) !== ref.revision;
+  const needsCopy = isTaken && draft && ref.revision && readRevision(form) !== ref.revision;
   // biome-ignore lint/correctness/useExhaustiveDependencies: the rescue reads the latest draft by itself
   useEffect(() => {
     if (needsCopy) void enqueue(async (from) => (latest.draft ? rescueDraft(from, latest.draft) : from));

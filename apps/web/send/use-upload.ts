@@ -1,7 +1,7 @@
 import { useMutation } from '@tanstack/react-query';
 import { isInvalidInput } from '../../../protocol/problems';
 import { checkUploadSize, mediaTypeOfUpload } from '../../../protocol/upload';
-import { GatewayProblem, troubleOf } from '../api/http';
+import { describeError, GatewayProblem } from '../api/http';
 import { useSession } from '../api/session';
 import { upload } from '../api/uploads';
 import { saveFile } from '../outbox/files';
@@ -18,7 +18,7 @@ function failureText(error: Error): string {
   const problems = isInvalidInput(error)
     ? error.problems
     : error instanceof GatewayProblem && error.problem.problems;
-  return adviceFor(problems || []) ?? `${troubleOf(error)} Choose the file again.`;
+  return adviceFor(problems || []) ?? `${describeError(error)} Choose the file again.`;
 }
 
 /** Uploads the files of an input, and tells of each as it is stored. It stops at the first that fails. */

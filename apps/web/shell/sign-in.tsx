@@ -3,7 +3,7 @@ import { Inbox } from 'lucide-react';
 import { type ReactNode, type SubmitEvent, useEffect, useState } from 'react';
 import { signInWaysSchema } from '../../../protocol/api';
 import { parkAddress } from '../api/address';
-import { fetchJson, problemIn, troubleOf } from '../api/http';
+import { describeError, fetchJson, problemIn } from '../api/http';
 import { isTokenShaped, signIn } from '../api/session';
 import { useCell } from '../cell';
 import icon from '../icon.svg';
@@ -47,7 +47,7 @@ export function SignIn({ why }: { why?: string }): ReactNode {
         refuse(
           problemIn(failure, 'unauthenticated')
             ? REFUSED
-            : (problemIn(failure, 'forbidden')?.detail ?? troubleOf(failure)),
+            : (problemIn(failure, 'forbidden')?.detail ?? describeError(failure)),
         ),
       );
   }

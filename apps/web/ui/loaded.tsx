@@ -1,14 +1,14 @@
 import type { UseQueryResult } from '@tanstack/react-query';
 import { CloudOff, LoaderCircle } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
-import { problemIn, troubleOf } from '../api/http';
+import { describeError, problemIn } from '../api/http';
 import { Empty } from './card';
 import { Notice } from './notice';
 
 export function Loading({ error }: { error?: unknown }): ReactNode {
   if (!error) return <Empty icon={LoaderCircle} title="Loading…" />;
   return (
-    <Empty icon={CloudOff} title={troubleOf(error)}>
+    <Empty icon={CloudOff} title={describeError(error)}>
       This page keeps trying.
     </Empty>
   );
@@ -26,7 +26,7 @@ export function OutOfDate({ error }: { error: Error | null }): ReactNode {
   if (!error) return null;
   return (
     <Notice tone="neutral" icon={CloudOff} title="This may be out of date">
-      {troubleOf(error)} This page keeps trying.
+      {describeError(error)} This page keeps trying.
     </Notice>
   );
 }

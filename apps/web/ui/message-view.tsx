@@ -1,7 +1,7 @@
 import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import type { Message } from '../../../protocol/files';
-import { troubleOf } from '../api/http';
+import { describeError } from '../api/http';
 import { messageQuery } from '../api/previews';
 import { capitalised } from '../words/format';
 
@@ -51,10 +51,10 @@ export function MessageView({ message: { subject, text, html } }: { message: Mes
   );
 }
 
-/** A message as today's template would compose it. `document` is as `textOf` gives it. */
+/** A message as today's template would compose it. `document` is as `serialiseFile` gives it. */
 export function MessagePreview({ document, name }: { document: string; name: string }): ReactNode {
   const { data, error } = useQuery(messageQuery(document, name));
-  if (error) return <p className="hint">No preview of the message for now. {troubleOf(error)}</p>;
+  if (error) return <p className="hint">No preview of the message for now. {describeError(error)}</p>;
   if (!Array.isArray(data)) return data && <MessageView message={data} />;
   const fault = data.find(({ field }) => !field.startsWith('document'));
   return fault ? (

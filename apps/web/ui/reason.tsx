@@ -7,7 +7,7 @@ interface Explained {
 }
 
 /** Without the raw cause. */
-export const sentenceOf = ({ reason }: Explained): string | undefined =>
+export const formatReason = ({ reason }: Explained): string | undefined =>
   reason && splitReason(reason).sentence;
 
 export function Reason({ of: { reason } }: { of: Explained }): ReactNode {

@@ -16,7 +16,7 @@ export const blankTime = (): LocalTime => ({
 
 export const readTime = ({ local, zone }: LocalTime): ReturnType<typeof instantAt> => instantAt(local, zone);
 
-export function instantOf(time: LocalTime | undefined): string | undefined {
+export function toInstant(time: LocalTime | undefined): string | undefined {
   const read = time && readTime(time);
   return read && 'instant' in read ? read.instant : undefined;
 }

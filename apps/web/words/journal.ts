@@ -29,14 +29,14 @@ const TITLES = {
   },
 };
 
-function claimOf(claim: EntryOf<'claim'>, journal: Entry[]): Happening {
+function describeClaim(claim: EntryOf<'claim'>, journal: Entry[]): Happening {
   const { sent } = TITLES[kindOfJournal(journal)];
   const earlier = journal.slice(0, journal.indexOf(claim)).findLast((entry) => entry.type === 'claim');
   const key = earlier?.generation === claim.generation ? 'the same key' : 'a new key';
   return happening(earlier ? `${sent} again, under ${key}` : sent, 'info', `To ${claim.endpoint}`);
 }
 
-function outcomeOf(outcome: Outcome, kind: EffectKind): Happening {
+function describeOutcome(outcome: Outcome, kind: EffectKind): Happening {
   if (outcome.status === 'accepted')
     return happening(TITLES[kind].accepted, 'good', labelled('Reference', outcome.reference));
   return outcome.status === 'unknown'
@@ -44,7 +44,7 @@ function outcomeOf(outcome: Outcome, kind: EffectKind): Happening {
     : happening('The attempt had no effect', 'neutral', capitalised(outcome.message));
 }
 
-function findingOf(finding: Finding, proved: boolean): Happening {
+function describeFinding(finding: Finding, proved: boolean): Happening {
   if (finding.status === 'found')
     return happening('A look-up found it', 'good', labelled('Reference', finding.reference));
   if (finding.status === 'cannot-tell')
@@ -54,7 +54,7 @@ function findingOf(finding: Finding, proved: boolean): Happening {
     : happening('A look-up found nothing, which is no proof', 'warning');
 }
 
-function reportOf(report: StoredReport): Happening {
+function describeReport(report: StoredReport): Happening {
   const { status, recipient, detail, lead } = report;
   const about = [labelled('Recipient', recipient), detail];
   return lead
@@ -62,7 +62,7 @@ function reportOf(report: StoredReport): Happening {
     : happening(`A report: ${reportText(report)}`, REPORT_TONES[status], ...about);
 }
 
-export function decisionOf(action: Action, kind: EffectKind): Happening {
+export function describeDecision(action: Action, kind: EffectKind): Happening {
   return happening(
     decisionText(action, kind),
     'manual',
@@ -73,25 +73,25 @@ export function decisionOf(action: Action, kind: EffectKind): Happening {
   );
 }
 
-export function happeningOf(entry: Entry, journal: Entry[]): Happening {
+export function describeEntry(entry: Entry, journal: Entry[]): Happening {
   const kind = kindOfJournal(journal);
   if (entry.gap && entry.type !== 'seal')
     return happening('The store was restored, and has lost what happened next', 'warning');
   switch (entry.type) {
     case 'claim':
-      return claimOf(entry, journal);
+      return describeClaim(entry, journal);
     case 'miss':
       return happening(TITLES[kind].missed, 'neutral', capitalised(entry.failure.message));
     case 'outcome':
-      return outcomeOf(entry.outcome, kind);
+      return describeOutcome(entry.outcome, kind);
     case 'report':
-      return reportOf(entry.report);
+      return describeReport(entry.report);
     case 'finding':
-      return findingOf(entry.finding, entry.clears.length > 0);
+      return describeFinding(entry.finding, entry.clears.length > 0);
     case 'review':
       return happening('Sent to review', 'warning', reasonText({ code: entry.reason.code }, kind));
     case 'decision':
-      return decisionOf(entry.action, kind);
+      return describeDecision(entry.action, kind);
     case 'seal':
       return happening(
         capitalised(kind === 'send' ? entry.state : `withdrawal ${entry.state}`),

@@ -2,7 +2,7 @@
 import { CircleX, CloudOff, Hourglass, LoaderCircle, Search } from 'lucide-react';
 import type { Phase } from '../outbox/phase';
 import type { Look } from './states';
-import { lookOf } from './states';
+import { findLook } from './states';
 
 export interface Wording extends Look {
   heading: string;
@@ -10,7 +10,7 @@ export interface Wording extends Look {
 }
 
 export const RECORDED: Wording = {
-  ...lookOf('recorded'),
+  ...findLook('recorded'),
   heading: 'Request recorded',
   lead: 'Opening its delivery…',
 };

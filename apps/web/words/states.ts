@@ -86,15 +86,15 @@ export const REPORT_TONES: Record<ReportStatus, Tone> = {
   bounced: 'bad',
 };
 
-export function lookOf(kind: SummaryKind): Look {
+export function findLook(kind: SummaryKind): Look {
   // A later release may have states that this one does not know.
   const [tone, icon] = lookUp(STYLES, kind) ?? ['neutral', CircleDashed];
   return { label: labelOf(kind), tone, icon };
 }
 
-export const stepLook = (step: StepStatus): Look => lookOf(stepSummary(step).kind);
+export const stepLook = (step: StepStatus): Look => findLook(stepSummary(step).kind);
 
-export const statusLook = (status: Status): Look => lookOf(deliverySummary(status).kind);
+export const statusLook = (status: Status): Look => findLook(deliverySummary(status).kind);
 
 /** A batch's states look like those of a delivery. */
 export function batchLook(batch: BatchStatus): Look {
@@ -102,10 +102,10 @@ export function batchLook(batch: BatchStatus): Look {
   const hasAllGone = counts.delivered + counts.alreadyRecorded === total;
   const kind: Exclude<BatchState, 'ended'> | SummaryKind =
     state !== 'ended' ? state : hasAllGone ? 'delivered' : 'partly-delivered';
-  return { ...lookOf(kind), label: batchSummary(batch).label };
+  return { ...findLook(kind), label: batchSummary(batch).label };
 }
 
-export const titleOf = ({ document, artifact, steps }: Status): string =>
+export const formatTitle = ({ document, artifact, steps }: Status): string =>
   documentName(document) ||
   artifact?.filename ||
   (steps.length ? `Delivery to ${steps.map(({ id }) => id).join(', ')}` : 'Delivery');

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { sandboxEffectSchema } from '../../../protocol/api';
 import type { Status } from '../../../protocol/status';
 import { POLL_MS, useEvidence, useJson, useStatus } from '../api/queries';
-import { journalsOf, momentsOf, Trail } from '../delivery/trail';
+import { describeJournal, findJournals, Trail } from '../delivery/trail';
 import { useOperation } from '../operation/use-operation';
 import { deliveryPath, operationPath } from '../paths';
 import { useAnnouncement } from '../shell/announcer';
@@ -16,7 +16,7 @@ import { Loaded } from '../ui/loaded';
 import { counted } from '../words/format';
 import { statusLook } from '../words/states';
 
-function Holdings({ status: { workflowId } }: { status: Status }): ReactNode {
+function HeldCopies({ status: { workflowId } }: { status: Status }): ReactNode {
   const query = useJson(z.array(sandboxEffectSchema), `deliveries/${workflowId}/sandbox-effects`, {
     refetchInterval: POLL_MS.moving,
   });
@@ -51,9 +51,11 @@ function Recorded({ first }: { first: Status }): ReactNode {
   useAnnouncement(look.label, true);
   return (
     <>
-      <Holdings status={status} />
+      <HeldCopies status={status} />
       <Card title="What Z29C knows" aside={<Badge look={look} />}>
-        <Trail moments={status.steps.flatMap(({ id }) => journalsOf(evidence, id)).flatMap(momentsOf)} />
+        <Trail
+          moments={status.steps.flatMap(({ id }) => findJournals(evidence, id)).flatMap(describeJournal)}
+        />
         <Link href={deliveryPath(status.workflowId)}>
           {status.state === 'needs-review' ? 'Review the delivery' : 'See the delivery'}
         </Link>

@@ -2,7 +2,9 @@ import type { DestinationInfo } from '../../../protocol/api';
 import { span } from './format';
 
 /** What a contract means for someone whose reply gets lost. */
-export function promiseOf({ contract: { dedupe, lookup, withdraw, reports } }: DestinationInfo): string {
+export function describeContract({
+  contract: { dedupe, lookup, withdraw, reports },
+}: DestinationInfo): string {
   const sentences: string[] = [];
   if (dedupe)
     sentences.push(

@@ -12,7 +12,7 @@ import { BoxedChoice, Select } from '../ui/field';
 import { Loaded } from '../ui/loaded';
 import { Notice, NotSaved } from '../ui/notice';
 import { Page } from '../ui/page';
-import { promiseOf } from '../words/promises';
+import { describeContract } from '../words/contracts';
 import { Experiment } from './experiment';
 
 /** The sandbox's scripts, and what each does. */
@@ -28,7 +28,7 @@ const FAULTS: [string, string][] = [
   ['ok', 'Nothing goes wrong'],
 ];
 
-function Bench({ capabilities }: { capabilities: Capabilities }): ReactNode {
+function SandboxForm({ capabilities }: { capabilities: Capabilities }): ReactNode {
   const caller = useSession().id;
   const [params, setParams] = useSearchParams();
   const key = params.get('key');
@@ -81,7 +81,7 @@ function Bench({ capabilities }: { capabilities: Capabilities }): ReactNode {
               key={info.name}
               group="destination"
               label={info.name}
-              hint={promiseOf(info)}
+              hint={describeContract(info)}
               checked={info.name === destination}
               onChange={() => setDestination(info.name)}
             />
@@ -113,7 +113,7 @@ export function SandboxPage(): ReactNode {
       title="Sandbox"
       lead="Break a delivery on purpose, and count the copies. Nothing leaves this machine."
     >
-      <Loaded query={query}>{(capabilities) => <Bench capabilities={capabilities} />}</Loaded>
+      <Loaded query={query}>{(capabilities) => <SandboxForm capabilities={capabilities} />}</Loaded>
     </Page>
   );
 }
