@@ -13,7 +13,6 @@ import { PHASES, RECORDED, type Wording } from '../words/phases';
 interface Operation {
   /** This browser's record, until the receipt comes. */
   entry?: RequestEntry;
-
   /** The server's record. It is null when Temporal has said that there is none. */
   status?: Status | null;
   wording: Wording;

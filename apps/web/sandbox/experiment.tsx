@@ -1,3 +1,4 @@
+// One sandbox delivery, seen from both sides.
 import { FileCheck, Undo2 } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';

@@ -1,3 +1,5 @@
+// Focus moves when the person goes somewhere, or when what has it disappears. An update never takes it.
+
 /** True from a navigation until something gets focus. The router sends `pushState`. */
 let isArriving = false;
 for (const event of ['pushState', 'popstate']) {
@@ -29,6 +31,5 @@ export function rescueLostFocus(): void {
       document.querySelector<HTMLElement>('[aria-current="step"]') ?? document.querySelector('h1');
     (card?.isConnected ? card : onPage)?.focus({ preventScroll: true });
   });
-
   observer.observe(document.body, { childList: true, subtree: true });
 }
