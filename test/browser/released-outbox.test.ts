@@ -36,7 +36,7 @@ describe.each(releases())('what the web app of release %s left in a browser', (v
   }
 
   test('is sealed by whoever comes first, opens whole for its owner, and each request and action goes out once', async () => {
-    const { workflowId } = await world.deliver(inReview);
+    const workflowId = idOf(inReview);
     const databases = asIfJustSaved(recorded);
     const [{ name, version: stored, stores }] = databases;
     const saved = (key) => stores.outbox.records.find((record) => record.key === key);
@@ -54,6 +54,8 @@ describe.each(releases())('what the web app of release %s left in a browser', (v
       await other.goto(`/#token=${TOKENS.sender}`);
       await heading(other, 'Deliveries');
       expect(await findTraces(other, words)).toEqual([]);
+      // Only now: the list shows the subject's deliveries to both people, and this one has the outbox's title.
+      await world.deliver(inReview);
     });
 
     for (const [label, text] of Object.entries(draft.typed))
