@@ -12,13 +12,10 @@ export const fitsWeights = (digits: string, weights: number[], modulus: number):
 
 export const fitsMod11 = (digits: string): boolean => fitsWeights(digits, [2, 3, 4, 5, 6, 7], 11);
 
-export const fitsLuhn = (digits: string): boolean =>
-  fromTheRight(digits).reduce(
-    (sum, digit, index) => sum + (index % 2 ? ((2 * digit) % 10) + Number(digit > 4) : digit),
-    0,
-  ) %
-    10 ===
-  0;
+export function fitsLuhn(digits: string): boolean {
+  const terms = fromTheRight(digits).map((digit, index) => (index % 2 ? 2 * digit : digit));
+  return weigh(terms.join(''), [1]) % 10 === 0;
+}
 
 /** ISO 7064, with the first four characters moved to the end as in an IBAN. */
 export const fitsMod97 = (text: string): boolean =>

@@ -1,16 +1,12 @@
 // The syntax of Factur-X and XRechnung: UN/CEFACT's Cross Industry Invoice, D16B. Its schema fixes the order of elements.
 import { DISCOUNT_CODE, type StatedLine, type StatedParty, type Statement } from './statement';
 import type { Tax } from './totals';
-import { EMPTY, type Tree, xmlOf } from './xml';
+import { EMPTY, schemed, type Tree, xmlOf } from './xml';
 
 const NAMESPACE = 'urn:un:unece:uncefact:data:standard';
 
 const day = (date: string | undefined, prefix = 'udt'): Tree => ({
   [`${prefix}:DateTimeString`]: { '@format': '102', '#text': date?.replaceAll('-', '') },
-});
-const schemed = (scheme: string | undefined, id: string | undefined): Tree => ({
-  '@schemeID': scheme,
-  '#text': id,
 });
 const indicator = (isCharge: boolean): Tree => ({ 'udt:Indicator': String(isCharge) });
 const tax = ({ category, rate }: Tax): Tree => ({
@@ -36,49 +32,37 @@ const address = ({ postcode, lines, city, country }: StatedParty): Tree => ({
 const party = (one: StatedParty): Tree => ({
   // BR-CO-26: a seller with no VAT number needs some other identifier.
   'ram:ID': !one.taxId && !one.registration && one.taxNumber,
-  'ram:GlobalID': schemed(one.establishment?.scheme, one.establishment?.id),
+  'ram:GlobalID': schemed(one.establishment),
   'ram:Name': one.name,
-  'ram:SpecifiedLegalOrganization': { 'ram:ID': schemed(one.registration?.scheme, one.registration?.id) },
+  'ram:SpecifiedLegalOrganization': { 'ram:ID': schemed(one.registration) },
   'ram:DefinedTradeContact': {
     'ram:PersonName': one.contact,
     'ram:TelephoneUniversalCommunication': { 'ram:CompleteNumber': one.phone },
     'ram:EmailURIUniversalCommunication': { 'ram:URIID': one.email },
   },
   'ram:PostalTradeAddress': address(one),
-  'ram:URIUniversalCommunication': { 'ram:URIID': schemed(one.endpoint?.scheme, one.endpoint?.id) },
+  'ram:URIUniversalCommunication': { 'ram:URIID': schemed(one.endpoint) },
   'ram:SpecifiedTaxRegistration': [
-    { 'ram:ID': schemed('VA', one.taxId) },
-    { 'ram:ID': schemed('FC', one.taxNumber) },
+    { 'ram:ID': schemed({ scheme: 'VA', id: one.taxId }) },
+    { 'ram:ID': schemed({ scheme: 'FC', id: one.taxNumber }) },
   ],
 });
 
-const line = (
-  {
-    name,
-    articleNumber,
-    period,
-    price,
-    priceQuantity,
-    quantity,
-    unitCode,
-    discount,
-    net,
-    ...taxed
-  }: StatedLine,
-  index: number,
-): Tree => ({
+const line = ({ discount, ...one }: StatedLine, index: number): Tree => ({
   'ram:AssociatedDocumentLineDocument': { 'ram:LineID': String(index + 1) },
-  'ram:SpecifiedTradeProduct': { 'ram:SellerAssignedID': articleNumber, 'ram:Name': name },
+  'ram:SpecifiedTradeProduct': { 'ram:SellerAssignedID': one.articleNumber, 'ram:Name': one.name },
   'ram:SpecifiedLineTradeAgreement': {
     'ram:NetPriceProductTradePrice': {
-      'ram:ChargeAmount': price,
-      'ram:BasisQuantity': { '@unitCode': unitCode, '#text': priceQuantity },
+      'ram:ChargeAmount': one.price,
+      'ram:BasisQuantity': { '@unitCode': one.unitCode, '#text': one.priceQuantity },
     },
   },
-  'ram:SpecifiedLineTradeDelivery': { 'ram:BilledQuantity': { '@unitCode': unitCode, '#text': quantity } },
+  'ram:SpecifiedLineTradeDelivery': {
+    'ram:BilledQuantity': { '@unitCode': one.unitCode, '#text': one.quantity },
+  },
   'ram:SpecifiedLineTradeSettlement': {
-    'ram:ApplicableTradeTax': tax(taxed),
-    'ram:BillingSpecifiedPeriod': span(period),
+    'ram:ApplicableTradeTax': tax(one),
+    'ram:BillingSpecifiedPeriod': span(one.period),
     'ram:SpecifiedTradeAllowanceCharge': discount && {
       'ram:ChargeIndicator': indicator(false),
       'ram:CalculationPercent': discount.percent,
@@ -86,30 +70,22 @@ const line = (
       'ram:ActualAmount': discount.amount,
       'ram:ReasonCode': DISCOUNT_CODE,
     },
-    'ram:SpecifiedTradeSettlementLineMonetarySummation': { 'ram:LineTotalAmount': net },
+    'ram:SpecifiedTradeSettlementLineMonetarySummation': { 'ram:LineTotalAmount': one.net },
   },
 });
 
-function delivery({ deliveredTo, deliveryDate }: Statement): Tree {
-  if (!deliveredTo && !deliveryDate) return EMPTY;
+function delivery({ deliverTo, deliveryDate }: Statement): Tree {
+  if (!deliverTo && !deliveryDate) return EMPTY;
   return {
-    'ram:ShipToTradeParty': deliveredTo && {
-      'ram:Name': deliveredTo.name,
-      'ram:PostalTradeAddress': address(deliveredTo),
+    'ram:ShipToTradeParty': deliverTo && {
+      'ram:Name': deliverTo.name,
+      'ram:PostalTradeAddress': address(deliverTo),
     },
     'ram:ActualDeliverySupplyChainEvent': { 'ram:OccurrenceDateTime': day(deliveryDate) },
   };
 }
 
-const settlement = ({
-  bank,
-  mandate,
-  period,
-  taxCurrency,
-  totals,
-  precedingInvoice,
-  ...invoice
-}: Statement): Tree => ({
+const settlement = ({ bank, mandate, taxCurrency, totals, ...invoice }: Statement): Tree => ({
   'ram:CreditorReferenceID': mandate?.creditorId,
   'ram:PaymentReference': invoice.remittance,
   'ram:TaxCurrencyCode': taxCurrency?.currency,
@@ -130,7 +106,7 @@ const settlement = ({
     'ram:ExemptionReasonCode': each.reasonCode,
     'ram:RateApplicablePercent': each.rate,
   })),
-  'ram:BillingSpecifiedPeriod': span(period),
+  'ram:BillingSpecifiedPeriod': span(invoice.period),
   'ram:SpecifiedTradeAllowanceCharge': invoice.adjustments.map((each) => ({
     'ram:ChargeIndicator': indicator(each.isCharge),
     'ram:ActualAmount': each.amount,
@@ -151,14 +127,14 @@ const settlement = ({
       { '@currencyID': invoice.currency, '#text': totals.tax },
       { '@currencyID': taxCurrency?.currency, '#text': totals.convertedTax },
     ],
-    'ram:RoundingAmount': Number(totals.rounding) !== 0 && totals.rounding,
+    'ram:RoundingAmount': totals.rounding,
     'ram:GrandTotalAmount': totals.total,
-    'ram:TotalPrepaidAmount': Number(totals.prepaid) !== 0 && totals.prepaid,
+    'ram:TotalPrepaidAmount': totals.prepaid,
     'ram:DuePayableAmount': totals.due,
   },
   'ram:InvoiceReferencedDocument': {
-    'ram:IssuerAssignedID': precedingInvoice?.number,
-    'ram:FormattedIssueDateTime': day(precedingInvoice?.date, 'qdt'),
+    'ram:IssuerAssignedID': invoice.precedingInvoice?.number,
+    'ram:FormattedIssueDateTime': day(invoice.precedingInvoice?.date, 'qdt'),
   },
 });
 
@@ -187,7 +163,7 @@ export const ciiOf = (invoice: Statement): string =>
         'ram:ApplicableHeaderTradeAgreement': {
           'ram:BuyerReference': invoice.buyerReference,
           'ram:SellerTradeParty': party(invoice.seller),
-          'ram:BuyerTradeParty': party({ ...invoice.customer, taxNumber: undefined }),
+          'ram:BuyerTradeParty': party(invoice.customer),
           'ram:SellerTaxRepresentativeTradeParty':
             invoice.taxRepresentative && party(invoice.taxRepresentative),
           'ram:BuyerOrderReferencedDocument': { 'ram:IssuerAssignedID': invoice.orderReference },

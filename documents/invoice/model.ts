@@ -94,6 +94,7 @@ export const invoiceSchema = z.object({
   notes: text,
 });
 export type Invoice = z.output<typeof invoiceSchema>;
+export type Item = Invoice['items'][number];
 
 /** The template's words, in the invoice's language. A user's own template may lack any of them. */
 export type Labels = Record<string, string | undefined>;
@@ -129,10 +130,5 @@ export const UNIT_SYMBOLS: Record<string, string> = {
 };
 
 /** Nothing for a unit in words, which could mean anything. */
-export const unitCodeOf = ({
-  unitCode,
-  unit = '',
-}: {
-  unitCode?: string;
-  unit?: string;
-}): string | undefined => unitCode ?? Object.keys(UNIT_SYMBOLS).find((code) => UNIT_SYMBOLS[code] === unit);
+export const unitCodeOf = ({ unitCode, unit = '' }: Partial<Item>): string | undefined =>
+  unitCode ?? Object.keys(UNIT_SYMBOLS).find((code) => UNIT_SYMBOLS[code] === unit);

@@ -3,7 +3,7 @@ import type Decimal from 'decimal.js';
 import { minorUnits } from '../locales';
 import { findBillingMode, isFrench, listFrenchNotes, withFrenchIdentifiers } from './france';
 import { normalizeIdentifier } from './identifiers';
-import { type Format, type Invoice, type Labels, type Party, unitCodeOf } from './model';
+import { type Format, type Invoice, type Item, type Labels, type Party, unitCodeOf } from './model';
 import { describePayment } from './payment';
 import { type StatedPayment, statePayment } from './stated-payment';
 import {
@@ -38,6 +38,9 @@ const PRICE_PLACES = 20;
 /** BR-FR-DEC-03 allows no more. */
 const FRENCH_PRICE_PLACES = 6;
 
+/** The reason is that of an exemption. */
+export type StatedTax = Tax & { reason?: string; reasonCode?: string };
+
 export interface StatedLine extends Tax {
   name?: string;
   articleNumber?: string;
@@ -56,18 +59,7 @@ export interface StatedParty extends Party {
   establishment?: Party['registration'];
 }
 
-export interface Statement
-  extends Omit<
-      Invoice,
-      | 'seller'
-      | 'customer'
-      | 'deliverTo'
-      | 'taxRepresentative'
-      | 'adjustments'
-      | 'notes'
-      | keyof StatedPayment
-    >,
-    StatedPayment {
+export interface Statement extends Omit<Invoice, 'adjustments' | 'notes'>, StatedPayment {
   specification: string;
   process?: string;
   typeCode: string;
@@ -75,23 +67,19 @@ export interface Statement
   seller: StatedParty;
   customer: StatedParty;
   /** Where the goods went, which an intra-community supply must say. */
-  deliveredTo?: StatedParty;
+  deliverTo?: StatedParty;
   taxRepresentative?: StatedParty;
   lines: StatedLine[];
   adjustments: (Tax & { isCharge: boolean; reason?: string; amount: string })[];
-  taxes: (Totals['taxes'][number] & { reason?: string; reasonCode?: string })[];
-  totals: Totals & { lineSum: string; allowances?: string; charges?: string };
+  taxes: (Totals['taxes'][number] & StatedTax)[];
+  /** A sum that there is no need to state is missing. */
+  totals: Partial<Totals> & { lineSum: string; allowances?: string; charges?: string };
 }
 
 /** BR-O-5 to BR-O-7: what is outside the scope has no rate. */
 const stateTax = ({ category, rate }: Tax): Tax => ({ category, rate: category === 'O' ? undefined : rate });
 
-function statedLine(
-  invoice: Invoice,
-  format: Format,
-  item: Invoice['items'][number],
-  line: Line,
-): StatedLine {
+function stateLine(invoice: Invoice, format: Format, item: Item, line: Line): StatedLine {
   const places = minorUnits(invoice.currency) ?? 0;
   const { rate = '0', net } = line;
   const withoutTax = (value: string): Decimal =>
@@ -100,20 +88,15 @@ function statedLine(
   const undiscounted = discount.plus(net);
   const quantity = new Exact(item.quantity);
   const priced = quantity.div(countPriced(item));
-  // A net price that is not the data's own gets no more digits than it needs.
-  const fits = (price: Decimal): boolean =>
-    price
-      .times(priced)
-      .minus(undiscounted)
-      .abs()
-      .lte(LINE_TOLERANCE / 4);
+  const gapAt = (price: Decimal): Decimal => price.times(priced).minus(undiscounted).abs();
   let price = withoutTax(item.unitPrice);
-  const isOff = format === 'peppol' && price.times(priced).minus(undiscounted).abs().gt(LINE_TOLERANCE);
+  const isOff = format === 'peppol' && gapAt(price).gt(LINE_TOLERANCE);
   if (invoice.pricesIncludeTax || isOff) {
     const exact = quantity.isZero() ? price : undiscounted.div(priced);
     let digits = 2;
     const limit = isFrench(invoice, format) ? FRENCH_PRICE_PLACES : PRICE_PLACES;
-    while (digits < limit && !fits(exact.toDP(digits))) digits++;
+    // A net price that is not the data's own gets no more digits than it needs.
+    while (digits < limit && gapAt(exact.toDP(digits)).gt(LINE_TOLERANCE / 4)) digits++;
     price = exact.toDP(digits);
   }
   // With either of those, the percentage may miss the amount by more than the rules allow.
@@ -138,7 +121,7 @@ function statedLine(
   };
 }
 
-function statedParty(party: Party, format: Format): StatedParty {
+function stateParty(party: Party, format: Format): StatedParty {
   const [first, second, ...rest] = party.address;
   const byMail = format === 'xrechnung' && party.email ? { scheme: 'EM', id: party.email } : undefined;
   return {
@@ -165,7 +148,7 @@ export function statementOf(invoice: Invoice, format: Format, totals: Totals, la
   const has = (wanted: TaxCategory): boolean => totals.taxes.some(({ category }) => category === wanted);
   const isInFrance = isFrench(invoice, format);
   function stateTrader(party: Party): StatedParty {
-    const stated = statedParty(party, format);
+    const stated = stateParty(party, format);
     // BR-O-2: what is outside the scope names no VAT number.
     return {
       ...(isInFrance ? withFrenchIdentifiers(stated) : stated),
@@ -188,10 +171,10 @@ export function statementOf(invoice: Invoice, format: Format, totals: Totals, la
       ...(isInFrance ? listFrenchNotes(words, labels) : []),
     ],
     seller: stateTrader(invoice.seller),
-    customer,
-    deliveredTo: deliverTo ? statedParty(deliverTo, format) : has('K') ? customer : undefined,
-    taxRepresentative: taxRepresentative && statedParty(taxRepresentative, format),
-    lines: invoice.items.map((item, index) => statedLine(invoice, format, item, totals.lines[index] as Line)),
+    customer: { ...customer, taxNumber: undefined },
+    deliverTo: deliverTo ? stateParty(deliverTo, format) : has('K') ? customer : undefined,
+    taxRepresentative: taxRepresentative && stateParty(taxRepresentative, format),
+    lines: invoice.items.map((item, index) => stateLine(invoice, format, item, totals.lines[index] as Line)),
     adjustments,
     taxes: totals.taxes.map((tax) => {
       const { exemptionReason, exemptionCode } = invoice;
@@ -204,6 +187,8 @@ export function statementOf(invoice: Invoice, format: Format, totals: Totals, la
       lineSum: sum(totals.lines.map(({ net }) => net)) ?? '0',
       allowances: sum(those(false)),
       charges: sum(those(true)),
+      prepaid: Number(totals.prepaid) ? totals.prepaid : undefined,
+      rounding: Number(totals.rounding) ? totals.rounding : undefined,
     },
   };
 }

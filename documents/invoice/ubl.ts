@@ -1,23 +1,18 @@
 // The syntax of Peppol: OASIS UBL 2.1. Its schemas fix the order of elements, and a credit note has names of its own.
-import { DISCOUNT_CODE, type StatedLine, type StatedParty, type Statement } from './statement';
-import type { Tax } from './totals';
-import { type Tree, xmlOf } from './xml';
+import {
+  DISCOUNT_CODE,
+  type StatedLine,
+  type StatedParty,
+  type StatedTax,
+  type Statement,
+} from './statement';
+import { schemed, type Tree, xmlOf } from './xml';
 
 const NAMESPACE = 'urn:oasis:names:specification:ubl:schema:xsd';
 
 type Money = (amount: string | undefined) => Tree;
 
-const schemed = (given: StatedParty['endpoint']): Tree => ({
-  '@schemeID': given?.scheme,
-  '#text': given?.id,
-});
-
-const tax = ({
-  category,
-  rate,
-  reason,
-  reasonCode,
-}: Tax & { reason?: string; reasonCode?: string }): Tree => ({
+const tax = ({ category, rate, reason, reasonCode }: StatedTax): Tree => ({
   'cbc:ID': category,
   'cbc:Percent': rate,
   'cbc:TaxExemptionReasonCode': reasonCode,
@@ -82,17 +77,8 @@ const line = ({ discount, ...one }: StatedLine, index: number, money: Money, qua
   },
 });
 
-export function ublOf({
-  bank,
-  mandate,
-  taxCurrency,
-  taxRepresentative,
-  period,
-  totals,
-  precedingInvoice,
-  deliveredTo,
-  ...invoice
-}: Statement): string {
+export function ublOf(invoice: Statement): string {
+  const { bank, mandate, taxCurrency, taxRepresentative, totals, precedingInvoice, deliverTo } = invoice;
   const isCredit = invoice.type === 'credit-note';
   const [root, quantityName] = isCredit
     ? ['CreditNote', 'cbc:CreditedQuantity']
@@ -113,7 +99,7 @@ export function ublOf({
       'cbc:DocumentCurrencyCode': invoice.currency,
       'cbc:TaxCurrencyCode': taxCurrency?.currency,
       'cbc:BuyerReference': invoice.buyerReference,
-      'cac:InvoicePeriod': span(period),
+      'cac:InvoicePeriod': span(invoice.period),
       'cac:OrderReference': { 'cbc:ID': invoice.orderReference },
       'cac:BillingReference': {
         'cac:InvoiceDocumentReference': {
@@ -122,7 +108,7 @@ export function ublOf({
         },
       },
       'cac:AccountingSupplierParty': party(invoice.seller, mandate?.creditorId),
-      'cac:AccountingCustomerParty': party({ ...invoice.customer, taxNumber: undefined }),
+      'cac:AccountingCustomerParty': party(invoice.customer),
       'cac:TaxRepresentativeParty': taxRepresentative && {
         'cac:PartyName': { 'cbc:Name': taxRepresentative.name },
         'cac:PostalAddress': address(taxRepresentative),
@@ -130,8 +116,8 @@ export function ublOf({
       },
       'cac:Delivery': {
         'cbc:ActualDeliveryDate': invoice.deliveryDate,
-        'cac:DeliveryLocation': { 'cac:Address': deliveredTo && address(deliveredTo) },
-        'cac:DeliveryParty': { 'cac:PartyName': { 'cbc:Name': deliveredTo?.name } },
+        'cac:DeliveryLocation': { 'cac:Address': deliverTo && address(deliverTo) },
+        'cac:DeliveryParty': { 'cac:PartyName': { 'cbc:Name': deliverTo?.name } },
       },
       'cac:PaymentMeans': {
         'cbc:PaymentMeansCode': invoice.meansCode,
@@ -176,8 +162,8 @@ export function ublOf({
         'cbc:TaxInclusiveAmount': money(totals.total),
         'cbc:AllowanceTotalAmount': money(totals.allowances),
         'cbc:ChargeTotalAmount': money(totals.charges),
-        'cbc:PrepaidAmount': Number(totals.prepaid) !== 0 && money(totals.prepaid),
-        'cbc:PayableRoundingAmount': Number(totals.rounding) !== 0 && money(totals.rounding),
+        'cbc:PrepaidAmount': money(totals.prepaid),
+        'cbc:PayableRoundingAmount': money(totals.rounding),
         'cbc:PayableAmount': money(totals.due),
       },
       [`cac:${root}Line`]: invoice.lines.map((one, index) => line(one, index, money, quantityName)),

@@ -29,5 +29,10 @@ function pruned(node: Tree[string]): unknown {
 /** For an element that a schema requires even with nothing in it. */
 export const EMPTY: Tree = {};
 
+export const schemed = ({ scheme, id }: { scheme?: string; id?: string } = {}): Tree => ({
+  '@schemeID': scheme,
+  '#text': id,
+});
+
 export const xmlOf = (root: Tree): string =>
   `<?xml version="1.0" encoding="UTF-8"?>\n${builder.build(pruned(root))}`;

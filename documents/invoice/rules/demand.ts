@@ -1,6 +1,7 @@
 // What the rules are written in. No message quotes a value, since problems reach Temporal and the logs.
 import { fieldName, type Problem } from '../../../protocol/problems';
 import { MAX_PROBLEMS } from '../../data-schema';
+import type { Party } from '../model';
 import { type TaxCategory, type Taxed, taxOf } from '../totals';
 
 export type Path = (string | number)[];
@@ -38,3 +39,15 @@ export const partsOf = ({ items, adjustments = [] }: Parts): [Path, Taxed][] => 
 
 export const categoriesOf = (invoice: Parts): Set<TaxCategory | undefined> =>
   new Set(partsOf(invoice).map(([, part]) => taxOf(part, invoice).category));
+
+export function checkTown(party: Party | undefined, role: string, demand: Demand, needed: string): void {
+  for (const field of ['postcode', 'city'] as const) demand(party?.[field], [role, field], needed);
+}
+
+/** A wrong rate is reported where it was given: in its part, or for the whole invoice. */
+export function checkAllowedRates(invoice: Parts, rates: string[], demand: Demand, message: string): void {
+  for (const [path, part] of partsOf(invoice)) {
+    const { rate = '0' } = taxOf(part, invoice);
+    demand(rates.includes(rate), part.taxRate ? [...path, 'taxRate'] : ['taxRate'], message);
+  }
+}

@@ -1,5 +1,5 @@
 // What an invoice's figures require, in any format.
-import { type Invoice, unitCodeOf } from '../model';
+import { type Invoice, type Item, unitCodeOf } from '../model';
 import { Exact, type Figures, LINE_TOLERANCE, multiplyLine, type Taxed, type Totals, taxOf } from '../totals';
 import { CATEGORY_NAMES, categoriesOf, type Demand, type Path, partsOf } from './demand';
 
@@ -98,7 +98,7 @@ export function checkRates(invoice: Figures, demand: Demand): void {
 /** Cash is rounded to at most five of a currency's units, as forints are. */
 const MAX_ROUNDING = 5;
 
-function checkLine(item: Invoice['items'][number], undiscounted: string, at: Path, demand: Demand): void {
+function checkLine(item: Item, undiscounted: string, at: Path, demand: Demand): void {
   const { priceQuantity = '1', roundedAmount, allowance = '0', period } = item;
   demand(
     Number(priceQuantity) > 0,

@@ -4,7 +4,7 @@ import { minorUnits } from '../../locales';
 import { FORMAT_NAMES, type Format, type Invoice, isWithin, unitCodeOf } from '../model';
 import { findMeans } from '../payment';
 import { taxOf } from '../totals';
-import { CATEGORY_NAMES, categoriesOf, type Demand, partsOf, ROLES } from './demand';
+import { CATEGORY_NAMES, categoriesOf, checkTown, type Demand, partsOf, ROLES } from './demand';
 import { isUntaxed } from './figures';
 
 /** Our table still prints these, and EN 16931's code list does not have them. */
@@ -120,8 +120,7 @@ function checkGerman(invoice: Invoice, due: string, demand: Demand, needed: stri
   const { phone = '', email = '' } = invoice.seller;
   demand(/(\d\D*){3}/.test(phone), ['seller', 'phone'], 'must be a telephone number');
   demand(/^[^\s@<>]+@[^\s@<>]+$/.test(email), ['seller', 'email'], 'must be an address alone, with no name');
-  for (const role of ROLES)
-    for (const field of ['postcode', 'city'] as const) demand(invoice[role][field], [role, field], needed);
+  for (const role of ROLES) checkTown(invoice[role], role, demand, needed);
   const marked = invoice.payment
     ?.split(/\r?\n/)
     .map((line) => line.trim())
@@ -206,8 +205,7 @@ export function checkFormatDetails(format: Format, invoice: Invoice, due: string
     );
   if (format === 'peppol' && !isWithin(invoice, 'DE')) return;
   // BR-DE-10, BR-DE-11, BR-DE-30 and BR-DE-31
-  for (const field of deliverTo ? (['postcode', 'city'] as const) : [])
-    demand(deliverTo?.[field], ['deliverTo', field], needed);
+  if (deliverTo) checkTown(deliverTo, 'deliverTo', demand, needed);
   if (findMeans(invoice, due) === 'direct-debit')
     for (const field of ['creditorId', 'iban'] as const)
       demand(mandate?.[field], ['mandate', field], `${needed} with a direct debit`);

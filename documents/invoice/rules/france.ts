@@ -1,8 +1,8 @@
 // The rules of AFNOR XP Z12-012 that data can break, and for which France's platforms reject an invoice.
 import { findSiren } from '../france';
 import type { Invoice } from '../model';
-import { Exact, taxOf } from '../totals';
-import { type Demand, type Path, partsOf, ROLES } from './demand';
+import { Exact } from '../totals';
+import { checkAllowedRates, type Demand, type Path, ROLES } from './demand';
 import { checkIdentifiers } from './peppol';
 
 const WHERE = 'for Factur-X within France';
@@ -55,12 +55,7 @@ export function checkFrench(invoice: Invoice, demand: Demand): void {
     ['taxCurrency'],
     `${NEEDED}, where the tax is stated in euros; give the currency EUR and the rate`,
   );
-  for (const [path, part] of partsOf(invoice))
-    demand(
-      RATES.includes(taxOf(part, invoice).rate ?? '0'),
-      part.taxRate ? [...path, 'taxRate'] : ['taxRate'],
-      `must be a French rate ${WHERE}, such as 20, 10, 5.5 or 2.1`,
-    );
+  checkAllowedRates(invoice, RATES, demand, `must be a French rate ${WHERE}, such as 20, 10, 5.5 or 2.1`);
   for (const [index, item] of invoice.items.entries())
     for (const field of ['quantity', 'priceQuantity'] as const)
       demand(

@@ -3,10 +3,9 @@ import { identifierProblem, readIdentifier } from '../identifiers';
 import { type Invoice, isWithin } from '../model';
 import { findMeans } from '../payment';
 import { isSepaTransfer } from '../payment-code';
-import { taxOf } from '../totals';
-import { categoriesOf, type Demand, partsOf, ROLES } from './demand';
+import { categoriesOf, checkAllowedRates, checkTown, type Demand, ROLES } from './demand';
 
-type Role = (typeof ROLES)[number];
+type Role = (typeof ROLES)[number] | 'taxRepresentative';
 /** `needed` is how a message about a missing field begins. */
 type NationalRules = (invoice: Invoice, due: string, demand: Demand, needed: string) => void;
 
@@ -18,14 +17,14 @@ export function checkIdentifiers(invoice: Invoice, demand: Demand): void {
     }
 }
 
-function checkAddress(
-  invoice: Invoice,
-  role: Role | 'taxRepresentative',
-  demand: Demand,
-  needed: string,
-): void {
+function checkAddress(invoice: Invoice, role: Role, demand: Demand, needed: string): void {
   demand(invoice[role]?.address.length, [role, 'address'], needed);
-  for (const field of ['postcode', 'city'] as const) demand(invoice[role]?.[field], [role, field], needed);
+  checkTown(invoice[role], role, demand, needed);
+}
+
+function checkCreditNote({ type }: Invoice, due: string, demand: Demand, nationality: string): void {
+  const message = `must not be more than the total of a ${nationality} credit note`;
+  demand(type !== 'credit-note' || Number(due) >= 0, ['prepaid'], message);
 }
 
 /** NL-R-001 to NL-R-008. */
@@ -44,11 +43,7 @@ const checkDutch: NationalRules = (invoice, due, demand, needed) => {
   const isCredit = invoice.type === 'credit-note';
   demand(!isCredit || invoice.precedingInvoice, ['precedingInvoice', 'number'], `${needed} in a credit note`);
   if (!isDomestic) return;
-  demand(
-    !isCredit || Number(due) >= 0,
-    ['prepaid'],
-    'must not be more than the total of a Dutch credit note',
-  );
+  checkCreditNote(invoice, due, demand, 'Dutch');
   if (isCredit || Number(due) <= 0) return;
   const means = findMeans(invoice, due) ?? 'transfer';
   demand(
@@ -75,11 +70,7 @@ const checkDanish: NationalRules = (invoice, due, demand, needed) => {
   const means = findMeans(invoice, due);
   if (means === 'transfer' && bank && !isSepaTransfer(invoice)) demand(bank.bic, ['bank', 'bic'], needed);
   if (means === 'direct-debit' && currency !== 'EUR') demand(mandate?.iban, ['mandate', 'iban'], needed);
-  demand(
-    invoice.type !== 'credit-note' || Number(due) >= 0,
-    ['prepaid'],
-    'must not be more than the total of a Danish credit note',
-  );
+  checkCreditNote(invoice, due, demand, 'Danish');
 };
 
 /** SE-R-001 to SE-R-013. */
@@ -99,12 +90,7 @@ const checkSwedish: NationalRules = (invoice, _, demand, needed) => {
   }
   if (!taxId?.startsWith('SE')) return;
   demand(/^SE\d{12}$/.test(taxId), ['seller', 'taxId'], 'must be SE and 12 digits for Peppol from Sweden');
-  for (const [path, part] of partsOf(invoice))
-    demand(
-      ['0', '6', '12', '25'].includes(taxOf(part, invoice).rate ?? '0'),
-      part.taxRate ? [...path, 'taxRate'] : ['taxRate'],
-      'must be 6, 12 or 25 for Peppol from Sweden',
-    );
+  checkAllowedRates(invoice, ['0', '6', '12', '25'], demand, 'must be 6, 12 or 25 for Peppol from Sweden');
 };
 
 /** IS-R-002 to IS-R-005. */
@@ -173,8 +159,7 @@ export function checkPeppol(invoice: Invoice, due: string, demand: Demand): void
   // GR-R-009 takes no notice of a representative.
   const represented = country === 'GR' ? undefined : taxRepresentative?.taxId;
   const taxId = categoriesOf(invoice).has('O') ? undefined : (seller.taxId ?? represented);
-  for (const [name, check] of [BY_ADDRESS[country], BY_VAT_NUMBER[taxId?.slice(0, 2) ?? country]].filter(
-    (rules) => rules !== undefined,
-  ))
+  const national = [BY_ADDRESS[country], BY_VAT_NUMBER[taxId?.slice(0, 2) ?? country]];
+  for (const [name, check] of national.filter((rules) => rules !== undefined))
     check(invoice, due, demand, `is needed for Peppol from ${name}`);
 }
