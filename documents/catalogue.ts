@@ -1,14 +1,12 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { serves } from '../config/subjects';
-import type { TemplateFolder } from './documents';
+import { type Stopped, stoppedBy, type TemplateFolder } from './documents';
 import { type FoundFile, filesUnder, SetupError, stampOf } from './folder';
 import { BUILT_IN_TEMPLATES } from './locations';
 import { REQUIRED_FILES, readTemplate, type Template } from './template';
 
-export type Lookup =
-  | { template: Template }
-  | { template?: undefined; cause: 'unknown-template' | 'template-error'; message: string };
+type Lookup = { template: Template } | (Stopped & { template?: undefined });
 
 const BUILT_IN: TemplateFolder = { path: BUILT_IN_TEMPLATES };
 
@@ -50,14 +48,13 @@ export class Catalogue {
       if (!folder) {
         const names = this.names(subject).join(', ');
         const message = `there is no template "${name}"; use one of: ${names}, or add its folder under the config's "templates"`;
-        return { cause: 'unknown-template', message };
+        return { status: 'stopped', cause: 'unknown-template', message };
       }
       const template = this.load(folder, name, subject);
       this.found.set(key, { at: performance.now(), template });
       return { template };
     } catch (error) {
-      if (error instanceof SetupError) return { cause: 'template-error', message: error.message };
-      throw error;
+      return stoppedBy(error);
     }
   }
 

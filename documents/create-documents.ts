@@ -13,16 +13,15 @@ import {
   liesInDefaults,
   type MessageResult,
   type RenderResult,
-  type Stopped,
+  stoppedBy,
   type TemplateInfo,
+  templateError,
 } from './documents';
-import { SetupError } from './folder';
 import { messageRefusal } from './invoice/rules/rules';
 import { invoiceIn } from './invoice/totals';
 import { mayLackDefaults } from './mismatch';
 import { RenderPool } from './render-pool';
-import { messageNames, type Template } from './template';
-import { readTitles } from './titles';
+import type { Template } from './template';
 import { toolkitSource } from './toolkit';
 
 /** A batch checks thousands of rows a second, and need not look at the folder for each. A render always looks. */
@@ -53,14 +52,8 @@ function checkWithDefaults(template: Template, whole: unknown, data: unknown, de
 const faultsIn = ({ problems, refusals = [] }: DataCheck): Problem[] => [...problems, ...refusals];
 
 function nameForReader(template: Template, whole: unknown): string | undefined {
-  const facts = inReadersLanguage(documentFacts(template.schema, whole), whole, readTitles(template));
+  const facts = inReadersLanguage(documentFacts(template.schema, whole), whole, template.titles);
   return facts.title && documentName(facts);
-}
-
-function stoppedBy(error: unknown): Stopped {
-  if (error instanceof SetupError)
-    return { status: 'stopped', cause: 'template-error', message: error.message };
-  throw error;
 }
 
 export function createDocuments(settings: DocumentSettings): Documents {
@@ -90,8 +83,8 @@ export function createDocuments(settings: DocumentSettings): Documents {
           digest: template.digest,
           schema: template.schema,
           sample: template.sample,
-          messages: messageNames(template.files),
-          titles: readTitles(template),
+          messages: template.messages,
+          titles: template.titles,
           defaults: defaultsOf(template.name, subject),
         }));
     },
@@ -108,7 +101,7 @@ export function createDocuments(settings: DocumentSettings): Documents {
       definition = DEFINITION_VERSION,
     ): Promise<RenderResult> {
       const found = catalogue.find(name, subject);
-      if (!found.template) return { status: 'stopped', cause: found.cause, message: found.message };
+      if (!found.template) return found;
       const { template } = found;
       const defaults = defaultsOf(name, subject);
       const isNew = definition > FIRST_DEFINITION;
@@ -117,8 +110,7 @@ export function createDocuments(settings: DocumentSettings): Documents {
       const checked = checkWithDefaults(template, whole, data, defaults);
       const problems = isNew ? faultsIn(checked) : checked.problems;
       // An operator can mend those, so they must not spend the key.
-      if (problems.some(liesInDefaults))
-        return { status: 'stopped', cause: 'template-error', message: describeProblems(problems) };
+      if (problems.some(liesInDefaults)) return templateError(describeProblems(problems));
       if (problems.length) {
         const isBuiltIn = builtIn.find(name, subject).template?.digest === template.digest;
         return {
@@ -153,23 +145,14 @@ export function createDocuments(settings: DocumentSettings): Documents {
 
     async message(name, data, message, subject, hasDefaults): Promise<MessageResult> {
       const found = catalogue.find(name, subject, CHECK_MAX_AGE_MS);
-      if (!found.template)
-        return {
-          status: 'stopped',
-          cause: found.cause,
-          message: found.message,
-          isMissing: found.cause === 'unknown-template',
-        };
+      if (!found.template) return { ...found, isMissing: found.cause === 'unknown-template' };
       const { template } = found;
       try {
         const whole = withoutControls(hasDefaults ? data : withDefaults(data, defaultsOf(name, subject)));
         const refusal = messageRefusal(invoiceIn(template.schema, whole), message);
         return { status: 'composed', message: messages().compose(template, message, whole), refusal };
       } catch (error) {
-        return {
-          ...stoppedBy(error),
-          isMissing: !messageNames(template.files).includes(message) || undefined,
-        };
+        return { ...stoppedBy(error), isMissing: !template.messages.includes(message) || undefined };
       }
     },
 

@@ -64,7 +64,7 @@ const NEEDED_TEXT = 'z29cNeededText';
 const RATE = 'z29cRate';
 const IMAGE = 'z29cImage';
 
-export const FRACTION_WARNING =
+const FRACTION_WARNING =
   'may be a fraction or a rate below 1%; write it with its sign, such as "19%" for 0.19, or "0.19%" if that is meant';
 export const IS_REQUIRED = 'is required; add it';
 const BLANK_WARNING = 'is blank, so nothing is printed for it; fill it in';

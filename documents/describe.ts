@@ -10,7 +10,6 @@ import type { FileSource } from '../protocol/files';
 import { Catalogue } from './catalogue';
 import type { DocumentSettings } from './documents';
 import { billedBy, invoiceIn } from './invoice/totals';
-import { readTitles } from './titles';
 
 /** A rebuild describes thousands a second, and need not look at the folder for each. */
 const TEMPLATE_MAX_AGE_MS = 1000;
@@ -33,7 +32,7 @@ export function createDescriber({ templates, defaults }: Partial<DocumentSetting
     const texts = markedValues(schema, data).flatMap(
       ([role, value]) => (role === 'search' && shortText(value)) || [],
     );
-    const { title } = inReadersLanguage(facts, data, found && readTitles(found));
+    const { title } = inReadersLanguage(facts, data, found?.titles);
     if (title && title !== facts.title) texts.unshift(title);
     return { facts, texts: [...new Set(texts)].slice(0, MAX_TEXTS) };
   };

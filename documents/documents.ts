@@ -2,6 +2,7 @@ import type { Titles } from '../protocol/document-facts';
 import type { Message } from '../protocol/files';
 import type { Problem } from '../protocol/problems';
 import type { DataCheck } from './data-schema';
+import { SetupError } from './folder';
 
 /** Each folder inside it is a template. */
 export interface TemplateFolder {
@@ -45,20 +46,35 @@ export interface Stopped {
   message: string;
 }
 
+export const templateError = (message: string): Stopped => ({
+  status: 'stopped',
+  cause: 'template-error',
+  message,
+});
+
+/** Throws any error that an operator cannot mend. */
+export function stoppedBy(error: unknown): Stopped {
+  if (error instanceof SetupError) return templateError(error.message);
+  throw error;
+}
+
+export interface Rendered {
+  status: 'rendered';
+  bytes: Uint8Array;
+  /** These two are set for an invoice that is XML. `readable` is its PDF. */
+  mediaType?: string;
+  readable?: Uint8Array;
+}
+
 export type RenderResult =
-  | {
-      status: 'rendered';
-      bytes: Uint8Array;
-      /** These two are set for an invoice that is XML. `readable` is its PDF. */
-      mediaType?: string;
-      readable?: Uint8Array;
+  | (Rendered & {
       /** What its reader calls it, such as `Rechnung 1042`. */
       name?: string;
       templateDigest: string;
       renderer: string;
       /** Those that lay under the data. */
       defaults?: Record<string, unknown>;
-    }
+    })
   /** The data does not fit the template's schema. `mayFitElsewhere`: a default, or another version of the template, could mend that. */
   | { status: 'invalid-data'; problems: Problem[]; mayFitElsewhere?: boolean }
   | Stopped;

@@ -50,3 +50,25 @@ export function filesUnder(root: string): FoundFile[] {
 export const stampOf = (files: FoundFile[]): string => files.map(({ stamp }) => stamp).join('\n');
 
 export const isFont = ({ path }: FoundFile): boolean => /\.(ttf|otf|ttc|otc)$/i.test(path);
+
+export const decodeFile = (bytes: Uint8Array | undefined): string => new TextDecoder().decode(bytes);
+
+export const lineAt = (text: string, offset: number): number => text.slice(0, offset).split('\n').length;
+
+/** A template's name, and its files by their names. */
+export interface TemplateFiles {
+  name: string;
+  files: Record<string, Uint8Array>;
+}
+
+/** A file that the template lacks reads as an empty object. */
+export function readJson({ name, files }: TemplateFiles, file: string): unknown {
+  const text = files[file] ? decodeFile(files[file]) : '{}';
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    const [cause, offset] = (error as Error).message.split(/ in JSON at position (\d+)/);
+    const line = offset ? `:${lineAt(text, Number(offset))}` : '';
+    throw new SetupError(`${name}/${file}${line}: not valid JSON: ${cause}`);
+  }
+}

@@ -6,13 +6,13 @@ import type { Message } from '../protocol/files';
 import { describeProblems, parseInput, problemsOf } from '../protocol/problems';
 import { excerpt } from '../protocol/reasons';
 import { DECIMAL } from './data-schema';
-import { SetupError } from './folder';
+import { decodeFile, readJson, SetupError } from './folder';
 import { formatDate, formatMoney, formatNumber, formatPercent } from './formats';
 import { invoiceSchema } from './invoice/model';
 import { describePayment } from './invoice/payment';
 import { invoiceIn, totalsOf } from './invoice/totals';
 import { type LocaleFormats, localeFormats } from './locales';
-import { messageNames, parseJson, type Template, textOf } from './template';
+import type { Template } from './template';
 
 const FOLDER = 'messages/';
 /** A message is composed in the worker's own thread, and is read again at each step of its delivery. */
@@ -84,10 +84,10 @@ interface Prepared {
 }
 const prepared = new WeakMap<Template, Prepared>();
 
-function readWords({ name, files }: Template, file: string): Words {
-  const content = files[file] ? parseJson(`${name}/${file}`, textOf(files[file])) : {};
+function readWords(template: Template, file: string): Words {
+  const content = readJson(template, file);
   const problems = problemsOf(() => parseInput('words', wordsSchema, content));
-  if (problems.length) throw new SetupError(`${name}/${file}: ${describeProblems(problems)}`);
+  if (problems.length) throw new SetupError(`${template.name}/${file}: ${describeProblems(problems)}`);
   return content as Words;
 }
 
@@ -95,7 +95,7 @@ function prepare(template: Template): Prepared {
   const sources = Object.fromEntries(
     Object.entries(template.files)
       .filter(([file]) => file.startsWith(FOLDER) && file.endsWith('.liquid'))
-      .map(([file, bytes]) => [file.slice(FOLDER.length), textOf(bytes).replace(/\r\n?/g, '\n')]),
+      .map(([file, bytes]) => [file.slice(FOLDER.length), decodeFile(bytes).replace(/\r\n?/g, '\n')]),
   );
   const html = engineOf(sources, { outputEscape: 'escape' });
   // These two write without escaping.
@@ -124,7 +124,7 @@ const inLocale = (table: Words, tags: string[]): Record<string, string> =>
 
 /** Throws a `SetupError` that names the file and the line. */
 export function compose(template: Template, name: string, whole: unknown): Message {
-  const names = messageNames(template.files);
+  const names = template.messages;
   if (!names.includes(name)) {
     const others = names.length ? `use one of: ${names.join(', ')}, or ` : '';
     throw new SetupError(`${template.name} has no message "${name}"; ${others}add it under ${FOLDER}`);

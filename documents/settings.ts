@@ -29,17 +29,12 @@ function withLogo(config: Config, path: string[]): Record<string, unknown> {
   }
 }
 
-function defaultsOf(config: Config): DocumentSettings['defaults'] {
+function readDefaults(config: Config): DocumentSettings['defaults'] {
   const written = parseInput('config', defaultsSettings, config.written(['defaults']), ['defaults']);
-  const sources = Object.entries(written).flatMap(([subject, templates]) =>
-    Object.keys(templates).map((template) => ({ subject, template })),
-  );
-  const all = new Map(
-    sources.map(({ subject, template }) => [
-      `${template} ${normaliseText(subject)}`,
-      withLogo(config, ['defaults', subject, template]),
-    ]),
-  );
+  const all = new Map<string, Record<string, unknown>>();
+  for (const [subject, templates] of Object.entries(written))
+    for (const template of Object.keys(templates))
+      all.set(`${template} ${normaliseText(subject)}`, withLogo(config, ['defaults', subject, template]));
   return (subject, template) => all.get(`${template} ${subject}`);
 }
 
@@ -59,6 +54,6 @@ export function documentSettings(config: Config): DocumentSettings {
       : config.read(['templates'], folders.default([])),
     fonts: config.read(['fonts'], z.array(path).default([])),
     render: { timeoutMs: timeout, memoryMb },
-    defaults: defaultsOf(config),
+    defaults: readDefaults(config),
   };
 }

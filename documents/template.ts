@@ -2,13 +2,22 @@ import { readFileSync } from 'node:fs';
 import { digestOfBytes, digestOfJson } from '../protocol/identity';
 import { compileSchema, type DataSchema } from './data-schema';
 import type { TemplateInfo } from './documents';
-import { type FoundFile, isFont, SetupError } from './folder';
+import {
+  decodeFile,
+  type FoundFile,
+  isFont,
+  lineAt,
+  readJson,
+  SetupError,
+  type TemplateFiles,
+} from './folder';
 import { checkInvoice } from './invoice/rules/rules';
 import { invoiceIn } from './invoice/totals';
+import { readTitles } from './titles';
 
 /** A template folder as it was at one moment. It renders from these bytes, so its digest is true of the result. */
-export interface Template extends TemplateInfo, DataSchema {
-  files: Record<string, Uint8Array>;
+export interface Template extends TemplateInfo, TemplateFiles, DataSchema {
+  messages: string[];
   fonts: string[];
 }
 
@@ -31,35 +40,16 @@ const FORBIDDEN = [
 /** Such as `messages/reminder.de-CH.html.liquid`. A name that begins with `_` is a part for others to include. */
 const MESSAGE_FILE = /^messages\/([A-Za-z0-9][\w-]*)(?:\.[\w-]+)?\.(?:subject|text|html)\.liquid$/;
 
-export const messageNames = (files: Template['files']): string[] => [
-  ...new Set(Object.keys(files).flatMap((file) => MESSAGE_FILE.exec(file)?.[1] ?? [])),
-];
-
-export const textOf = (bytes: Uint8Array | undefined): string => new TextDecoder().decode(bytes);
-
 /** Blanks comments but keeps strings, and every position. */
 const withoutComments = (source: string): string =>
   source.replace(/"(?:[^"\\\n]|\\.)*"|(?<!:)\/\/.*|\/\*[\s\S]*?\*\//g, (found) =>
     found.startsWith('"') ? found : found.replace(/./g, ' '),
   );
 
-const lineAt = (text: string, offset: number): number => text.slice(0, offset).split('\n').length;
-
 function refuseForbidden(file: string, source: string): void {
   for (const { pattern, advice } of FORBIDDEN) {
     const found = pattern.exec(withoutComments(source));
     if (found) throw new SetupError(`${file}:${lineAt(source, found.index)}: ${advice}`);
-  }
-}
-
-export function parseJson(file: string, text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    const [cause, offset] = (error as Error).message.split(/ in JSON at position (\d+)/);
-    throw new SetupError(
-      `${file}${offset ? `:${lineAt(text, Number(offset))}` : ''}: not valid JSON: ${cause}`,
-    );
   }
 }
 
@@ -87,10 +77,10 @@ export function readTemplate(name: string, found: FoundFile[]): Template {
   }
   const files = Object.fromEntries(sources.map((file) => [file.name, readFileSync(file.path)]));
   for (const [file, bytes] of Object.entries(files)) {
-    if (file.endsWith('.typ')) refuseForbidden(`${name}/${file}`, textOf(bytes));
+    if (file.endsWith('.typ')) refuseForbidden(`${name}/${file}`, decodeFile(bytes));
   }
-  const schema = parseJson(`${name}/schema.json`, textOf(files['schema.json'])) as Record<string, unknown>;
-  const sample = parseJson(`${name}/sample.json`, textOf(files['sample.json']));
+  const schema = readJson({ name, files }, 'schema.json') as Record<string, unknown>;
+  const sample = readJson({ name, files }, 'sample.json');
   let compiled: DataSchema;
   try {
     compiled = compileSchema(schema);
@@ -105,5 +95,7 @@ export function readTemplate(name: string, found: FoundFile[]): Template {
   );
   const fonts = found.filter(isFont).map(({ path }) => path);
   const check = withInvoiceRules(schema, compiled.check);
-  return { name, digest, schema, sample, files, fonts, ...compiled, check };
+  const messages = [...new Set(Object.keys(files).flatMap((file) => MESSAGE_FILE.exec(file)?.[1] ?? []))];
+  const titles = readTitles(files['labels.json'], schema);
+  return { name, digest, schema, sample, messages, titles, files, fonts, ...compiled, check };
 }

@@ -1,10 +1,11 @@
 // What the renderer works out for an invoice before Typst sets it. templates/_library/invoice.typ hands it to the template.
 import { friendlyFormatIBAN } from 'ibantools';
 import { z } from 'zod';
+import { readJson, type TemplateFiles } from '../folder';
 import { imageBytes } from '../images';
 import { ciiOf } from './cii';
 import { isFrench, listFrenchNotices } from './france';
-import { type Format, formatOf, invoiceSchema, UNIT_SYMBOLS } from './model';
+import { type Format, formatOf, invoiceSchema, type Labels, UNIT_SYMBOLS } from './model';
 import { describePayment } from './payment';
 import { paymentCodeOf } from './payment-code';
 import { statementOf } from './statement';
@@ -14,18 +15,16 @@ import { ublOf } from './ubl';
 export interface Extras {
   format?: Format;
   xml?: string;
-  /** By their names below `/z29c/`. */
-  files: Record<string, Uint8Array | string>;
+  /** The template reads it as `/z29c/invoice.json`. */
+  about: object;
+  logo?: Uint8Array;
 }
 
 const wordsSchema = z.record(z.string(), z.string()).catch({});
 
 /** The words that the XML and the payment's details quote, from the template's `labels.json` if it has one. */
-function labelsOf(
-  file: Uint8Array | undefined,
-  { locale = 'en', labels }: Record<string, unknown>,
-): Record<string, string> {
-  const table = file ? JSON.parse(new TextDecoder().decode(file)) : {};
+function readLabels(template: TemplateFiles, { locale = 'en', labels }: Record<string, unknown>): Labels {
+  const table = Object(readJson(template, 'labels.json'));
   return Object.assign(
     {},
     ...[table.en, table[String(locale).split('-')[0] ?? ''], labels].map((words) => wordsSchema.parse(words)),
@@ -35,14 +34,14 @@ function labelsOf(
 export function extrasOf(
   schema: Record<string, unknown>,
   data: unknown,
-  labels?: Uint8Array,
+  template: TemplateFiles,
 ): Extras | undefined {
   const given = invoiceIn(schema, data);
   const totals = totalsOf(given);
   if (!given || !totals) return undefined;
   const invoice = invoiceSchema.safeParse(given).data;
   const format = formatOf(given);
-  const words = labelsOf(labels, given);
+  const words = readLabels(template, given);
   const payment = invoice && describePayment(invoice, totals.due, words);
   const statement = invoice && format && statementOf(invoice, format, totals, words);
   const xml = statement && (format === 'peppol' ? ublOf : ciiOf)(statement);
@@ -59,5 +58,5 @@ export function extrasOf(
     paymentCode: invoice && paymentCodeOf(invoice, totals.due),
     hasLogo: Boolean(logo),
   };
-  return { format, xml, files: { 'invoice.json': JSON.stringify(about), logo: logo ?? '' } };
+  return { format, xml, about, logo };
 }

@@ -1,5 +1,6 @@
 import { relative, sep } from 'node:path';
-import type { RenderJob, Stopped } from './messages';
+import { type Stopped, templateError } from '../documents';
+import type { RenderJob } from './messages';
 
 export interface Diagnostic {
   message: string;
@@ -15,12 +16,6 @@ const MAX_CAUSE_LENGTH = 400;
 const MAX_CHARACTERS_NAMED = 3;
 /** Shorter values are as likely to be part of Typst's own words. */
 const MIN_HIDDEN_LENGTH = 3;
-
-export const templateError = (message: string): Stopped => ({
-  status: 'stopped',
-  cause: 'template-error',
-  message,
-});
 
 /** Typst quotes values in some errors, and a document's data must stay out of Temporal and the logs. */
 function withoutData(message: string, data: string): string {

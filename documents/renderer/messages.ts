@@ -1,6 +1,4 @@
-import type { Stopped } from '../documents';
-
-export type { Stopped };
+import type { Rendered, Stopped } from '../documents';
 
 export interface RenderJob {
   /** The same for jobs that differ only in their data. */
@@ -17,8 +15,7 @@ export interface RenderJob {
 /** A job that differs from its process's last one only in its data is sent as that data alone. */
 export type RenderRequest = RenderJob | Pick<RenderJob, 'data'>;
 
-export type RenderReply =
-  { status: 'rendered'; bytes: Uint8Array; mediaType?: string; readable?: Uint8Array } | Stopped;
+export type RenderReply = Rendered | Stopped;
 
 /** `spent` asks for the process to be replaced: the allocator does not give back what a large render took. */
 export type RendererMessage = 'ready' | { reply: RenderReply; spent: boolean };

@@ -2,11 +2,12 @@ import { join } from 'node:path';
 import { NodeCompiler, type NodeError } from '@myriaddreamin/typst-ts-node-compiler';
 import { LRUCache } from 'lru-cache';
 import { XML } from '../../protocol/media-types';
-import { SetupError } from '../folder';
+import { stoppedBy, templateError } from '../documents';
+import { readJson } from '../folder';
 import { extrasOf } from '../invoice/extras';
 import { ATTACHMENT_NAME, withFacturXMetadata } from '../invoice/factur-x';
 import { LIBRARY } from '../locations';
-import { compileFailure, type Diagnostic, exportFailure, templateError, unsetText } from './diagnostics';
+import { compileFailure, type Diagnostic, exportFailure, unsetText } from './diagnostics';
 import { type FontNames, hostFontIn, namesOf } from './fonts';
 import type { RenderJob, RenderReply } from './messages';
 
@@ -44,22 +45,23 @@ interface Prepared {
 
 const prepared = new LRUCache<string, Prepared>({ max: MAX_COMPILERS });
 
+function addFiles(compiler: NodeCompiler, folder: string, files: Record<string, Uint8Array | string>): void {
+  for (const [name, content] of Object.entries(files))
+    compiler.mapShadow(join(ROOT, folder, name), Buffer.from(content));
+}
+
 function prepare(job: RenderJob): Prepared {
   const fonts = namesOf(job.fonts);
   // Fonts given by path come before the host's, so a host font of the same name is never chosen.
   const compiler = NodeCompiler.create({ workspace: ROOT, fontArgs: [{ fontPaths: job.fonts }] });
-  const library = {
+  addFiles(compiler, '', job.files);
+  addFiles(compiler, 'z29c', {
     ...job.library,
     'entry.typ': ENTRY_SOURCE,
     'factur-x.typ': FACTUR_X_SOURCE,
     'fonts.json': JSON.stringify(fonts.families),
-  };
-  for (const [name, bytes] of Object.entries(job.files))
-    compiler.mapShadow(join(ROOT, name), Buffer.from(bytes));
-  for (const [name, content] of Object.entries(library)) {
-    compiler.mapShadow(join(ROOT, 'z29c', name), Buffer.from(content));
-  }
-  const made = { compiler, fonts, schema: JSON.parse(new TextDecoder().decode(job.files['schema.json'])) };
+  });
+  const made = { compiler, fonts, schema: readJson(job, 'schema.json') as Prepared['schema'] };
   prepared.set(job.identity, made);
   return made;
 }
@@ -85,7 +87,7 @@ function toPdf(
   const fontRemedy = `; put the font's file in the template's folder, or use one of: ${fonts.families.join(', ')}`;
 
   // As a file, since a change of `sys.inputs` voids all that Typst has cached.
-  compiler.mapShadow(join(ROOT, 'z29c/data.json'), Buffer.from(job.data));
+  addFiles(compiler, 'z29c', { 'data.json': job.data });
   const compiled = compiler.compile({ mainFilePath: kind.entry, inputs });
   const document = compiled.result;
   if (!document) return compileFailure(job, ROOT, diagnosticsOf(compiled.takeError()));
@@ -116,17 +118,15 @@ function toDocument(job: RenderJob, current: Prepared): RenderReply {
   const {
     format,
     xml = '',
-    files,
-  } = extrasOf(current.schema, JSON.parse(job.data), job.files['labels.json']) ?? {};
+    about = null,
+    logo = '',
+  } = extrasOf(current.schema, JSON.parse(job.data), job) ?? {};
   // Each is written every time, so that no document can see the last one's.
-  const all = {
-    'invoice.json': 'null',
-    logo: '',
-    ...files,
+  addFiles(current.compiler, 'z29c', {
+    'invoice.json': JSON.stringify(about),
+    logo,
     [ATTACHMENT_NAME]: format === 'factur-x' ? xml : '',
-  };
-  for (const [name, content] of Object.entries(all))
-    current.compiler.mapShadow(join(ROOT, 'z29c', name), Buffer.from(content));
+  });
   const reply = toPdf(job, current, format === 'factur-x' ? KINDS.facturX : KINDS.plain);
   if (reply.status !== 'rendered' || !format) return reply;
   return format === 'factur-x'
@@ -140,8 +140,7 @@ export function typeset(job: RenderJob): RenderReply {
     current = prepared.get(job.identity) ?? prepare(job);
     return toDocument(job, current);
   } catch (error) {
-    if (error instanceof SetupError) return templateError(error.message);
-    throw error;
+    return stoppedBy(error);
   } finally {
     current?.compiler.evictCache(CACHE_AGE);
   }

@@ -13,7 +13,7 @@ const template = new Catalogue().find('invoice').template!;
 
 /** The XML that the renderer would put into the document. */
 export const xmlFor = (data): string =>
-  extrasOf(template.schema, template.withPlainRates(data), template.files['labels.json'])!.xml!;
+  extrasOf(template.schema, template.withPlainRates(data), template)!.xml!;
 
 export function isTaken(data): boolean {
   const { problems, refusals = [] } = template.check(data);

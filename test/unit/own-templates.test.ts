@@ -145,6 +145,19 @@ it.each([
   });
 });
 
+it("names the line of a mistake in an invoice's labels", async () => {
+  const folder = join(templates, 'mislabelled');
+  cpSync(join(ROOT, 'documents/templates/invoice'), folder, { recursive: true });
+  writeFiles(folder, { 'labels.json': '{\n"en": {},\n}' });
+  const result = await documents.render('mislabelled', sampleOf('invoice'));
+  rmSync(folder, { recursive: true });
+  expect(result).toEqual({
+    status: 'stopped',
+    cause: 'template-error',
+    message: expect.stringMatching(/^mislabelled\/labels.json:3: not valid JSON/),
+  });
+});
+
 it("keeps the document's data out of a template error", async () => {
   writeFiles(templates, templateFiles('leaky', `${IMPORT}#panic("bad customer", data.name, data.owed)`));
   const { message }: any = await documents.render('leaky', { name: 'Zoë "Z" Müller', owed: 4711.5 });
