@@ -82,7 +82,7 @@ function plainTitle(text: string, maxBytes: number): string {
  * Such as `2026-12-01 Invoice 1042 delivery-…`. The ID makes it unique on any disk with no list of the names so far, and
  * the date keeps it from being one that Windows reserves.
  */
-function stemOf({ recordedAt, document, artifact, workflowId }: Status): string {
+function formatStem({ recordedAt, document, artifact, workflowId }: Status): string {
   const filename = artifact && withoutExtension(artifact.filename).replace(workflowId, '');
   const title = plainTitle((!document?.number && filename) || documentName(document), MAX_TITLE_BYTES);
   return [recordedAt.slice(0, 10), title, workflowId].filter(Boolean).join(' ');
@@ -93,7 +93,7 @@ const extension = ({ filename }: { filename: string }): string => extensionOf(fi
 const CSV_NAME = 'deliveries.csv';
 
 /** The table and the checksums come last, since only then is it known what the store could give. */
-async function* filesOf(deliveries: AsyncIterable<ExportedDelivery>): AsyncIterable<ZipFile> {
+async function* listFiles(deliveries: AsyncIterable<ExportedDelivery>): AsyncIterable<ZipFile> {
   const table = await Spool.open();
   let sums: Spool | undefined;
   try {
@@ -103,7 +103,7 @@ async function* filesOf(deliveries: AsyncIterable<ExportedDelivery>): AsyncItera
     await table.append(Buffer.from(CSV_HEADER));
     for await (const delivery of deliveries) {
       const { status, document, attachments = [], evidence } = delivery;
-      const [stem, modifiedAt] = [stemOf(status), new Date(status.recordedAt)];
+      const [stem, modifiedAt] = [formatStem(status), new Date(status.recordedAt)];
       const paths: Paths = {};
       if (document && status.artifact) {
         paths.documentFile = `documents/${stem}.${extension(status.artifact)}`;
@@ -157,6 +157,6 @@ export function exportDeliveries(
 ): { stream: Readable; summary: ExportSummary } {
   const summary: ExportSummary = { deliveries: 0, rows: 0, documents: 0, notes: {} };
   const deliveries = counted(readAll(statuses, store, format === 'zip'), summary);
-  const pieces = format === 'zip' ? zip(filesOf(deliveries)) : csv(deliveries);
+  const pieces = format === 'zip' ? zip(listFiles(deliveries)) : csv(deliveries);
   return { stream: Readable.from(inChunks(pieces), { objectMode: false }), summary };
 }

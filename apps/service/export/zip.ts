@@ -52,7 +52,7 @@ const zip64Extra = (values: number[]): Buffer =>
     ? pack([2, ZIP64_EXTRA], [2, values.length * 8], ...values.map((value): Field => [8, value]))
     : Buffer.alloc(0);
 
-function headersOf(file: ZipFile, size: number, offset: number): { local: Buffer; central: Buffer } {
+function packHeaders(file: ZipFile, size: number, offset: number): { local: Buffer; central: Buffer } {
   const { content, modifiedAt } = file;
   const name = Buffer.from(file.name);
   const isZip64 = size >= MAX_32 || offset >= MAX_32;
@@ -89,7 +89,7 @@ function headersOf(file: ZipFile, size: number, offset: number): { local: Buffer
 }
 
 /** `offset` and `size` are the central directory's. Each zero is the number of a disk, or the comment's length. */
-function endOf(files: number, offset: number, size: number): Buffer {
+function packEnd(files: number, offset: number, size: number): Buffer {
   const count: Field = [2, Math.min(files, MAX_16)];
   const narrow = (value: number): Field => [4, Math.min(value, MAX_32)];
   const end = pack([4, SIGNATURES.end], [2, 0], [2, 0], count, count, narrow(size), narrow(offset), [2, 0]);
@@ -115,7 +115,7 @@ export async function* zip(files: AsyncIterable<ZipFile>): AsyncIterable<Uint8Ar
     for await (const file of files) {
       const { content } = file;
       const size = content instanceof Spool ? content.size : content.length;
-      const { local, central } = headersOf(file, size, offset);
+      const { local, central } = packHeaders(file, size, offset);
       await directory.append(central);
       yield local;
       yield* content instanceof Spool ? content.read() : [content];
@@ -123,7 +123,7 @@ export async function* zip(files: AsyncIterable<ZipFile>): AsyncIterable<Uint8Ar
       offset += local.length + size;
     }
     yield* directory.read();
-    yield endOf(count, offset, directory.size);
+    yield packEnd(count, offset, directory.size);
   } finally {
     await directory.close();
   }

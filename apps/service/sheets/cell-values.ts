@@ -80,7 +80,7 @@ function decimalOf(cell: string | NumberCell, type: ColumnType, notation: Notati
 
 /** One spelling for each value, so that a sheet that was saved another way still makes the same commands. */
 export function cellValue(written: Cell, type: ColumnType, notation: Notation = {}): Value | CellProblem {
-  if (typeof written === 'object' && 'unreadable' in written) return new CellProblem(written.unreadable);
+  if (written instanceof CellProblem) return written;
   const text = withoutGuard(typeof written === 'string' ? written : written.text);
   const cell = typeof written === 'string' ? text : written;
   if (cell === '') return '';

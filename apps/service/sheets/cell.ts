@@ -16,8 +16,13 @@ export interface NumberCell {
   date?: string;
 }
 
-/** `unreadable` says why a workbook's cell has no value to go by. */
-export type Cell = string | NumberCell | { unreadable: string };
+/** What is wrong with one cell, in words that follow its quoted text. */
+export class CellProblem {
+  constructor(readonly message: string) {}
+}
+
+/** A cell that has no value to go by is its problem. */
+export type Cell = string | NumberCell | CellProblem;
 
 export interface Row {
   /** As a spreadsheet counts: from 1, with titles and empty rows. */
@@ -46,11 +51,6 @@ export interface Notation {
   order?(): string | undefined;
   /** Words beside a number are its currency, which the caller checks. */
   hasSigns?: boolean;
-}
-
-/** What is wrong with one cell, in words that follow its quoted text. */
-export class CellProblem {
-  constructor(readonly message: string) {}
 }
 
 export const textOf = (cell: Cell | undefined): string =>

@@ -1,11 +1,11 @@
-import { dirname, resolve } from 'node:path';
+import { dirname } from 'node:path';
+import { type CommandChecks, checkCommand } from '../../../delivery/check-command';
 import type { DataCheck } from '../../../documents/data-schema';
-import { type Command, commandDigest } from '../../../protocol/command';
-import type { LocalFiles } from '../../../protocol/files';
+import { commandDigest } from '../../../protocol/command';
 import { workflowIdOf } from '../../../protocol/identity';
 import { isInvalidInput } from '../../../protocol/problems';
 import { type Draft, type Drafts, quoted, type RowProblem, type RowStop } from './drafts';
-import { localSources, readWrittenCommand, withSources } from './written-command';
+import { readWrittenCommand, withAbsoluteFiles } from './written-command';
 
 /** A command that has passed every check. */
 export interface CheckedCommand {
@@ -33,20 +33,10 @@ export interface CheckedBatch {
   unusedColumns?: string[];
 }
 
-/** What the config and the templates find wrong with a command. */
-export type CommandCheck = (command: Command, files: LocalFiles) => Promise<DataCheck>;
-
-/** A file's path is relative to the batch file. */
-const withAbsoluteFiles = (command: unknown, directory: string): unknown =>
-  withSources(
-    command,
-    new Map(
-      localSources(command).map(({ position, source }) => [
-        position,
-        { ...source, file: resolve(directory, source.file) },
-      ]),
-    ),
-  );
+export interface BatchChecks extends CommandChecks {
+  /** Changes a command before it is checked, or throws an `InvalidInputError`. */
+  adapt?(command: unknown): unknown;
+}
 
 export const inOrder = (problems: RowProblem[]): RowProblem[] =>
   [...new Map(problems.map((problem) => [JSON.stringify(problem), problem])).values()].sort(
@@ -56,15 +46,15 @@ export const inOrder = (problems: RowProblem[]): RowProblem[] =>
 export async function checkBatch(
   path: string,
   source: Drafts,
-  check: CommandCheck,
-  { step, adapt = (same) => same }: { step?(): void; adapt?(command: unknown): unknown } = {},
+  services: BatchChecks,
+  step?: () => void,
 ): Promise<CheckedBatch> {
   const checked = new Map<string, CheckedCommand>();
   const refusals = new Map<string, RowProblem[]>();
   const { problems, warnings, unusedColumns } = source;
 
   async function admit({ command: drafted, rows, stops, locate }: Draft): Promise<DataCheck> {
-    const written = withAbsoluteFiles(adapt(drafted), dirname(path));
+    const written = withAbsoluteFiles(services.adapt ? services.adapt(drafted) : drafted, dirname(path));
     const { command, files } = await readWrittenCommand(written, '.');
     const { subject, key } = command;
     const hasFile = files.size > 0;
@@ -86,7 +76,7 @@ export async function checkBatch(
         json: JSON.stringify(written),
         ...(stops?.length && { stops }),
       });
-    const found = await check(command, files);
+    const found = await checkCommand(services, command, files);
     const refused = found.refusals?.flatMap((refusal) => locate(refusal) ?? []) ?? [];
     if (refused.length) refusals.set(workflowId, [...(refusals.get(workflowId) ?? []), ...refused]);
     return found;

@@ -49,7 +49,7 @@ const toCell = (value: string | number | boolean): Cell =>
 
 const toComparable = (text: string): string => normaliseText(text).trim().toLowerCase();
 
-export interface SpecContext {
+interface SpecContext {
   /** The JSON Schema of each template, by name. */
   schemas: ReadonlyMap<string, Record<string, unknown>>;
   /** False for a destination that is known not to be one. */

@@ -21,23 +21,19 @@ const OPTIONS: Options = {
 
 const UNCLOSED = 'opens a quotation mark that is not closed; close it, or write it as "" inside quotes';
 
-const toRows = (records: string[][]): Row[] => records.map((cells, index) => ({ number: index + 1, cells }));
-
 /** The first rows of the text, as each delimiter would split them. */
 export const topRowsByDelimiter = (text: string): Row[][] =>
   DELIMITERS.map((delimiter) =>
-    toRows(
-      parse(text.slice(0, SAMPLE_LENGTH), {
-        ...OPTIONS,
-        delimiter,
-        to: MAX_ROWS_ABOVE_HEADER + 1,
-        skip_records_with_error: true,
-      }),
-    ),
+    parse(text.slice(0, SAMPLE_LENGTH), {
+      ...OPTIONS,
+      delimiter,
+      to: MAX_ROWS_ABOVE_HEADER + 1,
+      skip_records_with_error: true,
+    }).map((cells, index) => ({ number: index + 1, cells })),
   );
 
 /** The delimiter is the one under which the spec's columns appear, so no statistics are needed. */
-function delimiterOf(text: string, wanted: string[]): string {
+function findDelimiter(text: string, wanted: string[]): string {
   const missingUnder = topRowsByDelimiter(text).map((rows) => findHeader(rows, wanted).missing.length);
   return DELIMITERS[missingUnder.indexOf(Math.min(...missingUnder))] ?? ',';
 }
@@ -66,11 +62,9 @@ function readRecords(path: string, bytes: Buffer, options: Options, onRow: (row:
     const { code, message } = error as CsvError;
     if (!code) throw error;
     if (code === 'CSV_QUOTE_NOT_CLOSED') refuseFile(path, `row ${number + 1} ${UNCLOSED}`);
-    const isLong = code === 'CSV_MAX_RECORD_SIZE';
-    refuseFile(
-      path,
-      isLong ? `row ${number + 1} ${LONG_ROW}, or close a quotation mark that it opens` : message,
-    );
+    if (code === 'CSV_MAX_RECORD_SIZE')
+      refuseFile(path, `row ${number + 1} ${LONG_ROW}, or close a quotation mark that it opens`);
+    refuseFile(path, message);
   }
 }
 
@@ -87,7 +81,7 @@ function lengthProblem({ cells }: Row, header: Row): string | undefined {
 
 export function readDelimited(path: string, wanted: string[], encoding?: string): DataRows {
   const text = readText(path, encoding);
-  const [bytes, delimiter] = [Buffer.from(text), delimiterOf(text, wanted)];
+  const [bytes, delimiter] = [Buffer.from(text), findDelimiter(text, wanted)];
   const top: Row[] = [];
   readRecords(path, bytes, { delimiter, to: MAX_ROWS_ABOVE_HEADER + 1 }, (row) => top.push(row));
   const { header, positions, unusedColumns } = locateColumns(path, top, wanted);

@@ -24,7 +24,7 @@ export interface Origin {
   uses: number[];
 }
 
-export interface FillOptions {
+interface FillOptions {
   /** Collects where each field came from, which costs time. */
   origins?: Map<string, Origin>;
   /** The subject's, for the document's template. */
@@ -80,14 +80,13 @@ export function fill(spec: SpecNode, rows: Group, { origins, defaults }: FillOpt
       case 'constant':
         return node.value;
       case 'text': {
-        origins?.set(fieldName(path), { row, uses: node.parts.filter((part) => typeof part === 'number') });
+        const uses = node.parts.filter((part) => typeof part === 'number');
+        origins?.set(fieldName(path), { row, uses });
         const pieces = node.parts.map((part) => (typeof part === 'number' ? row.written[part] : part));
         const value = node.as === 'typed' ? pieces[0] : pieces.join('');
         if (value === '') return undefined;
         if (node.as === 'decimal' || node.as === 'number' || node.as === 'date') {
-          const hasCell = node.parts.some(
-            (part) => typeof part === 'number' && (row.written[part] ?? '') !== '',
-          );
+          const hasCell = uses.some((use) => (row.written[use] ?? '') !== '');
           return hasCell ? convert(String(value).trim(), node.as) : undefined;
         }
         const addresses = node.as === 'addresses' ? splitAddresses(String(value)) : [];

@@ -17,7 +17,7 @@ export const columnName = (heading: string): string =>
     .toLowerCase()
     .replace(/[\s_\-\p{Cf}]/gu, '');
 
-export interface Header {
+interface Header {
   row: Row | undefined;
   /** The wanted columns that it lacks. */
   missing: string[];

@@ -10,7 +10,7 @@ import {
   type LocaleData,
 } from 'numfmt';
 import type { LocaleFormats } from '../../../documents/locales';
-import { type Cell, SPREADSHEET_DIGITS } from './cell';
+import { type Cell, CellProblem, SPREADSHEET_DIGITS } from './cell';
 
 /** Stands for the short date of whoever opens the workbook. */
 const SHORT_DATE = 'm/d/yy';
@@ -82,8 +82,8 @@ export function numberCell(
   locale?: LocaleFormats,
 ): Cell {
   if (Math.abs(value) >= 10 ** SPREADSHEET_DIGITS) {
-    const unreadable = `is a number of more than ${SPREADSHEET_DIGITS} digits, which a spreadsheet cuts short; format the column as text and enter it again`;
-    return { unreadable };
+    const message = `is a number of more than ${SPREADSHEET_DIGITS} digits, which a spreadsheet cuts short; format the column as text and enter it again`;
+    return new CellProblem(message);
   }
   const isBuiltIn = typeof numberFormat === 'number';
   const pattern = (isBuiltIn ? PATTERNS.get(numberFormat) : numberFormat) || 'General';

@@ -1,7 +1,6 @@
 import { extname } from 'node:path';
 import { parseJson } from '../../../config/json-file';
 import { readYamlFile } from '../../../config/yaml-file';
-import { type CommandChecks, checkCommand } from '../../../delivery/check-command';
 import { destinationType } from '../../../destinations/destinations';
 import { mailParams } from '../../../destinations/mail/params';
 import { localeFormats } from '../../../documents/locales';
@@ -9,7 +8,7 @@ import { documentSettings } from '../../../documents/settings';
 import type { Fix } from '../../../protocol/batch-api';
 import { InvalidInputError, problemsOf } from '../../../protocol/problems';
 import { checkRowCount, readText, refuseFile } from './batch-file';
-import { type CheckedBatch, checkBatch } from './check-batch';
+import { type BatchChecks, type CheckedBatch, checkBatch } from './check-batch';
 import { compileSpec } from './compile-spec';
 import type { Draft, Drafts, RowProblem } from './drafts';
 import { LONG_ROW, MAX_LINES, MAX_ROW_CHARACTERS } from './limits';
@@ -26,11 +25,9 @@ export interface ReadOptions {
   fixes?: Fix[];
 }
 
-export interface BatchServices extends CommandChecks {
+export interface BatchServices extends BatchChecks {
   /** Whose the rows are, where the spec need not say. */
   subject?: string;
-  /** Changes a command before it is checked, or throws an `InvalidInputError`. */
-  adapt?(command: unknown): unknown;
   /** Runs `work`, which calls `step` once for each of `total` commands. */
   withProgress?<Value>(total: number, work: (step: () => void) => Promise<Value>): Promise<Value>;
 }
@@ -73,7 +70,7 @@ function lineDrafts(path: string, encoding?: string): Drafts {
   return { count, drafts: drafts(), problems, warnings: [] };
 }
 
-async function draftsOf(
+async function readDrafts(
   path: string,
   options: ReadOptions,
   { documents, config, subject }: BatchServices,
@@ -114,12 +111,8 @@ export async function readBatch(
   options: ReadOptions,
   services: BatchServices,
 ): Promise<CheckedBatch> {
-  const drafts = await draftsOf(path, options, services);
-  const check = (step?: () => void): Promise<CheckedBatch> =>
-    checkBatch(path, drafts, (command, files) => checkCommand(services, command, files), {
-      step,
-      adapt: services.adapt,
-    });
+  const drafts = await readDrafts(path, options, services);
+  const check = (step?: () => void): Promise<CheckedBatch> => checkBatch(path, drafts, services, step);
   const batch = await (services.withProgress?.(drafts.count, check) ?? check());
   if (!batch.commands.length && !batch.problems.length)
     refuseFile(path, 'has no rows to send; export it again');

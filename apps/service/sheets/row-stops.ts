@@ -2,7 +2,7 @@
 import { findStops, LINE_FIELDS } from '../../../protocol/stops';
 import type { RowStop } from './drafts';
 import { fill, type Group, type Origin, type ValueRow } from './fill';
-import type { Spec, Use } from './spec';
+import { listColumns, type Spec } from './spec';
 
 type StopFinder = (group: Group, data: unknown) => RowStop[];
 
@@ -19,7 +19,7 @@ export function createStopFinder(spec: Spec, rows: ValueRow[]): StopFinder {
     return stops.flatMap(({ kind, field, message }) => {
       // The invoice's own rate stands for that of each line.
       const origin = origins.get(field) ?? origins.get(field.replace(/\w+\[\d+\]\.(?=taxRate$)/, ''));
-      const columns = origin?.uses.map((use) => (spec.uses[use] as Use).column) ?? [];
+      const columns = listColumns(spec, origin?.uses);
       if (kind === 'empty-cell' && !columns.some((index) => isFilled[index])) return [];
       const column = columns.map((index) => spec.columns[index]?.name).join(', ') || undefined;
       return { kind, row: (origin?.row ?? group[0]).number, column, message };

@@ -82,3 +82,8 @@ export interface Spec {
   /** Of that template. */
   schema: Record<string, unknown>;
 }
+
+/** The places in `columns` of those that these uses write. */
+export const listColumns = (spec: Spec, uses: number[] = []): number[] => [
+  ...new Set(uses.map((use) => (spec.uses[use] as Use).column)),
+];

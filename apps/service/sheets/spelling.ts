@@ -14,7 +14,7 @@ export interface Reader {
   currency: string;
 }
 
-export type ReaderSpelling = 'date' | 'number' | 'money';
+type ReaderSpelling = 'date' | 'number' | 'money';
 
 /** A template may parse these, whatever its schema says. */
 const BARE_VALUE = /^(-?\d+(\.\d+)?|\d{4}-\d\d-\d\d)$/;
@@ -59,14 +59,13 @@ export function spell(
   notation: Notation,
 ): Value | CellProblem {
   const isText = column.type.kind === 'text';
+  // 0.2.0 took that dash for a minus, so the row may have been sent under another key.
+  if (spelling === 'key' && !isText && NO_CENTS.test(textOf(cell).trim()))
+    return new CellProblem('is part of the key, and its dash could be a minus; write its cents');
   switch (spelling) {
     case 'plain':
       return value;
     case 'key':
-      // 0.2.0 took that dash for a minus, so the row may have been sent under another key.
-      if (!isText && NO_CENTS.test(textOf(cell).trim()))
-        return new CellProblem('is part of the key, and its dash could be a minus; write its cents');
-      return isText ? spellText(cell, value, column, spelling) : value;
     case 'data':
     case 'shown':
       return isText ? spellText(cell, value, column, spelling) : value;

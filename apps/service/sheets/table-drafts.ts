@@ -9,7 +9,7 @@ import { type Draft, type Drafts, quoted, type RowProblem } from './drafts';
 import { fill, type Group, type Origin } from './fill';
 import { identify, withoutLeftOut, withoutUnlisted } from './left-out';
 import { createStopFinder } from './row-stops';
-import type { Column, Spec, Use } from './spec';
+import { type Column, listColumns, type Spec } from './spec';
 import { isForReader, spellForReader } from './spelling';
 import type { Table, TableRow } from './table';
 
@@ -23,10 +23,6 @@ function inSpec({ field, message }: Problem): RowProblem {
   };
 }
 
-const columnsOf = (spec: Spec, { uses }: Origin): number[] => [
-  ...new Set(uses.map((use) => (spec.uses[use] as Use).column)),
-];
-
 const isRefused = ({ row, uses }: Origin): boolean => uses.some((use) => row.written[use] === undefined);
 
 function inCells(
@@ -36,7 +32,7 @@ function inCells(
   isWarning: boolean,
 ): RowProblem | undefined {
   const { row } = origin;
-  const columns = columnsOf(spec, origin);
+  const columns = listColumns(spec, origin.uses);
   if (isRefused(origin)) return undefined;
   const values = columns.map((index) => row.values[index]);
   const need = message.startsWith('is needed') ? message : 'needs it; fill it in';
@@ -160,7 +156,7 @@ function checkTotal(spec: Spec, group: Group, data: unknown): RowProblem[] {
 }
 
 /** One draft for each key. */
-export function tableDrafts(spec: Spec, table: Table, defaultsOf: DefaultsOf = () => undefined): Drafts {
+export function tableDrafts(spec: Spec, table: Table, defaultsOf: DefaultsOf): Drafts {
   const { rows, problems, warnings, unusedColumns } = withoutUnlisted(spec, withoutLeftOut(spec, table));
   const groups = groupByKey(spec, rows, problems);
   const findStops = createStopFinder(spec, rows);

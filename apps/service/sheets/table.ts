@@ -15,7 +15,7 @@ import { spell } from './spelling';
 import { endsInTotals } from './totals-row';
 import { readWorkbook, type WorkbookOptions } from './workbook';
 
-export interface TableOptions extends WorkbookOptions {
+interface TableOptions extends WorkbookOptions {
   encoding?: string;
   /** What a person typed in place of cells. */
   fixes?: Fix[];
@@ -63,12 +63,11 @@ function warningFor(value: Value, written: Value, { name }: Column, use: Use): s
 function applyMeaning(cell: Cell, { meanings }: Column): Cell {
   if (!meanings || isBlank(cell)) return cell;
   const text = withoutGuard(textOf(cell));
-  const listed = (): string => [...meanings.keys()].slice(0, MAX_VALUES_SHOWN).map(quoted).join(', ');
-  return (
-    meanings.get(text.toLowerCase()) ?? {
-      unreadable: `${quoted(text)} is not among the spec's $values (${listed()}); add it there, or remove the row`,
-    }
-  );
+  const meaning = meanings.get(text.toLowerCase());
+  if (meaning !== undefined) return meaning;
+  const listed = [...meanings.keys()].slice(0, MAX_VALUES_SHOWN).map(quoted).join(', ');
+  const message = `${quoted(text)} is not among the spec's $values (${listed}); add it there, or remove the row`;
+  return new CellProblem(message);
 }
 
 function findListing({ cells }: DataRow, { columns }: Spec): TableRow['listing'] {
@@ -95,7 +94,7 @@ function readRow(
   const cells = spec.columns.map((column, index) => applyMeaning(row.cells[index] ?? '', column));
   const note = (list: RowProblem[], index: number, message: string): undefined => {
     const cell = cells[index];
-    const isQuoted = !isBlank(cell) && !(typeof cell === 'object' && 'unreadable' in cell);
+    const isQuoted = !isBlank(cell) && !(cell instanceof CellProblem);
     const text = isQuoted ? `${quoted(textOf(cell).trim())} ${message}` : message;
     list.push({ row: number, column: spec.columns[index]?.name, message: text });
   };

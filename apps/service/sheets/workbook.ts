@@ -1,11 +1,11 @@
 import type { LocaleFormats } from '../../../documents/locales';
 import { isInvalidInput, messageOf } from '../../../protocol/problems';
 import { checkRowCount, readBytes, refuseFile } from './batch-file';
-import { type Cell, type DataRow, type DataRows, isBlank, type Row, textOf } from './cell';
+import { type Cell, CellProblem, type DataRow, type DataRows, isBlank, type Row, textOf } from './cell';
 import { findHeader, locateColumns, MAX_ROWS_ABOVE_HEADER } from './header';
 import { MAX_FILE_MB } from './limits';
 import { numberCell } from './number-formats';
-import { openXlsx, WorkbookLimitError, type Xlsx, type XlsxCell, type XlsxSheet } from './xlsx';
+import { openXlsx, WorkbookLimitError, type XlsxCell, type XlsxSheet } from './xlsx';
 
 export interface WorkbookOptions {
   locale?: LocaleFormats;
@@ -16,15 +16,15 @@ const HIDDEN = 'is hidden or filtered out; show it to send it, or delete it';
 const UNCALCULATED =
   'is a formula with no saved result; open the workbook in a spreadsheet, recalculate it (Ctrl+Shift+F9 in LibreOffice) and save it';
 
-function cellOf({ value, isError, format }: XlsxCell, workbook: Xlsx, locale?: LocaleFormats): Cell {
-  if (value === undefined) return { unreadable: UNCALCULATED };
-  if (isError) return { unreadable: `is the error ${value}; mend its formula` };
-  if (typeof value === 'number') return numberCell(value, format, workbook.dayOffset, locale);
+function toCell({ value, isError, format, dayOffset }: XlsxCell, locale?: LocaleFormats): Cell {
+  if (value === undefined) return new CellProblem(UNCALCULATED);
+  if (isError) return new CellProblem(`is the error ${value}; mend its formula`);
+  if (typeof value === 'number') return numberCell(value, format, dayOffset, locale);
   return typeof value === 'boolean' ? String(value).toUpperCase() : value;
 }
 
 /** The rows among which the header may be. */
-async function topRows(workbook: Xlsx, sheet: XlsxSheet): Promise<Row[]> {
+async function topRows(sheet: XlsxSheet): Promise<Row[]> {
   const rows = new Map<number, Row>();
   let isDone = false;
   await sheet.read(
@@ -33,7 +33,7 @@ async function topRows(workbook: Xlsx, sheet: XlsxSheet): Promise<Row[]> {
       if (isDone) return;
       const row = rows.get(cell.row) ?? { number: cell.row, cells: [] };
       while (row.cells.length < cell.column) row.cells.push('');
-      row.cells[cell.column] = cellOf(cell, workbook);
+      row.cells[cell.column] = toCell(cell);
       rows.set(cell.row, row);
     },
     () => isDone,
@@ -44,16 +44,16 @@ async function topRows(workbook: Xlsx, sheet: XlsxSheet): Promise<Row[]> {
 /** The sheet that is named, or the only visible one that has the wanted columns. */
 async function chooseSheet(
   path: string,
-  workbook: Xlsx,
+  workbook: XlsxSheet[],
   wanted: string[],
   named: string | undefined,
 ): Promise<{ sheet: XlsxSheet; top: Row[] }> {
   const namesOf = (sheets: XlsxSheet[]): string => sheets.map(({ name }) => `"${name}"`).join(', ');
   const complete: XlsxSheet[] = [];
   let best: { sheet: XlsxSheet; top: Row[]; missing: number } | undefined;
-  for (const sheet of workbook.sheets) {
+  for (const sheet of workbook) {
     if (named === undefined ? sheet.hidden : sheet.name.toLowerCase() !== named.toLowerCase()) continue;
-    const top = await topRows(workbook, sheet);
+    const top = await topRows(sheet);
     const missing = findHeader(top, wanted).missing.length;
     if (!missing) complete.push(sheet);
     if (!best || missing < best.missing) best = { sheet, top, missing };
@@ -61,7 +61,7 @@ async function chooseSheet(
   if (complete.length > 1) {
     refuseFile(path, `the sheets ${namesOf(complete)} all have the spec's columns; choose one with --sheet`);
   }
-  return best ?? refuseFile(path, `has no such sheet; pass --sheet with one of ${namesOf(workbook.sheets)}`);
+  return best ?? refuseFile(path, `has no such sheet; pass --sheet with one of ${namesOf(workbook)}`);
 }
 
 /** Only the wanted columns are kept, so memory follows the cells that make commands. */
@@ -78,7 +78,7 @@ async function readRows(path: string, wanted: string[], options: WorkbookOptions
     if (found.hidden) row.problem = HIDDEN;
     const index = positions.indexOf(found.column);
     if (index < 0) return;
-    row.cells[index] = cellOf(found, workbook, options.locale);
+    row.cells[index] = toCell(found, options.locale);
     // The file holds a text once, however many cells show it.
     characters += textOf(row.cells[index]).length;
     if (characters > MAX_FILE_MB * 2 ** 20)
@@ -87,7 +87,7 @@ async function readRows(path: string, wanted: string[], options: WorkbookOptions
   return { rows: [...rows.values()].sort((a, b) => a.number - b.number), unusedColumns };
 }
 
-const refuseUnread = (path: string, error: unknown): never => {
+function refuseUnread(path: string, error: unknown): never {
   if (isInvalidInput(error)) throw error;
   return refuseFile(
     path,
@@ -95,7 +95,7 @@ const refuseUnread = (path: string, error: unknown): never => {
       ? error.message
       : `cannot be read as XLSX (${messageOf(error)}); save it again as XLSX with no password, or as CSV`,
   );
-};
+}
 
 export const readWorkbook = (path: string, wanted: string[], options: WorkbookOptions): Promise<DataRows> =>
   readRows(path, wanted, options).catch((error) => refuseUnread(path, error));
@@ -105,8 +105,8 @@ export async function topRowsBySheet(path: string): Promise<Map<string, Row[]>> 
   const sheets = new Map<string, Row[]>();
   try {
     const workbook = await openXlsx(readBytes(path));
-    for (const sheet of workbook.sheets.filter(({ hidden }) => !hidden))
-      sheets.set(sheet.name, await topRows(workbook, sheet));
+    for (const sheet of workbook.filter(({ hidden }) => !hidden))
+      sheets.set(sheet.name, await topRows(sheet));
     return sheets;
   } catch (error) {
     return refuseUnread(path, error);

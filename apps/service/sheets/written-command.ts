@@ -32,6 +32,10 @@ function checkIdentity(command: Command): void {
   if (problems.length) throw new InvalidInputError('command', problems);
 }
 
+function refuseSource(position: number, message: string): never {
+  throw new InvalidInputError('command', [{ field: `${fieldOfFile(position)}.file`, message }]);
+}
+
 /** A command from a person's file. The caller stores `files` before it submits the command. */
 export async function readWrittenCommand(
   written: unknown,
@@ -44,12 +48,9 @@ export async function readWrittenCommand(
   for (const { position, source } of localSources(written).slice(0, MAX_ATTACHMENTS + 2)) {
     const { file, ...rest } = source;
     const path = resolve(directory, file);
-    const { content, digest, filename } = await readLocal(path, rest.filename, fieldOfFile(position));
+    const { content, digest, filename } = await readLocal(path, rest.filename, position);
     bytes += content.length;
-    if (bytes > MAX_UPLOAD_BYTES)
-      throw new InvalidInputError('command', [
-        { field: `${fieldOfFile(position)}.file`, message: TOO_LARGE_TOGETHER },
-      ]);
+    if (bytes > MAX_UPLOAD_BYTES) refuseSource(position, TOO_LARGE_TOGETHER);
     files.set(digest, content);
     uploads.set(position, { ...rest, filename, upload: digest });
   }
@@ -69,7 +70,7 @@ export function localSources(written: unknown): { position: number; source: z.ou
 }
 
 /** The command with these in the place of its files, by position. */
-export function withSources(written: unknown, sources: ReadonlyMap<number, object>): unknown {
+function withSources(written: unknown, sources: ReadonlyMap<number, object>): unknown {
   if (!sources.size) return written;
   const { document, attachments } = written as { document?: unknown; attachments?: unknown };
   return {
@@ -81,6 +82,14 @@ export function withSources(written: unknown, sources: ReadonlyMap<number, objec
   };
 }
 
+/** A file's path is relative to the batch file. */
+export function withAbsoluteFiles(written: unknown, directory: string): unknown {
+  const sources = new Map<number, object>();
+  for (const { position, source } of localSources(written))
+    sources.set(position, { ...source, file: resolve(directory, source.file) });
+  return withSources(written, sources);
+}
+
 /** Every row of a batch may attach the same terms, and each row is read several times. */
 const recent = new LRUCache<string, { content: Uint8Array; digest: string }>({
   maxSize: 2 * MAX_UPLOAD_BYTES,
@@ -90,7 +99,7 @@ const recent = new LRUCache<string, { content: Uint8Array; digest: string }>({
 async function readLocal(
   path: string,
   stated: unknown,
-  field: string,
+  position: number,
 ): Promise<{ content: Uint8Array; digest: string; filename: unknown }> {
   try {
     const { size, ctimeMs } = await stat(path);
@@ -109,11 +118,11 @@ async function readLocal(
       mediaTypeOfUpload(content, own ? path : String(filename))
     )
       throw new InvalidInputError('upload', [
-        { field, message: `is of another type than its filename says; end that in .${own}` },
+        { field: '', message: `is of another type than its filename says; end that in .${own}` },
       ]);
     return { content, digest, filename };
   } catch (error) {
     const cause = isInvalidInput(error) ? error.problems[0]?.message : `cannot be read (${messageOf(error)})`;
-    throw new InvalidInputError('command', [{ field: `${field}.file`, message: `${path} ${cause}` }]);
+    return refuseSource(position, `${path} ${cause}`);
   }
 }

@@ -24,6 +24,8 @@ export interface XlsxCell {
   isError: boolean;
   /** A number format, or the id of a built-in one. */
   format: string | number;
+  /** Older Excel for Mac counts days from 1904. This many days make its dates count from 1900. */
+  dayOffset: number;
 }
 
 export interface XlsxSheet {
@@ -31,12 +33,6 @@ export interface XlsxSheet {
   hidden: boolean;
   /** Skips empty cells. Reading stops soon after `isDone` turns true. */
   read(onCell: (cell: XlsxCell) => void, isDone?: () => boolean): Promise<void>;
-}
-
-export interface Xlsx {
-  sheets: XlsxSheet[];
-  /** Older Excel for Mac counts days from 1904. This many days make its dates count from 1900. */
-  dayOffset: number;
 }
 
 /** Its message follows the file's name. */
@@ -127,13 +123,12 @@ async function openParts(bytes: Buffer): Promise<ReadPart> {
   };
 }
 
-/** The parts that a part refers to. `type` is the last word of the relationship's type. */
-async function relationsOf(
-  read: ReadPart,
-  part: string,
-): Promise<{ id?: string; type: string; part: string }[]> {
+/** A part that another refers to. `type` is the last word of the relationship's type. */
+type Relation = { id?: string; type: string; part: string };
+
+async function readRelations(read: ReadPart, part: string): Promise<Relation[]> {
   const { dir, base } = posix.parse(part);
-  const relations: Awaited<ReturnType<typeof relationsOf>> = [];
+  const relations: Relation[] = [];
   await read(`${dir}/_rels/${base}.rels`, {
     open(_, { Id, Type = '', Target }) {
       if (Target)
@@ -245,16 +240,17 @@ function cellVisitor(shared: Shared, onCell: (cell: XlsxCell) => void): XmlVisit
         value: isUncalculated ? undefined : value,
         isError: cell.t === 'e',
         format: shared.formats[Number(cell.s ?? 0)] ?? 0,
+        dayOffset: shared.dayOffset,
       });
     },
   };
 }
 
-export async function openXlsx(bytes: Buffer): Promise<Xlsx> {
+export async function openXlsx(bytes: Buffer): Promise<XlsxSheet[]> {
   const read = await openParts(bytes);
-  const main = (await relationsOf(read, '/')).find(({ type }) => type === 'officeDocument');
+  const main = (await readRelations(read, '/')).find(({ type }) => type === 'officeDocument');
   const workbook = main?.part ?? '/xl/workbook.xml';
-  const relations = await relationsOf(read, workbook);
+  const relations = await readRelations(read, workbook);
   const partOf = (kind: string): string =>
     relations.find(({ type }) => type === kind)?.part ?? `/xl/${kind}.xml`;
   const shared: Shared = {
@@ -279,5 +275,5 @@ export async function openXlsx(bytes: Buffer): Promise<Xlsx> {
     },
   });
   if (!sheets.length) throw new Error('it has no sheets');
-  return { sheets, dayOffset: shared.dayOffset };
+  return sheets;
 }
