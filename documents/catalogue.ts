@@ -2,7 +2,7 @@ import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { serves } from '../config/subjects';
 import { type Stopped, stoppedBy, type TemplateFolder } from './documents';
-import { type FoundFile, filesUnder, SetupError, stampOf } from './folder';
+import { type FoundFile, filesUnder, joinStamps, SetupError } from './folder';
 import { BUILT_IN_TEMPLATES } from './locations';
 import { REQUIRED_FILES, readTemplate, type Template } from './template';
 
@@ -66,7 +66,7 @@ export class Catalogue {
     const path = join(folder.path, name);
     const files = filesUnder(path);
     if (this.folders.some(({ subjects }) => subjects)) this.refuseForeignFiles(folder, name, files, subject);
-    const [stamp, known] = [stampOf(files), this.read.get(path)];
+    const [stamp, known] = [joinStamps(files), this.read.get(path)];
     const template = known?.stamp === stamp ? known.template : readTemplate(name, files);
     this.read.set(path, { stamp, template });
     return template;

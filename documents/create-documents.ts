@@ -18,7 +18,7 @@ import {
   templateError,
 } from './documents';
 import { messageRefusal } from './invoice/rules/rules';
-import { invoiceIn } from './invoice/totals';
+import { findInvoice } from './invoice/totals';
 import { mayLackDefaults } from './mismatch';
 import { RenderPool } from './render-pool';
 import type { Template } from './template';
@@ -149,7 +149,7 @@ export function createDocuments(settings: DocumentSettings): Documents {
       const { template } = found;
       try {
         const whole = withoutControls(hasDefaults ? data : withDefaults(data, defaultsOf(name, subject)));
-        const refusal = messageRefusal(invoiceIn(template.schema, whole), message);
+        const refusal = messageRefusal(findInvoice(template.schema, whole), message);
         return { status: 'composed', message: messages().compose(template, message, whole), refusal };
       } catch (error) {
         return { ...stoppedBy(error), isMissing: !template.messages.includes(message) || undefined };

@@ -115,16 +115,16 @@ function adviceFor({ keyword, params, parentSchema, message, data }: ErrorObject
   return message?.replace('NOT', 'not') ?? 'does not fit the schema';
 }
 
-const pathOf = (pointer: string): (string | number)[] =>
+const parsePointer = (pointer: string): (string | number)[] =>
   pointer
     .split('/')
     .slice(1)
     .map((part) => (/^\d+$/.test(part) ? Number(part) : part.replaceAll('~1', '/').replaceAll('~0', '~')));
 
 const fieldAt = (pointer: string, child?: string): string =>
-  fieldName(['document', 'data', ...pathOf(pointer)].concat(child ?? []));
+  fieldName(['document', 'data', ...parsePointer(pointer)].concat(child ?? []));
 
-const problemOf = (error: ErrorObject): Problem => ({
+const toProblem = (error: ErrorObject): Problem => ({
   field: fieldAt(error.instancePath, error.params.missingProperty ?? error.params.additionalProperty),
   message: adviceFor(error),
 });
@@ -197,7 +197,7 @@ function withoutSignsAt(pointers: string[], data: unknown): unknown {
   if (!pointers.length) return data;
   const copy = { '': JSON.parse(JSON.stringify(data)) };
   for (const pointer of pointers) {
-    const path = ['', ...pathOf(pointer)];
+    const path = ['', ...parsePointer(pointer)];
     const name = path.pop() as string;
     const parent = path.reduce<object>((node, step) => Reflect.get(node, step), copy);
     Reflect.set(parent, name, withoutPercentSign(Reflect.get(parent, name)));
@@ -244,7 +244,7 @@ export function compileSchema(schema: Record<string, unknown>): DataSchema {
       const { isValid, warnings, refusals } = read(data);
       if (isValid) return { problems: [], refusals, warnings };
       const errors = validate.errors ?? [];
-      const first = (some: ErrorObject[]): Problem[] => some.slice(0, MAX_PROBLEMS).map(problemOf);
+      const first = (some: ErrorObject[]): Problem[] => some.slice(0, MAX_PROBLEMS).map(toProblem);
       const inAmounts = first(errors.filter(({ parentSchema }) => parentSchema?.[EXACT_NUMBER]));
       return { problems: first(errors), warnings: [], ...(inAmounts.length && { inAmounts }) };
     },

@@ -9,7 +9,7 @@ import {
 import type { FileSource } from '../protocol/files';
 import { Catalogue } from './catalogue';
 import type { DocumentSettings } from './documents';
-import { billedBy, invoiceIn } from './invoice/totals';
+import { computeBilled, findInvoice } from './invoice/totals';
 
 /** A rebuild describes thousands a second, and need not look at the folder for each. */
 const TEMPLATE_MAX_AGE_MS = 1000;
@@ -28,7 +28,7 @@ export function createDescriber({ templates, defaults }: Partial<DocumentSetting
     const schema = found?.schema ?? {};
     const data = hasDefaults ? own : withDefaults(own, defaults?.(subject, template));
     const facts = documentFacts(schema, data);
-    if (facts.amount === undefined) Object.assign(facts, billedBy(invoiceIn(schema, data)));
+    if (facts.amount === undefined) Object.assign(facts, computeBilled(findInvoice(schema, data)));
     const texts = markedValues(schema, data).flatMap(
       ([role, value]) => (role === 'search' && shortText(value)) || [],
     );

@@ -47,7 +47,7 @@ export function filesUnder(root: string): FoundFile[] {
   }
 }
 
-export const stampOf = (files: FoundFile[]): string => files.map(({ stamp }) => stamp).join('\n');
+export const joinStamps = (files: FoundFile[]): string => files.map(({ stamp }) => stamp).join('\n');
 
 export const isFont = ({ path }: FoundFile): boolean => /\.(ttf|otf|ttc|otc)$/i.test(path);
 

@@ -10,7 +10,7 @@ import { decodeFile, readJson, SetupError } from './folder';
 import { formatDate, formatMoney, formatNumber, formatPercent } from './formats';
 import { invoiceSchema } from './invoice/model';
 import { describePayment } from './invoice/payment';
-import { invoiceIn, totalsOf } from './invoice/totals';
+import { computeTotals, findInvoice } from './invoice/totals';
 import { type LocaleFormats, localeFormats } from './locales';
 import type { Template } from './template';
 
@@ -56,7 +56,7 @@ const FILTERS: Record<string, (reader: Reader, value: unknown, ...options: unkno
   },
 };
 
-function engineOf(templates: Record<string, string>, options: LiquidOptions): Liquid {
+function createEngine(templates: Record<string, string>, options: LiquidOptions): Liquid {
   const engine = new Liquid({
     templates,
     cache: true,
@@ -97,12 +97,12 @@ function prepare(template: Template): Prepared {
       .filter(([file]) => file.startsWith(FOLDER) && file.endsWith('.liquid'))
       .map(([file, bytes]) => [file.slice(FOLDER.length), decodeFile(bytes).replace(/\r\n?/g, '\n')]),
   );
-  const html = engineOf(sources, { outputEscape: 'escape' });
+  const html = createEngine(sources, { outputEscape: 'escape' });
   // These two write without escaping.
   for (const tag of ['echo', 'cycle']) delete html.tags[tag];
   const made = {
     sources,
-    plain: engineOf(sources, {}),
+    plain: createEngine(sources, {}),
     html,
     words: readWords(template, `${FOLDER}words.json`),
     labels: readWords(template, 'labels.json'),
@@ -112,7 +112,7 @@ function prepare(template: Template): Prepared {
 }
 
 /** `de-CH` gives `de-CH` and `de`. */
-const tagsOf = (locale: string): string[] =>
+const listTags = (locale: string): string[] =>
   locale.split('-').map((_, dropped, parts) => parts.slice(0, parts.length - dropped).join('-'));
 
 /** English fills in what a language lacks, as on the built-in invoice. */
@@ -132,15 +132,15 @@ export function compose(template: Template, name: string, whole: unknown): Messa
   const { sources, plain, html, words, labels } = prepared.get(template) ?? prepare(template);
   const data = template.withPlainRates(whole ?? {}) as Record<string, unknown>;
   const formats = localeFormats(String(data.locale)) ?? (localeFormats('en') as LocaleFormats);
-  const tags = tagsOf(formats.tag);
+  const tags = listTags(formats.tag);
   // All parts come from one locale, or a mail could be half in another language.
   const stem =
     tags
       .map((tag) => `${name}.${tag}`)
       .find((each) => ['subject', 'text', 'html'].some((part) => `${each}.${part}.liquid` in sources)) ??
     name;
-  const given = invoiceIn(template.schema, data);
-  const [invoice, totals] = [invoiceSchema.safeParse(given).data, totalsOf(given)];
+  const given = findInvoice(template.schema, data);
+  const [invoice, totals] = [invoiceSchema.safeParse(given).data, computeTotals(given)];
   const ownLabels = { ...inLocale(labels, tags), ...(typeof data.labels === 'object' && data.labels) };
   const globals = {
     data,

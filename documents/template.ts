@@ -12,7 +12,7 @@ import {
   type TemplateFiles,
 } from './folder';
 import { checkInvoice } from './invoice/rules/rules';
-import { invoiceIn } from './invoice/totals';
+import { findInvoice } from './invoice/totals';
 import { readTitles } from './titles';
 
 /** A template folder as it was at one moment. It renders from these bytes, so its digest is true of the result. */
@@ -56,7 +56,7 @@ function refuseForbidden(file: string, source: string): void {
 function withInvoiceRules(schema: Record<string, unknown>, check: Template['check']): Template['check'] {
   return (data) => {
     const found = check(data);
-    const invoice = found.problems.length ? undefined : invoiceIn(schema, data);
+    const invoice = found.problems.length ? undefined : findInvoice(schema, data);
     if (!invoice) return found;
     const { problems, refusals } = checkInvoice(invoice);
     if (problems.length) return { problems, warnings: [] };

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { digestOfBytes, digestOfJson } from '../protocol/identity';
-import { filesUnder, isFont, SetupError, stampOf } from './folder';
+import { filesUnder, isFont, joinStamps, SetupError } from './folder';
 import { LIBRARY } from './locations';
 
 /** All that shapes a document besides its template and data. */
@@ -43,7 +43,7 @@ export function toolkitSource(fontPaths: string[]): () => Toolkit {
       if (found.length) return found;
       throw new SetupError(`"fonts" in the config names ${path}, which holds no TTF, OTF or TTC font`);
     });
-    const stamp = stampOf(fonts);
+    const stamp = joinStamps(fonts);
     if (known?.stamp !== stamp) known = { stamp, toolkit: assemble(fonts.map(({ path }) => path)) };
     return known.toolkit;
   };

@@ -1,7 +1,7 @@
 // The syntax of Factur-X and XRechnung: UN/CEFACT's Cross Industry Invoice, D16B. Its schema fixes the order of elements.
 import { DISCOUNT_CODE, type StatedLine, type StatedParty, type Statement } from './statement';
 import type { Tax } from './totals';
-import { EMPTY, schemed, type Tree, xmlOf } from './xml';
+import { EMPTY, formatXml, schemed, type Tree } from './xml';
 
 const NAMESPACE = 'urn:un:unece:uncefact:data:standard';
 
@@ -138,8 +138,8 @@ const settlement = ({ bank, mandate, taxCurrency, totals, ...invoice }: Statemen
   },
 });
 
-export const ciiOf = (invoice: Statement): string =>
-  xmlOf({
+export const formatCii = (invoice: Statement): string =>
+  formatXml({
     'rsm:CrossIndustryInvoice': {
       '@xmlns:rsm': `${NAMESPACE}:CrossIndustryInvoice:100`,
       '@xmlns:ram': `${NAMESPACE}:ReusableAggregateBusinessInformationEntity:100`,

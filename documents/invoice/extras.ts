@@ -3,14 +3,14 @@ import { friendlyFormatIBAN } from 'ibantools';
 import { z } from 'zod';
 import { readJson, type TemplateFiles } from '../folder';
 import { imageBytes } from '../images';
-import { ciiOf } from './cii';
+import { formatCii } from './cii';
 import { isFrench, listFrenchNotices } from './france';
-import { type Format, formatOf, invoiceSchema, type Labels, UNIT_SYMBOLS } from './model';
+import { type Format, invoiceSchema, type Labels, readFormat, UNIT_SYMBOLS } from './model';
 import { describePayment } from './payment';
-import { paymentCodeOf } from './payment-code';
-import { statementOf } from './statement';
-import { invoiceIn, totalsOf } from './totals';
-import { ublOf } from './ubl';
+import { drawPaymentCode } from './payment-code';
+import { stateInvoice } from './statement';
+import { computeTotals, findInvoice } from './totals';
+import { formatUbl } from './ubl';
 
 export interface Extras {
   format?: Format;
@@ -31,20 +31,20 @@ function readLabels(template: TemplateFiles, { locale = 'en', labels }: Record<s
   );
 }
 
-export function extrasOf(
+export function computeExtras(
   schema: Record<string, unknown>,
   data: unknown,
   template: TemplateFiles,
 ): Extras | undefined {
-  const given = invoiceIn(schema, data);
-  const totals = totalsOf(given);
+  const given = findInvoice(schema, data);
+  const totals = computeTotals(given);
   if (!given || !totals) return undefined;
   const invoice = invoiceSchema.safeParse(given).data;
-  const format = formatOf(given);
+  const format = readFormat(given);
   const words = readLabels(template, given);
   const payment = invoice && describePayment(invoice, totals.due, words);
-  const statement = invoice && format && statementOf(invoice, format, totals, words);
-  const xml = statement && (format === 'peppol' ? ublOf : ciiOf)(statement);
+  const statement = invoice && format && stateInvoice(invoice, format, totals, words);
+  const xml = statement && (format === 'peppol' ? formatUbl : formatCii)(statement);
   const logo = imageBytes(given.logo);
   const about = {
     totals,
@@ -55,7 +55,7 @@ export function extrasOf(
     payment,
     notices:
       invoice && payment && isFrench(invoice, format) ? listFrenchNotices(invoice, payment, words) : [],
-    paymentCode: invoice && paymentCodeOf(invoice, totals.due),
+    paymentCode: invoice && drawPaymentCode(invoice, totals.due),
     hasLogo: Boolean(logo),
   };
   return { format, xml, about, logo };

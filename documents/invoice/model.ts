@@ -7,7 +7,7 @@ export const FORMAT_NAMES = { 'factur-x': 'Factur-X', xrechnung: 'XRechnung', pe
 export type Format = keyof typeof FORMAT_NAMES;
 
 /** Nothing for a plain PDF. */
-export function formatOf(invoice: Record<string, unknown> | undefined): Format | undefined {
+export function readFormat(invoice: Record<string, unknown> | undefined): Format | undefined {
   const format = String(invoice?.format);
   return Object.hasOwn(FORMAT_NAMES, format) ? (format as Format) : undefined;
 }
@@ -130,5 +130,5 @@ export const UNIT_SYMBOLS: Record<string, string> = {
 };
 
 /** Nothing for a unit in words, which could mean anything. */
-export const unitCodeOf = ({ unitCode, unit = '' }: Partial<Item>): string | undefined =>
+export const findUnitCode = ({ unitCode, unit = '' }: Partial<Item>): string | undefined =>
   unitCode ?? Object.keys(UNIT_SYMBOLS).find((code) => UNIT_SYMBOLS[code] === unit);

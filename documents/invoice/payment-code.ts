@@ -25,7 +25,7 @@ const field = (text: string | undefined, limit: number): string =>
   [...(text ?? '').replace(/\s+/g, ' ')].slice(0, limit).join('');
 
 /** As SVG. Nothing unless a transfer of euros is due, and a bank would take the code. */
-export function paymentCodeOf(invoice: Invoice, due: string): string | undefined {
+export function drawPaymentCode(invoice: Invoice, due: string): string | undefined {
   const { bank, seller, customer, number } = invoice;
   const isPayable =
     findMeans(invoice, due) === 'transfer' && isSepaTransfer(invoice) && Number(due) <= MAX_AMOUNT;

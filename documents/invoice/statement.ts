@@ -3,15 +3,15 @@ import type Decimal from 'decimal.js';
 import { minorUnits } from '../locales';
 import { findBillingMode, isFrench, listFrenchNotes, withFrenchIdentifiers } from './france';
 import { normalizeIdentifier } from './identifiers';
-import { type Format, type Invoice, type Item, type Labels, type Party, unitCodeOf } from './model';
+import { type Format, findUnitCode, type Invoice, type Item, type Labels, type Party } from './model';
 import { describePayment } from './payment';
 import { type StatedPayment, statePayment } from './stated-payment';
 import {
+  addUp,
   countPriced,
   Exact,
   LINE_TOLERANCE,
   type Line,
-  sumOf,
   type Tax,
   type TaxCategory,
   type Totals,
@@ -107,7 +107,7 @@ function stateLine(invoice: Invoice, format: Format, item: Item, line: Line): St
     period: item.period,
     // BR-27: a price cannot be negative, and a quantity can.
     quantity: (price.lt(0) ? quantity.neg() : quantity).toFixed(),
-    unitCode: unitCodeOf(item),
+    unitCode: findUnitCode(item),
     price: price.abs().toFixed(Math.max(places, price.dp())),
     priceQuantity: item.priceQuantity && countPriced(item),
     discount: discount.isZero()
@@ -132,11 +132,11 @@ function stateParty(party: Party, format: Format): StatedParty {
   };
 }
 
-export function statementOf(invoice: Invoice, format: Format, totals: Totals, labels: Labels): Statement {
+export function stateInvoice(invoice: Invoice, format: Format, totals: Totals, labels: Labels): Statement {
   const { reference, buyerReference, deliverTo, taxRepresentative, notes, type } = invoice;
   const places = minorUnits(invoice.currency);
   const sum = (amounts: string[]): string | undefined =>
-    amounts.length ? sumOf(amounts).toFixed(places) : undefined;
+    amounts.length ? addUp(amounts).toFixed(places) : undefined;
   const adjustments = totals.adjustments.map(({ net, ...taxed }, index) => ({
     isCharge: !net.startsWith('-'),
     reason: invoice.adjustments[index]?.reason,

@@ -81,14 +81,14 @@ export interface Totals {
 }
 
 /** A part's own fields come before the invoice's. Every category but the standard one has the rate 0. */
-export function taxOf(own: Taxed, invoice: Taxed): Tax {
+export function findTax(own: Taxed, invoice: Taxed): Tax {
   const stated = own.taxCategory ?? invoice.taxCategory;
   const rate = stated && stated !== 'S' ? '0' : (own.taxRate ?? invoice.taxRate);
   if (rate === undefined) return {};
   return { rate: new Exact(rate).toFixed(), category: stated ?? (Number(rate) ? 'S' : 'Z') };
 }
 
-export const sumOf = (amounts: Decimal.Value[]): Decimal =>
+export const addUp = (amounts: Decimal.Value[]): Decimal =>
   amounts.reduce<Decimal>((sum, amount) => sum.plus(amount), new Exact(0));
 
 type Item = Figures['items'][number];
@@ -114,7 +114,7 @@ function calculate(invoice: Figures, places: number): Totals {
   const groups = new Map<string, Required<Tax> & { sum: Decimal; base: Decimal }>();
 
   function post(own: Taxed, amount: string): Part {
-    const { rate, category } = taxOf(own, invoice);
+    const { rate, category } = findTax(own, invoice);
     if (!rate || !category) return { amount, net: amount };
     const before = groups.get(`${rate} ${category}`);
     const sum = new Exact(amount).plus(before?.sum ?? 0);
@@ -146,8 +146,8 @@ function calculate(invoice: Figures, places: number): Totals {
       base: fixed(base),
       amount: fixed(invoice.pricesIncludeTax ? sum.minus(base) : base.times(rate).div(100)),
     }));
-  const net = sumOf([...lines, ...adjustments].map((part) => part.net));
-  const tax = sumOf(taxes.map(({ amount }) => amount));
+  const net = addUp([...lines, ...adjustments].map((part) => part.net));
+  const tax = addUp(taxes.map(({ amount }) => amount));
   const rounding = fixed(invoice.roundingAmount ?? 0);
   const payable = net.plus(tax).plus(rounding);
   const prepaid = fixed(invoice.paymentMeans === 'paid' ? payable : (invoice.prepaid ?? 0));
@@ -155,7 +155,7 @@ function calculate(invoice: Figures, places: number): Totals {
     lines,
     adjustments,
     taxes,
-    subtotal: fixed(sumOf(lines.map(({ amount }) => amount))),
+    subtotal: fixed(addUp(lines.map(({ amount }) => amount))),
     net: fixed(net),
     tax: fixed(tax),
     total: fixed(net.plus(tax)),
@@ -167,7 +167,7 @@ function calculate(invoice: Figures, places: number): Totals {
 }
 
 /** The data as an invoice, if its schema marks lines with `x-index: invoice-lines`. They are then its `items`. */
-export function invoiceIn(
+export function findInvoice(
   schema: Record<string, unknown>,
   data: unknown,
 ): Record<string, unknown> | undefined {
@@ -177,15 +177,18 @@ export function invoiceIn(
 }
 
 /** Nothing for data whose figures are not valid. */
-export function totalsOf(invoice: Record<string, unknown> | undefined): Totals | undefined {
+export function computeTotals(invoice: Record<string, unknown> | undefined): Totals | undefined {
   const figures = figuresSchema.safeParse(invoice).data;
   const places = minorUnits(String(invoice?.currency));
   return figures && places !== undefined ? calculate(figures, places) : undefined;
 }
 
 /** For lists and sums, in which a credit note counts against the invoices. */
-export function billedBy(invoice: Record<string, unknown> | undefined): { amount?: string; due?: string } {
-  const totals = totalsOf(invoice);
+export function computeBilled(invoice: Record<string, unknown> | undefined): {
+  amount?: string;
+  due?: string;
+} {
+  const totals = computeTotals(invoice);
   if (!totals) return {};
   const signed = (sum: string): string =>
     invoice?.type === 'credit-note' && Number(sum) ? `-${sum}`.replace('--', '') : sum;

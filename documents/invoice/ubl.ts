@@ -6,7 +6,7 @@ import {
   type StatedTax,
   type Statement,
 } from './statement';
-import { schemed, type Tree, xmlOf } from './xml';
+import { formatXml, schemed, type Tree } from './xml';
 
 const NAMESPACE = 'urn:oasis:names:specification:ubl:schema:xsd';
 
@@ -77,14 +77,14 @@ const line = ({ discount, ...one }: StatedLine, index: number, money: Money, qua
   },
 });
 
-export function ublOf(invoice: Statement): string {
+export function formatUbl(invoice: Statement): string {
   const { bank, mandate, taxCurrency, taxRepresentative, totals, precedingInvoice, deliverTo } = invoice;
   const isCredit = invoice.type === 'credit-note';
   const [root, quantityName] = isCredit
     ? ['CreditNote', 'cbc:CreditedQuantity']
     : ['Invoice', 'cbc:InvoicedQuantity'];
   const money: Money = (amount) => ({ '@currencyID': invoice.currency, '#text': amount });
-  return xmlOf({
+  return formatXml({
     [root]: {
       '@xmlns': `${NAMESPACE}:${root}-2`,
       '@xmlns:cac': `${NAMESPACE}:CommonAggregateComponents-2`,

@@ -34,5 +34,5 @@ export const schemed = ({ scheme, id }: { scheme?: string; id?: string } = {}): 
   '#text': id,
 });
 
-export const xmlOf = (root: Tree): string =>
+export const formatXml = (root: Tree): string =>
   `<?xml version="1.0" encoding="UTF-8"?>\n${builder.build(pruned(root))}`;

@@ -63,19 +63,19 @@ const unquote = (text: string): string =>
 const UNSET_TEXT = /(?:the text|disallowed codepoint) `"(.*?)"`(?: could not be displayed|$)/s;
 const UNPRINTABLE = /[\p{Cc}\p{Cn}\p{Cs}]/u;
 
-function nameOf(cluster: string): string {
+function describeCluster(cluster: string): string {
   const codes = [...cluster].map(
     (one) => `U+${one.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}`,
   );
   return UNPRINTABLE.test(cluster) ? codes.join(' ') : `"${cluster}" (${codes.join(' ')})`;
 }
 
-const causesOf = (error: string): string[] =>
+const parseCauses = (error: string): string[] =>
   [...error.matchAll(/message: "((?:[^"\\]|\\.)*)"/g)].map(([, text = '']) => unquote(text));
 
 /** The clusters of characters that an export could not set. */
 export function unsetText(error: string): string[] {
-  const quoted = causesOf(error).map((cause) => UNSET_TEXT.exec(cause)?.[1]);
+  const quoted = parseCauses(error).map((cause) => UNSET_TEXT.exec(cause)?.[1]);
   return [...new Set(quoted.flatMap((text) => (text === undefined ? [] : unquote(text))))];
 }
 
@@ -83,15 +83,16 @@ export function exportFailure(job: RenderJob, error: string): Stopped {
   const missing = unsetText(error);
   if (!missing.length) {
     return templateError(
-      `${job.name}: cannot be written as PDF/A: ${withoutData(causesOf(error)[0] ?? error, job.data)}`,
+      `${job.name}: cannot be written as PDF/A: ${withoutData(parseCauses(error)[0] ?? error, job.data)}`,
     );
   }
   const unprintable = missing.find((cluster) => UNPRINTABLE.test(cluster));
   const more = missing.length - MAX_CHARACTERS_NAMED;
   const names =
-    missing.slice(0, MAX_CHARACTERS_NAMED).map(nameOf).join(', ') + (more > 0 ? ` and ${more} more` : '');
+    missing.slice(0, MAX_CHARACTERS_NAMED).map(describeCluster).join(', ') +
+    (more > 0 ? ` and ${more} more` : '');
   const message = unprintable
-    ? `no font can print the character ${nameOf(unprintable)}; remove it from the data and send the document under a new key`
+    ? `no font can print the character ${describeCluster(unprintable)}; remove it from the data and send the document under a new key`
     : `no font has ${names}; add a font that does to "fonts" in the config, as "Other scripts" in docs/templates.md shows`;
   return { status: 'stopped', cause: 'missing-glyph', message };
 }

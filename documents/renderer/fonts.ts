@@ -9,7 +9,7 @@ export interface FontNames {
 /** The families that are compiled into Typst, and so are the same on every host. */
 const EMBEDDED_IN_TYPST = /^(LibertinusSerif|NewCM|DejaVuSansMono)/;
 
-export function namesOf(paths: string[]): FontNames {
+export function readFontNames(paths: string[]): FontNames {
   const faces = paths.flatMap((path) => {
     try {
       const file = openSync(path);
@@ -28,7 +28,7 @@ export function namesOf(paths: string[]): FontNames {
 }
 
 /** A font in the PDF that came from the host. Only on Linux can the host's fonts be hidden beforehand. */
-export function hostFontIn(pdf: Buffer, known: FontNames): string | undefined {
+export function findHostFont(pdf: Buffer, known: FontNames): string | undefined {
   return [...pdf.toString('latin1').matchAll(/\/FontName \/[A-Z]{6}\+(\S+)\s+\/Flags/g)]
     .map(([, name = '']) =>
       name.replace(/#([0-9A-F]{2})/gi, (_, hex) => String.fromCharCode(parseInt(hex, 16))),

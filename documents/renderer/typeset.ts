@@ -4,11 +4,11 @@ import { LRUCache } from 'lru-cache';
 import { XML } from '../../protocol/media-types';
 import { stoppedBy, templateError } from '../documents';
 import { readJson } from '../folder';
-import { extrasOf } from '../invoice/extras';
+import { computeExtras } from '../invoice/extras';
 import { ATTACHMENT_NAME, withFacturXMetadata } from '../invoice/factur-x';
 import { LIBRARY } from '../locations';
 import { compileFailure, type Diagnostic, exportFailure, unsetText } from './diagnostics';
-import { type FontNames, hostFontIn, namesOf } from './fonts';
+import { type FontNames, findHostFont, readFontNames } from './fonts';
 import type { RenderJob, RenderReply } from './messages';
 
 /** Does not exist: a template sees only the files that came with its job. */
@@ -51,7 +51,7 @@ function addFiles(compiler: NodeCompiler, folder: string, files: Record<string, 
 }
 
 function prepare(job: RenderJob): Prepared {
-  const fonts = namesOf(job.fonts);
+  const fonts = readFontNames(job.fonts);
   // Fonts given by path come before the host's, so a host font of the same name is never chosen.
   const compiler = NodeCompiler.create({ workspace: ROOT, fontArgs: [{ fontPaths: job.fonts }] });
   addFiles(compiler, '', job.files);
@@ -109,7 +109,7 @@ function toPdf(
     const data = withoutInkless(job.data, unsetText(message));
     return data === job.data ? exportFailure(job, message) : toPdf({ ...job, data }, current, kind, inputs);
   }
-  const hostFont = hostFontIn(bytes, fonts);
+  const hostFont = findHostFont(bytes, fonts);
   if (hostFont) return templateError(`${job.name}: ${hostFont} is a font of this host${fontRemedy}`);
   return { status: 'rendered', bytes };
 }
@@ -120,7 +120,7 @@ function toDocument(job: RenderJob, current: Prepared): RenderReply {
     xml = '',
     about = null,
     logo = '',
-  } = extrasOf(current.schema, JSON.parse(job.data), job) ?? {};
+  } = computeExtras(current.schema, JSON.parse(job.data), job) ?? {};
   // Each is written every time, so that no document can see the last one's.
   addFiles(current.compiler, 'z29c', {
     'invoice.json': JSON.stringify(about),

@@ -2,7 +2,7 @@
 
 import Big from 'big.js';
 import fc from 'fast-check';
-import { totalsOf } from '../../documents/invoice/totals';
+import { computeTotals } from '../../documents/invoice/totals';
 import schema from '../../documents/templates/invoice/schema.json';
 
 const maybe = (value) => fc.option(value, { nil: undefined, freq: 2 });
@@ -208,6 +208,6 @@ export function randomInvoices(count: number, seed: number, format = 'peppol'): 
     .tuple(invoice, parties, accounts, means)
     .map((groups) => mend(JSON.parse(JSON.stringify(Object.assign({}, ...groups))), format))
     // A credit note cannot be for less than nothing.
-    .filter((data) => data.type !== 'credit-note' || Number(totalsOf(data)!.total) >= 0);
+    .filter((data) => data.type !== 'credit-note' || Number(computeTotals(data)!.total) >= 0);
   return JSON.parse(JSON.stringify(fc.sample(sound, { numRuns: count, seed, unbiased: true })));
 }

@@ -1,5 +1,5 @@
 import { Catalogue } from '../../documents/catalogue';
-import { extrasOf } from '../../documents/invoice/extras';
+import { computeExtras } from '../../documents/invoice/extras';
 import { goldenData } from './golden';
 
 /** The golden invoice with `changes`, in which `undefined` removes a field. A party's changes lie over its fields. */
@@ -13,7 +13,7 @@ const template = new Catalogue().find('invoice').template!;
 
 /** The XML that the renderer would put into the document. */
 export const xmlFor = (data): string =>
-  extrasOf(template.schema, template.withPlainRates(data), template)!.xml!;
+  computeExtras(template.schema, template.withPlainRates(data), template)!.xml!;
 
 export function isTaken(data): boolean {
   const { problems, refusals = [] } = template.check(data);

@@ -1,5 +1,5 @@
 import { Config } from '../../config/config';
-import { totalsOf } from '../../documents/invoice/totals';
+import { computeTotals } from '../../documents/invoice/totals';
 import { at, batchOf, invoiceSpec, workbookOf } from '../support/batch-reading';
 import { folderWith, openDocuments, templateFiles } from '../support/documents';
 
@@ -241,7 +241,7 @@ it("bills a German sheet's discount of 1.250 in full", async () => {
     },
     { locale: 'de' },
   );
-  expect(totalsOf(data)?.total).toBe('12792.50');
+  expect(computeTotals(data)?.total).toBe('12792.50');
 });
 
 describe('the key of a row that 0.2.0 read', () => {

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { totalsOf } from '../../documents/invoice/totals';
+import { computeTotals } from '../../documents/invoice/totals';
 import { at, batchOf, invoiceSpec } from '../support/batch-reading';
 import { ROOT } from '../support/processes';
 
@@ -11,7 +11,7 @@ async function invoicesIn(content, spec) {
   const { commands, problems, stops } = await batchOf(content, { spec });
   expect([...problems, ...stops]).toEqual([]);
   return commands.map(({ document: { data } }) =>
-    [data.number, data.date, data.currency, totalsOf(data)?.total, totalsOf(data)?.due].join(' '),
+    [data.number, data.date, data.currency, computeTotals(data)?.total, computeTotals(data)?.due].join(' '),
   );
 }
 

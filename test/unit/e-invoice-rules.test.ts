@@ -1,5 +1,5 @@
 // What the networks' own rules want. test/e-invoices/validate.ts runs those rules; these tests keep what it found.
-import { totalsOf } from '../../documents/invoice/totals';
+import { computeTotals } from '../../documents/invoice/totals';
 import { FORMATS } from '../e-invoices/golden';
 import { randomInvoices } from '../e-invoices/random';
 import { invoiceWith, refusalsOf, xmlFor } from '../e-invoices/variants';
@@ -211,7 +211,7 @@ it.each<any>([
   ],
 ])('bills a line with %j', (fields, net, pattern) => {
   const changes = { format: 'peppol', ...one({ taxRate: '19', ...fields }) };
-  expect(totalsOf(invoiceWith(changes))?.net).toBe(net);
+  expect(computeTotals(invoiceWith(changes))?.net).toBe(net);
   expect(acceptedXml(changes)).toMatch(pattern);
 });
 

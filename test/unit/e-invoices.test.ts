@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import Big from 'big.js';
 import { createDescriber } from '../../documents/describe';
-import { totalsOf } from '../../documents/invoice/totals';
+import { computeTotals } from '../../documents/invoice/totals';
 import { FORMATS, GOLDEN_NAMES, goldenData, goldenFile, xmlsOf } from '../e-invoices/golden';
 import { randomInvoices } from '../e-invoices/random';
 import { bytesOf, folderWith, openDocuments, sampleOf, templateFiles } from '../support/documents';
@@ -55,7 +55,7 @@ describe('the totals', () => {
     const cases = randomInvoices(900, 2).map((data, index) =>
       index % 9 || data.type === 'credit-note' ? data : { ...data, currency: 'KWD' },
     );
-    const actual = cases.map((data) => totalsOf(data)!);
+    const actual = cases.map((data) => computeTotals(data)!);
     expect(actual.map(({ net, tax, total, due }) => [net, tax, total, due].map(Number))).toEqual(
       cases.map(expected),
     );

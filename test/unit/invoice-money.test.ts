@@ -1,6 +1,6 @@
 import { Catalogue } from '../../documents/catalogue';
 import { messageRefusal } from '../../documents/invoice/rules/rules';
-import { totalsOf } from '../../documents/invoice/totals';
+import { computeTotals } from '../../documents/invoice/totals';
 import { goldenData } from '../e-invoices/golden';
 import { folderWith, openDocuments, sampleOf, templateFiles } from '../support/documents';
 
@@ -43,7 +43,7 @@ it.each<any>([
     refusals: [{ field: `document.data.${field}`, message: expect.stringContaining(words) }],
     warnings: [],
   });
-  expect(totalsOf(invoice(changes))?.total).toBe(total);
+  expect(computeTotals(invoice(changes))?.total).toBe(total);
 });
 
 it.each<any>([
@@ -57,7 +57,7 @@ it.each<any>([
   [{ taxRate: '0.0', items: [line('100'), line('100', 1)] }, '201.00'],
 ])('takes money that has one reading (%#)', (changes, total) => {
   expect(template.check(invoice(changes))).toEqual({ problems: [], refusals: [], warnings: [] });
-  expect(totalsOf(invoice(changes))?.total).toBe(total);
+  expect(computeTotals(invoice(changes))?.total).toBe(total);
 });
 
 it.each(['%', '19%%', '%19', '-1%', '101%', '19,5%'])('does not take %j for a rate', (taxRate) => {

@@ -15,7 +15,7 @@ import { readCountry } from './countries';
 import { splitSigns } from './currency-signs';
 import { readDate } from './dates';
 import { ROUNDED, readDecimal, SPREADSHEET_EXPONENT } from './decimals';
-import { codeOf, INVISIBLE } from './written-command';
+import { formatCodePoint, INVISIBLE } from './written-command';
 
 /** Empty text stands for an empty cell. */
 export type Value = string | number | boolean;
@@ -38,14 +38,16 @@ function textProblem(text: string): CellProblem | undefined {
   if (FORMULA_ERROR.test(text))
     return new CellProblem("is a spreadsheet's error; mend the formula or widen the column");
   const [control] = CONTROL.exec(text) ?? [];
-  return control ? new CellProblem(`holds the control character ${codeOf(control)}; remove it`) : undefined;
+  return control
+    ? new CellProblem(`holds the control character ${formatCodePoint(control)}; remove it`)
+    : undefined;
 }
 
 /** The whole key is checked later, but only here can the problem name its cell. */
 export function keyProblem(text: string): CellProblem | undefined {
   const [hidden] = INVISIBLE.exec(text) ?? [];
   return hidden
-    ? new CellProblem(`is part of the key and holds the invisible ${codeOf(hidden)}; type it again`)
+    ? new CellProblem(`is part of the key and holds the invisible ${formatCodePoint(hidden)}; type it again`)
     : undefined;
 }
 
@@ -57,7 +59,7 @@ function readAmount(text: string, places: number, notation: Notation): Decimal |
   return readDecimal(amount, places, isInDoubt ? { ...notation, locale: undefined } : notation);
 }
 
-function decimalOf(cell: string | NumberCell, type: ColumnType, notation: Notation): Decimal | CellProblem {
+function toDecimal(cell: string | NumberCell, type: ColumnType, notation: Notation): Decimal | CellProblem {
   const isRate = type.kind === 'percent';
   if (typeof cell === 'string' ? TIME.test(cell) : cell.kind === 'time') {
     return new CellProblem(
@@ -97,7 +99,7 @@ export function cellValue(written: Cell, type: ColumnType, notation: Notation = 
     case 'date':
       return (typeof cell === 'object' && cell.date) || readDate(text, notation);
     case 'number': {
-      const decimal = decimalOf(cell, type, notation);
+      const decimal = toDecimal(cell, type, notation);
       if (decimal instanceof CellProblem) return decimal;
       const exact = decimal.eq(decimal.toNumber());
       return exact
@@ -106,7 +108,7 @@ export function cellValue(written: Cell, type: ColumnType, notation: Notation = 
     }
     case 'decimal':
     case 'percent': {
-      const decimal = decimalOf(cell, type, notation);
+      const decimal = toDecimal(cell, type, notation);
       if (decimal instanceof CellProblem) return decimal;
       if (decimal.decimalPlaces() <= MAX_DECIMAL_PLACES)
         return decimal.toFixed(Math.max(type.places, decimal.decimalPlaces()));

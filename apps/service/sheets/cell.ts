@@ -53,10 +53,10 @@ export interface Notation {
   hasSigns?: boolean;
 }
 
-export const textOf = (cell: Cell | undefined): string =>
+export const cellText = (cell: Cell | undefined): string =>
   typeof cell === 'object' ? ('text' in cell ? cell.text : '#') : (cell ?? '');
 
-export const isBlank = (cell: Cell | undefined): boolean => textOf(cell).trim() === '';
+export const isBlank = (cell: Cell | undefined): boolean => cellText(cell).trim() === '';
 
 /** The first digit of the sets that spreadsheets write besides ASCII: Arabic, Persian, Devanagari, Bengali, Tibetan, Burmese. */
 const ZEROS = [0x660, 0x6f0, 0x966, 0x9e6, 0xf20, 0x1040];

@@ -2,7 +2,7 @@
 import type { Columns } from '../../../protocol/batch-api';
 import { excerpt } from '../../../protocol/reasons';
 import { readText, refuseFile } from './batch-file';
-import { isBlank, type Row, textOf } from './cell';
+import { cellText, isBlank, type Row } from './cell';
 import { topRowsByDelimiter } from './delimited';
 import { isWorkbook } from './table';
 import { topRowsBySheet } from './workbook';
@@ -15,12 +15,12 @@ const MAX_CHARACTERS = 200;
 const headingsIn = ({ cells }: Row): number =>
   cells.filter((cell) => typeof cell === 'string' && /\p{L}/u.test(cell)).length;
 
-const headerOf = (rows: Row[]): Row | undefined =>
+const guessHeader = (rows: Row[]): Row | undefined =>
   rows.find((row) => headingsIn(row) === Math.max(...rows.map(headingsIn)) && headingsIn(row) > 0);
 
 /** Under the right delimiter, the rows are as long as their header. */
-function fitOf(rows: Row[]): number {
-  const header = headerOf(rows);
+function scoreFit(rows: Row[]): number {
+  const header = guessHeader(rows);
   return header
     ? rows.filter(({ cells }) => cells.length === header.cells.length).length * (headingsIn(header) - 1)
     : -1;
@@ -38,15 +38,15 @@ export async function readColumns(
     (sheets?.get(name) ?? []).reduce((sum, { cells }) => sum + cells.length, 0);
   const chosen = sheets && (sheet && sheets.has(sheet) ? sheet : best([...sheets.keys()], sizeOf));
   const rows =
-    (sheets ? sheets.get(chosen ?? '') : best(topRowsByDelimiter(readText(path, encoding)), fitOf)) ?? [];
-  const header = headerOf(rows) ?? refuseFile(path, 'has no row of headings; add one above the rows');
+    (sheets ? sheets.get(chosen ?? '') : best(topRowsByDelimiter(readText(path, encoding)), scoreFit)) ?? [];
+  const header = guessHeader(rows) ?? refuseFile(path, 'has no row of headings; add one above the rows');
   const below = rows.filter(({ number }) => number > header.number);
   const columns = header.cells.slice(0, MAX_COLUMNS).flatMap((heading, index) => {
     if (isBlank(heading)) return [];
     const samples = below
-      .map(({ cells }) => excerpt(textOf(cells[index]).trim(), MAX_CHARACTERS))
+      .map(({ cells }) => excerpt(cellText(cells[index]).trim(), MAX_CHARACTERS))
       .slice(0, SAMPLES);
-    return { name: excerpt(textOf(heading).trim(), MAX_CHARACTERS), samples };
+    return { name: excerpt(cellText(heading).trim(), MAX_CHARACTERS), samples };
   });
   return { columns, sheet: chosen, sheets: sheets && [...sheets.keys()] };
 }

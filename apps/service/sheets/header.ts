@@ -1,7 +1,7 @@
 import { excerpt } from '../../../protocol/reasons';
 import { normaliseText } from '../../../protocol/unicode';
 import { refuseFile } from './batch-file';
-import { type Row, textOf } from './cell';
+import { cellText, type Row } from './cell';
 
 /** Titles and export details take a few rows, not a screenful. */
 export const MAX_ROWS_ABOVE_HEADER = 50;
@@ -26,11 +26,11 @@ interface Header {
 /** The first row that names the most of the wanted columns. */
 export function findHeader(rows: Row[], wanted: string[]): Header {
   let best: Header = {
-    row: rows.find(({ cells }) => cells.some((cell) => textOf(cell).trim())),
+    row: rows.find(({ cells }) => cells.some((cell) => cellText(cell).trim())),
     missing: wanted,
   };
   for (const row of rows.slice(0, MAX_ROWS_ABOVE_HEADER + 1)) {
-    const names = new Set(row.cells.map((cell) => columnName(textOf(cell))));
+    const names = new Set(row.cells.map((cell) => columnName(cellText(cell))));
     const missing = wanted.filter((name) => !names.has(columnName(name)));
     if (missing.length < best.missing.length) best = { row, missing };
   }
@@ -45,7 +45,7 @@ export function locateColumns(
 ): { header: Row; positions: number[]; unusedColumns: string[] } {
   const { row: header, missing } = findHeader(rows, wanted);
   if (!header) return refuseFile(path, 'is empty; export it again');
-  const headings = header.cells.map((cell) => textOf(cell).trim());
+  const headings = header.cells.map((cell) => cellText(cell).trim());
   if (missing.length) {
     const found = headings.filter(Boolean).slice(0, MAX_HEADINGS_SHOWN);
     refuseFile(

@@ -2,7 +2,7 @@
 import { DECIMAL } from '../../../documents/data-schema';
 import { formatDate, formatMoney, formatNumber } from '../../../documents/formats';
 import { isCurrency, localeFormats } from '../../../documents/locales';
-import { type Cell, CellProblem, type Notation, plainFigures, textOf } from './cell';
+import { type Cell, CellProblem, cellText, type Notation, plainFigures } from './cell';
 import { cellValue, cleanText, PERCENT_SIGN, type Value, withoutGuard } from './cell-values';
 import { NO_CENTS } from './decimals';
 import { quoted } from './drafts';
@@ -38,10 +38,10 @@ function spellFigures(cell: Cell, text: string, isRate: boolean, notation: Notat
 }
 
 function spellText(cell: Cell, value: Value, column: Column, spelling: Spelling): Value {
-  const text = withoutGuard(textOf(cell));
+  const text = withoutGuard(cellText(cell));
   if (spelling === 'key') {
     // Dropping a guard would give a new key to a document that was sent with it, and so send it again.
-    const guarded = cleanText(textOf(cell));
+    const guarded = cleanText(cellText(cell));
     return guarded === text || column.pattern?.test(guarded) === false ? value : guarded;
   }
   // An address wants the name of its country.
@@ -60,7 +60,7 @@ export function spell(
 ): Value | CellProblem {
   const isText = column.type.kind === 'text';
   // 0.2.0 took that dash for a minus, so the row may have been sent under another key.
-  if (spelling === 'key' && !isText && NO_CENTS.test(textOf(cell).trim()))
+  if (spelling === 'key' && !isText && NO_CENTS.test(cellText(cell).trim()))
     return new CellProblem('is part of the key, and its dash could be a minus; write its cents');
   switch (spelling) {
     case 'plain':
@@ -70,7 +70,7 @@ export function spell(
     case 'shown':
       return isText ? spellText(cell, value, column, spelling) : value;
     case 'rate':
-      return Number(value) > 0 && Number(value) < 1 && PERCENT_SIGN.test(plainFigures(textOf(cell).trim()))
+      return Number(value) > 0 && Number(value) < 1 && PERCENT_SIGN.test(plainFigures(cellText(cell).trim()))
         ? `${value}%`
         : value;
     case 'in-decimal':

@@ -1,4 +1,4 @@
-import { invoiceIn, totalsOf } from '../../../documents/invoice/totals';
+import { computeTotals, findInvoice } from '../../../documents/invoice/totals';
 import { withDefaults } from '../../../protocol/defaults';
 import { documentFacts, documentName } from '../../../protocol/document-facts';
 import type { FileSource, Files } from '../../../protocol/files';
@@ -148,7 +148,7 @@ function checkTotal(spec: Spec, group: Group, data: unknown): RowProblem[] {
   const stated = fill(spec.total, group);
   if (stated === undefined) return [];
   const facts = documentFacts(spec.schema, data);
-  const amount = facts.amount ?? totalsOf(invoiceIn(spec.schema, data))?.total;
+  const amount = facts.amount ?? computeTotals(findInvoice(spec.schema, data))?.total;
   if (amount === undefined || Number(amount) === Number(stated)) return [];
   const column = spec.columns.find(({ paths }) => paths.some(([first]) => first === '$total'))?.name;
   const message = `is ${stated}, but ${documentName(facts)} comes to ${amount}; look for a tax, discount or charge that the spec leaves out`;

@@ -1,7 +1,7 @@
 import { extname } from 'node:path';
 import type { Fix } from '../../../protocol/batch-api';
 import { refuseFile } from './batch-file';
-import { type Cell, CellProblem, type DataRow, isBlank, type Notation, textOf } from './cell';
+import { type Cell, CellProblem, cellText, type DataRow, isBlank, type Notation } from './cell';
 import { cellValue, keyProblem, type Value, withoutGuard } from './cell-values';
 import { splitSigns } from './currency-signs';
 import { readDelimited } from './delimited';
@@ -62,7 +62,7 @@ function warningFor(value: Value, written: Value, { name }: Column, use: Use): s
 
 function applyMeaning(cell: Cell, { meanings }: Column): Cell {
   if (!meanings || isBlank(cell)) return cell;
-  const text = withoutGuard(textOf(cell));
+  const text = withoutGuard(cellText(cell));
   const meaning = meanings.get(text.toLowerCase());
   if (meaning !== undefined) return meaning;
   const listed = [...meanings.keys()].slice(0, MAX_VALUES_SHOWN).map(quoted).join(', ');
@@ -77,7 +77,7 @@ function findListing({ cells }: DataRow, { columns }: Spec): TableRow['listing']
     const cell = cells[index];
     // A formula's error says nothing about the row, and is reported.
     const isBroken = cellValue(cell ?? '', { kind: 'text' }) instanceof CellProblem;
-    const text = withoutGuard(textOf(cell));
+    const text = withoutGuard(cellText(cell));
     if (text && !isBroken && !only.has(text.toLowerCase())) return { column: name, text };
     listing = text && listing !== 'empty' ? 'listed' : 'empty';
   }
@@ -95,7 +95,7 @@ function readRow(
   const note = (list: RowProblem[], index: number, message: string): undefined => {
     const cell = cells[index];
     const isQuoted = !isBlank(cell) && !(cell instanceof CellProblem);
-    const text = isQuoted ? `${quoted(textOf(cell).trim())} ${message}` : message;
+    const text = isQuoted ? `${quoted(cellText(cell).trim())} ${message}` : message;
     list.push({ row: number, column: spec.columns[index]?.name, message: text });
   };
   const values = spec.columns.map((column, index) => {
@@ -151,7 +151,7 @@ export async function readTable(path: string, spec: Spec, options: TableOptions)
 
   // Exports that were joined together repeat it.
   const isHeader = ({ cells }: DataRow): boolean =>
-    names.every((name, index) => columnName(textOf(cells[index])) === columnName(name));
+    names.every((name, index) => columnName(cellText(cells[index])) === columnName(name));
   const table: Table = { rows: [], leftOut: [], problems: [], warnings: [], unusedColumns };
   const notations = spec.columns.map(({ isMoney }, index) => ({
     ...columnNotation(rows, index, options.locale),

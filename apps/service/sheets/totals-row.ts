@@ -1,5 +1,5 @@
 import Decimal from 'decimal.js';
-import { CellProblem, type DataRow, isBlank, type Notation, textOf } from './cell';
+import { CellProblem, cellText, type DataRow, isBlank, type Notation } from './cell';
 import { cellValue } from './cell-values';
 
 /** A row with another label is refused like any that makes no command. */
@@ -8,7 +8,7 @@ const LABEL = /^(grand total|totals?|sum|summe|gesamt(summe)?|tota(al|le|lt)|sum
 /** Whether the last row says that it is a total, and holds nothing else but the sums of the rows above it. */
 export function endsInTotals(rows: DataRow[], notations: Notation[]): boolean {
   const last = rows.at(-1);
-  const label = last?.cells.findIndex((cell) => LABEL.test(textOf(cell).trim())) ?? -1;
+  const label = last?.cells.findIndex((cell) => LABEL.test(cellText(cell).trim())) ?? -1;
   if (!last || last.problem || label < 0) return false;
 
   function readNumber({ cells }: DataRow, index: number): Decimal {

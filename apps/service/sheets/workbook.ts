@@ -1,7 +1,7 @@
 import type { LocaleFormats } from '../../../documents/locales';
 import { isInvalidInput, messageOf } from '../../../protocol/problems';
 import { checkRowCount, readBytes, refuseFile } from './batch-file';
-import { type Cell, CellProblem, type DataRow, type DataRows, isBlank, type Row, textOf } from './cell';
+import { type Cell, CellProblem, cellText, type DataRow, type DataRows, isBlank, type Row } from './cell';
 import { findHeader, locateColumns, MAX_ROWS_ABOVE_HEADER } from './header';
 import { MAX_FILE_MB } from './limits';
 import { numberCell } from './number-formats';
@@ -80,7 +80,7 @@ async function readRows(path: string, wanted: string[], options: WorkbookOptions
     if (index < 0) return;
     row.cells[index] = toCell(found, options.locale);
     // The file holds a text once, however many cells show it.
-    characters += textOf(row.cells[index]).length;
+    characters += cellText(row.cells[index]).length;
     if (characters > MAX_FILE_MB * 2 ** 20)
       refuseFile(path, `holds more than the limit of ${MAX_FILE_MB} MB of text; split it`);
   });

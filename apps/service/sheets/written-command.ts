@@ -18,14 +18,14 @@ const namesFile = z.looseObject({ file: z.string() });
 
 export const INVISIBLE = /[\p{Cf}\p{Cc}]|[^\S ]/u;
 
-export const codeOf = (character: string): string =>
+export const formatCodePoint = (character: string): string =>
   `U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}`;
 
 /** Two identities that look the same must be the same, or a retyped file would send its document again. */
 function checkIdentity(command: Command): void {
   const problems = (['subject', 'key'] as const).flatMap((field) => {
     const [hidden] = INVISIBLE.exec(command[field]) ?? [];
-    if (hidden) return { field, message: `holds the invisible ${codeOf(hidden)}; type it again` };
+    if (hidden) return { field, message: `holds the invisible ${formatCodePoint(hidden)}; type it again` };
     const padded = command[field] !== command[field].trim();
     return padded ? { field, message: 'begins or ends with a space; remove it' } : [];
   });

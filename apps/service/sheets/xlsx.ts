@@ -181,7 +181,7 @@ interface Shared {
 }
 
 /** Strict workbooks write a date as ISO 8601, with no time zone. */
-function serialOf(iso: string, dayOffset: number): number {
+function toSerial(iso: string, dayOffset: number): number {
   const parts = iso.match(/\d+(\.\d+)?/g)?.map(Number) ?? [];
   if (/^\d{4}-/.test(iso)) return (dateToSerial(parts) ?? Number.NaN) - dayOffset;
   const [hours = 0, minutes = 0, seconds = 0] = parts;
@@ -192,7 +192,7 @@ function savedValue(type: string | undefined, saved: string, shared: Shared): Xl
   if (type === 'str' || type === 'inlineStr' || type === 'e') return unescaped(saved);
   if (!saved.trim()) return '';
   if (type === 'b') return isTrue(saved.trim());
-  const number = type === 'd' ? serialOf(saved, shared.dayOffset) : Number(saved);
+  const number = type === 'd' ? toSerial(saved, shared.dayOffset) : Number(saved);
   const value = type === 's' ? shared.strings[number] : number;
   if (value === undefined || Number.isNaN(value))
     throw new Error('a cell has a value that is not of its type');

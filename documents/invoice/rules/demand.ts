@@ -2,7 +2,7 @@
 import { fieldName, type Problem } from '../../../protocol/problems';
 import { MAX_PROBLEMS } from '../../data-schema';
 import type { Party } from '../model';
-import { type TaxCategory, type Taxed, taxOf } from '../totals';
+import { findTax, type TaxCategory, type Taxed } from '../totals';
 
 export type Path = (string | number)[];
 /** Reports a problem unless `holds`. */
@@ -32,13 +32,13 @@ export const CATEGORY_NAMES: Record<TaxCategory, string> = {
 
 type Parts = Taxed & { items: Taxed[]; adjustments?: Taxed[] };
 
-export const partsOf = ({ items, adjustments = [] }: Parts): [Path, Taxed][] => [
+export const listParts = ({ items, adjustments = [] }: Parts): [Path, Taxed][] => [
   ...items.map((item, index): [Path, Taxed] => [['items', index], item]),
   ...adjustments.map((each, index): [Path, Taxed] => [['adjustments', index], each]),
 ];
 
-export const categoriesOf = (invoice: Parts): Set<TaxCategory | undefined> =>
-  new Set(partsOf(invoice).map(([, part]) => taxOf(part, invoice).category));
+export const listCategories = (invoice: Parts): Set<TaxCategory | undefined> =>
+  new Set(listParts(invoice).map(([, part]) => findTax(part, invoice).category));
 
 export function checkTown(party: Party | undefined, role: string, demand: Demand, needed: string): void {
   for (const field of ['postcode', 'city'] as const) demand(party?.[field], [role, field], needed);
@@ -46,8 +46,8 @@ export function checkTown(party: Party | undefined, role: string, demand: Demand
 
 /** A wrong rate is reported where it was given: in its part, or for the whole invoice. */
 export function checkAllowedRates(invoice: Parts, rates: string[], demand: Demand, message: string): void {
-  for (const [path, part] of partsOf(invoice)) {
-    const { rate = '0' } = taxOf(part, invoice);
+  for (const [path, part] of listParts(invoice)) {
+    const { rate = '0' } = findTax(part, invoice);
     demand(rates.includes(rate), part.taxRate ? [...path, 'taxRate'] : ['taxRate'], message);
   }
 }

@@ -1,17 +1,25 @@
 // What an invoice's figures require, in any format.
-import { type Invoice, type Item, unitCodeOf } from '../model';
-import { Exact, type Figures, LINE_TOLERANCE, multiplyLine, type Taxed, type Totals, taxOf } from '../totals';
-import { CATEGORY_NAMES, categoriesOf, type Demand, type Path, partsOf } from './demand';
+import { findUnitCode, type Invoice, type Item } from '../model';
+import {
+  Exact,
+  type Figures,
+  findTax,
+  LINE_TOLERANCE,
+  multiplyLine,
+  type Taxed,
+  type Totals,
+} from '../totals';
+import { CATEGORY_NAMES, type Demand, listCategories, listParts, type Path } from './demand';
 
 /** It has no tax, and nothing says why. */
 export const isUntaxed = (part: Taxed, invoice: Taxed): boolean =>
-  !(part.taxCategory ?? invoice.taxCategory) && !Number(taxOf(part, invoice).rate ?? 0);
+  !(part.taxCategory ?? invoice.taxCategory) && !Number(findTax(part, invoice).rate ?? 0);
 
 /** No data that has only the fields of 0.1.0 can break one. */
 export function checkFigures(invoice: Invoice, demand: Demand): void {
-  for (const [path, part] of partsOf(invoice)) {
+  for (const [path, part] of listParts(invoice)) {
     const stated = part.taxCategory ?? invoice.taxCategory;
-    const { rate } = taxOf(part, invoice);
+    const { rate } = findTax(part, invoice);
     if (stated === 'S')
       demand(
         Number(rate),
@@ -26,11 +34,11 @@ export function checkFigures(invoice: Invoice, demand: Demand): void {
       );
   }
   const { period, adjustments, exemptionReason } = invoice;
-  const categories = categoriesOf(invoice);
-  const itemTaxes = invoice.items.map((item) => JSON.stringify(taxOf(item, invoice)));
+  const categories = listCategories(invoice);
+  const itemTaxes = invoice.items.map((item) => JSON.stringify(findTax(item, invoice)));
   for (const [index, each] of adjustments.entries())
     demand(
-      (each.taxRate ?? each.taxCategory) || itemTaxes.includes(JSON.stringify(taxOf(each, invoice))),
+      (each.taxRate ?? each.taxCategory) || itemTaxes.includes(JSON.stringify(findTax(each, invoice))),
       ['adjustments', index, 'taxRate'],
       'is needed, since the items have rates of their own; give the one that applies, or a taxCategory',
     );
@@ -41,7 +49,7 @@ export function checkFigures(invoice: Invoice, demand: Demand): void {
   );
   for (const [index, { unit, unitCode }] of invoice.items.entries())
     demand(
-      !unit || !unitCode || (unitCodeOf({ unit }) ?? unitCode) === unitCode,
+      !unit || !unitCode || (findUnitCode({ unit }) ?? unitCode) === unitCode,
       ['items', index, 'unitCode'],
       'is another unit than "unit"; correct one of them',
     );
@@ -65,10 +73,10 @@ export function checkSigns({ type, prepaid = '0' }: Invoice, total: string, dema
 
 /** Each line and adjustment must leave no doubt about its rate. */
 export function checkRates(invoice: Figures, demand: Demand): void {
-  const describeTax = (part: Taxed): string => JSON.stringify(taxOf(part, invoice));
+  const describeTax = (part: Taxed): string => JSON.stringify(findTax(part, invoice));
   const statesRate = ({ taxRate, taxCategory = 'S' }: Taxed): boolean =>
     Boolean(taxRate) || taxCategory !== 'S';
-  const isTaxed = partsOf(invoice).some(([, part]) => taxOf(part, invoice).rate);
+  const isTaxed = listParts(invoice).some(([, part]) => findTax(part, invoice).rate);
   const charged = invoice.items.filter(
     ({ quantity, unitPrice }) => Number(quantity) * Number(unitPrice) >= 0,
   );
@@ -76,7 +84,7 @@ export function checkRates(invoice: Figures, demand: Demand): void {
   for (const [index, item] of invoice.items.entries()) {
     const path = ['items', index, 'taxRate'];
     demand(
-      !isTaxed || taxOf(item, invoice).rate,
+      !isTaxed || findTax(item, invoice).rate,
       path,
       'is needed, since other lines have a rate; give the one that applies, or 0 if there is no tax',
     );
@@ -142,8 +150,8 @@ export function checkAmendments(invoice: Invoice, totals: Totals, demand: Demand
   );
   demand(
     !invoice.exemptionCode ||
-      categoriesOf(invoice).has('E') ||
-      partsOf(invoice).every(([, part]) => !isUntaxed(part, invoice)),
+      listCategories(invoice).has('E') ||
+      listParts(invoice).every(([, part]) => !isUntaxed(part, invoice)),
     ['taxCategory'],
     'is needed with an exemptionCode; give E for an exemption, or Z for the zero rate',
   );

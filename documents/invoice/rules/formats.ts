@@ -1,10 +1,10 @@
 // What EN 16931 and each format require of every e-invoice. A rule's source is named beside it.
 import { countrySpecs } from 'ibantools';
 import { minorUnits } from '../../locales';
-import { FORMAT_NAMES, type Format, type Invoice, isWithin, unitCodeOf } from '../model';
+import { FORMAT_NAMES, type Format, findUnitCode, type Invoice, isWithin } from '../model';
 import { findMeans } from '../payment';
-import { taxOf } from '../totals';
-import { CATEGORY_NAMES, categoriesOf, checkTown, type Demand, partsOf, ROLES } from './demand';
+import { findTax } from '../totals';
+import { CATEGORY_NAMES, checkTown, type Demand, listCategories, listParts, ROLES } from './demand';
 import { isUntaxed } from './figures';
 
 /** Our table still prints these, and EN 16931's code list does not have them. */
@@ -48,7 +48,7 @@ function checkParties(invoice: Invoice, demand: Demand, needed: string): void {
 /** BR-S-2, BR-AE-2, BR-IC-2, BR-IC-11, BR-G-2 and their like. */
 function checkCategories(invoice: Invoice, demand: Demand, needed: string): void {
   const { seller, customer } = invoice;
-  const categories = categoriesOf(invoice);
+  const categories = listCategories(invoice);
   const crossesBorder = (['K', 'G'] as const).find((category) => categories.has(category));
   if (categories.has('O'))
     demand(
@@ -95,16 +95,16 @@ function checkStandard(invoice: Invoice, due: string, demand: Demand, needed: st
   for (const [index, item] of invoice.items.entries()) {
     demand(item.description, ['items', index, 'description'], needed);
     demand(
-      unitCodeOf(item),
+      findUnitCode(item),
       ['items', index, 'unitCode'],
       `${needed} where a unit is in words; give a code such as HUR for hours, or C62 for pieces`,
     );
   }
   for (const [index, { reason }] of invoice.adjustments.entries())
     demand(reason, ['adjustments', index, 'reason'], needed);
-  for (const [path, part] of partsOf(invoice))
+  for (const [path, part] of listParts(invoice))
     demand(
-      taxOf(part, invoice).rate,
+      findTax(part, invoice).rate,
       [...path, 'taxRate'],
       `${needed}; give a rate or a taxCategory, here or for the whole invoice`,
     );
@@ -163,15 +163,15 @@ export function checkFormat(format: Format, invoice: Invoice, due: string, deman
 
 /** BR-O-11 to BR-O-14. A rate of 0 can mean any of six categories, and each makes another claim in law. */
 function checkUntaxed(invoice: Invoice, demand: Demand, needed: string): void {
-  const isOutside = categoriesOf(invoice).has('O');
-  for (const [path, part] of partsOf(invoice)) {
+  const isOutside = listCategories(invoice).has('O');
+  for (const [path, part] of listParts(invoice)) {
     demand(
       !isUntaxed(part, invoice),
       part.taxRate ? [...path, 'taxCategory'] : ['taxCategory'],
       `${needed} with a rate of 0; give Z for the zero rate, E for an exemption, AE for reverse charge, K for an intra-community supply, G for an export, or O for what is outside the scope of VAT`,
     );
     demand(
-      !isOutside || taxOf(part, invoice).category === 'O',
+      !isOutside || findTax(part, invoice).category === 'O',
       [...path, 'taxCategory'],
       `must be O, since an e-invoice cannot mix ${CATEGORY_NAMES.O} with other lines; make two invoices`,
     );

@@ -3,7 +3,7 @@ import { identifierProblem, readIdentifier } from '../identifiers';
 import { type Invoice, isWithin } from '../model';
 import { findMeans } from '../payment';
 import { isSepaTransfer } from '../payment-code';
-import { categoriesOf, checkAllowedRates, checkTown, type Demand, ROLES } from './demand';
+import { checkAllowedRates, checkTown, type Demand, listCategories, ROLES } from './demand';
 
 type Role = (typeof ROLES)[number] | 'taxRepresentative';
 /** `needed` is how a message about a missing field begins. */
@@ -158,7 +158,7 @@ export function checkPeppol(invoice: Invoice, due: string, demand: Demand): void
   const country = seller.country ?? '';
   // GR-R-009 takes no notice of a representative.
   const represented = country === 'GR' ? undefined : taxRepresentative?.taxId;
-  const taxId = categoriesOf(invoice).has('O') ? undefined : (seller.taxId ?? represented);
+  const taxId = listCategories(invoice).has('O') ? undefined : (seller.taxId ?? represented);
   const national = [BY_ADDRESS[country], BY_VAT_NUMBER[taxId?.slice(0, 2) ?? country]];
   for (const [name, check] of national.filter((rules) => rules !== undefined))
     check(invoice, due, demand, `is needed for Peppol from ${name}`);

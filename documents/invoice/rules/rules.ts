@@ -1,8 +1,8 @@
 // What an invoice requires beyond its schema.
 import { type Problem, parseInput, problemsOf } from '../../../protocol/problems';
 import { isFrench } from '../france';
-import { formatOf, invoiceSchema } from '../model';
-import { figuresSchema, totalsOf } from '../totals';
+import { invoiceSchema, readFormat } from '../model';
+import { computeTotals, figuresSchema } from '../totals';
 import { collectProblems } from './demand';
 import { checkAmendments, checkFigures, checkRates, checkSigns } from './figures';
 import { checkFormat, checkFormatDetails } from './formats';
@@ -15,9 +15,9 @@ import { checkPeppol } from './peppol';
  * rule that an earlier release did not have must be a refusal, and no amount may depend on it.
  */
 export function checkInvoice(data: Record<string, unknown>): { problems: Problem[]; refusals: Problem[] } {
-  const format = formatOf(data);
+  const format = readFormat(data);
   const invoice = invoiceSchema.safeParse(data).data;
-  const totals = totalsOf(data);
+  const totals = computeTotals(data);
   // Another template's invoice may have other fields, unless it asks for a format.
   if (!invoice && format) {
     const problems = problemsOf(() => parseInput('data', invoiceSchema, data, ['document', 'data']));
@@ -48,7 +48,7 @@ export function messageRefusal(
   invoice: Record<string, unknown> | undefined,
   name: string,
 ): string | undefined {
-  const totals = name === 'reminder' ? totalsOf(invoice) : undefined;
+  const totals = name === 'reminder' ? computeTotals(invoice) : undefined;
   if (!invoice || !totals) return undefined;
   if (invoice.type === 'credit-note' || Number(totals.due) <= 0)
     return 'is a reminder to pay, but nothing is due on this document; choose another message, such as "default"';
