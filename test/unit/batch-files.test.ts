@@ -238,6 +238,21 @@ it('reads JSON Lines, folding equal commands and refusing different ones under o
   ]);
 });
 
+it('reads a .json file of one indented command, or of a list of them', async () => {
+  const [one, two] = ['a', 'b'].map((key) => ({
+    subject: 'acme',
+    key,
+    document: { template: 'letter', data: { title: 'Hello', body: 'Hello' } },
+    deliveries: [{ destination: 'a' }],
+  }));
+  const read = (value) => batchOf(JSON.stringify(value, null, 2), { name: 'a.json' });
+  expect(await read(one)).toMatchObject({ commands: [one], problems: [] });
+  expect(await read([one, two])).toMatchObject({ commands: [one, two], problems: [] });
+  expect((await read([one, { ...two, key: undefined }])).problems).toEqual([
+    at(2, undefined, 'key is required'),
+  ]);
+});
+
 it('writes a report in which no cell can become a formula, whatever separator a spreadsheet expects', () => {
   const path = join(folderWith(), 'report.csv');
   const cells = ['=1+1', '+1', '-1', '@SUM(A1)', ' \t=1', '＝1', 'a;=1', 'a\n=1', 'plain-text, "quoted"'];

@@ -1,5 +1,5 @@
 import { extname } from 'node:path';
-import { parseJson } from '../../../config/json-file';
+import { parseJson, readJsonFile } from '../../../config/json-file';
 import { readYamlFile } from '../../../config/yaml-file';
 import { destinationType } from '../../../destinations/destinations';
 import { mailParams } from '../../../destinations/mail/params';
@@ -39,9 +39,26 @@ function refuseOption(field: string, message: string): never {
   throw new InvalidInputError('usage', [{ field, message }]);
 }
 
+const toDraft = (command: unknown, row: number): Draft => ({
+  rows: [row],
+  command,
+  locate: ({ field, message }) => ({ row, message: `${field || 'the command'} ${message}` }),
+});
+
+/** A list, or a command that is spread over several lines. No file of JSON Lines begins like that. */
+const ONE_VALUE = /^\s*(\[|\{[ \t]*[\r\n])/;
+
+/** A row is a command's place in the list. */
+function listDrafts(path: string): Drafts {
+  const commands = [readJsonFile('batch', path)].flat();
+  checkRowCount(path, commands.length);
+  const drafts = commands.map((command, index) => toDraft(command, index + 1));
+  return { count: drafts.length, drafts, problems: [], warnings: [] };
+}
+
 /** JSON Lines: a command on each line. */
-function lineDrafts(path: string, encoding?: string): Drafts {
-  const lines = readText(path, encoding).split(/\r\n?|\n/, MAX_LINES + 1);
+function lineDrafts(path: string, text: string): Drafts {
+  const lines = text.split(/\r\n?|\n/, MAX_LINES + 1);
   const count = lines.filter((line) => line.trim()).length;
   checkRowCount(path, count, lines.length);
   const problems: RowProblem[] = [];
@@ -60,11 +77,7 @@ function lineDrafts(path: string, encoding?: string): Drafts {
         problems.push({ row, message });
         continue;
       }
-      yield {
-        rows: [row],
-        command,
-        locate: ({ field, message }) => ({ row, message: `${field || 'the command'} ${message}` }),
-      };
+      yield toDraft(command, row);
     }
   }
   return { count, drafts: drafts(), problems, warnings: [] };
@@ -77,7 +90,8 @@ async function readDrafts(
 ): Promise<Drafts> {
   if (holdsCommands(path)) {
     if (options.spec) refuseOption('--spec', 'is for spreadsheets; leave it out for a file of commands');
-    return lineDrafts(path, options.encoding);
+    const text = readText(path, options.encoding);
+    return /\.json$/i.test(path) && ONE_VALUE.test(text) ? listDrafts(path) : lineDrafts(path, text);
   }
   if (!options.spec)
     refuseOption('--spec', 'is needed to turn rows into commands; a file of commands must end in .jsonl');
