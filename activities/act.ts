@@ -8,15 +8,15 @@ import { isInvalidInput } from '../protocol/problems';
 import { DENIALS, excerpt } from '../protocol/reasons';
 import { settledState } from '../protocol/rules/decide';
 import { claimsInDoubt, duplicatesIn } from '../protocol/rules/ledger';
-import { denialOf, workingEffect } from '../protocol/rules/permissions';
+import { findDenial, workingEffect } from '../protocol/rules/permissions';
 import { viewStep } from '../protocol/view';
 import { decisionSince, revisionHint } from '../protocol/words/actions';
 import { stepSummary } from '../protocol/words/summary';
 import { bindActionKey, readVerdict, type StoredVerdict, writeVerdict } from '../store/records';
 import { approve } from './approve';
 import type { Dependencies } from './dependencies';
-import { reportOn } from './report';
 import { type Step, StoredDelivery, stopIfErased } from './step';
+import { stepResult } from './step-result';
 
 /** A verdict goes into the workflow's history, and a bad signal must not make that large. */
 export const MAX_VERDICT_CHARACTERS = 1000;
@@ -37,7 +37,7 @@ export async function act(
   for (const step of steps) await step.conclude({ review: false });
   await stopIfErased(deps, workflowId);
   await deps.checkpoints?.recheck(delivery.restores);
-  return { verdicts, reports: steps.map((step) => reportOn(step)) };
+  return { verdicts, reports: steps.map((step) => stepResult(step)) };
 }
 
 /** One that is written into a step's journal. */
@@ -155,7 +155,7 @@ function rejectionOf(action: Decision, step: Step, now: number): string | undefi
   if (stepRevision !== undefined && stepRevision !== facts.revision) {
     return `The step has changed since you read it. ${newsOf(step, stepRevision, now)} ${revisionHint(facts.revision, stepRevision)}`;
   }
-  const denial = denialOf(action.action, facts, now);
+  const denial = findDenial(action.action, facts, now);
   if (denial === 'settled')
     return `It is too late: the step has settled. ${newsOf(step, stepRevision ?? 1, now)}`;
   if (denial) return DENIALS[denial];

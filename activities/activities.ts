@@ -2,12 +2,12 @@ import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { Config } from '../config/config';
 import type { Indexer } from '../delivery/index/indexer';
 import { refreshOrOwe } from '../delivery/index/rebuild';
-import type { Audience } from '../delivery/take-report';
+import type { ReportListeners } from '../delivery/take-report';
 import type { Activities, BatchActivities, Indexed, Plan } from '../protocol/activities';
 import { SECOND } from '../protocol/duration';
 import { ERASED_FAILURE, INDEX_WAIT_MS } from '../protocol/names';
 import { messageOf } from '../protocol/problems';
-import { retentionOf, storeSettings } from '../store/open-store';
+import { readRetention, storeSettings } from '../store/open-store';
 import { act } from './act';
 import { advance } from './advance';
 import { createBatchActivities } from './batch/activities';
@@ -34,9 +34,9 @@ export function createActivities(
   const breakers = new Map(given.destinations.names.map((name) => [name, new Breaker(given.clock)]));
   const deps = { ...given, limits: new Limits(), breakers };
   const notifies = readNotifications(config) !== undefined;
-  const retention = retentionOf(config.read(['store'], storeSettings));
+  const retention = readRetention(config.read(['store'], storeSettings));
 
-  const audience: Audience = {
+  const listeners: ReportListeners = {
     status: (workflowId) => deps.runs.status(workflowId),
     refresh: (workflowId) => deps.runs.refresh(workflowId),
     index: async (subject, workflowId) => indexer && refreshOrOwe(indexer.sources, subject, workflowId),
@@ -119,7 +119,7 @@ export function createActivities(
       ),
     startNotice: (notice) => batchRuns.startNotice(notice),
     notify: (notice) => run(() => notify(config, deps, notice)),
-    readMailbox: (destination) => run(() => readMailbox(deps, destination, audience)),
+    readMailbox: (destination) => run(() => readMailbox(deps, destination, listeners)),
     sweep: (page) => run(() => sweep({ ...deps, search: indexer?.sources }, retention, page)),
   };
 }

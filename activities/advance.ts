@@ -4,7 +4,7 @@ import { cleanFinding } from '../destinations/answers';
 import { ONE_FILE_ONLY } from '../destinations/check';
 import type { Destination } from '../destinations/destinations';
 import { TimedCall } from '../destinations/timed-call';
-import type { AdvanceInput, StepReport } from '../protocol/activities';
+import type { AdvanceInput, StepResult } from '../protocol/activities';
 import { iso } from '../protocol/clock';
 import { filesOf } from '../protocol/files';
 import { effectKeyOf } from '../protocol/identity';
@@ -19,26 +19,26 @@ import { registerKey } from '../store/report-keys';
 import { Attempt, wasOvertaken } from './attempt';
 import type { Dependencies } from './dependencies';
 import { verifiedBytes } from './document';
-import { reportOn } from './report';
 import { refreshRun, type Step, StoredDelivery, stopIfErased } from './step';
+import { stepResult } from './step-result';
 
 /** Makes the step's next move if it is due: at most one effect at the destination. Safe to repeat at any time. */
 export async function advance(
   deps: Dependencies,
   workflowId: string,
   { stepId, queued, unserved, parked, ...known }: AdvanceInput,
-): Promise<StepReport> {
+): Promise<StepResult> {
   const delivery = await StoredDelivery.load(deps, workflowId, known);
   const step = await delivery.step(stepId);
   // Through the destination's queue the move may reach a worker that knows more of the outage than this one.
-  if (parked) return reportOn(step, { queued: true });
+  if (parked) return stepResult(step, { queued: true });
   const { destination, parcel } = step;
   const { artifact } = delivery;
   const now = deps.clock.now();
   const move = step.nextMove(now);
   // A review cannot be taken back, and a worker that has the destination may need none.
   if (move.do === 'review' && !step.isConfigured && !unserved && !step.journals.working.ledger.review) {
-    const { view, plan } = reportOn(step);
+    const { view, plan } = stepResult(step);
     return { view, plan: { ...plan, queued: true } };
   }
 
@@ -49,7 +49,7 @@ export async function advance(
       : queued
         ? await limits.admitQueuedCall(destination, delivery.intent.command.subject)
         : limits.admitCall(destination);
-    if (!release) return reportOn(step, { queued: true });
+    if (!release) return stepResult(step, { queued: true });
     const ready = { step, destination, artifact, parcel };
     await (move.do === 'send'
       ? step.asProbe(() => sendOrWithdraw(ready))
@@ -62,7 +62,7 @@ export async function advance(
   if (step.journals.withdrawals.length) await step.journals.send.refresh();
   await stopIfErased(deps, workflowId);
   await deps.checkpoints?.recheck(delivery.restores);
-  return reportOn(step);
+  return stepResult(step);
 }
 
 /** A step that has all it needs to reach its destination. */

@@ -1,7 +1,7 @@
 import type { Approval } from '../protocol/action';
 import { iso } from '../protocol/clock';
 import { changesSince } from '../protocol/rules/approval';
-import { stopOf } from '../protocol/rules/decide';
+import { findStopCause } from '../protocol/rules/decide';
 import { changesText } from '../protocol/words/approvals';
 import type { StoredVerdict } from '../store/records';
 import type { Step } from './step';
@@ -13,7 +13,7 @@ function rejectionOf(step: Step, { artifactDigest }: Approval): string | undefin
   // A worker that lacks the destination cannot know that it asks for none.
   if (!step.needsApproval && step.isConfigured) return 'Nothing here waits for approval.';
   if (approval) return `${approval.author} has already approved it.`;
-  if (step.journals.settled || stopOf(send.ledger, send.terms, deps.clock.now()))
+  if (step.journals.settled || findStopCause(send.ledger, send.terms, deps.clock.now()))
     return 'It is too late: nothing more is sent.';
   if (!artifact) return 'The document has yet to be made, so nobody can have seen it.';
   if (artifactDigest === artifact.digest) return undefined;

@@ -6,7 +6,7 @@ import { TimedCall } from '../destinations/timed-call';
 import { iso } from '../protocol/clock';
 import type { Draft, Failure, Outcome } from '../protocol/journal';
 import { messageOf } from '../protocol/problems';
-import { decide, holdOf } from '../protocol/rules/decide';
+import { decide, findHold } from '../protocol/rules/decide';
 import { SEND_ALLOWANCE_MS } from '../protocol/rules/doubt';
 import { type Effect, workingEffect } from '../protocol/rules/permissions';
 import type { Journal, Writer } from '../store/journal';
@@ -130,7 +130,7 @@ export class Attempt {
     if (await readTombstone(deps.store, workflowId)) throw new Error('the delivery was erased');
     await this.readBatchAgain();
     const { terms } = this.effect;
-    if (terms.cancelledBy || holdOf(terms, clock.now()))
+    if (terms.cancelledBy || findHold(terms, clock.now()))
       throw new Error('it was stopped just before it would have gone');
     if (clock.now() > sendBy) throw new Error('the claim took too long to store, so nothing was sent');
     checkTimer();

@@ -11,15 +11,15 @@ import { explain, KEY_CONFLICT, type Reason, type ReasonCode, reasonOf } from '.
 import type { Snapshot } from '../protocol/snapshot';
 import { isOpen } from '../protocol/states';
 import { emptySnapshot } from '../protocol/view';
-import { readBatchOf } from '../store/batch-log';
+import { readOwnBatchLog } from '../store/batch-log';
 import { correctionProblems, noteCorrection } from '../store/corrections';
 import { checkStoreId } from '../store/identity';
 import { type Intent, readArtifact, readIntent, readTombstone, writeIntent } from '../store/records';
 import type { Dependencies } from './dependencies';
 import { generate } from './document';
 import { findRefusals } from './refusals';
-import { reportOn } from './report';
 import { checkStore, type Step, StoredDelivery, stopIfErased } from './step';
+import { stepResult } from './step-result';
 
 const DEFERRED = reasonOf('render-limit', 'the document waits for its turn to be made');
 
@@ -37,7 +37,7 @@ export async function prepare(
 
   const { intent, restarted, conflict, keyExpiresAt } = recorded;
   const artifact = await readArtifact(deps.store, workflowId);
-  const batch = await readBatchOf(deps.store, intent);
+  const batch = await readOwnBatchLog(deps.store, intent);
   const delivery = new StoredDelivery(deps, workflowId, intent, artifact, batch, input.seen, restores);
   const steps = await delivery.steps();
   const stopped = conflict ? undefined : await makeReady(delivery, steps, input.render);
@@ -45,7 +45,7 @@ export async function prepare(
   await deps.checkpoints?.recheck(restores);
 
   const reports = await Promise.all(
-    intent.command.deliveries.map(async ({ id }) => reportOn(await delivery.step(id))),
+    intent.command.deliveries.map(async ({ id }) => stepResult(await delivery.step(id))),
   );
   const views = reports.map(({ view }) => view);
   const snapshot = { ...makeSnapshot(delivery, views, stopped), storeId: deps.storeId, keyExpiresAt };

@@ -1,7 +1,7 @@
 // Takes in the reports that have reached a destination's mailbox. The cursor moves only past mails that are dealt with.
 
 import pMap from 'p-map';
-import { type Audience, type Intake, takeReport } from '../delivery/take-report';
+import { type Intake, type ReportListeners, takeReport } from '../delivery/take-report';
 import { iso } from '../protocol/clock';
 import { DAY, MINUTE } from '../protocol/duration';
 import type { IncomingReport } from '../protocol/journal';
@@ -18,7 +18,7 @@ const LOOK_BACK_MS = 30 * DAY;
 const TURN_MS = 5 * MINUTE;
 const PARALLEL_REPORTS = 4;
 
-export function intakeOf(deps: Dependencies, destination: string, audience: Audience): Intake {
+export function createIntake(deps: Dependencies, destination: string, listeners: ReportListeners): Intake {
   const { store, destinations, clock, log } = deps;
   const writer: Intake['writer'] = ({ intent, ...step }) => {
     const where = { ...step, destination, kind: 'send' } as const;
@@ -32,19 +32,19 @@ export function intakeOf(deps: Dependencies, destination: string, audience: Audi
       onWriteError: (error) => log.warn({ ...where, error: messageOf(error) }, 'journal write failed'),
     };
   };
-  return { store, destinations, audience, writer, checkStore: () => checkStore(deps) };
+  return { store, destinations, listeners, writer, checkStore: () => checkStore(deps) };
 }
 
 export async function readMailbox(
   deps: Dependencies,
   name: string,
-  audience: Audience,
+  listeners: ReportListeners,
 ): Promise<{ mails: number; reports: number }> {
   const counts = { mails: 0, reports: 0 };
   const { adapter, redact = String } = (await deps.destinations.get(name)) ?? {};
   // Its schedule outlives it, and workers' configs differ during an update.
   if (!adapter?.mailbox) return counts;
-  const intake = intakeOf(deps, name, audience);
+  const intake = createIntake(deps, name, listeners);
   const cursor = new MailboxCursor(deps.store, mailboxPrefix(name, adapter.mailbox.identity));
   const last = await cursor.read();
   const startedAt = deps.clock.now();

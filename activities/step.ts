@@ -10,7 +10,7 @@ import { grantedDestination } from '../protocol/rules/approval';
 import type { Outage, Route, Terms } from '../protocol/rules/contract';
 import { decide, type Move } from '../protocol/rules/decide';
 import { workingEffect } from '../protocol/rules/permissions';
-import { type BatchLog, readBatchOf } from '../store/batch-log';
+import { type BatchLog, readOwnBatchLog } from '../store/batch-log';
 import { isSuperseded } from '../store/corrections';
 import { checkStoreId } from '../store/identity';
 import { type Journal, StepJournals, type Writer } from '../store/journal';
@@ -82,7 +82,7 @@ export class StoredDelivery {
         workflowId,
         intent,
         artifact,
-        await readBatchOf(store, intent),
+        await readOwnBatchLog(store, intent),
         seen,
         restores,
       );

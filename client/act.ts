@@ -5,7 +5,7 @@ import { SECOND } from '../protocol/duration';
 import { ACT_SIGNAL, VERDICT_QUERY, VERDICT_UPDATE, WORKFLOW_TYPE } from '../protocol/names';
 import type { Snapshot } from '../protocol/snapshot';
 import { DeliveryNotFoundError, isNamed, isRefusal, rootMessage } from './errors';
-import { argumentOf, describeRun, startOptions } from './runs';
+import { describeRun, readArgument, startOptions } from './runs';
 import type { Temporal } from './temporal';
 
 export interface ActOptions {
@@ -31,7 +31,7 @@ export async function signal(
     const run = await describeRun(temporal, workflowId);
     if (!run?.running) {
       const start = run
-        ? { command: await argumentOf(temporal, run), snapshot: run.snapshot }
+        ? { command: await readArgument(temporal, run), snapshot: run.snapshot }
         : await stored?.(workflowId);
       if (!start) throw new DeliveryNotFoundError(workflowId);
       const options = startOptions(temporal, workflowId, start.command, start.snapshot);

@@ -1,7 +1,7 @@
 // What a worker needs of Temporal to release a batch's rows.
 import type { BatchNotice, Notice } from '../protocol/activities';
 import type { Command } from '../protocol/command';
-import { noticeIdOf } from '../protocol/notices';
+import { deriveNoticeId } from '../protocol/notices';
 import type { Origin } from '../protocol/snapshot';
 import type { StartResult, Status } from '../protocol/status';
 import { isNamed } from './errors';
@@ -30,7 +30,7 @@ export class TemporalBatchRuns extends TemporalRunReader {
 
   async startNotice(notice: Notice | BatchNotice): Promise<void> {
     const options = {
-      workflowId: noticeIdOf(notice),
+      workflowId: deriveNoticeId(notice),
       taskQueue: this.temporal.taskQueue,
       args: [notice],
       staticSummary: `Notify: ${notice.type}`,

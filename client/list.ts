@@ -93,7 +93,7 @@ export async function* listRuns(
 }
 
 /** Temporal lists runs. A closed one stands for its delivery only if no later run has followed it. */
-export async function currentOf(temporal: Temporal, rows: WorkflowExecutionInfo[]): Promise<Status[]> {
+export async function readCurrentRuns(temporal: Temporal, rows: WorkflowExecutionInfo[]): Promise<Status[]> {
   const isRunning = ({ status }: WorkflowExecutionInfo): boolean => status.name === 'RUNNING';
   const endOf = ({ closeTime }: WorkflowExecutionInfo): number =>
     closeTime?.getTime() ?? Number.POSITIVE_INFINITY;
@@ -115,12 +115,12 @@ async function statusOfRow(temporal: Temporal, row: WorkflowExecutionInfo): Prom
     return presentStatus(row.workflowId, (await readRun(temporal, row)).snapshot);
   } catch (error) {
     if (isUnanswered(error)) throw error;
-    return { ...presentStatus(row.workflowId, outlineOf(row)), reason: rootMessage(error) };
+    return { ...presentStatus(row.workflowId, readOutline(row)), reason: rootMessage(error) };
   }
 }
 
 /** As much as the search attributes say. */
-export function outlineOf({
+export function readOutline({
   typedSearchAttributes,
   startTime,
 }: Omit<WorkflowExecutionInfo, 'raw'>): Snapshot {
@@ -140,7 +140,7 @@ export async function* list(
   const seen = new Set<string>();
   let page: WorkflowExecutionInfo[] = [];
   async function* flush(): AsyncIterable<Status> {
-    const statuses = await currentOf(temporal, page);
+    const statuses = await readCurrentRuns(temporal, page);
     page = [];
     for (const status of statuses) {
       if (seen.has(status.workflowId) || !fits(filter, status)) continue;

@@ -12,7 +12,7 @@ import { signal } from './act';
 import { BatchClient } from './batches';
 import { isNamed } from './errors';
 import { listQuery, listRuns, quote } from './list';
-import { argumentOf, decodePayload, type Run, readRun } from './runs';
+import { decodePayload, type Run, readArgument, readRun } from './runs';
 import type { Temporal } from './temporal';
 
 const AT_ONCE = 8;
@@ -92,7 +92,7 @@ export class TemporalLostRuns {
   }
 
   argument(run: SeenRun): Promise<unknown> {
-    return argumentOf(this.temporal, run);
+    return readArgument(this.temporal, run);
   }
 
   async refresh(workflowId: string): Promise<void> {

@@ -3,7 +3,7 @@ import type { WorkflowExecutionInfo } from '@temporalio/client';
 import { iso } from '../protocol/clock';
 import { InvalidInputError } from '../protocol/problems';
 import type { Status } from '../protocol/status';
-import { currentOf, fits, type ListFilter, listQuery, listRuns } from './list';
+import { fits, type ListFilter, listQuery, listRuns, readCurrentRuns } from './list';
 import type { Temporal } from './temporal';
 
 export interface PageOptions extends ListFilter {
@@ -78,7 +78,7 @@ export async function listPage(temporal: Temporal, options: PageOptions): Promis
     const taken = rows.slice(0, limit);
     const isLast = (row?: Row): boolean => row === rows.at(-1);
     const runs = taken.map(({ run }) => run);
-    for (const status of await currentOf(temporal, runs)) {
+    for (const status of await readCurrentRuns(temporal, runs)) {
       const known = page.deliveries.some(({ workflowId }) => workflowId === status.workflowId);
       if (known || !fits(options, status) || page.deliveries.push(status) < limit) continue;
       const row = taken.findLast(({ run }) => run.workflowId === status.workflowId);

@@ -5,8 +5,8 @@ import { reasonOf } from '../protocol/reasons';
 import type { Snapshot } from '../protocol/snapshot';
 import type { Status } from '../protocol/status';
 import { isRefusal, isUnanswered, rootMessage } from './errors';
-import { list, listQuery, outlineOf, stateClause, textClause } from './list';
-import { commandOf, describeRun } from './runs';
+import { list, listQuery, readOutline, stateClause, textClause } from './list';
+import { describeRun, readCommand } from './runs';
 import type { Temporal } from './temporal';
 
 const CLAUSES: Record<RunKind, string> = {
@@ -26,7 +26,7 @@ export class TemporalRunReader implements RunReader {
     });
     if (!run) return undefined;
     const command = async (): Promise<Command | undefined> =>
-      run.runId && run.snapshot.digest ? commandOf(this.temporal, run) : undefined;
+      run.runId && run.snapshot.digest ? readCommand(this.temporal, run) : undefined;
     return { snapshot: run.snapshot, command };
   }
 
@@ -41,6 +41,6 @@ export class TemporalRunReader implements RunReader {
   /** Under a key that this process lacks, a run still shows what its search attributes say, and why there is no more. */
   private async unreadable(workflowId: string, error: unknown): Promise<Snapshot> {
     const info = await this.temporal.call(() => this.temporal.lister.getHandle(workflowId).describe());
-    return { ...outlineOf(info), reason: reasonOf('worker-error', rootMessage(error)) };
+    return { ...readOutline(info), reason: reasonOf('worker-error', rootMessage(error)) };
   }
 }

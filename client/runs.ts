@@ -9,7 +9,7 @@ import { decodingErrorIn, MEMO_KEY, WORKFLOW_TYPE } from '../protocol/names';
 import { summaryOf } from '../protocol/present';
 import { describeProblems, InvalidInputError, isInvalidInput, problemsOf } from '../protocol/problems';
 import { reasonOf } from '../protocol/reasons';
-import { attributesOf } from '../protocol/search-attributes';
+import { listAttributes } from '../protocol/search-attributes';
 import { type Snapshot, snapshotSchema } from '../protocol/snapshot';
 import { isOpen, OPEN_STATES } from '../protocol/states';
 import { hidesBadNews, upgradeSnapshot } from '../protocol/stored/snapshots';
@@ -28,7 +28,7 @@ type RunId = Pick<Run, 'workflowId' | 'runId'>;
 type RunInfo = Omit<WorkflowExecutionInfo, 'raw'>;
 
 /** The workflow's argument, as it was passed. */
-export async function argumentOf(temporal: Temporal, execution: RunId): Promise<unknown> {
+export async function readArgument(temporal: Temporal, execution: RunId): Promise<unknown> {
   const { workflowId, runId } = execution;
   const request = { namespace: temporal.namespace, execution: { workflowId, runId }, maximumPageSize: 1 };
   const { history } = await temporal.call(({ workflowService }) =>
@@ -41,8 +41,8 @@ export async function argumentOf(temporal: Temporal, execution: RunId): Promise<
 }
 
 /** Nothing if the argument is no valid command. */
-export async function commandOf(temporal: Temporal, execution: RunId): Promise<Command | undefined> {
-  const argument = await argumentOf(temporal, execution);
+export async function readCommand(temporal: Temporal, execution: RunId): Promise<Command | undefined> {
+  const argument = await readArgument(temporal, execution);
   return problemsOf(() => parseCommand(argument)).length ? undefined : parseCommand(argument);
 }
 
@@ -62,7 +62,7 @@ export async function decodePayload(temporal: Temporal, payload: Payload | undef
 async function snapshotOfPlainStart(temporal: Temporal, info: RunInfo): Promise<Snapshot> {
   const startedAt = info.startTime.getTime();
   try {
-    const command = parseCommand(await argumentOf(temporal, info));
+    const command = parseCommand(await readArgument(temporal, info));
     if (workflowIdOf(command.subject, command.key) !== info.workflowId) {
       throw new InvalidInputError('command', [
         { field: 'workflowId', message: 'is not derived from the subject and key' },
@@ -98,7 +98,7 @@ export async function readRun(temporal: Temporal, info: RunInfo): Promise<Run> {
       snapshot && started.digest ? { ...started, state: snapshot.state, reason: snapshot.reason } : started;
   }
   if (snapshot.steps.some(hidesBadNews))
-    snapshot = upgradeSnapshot(snapshot, await commandOf(temporal, info));
+    snapshot = upgradeSnapshot(snapshot, await readCommand(temporal, info));
   const running = status.name === 'RUNNING';
   // A run that was terminated or timed out keeps its last memo.
   const wasOpen = OPEN_STATES.some((state) => state === snapshot.state);
@@ -137,7 +137,7 @@ export function startOptions(
     taskQueue: temporal.taskQueue,
     args: [command],
     memo: { [MEMO_KEY]: { ...snapshot, steps: abridge(snapshot.steps, MAX_MEMO_STEPS_BYTES) } },
-    typedSearchAttributes: attributesOf(snapshot),
+    typedSearchAttributes: listAttributes(snapshot),
     staticSummary: summaryOf(command),
     priority: {
       priorityKey: snapshot.batch ? BATCH_PRIORITY_KEY : undefined,

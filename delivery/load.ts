@@ -7,7 +7,7 @@ import type { Snapshot, StepView } from '../protocol/snapshot';
 import { isOpen, overallState } from '../protocol/states';
 import type { Status } from '../protocol/status';
 import { emptySnapshot, firstSnapshot } from '../protocol/view';
-import { readBatchOf } from '../store/batch-log';
+import { readOwnBatchLog } from '../store/batch-log';
 import { StepJournals } from '../store/journal';
 import { type Artifact, readArtifact, readIntent, readTombstone, type Tombstone } from '../store/records';
 import type { Store } from '../store/store';
@@ -75,7 +75,7 @@ export async function loadDelivery(
   if (intent) {
     const { command } = intent;
     const loaded = new Map<string, StoredStep>();
-    const records: Records = { workflowId, intent, batch: await readBatchOf(store, intent) };
+    const records: Records = { workflowId, intent, batch: await readOwnBatchLog(store, intent) };
     const inOrder = (ids: string[]): StoredStep[] => ids.flatMap((id) => loaded.get(id) ?? []);
     for (const spec of inDependencyOrder(command.deliveries)) {
       const journals = await new StepJournals(store, workflowId, spec.id).refresh();

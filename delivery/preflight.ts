@@ -12,7 +12,7 @@ import type { StartResult, Status } from '../protocol/status';
 import { correctionProblems } from '../store/corrections';
 import { refuseUnlessFirst, type StoreRegistry } from '../store/identity';
 import { readKeptFiles } from '../store/kept-files';
-import { openStore, retentionOf, storeSettings } from '../store/open-store';
+import { openStore, readRetention, storeSettings } from '../store/open-store';
 import { type Intent, readIntent, readTombstone } from '../store/records';
 import type { Store } from '../store/store';
 import { checkCommand } from './check-command';
@@ -38,7 +38,7 @@ export function createPreflight(
     if (await runs.status(workflowId)) return undefined;
     const stored = await loadDelivery({ store, destinations: { get: async () => undefined } }, workflowId);
     if (!stored || 'erasedAt' in stored || isOpen(stored.snapshot.state)) return undefined;
-    const retainMs = retentionOf(config.read(['store'], storeSettings))(command.subject);
+    const retainMs = readRetention(config.read(['store'], storeSettings))(command.subject);
     const keyExpiresAt = iso(Date.parse(recordedAt) + retainMs);
     return {
       status: 'already-accepted',

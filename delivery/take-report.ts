@@ -22,7 +22,7 @@ const MAX_NAME_CHARACTERS = 254;
 export const GATEWAY_WRITER = 'gateway-';
 
 /** Those who must hear of a report. */
-export interface Audience {
+export interface ReportListeners {
   status(workflowId: string): Promise<Status | undefined>;
   refresh(workflowId: string): Promise<void>;
   /** For a delivery of which Temporal has no run. */
@@ -31,7 +31,7 @@ export interface Audience {
 }
 
 export interface Intake extends Sources {
-  audience: Audience;
+  listeners: ReportListeners;
   /** Throws if the store has lost its latest writes, and so would not know the send. */
   checkStore(): Promise<unknown>;
   writer(about: { workflowId: string; stepId: string; intent: Intent }): Writer;
@@ -121,21 +121,21 @@ interface Written {
 }
 
 async function announce(
-  { audience, ...sources }: Intake,
+  { listeners, ...sources }: Intake,
   { subject, workflowId, stepId, position, revision }: Written,
   isBounce: boolean,
 ): Promise<void> {
-  const run = await audience.status(workflowId);
+  const run = await listeners.status(workflowId);
   const shown = run?.steps.find(({ id }) => id === stepId);
   // A run that was started here could take an express row's place, and stop it halfway.
-  if (!run) await audience.index(subject, workflowId);
-  else if (!shown || shown.withdrawal || shown.revision < revision) await audience.refresh(workflowId);
-  if (!isBounce || !audience.notify) return;
+  if (!run) await listeners.index(subject, workflowId);
+  else if (!shown || shown.withdrawal || shown.revision < revision) await listeners.refresh(workflowId);
+  if (!isBounce || !listeners.notify) return;
   const stored = await loadDelivery(sources, workflowId);
   if (!stored || 'erasedAt' in stored) return;
   const { state } = stored.snapshot;
-  await audience.notify({ type: 'bounced', workflowId, state, step: stepId, episode: String(position) });
+  await listeners.notify({ type: 'bounced', workflowId, state, step: stepId, episode: String(position) });
   // As its run would, if it had one.
   if (!run && !isOpen(state))
-    await audience.notify(settledNotice(workflowId, state, settledRevision(stored.snapshot)));
+    await listeners.notify(settledNotice(workflowId, state, settledRevision(stored.snapshot)));
 }

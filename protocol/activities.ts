@@ -25,11 +25,11 @@ export interface Plan {
 
 /** Only where there is an index. */
 export interface Indexed {
-  /** The `rowMark` of the delivery's row, or empty when the activity did not see it written. */
+  /** The `fingerprintRow` of the delivery's row, or empty when the activity did not see it written. */
   indexed?: string;
 }
 
-export interface StepReport {
+export interface StepResult {
   view: StepView;
   plan: Plan;
 }
@@ -103,7 +103,7 @@ export interface ActInput extends Seen {
 export interface Acted {
   /** In the order of the actions. */
   verdicts: Verdict[];
-  reports: StepReport[];
+  reports: StepResult[];
 }
 
 /** It names no subject or key, because an erasure does not reach the workflow that carries it. */
@@ -125,7 +125,7 @@ export interface BatchTask {
   rows?: string;
 }
 
-export interface BatchReport {
+export interface BatchProgress {
   status: BatchStatus;
   /** Of two reports, the one with the higher revision is the later. */
   revision: number;
@@ -156,7 +156,7 @@ export interface SweepPage {
 
 export interface Activities {
   prepare(input: PrepareInput): Promise<Prepared & Indexed>;
-  advance(input: AdvanceInput): Promise<StepReport & Indexed>;
+  advance(input: AdvanceInput): Promise<StepResult & Indexed>;
   act(input: ActInput): Promise<Acted & Indexed>;
   /** Writes the row of a run that has said this, at that time. */
   index(snapshot: Snapshot, observedAt: number): Promise<void>;
@@ -174,8 +174,8 @@ export interface BatchActivities {
   steerBatch(
     batch: unknown,
     actions: ReceivedAction[],
-  ): Promise<{ verdicts: Verdict[]; report: BatchReport }>;
-  advanceBatch(batch: unknown, task: BatchTask): Promise<BatchReport>;
+  ): Promise<{ verdicts: Verdict[]; report: BatchProgress }>;
+  advanceBatch(batch: unknown, task: BatchTask): Promise<BatchProgress>;
   /** Has the runs of the batch's deliveries read its log again. */
   wakeDeliveries(batch: unknown): Promise<void>;
 }

@@ -33,7 +33,7 @@ function resolutionIn({ state, receipt, resolvedBy }: StepStatus): string {
   return receipt.via === 'manual' || receipt.generation > 1 ? 'review' : receipt.via;
 }
 
-export const measuresOf = (step: StepStatus): StepMeasures => ({
+export const measureStep = (step: StepStatus): StepMeasures => ({
   attempts: step.attempts,
   resolution: resolutionIn(step),
   duplicated: Number(isDuplicated(step)),
@@ -97,7 +97,7 @@ export function tally(statuses: Status[]): Tally {
       outcome: deliverySummary(status).kind,
       count: 1,
     })),
-    steps: statuses.flatMap(({ steps }) => steps.map((step) => ({ ...measuresOf(step), count: 1 }))),
+    steps: statuses.flatMap(({ steps }) => steps.map((step) => ({ ...measureStep(step), count: 1 }))),
     timeToReceipt: waits.length
       ? { steps: waits.length, medianMs: percentile(50), p95Ms: percentile(95) }
       : undefined,

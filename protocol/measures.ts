@@ -33,7 +33,7 @@ export function judgeArrival(ledger: Ledger, recipients: number): Pick<StepView,
 }
 
 /** What ended the doubt about a settled effect; nothing if there never was any. */
-export function resolutionOf({ entries, claims, receipts, waiver }: Ledger): Resolution | undefined {
+export function findResolution({ entries, claims, receipts, waiver }: Ledger): Resolution | undefined {
   const [receipt] = receipts;
   // A later generation exists only on a reviewer's word, however its receipt came.
   if (receipt ? receipt.via === 'manual' || receipt.generation > 1 : waiver) return 'review';

@@ -19,5 +19,5 @@ export const stepOf = (notice: Notice | BatchNotice): string | undefined =>
   'log' in notice ? undefined : notice.step;
 
 /** The ID of the workflow that posts it. It holds the episode, so a later run does not repeat it. */
-export const noticeIdOf = (notice: Notice | BatchNotice): string =>
+export const deriveNoticeId = (notice: Notice | BatchNotice): string =>
   ['notice', notice.workflowId, notice.type, stepOf(notice) ?? '', notice.episode].join('/');

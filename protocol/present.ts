@@ -63,7 +63,7 @@ export const revisionOf = ({ steps, artifact }: Snapshot): number =>
   steps.reduce((sum, step) => sum + step.revision - 1, artifact ? 2 : 1);
 
 /** Equal for two snapshots that lists show alike, so that a run can tell whether its row in the index is stale. */
-export function rowMark(snapshot: Snapshot): string {
+export function fingerprintRow(snapshot: Snapshot): string {
   const { state, reason, steps } = snapshot;
   const stuck = steps.map((step) => {
     const each = workingState(step);

@@ -17,7 +17,7 @@ export const BATCH = keyOf('Z29cBatch');
 const DESTINATIONS = keyOf('Z29cDestinations');
 
 /** Every attribute, with null for those that the delivery has no value for. */
-export function attributeUpdatesOf({
+export function listAttributeUpdates({
   state,
   subject,
   key,
@@ -34,5 +34,5 @@ export function attributeUpdatesOf({
   ];
 }
 
-export const attributesOf = (snapshot: Snapshot): SearchAttributePair[] =>
-  attributeUpdatesOf(snapshot).filter((pair): pair is SearchAttributePair => pair.value !== null);
+export const listAttributes = (snapshot: Snapshot): SearchAttributePair[] =>
+  listAttributeUpdates(snapshot).filter((pair): pair is SearchAttributePair => pair.value !== null);

@@ -2,14 +2,14 @@ import { ACTIONS } from './action-table';
 import { iso } from './clock';
 import { type Command, commandDigest } from './command';
 import { effectKeyOf, workflowIdOf } from './identity';
-import { generationsInDoubt, judgeArrival, resolutionOf } from './measures';
+import { findResolution, generationsInDoubt, judgeArrival } from './measures';
 import { DEFINITION_VERSION } from './names';
 import { type Reason, reasonOf } from './reasons';
 import type { Report } from './reports';
-import { decide, holdOf, releaseTime, settledState, stopOf } from './rules/decide';
+import { decide, findHold, findStopCause, releaseTime, settledState } from './rules/decide';
 import { reportDueAt } from './rules/doubt';
 import { claimsInDoubt, duplicatesIn, type Ledger, readLedger } from './rules/ledger';
-import { denialOf, type Effect, type StepFacts } from './rules/permissions';
+import { type Effect, findDenial, type StepFacts } from './rules/permissions';
 import type { EffectView, Origin, Snapshot, StepView } from './snapshot';
 import type { Hold } from './states';
 
@@ -98,12 +98,12 @@ function viewEffect(effect: Effect, recordedAt: string, now: number): EffectView
     effectKey: effect.key,
     // An empty list tells a reader not to assume the doubt that the state or the generation suggests.
     doubts: doubts.length || ledger.generation > 1 || ledger.review ? doubts : undefined,
-    resolvedBy: settledState(ledger) && resolutionOf(ledger),
+    resolvedBy: settledState(ledger) && findResolution(ledger),
   };
 }
 
 const listPermissions = (step: StepFacts, now: number): StepView['permissions'] =>
-  Object.fromEntries(ACTIONS.map((action) => [action, denialOf(action, step, now) ?? 'allowed']));
+  Object.fromEntries(ACTIONS.map((action) => [action, findDenial(action, step, now) ?? 'allowed']));
 
 /** Not before there is a document to see, nor while a send is under way or a reviewer is needed. */
 function shownHold(
@@ -112,7 +112,7 @@ function shownHold(
   now: number,
 ): Hold | undefined {
   const mayWait = state === 'waiting' || state === 'checking' || state === 'blocked';
-  return hasDocument && mayWait && !stopOf(ledger, terms, now) ? holdOf(terms, now) : undefined;
+  return hasDocument && mayWait && !findStopCause(ledger, terms, now) ? findHold(terms, now) : undefined;
 }
 
 function reportsOf({ ledger, terms }: Effect, { state }: EffectView, now: number): Partial<StepView> {

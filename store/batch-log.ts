@@ -77,7 +77,7 @@ export const readBatchLog = (store: Store, { subject, name }: BatchName): Promis
   new BatchLog(store, { subject, name }).refresh();
 
 /** The log that gates a delivery, whoever recorded it. */
-export const readBatchOf = async (
+export const readOwnBatchLog = async (
   store: Store,
   { command: { subject, metadata } }: Intent,
 ): Promise<BatchLog | undefined> =>
@@ -99,7 +99,7 @@ export const waitingDigest = (parts: Part[]): string =>
       .map(({ position, add, outdated }) => [position, add.digest, ...(outdated ? [outdated.position] : [])]),
   );
 
-export function outdatedApprovalOf(parts: Part[]): OutdatedApproval | undefined {
+export function findOutdatedApproval(parts: Part[]): OutdatedApproval | undefined {
   const all = parts.filter(awaitsApproval).flatMap(({ outdated }) => outdated ?? []);
   const [first] = all;
   return (
@@ -130,7 +130,7 @@ function rejectionOf(
   if (waiting.some(({ add }) => isSamePerson(author, { name: add.author, identity: add.authorIdentity })))
     return `${action.author} added these rows, so another person must approve them.`;
   if (action.digest ? action.digest === waitingDigest(parts) : !isNews) return undefined;
-  const outdated = outdatedApprovalOf(parts);
+  const outdated = findOutdatedApproval(parts);
   if (outdated) return `${changesText(outdated)} Look at the batch again, and then approve it.`;
   return waiting.length
     ? 'Other rows wait for approval than when you read the batch. Look at it again.'

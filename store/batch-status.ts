@@ -14,7 +14,7 @@ import {
   type Part,
   shownSince,
 } from '../protocol/rules/batch-log';
-import { type BatchLog, outdatedApprovalOf, waitingDigest } from './batch-log';
+import { type BatchLog, findOutdatedApproval, waitingDigest } from './batch-log';
 import { BatchRows, type ChunkResult } from './batch-rows';
 
 const SHOWN_ENTRIES = 100;
@@ -134,7 +134,7 @@ export async function readBatchStatus(log: BatchLog, now: number): Promise<Store
     totals,
     expected,
     digest: waitingDigest(parts),
-    outdatedApproval: outdatedApprovalOf(parts),
+    outdatedApproval: findOutdatedApproval(parts),
     senders: [...new Set(parts.filter(awaitsApproval).flatMap(({ add }) => add.author ?? []))],
     addedBy: parts
       .filter(awaitsApproval)

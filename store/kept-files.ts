@@ -32,7 +32,7 @@ export interface FileFault extends Problem {
   kind: 'invalid' | 'missing' | 'later';
 }
 
-export interface Keeper {
+export interface FileSources {
   store: Store;
   /** Temporal has a delivery before the store does. */
   runs?: { status(workflowId: string): Promise<{ subject: string; state: string } | undefined> };
@@ -50,7 +50,7 @@ export const contentOfFile = (
 });
 
 async function uploaded(
-  { store, local }: Keeper,
+  { store, local }: FileSources,
   subject: string,
   { upload = '', filename }: FileSource,
 ): Promise<KeptFile | FileFault> {
@@ -69,7 +69,7 @@ async function uploaded(
 }
 
 async function copied(
-  { store, runs }: Keeper,
+  { store, runs }: FileSources,
   subject: string,
   { from = '', fromFile, filename }: FileSource,
 ): Promise<KeptFile | FileFault> {
@@ -113,23 +113,23 @@ async function copied(
 
 /** Nothing for a file that is to be rendered. A fault's field lies inside the file. */
 export async function readKeptFile(
-  keeper: Keeper,
+  sources: FileSources,
   subject: string,
   source: FileSource,
 ): Promise<KeptFile | FileFault | undefined> {
-  if (source.upload) return uploaded(keeper, subject, source);
-  return source.from ? copied(keeper, subject, source) : undefined;
+  if (source.upload) return uploaded(sources, subject, source);
+  return source.from ? copied(sources, subject, source) : undefined;
 }
 
 /** By position. It stops reading once the files are too large together. */
 export async function readKeptFiles(
-  keeper: Keeper,
+  sources: FileSources,
   command: Files & { subject: string },
 ): Promise<{ files: (KeptFile | undefined)[]; faults: FileFault[] }> {
   const [files, faults]: [(KeptFile | undefined)[], FileFault[]] = [[], []];
   let bytes = 0;
   for (const [position, source] of filesOf(command).entries()) {
-    const found = await readKeptFile(keeper, command.subject, source);
+    const found = await readKeptFile(sources, command.subject, source);
     if (found && 'kind' in found) faults.push({ ...found, field: `${fieldOfFile(position)}.${found.field}` });
     else files[position] = found;
     bytes += files[position]?.content.length ?? 0;

@@ -92,4 +92,4 @@ export const batchLogStem = ({ subject, name }: BatchName): string =>
 
 export const batchRows = (subject?: string): string => `batch-rows/${folderOf(subject)}`;
 
-export const owedRowsOf = (subject?: string): string => `owed-rows/${folderOf(subject)}`;
+export const owedRowsPrefix = (subject?: string): string => `owed-rows/${folderOf(subject)}`;

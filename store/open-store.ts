@@ -32,7 +32,7 @@ export const storeSettings = z.discriminatedUnion(
 );
 export type StoreSettings = z.output<typeof storeSettings>;
 
-export function retentionOf({ retain, retainBySubject = {} }: StoreSettings): (subject: string) => number {
+export function readRetention({ retain, retainBySubject = {} }: StoreSettings): (subject: string) => number {
   const own = new Map(Object.entries(retainBySubject).map(([subject, ms]) => [normaliseText(subject), ms]));
   return (subject) => own.get(subject) ?? retain;
 }

@@ -1,7 +1,7 @@
 // Notes of deliveries whose rows the index may lack, and that have no run to see to them.
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { owedRowsOf } from './layout';
+import { owedRowsPrefix } from './layout';
 import { encodeRecord, readRecord } from './records';
 import type { Store } from './store';
 
@@ -15,7 +15,7 @@ export async function noteOwedRows(
   workflowIds: string[],
   busyUntil = 0,
 ): Promise<string> {
-  const key = `${owedRowsOf(subject)}${randomUUID()}.json`;
+  const key = `${owedRowsPrefix(subject)}${randomUUID()}.json`;
   await store.putIfAbsent(key, encodeRecord({ v: 3, workflowIds, busyUntil }));
   return key;
 }
@@ -24,7 +24,7 @@ export async function* readOwedRows(
   store: Store,
   subject?: string,
 ): AsyncIterable<z.output<typeof noteSchema> & { key: string }> {
-  for await (const key of store.list(owedRowsOf(subject))) {
+  for await (const key of store.list(owedRowsPrefix(subject))) {
     const note = await readRecord(store, key, noteSchema);
     if (note) yield { ...note, key };
   }

@@ -3,7 +3,7 @@ import type { Dependencies } from '../activities/dependencies';
 import { GATEWAY_WRITER } from '../delivery/take-report';
 import { SECOND } from '../protocol/duration';
 import type { Entry } from '../protocol/journal';
-import { judgeArrival, msToReceipt, resolutionOf } from '../protocol/measures';
+import { findResolution, judgeArrival, msToReceipt } from '../protocol/measures';
 import { countRecipients } from '../protocol/reports';
 import { settledState } from '../protocol/rules/decide';
 import { duplicatesIn, type Ledger, readLedger } from '../protocol/rules/ledger';
@@ -91,7 +91,7 @@ export function createMetrics(registry: Registry): Required<Pick<Dependencies, '
       const state = hasReceipt ? judgeArrival(ledger, countRecipients(params)).state : settledState(ledger);
       settled.inc({ ...labels, state });
       attempts.observe(labels, ledger.attempts);
-      const by = resolutionOf(ledger);
+      const by = findResolution(ledger);
       if (by) resolved.inc({ ...labels, by });
     },
   };

@@ -1,5 +1,5 @@
 import { ApplicationFailure, patched, workflowInfo } from '@temporalio/workflow';
-import type { BatchReport, BatchTask } from '../protocol/activities';
+import type { BatchProgress, BatchTask } from '../protocol/activities';
 import type { BatchStatus } from '../protocol/batch';
 import { batchQueue, INVALID_BATCH_FAILURE } from '../protocol/names';
 import { explain } from '../protocol/reasons';
@@ -21,7 +21,7 @@ export class BatchRun {
   readonly failures = new TaskFailures();
   /** Set when anything here has changed, and cleared by the loop that looks at it. */
   changed = false;
-  report?: BatchReport;
+  report?: BatchProgress;
   /** The argument names no batch. */
   refusal?: ApplicationFailure;
 
@@ -106,7 +106,7 @@ export class BatchRun {
     return [{ at: Math.max(at, this.notBefore.get(name) ?? 0), summary, start: () => void start() }];
   }
 
-  private accept(report: BatchReport): void {
+  private accept(report: BatchProgress): void {
     if (report.revision < (this.report?.revision ?? 0)) return;
     if (report.news !== this.report?.news) {
       this.newsAt = Date.now();

@@ -12,12 +12,12 @@ import type { Prepared } from '../protocol/activities';
 import { decodingErrorIn, MEMO_KEY, OVERSIZED_PAYLOAD, STATUS_QUERY } from '../protocol/names';
 import { presentStatus } from '../protocol/present';
 import { REASONS } from '../protocol/reasons';
-import { attributesOf } from '../protocol/search-attributes';
+import { listAttributes } from '../protocol/search-attributes';
 import type { Status } from '../protocol/status';
 import { DeliveryRun } from './delivery-run';
 import { detailsOf } from './details';
-import { Notifier, noticesOf } from './notices';
-import { memoOf, publish } from './publisher';
+import { listNotices, Notifier } from './notices';
+import { makeMemo, publish } from './publisher';
 import { shallow, withSignals } from './signals';
 import { isWindingDown, type Task, Timer } from './tasks';
 
@@ -53,7 +53,7 @@ async function drive(run: DeliveryRun, command: unknown): Promise<() => Status |
     if (run.hasNews) publish(snapshot);
     setCurrentDetails(detailsOf(snapshot, run.inbox.latest));
     if (phase.name === 'ended') return endEmpty(run, phase.result);
-    if (run.hasNews && run.notifies !== false) notifier.notify(noticesOf(snapshot, run.failures.since));
+    if (run.hasNews && run.notifies !== false) notifier.notify(listNotices(snapshot, run.failures.since));
 
     const { isDone } = run;
     if (run.isAtRest && (isDone || windingDown)) {
@@ -62,8 +62,8 @@ async function drive(run: DeliveryRun, command: unknown): Promise<() => Status |
       if (run.changed) continue;
       if (isDone) return () => conclude(statusOf(run));
       const carried = {
-        memo: { [MEMO_KEY]: memoOf(snapshot) },
-        typedSearchAttributes: attributesOf(snapshot),
+        memo: { [MEMO_KEY]: makeMemo(snapshot) },
+        typedSearchAttributes: listAttributes(snapshot),
       };
       return () => makeContinueAsNewFunc<typeof deliverDocument>(carried)(command);
     }

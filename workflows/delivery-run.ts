@@ -1,5 +1,5 @@
 import { ApplicationFailure, patched, TimeoutFailure, workflowInfo } from '@temporalio/workflow';
-import type { ActInput, Prepared, PrepareInput, ReceivedAction, StepReport } from '../protocol/activities';
+import type { ActInput, Prepared, PrepareInput, ReceivedAction, StepResult } from '../protocol/activities';
 import {
   destinationQueue,
   ERASED_FAILURE,
@@ -185,7 +185,7 @@ export class DeliveryRun {
   }
 
   /** `answers`: as they stood when the report's activity began. */
-  private accept(report: StepReport, answers = this.answers): void {
+  private accept(report: StepResult, answers = this.answers): void {
     this.failures.clear(report.view.id);
     // Its activity ran beside the render, or beside the signal that ended its hold. Neither changes a revision.
     const isStale =

@@ -1,9 +1,9 @@
 import { patched, workflowInfo } from '@temporalio/workflow';
 import type { Indexed } from '../protocol/activities';
 import { indexQueue } from '../protocol/names';
-import { rowMark } from '../protocol/present';
+import { fingerprintRow } from '../protocol/present';
 import type { Snapshot } from '../protocol/snapshot';
-import { memoOf } from './publisher';
+import { makeMemo } from './publisher';
 import { activities, type Task } from './tasks';
 
 /** What a run knows of its row in the index. Its activities usually write it; when they have not, the run does. */
@@ -22,7 +22,7 @@ export class IndexRow {
   /** A run whose store has never answered cannot know that there is an index, but must be seen in it as blocked. */
   isStale(snapshot: Snapshot): boolean {
     const mayHaveIndex = this.mark !== undefined || snapshot.reason?.code === 'worker-error';
-    return mayHaveIndex && this.mark !== rowMark(snapshot) && patched('index');
+    return mayHaveIndex && this.mark !== fingerprintRow(snapshot) && patched('index');
   }
 
   tasks(snapshot: Snapshot): Task[] {
@@ -36,8 +36,8 @@ export class IndexRow {
       summary: 'update the index',
       taskQueue: indexQueue(workflowInfo().taskQueue),
       retry: { initialInterval: '1s', maximumInterval: '1m' },
-    }).index(memoOf(snapshot), Date.now());
-    this.mark = rowMark(snapshot);
+    }).index(makeMemo(snapshot), Date.now());
+    this.mark = fingerprintRow(snapshot);
     this.isWriting = false;
     this.onChange();
   }

@@ -1,7 +1,7 @@
 import { log, patched, proxyActivities, startChild, workflowInfo } from '@temporalio/workflow';
 import type { Activities, BatchNotice, Notice } from '../protocol/activities';
 import { notificationQueue } from '../protocol/names';
-import { noticeIdOf, settledNotice, settledRevision } from '../protocol/notices';
+import { deriveNoticeId, settledNotice, settledRevision } from '../protocol/notices';
 import type { Snapshot } from '../protocol/snapshot';
 import { holdOn, isOpen } from '../protocol/states';
 
@@ -19,7 +19,7 @@ export async function sendNotice(notice: Notice | BatchNotice): Promise<void> {
 }
 
 /** `failingSince` dates the status's own reason, if it has one. */
-export function noticesOf(snapshot: Snapshot, failingSince: number): Notice[] {
+export function listNotices(snapshot: Snapshot, failingSince: number): Notice[] {
   const { state, reason, steps } = snapshot;
   const about = { workflowId: workflowInfo().workflowId, state };
   if (!isOpen(state)) return [settledNotice(about.workflowId, state, settledRevision(snapshot))];
@@ -56,7 +56,7 @@ function start(notice: Notice | BatchNotice): Promise<unknown> {
       retry: { maximumInterval: '1m' },
     }).startNotice(notice);
   return startChild(sendNotice, {
-    workflowId: noticeIdOf(notice),
+    workflowId: deriveNoticeId(notice),
     args: [notice],
     workflowIdReusePolicy: 'REJECT_DUPLICATE',
     parentClosePolicy: 'ABANDON',
@@ -70,7 +70,7 @@ export class Notifier {
 
   notify(notices: (Notice | BatchNotice)[]): void {
     for (const notice of notices) {
-      const workflowId = noticeIdOf(notice);
+      const workflowId = deriveNoticeId(notice);
       if (this.started.has(workflowId)) continue;
       this.started.set(
         workflowId,

@@ -1,22 +1,22 @@
 import { patched, upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import { abridge, MAX_MEMO_STEPS_BYTES } from '../protocol/abridge';
 import { DEFINITION_VERSION, MAX_LABEL_CHARACTERS, MEMO_KEY } from '../protocol/names';
-import { attributeUpdatesOf } from '../protocol/search-attributes';
+import { listAttributeUpdates } from '../protocol/search-attributes';
 import type { Snapshot } from '../protocol/snapshot';
 
 /** Writes the status where it can be read with no worker. Each upsert costs the server a write, so only changes go. */
 export function publish(snapshot: Snapshot): void {
   const { memo, typedSearchAttributes } = workflowInfo();
-  const wanted = memoOf(snapshot);
+  const wanted = makeMemo(snapshot);
   if (canonical(memo?.[MEMO_KEY]) !== canonical(wanted)) upsertMemo({ [MEMO_KEY]: wanted });
 
-  const changed = attributeUpdatesOf(snapshot).filter(
+  const changed = listAttributeUpdates(snapshot).filter(
     ({ key, value }) => JSON.stringify(typedSearchAttributes.get(key) ?? null) !== JSON.stringify(value),
   );
   if (changed.length) upsertSearchAttributes(changed);
 }
 
-export function memoOf(snapshot: Snapshot): Snapshot {
+export function makeMemo(snapshot: Snapshot): Snapshot {
   const steps = abridge(snapshot.steps, MAX_MEMO_STEPS_BYTES);
   const isCut = steps.some((step, index) => step !== snapshot.steps[index]);
   return isCut && patched('abridged-memo') ? { ...snapshot, steps } : snapshot;

@@ -1,5 +1,5 @@
 import { patched } from '@temporalio/workflow';
-import type { Plan, StepReport } from '../protocol/activities';
+import type { Plan, StepResult } from '../protocol/activities';
 import type { StepView } from '../protocol/snapshot';
 import { isStepOpen, workingState } from '../protocol/states';
 
@@ -21,7 +21,7 @@ export class Steps {
   private readonly byId = new Map<string, TrackedStep>();
 
   /** Two activities may report on one step. The one that read the longer journal is right. */
-  accept({ view, plan: given }: StepReport): void {
+  accept({ view, plan: given }: StepResult): void {
     const known = this.byId.get(view.id);
     if (known && view.revision < known.view.revision) return;
     // A worker of 0.1.0 may have run this workflow beside newer activities. It showed a parked step as being sent.

@@ -13,8 +13,8 @@ import { MAX_VERDICT_CHARACTERS } from '../act';
 import { checkStore, refreshRun } from '../step';
 import type { BatchDependencies } from './dependencies';
 import { endPart } from './end';
+import { readBatchProgress } from './progress';
 import { releaseChunk } from './release';
-import { reportOnBatch } from './report';
 
 const SIGNALS_AT_ONCE = 8;
 const SIGNALS_PER_PAGE = 100;
@@ -75,7 +75,7 @@ export function createBatchActivities(
         // Also while it is paused or scheduled, so that the approver hears of a change before the rows are due.
         await noteChanges(log, deps, clock.now(), 'approved');
         deps.checkpoints?.owe();
-        return { verdicts, report: await reportOnBatch(log, notifies, clock.now()) };
+        return { verdicts, report: await readBatchProgress(log, notifies, clock.now()) };
       }),
     advanceBatch: (batch, { part: position, chunk }) =>
       run(async (workflowId) => {
@@ -86,7 +86,7 @@ export function createBatchActivities(
           await (chunk === undefined
             ? endPart(deps, log, part, signal)
             : releaseChunk(deps, log, part, chunk, signal));
-        return reportOnBatch(log, notifies, clock.now());
+        return readBatchProgress(log, notifies, clock.now());
       }),
     wakeDeliveries: (batch) => run((workflowId) => wakeDeliveries(deps, batchIn(batch, workflowId))),
   };

@@ -7,8 +7,8 @@ import type { BatchLog } from '../../store/batch-log';
 import { BatchRows } from '../../store/batch-rows';
 import { type OpenPart, readBatchStatus } from '../../store/batch-status';
 import type { BatchDependencies } from './dependencies';
+import { nextChunks } from './progress';
 import { releaseChunk } from './release';
-import { nextChunks } from './report';
 
 const PARALLEL_READS = 8;
 

@@ -4,7 +4,7 @@ import { advance } from '../../activities/advance';
 import type { Dependencies } from '../../activities/dependencies';
 import { Config } from '../../config/config';
 import { type Destination, openDestination } from '../../destinations/destinations';
-import type { StepReport } from '../../protocol/activities';
+import type { StepResult } from '../../protocol/activities';
 import { iso, systemClock } from '../../protocol/clock';
 import { commandDigest, parseCommand } from '../../protocol/command';
 import { safeFilename } from '../../protocol/filename';
@@ -94,7 +94,7 @@ export class Rehearsal {
   }
 
   /** The next move, if it is due: at most one call to the destination. */
-  move(): Promise<StepReport> {
+  move(): Promise<StepResult> {
     const needed: Omit<Dependencies, 'documents' | 'runs'> & { runs: Pick<Dependencies['runs'], 'refresh'> } =
       {
         store: this.store,

@@ -63,7 +63,7 @@ export interface Terms {
   /** A withdrawal has no route although its destination is in the config. */
   changed?: boolean;
   deadline?: number;
-  /** These three hold a send back: see `holdOf`. */
+  /** These three hold a send back: see `findHold`. */
   unapproved?: boolean;
   paused?: boolean;
   notBefore?: number;

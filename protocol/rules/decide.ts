@@ -50,7 +50,7 @@ export function settledState(ledger: Ledger): SettledState | undefined {
 }
 
 /** Why the step must never send again, and what it then comes to if nothing is in doubt. */
-export function stopOf(
+export function findStopCause(
   ledger: Ledger,
   { gate, deadline, cancelledBy, superseded }: Terms,
   now: number,
@@ -70,7 +70,7 @@ export const releaseTime = ({ notBefore, route }: Terms): number =>
   notBefore === undefined ? Number.NEGATIVE_INFINITY : notBefore + (route?.contract.clockSkewMs ?? 0);
 
 /** Why the step must not send for now. */
-export function holdOf(terms: Terms, now: number): Hold | undefined {
+export function findHold(terms: Terms, now: number): Hold | undefined {
   if (terms.unapproved) return 'approval';
   if (terms.paused) return 'paused';
   return now < releaseTime(terms) ? 'scheduled' : undefined;
@@ -106,7 +106,7 @@ export function decide(ledger: Ledger, terms: Terms, now: number): Move {
 
   // Row 2
   const inDoubt = claimsInDoubt(ledger).length > 0;
-  const stop = stopOf(ledger, terms, now);
+  const stop = findStopCause(ledger, terms, now);
   if (stop) return inDoubt ? lookUpOrReview('stopped-in-doubt') : seal(stop.state, stop.code, stop.detail);
   if (!route && inDoubt) return review(ledger, 'config-changed');
   if (terms.gate === 'held') return { do: 'hold' };
@@ -120,7 +120,7 @@ export function decide(ledger: Ledger, terms: Terms, now: number): Move {
     : sendAfresh(ledger, route, now);
   if (typeof move === 'string') return lookUpOrReview(move);
   // A repeat is held too, since it may be the one that arrives.
-  const hold = (move.do === 'send' || move.do === 'wait') && holdOf(terms, now);
+  const hold = (move.do === 'send' || move.do === 'wait') && findHold(terms, now);
   return hold ? { do: 'hold', for: hold } : move;
 }
 

@@ -2,7 +2,7 @@ import type { ActionName } from '../action-table';
 import type { Denial } from '../reasons';
 import type { OutdatedApproval, Receipt } from '../snapshot';
 import type { Terms } from './contract';
-import { decide, settledState, stopOf } from './decide';
+import { decide, findStopCause, settledState } from './decide';
 import { openQuestions, safeRepeatUntil } from './doubt';
 import { claimsInDoubt, isLongWait, type Ledger, notBefore } from './ledger';
 
@@ -44,7 +44,7 @@ export interface StepFacts {
 export const workingEffect = (step: StepFacts): Effect => step.withdrawal ?? step.send;
 
 /** Why the action is not allowed now; nothing when it is. */
-export function denialOf(action: ActionName, step: StepFacts, now: number): Denial | undefined {
+export function findDenial(action: ActionName, step: StepFacts, now: number): Denial | undefined {
   if (action === 'withdraw') return withdrawalDenial(step);
   if (action === 'link-duplicate') return step.send.ledger.receipts.length ? undefined : 'undelivered';
 
@@ -54,7 +54,7 @@ export function denialOf(action: ActionName, step: StepFacts, now: number): Deni
     case 'cancel':
       return undefined;
     case 'approve':
-      if (stopOf(ledger, terms, now)) return 'stopped';
+      if (findStopCause(ledger, terms, now)) return 'stopped';
       return terms.unapproved && step.hasDocument ? undefined : 'not-held';
     case 'resume': {
       const move = decide(ledger, terms, now);
@@ -74,7 +74,7 @@ export function denialOf(action: ActionName, step: StepFacts, now: number): Deni
     case 'authorize-duplicate':
     case 'retry-safely': {
       if (!ledger.review) return 'no-review';
-      if (stopOf(ledger, terms, now)) return 'stopped';
+      if (findStopCause(ledger, terms, now)) return 'stopped';
       if (!terms.route) return 'removed';
       if (action === 'authorize-duplicate' || !claimsInDoubt(ledger, ledger.generation).length)
         return undefined;

@@ -4,7 +4,7 @@ import type { BatchName } from '../../protocol/batch';
 import type { Filter } from '../../protocol/search';
 import type { WorkflowState } from '../../protocol/states';
 import type { SummaryKind } from '../../protocol/words/summary';
-import { conditionsOf } from './read';
+import { buildConditions } from './read';
 import type { Engine } from './schema';
 
 /** Deliveries that stand alike. `latest`: when the last was recorded. */
@@ -18,7 +18,7 @@ export interface Group {
 export async function readGroups({ db }: Engine, filter: Filter): Promise<Group[]> {
   const { rows } =
     await sql<Group>`select d.state, d.outcome, count(*) as count, max(d."recordedAt") as latest
-    from z29c_index_deliveries d where ${conditionsOf(filter)} group by d.state, d.outcome`.execute(db);
+    from z29c_index_deliveries d where ${buildConditions(filter)} group by d.state, d.outcome`.execute(db);
   return rows;
 }
 

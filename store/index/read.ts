@@ -22,7 +22,7 @@ type Condition = RawBuilder<unknown>;
 const all = (conditions: (Condition | false | undefined)[]): Condition =>
   sql.join(conditions.filter(Boolean), sql` and `);
 
-export function conditionsOf({
+export function buildConditions({
   subject,
   state,
   destination,
@@ -63,7 +63,11 @@ async function tiersOf(engine: Engine, filter: Filter): Promise<Tier[]> {
   const among = (ids: number[] | undefined, ...conditions: (Condition | false)[]): Condition | undefined => {
     if (ids?.length === 0) return undefined;
     // The ids are numbers from the database, and there can be more of them than parameters are quick for.
-    const where = all([ids && sql.raw(`d.id in (${ids.map(Number)})`), conditionsOf(filter), ...conditions]);
+    const where = all([
+      ids && sql.raw(`d.id in (${ids.map(Number)})`),
+      buildConditions(filter),
+      ...conditions,
+    ]);
     return sql`z29c_index_deliveries d ${ids ? engine.byId : sql``} where ${where}`;
   };
   const few = async (table: 'steps' | 'identifiers', where: Condition): Promise<number[] | undefined> => {
@@ -221,13 +225,13 @@ export async function readPage(
 export async function readReviews({ db }: Engine, subject?: string): Promise<Figures['reviews']> {
   const { rows } = await sql<{ open: number; since: number | null }>`
     select count(*) as open, min(d."reviewSince") as since from z29c_index_deliveries d
-    where ${conditionsOf({ subject, state: 'needs-review' })}`.execute(db);
+    where ${buildConditions({ subject, state: 'needs-review' })}`.execute(db);
   const { open = 0, since } = rows[0] ?? {};
   return { open, oldestSince: since ? iso(since) : undefined };
 }
 
 export async function readTally({ db }: Engine, filter: Filter): Promise<Tally> {
-  const where = conditionsOf(filter);
+  const where = buildConditions(filter);
   const steps = sql`z29c_index_deliveries d cross join z29c_index_steps s where s.delivery = d.id and ${where}`;
   const measures = sql`s.attempts, s.resolution, s.duplicated, s."mayBeDuplicated", s."windowExpired"`;
   const rowsOf = async <Row>(query: RawBuilder<Row>): Promise<Row[]> => (await query.execute(db)).rows;

@@ -107,7 +107,7 @@ export class SearchIndex {
 
   /**
    * Durable when it returns. `stale` rows are deleted first, and a change that would take a row back is ignored.
-   * Returns the `rowMark` of each row that was written.
+   * Returns the `fingerprintRow` of each row that was written.
    */
   async write(changes: (Row | Erased)[], stale: RowState[] = []): Promise<Map<string, string>> {
     if (!changes.length && !stale.length) return new Map();

@@ -44,7 +44,7 @@ export function searchText(texts: string[], codes: string[]): string {
 }
 
 /** Stands for a key, an ID or a reference, which is matched whole. 48 bits fit a number, and almost never collide. */
-export function identifierOf(text: string): number | undefined {
+export function hashIdentifier(text: string): number | undefined {
   const folded = wordsOf(text).join('') || text.trim();
   return folded ? createHash('sha256').update(folded).digest().readUIntBE(0, 6) : undefined;
 }
@@ -62,6 +62,6 @@ export function parseQuery(text: string): Query {
     spellings: [...new Set([text.slice(0, MAX_CHARACTERS).normalize(), spellOut(text)])]
       .map((spelling) => [...new Set(wordsOf(spelling))].slice(0, MAX_QUERY_WORDS))
       .filter((words) => words.length),
-    identifiers: [text, ...within].flatMap((one) => identifierOf(one) ?? []),
+    identifiers: [text, ...within].flatMap((one) => hashIdentifier(one) ?? []),
   };
 }

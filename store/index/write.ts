@@ -1,15 +1,15 @@
 // How rows get into the index, and out of it.
 import { type RawBuilder, sql } from 'kysely';
 import type { DocumentFacts } from '../../protocol/document-facts';
-import { measuresOf, reviewSince, waitOf } from '../../protocol/figures';
-import { presentStatus, rowMark } from '../../protocol/present';
+import { measureStep, reviewSince, waitOf } from '../../protocol/figures';
+import { fingerprintRow, presentStatus } from '../../protocol/present';
 import { hasBlockedStep, needsAttention } from '../../protocol/search';
 import type { Snapshot } from '../../protocol/snapshot';
 import { workingState } from '../../protocol/states';
 import type { Status } from '../../protocol/status';
 import { deliverySummary } from '../../protocol/words/summary';
 import type { Database, DeliveryColumns } from './schema';
-import { identifierOf } from './words';
+import { hashIdentifier } from './words';
 
 /** A write replaces a row whose `revision` is lower, or is the same while its `observedAt` is no higher. */
 export interface Row {
@@ -140,11 +140,11 @@ export async function writeRows(db: Database, changes: (Row | Erased)[]): Promis
         destination: step.destination,
         blocked: Number(workingState(step) === 'blocked'),
         waitMs: waitOf(status, step) ?? null,
-        ...measuresOf(step),
+        ...measureStep(step),
       })),
     );
     const identifiers = written.flatMap(({ row, delivery }) =>
-      [...new Set(row.identifiers.flatMap((text) => identifierOf(text) ?? []))].map((identifier) => ({
+      [...new Set(row.identifiers.flatMap((text) => hashIdentifier(text) ?? []))].map((identifier) => ({
         delivery,
         identifier,
       })),
@@ -156,7 +156,7 @@ export async function writeRows(db: Database, changes: (Row | Erased)[]): Promis
         .values(values)
         .onConflict((taken) => taken.doNothing())
         .execute();
-    for (const { row } of written) marks.set(row.workflowId, rowMark(row.snapshot));
+    for (const { row } of written) marks.set(row.workflowId, fingerprintRow(row.snapshot));
   }
   return marks;
 }

@@ -145,7 +145,7 @@ export const MUTATIONS = [
   {
     rule: 'the timer of a blocked step',
     violation: 'lost intent',
-    edits: [['activities/report.js', "case 'send': {", "case 'send': { if (move.blocked) return {};"]],
+    edits: [['activities/step-result.js', "case 'send': {", "case 'send': { if (move.blocked) return {};"]],
   },
   {
     rule: 'the schedule',
@@ -190,7 +190,7 @@ export const MUTATIONS = [
   {
     rule: 'the timer of a held step',
     violation: 'lost intent',
-    edits: [['activities/report.js', 'return { summary, inMs: within(inMs) };', 'return { summary };']],
+    edits: [['activities/step-result.js', 'return { summary, inMs: within(inMs) };', 'return { summary };']],
   },
   {
     rule: 'the secret of an unsigned report',

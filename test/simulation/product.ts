@@ -9,7 +9,7 @@ export function loadProduct(build) {
     firstPass: load('activities/first-pass').firstPass,
     act: load('activities/act').act,
     takeReport: load('delivery/take-report').takeReport,
-    intakeOf: load('activities/read-mailbox').intakeOf,
+    createIntake: load('activities/read-mailbox').createIntake,
     eraseDelivery: load('activities/erasure').eraseDelivery,
     readBatchLog: load('store/batch-log').readBatchLog,
     controlBatch: load('store/batch-log').controlBatch,

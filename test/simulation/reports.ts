@@ -52,7 +52,7 @@ export class Reports {
       worker.timeouts.add(timeOut);
       let hasRun = false;
       const { losses } = oracle;
-      const audience = {
+      const listeners = {
         status: () =>
           worker.io(1, () => {
             hasRun = Boolean(workflow.run || workflow.views.size);
@@ -67,7 +67,7 @@ export class Reports {
         world.mark(`report: while ${view.state}`);
       product
         .takeReport(
-          product.intakeOf(worker.dependencies, destination.name, audience),
+          product.createIntake(worker.dependencies, destination.name, listeners),
           destination.name,
           report,
         )

@@ -1,12 +1,12 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
-import { retentionOf, storeSettings } from '../../store/open-store';
+import { readRetention, storeSettings } from '../../store/open-store';
 import { folderWith } from '../support/documents';
 import { runCli } from '../support/processes';
 
 test('by default, an invoice of the first of January is kept for ten years from the end of its year', () => {
-  const retainMs = retentionOf(storeSettings.parse({ type: 'directory', path: 'store' }))('acme');
+  const retainMs = readRetention(storeSettings.parse({ type: 'directory', path: 'store' }))('acme');
   for (const year of [2024, 2025, 2026, 2027])
     expect(Date.UTC(year, 0, 1) + retainMs).toBeGreaterThan(Date.UTC(year + 11, 0, 1));
 });

@@ -20,7 +20,7 @@ function createIntake({ config, client, store, destinations, finder, request: { 
     destinations,
     checkStore: async () =>
       verifyCheckpoint(store, (await new TemporalStoreRegistry(client.temporal).latest()).key),
-    audience: {
+    listeners: {
       status: (workflowId) => client.status(workflowId),
       refresh: (workflowId) => client.refresh(workflowId),
       index: async (subject, workflowId) => finder.index && refreshOrOwe(finder.indexed, subject, workflowId),

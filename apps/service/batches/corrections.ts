@@ -5,7 +5,7 @@ import type { Status } from '../../../protocol/status';
 import { readCorrections } from '../../../store/corrections';
 import { readIntent } from '../../../store/records';
 import type { Finder } from '../finder';
-import type { Attempt } from './retry';
+import type { RecordedAttempt } from './retry';
 
 type Listed = AsyncIterable<Pick<Status, 'workflowId' | 'subject' | 'corrects'>>;
 
@@ -25,7 +25,10 @@ export class Corrections {
 
   constructor(private readonly finder: Finder) {}
 
-  async exist({ subject, key }: { subject: string; key: string }, attempts: Attempt[]): Promise<boolean> {
+  async exist(
+    { subject, key }: { subject: string; key: string },
+    attempts: RecordedAttempt[],
+  ): Promise<boolean> {
     const { finder } = this;
     const ids = attempts.map(({ workflowId }) => workflowId);
     // Before the store, since a correction leaves this list only once its record is there.

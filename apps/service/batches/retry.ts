@@ -10,15 +10,15 @@ import { MAX_LABEL_CHARACTERS } from '../../../protocol/names';
 import type { StepView } from '../../../protocol/snapshot';
 import { hasArrived } from '../../../protocol/states';
 
-export type Attempt = Stored & { workflowId: string };
+export type RecordedAttempt = Stored & { workflowId: string };
 
 /** The delivery under the key, and each retry of it. Nothing if one was erased, since it may have arrived. */
 export async function readAttempts(
   sources: Sources,
   subject: string,
   key: string,
-): Promise<Attempt[] | undefined> {
-  const attempts: Attempt[] = [];
+): Promise<RecordedAttempt[] | undefined> {
+  const attempts: RecordedAttempt[] = [];
   for (;;) {
     const workflowId = workflowIdOf(subject, retryKey(key, attempts.length));
     const stored = await loadDelivery(sources, workflowId);
@@ -32,15 +32,16 @@ export async function readAttempts(
 const hadNoEffect = ({ state }: StepView): boolean =>
   state === 'failed' || state === 'cancelled' || state === 'skipped';
 
-const viewsIn = (attempts: Attempt[]): StepView[] => attempts.flatMap(({ snapshot }) => snapshot.steps);
+const viewsIn = (attempts: RecordedAttempt[]): StepView[] =>
+  attempts.flatMap(({ snapshot }) => snapshot.steps);
 
 /** A retry of everything may have named other steps, which then replace the earlier ones. */
-const standingAttempts = (attempts: Attempt[]): Attempt[] =>
+const listCurrentAttempts = (attempts: RecordedAttempt[]): RecordedAttempt[] =>
   attempts.slice(attempts.findLastIndex((_, index) => viewsIn(attempts.slice(0, index)).every(hadNoEffect)));
 
 /** The steps that had no effect in any attempt, and that wait for nothing which may not arrive. */
-export function failedSteps(command: Command, attempts: Attempt[]): Delivery[] {
-  const views = viewsIn(standingAttempts(attempts));
+export function failedSteps(command: Command, attempts: RecordedAttempt[]): Delivery[] {
+  const views = viewsIn(listCurrentAttempts(attempts));
   if (views.every(hadNoEffect)) return command.deliveries;
   const chosen = new Map<string, Delivery>();
   for (const step of inDependencyOrder(command.deliveries)) {
@@ -85,7 +86,7 @@ function findStop(
 /** The steps, less those that a person stopped and those that come after them; or why none is left. */
 function withoutStopped(
   steps: Delivery[],
-  attempts: Attempt[],
+  attempts: RecordedAttempt[],
   retryCancelled: boolean,
 ): Delivery[] | string {
   const latest = new Map(
@@ -111,7 +112,7 @@ export type Retry = Pick<Command, 'key' | 'deliveries' | 'corrects'>;
 /** What to change in the command, or why its failed steps cannot be sent. Nothing if it has none. */
 export function planRetry(
   command: Command,
-  attempts: Attempt[],
+  attempts: RecordedAttempt[],
   now: number,
   retryCancelled = false,
 ): Retry | string | undefined {
@@ -128,7 +129,7 @@ export function planRetry(
       textsIn(each.deliveries.map(({ params }) => params)),
     ),
   );
-  const isOther = (attempt: Attempt): boolean =>
+  const isOther = (attempt: RecordedAttempt): boolean =>
     !viewsIn([attempt]).every(hadNoEffect) &&
     documentDigest(attempt.command, addresses) !== documentDigest(command, addresses);
   if (attempts.some(isOther))
@@ -137,11 +138,11 @@ export function planRetry(
 }
 
 /** The command as its attempts last had it: the latest document, and each step as it was last tried. */
-export function latestCommand(attempts: Attempt[]): Command | undefined {
+export function latestCommand(attempts: RecordedAttempt[]): Command | undefined {
   const [first, last] = [attempts[0]?.command, attempts.at(-1)?.command];
   if (!first || !last) return undefined;
   const steps = new Map(
-    standingAttempts(attempts).flatMap(({ command }) =>
+    listCurrentAttempts(attempts).flatMap(({ command }) =>
       command.deliveries.map((step) => [step.id, step] as const),
     ),
   );

@@ -1,5 +1,5 @@
 // What a batch's run is told after each activity: the status, and what to do next.
-import type { BatchNotice, BatchReport, BatchTask } from '../../protocol/activities';
+import type { BatchNotice, BatchProgress, BatchTask } from '../../protocol/activities';
 import type { BatchStatus } from '../../protocol/batch';
 import { DAY, HOUR } from '../../protocol/duration';
 import { shortHash } from '../../protocol/identity';
@@ -48,7 +48,7 @@ async function tasksOf({ store, batch }: BatchLog, part: OpenPart, now: number):
   return mayRelease(part, now) ? Promise.all(chunks.map(taskOf)) : [];
 }
 
-function noticesOf({ batch }: BatchLog, status: BatchStatus, now: number): BatchNotice[] {
+function listNotices({ batch }: BatchLog, status: BatchStatus, now: number): BatchNotice[] {
   const { workflowId, state, total, counts, digest, endedAt } = status;
   const about = { workflowId, state, total, counts, log: entryKey(batchLogStem(batch), 0) };
   if (state === 'needs-approval')
@@ -59,7 +59,11 @@ function noticesOf({ batch }: BatchLog, status: BatchStatus, now: number): Batch
     : [];
 }
 
-export async function reportOnBatch(log: BatchLog, notifies: boolean, now: number): Promise<BatchReport> {
+export async function readBatchProgress(
+  log: BatchLog,
+  notifies: boolean,
+  now: number,
+): Promise<BatchProgress> {
   const { status, open } = await readBatchStatus(await log.refresh(), now);
   const waits = open.map(({ notBefore }) => Date.parse(notBefore ?? '') - now).filter((ms) => ms > 0);
   const shown = status.log
@@ -76,7 +80,7 @@ export async function reportOnBatch(log: BatchLog, notifies: boolean, now: numbe
     news: log.entries.findLastIndex(
       (entry) => entry.type === 'action' && !entry.rejected && entry.action.action !== 'pause',
     ),
-    notices: notifies ? noticesOf(log, status, now) : [],
+    notices: notifies ? listNotices(log, status, now) : [],
     fairnessKey: shortHash(log.batch.subject),
   };
 }

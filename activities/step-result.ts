@@ -1,5 +1,5 @@
 import { abridge } from '../protocol/abridge';
-import type { Plan, StepReport } from '../protocol/activities';
+import type { Plan, StepResult } from '../protocol/activities';
 import { DAY, HOUR, MINUTE, SECOND } from '../protocol/duration';
 import { decide, releaseTime } from '../protocol/rules/decide';
 import { safeRepeatUntil } from '../protocol/rules/doubt';
@@ -126,7 +126,7 @@ function planOf(step: Step, effect: Effect, now: number, queued: boolean): Plan 
 }
 
 /** `queued`: its next call must go through the destination's own queue. */
-export function reportOn(step: Step, { queued = false } = {}): StepReport {
+export function stepResult(step: Step, { queued = false } = {}): StepResult {
   const now = step.delivery.deps.clock.now();
   const view = step.view(now);
   const plan = planOf(step, workingEffect(step.facts()), now, queued);
