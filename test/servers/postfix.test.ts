@@ -57,9 +57,13 @@ test('of 200 mails whose replies are all cut, each arrives once and none needs a
   );
   const cuts = addresses.map(() => rig.proxy.loseReply(answersDot));
   const workflowIds = await pMap(addresses, (to) => world.submit(mailTo(to)), { concurrency: 8 });
-  const statuses = await pMap(workflowIds, (workflowId) => world.wait(workflowId, 'delivered'), {
-    concurrency: 4,
-  });
+  const statuses = await pMap(
+    workflowIds,
+    (workflowId) => world.wait(workflowId, ({ state }) => state === 'delivered' || state === 'bounced'),
+    {
+      concurrency: 4,
+    },
+  );
 
   expect(cuts.filter((fired) => fired())).toHaveLength(210);
   const arrived = rig.mailsOf('ana').map((mail) => /^Message-ID: <(\w+)@/im.exec(mail)![1]);
@@ -72,6 +76,7 @@ test('of 200 mails whose replies are all cut, each arrives once and none needs a
   for (const [index, { workflowId, steps }] of statuses.entries()) {
     const status = index < 200 ? 'delivered' : 'bounced';
     expect(steps[0]).toMatchObject({
+      state: status,
       attempts: 1,
       resolvedBy: 'report',
       reports: [{ status, recipient: addresses[index] }],
@@ -95,7 +100,7 @@ test('with a password, a mail to two shows the result of each', async () => {
   await world.startWorker();
   const workflowId = await world.submit(mailTo(['Ana <Ana@example.com>', 'gone@example.com']));
   const { state, steps } = await world.wait(workflowId, ({ steps }) => steps[0].reports?.length === 2);
-  expect([state, steps[0].receipt?.via]).toEqual(['delivered', 'response']);
+  expect([state, steps[0].receipt?.via]).toEqual(['partly-delivered', 'response']);
   expect(steps[0].reports!.map(({ recipient, status }) => `${recipient} ${status}`).sort()).toEqual([
     'Ana@example.com delivered',
     'gone@example.com bounced',
@@ -190,13 +195,13 @@ test('no report is lost when the reading is cut, its worker dies, or the folder 
   await eventually(died);
   const cut = rig.imap.proxy.loseReply(({ text }) => text.includes(first.effectKey));
   await world.startWorker();
-  await world.wait(first.workflowId, 'delivered');
+  await world.wait(first.workflowId, 'bounced');
   expect(cut()).toBe(true);
 
   await rig.renumber('Reports');
   await append('Reports', second.report());
   await append('Reports', first.report());
-  await world.wait(second.workflowId, 'delivered');
+  await world.wait(second.workflowId, 'bounced');
   expect((await world.client.status(first.workflowId))?.steps[0].reports).toHaveLength(1);
 });
 

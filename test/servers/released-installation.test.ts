@@ -76,7 +76,11 @@ describe.each(releasesWithInstallations().flatMap((version) => STORE_TYPES.map((
     afterAll(() => Promise.all([world.close(), postfix.close()]));
 
     test('gives the same batches, reports, export and search', async () => {
-      expect(essence(await askEverything(world, recorded.subject))).toEqual(essence(recorded));
+      const expected = essence(recorded);
+      // As the changelog says: a bounce is no success, and a copy bills nothing.
+      expected.found.mailed.state = 'partly-delivered';
+      expected.exported.copy.amount = '';
+      expect(essence(await askEverything(world, recorded.subject))).toEqual(expected);
       expect(world.sandbox.requests).toEqual([]);
     });
 
