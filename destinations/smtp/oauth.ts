@@ -64,9 +64,10 @@ export class Tokens {
       return await work(token, redact);
     } catch (error) {
       const fields = error as Record<string, unknown>;
-      // It may have been revoked. These are nodemailer's and imapflow's signs of a refused sign-in.
-      if ((fields.code === 'EAUTH' || fields.authenticationFailed) && this.current?.token === token)
-        this.rejected = token;
+      // These are nodemailer's and imapflow's signs of a refused sign-in. A 4xx says nothing about the token.
+      const isRefused =
+        (fields.code === 'EAUTH' && !(Number(fields.responseCode) < 500)) || fields.authenticationFailed;
+      if (isRefused && this.current?.token === token) this.rejected = token;
       for (const name of ['message', 'stack', 'response', 'responseText'])
         if (typeof fields[name] === 'string')
           Object.defineProperty(fields, name, { value: redact(fields[name]) });
