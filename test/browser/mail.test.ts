@@ -135,7 +135,7 @@ test('a review listens and closes itself, and its bounce needs attention and off
     });
   await page.getByText('bounce@example.com: The mailbox does not exist.').waitFor();
   await page.getByText('late@example.com: It was delivered.').waitFor();
-  await stateIs(page, 'Bounced');
+  await stateIs(page, 'Partly delivered');
   await inspect(page, 'delivery-bounced');
 
   await page.goto('/?attention=true');
