@@ -27,6 +27,8 @@ function gatewayTest(name: string, run: (world, open) => Promise<void>, configur
   });
 }
 
+const withoutIndex = (config) => Object.assign(config, { index: { type: 'none' } });
+
 /** Passes requests on to Temporal. While `deaf`, it keeps the replies back. */
 async function deafProxy() {
   const [host, port] = process.env.TEMPORAL_ADDRESS!.split(':');
@@ -50,6 +52,7 @@ async function deafProxy() {
 gatewayTest(
   'when Temporal commits and its reply is lost, the answer is 503 and never 404',
   async (world, open) => {
+    world.configure(withoutIndex);
     const proxy = await deafProxy();
     const { call } = await open({
       env: { ...world.env, TEMPORAL_ADDRESS: proxy.address },
@@ -81,8 +84,6 @@ gatewayTest(
     proxy.close();
   },
 );
-
-const withoutIndex = (config) => Object.assign(config, { index: { type: 'none' } });
 
 gatewayTest("Temporal's pages cover every delivery once, in either order", async (world, open) => {
   world.configure(withoutIndex);

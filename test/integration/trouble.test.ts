@@ -5,6 +5,7 @@ import { Config } from '../../config/config';
 import { documentKey } from '../../store/layout';
 import { JAPANESE_FONTS } from '../support/documents';
 import { faultyStore } from '../support/faulty-store';
+import { checkpointNoted } from '../support/lost-writes';
 import { ROOT } from '../support/processes';
 import { collect, eventually, gate } from '../support/waiting';
 import { contracts, idOf, LETTER, worldTest } from '../support/world';
@@ -163,6 +164,8 @@ worldTest(
       ['opaque', 'opaque:lose-reply'].map((delivery) => world.deliver(world.command(delivery))),
     );
     await world.closed(statuses[0].workflowId);
+    // A claim that is lost before its checkpoint would stop the whole store.
+    await checkpointNoted();
     const [store, whole] = ['store', 'whole'].map((name) => join(world.directory, name));
     cpSync(store, whole, { recursive: true });
     for (const key of await collect(world.store.list('deliveries/')))
