@@ -15,7 +15,7 @@ import { stepSummary } from '../protocol/words/summary';
 import { bindActionKey, readVerdict, type StoredVerdict, writeVerdict } from '../store/records';
 import { approve } from './approve';
 import type { Dependencies } from './dependencies';
-import { type Step, StoredDelivery, stopIfErased } from './step';
+import { refreshRun, type Step, StoredDelivery, stopIfErased } from './step';
 import { stepResult } from './step-result';
 
 /** A verdict goes into the workflow's history, and a bad signal must not make that large. */
@@ -80,6 +80,8 @@ async function answer(delivery: StoredDelivery, steps: Step[], received: Receive
   if (verdict.status === 'rejected' && !steps.some((step) => holds(step, action))) {
     return { status: 'rejected', reason: verdict.reason };
   }
+  // The run may have had that rejection, and closed.
+  if (verdict.status === 'rejected') await refreshRun(deps, workflowId);
   const reason = verdict.status === 'applied' ? verdict.reason : undefined;
   return { status: verdict.ticket === ticket ? 'applied' : 'already-applied', reason };
 }

@@ -3,7 +3,7 @@ import { iso } from '../protocol/clock';
 import type { Draft } from '../protocol/journal';
 import { settledState } from '../protocol/rules/decide';
 import { workingEffect } from '../protocol/rules/permissions';
-import type { Journal, StepJournals, Writer } from '../store/journal';
+import { type Journal, StepJournals, type Writer } from '../store/journal';
 import { isSealUnseen, type LostStep, readLoss, shortDigest } from '../store/lost-deliveries';
 import type { Artifact, Intent } from '../store/records';
 import { registerKey } from '../store/report-keys';
@@ -44,7 +44,7 @@ class Loss {
   async record(): Promise<void> {
     const { journals } = this.step;
     const { deps, workflowId } = this.step.delivery;
-    const { generation, seal, receipt, withdrawing } = this.shown;
+    const { generation, seal, receipt, withdrawalGeneration } = this.shown;
     const { send } = journals;
     while (gapIn(send, this.restore) < 0) {
       const isSettled =
@@ -55,13 +55,19 @@ class Loss {
       await this.appendGap(send, draft, isSettled ? undefined : receipt?.at);
     }
     await this.recordReceipt();
-    if (!withdrawing || !send.ledger.receipts.length) return;
-    await journals.refresh();
+    if (withdrawalGeneration) await this.recordWithdrawal();
+  }
+
+  /** Also while the send has no receipt yet, so that no new request can come between that receipt and this gap. */
+  private async recordWithdrawal(): Promise<void> {
+    const { deps, workflowId } = this.step.delivery;
+    const journals = await new StepJournals(deps.store, workflowId, this.step.id).refreshWithdrawals();
     while (!journals.withdrawals.some((journal) => gapIn(journal, this.restore) >= 0)) {
       const journal = journals.latestWithdrawal();
       if (settledState(journal.ledger)) break;
       await this.appendGap(journal, this.claim(journal));
     }
+    await this.step.journals.refresh();
   }
 
   private appendGap(journal: Journal, draft: Draft, at?: string): Promise<boolean> {
@@ -78,7 +84,10 @@ class Loss {
     const route = isSend && this.isSameCommand ? workingEffect(this.step.facts()).terms.route : undefined;
     return {
       type: 'claim',
-      generation: Math.max(journal.ledger.generation, isSend ? this.shown.generation : 1),
+      generation: Math.max(
+        journal.ledger.generation,
+        isSend ? this.shown.generation : (this.shown.withdrawalGeneration ?? 1),
+      ),
       requestDigest: UNKNOWN,
       endpoint: route?.endpoint ?? UNKNOWN,
       contract: {

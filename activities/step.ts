@@ -206,6 +206,9 @@ export class Step extends StoredStep<Destination, StoredDelivery> {
    * may start a review: to any other, a send that is in flight looks like a lost reply.
    */
   async conclude({ review }: { review: boolean }): Promise<void> {
+    // After a restore, a receipt that was just found can bring a withdrawal to light.
+    if (this.delivery.restores.length && this.journals.send.ledger.receipts.length)
+      await this.journals.refreshWithdrawals();
     for (;;) {
       const journal = this.journals.working;
       const move = this.nextMove(this.delivery.deps.clock.now());

@@ -160,7 +160,10 @@ export class StepJournals {
 
   async refresh(): Promise<this> {
     await this.send.refresh();
-    if (!this.send.ledger.receipts.length) return this;
+    return this.send.ledger.receipts.length ? this.refreshWithdrawals() : this;
+  }
+
+  async refreshWithdrawals(): Promise<this> {
     while ((await this.latestWithdrawal().refresh()).ledger.seal);
     return this;
   }

@@ -1,6 +1,6 @@
 // What Temporal knew of the deliveries that a restored store may have lost. Workers put it into their journals.
 import type { z } from 'zod';
-import { effectKeyOf } from '../protocol/identity';
+import { effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
 import type { Snapshot, StepView } from '../protocol/snapshot';
 import * as stored from '../protocol/stored/restore';
 import type { StepJournals } from './journal';
@@ -30,13 +30,32 @@ export const packRows = (rows: { workflowId: string; digest: string }[]): string
 export const unpackRows = (packed: string): { id: string; command: string }[] =>
   (packed.match(/\S+/g) ?? []).map((row) => ({ id: row.slice(0, ID_DIGITS), command: row.slice(ID_DIGITS) }));
 
+const upTo = (last: number): number[] => Array.from({ length: last }, (_, index) => index + 1);
+
+const hadNoEffect = (state: string): state is 'failed' | 'cancelled' | 'skipped' =>
+  state === 'failed' || state === 'cancelled' || state === 'skipped';
+
+/** Each took a person's decision. */
+const MAX_WITHDRAWALS = 20;
+
+/** From the last view that shows a withdrawal: after an earlier restore, a later view may lack it. */
+function findWithdrawalGeneration(workflowId: string, id: string, runs: SeenRun[]): number | undefined {
+  const views = runs.flatMap(({ snapshot }) =>
+    snapshot.steps.filter((view) => view.id === id && view.withdrawal),
+  );
+  const { withdrawal } = views.sort((a, b) => a.revision - b.revision).at(-1) ?? {};
+  if (!withdrawal || hadNoEffect(withdrawal.state)) return undefined;
+  const hasKey = (generation: number): boolean =>
+    upTo(MAX_WITHDRAWALS).some(
+      (ordinal) => withdrawalKeyOf(workflowId, id, ordinal, generation) === withdrawal.effectKey,
+    );
+  return upTo(withdrawal.attempts + 1).find(hasKey) ?? 1;
+}
+
 function describeStep(workflowId: string, view: StepView, document: string | undefined): LostStep {
-  const { id, revision, state, reason, receipt, withdrawal, attempts, effectKey } = view;
-  const generations = Array.from({ length: attempts + 1 }, (_, index) => index + 1);
-  const generation = generations.find((each) => effectKeyOf(workflowId, id, each) === effectKey) ?? 1;
-  const hadNoEffect = (state?: string): state is 'failed' | 'cancelled' | 'skipped' =>
-    state === 'failed' || state === 'cancelled' || state === 'skipped';
-  const step = { id, revision, generation, withdrawing: withdrawal && !hadNoEffect(withdrawal.state) };
+  const { id, revision, state, reason, receipt, attempts, effectKey } = view;
+  const generation = upTo(attempts + 1).find((each) => effectKeyOf(workflowId, id, each) === effectKey) ?? 1;
+  const step = { id, revision, generation };
   if (hadNoEffect(state) && reason) return { ...step, seal: { state, reason } };
   // What rested on a reviewer's word goes back to a reviewer.
   if (!receipt || !document || receipt.via === 'manual' || generation > 1 || view.duplicates || view.abridged)
@@ -55,7 +74,10 @@ export function describeLoss(workflowId: string, runs: SeenRun[]): LostDelivery 
   for (const { snapshot, isIdle } of runs) {
     for (const view of snapshot.steps) {
       if ((isIdle && view.revision === 1) || view.revision < (steps.get(view.id)?.revision ?? 0)) continue;
-      steps.set(view.id, describeStep(workflowId, view, snapshot.artifact?.digest));
+      steps.set(view.id, {
+        ...describeStep(workflowId, view, snapshot.artifact?.digest),
+        withdrawalGeneration: findWithdrawalGeneration(workflowId, view.id, runs),
+      });
     }
   }
   const command = shortDigest(runs[0]?.snapshot.digest ?? '');

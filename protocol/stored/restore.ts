@@ -21,7 +21,7 @@ const lostStep = z.object({
   /** With `document`, the digest of what the destination took. */
   receipt: z.object({ at: text, document: text, ...v1.proof }).optional(),
   reports: z.array(v2.report.extend({ at: text })).optional(),
-  withdrawing: z.boolean().optional(),
+  withdrawalGeneration: z.int().optional(),
 });
 
 /** `command` is the start of the command's digest. An express row has no `steps`: any may have been sent. */

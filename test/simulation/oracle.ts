@@ -99,7 +99,14 @@ export class Oracle {
     for (const step of this.#steps.values()) {
       for (const known of [step.decisions, step.answered]) known.clear();
       Object.assign(step, { witness: undefined, wasLost: true });
+      // Nothing can put back a seal that only the store knew of.
+      step.declaredNone &&= NO_EFFECT_STATES.includes(this.world.workflow.views.get(step.id)?.state);
     }
+  }
+
+  /** A decision that landed after the loss follows entries that are gone, and counts for nothing. */
+  accepted() {
+    for (const step of this.#steps.values()) step.decisions.clear();
   }
 
   reconfigured({ name }) {

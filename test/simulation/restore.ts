@@ -60,6 +60,7 @@ export class Restores {
       rewind: async () => workflow.reset(),
     };
     await product.acceptRestore(store.direct, this.registry(), runs, { now: () => timeline.now });
+    this.world.oracle.accepted();
     this.world.mark('restore: accepted');
     this.#isBehind = false;
     if (!lane || workflow.runs.length) return;
