@@ -44,7 +44,8 @@ function findWithdrawalGeneration(workflowId: string, id: string, runs: SeenRun[
     snapshot.steps.filter((view) => view.id === id && view.withdrawal),
   );
   const { withdrawal } = views.sort((a, b) => a.revision - b.revision).at(-1) ?? {};
-  if (!withdrawal || hadNoEffect(withdrawal.state)) return undefined;
+  // Also for one that failed or was cancelled: the store may have kept its request and lost its end.
+  if (!withdrawal) return undefined;
   const hasKey = (generation: number): boolean =>
     upTo(MAX_WITHDRAWALS).some(
       (ordinal) => withdrawalKeyOf(workflowId, id, ordinal, generation) === withdrawal.effectKey,

@@ -43,7 +43,8 @@ export class Oracle {
         /** The keys of the `authorize-duplicate` actions that reviewers sent, and of those that were stored. */
         risksAccepted: new Set(),
         risksApplied: 0,
-        decisions: new Set(),
+        decisions: new Map(),
+        gaps: [],
         /** Withdrawal keys that were reported to have had no effect. */
         deadKeys: new Set(),
         /** The reports that were answered while a run could show them, and those in the journal. */
@@ -240,6 +241,7 @@ export class Oracle {
     this.#writes.push({ id, writer });
     const entry = JSON.parse(text);
     const step = this.#steps.get(id);
+    if (entry.gap) step.gaps.push({ kind, after: Number(position), length: entry.gap.skip });
     if (entry.type === 'decision') this.#decided(step, entry.action, kind, Number(position));
     if (kind !== 'send') return;
 
@@ -262,13 +264,19 @@ export class Oracle {
 
   #decided(step, { key, action, stepRevision }, kind, position) {
     const misapplied = (how) => this.fail('action misapplied', `${key} (${action}) ${how}`);
-    if (step.decisions.has(key)) misapplied(`was applied twice to ${step.id}`);
+    // A writer that knew the lost entries may still write into a gap, where nobody reads.
+    const isRead = (at) =>
+      !step.gaps.some(
+        (gap) => gap.kind === at.kind && at.position > gap.after && at.position <= gap.after + gap.length,
+      );
+    const places = [...(step.decisions.get(key) ?? []), { kind, position }];
+    if (places.filter(isRead).length > 1) misapplied(`was applied twice to ${step.id}`);
     if (kind === 'send' && stepRevision !== undefined && stepRevision !== position + 1)
       misapplied('was applied to a step that had changed since its author saw it');
     if (action === 'withdraw') step.withdrawalAskedAt = this.world.timeline.now;
     else if (kind === 'withdrawal' && this.#verdicts.get(key)?.appliedAt < step.withdrawalAskedAt)
       misapplied('reached a withdrawal that was asked for after its verdict');
-    step.decisions.add(key);
+    step.decisions.set(key, places);
     if (action === 'authorize-duplicate') step.risksApplied++;
     // A lost waiver, cancellation or refusal leaves it to a reviewer.
     if (action === 'authorize-duplicate' && step.wasLost)

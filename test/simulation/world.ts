@@ -23,7 +23,7 @@ const STORE_ID = 'simulated';
 const STORE_IDENTITY = Buffer.from(JSON.stringify({ v: 1, id: STORE_ID }));
 const STEP_IDS = ['a', 'b', 'c'];
 const LOSS_NOTICED =
-  /lost its latest writes|store was restored|lost journal entries|does not hold this delivery|store was away/;
+  /lost its latest writes|store was restored|lost journal entries|does not hold this delivery|store was away|deleted while it was being written/;
 const silent = { info() {}, warn() {} };
 
 function commandFor({ random, timeline }) {
