@@ -16,6 +16,7 @@ export async function compareAnswers(world, isCurrent) {
   const answers = {
     status: product.makeStatus(workflowId, loaded, memo),
     'status with no run': product.makeStatus(workflowId, loaded, undefined),
+    'status with an old memo': product.makeStatus(workflowId, loaded, { ...memo, state: 'delivering' }),
     row: product.makeRow(sources, workflowId, loaded, { snapshot: memo, observedAt: 1 }).snapshot,
     ...(isCurrent && { memo }),
   };

@@ -50,7 +50,7 @@ export class Reports {
       const end = (then) => worker.timeouts.delete(timeOut) && then();
       const timeOut = () => end(again);
       worker.timeouts.add(timeOut);
-      let hasRun = false;
+      let hasRun = Boolean(workflow.run || workflow.views.size);
       const { losses } = oracle;
       const listeners = {
         status: () =>
