@@ -8,7 +8,7 @@ import { shortHash } from '../protocol/identity';
 import { problemsOf } from '../protocol/problems';
 import { controlBatch, readBatchLog } from './batch-log';
 import { readBatchStatus } from './batch-status';
-import { type CheckpointRegistry, newestCheckpoint, writeCheckpoint } from './checkpoints';
+import { type CheckpointRegistry, newestCheckpoint, readCheckpoint, writeCheckpoint } from './checkpoints';
 import { StepJournals } from './journal';
 import { describeLoss, isSealUnseen, type SeenRun, shortId, unpackRows, writeLoss } from './lost-deliveries';
 import { readArtifact, readIntent, readTombstone, writeIntent } from './records';
@@ -157,7 +157,9 @@ export async function acceptRestore<Run extends SeenRun>(
   }
 
   const key = await writeCheckpoint(store, clock.now(), [...(newest?.restores ?? []), restore.id]);
-  if (!(await noted.replace(key)))
-    throw new Error('Temporal did not note the new checkpoint. Run this again.');
-  return accepted;
+  if (await noted.replace(key)) return accepted;
+  // A running worker may already have noted a checkpoint that follows this one.
+  const latest = await readCheckpoint(store, (await registry.latest()).key ?? noted.key);
+  if (latest?.restores.includes(restore.id)) return accepted;
+  throw new Error('Temporal did not note the new checkpoint. Run this again.');
 }

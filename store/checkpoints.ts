@@ -37,17 +37,20 @@ export class StoreBehindError extends Error {
   }
 }
 
+export const readCheckpoint = (store: Store, key: string): Promise<Checkpoint | undefined> =>
+  readRecord(store, key, stored.checkpoint);
+
 /** The newest that the store itself holds. */
 export async function newestCheckpoint(store: Store): Promise<Checkpoint | undefined> {
   let newest = '';
   for await (const key of store.list(CHECKPOINTS)) if (key > newest) newest = key;
-  return newest ? readRecord(store, newest, stored.checkpoint) : undefined;
+  return newest ? readCheckpoint(store, newest) : undefined;
 }
 
 /** Throws a `StoreBehindError` unless the store holds the noted one. Returns the restores that were accepted. */
 export async function verifyCheckpoint(store: Store, key: string | undefined): Promise<string[]> {
   if (!key) return (await newestCheckpoint(store))?.restores ?? [];
-  const checkpoint = await readRecord(store, key, stored.checkpoint);
+  const checkpoint = await readCheckpoint(store, key);
   if (!checkpoint) throw new StoreBehindError();
   return checkpoint.restores;
 }

@@ -1,0 +1,65 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { systemClock } from '../../protocol/clock';
+import { effectKeyOf, withdrawalKeyOf } from '../../protocol/identity';
+import { acceptRestore } from '../../store/accept-restore';
+import { verifyCheckpoint, writeCheckpoint } from '../../store/checkpoints';
+import { DirectoryStore } from '../../store/directory-store';
+import { checkpointKey } from '../../store/layout';
+import { describeLoss } from '../../store/lost-deliveries';
+
+const ID = `z29c-${'a'.repeat(32)}`;
+
+function lostStep(withdrawal) {
+  const step = {
+    id: 'mail',
+    revision: 5,
+    state: 'delivered',
+    attempts: 1,
+    effectKey: effectKeyOf(ID, 'mail', 1),
+  };
+  const snapshot = { digest: `sha256:${'b'.repeat(64)}`, steps: [{ ...step, withdrawal }] };
+  return describeLoss(ID, [{ snapshot, running: false, isIdle: false }]).steps[0];
+}
+
+// A store that kept the request and lost the end would otherwise carry out a withdrawal that a person has cancelled.
+test.each(['failed', 'cancelled', 'sending'])(
+  'a withdrawal that was last seen %s counts as lost',
+  (state) => {
+    const withdrawal = { state, attempts: 2, effectKey: withdrawalKeyOf(ID, 'mail', 1, 2) };
+    expect(lostStep(withdrawal).withdrawalGeneration).toBe(2);
+  },
+);
+
+test('a step that nobody withdrew has no lost withdrawal', () => {
+  expect(lostStep(undefined).withdrawalGeneration).toBeUndefined();
+});
+
+describe('accepting a restore whose checkpoint is not the one that Temporal shows next', () => {
+  const LOST = checkpointKey('2030-01-01T00:00:00.000Z', 'lost');
+  const runs = { deliveries: async () => new Map(), batches: async () => [] };
+  let folder;
+  let store;
+  beforeEach(() => {
+    folder = mkdtempSync(join(tmpdir(), 'z29c-restore-'));
+    store = new DirectoryStore(folder);
+  });
+  afterEach(() => rmSync(folder, { recursive: true }));
+
+  function accept(notedInstead) {
+    let key = LOST;
+    const replace = async (ours) => {
+      key = await notedInstead(ours);
+      return false;
+    };
+    return acceptRestore(store, { latest: async () => ({ key, replace }) }, runs as any, systemClock);
+  }
+
+  test('succeeds if a worker has gone on from it', async () => {
+    const follow = async (ours) => writeCheckpoint(store, Date.now(), await verifyCheckpoint(store, ours));
+    expect(await accept(follow)).toMatchObject({ deliveries: 0 });
+  });
+
+  test('fails if Temporal dropped it', () => expect(accept(() => LOST)).rejects.toThrow('Run this again'));
+});
