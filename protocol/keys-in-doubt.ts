@@ -2,6 +2,7 @@
 // hash in identity.ts, which is Node's.
 import { hash } from 'fast-sha256';
 import type { EffectView, StepView } from './snapshot';
+import { hadNoEffect } from './states';
 
 /** How far the search for a key's place goes. Each generation and each withdrawal takes a person's decision. */
 const MAX_WITHDRAWALS = 20;
@@ -16,7 +17,7 @@ function keyOf(...parts: (string | number)[]): string {
 
 /** For a view without `doubts`, as every one of 0.1.0 is. It may name too many generations, but never too few. */
 function assumedDoubts({ state, reason, receipt, duplicates = [] }: EffectView, current: number): number[] {
-  if (state === 'failed' || state === 'cancelled' || state === 'skipped') return [];
+  if (hadNoEffect(state)) return [];
   const isUnsent = state === 'waiting' || state === 'blocked' || (state === 'sending' && current === 1);
   if (!receipt) return upTo(isUnsent ? current - 1 : current);
   const mayBeMore = reason?.code === 'possible-duplicate' || duplicates.length || receipt.via === 'manual';

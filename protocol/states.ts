@@ -71,6 +71,9 @@ const SETTLED_STEP_STATES: StepState[] = [
 
 export const isStepOpen = (state: StepState): boolean => !SETTLED_STEP_STATES.includes(state);
 
+export const hadNoEffect = (state: StepState): state is 'failed' | 'cancelled' | 'skipped' =>
+  state === 'failed' || state === 'cancelled' || state === 'skipped';
+
 export const hasArrived = (state: StepState): boolean => state === 'delivered' || state === 'duplicated';
 
 /** The state of what a step is working on: its withdrawal once there is one, else its send. */

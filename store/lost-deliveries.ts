@@ -2,6 +2,7 @@
 import type { z } from 'zod';
 import { effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
 import type { Snapshot, StepView } from '../protocol/snapshot';
+import { hadNoEffect } from '../protocol/states';
 import * as stored from '../protocol/stored/restore';
 import type { StepJournals } from './journal';
 import { hex, ID_PREFIX, lostDeliveryKey, lostPrefix } from './layout';
@@ -31,9 +32,6 @@ export const unpackRows = (packed: string): { id: string; command: string }[] =>
   (packed.match(/\S+/g) ?? []).map((row) => ({ id: row.slice(0, ID_DIGITS), command: row.slice(ID_DIGITS) }));
 
 const upTo = (last: number): number[] => Array.from({ length: last }, (_, index) => index + 1);
-
-const hadNoEffect = (state: string): state is 'failed' | 'cancelled' | 'skipped' =>
-  state === 'failed' || state === 'cancelled' || state === 'skipped';
 
 /** Each took a person's decision. */
 const MAX_WITHDRAWALS = 20;
