@@ -45,8 +45,16 @@ export const filterFields = {
   ...periodFields,
 };
 
+/** One run of a batch: the rows of its part, and whatever was recorded by itself in its time. */
+export interface RunSpan {
+  part: number;
+  from: number;
+  to: number;
+}
+
 export interface Filter extends z.output<z.ZodObject<typeof filterFields>> {
   subject?: string;
+  span?: RunSpan;
   attention?: boolean;
   /** With the state `blocked`: also those in review that have a blocked step. */
   blockedSteps?: boolean;

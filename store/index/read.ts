@@ -27,6 +27,7 @@ export function buildConditions({
   state,
   destination,
   batch,
+  span,
   from,
   to,
   attention,
@@ -48,6 +49,8 @@ export function buildConditions({
       : state && sql`${isOpen(state) ? sql`d.state` : column('state')} = ${state}`,
     toDestination && hasStep(toDestination),
     batch !== undefined && sql`${column('batch')} = ${normaliseText(batch)}`,
+    span &&
+      sql`(d."batchPart" = ${span.part} or (d."batchPart" is null and d."recordedAt" >= ${span.from} and d."recordedAt" < ${span.to}))`,
     from !== undefined && sql`d."recordedAt" >= ${from}`,
     to !== undefined && sql`d."recordedAt" < ${to}`,
     attention && sql`d.attention = 1`,

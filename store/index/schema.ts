@@ -10,6 +10,7 @@ export interface DeliveryColumns {
   state: string;
   outcome: string;
   batch: string | null;
+  batchPart: number | null;
   corrects: string | null;
   copyOf: string | null;
   /** Times are in milliseconds, and flags are 0 or 1. */
@@ -73,6 +74,11 @@ export interface Engine {
 const everyPart = (token: string): string =>
   `values ${Array.from({ length: PARTS }, (_, part) => `(${part}, '${token}')`)}`;
 
+/** A new index has nothing to write again. */
+const outdateAll = (token: string): string =>
+  `insert into z29c_index_outdated select * from (${everyPart(token)}) parts
+    where (select count(*) from z29c_index_unread) < ${PARTS} or exists (select 1 from z29c_index_deliveries)`;
+
 /** Add to the end, and change none. One that needs the rows written again fills `z29c_index_outdated`. */
 export const MIGRATIONS: ((engine: Engine, token: string) => string[])[] = [
   ({ types, textIndex }, token) => [
@@ -109,11 +115,15 @@ export const MIGRATIONS: ((engine: Engine, token: string) => string[])[] = [
   ],
   (_, token) => [
     'create table z29c_index_outdated (part smallint primary key, token text not null)',
-    `insert into z29c_index_outdated select * from (${everyPart(token)}) parts
-      where (select count(*) from z29c_index_unread) < ${PARTS} or exists (select 1 from z29c_index_deliveries)`,
+    outdateAll(token),
     // Until its part is read again, a bounce for some recipients counts as one for all.
     `update z29c_index_deliveries set state = case outcome when 'bounced' then 'bounced' else 'duplicated' end
       where state = 'delivered' and outcome in ('bounced', 'duplicated', 'copy-remains')`,
+  ],
+  (_, token) => [
+    'alter table z29c_index_deliveries add column "batchPart" integer',
+    'delete from z29c_index_outdated',
+    outdateAll(token),
   ],
 ];
 
