@@ -3,6 +3,7 @@ import { type IndexSources, refreshRows } from '../delivery/index/rebuild';
 import { type Clock, iso } from '../protocol/clock';
 import { uploadsOf } from '../protocol/files';
 import { batchIdOf } from '../protocol/identity';
+import { isOpenPart } from '../protocol/rules/batch-log';
 import { isOpen, type WorkflowState } from '../protocol/states';
 import type { Status } from '../protocol/status';
 import { normaliseText } from '../protocol/unicode';
@@ -29,7 +30,7 @@ import {
 } from '../store/records';
 import { deleteReportKeys } from '../store/report-keys';
 import type { Store } from '../store/store';
-import { eraseStoredRows, findStoredRows, type StoredRows } from '../store/stored-rows';
+import { eraseLabels, eraseStoredRows, findStoredRows, type StoredRows } from '../store/stored-rows';
 import type { Runs } from './dependencies';
 import { listSlowly, neededOriginals, neededUploads } from './needed-files';
 
@@ -60,6 +61,16 @@ export interface EraseOptions {
   storedRows?(subject: string): Promise<StoredRows>;
 }
 
+/** A row that never went has only its label in a run's report, and its key stays free. */
+async function eraseUnsentRow(store: Store, workflowId: string): Promise<Erasure> {
+  const stored = await findStoredRows(store);
+  const places = stored.get(workflowId);
+  if (!places) return 'not-found';
+  if (places.some(({ command }) => command)) return 'open';
+  await eraseLabels(stored, workflowId);
+  return 'erased';
+}
+
 /** Safe to repeat: an erasure that was cut short is finished by the next, or by the sweep. */
 export async function eraseDelivery(
   eraser: Eraser,
@@ -73,7 +84,7 @@ export async function eraseDelivery(
   const { store, runs, clock, search } = eraser;
   const [status, intent] = await Promise.all([runs.status(workflowId), readIntent(store, workflowId)]);
   if (!(await readTombstone(store, workflowId))) {
-    if (!status && !intent) return (await findStoredRows(store)).has(workflowId) ? 'open' : 'not-found';
+    if (!status && !intent) return eraseUnsentRow(store, workflowId);
     if (status && isOpen(status.state)) return 'open';
     if (intent && !(await readJournals(store, workflowId, intent)).every(({ settled }) => settled))
       return 'open';
@@ -139,7 +150,7 @@ async function eraseBatches(
   for await (const batch of batchesIn(store, subject)) {
     const workflowId = batchIdOf(subject, batch.name);
     all.push(workflowId);
-    if ((await readBatchLog(store, batch)).parts.some(({ end }) => !end)) open.push(workflowId);
+    if ((await readBatchLog(store, batch)).parts.some(isOpenPart)) open.push(workflowId);
   }
   if (open.length || hasOpenDeliveries) return open;
   await pMap(all, (workflowId) => runs.deleteRuns(workflowId), { concurrency: PARALLEL_ERASURES });

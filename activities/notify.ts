@@ -74,9 +74,9 @@ async function contentOf(
 ): Promise<{ type: string; data: object }> {
   const { store } = sources;
   if ('log' in notice) {
-    const { type, workflowId, state, total, counts } = notice;
+    const { type, workflowId, run, state, total, counts } = notice;
     const { subject, name } = (await readRecord(store, notice.log, batchEntry).catch(() => undefined)) ?? {};
-    return { type: type.replace('-', '.'), data: { workflowId, subject, name, state, total, counts } };
+    return { type: type.replace('-', '.'), data: { workflowId, subject, name, run, state, total, counts } };
   }
   const { type, workflowId, state, step, reasonCode } = notice;
   const { subject, key } = (await readIntent(store, workflowId).catch(() => undefined))?.command ?? {};

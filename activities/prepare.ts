@@ -17,7 +17,7 @@ import { checkStoreId } from '../store/identity';
 import { type Intent, readArtifact, readIntent, readTombstone, writeIntent } from '../store/records';
 import type { Dependencies } from './dependencies';
 import { generate } from './document';
-import { findRefusals } from './refusals';
+import { findRefusals, refuseHeldKey } from './refusals';
 import { checkStore, type Step, StoredDelivery, stopIfErased } from './step';
 import { stepResult } from './step-result';
 
@@ -192,9 +192,12 @@ async function recordIntent(
     // A plain client's start has no memo, so this worker is the first to accept it.
     const definition = memo?.definition ?? DEFINITION_VERSION;
     // A gateway or a stored batch has checked it already. If this worker disagrees, it is out of date and blocks.
-    const isUnchecked =
-      definition > FIRST_DEFINITION && memo?.batchPart === undefined && memo?.sender === undefined;
-    const refusals = isUnchecked ? await findRefusals(deps, command) : [];
+    const isStoredRow = memo?.batchPart !== undefined && !memo.batchBegunAt;
+    const isUnchecked = definition > FIRST_DEFINITION && !isStoredRow && memo?.sender === undefined;
+    const refusals = [
+      ...(isUnchecked ? await findRefusals(deps, command) : []),
+      ...(memo?.batchBegunAt ? await refuseHeldKey(deps, workflowId, command, memo) : []),
+    ];
     if (refusals.length) return refuse('InvalidCommand', 'invalid-command', describeProblems(refusals));
     const fresh = {
       v: 2 as const,

@@ -3,7 +3,11 @@ import { liesInDefaults } from '../documents/documents';
 import type { Command } from '../protocol/command';
 import { filesOf, inFile } from '../protocol/files';
 import type { Problem } from '../protocol/problems';
+import { batchTerms, type Member } from '../protocol/rules/batch-log';
+import { waitingText } from '../protocol/words/batches';
+import { readBatchLog } from '../store/batch-log';
 import { readKeptFile } from '../store/kept-files';
+import { findHolder, nameRun } from '../store/waiting-rows';
 import type { Dependencies } from './dependencies';
 
 async function refuseMessages(
@@ -33,4 +37,27 @@ export async function findRefusals(deps: Dependencies, command: Command): Promis
     refusals.push(...inFile(position, own).filter((refusal) => !liesInDefaults(refusal)));
   }
   return refusals.length ? refusals : refuseMessages(deps, command);
+}
+
+/** A `z29c batch` that has no store cannot see that a run holds its row back. If the row joins that very run, it waits too. */
+export async function refuseHeldKey(
+  { store, clock }: Dependencies,
+  workflowId: string,
+  { subject, metadata }: Command,
+  member: Member,
+): Promise<Problem[]> {
+  const holder = await findHolder(
+    store,
+    { subject, workflowId, submission: member.batchBegunAt ?? '' },
+    clock.now(),
+  );
+  if (!holder || Date.parse(holder.add.at) > Date.parse(member.recordedAt)) return [];
+  if (holder.add.name === metadata?.batch) {
+    const { run, held, paused, notBefore } = batchTerms(
+      (await readBatchLog(store, holder.add)).entries,
+      member,
+    );
+    if (run === holder.run && (held || paused || Date.parse(notBefore ?? '') > clock.now())) return [];
+  }
+  return [{ field: 'key', message: waitingText(nameRun(holder)) }];
 }

@@ -11,8 +11,8 @@ export const isOwnRow = ({ position, add }: Part, { batch, batchPart }: Status):
 export function countOfRow(part: Part, { digest, failedBefore }: RowName, status: Status | undefined): Count {
   if (!status) return 'unreleased';
   if (status.digest !== digest) return 'conflicts';
-  // One that joined the batch in another way meanwhile is among its deliveries too, and must not count twice.
-  const hasJoined = status.batch === part.add.name && status.recordedAt >= part.add.at;
+  // One that was recorded by itself meanwhile is among the run's deliveries too, and must not count twice.
+  const hasJoined = status.batch === part.add.name && status.batchRun === part.run;
   if (isOwnRow(part, status) || hasJoined) return countOf(status.state, deliverySummary(status).kind);
   return failedBefore ? 'failedBefore' : 'alreadyRecorded';
 }

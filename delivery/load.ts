@@ -3,6 +3,7 @@
 import { type Command, inDependencyOrder } from '../protocol/command';
 import { presentStatus, revisionOf } from '../protocol/present';
 import type { Reason } from '../protocol/reasons';
+import { batchTerms } from '../protocol/rules/batch-log';
 import type { Snapshot, StepView } from '../protocol/snapshot';
 import { isOpen, overallState } from '../protocol/states';
 import type { Status } from '../protocol/status';
@@ -32,12 +33,17 @@ export interface RunReader {
 }
 
 /** `reason`: why the preparation stopped. */
-export function makeSnapshot({ intent, artifact }: Records, steps: StepView[], reason?: Reason): Snapshot {
+export function makeSnapshot(
+  { intent, artifact, batch }: Records,
+  steps: StepView[],
+  reason?: Reason,
+): Snapshot {
   const snapshot: Snapshot = {
     ...firstSnapshot(intent.command, Date.parse(intent.recordedAt), 0, intent),
     definition: intent.definition,
     digest: intent.digest,
     keyExpiresAt: intent.keyExpiresAt,
+    batchRun: batch && batchTerms(batch.entries, intent).run,
     reason,
     artifact: artifact && {
       digest: artifact.digest,
@@ -134,15 +140,20 @@ export function makeStatus(
 }
 
 /** Temporal is asked only about what has not settled. Without `runs`, an open delivery is taken to have a run. */
-export async function loadStatus(
-  sources: Sources,
+export async function completeStatus(
   workflowId: string,
+  loaded: Loaded,
   runs?: RunReader,
 ): Promise<Status | undefined> {
-  const loaded = await loadDelivery(sources, workflowId);
   const stored = loaded && 'snapshot' in loaded ? loaded.snapshot : undefined;
   if (!runs || (loaded && !isOpen(stored?.state ?? 'erased'))) return makeStatus(workflowId, loaded, stored);
   const run = (await runs.read(workflowId))?.snapshot;
   // A run with no digest recorded nothing, and left the key free.
   return makeStatus(workflowId, loaded, run?.digest ? run : undefined);
 }
+
+export const loadStatus = async (
+  sources: Sources,
+  workflowId: string,
+  runs?: RunReader,
+): Promise<Status | undefined> => completeStatus(workflowId, await loadDelivery(sources, workflowId), runs);

@@ -139,7 +139,7 @@ export interface BatchProgress {
 }
 
 /** Like a delivery's notice, it names no subject. That is read from the store. */
-export interface BatchNotice extends Pick<BatchStatus, 'workflowId' | 'state' | 'total' | 'counts'> {
+export interface BatchNotice extends Pick<BatchStatus, 'workflowId' | 'run' | 'state' | 'total' | 'counts'> {
   type: 'batch-needs-approval' | 'batch-ended';
   /** The key of the log's first entry. */
   log: string;

@@ -26,6 +26,15 @@ const json = z.string().transform((text, context): unknown => {
   }
 });
 
+const wholeNumber = z
+  .string()
+  .regex(/^\d{1,9}$/, 'must be a whole number')
+  .transform(Number);
+
+export const runQuery = z.object({
+  run: wholeNumber.optional().describe('One run of the batch, from 1. By default the latest.'),
+});
+
 /** The fields of a form that carries a file. Each is as its flag of `z29c batch`. */
 export const sheetFormSchema = z.strictObject({
   file: z.file('must be a file: CSV, TSV or XLSX with a spec, or JSON Lines of commands'),
@@ -49,12 +58,7 @@ export const sheetFormSchema = z.strictObject({
   hold: z.stringbool().optional(),
   express: z.stringbool().optional(),
   notBefore: instant.optional(),
-  from: z
-    .string()
-    .regex(/^\d{1,9}$/, 'must be a whole number')
-    .transform(Number)
-    .default(0)
-    .describe('For a check: the first document to list, from 0.'),
+  from: wholeNumber.default(0).describe('For a check: the first document to list, from 0.'),
   standing: z.enum(STANDINGS).optional().describe('For a check: list only these documents.'),
 });
 export type SheetForm = z.output<typeof sheetFormSchema>;
@@ -127,6 +131,7 @@ export const checkSchema = rowPageSchema.extend({
     .describe('Likely slips, by kind. The rows are added only if `allow` names each of these kinds.'),
   unusedColumns: z.array(z.string()).optional().describe('The headings that the spec does not use.'),
   plan: planSchema.optional(),
+  again: findingsSchema.optional().describe('What would be sent again, and to whom.'),
   paused: z.boolean().optional(),
   digest: z.string().optional().describe('Of a retry: what its POST must name.'),
 });

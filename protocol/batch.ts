@@ -27,12 +27,19 @@ export function rolesFor(action: BatchActionName): Role[] {
     : ['sender', 'reviewer'];
 }
 
+export const runSchema = z
+  .int()
+  .nonnegative()
+  .describe('One run of the batch, from 1. Run 0 is what was recorded one by one before the first.');
+
+const onBatch = signed.extend({ run: runSchema.optional() });
+
 export const batchActionSchema = z.discriminatedUnion(
   'action',
   [
-    signed.extend({ action: z.enum(['pause', 'resume', 'cancel']) }),
-    signed.extend({ action: z.literal('schedule'), notBefore: instant }),
-    signed.extend({
+    onBatch.extend({ action: z.enum(['pause', 'resume', 'cancel']) }),
+    onBatch.extend({ action: z.literal('schedule'), notBefore: instant }),
+    onBatch.extend({
       action: z.literal('approve'),
       digest: digest.optional().describe("The `digest` of the batch's status: the rows that were seen."),
       seenAt: instant
@@ -51,6 +58,10 @@ export const parseBatchAction = (input: unknown): BatchAction =>
 
 const countsSchema = z.object({
   delivered: z.int(),
+  sentLater: z
+    .int()
+    .default(0)
+    .describe('Ended another way, and then a retry or a correction was delivered.'),
   unsuccessful: z.int().describe('Ended another way.'),
   waitingForPerson: z.int(),
   underWay: z.int(),
@@ -59,6 +70,7 @@ const countsSchema = z.object({
   failedBefore: z.int().describe('Recorded earlier, when some step had no effect.'),
   conflicts: z.int(),
   refused: z.int(),
+  erased: z.int().default(0),
 });
 /** Each document is in one of them. */
 export type BatchCounts = z.output<typeof countsSchema>;
@@ -72,20 +84,23 @@ export const sumCounts = (...all: Partial<BatchCounts>[]): BatchCounts =>
 
 export const totalOf = (counts: BatchCounts): number => COUNTS.reduce((sum, name) => sum + counts[name], 0);
 
+export const hasOnlyDeliveries = ({ unreleased, conflicts, refused }: Partial<BatchCounts>): boolean =>
+  !unreleased && !conflicts && !refused;
+
 /** Where a delivery counts. One that a pause holds is under way. */
 export function countOf(state: WorkflowState, kind: SummaryKind): Count {
   if (needsPerson(state) || kind === 'needs-approval') return 'waitingForPerson';
   if (isOpen(state)) return 'underWay';
-  return state === 'delivered' ? 'delivered' : 'unsuccessful';
+  return state === 'delivered' || state === 'erased' ? state : 'unsuccessful';
 }
 
 /** What a row would come to if it were sent now. */
 export const STANDINGS = [
   'new',
-  'retry', // some of its steps had no effect, and go again under a derived key
-  'waiting', // it is in the batch already, and has yet to be released
+  'retry', // it did not reach some destination or address, and goes there again under a derived key
+  'waiting', // a run of the subject holds it already, and has yet to release it
   'already-recorded',
-  'failed-before', // it is recorded, and some step had no effect; only a retry sends that
+  'failed-before', // it is recorded, and did not reach everyone; only a retry sends that
   'conflict',
 ] as const;
 export type Standing = (typeof STANDINGS)[number];
@@ -95,7 +110,7 @@ const expected = z
   .record(z.string(), z.int())
   .describe(`Documents, by what they would come to: ${STANDINGS.join(', ')}.`);
 
-/** `recorded`: it has only deliveries that were recorded by themselves, of which Temporal alone cannot say more. */
+/** `recorded`: its deliveries were recorded one by one, and the store alone cannot say more of them. */
 export const BATCH_STATES = [
   'recorded',
   'needs-approval',
@@ -109,19 +124,32 @@ export const BATCH_STATES = [
 ] as const;
 export type BatchState = (typeof BATCH_STATES)[number];
 
+const runNameSchema = z.object({ name: z.string(), run: z.int() });
+export type RunName = z.output<typeof runNameSchema>;
+
+/** Of one run: the one that was asked for, or else the latest. */
 export const batchStatusSchema = z.object({
   subject: z.string(),
   name: z.string(),
   workflowId: z.string(),
+  run: runSchema.optional(),
+  runs: z.int().optional().describe('The number of the latest run.'),
+  author: z.string().optional().describe('Who submitted its rows.'),
+  mends: z.array(runNameSchema).optional().describe('The runs whose deliveries it sends again.'),
+  mendedBy: z
+    .array(z.int())
+    .optional()
+    .describe('The runs of this name that send some of its deliveries again.'),
+  openRuns: z
+    .array(z.object({ run: z.int(), state: openEnum(BATCH_STATES), total: z.int(), totals }))
+    .optional()
+    .describe('Its other runs that have yet to end. An action that names no run covers them too.'),
   state: openEnum(BATCH_STATES),
   reason: z.string().optional().describe('Why it is blocked.'),
   paused: z.boolean(),
   express: z.boolean().optional(),
   notBefore: z.string().optional(),
-  since: z
-    .string()
-    .optional()
-    .describe('When its rows were stored. Earlier uses of its name are not counted.'),
+  since: z.string().optional().describe('When its rows were submitted.'),
   endedAt: z.string().optional(),
   total: z.int(),
   counts: countsSchema,
@@ -129,10 +157,12 @@ export const batchStatusSchema = z.object({
     .boolean()
     .optional()
     .describe('The index did not answer in full, so the counts may be behind. The report is not.'),
-  retried: z.int().describe('Documents that are counted by their retries.'),
+  retried: z.int().describe('How many of its documents are retries.'),
   totals,
   expected,
-  digest: z.string().describe('Of the rows that wait for approval.'),
+  digest: z
+    .string()
+    .describe('Of the rows that wait for approval: those of the run, or of every run if none was named.'),
   outdatedApproval: outdatedApprovalSchema.optional(),
   awaitingApproval: z
     .int()
@@ -148,6 +178,7 @@ export const batchStatusSchema = z.object({
       z.object({
         at: z.string(),
         event: openEnum(['add', 'retry', 'change', 'end', ...BATCH_ACTIONS]),
+        run: z.int().optional(),
         author: z.string().optional(),
         reason: z.string().optional(),
         notBefore: z.string().optional(),
@@ -160,5 +191,13 @@ export const batchStatusSchema = z.object({
 export type BatchStatus = z.output<typeof batchStatusSchema>;
 
 /** What would go, before anything does. */
-export const planSchema = z.object({ documents: z.int(), expected, totals, needsApproval: z.boolean() });
+export const planSchema = z.object({
+  documents: z.int(),
+  expected,
+  totals,
+  needsApproval: z.boolean(),
+  joinsHold: z.boolean().optional().describe('It needs approval because an earlier run of its name is held.'),
+  notBefore: z.string().optional().describe('An earlier run of its name is scheduled, and it waits as long.'),
+  cancelled: z.int().optional().describe('Rows that would go too if cancelled rows were asked for.'),
+});
 export type PlanSummary = z.output<typeof planSchema>;

@@ -48,8 +48,9 @@ export function findMissed(
     ...refused.flatMap(({ address, reply }) => (typeof address === 'string' ? miss(address, reply) : [])),
     ...bounces.flatMap(({ recipient, detail }) => (recipient ? miss(recipient, detail) : [])),
   ];
-  // A bounce of the whole mail may name nobody, or an alias. Among several it then blames no address.
-  const rest = (state === 'bounced' ? recipients : []).map((address) => {
+  // A bounce may name an alias, or nobody. Unless there is one for each recipient, any of the others may have the mail.
+  const isWhole = state === 'bounced' && named.length + Number(!bounces[0]?.recipient) >= recipients.length;
+  const rest = (isWhole ? recipients : []).map((address) => {
     const missed = miss(address, bounces[0]?.detail);
     return { ...missed, isDead: missed.isDead && recipients.length === 1 };
   });

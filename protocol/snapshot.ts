@@ -136,6 +136,7 @@ export const snapshotSchema = z.object({
   senderIdentity: z.string().optional(),
   /** The position in its batch's log of the entry that added it. */
   batchPart: z.int().optional(),
+  batchRun: z.int().optional().describe('The number of its run in that batch.'),
   /** When the `z29c batch` that recorded it began. A cancellation since then covers it. */
   batchBegunAt: z.string().optional(),
   /** The store that holds the journals. A worker with another does not touch this delivery. */

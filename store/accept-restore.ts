@@ -6,6 +6,7 @@ import { commandDigest, parseCommand } from '../protocol/command';
 import { DAY } from '../protocol/duration';
 import { shortHash } from '../protocol/identity';
 import { problemsOf } from '../protocol/problems';
+import { isOpenPart } from '../protocol/rules/batch-log';
 import { controlBatch, readBatchLog } from './batch-log';
 import { readBatchStatus } from './batch-status';
 import { type CheckpointRegistry, newestCheckpoint, readCheckpoint, writeCheckpoint } from './checkpoints';
@@ -108,7 +109,7 @@ class Restore<Run extends SeenRun> {
     );
     if (!status) return false;
     const log = await readBatchLog(store, status);
-    const kept = (await readBatchStatus(log, clock.now())).status.log;
+    const kept = (await readBatchStatus(log, clock.now())).log;
     const lost = status.log.filter(
       (one) => !kept.some(({ at, event }) => at === one.at && event === one.event),
     );
@@ -121,7 +122,7 @@ class Restore<Run extends SeenRun> {
         'The store was restored, and may have lost what was added to this batch or decided about it.';
       await controlBatch(log, { action: 'pause', key: id, author: 'z29c doctor', reason }, id, clock.now());
     }
-    const hasWork = log.parts.some(({ end }) => !end) && status.state !== 'interrupted';
+    const hasWork = log.parts.some(isOpenPart) && status.state !== 'interrupted';
     if (running || hasWork || pauses) await this.runs.restartBatch(status);
     return pauses;
   }

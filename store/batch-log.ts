@@ -2,17 +2,18 @@
 
 import { LRUCache } from 'lru-cache';
 import type { Verdict } from '../protocol/action';
-import type { BatchAction, BatchName } from '../protocol/batch';
+import type { BatchAction, BatchCounts, BatchName } from '../protocol/batch';
 import { iso } from '../protocol/clock';
 import { digestOfJson } from '../protocol/identity';
 import { type Basis, listChanges } from '../protocol/rules/approval';
 import {
   awaitsApproval,
   type BatchEntry,
-  currentParts,
+  type BatchEntryOf,
+  isLive,
   type Part,
+  partsIn,
   partsOf,
-  shownSince,
 } from '../protocol/rules/batch-log';
 import { isSamePerson, type Person } from '../protocol/rules/same-person';
 import type { OutdatedApproval } from '../protocol/snapshot';
@@ -25,6 +26,9 @@ import type { Store } from './store';
 /** Every send of a batch reads its log, which grows by the month. So only the end is read again. */
 const REMEMBERED_LOGS = 1000;
 const remembered = new WeakMap<Store, LRUCache<string, readonly BatchEntry[]>>();
+
+/** Rows ask for them many times over, and working them out takes longer as the log grows. */
+const knownParts = new WeakMap<readonly BatchEntry[], Part[]>();
 
 type Draft<Entry = BatchEntry> = Entry extends unknown ? Omit<Entry, 'v' | 'at' | 'subject' | 'name'> : never;
 
@@ -43,10 +47,10 @@ export class BatchLog {
     const known = remembered.get(this.store)?.get(this.stem) ?? [];
     const last = known.at(-1);
     // Erasing a subject deletes its logs, and another may have begun under the name since.
-    const entries = last && (await this.read(known.length - 1))?.ticket === last.ticket ? [...known] : [];
+    let entries = last && (await this.read(known.length - 1))?.ticket === last.ticket ? known : [];
     for (let entry = await this.read(entries.length); entry; entry = await this.read(entries.length))
-      entries.push(entry);
-    if (entries.length !== known.length) {
+      entries = [...entries, entry];
+    if (entries !== known) {
       const cache = remembered.get(this.store) ?? new LRUCache({ max: REMEMBERED_LOGS });
       remembered.set(this.store, cache.set(this.stem, entries));
     }
@@ -56,16 +60,23 @@ export class BatchLog {
   }
 
   get parts(): Part[] {
-    return partsOf(this.entries);
+    const parts = knownParts.get(this.entries) ?? partsOf(this.entries);
+    knownParts.set(this.entries, parts);
+    return parts;
   }
 
   /** Appends right after the entries that were read, or fails to. Either way it then reads what is there. */
   async tryAppend(draft: Draft, now: number): Promise<void> {
     // Deliveries are placed in the log by their time, so it must not run backwards.
     const at = iso(Math.max(now, Date.parse(this.entries.at(-1)?.at ?? iso(0))));
-    const entry: BatchEntry = { v: 'basis' in draft && draft.basis ? 3 : 2, at, ...this.batch, ...draft };
+    const entry: BatchEntry = { v: 3, at, ...this.batch, ...draft };
     await this.store.putIfAbsent(entryKey(this.stem, this.entries.length), encodeRecord(entry));
     await this.refresh();
+  }
+
+  async endPart(part: number, counts: BatchCounts, ticket: string, now: number): Promise<void> {
+    while (!this.entries.some((entry) => entry.type === 'end' && entry.part === part))
+      await this.tryAppend({ type: 'end', part, counts, ticket }, now);
   }
 
   private read(position: number): Promise<BatchEntry | undefined> {
@@ -119,13 +130,10 @@ export interface ApprovalCheck {
 }
 
 /** `isNews`: something has changed of which the approver cannot have been told. */
-function rejectionOf(
-  action: BatchAction,
-  author: Person,
-  parts: Part[],
-  isNews: boolean,
-): string | undefined {
+function rejectionOf(action: BatchAction, author: Person, all: Part[], isNews: boolean): string | undefined {
+  if ((action.run ?? 0) > all.length) return `The batch has no run ${action.run}.`;
   if (action.action !== 'approve') return undefined;
+  const parts = partsIn(all, action.run);
   const waiting = parts.filter(awaitsApproval);
   if (waiting.some(({ add }) => isSamePerson(author, { name: add.author, identity: add.authorIdentity })))
     return `${action.author} added these rows, so another person must approve them.`;
@@ -135,6 +143,15 @@ function rejectionOf(
   return waiting.length
     ? 'Other rows wait for approval than when you read the batch. Look at it again.'
     : 'Those rows no longer wait for approval.';
+}
+
+/** The deliveries that an approval covers besides stored rows: never last month's, which its author did not see. */
+function findCovered(action: BatchAction, parts: Part[], now: number): BatchEntryOf<'action'>['covers'] {
+  // A digest names only stored rows. Whoever gives one has seen other deliveries only if they say when.
+  if (action.action !== 'approve' || (action.digest && !action.seenAt)) return undefined;
+  const stored = parts.find(isLive) ?? parts.findLast(({ add }) => !add.direct && !add.retry);
+  const first = action.seenAt ? parts.at(-1) : stored;
+  return { from: action.run === undefined ? first?.add.at : undefined, until: action.seenAt ?? iso(now) };
 }
 
 /** Puts an action on record. It is in force once this returns. `ticket` names one request for a verdict. */
@@ -150,9 +167,7 @@ export async function controlBatch(
   for (;;) {
     const entry = log.entries.find(isOurs);
     if (entry?.type !== 'action') {
-      // A digest names only stored rows. Whoever gives one has seen other deliveries only if they say when.
-      const until = action.action === 'approve' && (action.seenAt ?? (!action.digest && iso(now)));
-      const covers = until ? { from: shownSince(currentParts(log.entries)), until } : undefined;
+      const covers = findCovered(action, log.parts, now);
       const author = { name: action.author, identity: authorIdentity };
       const rejected = rejectionOf(action, author, log.parts, Boolean(isNews));
       const basis = covers && !rejected ? await check?.readBasis() : undefined;

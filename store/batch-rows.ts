@@ -4,6 +4,7 @@ import { LRUCache } from 'lru-cache';
 import type { z } from 'zod';
 import { DAY } from '../protocol/duration';
 import { digestOfBytes } from '../protocol/identity';
+import { batchLabels } from '../protocol/stored/approvals';
 import * as v2 from '../protocol/stored/v2';
 import { batchesIn, readBatchLog } from './batch-log';
 import { batchRows, entryKey, hex } from './layout';
@@ -19,6 +20,7 @@ export const CHUNK_ROWS = 100;
 export const ERASED_ROW = '';
 
 export type RowName = z.output<typeof v2.batchManifest>['rows'][number];
+export type RowLabel = z.output<typeof batchLabels>['rows'][number];
 export type ChunkResult = z.output<typeof v2.batchResult>;
 export type Warnings = Omit<z.output<typeof v2.batchWarnings>, 'v'>;
 
@@ -37,9 +39,36 @@ export class BatchRows {
     this.folder = `${batchRows(subject)}${id}/`;
   }
 
-  async writeChunk(chunk: number, rows: RowName[], commands: string[]): Promise<void> {
-    await this.put(entryKey('manifest/', chunk), encodeRecord({ v: 2, rows }));
-    await this.put(entryKey('data/', chunk), encodeRecord({ v: 2, commands }));
+  async writeChunk(chunk: number, rows: RowName[], commands?: string[], labels?: RowLabel[]): Promise<void> {
+    await Promise.all([
+      this.put(entryKey('manifest/', chunk), encodeRecord({ v: 2, rows })),
+      commands && this.put(entryKey('data/', chunk), encodeRecord({ v: 2, commands })),
+      labels?.length && this.put(entryKey(this.labelsName(chunk), 0), encodeRecord({ v: 3, rows: labels })),
+    ]);
+  }
+
+  /** None once each row of the chunk has a delivery, and none in a part of 0.2.0. */
+  async labels(chunk: number): Promise<RowLabel[]> {
+    return (await readRevised(this.store, this.labelsKey(chunk), batchLabels))?.rows ?? [];
+  }
+
+  async labelledChunks(): Promise<number[]> {
+    const [prefix, chunks] = [`${this.folder}labels/`, new Set<number>()];
+    for await (const key of this.store.list(prefix))
+      chunks.add(Number.parseInt(key.slice(prefix.length), 10));
+    return [...chunks];
+  }
+
+  eraseLabel(chunk: number, workflowId: string): Promise<void> {
+    return revise(this.store, this.labelsKey(chunk), batchLabels, (record) => ({
+      ...record,
+      rows: record.rows.filter((label) => label.workflowId !== workflowId),
+    }));
+  }
+
+  /** For a chunk whose rows all have deliveries, which say the same. */
+  deleteLabels(chunk: number): Promise<void> {
+    return this.store.delete(this.folder + this.labelsName(chunk));
   }
 
   /** Nothing once the batch is past its retention. */
@@ -120,6 +149,15 @@ export class BatchRows {
     return this.store.delete(this.folder);
   }
 
+  /** A folder, which also takes their revisions. */
+  private labelsName(chunk: number): string {
+    return `labels/${chunk}/`;
+  }
+
+  private labelsKey(chunk: number): string {
+    return entryKey(this.folder + this.labelsName(chunk), 0);
+  }
+
   private async put(name: string, bytes: Uint8Array): Promise<void> {
     await this.store.putIfAbsent(this.folder + name, bytes);
   }
@@ -140,9 +178,11 @@ export async function expireBatchRows(
   }
   for await (const batch of batchesIn(store)) {
     for (const { add, end } of (await readBatchLog(store, batch)).parts) {
-      if (!folders.delete(add.rows) || !end) continue;
+      if (!folders.delete(add.rows) || !(end || add.direct)) continue;
       const rows = new BatchRows(store, batch.subject, add.rows);
-      await (Date.parse(end.at) + retainMs(batch.subject) < now ? rows.delete() : rows.deleteCommands());
+      await (Date.parse((end ?? add).at) + retainMs(batch.subject) < now
+        ? rows.delete()
+        : rows.deleteCommands());
     }
   }
   for (const [id, folder] of folders) {

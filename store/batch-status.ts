@@ -1,18 +1,18 @@
-// A batch's status as the store has it.
+// The status of a batch's run, as the store has it.
 import Decimal from 'decimal.js';
-import { type BatchState, type BatchStatus, sumCounts, totalOf } from '../protocol/batch';
+import { type BatchCounts, type BatchState, type BatchStatus, sumCounts, totalOf } from '../protocol/batch';
 import { iso } from '../protocol/clock';
 import { batchIdOf } from '../protocol/identity';
 import {
   awaitsApproval,
   type BatchEntry,
   batchTerms,
-  currentParts,
   isLive,
+  isOpenPart,
   isPaused,
   mayRelease,
   type Part,
-  shownSince,
+  partsIn,
 } from '../protocol/rules/batch-log';
 import { type BatchLog, findOutdatedApproval, waitingDigest } from './batch-log';
 import { BatchRows, type ChunkResult } from './batch-rows';
@@ -29,28 +29,43 @@ export function addAmount(totals: BatchStatus['totals'], currency: string, amoun
   totals[currency] = new Exact(sum).plus(amount).toFixed(places);
 }
 
-function eventOf(entry: BatchEntry): BatchStatus['log'][number] {
+type Event = BatchStatus['log'][number];
+
+function describeEntry(entry: BatchEntry, position: number, parts: Part[]): Event[] {
   const { at } = entry;
-  if (entry.type === 'end') return { at, event: 'end' };
-  if (entry.type === 'basis') return { at, event: 'change', reason: entry.changes.join(', ') };
-  if (entry.type === 'add') {
-    const { retry, author, documents, notBefore } = entry;
-    return { at, event: retry ? 'retry' : 'add', author, documents, notBefore };
+  if (entry.type === 'action') {
+    const { action, rejected } = entry;
+    const notBefore = action.action === 'schedule' ? action.notBefore : undefined;
+    const { run, author, reason } = action;
+    return [{ at, event: action.action, run, author, reason, notBefore, rejected }];
   }
-  const { action, rejected } = entry;
-  const notBefore = action.action === 'schedule' ? action.notBefore : undefined;
-  return { at, event: action.action, author: action.author, reason: action.reason, notBefore, rejected };
+  const { run, add } =
+    parts.find((part) => part.position === (entry.type === 'add' ? position : entry.part)) ?? {};
+  // The end of a direct part says only that its rows are recorded.
+  if (entry.type === 'end') return add?.direct ? [] : [{ at, event: 'end', run }];
+  if (entry.type === 'basis')
+    return entry.changes.length ? [{ at, event: 'change', run, reason: entry.changes.join(', ') }] : [];
+  const { retry, author, documents, notBefore } = entry;
+  return [{ at, event: retry ? 'retry' : 'add', run, author, documents, notBefore }];
 }
 
-function stateOf(log: readonly BatchEntry[], parts: Part[], isScheduled: boolean, now: number): BatchState {
-  if (parts.some(awaitsApproval)) return 'needs-approval';
-  if (isPaused(log)) return 'paused';
-  if (parts.some((part) => mayRelease(part, now))) return 'sending';
-  if (isScheduled) return 'scheduled';
-  const isCancellation = (entry: BatchEntry): boolean =>
-    entry.type === 'action' && entry.action.action === 'cancel';
-  if (log.findLastIndex(isCancellation) > (parts.at(-1)?.position ?? -1)) return 'cancelled';
-  return parts.length ? 'ended' : 'recorded';
+/** A run's own, and the actions on the whole batch until it had ended and the next had begun. */
+function listEvents({ entries, parts }: BatchLog, run: number): Event[] {
+  const [own, next] = [parts[run - 1], parts[run]];
+  const endsAt = own && isOpenPart(own) ? entries.length : entries.indexOf(own?.end as BatchEntry);
+  const last = Math.max(endsAt, next?.position ?? entries.length);
+  return entries.flatMap((entry, position) => {
+    const isInTime = position > (own?.position ?? -1) && position < last;
+    return describeEntry(entry, position, parts).filter((event) =>
+      event.run === undefined ? isInTime : event.run === run,
+    );
+  });
+}
+
+function findState(part: Part, now: number): BatchState {
+  if (awaitsApproval(part)) return 'needs-approval';
+  if (isLive(part)) return mayRelease(part, now) ? 'sending' : part.paused ? 'paused' : 'scheduled';
+  return part.add.direct ? 'recorded' : 'ended';
 }
 
 /** A part that has yet to end, with the chunks that have been released. */
@@ -58,91 +73,95 @@ export interface OpenPart extends Part {
   released: Map<number, ChunkResult['counts']>;
 }
 
-export interface StoredBatch {
-  status: BatchStatus;
-  open: OpenPart[];
-}
-
-/** Each document counts once, so a retry takes over those that it sends. */
-function countParts(parts: Part[], open: OpenPart[]): Pick<BatchStatus, 'counts' | 'retried'> {
-  let [counts, retried] = [sumCounts(), 0];
-  for (const { position, add, end } of parts) {
-    const released = sumCounts(...(open.find((part) => part.position === position)?.released.values() ?? []));
-    const own = sumCounts(end?.counts ?? { ...released, unreleased: add.documents - totalOf(released) });
-    if (add.retry) {
-      // What a cancelled retry never released stays as it was.
-      if (end) own.unreleased = 0;
-      const again = Math.min(add.expected.retry ?? 0, totalOf(own));
-      const before = Math.min(counts.failedBefore, again);
-      const [unsuccessful, unreleased] = [
-        Math.min(counts.unsuccessful, again - before),
-        Math.min(counts.unreleased, totalOf(own) - again),
-      ];
-      counts = sumCounts(counts, {
-        failedBefore: -before,
-        unsuccessful: -unsuccessful,
-        unreleased: -unreleased,
-      });
-      retried += again - before;
-    }
-    counts = sumCounts(counts, own);
-  }
-  return { counts, retried };
-}
-
-/** The counts of a part that has yet to end are as each chunk left them. */
-export async function readBatchStatus(log: BatchLog, now: number): Promise<StoredBatch> {
-  const { entries, batch, store } = log;
-  const parts = currentParts(entries);
-  const open = await Promise.all(
-    log.parts
-      .filter(({ end }) => !end)
+export const readOpenParts = ({ parts, store, batch }: BatchLog, run?: number): Promise<OpenPart[]> =>
+  Promise.all(
+    partsIn(parts, run)
+      .filter(isOpenPart)
       .map(async (part) => ({
         ...part,
         released: await new BatchRows(store, batch.subject, part.add.rows).released(),
       })),
   );
-  const { counts, retried } = countParts(parts, open);
-  const [totals, expected]: [BatchStatus['totals'], BatchStatus['expected']] = [{}, {}];
-  // What is yet to go, and afterwards all that went. A retry sends what is already in that sum.
-  const live = parts.filter(isLive);
-  for (const { add } of live.length ? live : parts.filter(({ add }, index) => !add.retry || !index)) {
-    for (const [currency, amount] of Object.entries(add.totals)) addAmount(totals, currency, amount);
-    for (const [standing, count] of Object.entries(add.expected))
-      expected[standing] = (expected[standing] ?? 0) + count;
+
+/** Those of a part that has yet to end are as each chunk left them. */
+async function readCounts(log: BatchLog, { add, end, run }: Part): Promise<BatchCounts> {
+  if (end) return sumCounts(end.counts);
+  const {
+    conflict: conflicts,
+    'already-recorded': alreadyRecorded,
+    'failed-before': failedBefore,
+  } = add.expected;
+  const [open] = await readOpenParts(log, run);
+  const known = open
+    ? sumCounts(...open.released.values())
+    : sumCounts({ conflicts, alreadyRecorded, failedBefore });
+  return { ...known, unreleased: add.documents - totalOf(known) };
+}
+
+/** Of that run. With none, of the latest, but with the log and the approval's digest of them all. */
+export async function readBatchStatus(log: BatchLog, now: number, asked?: number): Promise<BatchStatus> {
+  const { entries, batch, parts } = log;
+  const run = asked ?? parts.length;
+  const part = parts[run - 1];
+  const { add, end } = part ?? {};
+  const waiting = partsIn(parts, asked).filter(awaitsApproval);
+  const counts = part ? await readCounts(log, part) : sumCounts();
+  const events = listEvents(log, run);
+
+  // The latest run also takes in what is recorded one by one from now on.
+  const newest = batchTerms(entries, { recordedAt: iso(now) });
+  const isLatest = run === parts.length;
+  const terms = part && (isLive(part) || add?.direct) ? part : isLatest ? newest : undefined;
+  const time = terms?.cancelledBy ? 0 : Date.parse(terms?.notBefore ?? '');
+  const isCancelled = events.some(({ event, rejected }) => event === 'cancel' && !rejected);
+  const paused = isPaused(entries, run);
+  let state = part ? findState(part, now) : 'recorded';
+  if (!part || !isLive(part)) {
+    if (isLatest && paused) state = 'paused';
+    else if (time > now) state = 'scheduled';
+    else if (isCancelled) state = 'cancelled';
   }
-  const [notBefore] = [...live, batchTerms(entries, { recordedAt: iso(now) })]
-    .flatMap((each) => (Date.parse(each.notBefore ?? '') > now ? iso(Date.parse(each.notBefore ?? '')) : []))
-    .sort();
-  const status: BatchStatus = {
+
+  const others = parts.filter((each) => each !== part && isLive(each));
+  const mendedBy = parts.filter((each) =>
+    each.add.mends?.some((one) => one.name === batch.name && one.run === run),
+  );
+  return {
     ...batch,
     workflowId: batchIdOf(batch.subject, batch.name),
-    state: stateOf(entries, parts, notBefore !== undefined, now),
-    paused: isPaused(entries),
-    notBefore,
-    since: shownSince(parts),
-    express: parts.some(({ add }) => add.express) || undefined,
-    endedAt: parts.every(({ end }) => end)
-      ? parts
-          .map(({ end }) => end?.at)
-          .sort()
-          .at(-1)
+    run,
+    runs: parts.length,
+    author: add?.author,
+    mends: add?.mends,
+    mendedBy: mendedBy.length ? mendedBy.map((each) => each.run) : undefined,
+    openRuns: others.length
+      ? others.map((each) => ({
+          run: each.run,
+          state: findState(each, now),
+          total: each.add.documents,
+          totals: each.add.totals,
+        }))
       : undefined,
+    state,
+    paused,
+    notBefore: time > now ? iso(time) : undefined,
+    since: add?.at,
+    express: add?.express,
+    endedAt: add?.direct ? undefined : end?.at,
     total: totalOf(counts),
     counts,
-    retried,
-    totals,
-    expected,
-    digest: waitingDigest(parts),
-    outdatedApproval: findOutdatedApproval(parts),
-    senders: [...new Set(parts.filter(awaitsApproval).flatMap(({ add }) => add.author ?? []))],
-    addedBy: parts
-      .filter(awaitsApproval)
-      .flatMap(({ add }) => (add.author ? { name: add.author, identity: add.authorIdentity } : [])),
-    log: entries
-      .filter((entry) => entry.type !== 'basis' || entry.changes.length)
-      .slice(-SHOWN_ENTRIES)
-      .map(eventOf),
+    retried: add?.expected.retry ?? 0,
+    totals: add?.totals ?? {},
+    expected: add?.expected ?? {},
+    digest: waitingDigest(waiting),
+    outdatedApproval: findOutdatedApproval(waiting),
+    senders: [...new Set(waiting.flatMap(({ add }) => add.author ?? []))],
+    addedBy: waiting.flatMap(({ add }) =>
+      add.author ? { name: add.author, identity: add.authorIdentity } : [],
+    ),
+    log: (asked === undefined
+      ? entries.flatMap((entry, position) => describeEntry(entry, position, parts))
+      : events
+    ).slice(-SHOWN_ENTRIES),
   };
-  return { status, open };
 }

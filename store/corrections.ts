@@ -28,7 +28,7 @@ export function listAttempts({ subject, key }: Pick<Command, 'subject' | 'key'>)
   return Array.from({ length: ordinal + 1 }, (_, each) => workflowIdOf(subject, retryKey(first, each)));
 }
 
-/** A retry of a row that is itself a correction names that row's original, so the attempt before it gets a record too. */
+/** In 0.2.0, a retry of a row that is itself a correction named that row's original. So the attempt before it gets a record too. */
 export async function noteCorrection(
   store: Store,
   runs: Runs,

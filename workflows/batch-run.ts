@@ -51,8 +51,13 @@ export class BatchRun {
   /** A worker that cannot write the store cannot record that there either. */
   get status(): BatchStatus | undefined {
     const [status, reason] = [this.report?.status, this.failures.reason];
-    const isBlocked = reason && status?.state === 'sending' && patched('blocked-batch');
-    return isBlocked ? { ...status, state: 'blocked', reason: explain(reason) } : status;
+    const isSending = status && [status, ...(status.openRuns ?? [])].some(({ state }) => state === 'sending');
+    if (!reason || !isSending || !patched('blocked-batch')) return status;
+    return {
+      ...status,
+      state: status.state === 'sending' ? 'blocked' : status.state,
+      reason: explain(reason),
+    };
   }
 
   get isAtRest(): boolean {

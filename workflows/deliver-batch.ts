@@ -72,7 +72,8 @@ function detailsOf({ report, status, failures, inbox }: BatchRun): string {
   const trouble = failures.reason && !status?.reason ? [escapeMarkdown(explain(failures.reason))] : [];
   if (!report || !status) return trouble.join();
   const { state, total, counts, totals, notBefore, digest } = status;
-  const action = state === 'needs-approval' ? 'approve' : state === 'paused' ? 'resume' : 'pause';
+  const isHeld = [status, ...(status.openRuns ?? [])].some((each) => each.state === 'needs-approval');
+  const action = isHeld ? 'approve' : state === 'paused' ? 'resume' : 'pause';
   const signal = {
     key: `${action}-${workflowInfo().runId}-${workflowInfo().historyLength}`,
     action,
@@ -84,6 +85,7 @@ function detailsOf({ report, status, failures, inbox }: BatchRun): string {
   );
   return [
     `## ${state}`,
+    (status.runs ?? 0) > 1 && `This is run ${status.run}. A signal with no \`run\` covers every open run.`,
     escapeMarkdown(batchSummary(status).text),
     ...trouble,
     notBefore && `Not before ${notBefore}.`,

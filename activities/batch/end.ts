@@ -1,11 +1,11 @@
 import pMap from 'p-map';
 import { countOfRow } from '../../delivery/batch-row';
 import { loadStatus } from '../../delivery/load';
-import { type BatchCounts, sumCounts, totalOf } from '../../protocol/batch';
+import { type BatchCounts, hasOnlyDeliveries, sumCounts, totalOf } from '../../protocol/batch';
 import type { Part } from '../../protocol/rules/batch-log';
 import type { BatchLog } from '../../store/batch-log';
 import { BatchRows } from '../../store/batch-rows';
-import { type OpenPart, readBatchStatus } from '../../store/batch-status';
+import { type OpenPart, readOpenParts } from '../../store/batch-status';
 import type { BatchDependencies } from './dependencies';
 import { nextChunks } from './progress';
 import { releaseChunk } from './release';
@@ -43,11 +43,11 @@ async function countRows(
 export async function endPart(
   deps: BatchDependencies,
   log: BatchLog,
-  { position, add }: Part,
+  { position, add, run }: Part,
   signal: AbortSignal,
 ): Promise<void> {
   const rows = new BatchRows(deps.store, log.batch.subject, add.rows);
-  const part = (await readBatchStatus(log, deps.clock.now())).open.find((each) => each.position === position);
+  const [part] = await readOpenParts(log, run);
   if (part) {
     if (!part.cancelledBy && nextChunks(part).length) return;
     // Gives a run to each row that a dead worker left open.
@@ -55,9 +55,9 @@ export async function endPart(
       await releaseChunk(deps, log, part, chunk, signal);
     const counts = await countRows(deps, rows, part);
     if (!counts) return;
-    const end = { type: 'end', part: position, counts, ticket: deps.newAttemptId() } as const;
-    while (!log.entries.some((entry) => entry.type === 'end' && entry.part === position))
-      await log.tryAppend(end, deps.clock.now());
+    await log.endPart(position, counts, deps.newAttemptId(), deps.clock.now());
   }
   await rows.deleteCommands();
+  for (const [chunk, counts] of await rows.released())
+    if (hasOnlyDeliveries(counts)) await rows.deleteLabels(chunk);
 }

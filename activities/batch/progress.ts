@@ -1,13 +1,14 @@
 // What a batch's run is told after each activity: the status, and what to do next.
+
+import pMap from 'p-map';
 import type { BatchNotice, BatchProgress, BatchTask } from '../../protocol/activities';
-import type { BatchStatus } from '../../protocol/batch';
 import { DAY, HOUR } from '../../protocol/duration';
 import { shortHash } from '../../protocol/identity';
 import { excerpt } from '../../protocol/reasons';
-import { mayRelease } from '../../protocol/rules/batch-log';
+import { awaitsApproval, mayRelease, type Part } from '../../protocol/rules/batch-log';
 import type { BatchLog } from '../../store/batch-log';
 import { BatchRows } from '../../store/batch-rows';
-import { type OpenPart, readBatchStatus } from '../../store/batch-status';
+import { type OpenPart, readBatchStatus, readOpenParts } from '../../store/batch-status';
 import { batchLogStem, entryKey } from '../../store/layout';
 import { packRows } from '../../store/lost-deliveries';
 
@@ -48,15 +49,17 @@ async function tasksOf({ store, batch }: BatchLog, part: OpenPart, now: number):
   return mayRelease(part, now) ? Promise.all(chunks.map(taskOf)) : [];
 }
 
-function listNotices({ batch }: BatchLog, status: BatchStatus, now: number): BatchNotice[] {
-  const { workflowId, state, total, counts, digest, endedAt } = status;
-  const about = { workflowId, state, total, counts, log: entryKey(batchLogStem(batch), 0) };
-  if (state === 'needs-approval')
-    return [{ ...about, type: 'batch-needs-approval', episode: shortHash(status.since, digest) }];
+async function listNotices(log: BatchLog, now: number): Promise<BatchNotice[]> {
   // Temporal knows a notice's ID for only so long, and any action on an old batch starts a run.
-  return endedAt && now - Date.parse(endedAt) < DAY
-    ? [{ ...about, type: 'batch-ended', episode: endedAt }]
-    : [];
+  const hasJustEnded = ({ add, end }: Part): boolean => !add.direct && now - Date.parse(end?.at ?? '') < DAY;
+  const due = log.parts.filter((part) => awaitsApproval(part) || hasJustEnded(part));
+  return pMap(due, async ({ run }): Promise<BatchNotice> => {
+    const { workflowId, state, total, counts, since, digest, endedAt } = await readBatchStatus(log, now, run);
+    const about = { workflowId, run, state, total, counts, log: entryKey(batchLogStem(log.batch), 0) };
+    return endedAt
+      ? { ...about, type: 'batch-ended', episode: endedAt }
+      : { ...about, type: 'batch-needs-approval', episode: shortHash(since, digest) };
+  });
 }
 
 export async function readBatchProgress(
@@ -64,7 +67,8 @@ export async function readBatchProgress(
   notifies: boolean,
   now: number,
 ): Promise<BatchProgress> {
-  const { status, open } = await readBatchStatus(await log.refresh(), now);
+  const status = await readBatchStatus(await log.refresh(), now);
+  const open = await readOpenParts(log);
   const waits = open.map(({ notBefore }) => Date.parse(notBefore ?? '') - now).filter((ms) => ms > 0);
   const shown = status.log
     .slice(-MEMO_ENTRIES)
@@ -80,7 +84,7 @@ export async function readBatchProgress(
     news: log.entries.findLastIndex(
       (entry) => entry.type === 'action' && !entry.rejected && entry.action.action !== 'pause',
     ),
-    notices: notifies ? listNotices(log, status, now) : [],
+    notices: notifies ? await listNotices(log, now) : [],
     fairnessKey: shortHash(log.batch.subject),
   };
 }

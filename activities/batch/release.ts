@@ -13,11 +13,13 @@ import { mayRelease, type Part } from '../../protocol/rules/batch-log';
 import type { Origin } from '../../protocol/snapshot';
 import { isOpen } from '../../protocol/states';
 import type { Status } from '../../protocol/status';
+import { waitingText } from '../../protocol/words/batches';
 import { noteChanges } from '../../store/basis';
 import type { BatchLog } from '../../store/batch-log';
 import { BatchRows, ERASED_ROW, type RowName } from '../../store/batch-rows';
 import { isSuperseded, listAttempts } from '../../store/corrections';
 import { uploadingOnce } from '../../store/uploads';
+import { findHolder, nameRun } from '../../store/waiting-rows';
 import { EXPRESS_ROWS } from '../limits';
 import type { BatchDependencies } from './dependencies';
 import { ExpressChunk } from './express';
@@ -106,22 +108,26 @@ class Release {
     const { express, deps, log } = this;
     if (express && !(await express.hasRun(workflowId))) {
       const pass = async (): Promise<Status | undefined> =>
-        express.pass(workflowId, await this.admit(json), this.origin);
+        express.pass(workflowId, await this.admit(workflowId, json), this.origin);
       const status = await (deps.limits?.withExpressRow(log.batch.subject, pass) ?? pass());
       if (status) return status;
     }
-    await this.submit(await this.admit(json));
+    await this.submit(await this.admit(workflowId, json));
     return undefined;
   }
 
   /** Returns the command, if it is to be recorded now. Reading the log only spares keys: each send reads it for itself. */
-  private async admit(json: string): Promise<Command> {
+  private async admit(workflowId: string, json: string): Promise<Command> {
     const { clock } = this.deps;
     this.checkTurn();
     await this.checkApproval();
     const part = (await this.log.refresh()).parts.find(({ position }) => position === this.part.position);
     if (!part || !mayRelease(part, clock.now())) throw new Deferred();
     const command = parseCommand(JSON.parse(json));
+    const row = { subject: command.subject, workflowId, submission: part.add.rows };
+    const holder = await findHolder(this.deps.store, row, clock.now());
+    if (holder?.add.rows === part.add.rows) throw new Deferred();
+    if (holder) throw new Refused(waitingText(nameRun(holder)));
     if (part.add.retry && (await this.wasCorrected(command)))
       throw new Refused('it is not sent again, since someone has made a correction of it');
     for (const digest of uploadsOf(command))

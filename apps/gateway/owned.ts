@@ -1,6 +1,8 @@
 // The only ways from a request to a delivery or a batch, so that no route can forget whose it is.
 import { type BatchName, parseBatchName } from '../../protocol/batch';
+import { runQuery } from '../../protocol/batch-api';
 import { WORKFLOW_ID, workflowIdOf } from '../../protocol/identity';
+import { parseInput } from '../../protocol/problems';
 import type { Status } from '../../protocol/status';
 import { readIntent } from '../../store/records';
 import { HttpProblem, noSuchDelivery } from './problems';
@@ -33,3 +35,7 @@ export async function ownStoredId(exchange: Exchange): Promise<string> {
 
 export const ownBatch = ({ request, caller }: Exchange): BatchName =>
   parseBatchName({ subject: caller.subject, name: request.params.name });
+
+/** Nothing if the request names none. */
+export const askedRun = ({ request }: Exchange): number | undefined =>
+  parseInput('query', runQuery, request.query).run;

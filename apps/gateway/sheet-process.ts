@@ -14,8 +14,8 @@ import { readBatchLog } from '../../store/batch-log';
 import { checkStoreId, readStoreId } from '../../store/identity';
 import { readKeptFiles } from '../../store/kept-files';
 import { openStore, storeSettings } from '../../store/open-store';
-import { abridgeFindings, addRows, answerToKey } from '../service/batches/add';
-import { holdRetries, type Plan, planBatch, showRow, summarisePlan } from '../service/batches/plan';
+import { abridgeFindings, addRows, answerToKey, describeAddition, listResends } from '../service/batches/add';
+import { type Plan, planBatch, showRow, summarisePlan } from '../service/batches/plan';
 import {
   explainStops,
   findOpenProblems,
@@ -92,7 +92,7 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
     requestDigest: digestOfJson([digests, settings]),
   };
   const repeated = task === 'add' && answerToKey(log, request);
-  if (repeated) return { name, status: repeated };
+  if (repeated) return describeAddition(name, repeated);
 
   const batch = await readBatch(
     path,
@@ -130,11 +130,11 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
     throw new InvalidInputError('batch, so nothing was added', firstProblems(placed));
   }
 
-  const plan = holdRetries(await planFor(commands), log);
+  const plan = await planFor(commands);
   if (task === 'add') {
     // An approver sees what the sender allowed.
     const noted = [...listStops(commands).map(({ kind, key, ...warning }) => warning), ...warnings];
-    return { name, status: await addRows(log, plan, { ...request, warnings: noted }) };
+    return describeAddition(name, await addRows(log, plan, { ...request, warnings: noted }));
   }
   const listed = plan.rows.filter((row) => row.standing === (standing ?? row.standing));
   const rows = await Promise.all(
@@ -143,7 +143,14 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
       return showRow(config, command, { ...row, position: from + index });
     }),
   );
-  return { ...found, total: listed.length, rows, plan: summarisePlan(plan), paused: isPaused(log.entries) };
+  return {
+    ...found,
+    total: listed.length,
+    rows,
+    plan: summarisePlan(plan),
+    again: listResends(plan),
+    paused: isPaused(log.entries),
+  };
 }
 
 function replyTo(error: unknown): SheetReply {

@@ -22,7 +22,8 @@ const PROCESSES = 3;
 export interface SheetResults {
   columns: Columns;
   check: Check;
-  add: { name: string; status: Added['status'] | 'key-conflict' };
+  /** The run that has the rows, if any does. */
+  add: { name: string; run?: number; status: Added['status'] | 'key-conflict' };
 }
 
 export interface SheetRequest<Task extends keyof SheetResults = keyof SheetResults> {

@@ -14,16 +14,16 @@ import { type Destinations, openDestination } from '../../destinations/destinati
 import { createDescriber } from '../../documents/describe';
 import { documentSettings } from '../../documents/settings';
 import type { DeliveryPage, Figures } from '../../protocol/api';
-import type { BatchName } from '../../protocol/batch';
 import { iso } from '../../protocol/clock';
 import { HOUR, SECOND } from '../../protocol/duration';
 import { reviewSince, type Tally, tally } from '../../protocol/figures';
 import { WORKFLOW_ID } from '../../protocol/identity';
 import { InvalidInputError } from '../../protocol/problems';
+import { isInSpan } from '../../protocol/rules/batch-log';
 import type { Filter, PageOptions } from '../../protocol/search';
 import type { Status } from '../../protocol/status';
 import { deliverySummary } from '../../protocol/words/summary';
-import type { Group } from '../../store/index/read-batches';
+import type { Group, UsedName } from '../../store/index/read-batches';
 import type { Engine } from '../../store/index/schema';
 import { IndexUnavailableError, openIndex, type SearchIndex } from '../../store/index/search-index';
 import { holdsDeliveries } from '../../store/records';
@@ -104,7 +104,7 @@ export class Finder {
 
   async page(options: PageOptions): Promise<DeliveryPage> {
     const { cursor, subject } = options;
-    if (this.index || needsIndex(options)) {
+    if (this.index || needsIndex(options) || options.span) {
       if (cursor !== undefined && !queries().isIndexCursor(cursor))
         throw new InvalidInputError('query', [{ field: 'cursor', message: 'must be the "next" of a page' }]);
       const isWhole = await this.catchUp(options);
@@ -121,9 +121,14 @@ export class Finder {
 
   /** All that match, newest first. */
   async matching(filter: Filter): Promise<{ statuses: AsyncIterable<Status>; isWhole: boolean }> {
-    if (!this.index && !needsIndex(filter)) return { statuses: this.client.list(filter), isWhole: true };
+    if (!this.index && !needsIndex(filter)) return { statuses: this.list(filter), isWhole: true };
     const isWhole = await this.catchUp(filter, HOUR);
     return { statuses: this.stream(filter, 'recent', isWhole), isWhole };
+  }
+
+  private async *list(filter: Filter): AsyncIterable<Status> {
+    for await (const status of this.client.list(filter))
+      if (!filter.span || isInSpan(filter.span, status)) yield status;
   }
 
   /** All that match, oldest first. It fails before the first if any could be missing or out of date. */
@@ -188,29 +193,30 @@ export class Finder {
 
   /** The deliveries that match, counted by how they stand. Nothing without an index that answers, unless Temporal may list them. */
   async groups(
-    filter: Filter,
+    filter: Filter & { subject: string },
     { orList }: { orList: boolean },
-  ): Promise<{ groups: Group[]; isWhole: boolean } | undefined> {
+  ): Promise<{ groups: Group[]; sentLater: number; isWhole: boolean } | undefined> {
     if (await this.isReady()) {
       const isWhole = await this.catchUp(filter);
-      return {
-        groups: await this.inTurn(filter.subject, (engine) => batchQueries().readGroups(engine, filter)),
+      return this.inTurn(filter.subject, async (engine) => ({
+        groups: await batchQueries().readGroups(engine, filter),
+        sentLater: await batchQueries().countSentLater(engine, filter),
         isWhole,
-      };
+      }));
     }
     if (!orList) return undefined;
     const groups: Group[] = [];
-    for await (const status of this.client.list(filter))
+    for await (const status of this.list(filter))
       groups.push({
         state: status.state,
         outcome: deliverySummary(status).kind,
         count: 1,
         latest: Date.parse(status.recordedAt),
       });
-    return { groups, isWhole: !this.index };
+    return { groups, sentLater: 0, isWhole: !this.index };
   }
 
-  async batchNames(subject: string | undefined, limit: number): Promise<(BatchName & { latest: number })[]> {
+  async batchNames(subject: string | undefined, limit: number): Promise<UsedName[]> {
     return this.index
       ? this.readWhole({ subject }, (engine) => batchQueries().readBatchNames(engine, subject, limit))
       : [];

@@ -1,5 +1,5 @@
 // What people are told of a batch, on the command line, in the web app and in Temporal's UI.
-import type { BatchActionName, BatchState, BatchStatus, Count, Standing } from '../batch';
+import type { BatchActionName, BatchState, BatchStatus, Count, RunName, Standing } from '../batch';
 import { isOpen } from '../states';
 import type { Status } from '../status';
 import { changesText } from './approvals';
@@ -37,6 +37,7 @@ export function batchSummary({ state, outdatedApproval, reason, countsLag }: Bat
 
 export const COUNT_LABELS: Record<Count, string> = {
   delivered: 'Delivered',
+  sentLater: 'Sent later',
   unsuccessful: 'Ended another way',
   waitingForPerson: 'Waiting for a person',
   underWay: 'Under way',
@@ -45,12 +46,13 @@ export const COUNT_LABELS: Record<Count, string> = {
   failedBefore: 'Failed or cancelled before',
   conflicts: 'Conflicts',
   refused: 'Refused or expired',
+  erased: 'Erased',
 };
 
 export const STANDING_LABELS: Record<Standing, string> = {
   new: 'New',
   retry: 'To be sent again',
-  waiting: 'Already waiting in this batch',
+  waiting: 'Already waiting',
   'already-recorded': 'Already recorded',
   'failed-before': 'Failed or cancelled before',
   conflict: 'In conflict',
@@ -107,4 +109,10 @@ export function sentText({ state, steps }: Status): string {
 }
 
 export const conflictText = (status: Status | undefined): string =>
-  `this key was used for another command, and nothing changed; ${status ? `${sentText(status)}; ` : ''}a correction needs a new key`;
+  `this key was used for other content, and nothing changed; ${status ? `${sentText(status)}; ` : ''}to replace that, make a correction of it under a new key`;
+
+export const runText = ({ name, run }: RunName): string => `run ${run} of ${name}`;
+
+export const waitingText = (run: RunName): string => `it waits in ${runText(run)}, and goes only with that`;
+
+export const JOINS_HOLD = 'An earlier run of this name is held for approval, so these rows need one too.';

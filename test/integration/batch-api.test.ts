@@ -111,7 +111,7 @@ test('the retry sends what failed once, as it was recorded', async () => {
   expect(
     (await Promise.all(['a', 'b'].map((key) => retry(key)))).filter((status) => status === 'added'),
   ).toHaveLength(1);
-  await when('retry.csv', ({ endedAt, counts }) => endedAt && counts.delivered === 2);
+  await when('retry.csv', ({ run, endedAt, counts }) => run === 2 && endedAt && counts.delivered === 1);
   expect(await retry('c')).toBe('nothing-to-add');
   expect(
     [await effectsOf('invoice-r1'), await effectsOf('invoice-r1#retry-1'), await effectsOf('invoice-r3')].map(
@@ -185,8 +185,9 @@ test('a retry of what was approved needs approval again, and yields to a correct
   expect((await retry('refused')).json.batch).toMatchObject({ state: 'needs-approval', total: 2 });
   await act('approver', 'no', 'cancel');
   expect(await when(name, ({ endedAt }) => endedAt)).toMatchObject({
-    total: 2,
-    counts: { unsuccessful: 2, unreleased: 0 },
+    run: 2,
+    mends: [{ name, run: 1 }],
+    counts: { unsuccessful: 0, unreleased: 2 },
   });
 
   await retry('again');

@@ -54,7 +54,7 @@ worldTest(
     expect(await world.client.findByKey(world.subject, 'invoice-0')).toBeUndefined();
     expect(await batch(world, ['0,99,opaque,'], '--hold')).toMatchObject({
       code: 2,
-      stderr: expect.stringContaining('cancel the batch first'),
+      stderr: expect.stringContaining('cancel that run first'),
     });
 
     expect(await steer(world, 'approve', 'run.csv', '--digest', `sha256:${'0'.repeat(64)}`)).toMatchObject({

@@ -37,6 +37,13 @@ export async function compareAnswers(world, isCurrent) {
   }
   for (const { id } of product.failedSteps(loaded.command, [{ ...loaded, workflowId }])) {
     world.mark('retry planned');
-    if (destinations.get(id).held('send').length) oracle.fail('duplicate', `a retry would send ${id} again`);
+    // A bounce proves that the effect reached nobody.
+    if (
+      destinations
+        .get(id)
+        .held('send')
+        .some(({ hasBounced }) => !hasBounced)
+    )
+      oracle.fail('duplicate', `a retry would send ${id} again`);
   }
 }

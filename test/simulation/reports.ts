@@ -33,6 +33,7 @@ export class Reports {
         reference: effect.reference,
         unsigned,
       };
+      effect.hasBounced ||= report.status === 'bounced';
       const delayMs = () => random.span(1, random.pick([20, 30 * SECOND, 30 * MINUTE]));
       this.#post(destination, report, delayMs(), effect);
       if (random.chance(0.3)) this.#post(destination, report, delayMs(), effect);

@@ -1,7 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
+/** Long enough for a busy machine. Set TEST_PATIENCE_MS to hear of a failure sooner. */
+const PATIENCE_MS = Number(process.env.TEST_PATIENCE_MS ?? 180_000);
+
 /** Polls until `look` gives something truthy, and returns that. */
-export async function eventually<Value>(look: () => Value | Promise<Value>, timeoutMs = 180_000) {
+export async function eventually<Value>(look: () => Value | Promise<Value>, timeoutMs = PATIENCE_MS) {
   const deadline = Date.now() + timeoutMs;
   for (let pause = 20; ; pause = Math.min(250, pause * 1.5)) {
     const value = await look();

@@ -1,5 +1,5 @@
 import { MemoryStore } from '../../apps/testkit/memory-store';
-import { batchTerms, currentParts, isPaused } from '../../protocol/rules/batch-log';
+import { batchTerms, holdsAfter, isPaused, partsOf } from '../../protocol/rules/batch-log';
 import { controlBatch, readBatchLog, waitingDigest } from '../../store/batch-log';
 import { BatchRows, expireBatchRows } from '../../store/batch-rows';
 import { batchLogs } from '../../store/layout';
@@ -37,8 +37,55 @@ test("last month's approval does not cover this month's rows", () => {
     held: true,
     approval: { author: 'Ben' },
   });
-  expect(currentParts(log)).toMatchObject([{ position: 3, held: true }]);
-  expect(currentParts(log)[0].approval).toBeUndefined();
+  expect(partsOf(log)[1]).toMatchObject({ position: 3, run: 2, held: true, approval: undefined });
+});
+
+test('an action that names a run covers its rows, and what was recorded by itself in its time, and nothing else', () => {
+  const onRun = (action, run, more = {}) => ({
+    type: 'action',
+    action: { action, run, author: 'Ben', ...more },
+  });
+  const members = [
+    recordedAt(99, { batchPart: 0 }),
+    recordedAt(15),
+    recordedAt(99, { batchPart: 1 }),
+    recordedAt(25),
+  ];
+  const after = (...actions) =>
+    members.map((member) => batchTerms(logOf(add({ hold: true }), add(), ...actions), member));
+  expect(after(onRun('pause', 1)).map(({ paused }) => paused)).toEqual([true, true, false, false]);
+  expect(after('pause', onRun('resume', 1)).map(({ paused }) => paused)).toEqual([false, false, true, true]);
+  expect(after(onRun('cancel', 2)).map(({ cancelledBy }) => cancelledBy)).toEqual([
+    undefined,
+    undefined,
+    'Ben',
+    'Ben',
+  ]);
+  expect(after(onRun('approve', 2)).map(({ approval }) => Boolean(approval))).toEqual([
+    false,
+    false,
+    true,
+    false,
+  ]);
+  expect(after(onRun('schedule', 1, { notBefore: iso(500) })).map(({ notBefore }) => notBefore)).toEqual([
+    iso(500),
+    iso(500),
+    undefined,
+    undefined,
+  ]);
+  const isNewcomerHeld = (action) => holdsAfter(logOf(add({ hold: true }), add(), action)).held;
+  expect([onRun('approve', 2), onRun('cancel', 2), onRun('cancel', 1)].map(isNewcomerHeld)).toEqual([
+    true,
+    true,
+    false,
+  ]);
+});
+
+test('the digest of stored rows approves no row of a run that recorded its own', () => {
+  const member = recordedAt(15, { batchPart: 0, batchBegunAt: iso(11) });
+  expect(batchTerms(logOf(add({ direct: true }), 'approve'), member).approval).toBeUndefined();
+  // Nor is such a row stopped by a restored store that has lost its entry.
+  expect(batchTerms([], member)).toMatchObject({ run: 0, held: false });
 });
 
 test('a delivery that joins a held or scheduled batch waits with it', () => {

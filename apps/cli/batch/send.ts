@@ -25,11 +25,16 @@ export type RowResult =
   | 'conflict' // the key belongs to another command, and nothing changed
   | 'expired' // `confirmedAt` is older than the key window
   | 'refused' // found wrong only when its turn came
+  | 'not-released' // it waits in a run whose rows are stored, and goes only with that
   | 'unknown' // it may or may not be recorded; running the batch again settles it
   | 'not-tried'; // the batch stopped first
 
-/** It has a `standing` where the rows were planned first, as for a retry. */
-export interface ReportRow extends CheckedCommand, Partial<Pick<PlannedRow, 'standing' | 'retriedAs'>> {
+/** It has a `standing` where the store could be asked first. */
+export interface ReportRow
+  extends CheckedCommand,
+    Partial<Pick<PlannedRow, 'standing' | 'retriedAs' | 'holder' | 'label'>> {
+  /** That of its delivery. */
+  batchPart?: number;
   result: RowResult;
   state?: WorkflowState;
   /** What `z29c send --wait` would exit with, in that state. */
@@ -41,6 +46,8 @@ export interface SendOptions {
   /** For commands that have no `metadata.batch`. It lowers their priority, and is no part of their digest. */
   name: string;
   signal: AbortSignal;
+  /** By workflow ID, the position of each row's run in its batch's log. */
+  parts: Map<string, number>;
   /** Who has cancelled the batch since that time, as far as can be told. */
   canceller(since: string): Promise<string | undefined>;
 }
@@ -66,7 +73,8 @@ function observe(reportRow: ReportRow, status: Status | undefined): void {
   else {
     reportRow.state = status?.state ?? 'erased';
     reportRow.exit = status && exitFor(status);
-    if (reportRow.standing !== 'already-recorded') reportRow.note = findReason(status);
+    reportRow.batchPart = status?.batchPart;
+    if (!reportRow.retriedAs) reportRow.note = findReason(status);
   }
 }
 
@@ -74,7 +82,7 @@ function observe(reportRow: ReportRow, status: Status | undefined): void {
 export async function sendAll(
   context: Context,
   commands: CheckedCommand[],
-  { name, signal, canceller }: SendOptions,
+  { name, signal, parts, canceller }: SendOptions,
 ): Promise<ReportRow[]> {
   const batchBegunAt = new Date().toISOString();
   const client = context.client();
@@ -85,9 +93,10 @@ export async function sendAll(
   const statuses = context.configIfAny() ? (await context.finder()).deliveries : client;
 
   async function send(reportRow: ReportRow): Promise<void> {
-    // The plan knows of retries, which the row's own key would not show.
-    if (reportRow.standing === 'conflict' || reportRow.standing === 'already-recorded') {
-      reportRow.result = reportRow.standing;
+    // The plan knows of retries and of runs that hold a key, which the row's own key would not show.
+    const { standing, retriedAs } = reportRow;
+    if (standing === 'conflict' || standing === 'waiting' || retriedAs) {
+      reportRow.result = standing === 'conflict' ? standing : retriedAs ? 'already-recorded' : 'not-released';
       return;
     }
     const { command: parsed, files } = await readWrittenCommand(JSON.parse(reportRow.json), '.');
@@ -99,7 +108,7 @@ export async function sendAll(
       );
     const answer = await client.submit(
       { ...parsed, metadata: { batch: name, ...parsed.metadata } },
-      { origin: { batchBegunAt }, check: checkWith(files) },
+      { origin: { batchBegunAt, batchPart: parts.get(reportRow.workflowId) }, check: checkWith(files) },
     );
     switch (answer.status) {
       case 'accepted':
@@ -198,7 +207,7 @@ export async function waitForAll(
         } catch (error) {
           // One that the plan found in the store may be in the express lane, which has no runs.
           if (isNamed(error, 'DeliveryNotFoundError'))
-            return standing ? undefined : observe(reportRow, undefined);
+            return standing && standing !== 'new' ? undefined : observe(reportRow, undefined);
           broken = true;
           if (!signal.aborted) reportRow.note = messageOf(error);
         }

@@ -1,3 +1,4 @@
+import { awaitsApproval } from '../../../protocol/rules/batch-log';
 import { isOpen } from '../../../protocol/states';
 import { placeOf, type RowProblem } from '../../service/sheets/drafts';
 import { EXIT, type Exit, paragraphs, type Result } from '../result';
@@ -10,6 +11,8 @@ export const MAX_ROWS_SHOWN = 20;
 export const isUnsuccessful = ({ state, exit }: ReportRow): boolean =>
   state !== undefined && !isOpen(state) && exit !== EXIT.done;
 const waitsForPerson = ({ exit }: ReportRow): boolean => exit === EXIT.needsPerson;
+const isHeldBack = ({ result, holder }: ReportRow): boolean =>
+  result === 'not-released' && holder !== undefined && (awaitsApproval(holder) || holder.paused);
 
 const COUNTS = {
   new: ['New', ({ result }) => result === 'new'],
@@ -17,6 +20,7 @@ const COUNTS = {
   alreadyRecorded: ['Already recorded', ({ result }) => result === 'already-recorded'],
   conflicts: ['Conflicts', ({ result }) => result === 'conflict'],
   refused: ['Refused or expired', ({ result }) => result === 'refused' || result === 'expired'],
+  notReleased: ['Waiting in another run', ({ result }) => result === 'not-released'],
   unknown: ['Perhaps recorded', ({ result }) => result === 'unknown'],
   notTried: ['Not tried', ({ result }) => result === 'not-tried'],
   waitingForPerson: ['Waiting for a person', waitsForPerson],
@@ -37,10 +41,11 @@ const countRows = (reportRows: ReportRow[]): Counts =>
 /** For both lanes. Running it again comes first, since the other answers are not complete until then. */
 export function exitForRows(reportRows: ReportRow[], waited: boolean): Exit {
   const counts = countRows(reportRows);
-  if (counts.unknown || (counts.notTried && !counts.refused) || (waited && counts.underWay))
-    return EXIT.unknown;
+  const heldBack = waited ? reportRows.filter(isHeldBack).length : 0;
+  const isUnderWay = waited && (counts.underWay || counts.notReleased > heldBack);
+  if (counts.unknown || (counts.notTried && !counts.refused) || isUnderWay) return EXIT.unknown;
   if (counts.conflicts || counts.refused || counts.unsuccessful) return EXIT.refused;
-  return counts.waitingForPerson ? EXIT.needsPerson : EXIT.done;
+  return counts.waitingForPerson || heldBack ? EXIT.needsPerson : EXIT.done;
 }
 
 export function describeWarnings(warnings: RowProblem[]): string {
@@ -69,7 +74,7 @@ export function summarise(
   reportRows: ReportRow[],
   waited: boolean,
   warnings: RowProblem[],
-  hold?: string,
+  { hold, run }: { hold?: string; run?: number },
 ): Result {
   const [counts, exit] = [countRows(reportRows), exitForRows(reportRows, waited)];
   const attention = reportRows
@@ -86,14 +91,14 @@ export function summarise(
     .filter((id) => counts[id] || ALWAYS_SHOWN.includes(id))
     .map((id) => [COUNTS[id][0], String(counts[id])]);
   const text = paragraphs(
-    `Batch ${name}\n${table(shown, '  ')}`,
+    `Batch ${name}${run ? `, run ${run}` : ''}\n${table(shown, '  ')}`,
     describeAttention(reportRows),
     warnings.length > 0 && `${warnings.length} warning(s) are listed above.`,
     hold,
     exit === EXIT.unknown && 'The batch is not finished. Run the same command again: nothing is sent twice.',
   );
   return {
-    json: { batch: name, total: reportRows.length, ...counts, attention, warnings, hold },
+    json: { batch: name, run, total: reportRows.length, ...counts, attention, warnings, hold },
     text,
     exit,
   };

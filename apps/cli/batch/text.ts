@@ -5,6 +5,8 @@ import {
   batchSummary,
   COUNT_LABELS,
   eventText,
+  JOINS_HOLD,
+  runText,
   STANDING_LABELS,
   totalsText,
 } from '../../../protocol/words/batches';
@@ -14,7 +16,10 @@ import { table } from '../table';
 import { MAX_ROWS_SHOWN } from './summary';
 
 /** `isKnown`: the store was asked what each row would come to. */
-export function planText({ rows, expected, totals, needsApproval }: Plan, isKnown: boolean): string {
+export function planText(
+  { rows, expected, totals, needsApproval, joinsHold, notBefore, cancelled }: Plan,
+  isKnown: boolean,
+): string {
   const counts = STANDINGS.flatMap((standing) =>
     isKnown && expected[standing] ? [[STANDING_LABELS[standing], String(expected[standing])]] : [],
   );
@@ -29,41 +34,77 @@ export function planText({ rows, expected, totals, needsApproval }: Plan, isKnow
       '  ',
     ),
     notable.length > MAX_ROWS_SHOWN && `And ${notable.length - MAX_ROWS_SHOWN} more like these.`,
-    expected['failed-before'] && '--retry-failed sends the steps that had no effect.',
-    needsApproval && 'Some of it goes only once it is approved.',
+    expected['failed-before'] && '--retry-failed sends what did not arrive.',
+    cancelled && '--retry-cancelled also sends what was cancelled with its batch.',
+    joinsHold ? JOINS_HOLD : needsApproval && 'Some of it goes only once it is approved.',
+    notBefore && `An earlier run of this name is scheduled, so these rows wait until ${notBefore} too.`,
   );
 }
 
 const quoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 
 export const batchCommand = (
-  { subject, name }: Pick<BatchStatus, 'subject' | 'name'>,
+  { subject, name, run }: Pick<BatchStatus, 'subject' | 'name' | 'run'>,
   action: string,
 ): string =>
-  oneLine(`z29c batches ${action} ${quoted(name)} --subject ${quoted(subject)} --author '<YOUR NAME>'`);
+  oneLine(
+    `z29c batches ${action} ${quoted(name)}${run === undefined ? '' : ` --run ${run}`} --subject ${quoted(subject)} --author '<YOUR NAME>'`,
+  );
 
-export function batchText(status: BatchStatus): string {
-  const { name, subject, state, paused, notBefore, counts, total, totals, digest, log } = status;
+/** `isOfRun`: the run was asked for by its number. Otherwise the commands that are shown cover every run. */
+export function batchText(status: BatchStatus, isOfRun: boolean): string {
+  const target = { ...status, run: isOfRun ? status.run : undefined };
+  const {
+    name,
+    subject,
+    run,
+    author,
+    since,
+    mends,
+    mendedBy,
+    openRuns = [],
+    state,
+    paused,
+    notBefore,
+    counts,
+    total,
+    totals,
+    digest,
+    log,
+  } = status;
   const rows = [
+    ...(since ? [['Submitted', author ? `${since} by ${author}` : since]] : []),
+    ...(mends ? [['Mends', mends.map(runText).join(', ')]] : []),
+    ...(mendedBy ? [['Mended by run', mendedBy.join(', ')]] : []),
     ['Documents', String(total)],
     ...COUNTS.flatMap((count) => (counts[count] ? [[COUNT_LABELS[count], String(counts[count])]] : [])),
     ...(totalsText(totals) ? [['Total', totalsText(totals)]] : []),
     ...(notBefore ? [['Not before', notBefore]] : []),
   ];
   return paragraphs(
-    `${oneLine(`Batch ${name} of ${subject}: ${state}`)}\n${batchSummary(status).text}`,
+    `${oneLine(`Batch ${name} of ${subject}${run ? `, run ${run}` : ''}: ${state}`)}\n${batchSummary(status).text}`,
     table(rows, '  '),
     table(
       log.map((event) => [
         event.at,
-        eventText(event),
+        event.run && !isOfRun ? `Run ${event.run}: ${eventText(event)}` : eventText(event),
         [event.notBefore, event.rejected, event.reason].filter(Boolean).join('; '),
       ]),
       '  ',
     ),
+    openRuns.length > 0 &&
+      `Other open runs, which an action with no --run covers too:\n${table(
+        openRuns.map((each) => [
+          `Run ${each.run}`,
+          each.state,
+          `${each.total} document(s)`,
+          totalsText(each.totals),
+        ]),
+        '  ',
+      )}`,
     state === 'needs-approval' &&
-      `To approve it: ${batchCommand(status, 'approve')}${status.awaitingApproval ? '' : ` --digest ${digest}`}`,
-    state === 'interrupted' && `To go on: ${batchCommand(status, 'resume')}`,
-    paused && `It is paused. To go on: ${batchCommand(status, 'resume')}`,
+      `To approve it: ${batchCommand(target, 'approve')}${status.awaitingApproval ? '' : ` --digest ${digest}`}`,
+    state === 'interrupted' && `To go on: ${batchCommand(target, 'resume')}`,
+    paused && `It is paused. To go on: ${batchCommand(target, 'resume')}`,
   );
 }

@@ -9,7 +9,7 @@ import { allowedSchema, STOP_KINDS } from '../../../protocol/stops';
 import { type BatchLog, readBatchLog } from '../../../store/batch-log';
 import { readBatchStatus } from '../../../store/batch-status';
 import { readKeptFiles } from '../../../store/kept-files';
-import { holdRetries, isHeldRetry, type Plan, planBatch, willSend } from '../../service/batches/plan';
+import { type Plan, planBatch, willSend } from '../../service/batches/plan';
 import {
   explainStops,
   findOpenProblems,
@@ -20,9 +20,10 @@ import {
 import { type CheckedBatch, type CheckedCommand, inOrder } from '../../service/sheets/check-batch';
 import { placeOf, quoted, type RowProblem } from '../../service/sheets/drafts';
 import { type ReadOptions, readBatch } from '../../service/sheets/read-batch';
+import { addDirectRuns, endDirectRuns, readOwnBatch } from '../batch/direct';
 import { checkPreviewFolder, type PreviewServices, writePreviews } from '../batch/preview';
 import { withProgress } from '../batch/progress';
-import { writeProblems, writeReport } from '../batch/report';
+import { completeLines, writeProblems, writeReport } from '../batch/report';
 import { readStates, sendAll, waitForAll } from '../batch/send';
 import { storeBatch } from '../batch/store';
 import { describeWarnings, summarise } from '../batch/summary';
@@ -37,6 +38,7 @@ interface Options extends ReadOptions {
   timeout?: string;
   report?: string;
   name?: string;
+  author?: string;
   hold?: boolean;
   express?: boolean;
   at?: string;
@@ -83,8 +85,6 @@ function printCommands(commands: CheckedCommand[]): void {
   process.stdout.write('\n]\n');
 }
 
-const readOwnBatch = ({ json }: CheckedCommand): string | undefined => JSON.parse(json).metadata?.batch;
-
 /** Its `name` is the batch's. */
 type BatchOptions = Options & CommonOptions & { name: string };
 
@@ -97,7 +97,7 @@ async function loadPlan(
   const [config, finder] = [context.config(), await context.finder()];
   const log = await readBatchLog(finder.store, parseBatchName({ subject: commands[0]?.subject, name }));
   const plan = await planBatch(commands, { config, finder, log, retryFailed, retryCancelled });
-  return { plan: holdRetries(plan, log), log };
+  return { plan, log };
 }
 
 async function dryRun(
@@ -126,10 +126,14 @@ async function dryRun(
 }
 
 /** Nothing when it cannot be read, which stops no submission: each delivery reads the log for itself. */
-async function tryReadStatus(context: Context, batch: BatchName): Promise<BatchStatus | undefined> {
+async function tryReadStatus(
+  context: Context,
+  batch: BatchName,
+  run?: number,
+): Promise<BatchStatus | undefined> {
   try {
     if (!context.configIfAny()) return await context.client().batches.status(batch);
-    return (await readBatchStatus(await readBatchLog(await context.store(), batch), Date.now())).status;
+    return await readBatchStatus(await readBatchLog(await context.store(), batch), Date.now(), run);
   } catch {
     return undefined;
   }
@@ -137,11 +141,13 @@ async function tryReadStatus(context: Context, batch: BatchName): Promise<BatchS
 
 /** Rows that join a batch take over its holds, of which their sender may not know. */
 function holdNote(status: BatchStatus | undefined): string | undefined {
-  if (status?.paused)
-    return `This batch is paused, so its rows wait. To go on: ${batchCommand(status, 'resume')}`;
-  if (status?.state === 'needs-approval')
-    return `This batch is held, so its rows wait. To approve it: ${batchCommand(status, 'approve')}`;
-  return status?.notBefore && `This batch is scheduled, so its rows wait until ${status.notBefore}.`;
+  if (!status) return undefined;
+  const { subject, name, paused, state, openRuns = [], notBefore } = status;
+  if (paused)
+    return `This batch is paused, so its rows wait. To go on: ${batchCommand({ subject, name }, 'resume')}`;
+  if ([{ state }, ...openRuns].some((each) => each.state === 'needs-approval'))
+    return `This batch is held, so its rows wait. To approve it: ${batchCommand({ subject, name }, 'approve')}`;
+  return notBefore && `This batch is scheduled, so its rows wait until ${notBefore}.`;
 }
 
 export const command: CliCommand<Options> = {
@@ -160,7 +166,7 @@ export const command: CliCommand<Options> = {
         '--express',
         'store the rows, and send them several times as fast, with no Temporal run for each',
       )
-      .option('--retry-failed', 'also send again the steps that provably had no effect')
+      .option('--retry-failed', 'also send again what failed, bounced or was partly refused')
       .addOption(
         new Option(
           '--retry-cancelled',
@@ -178,12 +184,14 @@ export const command: CliCommand<Options> = {
       .option('--locale <tag>', 'how the cells write numbers and dates, such as de or en-US')
       .option('--encoding <name>', 'of a text file that is not UTF-8, such as windows-1252')
       .option('--sheet <name>', 'of a workbook in which several have the columns')
+      .option('--author <name>', 'who submits it, for the record of its run')
       .option('--name <name>', 'for "z29c list --batch" (default: the file\'s name)');
   },
   async run([file = ''], options, context) {
     const timeoutMs = durationFlag('--timeout', options.timeout);
     const notBefore = timeFlag('--at', options.at);
     const name = parseInput('usage', label, options.name ?? basename(file), ['--name']);
+    const author = parseInput('usage', label.optional(), options.author, ['--author']);
     const allowed = parseInput('usage', allowedSchema, options.allow ?? '', ['--allow']);
     const { report, preview, hold, express, retryFailed, wait = false } = options;
     const isStored = Boolean(hold || notBefore || express);
@@ -227,28 +235,46 @@ export const command: CliCommand<Options> = {
     const stopping = new AbortController();
     void stopRequested().then(() => stopping.abort());
     const { signal } = stopping;
-    const planned = isStored || retryFailed ? await loadPlan(context, commands, named) : undefined;
+    // A plain batch needs no store. If there is none to ask, the workers keep it from taking a key that is held.
+    const asked = config && loadPlan(context, commands, named);
+    const planned = await (isStored || retryFailed ? asked : asked?.catch(() => undefined));
     // Only stored rows can be held with no change to their commands.
-    if (planned && (isStored || isHeldRetry(planned.plan, planned.log))) {
+    if (planned && (isStored || planned.plan.isHeldRetry)) {
       const other = commands.find(({ subject }) => subject !== first.subject);
       const message = 'has another subject than the first row; a stored batch has one';
       if (other) throw refusal([{ row: other.rows[0], message }], false);
-      const settings = { hold, notBefore, express, retryFailed, warnings, wait, timeoutMs, report, signal };
+      const settings = { hold, notBefore, express, author, warnings, wait, timeoutMs, report, signal };
       return storeBatch(context, planned.log, planned.plan, settings);
     }
 
+    const runs = planned
+      ? await addDirectRuns(planned.log.store, planned.plan, name, author).catch(() => [])
+      : [];
+    const parts = new Map(
+      runs.flatMap(({ part, rows }) => rows.map(({ workflowId }) => [workflowId, part.position] as const)),
+    );
+    const run = runs[0]?.part.run;
     const status = (): Promise<BatchStatus | undefined> =>
-      tryReadStatus(context, { subject: first.subject, name: named.name });
-    const canceller = async (since: string): Promise<string | undefined> =>
-      (await status())?.log.find(({ event, at }) => event === 'cancel' && at >= since)?.author;
-    const reportRows = await sendAll(context, planned?.plan.rows ?? commands, { name, signal, canceller });
+      tryReadStatus(context, runs[0]?.log.batch ?? { subject: first.subject, name: named.name }, run);
+    async function canceller(since: string): Promise<string | undefined> {
+      const { log = [], run: own } = (await status()) ?? {};
+      return log.find(({ event, at, run = own }) => event === 'cancel' && at >= since && run === own)?.author;
+    }
+    const reportRows = await sendAll(context, planned?.plan.rows ?? commands, {
+      name,
+      signal,
+      parts,
+      canceller,
+    });
     const allAnswered = reportRows.every(({ result }) => result !== 'unknown' && result !== 'not-tried');
+    // The rows are recorded whatever becomes of this, and a run that has no end still counts them.
+    if (allAnswered) await endDirectRuns(runs, reportRows).catch(() => {});
     const note = allAnswered ? holdNote(await status()) : undefined;
     if (wait && allAnswered) {
       if (planned) await readStates(context, reportRows);
       await waitForAll(context.client(), reportRows, signal, timeoutMs);
     }
-    if (report) writeReport(report, reportRows, warnings);
-    return summarise(name, reportRows, wait, warnings, note);
+    if (report) writeReport(report, await completeLines(context, reportRows), warnings);
+    return summarise(name, reportRows, wait, warnings, { hold: note, run });
   },
 };

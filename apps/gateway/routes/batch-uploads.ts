@@ -8,14 +8,23 @@ import {
   checkSchema,
   columnsSchema,
   ROWS_PER_PAGE,
+  runQuery,
 } from '../../../protocol/batch-api';
 import { parseCommand } from '../../../protocol/command';
+import { documentName } from '../../../protocol/document-facts';
 import { digest } from '../../../protocol/fields';
 import { parseInput } from '../../../protocol/problems';
-import { abridgeFindings, addRows, answerToKey, digestOfRows } from '../../service/batches/add';
-import { holdRetries, type Plan, showRow, summarisePlan, willSend } from '../../service/batches/plan';
+import {
+  abridgeFindings,
+  addRows,
+  answerToKey,
+  describeAddition,
+  digestOfRows,
+  listResends,
+} from '../../service/batches/add';
+import { type Plan, showRow, summarisePlan, willSend } from '../../service/batches/plan';
 import { idempotencyKey } from '../idempotency-key';
-import { ownBatch } from '../owned';
+import { askedRun, ownBatch } from '../owned';
 import { invalidRequest, keyConflict } from '../problems';
 import { bodyBytes, type Exchange, type Route } from '../route';
 import type { SheetResults } from '../sheet-reader';
@@ -27,8 +36,10 @@ const ADDED: Route['answers'] = {
 
 const retrySchema = z.strictObject({ digest: digest.describe('Of the retry that was read.') });
 
-const planRetry = ({ batches, limiter }: Exchange, batch: BatchName): Promise<Plan> =>
-  limiter.withPlace(batch.subject, 'retries', () => batches.planRetry(batch));
+const planRetry = (exchange: Exchange, batch: BatchName): Promise<Plan> =>
+  exchange.limiter.withPlace(batch.subject, 'retries', () =>
+    exchange.batches.planRetry(batch, askedRun(exchange)),
+  );
 
 function read<Task extends keyof SheetResults>(
   task: Task,
@@ -46,16 +57,16 @@ function read<Task extends keyof SheetResults>(
 }
 
 async function answer(
-  { reply, client, batches }: Exchange,
-  batch: BatchName,
-  status: SheetResults['add']['status'],
+  { reply, client, batches, caller: { subject } }: Exchange,
+  { name, run, status }: SheetResults['add'],
 ): Promise<Added> {
+  const batch = { subject, name };
   if (status === 'key-conflict') throw keyConflict();
   if (status !== 'nothing-to-add') await client.batches.refresh(batch);
   reply
     .code(status === 'added' ? 201 : 200)
     .header('location', `/v1/batches/${encodeURIComponent(batch.name)}`);
-  return { status, batch: await batches.loadStatus(await batches.log(batch)) };
+  return { status, batch: await batches.loadStatus(await batches.log(batch), run) };
 }
 
 const upload = { method: 'POST', role: 'sender', body: 'sheet' } as const;
@@ -81,20 +92,18 @@ export const batchUploadRoutes: Route[] = [
     ...upload,
     id: 'addBatch',
     path: '/v1/batches',
-    summary: 'Store a file of rows as a batch. The same rows make one batch, however often they come.',
+    summary: 'Store a file of rows as a run of a batch. The same rows make one run, however often they come.',
     keyed: true,
     answers: ADDED,
     problems: ['key-conflict', 'unavailable'],
-    async handle(exchange) {
-      const { name, status } = await read('add', exchange);
-      return answer(exchange, { subject: exchange.caller.subject, name }, status);
-    },
+    handle: async (exchange) => answer(exchange, await read('add', exchange)),
   },
   {
     id: 'checkRetry',
     method: 'GET',
     path: '/v1/batches/{name}/retry',
-    summary: 'Say which steps of the batch provably had no effect, and would be sent again.',
+    summary: 'Say what of a run provably did not arrive, and would be sent again.',
+    query: runQuery,
     answers: { 200: ['The plan, and the first of its rows.', checkSchema] },
     problems: ['not-found', 'no-index', 'unavailable'],
     async handle(exchange): Promise<Check> {
@@ -108,13 +117,14 @@ export const batchUploadRoutes: Route[] = [
       }
       const left = plan.rows
         .filter(({ standing }) => standing === 'conflict')
-        .map(({ key, note }) => ({ message: `${key}: ${note}` }));
+        .map(({ key, label, note }) => ({ message: `${documentName(label) || key}: ${note}` }));
       return {
         name: batch.name,
         digest: digestOfRows(going),
         total: going.length,
         rows,
         plan: summarisePlan(plan),
+        again: listResends(plan),
         problems: abridgeFindings([]),
         warnings: abridgeFindings(left),
       };
@@ -125,6 +135,7 @@ export const batchUploadRoutes: Route[] = [
     method: 'POST',
     path: '/v1/batches/{name}/retry',
     summary: 'Send those steps again, as they were recorded, under derived keys.',
+    query: runQuery,
     role: 'sender',
     keyed: true,
     body: retrySchema,
@@ -140,15 +151,14 @@ export const batchUploadRoutes: Route[] = [
         requestDigest: seen.digest,
         author: caller.name,
         authorIdentity: caller.identity,
-        retryFailed: true,
       };
       const repeated = answerToKey(log, options);
-      if (repeated) return answer(exchange, batch, repeated);
-      const plan = holdRetries(await planRetry(exchange, batch), log);
+      if (repeated) return answer(exchange, describeAddition(batch.name, repeated));
+      const plan = await planRetry(exchange, batch);
       const going = plan.rows.filter(willSend);
       if (going.length && digestOfRows(going) !== seen.digest)
         throw invalidRequest('', 'Other steps would be sent now than when you looked; look again');
-      return answer(exchange, batch, await addRows(log, plan, options));
+      return answer(exchange, describeAddition(batch.name, await addRows(log, plan, options)));
     },
   },
 ];

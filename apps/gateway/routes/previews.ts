@@ -1,6 +1,7 @@
 // What a command would send, shown before it is recorded.
 import { z } from 'zod';
 import { messageSchema, warningsSchema } from '../../../protocol/api';
+import { runQuery } from '../../../protocol/batch-api';
 import { documentSchema } from '../../../protocol/command';
 import { jsonObject, name } from '../../../protocol/fields';
 import { safeFilename } from '../../../protocol/filename';
@@ -9,7 +10,7 @@ import { normaliseJson } from '../../../protocol/json';
 import { PDF, XML } from '../../../protocol/media-types';
 import { InvalidInputError, parseInput } from '../../../protocol/problems';
 import { type KeptFile, readKeptFile } from '../../../store/kept-files';
-import { ownBatch } from '../owned';
+import { askedRun, ownBatch } from '../owned';
 import { HttpProblem } from '../problems';
 import { type Exchange, type Route, sendFile } from '../route';
 import { positionQuery } from './batches';
@@ -49,7 +50,7 @@ async function kept(
 async function sendRowFile(exchange: Exchange, file = '0', asSent = true): Promise<unknown> {
   const { request, reply, batches } = exchange;
   const { from } = parseInput('request', positionQuery, { from: request.params.position });
-  const { rows, upload } = await batches.rows(ownBatch(exchange), from, 1);
+  const { rows, upload } = await batches.rows(ownBatch(exchange), { from, run: askedRun(exchange) }, 1);
   const source = rows[0] && filesOf<FileSource>(rows[0]).find((_, position) => String(position) === file);
   if (!source) throw new HttpProblem('not-found', 'The batch holds no such file now.');
   const made =
@@ -119,6 +120,7 @@ export const previewRoutes: Route[] = [
     id: 'getBatchDocument',
     method: 'GET',
     path: '/v1/batches/{name}/rows/{position}/document',
+    query: runQuery,
     summary: "Make a stored row's document, with today's template. Nothing is recorded.",
     answers: { 200: ['The document.', 'file'] },
     problems: ['not-found', 'cannot-render'],
@@ -128,6 +130,7 @@ export const previewRoutes: Route[] = [
     id: 'getBatchFile',
     method: 'GET',
     path: '/v1/batches/{name}/rows/{position}/files/{file}',
+    query: runQuery,
     summary: "Make one of a stored row's files: 0 is the document, and attachments count from 1.",
     answers: { 200: ['The file.', 'file'] },
     problems: ['not-found', 'cannot-render'],

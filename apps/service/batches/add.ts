@@ -1,24 +1,25 @@
-// Stores a plan's rows, and puts them on the batch's log. The batch is recorded once that entry is.
+// Stores a plan's rows, and puts them on the batch's log as a run. The run is recorded once that entry is.
 import { randomUUID } from 'node:crypto';
+import { type Count, hasOnlyDeliveries, type RunName, sumCounts } from '../../../protocol/batch';
 import type { Added, Findings } from '../../../protocol/batch-api';
-import { iso } from '../../../protocol/clock';
 import { type Command, commandDigest } from '../../../protocol/command';
+import { documentName } from '../../../protocol/document-facts';
 import { uploadsOf } from '../../../protocol/files';
 import { digestOfJson } from '../../../protocol/identity';
 import { DEFINITION_VERSION } from '../../../protocol/names';
 import { firstProblems, InvalidInputError } from '../../../protocol/problems';
 import { excerpt } from '../../../protocol/reasons';
 import type { Basis } from '../../../protocol/rules/approval';
-import { batchTerms, type Part } from '../../../protocol/rules/batch-log';
+import type { Part } from '../../../protocol/rules/batch-log';
 import { addUses, emptyBasis, refreshBasis } from '../../../store/basis';
 import type { BatchLog } from '../../../store/batch-log';
-import { BatchRows, CHUNK_ROWS, ERASED_ROW } from '../../../store/batch-rows';
+import { BatchRows, CHUNK_ROWS, ERASED_ROW, type RowLabel } from '../../../store/batch-rows';
 import { filesIn, readArtifact, readDocument, readIntent, readTombstone } from '../../../store/records';
 import type { Store } from '../../../store/store';
 import { readUpload } from '../../../store/uploads';
 import type { RowProblem } from '../sheets/drafts';
 import { readWrittenCommand } from '../sheets/written-command';
-import { type Plan, type PlannedRow, willSend } from './plan';
+import { type Plan, type PlannedRow, tallyRows, willSend } from './plan';
 
 const MAX_FINDINGS = 200;
 const MAX_FINDING_CHARACTERS = 1000;
@@ -29,6 +30,16 @@ export const abridgeFindings = (all: RowProblem[]): Findings => ({
     .slice(0, MAX_FINDINGS)
     .map((each) => ({ ...each, message: excerpt(each.message, MAX_FINDING_CHARACTERS) })),
 });
+
+export const listResends = ({ rows }: Plan): Findings =>
+  abridgeFindings(
+    rows
+      .filter(({ standing }) => standing === 'retry')
+      .map(({ rows: [row], key, label, note }) => ({
+        row,
+        message: `${documentName(label) || key} ${note}`,
+      })),
+  );
 
 export const digestOfRows = (rows: PlannedRow[]): string =>
   digestOfJson(rows.map((row) => [row.workflowId, row.digest]));
@@ -42,8 +53,9 @@ export interface AddOptions {
   authorIdentity?: string;
   hold?: boolean;
   notBefore?: string;
-  retryFailed?: boolean;
   express?: boolean;
+  /** The caller records the rows itself, and then calls `endDirectRun`. */
+  direct?: boolean;
   warnings?: RowProblem[];
 }
 
@@ -61,17 +73,24 @@ async function findUpload(
 }
 
 /** Returns the templates and destinations that the rows use. */
-async function writeRows({ store, batch }: BatchLog, stored: BatchRows, rows: PlannedRow[]): Promise<Basis> {
+async function writeRows(
+  { store, batch }: BatchLog,
+  stored: BatchRows,
+  rows: PlannedRow[],
+  direct = false,
+): Promise<Basis> {
   const uses = emptyBasis();
   const written = new Set<string>();
   for (let chunk = 0; chunk * CHUNK_ROWS < rows.length; chunk++) {
     const slice = rows.slice(chunk * CHUNK_ROWS, (chunk + 1) * CHUNK_ROWS);
-    const commands: string[] = [];
+    const [commands, labels]: [string[], RowLabel[]] = [[], []];
     for (const row of slice) {
       if (!willSend(row) && (await readTombstone(store, row.workflowId))) {
         commands.push(ERASED_ROW);
         continue;
       }
+      if (row.label) labels.push(row.label);
+      if (direct) continue;
       const { command, files } = await readWrittenCommand(JSON.parse(row.json), '.');
       if (commandDigest(command) !== row.digest)
         throw new InvalidInputError('batch', [
@@ -90,58 +109,85 @@ async function writeRows({ store, batch }: BatchLog, stored: BatchRows, rows: Pl
       // Under another name, this log would not gate it.
       commands.push(JSON.stringify({ ...command, metadata: { ...command.metadata, batch: batch.name } }));
     }
-    await stored.writeChunk(
-      chunk,
-      slice.map(({ rows, workflowId, digest, standing }) => ({
-        rows,
-        workflowId,
-        digest,
-        failedBefore: standing === 'failed-before' || undefined,
-      })),
-      commands,
-    );
+    const names = slice.map(({ rows, workflowId, digest, standing }) => ({
+      rows,
+      workflowId,
+      digest,
+      failedBefore: standing === 'failed-before' || undefined,
+    }));
+    await stored.writeChunk(chunk, names, direct ? undefined : commands, labels);
   }
   return uses;
 }
 
-/** What an earlier request under the key came to. */
-export function answerToKey(
-  { parts }: BatchLog,
-  { key, requestDigest }: AddOptions,
-): 'already-added' | 'key-conflict' | undefined {
-  const earlier = parts.find(({ add }) => add.key === key);
-  return earlier && (earlier.add.requestDigest === requestDigest ? 'already-added' : 'key-conflict');
+/** `part`: the run that has the rows, which may be of another name. */
+export interface Addition {
+  status: Added['status'] | 'key-conflict';
+  part?: Part;
 }
 
-/** The same rows make one part, unless that was cancelled or left some of them unrecorded. */
-const covers = ({ add, cancelledBy, end }: Part, digest: string): boolean =>
-  add.digest === digest && (end ? !end.counts.unreleased && !end.counts.refused : !cancelledBy);
+export const describeAddition = (
+  name: string,
+  { status, part }: Addition,
+): Pick<Addition, 'status'> & { name: string; run?: number } => ({
+  status,
+  name: part?.add.name ?? name,
+  run: part?.run,
+});
 
-/** The caller then has the batch's run refreshed, whatever this returns. */
+/** What an earlier request under the key came to. */
+export function answerToKey({ parts }: BatchLog, { key, requestDigest }: AddOptions): Addition | undefined {
+  const part = parts.find(({ add }) => add.key === key);
+  return (
+    part && { status: part.add.requestDigest === requestDigest ? 'already-added' : 'key-conflict', part }
+  );
+}
+
+/** The same rows make one run, unless that was cancelled or left some of them unrecorded. */
+function covers({ add, cancelledBy, end }: Part, digest: string, direct = false): boolean {
+  if (add.digest !== digest) return false;
+  // Nobody goes on with a direct run but another direct request.
+  return end ? !end.counts.unreleased && !end.counts.refused : !cancelledBy && (direct || !add.direct);
+}
+
+function listMended(rows: PlannedRow[]): RunName[] | undefined {
+  const runs = rows.flatMap(({ mends }) =>
+    mends ? [[`${mends.run} ${mends.name}`, { name: mends.name, run: mends.run }] as const] : [],
+  );
+  return runs.length ? [...new Map(runs).values()] : undefined;
+}
+
+/** The caller then has the batch's workflow refreshed, whatever this returns. */
 export async function addRows(
   log: BatchLog,
-  plan: Plan,
+  plan: Pick<Plan, 'rows' | 'needsApproval' | 'host'>,
   options: AddOptions,
-): Promise<Added['status'] | 'key-conflict'> {
-  const { key = randomUUID(), requestDigest = '', hold = false, retryFailed } = options;
-  const rows = plan.rows.filter((row) => (retryFailed ? willSend(row) : !row.isInBatch));
+): Promise<Addition> {
+  const { key = randomUUID(), requestDigest = '', direct } = options;
+  const isRetry = plan.rows.some(({ standing }) => standing === 'retry');
+  const rows = plan.rows.filter((row) => (isRetry ? willSend(row) : !row.holder));
   const digest = digestOfRows(rows);
-  const known = (): ReturnType<typeof answerToKey> =>
-    answerToKey(log, { key, requestDigest }) ??
-    (log.parts.some((part) => covers(part, digest)) ? 'already-added' : undefined);
-  const answer = known();
-  if (answer) return answer;
+  function findKnown(): Addition | undefined {
+    const part = log.parts.findLast((each) => covers(each, digest, direct));
+    return answerToKey(log, { key, requestDigest }) ?? (part && { status: 'already-added', part });
+  }
+  const known = findKnown();
+  if (known) return known;
   const contested = plan.rows
-    .filter((row) => row.contested)
+    .filter((row) => row.contested && !direct)
     .map(({ rows, note = '' }) => ({ field: `row ${rows[0]}`, message: note }));
   if (contested.length) throw new InvalidInputError('batch, so nothing was added', firstProblems(contested));
-  if (!rows.some(willSend)) return plan.expected.waiting ? 'already-added' : 'nothing-to-add';
+  if (!rows.some(willSend)) {
+    const part = plan.rows.find(({ holder }) => holder)?.holder;
+    return { status: part ? 'already-added' : 'nothing-to-add', part };
+  }
 
   const stored = new BatchRows(log.store, log.batch.subject);
-  const uses = await writeRows(log, stored, rows);
-  const isHeld = hold || plan.needsApproval || batchTerms(log.entries, { recordedAt: iso(Date.now()) }).held;
-  const noted = isHeld && plan.host ? await refreshBasis(plan.host, log.batch.subject, uses) : undefined;
-  await stored.writeWarnings(abridgeFindings(options.warnings ?? []));
+  const uses = await writeRows(log, stored, rows, direct);
+  // The deliveries of a direct run each wait for their own approval.
+  const hold = !direct && Boolean(options.hold || plan.needsApproval);
+  const noted = hold && plan.host ? await refreshBasis(plan.host, log.batch.subject, uses) : undefined;
+  if (!direct) await stored.writeWarnings(abridgeFindings(options.warnings ?? []));
   const ticket = randomUUID();
   const entry = {
     type: 'add',
@@ -154,24 +200,40 @@ export async function addRows(
     rows: stored.id,
     digest,
     chunks: Math.ceil(rows.length / CHUNK_ROWS),
-    documents: rows.length,
-    expected: plan.expected,
-    totals: plan.totals,
-    hold: hold || plan.needsApproval,
+    ...tallyRows(rows),
+    hold,
     basis: noted?.basis,
     notBefore: options.notBefore,
     express: options.express || undefined,
-    retry: (retryFailed && Boolean(plan.expected.retry)) || undefined,
+    direct: direct || undefined,
+    retry: isRetry || undefined,
+    mends: listMended(rows),
   } as const;
-  for (
-    await log.refresh();
-    !log.entries.some((each) => each.ticket === ticket);
-    await log.tryAppend(entry, Date.now())
-  ) {
-    const overtaken = known();
+  for (await log.refresh(); ; await log.tryAppend(entry, Date.now())) {
+    const part = log.parts.find(({ add }) => add.ticket === ticket);
+    if (part) return { status: 'added', part };
+    const overtaken = findKnown();
     if (!overtaken) continue;
     await stored.delete();
     return overtaken;
   }
-  return 'added';
+}
+
+/** Notes how each row of a direct run was answered, by workflow ID. */
+export async function endDirectRun(
+  log: BatchLog,
+  { add, position }: Part,
+  answers: Map<string, Count>,
+): Promise<void> {
+  const rows = new BatchRows(log.store, add.subject, add.rows);
+  let counts = sumCounts();
+  for (let chunk = 0; chunk < add.chunks; chunk++) {
+    const each = ((await rows.manifest(chunk)) ?? []).map(
+      ({ workflowId }) => answers.get(workflowId) ?? 'unreleased',
+    );
+    const own = sumCounts(...each.map((count) => ({ [count]: 1 })));
+    if (hasOnlyDeliveries(own)) await rows.deleteLabels(chunk);
+    counts = sumCounts(counts, own);
+  }
+  await log.endPart(position, counts, randomUUID(), Date.now());
 }

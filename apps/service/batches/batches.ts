@@ -8,6 +8,7 @@ import type { Config } from '../../../config/config';
 import type { Verdict } from '../../../protocol/action';
 import {
   type BatchAction,
+  type BatchCounts,
   type BatchName,
   type BatchStatus,
   countOf,
@@ -16,15 +17,17 @@ import {
 } from '../../../protocol/batch';
 import { ROWS_PER_PAGE, type RowPage } from '../../../protocol/batch-api';
 import { commandDigest, parseCommand } from '../../../protocol/command';
-import { DAY } from '../../../protocol/duration';
+import { DAY, MINUTE } from '../../../protocol/duration';
 import { batchIdOf, splitRetryKey, workflowIdOf } from '../../../protocol/identity';
 import { FIRST_DEFINITION } from '../../../protocol/names';
 import { listChanges } from '../../../protocol/rules/approval';
-import { currentParts, isLive } from '../../../protocol/rules/batch-log';
+import { findSpan, isLive, type Part, partsIn } from '../../../protocol/rules/batch-log';
+import type { Filter } from '../../../protocol/search';
 import { checkApproval } from '../../../store/basis';
 import { type BatchLog, batchesIn, controlBatch, readBatchLog } from '../../../store/batch-log';
 import { BatchRows, CHUNK_ROWS, ERASED_ROW } from '../../../store/batch-rows';
 import { readBatchStatus } from '../../../store/batch-status';
+import type { Group } from '../../../store/index/read-batches';
 import { readIntent } from '../../../store/records';
 import type { Finder } from '../finder';
 import type { CheckedCommand } from '../sheets/check-batch';
@@ -38,12 +41,47 @@ const PARALLEL_READS = 4;
 /** Deliveries that were recorded one by one belong to one run of a batch if they lie this close to its last. */
 const RUN_SPAN_MS = 7 * DAY;
 
+/** The index learns of a delivery that no worker has seen from Temporal's lists, which take a moment. */
+const INDEX_LAG_MS = MINUTE;
+
 export class BatchNotFoundError extends Error {
   override readonly name = 'BatchNotFoundError';
 
-  constructor() {
-    super('This subject has no batch of that name. Check its spelling.');
+  constructor(run?: number) {
+    super(
+      run === undefined
+        ? 'This subject has no batch of that name. Check its spelling.'
+        : `That batch has no run ${run}.`,
+    );
   }
+}
+
+export const selectRun = ({ batch, parts }: BatchLog, run = parts.length): Filter & { subject: string } => ({
+  subject: batch.subject,
+  batch: batch.name,
+  span: findSpan(parts, run),
+});
+
+/** `isWhole`: a delivery that is in no group has been erased. */
+function updateCounts(
+  stored: BatchCounts,
+  part: Part | undefined,
+  { groups, sentLater }: { groups: Group[]; sentLater: number },
+  isWhole: boolean,
+): BatchCounts {
+  const { alreadyRecorded, failedBefore, conflicts, refused } = stored;
+  const known = sumCounts(
+    ...groups.map(({ state, outcome, count }) => ({ [countOf(state, outcome)]: count })),
+    { alreadyRecorded, failedBefore, conflicts, refused, sentLater, unsuccessful: -sentLater },
+    part?.end ? { unreleased: stored.unreleased } : {},
+  );
+  const missing = Math.max(0, totalOf(stored) - totalOf(known));
+  if (!part?.end) return { ...known, unreleased: missing };
+  const isOld = Date.now() - Date.parse(part.end.at) > INDEX_LAG_MS;
+  if (isWhole && isOld) return { ...known, erased: missing };
+  // The index lags, and must not show a run that has ended with fewer than it ended with.
+  if (part.add.direct) return sumCounts(known, { [isOld ? 'alreadyRecorded' : 'underWay']: missing });
+  return missing ? stored : known;
 }
 
 export class Batches {
@@ -57,38 +95,26 @@ export class Batches {
     return readBatchLog(this.finder.store, batch);
   }
 
-  /** Throws a `BatchNotFoundError` if it has neither a log nor a delivery. */
-  async status(batch: BatchName): Promise<BatchStatus> {
-    const status = await this.loadStatus(await this.log(batch));
-    if (!status.log.length && !status.total) throw new BatchNotFoundError();
+  /** Of that run, or of the latest. Throws a `BatchNotFoundError` if it has neither an entry in the log nor a delivery. */
+  async status(batch: BatchName, run?: number): Promise<BatchStatus> {
+    const log = await this.log(batch);
+    const status = (run ?? 0) <= log.parts.length && (await this.loadStatus(log, run));
+    if (!status || (!status.log.length && !status.total))
+      throw new BatchNotFoundError(log.parts.length ? run : undefined);
     return status;
   }
 
   /** The store's status, with the deliveries counted as they stand now. */
-  async loadStatus(log: BatchLog): Promise<BatchStatus> {
-    const { status, open } = await readBatchStatus(log, Date.now());
+  async loadStatus(log: BatchLog, run?: number): Promise<BatchStatus> {
+    const status = await readBatchStatus(log, Date.now(), run);
     Object.assign(status, await this.findStoppage(status));
-    const { subject, name, since, counts: stored } = status;
-    const from = since ? Date.parse(since) : undefined;
-    // With no index, only a batch that has no stored counts is worth listing.
-    const counted = await this.finder.groups({ subject, batch: name, from }, { orList: !since });
+    const part = log.parts[(status.run ?? 0) - 1];
+    const filter = selectRun(log, status.run);
+    // With no index, only a run that has no stored counts is worth listing.
+    const counted = await this.finder.groups(filter, { orList: !part || Boolean(part.add.direct) });
     if (!counted) return { ...status, countsLag: true };
     const { groups, isWhole } = counted;
-    const live = sumCounts(
-      ...groups.map(({ state, outcome, count }) => ({ [countOf(state, outcome)]: count })),
-    );
-    const { alreadyRecorded, failedBefore, conflicts, refused } = stored;
-    const known = sumCounts(live, {
-      alreadyRecorded,
-      failedBefore,
-      conflicts,
-      refused,
-      unsuccessful: -Math.min(live.unsuccessful, status.retried),
-    });
-    const unreleased = open.length ? Math.max(0, status.total - totalOf(known)) : stored.unreleased;
-    // The index lags, and must not show a batch that has ended with fewer than it ended with.
-    const counts =
-      !open.length && totalOf(known) + unreleased < status.total ? stored : { ...known, unreleased };
+    const counts = updateCounts(status.counts, part, counted, isWhole && Boolean(this.finder.index));
 
     const cancelledAt = status.log.findLast(({ event }) => event === 'cancel')?.at ?? '';
     const isOver =
@@ -105,58 +131,58 @@ export class Batches {
       countsLag: !isWhole || undefined,
       total: totalOf(counts),
       awaitingApproval,
-      outdatedApproval: awaitingApproval ? await this.withDeliveries(status, from) : status.outdatedApproval,
+      outdatedApproval: awaitingApproval
+        ? await this.withDeliveries(status, filter)
+        : status.outdatedApproval,
     };
   }
 
   /** An approval of the batch can cover its deliveries too, so its approver is told what has changed for them. */
   private async withDeliveries(
-    { subject, name, outdatedApproval }: BatchStatus,
-    from?: number,
+    { outdatedApproval }: BatchStatus,
+    filter: Filter,
   ): Promise<BatchStatus['outdatedApproval']> {
-    const filter = {
-      subject,
-      batch: name,
-      from,
-      hold: 'approval',
-      order: 'recent',
-      limit: ROWS_PER_PAGE,
-    } as const;
-    const page = await this.finder.page(filter).catch(() => undefined);
+    const page = await this.finder
+      .page({ ...filter, hold: 'approval', order: 'recent', limit: ROWS_PER_PAGE })
+      .catch(() => undefined);
     const all = [{ outdatedApproval }, ...(page?.deliveries.flatMap(({ steps }) => steps) ?? [])].flatMap(
       (each) => each.outdatedApproval ?? [],
     );
     return all[0] && { ...all[0], changes: listChanges(...all.map(({ changes }) => changes)) };
   }
 
-  /** It should go on by itself, but its run is blocked or was terminated, or whoever stored its rows died before starting one. */
+  /** It should go on by itself, but its workflow is blocked or was terminated, or whoever stored its rows died before starting that. */
   async findStoppage(status: BatchStatus): Promise<Pick<BatchStatus, 'state' | 'reason'> | undefined> {
     if (status.state !== 'sending' && status.state !== 'scheduled') return undefined;
-    const run = await this.client.batches.openRun(status).catch(() => ({ blockedBy: undefined }));
-    if (run?.blockedBy) return { state: 'blocked', reason: run.blockedBy };
-    if (run || !status.counts.unreleased) return undefined;
-    // The run may have ended the batch, and closed, since the status was read.
-    const { endedAt } = (await readBatchStatus(await this.log(status), Date.now())).status;
-    return endedAt ? undefined : { state: 'interrupted' };
+    const workflow = await this.client.batches.openRun(status).catch(() => ({ blockedBy: undefined }));
+    if (workflow?.blockedBy) return { state: 'blocked', reason: workflow.blockedBy };
+    if (workflow || !status.counts.unreleased) return undefined;
+    // The workflow may have ended the run, and closed, since the status was read.
+    const part = (await this.log(status)).parts[(status.run ?? 0) - 1];
+    return part && isLive(part) ? { state: 'interrupted' } : undefined;
   }
 
-  /** The latest first. Those whose rows were recorded one by one are known only to the index, until they are acted on. */
+  /** The latest runs first. A run 0 is known only to the index, until it is acted on. */
   async list(subject?: string): Promise<BatchStatus[]> {
-    const found = new Map<string, BatchName & { latest: number }>();
-    const note = (batch: BatchName, time: number): void => {
-      const id = batchIdOf(batch.subject, batch.name);
-      found.set(id, { ...batch, latest: Math.max(time, found.get(id)?.latest ?? 0) });
-    };
-    for await (const batch of batchesIn(this.finder.store, subject))
-      note(batch, Date.parse((await this.log(batch)).entries.at(-1)?.at ?? ''));
-    for (const batch of await this.finder.batchNames(subject, MAX_LISTED)) note(batch, batch.latest);
-    const latest = [...found.values()].sort((a, b) => b.latest - a.latest).slice(0, MAX_LISTED);
-    return pMap(latest, async (batch) => this.loadStatus(await this.log(batch)), {
-      concurrency: PARALLEL_READS,
-    });
+    const { finder } = this;
+    const found = new Map<string, { log: BatchLog; run: number; at: number }>();
+    const note = (log: BatchLog, run: number, at: number): unknown =>
+      found.set(`${batchIdOf(log.batch.subject, log.batch.name)} ${run}`, { log, run, at });
+    for await (const batch of batchesIn(finder.store, subject)) {
+      const log = await this.log(batch);
+      for (const { run, add } of log.parts) note(log, run, Date.parse(add.at));
+      if (!log.parts.length) note(log, 0, Date.parse(log.entries.at(-1)?.at ?? ''));
+    }
+    for (const { earliest, latest, ...batch } of await finder.batchNames(subject, MAX_LISTED)) {
+      const log = await this.log(batch);
+      const { to } = findSpan(log.parts, 0);
+      if (earliest < to) note(log, 0, latest < to ? latest : earliest);
+    }
+    const latest = [...found.values()].sort((a, b) => b.at - a.at || b.run - a.run).slice(0, MAX_LISTED);
+    return pMap(latest, ({ log, run }) => this.loadStatus(log, run), { concurrency: PARALLEL_READS });
   }
 
-  /** In force once it is stored. A pause needs nothing more; the others need the batch's run to hear of them. */
+  /** In force once it is stored. A pause needs nothing more; the others need the batch's workflow to hear of them. */
   async act(batch: BatchName, action: BatchAction, authorIdentity?: string): Promise<Verdict> {
     const log = await this.log(batch);
     if (!log.entries.length) await this.status(batch);
@@ -173,21 +199,22 @@ export class Batches {
   }
 
   /** The whole report, in memory. */
-  async report(batch: BatchName): Promise<ReportLine[]> {
+  async report({ run = 0, ...batch }: BatchStatus): Promise<ReportLine[]> {
     const lines: ReportLine[] = [];
-    for await (const chunk of await reportLines(this.finder, await this.log(batch))) lines.push(...chunk);
+    for await (const chunk of await reportLines(this.finder, await this.log(batch), run))
+      lines.push(...chunk);
     return lines;
   }
 
-  /** The stored rows that have yet to end, from a position among them. */
+  /** The stored rows that have yet to end, of one run or of all, from a position among them. */
   async rows(
     batch: BatchName,
-    from: number,
+    { from, run }: { from: number; run?: number },
     limit = ROWS_PER_PAGE,
   ): Promise<RowPage & { upload(digest: string): Promise<Uint8Array | undefined> }> {
     const page: RowPage = { total: 0, rows: [], warnings: { count: 0, first: [] } };
     const sources: BatchRows[] = [];
-    for (const { add } of (await this.log(batch)).parts.filter(isLive)) {
+    for (const { add } of partsIn((await this.log(batch)).parts, run).filter(isLive)) {
       const stored = new BatchRows(this.finder.store, batch.subject, add.rows);
       const { count = 0, first = [] } = (await stored.warnings()) ?? {};
       page.warnings = { count: page.warnings.count + count, first: [...page.warnings.first, ...first] };
@@ -219,31 +246,35 @@ export class Batches {
     return { ...page, upload: async (digest) => sources[0]?.upload(digest) };
   }
 
-  /** The keys of this run's deliveries that need attention, and of its rows that had failed before. */
-  private async *troubledKeys(log: BatchLog): AsyncIterable<string> {
+  /** The keys of the run's deliveries that fell short and of its rows that had before, and the same of the runs that it mends. */
+  private async *troubledKeys(log: BatchLog, run: number): AsyncIterable<string> {
     const { finder } = this;
-    const { subject, name, since } = await this.status(log.batch);
-    const [last] = (await finder.page({ subject, batch: name, order: 'recent', limit: 1 })).deliveries;
-    const from = since ? Date.parse(since) : Date.parse(last?.recordedAt ?? '') - RUN_SPAN_MS || undefined;
-    for await (const { key } of await finder.complete({ subject, batch: name, attention: true, from }))
-      yield splitRetryKey(key)[0];
-    for (const { add } of currentParts(log.entries).filter(({ add }) => add.expected['failed-before'])) {
-      for (let chunk = 0; chunk < add.chunks; chunk++) {
-        for (const row of (await new BatchRows(log.store, subject, add.rows).manifest(chunk)) ?? []) {
-          const intent = row.failedBefore && (await readIntent(log.store, row.workflowId));
-          if (intent) yield intent.command.key;
-        }
+    const { add } = log.parts[run - 1] ?? {};
+    const filter = selectRun(log, run);
+    const [last] = add ? [] : (await finder.page({ ...filter, order: 'recent', limit: 1 })).deliveries;
+    const from = last && Date.parse(last.recordedAt) - RUN_SPAN_MS;
+    for await (const { key, state } of await finder.complete({ ...filter, from }))
+      if (state !== 'delivered') yield splitRetryKey(key)[0];
+    for (let chunk = 0; add?.expected['failed-before'] && chunk < add.chunks; chunk++) {
+      for (const row of (await new BatchRows(log.store, add.subject, add.rows).manifest(chunk)) ?? []) {
+        const intent = row.failedBefore && (await readIntent(log.store, row.workflowId));
+        if (intent) yield intent.command.key;
       }
     }
+    // A retry of 0.2.0 does not say what it mends.
+    const mended = add?.mends ?? (add?.retry ? [{ name: add.name, run: run - 1 }] : []);
+    for (const each of mended)
+      if (each.name === log.batch.name && each.run < run) yield* this.troubledKeys(log, each.run);
   }
 
-  /** For the steps that had no effect, as they were recorded. It needs the index. */
-  async planRetry(batch: BatchName): Promise<Plan> {
+  /** For what did not arrive, as it was recorded. It needs the index. */
+  async planRetry(batch: BatchName, run?: number): Promise<Plan> {
     const { config, finder } = this;
     const { subject } = batch;
+    const status = await this.status(batch, run);
     const log = await this.log(batch);
     const commands = new Map<string, CheckedCommand>();
-    for await (const key of this.troubledKeys(log)) {
+    for await (const key of this.troubledKeys(log, status.run ?? 0)) {
       const command =
         !commands.has(key) && latestCommand((await readAttempts(finder.sources, subject, key)) ?? []);
       if (!command) continue;

@@ -5,23 +5,33 @@ import { loadStatus } from '../../../delivery/load';
 import { needsApproval } from '../../../destinations/check';
 import { createDescriber } from '../../../documents/describe';
 import { documentSettings } from '../../../documents/settings';
-import type { PlanSummary, Standing } from '../../../protocol/batch';
+import type { PlanSummary, RunName, Standing } from '../../../protocol/batch';
 import type { BatchRow } from '../../../protocol/batch-api';
 import { type Command, commandDigest } from '../../../protocol/command';
 import { workflowIdOf } from '../../../protocol/identity';
 import { presentStatus } from '../../../protocol/present';
-import { currentParts, isLive } from '../../../protocol/rules/batch-log';
-import { conflictText, sentText } from '../../../protocol/words/batches';
+import { batchTerms, holdsAfter, type Part } from '../../../protocol/rules/batch-log';
+import { conflictText, runText, sentText, waitingText } from '../../../protocol/words/batches';
 import type { Host } from '../../../store/basis';
 import type { BatchLog } from '../../../store/batch-log';
-import { BatchRows } from '../../../store/batch-rows';
+import type { RowLabel } from '../../../store/batch-rows';
 import { addAmount } from '../../../store/batch-status';
+import { nameRun, readWaitingRows, type WaitingRow } from '../../../store/waiting-rows';
 import { openDocuments } from '../documents';
 import type { Finder } from '../finder';
 import type { CheckedCommand } from '../sheets/check-batch';
 import { readWrittenCommand } from '../sheets/written-command';
 import { Corrections } from './corrections';
-import { failedSteps, planRetry, type Retry, readAttempts } from './retry';
+import { labelRow } from './label';
+import {
+  BATCH_CANCELLED,
+  describeRetry,
+  failedSteps,
+  planRetry,
+  type RecordedAttempt,
+  type Retry,
+  readAttempts,
+} from './retry';
 
 const PARALLEL_READS = 16;
 const DECIMAL = /^-?\d{1,30}(\.\d{1,10})?$/;
@@ -29,16 +39,21 @@ const DECIMAL = /^-?\d{1,30}(\.\d{1,10})?$/;
 export interface PlannedRow extends CheckedCommand {
   standing: Standing;
   note?: string;
-  /** Its key has other content in rows that the batch has yet to release. */
+  /** Its key has other content in rows that a run has yet to release. */
   contested?: boolean;
-  /** It is among the rows that the batch is releasing, or has yet to release. */
-  isInBatch?: boolean;
+  /** The run, of any name, that is releasing it or has yet to. */
+  holder?: Part;
+  label?: RowLabel;
+  /** Of a retry: the run whose delivery it sends again, and whether that was held for approval. */
+  mends?: RunName & { wasHeld: boolean };
   /** Where a retry was asked for and has been made before: its workflow ID. */
   retriedAs?: string;
 }
 
 export interface Plan extends PlanSummary {
   rows: PlannedRow[];
+  /** Some retry is of a run that was held. It makes its document anew, so it could get round a refusal. */
+  isHeldRetry: boolean;
   /** Whose templates, defaults and destinations the rows were checked with. */
   host?: Host;
 }
@@ -47,6 +62,7 @@ export interface PlanOptions {
   config: Config;
   /** Without it, every row counts as new. */
   finder?: Finder;
+  /** Of the batch that the rows would be added to. */
   log?: BatchLog;
   retryFailed?: boolean;
   /** The retry also sends what a cancellation of the batch stopped. */
@@ -61,28 +77,32 @@ export const describeHost = (config: Config, { sources }: Finder): Host => ({
   destinations: { names: [...config.destinationTypes.keys()], get: (name) => sources.destinations.get(name) },
 });
 
-/** The digest of each row that the batch holds and may yet release, by its workflow ID. */
-async function readWaitingRows({ store, parts }: BatchLog): Promise<Map<string, string>> {
-  const waiting = new Map<string, string>();
-  for (const { add } of parts.filter(isLive)) {
-    const rows = new BatchRows(store, add.subject, add.rows);
-    for (let chunk = 0; chunk < add.chunks; chunk++) {
-      for (const { workflowId, digest } of (await rows.manifest(chunk)) ?? [])
-        waiting.set(workflowId, digest);
-    }
-  }
-  return waiting;
+function findMended(attempts: RecordedAttempt[]): PlannedRow['mends'] {
+  const runs = attempts.flatMap(({ steps: [step] }) => {
+    const { batch, intent } = step?.delivery ?? {};
+    return batch && intent ? { name: batch.batch.name, ...batchTerms(batch.entries, intent) } : [];
+  });
+  const last = runs.at(-1);
+  return last && { name: last.name, run: last.run, wasHeld: runs.some(({ held }) => held) };
 }
 
-const asRetry = (row: CheckedCommand, command: Command, retry: Retry): PlannedRow => ({
+const asRetry = (
+  row: CheckedCommand,
+  command: Command,
+  retry: Retry,
+  attempts: RecordedAttempt[],
+): PlannedRow => ({
   ...row,
   key: retry.key,
   workflowId: workflowIdOf(row.subject, retry.key),
   digest: commandDigest({ ...command, ...retry }),
   json: JSON.stringify({ ...JSON.parse(row.json), ...retry }),
   standing: 'retry',
-  note: `to ${retry.deliveries.map(({ id }) => id).join(', ')}`,
+  note: describeRetry(retry, attempts),
+  mends: findMended(attempts),
 });
+
+const NOT_AGAIN = 'it is not sent again, since ';
 
 async function findStanding(
   row: CheckedCommand,
@@ -102,8 +122,8 @@ async function findStanding(
   if (attempts && retry) {
     const outcome = (await corrections?.exist(row, attempts)) ? 'someone has made a correction of it' : retry;
     return typeof outcome === 'string'
-      ? { ...row, standing: 'conflict', note: `it is not sent again, since ${outcome}` }
-      : asRetry(row, command, outcome);
+      ? { ...row, standing: 'conflict', note: NOT_AGAIN + outcome }
+      : asRetry(row, command, outcome, attempts);
   }
   // The sheet still has the address that a retry has corrected, or has since got it.
   const isRetried = attempts && attempts.length > 1 && !failedSteps(command, attempts).length;
@@ -120,52 +140,67 @@ async function findStanding(
   return { ...row, standing: hasFailed ? 'failed-before' : 'already-recorded', note: sentText(status) };
 }
 
+/** A key that waits in a run goes with that run or not at all. */
+function yieldToHolder(row: PlannedRow, waiting: WaitingRow | undefined): PlannedRow {
+  if (!waiting) return row;
+  const { part: holder, digest } = waiting;
+  if (digest === row.digest)
+    return willSend(row)
+      ? { ...row, holder, standing: 'waiting', note: waitingText(nameRun(holder)) }
+      : { ...row, holder };
+  const note = `${runText(nameRun(holder))} holds other content under this key, which has yet to go; cancel that run first`;
+  return willSend(row) ? { ...row, standing: 'conflict', contested: true, note } : row;
+}
+
 export async function planBatch(commands: CheckedCommand[], options: PlanOptions): Promise<Plan> {
   const { config, log, finder } = options;
   const corrections = finder && new Corrections(finder);
   const describe = createDescriber(documentSettings(config));
-  const waiting = log ? await readWaitingRows(log) : new Map<string, string>();
-  const plan: Plan = {
-    documents: commands.length,
-    expected: {},
-    totals: {},
-    needsApproval: false,
-    rows: [],
-    host: finder && describeHost(config, finder),
-  };
+  const waiting = new Map<string, Map<string, WaitingRow>>();
+  for (const { subject } of commands)
+    if (finder && !waiting.has(subject)) waiting.set(subject, await readWaitingRows(finder.store, subject));
+  let needsOwnApproval = false;
 
   async function planRow(checked: CheckedCommand): Promise<PlannedRow> {
     await finder?.limiter.pace({ bytes: checked.json.length, isJson: true });
     const { command } = await readWrittenCommand(JSON.parse(checked.json), '.');
-    const row = await findStanding(checked, command, options, corrections);
-    if (waiting.get(row.workflowId) === row.digest) row.isInBatch = true;
-    const held = willSend(row) ? waiting.get(row.workflowId) : undefined;
-    if (held === row.digest) row.standing = 'waiting';
-    else if (held)
-      Object.assign(row, {
-        standing: 'conflict',
-        contested: true,
-        note: 'the batch holds other content under this key, which has yet to go; cancel the batch first',
-      });
-    plan.expected[row.standing] = (plan.expected[row.standing] ?? 0) + 1;
-    if (!willSend(row)) return row;
-    const { amount = '', currency = '' } = describe(command.document, command.subject).facts;
-    if (DECIMAL.test(amount)) addAmount(plan.totals, /^[A-Z]{3}$/.test(currency) ? currency : '', amount);
-    plan.needsApproval ||= needsApproval(config, command);
-    return row;
+    const found = await findStanding(checked, command, options, corrections);
+    const row = yieldToHolder(found, waiting.get(found.subject)?.get(found.workflowId));
+    if (!willSend(row) && row.standing !== 'conflict') return row;
+    const going = row.mends ? (await readWrittenCommand(JSON.parse(row.json), '.')).command : command;
+    needsOwnApproval ||= willSend(row) && needsApproval(config, command);
+    return {
+      ...row,
+      label: labelRow(row.workflowId, going, describe(command.document, command.subject).facts),
+    };
   }
-  plan.rows = await pMap(commands, planRow, { concurrency: PARALLEL_READS });
-  return plan;
+  const rows = await pMap(commands, planRow, { concurrency: PARALLEL_READS });
+  const isHeldRetry = rows.some((row) => willSend(row) && row.mends?.wasHeld);
+  const { held, notBefore } = holdsAfter(log?.entries ?? []);
+  return {
+    ...tallyRows(rows),
+    needsApproval: needsOwnApproval || isHeldRetry || held,
+    joinsHold: held || undefined,
+    notBefore: Date.parse(notBefore ?? '') > Date.now() ? notBefore : undefined,
+    cancelled: rows.filter(({ note }) => note === NOT_AGAIN + BATCH_CANCELLED).length || undefined,
+    isHeldRetry,
+    rows,
+    host: finder && describeHost(config, finder),
+  };
 }
 
-/** What had to be approved once must be again: a retry makes its document anew, and could get round a refusal. */
-export const isHeldRetry = (plan: Plan, log: BatchLog): boolean =>
-  Boolean(plan.expected.retry) && currentParts(log.entries).some(({ held }) => held);
+export function tallyRows(rows: PlannedRow[]): Pick<PlanSummary, 'documents' | 'expected' | 'totals'> {
+  const [expected, totals]: [PlanSummary['expected'], PlanSummary['totals']] = [{}, {}];
+  for (const row of rows) {
+    expected[row.standing] = (expected[row.standing] ?? 0) + 1;
+    const { amount = '', currency = '' } = row.label ?? {};
+    if (willSend(row) && DECIMAL.test(amount))
+      addAmount(totals, /^[A-Z]{3}$/.test(currency) ? currency : '', amount);
+  }
+  return { documents: rows.length, expected, totals };
+}
 
-export const holdRetries = (plan: Plan, log: BatchLog): Plan =>
-  isHeldRetry(plan, log) ? { ...plan, needsApproval: true } : plan;
-
-export const summarisePlan = ({ rows, host, ...summary }: Plan): PlanSummary => summary;
+export const summarisePlan = ({ rows, host, isHeldRetry, ...summary }: Plan): PlanSummary => summary;
 
 /** A row as people preview it. */
 export function showRow(

@@ -1,4 +1,4 @@
-// Sending again what provably had no effect. The nth retry of a key has one derived key, and is made only after all
+// Sending again what provably did not arrive. The nth retry of a key has one derived key, and is made only after all
 // before it were read from the store. So two people who retry at once make one delivery.
 
 import { loadDelivery, type Sources, type Stored } from '../../../delivery/load';
@@ -7,8 +7,8 @@ import { type Command, type Delivery, inDependencyOrder } from '../../../protoco
 import { filesOf } from '../../../protocol/files';
 import { digestOfJson, retryKey, workflowIdOf } from '../../../protocol/identity';
 import { MAX_LABEL_CHARACTERS } from '../../../protocol/names';
-import type { StepView } from '../../../protocol/snapshot';
 import { hasArrived } from '../../../protocol/states';
+import { describeResend, describeTry, fallsShort, narrowStep, type Try } from './recipients';
 
 export type RecordedAttempt = Stored & { workflowId: string };
 
@@ -28,32 +28,54 @@ export async function readAttempts(
   }
 }
 
-/** These three states are reported only once a seal is stored, after which no claim can follow. */
-const hadNoEffect = ({ state }: StepView): boolean =>
-  state === 'failed' || state === 'cancelled' || state === 'skipped';
+/** A step is reported failed, cancelled or skipped only once a seal is stored, after which no claim can follow. */
+const listTries = (attempts: RecordedAttempt[], id?: string): Try[] =>
+  attempts.flatMap(({ snapshot, command }) =>
+    snapshot.steps
+      .filter((view) => view.id === (id ?? view.id))
+      .map((view) => describeTry(view, command.deliveries.find((step) => step.id === view.id)?.params ?? {})),
+  );
 
-const viewsIn = (attempts: RecordedAttempt[]): StepView[] =>
-  attempts.flatMap(({ snapshot }) => snapshot.steps);
+const reachedNobody = (attempts: RecordedAttempt[]): boolean =>
+  listTries(attempts).every(({ reach }) => reach === 'none');
 
 /** A retry of everything may have named other steps, which then replace the earlier ones. */
 const listCurrentAttempts = (attempts: RecordedAttempt[]): RecordedAttempt[] =>
-  attempts.slice(attempts.findLastIndex((_, index) => viewsIn(attempts.slice(0, index)).every(hadNoEffect)));
+  attempts.slice(attempts.findLastIndex((_, index) => reachedNobody(attempts.slice(0, index))));
 
-/** The steps that had no effect in any attempt, and that wait for nothing which may not arrive. */
+/** The steps that failed, bounced or were partly refused, and that wait for nothing which may not arrive. */
 export function failedSteps(command: Command, attempts: RecordedAttempt[]): Delivery[] {
-  const views = viewsIn(listCurrentAttempts(attempts));
-  if (views.every(hadNoEffect)) return command.deliveries;
+  const current = listCurrentAttempts(attempts);
+  if (reachedNobody(current)) return command.deliveries;
   const chosen = new Map<string, Delivery>();
   for (const step of inDependencyOrder(command.deliveries)) {
-    const own = views.filter(({ id }) => id === step.id);
+    const tries = listTries(current, step.id);
+    const all = listTries(attempts, step.id);
     const after = step.after.filter(
-      (other) => !views.some(({ id, state }) => id === other && hasArrived(state)),
+      (other) => !listTries(current, other).some(({ view }) => hasArrived(view.state)),
     );
-    if (own.length && own.every(hadNoEffect) && after.every((other) => chosen.has(other)))
+    if (tries.length && fallsShort(all) && after.every((other) => chosen.has(other)))
       chosen.set(step.id, { ...step, after });
   }
   return [...chosen.values()];
 }
+
+/** The steps for those who have yet to get the document, or why there are none. */
+function forThoseLeft(steps: Delivery[], attempts: RecordedAttempt[]): Delivery[] | string {
+  const left = new Map<string, Delivery>();
+  let why = '';
+  for (const step of inDependencyOrder(steps)) {
+    const narrowed = narrowStep(step, listTries(attempts, step.id));
+    if (typeof narrowed === 'string') why ||= narrowed;
+    else if (step.after.every((other) => left.has(other))) left.set(step.id, narrowed);
+  }
+  return left.size ? steps.flatMap(({ id }) => left.get(id) ?? []) : why;
+}
+
+export const describeRetry = ({ deliveries }: Retry, attempts: RecordedAttempt[]): string =>
+  deliveries.map((step) => describeResend(step, listTries(attempts, step.id))).join('; ');
+
+export const BATCH_CANCELLED = 'its batch was cancelled';
 
 function textsIn(value: unknown): string[] {
   if (typeof value === 'string') return [value];
@@ -77,10 +99,7 @@ function findStop(
   if (cancellation)
     return { why: `${cancellation.action.author} cancelled it`, isWhole: !cancellation.action.step };
   if (seal?.state !== 'cancelled' || retryCancelled) return undefined;
-  return {
-    why: 'its batch was cancelled; ask for cancelled rows too (--retry-cancelled) to send it',
-    isWhole: true,
-  };
+  return { why: BATCH_CANCELLED, isWhole: true };
 }
 
 /** The steps, less those that a person stopped and those that come after them; or why none is left. */
@@ -118,7 +137,8 @@ export function planRetry(
 ): Retry | string | undefined {
   const failed = failedSteps(command, attempts);
   if (!failed.length) return undefined;
-  const deliveries = withoutStopped(failed, attempts, retryCancelled);
+  const wanted = withoutStopped(failed, attempts, retryCancelled);
+  const deliveries = typeof wanted === 'string' ? wanted : forThoseLeft(wanted, attempts);
   if (typeof deliveries === 'string') return deliveries;
   const key = retryKey(command.key, attempts.length);
   if (key.length > MAX_LABEL_CHARACTERS)
@@ -130,11 +150,11 @@ export function planRetry(
     ),
   );
   const isOther = (attempt: RecordedAttempt): boolean =>
-    !viewsIn([attempt]).every(hadNoEffect) &&
+    !reachedNobody([attempt]) &&
     documentDigest(attempt.command, addresses) !== documentDigest(command, addresses);
   if (attempts.some(isOther))
     return 'its document differs from the one that other steps have sent or may send';
-  return { key, deliveries, corrects: command.corrects ?? attempts.at(-1)?.workflowId };
+  return { key, deliveries, corrects: attempts.at(-1)?.workflowId };
 }
 
 /** The command as its attempts last had it: the latest document, and each step as it was last tried. */

@@ -9,10 +9,15 @@ import { currentCaller } from '../api/session';
 /** The gateway gives a sheet four minutes. */
 const SHEET_TIMEOUT_MS = 5 * MINUTE;
 
-export const apiPath = (name: string, rest = ''): string => `batches/${encodeURIComponent(name)}${rest}`;
+export type Target = Pick<BatchStatus, 'name' | 'run'>;
 
-export const batchQuery = (name: string): UseQueryOptions<BatchStatus> => ({
-  ...jsonQuery(batchStatusSchema, apiPath(name)),
+export function apiPath({ name, run }: Target, rest = '', query: Record<string, string> = {}): string {
+  const search = new URLSearchParams({ ...query, ...(run !== undefined && { run: String(run) }) });
+  return `batches/${encodeURIComponent(name)}${rest}${search.size ? `?${search}` : ''}`;
+}
+
+export const batchQuery = (target: Target): UseQueryOptions<BatchStatus> => ({
+  ...jsonQuery(batchStatusSchema, apiPath(target)),
   refetchInterval: ({ state }) => (state.data?.state === 'sending' ? POLL_MS.moving : POLL_MS.waiting),
 });
 

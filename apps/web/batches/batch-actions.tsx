@@ -2,12 +2,12 @@
 
 import { type UseQueryResult, useMutation } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useState } from 'react';
+import { Link } from 'wouter';
 import { MAX_NOTE_CHARACTERS, verdictSchema } from '../../../protocol/action';
 import type { Session } from '../../../protocol/api';
 import { type BatchActionName, type BatchStatus, rolesFor } from '../../../protocol/batch';
 import { addedSchema, type Check, checkSchema } from '../../../protocol/batch-api';
 import { iso } from '../../../protocol/clock';
-import { documentName } from '../../../protocol/document-facts';
 import { isSamePerson } from '../../../protocol/rules/same-person';
 import { changesText } from '../../../protocol/words/approvals';
 import { BATCH_ACTION_WORDS } from '../../../protocol/words/batches';
@@ -16,6 +16,7 @@ import { fetchJson } from '../api/http';
 import { queryClient, useJson } from '../api/queries';
 import { currentCaller, useSession } from '../api/session';
 import { randomId } from '../outbox/records';
+import { mendPath } from '../paths';
 import { announce } from '../shell/announcer';
 import { NotedButton } from '../ui/buttons';
 import { FormDialog } from '../ui/dialog';
@@ -23,9 +24,10 @@ import { TextField } from '../ui/field';
 import { Loaded } from '../ui/loaded';
 import { Alert } from '../ui/notice';
 import { blankTime, TimeField, toInstant } from '../ui/time-field';
-import { counted, number } from '../words/format';
-import { apiPath, batchQuery, failureText, isRefusal } from './api';
+import { counted } from '../words/format';
+import { apiPath, batchQuery, failureText, isRefusal, type Target } from './api';
 import { Warnings } from './findings';
+import { Resends } from './resends';
 import { PlanTally } from './tally';
 
 type Choice = BatchActionName | 'retry';
@@ -34,22 +36,24 @@ const WORDS: Record<Choice, { label: string; summary: string }> = {
   ...BATCH_ACTION_WORDS,
   retry: {
     label: 'Send the failed again',
-    summary:
-      'Sends only the steps that provably had no effect, cancelled ones too, as they were recorded. To correct an address, upload the corrected file.',
+    summary: 'Sends only what provably did not arrive, to the addresses on record.',
   },
 };
 
 class NotApplied extends Error {}
 
 /** Throws unless it was applied. */
-async function send(name: string, key: string, body: { action: Choice; digest?: string }): Promise<void> {
+async function send(target: Target, key: string, body: { action: Choice; digest?: string }): Promise<void> {
   const call = { method: 'POST', caller: currentCaller(), key } as const;
   if (body.action === 'retry')
-    return void (await fetchJson(addedSchema, apiPath(name, '/retry'), {
+    return void (await fetchJson(addedSchema, apiPath(target, '/retry'), {
       ...call,
       body: { digest: body.digest },
     }));
-  const { status, reason } = await fetchJson(verdictSchema, apiPath(name, '/actions'), { ...call, body });
+  const { status, reason } = await fetchJson(verdictSchema, apiPath({ name: target.name }, '/actions'), {
+    ...call,
+    body: { ...body, run: target.run },
+  });
   if (status === 'pending') throw new Error(reason);
   if (status !== 'applied' && status !== 'already-applied') throw new NotApplied(reason);
 }
@@ -62,7 +66,7 @@ interface BatchAction {
 }
 
 /** The same request keeps its key until it is applied, so pressing again after a lost reply does it once. */
-function useBatchAction(name: string, onDone?: () => void): BatchAction {
+function useBatchAction(target: Target, onDone?: () => void): BatchAction {
   const [keys] = useState(() => new Map<string, string>());
   const { mutate, isPending, error, reset } = useMutation({
     async mutationFn(body: { action: Choice }): Promise<void> {
@@ -71,8 +75,8 @@ function useBatchAction(name: string, onDone?: () => void): BatchAction {
       // Only the last: after another action, an old key would be answered without being applied again.
       keys.clear();
       keys.set(JSON.stringify(body), key);
-      await send(name, key, body).finally(() =>
-        queryClient.invalidateQueries({ queryKey: batchQuery(name).queryKey }),
+      await send(target, key, body).finally(() =>
+        queryClient.invalidateQueries({ queryKey: batchQuery(target).queryKey }),
       );
       keys.clear();
       announce(`Applied: ${WORDS[body.action].label}.`);
@@ -92,17 +96,9 @@ function useBatchAction(name: string, onDone?: () => void): BatchAction {
 function RetryPlan({ query }: { query: UseQueryResult<Check> }): ReactNode {
   return (
     <Loaded query={query}>
-      {({ plan, total, rows, warnings }) => (
+      {({ again, warnings }) => (
         <>
-          {plan && total > 0 ? (
-            <PlanTally plan={{ ...plan, expected: { retry: total } }} />
-          ) : (
-            <p>No step is left that can be sent again.</p>
-          )}
-          <p className="hint">
-            {rows.map(({ facts, key, note }) => `${documentName(facts) || key} ${note}`).join('; ')}
-            {total > rows.length && `; and ${number(total - rows.length)} more`}
-          </p>
+          {again?.count ? <Resends again={again} /> : <p>Nothing is left that can be sent again.</p>}
           <Warnings warnings={warnings} title="These are left out" />
         </>
       )}
@@ -124,9 +120,9 @@ function BatchDialog({
   const [reason, setReason] = useState('');
   const [time, setTime] = useState(blankTime);
   const [isDue, setDue] = useState(false);
-  const { act, isPending, failure } = useBatchAction(seen.name, onClose);
+  const { act, isPending, failure } = useBatchAction(seen, onClose);
   const { label, summary } = WORDS[action];
-  const retry = useJson(checkSchema, apiPath(seen.name, '/retry'), {
+  const retry = useJson(checkSchema, apiPath(seen, '/retry'), {
     enabled: action === 'retry',
     staleTime: Number.POSITIVE_INFINITY,
     gcTime: 0,
@@ -135,7 +131,7 @@ function BatchDialog({
   function submit(): void {
     setDue(true);
     const notBefore = action === 'schedule' ? toInstant(time) : undefined;
-    if ((action === 'schedule' && !notBefore) || (action === 'retry' && !retry.data)) return;
+    if ((action === 'schedule' && !notBefore) || (action === 'retry' && !retry.data?.total)) return;
     act({
       action,
       notBefore,
@@ -158,6 +154,7 @@ function BatchDialog({
     >
       <p className="muted">
         <bdi className="strong">{seen.name}</bdi>
+        {(seen.runs ?? 0) > 1 && `, run ${seen.run}`}
         <br />
         {summary}
       </p>
@@ -188,7 +185,10 @@ function BatchDialog({
   );
 }
 
-function choicesFor({ state, paused, counts }: BatchStatus, canRetry: boolean): Choice[] {
+const hasFallenShort = ({ counts }: BatchStatus): boolean => counts.unsuccessful + counts.failedBefore > 0;
+
+function choicesFor(batch: BatchStatus, canRetry: boolean): Choice[] {
+  const { state, paused, counts } = batch;
   const isOpen = !['ended', 'cancelled'].includes(state);
   const offered: [Choice, unknown][] = [
     ['approve', state === 'needs-approval'],
@@ -196,7 +196,7 @@ function choicesFor({ state, paused, counts }: BatchStatus, canRetry: boolean): 
     ['schedule', isOpen],
     // A blocked delivery goes on by itself, long after the batch has ended.
     ['cancel', isOpen || (state === 'ended' && counts.waitingForPerson)],
-    ['retry', canRetry && counts.unsuccessful + counts.failedBefore],
+    ['retry', canRetry && hasFallenShort(batch)],
   ];
   return offered.flatMap(([choice, isOffered]) => (isOffered ? choice : []));
 }
@@ -217,7 +217,7 @@ function obstacleTo(
 export function BatchActions({ batch, canRetry }: { batch: BatchStatus; canRetry: boolean }): ReactNode {
   const session = useSession();
   const [asking, setAsking] = useState<{ action: Choice; seen: BatchStatus }>();
-  const { act, isPending, failure, reset } = useBatchAction(batch.name);
+  const { act, isPending, failure, reset } = useBatchAction(batch);
   // The batch now shows what became of a pause whose reply was lost.
   // biome-ignore lint/correctness/useExhaustiveDependencies: only a change of the pause does that
   useEffect(reset, [batch.paused]);
@@ -230,6 +230,13 @@ export function BatchActions({ batch, canRetry }: { batch: BatchStatus; canRetry
   return (
     <>
       <div className="actions inline">
+        {hasFallenShort(batch) && session.roles.includes('sender') && (
+          <div className="action">
+            <Link className="button primary" href={mendPath(batch.name)}>
+              Upload the corrected file
+            </Link>
+          </div>
+        )}
         {choicesFor(batch, canRetry).map((action) => {
           const obstacle = obstacleTo(action, batch, session);
           return (

@@ -1,7 +1,7 @@
 // A new batch, second part: the mapping, and the check of what it makes of the file.
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
 import { Download, ListChecks } from 'lucide-react';
-import { type ReactNode, useState } from 'react';
+import { type ReactNode, useEffect, useState } from 'react';
 import type { Capabilities } from '../../../protocol/api';
 import { STANDINGS } from '../../../protocol/batch';
 import { type BatchRow, type Columns, checkSchema, type Fix } from '../../../protocol/batch-api';
@@ -31,9 +31,10 @@ import {
   withValue,
 } from './mapping';
 import { DestinationMapping, DocumentMapping, formatLabel } from './mapping-fields';
+import { Resends } from './resends';
 import { RowPreview } from './row-preview';
 import { downloadSpec, firstMapping, loadSpec, rememberMapping } from './saved-mapping';
-import { type Choosing, SubmitBatch } from './submit-batch';
+import { type Choices, type Choosing, SubmitBatch } from './submit-batch';
 import { PlanTally, toSend } from './tally';
 
 export interface ChosenSheet {
@@ -78,15 +79,28 @@ interface FormProps extends Choosing {
   chosen: ChosenSheet;
   columns: Columns['columns'];
   capabilities: Capabilities;
+  isMending: boolean;
 }
 
-export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: FormProps): ReactNode {
+/** A browser saves a second download of k.csv as "k (1).csv". */
+const withoutCounter = (filename: string): string => filename.replace(/ ?\(\d\d?\)(?=\.\w+$)/, '');
+
+export function BatchForm({
+  chosen,
+  columns,
+  capabilities,
+  isMending,
+  choices,
+  onChoose,
+}: FormProps): ReactNode {
   const { subject } = useSession();
   const { file, encoding, sheet } = chosen;
   const [first] = useState(() => firstMapping(columns, capabilities));
   // `loads` draws the mapping afresh when a spec replaces it.
   const [{ spec, loads }, setMapping] = useState({ spec: first.spec, loads: 0 });
-  const { name = file.name, retryFailed = false, retryCancelled = false } = choices;
+  const { name = withoutCounter(file.name), onlyNew = false, retryCancelled = false } = choices;
+  // A corrected file is read as the first one was, so there is nothing to ask before the check.
+  const isRoutine = isMending && first.isRecalled;
   const [fixes, setFixes] = useState<Fix[]>([]);
   const allowance = useAllowance();
   const [trouble, setTrouble] = useState<string>();
@@ -103,7 +117,7 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
     spec: JSON.stringify(finished),
     name: name.trim(),
     fixes: JSON.stringify(fixes),
-    retryFailed: String(retryFailed),
+    retryFailed: String(!onlyNew),
     retryCancelled: String(retryCancelled),
   };
   const query = useQuery({
@@ -138,11 +152,22 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
     setMapping({ spec: changed, loads: loads + Number(isLoaded) });
     rememberMapping(columns, changed);
   }
-  function ask(): void {
+  function ask(changed?: Partial<typeof fields>): void {
     const gaps = gapsIn(spec, capabilities);
     setTrouble(gaps.length ? `Set these first: ${gaps.join(', ')}.` : undefined);
-    if (!gaps.length) setAsked({ fields, turn: (asked?.turn ?? 0) + 1, from: 0, standing: '' });
+    if (!gaps.length)
+      setAsked({ fields: { ...fields, ...changed }, turn: (asked?.turn ?? 0) + 1, from: 0, standing: '' });
   }
+  /** These two choices change what would go, so the rows are checked again at once. */
+  function choose(part: Pick<Choices, 'onlyNew' | 'retryCancelled'>): void {
+    onChoose(part);
+    ask({
+      retryFailed: String(!(part.onlyNew ?? onlyNew)),
+      retryCancelled: String(part.retryCancelled ?? retryCancelled),
+    });
+  }
+  // biome-ignore lint/correctness/useExhaustiveDependencies: once, for each file
+  useEffect(() => void (isRoutine && ask()), []);
   const load = (given: File | undefined): Promise<void> | undefined =>
     given &&
     loadSpec(given).then(
@@ -156,7 +181,7 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
 
   const fixing = { headings: columns.map((column) => column.name), fixes, onChange: setFixes };
   const mapping = { spec, columns, capabilities, onChange: change };
-  return (
+  const matching = (
     <>
       <Card title="Reading it">
         <p className="muted">
@@ -192,25 +217,21 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
       <DocumentMapping key={`document ${loads}`} {...mapping} />
       <AttachmentMapping {...mapping} />
       <DestinationMapping key={`destinations ${loads}`} {...mapping} />
+    </>
+  );
+  return (
+    <>
+      {isRoutine ? (
+        <details>
+          <summary>The columns are matched as they were before</summary>
+          <div className="stack">{matching}</div>
+        </details>
+      ) : (
+        matching
+      )}
       {check && check.problems.count > 0 && <Problems problems={check.problems} {...fixing} />}
       <SheetStops stops={stops} allowance={allowance} {...fixing} />
       <Changes fixes={fixes} onChange={setFixes} />
-      {(retryFailed || check?.plan?.expected['failed-before'] || check?.plan?.expected.conflict) && (
-        <Choice
-          label="Send again what failed"
-          hint="Only the steps that provably had no effect, with the addresses in this file."
-          checked={retryFailed}
-          onChange={(on) => onChoose({ retryFailed: on })}
-        />
-      )}
-      {retryFailed && (
-        <Choice
-          label="Also what was cancelled with its batch"
-          hint="A delivery that someone cancelled by itself stays cancelled."
-          checked={retryCancelled}
-          onChange={(on) => onChoose({ retryCancelled: on })}
-        />
-      )}
       {(trouble || (error && isCurrent)) && (
         <Alert title="Nothing was checked">{trouble ?? failureText(error)}</Alert>
       )}
@@ -230,6 +251,27 @@ export function BatchForm({ chosen, columns, capabilities, choices, onChoose }: 
         <>
           <Card title="What would go">
             <PlanTally plan={plan} />
+            {check.again && check.again.count > 0 && (
+              <>
+                <h3>These go again</h3>
+                <Resends again={check.again} />
+              </>
+            )}
+            {(onlyNew || Boolean(plan.expected.retry && plan.expected.new)) && (
+              <Choice
+                label="Send only the new rows"
+                checked={onlyNew}
+                onChange={(on) => choose({ onlyNew: on })}
+              />
+            )}
+            {!onlyNew && (retryCancelled || plan.cancelled) && (
+              <Choice
+                label="Also send what was cancelled with its batch"
+                hint="A delivery that someone cancelled by itself stays cancelled."
+                checked={retryCancelled}
+                onChange={(on) => choose({ retryCancelled: on })}
+              />
+            )}
             {check.paused && (
               <Notice tone="info">This batch is paused, so what you add waits until it is resumed.</Notice>
             )}

@@ -1,13 +1,14 @@
 import { keepPreviousData, useQuery } from '@tanstack/react-query';
-import { type ReactNode, useState } from 'react';
-import { Link, useSearchParams } from 'wouter';
-import { type BatchStatus, COUNTS } from '../../../protocol/batch';
+import { Fragment, type ReactNode, useState } from 'react';
+import { Link, Redirect, useSearchParams } from 'wouter';
+import { type BatchStatus, COUNTS, type RunName } from '../../../protocol/batch';
 import { rowPageSchema } from '../../../protocol/batch-api';
-import { batchSummary, COUNT_LABELS, eventText } from '../../../protocol/words/batches';
+import { batchSummary, COUNT_LABELS, eventText, runText } from '../../../protocol/words/batches';
 import { problemIn } from '../api/http';
 import { fetchFile, useCapabilities, useDeliveries, useJson } from '../api/queries';
 import { Trail } from '../delivery/trail';
 import { DeliveryList } from '../list/rows';
+import { batchPath } from '../paths';
 import { useAnnouncement } from '../shell/announcer';
 import { Badge } from '../ui/badge';
 import { DownloadLink } from '../ui/buttons';
@@ -25,15 +26,61 @@ import { formatTotals, Tally } from './tally';
 
 const SHOWN_TROUBLES = 10;
 
+const filterFor = ({ name, run }: BatchStatus): Record<string, string> => ({
+  batch: name,
+  run: String(run ?? 0),
+});
 const listPath = (filter: Record<string, string>): string => `/?${new URLSearchParams(filter)}`;
 
+/** Who submitted the run, and the runs that bear on it. */
+function Origin({ batch }: { batch: BatchStatus }): ReactNode {
+  const { name, run, since, author, mends = [], mendedBy = [], openRuns = [] } = batch;
+  const sentence = (words: string, runs: RunName[]): ReactNode =>
+    runs.length > 0 && (
+      <>
+        {` ${words} `}
+        {runs.map((each, index) => (
+          <Fragment key={runText(each)}>
+            {index > 0 && ', '}
+            <Link href={batchPath(each)}>
+              {each.name === name ? `run ${each.run}` : <bdi>{runText(each)}</bdi>}
+            </Link>
+          </Fragment>
+        ))}
+        .
+      </>
+    );
+  if (!since) return null;
+  return (
+    <p className="muted">
+      Run {run}, submitted{' '}
+      {author && (
+        <>
+          by <bdi>{author}</bdi>
+        </>
+      )}{' '}
+      on <Time at={since} />.{sentence('It mends', mends)}
+      {sentence(
+        'It is mended by',
+        mendedBy.map((each) => ({ name, run: each })),
+      )}
+      {sentence(
+        'Also open:',
+        openRuns.filter((each) => !mendedBy.includes(each.run)).map((each) => ({ name, run: each.run })),
+      )}
+    </p>
+  );
+}
+
 function Progress({ batch }: { batch: BatchStatus }): ReactNode {
-  const { name, total, counts, notBefore, state } = batch;
+  const { total, counts, notBefore, state } = batch;
+  const hasIndex = Boolean(useCapabilities().data?.search);
   const done =
     total - counts.underWay - (state === 'cancelled' ? 0 : counts.unreleased) - (batch.awaitingApproval ?? 0);
-  const report = <DownloadLink path={apiPath(name, '/report.csv')}>Report</DownloadLink>;
+  const report = <DownloadLink path={apiPath(batch, '/report.csv')}>Report</DownloadLink>;
   return (
     <Card title="Progress" aside={report}>
+      <Origin batch={batch} />
       <progress max={total || 1} value={done} aria-label={`${number(done)} of ${number(total)} done`} />
       <Tally
         figures={[
@@ -52,17 +99,18 @@ function Progress({ batch }: { batch: BatchStatus }): ReactNode {
           Rows that are in conflict or were refused sent nothing. The report names each.
         </p>
       )}
-      <BatchActions batch={batch} canRetry={Boolean(useCapabilities().data?.search)} />
-      {total > counts.unreleased && <Link href={listPath({ batch: name })}>See its deliveries</Link>}
+      <BatchActions batch={batch} canRetry={hasIndex} />
+      {total > counts.unreleased && (
+        <Link href={listPath(hasIndex ? filterFor(batch) : { batch: batch.name })}>See its deliveries</Link>
+      )}
     </Card>
   );
 }
 
-function Troubles({ batch: { name, since } }: { batch: BatchStatus }): ReactNode {
+function Troubles({ batch }: { batch: BatchStatus }): ReactNode {
   const page = useDeliveries({
-    batch: name,
+    ...filterFor(batch),
     attention: 'true',
-    from: since,
     limit: String(SHOWN_TROUBLES),
   }).data;
   if (!page?.deliveries.length) return null;
@@ -71,16 +119,17 @@ function Troubles({ batch: { name, since } }: { batch: BatchStatus }): ReactNode
       <h2 id="troubles">Needs attention</h2>
       <DeliveryList statuses={page.deliveries} explained />
       {page.next && (
-        <Link href={listPath({ batch: name, attention: 'true' })}>See all that need attention</Link>
+        <Link href={listPath({ ...filterFor(batch), attention: 'true' })}>See all that need attention</Link>
       )}
     </section>
   );
 }
 
-function StoredRows({ batch: { name, digest, total } }: { batch: BatchStatus }): ReactNode {
+function StoredRows({ batch }: { batch: BatchStatus }): ReactNode {
+  const { name, run, digest, total } = batch;
   const [from, setFrom] = useState(0);
-  const query = useJson(rowPageSchema, apiPath(name, `/rows?from=${from}`), {
-    queryKey: ['batch rows', name, digest, total, from],
+  const query = useJson(rowPageSchema, apiPath(batch, '/rows', { from: String(from) }), {
+    queryKey: ['batch rows', name, run, digest, total, from],
     placeholderData: keepPreviousData,
     gcTime: 0,
   });
@@ -95,8 +144,8 @@ function StoredRows({ batch: { name, digest, total } }: { batch: BatchStatus }):
             page={page}
             from={from}
             onTurn={setFrom}
-            render={({ position }, signal) => fetchFile(apiPath(name, `/rows/${position}/document`), signal)}
-            pathOfFile={({ position }, file) => apiPath(name, `/rows/${position}/files/${file}`)}
+            render={({ position }, signal) => fetchFile(apiPath(batch, `/rows/${position}/document`), signal)}
+            pathOfFile={({ position }, file) => apiPath(batch, `/rows/${position}/files/${file}`)}
           />
         </>
       )}
@@ -132,8 +181,12 @@ function Batch({ batch, error }: { batch: BatchStatus; error: Error | null }): R
 }
 
 export function BatchPage(): ReactNode {
-  const name = useSearchParams()[0].get('name') ?? '';
-  const query = useQuery(batchQuery(name));
+  const [params] = useSearchParams();
+  const target = {
+    name: params.get('name') ?? '',
+    run: params.has('run') ? Number(params.get('run')) : undefined,
+  };
+  const query = useQuery(batchQuery(target));
   const error = useLastError(query);
   if (problemIn(error, 'not-found', 'invalid'))
     return (
@@ -146,5 +199,12 @@ export function BatchPage(): ReactNode {
       </Page>
     );
   if (!query.data) return <Loading error={error} />;
-  return <Batch key={name} batch={query.data} error={error} />;
+  // The page keeps to one run, or next month's would take its place while someone reads it.
+  if (target.run === undefined)
+    return query.isFetchedAfterMount ? (
+      <Redirect to={batchPath(query.data)} replace />
+    ) : (
+      <Loading error={error} />
+    );
+  return <Batch key={batchPath(target)} batch={query.data} error={error} />;
 }

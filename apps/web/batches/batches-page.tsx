@@ -8,7 +8,7 @@ import { useSession } from '../api/session';
 import { batchPath } from '../paths';
 import { Badge } from '../ui/badge';
 import { EmptyCard } from '../ui/card';
-import { Ago } from '../ui/facts';
+import { Time } from '../ui/facts';
 import { Loaded } from '../ui/loaded';
 import { Page } from '../ui/page';
 import { counted, number } from '../words/format';
@@ -16,18 +16,29 @@ import { batchLook } from '../words/states';
 import { formatTotals } from './tally';
 
 function BatchRow({ batch }: { batch: BatchStatus }): ReactNode {
-  const { name, total, counts, since } = batch;
+  const { name, run, runs = 0, total, counts, since, author, retried } = batch;
   return (
     <li className="batch-row">
       <div className="name">
-        <Link href={batchPath(name)}>
+        <Link href={batchPath(batch)}>
           <bdi>{name}</bdi>
+          {Boolean(run) && runs > 1 && `, run ${run}`}
         </Link>
         <span className="hint">
-          {counted(total, 'document')}, {number(counts.delivered)} delivered
+          {counted(total, 'document')}
+          {retried === total && total > 0 && ' again'}, {number(counts.delivered)} delivered
+          {counts.sentLater > 0 && `, ${number(counts.sentLater)} sent later`}
+          {counts.unsuccessful > 0 && `, ${number(counts.unsuccessful)} not`}
           {since && (
             <>
-              ; added <Ago at={since} />
+              {' · '}
+              <Time at={since} />
+            </>
+          )}
+          {author && (
+            <>
+              {' '}
+              · <bdi>{author}</bdi>
             </>
           )}
         </span>
@@ -56,7 +67,7 @@ export function BatchesPage(): ReactNode {
           batches.length ? (
             <ul className="card rows" aria-label="Batches">
               {batches.map((batch) => (
-                <BatchRow key={batch.name} batch={batch} />
+                <BatchRow key={batchPath(batch)} batch={batch} />
               ))}
             </ul>
           ) : (

@@ -6,6 +6,7 @@ import { type ReactNode, useState } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { PlanSummary } from '../../../protocol/batch';
 import { addedSchema } from '../../../protocol/batch-api';
+import { JOINS_HOLD } from '../../../protocol/words/batches';
 import { queryClient } from '../api/queries';
 import { randomId } from '../outbox/records';
 import { batchPath } from '../paths';
@@ -13,6 +14,7 @@ import { HoldFields, type Holds } from '../send/hold-fields';
 import { announce } from '../shell/announcer';
 import { Button } from '../ui/buttons';
 import { Card } from '../ui/card';
+import { Time } from '../ui/facts';
 import { BoxedChoice } from '../ui/field';
 import { Alert, Notice } from '../ui/notice';
 import { toInstant } from '../ui/time-field';
@@ -26,7 +28,8 @@ const REPEATS = 3;
 /** What is chosen for the batch, whichever file it is made from. */
 export interface Choices extends Holds {
   name?: string;
-  retryFailed?: boolean;
+  /** By default, what failed or bounced goes again. */
+  onlyNew?: boolean;
   retryCancelled?: boolean;
   express?: boolean;
 }
@@ -72,17 +75,24 @@ export function SubmitBatch({ fields, name, plan, isStopped, choices, onChoose }
     mutate(request, {
       onSuccess({ status, batch }) {
         if (status === 'nothing-to-add') return;
-        queryClient.setQueryData(batchQuery(batch.name).queryKey, batch);
+        queryClient.setQueryData(batchQuery(batch).queryKey, batch);
         announce(status === 'added' ? 'The batch is recorded.' : 'The batch has these rows already.');
-        navigate(batchPath(batch.name));
+        navigate(batchPath(batch));
       },
     });
   }
   const isHeld = choices.approval || plan?.needsApproval;
-  const verb = isHeld ? 'Submit for approval:' : choices.schedule ? 'Schedule' : 'Send';
-  const link = <Link href={batchPath(name)}>See the batch</Link>;
+  const verb = isHeld ? 'Submit for approval:' : choices.schedule || plan?.notBefore ? 'Schedule' : 'Send';
+  const link = <Link href={batchPath({ name })}>See the batch</Link>;
   return (
     <Card title="When">
+      {plan?.joinsHold && count > 0 && <Notice tone="info">{JOINS_HOLD}</Notice>}
+      {plan?.notBefore && !choices.schedule && count > 0 && (
+        <Notice tone="info">
+          An earlier run of this name is scheduled, so these rows also wait until <Time at={plan.notBefore} />
+          .
+        </Notice>
+      )}
       <fieldset className="options" disabled={isPending}>
         <HoldFields
           holds={choices}
@@ -100,12 +110,13 @@ export function SubmitBatch({ fields, name, plan, isStopped, choices, onChoose }
       {error !== null && (
         <Alert title={isRefusal(error) ? 'Nothing was added' : 'It may have been recorded'}>
           {failureText(error)}{' '}
-          {!isRefusal(error) && <>Submitting it again is safe: it makes one batch. {link}.</>}
+          {!isRefusal(error) && <>Submitting it again is safe: it makes one run. {link}.</>}
         </Alert>
       )}
       {((plan && !count) || data?.status === 'nothing-to-add') && (
         <Notice tone="info" title="There is nothing new to send">
-          Each row is recorded, waiting or in conflict. {Boolean(plan?.expected.waiting) && link}
+          Each row has gone, cannot go, or waits in an earlier run.{' '}
+          {Boolean(plan?.expected.waiting) && <Link href="/batches">See your batches</Link>}
         </Notice>
       )}
       <div className="row">

@@ -1,6 +1,7 @@
 // A new batch, first part: the file and its columns.
 import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
+import { useSearchParams } from 'wouter';
 import { type Columns, columnsSchema, MAX_SHEET_BYTES } from '../../../protocol/batch-api';
 import { useCapabilities } from '../api/queries';
 import { randomId } from '../outbox/records';
@@ -52,9 +53,10 @@ function describeReading({ columns }: Columns): string | undefined {
 
 export function UploadPage(): ReactNode {
   const capabilities = useCapabilities();
+  const mended = useSearchParams()[0].get('mend') ?? undefined;
   const [chosen, setChosen] = useState<ChosenSheet>();
   // These outlast the file, or choosing a corrected one would quietly drop a hold.
-  const [choices, setChoices] = useState<Choices>({});
+  const [choices, setChoices] = useState<Choices>({ name: mended });
   const [trouble, setTrouble] = useState<string>();
   const { file, ...settings } = chosen ?? {};
   const query = useQuery({
@@ -84,8 +86,12 @@ export function UploadPage(): ReactNode {
   const asksEncoding = Boolean(encoding) || lacksEncoding(error);
   return (
     <Page
-      title="New batch"
-      lead="Make a document for each row of a spreadsheet. Nothing goes until you have checked it and submitted it."
+      title={mended ? `Mend ${mended}` : 'New batch'}
+      lead={
+        mended
+          ? 'Choose the whole file, with its corrections. Only what did not arrive goes again, and you see that first.'
+          : 'Make a document for each row of a spreadsheet. Nothing goes until you have checked it and submitted it.'
+      }
     >
       <Card title="File">
         <InputField
@@ -148,6 +154,7 @@ export function UploadPage(): ReactNode {
               chosen={{ ...chosen, encoding, sheet: data.sheet }}
               columns={data.columns}
               capabilities={known}
+              isMending={mended !== undefined}
               choices={choices}
               onChoose={(part) => setChoices({ ...choices, ...part })}
             />

@@ -79,7 +79,9 @@ export function DetailsCard({ status, evidence }: DeliveryProps): ReactNode {
         </Fact>
         <Fact name="Sent by">{sender}</Fact>
         <TimeFact name="Deadline" at={deadline} />
-        <Fact name="Batch">{batch && <Link href={batchPath(batch)}>{batch}</Link>}</Fact>
+        <Fact name="Batch">
+          {batch && <Link href={batchPath({ name: batch, run: status.batchRun })}>{batch}</Link>}
+        </Fact>
         <Fact name="Corrects">{corrects && <OriginalLink workflowId={corrects} />}</Fact>
         <Fact name="Copy of">{status.copyOf && <OriginalLink workflowId={status.copyOf} />}</Fact>
         <Fact name="File name">{artifact?.filename}</Fact>
