@@ -121,8 +121,10 @@ async function decideOn(step: Step, action: Decision): Promise<string | undefine
     if (refused) return refused;
     let journal = journals.working;
     if (action.action === 'withdraw') journal = journals.latestWithdrawal();
-    if (action.action === 'link-duplicate') journal = journals.send;
-    if (await journal.tryAppend({ type: 'decision', action }, step.writer(journal))) break;
+    if (action.action === 'link-duplicate' || action.action === 'dismiss') journal = journals.send;
+    // A dismissal always says which revision it covers.
+    const recorded = action.action === 'dismiss' ? { ...action, stepRevision: journals.revision } : action;
+    if (await journal.tryAppend({ type: 'decision', action: recorded }, step.writer(journal))) break;
     await journals.refresh();
     // We may have been frozen while another execution answered, and its answer stands.
     const verdict = await readVerdict(deps.store, workflowId, action.key);
@@ -140,7 +142,7 @@ function targetsOf({ action, step: id, stepRevision }: Action, steps: Step[]): S
     return named.length ? named : `step: "${id}" is not a step of this delivery; use one of: ${names}.`;
   }
   const meansAll =
-    action === 'approve' || ((action === 'cancel' || action === 'resume') && stepRevision === undefined);
+    action === 'approve' || (['cancel', 'resume', 'dismiss'].includes(action) && stepRevision === undefined);
   return meansAll || steps.length === 1 ? steps : `step: is required here; use one of: ${names}.`;
 }
 
@@ -190,6 +192,10 @@ function cancelled(step: Step): string {
 /** What an applied action did and did not achieve, where that is not plain from its name. */
 function consequences({ action }: Action, targets: Step[]): string | undefined {
   if (action === 'cancel') return targets.map(cancelled).join(' ');
+  if (action === 'dismiss') {
+    const open = targets.filter(({ journals }) => !journals.settled).map(({ id }) => id);
+    return open.length ? `What is still open was not dismissed: ${open.join(', ')}.` : undefined;
+  }
   if (action !== 'withdraw') return undefined;
   const limits = targets[0]?.destination?.withdrawal?.limits;
   return [

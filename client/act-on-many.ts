@@ -1,6 +1,7 @@
 import pMap from 'p-map';
 import { type ActionInput, parseAction, type Verdict } from '../protocol/action';
 import type { ActionName } from '../protocol/action-table';
+import { listDismissible } from '../protocol/attention';
 import { shortHash } from '../protocol/identity';
 import { isStepOpen, workingState } from '../protocol/states';
 import type { Status, StepStatus } from '../protocol/status';
@@ -18,8 +19,10 @@ export type RowVerdict = Verdict & { workflowId: string; step?: string; key?: st
 const PARALLEL_ACTIONS = 8;
 
 /** The steps that the decision is about. Whether each still allows it is for the workflow to say. */
-function stepsMeant({ action, step: id }: Decision, { steps }: Status): StepStatus[] {
+function stepsMeant({ action, step: id }: Decision, row: Status): StepStatus[] {
+  const { steps } = row;
   if (id) return steps.filter((step) => step.id === id);
+  if (action === 'dismiss') return listDismissible(row);
   if (action === 'withdraw' || action === 'link-duplicate') return steps.filter(({ receipt }) => receipt);
   return steps.filter((step) => workingState(step) === 'outcome-unknown');
 }

@@ -76,6 +76,11 @@ const TABLE = {
     summary: 'Lets this very document go. Your name is kept with it.',
     roles: ['approver'],
   },
+  dismiss: {
+    label: 'Dismiss',
+    summary: 'Takes it off Needs attention until something new goes wrong. Sends nothing.',
+    roles: ['sender', 'reviewer'],
+  },
 } satisfies Record<string, ActionFacts>;
 
 export type ActionName = keyof typeof TABLE;

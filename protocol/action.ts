@@ -48,6 +48,7 @@ export const actionSchema = z.discriminatedUnion(
     }),
     common.extend({ action: z.literal('link-duplicate'), reference, evidence: words }),
     common.extend({ action: z.literal('approve'), artifactDigest: digest }),
+    common.extend({ action: z.literal('dismiss'), reason: words }),
   ],
   { error: `must be an object whose "action" is one of: ${ACTIONS.join(', ')}` },
 );

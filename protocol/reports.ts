@@ -56,7 +56,8 @@ export function bouncedFor(
   return !reached && (bounces.length >= taken || !bounces[0]?.recipient) ? 'all' : 'some';
 }
 
-export const isBadNews = ({ status }: Report): boolean => status === 'bounced' || status === 'complained';
+export const isBadNews = ({ status }: Pick<Report, 'status'>): boolean =>
+  status === 'bounced' || status === 'complained';
 
 /** A lead counts too: it may be a true bounce from a server that returns too little of the mail. */
 export const hasBadNews = ({ reports = [], leads = [] }: Reported): boolean =>

@@ -2,9 +2,8 @@
 import { z } from 'zod';
 import { DAY } from './duration';
 import { instant, label, name } from './fields';
-import { hasBadNews } from './reports';
-import { HOLDS, isStepOpen, WORKFLOW_STATES, workingState } from './states';
-import type { Status, StepStatus } from './status';
+import { HOLDS, WORKFLOW_STATES, workingState } from './states';
+import type { Status } from './status';
 
 /** Room for any key, or for a link that was pasted. */
 export const MAX_SEARCH_CHARACTERS = 500;
@@ -39,7 +38,12 @@ export const filterFields = {
     .optional()
     .describe('Text to find. It is never query syntax. The best matches come first.'),
   state: z.enum(WORKFLOW_STATES).optional(),
-  hold: z.enum(HOLDS).optional().describe('Only those that wait for this, and for nothing more urgent.'),
+  hold: z
+    .enum(HOLDS)
+    .optional()
+    .describe(
+      'Only those with a step that waits for this. Approval comes before a pause, and a pause before a schedule.',
+    ),
   destination: name.optional(),
   batch: label.optional(),
   ...periodFields,
@@ -66,15 +70,6 @@ export interface PageOptions extends Filter {
   cursor?: string;
   /** Also count the deliveries on all pages. */
   total?: boolean;
-}
-
-export const fellShort = (step: StepStatus): boolean =>
-  step.receipt ? Boolean(step.receipt.partial) || hasBadNews(step) : !isStepOpen(step.state);
-
-/** Some step did not arrive, may not have, or cannot go on. */
-export function needsAttention({ state, steps }: Status): boolean {
-  if (['needs-review', 'blocked', 'interrupted', 'failed'].includes(state)) return true;
-  return steps.some(fellShort);
 }
 
 export const hasBlockedStep = ({ steps }: Status, destination?: string): boolean =>

@@ -84,7 +84,11 @@ export const stepViewSchema = effectViewSchema.extend({
     .optional()
     .describe('Reports that name this step, but could have been forged.'),
   listening: z.boolean().optional().describe('It is in doubt, and a report would settle that.'),
-  /** How much of `revision` is reports that changed no receipt. */
+  dismissed: z
+    .boolean()
+    .optional()
+    .describe('A person has dismissed all that has gone wrong with it so far.'),
+  /** How much of `revision` is dismissals, and reports that changed no receipt. */
   remarks: z.int().optional(),
   /** Its `delivered` means that the destination accepted the withdrawal. */
   withdrawal: effectViewSchema.optional(),

@@ -58,6 +58,18 @@ export const needsPerson = (state: WorkflowState): boolean =>
 export const waitsForPerson = (status: { state: WorkflowState; steps: { hold?: Hold }[] }): boolean =>
   needsPerson(status.state) || status.steps.some(({ hold }) => hold === 'approval' || hold === 'paused');
 
+/** What a person may have to do about a delivery, the most urgent first. */
+export const NEXT_STEPS = [
+  'review', // an outcome is unknown
+  'resume', // it is blocked or interrupted
+  'fix-address', // a mail bounced, or was refused for some recipients
+  'correct', // a step failed, or was skipped because one did
+  'remove-copy', // it arrived twice, or its withdrawal was refused
+  'ask-recipient', // a mail was marked as spam
+  'await-correction', // its correction has yet to arrive
+] as const;
+export type NextStep = (typeof NEXT_STEPS)[number];
+
 const SETTLED_STEP_STATES: StepState[] = [
   'delivered',
   'bounced',

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { ACTIONS } from './action-table';
 import { documentFactsSchema } from './document-facts';
 import { effectViewSchema, openEnum, reasonCodeSchema, snapshotSchema, stepViewSchema } from './snapshot';
+import { NEXT_STEPS } from './states';
 
 const explained = { reason: z.string().optional(), reasonCode: reasonCodeSchema.optional() };
 
@@ -39,6 +40,14 @@ export const statusSchema = snapshotSchema
       .array(z.string())
       .optional()
       .describe('The workflow IDs of its corrections, oldest first. Where the index is asked.'),
+    attention: z
+      .object({
+        next: openEnum(NEXT_STEPS).describe('The most urgent thing to do.'),
+        steps: z.array(z.string()).describe('The IDs of the steps about which something is to do.'),
+        correction: z.string().optional().describe('With `await-correction`: its workflow ID.'),
+      })
+      .optional()
+      .describe('Present while a person has something to do about it. Where the index is asked.'),
     copies: z
       .array(z.string())
       .optional()

@@ -9,7 +9,7 @@ import type { Report } from './reports';
 import { decide, findHold, findStopCause, releaseTime, settledState } from './rules/decide';
 import { reportDueAt } from './rules/doubt';
 import { claimsInDoubt, duplicatesIn, type Ledger, readLedger } from './rules/ledger';
-import { type Effect, findDenial, type StepFacts } from './rules/permissions';
+import { type Effect, findDenial, isDismissed, type StepFacts } from './rules/permissions';
 import type { EffectView, Origin, Snapshot, StepView } from './snapshot';
 import type { Hold } from './states';
 
@@ -128,9 +128,13 @@ function reportsOf({ ledger, terms }: Effect, { state }: EffectView, now: number
     reports: those(false),
     leads: those(true),
     listening: (isInDoubt && reportDueAt(ledger, terms.route, now) !== undefined) || undefined,
-    remarks: ledger.reports.length - ledger.receipts.filter(({ reported }) => reported).length || undefined,
   };
 }
+
+const countRemarks = ({ entries, reports, receipts }: Ledger): number =>
+  reports.length -
+  receipts.filter(({ reported }) => reported).length +
+  entries.filter((entry) => entry.type === 'decision' && entry.action.action === 'dismiss').length;
 
 export function viewStep(step: StepFacts, now: number): StepView {
   const send = viewEffect(step.send, step.recordedAt, now);
@@ -144,6 +148,8 @@ export function viewStep(step: StepFacts, now: number): StepView {
     ...send,
     ...(send.receipt && judgeArrival(step.send.ledger, step.recipients)),
     ...reportsOf(step.send, send, now),
+    remarks: countRemarks(step.send.ledger) || undefined,
+    dismissed: isDismissed(step) || undefined,
     hold,
     approval: step.approval,
     outdatedApproval: hold && step.outdatedApproval,

@@ -1,10 +1,12 @@
 import { type ActionName, REVIEW_ACTIONS } from '../../protocol/action-table';
+import { listDismissible } from '../../protocol/attention';
 import { documentName } from '../../protocol/document-facts';
 import type { Report } from '../../protocol/reports';
 import { resultsOf } from '../../protocol/reports';
 import { holdOn, isOpen, waitsForPerson, workingState } from '../../protocol/states';
 import type { Status, StepStatus } from '../../protocol/status';
 import { actionWords, blanksOf, REVIEW_TASKS } from '../../protocol/words/actions';
+import { nextStepText } from '../../protocol/words/attention';
 import { ABRIDGED, keyLists, receiptText, valueText, workingKind } from '../../protocol/words/effects';
 import { LEAD_WARNING, resultText, STILL_LISTENING } from '../../protocol/words/reports';
 import { deliverySummary, stepSummary } from '../../protocol/words/summary';
@@ -49,6 +51,7 @@ function stepLines(status: Status, step: StepStatus): string[] {
       [value].flat().map((item) => `  ${field}: ${valueText(item)}`),
     ),
     step.reason,
+    step.dismissed && `Dismissed. For who and why, see: z29c evidence ${status.workflowId}`,
     step.listening && step.state === 'outcome-unknown' && STILL_LISTENING,
     ...resultsOf(step.reports).map((report) => `Report: ${reportLine(report)}`),
     ...(step.leads ?? []).map((lead) => `Unconfirmed report: ${reportLine(lead)} ${LEAD_WARNING}`),
@@ -92,6 +95,7 @@ export function statusText(status: Status): string {
     `${workflowId}: ${state}`,
     deliverySummary(status).text,
     status.reason,
+    status.attention && `It needs attention. ${nextStepText(status.attention.next)}`,
     `Subject ${subject}, key ${key}; recorded ${status.recordedAt}; ${status.archived ? 'read from the store, since Temporal has forgotten it' : `the key is kept until ${status.keyExpiresAt}`}`,
     documentText(status) && `About: ${documentText(status)}`,
     status.notBefore && `Not before ${status.notBefore}`,
@@ -104,6 +108,9 @@ export function statusText(status: Status): string {
     ...steps.flatMap((step) => stepLines(status, step)),
     holdOn(status) === 'approval' && `To approve this document: ${actCommand(status, 'approve')}`,
     resumable && `To go on now: ${actCommand(status, 'resume')}`,
+    ...(status.attention ? listDismissible(status) : []).map(
+      (step) => `To dismiss ${step.id}: ${actCommand(status, 'dismiss', step)}`,
+    ),
   ]
     .flatMap((line) => (line ? oneLine(line) : []))
     .join('\n');

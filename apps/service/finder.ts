@@ -90,11 +90,12 @@ export class Finder {
   /** Nothing only when neither Temporal nor the store has a record. */
   async status(workflowId: string): Promise<Status | undefined> {
     if (!WORKFLOW_ID.test(workflowId)) return undefined;
-    const [status, additions] = await Promise.all([
-      this.deliveries.status(workflowId),
-      this.ifAnswering((index) => index.use((engine) => queries().readAdditions(engine, workflowId))),
-    ]);
-    return status?.state === 'erased' ? status : status && { ...status, ...additions };
+    const status = await this.deliveries.status(workflowId);
+    if (!status || status.state === 'erased') return status;
+    return (
+      (await this.ifAnswering((index) => index.use((engine) => queries().completeStatus(engine, status)))) ??
+      status
+    );
   }
 
   /** Makes a delivery that was just recorded known at once, although no worker may have seen it. */

@@ -8,7 +8,7 @@ import { revisionOf } from '../../protocol/present';
 import { messageOf } from '../../protocol/problems';
 import type { Snapshot } from '../../protocol/snapshot';
 import { isOpen } from '../../protocol/states';
-import type { Tables } from '../../store/index/schema';
+import type { Tables } from '../../store/index/tables';
 import { shardsOf } from '../../store/layout';
 import { readOwedRows } from '../../store/owed-rows';
 import { loadDelivery } from '../load';

@@ -1,5 +1,6 @@
 import { DAY, HOUR, MINUTE } from '../duration';
 import type { Entry, EntryOf, Failure } from '../journal';
+import { isBadNews } from '../reports';
 import type { Receipt } from '../snapshot';
 import type { Route } from './contract';
 
@@ -48,6 +49,8 @@ export interface Ledger {
   seal?: EntryOf<'seal'>;
   cancellation?: EntryOf<'decision'>;
   waiver?: { at: string; author: string; dependants: 'skip' | 'run' };
+  /** The last one, until something new goes wrong. `revision` is the step's just before it. */
+  dismissal?: { position: number; revision: number; troubles: number };
 }
 
 export const isInDoubt = ({ outcome, cleared }: Claim): boolean =>
@@ -98,6 +101,8 @@ export function readLedger(entries: readonly Entry[]): Ledger {
   };
   entries.forEach((entry, position) => {
     post(ledger, entry, position);
+    if (ledger.dismissal && (entry.type === 'claim' || countTroubles(ledger) > ledger.dismissal.troubles))
+      ledger.dismissal = undefined;
   });
   return ledger;
 }
@@ -242,8 +247,17 @@ function postDecision(ledger: Ledger, entry: EntryOf<'decision'>, position: numb
     case 'cancel':
       ledger.cancellation ??= entry;
       break;
+    case 'dismiss':
+      ledger.dismissal = { position, revision: action.stepRevision ?? 0, troubles: countTroubles(ledger) };
+      break;
   }
 }
+
+/** How much has gone wrong with a send that the destination took. */
+export const countTroubles = (ledger: Ledger): number =>
+  ledger.reports.filter(({ entry }) => isBadNews(entry.report)).length +
+  ledger.receipts.filter(({ partial }) => partial).length +
+  duplicatesIn(ledger).length;
 
 /** Receipts that prove a second effect, and those that reviewers linked. */
 export function duplicatesIn({ receipts, linkedDuplicates }: Ledger): Receipt[] {

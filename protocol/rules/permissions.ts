@@ -4,7 +4,7 @@ import type { OutdatedApproval, Receipt } from '../snapshot';
 import type { Terms } from './contract';
 import { decide, findStopCause, settledState } from './decide';
 import { openQuestions, safeRepeatUntil } from './doubt';
-import { claimsInDoubt, isLongWait, type Ledger, notBefore } from './ledger';
+import { claimsInDoubt, countTroubles, isLongWait, type Ledger, notBefore } from './ledger';
 
 /** One effect: a step's send, or a withdrawal. */
 export interface Effect {
@@ -46,6 +46,7 @@ export const workingEffect = (step: StepFacts): Effect => step.withdrawal ?? ste
 /** Why the action is not allowed now; nothing when it is. */
 export function findDenial(action: ActionName, step: StepFacts, now: number): Denial | undefined {
   if (action === 'withdraw') return withdrawalDenial(step);
+  if (action === 'dismiss') return dismissalDenial(step);
   if (action === 'link-duplicate') return step.send.ledger.receipts.length ? undefined : 'undelivered';
 
   const { ledger, terms } = workingEffect(step);
@@ -83,6 +84,26 @@ export function findDenial(action: ActionName, step: StepFacts, now: number): De
       return until !== undefined && Math.max(now, retryAt) <= until ? undefined : 'unsafe';
     }
   }
+}
+
+const isRefused = (withdrawal?: Effect): boolean =>
+  withdrawal !== undefined && settledState(withdrawal.ledger) === 'failed';
+
+/** A dismissal lies in the send's journal. It covers a refused withdrawal only if no other journal has grown since. */
+export function isDismissed({ send: { ledger }, withdrawal, revision }: StepFacts): boolean {
+  const { dismissal, entries } = ledger;
+  if (!dismissal) return false;
+  return !isRefused(withdrawal) || revision - dismissal.revision === entries.length - dismissal.position;
+}
+
+function dismissalDenial(step: StepFacts): Denial | undefined {
+  if (!settledState(workingEffect(step).ledger)) return 'still-open';
+  if (isDismissed(step)) return 'dismissed';
+  const { ledger } = step.send;
+  const state = settledState(ledger);
+  if (state === 'delivered')
+    return countTroubles(ledger) || isRefused(step.withdrawal) ? undefined : 'no-trouble';
+  return state === 'failed' || state === 'skipped' ? undefined : 'no-trouble';
 }
 
 function withdrawalDenial(step: StepFacts): Denial | undefined {

@@ -1,8 +1,9 @@
 // Reads the statuses that releases up to 0.2.0 left in memos, histories and the index. Workflows import this file.
+import { listRemedies } from '../attention';
 import type { Command } from '../command';
 import { bouncedFor, countRecipients } from '../reports';
 import type { Snapshot, StepView } from '../snapshot';
-import { isOpen, overallState } from '../states';
+import { isOpen, isStepOpen, overallState, workingState } from '../states';
 
 /** They stored a code for each of these, in this order, and an empty one where the action was allowed. */
 const POSITIONS = [
@@ -17,17 +18,19 @@ const POSITIONS = [
   'link-duplicate',
 ];
 
-export function readPermissions({
-  permissions,
-  denials = [],
-  exactDenials,
-  hold,
-}: StepView): Record<string, string> {
+function permitDismissal(view: StepView): string {
+  if (isStepOpen(workingState(view))) return 'still-open';
+  return listRemedies(view).length ? 'allowed' : 'no-trouble';
+}
+
+export function readPermissions(view: StepView): Record<string, string> {
+  const { permissions, denials = [], exactDenials, hold } = view;
   return (
     permissions ?? {
       ...Object.fromEntries(denials.map((code, position) => [POSITIONS[position], code || 'allowed'])),
       ...exactDenials,
       approve: hold === 'approval' ? 'allowed' : 'not-held',
+      dismiss: permitDismissal(view),
     }
   );
 }

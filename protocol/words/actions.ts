@@ -56,6 +56,8 @@ export function blanksOf(action: ActionName, kind: EffectKind): Record<string, s
       };
     case 'waive':
       return { residualRisk: isSend ? '<WHAT IF IT NEVER ARRIVED>' : '<WHAT IF IT IS STILL THERE>' };
+    case 'dismiss':
+      return { reason: '<WHY NOTHING IS LEFT TO DO>' };
     default:
       return {};
   }

@@ -116,8 +116,7 @@ const HOLD_KINDS: Record<Hold, SummaryKind> = {
   paused: 'paused',
   scheduled: 'scheduled',
 };
-export const kindOfHold = (hold: Hold | undefined): SummaryKind | undefined =>
-  hold && lookUp(HOLD_KINDS, hold);
+const kindOfHold = (hold: Hold | undefined): SummaryKind | undefined => hold && lookUp(HOLD_KINDS, hold);
 
 function stepKind(step: StepStatus): SummaryKind {
   const { state, receipt, withdrawal } = step;
@@ -150,6 +149,7 @@ function deliveryKind(status: Status): SummaryKind {
     case 'duplicated':
       return steps.every(isWithdrawn) ? 'copy-remains' : state;
     case 'delivered':
+      if (steps.some(({ withdrawal }) => withdrawal?.state === 'failed')) return 'withdrawal-failed';
       if (steps.some(mayBeDuplicated)) return 'possibly-duplicated';
       return steps.some(({ receipt }) => receipt?.via === 'manual') ? 'resolved-manually' : state;
     case 'partly-delivered':

@@ -1,7 +1,8 @@
 import { Kysely, PostgresDialect, sql } from 'kysely';
 import { openPool } from '../../config/postgres';
 import { MINUTE } from '../../protocol/duration';
-import { type Database, type Engine, MAX_CANDIDATES, type Tables } from './schema';
+import { type Engine, MAX_CANDIDATES } from './schema';
+import type { Database, Tables } from './tables';
 
 const CONNECTIONS = 4;
 /** Room for a year's figures, and for a vacuum. */

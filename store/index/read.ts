@@ -14,7 +14,7 @@ import type { Status } from '../../protocol/status';
 import { upgradeSnapshot } from '../../protocol/stored/snapshots';
 import { normaliseText } from '../../protocol/unicode';
 import { emptySnapshot } from '../../protocol/view';
-import { kindOfHold } from '../../protocol/words/summary';
+import { addAttention } from './attention';
 import { type Engine, MAX_CANDIDATES } from './schema';
 import { parseQuery } from './words';
 
@@ -54,7 +54,7 @@ export function buildConditions({
     from !== undefined && sql`d."recordedAt" >= ${from}`,
     to !== undefined && sql`d."recordedAt" < ${to}`,
     attention && sql`d.attention = 1`,
-    hold && sql`d.state = 'delivering' and d.outcome = ${kindOfHold(hold)}`,
+    hold && sql`d.hold = ${hold}`,
   ]);
 }
 
@@ -120,7 +120,7 @@ interface Listed {
 }
 
 /** What a status gains from the index. */
-export type Additions = Pick<Status, 'document' | 'correctedBy' | 'copies'>;
+type Additions = Pick<Status, 'document' | 'correctedBy' | 'copies'>;
 
 /** For each delivery, those that name it in this column, oldest first. */
 async function followersOf(
@@ -173,13 +173,16 @@ async function additionsFor(
   });
 }
 
-export async function readAdditions(engine: Engine, workflowId: string): Promise<Additions> {
+/** A status from the store, with what only the index knows. */
+export async function completeStatus(engine: Engine, status: Status): Promise<Status | undefined> {
+  const { workflowId } = status;
   const row = await engine.db
     .selectFrom('z29c_index_deliveries')
     .select('document')
     .where('workflowId', '=', workflowId)
     .executeTakeFirst();
-  return (await additionsFor(engine, [workflowId]))(workflowId, row?.document);
+  const additions = (await additionsFor(engine, [workflowId]))(workflowId, row?.document);
+  return (await addAttention(engine.db, [{ ...status, ...additions }]))[0];
 }
 
 export async function readPage(
@@ -216,10 +219,10 @@ export async function readPage(
   );
   const last = found.length > limit && rows.at(-1);
   return {
-    deliveries: rows.map((row) => ({
-      ...statusOf(row),
-      ...additions(row.workflowId, row.document),
-    })),
+    deliveries: await addAttention(
+      engine.db,
+      rows.map((row) => ({ ...statusOf(row), ...additions(row.workflowId, row.document) })),
+    ),
     ...(last && { next: `${last.tier}.${last.recordedAt}.${last.workflowId}` }),
     ...(total && { total: count }),
   };

@@ -1,51 +1,10 @@
-// The index's tables, and the migrations that make them. Both databases have the same.
+// The migrations that make the index's tables, in either database.
 
-import { type Generated, type Kysely, type RawBuilder, sql } from 'kysely';
-import type { StepMeasures } from '../../protocol/figures';
+import { type RawBuilder, sql } from 'kysely';
+import { HOLDS, OPEN_STATES } from '../../protocol/states';
 import { PARTS } from '../layout';
-
-export interface DeliveryColumns {
-  workflowId: string;
-  subject: string;
-  state: string;
-  outcome: string;
-  batch: string | null;
-  batchPart: number | null;
-  corrects: string | null;
-  copyOf: string | null;
-  /** Times are in milliseconds, and flags are 0 or 1. */
-  recordedAt: number;
-  reviewSince: number | null;
-  attention: number;
-  /** It is blocked, or is in review and has a blocked step. */
-  blocked: number;
-  /** These two order the writes of a row: see `Row`. */
-  revision: number;
-  observedAt: number;
-  /** These two are JSON. */
-  snapshot: string;
-  document: string;
-  words: string;
-}
-
-export interface Tables {
-  /** One row. */
-  z29c_index: { version: number; storeId: string };
-  z29c_index_deliveries: DeliveryColumns & { id: Generated<number> };
-  z29c_index_steps: StepMeasures & {
-    delivery: number;
-    position: number;
-    destination: string;
-    blocked: number;
-    waitMs: number | null;
-  };
-  z29c_index_identifiers: { identifier: number; delivery: number };
-  /** The parts of the store that have yet to be read. `token` tells this index from one that was deleted. */
-  z29c_index_unread: { part: number; token: string };
-  /** The parts whose rows an earlier release wrote. They are served until they have been written again. */
-  z29c_index_outdated: { part: number; token: string };
-}
-export type Database = Kysely<Tables>;
+import { upgradeAttention } from './attention';
+import type { Database, Tables } from './tables';
 
 /** With more candidates than this, reading the newest rows fills a page sooner than sorting them does. */
 export const MAX_CANDIDATES = 2000;
@@ -79,8 +38,10 @@ const outdateAll = (token: string): string =>
   `insert into z29c_index_outdated select * from (${everyPart(token)}) parts
     where (select count(*) from z29c_index_unread) < ${PARTS} or exists (select 1 from z29c_index_deliveries)`;
 
+type Statement = string | ((db: Database) => Promise<void>);
+
 /** Add to the end, and change none. One that needs the rows written again fills `z29c_index_outdated`. */
-export const MIGRATIONS: ((engine: Engine, token: string) => string[])[] = [
+export const MIGRATIONS: ((engine: Engine, token: string) => Statement[])[] = [
   ({ types, textIndex }, token) => [
     `create table z29c_index_deliveries (
       id ${types.id}, "workflowId" ${types.bytewise} not null unique, subject text not null, state text not null,
@@ -122,6 +83,12 @@ export const MIGRATIONS: ((engine: Engine, token: string) => string[])[] = [
   ],
   (_, token) => [
     'alter table z29c_index_deliveries add column "batchPart" integer',
+    'alter table z29c_index_deliveries add column hold text',
+    `update z29c_index_deliveries
+      set hold = case ${HOLDS.map((hold) => `when snapshot like '%"hold":"${hold}"%' then '${hold}'`).join(' ')} end
+      where state in (${OPEN_STATES.map((state) => `'${state}'`)})`,
+    'create index z29c_index_by_hold on z29c_index_deliveries (subject, hold, "recordedAt", "workflowId") where hold is not null',
+    upgradeAttention,
     'delete from z29c_index_outdated',
     outdateAll(token),
   ],
@@ -143,7 +110,8 @@ export async function migrate(engine: Engine, storeId: string, migrations = MIGR
     if (state.version > migrations.length)
       throw new Error('a later release of Z29C has changed it; upgrade this one');
     for (const migration of migrations.slice(state.version)) {
-      for (const statement of migration(engine, crypto.randomUUID())) await sql.raw(statement).execute(db);
+      for (const statement of migration(engine, crypto.randomUUID()))
+        await (typeof statement === 'string' ? sql.raw(statement).execute(db) : statement(db));
     }
     await db.deleteFrom('z29c_index').execute();
     await db

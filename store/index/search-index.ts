@@ -8,7 +8,8 @@ import { readStoreId } from '../identity';
 import { ID_PREFIX, INDEX_FILE } from '../layout';
 import { storeSettings } from '../open-store';
 import type { Store } from '../store';
-import type { Database, DeliveryColumns, Engine, Tables } from './schema';
+import type { Engine } from './schema';
+import type { Database, DeliveryColumns, Tables } from './tables';
 import type { Erased, Row } from './write';
 
 /** The config's `index`. */
@@ -96,10 +97,10 @@ export class SearchIndex {
       throw new Error('it was made from another store. Give this one its own, or run "z29c reindex --fresh"');
   }
 
-  private transaction<Result>(work: (db: Database) => Promise<Result>): Promise<Result> {
+  private transaction<Result>(work: (db: Database) => Promise<Result>, exclusive = false): Promise<Result> {
     return this.use((engine) =>
       engine.db.transaction().execute(async (db) => {
-        await engine.prepareWrite(db, false);
+        await engine.prepareWrite(db, exclusive);
         return work(db);
       }),
     );
@@ -111,10 +112,9 @@ export class SearchIndex {
    */
   async write(changes: (Row | Erased)[], stale: RowState[] = []): Promise<Map<string, string>> {
     if (!changes.length && !stale.length) return new Map();
-    return this.transaction(async (db) => {
-      await load.write().deleteRows(db, stale);
-      return load.write().writeRows(db, changes);
-    });
+    const { applyChanges, listLinked } = load.write();
+    const linked = listLinked(changes, stale);
+    return this.transaction((db) => applyChanges(db, changes, stale, linked), linked.length > 0);
   }
 
   async checkWritable(): Promise<void> {

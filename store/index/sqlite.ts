@@ -16,8 +16,9 @@ import {
   sql,
 } from 'kysely';
 import { packageFile } from '../../config/package-file';
-import { type Database, type Engine, MAX_CANDIDATES, type Tables } from './schema';
+import { type Engine, MAX_CANDIDATES } from './schema';
 import type { Reply } from './sqlite-thread';
+import type { Database, Tables } from './tables';
 
 /** So that a year's figures and a waiting writer still leave one for a search. Each starts only when it is needed. */
 const CONNECTIONS = 3;

@@ -1,14 +1,16 @@
 // How rows get into the index, and out of it.
 import { type RawBuilder, sql } from 'kysely';
+import { awaitsCorrection, findAttention } from '../../protocol/attention';
 import type { DocumentFacts } from '../../protocol/document-facts';
 import { measureStep, reviewSince, waitOf } from '../../protocol/figures';
 import { fingerprintRow, presentStatus } from '../../protocol/present';
-import { hasBlockedStep, needsAttention } from '../../protocol/search';
+import { hasBlockedStep } from '../../protocol/search';
 import type { Snapshot } from '../../protocol/snapshot';
-import { workingState } from '../../protocol/states';
+import { holdOn, workingState } from '../../protocol/states';
 import type { Status } from '../../protocol/status';
 import { deliverySummary } from '../../protocol/words/summary';
-import type { Database, DeliveryColumns } from './schema';
+import { updateAttention } from './attention';
+import type { Database, DeliveryColumns } from './tables';
 import { hashIdentifier } from './words';
 
 /** A write replaces a row whose `revision` is lower, or is the same while its `observedAt` is no higher. */
@@ -51,7 +53,8 @@ function columnsOf(
     copyOf: status.copyOf ?? null,
     recordedAt: Date.parse(status.recordedAt),
     reviewSince: since ? Date.parse(since) : null,
-    attention: Number(needsAttention(status)),
+    attention: Number(findAttention(status) !== undefined),
+    hold: holdOn(status) ?? null,
     blocked: Number(
       status.state === 'blocked' || (status.state === 'needs-review' && hasBlockedStep(status)),
     ),
@@ -75,6 +78,7 @@ function markerOf({ workflowId, erasedAt }: Erased): DeliveryColumns {
     recordedAt: Date.parse(erasedAt),
     reviewSince: null,
     attention: 0,
+    hold: null,
     blocked: 0,
     revision: ERASED_REVISION,
     observedAt: 0,
@@ -114,8 +118,47 @@ function* slices<Item>(items: Item[]): Iterable<Item[]> {
     yield items.slice(from, from + VALUES_AT_ONCE);
 }
 
-/** At most one change for each delivery, inside the caller's transaction. Returns the marks of the rows that moved. */
-export async function writeRows(db: Database, changes: (Row | Erased)[]): Promise<Map<string, string>> {
+type Stale = Pick<DeliveryColumns, 'workflowId' | 'revision' | 'observedAt'>;
+
+/** The deliveries whose change can alter a relative's attention, or whose own depends on one. */
+export const listLinked = (changes: (Row | Erased)[], stale: Stale[]): string[] =>
+  [
+    ...stale,
+    ...changes.filter(
+      (row) =>
+        'erasedAt' in row ||
+        row.snapshot.corrects ||
+        awaitsCorrection(presentStatus(row.workflowId, row.snapshot)),
+    ),
+  ].map(({ workflowId }) => workflowId);
+
+/**
+ * At most one change for each delivery, inside the caller's transaction, which is exclusive if any is `linked`.
+ * Returns the marks of the rows that moved.
+ */
+export async function applyChanges(
+  db: Database,
+  changes: (Row | Erased)[],
+  stale: Stale[],
+  linked: string[],
+): Promise<Map<string, string>> {
+  // First, since a row that is erased or deleted no longer says what it corrected.
+  const originals: string[] = [];
+  for (const ids of slices(linked)) {
+    const rows = await db
+      .selectFrom('z29c_index_deliveries')
+      .select('corrects')
+      .where('workflowId', 'in', ids)
+      .execute();
+    originals.push(...rows.flatMap(({ corrects }) => corrects ?? []));
+  }
+  await deleteRows(db, stale);
+  const marks = await writeRows(db, changes);
+  await updateAttention(db, [...linked, ...originals]);
+  return marks;
+}
+
+async function writeRows(db: Database, changes: (Row | Erased)[]): Promise<Map<string, string>> {
   const marks = new Map<string, string>();
   // In one order, or two writers could each hold a row that the other needs.
   const sorted = changes.toSorted((a, b) => (a.workflowId < b.workflowId ? -1 : 1));
@@ -164,10 +207,7 @@ export async function writeRows(db: Database, changes: (Row | Erased)[]): Promis
 }
 
 /** Only while each is as it was read, since a worker may have written it meanwhile. */
-export async function deleteRows(
-  db: Database,
-  rows: Pick<DeliveryColumns, 'workflowId' | 'revision' | 'observedAt'>[],
-): Promise<void> {
+async function deleteRows(db: Database, rows: Stale[]): Promise<void> {
   for (const { workflowId, revision, observedAt } of rows) {
     const deleted = await db
       .deleteFrom('z29c_index_deliveries')

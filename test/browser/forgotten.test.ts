@@ -57,7 +57,7 @@ test('a review that 0.1.0 left open needs attention, and can be closed', async (
   await search(page, 'in-review-after-signals');
   await expectTitles(page, ['Renewal notice']);
   expect(await rows(page).innerText()).toContain('To opaque: Outcome unknown.');
-  await rows(page).getByRole('link').click();
+  await rows(page).getByRole('link', { name: 'Review it' }).click();
   await decide(page, CLOSE, { 'Residual risk': 'It is long past' });
   await page.getByText('A reviewer closed the review.').first().waitFor();
   await world.wait(idOf('in-review-after-signals'), 'unresolved');

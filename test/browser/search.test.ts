@@ -201,7 +201,7 @@ test('Needs attention has a refused mail whose archive copy went, and says what 
   expect(sent[1045].state).toBe('partly-delivered');
   expect(world.effects(sent[1045].workflowId, 'archive')).toHaveLength(1);
   const page = await visit();
-  await page.getByRole('link', { name: 'Needs attention 2' }).click();
+  await page.getByRole('link', { name: 'Needs attention 2 to do' }).click();
   await expectTitles(page, invoices(1045, 1044));
   const [refused, unknown] = await rows(page).allInnerTexts();
   expect(refused).toMatch(/550@example\.com[\s\S]*To mail: Failed\. The destination refused/);

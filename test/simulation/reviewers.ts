@@ -2,7 +2,7 @@ import { MINUTE, SECOND } from './timeline';
 import { workingState } from './workflow';
 
 const REVIEW_ACTIONS = ['check-status', 'retry-safely', 'attach-receipt', 'authorize-duplicate', 'waive'];
-const STRAY_ACTIONS = [...REVIEW_ACTIONS, 'resume', 'withdraw', 'link-duplicate'];
+const STRAY_ACTIONS = [...REVIEW_ACTIONS, 'resume', 'withdraw', 'link-duplicate', 'dismiss'];
 const WITHDRAWAL_CHANCE = 0.1;
 
 /** People who act on what the status shows. They may be slow, rash or at odds, but their evidence is true. */
@@ -116,6 +116,8 @@ export class Reviewers {
         return { ...seen, residualRisk: 'a second copy' };
       case 'waive':
         return { ...seen, residualRisk: 'no copy', dependants: random.pick(['skip', 'run']) };
+      case 'dismiss':
+        return { ...random.pick([action, seen]), reason: 'phoned' };
       default:
         return action;
     }

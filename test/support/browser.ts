@@ -274,7 +274,7 @@ export async function search(page: Page, text: string) {
 
 /** Waits until the list's rows have exactly these titles, in this order. */
 export async function expectTitles(page: Page, titles: string[]) {
-  const shown = () => rows(page).getByRole('link').allInnerTexts();
+  const shown = () => rows(page).locator('.name').getByRole('link').allInnerTexts();
   await eventually(async () => isDeepStrictEqual(await shown(), titles), PATIENCE_MS).catch(async () =>
     expect(await shown()).toEqual(titles),
   );

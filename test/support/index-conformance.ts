@@ -63,6 +63,7 @@ export function invoiceRow(number: string, more: any = {}): any {
     ...step,
     state: states[index],
     attempts: more.attempts ?? 1,
+    hold: more.holds?.[index],
     ...(states[index] === 'delivered' && {
       receipt: {
         via: more.via ?? 'response',
@@ -291,13 +292,85 @@ export function indexConformance(newPlace: () => any) {
       invoiceRow('sending', { hour: 7, states: ['sending'] }),
     ]);
     const found = (filter) => numbers({ order: 'oldest', ...filter });
-    expect(await found({ attention: true })).toEqual(['refused', 'unknown', 'blocked', 'waived', 'partial']);
+    expect(await found({ attention: true })).toEqual(['refused', 'unknown', 'blocked', 'partial']);
     expect(await found({ from: START + 2 * HOUR, to: START + 4 * HOUR })).toEqual(['refused', 'unknown']);
     expect(await found({ destination: 'archive' })).toEqual(['refused', 'unknown']);
     expect(await found({ batch: 'November', q: 'ref' })).toEqual(['refused']);
     expect(await found({ state: 'blocked' })).toEqual(['blocked']);
     expect(await found({ state: 'blocked', blockedSteps: true })).toEqual(['unknown', 'blocked']);
     expect(await found({ state: 'blocked', blockedSteps: true, destination: 'mail' })).toEqual(['blocked']);
+  });
+
+  test('lists one row of work for a document, in whatever order its deliveries are written', async () => {
+    const first = invoiceRow('first', { states: ['failed', 'delivered'] });
+    const second = invoiceRow('second', { states: ['failed'], corrects: first.workflowId, hour: 1 });
+    const third = invoiceRow('third', { corrects: second.workflowId, hour: 2 });
+    const foreign = invoiceRow('foreign', { corrects: first.workflowId, subject: 'other', hour: 1 });
+    const { index, another, page } = await open([first, foreign]);
+    async function expectWork(...numbers: string[]) {
+      const [listed, all] = [await page({ attention: true, total: true }), await page()];
+      expect(listed.deliveries.map(({ document }) => document?.number)).toEqual(numbers);
+      expect([listed.total, listed.deliveries]).toEqual([
+        numbers.length,
+        all.deliveries.filter(({ attention }) => attention),
+      ]);
+    }
+    await expectWork('first');
+    await index.write([third]);
+    await expectWork('first');
+    await index.write([second]);
+    await expectWork();
+    await index.write([{ ...first, revision: 5 }]);
+    await expectWork();
+    await index.write([{ workflowId: third.workflowId, erasedAt: new Date(START + 3 * HOUR).toISOString() }]);
+    await expectWork('second');
+    await index.write([], [second]);
+    await expectWork('first');
+
+    const writers = [index, another()];
+    for (let round = 0; round < 10; round++) {
+      const original = invoiceRow('original', { states: ['failed'] });
+      const rows = [original, invoiceRow('correction', { corrects: original.workflowId, hour: 1 })];
+      await Promise.all(rows.map((row, n) => writers[n].write([row])));
+    }
+    await expectWork('first');
+  });
+
+  test('lists what waits for approval whatever else it waits for, and upgrades the rows of 0.2.0', async () => {
+    const corrected = invoiceRow('corrected', { states: ['failed'] });
+    const kept = invoiceRow('kept', { hour: 2 });
+    const [step] = kept.snapshot.steps;
+    step.withdrawal = { state: 'failed', since: step.since, attempts: 1, effectKey: 'w' };
+    const { index, numbers, storeId } = await open([
+      corrected,
+      invoiceRow('correction', { corrects: corrected.workflowId, hour: 1 }),
+      kept,
+      invoiceRow('cancelled', { states: ['cancelled'] }),
+      invoiceRow('blocked', { hour: 3, states: ['blocked', 'waiting'], holds: [undefined, 'approval'] }),
+      invoiceRow('unknown', {
+        hour: 4,
+        states: ['outcome-unknown', 'waiting'],
+        holds: [undefined, 'approval'],
+      }),
+      invoiceRow('both', { hour: 5, states: ['waiting', 'waiting'], holds: ['paused', 'approval'] }),
+      invoiceRow('paused', { states: ['waiting'], holds: ['paused'] }),
+    ]);
+    const answers = () =>
+      Promise.all([{ attention: true }, { hold: 'approval' }, { hold: 'paused' }].map(numbers));
+    const expected = [['unknown', 'blocked', 'kept'], ['both', 'unknown', 'blocked'], ['paused']];
+    expect(await answers()).toEqual(expected);
+    await index.use(async (engine) => {
+      for (const statement of [
+        'drop index z29c_index_by_hold',
+        'alter table z29c_index_deliveries drop column hold',
+        'alter table z29c_index_deliveries drop column "batchPart"',
+        `update z29c_index_deliveries set attention = case when state in ('delivered', 'delivering') then 0 else 1 end`,
+        'update z29c_index set version = 3',
+      ])
+        await sql.raw(statement).execute(engine.db);
+      await migrate(engine, storeId);
+    });
+    expect(await answers()).toEqual(expected);
   });
 
   test('moves a row only forward, in whatever order and however often its writes come', async () => {

@@ -230,6 +230,7 @@ describe('the parser of signals', () => {
     waive: { stepRevision: 3, residualRisk: 'No copy' },
     approve: { artifactDigest: `sha256:${'a'.repeat(64)}` },
     'link-duplicate': { reference: 'r-2', evidence: 'Seen' },
+    dismiss: { reason: 'Phoned' },
   };
   const action = fc
     .record({ key: label, author: label, action: fc.constantFrom(...ACTIONS) })

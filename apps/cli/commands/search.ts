@@ -23,7 +23,7 @@ export const command: CliCommand<{ limit?: string }> = {
       .option('--from <date>', 'recorded on this day in UTC or later; or give a time with its zone')
       .option('--to <date>', 'recorded on this day or earlier')
       .option('--hold <hold>', 'only those that wait: approval, paused or scheduled')
-      .option('--attention', 'only those of which some step did not arrive, may not have, or is blocked');
+      .option('--attention', 'only those about which a person has something to do');
   },
   async run(words, options, context) {
     const filter = parseInput('usage', filterSchema, { ...options, q: words.join(' ') });

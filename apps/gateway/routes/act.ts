@@ -57,7 +57,7 @@ export const deliveryActionRoute: Route = {
   id: 'act',
   path: '/v1/deliveries/{id}/actions',
   summary:
-    'Approve, review, resume, cancel or withdraw. Repeating an action under its key gets its first verdict.',
+    'Approve, review, resume, cancel, withdraw or dismiss. Repeating an action under its key gets its first verdict.',
   async handle(exchange): Promise<Verdict> {
     const { caller, client, finder } = exchange;
     const { workflowId, sender, senderIdentity } = await ownStatus(exchange);

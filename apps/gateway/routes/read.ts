@@ -18,10 +18,7 @@ const MAX_PAGE_SIZE = 100;
 const listQuery = z
   .strictObject({
     ...filterFields,
-    attention: z
-      .stringbool()
-      .optional()
-      .describe('Only those of which some step did not arrive, may not have, or is blocked.'),
+    attention: z.stringbool().optional().describe('Only those about which a person has something to do.'),
     blockedSteps: z
       .stringbool()
       .optional()

@@ -16,10 +16,13 @@ interface ButtonProps {
   targets: Target[];
   /** Leaves out the line that says what the action does. The reason why it cannot be taken always shows. */
   brief?: boolean;
+  /** In place of the action's own. */
+  label?: string;
+  kind?: string;
 }
 
 /** The only way to take an action: it saves it in the outbox under a new key, and the sender does the rest. */
-export function ActionButton({ action, targets, brief }: ButtonProps): ReactNode {
+export function ActionButton({ action, targets, brief, kind, ...own }: ButtonProps): ReactNode {
   const session = useSession();
   const keyWindowMs = useCapabilities().data?.keyWindowMs;
   const entries = useEntries();
@@ -47,12 +50,12 @@ export function ActionButton({ action, targets, brief }: ButtonProps): ReactNode
   return (
     <div className="action">
       <NotedButton
-        kind={warning && 'risky'}
+        kind={warning ? 'risky' : kind}
         note={note}
         aria-disabled={!allowed.length}
         onClick={({ detail }) => press(detail)}
       >
-        {label}
+        {own.label ?? label}
       </NotedButton>
       {trouble && <Alert>{trouble}</Alert>}
     </div>

@@ -40,6 +40,12 @@ function Selected({ targets }: { targets: Target[] }): ReactNode {
   );
 }
 
+/** A person dismisses deliveries, although each step records it. */
+function countTargets(action: ActionName, targets: Target[]): string {
+  if (action !== 'dismiss') return counted(targets.length, 'step');
+  return counted(new Set(targets.map(({ status }) => status.workflowId)).size, 'delivery', 'deliveries');
+}
+
 export function ActionDialog({ action, targets, typed, statuses, onClose }: DialogProps): ReactNode {
   const [answers, setAnswers] = useState(typed);
   const [tried, setTried] = useState(false);
@@ -83,7 +89,7 @@ export function ActionDialog({ action, targets, typed, statuses, onClose }: Dial
       onClose={() => onClose(answers, targets)}
     >
       <p className="muted">
-        <bdi className="strong">{only ? formatTarget(only) : counted(targets.length, 'step')}</bdi>
+        <bdi className="strong">{only ? formatTarget(only) : countTargets(action, targets)}</bdi>
         <br />
         {only && <DocumentLine document={only.status.document} />}
         {summary}

@@ -51,6 +51,8 @@ export function listQuestions(action: ActionName, kind: EffectKind): Question[] 
         { ...REFERENCE, hint: 'The destination’s name for the second copy.', required: true },
         { ...EVIDENCE, required: true },
       ];
+    case 'dismiss':
+      return [{ ...REASON, hint: 'Why nothing is left to do. It is kept with your name.', required: true }];
     default:
       return [REASON];
   }

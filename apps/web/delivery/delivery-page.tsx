@@ -11,6 +11,7 @@ import { ActionButton } from '../actions/action-button';
 import { DialogHost } from '../actions/dialog-host';
 import { problemIn } from '../api/http';
 import { type Evidence, useCapabilities, useEvidence, useStatus } from '../api/queries';
+import { AttentionNotice } from '../list/attention-notice';
 import { useReviewNews } from '../review/use-review-news';
 import { draftCopy, draftCorrection } from '../send/first-drafts';
 import { NewRequestButton } from '../send/new-request-button';
@@ -143,6 +144,7 @@ function Delivery({ status, error }: { status: Status; error: Error | null }): R
       {steps.length > 0 && <Milestones status={status} evidence={evidence} />}
       <StoppedNotice status={status} />
       <ApprovalNotice status={status} />
+      <AttentionNotice status={status} evidence={evidence} />
       {steps.length > 0 && (
         <div className="split">
           <div className="stack">

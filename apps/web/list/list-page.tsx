@@ -4,6 +4,7 @@ import { Link } from 'wouter';
 import { MAX_SEARCH_CHARACTERS } from '../../../protocol/search';
 import { WORKFLOW_STATES } from '../../../protocol/states';
 import { labelOf } from '../../../protocol/words/summary';
+import { DialogHost } from '../actions/dialog-host';
 import { POLL_MS, useCapabilities, useDeliveries } from '../api/queries';
 import { useEntries } from '../outbox/outbox';
 import { Button } from '../ui/buttons';
@@ -58,31 +59,49 @@ function SearchBox({ hasIndex }: { hasIndex: boolean }): ReactNode {
 
 /** Each starts with no filter, so that the count is that of the rows. */
 function Views({ filter }: { filter: Filter }): ReactNode {
-  const [isAttention, isApproval] = [Boolean(filter.attention), filter.hold === 'approval'];
+  const isApproval = filter.hold === 'approval';
   const approvals = useDeliveries({ hold: 'approval', total: 'true', limit: '1' }, POLL_MS.resting).data
     ?.total;
-  const page = useDeliveries({ attention: 'true', total: 'true', limit: '1' }, POLL_MS.resting).data;
+  if (!isApproval && !approvals) return null;
   return (
     <nav className="views" aria-label="Views">
-      <Link href="/" aria-current={isAttention || isApproval ? undefined : 'true'}>
+      <Link href="/" aria-current={isApproval ? undefined : 'true'}>
         All
       </Link>
-      <Link href="/?attention=true" aria-current={isAttention ? 'true' : undefined}>
-        Needs attention{' '}
-        {page?.total ? (
-          <span className="count">{number(page.total) + (page.indexing ? '+' : '')}</span>
-        ) : null}
+      <Link href="/?hold=approval" aria-current={isApproval ? 'true' : undefined}>
+        Needs approval {approvals ? <span className="count">{number(approvals)}</span> : null}
       </Link>
-      {(isApproval || Boolean(approvals)) && (
-        <Link href="/?hold=approval" aria-current={isApproval ? 'true' : undefined}>
-          Needs approval {approvals ? <span className="count">{number(approvals)}</span> : null}
-        </Link>
-      )}
     </nav>
   );
 }
 
+function AttentionPage({ filter }: { filter: Filter }): ReactNode {
+  const query = useDeliveries({ ...filter, ...toInstants(filter) });
+  const { attention, ...others } = filter;
+  const isDone = query.data?.deliveries.length === 0 && !Object.values(others).some(Boolean);
+  return (
+    <Page
+      title="Needs attention"
+      lead={!isDone && 'A delivery leaves this list once it is put right, or dismissed.'}
+    >
+      {!isDone && (
+        <Filters states={STATES}>
+          <SearchBox hasIndex />
+        </Filters>
+      )}
+      <DialogHost statuses={query.data?.deliveries ?? []}>
+        <Results query={query} filter={filter} localKeys={[]} />
+      </DialogHost>
+    </Page>
+  );
+}
+
 export function ListPage(): ReactNode {
+  const [filter] = useFilter();
+  return filter.attention ? <AttentionPage filter={filter} /> : <DeliveriesPage />;
+}
+
+function DeliveriesPage(): ReactNode {
   const [filter, set] = useFilter();
   const [isExporting, setExporting] = useState(false);
   const capabilities = useCapabilities().data;

@@ -15,6 +15,7 @@ import { EmptyCard } from '../ui/card';
 import { Loading, OutOfDate, useLastError } from '../ui/loaded';
 import { Notice } from '../ui/notice';
 import { counted } from '../words/format';
+import { AttentionList } from './attention';
 import { type Filter, Pager } from './filters';
 import { DeliveryList } from './rows';
 
@@ -72,7 +73,7 @@ function NothingFound({ filter, hasOutbox }: { filter: Filter; hasOutbox: boolea
   if (attention)
     return (
       <EmptyCard icon={CircleCheck} title="Nothing needs attention">
-        A delivery comes here when one of its steps did not arrive, may not have, or is blocked.
+        A delivery comes here when there is something to do about it, such as a bounce.
       </EmptyCard>
     );
   return (
@@ -154,7 +155,12 @@ export function Results({ query, filter, localKeys }: ResultsProps): ReactNode {
       {named && isNarrowed(filter) && (
         <p className="muted">This has that very key or ID, whatever the filters say.</p>
       )}
-      {rows.length > 0 && <DeliveryList statuses={rows} explained={Boolean(q || attention)} />}
+      {rows.length > 0 &&
+        (attention ? (
+          <AttentionList statuses={rows} />
+        ) : (
+          <DeliveryList statuses={rows} explained={Boolean(q)} />
+        ))}
       {!count && !doubt && <NothingFound filter={filter} hasOutbox={localKeys.length > 0} />}
       {!count && doubt && (
         <div className="row">

@@ -5,9 +5,8 @@ import { type DocumentFacts, documentName } from '../../../protocol/document-fac
 import { DAY } from '../../../protocol/duration';
 import { safeFilename } from '../../../protocol/filename';
 import { isBadNews, resultsOf } from '../../../protocol/reports';
-import { fellShort, needsAttention } from '../../../protocol/search';
-import { workingState } from '../../../protocol/states';
-import type { Status, StepStatus } from '../../../protocol/status';
+import type { Status } from '../../../protocol/status';
+import { nextStepText } from '../../../protocol/words/attention';
 import { resultText } from '../../../protocol/words/reports';
 import { deliverySummary, stepSummary } from '../../../protocol/words/summary';
 import { useNow } from '../api/clock';
@@ -38,7 +37,13 @@ function When({ at }: { at: string }): ReactNode {
   );
 }
 
-interface RowProps {
+interface Controls {
+  /** Before its name, and beside what is wrong. */
+  tick?: ReactNode;
+  tools?: ReactNode;
+}
+
+interface RowProps extends Controls {
   href: string;
   title: string;
   /** Its other names. */
@@ -50,10 +55,22 @@ interface RowProps {
   children: ReactNode;
 }
 
-function Row({ href, title, names, document = {}, look, at, troubles = [], children }: RowProps): ReactNode {
+function Row({
+  href,
+  title,
+  names,
+  document = {},
+  look,
+  at,
+  troubles = [],
+  tick,
+  tools,
+  children,
+}: RowProps): ReactNode {
   const { customer, recipients = [], amount, currency, date } = document;
   return (
     <li className="operation">
+      {tick}
       <div className="name">
         <Link href={href} className="clamped">
           <bdi>{title}</bdi>
@@ -81,11 +98,14 @@ function Row({ href, title, names, document = {}, look, at, troubles = [], child
       <span className="hint when">
         <When at={at} />
       </span>
-      {troubles.length > 0 && (
-        <div className="troubles">
-          {troubles.map((text) => (
-            <p key={text}>{text}</p>
-          ))}
+      {(troubles.length > 0 || tools) && (
+        <div className="work row">
+          <div className="troubles">
+            {troubles.map((text) => (
+              <p key={text}>{text}</p>
+            ))}
+          </div>
+          {tools}
         </div>
       )}
     </li>
@@ -111,21 +131,22 @@ export function OutboxRow({ entry }: { entry: RequestEntry }): ReactNode {
   );
 }
 
-const isTroubled = (step: StepStatus): boolean =>
-  ['outcome-unknown', 'blocked'].includes(workingState(step)) || fellShort(step);
-
 function listTroubles(status: Status): string[] {
-  if (!needsAttention(status)) return [];
+  const { attention } = status;
+  if (!attention) return [];
   const whole = formatReason(status) ?? deliverySummary(status).text;
-  const steps = status.steps.filter(isTroubled).map((step) => {
-    const [report] = [...resultsOf(step.reports), ...resultsOf(step.leads)].filter(isBadNews);
-    if (report && step.receipt)
-      return `To ${step.id}: ${step.leads?.includes(report) ? 'Unconfirmed. ' : ''}${resultText(report)}`;
-    const { label, text } = stepSummary(step);
-    const why = formatReason(step.withdrawal ?? step) ?? text;
-    return `To ${step.id}: ${why.startsWith(label) ? why : `${label}. ${why}`}`;
-  });
+  const steps = status.steps
+    .filter(({ id }) => attention.steps.includes(id))
+    .map((step) => {
+      const [report] = [...resultsOf(step.reports), ...resultsOf(step.leads)].filter(isBadNews);
+      if (report && step.receipt && !step.withdrawal)
+        return `To ${step.id}: ${step.leads?.includes(report) ? 'Unconfirmed. ' : ''}${resultText(report)}`;
+      const { label, text } = stepSummary(step);
+      const why = formatReason(step.withdrawal ?? step) ?? text;
+      return `To ${step.id}: ${why.startsWith(label) ? why : `${label}. ${why}`}`;
+    });
   if (status.reason || !steps.length) return [whole];
+  if (attention.correction) return [...steps, nextStepText(attention.next)];
   return status.state === 'interrupted' ? [whole, ...steps] : steps;
 }
 
@@ -133,7 +154,11 @@ const CORRECTED: Look = { label: 'Has a correction', tone: 'manual', icon: FileP
 const CORRECTION: Look = { ...CORRECTED, label: 'Correction' };
 const COPY: Look = { label: 'Copy', tone: 'neutral', icon: Copy };
 
-function DeliveryRow({ status, explained }: { status: Status; explained: boolean }): ReactNode {
+export function DeliveryRow({
+  status,
+  explained,
+  ...controls
+}: { status: Status; explained: boolean } & Controls): ReactNode {
   const { workflowId, key, recordedAt, steps, artifact, document, corrects, correctedBy } = status;
   const title = formatTitle(status);
   const saysNothingNew = [title, workflowId].some((name) => safeFilename(name, '') === artifact?.filename);
@@ -146,6 +171,7 @@ function DeliveryRow({ status, explained }: { status: Status; explained: boolean
       look={statusLook(status)}
       at={recordedAt}
       troubles={explained ? listTroubles(status) : []}
+      {...controls}
     >
       {steps.map((step) => (
         <Badge key={step.id} look={stepLook(step)} prefix={step.id} />

@@ -1,4 +1,5 @@
 import {
+  Bell,
   ChartColumn,
   FileText,
   FlaskConical,
@@ -9,10 +10,11 @@ import {
   UserSearch,
 } from 'lucide-react';
 import type { ReactNode } from 'react';
-import { Link, useLocation } from 'wouter';
+import { Link, useLocation, useSearchParams } from 'wouter';
 import { useCapabilities } from '../api/queries';
 import { signOut, useSession } from '../api/session';
 import icon from '../icon.svg';
+import { useAttentionCount } from '../list/attention-count';
 import { useEntries } from '../outbox/outbox';
 import { useReviewCount } from '../review/queue';
 import { Button, IconButton } from '../ui/buttons';
@@ -26,8 +28,11 @@ interface TabProps {
   unit?: string;
 }
 
+const ATTENTION = '/?attention=true';
+
 function Tab({ href, icon: Icon, children, count, unit }: TabProps): ReactNode {
-  const [path] = useLocation();
+  const [[location], [params]] = [useLocation(), useSearchParams()];
+  const path = location === '/' && params.get('attention') ? ATTENTION : location;
   return (
     <Link href={href} aria-current={path === href || path.startsWith(`${href}/`) ? 'page' : undefined}>
       <Icon />
@@ -42,10 +47,17 @@ function Tab({ href, icon: Icon, children, count, unit }: TabProps): ReactNode {
   );
 }
 
+const AttentionTab = (): ReactNode => (
+  <Tab href={ATTENTION} icon={Bell} count={useAttentionCount()} unit="to do">
+    Needs attention
+  </Tab>
+);
+
 export function TopBar(): ReactNode {
-  const { name, subject, roles } = useSession();
+  const { name, subject, roles, actions } = useSession();
   const isSender = roles.includes('sender');
-  const hasSandbox = useCapabilities().data?.destinations.some(({ sandbox }) => sandbox);
+  const capabilities = useCapabilities().data;
+  const hasSandbox = capabilities?.destinations.some(({ sandbox }) => sandbox);
   const reviews = useReviewCount();
   const unsent = useEntries().filter(({ kind }) => kind === 'request').length;
 
@@ -61,6 +73,7 @@ export function TopBar(): ReactNode {
         <Tab href="/" icon={FileText} count={unsent} unit="in your outbox">
           Deliveries
         </Tab>
+        {capabilities?.search && actions.includes('dismiss') && <AttentionTab />}
         {isSender && (
           <Tab href="/send" icon={Plus}>
             New request
