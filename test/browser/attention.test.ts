@@ -6,7 +6,7 @@ import { CLOSE, decide, toasts } from '../support/reviewing';
 
 const { world, gateway, visit } = useBrowser(({ destinations }) => {
   destinations.mail = { ...destinations.opaque, events: { secret: EVENT_SECRET } };
-  destinations.signed = { ...destinations.keyed, approval: true };
+  destinations.signed = { ...destinations.keyed, approval: 'required' };
 });
 
 const tab = (page: Page, count?: number) =>

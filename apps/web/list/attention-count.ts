@@ -1,4 +1,5 @@
-import { pageSchema } from '../../../protocol/api';
+import { useEffect } from 'react';
+import { type DeliveryPage, pageSchema } from '../../../protocol/api';
 import { jsonQuery, POLL_MS, queryClient, useJson } from '../api/queries';
 import { number } from '../words/format';
 
@@ -10,6 +11,9 @@ export function useAttentionCount(): string | undefined {
   return data?.total && !error ? number(data.total) + (data.indexing ? '+' : '') : undefined;
 }
 
-export function refreshAttentionCount(): void {
-  void queryClient.invalidateQueries({ queryKey: jsonQuery(pageSchema, PATH).queryKey });
+/** The count follows the list at once, although it is asked for less often. */
+export function useFreshCount(page: DeliveryPage | undefined): void {
+  useEffect(() => {
+    if (page) void queryClient.invalidateQueries({ queryKey: jsonQuery(pageSchema, PATH).queryKey });
+  }, [page]);
 }

@@ -1,5 +1,5 @@
 // The clerk's list of work: each row's next step, and dismissing one or many.
-import { type ReactNode, useEffect, useState } from 'react';
+import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import { listDismissible } from '../../../protocol/attention';
 import type { NextStep } from '../../../protocol/states';
@@ -13,7 +13,6 @@ import { deliveryPath } from '../paths';
 import { Choice } from '../ui/field';
 import { counted } from '../words/format';
 import { formatTitle } from '../words/states';
-import { refreshAttentionCount } from './attention-count';
 import { DeliveryRow } from './rows';
 
 const LABELS: Record<NextStep, string> = {
@@ -64,8 +63,6 @@ export function AttentionList({ statuses }: { statuses: Status[] }): ReactNode {
   const dismissible = mayDismiss ? statuses.filter(toSelectionId) : [];
   const selected = dismissible.filter((status) => ticked.includes(toSelectionId(status)));
   const isSelectable = dismissible.length > 1;
-  // biome-ignore lint/correctness/useExhaustiveDependencies: the count in the top bar follows the rows
-  useEffect(() => refreshAttentionCount, [statuses.map(({ workflowId }) => workflowId).join()]);
 
   function renderTick(status: Status): ReactNode {
     const id = toSelectionId(status);

@@ -12,6 +12,7 @@ import { DayField } from '../ui/day-field';
 import { TextField } from '../ui/field';
 import { Page } from '../ui/page';
 import { number } from '../words/format';
+import { useFreshCount } from './attention-count';
 import { ExportDialog } from './export-dialog';
 import { type Filter, Filters, useFilter } from './filters';
 import { orderError, toInstants } from './period';
@@ -77,6 +78,7 @@ function Views({ filter }: { filter: Filter }): ReactNode {
 
 function AttentionPage({ filter }: { filter: Filter }): ReactNode {
   const query = useDeliveries({ ...filter, ...toInstants(filter) });
+  useFreshCount(query.data);
   const { attention, ...others } = filter;
   const isDone = query.data?.deliveries.length === 0 && !Object.values(others).some(Boolean);
   return (
