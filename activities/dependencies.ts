@@ -36,6 +36,8 @@ export interface Appended {
   entry: Entry;
   /** With the entry. */
   ledger: Ledger;
+  /** For how long people kept the step from going. */
+  computeHeldMs(): number;
 }
 
 export interface Dependencies {

@@ -1,6 +1,7 @@
 // Takes in the reports that have reached a destination's mailbox. The cursor moves only past mails that are dealt with.
 
 import pMap from 'p-map';
+import { loadDelivery } from '../delivery/load';
 import { type Intake, type ReportListeners, takeReport } from '../delivery/take-report';
 import { iso } from '../protocol/clock';
 import { DAY, MINUTE } from '../protocol/duration';
@@ -20,14 +21,24 @@ const PARALLEL_REPORTS = 4;
 
 export function createIntake(deps: Dependencies, destination: string, listeners: ReportListeners): Intake {
   const { store, destinations, clock, log } = deps;
-  const writer: Intake['writer'] = ({ intent, ...step }) => {
+  const writer: Intake['writer'] = async ({ intent, hasReceipt, ...step }) => {
     const where = { ...step, destination, kind: 'send' } as const;
+    // Only a first receipt is timed.
+    const loaded = hasReceipt ? undefined : await loadDelivery(deps, step.workflowId);
+    const stored =
+      loaded && 'steps' in loaded ? loaded.steps.find(({ id }) => id === step.stepId) : undefined;
     return {
       clock,
       attemptId: deps.newAttemptId(),
       onAppend(entry, ledger) {
         log.info(where, entry.type);
-        deps.onAppend?.({ ...where, intent, entry, ledger });
+        deps.onAppend?.({
+          ...where,
+          intent,
+          entry,
+          ledger,
+          computeHeldMs: () => stored?.computeHeldMs() ?? 0,
+        });
       },
       onWriteError: (error) => log.warn({ ...where, error: messageOf(error) }, 'journal write failed'),
     };

@@ -190,7 +190,7 @@ export class Step extends StoredStep<Destination, StoredDelivery> {
       onAppend: (entry, ledger) => {
         deps.log.info({ ...where, attemptId, result: resultOf(entry) }, entry.type);
         deps.checkpoints?.owe();
-        deps.onAppend?.({ ...where, intent, entry, ledger });
+        deps.onAppend?.({ ...where, intent, entry, ledger, computeHeldMs: () => this.computeHeldMs() });
         const { retry } = this.destination ?? {};
         const attempted = retry && { workflowId, subject: this.subject, retry, tries: ledger.tries.length };
         for (const id of (attempted && this.breaker?.observe(entry, attempted)) ?? [])

@@ -2,7 +2,9 @@
 
 import type { Delivery } from '../protocol/command';
 import { chooseMessage, filesOf, type Message, positionOfFile } from '../protocol/files';
+import { computeHeldMs } from '../protocol/held-time';
 import { digestOfJson, effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
+import { findStartTime } from '../protocol/measures';
 import { FIRST_DEFINITION } from '../protocol/names';
 import { withoutControls } from '../protocol/printable';
 import { countRecipients } from '../protocol/reports';
@@ -187,8 +189,35 @@ export class StoredStep<
     };
   }
 
+  /** Its own and its batch's, and those of the steps that it waited for. */
+  private listApprovalTimes(): string[] {
+    const steps = new Set<StoredStep>([this]);
+    for (const step of steps) for (const earlier of step.earlier) steps.add(earlier);
+    const held = [...steps].filter(({ needsApproval }) => needsApproval);
+    if (!held.length) return [];
+    const own = held.flatMap(({ approvals }) => approvals.records.filter(({ action }) => action));
+    return [...own, ...(this.batchTerms()?.grants ?? [])].map(({ at }) => at);
+  }
+
+  /** For how long people kept it from going, up to the last attempt before its receipt. */
+  computeHeldMs(): number {
+    const { intent, batch } = this.delivery;
+    const { claims, receipts } = this.journals.send.ledger;
+    const claim = claims.findLast(({ entry }) => entry.at <= (receipts[0] ?? entry).at)?.entry;
+    if (!claim) return 0;
+    return computeHeldMs({
+      from: findStartTime({ recordedAt: intent.recordedAt, confirmedAt: intent.command.confirmedAt }),
+      until: Date.parse(claim.at),
+      approvedAt: this.listApprovalTimes(),
+      notBefore: intent.command.notBefore,
+      clockSkewMs: claim.contract.clockSkewMs,
+      batch: batch && { log: batch.entries, member: intent },
+    });
+  }
+
   view(now: number): StepView {
     const view = viewStep(this.facts(), now);
+    if (view.receipt) view.heldMs = this.computeHeldMs() || undefined;
     // With nothing in `after` left open it is held for the document, which the delivery's state says.
     return view.reason?.code === 'after' && !this.waitingFor.length ? { ...view, reason: undefined } : view;
   }

@@ -34,7 +34,12 @@ export interface Intake extends Sources {
   listeners: ReportListeners;
   /** Throws if the store has lost its latest writes, and so would not know the send. */
   checkStore(): Promise<unknown>;
-  writer(about: { workflowId: string; stepId: string; intent: Intent }): Writer;
+  writer(about: {
+    workflowId: string;
+    stepId: string;
+    intent: Intent;
+    hasReceipt: boolean;
+  }): Writer | Promise<Writer>;
 }
 
 export type Taken = 'recorded' | 'already-recorded' | 'ignored';
@@ -91,7 +96,12 @@ export async function takeReport(
   };
   const { send } = await new StepJournals(store, workflowId, stepId).refresh();
   if (!send.ledger.claims.some(({ entry }) => entry.generation === generation)) return 'ignored';
-  const writer = intake.writer({ workflowId, stepId, intent });
+  const writer = await intake.writer({
+    workflowId,
+    stepId,
+    intent,
+    hasReceipt: send.ledger.receipts.length > 0,
+  });
   let isNew = false;
   while (!isNew && positionOf(send.ledger, generation, report) === undefined) {
     if (isFull(send.ledger, report)) return 'ignored';

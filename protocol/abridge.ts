@@ -9,6 +9,7 @@ export const jsonBytes = (value: unknown): number => new TextEncoder().encode(JS
 /** Temporal Cloud terminates a run whose memo passes 40 KB. The rest is for the delivery's own fields, and encryption. */
 export const MAX_MEMO_STEPS_BYTES = 32_000;
 const SHORT_DETAIL_CHARACTERS = 100;
+const SHORT_NAME_CHARACTERS = 20;
 const FEW_REPORTS = 10;
 
 /** Changes a step's send and its withdrawal alike. */
@@ -50,6 +51,9 @@ const CUTS: ((step: StepView) => StepView)[] = [
   inEffects(({ reason }) => ({ reason: reason && { code: reason.code } })),
   inReports((reports) => reports.slice(0, 1).map(({ status, at }) => ({ status, at }))),
   ({ after, approval, outdatedApproval, ...step }) => step,
+  inEffects(({ cancelledBy }) => ({
+    cancelledBy: cancelledBy && excerpt(cancelledBy, SHORT_NAME_CHARACTERS),
+  })),
 ];
 
 /** The steps, with as little left out as makes them fit. Each cut takes the largest steps first. */

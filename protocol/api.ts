@@ -156,8 +156,14 @@ export const figuresSchema = z.object({
     to: z.string(),
     complete: z
       .boolean()
-      .describe('False when, with no whole index, the period reaches past the retention of Temporal.'),
+      .describe(
+        'False while `indexing`, or when, with no index, the period reaches past the retention of Temporal.',
+      ),
   }),
+  indexing: z
+    .boolean()
+    .optional()
+    .describe('The index is still catching up, so the counts may be out of date.'),
   states: z.record(z.string(), z.int()),
   outcomes: z
     .record(z.string(), z.int())
@@ -175,10 +181,13 @@ export const figuresSchema = z.object({
     waived: z.int(),
     lateOutcome: z.int(),
   }),
+  inDoubt: z
+    .object({ inReview: z.int(), checking: z.int() })
+    .describe('Steps whose reply was lost, and which nothing has settled yet.'),
   timeToReceipt: z
     .object({ steps: z.int(), medianMs: z.number(), p95Ms: z.number() })
     .optional()
-    .describe('From `confirmedAt`, or else `recordedAt`.'),
+    .describe("From `confirmedAt`, or else `recordedAt`, less each step's `heldMs`."),
   expiredWindows: z.int().describe('Steps now in review because a dedupe window passed.'),
   reviews: z
     .object({ open: z.int(), oldestSince: z.string().optional() })

@@ -23,6 +23,7 @@ export const evidenceSchema = z.object({
       revision: z.int(),
       journal: z.array(entrySchema),
       withdrawals: z.array(z.array(entrySchema)),
+      approvals: z.array(z.object({ at: z.string(), action: storedAction })).optional(),
       effectKeys: keys.describe(
         'The key of each generation in `journal`: the first is that of generation 1.',
       ),
@@ -38,4 +39,15 @@ export const evidenceSchema = z.object({
       reason: z.string().optional(),
     }),
   ),
+  batchActions: z
+    .array(
+      z.object({
+        at: z.string(),
+        action: z.enum(['approve', 'cancel']),
+        author: z.string(),
+        reason: z.string().optional(),
+      }),
+    )
+    .optional()
+    .describe("Its batch's approvals and cancellation, where they applied to this delivery."),
 });

@@ -7,6 +7,7 @@ import { deliverySummary, isDuplicated, mayBeDuplicated } from './words/summary'
 
 export interface StepMeasures {
   attempts: number;
+  /** What ended its doubt, or its state while the doubt lasts. */
   resolution: string;
   /** These three are 0 or 1. */
   duplicated: number;
@@ -21,14 +22,14 @@ export interface Counts {
   timeToReceipt: Figures['timeToReceipt'];
 }
 
-export type Tally = Omit<Figures, 'sample' | 'reviews' | 'submissions'> & {
+export type Tally = Omit<Figures, 'sample' | 'indexing' | 'reviews' | 'submissions'> & {
   deliveries: number;
   steps: number;
 };
 
 /** A status of 0.1.0 has no `resolvedBy`, and shows only what gave the receipt. */
 function resolutionIn({ state, receipt, resolvedBy }: StepStatus): string {
-  if (state === 'waived') return state;
+  if (state === 'waived' || state === 'outcome-unknown' || state === 'checking') return state;
   if (resolvedBy || !receipt) return resolvedBy ?? '';
   return receipt.via === 'manual' || receipt.generation > 1 ? 'review' : receipt.via;
 }
@@ -41,8 +42,8 @@ export const measureStep = (step: StepStatus): StepMeasures => ({
   windowExpired: Number(step.reasonCode === 'window-expired'),
 });
 
-export const waitOf = (status: Status, { receipt }: StepStatus): number | undefined =>
-  receipt && msToReceipt(status, receipt.at);
+export const waitOf = (status: Status, { receipt, heldMs }: StepStatus): number | undefined =>
+  receipt && msToReceipt(status, receipt.at, heldMs);
 
 /** When the step that has waited longest for a reviewer began to. */
 export const reviewSince = ({ steps }: Status): string | undefined =>
@@ -69,6 +70,8 @@ export function sumUp({ deliveries, steps, timeToReceipt }: Counts): Tally {
     review = 0,
     waived = 0,
     'late-outcome': lateOutcome = 0,
+    'outcome-unknown': inReview = 0,
+    checking = 0,
   } = by(steps, 'resolution');
   return {
     deliveries: total(deliveries),
@@ -79,6 +82,7 @@ export function sumUp({ deliveries, steps, timeToReceipt }: Counts): Tally {
     duplicatedSteps: by(steps, 'duplicated')[1] ?? 0,
     possibleDuplicates: by(steps, 'mayBeDuplicated')[1] ?? 0,
     resolved: { replay, lookup, report, review, waived, lateOutcome },
+    inDoubt: { inReview, checking },
     timeToReceipt,
     expiredWindows: by(steps, 'windowExpired')[1] ?? 0,
   };

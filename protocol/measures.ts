@@ -1,6 +1,6 @@
 // What statuses, figures and metrics count. Each is defined here once, so that they cannot disagree.
 
-import { bouncedFor } from './reports';
+import { bouncedFor, bouncesOf } from './reports';
 import { claimsInDoubt, duplicatesIn, type Ledger } from './rules/ledger';
 import type { Resolution, StepView } from './snapshot';
 
@@ -17,18 +17,36 @@ export function generationsInDoubt(ledger: Ledger): number[] {
   return confirmed.size + doubts.length > known ? doubts : [];
 }
 
-/** What became of a send that has a receipt. A bounce counts only if no other generation got through. */
-export function judgeArrival(ledger: Ledger, recipients: number): Pick<StepView, 'state' | 'partial'> {
-  const bounces = ledger.receipts.map((receipt) => {
+/**
+ * What became of a send that has a receipt, and when that became known. A bounce counts only if no other generation
+ * got through.
+ */
+export function judgeArrival(
+  ledger: Ledger,
+  recipients: number,
+): Pick<StepView, 'state' | 'partial'> & { since?: string } {
+  const sends = ledger.receipts.map((receipt) => {
     const reports = ledger.reports.flatMap(({ entry: { at, generation, report } }) =>
       generation === receipt.generation && !report.lead ? { ...report, at } : [],
     );
-    return bouncedFor(reports, recipients, receipt);
+    return { bounced: bouncedFor(reports, recipients, receipt), bounces: bouncesOf({ reports }) };
   });
-  if (bounces.every((each) => each === 'all') && !ledger.linkedDuplicates.length) return { state: 'bounced' };
+  const afterLast = (news: { at: string }[]): { since?: string } => {
+    const since = news
+      .map(({ at }) => at)
+      .sort()
+      .at(-1);
+    return since ? { since } : {};
+  };
+  const bounces = sends.flatMap((send) => send.bounces);
+  if (sends.every(({ bounced }) => bounced === 'all') && !ledger.linkedDuplicates.length)
+    return { state: 'bounced', ...afterLast(bounces) };
+  const duplicates = duplicatesIn(ledger);
+  const missesSome = sends.every(({ bounced }) => bounced !== 'none');
   return {
-    state: duplicatesIn(ledger).length ? 'duplicated' : 'delivered',
-    partial: ledger.receipts[0]?.partial || !bounces.includes('none') || undefined,
+    state: duplicates.length ? 'duplicated' : 'delivered',
+    partial: ledger.receipts[0]?.partial || missesSome || undefined,
+    ...afterLast([...duplicates, ...(missesSome ? bounces : [])]),
   };
 }
 
@@ -43,8 +61,15 @@ export function findResolution({ entries, claims, receipts, waiver }: Ledger): R
   return entries.some(({ type }) => type === 'review') ? 'late-outcome' : undefined;
 }
 
-/** From when the sender confirmed the intent, so that its wait in an outbox counts. A sender's clock may be ahead. */
-export function msToReceipt(intent: { confirmedAt?: string; recordedAt: string }, receiptAt: string): number {
-  const { recordedAt, confirmedAt = recordedAt } = intent;
-  return Math.max(0, Date.parse(receiptAt) - Math.min(Date.parse(confirmedAt), Date.parse(recordedAt)));
+interface Timed {
+  confirmedAt?: string;
+  recordedAt: string;
 }
+
+/** When the sender confirmed the intent, so that its wait in an outbox counts. A sender's clock may be ahead. */
+export const findStartTime = ({ recordedAt, confirmedAt = recordedAt }: Timed): number =>
+  Math.min(Date.parse(confirmedAt), Date.parse(recordedAt));
+
+/** The time for which people held it back is no delay. */
+export const msToReceipt = (intent: Timed, receiptAt: string, heldMs = 0): number =>
+  Math.max(0, Date.parse(receiptAt) - findStartTime(intent) - heldMs);

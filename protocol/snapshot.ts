@@ -52,6 +52,12 @@ export const effectViewSchema = z.object({
   doubts: z.array(z.int()).optional(),
   /** What ended the doubt, once it has settled. */
   resolvedBy: resolutionSchema.optional(),
+  cancelledBy: z
+    .string()
+    .optional()
+    .describe(
+      'Who cancelled it, or its batch. Set while it stays open because an attempt may have had its effect.',
+    ),
 });
 export type EffectView = z.output<typeof effectViewSchema>;
 
@@ -73,6 +79,10 @@ export const stepViewSchema = effectViewSchema.extend({
   revision: z.int(),
   partial: z.boolean().optional().describe('It was refused, or bounced, for some of its recipients.'),
   hold: openEnum(HOLDS).optional(),
+  heldMs: z
+    .int()
+    .optional()
+    .describe('With a receipt: how long it was scheduled, paused or waiting for approval.'),
   approval: z.object({ author: z.string(), at: z.string() }).optional(),
   outdatedApproval: outdatedApprovalSchema.optional(),
   reports: z

@@ -90,15 +90,17 @@ function progressOf({ ledger, terms }: Effect, recordedAt: string, now: number):
 }
 
 function viewEffect(effect: Effect, recordedAt: string, now: number): EffectView {
-  const { ledger } = effect;
+  const { ledger, terms } = effect;
   const doubts = generationsInDoubt(ledger);
+  const settled = settledState(ledger);
   return {
     ...progressOf(effect, recordedAt, now),
     attempts: ledger.attempts,
     effectKey: effect.key,
     // An empty list tells a reader not to assume the doubt that the state or the generation suggests.
     doubts: doubts.length || ledger.generation > 1 || ledger.review ? doubts : undefined,
-    resolvedBy: settledState(ledger) && findResolution(ledger),
+    resolvedBy: settled && findResolution(ledger),
+    cancelledBy: settled ? undefined : (ledger.cancellation?.action.author ?? terms.cancelledBy),
   };
 }
 

@@ -64,13 +64,16 @@ export function createMetrics(registry: Registry): Required<Pick<Dependencies, '
     buckets: [1, 2, 3, 5, 8, 20, 100],
   });
   const latency = new Histogram({
-    ...common('z29c_intent_to_receipt_seconds', "From an intent's confirmation to a step's first receipt."),
+    ...common(
+      'z29c_intent_to_receipt_seconds',
+      "From an intent's confirmation to a step's first receipt, less the time that it was held.",
+    ),
     buckets: [0.1, 0.5, 1, 5, 15, 60, 300, 3600, 86_400],
   });
 
   return {
     onIntent: () => intents.inc(),
-    onAppend({ stepId, destination, kind, intent, entry, ledger }) {
+    onAppend({ stepId, destination, kind, intent, entry, ledger, computeHeldMs }) {
       const labels = { destination, kind };
       const before = readLedger(ledger.entries.slice(0, -1).map(asCounted));
       const became = (test: (one: Ledger) => unknown): boolean => Boolean(test(ledger)) && !test(before);
@@ -82,7 +85,7 @@ export function createMetrics(registry: Registry): Required<Pick<Dependencies, '
         const { recordedAt, command } = intent;
         latency.observe(
           labels,
-          msToReceipt({ recordedAt, confirmedAt: command.confirmedAt }, entry.at) / SECOND,
+          msToReceipt({ recordedAt, confirmedAt: command.confirmedAt }, entry.at, computeHeldMs()) / SECOND,
         );
       }
       if (!became(settledState)) return;

@@ -52,6 +52,7 @@ function stepLines(status: Status, step: StepStatus): string[] {
     step.listening && step.state === 'outcome-unknown' && STILL_LISTENING,
     ...resultsOf(step.reports).map((report) => `Report: ${reportLine(report)}`),
     ...(step.leads ?? []).map((lead) => `Unconfirmed report: ${reportLine(lead)} ${LEAD_WARNING}`),
+    (withdrawal ?? step).cancelledBy && `Cancelled by ${(withdrawal ?? step).cancelledBy}`,
     step.approval && `Approved by ${step.approval.author} at ${step.approval.at}`,
     ...(step.duplicates ?? []).map((duplicate) => `Duplicate: ${receiptText(duplicate)}`),
     withdrawal?.reason,

@@ -2,11 +2,16 @@
 import { hash } from 'node:crypto';
 import type { FastifyInstance } from 'fastify';
 
-/** A script that DOMParser made never runs. It says its height, since the app cannot look inside. */
+/**
+ * A script that DOMParser made never runs, and no policy stops a refresh or a link that connects ahead.
+ * It says its height, since the app cannot look inside.
+ */
 const SCRIPT = `const tell = () => parent.postMessage(document.documentElement.offsetHeight, '*');
 addEventListener('message', ({ source, data }) => {
   if (source !== parent) return;
-  document.documentElement.replaceWith(new DOMParser().parseFromString(data, 'text/html').documentElement);
+  const mail = new DOMParser().parseFromString(data, 'text/html');
+  for (const each of mail.querySelectorAll('meta[http-equiv], link')) each.remove();
+  document.documentElement.replaceWith(mail.documentElement);
   tell();
 });
 addEventListener('resize', tell);

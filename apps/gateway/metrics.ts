@@ -68,6 +68,7 @@ export class Metrics {
   private async readGauges(): Promise<void> {
     this.indexReady?.set(Number(await this.finder.isReady()));
     try {
+      if (this.finder.index) await this.finder.requireWhole();
       const { open, oldestSince } = await this.finder.reviews();
       this.openReviews.set(open);
       this.oldestReview.set(oldestSince ? Math.max(0, Date.now() - Date.parse(oldestSince)) / SECOND : 0);

@@ -152,25 +152,24 @@ export class Finder {
       );
   }
 
-  async reviews(subject?: string): Promise<Figures['reviews']> {
-    if (this.index)
-      return this.readWhole({ subject, state: 'needs-review' }, (engine) =>
-        queries().readReviews(engine, subject),
-      );
+  async reviews(subject?: string): Promise<Figures['reviews'] & { isWhole: boolean }> {
+    if (this.index) {
+      const isWhole = await this.catchUp({ subject, state: 'needs-review' });
+      return { ...(await this.inTurn(subject, (engine) => queries().readReviews(engine, subject))), isWhole };
+    }
     const times: (string | undefined)[] = [];
     for await (const status of this.client.list({ subject, state: 'needs-review' }))
       times.push(reviewSince(status));
-    return { open: times.length, oldestSince: times.sort()[0] };
+    return { open: times.length, oldestSince: times.sort()[0], isWhole: true };
   }
 
   /** Of every delivery recorded since `from`, which is later than asked where only Temporal can answer. */
-  async tally(subject: string, asked: number): Promise<Tally & { from: number }> {
+  async tally(subject: string, asked: number): Promise<Tally & { from: number; isWhole: boolean }> {
     if (this.index) {
       const filter = { subject, from: asked };
-      return {
-        ...(await this.readWhole(filter, (engine) => queries().readTally(engine, filter))),
-        from: asked,
-      };
+      const isWhole = await this.catchUp(filter);
+      const counted = await this.inTurn(subject, (engine) => queries().readTally(engine, filter));
+      return { ...counted, from: asked, isWhole };
     }
     const { temporal } = this.client;
     const from = Math.max(asked, Date.now() - (await temporal.keyWindowMs()));
@@ -183,7 +182,7 @@ export class Finder {
       // An action starts a new run of an old delivery.
       if (status.digest && Date.parse(status.recordedAt) >= from) statuses.push(status);
     }
-    return { ...tally(statuses), from };
+    return { ...tally(statuses), from, isWhole: true };
   }
 
   /** The deliveries that match, counted by how they stand. Nothing without an index that answers, unless Temporal may list them. */

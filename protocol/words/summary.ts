@@ -2,7 +2,15 @@
 // withdrawn and what remains. Workflows import this folder, so it imports no zod.
 
 import { bouncesOf } from '../reports';
-import { type Hold, holdOn, isStepOpen, type StepState, type WorkflowState, workingState } from '../states';
+import {
+  type Hold,
+  holdOn,
+  isOpen,
+  isStepOpen,
+  type StepState,
+  type WorkflowState,
+  workingState,
+} from '../states';
 import type { Status, StepStatus } from '../status';
 import { holdText } from './effects';
 import { lookUp } from './look-up';
@@ -18,6 +26,7 @@ export const LABELS = {
   delivering: 'Delivering',
   sending: 'Sending',
   checking: 'Checking',
+  stopping: 'Stopping',
   blocked: 'Blocked',
   'needs-review': 'Needs review',
   'outcome-unknown': 'Outcome unknown',
@@ -119,8 +128,12 @@ const HOLD_KINDS: Record<Hold, SummaryKind> = {
 export const kindOfHold = (hold: Hold | undefined): SummaryKind | undefined =>
   hold && lookUp(HOLD_KINDS, hold);
 
+/** It is cancelled, and stays open only until it is known what an attempt came to. */
+export const isStopping = (step: StepStatus): boolean => Boolean((step.withdrawal ?? step).cancelledBy);
+
 function stepKind(step: StepStatus): SummaryKind {
   const { state, receipt, withdrawal } = step;
+  if (isStopping(step) && !isAtRest(workingState(step))) return 'stopping';
   if (withdrawal && !withdrawal.receipt) return lookUp(WITHDRAWAL_KINDS, withdrawal.state) ?? 'withdrawing';
   if (!receipt) return (state === 'waiting' && kindOfHold(step.hold)) || state;
   if (state === 'bounced') return state;
@@ -136,16 +149,30 @@ export function stepSummary(step: StepStatus): Summary {
   return { kind, label: labelOf(kind), text: sentenceOf(clauseOf(step)) };
 }
 
-/** Whether all that is left to do is to withdraw. */
-export function isWithdrawing({ steps }: Status): boolean {
+function holdsForOpenSteps({ steps }: Status, test: (step: StepStatus) => unknown): boolean {
   const open = steps.filter((step) => isStepOpen(workingState(step)));
-  return open.length > 0 && open.every(({ withdrawal }) => withdrawal);
+  return open.length > 0 && open.every(test);
 }
+
+/** Whether all that is left to do is to withdraw. */
+export const isWithdrawing = (status: Status): boolean =>
+  holdsForOpenSteps(status, ({ withdrawal }) => withdrawal);
+
+/** Whether a cancellation has left nothing more to stop. */
+export const isAllStopping = (status: Status): boolean => holdsForOpenSteps(status, isStopping);
 
 function deliveryKind(status: Status): SummaryKind {
   const { state, steps } = status;
+  // Someone wanted it gone and it is still there, which matters more than how it arrived.
+  if (
+    !isOpen(state) &&
+    state !== 'unresolved' &&
+    steps.some(({ withdrawal }) => withdrawal?.state === 'failed')
+  )
+    return 'withdrawal-failed';
   switch (state) {
     case 'delivering':
+      if (isAllStopping(status)) return 'stopping';
       return isWithdrawing(status) ? 'withdrawing' : (kindOfHold(holdOn(status)) ?? state);
     case 'duplicated':
       return steps.every(isWithdrawn) ? 'copy-remains' : state;
@@ -188,6 +215,8 @@ const WHOLE_TEXTS: Partial<Record<SummaryKind, string>> = {
 /** These follow the facts. */
 const OUTLOOKS: Partial<Record<SummaryKind, string>> = {
   delivering: 'The delivery goes on by itself.',
+  stopping: 'Nothing more is sent, and it stays open until the outcome is known.',
+  'withdrawal-failed': 'Ask the destination to remove it.',
   'needs-approval': holdText('approval'),
   paused: holdText('paused'),
   scheduled: holdText('scheduled'),

@@ -46,7 +46,7 @@ test('a second person finds what waits for approval, and approves it', async () 
   expect(world.requests(workflowId, 'opaque')).toEqual([]);
   await decide(approver, 'Approve');
   await stateIs(page, 'Delivered');
-  await page.getByText('Dee', { exact: true }).waitFor();
+  await page.getByText('Dee chose “Approve”').waitFor();
   expect(world.effects(workflowId, 'opaque')).toHaveLength(1);
 });
 

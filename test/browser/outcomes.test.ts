@@ -233,9 +233,9 @@ test('the figures count each look-up, each possible duplicate and the wait in an
   });
   const text = await textOf(page);
   expect(text).toContain('A look-up 3');
-  expect(text).toContain('Steps with a duplicate 1 1 more may have one');
+  expect(text).toContain('Duplicates 1 1 more may have arrived twice');
   expect(text).toContain('Delivered 2 Delivered more than once 1');
-  expect(text).toContain('From intent to receipt 3 hours');
+  expect(text).toContain('Time to deliver 3 hours');
   await picture(page, 'figures');
 });
 

@@ -248,11 +248,11 @@ test("the sandbox shows what the destination holds, and the figures count the su
   expect(world.sandbox.effects()).toHaveLength(before + 1);
 
   const expected =
-    /Intents 2 .* Deliveries in review 1 .* Needs review 1 Delivered 1 .* A safe repeat 1 A look-up 0 .* 1 attempt 1 2 attempts 1 .* New intents 2 /;
+    /Deliveries 2 .* Deliveries in review 1 .* Needs review 1 Delivered 1 .* Still in review 1 A safe repeat 1 .* 1 attempt 1 2 attempts 1 .* New intents 2 /;
   // Temporal's lists lag a moment behind.
   await eventually(async () => {
     await page.goto('/figures');
-    await page.getByText('Deliveries in review').waitFor();
+    await page.getByText('For operators').click();
     return expected.test((await page.getByRole('main').innerText()).replace(/\s+/g, ' '));
   });
 });

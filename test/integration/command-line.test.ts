@@ -147,3 +147,14 @@ test.concurrent("a destination's words cannot steer the terminal", async () => {
   expect(stdout).toContain('[2Jcleared');
   expect(stdout).not.toContain('\u001b');
 });
+
+test.concurrent("status on a host that cannot open the store says that it shows only Temporal's copy", async () => {
+  const { workflowId } = await world.deliver(world.command('keyed'));
+  const config = world.file('no-secret.yaml', `store: { type: postgres, url: "\${Z29C_NO_SUCH_SECRET}" }`);
+  expect(await world.cli('status', workflowId, '--config', config, '--json')).toMatchObject({
+    code: 0,
+    json: { state: 'delivered' },
+    stderr: expect.stringMatching(/^Warning: only Temporal was asked.*Z29C_NO_SUCH_SECRET/),
+  });
+  expect((await world.cli('status', workflowId)).stderr).toBe('');
+});

@@ -199,6 +199,7 @@ gatewayTest('metrics and figures count known scenarios exactly', async (world, o
     attempts: { 1: 4, 2: 1 },
     duplicatedSteps: 1,
     resolved: { replay: 1, lookup: 1, review: 1, waived: 0 },
+    inDoubt: { inReview: 1, checking: 0 },
     timeToReceipt: { steps: 4 },
     reviews: { oldestSince: waiting.steps[0].since },
     submissions: { results },

@@ -171,3 +171,29 @@ test('the alert rules and the manual name only metrics that exist, and the manua
   }
   expect(namesIn(read('docs/monitoring.md'))).toEqual(known);
 });
+
+worldTest(
+  'the time to a receipt leaves out an approval, also for the step that follows it',
+  async (world) => {
+    const metrics = new Registry();
+    await world.startWorker({ metrics });
+    const confirmedAt = new Date(Date.now() - 3_600_000).toISOString();
+    const command = world.command(['keyed', { destination: 'opaque', after: ['keyed'] }], { confirmedAt });
+    const held = await world.wait(await world.submit(command), ({ steps }) => steps[0].hold);
+    await world.act(held, 'approve');
+    const { steps } = await world.wait(held.workflowId, 'delivered');
+
+    const approvedAt = Date.parse(steps[0].approval!.at);
+    const series = await seriesOf(metrics);
+    for (const { id, heldMs, receipt } of steps) {
+      expect(heldMs).toBe(approvedAt - Date.parse(confirmedAt));
+      expect(series[`intent_to_receipt_seconds_sum ${id} send`]).toBeCloseTo(
+        (Date.parse(receipt!.at) - approvedAt) / 1000,
+        6,
+      );
+    }
+  },
+  ({ destinations }) => {
+    destinations.keyed.approval = 'required';
+  },
+);

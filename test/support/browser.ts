@@ -103,7 +103,7 @@ export function useBrowser(configure?: Parameters<typeof createWorld>[0]) {
       expect(world.sandbox.effects()).toHaveLength(before + 1);
     };
   }
-  return { world, gateway, visit, countFromNow };
+  return { world, gateway, visit, countFromNow, errors };
 }
 
 /** It has the world's store and Temporal, and another index, which no worker writes. */

@@ -72,6 +72,9 @@ function evidenceText(evidence: Evidence): string {
       ({ at, status, action }) =>
         status === 'applied' && action.action === 'approve' && oneLine(`${at}  ${actionText(action)}`),
     ),
+    ...(evidence.batchActions ?? []).map(({ at, action, author, reason }) =>
+      oneLine(`${at}  ${action} of its batch by ${author}${reason ? `; reason: ${reason}` : ''}`),
+    ),
     ...steps.flatMap(({ id, destination, journal, withdrawals, effectKeys, withdrawalKeys, keysInDoubt }) => [
       `Step ${id}, to ${destination}\n${journalText(journal, effectKeys)}`,
       ...withdrawals.map(

@@ -1,7 +1,8 @@
 import { DeliveryNotFoundError, isUnanswered } from '../../../client/errors';
+import { messageOf } from '../../../protocol/problems';
 import type { Status } from '../../../protocol/status';
 import { type Context, type Naming, namedId } from '../context';
-import type { CliCommand } from '../result';
+import { type CliCommand, warn } from '../result';
 import { statusText } from '../status-text';
 
 /** From Temporal, and with a config also from the store and the index. */
@@ -13,7 +14,13 @@ export async function findStatus(context: Context, workflowId: string): Promise<
   // A host that lacks a config, or the store's secrets, can still show what Temporal has.
   const status = await ask().catch(async (error: unknown) => {
     if (isUnanswered(error)) throw error;
-    return (await context.client().status(workflowId)) ?? Promise.reject(error);
+    const copy = await context.client().status(workflowId);
+    if (!copy) throw error;
+    if (!(error instanceof DeliveryNotFoundError))
+      warn(
+        `only Temporal was asked, so this is its copy of the status, which may be out of date. ${messageOf(error)}`,
+      );
+    return copy;
   });
   if (!status) throw new DeliveryNotFoundError(workflowId, true);
   return status;

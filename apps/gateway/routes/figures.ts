@@ -19,12 +19,12 @@ export const figuresRoute: Route = {
     const { period } = parseInput('query', figuresQuery, request.query);
     const now = Date.now();
     const asked = now - period;
-    const [{ deliveries, steps, from, ...tally }, reviews] = await Promise.all([
-      finder.tally(subject, asked),
-      finder.reviews(subject),
-    ]);
+    const [{ deliveries, steps, from, isWhole, ...tally }, { isWhole: hasAllReviews, ...reviews }] =
+      await Promise.all([finder.tally(subject, asked), finder.reviews(subject)]);
+    const indexing = !isWhole || !hasAllReviews;
     return {
-      sample: { deliveries, steps, from: iso(from), to: iso(now), complete: from === asked },
+      sample: { deliveries, steps, from: iso(from), to: iso(now), complete: from === asked && !indexing },
+      ...(indexing && { indexing }),
       ...tally,
       reviews,
       submissions: metrics.countSubmissions(subject),

@@ -1,10 +1,13 @@
 // What has become of the person's actions, on whichever page they are.
-import { CircleCheck, CircleX, X } from 'lucide-react';
+import { CircleCheck, CircleHelp, CircleX, X } from 'lucide-react';
 import { type ReactNode, useEffect } from 'react';
 import { Link } from 'wouter';
 import { SECOND } from '../../../protocol/duration';
+import { isOpen } from '../../../protocol/states';
 import { withoutRevisionHint } from '../../../protocol/words/actions';
+import { deliverySummary } from '../../../protocol/words/summary';
 import { useNow } from '../api/clock';
+import { useStatus } from '../api/queries';
 import { dismiss, isUnsent, takeBackAction, useEntries } from '../outbox/outbox';
 import { isNearExpiry, type Phase, usePhases } from '../outbox/phase';
 import type { ActionEntry } from '../outbox/records';
@@ -17,10 +20,11 @@ import { PHASES } from '../words/phases';
 import type { Look } from '../words/states';
 import { answersIn } from './questions';
 
-/** A success goes by itself. Anything else stays until the person has seen it. */
+/** A plain success goes by itself. Anything else stays until the person has seen it. */
 const SUCCESS_SHOWN_MS = 10 * SECOND;
 
 const NOT_APPLIED: Look = { label: 'Not applied', tone: 'bad', icon: CircleX };
+const IN_DOUBT: Look = { label: 'Applied', tone: 'warning', icon: CircleHelp };
 const LOOKS: Record<Phase, Look> = {
   sending: { ...PHASES.sending, label: 'Submitting…' },
   checking: { ...PHASES.checking, label: 'Checking whether your action was recorded…' },
@@ -38,12 +42,17 @@ interface Toast {
   entries: ActionEntry[];
 }
 
-/** A bulk decision shows as one toast for each way that it went. */
+/** A cancellation or a withdrawal was applied, but its verdict says that something may have arrived or taken effect. */
+const leavesDoubt = ({ ending }: ActionEntry): boolean =>
+  ending?.is === 'applied' && /\bmay have\b/.test(ending.reason ?? '');
+
+/** A bulk decision shows as one toast for each way that it went. A verdict that leaves doubt has its own. */
 function groupToasts(entries: ActionEntry[], phaseOf: (entry: ActionEntry) => Phase): Toast[] {
   const toasts = new Map<string, Toast>();
   for (const entry of entries) {
     const phase = phaseOf(entry);
-    const id = `${phase} ${entry.label}`;
+    const verdict = phase === 'applied' ? entry.ending?.reason : '';
+    const id = leavesDoubt(entry) ? entry.key : `${phase} ${entry.label} ${verdict}`;
     const toast = toasts.get(id) ?? { id, phase, first: entry, entries: [] };
     toast.entries.push(entry);
     toasts.set(id, toast);
@@ -51,8 +60,12 @@ function groupToasts(entries: ActionEntry[], phaseOf: (entry: ActionEntry) => Ph
   return [...toasts.values()];
 }
 
-const formatSubject = ({ first, entries }: Toast): string =>
-  entries.length > 1 ? counted(entries.length, 'step') : first.title;
+function formatSubject({ first, entries }: Toast): string {
+  if (entries.length === 1) return first.title;
+  return first.action.step
+    ? counted(entries.length, 'step')
+    : counted(entries.length, 'delivery', 'deliveries');
+}
 
 const findReason = ({ ending, trouble }: ActionEntry): string | undefined =>
   ending ? ending.reason && withoutRevisionHint(ending.reason) : trouble;
@@ -88,6 +101,14 @@ function Refusals({ entries }: { entries: ActionEntry[] }): ReactNode {
   );
 }
 
+/** It stays until it is dismissed, so it follows the delivery. */
+function DoubtfulVerdict({ entry }: { entry: ActionEntry }): ReactNode {
+  const status = useStatus(entry.workflowId).data;
+  if (!status || isOpen(status.state)) return <p>{findReason(entry)}</p>;
+  const { label, text } = deliverySummary(status);
+  return <p>{`It now reads “${label}”. ${text}`}</p>;
+}
+
 async function takeBack(entries: ActionEntry[]): Promise<void> {
   const results = await Promise.all(entries.map(({ key }) => takeBackAction(key)));
   announce(
@@ -102,14 +123,15 @@ function ToastView({ toast }: { toast: Toast }): ReactNode {
   const keys = entries.map(({ key }) => key).join();
   const time = useNow();
   const unsent = phase === 'sending' || first.ending ? [] : entries.filter(isUnsent);
+  const isDoubtful = leavesDoubt(first);
   useEffect(() => {
-    if (phase !== 'applied') return undefined;
+    if (phase !== 'applied' || isDoubtful) return undefined;
     const timer = setTimeout(dismiss, SUCCESS_SHOWN_MS, keys.split(','));
     return () => clearTimeout(timer);
-  }, [phase, keys]);
+  }, [phase, isDoubtful, keys]);
   return (
     <li className="toast">
-      <Emblem look={LOOKS[phase]} />
+      <Emblem look={isDoubtful ? IN_DOUBT : LOOKS[phase]} />
       <div>
         <strong>{LOOKS[phase].label}</strong>
         <p>
@@ -120,7 +142,11 @@ function ToastView({ toast }: { toast: Toast }): ReactNode {
             <Link href={deliveryPath(first.workflowId)}>{first.title}</Link>
           )}
         </p>
-        {entries.length === 1 && <p className="hint">{findReason(first)}</p>}
+        {isDoubtful ? (
+          <DoubtfulVerdict entry={first} />
+        ) : (
+          (entries.length === 1 || phase === 'applied') && <p className="hint">{findReason(first)}</p>
+        )}
         {first.ending && phase !== 'applied' && <Refusals entries={entries} />}
         {unsent.length > 0 && (
           <Button kind="take-back" onClick={() => takeBack(unsent)}>
@@ -147,7 +173,7 @@ function useSpokenResults(toasts: Toast[]): void {
     for (const { key } of news.flatMap(({ entries }) => entries)) spoken.add(key);
     const sentences = news.map(
       (toast) =>
-        `${LOOKS[toast.phase].label}: ${toast.first.label}, ${formatSubject(toast)}.${toast.phase === 'refused' && toast.entries.length === 1 ? ` ${findReason(toast.first) ?? ''}` : ''}`,
+        `${LOOKS[toast.phase].label}: ${toast.first.label}, ${formatSubject(toast)}.${(toast.phase === 'refused' && toast.entries.length === 1) || leavesDoubt(toast.first) ? ` ${findReason(toast.first) ?? ''}` : ''}`,
     );
     if (sentences.length) announce(sentences.join(' '));
   });

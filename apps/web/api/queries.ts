@@ -86,10 +86,22 @@ export async function findByKey(key: string, call: Call): Promise<Status | null>
 export const useStatus = (workflowId: string): UseQueryResult<Status> =>
   useQuery({ ...statusQuery(workflowId), refetchInterval: ({ state }) => choosePollMs(state.data) });
 
-/** The trail changes only with the revision, so it is not polled. */
-export const useEvidence = ({ workflowId, revision, state, digest }: Status): UseQueryResult<Evidence> =>
+/** The trail changes only with the revision, an approval or a batch's cancellation, so it is not polled. */
+export const useEvidence = ({
+  workflowId,
+  revision,
+  state,
+  digest,
+  steps,
+}: Status): UseQueryResult<Evidence> =>
   useJson(evidenceSchema, `deliveries/${workflowId}/evidence`, {
-    queryKey: ['evidence', workflowId, revision, state],
+    queryKey: [
+      'evidence',
+      workflowId,
+      revision,
+      state,
+      steps.map((step) => [step.approval, step.cancelledBy]),
+    ],
     enabled: digest !== '' && state !== 'recorded' && state !== 'erased',
     placeholderData: state === 'erased' ? undefined : keepPreviousData,
   });

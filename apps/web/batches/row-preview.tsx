@@ -16,7 +16,7 @@ import { Facts, ValueFacts } from '../ui/facts';
 import { Select } from '../ui/field';
 import { FileLinks } from '../ui/file-links';
 import { Loading } from '../ui/loaded';
-import { MessagePreview } from '../ui/message-view';
+import { MessagePreview, MessageView, splitOwnMessage } from '../ui/message-view';
 import { FileView } from '../ui/pdf-view';
 import { capitalised, money, number } from '../words/format';
 import { failureText } from './api';
@@ -42,8 +42,9 @@ function Step({ row, step }: { row: BatchRow; step: BatchRow['deliveries'][numbe
   const message = [params.message, ...messages].includes(chosen) ? chosen : undefined;
   const names =
     files ?? [row.document, ...((isMail && row.attachments) || [])].flatMap(({ filename }) => filename ?? []);
+  const own = isMail ? splitOwnMessage(params) : undefined;
   const facts = {
-    ...params,
+    ...(own?.others ?? params),
     ...(message && { message: undefined }),
     [names.length > 1 ? 'files' : 'file']: names.join(', '),
   };
@@ -54,6 +55,7 @@ function Step({ row, step }: { row: BatchRow; step: BatchRow['deliveries'][numbe
         <ValueFacts values={facts} />
       </Facts>
       {message && <MessagePreview document={serialiseFile(row.document)} name={message} />}
+      {own?.message && <MessageView message={own.message} />}
     </div>
   );
 }

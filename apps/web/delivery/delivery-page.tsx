@@ -3,10 +3,8 @@ import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import { holdOn, isOpen, waitsForPerson, workingState } from '../../../protocol/states';
 import type { Status } from '../../../protocol/status';
-import { withoutRevisionHint } from '../../../protocol/words/actions';
 import { changesText } from '../../../protocol/words/approvals';
-import type { EffectKind } from '../../../protocol/words/effects';
-import { deliverySummary } from '../../../protocol/words/summary';
+import { deliverySummary, isAllStopping } from '../../../protocol/words/summary';
 import { ActionButton } from '../actions/action-button';
 import { DialogHost } from '../actions/dialog-host';
 import { problemIn } from '../api/http';
@@ -16,19 +14,17 @@ import { draftCopy, draftCorrection } from '../send/first-drafts';
 import { NewRequestButton } from '../send/new-request-button';
 import { useAnnouncement } from '../shell/announcer';
 import { Badge } from '../ui/badge';
-import { Card } from '../ui/card';
 import { DocumentLine } from '../ui/document-line';
 import { Loading, OutOfDate, useLastError } from '../ui/loaded';
 import { Notice } from '../ui/notice';
 import { Page } from '../ui/page';
 import { Reason } from '../ui/reason';
-import { describeDecision } from '../words/journal';
 import { formatTitle, statusLook } from '../words/states';
 import { CopiesCard, CorrectionsNotice, useCorrections } from './corrections';
+import { Decisions, RejectedActions } from './decisions';
 import { Milestones } from './milestones';
 import { AttachmentsCard, DetailsCard, DocumentCard } from './side-cards';
 import { StepCard } from './step-card';
-import { Trail } from './trail';
 
 /** Trouble that lies with the run or the preparation, and not with one step. */
 function StoppedNotice({ status }: { status: Status }): ReactNode {
@@ -70,31 +66,6 @@ function ApprovalNotice({ status }: { status: Status }): ReactNode {
   );
 }
 
-/** Whether the step had come to its withdrawal by the revision that the action names, or else by its time. */
-function kindAimedAt({ at, action }: Evidence['actions'][number], { steps }: Evidence): EffectKind {
-  const step = steps.find(({ id }) => id === (action.step ?? id));
-  const began = step?.withdrawals[0]?.[0]?.at;
-  if (!step || !began) return 'send';
-  const isLater =
-    action.stepRevision === undefined ? at > began : action.stepRevision > step.journal.length + 1;
-  return isLater ? 'withdrawal' : 'send';
-}
-
-function RejectedActions({ evidence }: { evidence: Evidence }): ReactNode {
-  const moments = evidence.actions
-    .filter(({ status }) => status === 'rejected')
-    .map((record) => ({
-      ...describeDecision(record.action, kindAimedAt(record, evidence)),
-      at: record.at,
-      details: [record.reason && withoutRevisionHint(record.reason)],
-    }));
-  return moments.length ? (
-    <Card title="Actions that were not applied">
-      <Trail moments={moments} />
-    </Card>
-  ) : null;
-}
-
 /** A second copy is wanted by mail. An archive or a partner that has the file would refuse it, or book it twice. */
 function CopyButton({ evidence }: { evidence: Evidence }): ReactNode {
   const mails = useCapabilities().data?.destinations.flatMap(({ name, mail }) => (mail ? name : []));
@@ -123,7 +94,9 @@ function Delivery({ status, error }: { status: Status; error: Error | null }): R
 
   const tools = (
     <>
-      {isOpen(state) && <ActionButton action="cancel" targets={[{ status }]} brief />}
+      {isOpen(state) && !isAllStopping(status) && (
+        <ActionButton action="cancel" targets={[{ status }]} brief />
+      )}
       {evidence?.artifact && <CopyButton evidence={evidence} />}
       {evidence && (
         <NewRequestButton draft={draftCorrection(evidence)}>Create corrected request</NewRequestButton>
@@ -146,6 +119,7 @@ function Delivery({ status, error }: { status: Status; error: Error | null }): R
       {steps.length > 0 && (
         <div className="split">
           <div className="stack">
+            {evidence && <Decisions evidence={evidence} />}
             {ordered.map((step) => (
               <StepCard key={step.id} status={status} step={step} evidence={evidence} />
             ))}

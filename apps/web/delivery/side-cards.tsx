@@ -72,23 +72,30 @@ export function DetailsCard({ status, evidence }: DeliveryProps): ReactNode {
     <Card title="Details">
       <Facts>
         <Fact name="Key">{key && <Copyable name="key" text={key} />}</Fact>
-        <Fact name="Key expiry">
-          <span>
-            Not before <Time at={keyExpiresAt} />
-          </span>
-        </Fact>
         <Fact name="Sent by">{sender}</Fact>
         <TimeFact name="Deadline" at={deadline} />
         <Fact name="Batch">{batch && <Link href={batchPath(batch)}>{batch}</Link>}</Fact>
         <Fact name="Corrects">{corrects && <OriginalLink workflowId={corrects} />}</Fact>
         <Fact name="Copy of">{status.copyOf && <OriginalLink workflowId={status.copyOf} />}</Fact>
         <Fact name="File name">{artifact?.filename}</Fact>
-        <Fact name="Template">{artifact?.template}</Fact>
-        <Fact name="Workflow">
-          <Copyable name="workflow ID" text={workflowId} />
-        </Fact>
       </Facts>
-      {evidence && <RequestData request={evidence.command} />}
+      <details>
+        <summary>For support</summary>
+        <div className="stack">
+          <Facts>
+            <Fact name="Workflow">
+              <Copyable name="workflow ID" text={workflowId} />
+            </Fact>
+            <Fact name="Key expiry">
+              <span>
+                Not before <Time at={keyExpiresAt} />
+              </span>
+            </Fact>
+            <Fact name="Template">{artifact?.template}</Fact>
+          </Facts>
+          {evidence && <RequestData request={evidence.command} />}
+        </div>
+      </details>
       <div className="row">
         {temporal && !archived && (
           <a className="button" href={temporal + workflowId} target="_blank" rel="noreferrer">

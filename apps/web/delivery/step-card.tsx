@@ -4,39 +4,32 @@ import type { Receipt } from '../../../protocol/snapshot';
 import { isStepOpen, workingState } from '../../../protocol/states';
 import type { Status, StepStatus } from '../../../protocol/status';
 import { ABRIDGED, sourceText } from '../../../protocol/words/effects';
+import { isStopping } from '../../../protocol/words/summary';
 import { ActionButton } from '../actions/action-button';
+import { useDestination } from '../api/queries';
 import { ReviewRegion } from '../review/review-region';
 import { Badge } from '../ui/badge';
 import { Card } from '../ui/card';
 import { Ago, Copyable, Fact, Facts, Time, TimeFact, ValueFacts } from '../ui/facts';
 import { Reason } from '../ui/reason';
 import { counted } from '../words/format';
-import { stepLook } from '../words/states';
+import { stepLook, type Tone } from '../words/states';
 import type { DeliveryProps } from './milestones';
 import { Keys, KeysInDoubt, Params } from './step-facts';
 import { FixAddress, SentFiles, StepMessage } from './step-mail';
 import { StepReports } from './step-reports';
 import { describeJournal, findJournals, Trail } from './trail';
 
-function ReceiptView({
-  title,
-  receipt,
-  isDuplicate,
-}: {
-  title: string;
-  receipt: Receipt;
-  isDuplicate?: boolean;
-}): ReactNode {
-  const { via, reference, contractVersion, at, author, details = {} } = receipt;
+function ReceiptView({ title, receipt, tone }: { title: string; receipt: Receipt; tone?: Tone }): ReactNode {
+  const { via, reference, at, author, details = {} } = receipt;
   return (
-    <div className="receipt" data-tone={isDuplicate ? 'warning' : via === 'manual' ? 'manual' : 'good'}>
+    <div className="receipt" data-tone={tone ?? (via === 'manual' ? 'manual' : 'good')}>
       <h3>{title}</h3>
       <Facts>
-        <Fact name="Obtained from">{sourceText(receipt)}</Fact>
+        <Fact name="Obtained from">{via !== 'response' && sourceText(receipt)}</Fact>
         <Fact name="Reviewer">{author}</Fact>
         <Fact name="Reference">{reference && <Copyable name="reference" text={reference} />}</Fact>
         <TimeFact name="Time" at={at} />
-        <Fact name="Contract version">{contractVersion}</Fact>
         <ValueFacts values={details} />
       </Facts>
     </div>
@@ -46,13 +39,23 @@ function ReceiptView({
 const RECIPIENTS = ['to', 'cc', 'bcc'];
 
 /** Those that a person would look for in this state. The review region has its own. */
-function actionsFor(step: StepStatus, { steps, state: overall }: Status): ActionName[] {
+function actionsFor(
+  step: StepStatus,
+  { steps, state: overall }: Status,
+  offersWithdrawal: boolean,
+): ActionName[] {
   const state = workingState(step);
-  if (state === 'outcome-unknown') return [];
-  if (!isStepOpen(state)) return step.receipt ? ['withdraw', 'link-duplicate'] : [];
+  if (state === 'outcome-unknown' || isStopping(step)) return [];
+  if (!isStepOpen(state))
+    return step.receipt ? [...(offersWithdrawal ? ['withdraw' as const] : []), 'link-duplicate'] : [];
   // With one step, the page's own button does the same.
   const cancel: ActionName[] = steps.length > 1 ? ['cancel'] : [];
   return state === 'blocked' && overall !== 'interrupted' ? ['resume', ...cancel] : cancel;
+}
+
+function describeNextMove(step: StepStatus): string {
+  if (step.listening && !step.reasonCode) return 'With no report, it goes to review';
+  return step.reasonCode === 'looking-up' ? 'Next look-up:' : 'Next try:';
 }
 
 export function StepCard({ status, step, evidence }: DeliveryProps & { step: StepStatus }): ReactNode {
@@ -61,7 +64,11 @@ export function StepCard({ status, step, evidence }: DeliveryProps & { step: Ste
   const stored = evidence?.steps.find((each) => each.id === id);
   const isUnknown = workingState(step) === 'outcome-unknown';
   const moments = findJournals(evidence, id).flatMap(describeJournal);
-  const actions = actionsFor(step, status);
+  const canWithdraw = Boolean(useDestination(destination)?.contract.withdraw);
+  const actions = actionsFor(step, status, canWithdraw && !withdrawal?.receipt);
+  // Green would say that all is well.
+  const isOvertaken =
+    step.state === 'bounced' || step.partial || (withdrawal && withdrawal.state !== 'cancelled');
   const tally = [
     step.attempts ? counted(step.attempts, 'attempt') : 'no attempt',
     withdrawal && `${withdrawal.attempts} to withdraw it`,
@@ -80,13 +87,6 @@ export function StepCard({ status, step, evidence }: DeliveryProps & { step: Ste
           <Facts>
             <Params evidence={evidence} stepId={id} only={step.hold ? undefined : RECIPIENTS} />
             <SentFiles evidence={evidence} step={step} />
-            <Fact name="Approved">
-              {step.approval && (
-                <>
-                  <bdi>{step.approval.author}</bdi>, <Time at={step.approval.at} />
-                </>
-              )}
-            </Fact>
             <KeysInDoubt step={step} />
           </Facts>
         </>
@@ -103,22 +103,25 @@ export function StepCard({ status, step, evidence }: DeliveryProps & { step: Ste
             </>
           ) : (
             <>
-              {step.listening && !step.reasonCode ? 'With no report, it goes to review' : 'Next try:'}{' '}
-              <Ago at={nextAttemptAt} />
+              {describeNextMove(step)} <Ago at={nextAttemptAt} />
             </>
           )}
           .
         </p>
       )}
       {receipt && (
-        <ReceiptView title={receipt.via === 'manual' ? 'Manual receipt' : 'Receipt'} receipt={receipt} />
+        <ReceiptView
+          title={receipt.via === 'manual' ? 'Manual receipt' : 'Receipt'}
+          receipt={receipt}
+          tone={isOvertaken ? 'neutral' : undefined}
+        />
       )}
       {duplicates.map((duplicate) => (
         <ReceiptView
           key={`${duplicate.at} ${duplicate.reference}`}
           title="Duplicate"
           receipt={duplicate}
-          isDuplicate
+          tone="warning"
         />
       ))}
       {withdrawal?.receipt && <ReceiptView title="Receipt of the withdrawal" receipt={withdrawal.receipt} />}
@@ -129,6 +132,7 @@ export function StepCard({ status, step, evidence }: DeliveryProps & { step: Ste
           <Trail moments={moments} />
           <Facts>
             <Fact name="Sent after">{after?.join(', ')}</Fact>
+            <Fact name="Contract version">{receipt?.contractVersion}</Fact>
             <Keys name="Effect key" keys={stored?.effectKeys ?? [step.effectKey]} />
             <Keys name="Key of the withdrawal" keys={stored?.withdrawalKeys.flat() ?? []} />
           </Facts>

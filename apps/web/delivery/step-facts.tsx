@@ -2,8 +2,9 @@
 import type { ReactNode } from 'react';
 import type { StepStatus } from '../../../protocol/status';
 import { keyLists } from '../../../protocol/words/effects';
-import type { Evidence } from '../api/queries';
+import { type Evidence, useDestination } from '../api/queries';
 import { Copyable, Fact, ValueFacts } from '../ui/facts';
+import { splitOwnMessage } from '../ui/message-view';
 
 export function Keys({ name, keys }: { name: string; keys: string[] }): ReactNode {
   return (
@@ -30,6 +31,9 @@ export function Params({
   stepId: string;
   only?: string[];
 }): ReactNode {
-  const { params = {} } = evidence?.command.deliveries.find(({ id }) => id === stepId) ?? {};
+  const { params: all = {}, destination = '' } =
+    evidence?.command.deliveries.find(({ id }) => id === stepId) ?? {};
+  // A mail's words are shown as a mail.
+  const params = useDestination(destination)?.mail ? splitOwnMessage(all).others : all;
   return <ValueFacts values={only ? Object.fromEntries(only.map((name) => [name, params[name]])) : params} />;
 }

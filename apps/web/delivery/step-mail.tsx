@@ -2,15 +2,16 @@
 
 import type { ReactNode } from 'react';
 import { z } from 'zod';
-import { chooseMessage, filesOf, positionOfFile } from '../../../protocol/files';
+import { chooseMessage, filesOf, type Message, positionOfFile } from '../../../protocol/files';
 import { bouncesOf } from '../../../protocol/reports';
 import type { StepStatus } from '../../../protocol/status';
+import { lookUp } from '../../../protocol/words/look-up';
 import { type Evidence, useDestination } from '../api/queries';
 import { draftReaddressed } from '../send/first-drafts';
 import { NewRequestButton } from '../send/new-request-button';
 import { Folded } from '../send/schema-field';
 import { Fact } from '../ui/facts';
-import { MessageView } from '../ui/message-view';
+import { MessageView, splitOwnMessage } from '../ui/message-view';
 
 interface StepProps {
   evidence: Evidence;
@@ -34,13 +35,20 @@ export function SentFiles({ evidence, step }: Partial<StepProps> & Pick<StepProp
   );
 }
 
+/** The template's, as it was stored with the document, or else the step's own words. */
+export function findMessage(props: StepProps): Message | undefined {
+  const { command, definition, artifact } = props.evidence;
+  const spec = findSpec(props) ?? { params: {} };
+  const name = chooseMessage(command, spec, definition);
+  return name ? lookUp(artifact?.messages ?? {}, name) : splitOwnMessage(spec.params).message;
+}
+
 export function StepMessage(props: StepProps): ReactNode {
-  const { evidence, step } = props;
-  const name = chooseMessage(evidence.command, findSpec(props) ?? {}, evidence.definition);
-  const [, message] = Object.entries(evidence.artifact?.messages ?? {}).find(([each]) => each === name) ?? [];
+  const { step } = props;
+  const message = findMessage(props);
   if (!useDestination(step.destination)?.mail || !message) return null;
   return (
-    <Folded label="The message" startsOpen={step.hold !== undefined}>
+    <Folded label="The message" isNeeded={step.hold !== undefined}>
       <MessageView message={message} />
     </Folded>
   );

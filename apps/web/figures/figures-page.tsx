@@ -3,7 +3,8 @@ import { Link, useSearchParams } from 'wouter';
 import { type Figures, figuresSchema } from '../../../protocol/api';
 import { MINUTE } from '../../../protocol/duration';
 import { LABELS, type SummaryKind } from '../../../protocol/words/summary';
-import { useJson } from '../api/queries';
+import { POLL_MS, useJson } from '../api/queries';
+import { CATCHING_UP } from '../list/results';
 import { Ago, Time } from '../ui/facts';
 import { Select } from '../ui/field';
 import { Loaded } from '../ui/loaded';
@@ -45,8 +46,22 @@ function attemptBars(attempts: Figures['attempts']): Bar[] {
   return steps.map((count, tries): Bar => [formatLabel(tries), count, 'info']).filter(([, count]) => count);
 }
 
+function lostReplyBars({ inDoubt, resolved }: Figures): Bar[] {
+  const bars: Bar[] = [
+    ['Still in review', inDoubt.inReview, 'warning'],
+    ['Still being checked', inDoubt.checking, 'info'],
+    ['A safe repeat', resolved.replay, 'good'],
+    ['A look-up', resolved.lookup, 'good'],
+    ['A delivery report', resolved.report, 'good'],
+    ['A late reply', resolved.lateOutcome, 'good'],
+    ['A reviewer', resolved.review, 'manual'],
+    ['Closed without knowing', resolved.waived, 'manual'],
+  ];
+  return bars.filter(([, count]) => count);
+}
+
 function FiguresView({ figures }: { figures: Figures }): ReactNode {
-  const { sample, outcomes, resolved, timeToReceipt, reviews, submissions } = figures;
+  const { sample, indexing, outcomes, timeToReceipt, reviews, submissions } = figures;
   const answered = (result: string): number => submissions.results[result] ?? 0;
   const kinds = new Set([...Object.keys(LABELS), ...Object.keys(outcomes)] as SummaryKind[]);
   const outcomeBars = [...kinds].flatMap((kind): Bar[] => {
@@ -55,24 +70,29 @@ function FiguresView({ figures }: { figures: Figures }): ReactNode {
   });
   return (
     <>
-      {!sample.complete && (
+      {indexing && (
+        <Notice {...CATCHING_UP}>
+          Some deliveries may be missing from these figures. This page keeps looking.
+        </Notice>
+      )}
+      {!sample.complete && !indexing && (
         <Notice tone="info" title="This covers part of the period">
-          Older deliveries are counted by the index, which is missing or not ready. So the figures start at{' '}
+          Only an index can count older deliveries, and there is none. So the figures start at{' '}
           <Time at={sample.from} />.
         </Notice>
       )}
       <dl className="tiles">
-        <Tile name="Intents" value={number(sample.deliveries)}>
-          With {counted(sample.steps, 'step')} in all
+        <Tile name="Deliveries" value={number(sample.deliveries)}>
+          Each counts once, however often it was tried
         </Tile>
-        <Tile name="Steps with a duplicate" value={number(figures.duplicatedSteps)}>
+        <Tile name="Duplicates" value={number(figures.duplicatedSteps)}>
           {figures.possibleDuplicates
-            ? `${number(figures.possibleDuplicates)} more may have one, since a reviewer had it sent again`
-            : 'No repeat that a reviewer authorised is in doubt'}
+            ? `${number(figures.possibleDuplicates)} more may have arrived twice, since a reviewer sent it again`
+            : 'Known to have arrived more than once'}
         </Tile>
-        <Tile name="From intent to receipt" value={timeToReceipt ? span(timeToReceipt.medianMs) : '–'}>
+        <Tile name="Time to deliver" value={timeToReceipt ? span(timeToReceipt.medianMs) : '–'}>
           {timeToReceipt
-            ? `The median; 95% within ${span(timeToReceipt.p95Ms)}`
+            ? `The median; 95% within ${span(timeToReceipt.p95Ms)}. Time on hold is left out`
             : 'No receipt in this period'}
         </Tile>
         <Tile name="Deliveries in review" value={number(reviews.open)}>
@@ -80,46 +100,45 @@ function FiguresView({ figures }: { figures: Figures }): ReactNode {
             <Link href="/review">
               The oldest began <Ago at={reviews.oldestSince} />
             </Link>
+          ) : indexing ? (
+            'None found so far'
           ) : (
             'Nobody is needed'
           )}
         </Tile>
       </dl>
       <div className="panels">
-        <Bars title="Outcomes" note="Intents, by what has become of them so far." bars={outcomeBars} />
+        <Bars title="Outcomes" note="Deliveries, by what has become of them so far." bars={outcomeBars} />
         <Bars
           title="Lost replies"
-          note="Steps whose outcome was unknown, by what settled it."
-          bars={[
-            ['A safe repeat', resolved.replay, 'good'],
-            ['A look-up', resolved.lookup, 'good'],
-            ['A delivery report', resolved.report, 'good'],
-            ['A late reply', resolved.lateOutcome, 'good'],
-            ['A reviewer', resolved.review, 'manual'],
-            ['Closed without knowing', resolved.waived, 'manual'],
-            ['Still open: the destination’s window passed', figures.expiredWindows, 'warning'],
-          ]}
-        />
-        <Bars
-          title="Attempts"
-          note="Steps, by the attempts that they took."
-          bars={attemptBars(figures.attempts)}
-        />
-        <Bars
-          title="Submissions"
-          note={
-            <>
-              What this gateway has answered since it started on <Time at={submissions.since} />.
-            </>
-          }
-          bars={[
-            ['New intents', answered('accepted'), 'info'],
-            ['Repeats, answered with the same workflow', answered('already-accepted'), 'good'],
-            ['Key conflicts', answered('key-conflict'), 'bad'],
-            ['Expired keys', answered('key-expired'), 'warning'],
-          ]}
+          note="Sends with no clear reply, by what settled them."
+          bars={lostReplyBars(figures)}
         />
       </div>
+      <details className="operators">
+        <summary>For operators</summary>
+        <div className="panels">
+          <Bars
+            title="Attempts"
+            note="Steps, by the attempts that they took."
+            bars={attemptBars(figures.attempts)}
+          />
+          <Bars
+            title="Submissions"
+            note={
+              <>
+                What this gateway has answered since it started on <Time at={submissions.since} />.
+              </>
+            }
+            bars={[
+              ['New intents', answered('accepted'), 'info'],
+              ['Repeats, answered with the same workflow', answered('already-accepted'), 'good'],
+              ['Key conflicts', answered('key-conflict'), 'bad'],
+              ['Expired keys', answered('key-expired'), 'warning'],
+            ]}
+          />
+        </div>
+      </details>
     </>
   );
 }
@@ -127,11 +146,13 @@ function FiguresView({ figures }: { figures: Figures }): ReactNode {
 export function FiguresPage(): ReactNode {
   const [params, setParams] = useSearchParams();
   const period = PERIODS.find(([value]) => value === params.get('period'))?.[0] ?? '7d';
-  const query = useJson(figuresSchema, `figures?period=${period}`, { refetchInterval: MINUTE / 2 });
+  const query = useJson(figuresSchema, `figures?period=${period}`, {
+    refetchInterval: ({ state }) => (state.data?.indexing ? POLL_MS.waiting : MINUTE / 2),
+  });
   return (
     <Page
       title="Figures"
-      lead="Your own deliveries. An intent counts once, however often it was submitted or tried."
+      lead="How your own deliveries have fared."
       tools={
         <Select
           label="Period"

@@ -25,7 +25,7 @@ const STATES: [string, string][] = [
 
 const LEADS: Record<string, string> = {
   'needs-review':
-    'What Z29C will not guess at, oldest first. Nothing here is sent again until a person decides.',
+    'Nobody knows whether these arrived, so none is sent again until a person decides. The oldest is first.',
   blocked: 'What must be put right before it can go on. Resuming tries it again at once.',
   interrupted: 'Deliveries whose run ended before they settled. Each waits to be resumed.',
 };
@@ -33,6 +33,10 @@ const LEADS: Record<string, string> = {
 /** Evidence is about one document, so it cannot be attached to many. */
 const BULK_REVIEWS = REVIEW_ACTIONS.filter((action) => action !== 'attach-receipt');
 const BULK_REPAIRS: ActionName[] = ['resume', 'cancel'];
+
+/** A row's own review says why an action is not. */
+const isOffered = (action: ActionName, { step }: Target): boolean =>
+  !step || step.actions.some((each) => each.action === action && each.allowed);
 
 /** Sends and withdrawals are decided apart, since one action means different things for them. */
 function BulkActions({ selected, actions }: { selected: Target[]; actions: ActionName[] }): ReactNode {
@@ -43,7 +47,9 @@ function BulkActions({ selected, actions }: { selected: Target[]; actions: Actio
       targets.length > 0 && (
         <fieldset key={kind} className="actions inline bulk" aria-label={name}>
           {actions
-            .filter((action) => appliesTo(action, kind))
+            .filter(
+              (action) => appliesTo(action, kind) && targets.some((target) => isOffered(action, target)),
+            )
             .map((action) => (
               <ActionButton key={action} action={action} targets={targets} brief />
             ))}

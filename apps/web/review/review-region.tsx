@@ -7,13 +7,14 @@ import { STILL_LISTENING } from '../../../protocol/words/reports';
 import { ActionButton } from '../actions/action-button';
 import { appliesTo } from '../actions/targets';
 import { useDestination, useEvidence } from '../api/queries';
+import { findFirstSend } from '../delivery/list-milestones';
 import { KeysInDoubt, Params } from '../delivery/step-facts';
+import { findMessage } from '../delivery/step-mail';
 import { StepReports } from '../delivery/step-reports';
 import { describeJournal, findJournals, Trail } from '../delivery/trail';
 import { Copyable, Fact, Facts, TimeFact } from '../ui/facts';
 import { Notice } from '../ui/notice';
 import { formatReason } from '../ui/reason';
-import { describeContract } from '../words/contracts';
 import { formatTitle } from '../words/states';
 
 /** Enough for a send, its lost reply and a look-up. The step's history has the rest. */
@@ -25,11 +26,12 @@ const isEvidence = ({ type }: Entry): boolean => type !== 'review';
 export function ReviewRegion({ status, step }: { status: Status; step: StepStatus }): ReactNode {
   const evidence = useEvidence(status).data;
   const destination = useDestination(step.destination);
-  const { key, recordedAt, artifact } = status;
+  const { key, artifact } = status;
   const { withdrawal } = step;
   const working = withdrawal ?? step;
   const journal = findJournals(evidence, step.id).at(-1) ?? [];
-  const firstClaim = journal.find((entry) => entry.type === 'claim');
+  const firstSend = findFirstSend(journal);
+  const message = evidence && destination?.mail ? findMessage({ evidence, step }) : undefined;
   const actions = REVIEW_ACTIONS.filter((action) => appliesTo(action, workingKind(step)));
   const name = `Review of ${withdrawal ? 'the withdrawal of ' : ''}${formatTitle(status)} (${key}) at ${step.id}`;
 
@@ -45,8 +47,6 @@ export function ReviewRegion({ status, step }: { status: Status; step: StepStatu
           <Facts>
             <Fact name={withdrawal ? 'Withdraw' : 'Send'}>{formatTitle(status)}</Fact>
             <Fact name="Destination">{step.destination}</Fact>
-            <Fact name="Key">{key}</Fact>
-            <TimeFact name="Recorded" at={recordedAt} />
             <Params evidence={evidence} stepId={step.id} />
           </Facts>
         </div>
@@ -63,10 +63,15 @@ export function ReviewRegion({ status, step }: { status: Status; step: StepStatu
           <Facts>
             <KeysInDoubt step={step} />
             <Fact name="Reference">{withdrawal && step.receipt?.reference}</Fact>
+            <Fact name="Subject">{message?.subject}</Fact>
             <Fact name="File name">{artifact?.filename}</Fact>
-            <TimeFact name={withdrawal ? 'Withdrawal first sent' : 'First sent'} at={firstClaim?.at} />
-            <Fact name="Digest">{artifact && <Copyable name="digest" text={artifact.digest} />}</Fact>
-            <Fact name="Contract">{!withdrawal && destination && describeContract(destination)}</Fact>
+            <TimeFact
+              name={withdrawal ? 'Withdrawal first sent' : 'First sent'}
+              at={firstSend?.gap ? undefined : firstSend?.at}
+            />
+            <Fact name="Digest">
+              {artifact && !destination?.mail && <Copyable name="digest" text={artifact.digest} />}
+            </Fact>
             <Fact name="Limits">{withdrawal?.limits}</Fact>
             <Fact name="Notes">{destination?.contract.notes}</Fact>
           </Facts>

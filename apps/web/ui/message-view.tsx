@@ -1,11 +1,23 @@
 import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
 import type { Message } from '../../../protocol/files';
+import { withoutControls } from '../../../protocol/printable';
 import { describeError } from '../api/http';
 import { messageQuery } from '../api/previews';
 import { capitalised } from '../words/format';
 
 const MAX_FRAME_PIXELS = 1200;
+const REMOTE_PICTURE = /(?:\b(?:src|srcset|background)\s*=|url\()\s*["']?(?:https?:)?\/\//i;
+
+/** A mail step's own words, apart from its other params. */
+export function splitOwnMessage({ subject, text, html, ...others }: Record<string, unknown>): {
+  message?: Message;
+  others: Record<string, unknown>;
+} {
+  const asText = (value: unknown): string | undefined => (value ? String(value) : undefined);
+  const message = { subject: asText(subject) ?? '', text: asText(text), html: asText(html) };
+  return { message: subject || text || html ? withoutControls(message) : undefined, others };
+}
 
 /** The gateway's page for it has no origin and loads nothing, so the HTML cannot reach this app. */
 function HtmlFrame({ html }: { html: string }): ReactNode {
@@ -41,6 +53,9 @@ export function MessageView({ message: { subject, text, html } }: { message: Mes
     <section className="message" aria-label="Preview of the mail">
       <strong dir="auto">{subject}</strong>
       {html ? <HtmlFrame html={html} /> : plain}
+      {html && REMOTE_PICTURE.test(html) && (
+        <p className="hint">It has pictures from the web, which are not loaded here.</p>
+      )}
       {html && plain && (
         <details>
           <summary>As plain text</summary>

@@ -1,4 +1,4 @@
-import type { Action } from '../../../protocol/action';
+import type { ActionName } from '../../../protocol/action-table';
 import type { Entry, EntryOf, Finding, Outcome, StoredReport } from '../../../protocol/journal';
 import { decisionText, kindOfJournal } from '../../../protocol/words/actions';
 import { type EffectKind, reasonText } from '../../../protocol/words/effects';
@@ -21,17 +21,27 @@ const happening = (title: string, tone: Tone, ...details: Happening['details']):
 const labelled = (name: string, text?: string): string | undefined => text && `${name}: ${text}`;
 
 const TITLES = {
-  send: { sent: 'Sent', accepted: 'The destination accepted it', missed: 'The attempt sent nothing' },
+  send: {
+    sent: 'Sent',
+    tried: 'Tried to send it',
+    accepted: 'The destination accepted it',
+    missed: 'The attempt sent nothing',
+  },
   withdrawal: {
     sent: 'Withdrawal sent',
+    tried: 'Tried to withdraw it',
     accepted: 'The destination accepted the withdrawal',
     missed: 'The attempt to withdraw it sent nothing',
   },
 };
 
 function describeClaim(claim: EntryOf<'claim'>, journal: Entry[]): Happening {
-  const { sent } = TITLES[kindOfJournal(journal)];
-  const earlier = journal.slice(0, journal.indexOf(claim)).findLast((entry) => entry.type === 'claim');
+  const { sent, tried } = TITLES[kindOfJournal(journal)];
+  const position = journal.indexOf(claim);
+  const hadNoEffect = (entry: Entry): boolean =>
+    entry.type === 'outcome' && entry.claim === position && entry.outcome.status === 'no-effect';
+  if (journal.some(hadNoEffect)) return happening(tried, 'neutral', `To ${claim.endpoint}`);
+  const earlier = journal.slice(0, position).findLast((entry) => entry.type === 'claim');
   const key = earlier?.generation === claim.generation ? 'the same key' : 'a new key';
   return happening(earlier ? `${sent} again, under ${key}` : sent, 'info', `To ${claim.endpoint}`);
 }
@@ -62,14 +72,23 @@ function describeReport(report: StoredReport): Happening {
     : happening(`A report: ${reportText(report)}`, REPORT_TONES[status], ...about);
 }
 
-export function describeDecision(action: Action, kind: EffectKind): Happening {
+interface Decision {
+  action: ActionName;
+  author: string;
+  evidence?: string;
+  reference?: string;
+  reason?: string;
+  residualRisk?: string;
+}
+
+export function describeDecision(action: Decision, kind: EffectKind): Happening {
   return happening(
     decisionText(action, kind),
     'manual',
     labelled('Evidence', action.evidence),
-    labelled('Reference', 'reference' in action ? action.reference : undefined),
+    labelled('Reference', action.reference),
     labelled('Reason', action.reason),
-    labelled('Risk accepted', 'residualRisk' in action ? action.residualRisk : undefined),
+    labelled('Risk accepted', action.residualRisk),
   );
 }
 

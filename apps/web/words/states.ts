@@ -49,6 +49,7 @@ const STYLES: Record<SummaryKind, [Tone, LucideIcon]> = {
   delivering: ['info', LoaderCircle],
   sending: ['info', LoaderCircle],
   checking: ['info', Search],
+  stopping: ['info', Ban],
   blocked: ['bad', CirclePause],
   'needs-review': ['warning', CircleHelp],
   'outcome-unknown': ['warning', CircleHelp],
