@@ -57,7 +57,7 @@ function ApprovalNotice({ status }: { status: Status }): ReactNode {
       <div className="stack">
         {changes.size > 0 && <p className="strong">{[...changes].join(' ')}</p>}
         <p>
-          Look at the document and at its message. Once it is approved, it goes to{' '}
+          Look at the document and at its message. Once it is approved, it can go to{' '}
           <bdi>{waiting.join(', ')}</bdi>. To refuse it, cancel it.
         </p>
         <ActionButton action="approve" targets={[{ status }]} brief />

@@ -63,6 +63,8 @@ export function StepCard({ status, step, evidence }: DeliveryProps & { step: Ste
   const { nextAttemptAt } = withdrawal ?? step;
   const stored = evidence?.steps.find((each) => each.id === id);
   const isUnknown = workingState(step) === 'outcome-unknown';
+  // Its badge and the page's head say so already.
+  const isOnlyHeld = step.state === 'waiting' && step.hold && !step.reasonCode;
   const moments = findJournals(evidence, id).flatMap(describeJournal);
   const canWithdraw = Boolean(useDestination(destination)?.contract.withdraw);
   const actions = actionsFor(step, status, canWithdraw && !withdrawal?.receipt);
@@ -78,7 +80,7 @@ export function StepCard({ status, step, evidence }: DeliveryProps & { step: Ste
       title={id === destination ? `To ${id}` : `To ${destination} (${id})`}
       aside={<Badge look={stepLook(step)} />}
     >
-      {(withdrawal || !isUnknown) && <Reason of={step} />}
+      {(withdrawal || !isUnknown) && !isOnlyHeld && <Reason of={step} />}
       {isUnknown ? (
         <ReviewRegion status={status} step={step} />
       ) : (
