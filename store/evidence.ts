@@ -28,7 +28,8 @@ async function readBatchActions(
   steps: Evidence['steps'],
 ): Promise<NonNullable<Evidence['batchActions']>> {
   const log = (await readOwnBatchLog(store, intent))?.entries;
-  if (!log) return [];
+  // A store that has lost part of the log must still give the delivery's own trail.
+  if (!log || log.length <= (intent.batchPart ?? -1)) return [];
   const { grants = [], cancelledBy } = batchTerms(log, intent);
   const isCancelledAfter = (count: number): boolean =>
     count > (intent.batchPart ?? -1) && Boolean(batchTerms(log.slice(0, count), intent).cancelledBy);

@@ -104,7 +104,8 @@ function Refusals({ entries }: { entries: ActionEntry[] }): ReactNode {
 /** It stays until it is dismissed, so it follows the delivery. */
 function DoubtfulVerdict({ entry }: { entry: ActionEntry }): ReactNode {
   const status = useStatus(entry.workflowId).data;
-  if (!status || isOpen(status.state)) return <p>{findReason(entry)}</p>;
+  const isInDoubt = status?.steps.some((step) => step.keysInDoubt || step.withdrawal?.keysInDoubt);
+  if (!status || (isInDoubt && isOpen(status.state))) return <p>{findReason(entry)}</p>;
   const { label, text } = deliverySummary(status);
   return <p>{`It now reads “${label}”. ${text}`}</p>;
 }
