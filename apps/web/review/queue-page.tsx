@@ -25,7 +25,7 @@ const STATES: [string, string][] = [
 
 const LEADS: Record<string, string> = {
   'needs-review':
-    'Nobody knows whether these arrived, so none is sent again until a person decides. The oldest is first.',
+    'Nobody knows what became of these, so none is sent again until a person decides. The oldest is first.',
   blocked: 'What must be put right before it can go on. Resuming tries it again at once.',
   interrupted: 'Deliveries whose run ended before they settled. Each waits to be resumed.',
 };
