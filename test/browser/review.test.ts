@@ -222,7 +222,7 @@ test("users' text stays text, and any key can be found", async () => {
   expect(await page.getByRole('main').locator('img').count()).toBe(0);
   await rows(page).getByRole('link').click();
   await atDelivery(page);
-  await page.getByText(`Risk accepted: ${markup}`).waitFor({ state: 'attached' });
+  await page.getByRole('region', { name: 'Decisions' }).getByText(`Risk accepted: ${markup}`).waitFor();
   expect(await page.getByRole('main').locator('img').count()).toBe(0);
   await page.getByRole('link', { name: markup }).click();
   await heading(page, markup);
