@@ -70,6 +70,7 @@ const rowProblemSchema = z.object({
   row: z.int().optional(),
   column: z.string().optional(),
   message: z.string(),
+  hint: z.string().optional().describe('For whoever wrote the spec.'),
 });
 const findingsSchema = z.object({ count: z.int(), first: z.array(rowProblemSchema) });
 export type Findings = z.output<typeof findingsSchema>;

@@ -2,9 +2,17 @@
 // allows its kind. A service's command is never stopped.
 import { z } from 'zod';
 import { documentFacts, documentName, markedValues } from './document-facts';
+import { name as destinationName } from './fields';
 import type { Problem } from './problems';
+import { openEnum } from './snapshot';
 
-export const STOP_KINDS = ['doubled-line', 'empty-cell', 'early-due-date'] as const;
+export const STOP_KINDS = [
+  'repeated-number',
+  'bounced-address',
+  'doubled-line',
+  'empty-cell',
+  'early-due-date',
+] as const;
 export type StopKind = (typeof STOP_KINDS)[number];
 
 /** Its message is a sentence that names the document. */
@@ -17,6 +25,51 @@ export const allowedSchema = z
   .string()
   .transform((text) => text.split(/[,\s]+/).filter(Boolean))
   .pipe(z.array(z.enum(STOP_KINDS, `must be one of: ${STOP_KINDS.join(', ')}`)));
+
+/** More than any command holds. */
+const MAX_ITEMS = 1000;
+const text = z.string().max(1000);
+
+/** As much of a document as is compared with earlier deliveries. */
+export const outgoingSchema = z.strictObject({
+  title: text.optional().describe('What it is, such as `Invoice`.'),
+  number: text.optional(),
+  destinations: z.array(destinationName).max(MAX_ITEMS),
+  addresses: z.array(text).max(MAX_ITEMS).default([]).describe('The recipients of its mails.'),
+});
+export type Outgoing = z.output<typeof outgoingSchema>;
+
+export const stopsAnswerSchema = z.object({
+  stops: z.array(
+    z.object({
+      kind: openEnum(STOP_KINDS),
+      message: z.string(),
+      address: z.string().optional(),
+      workflowId: z.string().optional().describe('Of the earlier delivery.'),
+    }),
+  ),
+  warning: z.string().optional().describe('What could not be looked at, and stops nothing.'),
+});
+export type StopsAnswer = z.output<typeof stopsAnswerSchema>;
+
+/** How much of the past a check could see. */
+export type Coverage =
+  | 'whole'
+  | 'behind' // Temporal did not say in time what has only just been recorded
+  | 'none' // there is no index, or no config to name one
+  | 'unused' // no worker has made the store yet
+  | 'unfinished' // the index is being filled, or its rows are being written again
+  | 'away';
+
+/** An index that will answer later is worth a stop. Where there is none, a stop at every send would only teach people to tick. */
+export const isWorthWaiting = (coverage: Coverage): boolean =>
+  coverage === 'unfinished' || coverage === 'away';
+
+/** The kinds that the past could show in this document. */
+export const listKindsToCheck = ({ number, addresses }: Outgoing): StopKind[] => [
+  ...(number ? (['repeated-number'] as const) : []),
+  ...(addresses.length ? (['bounced-address'] as const) : []),
+];
 
 /** The fields of a line whose absence changes the amount and is no error. */
 export const LINE_FIELDS = ['quantity', 'taxRate'] as const;

@@ -25,6 +25,7 @@ import { readRoutes } from './routes/read';
 import { sandboxRoute } from './routes/sandbox';
 import { sessionRoutes } from './routes/session';
 import { signInRoutes } from './routes/sign-in';
+import { stopRoutes } from './routes/stops';
 import { submitRoutes } from './routes/submit';
 import type { Services } from './services';
 
@@ -57,6 +58,7 @@ const listRoutes = (services: Services): Route[] => [
   ...batchUploadRoutes,
   capabilitiesRoute,
   ...previewRoutes,
+  ...stopRoutes,
   eventRoute,
   figuresRoute,
   ...exportRoutes,

@@ -32,6 +32,7 @@ import { readColumns } from '../service/sheets/columns';
 import { placeOf } from '../service/sheets/drafts';
 import { readBatch } from '../service/sheets/read-batch';
 import { localSources, readWrittenCommand } from '../service/sheets/written-command';
+import { addHistoryStops } from '../service/stops/sheet';
 import { invalidRequest } from './problems';
 import type { SheetJob, SheetReply, SheetResults } from './sheet-reader';
 
@@ -111,6 +112,7 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
   const planFor = (rows: CheckedCommand[]): Promise<Plan> =>
     planBatch(rows, { ...settings, config, finder, log });
   const records = { plan: planFor, runs: client };
+  warnings.unshift(...(await addHistoryStops(commands, { ...records, finder: async () => finder })));
   const problems = await findOpenProblems(batch, records);
   // A check lists the allowed kinds too, so that a screen can offer each.
   const stops = await findOpenStops(commands, task === 'add' ? allow : [], records);

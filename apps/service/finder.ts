@@ -6,6 +6,7 @@ import type { Z29cClient } from '../../client/client';
 import { list, listQuery, totalOf } from '../../client/list';
 import { listPage } from '../../client/pages';
 import { TemporalRunReader } from '../../client/run-reader';
+import { TemporalStoreRegistry } from '../../client/store-registry';
 import type { Config } from '../../config/config';
 import { CatchUp, catchUpFully } from '../../delivery/index/catch-up';
 import { type IndexSources, refreshRows } from '../../delivery/index/rebuild';
@@ -22,7 +23,9 @@ import { WORKFLOW_ID } from '../../protocol/identity';
 import { InvalidInputError } from '../../protocol/problems';
 import type { Filter, PageOptions } from '../../protocol/search';
 import type { Status } from '../../protocol/status';
+import type { Coverage } from '../../protocol/stops';
 import { deliverySummary } from '../../protocol/words/summary';
+import { readStoreId } from '../../store/identity';
 import type { Group } from '../../store/index/read-batches';
 import type { Engine } from '../../store/index/schema';
 import { IndexUnavailableError, openIndex, type SearchIndex } from '../../store/index/search-index';
@@ -246,7 +249,25 @@ export class Finder {
     return (await this.ifAnswering(() => this.hasWholeStore())) === true;
   }
 
-  private inTurn<Result>(subject = '', ask: (engine: Engine) => Promise<Result>): Promise<Result> {
+  /** How much of a subject's past the index holds. With no `patienceMs`, Temporal is not asked for what it lacks. */
+  async findCoverage(subject: string, patienceMs?: number): Promise<Coverage> {
+    if (!this.index) return 'none';
+    const isFilled = await this.ifAnswering(
+      async (index) => (await this.hasWholeStore()) && !(await index.outdated()).length,
+    );
+    if (isFilled === undefined) {
+      // Before the first worker there is no store, and so no index. Only Temporal can tell that from a lost volume.
+      const isUsed = async (): Promise<unknown> =>
+        (await readStoreId(this.store)) ??
+        (patienceMs && new TemporalStoreRegistry(this.client.temporal).read());
+      return (await within(INDEX_PATIENCE_MS, isUsed().then(Boolean))) === false ? 'unused' : 'away';
+    }
+    const isCurrent = !patienceMs || (await this.catchUp({ subject }, patienceMs).catch(() => false));
+    if (!isFilled) return 'unfinished';
+    return isCurrent ? 'whole' : 'behind';
+  }
+
+  inTurn<Result>(subject = '', ask: (engine: Engine) => Promise<Result>): Promise<Result> {
     return this.limiter.withPlace(subject, 'queries', async () => this.indexed.index.use(ask));
   }
 

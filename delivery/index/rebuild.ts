@@ -8,7 +8,7 @@ import { SHARDS } from '../../store/layout';
 import { noteOwedRows } from '../../store/owed-rows';
 import { DamagedRecordError, deliveriesIn, tombstonesIn } from '../../store/records';
 import { loadDelivery, type RunReader } from '../load';
-import { contentOf, makeRow, PARALLEL_READS, type RowSources, runRow } from './rows';
+import { makeRow, PARALLEL_READS, type RowSources, runRow, withCommand } from './rows';
 
 export interface IndexSources extends RowSources {
   index: SearchIndex;
@@ -43,7 +43,8 @@ async function currentRow(
     });
   if (!run || run.snapshot.state === 'erased') return undefined;
   const command = await run.command();
-  return { ...runRow(workflowId, run.snapshot, observedAt), content: command && contentOf(sources, command) };
+  const row = runRow(workflowId, run.snapshot, observedAt);
+  return command ? withCommand(sources, row, command) : row;
 }
 
 /** Writes each delivery's row afresh. One that is ahead of the store, as after a restore, is taken back. */

@@ -2,13 +2,17 @@
 
 import pMap from 'p-map';
 import type { Command } from '../../protocol/command';
-import type { Description } from '../../protocol/document-facts';
+import type { Description, DocumentFacts } from '../../protocol/document-facts';
 import { filesOf } from '../../protocol/files';
 import { effectKeyOf, withdrawalKeyOf } from '../../protocol/identity';
 import { revisionOf } from '../../protocol/present';
+import { bareAddress, findMissed, listRecipients } from '../../protocol/recipients';
 import type { Report } from '../../protocol/reports';
 import { isBadNews, resultsOf } from '../../protocol/reports';
 import type { Snapshot } from '../../protocol/snapshot';
+import { hasArrived } from '../../protocol/states';
+import { findCause } from '../../protocol/words/reports';
+import { addressTag, numberTag, spellNumber } from '../../store/index/tags';
 import { searchText } from '../../store/index/words';
 import type { Erased, Row } from '../../store/index/write';
 import { contentOfFile } from '../../store/kept-files';
@@ -66,6 +70,48 @@ function identifiersOf({ delivery: { workflowId }, id, journals }: StoredStep): 
   ]);
 }
 
+const paramsFor = ({ deliveries }: Command, stepId: string): Record<string, unknown> =>
+  deliveries.find(({ id }) => id === stepId)?.params ?? {};
+
+/** The bare addresses that no later mail would reach either. `at`: when this one was sent, or was refused. */
+export function findDeadAddresses(
+  command: Command,
+  { steps }: Snapshot,
+): { address: string; cause: string; at: string }[] {
+  return steps.flatMap((step) => {
+    const [params, at] = [paramsFor(command, step.id), step.receipt?.at ?? step.since];
+    const [only, ...others] = new Set(listRecipients(params).map(bareAddress));
+    if (!only) return [];
+    if (step.state !== 'failed')
+      return findMissed(step, params).flatMap(({ address, cause, isDead }) =>
+        isDead ? { address, cause, at } : [],
+      );
+    // The refusal of a whole mail gives one reply, which among several recipients blames none.
+    const [, cause = '', fate] = (step.reason?.code === 'refused' && findCause(step.reason.detail)) || [];
+    return fate === 'dead' && !others.length ? { address: only, cause, at } : [];
+  });
+}
+
+/** What the stops find a delivery by. */
+export function listTags(command: Command, snapshot: Snapshot, facts: DocumentFacts): string[] {
+  const { subject, deliveries } = command;
+  const spellings = spellNumber(facts);
+  const taken = snapshot.steps.flatMap((step) => {
+    const params = hasArrived(step.state) ? paramsFor(command, step.id) : {};
+    const missed = findMissed(step, params).map(({ address }) => address);
+    return listRecipients(params)
+      .map(bareAddress)
+      .filter((address) => !missed.includes(address));
+  });
+  return [
+    ...deliveries.flatMap(({ destination }) =>
+      spellings.map((each) => numberTag(subject, destination, each)),
+    ),
+    ...taken.map((address) => addressTag(subject, address, 'taken')),
+    ...findDeadAddresses(command, snapshot).map(({ address }) => addressTag(subject, address, 'dead')),
+  ];
+}
+
 /** `run`: what the latest run said, and when. Without it, an open delivery is taken to have one. */
 export function makeRow(
   sources: RowSources,
@@ -77,13 +123,15 @@ export function makeRow(
   const { command, artifact, snapshot, steps } = loaded;
   const current = run ? currentSnapshot(loaded, run.snapshot) : snapshot;
   const results = snapshot.steps.flatMap(({ reports }) => resultsOf(reports));
+  const content = contentOf(sources, command, artifact, results);
+  const tags = listTags(command, snapshot, content.document);
   return {
     workflowId,
     snapshot: current,
     revision: revisionOf(snapshot),
     observedAt: run && current !== snapshot ? run.observedAt : 0,
-    content: contentOf(sources, command, artifact, results),
-    identifiers: [workflowId, command.key, ...steps.flatMap(identifiersOf)],
+    content,
+    identifiers: [workflowId, command.key, ...steps.flatMap(identifiersOf), ...tags],
   };
 }
 
@@ -107,3 +155,10 @@ export const runRow = (workflowId: string, snapshot: Snapshot, observedAt: numbe
   observedAt,
   identifiers: [workflowId, snapshot.key, ...snapshot.steps.map(({ effectKey }) => effectKey)],
 });
+
+/** Adds what the run's command says. */
+export function withCommand(sources: RowSources, row: Row, command: Command): Row {
+  const content = contentOf(sources, command);
+  const tags = listTags(command, row.snapshot, content.document);
+  return { ...row, content, identifiers: [...row.identifiers, ...tags] };
+}

@@ -14,6 +14,7 @@ import { blocked, memory, renders } from './isolation';
 import { median, ratio, show, timed, times } from './measure';
 import { cpuMs, createRig, memoryMb } from './rig';
 import { searchPostgres, searchSqlite } from './search';
+import { stops } from './stops';
 
 const IN_FLIGHT = 32;
 const ROUNDS = 3;
@@ -171,6 +172,7 @@ const PARTS = {
 
   'search-sqlite': searchSqlite,
   'search-postgres': searchPostgres,
+  stops,
   export: exportMemory,
   held,
   express,

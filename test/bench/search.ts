@@ -11,7 +11,7 @@ import { withIndex } from '../support/index-rows';
 import { median, ratio, show, timed } from './measure';
 
 const SIZES = [10_000, Number(process.env.BENCH_ROWS ?? 1_000_000)];
-const TOKEN = 'a-token-for-the-benchmark-alone';
+export const TOKEN = 'a-token-for-the-benchmark-alone';
 const SAMPLES = 41;
 const DOCUMENTS_OF_A_CUSTOMER = 40;
 const SYLLABLES =
@@ -54,17 +54,17 @@ const QUESTIONS = {
   'the first page of reviews': () => [{ state: 'needs-review', order: 'oldest' }, 25],
 };
 
-async function serve(rig, name: string, size: number, index?: object) {
+export async function serve(rig, name: string, size: number, settings: object, makeRow = rowOf) {
   const directory = join(rig.directory, name);
   mkdirSync(directory);
   await initialiseStore(new DirectoryStore(join(directory, 'store')));
   const file = join(directory, 'z29c.yaml');
   const access = [{ token: TOKEN, subject: 'acme', name: 'bench', roles: ['reviewer'] }];
-  writeFileSync(file, JSON.stringify({ store: { type: 'directory', path: 'store' }, index, access }));
+  writeFileSync(file, JSON.stringify({ store: { type: 'directory', path: 'store' }, ...settings, access }));
   await withIndex(file, async (opened) => {
     let writing;
     for (let from = 0; from < size; from += 1000) {
-      const rows = Array.from({ length: 1000 }, (_, n) => rowOf(from + n, size));
+      const rows = Array.from({ length: 1000 }, (_, n) => makeRow(from + n, size));
       await writing;
       writing = opened.write(rows);
     }
@@ -79,7 +79,8 @@ async function serve(rig, name: string, size: number, index?: object) {
 async function compare(rig, database: string, placeOf: () => Promise<object | undefined>) {
   const urls: string[] = [];
   const fillMs = await timed(async () => {
-    for (const size of SIZES) urls.push(await serve(rig, `${database}-${size}`, size, await placeOf()));
+    for (const size of SIZES)
+      urls.push(await serve(rig, `${database}-${size}`, size, { index: await placeOf() }));
   });
   show(`${database}: ${SIZES.join(' and ')} rows`, `filled in ${(fillMs / 1000).toFixed(0)} s`);
   const get = async (url, path) =>

@@ -283,6 +283,7 @@ test('a space after a price is no mistake, and a mistake that hides the preview 
   const page = await visit('/send');
   const preview = page.getByRole('region', { name: 'Preview' });
   await button(page, 'Fill in the sample').click();
+  await page.getByLabel('Invoice number').first().fill('INV-1043');
   await page.getByLabel('Unit price').last().fill('12.5o');
   await preview.getByText('Items 2 › Unit price must be a decimal').waitFor();
   await page.getByLabel('Unit price').last().fill('12.50 ');
@@ -294,6 +295,7 @@ test('a space after a price is no mistake, and a mistake that hides the preview 
 test("a template's warning shows beside its field, is spoken, and stops nothing", async () => {
   const page = await visit('/send');
   await button(page, 'Fill in the sample').click();
+  await page.getByLabel('Invoice number').first().fill('INV-1044');
   const reference = page.locator('[id="field-document.data.reference"]');
   await reference.fill('\u200b');
   await page.getByRole('region', { name: 'Warnings' }).getByText('is blank').waitFor();

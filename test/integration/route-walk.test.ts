@@ -21,7 +21,7 @@ const ownTemplate = (name) => ({
   ...templateFiles(name, SECRET, {
     title: SECRET,
     type: 'object',
-    properties: { title: { type: 'string', minLength: 1 } },
+    properties: { title: { type: 'string', minLength: 1 }, number: { type: 'string' } },
   }),
   [`${name}/sample.json`]: JSON.stringify({ sample: SECRET }),
   [`${name}/messages/default.subject.liquid`]: SECRET,
@@ -63,6 +63,7 @@ const absent = {
   upload: digestOfBytes(Buffer.from('absent')),
   template: 'absent-template',
   destination: 'absent-destination',
+  number: 'absent-number',
   held: 'absent-held',
   failed: 'absent-failed',
   digest: digestOfBytes(Buffer.from('no retry')),
@@ -72,6 +73,7 @@ const owned = {
   key: 'own-key',
   template: 'merger',
   destination: OURS,
+  number: 'own-number',
   held: 'own-held',
   failed: 'own-failed',
 } as Names;
@@ -88,7 +90,7 @@ async function create(route, body, key: string = randomUUID()) {
 beforeAll(async () => {
   owned.upload = (await create('PUT /v1/uploads', NOTE)).upload;
   const files = {
-    document: { template: 'merger', data: {} },
+    document: { template: 'merger', data: { number: owned.number } },
     attachments: [{ upload: owned.upload, filename: 'note.txt' }],
   };
   owned.id = (await create('POST /v1/deliveries', letterTo(OURS, 'lose-reply', files), owned.key)).workflowId;
@@ -213,6 +215,12 @@ const PROBES: Record<string, Probe[]> = {
   ],
   getWarnings: [
     { body: ({ template }) => ({ template, data: { title: ' ' } }), gets: 'document.data.title' },
+  ],
+  findStops: [
+    {
+      body: ({ destination, number }) => ({ title: SECRET, number, destinations: [destination] }),
+      gets: 'repeated-number',
+    },
   ],
   decodePayloads: [{ body: () => ({ payloads: [] }), gets: '"payloads"' }],
   encodePayloads: [{ body: () => ({ payloads: [] }), gets: '"payloads"' }],

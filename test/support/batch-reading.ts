@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { strToU8, zipSync } from 'fflate';
 import { listStops } from '../../apps/service/batches/stops';
+import { withHint } from '../../apps/service/sheets/drafts';
 import { readBatch } from '../../apps/service/sheets/read-batch';
 import { createDocuments } from '../../documents/create-documents';
 import { documentSettings } from '../../documents/settings';
@@ -55,7 +56,12 @@ export const invoiceSpec = (data: object, more: object = {}) =>
     ...more,
   });
 
-export const at = (row, column, cause) => ({ row, column, message: expect.stringContaining(cause) });
+/** A finding whose message, or else whose hint, has the cause. */
+export const at = (row, column, cause) => ({
+  asymmetricMatch: (found) => found.row === row && found.column === column && withHint(found).includes(cause),
+  toAsymmetricMatcher: () => `row ${row}, column ${column}: ${cause}`,
+  $$typeof: Symbol.for('jest.asymmetricMatcher'),
+});
 
 /** An XLSX file around the XML of its rows. The style of a cell is its format's place in `formats`, from 1. */
 export function workbookOf(

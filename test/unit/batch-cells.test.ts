@@ -80,12 +80,12 @@ it.each([
   ['text', '########', '', 'widen the column'],
   ['text', 'a\0', '', 'U+0000'],
   ['price', '1,23,4', '', 'marks are out of place'],
-  ['price', '1.234', 'fr', 'correct the cell or the locale'],
-  ['price', '1,234', '', 'pass --locale'],
-  ['price', '1.234', '', 'pass --locale'],
+  ['price', '1.234', 'fr', 'correct it, or say how the file writes numbers'],
+  ['price', '1,234', '', 'write the one that is meant'],
+  ['price', '1.234', '', 'write the one that is meant'],
   ['price', '416.70', 'de', 'such as 1.234,50'],
   ['price', '416,70', 'en', 'such as 1,234.50'],
-  ['price', '0.125', 'de', 'correct the cell or the locale'],
+  ['price', '0.125', 'de', 'correct it, or say how the file writes numbers'],
   ['price', '4.17E+02', '', 'digits are lost'],
   ['quantity', '7:30', '', 'write 7:30 as 7.5'],
   ['price', '$5', '', 'is not a number'],
@@ -103,7 +103,8 @@ it.each([
   ['date', '21/12/2569', 'th', 'another calendar'],
   ['date', '5 jui 2026', 'fr', 'is not a date'],
 ])('refuses the %s %j with locale "%s"', (kind, cell, locale, cause) => {
-  expect(read(kind, cell, locale)).toEqual(new CellProblem(expect.stringContaining(cause)));
+  expect(read(kind, cell, locale)).toBeInstanceOf(CellProblem);
+  expect(read(kind, cell, locale)).toMatchObject({ message: expect.stringContaining(cause) });
 });
 
 it('reads an amount from any locale exactly with that locale, and never wrongly without it', () => {

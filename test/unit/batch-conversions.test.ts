@@ -223,7 +223,7 @@ it("gives a cell the meaning that the spec lists, whatever the sheet's locale, a
   const spec = invoiceSpec({ taxRate: '{a}' }, { $values: { a: { Normal: 8.1, 'No VAT': 0 } } });
   const { commands, problems } = await batchOf(sheetOf('a', 'normal', 'No VAT', '8'), { spec, locale: 'de' });
   expect(commands.map(({ document }) => document.data.taxRate)).toEqual(['8.1', '0', undefined]);
-  expect(problems).toEqual([at(4, 'a', '"8" is not among the spec\'s $values ("normal", "no vat")')]);
+  expect(problems).toEqual([at(4, 'a', '"8" is not one of "normal", "no vat"')]);
 });
 
 it("refuses an invoice that does not come to the sheet's own total", async () => {

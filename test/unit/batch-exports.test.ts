@@ -60,7 +60,7 @@ describe('$only', () => {
     expect(found.problems).toEqual([at(2, undefined, 'has 1 cell')]);
     expect(found.commands).toMatchObject([{ key: '1', document: { data: { items: [{}, {}] } } }]);
     expect(found.warnings).toEqual([
-      at(4, 'status', '"Draft" is not among the spec\'s $only, so the row is left out, with 2 more'),
+      at(4, 'status', '"Draft" is not among those to send, so the row is left out, with 2 more'),
       at(9, 'status', '"Void"'),
     ]);
   });

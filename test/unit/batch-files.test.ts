@@ -188,11 +188,9 @@ it('refuses a file past the limit without reading it', async () => {
 it("reports a fault of the spec once, and not against the sheet's rows", async () => {
   const spec = SPEC.replace('currency: EUR', 'currency: Euro').replace('quantity:', 'qty:');
   const problems = await problemsIn(CSV, { spec, config: new Config({}) });
-  expect(problems.filter(({ row }) => !row).map(({ message }) => message.split(':')[0])).toEqual([
-    'document.data.currency',
-    'document.data.items[].qty',
-    'deliveries[0].destination',
-  ]);
+  expect(
+    problems.filter(({ row }) => !row).map(({ message, hint }) => hint ?? message.split(':')[0]),
+  ).toEqual(['document.data.currency', 'document.data.items[].qty', 'deliveries[0].destination']);
   expect(problems).toHaveLength(3);
 });
 

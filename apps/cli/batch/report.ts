@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { BOM, type CsvCell, csvLines } from '../../../config/csv-text';
 import { formatReportLine, REPORT_COLUMNS, type ReportLine } from '../../service/batches/report';
-import type { RowProblem } from '../../service/sheets/drafts';
+import { type RowProblem, withHint } from '../../service/sheets/drafts';
 
 function write(path: string, columns: string[], records: CsvCell[][]): void {
   writeFileSync(path, BOM + csvLines([columns, ...records]));
@@ -25,8 +25,8 @@ export function writeProblems(path: string, problems: RowProblem[], warnings: Ro
     path,
     ['row', 'column', 'problem', 'warning'],
     [
-      ...problems.map(({ row, column, message }) => [row, column, message, '']),
-      ...warnings.map(({ row, column, message }) => [row, column, '', message]),
+      ...problems.map((each) => [each.row, each.column, withHint(each), '']),
+      ...warnings.map((each) => [each.row, each.column, '', withHint(each)]),
     ],
   );
 }

@@ -1,5 +1,5 @@
 import { isOpen } from '../../../protocol/states';
-import { placeOf, type RowProblem } from '../../service/sheets/drafts';
+import { placeOf, type RowProblem, withHint } from '../../service/sheets/drafts';
 import { EXIT, type Exit, paragraphs, type Result } from '../result';
 import { table } from '../table';
 import type { ReportRow } from './send';
@@ -44,7 +44,9 @@ export function exitForRows(reportRows: ReportRow[], waited: boolean): Exit {
 }
 
 export function describeWarnings(warnings: RowProblem[]): string {
-  const lines = warnings.slice(0, MAX_ROWS_SHOWN).map((warning) => `${placeOf(warning)}: ${warning.message}`);
+  const lines = warnings
+    .slice(0, MAX_ROWS_SHOWN)
+    .map((warning) => `${placeOf(warning)}: ${withHint(warning)}`);
   if (warnings.length > lines.length)
     lines.push(`and ${warnings.length - lines.length} more; --report writes them all to a file`);
   return ['Warnings, which stop nothing:', ...lines].join('\n  ');

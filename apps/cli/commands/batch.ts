@@ -18,8 +18,9 @@ import {
   type Records,
 } from '../../service/batches/stops';
 import { type CheckedBatch, type CheckedCommand, inOrder } from '../../service/sheets/check-batch';
-import { placeOf, quoted, type RowProblem } from '../../service/sheets/drafts';
+import { placeOf, quoted, type RowProblem, withHint } from '../../service/sheets/drafts';
 import { type ReadOptions, readBatch } from '../../service/sheets/read-batch';
+import { addHistoryStops } from '../../service/stops/sheet';
 import { checkPreviewFolder, type PreviewServices, writePreviews } from '../batch/preview';
 import { withProgress } from '../batch/progress';
 import { writeProblems, writeReport } from '../batch/report';
@@ -71,7 +72,7 @@ function checkReportPath(report: string, inputs: (string | undefined)[]): void {
 function refusal(problems: RowProblem[], showAll: boolean): InvalidInputError {
   const shown = problems
     .slice(0, showAll ? undefined : MAX_PROBLEMS_SHOWN)
-    .map((problem) => ({ field: placeOf(problem), ...problem }));
+    .map((problem) => ({ field: placeOf(problem), ...problem, message: withHint(problem) }));
   const more = problems.length - shown.length;
   const rest = more ? [{ field: '', message: `and ${more} more; --report writes them all to a file` }] : [];
   return new InvalidInputError('batch, so nothing was sent', [...shown, ...rest]);
@@ -118,7 +119,7 @@ async function dryRun(
     `Checked ${rows} row(s), which make ${commands.length} command(s)${warnings.length ? `, with ${warnings.length} warning(s)` : ''}. Nothing was sent; --json prints them.`,
     unusedColumns.length > 0 &&
       `The spec does not use these columns: ${unusedColumns.map(quoted).join(', ')}.`,
-    !config && 'There is no config here, so the destinations were not checked.',
+    !config && 'There is no config here, so the destinations were not checked. Nor were earlier deliveries.',
     config && !known && 'The store could not be asked which of them are recorded.',
     preview && `Their documents and messages are in ${preview}.`,
   );
@@ -201,16 +202,18 @@ export const command: CliCommand<Options> = {
     };
     const batch = await readBatch(file, options, services);
     const { commands } = batch;
-    const warnings = inOrder([
-      ...batch.warnings,
-      ...listStops(commands).filter(({ kind }) => allowed.includes(kind)),
-    ]);
     const [first] = commands as [CheckedCommand];
     const named = { ...options, name: (isStored && options.name) || (first && readOwnBatch(first)) || name };
     const records: Records = {
       plan: config && (async (rows) => (await loadPlan(context, rows, named)).plan),
       runs: isDry ? undefined : context.client(),
     };
+    const gaps = await addHistoryStops(commands, { ...records, finder: config && (() => context.finder()) });
+    const warnings = inOrder([
+      ...gaps,
+      ...batch.warnings,
+      ...listStops(commands).filter(({ kind }) => allowed.includes(kind)),
+    ]);
     const stops = explainStops(
       await findOpenStops(commands, allowed, records),
       (kind) => `pass --allow ${kind}`,

@@ -1,12 +1,13 @@
 // Which of a sheet's stops and refusals stand. A row that is recorded already, or waits in the batch, has been let through before.
 import pMap from 'p-map';
 import type { Z29cClient } from '../../../client/client';
+import type { Standing } from '../../../protocol/batch';
 import type { StopsOfKind } from '../../../protocol/batch-api';
 import { STOP_KINDS } from '../../../protocol/stops';
 import type { CheckedBatch, CheckedCommand } from '../sheets/check-batch';
 import type { RowProblem, RowStop } from '../sheets/drafts';
 import { abridgeFindings } from './add';
-import { type PlannedRow, willSend } from './plan';
+import type { PlannedRow } from './plan';
 
 const PARALLEL_READS = 8;
 
@@ -19,23 +20,28 @@ export interface Records {
   runs?: Pick<Z29cClient, 'status'>;
 }
 
-async function withoutRepeats(
+/** What is known of each command's own key. */
+export async function findStandings(
   commands: CheckedCommand[],
   { plan, runs }: Records,
-): Promise<CheckedCommand[]> {
+): Promise<Standing[]> {
   const planned = commands.length ? await plan?.(commands).catch(() => undefined) : undefined;
   let isAway = false;
-  async function isRepeat({ workflowId, digest }: CheckedCommand, index: number): Promise<boolean> {
+  async function findStanding({ workflowId, digest }: CheckedCommand, index: number): Promise<Standing> {
     const row = planned?.rows[index];
-    if (row && !willSend(row)) return true;
+    if (row && row.standing !== 'new') return row.standing;
     const run = isAway ? undefined : runs?.status(workflowId);
     const status = await run?.catch(() => {
       isAway = true;
     });
-    return status?.digest === digest;
+    return status?.digest === digest ? 'already-recorded' : 'new';
   }
-  const repeats = await pMap(commands, isRepeat, { concurrency: PARALLEL_READS });
-  return commands.filter((_, index) => !repeats[index]);
+  return pMap(commands, findStanding, { concurrency: PARALLEL_READS });
+}
+
+async function withoutRepeats(commands: CheckedCommand[], records: Records): Promise<CheckedCommand[]> {
+  const standings = await findStandings(commands, records);
+  return commands.filter((_, index) => standings[index] === 'new' || standings[index] === 'retry');
 }
 
 /** Leaves out the refusals of rows that an earlier release has accepted. */

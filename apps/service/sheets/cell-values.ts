@@ -47,7 +47,7 @@ function textProblem(text: string): CellProblem | undefined {
 export function keyProblem(text: string): CellProblem | undefined {
   const [hidden] = INVISIBLE.exec(text) ?? [];
   return hidden
-    ? new CellProblem(`is part of the key and holds the invisible ${formatCodePoint(hidden)}; type it again`)
+    ? new CellProblem(`holds the invisible character ${formatCodePoint(hidden)}; type it again`)
     : undefined;
 }
 
@@ -102,9 +102,7 @@ export function cellValue(written: Cell, type: ColumnType, notation: Notation = 
       const decimal = toDecimal(cell, type, notation);
       if (decimal instanceof CellProblem) return decimal;
       const exact = decimal.eq(decimal.toNumber());
-      return exact
-        ? decimal.toNumber()
-        : new CellProblem('has more digits than a JSON number holds; round it');
+      return exact ? decimal.toNumber() : new CellProblem('has more digits than can be kept; round it');
     }
     case 'decimal':
     case 'percent': {

@@ -18,8 +18,15 @@ export interface NumberCell {
 
 /** What is wrong with one cell, in words that follow its quoted text. */
 export class CellProblem {
-  constructor(readonly message: string) {}
+  constructor(
+    readonly message: string,
+    /** As a `RowProblem`'s. */
+    readonly hint?: string,
+  ) {}
 }
+
+/** The web app has a field for it, and the command line a flag. */
+export const SAY_NOTATION = 'say how the file writes numbers and dates';
 
 /** A cell that has no value to go by is its problem. */
 export type Cell = string | NumberCell | CellProblem;

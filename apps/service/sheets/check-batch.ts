@@ -4,7 +4,7 @@ import type { DataCheck } from '../../../documents/data-schema';
 import { commandDigest } from '../../../protocol/command';
 import { workflowIdOf } from '../../../protocol/identity';
 import { isInvalidInput } from '../../../protocol/problems';
-import { type Draft, type Drafts, quoted, type RowProblem, type RowStop } from './drafts';
+import { type Draft, type Drafts, type OutgoingRow, quoted, type RowProblem, type RowStop } from './drafts';
 import { readWrittenCommand, withAbsoluteFiles } from './written-command';
 
 /** A command that has passed every check. */
@@ -19,6 +19,8 @@ export interface CheckedCommand {
   json: string;
   /** It may be sent only once a person allows their kinds. */
   stops?: RowStop[];
+  /** What is compared with earlier deliveries. A copy, a correction and a program's command have none. */
+  outgoing?: OutgoingRow;
 }
 
 export interface CheckedBatch {
@@ -52,8 +54,10 @@ export async function checkBatch(
   const checked = new Map<string, CheckedCommand>();
   const refusals = new Map<string, RowProblem[]>();
   const { problems, warnings, unusedColumns } = source;
+  const reword = (findings: RowProblem[], areWarnings = false): RowProblem[] =>
+    source.reword?.(findings, areWarnings) ?? findings;
 
-  async function admit({ command: drafted, rows, stops, locate }: Draft): Promise<DataCheck> {
+  async function admit({ command: drafted, rows, stops, describe, locate }: Draft): Promise<DataCheck> {
     const written = withAbsoluteFiles(services.adapt ? services.adapt(drafted) : drafted, dirname(path));
     const { command, files } = await readWrittenCommand(written, '.');
     const { subject, key } = command;
@@ -75,6 +79,7 @@ export async function checkBatch(
         hasFile,
         json: JSON.stringify(written),
         ...(stops?.length && { stops }),
+        ...(describe && !command.corrects && !command.document.from && { outgoing: describe(command) }),
       });
     const found = await checkCommand(services, command, files);
     const refused = found.refusals?.flatMap((refusal) => locate(refusal) ?? []) ?? [];
@@ -94,9 +99,9 @@ export async function checkBatch(
   }
   return {
     commands: [...checked.values()],
-    problems: inOrder([...problems, ...[...refusals.values()].flat()]),
-    refusals,
-    warnings: inOrder(warnings),
+    problems: inOrder(reword([...problems, ...[...refusals.values()].flat()])),
+    refusals: new Map([...refusals].map(([workflowId, refused]) => [workflowId, reword(refused)])),
+    warnings: inOrder(reword(warnings, true)),
     unusedColumns,
   };
 }

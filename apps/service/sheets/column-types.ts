@@ -36,6 +36,9 @@ const schemasAt = (root: Schema, path: Path, isCertain = false): Schema[] =>
 export const requiredAt = (root: Schema, path: Path): string[] =>
   schemasAt(root, path, true).flatMap(({ required }) => required ?? []);
 
+export const titleAt = (root: Schema, path: Path): string | undefined =>
+  schemasAt(root, path).find(({ title }) => typeof title === 'string')?.title;
+
 export function typeAt(root: Schema, path: Path): ColumnType {
   const schemas = schemasAt(root, path);
   const types = schemas.flatMap(({ type }) => type ?? []);

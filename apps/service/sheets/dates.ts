@@ -1,5 +1,5 @@
 import { type LocaleFormats, localeFormats } from '../../../documents/locales';
-import { CellProblem, type Notation, plainFigures } from './cell';
+import { CellProblem, type Notation, plainFigures, SAY_NOTATION } from './cell';
 
 const CLOCK = String.raw`(?:[01]?\d|2[0-3])[:.][0-5]\d(?:[:.][0-6]\d(?:[.,]\d{1,9})?)?`;
 const ZONE = String.raw`(?: ?\p{L}{1,5}\.?)?(?: ?[+-]\d\d?(?::?\d\d)?)?(?: ?[[(][\w /+-]{1,40}[\])])?`;
@@ -81,14 +81,15 @@ function readDay(text: string, { locale, order }: Notation): string | CellProble
       const [date, part] = locale.order === 'dmy' ? [dayFirst, 'day'] : [monthFirst, 'month'];
       return (
         date ??
-        new CellProblem(`does not have the ${part} first, as --locale does; correct the cell or the locale`)
+        new CellProblem(`does not have the ${part} first; correct it, or ${SAY_NOTATION}`, 'see --locale')
       );
     }
     if (!dayFirst || !monthFirst || dayFirst === monthFirst) return dayFirst ?? monthFirst ?? UNREAL;
     const agreed = order?.();
     if (agreed) return agreed === 'dmy' ? dayFirst : monthFirst;
     return new CellProblem(
-      `could be ${dayFirst} or ${monthFirst}; pass --locale, such as en-GB for day first or en-US for month first`,
+      `could be ${dayFirst} or ${monthFirst}; write the one that is meant, or ${SAY_NOTATION}`,
+      'pass --locale, such as en-GB for day first or en-US for month first',
     );
   }
 
@@ -105,6 +106,7 @@ function readDay(text: string, { locale, order }: Notation): string | CellProble
     );
   }
   return new CellProblem(
-    'is not a date; write it as 2026-12-01, or pass --locale for the names of its months',
+    `is not a date; write it as 2026-12-01, or ${SAY_NOTATION}`,
+    'pass --locale for the names of its months',
   );
 }

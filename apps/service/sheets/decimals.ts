@@ -1,6 +1,6 @@
 import Decimal from 'decimal.js';
 import type { LocaleFormats } from '../../../documents/locales';
-import { CellProblem, type Notation, plainFigures } from './cell';
+import { CellProblem, type Notation, plainFigures, SAY_NOTATION } from './cell';
 
 /** Groups of three, or India's groups of two before the last. */
 const GROUPED = /^[1-9]\d{0,2}(?:([., '])\d{3})(?:\1\d{3})*$|^[1-9]\d?,(?:\d\d,)+\d{3}$/;
@@ -55,7 +55,8 @@ function readByLocale(figures: Figures, { number, money }: LocaleFormats): Decim
   return (
     (!isForeign && readWith(figures, point)) ||
     new CellProblem(
-      `is not a number as --locale writes them, such as 1${group}234${point}50; correct the cell or the locale`,
+      `is not a number as this file writes them, such as 1${group}234${point}50; correct it, or ${SAY_NOTATION}`,
+      'see --locale',
     )
   );
 }
@@ -81,7 +82,8 @@ export function readDecimal(
   return (
     (agreed && readWith(figures, agreed)) ||
     new CellProblem(
-      `could be ${first.toFixed()} or ${second.toFixed()}; pass --locale, such as de for 1.234,50 or en for 1,234.50`,
+      `could be ${first.toFixed()} or ${second.toFixed()}; write the one that is meant, or ${SAY_NOTATION}`,
+      'pass --locale, such as de for 1.234,50 or en for 1,234.50',
     )
   );
 }

@@ -50,7 +50,7 @@ export function locateColumns(
     const found = headings.filter(Boolean).slice(0, MAX_HEADINGS_SHOWN);
     refuseFile(
       path,
-      `has no column ${missing.map((name) => `"${name}"`).join(', ')}; row ${header.number} has ${found.map((name) => JSON.stringify(name.slice(0, 60))).join(', ')}. Rename the column, or change the spec`,
+      `has no column ${missing.map((name) => `"${name}"`).join(', ')}; row ${header.number} has ${found.map((name) => JSON.stringify(name.slice(0, 60))).join(', ')}. Rename the column in the file, or use one of these in its place`,
     );
   }
   const positions = wanted.map((name) => {

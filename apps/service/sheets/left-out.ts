@@ -32,7 +32,7 @@ export function withoutLeftOut(spec: Spec, table: Table): Table {
 }
 
 /** It may be a line whose invoice is named only in the row above. */
-function mayBeLine({ columns }: Spec, { values }: TableRow): boolean {
+export function mayBeLine({ columns }: Spec, { values }: TableRow): boolean {
   const needed = columns.flatMap(({ inRows, required }, index) => (inRows && required ? index : []));
   return needed.length > 0 && needed.every((index) => values[index] !== '');
 }
@@ -51,9 +51,13 @@ export function withoutUnlisted(spec: Spec, table: Table): Table {
   function causeOf(row: TableRow, identity?: string): Omit<RowProblem, 'row'> | undefined {
     const cause = identity ? !listed.has(identity) && causes.get(identity) : row.listing;
     if (typeof cause === 'object')
-      return { column: cause.column, message: `${quoted(cause.text)} is not among the spec's $only` };
+      return {
+        column: cause.column,
+        message: `${quoted(cause.text)} is not among those to send`,
+        hint: "see the spec's $only",
+      };
     return cause === 'empty' && !mayBeLine(spec, row)
-      ? { message: 'has no key, like a heading or a total' }
+      ? { message: 'names no document, like a heading or a total' }
       : undefined;
   }
 

@@ -1,8 +1,12 @@
 // The stops of a sheet's documents, each at the cell or the row that causes it.
+import type { Command } from '../../../protocol/command';
+import { documentFacts } from '../../../protocol/document-facts';
+import { bareAddress, listRecipients } from '../../../protocol/recipients';
 import { findStops, LINE_FIELDS } from '../../../protocol/stops';
-import type { RowStop } from './drafts';
+import type { OutgoingRow, RowStop } from './drafts';
 import { fill, type Group, type Origin, type ValueRow } from './fill';
 import { listColumns, type Spec } from './spec';
+import { paramAt } from './spec-paths';
 
 type StopFinder = (group: Group, data: unknown) => RowStop[];
 
@@ -25,4 +29,20 @@ export function createStopFinder(spec: Spec, rows: ValueRow[]): StopFinder {
       return { kind, row: (origin?.row ?? group[0]).number, column, message };
     });
   };
+}
+
+export function describeOutgoing(
+  spec: Spec,
+  [row]: Group,
+  data: unknown,
+  { deliveries }: Command,
+): OutgoingRow {
+  const { title, number } = documentFacts(spec.schema, data);
+  const addresses = [...new Set(deliveries.flatMap(({ params }) => listRecipients(params)).map(bareAddress))];
+  const findColumn = (address: string): string | undefined =>
+    spec.columns.find(
+      ({ paths }, index) => paths.some(paramAt) && String(row.values[index]).toLowerCase().includes(address),
+    )?.name;
+  const destinations = [...new Set(deliveries.map(({ destination }) => destination))];
+  return { title, number, destinations, addresses, columns: addresses.map(findColumn) };
 }

@@ -87,3 +87,7 @@ export interface Spec {
 export const listColumns = (spec: Spec, uses: number[] = []): number[] => [
   ...new Set(uses.map((use) => (spec.uses[use] as Use).column)),
 ];
+
+/** Its cell is the whole document's and no line's, and does not say which document that is. */
+export const isOfDocument = (column: Column | undefined): boolean =>
+  Boolean(column?.shared && !column.inRows && !column.identifies);

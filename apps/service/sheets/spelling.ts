@@ -61,7 +61,7 @@ export function spell(
   const isText = column.type.kind === 'text';
   // 0.2.0 took that dash for a minus, so the row may have been sent under another key.
   if (spelling === 'key' && !isText && NO_CENTS.test(cellText(cell).trim()))
-    return new CellProblem('is part of the key, and its dash could be a minus; write its cents');
+    return new CellProblem('has a dash that could be a minus; write its cents', 'it is part of the key');
   switch (spelling) {
     case 'plain':
       return value;
@@ -78,7 +78,10 @@ export function spell(
     case 'in-negative': {
       const figures = isText ? spellFigures(cell, String(value), spelling === 'in-percent', notation) : value;
       return spelling === 'in-negative' && typeof figures !== 'object' && String(figures).startsWith('-')
-        ? new CellProblem('has a minus, and the spec puts another before it; remove one of the two')
+        ? new CellProblem(
+            'has a minus, although it is subtracted already; remove the minus',
+            'the spec puts one before it',
+          )
         : figures;
     }
     case 'in-date': {

@@ -2,81 +2,39 @@ import { computeTotals, findInvoice } from '../../../documents/invoice/totals';
 import { withDefaults } from '../../../protocol/defaults';
 import { documentFacts, documentName } from '../../../protocol/document-facts';
 import type { FileSource, Files } from '../../../protocol/files';
-import type { Problem } from '../../../protocol/problems';
 import { CellProblem } from './cell';
 import { isSignOf } from './currency-signs';
 import { type Draft, type Drafts, quoted, type RowProblem } from './drafts';
-import { fill, type Group, type Origin } from './fill';
+import { fill, type Group } from './fill';
 import { identify, withoutLeftOut, withoutUnlisted } from './left-out';
-import { createStopFinder } from './row-stops';
-import { type Column, listColumns, type Spec } from './spec';
+import { createLocator } from './locate';
+import { createRewording, EMPTY } from './reword';
+import { createStopFinder, describeOutgoing } from './row-stops';
+import type { Column, Spec } from './spec';
 import { isForReader, spellForReader } from './spelling';
 import type { Table, TableRow } from './table';
 
 /** Those of a subject, for the spec's template. */
 type DefaultsOf = (subject: string) => Record<string, unknown> | undefined;
 
-function inSpec({ field, message }: Problem): RowProblem {
-  // Without its index, a fault under $rows is one problem rather than one for each row.
-  return {
-    message: `${field.replace(/(?<=\.data\b.*)\[\d+\]/g, '[]')}: ${message}`,
-  };
-}
-
-const isRefused = ({ row, uses }: Origin): boolean => uses.some((use) => row.written[use] === undefined);
-
-function inCells(
+function refuseCell(
   spec: Spec,
-  origin: Origin,
-  { field, message }: Problem,
-  isWarning: boolean,
-): RowProblem | undefined {
-  const { row } = origin;
-  const columns = listColumns(spec, origin.uses);
-  if (isRefused(origin)) return undefined;
-  const values = columns.map((index) => row.values[index]);
-  const need = message.startsWith('is needed') ? message : 'needs it; fill it in';
-  const ifEmpty = isWarning ? `${field} ${message}` : `is empty, but ${field} ${need}`;
-  return {
-    row: row.number,
-    column: columns.map((index) => spec.columns[index]?.name).join(', '),
-    message: values.every((value) => value === '')
-      ? ifEmpty
-      : `${values.map(quoted).join(', ')} (${field}) ${message}`,
-  };
-}
-
-function locator(spec: Spec, group: Group): Draft['locate'] {
-  const origins = new Map<string, Origin>();
-  return (problem, isWarning = false) => {
-    const { field, message } = problem;
-    if (message.startsWith('is not a known field')) return inSpec(problem);
-    if (!origins.size) fill(spec.command, group, { origins });
-    // One cell may have become a list, as addresses do.
-    const origin = origins.get(field) ?? origins.get(field.replace(/\[\d+\]$/, ''));
-    if (origin?.uses.length) return inCells(spec, origin, problem, isWarning);
-
-    const [first] = [...origins].filter(
-      ([inner, { uses }]) =>
-        uses.length && (!field || inner.startsWith(`${field}.`) || inner.startsWith(`${field}[`)),
-    );
-    if (!first) return inSpec(problem);
-    // A list or an object may be wrong only because a cell that was refused is missing from it.
-    if (isRefused(first[1])) return undefined;
-    return { row: first[1].row.number, message: `${field || 'its command'} ${message}` };
-  };
-}
-
-function refuseCell(spec: Spec, row: TableRow, index: number, message: string, problems: RowProblem[]): void {
-  problems.push({ row: row.number, column: spec.columns[index]?.name, message });
+  row: TableRow,
+  index: number,
+  { message, hint }: CellProblem,
+  problems: RowProblem[],
+): void {
+  problems.push({ row: row.number, column: spec.columns[index]?.name, message, ...(hint && { hint }) });
   row.values[index] = undefined;
   spec.uses.forEach(({ column }, use) => {
     if (column === index) row.written[use] = undefined;
   });
 }
 
-const emptyMessage = ({ name, identifies, only }: Column): string =>
-  `is empty; fill it in, or ${identifies || only ? 'remove the row' : `if it is optional, write {${name}?} in the spec`}`;
+const describeEmpty = ({ name, identifies, only }: Column): CellProblem =>
+  identifies || only
+    ? new CellProblem(`${EMPTY}, or leave the row out`)
+    : new CellProblem(EMPTY, `if it is optional, write {${name}?} in the spec`);
 
 /** The rows of a key need not be next to each other, and keep their order. */
 function groupByKey(spec: Spec, rows: TableRow[], problems: RowProblem[]): Group[] {
@@ -91,9 +49,9 @@ function groupByKey(spec: Spec, rows: TableRow[], problems: RowProblem[]): Group
       const [ours, theirs] = [row.values[index], first?.values[index]];
       // Exports of orders write the order's own fields only on its first line.
       if (ours === '' && first && hasLines && !inRows) continue;
-      if (ours === '' && required) refuseCell(spec, row, index, emptyMessage(column), problems);
+      if (ours === '' && required) refuseCell(spec, row, index, describeEmpty(column), problems);
       else if (first && shared && ours !== theirs && ours !== undefined && theirs !== undefined) {
-        const message = `${quoted(ours)} differs from ${quoted(theirs)} in row ${first.number}, which has the same key; make them agree`;
+        const message = `${quoted(ours)} differs from ${quoted(theirs)} in row ${first.number}, which is of the same document; make them agree`;
         problems.push({ row: row.number, column: name, message });
       }
     }
@@ -138,7 +96,7 @@ function checkSigns(spec: Spec, rows: TableRow[], currencies: unknown[], problem
         ? `is no sign of the document's currency, ${other}`
         : 'the document has no currency for';
       const message = `${quoted(cell.trim())} has ${quoted(sign)}, which ${cause}; correct it, or leave only the digits`;
-      refuseCell(spec, row, column, message, problems);
+      refuseCell(spec, row, column, new CellProblem(message), problems);
     }
   }
 }
@@ -151,7 +109,7 @@ function checkTotal(spec: Spec, group: Group, data: unknown): RowProblem[] {
   const amount = facts.amount ?? computeTotals(findInvoice(spec.schema, data))?.total;
   if (amount === undefined || Number(amount) === Number(stated)) return [];
   const column = spec.columns.find(({ paths }) => paths.some(([first]) => first === '$total'))?.name;
-  const message = `is ${stated}, but ${documentName(facts)} comes to ${amount}; look for a tax, discount or charge that the spec leaves out`;
+  const message = `is ${stated}, but ${documentName(facts)} comes to ${amount}; look for a tax, discount or charge that is missing from it`;
   return [{ row: group[0].number, column, message }];
 }
 
@@ -177,9 +135,20 @@ export function tableDrafts(spec: Spec, table: Table, defaultsOf: DefaultsOf): D
         rows: group.map(({ number }) => number),
         command,
         stops: isWhole ? findStops(group, data) : [],
-        locate: locator(spec, group),
+        describe: (checked) => describeOutgoing(spec, group, data, checked),
+        locate: createLocator(spec, group),
       };
     }
   }
-  return { count: groups.length, drafts: drafts(), problems, warnings, unusedColumns };
+  function nameDocument(group: Group): string {
+    const { document } = fill(spec.command, group) as Files<FileSource | undefined>;
+    const facts = documentFacts(
+      spec.schema,
+      withDefaults(document?.data, defaultsOf(String(fill(spec.subject, group)))),
+    );
+    if (facts.number) return documentName(facts);
+    return facts.customer ? `${facts.title ?? 'Document'} for ${facts.customer}` : '';
+  }
+  const reword = createRewording(spec, rows, groups, nameDocument);
+  return { count: groups.length, drafts: drafts(), problems, warnings, unusedColumns, reword };
 }

@@ -10,9 +10,9 @@ import type { ValueRow } from './fill';
 import { columnName } from './header';
 import { looksLikeHtml } from './mail-cells';
 import { columnNotation } from './notation';
-import type { Column, Spec, Use } from './spec';
+import { type Column, isOfDocument, type Spec, type Use } from './spec';
 import { spell } from './spelling';
-import { endsInTotals } from './totals-row';
+import { endsInTotals, isTotalLabel } from './totals-row';
 import { readWorkbook, type WorkbookOptions } from './workbook';
 
 interface TableOptions extends WorkbookOptions {
@@ -24,6 +24,8 @@ interface TableOptions extends WorkbookOptions {
 export interface TableRow extends ValueRow {
   /** Its amounts that have a currency sign. The document's currency may stand in another row. */
   signed?: { column: number; cell: string; sign: string }[];
+  /** One of its cells says Total, or the like. */
+  saysTotal: boolean;
   /** What its cells say under the spec's `$only`: all are listed, some are empty, or this one is not listed. */
   listing?: 'listed' | 'empty' | { column: string; text: string };
 }
@@ -45,18 +47,27 @@ function valueIn(cell: Cell, column: Column, notation: Notation): Value | CellPr
   const value = cellValue(cell, column.type, notation);
   if (value instanceof CellProblem || value === '') return value;
   if (column.pattern && !column.pattern.test(String(value))) {
-    return new CellProblem("does not match the spec's $patterns; a spreadsheet may have changed it");
+    return new CellProblem(
+      'does not have the form that this column needs; a spreadsheet may have changed it, so type it again',
+      "see the spec's $patterns",
+    );
   }
   return (column.identifies && keyProblem(String(value))) || value;
 }
 
-function warningFor(value: Value, written: Value, { name }: Column, use: Use): string | undefined {
+function warningFor(value: Value, written: Value, { name }: Column, use: Use): CellProblem | undefined {
   if (String(value).includes('\ufffd'))
-    return 'holds U+FFFD, which stands for a character that was lost earlier; type it again';
+    return new CellProblem('holds U+FFFD, which stands for a character that was lost earlier; type it again');
   if (use.spelling === 'key' && written !== value)
-    return `goes into the key with its guard; if none of these rows was ever sent, add ${name} to $patterns, and the key gets ${quoted(value)}`;
+    return new CellProblem(
+      `is printed as ${quoted(value)}, but is remembered as it stands here; write it this way in later files too`,
+      `if none of these rows was ever sent, add ${name} to $patterns, and the key gets ${quoted(value)}`,
+    );
   if (use.escapeHtml && looksLikeHtml(String(value)))
-    return `is escaped, so the reader sees its tags; if it is meant as HTML, write {${name}|html} in the spec`;
+    return new CellProblem(
+      'holds HTML tags, which the reader will see as they are; remove them',
+      `if it is meant as HTML, write {${name}|html} in the spec`,
+    );
   return undefined;
 }
 
@@ -66,8 +77,8 @@ function applyMeaning(cell: Cell, { meanings }: Column): Cell {
   const meaning = meanings.get(text.toLowerCase());
   if (meaning !== undefined) return meaning;
   const listed = [...meanings.keys()].slice(0, MAX_VALUES_SHOWN).map(quoted).join(', ');
-  const message = `${quoted(text)} is not among the spec's $values (${listed}); add it there, or remove the row`;
-  return new CellProblem(message);
+  const message = `${quoted(text)} is not one of ${listed}; correct it, or leave the row out`;
+  return new CellProblem(message, "or add it to the spec's $values");
 }
 
 function findListing({ cells }: DataRow, { columns }: Spec): TableRow['listing'] {
@@ -92,21 +103,21 @@ function readRow(
 ): TableRow {
   const { number } = row;
   const cells = spec.columns.map((column, index) => applyMeaning(row.cells[index] ?? '', column));
-  const note = (list: RowProblem[], index: number, message: string): undefined => {
+  const note = (list: RowProblem[], index: number, { message, hint }: CellProblem): undefined => {
     const cell = cells[index];
     const isQuoted = !isBlank(cell) && !(cell instanceof CellProblem);
     const text = isQuoted ? `${quoted(cellText(cell).trim())} ${message}` : message;
-    list.push({ row: number, column: spec.columns[index]?.name, message: text });
+    list.push({ row: number, column: spec.columns[index]?.name, message: text, ...(hint && { hint }) });
   };
   const values = spec.columns.map((column, index) => {
     const value = valueIn(cells[index] ?? '', column, notations[index] ?? {});
-    return value instanceof CellProblem ? note(problems, index, value.message) : value;
+    return value instanceof CellProblem ? note(problems, index, value) : value;
   });
   const written = spec.uses.map((use) => {
     const [value, column] = [values[use.column], spec.columns[use.column] as Column];
     if (value === undefined || value === '') return value;
     const spelt = spell(cells[use.column] ?? '', value, column, use.spelling, notations[use.column] ?? {});
-    if (spelt instanceof CellProblem) return note(problems, use.column, spelt.message);
+    if (spelt instanceof CellProblem) return note(problems, use.column, spelt);
     const warning = warningFor(value, spelt, column, use);
     if (warning) note(warnings, use.column, warning);
     return spelt;
@@ -121,6 +132,7 @@ function readRow(
     values,
     written,
     signed: signed.length ? signed : undefined,
+    saysTotal: cells.some(isTotalLabel),
     listing: findListing(row, spec),
   };
 }
@@ -132,14 +144,26 @@ export function isWorkbook(path: string): boolean {
   return WORKBOOKS.includes(extension);
 }
 
-function withFixes(rows: DataRow[], names: string[], fixes: Fix[] = []): DataRow[] {
-  const byNumber = new Map(fixes.length ? rows.map((row) => [row.number, row]) : []);
+/** What an invoice's rows all repeat is reported once, so typing over it mends it in each of them. */
+function withFixes(rows: DataRow[], { columns }: Spec, fixes: Fix[] = []): DataRow[] {
+  if (!fixes.length) return rows;
+  const byNumber = new Map(rows.map((row) => [row.number, row]));
+  const readKey = ({ cells }: DataRow): string =>
+    columns.map(({ identifies }, index) => (identifies ? cellText(cells[index]).trim() : '')).join('\n');
+  const byKey = new Map<string, DataRow[]>();
+  for (const row of rows) if (!byKey.get(readKey(row))?.push(row)) byKey.set(readKey(row), [row]);
   for (const { row, column, value = '', only } of fixes) {
-    const index = names.findIndex((name) => columnName(name) === columnName(column ?? ''));
+    const index = columns.findIndex(({ name }) => columnName(name) === columnName(column ?? ''));
+    const fixed = byNumber.get(row);
     if (column === undefined && only) byNumber.delete(row);
-    else if (index >= 0) byNumber.get(row)?.cells.splice(index, 1, value);
+    if (!fixed || index < 0) continue;
+    const [key, old] = [readKey(fixed), cellText(fixed.cells[index])];
+    const isRepeated = key.trim() && old && isOfDocument(columns[index]);
+    const others =
+      (isRepeated && byKey.get(key)?.filter(({ cells }) => cellText(cells[index]) === old)) || [];
+    for (const { cells } of [fixed, ...others]) cells.splice(index, 1, value);
   }
-  return fixes.length ? [...byNumber.values()] : rows;
+  return [...byNumber.values()];
 }
 
 export async function readTable(path: string, spec: Spec, options: TableOptions): Promise<Table> {
@@ -147,7 +171,7 @@ export async function readTable(path: string, spec: Spec, options: TableOptions)
   const { rows: read, unusedColumns } = isWorkbook(path)
     ? await readWorkbook(path, names, options)
     : readDelimited(path, names, options.encoding);
-  const rows = withFixes(read, names, options.fixes);
+  const rows = withFixes(read, spec, options.fixes);
 
   // Exports that were joined together repeat it.
   const isHeader = ({ cells }: DataRow): boolean =>

@@ -1,9 +1,16 @@
 import Decimal from 'decimal.js';
-import { CellProblem, cellText, type DataRow, isBlank, type Notation } from './cell';
+import { type Cell, CellProblem, cellText, type DataRow, isBlank, type Notation } from './cell';
 import { cellValue } from './cell-values';
 
 /** A row with another label is refused like any that makes no command. */
 const LABEL = /^(grand total|totals?|sum|summe|gesamt(summe)?|tota(al|le|lt)|suma|razem|итого|合計|合计):?$/i;
+
+/** Also of a part of the rows, as in "Total for Ana". */
+const ANY_LABEL =
+  /^\s*(grand |sub-?|zwischen|sous-)?(totals?|sum|summe|gesamt(summe)?|tota(al|le|lt)|suma|razem|итого|合計|合计)(?![\p{L}\d-])/iu;
+
+export const isTotalLabel = (cell: Cell | undefined): boolean =>
+  typeof cell === 'string' && ANY_LABEL.test(cell);
 
 /** Whether the last row says that it is a total, and holds nothing else but the sums of the rows above it. */
 export function endsInTotals(rows: DataRow[], notations: Notation[]): boolean {

@@ -59,9 +59,11 @@ async function chooseSheet(
     if (!best || missing < best.missing) best = { sheet, top, missing };
   }
   if (complete.length > 1) {
-    refuseFile(path, `the sheets ${namesOf(complete)} all have the spec's columns; choose one with --sheet`);
+    refuseFile(path, `the sheets ${namesOf(complete)} all have the columns; choose one with --sheet`);
   }
-  return best ?? refuseFile(path, `has no such sheet; pass --sheet with one of ${namesOf(workbook)}`);
+  return (
+    best ?? refuseFile(path, `has no such sheet; it has ${namesOf(workbook)}, so choose one with --sheet`)
+  );
 }
 
 /** Only the wanted columns are kept, so memory follows the cells that make commands. */

@@ -6,7 +6,6 @@ import { Choice, TextField } from '../ui/field';
 import { Notice } from '../ui/notice';
 import { type Allowance, StopNotice } from '../ui/stops';
 import { capitalised, counted, humanised, number } from '../words/format';
-import { inFormWords } from './api';
 
 type Finding = Findings['first'][number];
 
@@ -14,9 +13,7 @@ const formatPlace = ({ row, column }: Omit<Finding, 'message'>): string =>
   row ? `Row ${row}${column ? `, ${column}` : ''}` : '';
 
 const findingText = (finding: Finding): string =>
-  finding.row
-    ? `${formatPlace(finding)}: ${inFormWords(finding.message)}`
-    : capitalised(inFormWords(finding.message).replace(/^document\.data\./, ''));
+  [formatPlace(finding), `${capitalised(finding.message)}.`].filter(Boolean).join(' · ');
 
 const More = ({ count, first }: Findings): ReactNode =>
   count > first.length && <p className="hint">And {number(count - first.length)} more.</p>;

@@ -33,7 +33,7 @@ import { Preview, usePreview } from './preview';
 import { ProblemSummary, ProblemsContext, WarningSummary, WarningsContext } from './problems';
 import { SecondCorrection, useOtherCorrections } from './second-correction';
 import type { Contents } from './step-fields';
-import { FormStops, findFormStops } from './stops';
+import { FormStops, useFormStops } from './stops';
 import type { Editor } from './use-editor';
 
 interface FormProps {
@@ -84,7 +84,7 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
   const inDocument = [rendering, ...attachments]
     .flatMap((each) => (typeof each === 'object' ? each.problems : []))
     .filter(({ field }) => !questions.some((question) => question.field === field));
-  const stops = findFormStops(request, capabilities);
+  const { stops, warning, findNow } = useFormStops(request, capabilities, isLocked);
   const local = [...questions, ...localProblems(request, capabilities), ...scheduleProblems(draft)];
   // Nothing is marked wrong before the first Submit. After it, the marks follow the typing.
   const problems = refusals ? [...inDocument, ...local] : readRefusal(entry);
@@ -105,6 +105,12 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
     setNotSaved(false);
     if (local.length || (isCurrent && inDocument.length)) return setRefusals(refusals + 1);
     if (!stops.every(allowance.isAllowed)) return setStopped(stopped + 1);
+    if (findNow) {
+      setGuard('checking');
+      const found = await findNow();
+      setGuard(undefined);
+      if (!found.every(allowance.isAllowed)) return setStopped(stopped + 1);
+    }
     if (draft.corrects) {
       setGuard('checking');
       if (await existNow()) return setGuard('asking');
@@ -161,6 +167,7 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
               {/* A line that is still being typed is no slip yet. */}
               <FormStops
                 stops={stopped || !inDocument.length ? stops : []}
+                warning={warning}
                 allowance={allowance}
                 turn={stopped}
               />
