@@ -12,8 +12,10 @@ import { overallState } from '../../protocol/states';
 import { firstSnapshot } from '../../protocol/view';
 import { initialiseStore } from '../../store/identity';
 import { readPage, readReviews, readTally } from '../../store/index/read';
+import { readTagged } from '../../store/index/read-tagged';
 import { MIGRATIONS, migrate } from '../../store/index/schema';
 import { SearchIndex } from '../../store/index/search-index';
+import { numberTag } from '../../store/index/tags';
 
 const describeDocument = createDescriber();
 const START = Date.parse('2026-11-01T00:00:00Z');
@@ -336,6 +338,21 @@ export function indexConformance(newPlace: () => any) {
       expect((await page({ q })).deliveries).toMatchObject([
         { state: 'blocked', document: { number: '1042' } },
       ]);
+  });
+
+  test('finds the rows of a tag, however many newer ones have failed, and none that was erased', async () => {
+    const tag = numberTag('acme', 'mail', 'invoice:1');
+    const [sent, erased, ...failed] = Array.from({ length: 30 }, (_, hour) => ({
+      ...invoiceRow('1', { hour, states: [hour < 2 ? 'delivered' : 'failed'] }),
+      identifiers: [tag],
+    }));
+    const { index } = await open([sent, erased, ...failed, invoiceRow('1')]);
+    await index.write([{ workflowId: erased.workflowId, erasedAt: new Date().toISOString() }]);
+    const found = await index.use((engine) => readTagged(engine, [tag, 'absent'], ['failed']));
+    expect([...found.keys()]).toEqual([tag]);
+    expect(found.get(tag)!.slice(0, 2)).toMatchObject(
+      [sent, failed.at(-1)].map(({ workflowId }) => ({ workflowId })),
+    );
   });
 
   test("lists a later release's row beside the others", async () => {

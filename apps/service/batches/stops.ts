@@ -75,7 +75,10 @@ export async function findOpenStops(
 
 /** `howToAllow` says that in the words of a flag, or of a form's field. */
 export const explainStops = (stops: KeyedStop[], howToAllow: (kind: string) => string): KeyedStop[] =>
-  stops.map((stop) => ({ ...stop, message: `${stop.message}; if that is meant, ${howToAllow(stop.kind)}` }));
+  stops.map((stop) => ({
+    ...stop,
+    message: `${stop.message}; ${stop.row ? 'if that is meant' : 'to send without knowing'}, ${howToAllow(stop.kind)}`,
+  }));
 
 export const groupStops = (stops: KeyedStop[]): StopsOfKind[] =>
   STOP_KINDS.flatMap((kind) => {

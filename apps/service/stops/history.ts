@@ -19,6 +19,7 @@ const queries = (): typeof import('../../../store/index/read-tagged') =>
 /** A document that is about to be sent. The form's has no key yet. */
 export interface Candidate extends Pick<Outgoing, 'title' | 'number' | 'destinations'> {
   key?: string;
+  workflowId?: string;
 }
 
 /** A row that a batch holds and has yet to release, so that the index lacks it. */
@@ -103,8 +104,10 @@ export class History {
     const rows = await this.read(tags.flat(), ['failed', 'cancelled']);
     return candidates.map((candidate, index) => {
       for (const { workflowId, parse } of (tags[index] ?? []).flatMap((tag) => rows.get(tag) ?? [])) {
-        const { snapshot, facts = {} } = parse() ?? {};
-        if (!snapshot || isOwn(candidate, snapshot.key)) continue;
+        // A sheet that is run again finds each of its own rows, which are not worth parsing.
+        const row = workflowId === candidate.workflowId ? undefined : parse();
+        if (!row || isOwn(candidate, row.snapshot.key)) continue;
+        const { snapshot, facts } = row;
         const step = snapshot.steps.find(
           ({ destination, state }) => candidate.destinations.includes(destination) && !hadNoEffect(state),
         );

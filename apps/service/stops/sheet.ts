@@ -27,6 +27,7 @@ interface Sources extends Records {
 
 interface Row extends OutgoingRow {
   key: string;
+  workflowId: string;
   command: CheckedCommand;
   spellings: string[];
   earlier?: Earlier;
@@ -134,9 +135,9 @@ export async function addHistoryStops(
 ): Promise<RowStop[]> {
   const bySubject = new Map<string, Row[]>();
   for (const command of commands) {
-    const { subject, key, outgoing } = command;
+    const { subject, key, workflowId, outgoing } = command;
     if (!outgoing || !listKindsToCheck(outgoing).length) continue;
-    const row = { ...outgoing, key, command, spellings: spellNumber(outgoing) };
+    const row = { ...outgoing, key, workflowId, command, spellings: spellNumber(outgoing) };
     if (!bySubject.get(subject)?.push(row)) bySubject.set(subject, [row]);
   }
   const warnings: RowStop[] = [];
