@@ -10,6 +10,7 @@ import { UploadPage } from './batches/upload-page';
 import { useCell } from './cell';
 import { DeliveryPage } from './delivery/delivery-page';
 import { FiguresPage } from './figures/figures-page';
+import { FixPage } from './fix/fix-page';
 import { ListPage } from './list/list-page';
 import { OperationPage } from './operation/operation-page';
 import { outbox } from './outbox/outbox';
@@ -37,6 +38,9 @@ function Pages(): ReactNode {
       <Route path="/send" component={isSender ? SendPage : NotASender} />
       <Route path="/operations/*" component={OperationPage} />
       <Route path="/deliveries/:id">{({ id }) => <DeliveryPage key={id} id={id} />}</Route>
+      <Route path="/deliveries/:id/fix">
+        {({ id }) => (isSender ? <FixPage key={id} id={id} /> : <NotASender />)}
+      </Route>
       <Route path="/batches" component={BatchesPage} />
       <Route path="/batches/new" component={isSender ? UploadPage : NotASender} />
       <Route path="/batches/show" component={BatchPage} />

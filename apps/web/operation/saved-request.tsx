@@ -1,11 +1,12 @@
 import { Hourglass } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
+import { listRecipients } from '../../../protocol/recipients';
 import type { Status } from '../../../protocol/status';
 import { useNow } from '../api/clock';
 import { useCapabilities } from '../api/queries';
 import { addressId } from '../outbox/forms';
-import { dismiss } from '../outbox/outbox';
+import { dismiss, returnsToDrafts } from '../outbox/outbox';
 import { isNearExpiry } from '../outbox/phase';
 import type { RequestEntry, SavedRequest } from '../outbox/records';
 import { deliveryPath, formPath } from '../paths';
@@ -84,6 +85,9 @@ export function SavedRequestView({
           <Fact name="Document">{requestName(request)}</Fact>
           <Fact name="Attachments">{request.attachments?.map(({ filename }) => filename).join(', ')}</Fact>
           <Fact name="To">{request.deliveries.map(({ destination }) => destination).join(', ')}</Fact>
+          <Fact name="Addresses">
+            {request.deliveries.flatMap(({ params = {} }) => listRecipients(params)).join(', ')}
+          </Fact>
           <TimeFact name="Not before" at={request.notBefore} />
           <TimeFact name="Confirmed" at={savedAt} />
           <Fact name="Key">
@@ -97,13 +101,17 @@ export function SavedRequestView({
               </>
             )}
           </Fact>
-          <Fact name="Last trouble">{trouble}</Fact>
+          <Fact name="Last trouble">{!ending && trouble}</Fact>
         </Facts>
         <RequestData request={request} />
       </Card>
       {ending && (
         <div className="row">
-          {ending.is === 'refused' ? (
+          {entry.isFix && request.corrects ? (
+            <Link className="button primary" href={`${deliveryPath(request.corrects)}/fix`}>
+              Back to the address
+            </Link>
+          ) : ending.is === 'refused' ? (
             <Link className="button primary" href={formPath(addressId(entry.formId))}>
               Correct the form
             </Link>
@@ -113,6 +121,7 @@ export function SavedRequestView({
             </NewRequestButton>
           )}
           <Button onClick={() => dismiss([key]).then(() => navigate('/'))}>Remove from the outbox</Button>
+          {returnsToDrafts(entry) && <span className="hint">Its form then stays among your drafts.</span>}
         </div>
       )}
     </>

@@ -26,6 +26,12 @@ const NO_RECORD: Wording = {
   lead: 'It may still be in the outbox of the browser that made it, or its record may have been erased. This page keeps looking.',
 };
 
+const FIXED_MEANWHILE: Wording = {
+  ...PHASES.conflict,
+  heading: 'The address was fixed meanwhile',
+  lead: 'Another correction of this delivery came first, so yours was not sent.',
+};
+
 async function lookUp(key: string, signal: AbortSignal): Promise<Status | null> {
   const status = await findByKey(key, { signal, caller: currentCaller() });
   if (status) queryClient.setQueryData(statusQuery(status.workflowId).queryKey, status);
@@ -54,5 +60,6 @@ export function useOperation(key: string): Operation {
   const phaseOf = usePhases();
   const entry = stored?.kind === 'request' ? stored : undefined;
   const wording = entry ? PHASES[phaseOf(entry)] : describeLookUp(query.data, error, hasReceipt);
-  return { entry, status: query.data, wording };
+  const isOvertaken = entry?.isFix && entry.ending?.is === 'conflict';
+  return { entry, status: query.data, wording: isOvertaken ? FIXED_MEANWHILE : wording };
 }

@@ -20,7 +20,7 @@ import {
 export type FormRef = Pick<Form, 'id' | 'caller' | 'revision'>;
 
 /** Two people at one browser may follow the same link, and each needs a form of their own. */
-const storedId = ({ id, caller }: FormRef): string => `${caller}/${id}`;
+export const storedId = ({ id, caller }: FormRef): string => `${caller}/${id}`;
 export const addressId = (stored: string): string => stored.slice(stored.indexOf('/') + 1);
 
 /** Release 0.1.0 stored none. */
@@ -56,7 +56,7 @@ async function readForm(writing: Writing, ref: FormRef): Promise<Form | undefine
 const isSubmitted = async (writing: Writing, { key }: Form): Promise<boolean> =>
   key !== undefined && !isRefused(await readEntry(writing, key));
 
-const buildForm = (ref: FormRef, draft: Draft | undefined): Form => ({
+export const buildForm = (ref: FormRef, draft: Draft | undefined): Form => ({
   v: 1,
   ...ref,
   id: storedId(ref),
@@ -95,6 +95,10 @@ export const rescueDraft = (ref: FormRef, draft: Draft): Promise<FormRef> =>
     return (await isSubmitted(writing, stored)) ? putCopy(writing, stored, ref.revision, draft) : ref;
   });
 
+/** A correction that sends the original's own document only adds an address. */
+const stopsOriginal = ({ corrects, document, keepsOriginal }: Draft): boolean | undefined =>
+  corrects ? document.from !== corrects && !keepsOriginal : undefined;
+
 /** Makes the key and saves it with the request, in one transaction. Nothing is sent before it returns. */
 export const confirmForm = (
   ref: FormRef,
@@ -104,7 +108,7 @@ export const confirmForm = (
 ): Promise<string> =>
   changeOutbox(async (writing) => {
     const stored = await readForm(writing, ref);
-    const key = stored?.key ?? randomId();
+    const key = stored?.key ?? stored?.refusedKey ?? randomId();
     if (stored && (await isSubmitted(writing, stored))) return key;
     // Another tab's changes, which this one neither shows nor sends.
     if (stored && readRevision(stored) !== ref.revision)
@@ -116,7 +120,8 @@ export const confirmForm = (
       ...queued,
       formId: storedId(ref),
       request: { ...request, confirmedAt: queued.savedAt },
-      revised: isRefused(refused) && (refused.tries > 0 || refused.revised),
+      revised: isRefused(refused) ? refused.tries > 0 || refused.revised : key === stored?.refusedKey,
+      stopsOriginal: stopsOriginal(draft),
     };
     await writing.objectStore('forms').put({ ...stored, ...buildForm(ref, draft), key });
     await writing.objectStore('outbox').put(entry);

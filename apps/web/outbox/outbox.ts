@@ -23,6 +23,7 @@ import {
   formSchema,
   isPending,
   type QueuedEntry,
+  type RequestEntry,
   randomId,
 } from './records';
 
@@ -187,12 +188,21 @@ export const takeBackAction = (key: string): Promise<boolean> =>
     return true;
   });
 
+/** Whether its form is a draft again once it is removed: it was refused, or never left the browser. */
+export const returnsToDrafts = (entry: RequestEntry): boolean =>
+  !entry.isFix && (entry.ending?.is === 'refused' || (entry.ending?.is === 'expired' && isUnsent(entry)));
+
 /** A pending entry stays: it may have been recorded, and only its key can tell. */
 export const dismiss = (keys: string[]): Promise<void> =>
   changeOutbox(async (writing) => {
     for (const key of keys) {
       const stored = await readEntry(writing, key);
-      if (stored && !isPending(stored)) await writing.objectStore('outbox').delete(key);
+      if (!stored || (stored.kind !== 'receipt' && !stored.ending)) continue;
+      await writing.objectStore('outbox').delete(key);
+      if (stored.kind !== 'request' || !returnsToDrafts(stored)) continue;
+      const forms = writing.objectStore('forms');
+      const form = formSchema.safeParse(await forms.get(stored.formId)).data;
+      if (form?.key === key) await forms.put({ ...form, key: undefined, refusedKey: key });
     }
   });
 

@@ -29,7 +29,12 @@ const documentSchema = z.looseObject({
 });
 
 const attachmentSchema = documentSchema.extend({ fromFile: z.string().optional() });
-const draftAttachmentSchema = attachmentSchema.extend({ id: z.string(), bytes: z.number().optional() });
+/** A chosen file is in the draft at once, and gets its `upload` or its `failure` later. */
+const draftAttachmentSchema = attachmentSchema.extend({
+  id: z.string(),
+  bytes: z.number().optional(),
+  failure: z.string().optional(),
+});
 export type DraftAttachment = z.output<typeof draftAttachmentSchema>;
 
 /** The body of `POST /v1/deliveries`. Loose, so that it is sent again exactly as it was saved. */
@@ -78,6 +83,10 @@ const requestEntrySchema = queued.extend({
   request: savedRequestSchema,
   /** It replaced a refused request under this key, so finding the key would not prove which was recorded. */
   revised: z.boolean().optional(),
+  /** It fixes an address. A colleague derives the same key, so finding that would prove nothing either. */
+  isFix: z.boolean().optional(),
+  /** What has not yet gone of the delivery that it corrects is cancelled first. */
+  stopsOriginal: z.boolean().optional(),
 });
 export type RequestEntry = z.output<typeof requestEntrySchema>;
 
@@ -112,6 +121,10 @@ const draftSchema = savedRequestSchema.extend({
   deliveries: z.array(draftDeliverySchema),
   /** Of the document that it copies, whose messages it can use. */
   originalTemplate: z.string().optional(),
+  /** The rest of the delivery that it corrects should still go. */
+  keepsOriginal: z.boolean().optional(),
+  /** All that a fix has: the new address for each that was missed. */
+  addresses: z.record(z.string(), z.string()).optional(),
 });
 /** It has the shape of a request, and holds whatever has been typed so far. */
 export type Draft = z.output<typeof draftSchema>;
@@ -126,6 +139,8 @@ export const formSchema = owned.extend({
   copyOf: z.string().optional(),
   /** Made at the first confirmation, and never changed. */
   key: z.string().optional(),
+  /** Where the key waits once its refused request has been removed, and the form is a draft again. */
+  refusedKey: z.string().optional(),
 });
 export type Form = z.output<typeof formSchema>;
 

@@ -9,6 +9,7 @@ import { problemsInFiles } from '../api/previews';
 import { findByKey, refreshDelivery } from '../api/queries';
 import { upload } from '../api/uploads';
 import { readFile } from './files';
+import { stopOriginal } from './original';
 import { isUnsent, saveReceipt, updateEntry } from './outbox';
 import type { ActionEntry, Ending, QueuedEntry, RequestEntry } from './records';
 
@@ -35,7 +36,9 @@ async function beginTry(entry: QueuedEntry): Promise<boolean> {
   return false;
 }
 
-async function submit({ key, caller, request }: RequestEntry): Promise<string> {
+async function submit(entry: RequestEntry): Promise<string> {
+  const { key, caller, request } = entry;
+  if (entry.stopsOriginal) await stopOriginal(entry);
   const post = async (): Promise<string> =>
     (await fetchJson(submitAnswerSchema, 'deliveries', { method: 'POST', caller, key, body: request }))
       .workflowId;
@@ -62,8 +65,8 @@ async function sendRequest(entry: RequestEntry): Promise<void> {
     await end(entry, { is: 'refused', problems });
     return;
   }
-  const found =
-    entry.tries > 0 && !entry.revised ? await findByKey(entry.key, { caller: entry.caller }) : null;
+  const isOwnKey = !entry.revised && !entry.isFix;
+  const found = entry.tries > 0 && isOwnKey ? await findByKey(entry.key, { caller: entry.caller }) : null;
   const workflowId = found?.workflowId ?? ((await beginTry(entry)) && (await submit(entry)));
   if (!workflowId) return;
   await saveReceipt(entry, workflowId);

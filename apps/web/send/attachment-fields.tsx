@@ -16,10 +16,13 @@ import { useSettled } from '../ui/use-settled';
 import { size } from '../words/format';
 import { formatTitle } from '../words/states';
 import { DataFields } from './data-fields';
-import { type DraftProps, formatTemplate, templateNamed, usualFilename } from './draft';
+import { type DraftProps, formatTemplate, lacksFile, templateNamed, usualFilename } from './draft';
+import { SourceNotices } from './original';
+import { Dimmed } from './preview';
 import { adviceFor, fieldId, isWithin, ProblemsContext, useOwnAdvice } from './problems';
 import { Folded } from './schema-field';
 import { AttachField } from './upload-field';
+import type { Chosen } from './use-upload';
 
 const MATCHES_SHOWN = 5;
 
@@ -63,11 +66,19 @@ interface RowProps {
   index: number;
   capabilities: Capabilities;
   preview?: Blob;
+  isStale: boolean;
+  isUploading: boolean;
   onChange(attachment?: DraftAttachment): void;
 }
 
-function AttachmentRow({ attachment, index, capabilities, preview, onChange }: RowProps): ReactNode {
-  const { template, data, filename, from, bytes } = attachment;
+function AttachmentRow(props: RowProps): ReactNode {
+  const { attachment, index, capabilities, preview, isStale, isUploading, onChange } = props;
+  const { template, data, filename, from, bytes, failure } = attachment;
+  const isOnItsWay = lacksFile(attachment) && isUploading && !failure;
+  const lack =
+    lacksFile(attachment) && !isOnItsWay
+      ? `It is not attached. ${failure ?? 'Its upload was cut off. Choose the file again.'}`
+      : undefined;
   const path = `attachments[${index}]`;
   const problems = useContext(ProblemsContext).filter(
     (each) => isWithin(each, path) && !isWithin(each, `${path}.data`),
@@ -82,8 +93,8 @@ function AttachmentRow({ attachment, index, capabilities, preview, onChange }: R
     >
       <TextField
         label="Name of the attachment"
-        hint={bytes ? size(bytes) : undefined}
-        error={adviceFor(problems)}
+        hint={isOnItsWay ? 'Uploading…' : bytes ? size(bytes) : undefined}
+        error={lack ?? adviceFor(problems)}
         value={filename ?? usual ?? ''}
         placeholder={usual}
         onChange={(typed) => onChange({ ...attachment, filename: typed })}
@@ -103,7 +114,9 @@ function AttachmentRow({ attachment, index, capabilities, preview, onChange }: R
       )}
       {template && preview && (
         <Folded label="Preview" path={`${path}.preview`}>
-          <FileView file={preview} />
+          <Dimmed when={isStale}>
+            <FileView file={preview} />
+          </Dimmed>
         </Folded>
       )}
       <IconButton icon={Trash2} label={`Remove attachment ${index + 1}`} onClick={() => onChange()} />
@@ -113,6 +126,8 @@ function AttachmentRow({ attachment, index, capabilities, preview, onChange }: R
 
 interface AttachmentsProps extends DraftProps {
   renderings: Rendering[];
+  isStale: boolean;
+  isUploading: boolean;
   onBusy(isBusy: boolean): void;
 }
 
@@ -120,6 +135,8 @@ export function AttachmentFields({
   capabilities,
   draft,
   renderings,
+  isStale,
+  isUploading,
   onChange,
   onBusy,
 }: AttachmentsProps): ReactNode {
@@ -128,17 +145,44 @@ export function AttachmentFields({
   const change = (update: (all: DraftAttachment[]) => DraftAttachment[]): void =>
     onChange((latest) => ({ attachments: update(latest.attachments ?? []) }));
   const add: Add = (attachment) => change((all) => [...all, { ...attachment, id: randomId() }]);
+  const update = (id: string, part: Partial<DraftAttachment>): void =>
+    change((all) => all.map((each) => (each.id === id ? { ...each, ...part } : each)));
+  /** A file that is chosen again takes the place of its failed upload, also in each step's choice of files. */
+  function choose(file: Chosen): void {
+    onChange(({ attachments: all = [], deliveries }) => {
+      const failed = all.find(
+        (each) => lacksFile(each) && each.filename === file.filename && attachments.includes(each),
+      );
+      if (!failed) return { attachments: [...all, { ...file }] };
+      return {
+        attachments: all.map((each) => (each === failed ? { ...file } : each)),
+        deliveries: deliveries.map((step) => ({
+          ...step,
+          fileIds: step.fileIds?.map((id) => (id === failed.id ? file.id : id)),
+        })),
+      };
+    });
+  }
+  // The form itself speaks of the delivery whose document it sends or corrects.
+  const sources = new Set(
+    attachments.flatMap(({ from }) =>
+      !from || from === draft.document.from || from === draft.corrects ? [] : from,
+    ),
+  );
   return (
     <Card title="Attachments">
       {attachments.map((attachment, index) => (
         <AttachmentRow
           key={attachment.id}
-          {...{ attachment, index, capabilities }}
+          {...{ attachment, index, capabilities, isStale, isUploading }}
           preview={renderings[index]?.file}
           onChange={(changed) =>
             change((all) => all.flatMap((each) => (each.id === attachment.id ? (changed ?? []) : each)))
           }
         />
+      ))}
+      {[...sources].map((workflowId) => (
+        <SourceNotices key={workflowId} workflowId={workflowId} />
       ))}
       {error && (
         <p className="error" id={fieldId('attachments')} tabIndex={-1}>
@@ -148,7 +192,9 @@ export function AttachmentFields({
       <AttachField
         label="Attach files"
         hint={`Up to ${MAX_ATTACHMENTS} files, and ${size(capabilities.limits.uploadBytes)} together. They go with each mail.`}
-        onUploaded={(file) => add({ ...file })}
+        onChosen={choose}
+        onUploaded={({ upload }, id) => update(id, { upload })}
+        onFailed={(failure, id) => update(id, { failure })}
         onBusy={onBusy}
       />
       <Folded label="Make an attachment, or take an earlier document">

@@ -51,7 +51,7 @@ export function DocumentFields({ capabilities, draft, onChange }: DraftProps): R
 
   const options = templates.map((each): [string, string] => [each.name, formatTemplate(each)]);
   if (source.template && !template) options.push([source.template, `${source.template} (no longer there)`]);
-  const sampleButton = isObject(template?.sample) && (
+  const sampleButton = isObject(template?.sample) && !draft.corrects && (
     <Button kind="quiet" onClick={() => (isBlank(source.data) ? fillInSample() : setAsking(true))}>
       <Sparkles /> Fill in the sample
     </Button>
@@ -82,8 +82,7 @@ export function DocumentFields({ capabilities, draft, onChange }: DraftProps): R
       <hr />
       {source.from ? (
         <p>
-          It is the very file that <OriginalLink workflowId={source.from} /> has, whatever has become of its
-          template.
+          The same file as in <OriginalLink workflowId={source.from} />.
         </p>
       ) : source.template ? (
         <DataFields

@@ -8,6 +8,7 @@ import {
   documentName,
   inReadersLanguage,
 } from '../../../protocol/document-facts';
+import { MINUTE } from '../../../protocol/duration';
 import { safeFilename } from '../../../protocol/filename';
 import {
   type FileSource,
@@ -106,6 +107,13 @@ function buildMailParams(
   return messages.includes(String(message)) ? { ...addresses, message } : own;
 }
 
+/** A time that was taken over keeps its seconds, which the field does not show. */
+function readNotBefore({ schedule, notBefore }: Draft): string | undefined {
+  const instant = toInstant(schedule);
+  const gap = Date.parse(notBefore ?? '') - Date.parse(instant ?? '');
+  return gap >= 0 && gap < MINUTE ? notBefore : instant;
+}
+
 export function buildRequest(draft: Draft, capabilities: Capabilities): SavedRequest {
   const { corrects, schedule, approval, attachments: drafted = [] } = draft;
   const document = buildFile(draft.document, usualFilename(draft, capabilities), capabilities);
@@ -129,7 +137,7 @@ export function buildRequest(draft: Draft, capabilities: Capabilities): SavedReq
       };
     }),
     corrects,
-    ...(schedule && { notBefore: toInstant(schedule) }),
+    ...(schedule && { notBefore: readNotBefore(draft) }),
     ...(approval && { approval }),
   };
 }
@@ -148,8 +156,23 @@ export function scheduleProblems({ schedule }: Draft): Problem[] {
   return read && 'problem' in read ? [{ field: 'notBefore', message: read.problem }] : [];
 }
 
+export const lacksFile = ({ template, upload, from }: FileSource): boolean => !template && !upload && !from;
+
+/** A file that was chosen must go or be removed, also if the page was closed during its upload. */
+export const uploadProblems = ({ attachments = [] }: Draft): Problem[] =>
+  attachments.flatMap((attachment, index) =>
+    lacksFile(attachment)
+      ? {
+          field: `attachments[${index}]`,
+          message: `lacks its file “${attachment.filename}”; choose it again, or remove it`,
+        }
+      : [],
+  );
+
 /** Looser than the gateway's rule, so that it stops nothing which the gateway would take. */
 const ADDRESS = /^(.*<\s*|\s*)[^\s<>@,;]+@(localhost|[^\s<>@,;.]+(\.[^\s<>@,;.]+)+)\s*>?$/i;
+
+export const isAddress = (text: string): boolean => ADDRESS.test(text);
 
 /** Also in a field that is folded away, where the browser does not look. */
 function unparsedProblems(field: string, value: unknown): Problem[] {
@@ -169,7 +192,7 @@ function paramProblems(field: string, schema: Schema, params: unknown): Problem[
     .flatMap(([name]) =>
       [params[name] ?? []]
         .flat()
-        .filter((address) => !ADDRESS.test(String(address)))
+        .filter((address) => !isAddress(String(address)))
         .map((address) => ({
           field: `${field}.${name}`,
           message: `holds “${address}”, which is not one e-mail address, such as ana@example.com`,
@@ -204,7 +227,7 @@ export function localProblems(
       field: 'attachments',
       message: `must be at most ${MAX_ATTACHMENTS} files; remove some`,
     });
-  if (!document.template && !document.upload && !document.from)
+  if (lacksFile(document))
     problems.unshift({ field: 'document.upload', message: 'is required; choose a file' });
   if (document.template && !isObject(document.data))
     problems.unshift({ field: 'document.data', message: 'must be a JSON object' });

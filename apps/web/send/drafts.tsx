@@ -20,8 +20,14 @@ const MAX_UNFOLDED = 3;
 /** Enough to tell two invoices apart. */
 const EXCERPT_VALUES = 6;
 
-const typedIn = ({ document, otherDocuments = [], deliveries, otherDeliveries = [] }: Draft): unknown => [
-  [document, ...otherDocuments].map(({ data, upload, filename }) => [data, upload, filename]),
+const typedIn = ({
+  document,
+  otherDocuments = [],
+  attachments = [],
+  deliveries,
+  otherDeliveries = [],
+}: Draft): unknown => [
+  [document, ...otherDocuments, ...attachments].map(({ data, upload, filename }) => [data, upload, filename]),
   [...deliveries, ...otherDeliveries].map(({ params }) => params),
 ];
 

@@ -1,8 +1,12 @@
-// Drafts that begin from an earlier request. None takes over its time, deadline or batch.
+// Drafts that begin from an earlier request. They keep its holds, but not its deadline or batch.
+import { DateTime } from 'luxon';
 import type { Capabilities } from '../../../protocol/api';
 import { filesOf, positionOfFile } from '../../../protocol/files';
+import type { Status } from '../../../protocol/status';
+import { now } from '../api/clock';
 import type { Evidence } from '../api/queries';
 import type { Draft, DraftAttachment, DraftDelivery, SavedRequest } from '../outbox/records';
+import { blankTime, toInstant } from '../ui/time-field';
 import { DOCUMENT_ID, readStepId, usualFilename } from './draft';
 
 const idAt = (position: number): string => (position ? String(position) : DOCUMENT_ID);
@@ -12,6 +16,36 @@ const draftSteps = (request: SavedRequest): DraftDelivery[] =>
     ...step,
     ...(files && { fileIds: files.map((name) => idAt(positionOfFile(filesOf(request), name))) }),
   }));
+
+/** The latest of these times, if it is still to come. */
+function draftSchedule(...times: (string | undefined)[]): Pick<Draft, 'schedule' | 'notBefore'> {
+  const time = Math.max(...times.map((each) => (each ? Date.parse(each) : 0)));
+  if (time <= now()) return {};
+  const inZone = (zone: string): NonNullable<Draft['schedule']> => ({
+    local: DateTime.fromMillis(time, { zone }).toISO()?.slice(0, 'yyyy-mm-ddThh:mm'.length) ?? '',
+    zone,
+  });
+  const here = inZone(blankTime().zone);
+  // The hour in which the clocks go back has no name of its own there.
+  return { schedule: toInstant(here) ? here : inZone('UTC'), notBefore: new Date(time).toISOString() };
+}
+
+/** Adds the holds that only the original's status shows, which are those of its batch. */
+export function withHolds(draft: Draft, { steps }: Status, capabilities?: Capabilities): Draft {
+  const times = steps.map(({ hold, state, nextAttemptAt }) =>
+    hold && state === 'waiting' ? nextAttemptAt : undefined,
+  );
+  const wasHeld = steps.some(
+    ({ approval, hold, destination }) =>
+      (approval || hold === 'approval') &&
+      !capabilities?.destinations.find(({ name }) => name === destination)?.needsApproval,
+  );
+  return {
+    ...draft,
+    ...draftSchedule(draft.notBefore, ...times),
+    approval: draft.approval || wasHeld || undefined,
+  };
+}
 
 /** For a new intent that says the same. */
 export function draftRepeat(request: SavedRequest, capabilities?: Capabilities): Draft {
@@ -24,6 +58,7 @@ export function draftRepeat(request: SavedRequest, capabilities?: Capabilities):
     deliveries: draftSteps(request),
     corrects,
     approval,
+    ...draftSchedule(request.notBefore),
   };
 }
 
@@ -65,6 +100,7 @@ export function draftCopy(evidence: Evidence, isWanted: (step: DraftDelivery) =>
     originalTemplate: artifact?.lineage.template,
     deliveries: steps.map((step) => ({ ...step, after: step.after?.filter((id) => ids.includes(id)) })),
     approval: command.approval,
+    ...draftSchedule(command.notBefore),
   };
 }
 

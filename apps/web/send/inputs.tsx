@@ -82,6 +82,11 @@ function ChoiceInput({ control, schema, value, onChange }: InputProps): ReactNod
 }
 
 function ImageInput({ control, value, onChange }: InputProps): ReactNode {
+  const input = useRef<HTMLInputElement>(null);
+  // Or it would go on naming a removed image, which could then not be chosen again.
+  useEffect(() => {
+    if (value === undefined && input.current) input.current.value = '';
+  }, [value]);
   function choose(file: File | undefined): void {
     const reader = new FileReader();
     reader.onload = () => onChange(reader.result);
@@ -91,6 +96,7 @@ function ImageInput({ control, value, onChange }: InputProps): ReactNode {
     <>
       <input
         {...control}
+        ref={input}
         type="file"
         accept=".png,.jpg,.jpeg,.svg"
         onChange={({ target }) => choose(target.files?.[0])}

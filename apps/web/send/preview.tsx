@@ -21,8 +21,8 @@ interface PreviewState {
   rendering: Rendering | 'loading' | 'unreachable';
   attachments: Rendering[];
   warnings: Problem[];
-  /** False while it is still that of the document before the last change. */
-  isCurrent: boolean;
+  /** What still shows the files as they were before the last change. */
+  stale: { document: boolean; attachments: boolean };
 }
 
 /** Follows the files whenever the typing pauses, or `atOnce`. */
@@ -31,14 +31,18 @@ export function usePreview(request: SavedRequest, atOnce: boolean): PreviewState
   const [settled, settledOthers] = [useSettled(text, atOnce), useSettled(others, atOnce)];
   const attachments = useQuery(attachmentsQuery(settledOthers));
   const { data, errorUpdateCount, isPlaceholderData } = useQuery(previewQuery(settled));
-  const warnings = useQuery(warningsQuery(settled)).data ?? [];
+  const warnings = useQuery(warningsQuery(settled));
   const isUnreachable = errorUpdateCount > 0 && (!data || isPlaceholderData);
   return {
     rendering: isUnreachable ? 'unreachable' : (data ?? 'loading'),
-    attachments: attachments.data ?? [],
-    warnings,
-    isCurrent:
-      settled === text && settledOthers === others && !isPlaceholderData && !attachments.isPlaceholderData,
+    attachments:
+      attachments.isPlaceholderData && attachments.errorUpdateCount ? [] : (attachments.data ?? []),
+    // Those of an earlier document would stay for as long as the gateway is away.
+    warnings: warnings.isPlaceholderData && warnings.errorUpdateCount ? [] : (warnings.data ?? []),
+    stale: {
+      document: settled !== text || isPlaceholderData,
+      attachments: settledOthers !== others || attachments.isPlaceholderData,
+    },
   };
 }
 
@@ -73,13 +77,23 @@ function Placeholder({ state, request }: PreviewProps): ReactNode {
   );
 }
 
-export function Preview(props: PreviewProps): ReactNode {
+/** For a preview of what has been changed since. */
+export const Dimmed = ({ when, children }: { when: boolean; children: ReactNode }): ReactNode => (
+  <div className="dimmable" aria-busy={when}>
+    {children}
+  </div>
+);
+
+export function Preview({ isStale, ...props }: PreviewProps & { isStale: boolean }): ReactNode {
   const file = typeof props.state === 'object' ? props.state.file : undefined;
+  const isOld = isStale && typeof props.state === 'object';
   return (
-    <Card title="Preview">
-      <FileView file={file}>
-        <Placeholder {...props} />
-      </FileView>
+    <Card title="Preview" aside={isOld && <span className="hint">Out of date. Updating…</span>}>
+      <Dimmed when={isOld}>
+        <FileView file={file}>
+          <Placeholder {...props} />
+        </FileView>
+      </Dimmed>
     </Card>
   );
 }

@@ -1,18 +1,17 @@
 import { Send } from 'lucide-react';
 import { type KeyboardEvent, type ReactNode, type SubmitEvent, useEffect, useState } from 'react';
-import { Link, useLocation } from 'wouter';
+import { useLocation } from 'wouter';
 import type { Capabilities } from '../../../protocol/api';
 import { chooseMessage, filesOf } from '../../../protocol/files';
-import type { Problem } from '../../../protocol/problems';
 import { serialiseFile } from '../api/previews';
 import { CorrectionsNotice } from '../delivery/corrections';
 import { isRefused } from '../outbox/forms';
 import { isUnsent } from '../outbox/outbox';
-import type { Draft, Entry, Form, SavedRequest } from '../outbox/records';
-import { deliveryPath, operationPath } from '../paths';
+import type { Draft, Form, SavedRequest } from '../outbox/records';
+import { operationPath } from '../paths';
 import { Button } from '../ui/buttons';
 import { Card } from '../ui/card';
-import { Notice, NotSaved } from '../ui/notice';
+import { NotSaved } from '../ui/notice';
 import { Page } from '../ui/page';
 import { useAllowance } from '../ui/stops';
 import { AttachmentFields } from './attachment-fields';
@@ -26,11 +25,14 @@ import {
   localProblems,
   questionsIn,
   scheduleProblems,
+  uploadProblems,
 } from './draft';
 import { Drafts, OtherVersion } from './drafts';
 import { HoldFields } from './hold-fields';
+import { OriginalNotice, SourceNotices } from './original';
 import { Preview, usePreview } from './preview';
 import { ProblemSummary, ProblemsContext, WarningSummary, WarningsContext } from './problems';
+import { readRefusal } from './refusal';
 import { SecondCorrection, useOtherCorrections } from './second-correction';
 import type { Contents } from './step-fields';
 import { FormStops, findFormStops } from './stops';
@@ -48,11 +50,6 @@ function ignoreEnterInField(event: KeyboardEvent): void {
   const { key, target } = event;
   const isField = target instanceof HTMLInputElement && target.type !== 'file';
   if (key === 'Enter' && isField) event.preventDefault();
-}
-
-function readRefusal(entry?: Entry): Problem[] {
-  const { problems, reason } = (isRefused(entry) && entry.ending) || {};
-  return problems ?? (reason ? [{ field: '', message: reason }] : []);
 }
 
 function buildContents(draft: Draft, request: SavedRequest, capabilities: Capabilities): Contents {
@@ -76,7 +73,7 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
   const blank = blankDraft(capabilities);
   const { draft = blank, entry, isLocked, key, unlock } = editor;
   const request = buildRequest(draft, capabilities);
-  const { rendering, attachments, warnings, isCurrent } = usePreview(request, isLocked);
+  const { rendering, attachments, warnings, stale } = usePreview(request, isLocked);
   const { corrections, existNow } = useOtherCorrections(draft.corrects, key ?? editor.form?.key);
   const isHeld = isLocked || guard === 'checking';
 
@@ -85,9 +82,23 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
     .flatMap((each) => (typeof each === 'object' ? each.problems : []))
     .filter(({ field }) => !questions.some((question) => question.field === field));
   const stops = findFormStops(request, capabilities);
-  const local = [...questions, ...localProblems(request, capabilities), ...scheduleProblems(draft)];
+  const local = [
+    ...questions,
+    ...localProblems(request, capabilities),
+    ...(isUploading ? [] : uploadProblems(draft)),
+    ...scheduleProblems(draft),
+  ];
   // Nothing is marked wrong before the first Submit. After it, the marks follow the typing.
-  const problems = refusals ? [...inDocument, ...local] : readRefusal(entry);
+  const isDue = refusals > 0 || isRefused(entry);
+  const found = isDue ? [...inDocument, ...local] : [];
+  const refusal = readRefusal(entry, request).filter(
+    ({ field }) => !found.some((each) => each.field === field),
+  );
+  const problems = [...found, ...refusal];
+  const {
+    corrects,
+    document: { from },
+  } = draft;
 
   const change = (part: (latest: Draft) => Partial<Draft>): void =>
     editor.change((latest = blank) => ({ ...latest, ...part(latest) }));
@@ -103,7 +114,8 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
     event.preventDefault();
     if (isHeld || isUploading) return;
     setNotSaved(false);
-    if (local.length || (isCurrent && inDocument.length)) return setRefusals(refusals + 1);
+    if (local.length || (!stale.document && !stale.attachments && inDocument.length))
+      return setRefusals(refusals + 1);
     if (!stops.every(allowance.isAllowed)) return setStopped(stopped + 1);
     if (draft.corrects) {
       setGuard('checking');
@@ -126,23 +138,31 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
   return (
     <Page
       title={draft.corrects ? 'Corrected request' : draft.document.from ? 'Send a copy' : 'New request'}
-      lead="Make a document and choose where it goes. Each destination gets it at most once."
+      lead={corrects || from ? undefined : 'Make a document and choose where it goes.'}
     >
       <ProblemsContext value={problems}>
         <WarningsContext value={warnings}>
           <form className="split" onSubmit={submit} onKeyDown={ignoreEnterInField}>
             <fieldset className="stack" disabled={isHeld}>
               <ProblemSummary problems={problems} request={request} turn={refusals} />
-              <Drafts forms={forms.filter((form) => form !== editor.form)} />
-              {draft.corrects && (
-                <Notice tone="info" title="This is a new request, with a new key">
-                  It names <Link href={deliveryPath(draft.corrects)}>the delivery that it corrects</Link>,
-                  which it neither stops nor withdraws.
-                </Notice>
+              {!corrects && !from && <Drafts forms={forms.filter((form) => form !== editor.form)} />}
+              {corrects && corrects !== from && (
+                <OriginalNotice
+                  workflowId={corrects}
+                  isKept={draft.keepsOriginal ?? false}
+                  onKeep={(keepsOriginal) => change(() => ({ keepsOriginal }))}
+                />
               )}
+              {from && from !== corrects && <SourceNotices workflowId={from} />}
               <CorrectionsNotice of="The original" corrections={corrections} />
               <DocumentFields {...editing} />
-              <AttachmentFields {...editing} renderings={attachments} onBusy={setUploading} />
+              <AttachmentFields
+                {...editing}
+                renderings={attachments}
+                isStale={stale.attachments}
+                isUploading={isUploading}
+                onBusy={setUploading}
+              />
               <DestinationFields {...editing} contents={buildContents(draft, request, capabilities)} />
               <Card title="When">
                 <HoldFields
@@ -151,13 +171,17 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
                     ({ name, needsApproval }) =>
                       needsApproval && draft.deliveries.some(({ destination }) => destination === name),
                   )}
-                  isDue={refusals > 0}
+                  isDue={isDue}
                   onChange={(part) => change(() => ({ ...part }))}
                 />
               </Card>
             </fieldset>
             <div className="stack sticky">
-              <Preview state={questions.length ? { problems: questions } : rendering} request={request} />
+              <Preview
+                state={questions.length ? { problems: questions } : rendering}
+                isStale={stale.document && !questions.length}
+                request={request}
+              />
               {/* A line that is still being typed is no slip yet. */}
               <FormStops
                 stops={stopped || !inDocument.length ? stops : []}
@@ -170,11 +194,13 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
               <Button type="submit" kind="primary large" aria-disabled={isHeld || isUploading}>
                 <Send /> Submit
               </Button>
-              <p className="hint centred">
-                {key
-                  ? 'Saved. Checking the document before it goes…'
-                  : 'Whatever happens to this page or the network, it is recorded once.'}
-              </p>
+              {(key || isUploading) && (
+                <p className="hint centred">
+                  {key
+                    ? 'Saved. Checking the document before it goes…'
+                    : 'It can go once its files are uploaded.'}
+                </p>
+              )}
             </div>
           </form>
         </WarningsContext>

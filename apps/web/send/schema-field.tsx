@@ -164,6 +164,8 @@ function List({ path, label, required, schema, value, onChange }: FieldProps): R
   const rows = listRows(schema, value, required);
   const error = useOwnAdvice(path);
   const items = readItems(schema);
+  // Counted, so that a row which moves up is drawn anew, and not with the folds of the one that was there.
+  const [removals, setRemovals] = useState(0);
 
   /** The button that was pressed may be gone afterwards, so focus is placed by hand. */
   function change(changed: unknown[], focus: string): void {
@@ -175,7 +177,7 @@ function List({ path, label, required, schema, value, onChange }: FieldProps): R
       <legend>{label}</legend>
       {rows.map((row, index) => (
         // biome-ignore lint/suspicious/noArrayIndexKey: a row is known by its position alone
-        <div key={index} className="list-row">
+        <div key={`${removals} ${index}`} className="list-row">
           <SchemaField
             path={`${path}[${index}]`}
             label={`${items.title ?? 'Row'} ${index + 1}`}
@@ -187,7 +189,10 @@ function List({ path, label, required, schema, value, onChange }: FieldProps): R
           <IconButton
             icon={Trash2}
             label={`Remove row ${index + 1} of ${label}`}
-            onClick={() => change(rows.toSpliced(index, 1), ':scope > button')}
+            onClick={() => {
+              setRemovals(removals + 1);
+              change(rows.toSpliced(index, 1), ':scope > button');
+            }}
           />
         </div>
       ))}

@@ -1,5 +1,5 @@
 // Two people may correct one delivery at once, so its form keeps looking, and looks again at Submit.
-import { useQuery } from '@tanstack/react-query';
+import { type UseQueryResult, useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import { SECOND } from '../../../protocol/duration';
 import { POLL_MS, statusQuery } from '../api/queries';
@@ -15,6 +15,12 @@ import { Confirmation } from '../ui/confirmation';
 /** After this Submit goes by what it last read, since a request must reach the outbox with no network too. */
 const CHECK_WAIT_MS = 3 * SECOND;
 
+/** Nothing if no answer comes in time. */
+export async function readAgain<Data>(query: UseQueryResult<Data>): Promise<Data | undefined> {
+  const late = new Promise<undefined>((resolve) => setTimeout(resolve, CHECK_WAIT_MS));
+  return (await Promise.race([query.refetch(), late]))?.data;
+}
+
 export function useOtherCorrections(
   corrects: string | undefined,
   ownKey: string | undefined,
@@ -26,9 +32,8 @@ export function useOtherCorrections(
   });
   const corrections = useCorrections(corrects, query.data, ownKey);
   async function existNow(): Promise<boolean> {
-    const late = new Promise<undefined>((resolve) => setTimeout(resolve, CHECK_WAIT_MS));
-    const latest = await Promise.race([query.refetch(), late]);
-    return countCorrections(corrections) > 0 || Boolean(latest?.data?.correctedBy?.length);
+    const latest = await readAgain(query);
+    return countCorrections(corrections) > 0 || Boolean(latest?.correctedBy?.length);
   }
   return { corrections, existNow };
 }

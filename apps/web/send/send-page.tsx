@@ -2,16 +2,24 @@ import { type ReactNode, useEffect, useRef } from 'react';
 import { Link, Redirect, useLocation, useSearchParams } from 'wouter';
 import { useCapabilities } from '../api/queries';
 import { useForms } from '../outbox/forms';
-import { type Entry, type Form, randomId } from '../outbox/records';
+import { type Draft, type Entry, type Form, randomId } from '../outbox/records';
 import { deliveryPath, formPath, operationPath } from '../paths';
 import { Emblem } from '../ui/badge';
 import { Loaded, Loading } from '../ui/loaded';
 import { Page } from '../ui/page';
 import { findLook } from '../words/states';
+import { NewRequestButton } from './new-request-button';
 import { RequestForm } from './request-form';
 import { useEditor } from './use-editor';
 
-function AlreadySubmitted({ operationKey, entry }: { operationKey: string; entry?: Entry }): ReactNode {
+interface SubmittedProps {
+  operationKey: string;
+  entry?: Entry;
+  /** What was typed, which stays until a receipt comes. */
+  draft?: Draft;
+}
+
+function AlreadySubmitted({ operationKey, entry, draft }: SubmittedProps): ReactNode {
   const receipt = entry?.kind === 'receipt' ? entry : undefined;
   return (
     <Page
@@ -30,6 +38,9 @@ function AlreadySubmitted({ operationKey, entry }: { operationKey: string; entry
         <Link className="button" href="/send">
           Start a new request
         </Link>
+        {!entry && draft && (
+          <NewRequestButton draft={draft}>Create a new request from this one</NewRequestButton>
+        )}
       </div>
     </Page>
   );
@@ -48,7 +59,10 @@ function FormPage({ id, forms, onMove }: FormPageProps): ReactNode {
   useEffect(() => {
     if (editor.id !== id) onMove(editor.id);
   });
-  if (editor.submittedAs) return <AlreadySubmitted operationKey={editor.submittedAs} entry={editor.entry} />;
+  if (editor.submittedAs)
+    return (
+      <AlreadySubmitted operationKey={editor.submittedAs} entry={editor.entry} draft={editor.form?.draft} />
+    );
   return (
     <Loaded query={capabilities}>
       {(known) => <RequestForm editor={editor} capabilities={known} forms={forms} />}

@@ -1,12 +1,15 @@
 // What one step of a form sends: its params, its wording and its files.
+import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { DestinationInfo } from '../../../protocol/api';
+import { messageQuery } from '../api/previews';
 import type { DraftDelivery } from '../outbox/records';
 import { Choice, Select } from '../ui/field';
 import { MessagePreview } from '../ui/message-view';
 import { useSettled } from '../ui/use-settled';
 import { humanised } from '../words/format';
 import { DOCUMENT_ID, readStepId } from './draft';
+import { Dimmed } from './preview';
 import { fieldId, useAdvice } from './problems';
 import { chooseKind, readSchema, type Schema } from './schema';
 import { Folded, SchemaField, SchemaFields } from './schema-field';
@@ -36,6 +39,16 @@ const withFields = (schema: Schema, isKept: (name: string) => boolean): Schema =
   properties: Object.fromEntries(Object.entries(schema.properties ?? {}).filter(([name]) => isKept(name))),
 });
 
+function MailPreview({ document, name }: { document: string; name: string }): ReactNode {
+  const settled = useSettled(document);
+  const { isPlaceholderData } = useQuery(messageQuery(settled, name));
+  return (
+    <Dimmed when={settled !== document || isPlaceholderData}>
+      <MessagePreview document={settled} name={name} />
+    </Dimmed>
+  );
+}
+
 function MailFields({
   contents,
   index,
@@ -45,7 +58,6 @@ function MailFields({
   const params = (fields.value ?? {}) as Record<string, unknown>;
   const message = contents.messages.find((name) => name === params.message);
   const chosen = contents.messages.find((name) => name === contents.chosen[index]);
-  const document = useSettled(contents.document);
   const error = useAdvice(`${path}.message`);
   return (
     <>
@@ -75,7 +87,7 @@ function MailFields({
       {chosen && !message && (
         <p className="hint">While these are empty, the mail has the template’s words.</p>
       )}
-      {chosen && <MessagePreview document={document} name={chosen} />}
+      {chosen && <MailPreview document={contents.document} name={chosen} />}
     </>
   );
 }

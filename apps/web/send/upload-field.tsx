@@ -3,7 +3,7 @@ import { EXTENSIONS } from '../../../protocol/media-types';
 import { InputField } from '../ui/field';
 import { size } from '../words/format';
 import { fieldId, useAdvice } from './problems';
-import { type Uploaded, useUpload } from './use-upload';
+import { type UploadEvents, type Uploaded, useUpload } from './use-upload';
 
 const PATH = 'document.upload';
 const ACCEPTED = EXTENSIONS.map((extension) => `.${extension}`).join();
@@ -17,7 +17,7 @@ interface UploadProps {
 
 export function UploadField({ limitBytes, isUploaded, onChange }: UploadProps): ReactNode {
   const advice = useAdvice(PATH);
-  const { choose, isPending, failure } = useUpload(onChange);
+  const { choose, isPending, failure } = useUpload({ onUploaded: onChange });
   const idle = isUploaded
     ? 'Uploaded. It goes nowhere until you submit.'
     : `A PDF, XML, a spreadsheet or an image, up to ${size(limitBytes)}. It is sent exactly as it is.`;
@@ -39,16 +39,16 @@ export function UploadField({ limitBytes, isUploaded, onChange }: UploadProps): 
   );
 }
 
-interface AttachProps {
+/** With `onFailed`, the caller shows what went wrong. */
+interface AttachProps extends UploadEvents {
   label: string;
   hint: string;
-  onUploaded(file: Uploaded): void;
   /** A form must not be submitted while a file is on its way. */
   onBusy?(isBusy: boolean): void;
 }
 
-export function AttachField({ label, hint, onUploaded, onBusy }: AttachProps): ReactNode {
-  const { choose, isPending, failure } = useUpload(onUploaded);
+export function AttachField({ label, hint, onBusy, ...events }: AttachProps): ReactNode {
+  const { choose, isPending, failure } = useUpload(events);
   useEffect(() => {
     onBusy?.(isPending);
     return () => onBusy?.(false);
@@ -57,7 +57,7 @@ export function AttachField({ label, hint, onUploaded, onBusy }: AttachProps): R
     <InputField
       label={label}
       hint={isPending ? 'Uploading…' : hint}
-      error={failure}
+      error={events.onFailed ? undefined : failure}
       type="file"
       multiple
       disabled={isPending}

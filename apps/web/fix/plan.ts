@@ -1,0 +1,208 @@
+// Whom a delivery missed, and the correction that reaches them and nobody else.
+import type { Capabilities } from '../../../protocol/api';
+import {
+  bareAddress,
+  findMissed,
+  listRecipients,
+  type Missed,
+  RECIPIENT_FIELDS,
+} from '../../../protocol/recipients';
+import { hadNoEffect, hasArrived } from '../../../protocol/states';
+import type { Status, StepStatus } from '../../../protocol/status';
+import { splitReason } from '../../../protocol/words/effects';
+import { findCause, reportText } from '../../../protocol/words/reports';
+import type { Evidence } from '../api/queries';
+import type { DraftDelivery, SavedRequest } from '../outbox/records';
+import { buildRequest, isAddress, readStepId } from '../send/draft';
+import { draftCopy, withHolds } from '../send/first-drafts';
+import type { Family, Member } from './family';
+
+type Params = Record<string, unknown>;
+/** The new address for each missed one. An empty one is left out. */
+export type Replacements = Record<string, string>;
+
+export interface Miss extends Missed {
+  stepId: string;
+  /** In the mail server's own words. */
+  detail?: string;
+  /** When it bounced. */
+  at?: string;
+}
+
+const UNEXPLAINED = reportText({ status: 'bounced' });
+
+const readParams = (evidence: Evidence | undefined, stepId: string): Params =>
+  evidence?.command.deliveries.find(({ id }) => id === stepId)?.params ?? {};
+
+function findRefused({ id, reason = '', reasonCode }: StepStatus, params: Params): Miss[] {
+  if (reasonCode !== 'refused' && reasonCode !== 'invalid-data') return [];
+  const { detail = '' } = splitReason(reason);
+  const [, cause = 'The mail server refused it', dead] = findCause(detail) ?? [];
+  const addresses = [...new Set(listRecipients(params).map(bareAddress))];
+  return addresses.map((address) => {
+    const isBlamed = addresses.length === 1 || detail.toLowerCase().includes(`<${address}>`);
+    return { stepId: id, address, cause, detail, isDead: isBlamed && Boolean(dead || !findCause(detail)) };
+  });
+}
+
+/** An address that failed with no cause given counts as dead, since nothing suggests that it would work now. */
+function findMisses(step: StepStatus, params: Params): Miss[] {
+  if (step.state === 'failed') return findRefused(step, params);
+  return findMissed(step, params).map((missed) => {
+    const bounce = step.reports?.findLast(
+      ({ status, recipient = '' }) => status === 'bounced' && bareAddress(recipient) === missed.address,
+    );
+    const isBlamed = Boolean(bounce || step.state !== 'bounced' || listRecipients(params).length === 1);
+    const isDead = missed.isDead || (isBlamed && missed.cause === UNEXPLAINED);
+    return { ...missed, isDead, stepId: step.id, detail: bounce?.detail, at: bounce?.at };
+  });
+}
+
+function listMails({ status, evidence }: Member, { destinations }: Capabilities): [StepStatus, Params][] {
+  return status.steps
+    .filter((step) => destinations.some(({ name, mail }) => mail && name === step.destination))
+    .map((step) => [step, readParams(evidence, step.id)]);
+}
+
+const listMisses = (member: Member, capabilities: Capabilities): Miss[] =>
+  listMails(member, capabilities).flatMap(([step, params]) => findMisses(step, params));
+
+/** Those who have it, may have it, or are about to get it. */
+const listReached = (member: Member, capabilities: Capabilities): string[] =>
+  listMails(member, capabilities).flatMap(([step, params]) => {
+    if (hadNoEffect(step.state)) return [];
+    const missed = findMisses(step, params).map(({ address }) => address);
+    return listRecipients(params)
+      .map(bareAddress)
+      .filter((address) => !missed.includes(address));
+  });
+
+export interface Situation {
+  misses: Miss[];
+  /** The later deliveries that have dealt with it, or are about to. */
+  corrections: Status[];
+  /** Those that bounced after every correction, which therefore cannot have been for them. */
+  newMisses: Miss[];
+  /** A correction has another document, so this one must not go again. */
+  isReplaced: boolean;
+  reached: string[];
+  dead: Miss[];
+  /** The IDs of the steps that another delivery has sent or may send. */
+  taken: string[];
+}
+
+export function readSituation({ own, others }: Family, capabilities: Capabilities): Situation {
+  const hasSameDocument = ({ artifact, copyOf }: Status): boolean =>
+    artifact ? artifact.digest === own.status.artifact?.digest : copyOf !== undefined;
+  // Nobody knows any more what an erased one sent, so it counts.
+  const later = others
+    .map(({ status }) => status)
+    .filter(
+      ({ corrects, recordedAt, state }) =>
+        state === 'erased' || (corrects && state !== 'cancelled' && recordedAt > own.status.recordedAt),
+    );
+  const corrections = later.filter(
+    (status) => !hasSameDocument(status) || (status.state !== 'failed' && status.state !== 'bounced'),
+  );
+  const alike = others.filter(({ status }) => hasSameDocument(status));
+  const reached = [own, ...alike].flatMap((member) => listReached(member, capabilities));
+  const misses = listMisses(own, capabilities).filter(({ address }) => !reached.includes(address));
+  return {
+    misses,
+    corrections,
+    newMisses: misses.filter(({ at = '' }) => corrections.every(({ recordedAt }) => recordedAt < at)),
+    isReplaced: corrections.some((status) => !hasSameDocument(status)),
+    reached,
+    dead: [own, ...others]
+      .flatMap((member) => listMisses(member, capabilities))
+      .filter((miss) => miss.isDead),
+    taken: alike.flatMap(({ status }) =>
+      status.steps.flatMap(({ id, state }) => (hadNoEffect(state) ? [] : id)),
+    ),
+  };
+}
+
+/** Why the address cannot stand in for the missed one. */
+export function findFault(
+  missed: string,
+  typed: Replacements,
+  { reached, dead }: Situation,
+): string | undefined {
+  const text = typed[missed] ?? '';
+  if (!text) return undefined;
+  if (!isAddress(text)) return 'This is not one e-mail address, such as ana@example.com.';
+  const address = bareAddress(text);
+  if (reached.includes(address)) return 'This address has the mail already, or is about to get it.';
+  const failure = dead.find((miss) => miss.address === address);
+  if (failure)
+    return address === missed
+      ? 'This is the address that failed. Type another.'
+      : `This address has failed too. ${failure.cause}.`;
+  const [first] = Object.entries(typed).find(([, other]) => bareAddress(other) === address) ?? [];
+  return first === missed ? undefined : 'This address is also in another field. Empty one of them.';
+}
+
+/** A mail needs a `to`. Where only blind copies are left, each goes alone, so that they stay hidden from each other. */
+function readdress(step: DraftDelivery, replace: (mailbox: string) => string | undefined): DraftDelivery[] {
+  const { params = {} } = step;
+  const [to = [], cc = [], bcc = []] = RECIPIENT_FIELDS.map((field) => [
+    ...new Set(listRecipients(params, [field]).flatMap((mailbox) => replace(mailbox) || [])),
+  ]);
+  if (to.length) return [{ ...step, params: { ...params, to, cc, bcc } }];
+  if (cc.length) return [{ ...step, params: { ...params, to: cc, cc: [], bcc } }];
+  return bcc.map((address, index) => ({
+    ...step,
+    id: index ? `${readStepId(step)}-bcc-${index}` : step.id,
+    params: { ...params, to: [address], cc: [], bcc: [] },
+  }));
+}
+
+export interface Fix {
+  request: SavedRequest;
+  /** The IDs of the other steps that did not go, by whether they go with it. */
+  along: string[];
+  left: string[];
+}
+
+export function planFix(
+  { status, evidence }: Required<Member>,
+  { misses, taken }: Situation,
+  typed: Replacements,
+  capabilities: Capabilities,
+): Fix {
+  const isMissedBy = (id: string, mailbox: string): boolean =>
+    misses.some(({ stepId, address }) => stepId === id && address === bareAddress(mailbox));
+  const mended = misses.flatMap(({ stepId, address }) => (typed[address] ? stepId : []));
+  const unsent = status.steps.filter(
+    ({ id, state }) =>
+      (state === 'failed' || state === 'skipped') &&
+      !taken.includes(id) &&
+      !misses.some(({ stepId }) => stepId === id),
+  );
+  function goes({ id, state, after = [], reasonCode }: StepStatus): boolean {
+    if (mended.includes(id)) return true;
+    if (!unsent.some((step) => step.id === id) || reasonCode === 'deadline') return false;
+    const earlier = status.steps.filter((step) => after.includes(step.id));
+    return state === 'failed' || earlier.every((step) => hasArrived(step.state) || goes(step));
+  }
+  const going = status.steps.filter(goes).map(({ id }) => id);
+
+  const copy = draftCopy(evidence, (step) => going.includes(readStepId(step)));
+  const mails = listMails({ status, evidence }, capabilities).map(([{ id }]) => id);
+  const deliveries = copy.deliveries.flatMap((step) => {
+    const id = readStepId(step);
+    if (!mails.includes(id)) return step;
+    return readdress(step, (mailbox) => {
+      const replacement = typed[bareAddress(mailbox)];
+      if (mended.includes(id)) return isMissedBy(id, mailbox) ? replacement : undefined;
+      return replacement || mailbox;
+    });
+  });
+  const draft = withHolds({ ...copy, deliveries, corrects: status.workflowId }, status, capabilities);
+  const ids = unsent.map(({ id }) => id);
+  return {
+    request: buildRequest(draft, capabilities),
+    along: ids.filter((id) => going.includes(id)),
+    left: ids.filter((id) => !going.includes(id)),
+  };
+}
