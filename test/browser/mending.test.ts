@@ -54,7 +54,8 @@ describe('fixing an address', () => {
     const { workflowId, artifact } = await world.deliver(invoiceCommand(world, '1', 'Bo', { to }));
     const path = `/deliveries/${workflowId}/fix`;
     const [ana, billing] = [await visit(path), await visit(path, 'sender')];
-    await says(ana, 'It did not reach 550@example.com.');
+    await says(ana, 'It did not reach 550@example.com. The mail server refused it.');
+    await says(ana, '551 Not this mailbox');
     await button(ana, 'Send').click();
     await says(ana, 'This is the address that failed.');
     await inspect(ana, 'fix-two-addresses');
@@ -211,6 +212,21 @@ test('a correction keeps the time and cancels the original, and a copy keeps the
   await page.goto(`/deliveries/${sent.workflowId}`);
   await button(page, 'Send a copy').click();
   await says(page, 'Invoice 6 was withdrawn');
+});
+
+test('a correction keeps a time that only its batch has', async () => {
+  const metadata = { batch: 'June' };
+  const wrong = await world.submit(world.command('opaque', { metadata, notBefore: '2090-06-01T00:00:00Z' }));
+  await world.wait(wrong, ({ steps }) => steps[0].hold === 'scheduled');
+  const notBefore = '2090-07-01T09:00:00.000Z';
+  const body = { action: 'schedule', notBefore };
+  await gateway.call('POST /v1/batches/June/actions', { key: 'later', body });
+  await world.wait(wrong, ({ steps }) => steps[0].nextAttemptAt === notBefore);
+  const page = await visit(`/deliveries/${wrong}`);
+  await button(page, 'Create corrected request').click();
+  await says(page, /It does not go before 1 Jul 2090/);
+  expect(await world.client.status(await submitForm(page))).toMatchObject({ notBefore });
+  await world.wait(wrong, 'cancelled');
 });
 
 test('each chosen file is attached or stops Submit, also after a reload during its upload', async () => {

@@ -45,7 +45,6 @@ function AddressField({ miss, isAlone, value, error, onChange }: FieldProps): Re
       </div>
       <InputField
         label={isAlone ? 'New address' : `New address for ${address}`}
-        hint={isAlone ? undefined : 'Empty it to leave this one out.'}
         warning={!isDead && bareAddress(value) === address ? 'It goes to the same address again.' : undefined}
         error={error}
         inputMode="email"
@@ -170,6 +169,7 @@ function FixForm({ family, capabilities, saved = {}, readLatest }: FormProps): R
           <p className="muted">
             The same mail goes to the new {misses.length > 1 ? 'addresses' : 'address'}. Nobody who has it
             gets it again.
+            {misses.length > 1 && ' Empty a field to leave that address out.'}
             {fix.along.length > 0 && ` It had not gone to ${fix.along.join(', ')} either, and now does.`}
             {fix.left.length > 0 && ` It still does not go to ${fix.left.join(', ')}.`}
             {fix.request.approval && ' It waits for approval again.'}

@@ -1,4 +1,5 @@
 // Whom a delivery missed, and the correction that reaches them and nobody else.
+import { z } from 'zod';
 import type { Capabilities } from '../../../protocol/api';
 import {
   bareAddress,
@@ -29,7 +30,11 @@ export interface Miss extends Missed {
   at?: string;
 }
 
+const REFUSED = 'The mail server refused it';
 const UNEXPLAINED = reportText({ status: 'bounced' });
+/** nodemailer's words, which are followed by the reply for only one of them. */
+const ALL_REFUSED = /all recipients were rejected/;
+const refusalsSchema = z.array(z.object({ address: z.string(), reply: z.string().optional() })).catch([]);
 
 const readParams = (evidence: Evidence | undefined, stepId: string): Params =>
   evidence?.command.deliveries.find(({ id }) => id === stepId)?.params ?? {};
@@ -37,10 +42,11 @@ const readParams = (evidence: Evidence | undefined, stepId: string): Params =>
 function findRefused({ id, reason = '', reasonCode }: StepStatus, params: Params): Miss[] {
   if (reasonCode !== 'refused' && reasonCode !== 'invalid-data') return [];
   const { detail = '' } = splitReason(reason);
-  const [, cause = 'The mail server refused it', dead] = findCause(detail) ?? [];
+  const [, cause = REFUSED, dead] = findCause(detail) ?? [];
   const addresses = [...new Set(listRecipients(params).map(bareAddress))];
   return addresses.map((address) => {
-    const isBlamed = addresses.length === 1 || detail.toLowerCase().includes(`<${address}>`);
+    const isBlamed =
+      addresses.length === 1 || ALL_REFUSED.test(detail) || detail.toLowerCase().includes(`<${address}>`);
     return { stepId: id, address, cause, detail, isDead: isBlamed && Boolean(dead || !findCause(detail)) };
   });
 }
@@ -48,13 +54,23 @@ function findRefused({ id, reason = '', reasonCode }: StepStatus, params: Params
 /** An address that failed with no cause given counts as dead, since nothing suggests that it would work now. */
 function findMisses(step: StepStatus, params: Params): Miss[] {
   if (step.state === 'failed') return findRefused(step, params);
+  const refusals = refusalsSchema.parse(step.receipt?.details?.refused);
   return findMissed(step, params).map((missed) => {
     const bounce = step.reports?.findLast(
       ({ status, recipient = '' }) => status === 'bounced' && bareAddress(recipient) === missed.address,
     );
     const isBlamed = Boolean(bounce || step.state !== 'bounced' || listRecipients(params).length === 1);
     const isDead = missed.isDead || (isBlamed && missed.cause === UNEXPLAINED);
-    return { ...missed, isDead, stepId: step.id, detail: bounce?.detail, at: bounce?.at };
+    const refusal = refusals.find(({ address }) => bareAddress(address) === missed.address);
+    const cause = refusal && missed.cause === UNEXPLAINED ? REFUSED : missed.cause;
+    return {
+      ...missed,
+      cause,
+      isDead,
+      stepId: step.id,
+      detail: bounce?.detail ?? refusal?.reply,
+      at: bounce?.at,
+    };
   });
 }
 
@@ -101,8 +117,11 @@ export function readSituation({ own, others }: Family, capabilities: Capabilitie
       ({ corrects, recordedAt, state }) =>
         state === 'erased' || (corrects && state !== 'cancelled' && recordedAt > own.status.recordedAt),
     );
+  // The same document has dealt with nobody if it failed too, or went only to an archive.
   const corrections = later.filter(
-    (status) => !hasSameDocument(status) || (status.state !== 'failed' && status.state !== 'bounced'),
+    (status) =>
+      !hasSameDocument(status) ||
+      listMails({ status }, capabilities).some(([{ state }]) => state !== 'bounced' && !hadNoEffect(state)),
   );
   const alike = others.filter(({ status }) => hasSameDocument(status));
   const reached = [own, ...alike].flatMap((member) => listReached(member, capabilities));

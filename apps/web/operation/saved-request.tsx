@@ -40,6 +40,8 @@ function Advice({ entry, status }: { entry: RequestEntry; status?: Status | null
       </Notice>
     );
   if (!ending) return null;
+  if (status && entry.isFix)
+    return <Link href={deliveryPath(status.workflowId)}>See the correction on record</Link>;
   if (status)
     return (
       <Notice tone="warning" title="A delivery is on record under this key">
@@ -62,6 +64,9 @@ function Advice({ entry, status }: { entry: RequestEntry; status?: Status | null
           <li key={text}>{text}</li>
         ))}
       </ul>
+      {entry.stopsOriginal && tries > 0 && (
+        <p>Anything that the original had not yet sent has been cancelled.</p>
+      )}
     </Notice>
   );
 }

@@ -46,7 +46,7 @@ export function DestinationFields({ capabilities, draft, contents, onChange }: D
             <BoxedChoice
               key={name}
               label={name}
-              hint={info ? describeContract(info) : 'It is no longer in the config.'}
+              hint={info ? indexes.length > 0 && describeContract(info) : 'It is no longer in the config.'}
               checked={indexes.length > 0}
               onChange={(on) => tick(name, on)}
             >

@@ -65,7 +65,9 @@ export function OriginalNotice({ workflowId, isKept, onKeep }: OriginalProps): R
         This corrects <OriginalLink workflowId={workflowId} />
         {isUnsent
           ? ', which has not gone yet. Submit cancels it, so that only this one goes.'
-          : '. Whatever has arrived of it stays there.'}
+          : status?.state === 'cancelled'
+            ? ', which was cancelled.'
+            : '. Whatever has arrived of it stays there.'}
       </p>
       {!isUnsent && unfinished.length > 0 && (
         <Choice

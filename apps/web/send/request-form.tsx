@@ -14,6 +14,7 @@ import { Card } from '../ui/card';
 import { NotSaved } from '../ui/notice';
 import { Page } from '../ui/page';
 import { useAllowance } from '../ui/stops';
+import { exactTime } from '../words/format';
 import { AttachmentFields } from './attachment-fields';
 import { DestinationFields } from './destination-fields';
 import { DocumentFields } from './document-fields';
@@ -99,6 +100,11 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
     corrects,
     document: { from },
   } = draft;
+
+  const note =
+    (key && 'Saved. Checking the document before it goes…') ||
+    (isUploading && 'It can go once its files are uploaded.') ||
+    (request.notBefore && `It does not go before ${exactTime(request.notBefore)}, your time.`);
 
   const change = (part: (latest: Draft) => Partial<Draft>): void =>
     editor.change((latest = blank) => ({ ...latest, ...part(latest) }));
@@ -194,13 +200,7 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
               <Button type="submit" kind="primary large" aria-disabled={isHeld || isUploading}>
                 <Send /> Submit
               </Button>
-              {(key || isUploading) && (
-                <p className="hint centred">
-                  {key
-                    ? 'Saved. Checking the document before it goes…'
-                    : 'It can go once its files are uploaded.'}
-                </p>
-              )}
+              {note && <p className="hint centred">{note}</p>}
             </div>
           </form>
         </WarningsContext>

@@ -11,7 +11,7 @@ import { humanised } from '../words/format';
 import { DOCUMENT_ID, readStepId } from './draft';
 import { Dimmed } from './preview';
 import { fieldId, useAdvice } from './problems';
-import { chooseKind, readSchema, type Schema } from './schema';
+import { chooseKind, isBlank, readSchema, type Schema } from './schema';
 import { Folded, SchemaField, SchemaFields } from './schema-field';
 
 /** What the steps of a form can send. */
@@ -33,6 +33,8 @@ interface StepProps {
 }
 
 const OWN_WORDS = ['subject', 'text', 'html'];
+/** Few mails need these, so they are folded away. */
+const RARE = ['bcc', 'replyTo', 'html'];
 
 const withFields = (schema: Schema, isKept: (name: string) => boolean): Schema => ({
   ...schema,
@@ -58,12 +60,16 @@ function MailFields({
   const params = (fields.value ?? {}) as Record<string, unknown>;
   const message = contents.messages.find((name) => name === params.message);
   const chosen = contents.messages.find((name) => name === contents.chosen[index]);
+  const rare = RARE.filter((name) => !message || !OWN_WORDS.includes(name));
   const error = useAdvice(`${path}.message`);
   return (
     <>
       <SchemaFields
         {...fields}
-        schema={withFields(schema, (name) => name !== 'message' && !OWN_WORDS.includes(name))}
+        schema={withFields(
+          schema,
+          (name) => name !== 'message' && !OWN_WORDS.includes(name) && !RARE.includes(name),
+        )}
       />
       {contents.messages.length > 0 && (
         <Select
@@ -82,11 +88,21 @@ function MailFields({
         />
       )}
       {!message && (
-        <SchemaFields {...fields} schema={withFields(schema, (name) => OWN_WORDS.includes(name))} />
+        <SchemaFields
+          {...fields}
+          schema={withFields(schema, (name) => OWN_WORDS.includes(name) && !RARE.includes(name))}
+        />
       )}
       {chosen && !message && (
         <p className="hint">While these are empty, the mail has the template’s words.</p>
       )}
+      <Folded
+        label="More about the mail"
+        path={rare.map((name) => `${path}.${name}`)}
+        startsOpen={rare.some((name) => !isBlank(params[name]))}
+      >
+        <SchemaFields {...fields} schema={withFields(schema, (name) => rare.includes(name))} />
+      </Folded>
       {chosen && <MailPreview document={contents.document} name={chosen} />}
     </>
   );
