@@ -1,14 +1,17 @@
 // What one step of a form sends: its params, its wording and its files.
+import { useQuery } from '@tanstack/react-query';
 import type { ReactNode } from 'react';
 import type { DestinationInfo } from '../../../protocol/api';
+import { messageQuery } from '../api/previews';
 import type { DraftDelivery } from '../outbox/records';
 import { Choice, Select } from '../ui/field';
 import { MessagePreview } from '../ui/message-view';
 import { useSettled } from '../ui/use-settled';
 import { humanised } from '../words/format';
 import { DOCUMENT_ID, readStepId } from './draft';
+import { Dimmed } from './preview';
 import { fieldId, useAdvice } from './problems';
-import { chooseKind, readSchema, type Schema } from './schema';
+import { chooseKind, isBlank, readSchema, type Schema } from './schema';
 import { Folded, SchemaField, SchemaFields } from './schema-field';
 
 /** What the steps of a form can send. */
@@ -30,11 +33,23 @@ interface StepProps {
 }
 
 const OWN_WORDS = ['subject', 'text', 'html'];
+/** Few mails need these, so they are folded away. */
+const RARE = ['bcc', 'replyTo', 'html'];
 
 const withFields = (schema: Schema, isKept: (name: string) => boolean): Schema => ({
   ...schema,
   properties: Object.fromEntries(Object.entries(schema.properties ?? {}).filter(([name]) => isKept(name))),
 });
+
+function MailPreview({ document, name }: { document: string; name: string }): ReactNode {
+  const settled = useSettled(document);
+  const { isPlaceholderData } = useQuery(messageQuery(settled, name));
+  return (
+    <Dimmed when={settled !== document || isPlaceholderData}>
+      <MessagePreview document={settled} name={name} />
+    </Dimmed>
+  );
+}
 
 function MailFields({
   contents,
@@ -45,13 +60,16 @@ function MailFields({
   const params = (fields.value ?? {}) as Record<string, unknown>;
   const message = contents.messages.find((name) => name === params.message);
   const chosen = contents.messages.find((name) => name === contents.chosen[index]);
-  const document = useSettled(contents.document);
+  const rare = RARE.filter((name) => !message || !OWN_WORDS.includes(name));
   const error = useAdvice(`${path}.message`);
   return (
     <>
       <SchemaFields
         {...fields}
-        schema={withFields(schema, (name) => name !== 'message' && !OWN_WORDS.includes(name))}
+        schema={withFields(
+          schema,
+          (name) => name !== 'message' && !OWN_WORDS.includes(name) && !RARE.includes(name),
+        )}
       />
       {contents.messages.length > 0 && (
         <Select
@@ -70,12 +88,22 @@ function MailFields({
         />
       )}
       {!message && (
-        <SchemaFields {...fields} schema={withFields(schema, (name) => OWN_WORDS.includes(name))} />
+        <SchemaFields
+          {...fields}
+          schema={withFields(schema, (name) => OWN_WORDS.includes(name) && !RARE.includes(name))}
+        />
       )}
       {chosen && !message && (
         <p className="hint">While these are empty, the mail has the template’s words.</p>
       )}
-      {chosen && <MessagePreview document={document} name={chosen} />}
+      <Folded
+        label="More about the mail"
+        path={rare.map((name) => `${path}.${name}`)}
+        startsOpen={rare.some((name) => !isBlank(params[name]))}
+      >
+        <SchemaFields {...fields} schema={withFields(schema, (name) => rare.includes(name))} />
+      </Folded>
+      {chosen && <MailPreview document={contents.document} name={chosen} />}
     </>
   );
 }
