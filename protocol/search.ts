@@ -1,5 +1,6 @@
 // What can be asked of the index, by the API and the command line alike.
 import { z } from 'zod';
+import { runQuery } from './batch-api';
 import { DAY } from './duration';
 import { instant, label, name } from './fields';
 import { HOLDS, WORKFLOW_STATES, workingState } from './states';
@@ -46,6 +47,7 @@ export const filterFields = {
     ),
   destination: name.optional(),
   batch: label.optional(),
+  run: runQuery.shape.run.describe('With `batch`: only this run of it.'),
   ...periodFields,
 };
 
@@ -58,6 +60,7 @@ export interface RunSpan {
 
 export interface Filter extends z.output<z.ZodObject<typeof filterFields>> {
   subject?: string;
+  /** What the finder makes of `run`. */
   span?: RunSpan;
   attention?: boolean;
   /** With the state `blocked`: also those in review that have a blocked step. */

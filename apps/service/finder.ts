@@ -15,18 +15,21 @@ import { type Destinations, openDestination } from '../../destinations/destinati
 import { createDescriber } from '../../documents/describe';
 import { documentSettings } from '../../documents/settings';
 import type { DeliveryPage, Figures } from '../../protocol/api';
+import { parseBatchName } from '../../protocol/batch';
 import { iso } from '../../protocol/clock';
 import { HOUR, SECOND } from '../../protocol/duration';
 import { reviewSince, type Tally, tally } from '../../protocol/figures';
 import { WORKFLOW_ID } from '../../protocol/identity';
 import { InvalidInputError } from '../../protocol/problems';
-import { isInSpan } from '../../protocol/rules/batch-log';
+import { findSpan, isInSpan } from '../../protocol/rules/batch-log';
 import type { Filter, PageOptions } from '../../protocol/search';
+import { holdOn } from '../../protocol/states';
 import type { Status } from '../../protocol/status';
 import type { Coverage } from '../../protocol/stops';
 import { deliverySummary } from '../../protocol/words/summary';
-import type { Group, UsedName } from '../../store/index/read-batches';
+import { readBatchLog } from '../../store/batch-log';
 import { readStoreId } from '../../store/identity';
+import type { Group, UsedName } from '../../store/index/read-batches';
 import type { Engine } from '../../store/index/schema';
 import { IndexUnavailableError, openIndex, type SearchIndex } from '../../store/index/search-index';
 import { holdsDeliveries } from '../../store/records';
@@ -106,7 +109,17 @@ export class Finder {
     await this.ifAnswering(() => refreshRows(this.indexed, [workflowId]));
   }
 
-  async page(options: PageOptions): Promise<DeliveryPage> {
+  private async withSpan<Asked extends Filter>(filter: Asked): Promise<Asked> {
+    const { subject, batch: name, run } = filter;
+    if (run === undefined) return filter;
+    if (!subject || !name)
+      throw new InvalidInputError('query', [{ field: 'run', message: 'needs a batch, and its subject' }]);
+    const { parts } = await readBatchLog(this.store, parseBatchName({ subject, name }));
+    return { ...filter, span: run > parts.length ? { part: -1, from: 0, to: 0 } : findSpan(parts, run) };
+  }
+
+  async page(asked: PageOptions): Promise<DeliveryPage> {
+    const options = await this.withSpan(asked);
     const { cursor, subject } = options;
     if (this.index || needsIndex(options) || options.span) {
       if (cursor !== undefined && !queries().isIndexCursor(cursor))
@@ -124,7 +137,8 @@ export class Finder {
   }
 
   /** All that match, newest first. */
-  async matching(filter: Filter): Promise<{ statuses: AsyncIterable<Status>; isWhole: boolean }> {
+  async matching(asked: Filter): Promise<{ statuses: AsyncIterable<Status>; isWhole: boolean }> {
+    const filter = await this.withSpan(asked);
     if (!this.index && !needsIndex(filter)) return { statuses: this.list(filter), isWhole: true };
     const isWhole = await this.catchUp(filter, HOUR);
     return { statuses: this.stream(filter, 'recent', isWhole), isWhole };
@@ -213,6 +227,7 @@ export class Finder {
       groups.push({
         state: status.state,
         outcome: deliverySummary(status).kind,
+        hold: holdOn(status),
         count: 1,
         latest: Date.parse(status.recordedAt),
       });

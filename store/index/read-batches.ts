@@ -2,7 +2,7 @@
 import { sql } from 'kysely';
 import type { BatchName } from '../../protocol/batch';
 import type { Filter } from '../../protocol/search';
-import { SETTLED_STATES, type WorkflowState } from '../../protocol/states';
+import { type Hold, SETTLED_STATES, type WorkflowState } from '../../protocol/states';
 import type { SummaryKind } from '../../protocol/words/summary';
 import { buildConditions } from './read';
 import type { Engine } from './schema';
@@ -11,14 +11,17 @@ import type { Engine } from './schema';
 export interface Group {
   state: WorkflowState;
   outcome: SummaryKind;
+  hold?: Hold | null;
   count: number;
   latest: number;
 }
 
 export async function readGroups({ db }: Engine, filter: Filter): Promise<Group[]> {
   const { rows } =
-    await sql<Group>`select d.state, d.outcome, count(*) as count, max(d."recordedAt") as latest
-    from z29c_index_deliveries d where ${buildConditions(filter)} group by d.state, d.outcome`.execute(db);
+    await sql<Group>`select d.state, d.outcome, d.hold, count(*) as count, max(d."recordedAt") as latest
+    from z29c_index_deliveries d where ${buildConditions(filter)} group by d.state, d.outcome, d.hold`.execute(
+      db,
+    );
   return rows;
 }
 

@@ -94,6 +94,10 @@ worldTest(
     );
     expect(world.sandbox.effects()).toHaveLength(1);
 
+    expect((await send(world, 'next.csv', ['001,10,opaque,'])).stdout).toMatch(
+      /waits in run 1 of k.csv.*repeated-number/,
+    );
+
     const joined = await send(world, 'k.csv', ['4,40,opaque,'], '--express');
     expect(joined.json).toMatchObject({ run: 2, state: 'needs-approval', plan: { joinsHold: true } });
     await steer(world, 'approve', 'k.csv', '--run', '2', '--digest', joined.json.digest);

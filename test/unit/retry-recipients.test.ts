@@ -86,6 +86,18 @@ test.each([
     { to: c },
     undefined,
   ],
+  [
+    'what was dismissed stays',
+    [attempt({ to: a }, 'failed', {}, { dismissed: true })],
+    { to: a },
+    'someone has dismissed it',
+  ],
+  [
+    'unless its address is new',
+    [attempt({ to: a }, 'failed', {}, { dismissed: true })],
+    { to: c },
+    { to: c },
+  ],
   ['an open retry stops the next', [bounced, attempt({ to: c }, 'outcome-unknown')], { to: d }, undefined],
 ])('%s', (_, attempts, params, expected) => {
   const retry = planRetry(command(params), attempts, 0);

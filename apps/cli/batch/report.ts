@@ -14,9 +14,9 @@ import {
   type ReportLine,
 } from '../../service/batches/report';
 import type { CheckedCommand } from '../../service/sheets/check-batch';
+import { type RowProblem, withHint } from '../../service/sheets/drafts';
 import { readWrittenCommand } from '../../service/sheets/written-command';
 import type { Context } from '../context';
-import { type RowProblem, withHint } from '../../service/sheets/drafts';
 
 function write(path: string, columns: string[], records: CsvCell[][]): void {
   writeFileSync(path, BOM + csvLines([columns, ...records]));

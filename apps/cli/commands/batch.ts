@@ -20,8 +20,8 @@ import {
 import { type CheckedBatch, type CheckedCommand, inOrder } from '../../service/sheets/check-batch';
 import { placeOf, quoted, type RowProblem, withHint } from '../../service/sheets/drafts';
 import { type ReadOptions, readBatch } from '../../service/sheets/read-batch';
-import { addDirectRuns, endDirectRuns, readOwnBatch } from '../batch/direct';
 import { addHistoryStops } from '../../service/stops/sheet';
+import { addDirectRuns, endDirectRuns, readOwnBatch } from '../batch/direct';
 import { checkPreviewFolder, type PreviewServices, writePreviews } from '../batch/preview';
 import { withProgress } from '../batch/progress';
 import { completeLines, writeProblems, writeReport } from '../batch/report';

@@ -20,6 +20,7 @@ export const command: CliCommand<{ limit?: string }> = {
         '[text...]',
         'a number or part of one, a customer, an address, a file name, a key, an ID or a reference',
       )
+      .option('--run <number>', 'with --batch and --subject: only this run of it')
       .option('--from <date>', 'recorded on this day in UTC or later; or give a time with its zone')
       .option('--to <date>', 'recorded on this day or earlier')
       .option('--hold <hold>', 'only those that wait: approval, paused or scheduled')

@@ -122,7 +122,7 @@ export class Batches {
     let { state } = status;
     if (!isOver && (state === 'recorded' || state === 'cancelled' || state === 'ended'))
       state = counts.underWay ? 'sending' : 'ended';
-    const unapproved = isOver ? [] : groups.filter(({ outcome }) => outcome === 'needs-approval');
+    const unapproved = isOver ? [] : groups.filter(({ hold }) => hold === 'approval');
     const awaitingApproval = unapproved.reduce((sum, { count }) => sum + count, 0) || undefined;
     return {
       ...status,

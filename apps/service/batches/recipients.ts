@@ -1,5 +1,6 @@
 // To whom a mail goes again: those whom it missed, or whoever has taken their place, and nobody who has it.
 import type { Delivery } from '../../../protocol/command';
+import { digestOfJson } from '../../../protocol/identity';
 import { bareAddress, findMissed, listRecipients, RECIPIENT_FIELDS } from '../../../protocol/recipients';
 import type { StepView } from '../../../protocol/snapshot';
 import { hadNoEffect } from '../../../protocol/states';
@@ -7,6 +8,7 @@ import { hadNoEffect } from '../../../protocol/states';
 /** One step of one attempt, and how far it came. */
 export interface Try {
   view: StepView;
+  params: Delivery['params'];
   /** These three hold bare addresses. */
   sentTo: string[];
   /** Those who have it, or may have. */
@@ -18,14 +20,14 @@ export interface Try {
 
 export function describeTry(view: StepView, params: Delivery['params']): Try {
   const sentTo = [...new Set(listRecipients(params).map(bareAddress))];
-  if (hadNoEffect(view.state)) return { view, sentTo, reached: [], dead: [], reach: 'none' };
+  if (hadNoEffect(view.state)) return { view, params, sentTo, reached: [], dead: [], reach: 'none' };
   const isCertain = (view.state === 'delivered' || view.state === 'bounced') && !view.doubts?.length;
-  if (!isCertain) return { view, sentTo, reached: sentTo, dead: [], reach: 'unknown' };
+  if (!isCertain) return { view, params, sentTo, reached: sentTo, dead: [], reach: 'unknown' };
   const missed = findMissed(view, params);
   const reached = sentTo.filter((address) => !missed.some((each) => each.address === address));
   const dead = missed.flatMap(({ address, isDead }) => (isDead ? address : []));
   const reach = view.state === 'bounced' && !reached.length ? 'none' : missed.length ? 'some' : 'all';
-  return { view, sentTo, reached, dead, reach };
+  return { view, params, sentTo, reached, dead, reach };
 }
 
 /** Whether a step with these tries, oldest first, still lacks someone. */
@@ -38,11 +40,15 @@ export function fallsShort(tries: Try[]): boolean {
 
 /** The step for those who are left, or why nobody is. */
 export function narrowStep(step: Delivery, tries: Try[]): Delivery | string {
+  const last = tries.at(-1);
+  // Whoever dismissed it may have sent it another way. A new address shows that they want it to go after all.
+  if (last?.view.dismissed && digestOfJson(last.params) === digestOfJson(step.params))
+    return 'someone has dismissed it';
   const reached = new Set(tries.flatMap((each) => each.reached));
   const dead = new Set(tries.flatMap((each) => each.dead));
   // Once someone has it, an address that a later try left out may be another of that same person's.
   const replaced = new Set(reached.size ? tries.flatMap(({ sentTo }) => sentTo) : []);
-  for (const address of tries.at(-1)?.sentTo ?? []) replaced.delete(address);
+  for (const address of last?.sentTo ?? []) replaced.delete(address);
   const isLeft = (mailbox: string): boolean =>
     ![reached, dead, replaced].some((addresses) => addresses.has(bareAddress(mailbox)));
   const named = listRecipients(step.params);

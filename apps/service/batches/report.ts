@@ -6,9 +6,8 @@ import { countOfRow } from '../../../delivery/batch-row';
 import { contentOf } from '../../../delivery/index/rows';
 import { completeStatus, loadDelivery, type RunReader } from '../../../delivery/load';
 import type { Count } from '../../../protocol/batch';
-import { type Command, parseCommand } from '../../../protocol/command';
+import type { Command } from '../../../protocol/command';
 import type { DocumentFacts } from '../../../protocol/document-facts';
-import { problemsOf } from '../../../protocol/problems';
 import { findMissed, listRecipients } from '../../../protocol/recipients';
 import { findSpan, isLive, type Part } from '../../../protocol/rules/batch-log';
 import { isOpen, type WorkflowState } from '../../../protocol/states';
@@ -19,7 +18,7 @@ import type { BatchLog } from '../../../store/batch-log';
 import { BatchRows, type RowLabel, type RowName } from '../../../store/batch-rows';
 import { readCorrections } from '../../../store/corrections';
 import type { Finder } from '../finder';
-import { labelRow } from './label';
+import { labelRow, readLabels } from './label';
 
 export interface ReportLine {
   rows: number[];
@@ -198,25 +197,17 @@ async function readChunk(finder: Finder, part: Part, chunk: number): Promise<Rep
   const stored = new BatchRows(sources.store, subject, id);
   const [names = [], labels, result] = await Promise.all([
     stored.manifest(chunk),
-    stored.labels(chunk),
+    readLabels(sources, part, chunk),
     stored.result(chunk),
   ]);
-  // A part of 0.2.0 has no labels, but it has its commands until it ends.
-  const commands = labels.length || part.end ? [] : ((await stored.commands(chunk)) ?? []);
-  function findLabel(workflowId: string, json = ''): RowLabel | undefined {
-    if (!json || problemsOf(() => parseCommand(JSON.parse(json))).length)
-      return labels.find((label) => label.workflowId === workflowId);
-    const command = parseCommand(JSON.parse(json));
-    return labelRow(workflowId, command, sources.describe(command.document, subject).facts);
-  }
 
-  async function readLine(row: RowName, index: number): Promise<ReportLine> {
+  async function readLine(row: RowName): Promise<ReportLine> {
     const { rows, workflowId } = row;
     // A chunk that has no result may be one of thousands, of which Temporal has never heard.
     const found = await findDelivery(finder, workflowId, result || direct ? sources.runs : undefined);
     const { status } = found;
     const [count, refusal] = [countOfRow(part, row, status), result?.refusals[workflowId]];
-    const own = findLabel(workflowId, commands[index]);
+    const own = labels.find((label) => label.workflowId === workflowId);
     const line = {
       rows,
       subject,

@@ -5,7 +5,7 @@ import { isWorthWaiting, listKindsToCheck, type Outgoing, type StopsAnswer } fro
 import { bounceText, gapText, gapWarning, repeatText } from '../../../protocol/words/stops';
 import { IndexUnavailableError } from '../../../store/index/search-index';
 import type { Finder } from '../finder';
-import { canAsk, findWaiting, History, type WaitingRow } from './history';
+import { canAsk, findWaiting, History } from './history';
 
 /** Someone has pressed Submit, and waits. */
 const CATCH_UP_PATIENCE_MS = 2 * SECOND;
@@ -15,10 +15,9 @@ export async function findHistoryStops(
   finder: Finder,
   subject: string,
   outgoing: Outgoing,
-  waiting?: AsyncIterable<WaitingRow>,
 ): Promise<StopsAnswer> {
   const stops: StopsAnswer['stops'] = [];
-  let [earlier] = waiting ? await findWaiting([outgoing], waiting) : [];
+  let [earlier] = await findWaiting(finder, subject, [outgoing]);
   let coverage = await finder.findCoverage(subject, CATCH_UP_PATIENCE_MS);
   try {
     if (canAsk(coverage)) {

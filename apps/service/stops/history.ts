@@ -6,9 +6,13 @@ import { splitRetryKey } from '../../../protocol/identity';
 import type { StepView } from '../../../protocol/snapshot';
 import { hadNoEffect } from '../../../protocol/states';
 import type { Coverage, Outgoing } from '../../../protocol/stops';
+import { runText } from '../../../protocol/words/batches';
 import { type Bounce, describeEarlier, type Earlier } from '../../../protocol/words/stops';
+import { BatchRows } from '../../../store/batch-rows';
 import type { TaggedRow } from '../../../store/index/read-tagged';
 import { addressTag, isSameNumber, numberTag, spellNumber } from '../../../store/index/tags';
+import { nameRun, readLiveParts } from '../../../store/waiting-rows';
+import { readLabels } from '../batches/label';
 import type { Finder } from '../finder';
 
 const TAGS_AT_ONCE = 2000;
@@ -23,7 +27,7 @@ export interface Candidate extends Pick<Outgoing, 'title' | 'number' | 'destinat
 }
 
 /** A row that a batch holds and has yet to release, so that the index lacks it. */
-export interface WaitingRow extends Candidate {
+interface WaitingRow extends Candidate {
   key: string;
   workflowId: string;
   /** Such as "run 2 of k.csv". */
@@ -63,11 +67,18 @@ export class NumberMap<Item extends Candidate & { key: string }> {
 
 /** For each candidate, a row that waits with its number. */
 export async function findWaiting(
+  { sources }: Finder,
+  subject: string,
   candidates: Candidate[],
-  waiting: AsyncIterable<WaitingRow>,
 ): Promise<(Earlier | undefined)[]> {
   const rows = new NumberMap<WaitingRow>();
-  for await (const row of waiting) rows.add(row);
+  for await (const part of readLiveParts(sources.store, subject)) {
+    const released = await new BatchRows(sources.store, subject, part.add.rows).released();
+    for (let chunk = 0; chunk < part.add.chunks; chunk++) {
+      for (const label of released.has(chunk) ? [] : await readLabels(sources, part, chunk))
+        rows.add({ ...label, where: runText(nameRun(part)) });
+    }
+  }
   return candidates.map((candidate) => {
     const found = rows.find(candidate);
     return (

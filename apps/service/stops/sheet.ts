@@ -14,7 +14,7 @@ import { findStandings, type Records } from '../batches/stops';
 import type { Finder } from '../finder';
 import type { CheckedCommand } from '../sheets/check-batch';
 import type { OutgoingRow, RowStop } from '../sheets/drafts';
-import { canAsk, findWaiting, History, NumberMap, type WaitingRow } from './history';
+import { canAsk, findWaiting, History, NumberMap } from './history';
 
 /** For the rows that Temporal has and the index lacks, of which a batch that has just gone may leave thousands. */
 const CATCH_UP_PATIENCE_MS = MINUTE;
@@ -34,11 +34,13 @@ interface Row extends OutgoingRow {
   bounces?: Bounce[];
 }
 
-/** Notes in each row what the index knows of it. */
+/** Notes in each row what the index and the open runs know of it. */
 async function askIndex(subject: string, rows: Row[], sources: Sources): Promise<Coverage> {
   if (!sources.finder) return 'none';
   try {
     const finder = await sources.finder();
+    for (const [index, earlier] of (await findWaiting(finder, subject, rows)).entries())
+      Object.assign(rows[index] ?? {}, { earlier });
     const coverage = await finder.findCoverage(subject, sources.runs && CATCH_UP_PATIENCE_MS);
     if (!canAsk(coverage)) return coverage;
     const history = new History(finder, subject);
@@ -48,7 +50,7 @@ async function askIndex(subject: string, rows: Row[], sources: Sources): Promise
     );
     const bounces = await history.findBounces(rows.flatMap(({ addresses }) => addresses));
     for (const [index, row] of rows.entries()) {
-      row.earlier = repeats[index];
+      row.earlier = repeats[index] ?? row.earlier;
       row.bounces = row.addresses.flatMap((address) => bounces.get(address) ?? []);
     }
     return coverage;
@@ -72,15 +74,8 @@ function addStop({ command }: Row, stop: RowStop): void {
   command.stops = [...(command.stops ?? []), stop];
 }
 
-async function checkSubject(
-  subject: string,
-  rows: Row[],
-  sources: Sources,
-  waiting?: AsyncIterable<WaitingRow>,
-): Promise<RowStop[]> {
+async function checkSubject(subject: string, rows: Row[], sources: Sources): Promise<RowStop[]> {
   const coverage = await askIndex(subject, rows, sources);
-  const held = waiting ? await findWaiting(rows, waiting) : [];
-  for (const [index, row] of rows.entries()) row.earlier ??= held[index];
   const isStopped = isWorthWaiting(coverage) && sources.runs !== undefined;
 
   // Only a new row is asked about. Finding that out takes reads, so it is done for the suspects alone.
@@ -126,13 +121,9 @@ async function checkSubject(
 
 /**
  * Adds `repeated-number` and `bounced-address` to the stops of the commands that are new. Returns warnings of what it could
- * not look at. `waiting` are the held rows of the first command's subject.
+ * not look at.
  */
-export async function addHistoryStops(
-  commands: CheckedCommand[],
-  sources: Sources,
-  waiting?: AsyncIterable<WaitingRow>,
-): Promise<RowStop[]> {
+export async function addHistoryStops(commands: CheckedCommand[], sources: Sources): Promise<RowStop[]> {
   const bySubject = new Map<string, Row[]>();
   for (const command of commands) {
     const { subject, key, workflowId, outgoing } = command;
@@ -141,9 +132,6 @@ export async function addHistoryStops(
     if (!bySubject.get(subject)?.push(row)) bySubject.set(subject, [row]);
   }
   const warnings: RowStop[] = [];
-  for (const [subject, rows] of bySubject)
-    warnings.push(
-      ...(await checkSubject(subject, rows, sources, subject === commands[0]?.subject ? waiting : undefined)),
-    );
+  for (const [subject, rows] of bySubject) warnings.push(...(await checkSubject(subject, rows, sources)));
   return warnings;
 }

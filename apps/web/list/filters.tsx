@@ -7,7 +7,18 @@ import { useCapabilities } from '../api/queries';
 import { Button } from '../ui/buttons';
 import { InputField, Select } from '../ui/field';
 
-const NAMES = ['q', 'attention', 'hold', 'state', 'destination', 'batch', 'from', 'to', 'cursor'] as const;
+const NAMES = [
+  'q',
+  'attention',
+  'hold',
+  'state',
+  'destination',
+  'batch',
+  'run',
+  'from',
+  'to',
+  'cursor',
+] as const;
 export type Filter = Partial<Record<(typeof NAMES)[number], string>>;
 
 /** Kept with the browser's history: the cursors of the pages before this one, since a cursor leads only forward. */
@@ -19,7 +30,12 @@ export function useFilter(): [Filter, (name: keyof Filter, value: string, state?
   const [params, setParams] = useSearchParams();
   const filter: Filter = Object.fromEntries(NAMES.map((name) => [name, params.get(name) || undefined]));
   function set(name: keyof Filter, value: string, state?: Paging): void {
-    const changed = Object.entries({ ...filter, cursor: undefined, [name]: value });
+    const changed = Object.entries({
+      ...filter,
+      cursor: undefined,
+      ...(name === 'batch' && { run: undefined }),
+      [name]: value,
+    });
     setParams(
       changed.flatMap(([key, text]) => (text ? [[key, text] as [string, string]] : [])),
       { state },
@@ -61,7 +77,7 @@ export function Filters({
   states: [string, string][];
   children?: ReactNode;
 }): ReactNode {
-  const [{ state = '', destination = '', batch }, set] = useFilter();
+  const [{ state = '', destination = '', batch, run }, set] = useFilter();
   const known = useCapabilities().data?.destinations.map(({ name }) => name) ?? [];
   const names = [...new Set(['', ...known, destination])];
   return (
@@ -74,7 +90,11 @@ export function Filters({
         options={names.map((name) => [name, name || 'Any'])}
         onChange={(value) => set('destination', value)}
       />
-      <TextEntry label="Batch" value={batch} onEnter={(value) => set('batch', value)} />
+      <TextEntry
+        label={Number(run) ? `Batch, run ${run}` : 'Batch'}
+        value={batch}
+        onEnter={(value) => set('batch', value)}
+      />
     </search>
   );
 }
