@@ -18,7 +18,7 @@ export function AttentionNotice({ status, evidence }: { status: Status; evidence
     if (isOpen || attention.next === 'resume') return null;
     return (
       <Notice tone="warning">
-        <div className="row spread">
+        <div className="stack">
           <p>It needs attention. {nextStepText(attention.next)}</p>
           {mayDismiss && <ActionButton action="dismiss" targets={listDismissals(status)} brief />}
         </div>
