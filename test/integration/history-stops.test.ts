@@ -111,7 +111,13 @@ test('an address that the relay does not know stops a sheet, until it has taken 
 
 test("a held batch's row is a repeat, but not of itself", async () => {
   const outgoing = { title: 'Invoice', number: '7', destinations: ['mail'], addresses: [], columns: [] };
-  const commands: any[] = ['new', 'held'].map((key) => ({ subject: 'acme', key, rows: [2], outgoing }));
+  const commands: any[] = ['new', 'held'].map((key) => ({
+    subject: 'acme',
+    key,
+    digest: key,
+    rows: [2],
+    outgoing,
+  }));
   async function* waiting() {
     yield { ...outgoing, number: '007', key: 'held', workflowId: 'any', where: 'run 2 of k.csv' };
   }

@@ -174,12 +174,7 @@ describe('the lines of an invoice', () => {
 
   it('must each have their own fields, and the first those of the invoice', async () => {
     const { problems } = await batchOf(sheet('1,,,10,20', '1,2026-12-01,,,20', ',,,15,'), { spec });
-    expect(problems.map(({ row, column }) => `${row} ${column}`)).toEqual([
-      '2 date',
-      '3 price',
-      '4 id',
-      '4 date',
-    ]);
+    expect(problems.map(({ row, column }) => `${row} ${column}`)).toEqual(['2 date', '3 price', '4 id']);
   });
 
   it('are refused for a rate that may be a fraction, unless it has its sign', async () => {

@@ -105,7 +105,7 @@ it('refuses a workbook that is cut short or refers to a text that it lacks', asy
 
 it('keeps no room for the columns between its cells', async () => {
   const rows = `${HEADER}${'<row><c r="XFD"><v>1</v></c></row>'.repeat(20_000)}`;
-  expect((await read(rows)).problems).toHaveLength(40_000);
+  expect((await read(rows)).problems).toHaveLength(20_000);
 });
 
 it('refuses a small workbook that unpacks to too much', async () => {

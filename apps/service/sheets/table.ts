@@ -25,7 +25,7 @@ export interface TableRow extends ValueRow {
   /** Its amounts that have a currency sign. The document's currency may stand in another row. */
   signed?: { column: number; cell: string; sign: string }[];
   /** One of its cells says Total, or the like. */
-  saysTotal: boolean;
+  saysTotal?: boolean;
   /** What its cells say under the spec's `$only`: all are listed, some are empty, or this one is not listed. */
   listing?: 'listed' | 'empty' | { column: string; text: string };
 }
