@@ -59,7 +59,7 @@ export async function serve(rig, name: string, size: number, settings: object, m
   mkdirSync(directory);
   await initialiseStore(new DirectoryStore(join(directory, 'store')));
   const file = join(directory, 'z29c.yaml');
-  const access = [{ token: TOKEN, subject: 'acme', name: 'bench', roles: ['reviewer'] }];
+  const access = [{ token: TOKEN, subject: 'acme', name: 'bench', roles: ['reviewer', 'sender'] }];
   writeFileSync(file, JSON.stringify({ store: { type: 'directory', path: 'store' }, ...settings, access }));
   await withIndex(file, async (opened) => {
     let writing;
