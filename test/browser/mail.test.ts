@@ -2,7 +2,7 @@ import { devDestinations } from '../../apps/testkit/sandbox/config';
 import { MAIL_PASSWORD, SANDBOX_MAIL } from '../../apps/testkit/sandbox/mail';
 import { digestOfBytes } from '../../protocol/identity';
 import { checkRows, chooseSheet, germanSheet, stateIs } from '../support/batch-pages';
-import { button, inspect, submitForm, useBrowser } from '../support/browser';
+import { atDelivery, button, inspect, submitForm, useBrowser } from '../support/browser';
 import { invoiceCommand } from '../support/invoices';
 import { smtpRig } from '../support/stand-ins/smtp';
 
@@ -87,11 +87,13 @@ test.each([
   const { workflowId, artifact } = await world.deliver(invoiceCommand(world, '7', 'Bo', { to: [step] }));
   relay.messages.splice(0);
   const page = await visit(`/deliveries/${workflowId}`);
-  await button(page, 'Fix the address and send').click();
-  const address = page.getByRole('textbox', { name: /^To/ });
+  await page.getByRole('link', { name: 'Fix the address' }).click();
+  const address = page.getByLabel('New address');
   expect(await address.inputValue()).toBe('550@example.com');
   await address.fill('bo@example.com');
-  expect(await world.wait(await submitForm(page), 'delivered')).toMatchObject({
+  await button(page, 'Send').click();
+  await atDelivery(page);
+  expect(await world.wait(page.url().split('/').at(-1)!, 'delivered')).toMatchObject({
     copyOf: workflowId,
     corrects: workflowId,
   });
@@ -142,6 +144,6 @@ test('a review listens and closes itself, and its bounce needs attention and off
   await page.getByText('To provider: bounce@example.com: The mailbox does not exist.').waitFor();
   await inspect(page, 'attention-bounced');
   await page.getByRole('link', { name: 'Invoice 8' }).click();
-  await button(page, 'Fix the address and send').click();
-  expect(await page.getByRole('textbox', { name: /^To/ }).inputValue()).toBe('bounce@example.com');
+  await page.getByRole('link', { name: 'Fix the address' }).click();
+  expect(await page.getByLabel('New address').inputValue()).toBe('bounce@example.com');
 });

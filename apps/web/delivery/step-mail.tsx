@@ -1,14 +1,14 @@
 // What a step sends besides the document, and the way on from an address that was wrong.
 
 import type { ReactNode } from 'react';
-import { z } from 'zod';
+import { Link } from 'wouter';
 import { chooseMessage, filesOf, type Message, positionOfFile } from '../../../protocol/files';
-import { bouncesOf } from '../../../protocol/reports';
 import type { StepStatus } from '../../../protocol/status';
 import { lookUp } from '../../../protocol/words/look-up';
 import { type Evidence, useDestination } from '../api/queries';
-import { draftReaddressed } from '../send/first-drafts';
-import { NewRequestButton } from '../send/new-request-button';
+import { useSession } from '../api/session';
+import { findMisses } from '../fix/plan';
+import { deliveryPath } from '../paths';
 import { Folded } from '../send/schema-field';
 import { Fact } from '../ui/facts';
 import { MessageView, splitOwnMessage } from '../ui/message-view';
@@ -54,21 +54,16 @@ export function StepMessage(props: StepProps): ReactNode {
   );
 }
 
-const refusalsSchema = z.array(z.object({ address: z.string() })).catch([]);
-
 export function FixAddress({ evidence, step }: StepProps): ReactNode {
   const isMail = useDestination(step.destination)?.mail;
-  const refused = refusalsSchema.parse(step.receipt?.details?.refused).map(({ address }) => address);
-  const missed = [...refused, ...bouncesOf(step).map(({ recipient }) => recipient)];
-  const wasRefused = step.state === 'failed' && step.reasonCode !== 'deadline';
-  if (!isMail || !(wasRefused || missed.length)) return null;
-  // A bounce that names nobody leaves the choice to the person.
-  const named = missed.filter((address) => address !== undefined);
+  const isSender = useSession().roles.includes('sender');
+  if (!isMail || !isSender || !findMisses(step, findSpec({ evidence, step })?.params ?? {}).length)
+    return null;
   return (
     <div className="row">
-      <NewRequestButton draft={draftReaddressed(evidence, step.id, named.length ? named : undefined)}>
-        Fix the address and send
-      </NewRequestButton>
+      <Link className="button" href={`${deliveryPath(evidence.workflowId)}/fix`}>
+        Fix the address
+      </Link>
     </div>
   );
 }

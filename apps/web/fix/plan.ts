@@ -52,7 +52,7 @@ function findRefused({ id, reason = '', reasonCode }: StepStatus, params: Params
 }
 
 /** An address that failed with no cause given counts as dead, since nothing suggests that it would work now. */
-function findMisses(step: StepStatus, params: Params): Miss[] {
+export function findMisses(step: StepStatus, params: Params): Miss[] {
   if (step.state === 'failed') return findRefused(step, params);
   const refusals = refusalsSchema.parse(step.receipt?.details?.refused);
   return findMissed(step, params).map((missed) => {

@@ -103,15 +103,3 @@ export function draftCopy(evidence: Evidence, isWanted: (step: DraftDelivery) =>
     ...draftSchedule(command.notBefore),
   };
 }
-
-/** A copy for one step that corrects the delivery. With `missed`, it goes to those addresses alone. */
-export function draftReaddressed(evidence: Evidence, stepId: string, missed?: string[]): Draft {
-  const { deliveries, ...draft } = draftCopy(evidence, (step) => readStepId(step) === stepId);
-  return {
-    ...draft,
-    deliveries: deliveries.map((step) =>
-      missed ? { ...step, params: { ...step.params, to: missed, cc: undefined, bcc: undefined } } : step,
-    ),
-    corrects: evidence.workflowId,
-  };
-}
