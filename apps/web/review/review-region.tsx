@@ -15,6 +15,7 @@ import { describeJournal, findJournals, Trail } from '../delivery/trail';
 import { Copyable, Fact, Facts, TimeFact } from '../ui/facts';
 import { Notice } from '../ui/notice';
 import { formatReason } from '../ui/reason';
+import { describeContract } from '../words/contracts';
 import { formatTitle } from '../words/states';
 
 /** Enough for a send, its lost reply and a look-up. The step's history has the rest. */
@@ -72,6 +73,7 @@ export function ReviewRegion({ status, step }: { status: Status; step: StepStatu
             <Fact name="Digest">
               {artifact && !destination?.mail && <Copyable name="digest" text={artifact.digest} />}
             </Fact>
+            <Fact name="Contract">{!withdrawal && destination && describeContract(destination)}</Fact>
             <Fact name="Limits">{withdrawal?.limits}</Fact>
             <Fact name="Notes">{destination?.contract.notes}</Fact>
           </Facts>
