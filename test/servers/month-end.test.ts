@@ -67,6 +67,11 @@ test('two months end with two right reports, each invoice once, and nothing left
   await page.getByRole('checkbox', { name: 'mail', exact: true }).check();
   await checkRows(page);
   await page.getByRole('checkbox', { name: 'Hold it for approval' }).check();
+  const broken = { name: 'terms.pdf', mimeType: 'application/pdf', buffer: Buffer.from('no PDF') };
+  await page.getByLabel('Attach files to every mail').setInputFiles(broken);
+  await button(page, 'Remove terms.pdf').waitFor();
+  expect(await button(page, 'Submit for approval: 3 documents').isDisabled()).toBe(true);
+  await button(page, 'Remove terms.pdf').click();
   await button(page, 'Submit for approval: 3 documents').click();
   await stateIs(page, 'Needs approval');
 

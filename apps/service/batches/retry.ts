@@ -84,8 +84,12 @@ function textsIn(value: unknown): string[] {
 
 /** The files, but for the addresses that they are sent to. A corrected one is often printed on them too. */
 function documentDigest(command: Command, addresses: Set<string>): string {
+  // A cell may list several.
+  const isAddress = (value: unknown): boolean =>
+    typeof value === 'string' &&
+    (addresses.has(value) || value.split(/[;,\n]/).every((each) => addresses.has(each.trim())));
   return digestOfJson(
-    JSON.parse(JSON.stringify(filesOf(command), (_, value) => (addresses.has(value) ? '' : value))),
+    JSON.parse(JSON.stringify(filesOf(command), (_, value) => (isAddress(value) ? '' : value))),
   );
 }
 

@@ -43,7 +43,6 @@ export function postSheet<Schema extends z.ZodType>(
 /** The gateway's advice names the flags of the command line, and here they are fields. */
 export const inFormWords = (message: string): string =>
   message
-    .replace(/pass --locale[^;]*/, 'choose above how the file writes numbers and dates')
     .replace(/pass --encoding[^,]*, such as[^,]*/, 'choose its text encoding')
     .replace(/choose one with --sheet/, 'choose one above');
 

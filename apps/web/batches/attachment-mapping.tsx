@@ -1,5 +1,5 @@
 import { Trash2 } from 'lucide-react';
-import { type ReactNode, useRef } from 'react';
+import { type ReactNode, useEffect, useRef, useState } from 'react';
 import { isObject } from '../send/schema';
 import { AttachField } from '../send/upload-field';
 import type { Uploaded } from '../send/use-upload';
@@ -11,8 +11,18 @@ import type { MappingProps } from './mapping-fields';
 const readAttachments = ({ attachments }: Spec): Spec[] =>
   Array.isArray(attachments) ? attachments.filter(isObject) : [];
 
+interface AttachmentProps extends MappingProps {
+  /** A chosen file is still on its way, or has failed. */
+  onLacking(isLacking: boolean): void;
+}
+
 /** Files that go with every row, such as the terms. Those of a loaded spec are listed too. */
-export function AttachmentMapping({ spec, onChange }: MappingProps): ReactNode {
+export function AttachmentMapping({ spec, onChange, onLacking }: AttachmentProps): ReactNode {
+  const [isBusy, setBusy] = useState(false);
+  const [failed, setFailed] = useState<{ name: string; failure: string }[]>([]);
+  const names = useRef(new Map<string, string>());
+  useEffect(() => onLacking(isBusy || failed.length > 0), [isBusy, failed, onLacking]);
+  const forget = (name: string): void => setFailed((all) => all.filter((each) => each.name !== name));
   // An upload ends long after the render that began it.
   const latest = useRef(spec);
   latest.current = spec;
@@ -40,10 +50,26 @@ export function AttachmentMapping({ spec, onChange }: MappingProps): ReactNode {
           />
         </div>
       ))}
+      {failed.map(({ name, failure }) => (
+        <div key={name} className="row">
+          <p className="caution" role="alert">
+            <bdi>{name}</bdi>: {failure}
+          </p>
+          <IconButton icon={Trash2} label={`Remove ${name}`} onClick={() => forget(name)} />
+        </div>
+      ))}
       <AttachField
         label="Attach files to every mail"
         hint="Such as your terms. A spec that is used again after a week needs them attached again."
+        onBusy={setBusy}
+        onChosen={({ id, filename }) => {
+          names.current.set(id, filename);
+          forget(filename);
+        }}
         onUploaded={add}
+        onFailed={(failure, id) =>
+          setFailed((all) => [...all, { name: names.current.get(id) ?? '', failure }])
+        }
       />
     </Card>
   );

@@ -102,6 +102,7 @@ export function BatchForm({
   // A corrected file is read as the first one was, so there is nothing to ask before the check.
   const isRoutine = isMending && first.isRecalled;
   const [fixes, setFixes] = useState<Fix[]>([]);
+  const [lacksFile, setLacking] = useState(false);
   const allowance = useAllowance();
   const [trouble, setTrouble] = useState<string>();
   const [asked, setAsked] = useState<{
@@ -215,7 +216,7 @@ export function BatchForm({
         </details>
       </Card>
       <DocumentMapping key={`document ${loads}`} {...mapping} />
-      <AttachmentMapping {...mapping} />
+      <AttachmentMapping {...mapping} onLacking={setLacking} />
       <DestinationMapping key={`destinations ${loads}`} {...mapping} />
     </>
   );
@@ -303,7 +304,10 @@ export function BatchForm({
       )}
       <SubmitBatch
         fields={{ file, ...fields, allow: allow.join() }}
-        isStopped={allow.length < stops.length}
+        obstacle={
+          (lacksFile && 'An attachment has not been uploaded. Wait for it, choose it again or remove it.') ||
+          (allow.length < stops.length && 'First mend or allow the likely slips above.')
+        }
         name={name.trim() || file.name}
         plan={isFetching ? undefined : plan}
         choices={choices}

@@ -44,11 +44,11 @@ interface SubmitProps extends Choosing {
   name: string;
   /** What these very fields were found to make. Without one, nothing can be submitted. */
   plan?: PlanSummary;
-  /** A kind of likely slip has yet to be allowed. */
-  isStopped: boolean;
+  /** What must be put right first. */
+  obstacle: string | false;
 }
 
-export function SubmitBatch({ fields, name, plan, isStopped, choices, onChoose }: SubmitProps): ReactNode {
+export function SubmitBatch({ fields, name, plan, obstacle, choices, onChoose }: SubmitProps): ReactNode {
   const [, navigate] = useLocation();
   const [isDue, setDue] = useState(false);
   const [keys] = useState(() => new Map<string, string>());
@@ -71,7 +71,7 @@ export function SubmitBatch({ fields, name, plan, isStopped, choices, onChoose }
   const count = plan ? toSend(plan) : 0;
   function submit(): void {
     setDue(true);
-    if (!count || isStopped || isPending || (choices.schedule && !request.notBefore)) return;
+    if (!count || obstacle || isPending || (choices.schedule && !request.notBefore)) return;
     mutate(request, {
       onSuccess({ status, batch }) {
         if (status === 'nothing-to-add') return;
@@ -120,10 +120,14 @@ export function SubmitBatch({ fields, name, plan, isStopped, choices, onChoose }
         </Notice>
       )}
       <div className="row">
-        <Button kind="primary large" aria-disabled={isPending || isStopped || !count} onClick={submit}>
+        <Button
+          kind="primary large"
+          aria-disabled={isPending || Boolean(obstacle) || !count}
+          onClick={submit}
+        >
           <Send /> {isPending ? 'Submitting…' : `${verb} ${counted(count, 'document')}`}
         </Button>
-        {isStopped && <p className="caution">First mend or allow the likely slips above.</p>}
+        {obstacle && <p className="caution">{obstacle}</p>}
       </div>
     </Card>
   );
