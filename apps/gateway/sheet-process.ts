@@ -138,7 +138,10 @@ async function work(job: SheetJob): Promise<SheetResults[keyof SheetResults]> {
     const noted = [...listStops(commands).map(({ kind, key, ...warning }) => warning), ...warnings];
     return describeAddition(name, await addRows(log, plan, { ...request, warnings: noted }));
   }
-  const listed = plan.rows.filter((row) => row.standing === (standing ?? row.standing));
+  // In a corrected file, the few that go again are the ones to look at.
+  const listed = plan.rows
+    .filter((row) => row.standing === (standing ?? row.standing))
+    .sort((a, b) => Number(b.standing === 'retry') - Number(a.standing === 'retry'));
   const rows = await Promise.all(
     listed.slice(from, from + ROWS_PER_PAGE).map(async (row, index) => {
       const { command } = await readWrittenCommand(JSON.parse(row.json), '.');

@@ -126,7 +126,7 @@ test('a decision made offline is refused, with the reason, when another reviewer
   await page.context().setOffline(false);
   await toasts(page).getByText('Ben chose “Close without knowing”').waitFor();
   await toasts(page).getByText('Not applied').waitFor();
-  await button(page, 'Dismiss').click();
+  await button(page, 'Close').click();
   await toasts(page).waitFor({ state: 'detached' });
   expect(await inStore(page, 'outbox', 'getAll()')).toEqual([]);
   expect(effects()).toHaveLength(1);

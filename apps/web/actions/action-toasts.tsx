@@ -158,7 +158,7 @@ function ToastView({ toast }: { toast: Toast }): ReactNode {
           <p className="error">Its key is about to expire.</p>
         )}
       </div>
-      {first.ending && <IconButton icon={X} label="Dismiss" onClick={() => dismiss(keys.split(','))} />}
+      {first.ending && <IconButton icon={X} label="Close" onClick={() => dismiss(keys.split(','))} />}
     </li>
   );
 }

@@ -4,10 +4,11 @@ import { Link, Redirect, useSearchParams } from 'wouter';
 import { type BatchStatus, COUNTS, type RunName } from '../../../protocol/batch';
 import { rowPageSchema } from '../../../protocol/batch-api';
 import { batchSummary, COUNT_LABELS, eventText, runText } from '../../../protocol/words/batches';
+import { DialogHost } from '../actions/dialog-host';
 import { problemIn } from '../api/http';
 import { fetchFile, useCapabilities, useDeliveries, useJson } from '../api/queries';
 import { Trail } from '../delivery/trail';
-import { DeliveryList } from '../list/rows';
+import { AttentionList } from '../list/attention';
 import { batchPath } from '../paths';
 import { useAnnouncement } from '../shell/announcer';
 import { Badge } from '../ui/badge';
@@ -117,7 +118,9 @@ function Troubles({ batch }: { batch: BatchStatus }): ReactNode {
   return (
     <section className="stack" aria-labelledby="troubles">
       <h2 id="troubles">Needs attention</h2>
-      <DeliveryList statuses={page.deliveries} explained />
+      <DialogHost statuses={page.deliveries}>
+        <AttentionList statuses={page.deliveries} />
+      </DialogHost>
       {page.next && (
         <Link href={listPath({ ...filterFor(batch), attention: 'true' })}>See all that need attention</Link>
       )}

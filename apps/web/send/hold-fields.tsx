@@ -47,7 +47,7 @@ export function HoldFields({
         label="Hold it for approval"
         hint={
           isRequired
-            ? 'A destination asks for approval in any case. Tick this to hold the others too.'
+            ? 'Some or all of it needs approval in any case. Tick this to hold all of it.'
             : 'Nothing goes until another person approves it.'
         }
         checked={approval}

@@ -100,7 +100,7 @@ export const statusLook = (status: Status): Look => findLook(deliverySummary(sta
 /** A batch's states look like those of a delivery. */
 export function batchLook(batch: BatchStatus): Look {
   const { state, counts, total } = batch;
-  const hasAllGone = counts.delivered + counts.alreadyRecorded === total;
+  const hasAllGone = counts.delivered + counts.sentLater + counts.alreadyRecorded === total;
   const kind: Exclude<BatchState, 'ended'> | SummaryKind =
     state !== 'ended' ? state : hasAllGone ? 'delivered' : 'partly-delivered';
   return { ...findLook(kind), label: batchSummary(batch).label };
