@@ -22,13 +22,17 @@ import { verifiedBytes } from './document';
 import { refreshRun, type Step, StoredDelivery, stopIfErased } from './step';
 import { stepResult } from './step-result';
 
-/** Makes the step's next move if it is due: at most one effect at the destination. Safe to repeat at any time. */
+/**
+ * Makes the step's next move if it is due: at most one effect at the destination. Safe to repeat at any time.
+ * `inHand` may be out of date, like anything that was read: a claim succeeds only where the journal still ends.
+ */
 export async function advance(
   deps: Dependencies,
   workflowId: string,
   { stepId, queued, unserved, parked, ...known }: AdvanceInput,
+  inHand?: StoredDelivery,
 ): Promise<StepResult> {
-  const delivery = await StoredDelivery.load(deps, workflowId, known);
+  const delivery = inHand ?? (await StoredDelivery.load(deps, workflowId, known));
   const step = await delivery.step(stepId);
   // Through the destination's queue the move may reach a worker that knows more of the outage than this one.
   if (parked) return stepResult(step, { queued: true });

@@ -3,6 +3,7 @@ import { isStepOpen, overallState } from '../protocol/states';
 import { advance } from './advance';
 import type { Dependencies } from './dependencies';
 import { prepare } from './prepare';
+import type { StoredDelivery } from './step';
 
 /**
  * What a delivery's run does when all goes well, with no run: `prepare`, and then one `advance` for each step. It never
@@ -12,8 +13,12 @@ export async function firstPass(
   deps: Dependencies,
   workflowId: string,
   input: PrepareInput,
-): Promise<Prepared> {
-  const prepared = await prepare(deps, workflowId, input, false);
+): Promise<Prepared & { delivery?: StoredDelivery }> {
+  let delivery: StoredDelivery | undefined;
+  const prepared = await prepare(deps, workflowId, input, false, (loaded) => {
+    // Loading it again also finds a correction that was made during the render, and a receipt that a restore has lost.
+    if (!loaded.intent.command.corrects && !loaded.restores.length) delivery = loaded;
+  });
   // Whoever recorded it first may be sending it now, and to us that would look like a lost reply.
   if (prepared.status !== 'open' || prepared.restarted || prepared.snapshot.reason) return prepared;
 
@@ -30,7 +35,7 @@ export async function firstPass(
     if (!isStepOpen(state) || hold || (await deps.destinations.get(destination))?.ratePerSecond) return;
     views.set(
       stepId,
-      (await advance(deps, workflowId, { stepId, storeId: deps.storeId, queued: true })).view,
+      (await advance(deps, workflowId, { stepId, storeId: deps.storeId, queued: true }, delivery)).view,
     );
   }
   // A send that is under way is waited for, even if another step's has failed.
@@ -38,5 +43,5 @@ export async function firstPass(
     if (result.status === 'rejected') throw result.reason;
   }
   const snapshot = { ...prepared.snapshot, steps: [...views.values()] };
-  return { ...prepared, snapshot: { ...snapshot, state: overallState(snapshot) } };
+  return { ...prepared, delivery, snapshot: { ...snapshot, state: overallState(snapshot) } };
 }

@@ -29,6 +29,7 @@ export async function prepare(
   workflowId: string,
   input: PrepareInput,
   notify: boolean,
+  onLoad?: (delivery: StoredDelivery) => void,
 ): Promise<Prepared> {
   checkStoreId(deps.storeId, input.storeId ?? deps.storeId);
   const restores = await checkStore(deps);
@@ -36,10 +37,13 @@ export async function prepare(
   if (recorded.status !== 'recorded') return recorded;
 
   const { intent, restarted, conflict, keyExpiresAt } = recorded;
-  const artifact = await readArtifact(deps.store, workflowId);
-  const batch = await readOwnBatchLog(deps.store, intent);
+  const [artifact, batch] = await Promise.all([
+    readArtifact(deps.store, workflowId),
+    readOwnBatchLog(deps.store, intent),
+  ]);
   const delivery = new StoredDelivery(deps, workflowId, intent, artifact, batch, input.seen, restores);
   const steps = await delivery.steps();
+  onLoad?.(delivery);
   const stopped = conflict ? undefined : await makeReady(delivery, steps, input.render);
   await stopIfErased(deps, workflowId);
   await deps.checkpoints?.recheck(restores);

@@ -16,7 +16,7 @@ import { describeRun } from './runs';
 import { TemporalStoreRegistry } from './store-registry';
 import { parseSubmission, type Submission, type SubmitOptions, submit } from './submit';
 import { Temporal } from './temporal';
-import { type WaitOptions, wait } from './wait';
+import { type Submitted, type WaitOptions, Waits } from './wait';
 
 export interface ClientOptions {
   taskQueue?: string;
@@ -37,14 +37,16 @@ export class Z29cClient {
   readonly temporal: Temporal;
   readonly batches: BatchClient;
   private readonly check?: Check;
-  /** The digests of the latest commands that Temporal took, by workflow ID. */
-  private readonly submitted = new LRUCache<string, string>({ max: 10_000 });
+  private readonly waits: Waits;
+  /** The latest commands that Temporal took, by workflow ID. */
+  private readonly submitted = new LRUCache<string, Submitted>({ max: 10_000 });
 
   constructor(
     client: Client,
     private readonly options: ClientOptions = {},
   ) {
     this.temporal = new Temporal(client, options.taskQueue ?? TASK_QUEUE, options.callTimeoutMs);
+    this.waits = new Waits(this.temporal);
     this.batches = new BatchClient(this.temporal);
     if (options.gateway) this.check = checkAt(options.gateway);
     else if (options.config)
@@ -71,7 +73,9 @@ export class Z29cClient {
   async submit(submission: Submission, options: SubmitOptions = {}): Promise<StartResult> {
     const command = parseSubmission(submission);
     const result = await submit(this.temporal, command, { check: this.check, ...options });
-    if ('workflowId' in result) this.submitted.set(result.workflowId, commandDigest(command));
+    const startedAt = result.status === 'accepted' ? Date.now() : undefined;
+    if ('workflowId' in result)
+      this.submitted.set(result.workflowId, { digest: commandDigest(command), startedAt });
     this.options.onSubmit?.(result);
     return result;
   }
@@ -88,7 +92,7 @@ export class Z29cClient {
 
   /** Throws a `KeyConflictError` if the key turns out to belong to another command. */
   wait(workflowId: string, options: WaitOptions = {}): Promise<Status> {
-    return wait(this.temporal, workflowId, { digest: this.submitted.get(workflowId), ...options });
+    return this.waits.wait(workflowId, options, this.submitted.get(workflowId));
   }
 
   list(filter: ListFilter = {}): AsyncIterable<Status> {

@@ -68,6 +68,7 @@ export class StoredStep<
   readonly isConfigured: boolean;
   readonly approvals: StepApprovals;
   private going?: Going;
+  private terms?: { of: BatchLog['entries']; are: BatchTerms };
   private readonly recipients: number;
 
   constructor(
@@ -134,7 +135,9 @@ export class StoredStep<
 
   protected batchTerms(): BatchTerms | undefined {
     const { batch, intent } = this.delivery;
-    return batch && batchTerms(batch.entries, intent);
+    if (batch && this.terms?.of !== batch.entries)
+      this.terms = { of: batch.entries, are: batchTerms(batch.entries, intent) };
+    return this.terms?.are;
   }
 
   /** A copy has the bytes of its original, whatever has become of the template. */

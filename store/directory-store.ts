@@ -1,20 +1,22 @@
 import { randomUUID } from 'node:crypto';
 import {
   closeSync,
+  existsSync,
   fsync,
   linkSync,
   mkdirSync,
   openSync,
   readFileSync,
-  rmSync,
   statSync,
+  unlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { readdir, rm } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { LRUCache } from 'lru-cache';
-import type { Store } from './store';
+import { IDENTITY_KEY } from './layout';
+import type { PutOptions, Store } from './store';
 
 const TEMPORARY = '.tmp-';
 /** Covers the shards and the deliveries in flight. Forgetting one costs only another fsync. */
@@ -50,26 +52,30 @@ async function sync(path: string, bytes?: Uint8Array): Promise<void> {
  */
 export class DirectoryStore implements Store {
   private readonly root: string;
+  private readonly identity: string;
   private readonly durable = new LRUCache<string, true>({ max: REMEMBERED_DIRECTORIES });
 
   constructor(root: string) {
     this.root = resolve(root);
+    this.identity = join(this.root, IDENTITY_KEY);
   }
 
-  async putIfAbsent(key: string, bytes: Uint8Array): Promise<boolean> {
+  async putIfAbsent(key: string, bytes: Uint8Array, options?: PutOptions): Promise<boolean> {
     const path = join(this.root, key);
+    const hadIdentity = existsSync(this.identity);
     try {
-      return await this.publish(path, bytes);
+      return await this.publish(path, bytes, options);
     } catch (error) {
       if (!hasCode(error, 'ENOENT')) throw error;
-      // Another process deleted a directory that we remembered.
+      // Another process deleted a directory that we remembered, unless the whole volume has gone meanwhile.
       this.durable.clear();
-      return this.publish(path, bytes);
+      if (hadIdentity && !existsSync(this.identity)) throw error;
+      return this.publish(path, bytes, options);
     }
   }
 
   /** A link fails if its name is taken, and shows the file whole or not at all. */
-  private async publish(path: string, bytes: Uint8Array): Promise<boolean> {
+  private async publish(path: string, bytes: Uint8Array, options?: PutOptions): Promise<boolean> {
     const directory = dirname(path);
     await this.makeDurable(directory);
     const temporary = join(directory, TEMPORARY + randomUUID());
@@ -81,10 +87,10 @@ export class DirectoryStore implements Store {
       if (!hasCode(error, 'EEXIST')) throw error;
       stored = false;
     } finally {
-      rmSync(temporary, { force: true });
+      await unlessMissing(() => unlinkSync(temporary));
     }
     // Also after losing, since the winner may have died before its own fsync.
-    await sync(directory);
+    if (!options?.isFollowed) await sync(directory);
     return stored;
   }
 
@@ -98,9 +104,16 @@ export class DirectoryStore implements Store {
   }
 
   async get(key: string): Promise<Uint8Array | undefined> {
-    const path = join(this.root, key);
-    // Most reads find nothing, and asking first spares each of them an exception.
-    return statSync(path, { throwIfNoEntry: false }) && unlessMissing(() => readFileSync(path));
+    const path = `${this.root}/${key}`;
+    try {
+      // Most reads find nothing, and asking first spares each of them an exception.
+      return key === IDENTITY_KEY || statSync(path, { throwIfNoEntry: false })
+        ? readFileSync(path)
+        : undefined;
+    } catch (error) {
+      if (hasCode(error, 'ENOENT')) return undefined;
+      throw error;
+    }
   }
 
   async *list(prefix: string): AsyncIterable<string> {

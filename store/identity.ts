@@ -82,10 +82,10 @@ export function pinStore(store: Store, beforeBlindWrite?: () => Promise<unknown>
   const checkVolume = store.remote ? async (): Promise<void> => {} : check;
   return {
     remote: store.remote,
-    async putIfAbsent(key, bytes) {
+    async putIfAbsent(key, bytes, options) {
       await (pinned ? checkVolume() : check());
       if (!pinned && key !== IDENTITY_KEY) await beforeBlindWrite?.();
-      const stored = await store.putIfAbsent(key, bytes);
+      const stored = await store.putIfAbsent(key, bytes, options);
       await check();
       if (store.remote) return stored;
       const held = await store.get(key);

@@ -1,11 +1,16 @@
 import type { DatabaseError, Pool } from 'pg';
 import { describeDatabase, openPool } from '../config/postgres';
 import { messageOf } from '../protocol/problems';
+import { gather } from './gather';
 import { IDENTITY_KEY } from './layout';
 import type { Store } from './store';
 
 /** A call holds a connection for only one statement, so a few serve a whole worker. */
 const CONNECTIONS = 10;
+/** Reads and writes that are asked for together share a statement, and so its planning and its commit. */
+const STATEMENTS_AT_ONCE = 2;
+const KEYS_IN_STATEMENT = 64;
+const BYTES_IN_STATEMENT = 2 ** 20;
 const LIST_PAGE = 1000;
 /** Each may be a 25 MB document, and the statement must end within its timeout. */
 const DELETE_PAGE = 100;
@@ -37,12 +42,18 @@ const statement = (work: string, answer: string): string => `
     set_config('synchronous_commit',
       CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true)`;
 
+/** The values come as one, which travels as bytes where an array would be text. In key order, no two inserts deadlock. */
 const PUT = statement(
-  'INSERT INTO z29c_store (key, value) SELECT $2::text, $3::bytea FROM ours ON CONFLICT (key) DO NOTHING RETURNING 1',
-  'true',
+  `INSERT INTO z29c_store (key, value)
+    SELECT key, substring($3::bytea FROM start FOR size) FROM ours, unnest($2::text[], $4::int[], $5::int[]) AS put (key, start, size)
+    ORDER BY key COLLATE "C" ON CONFLICT (key) DO NOTHING RETURNING key`,
+  'json_agg(key)',
 );
 /** A third shorter than the hex in which the server would send it. */
-const GET = statement('SELECT value FROM z29c_store WHERE key = $2', "encode(value, 'base64')");
+const GET = statement(
+  'SELECT key, value FROM z29c_store WHERE key = ANY ($2)',
+  "json_object_agg(key, encode(value, 'base64'))",
+);
 /** With a limit that it can see and stale statistics, the planner sorts the whole range for every page. */
 const LIST = statement(
   'SELECT key FROM z29c_store WHERE key > $2 AND key < $3 ORDER BY key LIMIT (SELECT $4::int)',
@@ -56,6 +67,11 @@ interface Reply<Answer> {
   answer?: Answer | null;
 }
 
+type Put = [key: string, bytes: Uint8Array];
+
+/** One caller's error must not name another's keys. */
+const nameKeys = ([first = '', ...others]: string[]): string => (others.length ? 'several keys' : first);
+
 const codeOf = (error: unknown): string => (error as DatabaseError).code ?? '';
 
 /**
@@ -67,19 +83,48 @@ export class PostgresStore implements Store {
   private readonly pool: Pool;
   private readonly where: string;
   private identity?: string;
+  private readonly put = gather((puts: Put[]) => this.putAll(puts), {
+    callsAtOnce: STATEMENTS_AT_ONCE,
+    weigh: ([, bytes]) => Math.max(1 / KEYS_IN_STATEMENT, bytes.length / BYTES_IN_STATEMENT),
+  });
+  private readonly getRecord = gather((keys: string[]) => this.getAll(keys), {
+    callsAtOnce: STATEMENTS_AT_ONCE,
+    weigh: () => 1 / KEYS_IN_STATEMENT,
+  });
 
   constructor(url: string) {
     this.pool = openPool(url, { max: CONNECTIONS, applicationName: 'z29c-store' });
     this.where = describeDatabase(url);
   }
 
-  async putIfAbsent(key: string, bytes: Uint8Array): Promise<boolean> {
-    return (await this.run('write', key, PUT, [key, bytes])) === true;
+  putIfAbsent(key: string, bytes: Uint8Array): Promise<boolean> {
+    // A large one must not keep claims waiting.
+    return bytes.length > BYTES_IN_STATEMENT
+      ? this.putAll([[key, bytes]]).then(([stored]) => stored === true)
+      : this.put([key, bytes]);
   }
 
-  async get(key: string): Promise<Uint8Array | undefined> {
-    const value = await this.run<string>('read', key, GET, [key]);
-    return value === undefined ? undefined : Buffer.from(value, 'base64');
+  get(key: string): Promise<Uint8Array | undefined> {
+    // Only a record is known to be small.
+    return key.endsWith('.json') ? this.getRecord(key) : this.getAll([key]).then(([bytes]) => bytes);
+  }
+
+  private async putAll(puts: Put[]): Promise<boolean[]> {
+    // Of two for one key, the first may win and the second has lost.
+    const firsts = puts.filter(([key], index) => puts.findIndex(([other]) => other === key) === index);
+    const [keys, sizes] = [firsts.map(([key]) => key), firsts.map(([, bytes]) => bytes.length)];
+    const starts = sizes.map((_, index) => sizes.slice(0, index).reduce((sum, size) => sum + size, 1));
+    const values = Buffer.concat(firsts.map(([, bytes]) => bytes));
+    const stored = await this.run<string[]>('write', nameKeys(keys), PUT, [keys, values, starts, sizes]);
+    return puts.map((put) => firsts.includes(put) && Boolean(stored?.includes(put[0])));
+  }
+
+  private async getAll(keys: string[]): Promise<(Uint8Array | undefined)[]> {
+    const unique = [...new Set(keys)];
+    const found = new Map(
+      Object.entries((await this.run<Record<string, string>>('read', nameKeys(unique), GET, [unique])) ?? {}),
+    );
+    return keys.map((key) => (found.has(key) ? Buffer.from(found.get(key) ?? '', 'base64') : undefined));
   }
 
   async *list(prefix: string): AsyncIterable<string> {

@@ -102,7 +102,7 @@ export async function writeArtifact(
 ): Promise<Artifact> {
   const put = async ({ content, ...about }: NewFile): Promise<StoredFile> => {
     const digest = digestOfBytes(content);
-    await store.putIfAbsent(documentKey(workflowId, digest, about.mediaType), content);
+    await store.putIfAbsent(documentKey(workflowId, digest, about.mediaType), content, { isFollowed: true });
     return { digest, bytes: content.length, ...about };
   };
   const [first, further] = await Promise.all([put(document), Promise.all(attachments.map(put))]);

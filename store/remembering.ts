@@ -14,8 +14,8 @@ export function remembering(store: Store): Store {
   };
   return {
     remote: store.remote,
-    async putIfAbsent(key, bytes) {
-      const stored = await store.putIfAbsent(key, bytes);
+    async putIfAbsent(key, bytes, options) {
+      const stored = await store.putIfAbsent(key, bytes, options);
       if (stored) note(key, bytes);
       return stored;
     },

@@ -1,5 +1,10 @@
 import { isInvalidInput, messageOf } from '../protocol/problems';
 
+export interface PutOptions {
+  /** Nothing relies on it until a later put into the same folder, so it need be durable only with that. It is never seen torn. */
+  isFollowed?: boolean;
+}
+
 /**
  * A write-once store. Keys are paths of letters, digits, dots and hyphens. A read sees every write that
  * was answered before it began. An error says nothing about a write: it may have landed, or land later.
@@ -8,7 +13,7 @@ export interface Store {
   /** It fails when it is away. A volume that is not mounted reads as an empty directory instead. */
   readonly remote?: boolean;
   /** True when this call stored the bytes, false when the key was taken. Durable before it answers. */
-  putIfAbsent(key: string, bytes: Uint8Array): Promise<boolean>;
+  putIfAbsent(key: string, bytes: Uint8Array, options?: PutOptions): Promise<boolean>;
   get(key: string): Promise<Uint8Array | undefined>;
   /** Every key below a prefix that ends in a slash, in no set order. */
   list(prefix: string): AsyncIterable<string>;

@@ -1,15 +1,18 @@
 // The express lane: for one chunk, what the rows' own runs would have done besides the send.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { loadStatus } from '../../delivery/load';
+import { loadStatus, type Stored } from '../../delivery/load';
 import { iso } from '../../protocol/clock';
 import { type Command, commandDigest } from '../../protocol/command';
 import { HOUR, SECOND } from '../../protocol/duration';
 import { settledNotice } from '../../protocol/notices';
 import { presentStatus } from '../../protocol/present';
 import type { Origin } from '../../protocol/snapshot';
+import { isOpen } from '../../protocol/states';
 import type { Status } from '../../protocol/status';
+import { artifactKey, intentKey } from '../../store/layout';
 import { noteOwedRows } from '../../store/owed-rows';
 import { remembering } from '../../store/remembering';
+import type { Store } from '../../store/store';
 import { firstPass } from '../first-pass';
 import type { BatchDependencies } from './dependencies';
 
@@ -24,8 +27,11 @@ const STORE_PATIENCE_MS = 3 * SECOND;
 
 export class ExpressChunk {
   private readonly deps: BatchDependencies;
+  private readonly store: Store;
   private readonly announced = new Set<string>();
   private readonly unindexed: string[] = [];
+  /** The rows that settled in this pass, which the index need not read again. */
+  private readonly inHand = new Map<string, Stored>();
   private started?: Promise<string[]>;
   private isWebhookSlow = false;
   private indexTimer?: NodeJS.Timeout;
@@ -43,7 +49,11 @@ export class ExpressChunk {
     const render: typeof documents.render = (template, data, subject, _, definition) =>
       documents.render(template, data, subject, `${subject}\nexpress`, definition);
     const cached = remembering(store);
-    const putIfAbsent: typeof store.putIfAbsent = (key, bytes) => this.watch(cached.putIfAbsent(key, bytes));
+    // A row is safe in its batch until its claim or its seal, which makes these durable too. Otherwise `secure` does.
+    const early = new Set(workflowIds.flatMap((id) => [intentKey(id), artifactKey(id)]));
+    const putIfAbsent: typeof store.putIfAbsent = (key, bytes, options) =>
+      this.watch(cached.putIfAbsent(key, bytes, early.has(key) ? { isFollowed: true } : options));
+    this.store = store;
     this.deps = { ...deps, store: { ...cached, putIfAbsent }, documents: { ...documents, render } };
   }
 
@@ -89,8 +99,27 @@ export class ExpressChunk {
     const startedAt = deps.clock.now();
     const keyExpiresAt = iso(startedAt + (await deps.runs.keyWindowMs()));
     const known = { ...origin, digest: commandDigest(command), recordedAt: iso(startedAt), keyExpiresAt };
-    const { status, snapshot } = await firstPass(deps, workflowId, { command, known, startedAt });
-    return status === 'open' ? presentStatus(workflowId, snapshot) : loadStatus(deps, workflowId);
+    const { status, snapshot, delivery } = await firstPass(deps, workflowId, { command, known, startedAt });
+    if (status !== 'open') return loadStatus(deps, workflowId);
+    if (delivery && !isOpen(snapshot.state) && !snapshot.steps.some(({ abridged }) => abridged)) {
+      const { storeId, ...asStored } = snapshot;
+      const { artifact, intent } = delivery;
+      const steps = await delivery.steps();
+      this.inHand.set(workflowId, {
+        command: intent.command,
+        artifact,
+        steps,
+        snapshot: asStored,
+        isInExpressLane: true,
+      });
+    }
+    return presentStatus(workflowId, snapshot);
+  }
+
+  /** Before a row gets a run, which takes its records for durable. A put that loses still syncs their folder. */
+  async secure(workflowId: string): Promise<void> {
+    const bytes = await this.store.get(intentKey(workflowId));
+    if (bytes && !this.store.remote) await this.store.putIfAbsent(intentKey(workflowId), bytes);
   }
 
   /** After a crash it is told again, under the same ID. */
@@ -114,11 +143,11 @@ export class ExpressChunk {
 
   /** False if the index was away for any row so far. */
   private index(): Promise<boolean> {
-    const { indexer, store } = this.deps;
+    const { indexer } = this.deps;
     clearTimeout(this.indexTimer);
     this.indexTimer = undefined;
     this.indexed = this.indexed
-      .then((isWhole) => isWhole && (indexer?.tryWrite(this.unindexed.splice(0), store) ?? true))
+      .then((isWhole) => isWhole && (indexer?.tryWrite(this.unindexed.splice(0), this.inHand) ?? true))
       .catch(() => false);
     return this.indexed;
   }

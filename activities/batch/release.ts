@@ -93,8 +93,12 @@ class Release {
     if (status && json === ERASED_ROW) return status;
     status ??= await this.start(workflowId, json);
     // Also a row that an earlier turn left, and also in a pause: a send in doubt must come to its review.
-    if (express && status && isOwnRow(part, status))
-      await (isOpen(status.state) ? this.submit(parseCommand(JSON.parse(json))) : express.announce(status));
+    if (express && status && isOwnRow(part, status)) {
+      if (isOpen(status.state)) {
+        await express.secure(workflowId);
+        await this.submit(parseCommand(JSON.parse(json)));
+      } else await express.announce(status);
+    }
     for (let polls = 1; !status || (isOwnRow(part, status) && isMoving(status)); polls++) {
       await pause(deps.clock, POLL_MS);
       this.checkTurn();

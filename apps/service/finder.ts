@@ -50,6 +50,7 @@ export class NoIndexError extends Error {
 
 /** How long an answer waits for what it can do without. */
 const INDEX_PATIENCE_MS = 5 * SECOND;
+const FILL_PATIENCE_MS = 10 * SECOND;
 const CATCH_UP_PATIENCE_MS = 2 * SECOND;
 /** An index that hung is not waited for again so soon. */
 const REST_MS = 15 * SECOND;
@@ -273,15 +274,23 @@ export class Finder {
   /** How much of a subject's past the index holds. With no `patienceMs`, Temporal is not asked for what it lacks. */
   async findCoverage(subject: string, patienceMs?: number): Promise<Coverage> {
     if (!this.index) return 'none';
-    const isFilled = await this.ifAnswering(
-      async (index) => (await this.hasWholeStore()) && !(await index.outdated()).length,
-    );
+    const ask = (): Promise<boolean | undefined> =>
+      this.ifAnswering(async (index) => (await this.hasWholeStore()) && !(await index.outdated()).length);
+    let isFilled = await ask();
+    // A worker that has just started fills a small index in a moment.
+    for (
+      const until = Date.now() + Math.min(patienceMs ?? 0, FILL_PATIENCE_MS);
+      isFilled === false && Date.now() < until;
+      isFilled = await ask()
+    )
+      await sleep(SECOND / 4);
     if (isFilled === undefined) {
-      // Before the first worker there is no store, and so no index. Only Temporal can tell that from a lost volume.
+      // Before the first worker there is no store, and so no index. Only Temporal can tell that from a lost volume,
+      // and while that is away nothing can be recorded.
       const isUsed = async (): Promise<unknown> =>
         (await readStoreId(this.store)) ??
-        (patienceMs && new TemporalStoreRegistry(this.client.temporal).read());
-      return (await within(INDEX_PATIENCE_MS, isUsed().then(Boolean))) === false ? 'unused' : 'away';
+        (patienceMs && new TemporalStoreRegistry(this.client.temporal).read().catch(() => false));
+      return (await isUsed().then(Boolean, () => true)) ? 'away' : 'unused';
     }
     const isCurrent = !patienceMs || (await this.catchUp({ subject }, patienceMs).catch(() => false));
     if (!isFilled) return 'unfinished';

@@ -11,7 +11,7 @@ import { isOpen } from '../../protocol/states';
 import type { Tables } from '../../store/index/tables';
 import { shardsOf } from '../../store/layout';
 import { readOwedRows } from '../../store/owed-rows';
-import { loadDelivery } from '../load';
+import { loadDelivery, type Stored } from '../load';
 import { type IndexSources, ROWS_AT_ONCE, refreshRows, refreshShard } from './rebuild';
 import { makeRow, PARALLEL_READS, readRows, runRow } from './rows';
 
@@ -92,9 +92,9 @@ export class Indexer {
   }
 
   /** For deliveries that have no run. False if the index is away or slow, and the caller must see to them later. */
-  async tryWrite(workflowIds: string[], store = this.sources.store): Promise<boolean> {
+  async tryWrite(workflowIds: string[], inHand?: ReadonlyMap<string, Stored>): Promise<boolean> {
     if (this.isAway) return false;
-    const rows = await readRows({ ...this.sources, store }, workflowIds);
+    const rows = await readRows(this.sources, workflowIds, inHand);
     const writing = this.watched(this.sources.index.write(rows)).then(
       () => true,
       () => false,

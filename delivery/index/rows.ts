@@ -138,10 +138,14 @@ export function makeRow(
 /** A remote store and Temporal take a round trip for each read. */
 export const PARALLEL_READS = 8;
 
-/** From the store alone. Those that it lacks are left out. */
-export async function readRows(sources: RowSources, workflowIds: string[]): Promise<(Row | Erased)[]> {
+/** From the store alone, unless they are `inHand`. Those that it lacks are left out. */
+export async function readRows(
+  sources: RowSources,
+  workflowIds: string[],
+  inHand?: ReadonlyMap<string, Stored>,
+): Promise<(Row | Erased)[]> {
   const read = async (workflowId: string): Promise<(Row | Erased)[]> => {
-    const loaded = await loadDelivery(sources, workflowId);
+    const loaded = inHand?.get(workflowId) ?? (await loadDelivery(sources, workflowId));
     return loaded ? [makeRow(sources, workflowId, loaded)] : [];
   };
   return (await pMap(workflowIds, read, { concurrency: PARALLEL_READS })).flat();

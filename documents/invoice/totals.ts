@@ -1,5 +1,6 @@
 // An invoice's arithmetic. The PDF, the XML, the mail and the index all take their figures from here.
 import Decimal from 'decimal.js';
+import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import { firstText, markedValues } from '../../protocol/document-facts';
 import { DECIMAL, withoutPercentSign } from '../data-schema';
@@ -176,11 +177,19 @@ export function findInvoice(
   return items ? { ...(data as object), items, currency: firstText(values, 'currency') } : undefined;
 }
 
+/** The check, the mail and the index ask about one invoice within moments. There is room for a few hundred, by their text. */
+const recent = new LRUCache<string, Totals>({ maxSize: 2 ** 19, sizeCalculation: (_, text) => text.length });
+
 /** Nothing for data whose figures are not valid. */
 export function computeTotals(invoice: Record<string, unknown> | undefined): Totals | undefined {
+  if (!invoice) return undefined;
+  const text = JSON.stringify(invoice);
+  if (recent.has(text)) return recent.get(text);
   const figures = figuresSchema.safeParse(invoice).data;
-  const places = minorUnits(String(invoice?.currency));
-  return figures && places !== undefined ? calculate(figures, places) : undefined;
+  const places = minorUnits(String(invoice.currency));
+  const totals = figures && places !== undefined ? calculate(figures, places) : undefined;
+  recent.set(text, totals);
+  return totals;
 }
 
 /** For lists and sums, in which a credit note counts against the invoices. */

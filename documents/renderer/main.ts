@@ -1,4 +1,5 @@
 // The entry point of a renderer process. It takes one job at a time from its parent.
+import { constants, getPriority, setPriority } from 'node:os';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import type { DocumentSettings } from '../documents';
@@ -8,6 +9,7 @@ import type { WatchdogData } from './watchdog';
 
 /** About twice what a renderer holds after thousands of ordinary documents. */
 const SPENT_ABOVE_MB = 400;
+const NICENESS = 5;
 
 const limits: DocumentSettings['render'] = JSON.parse(process.argv[2] ?? '');
 const running = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
@@ -21,6 +23,9 @@ function setRunning(ordinal: number): void {
 
 // The callback swallows the error of a parent that has gone; `disconnect` follows.
 const tell = (message: RendererMessage): unknown => process.send?.(message, () => {});
+
+// Renders can fill every core. Below their worker, they do not keep its sends and its answers to Temporal waiting.
+setPriority(Math.min(constants.priority.PRIORITY_LOW, getPriority() + NICENESS));
 
 // Ctrl-C and a service manager signal every process at once, while the parent still has renders to finish.
 for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => {});

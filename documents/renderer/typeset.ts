@@ -32,8 +32,13 @@ const KINDS = {
   facturX: { entry: join(ROOT, 'z29c/factur-x.typ'), pdfStandard: 'a-3a' },
 };
 type Kind = (typeof KINDS)[keyof typeof KINDS];
-/** Typst keeps what it computed for this many renders, which is what makes the next invoice quick. */
-const CACHE_AGE = 10;
+/**
+ * What Typst keeps of earlier renders makes the next invoice quick. Clearing out what has gone unused walks all of it,
+ * so that is done once this many characters of data have been rendered: about ten ordinary invoices.
+ */
+const DATA_BETWEEN_EVICTIONS = 12_000;
+const MIN_DATA_LENGTH = 1200;
+let sinceEviction = 0;
 /** Each holds a template's files and fonts. */
 const MAX_COMPILERS = 8;
 
@@ -142,6 +147,10 @@ export function typeset(job: RenderJob): RenderReply {
   } catch (error) {
     return stoppedBy(error);
   } finally {
-    current?.compiler.evictCache(CACHE_AGE);
+    sinceEviction += Math.max(MIN_DATA_LENGTH, job.data.length);
+    if (current && sinceEviction >= DATA_BETWEEN_EVICTIONS) {
+      sinceEviction = 0;
+      current.compiler.evictCache(1);
+    }
   }
 }

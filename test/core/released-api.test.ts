@@ -12,7 +12,7 @@ const ANNOUNCED = [
   /\.state may now be (bounced|duplicated)$/,
   /\/batches.*\.(state may now be blocked|event may now be change)$/,
   /\.reasonCode may now be (store-restored|template-mismatch)$/,
-  / may now be approve$/,
+  / may now be (approve|dismiss)$/,
   // The evidence shows each record as it is stored.
   /\/evidence 200\..*\.reason\.code may now be any value$/,
   /\/evidence 200\.(approvals is gone|artifact\.v may now be 2)$/,

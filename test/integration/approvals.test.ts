@@ -218,23 +218,22 @@ worldTest(
   },
 );
 
-worldTest('neither a plain run of approved rows nor their retry goes without an approval', async (world) => {
-  const run = (rows, ...flags) =>
-    world.cli('batch', sheetOf(world, 'run.csv', rows), '--spec', specFor(world), '--json', ...flags);
-  await run(['0,10,opaque,', '1,10,opaque,422'], '--hold');
-  await steer(world, 'approve', 'run.csv');
-  await run(['0,10,opaque,']);
-  await world.startWorker();
-  const workflowId = workflowIdOf(world.subject, 'invoice-0');
-  const { steps } = await world.wait(workflowId, ({ steps }) => steps[0].hold || steps[0].receipt);
-  expect(steps[0].hold).toBe('approval');
-
-  await ended(world);
-  expect(await run(['1,10,opaque,'], '--retry-failed', '--wait')).toMatchObject({
-    code: 3,
-    json: { state: 'needs-approval' },
-  });
-  expect(world.sandbox.effects()).toEqual([]);
-  await signal(world, 'approve');
-  await eventually(() => world.sandbox.effects().length === 2);
-});
+worldTest(
+  'a plain run cannot take an approved row’s key, and a retry needs an approval again',
+  async (world) => {
+    const run = (rows, ...flags) =>
+      world.cli('batch', sheetOf(world, 'run.csv', rows), '--spec', specFor(world), '--json', ...flags);
+    await run(['0,10,opaque,', '1,10,opaque,422'], '--hold');
+    await steer(world, 'approve', 'run.csv');
+    expect((await run(['0,99,opaque,'])).json).toMatchObject({ new: 0, conflicts: 1 });
+    await world.startWorker();
+    await ended(world);
+    expect(await run(['1,10,opaque,'], '--retry-failed', '--wait')).toMatchObject({
+      code: 3,
+      json: { state: 'needs-approval' },
+    });
+    expect(world.sandbox.effects()).toHaveLength(1);
+    await signal(world, 'approve');
+    await eventually(() => world.sandbox.effects().length === 2);
+  },
+);

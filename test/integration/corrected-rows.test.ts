@@ -111,8 +111,8 @@ test.concurrent('what a person cancelled is not sent again, by the command line 
     await steer(world, 'cancel', 'run.csv');
     await world.wait(idOf(world, 'batch'), 'cancelled');
     await Promise.all(['own', 'batch'].map((name) => world.closed(idOf(world, name))));
-    const { json: plan } = await gateway.call('GET /v1/batches/run.csv/retry');
-    expect(plan.rows.map(({ key }) => key)).toEqual(['invoice-failed#retry-1']);
+    const retried = async (run) => (await gateway.call(`GET /v1/batches/run.csv/retry?run=${run}`)).json.rows;
+    expect([await retried(1), await retried(2)]).toMatchObject([[{ key: 'invoice-failed#retry-1' }], []]);
 
     const names = ['failed', 'own', 'batch'];
     expect(notesOf(await run(world, names, '', '--retry-failed', '--wait'))).toEqual({

@@ -161,7 +161,7 @@ test.concurrent("a sheet's rows attach a common file and their own, in both lane
       `${lane}.csv`,
       `to,hours\n${lane}1@example.com,hours-1.csv\n${lane}2@example.com,`,
     );
-    const flags = lane === 'express' ? ['--express'] : [];
+    const flags = ['--allow', 'repeated-number', ...(lane === 'express' ? ['--express'] : [])];
     expect((await world.cli('batch', sheet, '--spec', spec, '--wait', ...flags)).code).toBe(0);
     const names = (row) =>
       mailsTo(`${lane}${row}@example.com`).map((sent) => filesIn(sent).map(([name]) => name));

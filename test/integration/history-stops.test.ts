@@ -1,5 +1,4 @@
 // The stops that earlier deliveries cause: a number that has gone, and an address that is dead.
-import { addHistoryStops } from '../../apps/service/stops/sheet';
 import { invoiceSpec } from '../support/batch-reading';
 import { sheetForm } from '../support/batches';
 import { useGateway } from '../support/gateway';
@@ -107,25 +106,6 @@ test('an address that the relay does not know stops a sheet, until it has taken 
   unknown.delete('gone@example.com');
   await send('B-5', mailTo('gone@example.com'));
   await eventually(async () => (await dead()).join() === 'left@example.com');
-});
-
-test("a held batch's row is a repeat, but not of itself", async () => {
-  const outgoing = { title: 'Invoice', number: '7', destinations: ['mail'], addresses: [], columns: [] };
-  const commands: any[] = ['new', 'held'].map((key) => ({
-    subject: 'acme',
-    key,
-    digest: key,
-    rows: [2],
-    outgoing,
-  }));
-  async function* waiting() {
-    yield { ...outgoing, number: '007', key: 'held', workflowId: 'any', where: 'run 2 of k.csv' };
-  }
-  for (const command of commands) await addHistoryStops([command], {}, waiting());
-  expect(commands.map(({ stops }) => stops)).toMatchObject([
-    [{ message: expect.stringContaining('Invoice 007 waits in run 2 of k.csv') }],
-    undefined,
-  ]);
 });
 
 worldTest(

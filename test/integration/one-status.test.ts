@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { Z29cClient } from '../../client/client';
 import { effectKeyOf } from '../../protocol/identity';
 import { INDEX_FILE } from '../../store/layout';
-import { batchWhen, ended, opaqueRows, patientDestination, steer, useWebhook } from '../support/batches';
+import { batchWhen, opaqueRows, patientDestination, steer, useWebhook } from '../support/batches';
 import { EVENT_SECRET, signed } from '../support/events';
 import { rowsOf } from '../support/exports';
 import { accessRules, openGateway } from '../support/gateway';
@@ -93,11 +93,11 @@ for (const lane of [[], ['--express']]) {
       expect(await run('other.csv', [bounces])).toBe(1);
       expect(await run('other.csv', [inDoubt])).toBe(3);
       expect(await run('other.csv', [bounces, fresh])).toBe(1);
-      expect(await run('run.csv', [bounces], '--retry-failed')).toBe(1);
+      expect(await run('run.csv', [bounces], '--retry-failed')).toBe(0);
       const mended = ['4,a,opaque,lose-reply'];
       expect(await run('run.csv', mended, '--retry-failed')).toBe(3);
       expect(await run('run.csv', mended, '--retry-failed')).toBe(3);
-      expect(world.sandbox.effects()).toHaveLength(5);
+      expect(world.sandbox.effects()).toHaveLength(6);
     },
     (config, _, subject) => {
       config.destinations.keyed.events = { secret: EVENT_SECRET };
@@ -238,7 +238,8 @@ worldTest('an express batch is blocked while the store takes no write, and then 
   expect([code, json.state, json.reason]).toEqual([3, 'blocked', expect.stringContaining('no space left')]);
   stop();
   isFull = false;
-  expect((await ended(world)).counts.delivered).toBe(1);
+  // The run may end before the writer of the outcome next tries.
+  await batchWhen(world, 'run.csv', ({ endedAt, counts }) => endedAt && counts.delivered === 1);
   expect(world.sandbox.effects()).toHaveLength(1);
 });
 
@@ -249,9 +250,12 @@ worldTest(
     await runBatch(world, 'run.csv', opaqueRows(2));
     await runBatch(world, 'run.csv', opaqueRows(4), '--express');
     await world.startWorker();
-    const { total, counts } = await batchWhen(world, 'run.csv', ({ state }) => state === 'ended');
-    expect([total, counts.delivered, world.sandbox.effects().length]).toEqual([4, 4, 4]);
-    expect((await reported(world)).rows).toHaveLength(4);
+    const runs = await Promise.all(
+      [1, 2].map((run) => batchWhen(world, 'run.csv', ({ state }) => state === 'ended', run)),
+    );
+    expect(runs).toMatchObject([3, 1].map((total) => ({ total, counts: { delivered: total } })));
+    expect(world.sandbox.effects()).toHaveLength(4);
+    expect((await reported(world)).rows).toHaveLength(1);
   },
 );
 

@@ -115,7 +115,7 @@ worldTest('a held file that is run again with no flag still waits, and says so',
   });
   expect(world.sandbox.requests).toEqual([]);
   await steer(world, 'approve', 'run.csv');
-  await batchWhen(world, 'run.csv', ({ counts }) => counts.delivered === 3);
+  await batchWhen(world, 'run.csv', ({ counts, openRuns }) => counts.delivered === 1 && !openRuns);
   expect(world.sandbox.effects()).toHaveLength(3);
 });
 
@@ -166,7 +166,12 @@ worldTest(
     expect(sent).toBeLessThanOrEqual(claims);
 
     await steer(world, 'cancel', 'run.csv');
-    const cancelled = await batchWhen(world, 'run.csv', ({ endedAt, counts }) => endedAt && !counts.underWay);
+    const cancelled = await batchWhen(
+      world,
+      'run.csv',
+      ({ endedAt, counts }) => endedAt && !counts.underWay,
+      1,
+    );
     expect(cancelled).toMatchObject({ state: 'cancelled', counts: { delivered: sent } });
     expect(cancelled.counts.unreleased).toBeGreaterThanOrEqual(90);
     expect(world.sandbox.effects()).toHaveLength(sent);
@@ -190,7 +195,7 @@ worldTest(
     );
     expect(again).toMatchObject({
       code: 0,
-      json: { state: 'ended', total: 130, counts: { delivered: 130 - sent, failedBefore: 0 } },
+      json: { state: 'ended', run: 4, total: failedBefore, counts: { delivered: failedBefore } },
     });
     expect([world.sandbox.effects().length, effectsByKey(world)]).toEqual([130, 130]);
   },

@@ -50,9 +50,15 @@ export const steer = (world, what: string, name: string, ...more: string[]) =>
   world.cli('batches', what, name, '--subject', world.subject, '--author', 'Ben', '--json', ...more);
 
 /** Waits until `z29c batches show` gives a status that fits, and returns that. */
-export const batchWhen = (world, name: string, fits: (status: any) => unknown, timeoutMs?: number) =>
+export const batchWhen = (
+  world,
+  name: string,
+  fits: (status: any) => unknown,
+  run?: number,
+  timeoutMs?: number,
+) =>
   eventually(async () => {
-    const { json } = await steer(world, 'show', name);
+    const { json } = await steer(world, 'show', name, ...(run ? ['--run', String(run)] : []));
     // Each look is a process, and looks without a pause would starve the worker.
     return fits(json) ? json : sleep(1000);
   }, timeoutMs);

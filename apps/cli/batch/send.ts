@@ -32,7 +32,7 @@ export type RowResult =
 /** It has a `standing` where the store could be asked first. */
 export interface ReportRow
   extends CheckedCommand,
-    Partial<Pick<PlannedRow, 'standing' | 'retriedAs' | 'holder' | 'label'>> {
+    Partial<Pick<PlannedRow, 'standing' | 'retriedAs' | 'holder'>> {
   /** That of its delivery. */
   batchPart?: number;
   result: RowResult;

@@ -14,8 +14,8 @@ import { type ReportRow, readStates, waitForAll } from './send';
 import { describeAttention, exitForRows, isUnsuccessful } from './summary';
 import { batchText, planText } from './text';
 
-const POLL_MS = 250;
-const POLLS_PER_RUN_READ = 20;
+const POLL_MS = 100;
+const POLLS_PER_RUN_READ = 50;
 
 export interface StoreOptions extends AddOptions {
   wait: boolean;

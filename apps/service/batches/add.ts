@@ -91,8 +91,12 @@ async function writeRows(
       }
       if (row.label) labels.push(row.label);
       if (direct) continue;
-      const { command, files } = await readWrittenCommand(JSON.parse(row.json), '.');
-      if (commandDigest(command) !== row.digest)
+      // It was checked, and a worker parses it anyway. Only a file can have changed since.
+      const given: Command = { ...JSON.parse(row.json), subject: row.subject };
+      const { command, files } = row.hasFile
+        ? await readWrittenCommand(given, '.')
+        : { command: given, files: undefined };
+      if (files && commandDigest(command) !== row.digest)
         throw new InvalidInputError('batch', [
           {
             field: `row ${row.rows[0]}`,
@@ -100,7 +104,7 @@ async function writeRows(
           },
         ]);
       for (const digest of willSend(row) ? uploadsOf(command).filter((each) => !written.has(each)) : []) {
-        const content = files.get(digest) ?? (await findUpload(store, command, digest));
+        const content = files?.get(digest) ?? (await findUpload(store, command, digest));
         if (!content) continue;
         await stored.writeUpload(content);
         written.add(digest);

@@ -14,7 +14,6 @@ import { batchTerms, holdsAfter, type Part } from '../../../protocol/rules/batch
 import { conflictText, runText, sentText, waitingText } from '../../../protocol/words/batches';
 import type { Host } from '../../../store/basis';
 import type { BatchLog } from '../../../store/batch-log';
-import type { RowLabel } from '../../../store/batch-rows';
 import { addAmount } from '../../../store/batch-status';
 import { nameRun, readWaitingRows, type WaitingRow } from '../../../store/waiting-rows';
 import { openDocuments } from '../documents';
@@ -43,7 +42,6 @@ export interface PlannedRow extends CheckedCommand {
   contested?: boolean;
   /** The run, of any name, that is releasing it or has yet to. */
   holder?: Part;
-  label?: RowLabel;
   /** Of a retry: the run whose delivery it sends again, and whether that was held for approval. */
   mends?: RunName & { wasHeld: boolean };
   /** Where a retry was asked for and has been made before: its workflow ID. */
@@ -104,9 +102,11 @@ const asRetry = (
 
 const NOT_AGAIN = 'it is not sent again, since ';
 
+const parseRow = async ({ json }: CheckedCommand): Promise<Command> =>
+  (await readWrittenCommand(JSON.parse(json), '.')).command;
+
 async function findStanding(
   row: CheckedCommand,
-  command: Command,
   { finder, retryFailed, retryCancelled }: PlanOptions,
   corrections: Corrections | undefined,
 ): Promise<PlannedRow> {
@@ -114,6 +114,7 @@ async function findStanding(
   const [first] = attempts ?? [];
   if (!finder || (attempts && !first)) return { ...row, standing: 'new' };
 
+  const command = await parseRow(row);
   const status = first
     ? presentStatus(row.workflowId, first.snapshot)
     : await loadStatus(finder.sources, row.workflowId);
@@ -159,27 +160,23 @@ export async function planBatch(commands: CheckedCommand[], options: PlanOptions
   const waiting = new Map<string, Map<string, WaitingRow>>();
   for (const { subject } of commands)
     if (finder && !waiting.has(subject)) waiting.set(subject, await readWaitingRows(finder.store, subject));
-  let needsOwnApproval = false;
 
   async function planRow(checked: CheckedCommand): Promise<PlannedRow> {
     await finder?.limiter.pace({ bytes: checked.json.length, isJson: true });
-    const { command } = await readWrittenCommand(JSON.parse(checked.json), '.');
-    const found = await findStanding(checked, command, options, corrections);
+    const found = await findStanding(checked, options, corrections);
     const row = yieldToHolder(found, waiting.get(found.subject)?.get(found.workflowId));
-    if (!willSend(row) && row.standing !== 'conflict') return row;
-    const going = row.mends ? (await readWrittenCommand(JSON.parse(row.json), '.')).command : command;
-    needsOwnApproval ||= willSend(row) && needsApproval(config, command);
-    return {
-      ...row,
-      label: labelRow(row.workflowId, going, describe(command.document, command.subject).facts),
-    };
+    if (!willSend(row) && row.standing !== 'conflict') return { ...row, label: undefined };
+    if (row.label && row.key === checked.key) return row;
+    const command = await parseRow(row);
+    const label = labelRow(row.workflowId, command, describe(command.document, command.subject).facts);
+    return { ...row, label, needsApproval: row.needsApproval ?? needsApproval(config, command) };
   }
   const rows = await pMap(commands, planRow, { concurrency: PARALLEL_READS });
   const isHeldRetry = rows.some((row) => willSend(row) && row.mends?.wasHeld);
   const { held, notBefore } = holdsAfter(log?.entries ?? []);
   return {
     ...tallyRows(rows),
-    needsApproval: needsOwnApproval || isHeldRetry || held,
+    needsApproval: rows.some((row) => willSend(row) && row.needsApproval) || isHeldRetry || held,
     joinsHold: held || undefined,
     notBefore: Date.parse(notBefore ?? '') > Date.now() ? notBefore : undefined,
     cancelled: rows.filter(({ note }) => note === NOT_AGAIN + BATCH_CANCELLED).length || undefined,

@@ -1,9 +1,14 @@
 import { dirname } from 'node:path';
 import { type CommandChecks, checkCommand } from '../../../delivery/check-command';
+import { needsApproval } from '../../../destinations/check';
 import type { DataCheck } from '../../../documents/data-schema';
+import { createDescriber, type Describe } from '../../../documents/describe';
+import { documentSettings } from '../../../documents/settings';
 import { commandDigest } from '../../../protocol/command';
 import { workflowIdOf } from '../../../protocol/identity';
 import { isInvalidInput } from '../../../protocol/problems';
+import type { RowLabel } from '../../../store/batch-rows';
+import { labelRow } from '../batches/label';
 import { type Draft, type Drafts, type OutgoingRow, quoted, type RowProblem, type RowStop } from './drafts';
 import { readWrittenCommand, withAbsoluteFiles } from './written-command';
 
@@ -17,6 +22,9 @@ export interface CheckedCommand {
   hasFile: boolean;
   /** The command as `z29c send` takes it. As text, it needs a fraction of the memory. */
   json: string;
+  /** What a plan would otherwise parse and total the command again for. */
+  label?: RowLabel;
+  needsApproval?: boolean;
   /** It may be sent only once a person allows their kinds. */
   stops?: RowStop[];
   /** What is compared with earlier deliveries. A copy, a correction and a program's command have none. */
@@ -57,6 +65,8 @@ export async function checkBatch(
   const reword = (findings: RowProblem[], areWarnings = false): RowProblem[] =>
     source.reword?.(findings, areWarnings) ?? findings;
 
+  let describeDocument: Describe | undefined;
+
   async function admit({ command: drafted, rows, stops, describe, locate }: Draft): Promise<DataCheck> {
     const written = withAbsoluteFiles(services.adapt ? services.adapt(drafted) : drafted, dirname(path));
     const { command, files } = await readWrittenCommand(written, '.');
@@ -82,6 +92,13 @@ export async function checkBatch(
         ...(describe && !command.corrects && !command.document.from && { outgoing: describe(command) }),
       });
     const found = await checkCommand(services, command, files);
+    const { config } = services;
+    if (config && !earlier && !found.problems.length) {
+      // Right after the check, whose totals are still at hand.
+      describeDocument ??= createDescriber(documentSettings(config));
+      const label = labelRow(workflowId, command, describeDocument(command.document, subject).facts);
+      Object.assign(checked.get(workflowId) ?? {}, { label, needsApproval: needsApproval(config, command) });
+    }
     const refused = found.refusals?.flatMap((refusal) => locate(refusal) ?? []) ?? [];
     if (refused.length) refusals.set(workflowId, [...(refusals.get(workflowId) ?? []), ...refused]);
     return found;

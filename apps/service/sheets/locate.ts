@@ -67,7 +67,7 @@ function inCells(
   if (values.some((value) => value !== ''))
     return {
       ...place,
-      message: `${(item ? [item] : values).map(quoted).join(', ')} ${rephrase(message)}`,
+      message: withCells((item ? [item] : values).map(quoted).join(', '), rephrase(message)),
       hint: field,
     };
   const said = `${formatField(spec, field)} ${message}`;
@@ -108,3 +108,7 @@ export function createLocator(spec: Spec, group: Group): Draft['locate'] {
     return { ...inSpec(spec, problem), row: first[1].row.number };
   };
 }
+
+/** Some messages begin with the value already. */
+const withCells = (cells: string, message: string): string =>
+  message.startsWith(cells) ? message : `${cells} ${message}`;

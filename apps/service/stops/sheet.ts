@@ -115,7 +115,7 @@ async function checkSubject(subject: string, rows: Row[], sources: Sources): Pro
     return [];
   }
   // A dry run says by itself that it had no config, and an unused store has no past.
-  const isSaid = !sources.runs && (!sources.finder || coverage === 'unused');
+  const isSaid = coverage === 'unused' || (!sources.runs && !sources.finder);
   return isSaid ? [] : [{ kind: 'repeated-number', message: gapWarning(coverage) }];
 }
 
