@@ -1,8 +1,11 @@
 // Takes in a report, whether a gateway was sent it or a worker found it in a mailbox. Every part is safe to repeat.
 import type { Notice } from '../protocol/activities';
+import { readCause } from '../protocol/bounce-causes';
 import type { IncomingReport, StoredReport } from '../protocol/journal';
 import { settledNotice, settledRevision } from '../protocol/notices';
 import { excerpt } from '../protocol/reasons';
+import { findRecipient } from '../protocol/recipients';
+import { countRecipients } from '../protocol/reports';
 import type { Ledger } from '../protocol/rules/ledger';
 import { isOpen } from '../protocol/states';
 import type { Status } from '../protocol/status';
@@ -47,18 +50,30 @@ export type Taken = 'recorded' | 'already-recorded' | 'ignored';
 const line = (text: string | undefined, limit: number): string | undefined =>
   excerpt(text?.replace(/[\p{Cc}\p{Bidi_Control}\s]+/gu, ' ').trim() ?? '', limit) || undefined;
 
-function recipientOf(
-  { recipient, aliases = [] }: IncomingReport,
+const splitAddress = (address: string): string[] => address.toLowerCase().split('@');
+
+/** A server may move an address to one of its own hosts. Anywhere else is a forward, which may have left a copy. */
+function isRewritten(original: string, final: string): boolean {
+  const [[name, domain = ''], [finalName, host = '']] = [splitAddress(original), splitAddress(final)];
+  return name === finalName && (host.endsWith(`.${domain}`) || host.endsWith('.onmicrosoft.com'));
+}
+
+/**
+ * Puts a report down to one of the mail's recipients. A bounce that fits none for certain is unclear: if one member
+ * of a list such as accounts@ bounces, the others have the mail.
+ */
+function attribute(
+  { status, recipient, aliases = [], unclear }: IncomingReport,
   params: Record<string, unknown>,
-): string | undefined {
-  const words = [params.to, params.cc, params.bcc]
-    .join(' ')
-    .toLowerCase()
-    .split(/[\s<>,;]+/);
-  return (
-    [recipient ?? '', ...aliases].find((address) => address && words.includes(address.toLowerCase())) ??
-    recipient
-  );
+): Pick<StoredReport, 'recipient' | 'unclear'> {
+  const recipients = countRecipients(params);
+  const isOurs = (address: string): boolean => findRecipient(params, address) !== undefined;
+  if (status !== 'bounced') return { recipient: (recipient && aliases.find(isOurs)) || recipient };
+  if (unclear) return { unclear };
+  if (!recipients) return { recipient };
+  if (!recipient) return recipients === 1 && aliases.every(isOurs) ? {} : { unclear: true };
+  const own = [recipient, ...aliases.filter((alias) => isRewritten(alias, recipient))].find(isOurs);
+  return own ? { recipient: own } : { unclear: true };
 }
 
 const positionOf = ({ reports }: Ledger, generation: number, report: StoredReport): number | undefined =>
@@ -67,6 +82,7 @@ const positionOf = ({ reports }: Ledger, generation: number, report: StoredRepor
       entry.generation === generation &&
       entry.report.status === report.status &&
       entry.report.lead === report.lead &&
+      entry.report.unclear === report.unclear &&
       entry.report.recipient?.toLowerCase() === report.recipient?.toLowerCase(),
   )?.position;
 
@@ -87,11 +103,15 @@ export async function takeReport(
   if (!key || !intent || spec?.destination !== destination) return 'ignored';
 
   const { workflowId, stepId, generation } = key;
-  const { status, unsigned, reference } = incoming;
+  const { status, unsigned, reference, detail = '', cause, recipient: named = '' } = incoming;
+  const { recipient, unclear } = attribute(incoming, spec.params);
+  // Whoever must find out whose it is needs the address that it names.
+  const clue = unclear && !detail.includes(named) ? `${named}: ` : '';
   const report: StoredReport = {
     status,
-    recipient: line(recipientOf(incoming, spec.params), MAX_NAME_CHARACTERS),
-    detail: line(incoming.detail, MAX_DETAIL_CHARACTERS),
+    recipient: line(recipient, MAX_NAME_CHARACTERS),
+    detail: line(clue + detail, MAX_DETAIL_CHARACTERS),
+    ...(status === 'bounced' && { cause: cause ?? readCause(detail), ...(unclear && { unclear }) }),
     ...(unsigned && !hasSecret(key, unsigned.secret ?? '') ? { lead: true } : { reference }),
   };
   const { send } = await new StepJournals(store, workflowId, stepId).refresh();

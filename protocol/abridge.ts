@@ -49,7 +49,7 @@ const CUTS: ((step: StepView) => StepView)[] = [
   // Whole or not at all: half of a reference could name another document.
   inReceipts(({ reference, author, ...receipt }) => ({ ...receipt, contractVersion: '' })),
   inEffects(({ reason }) => ({ reason: reason && { code: reason.code } })),
-  inReports((reports) => reports.slice(0, 1).map(({ status, at }) => ({ status, at }))),
+  inReports((reports) => reports.slice(0, 1).map(({ status, at, unclear }) => ({ status, at, unclear }))),
   ({ after, approval, outdatedApproval, ...step }) => step,
   inEffects(({ cancelledBy }) => ({
     cancelledBy: cancelledBy && excerpt(cancelledBy, SHORT_NAME_CHARACTERS),

@@ -1,5 +1,6 @@
 // What a person still has to do about a delivery. Workflows import this file, so it imports no zod.
-import { hasBadNews } from './reports';
+import { blamesAddress } from './bounce-causes';
+import { bouncesOf, hasBadNews, listRefusals } from './reports';
 import type { StepView } from './snapshot';
 import { isStepOpen, NEXT_STEPS, type NextStep, type StepState, workingState } from './states';
 import type { Status, StepStatus } from './status';
@@ -20,6 +21,16 @@ function listMissTimes({ receipt, reports = [], leads = [] }: Settled): number[]
   return [...times.values(), ...(receipt?.partial ? [Date.parse(receipt.at)] : [])];
 }
 
+/** For a step that someone lacks, or may lack. */
+function chooseRemedy(step: Settled): NextStep {
+  const proven = bouncesOf(step).filter(
+    ({ recipient, unclear }) => recipient || (!unclear && step.state === 'bounced'),
+  );
+  const refusals = listRefusals(step.receipt).map(({ reply }) => ({ detail: reply }));
+  if ([...proven, ...refusals].some(blamesAddress)) return 'fix-address';
+  return proven.length || step.receipt?.partial ? 'send-again' : 'check-bounce';
+}
+
 /** What a settled step leaves to do, whatever has been dismissed or corrected since. */
 export function listRemedies(step: Settled): NextStep[] {
   const { state, receipt, withdrawal } = step;
@@ -28,7 +39,7 @@ export function listRemedies(step: Settled): NextStep[] {
   const copies: NextStep[] = step.duplicates?.length && state !== 'bounced' ? ['remove-copy'] : [];
   // Nobody wants a document to arrive that they are taking back.
   if (withdrawal && withdrawal.state !== 'cancelled') return copies;
-  if (listMissTimes(step).length) return ['fix-address', ...copies];
+  if (listMissTimes(step).length) return [chooseRemedy(step), ...copies];
   return hasBadNews(step) ? [...copies, 'ask-recipient'] : copies;
 }
 
@@ -57,7 +68,8 @@ function listTasks(step: StepStatus, { steps }: Status): NextStep[] {
 }
 
 const isStopped = ({ state }: Status): boolean => state === 'interrupted' || state === 'blocked';
-const isCorrectable = (task: NextStep): boolean => task === 'fix-address' || task === 'correct';
+const isCorrectable = (task: NextStep): boolean =>
+  task === 'fix-address' || task === 'send-again' || task === 'check-bounce' || task === 'correct';
 
 const listCorrectable = (status: Status): StepStatus[] =>
   status.steps.filter((step) => listTasks(step, status).some(isCorrectable));

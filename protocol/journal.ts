@@ -1,5 +1,6 @@
 // A journal's entries as today's code writes them. docs/architecture.md says what each means.
 import { z } from 'zod';
+import type { BounceCause } from './bounce-causes';
 import type { Reason } from './reasons';
 import { storedAction } from './stored/action';
 import * as v1 from './stored/v1';
@@ -27,13 +28,18 @@ export type Entry = WithReason<z.output<typeof storedEntry>> & Pick<z.output<typ
 export type EntryOf<Type extends Entry['type']> = Extract<Entry, { type: Type }>;
 export const entrySchema = storedEntry as z.ZodType<Entry>;
 
+/** What a report says of one recipient. */
+export interface Verdict extends Omit<StoredReport, 'lead' | 'cause'> {
+  cause?: BounceCause;
+  /** The addresses that led to `recipient`. With no `recipient`: the one that the returned mail went to. */
+  aliases?: string[];
+}
+
 /** A report before it is tied to its step. */
-export interface IncomingReport extends Omit<StoredReport, 'lead'> {
+export interface IncomingReport extends Verdict {
   effectKey: string;
   /** For one that its sender has not signed: the secret that it returned, if any. */
   unsigned?: { secret?: string };
-  /** Other addresses that it names. It is put down to one that the step sent to. */
-  aliases?: string[];
 }
 
 /** An entry before the journal stamps it. */

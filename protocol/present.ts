@@ -2,9 +2,11 @@
 
 import { jsonBytes } from './abridge';
 import { ACTIONS } from './action-table';
+import { findBounceCause, findSubject } from './bounce-causes';
 import type { CommandInput } from './command';
 import { sendKeysInDoubt, withdrawalKeysInDoubt } from './keys-in-doubt';
 import { explainDenial, type Reason, type ReasonCode } from './reasons';
+import type { Report } from './reports';
 import type { EffectView, Snapshot, StepView } from './snapshot';
 import { isStepOpen, workingState } from './states';
 import type { Status, StepStatus } from './status';
@@ -27,6 +29,13 @@ function presentEffect<View extends EffectView>(
   return { ...view, ...explained(reason, kind, inDoubt), ...(inDoubt && { keysInDoubt }) };
 }
 
+function presentReport(report: Report): Report {
+  if (report.status !== 'bounced') return report;
+  const cause = findBounceCause(report);
+  const about = findSubject(cause);
+  return { ...report, cause, ...(about && { about }) };
+}
+
 export function presentStep(
   workflowId: string,
   view: StepView,
@@ -42,6 +51,8 @@ export function presentStep(
     ...(view.hold && { reason: holdText(view.hold) }),
     ...(view.outdatedApproval && { reason: `${changesText(view.outdatedApproval)} ${holdText('approval')}` }),
     ...presentEffect(send, 'send', sendKeysInDoubt(workflowId, view)),
+    ...(view.reports && { reports: view.reports.map(presentReport) }),
+    ...(view.leads && { leads: view.leads.map(presentReport) }),
     ...(withdrawal && {
       withdrawal: {
         ...presentEffect(withdrawal, 'withdrawal', withdrawalKeysInDoubt(workflowId, view.id, withdrawal)),

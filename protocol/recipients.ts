@@ -1,7 +1,8 @@
 // Whom a mail names, and whom it provably did not reach.
-import { bouncesOf } from './reports';
+import { blamesAddress } from './bounce-causes';
+import { bouncesOf, listRefusals, type Report } from './reports';
 import type { StepView } from './snapshot';
-import { findCause, reportText } from './words/reports';
+import { reportText } from './words/reports';
 
 export const RECIPIENT_FIELDS = ['to', 'cc', 'bcc'] as const;
 
@@ -21,6 +22,24 @@ export const listRecipients = (
     .flatMap((field) => params[field])
     .filter((value): value is string => typeof value === 'string' && value.includes('@'));
 
+/** A server spells a domain such as bücher.example in ASCII. */
+function toAscii(address: string): string {
+  const [, name, domain] = /^(.*)@([^@]*)$/.exec(address) ?? [];
+  try {
+    return /[^ -~]/.test(domain ?? '') ? `${name}@${new URL(`http://${domain}`).hostname}` : address;
+  } catch {
+    return address;
+  }
+}
+
+/** The mail's own recipient that a server means, as a bare address. */
+export function findRecipient(params: Record<string, unknown>, address: string): string | undefined {
+  const wanted = toAscii(bareAddress(address));
+  return listRecipients(params)
+    .map(bareAddress)
+    .find((own) => toAscii(own) === wanted);
+}
+
 export interface Missed {
   /** A bare one. */
   address: string;
@@ -28,34 +47,34 @@ export interface Missed {
   cause: string;
   /** It has bounced for good. */
   isDead: boolean;
+  /** In the mail server's own words. */
+  detail?: string;
+  /** When it bounced. None if the relay refused it. */
+  at?: string;
 }
-
-const miss = (address: string, detail: string | undefined): Missed => ({
-  address: bareAddress(address),
-  cause: reportText({ status: 'bounced', detail }),
-  isDead: findCause(detail)?.[2] === 'dead',
-});
 
 /** Those that the relay refused when it took the mail, and those that bounced afterwards. */
 export function findMissed(
   { state, receipt, reports }: Pick<StepView, 'state' | 'receipt' | 'reports'>,
   params: Record<string, unknown>,
 ): Missed[] {
-  const refused = [receipt?.details?.refused ?? []].flat() as { address?: unknown; reply?: string }[];
+  const refusals = listRefusals(receipt).map(({ address, reply }) => ({ recipient: address, detail: reply }));
   const bounces = bouncesOf({ reports });
-  const recipients = listRecipients(params);
-  const named = [
-    ...refused.flatMap(({ address, reply }) => (typeof address === 'string' ? miss(address, reply) : [])),
-    ...bounces.flatMap(({ recipient, detail }) => (recipient ? miss(recipient, detail) : [])),
-  ];
-  // A bounce may name an alias, or nobody. Unless there is one for each recipient, any of the others may have the mail.
-  const isWhole = state === 'bounced' && named.length + Number(!bounces[0]?.recipient) >= recipients.length;
-  const rest = (isWhole ? recipients : []).map((address) => {
-    const missed = miss(address, bounces[0]?.detail);
-    return { ...missed, isDead: missed.isDead && recipients.length === 1 };
-  });
-  const all = [...named, ...rest];
-  return [...new Set(recipients.map(bareAddress))].flatMap(
-    (address) => all.find((each) => each.address === address) ?? [],
+  if (!refusals.length && !bounces.length) return [];
+  const named = new Map<string | undefined, Partial<Report>>(
+    [...bounces, ...refusals].map((each) => [each.recipient && findRecipient(params, each.recipient), each]),
   );
+  const addresses = [...new Set(listRecipients(params).map(bareAddress))];
+  const taken = addresses.filter(
+    (address) => !refusals.some((each) => bareAddress(each.recipient) === address),
+  );
+  // A bounce that names nobody is the only recipient's. Among several, any may have the mail.
+  const isSole = state === 'bounced' && taken.length === 1;
+  const nameless = isSole ? bounces.find(({ recipient, unclear }) => !recipient && !unclear) : undefined;
+  return addresses.flatMap((address) => {
+    const failure = named.get(address) ?? nameless;
+    if (!failure) return [];
+    const cause = reportText({ ...failure, status: 'bounced' });
+    return { address, cause, isDead: blamesAddress(failure), detail: failure.detail, at: failure.at };
+  });
 }

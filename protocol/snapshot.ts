@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { BOUNCE_CAUSES, BOUNCE_SUBJECTS } from './bounce-causes';
 import { jsonObject } from './fields';
 import { REASONS, type ReasonCode } from './reasons';
 import { REPORT_STATUSES } from './reports';
@@ -33,6 +34,14 @@ const reportSchema = z.object({
   recipient: z.string().optional(),
   at: z.string(),
   detail: z.string().optional(),
+  cause: openEnum<string>(BOUNCE_CAUSES).optional().describe('Of a bounce.'),
+  about: openEnum(BOUNCE_SUBJECTS)
+    .optional()
+    .describe('What a bounce is about, if its cause is known. Only `address` makes the address dead.'),
+  unclear: z
+    .literal(true)
+    .optional()
+    .describe('It is not known whose bounce this is, so it proves nothing about any recipient.'),
 });
 
 const resolutionSchema = openEnum(['replay', 'lookup', 'report', 'review', 'late-outcome']);

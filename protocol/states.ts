@@ -62,7 +62,9 @@ export const waitsForPerson = (status: { state: WorkflowState; steps: { hold?: H
 export const NEXT_STEPS = [
   'review', // an outcome is unknown
   'resume', // it is blocked or interrupted
-  'fix-address', // a mail bounced, or was refused for some recipients
+  'fix-address', // a mail bounced or was refused for an address that is dead
+  'send-again', // it bounced or was refused for any other cause
+  'check-bounce', // a bounce is unconfirmed, or does not show whose it is
   'correct', // a step failed, or was skipped because one did
   'remove-copy', // it arrived twice, or its withdrawal was refused
   'ask-recipient', // a mail was marked as spam

@@ -57,9 +57,10 @@ async function fetchSources(client: ImapFlow, uids: number[]): Promise<Map<numbe
 }
 
 async function readReports(source: Uint8Array): Promise<IncomingReport[]> {
-  const { results = [], about = '' } = (await readReport(source)) ?? {};
+  const { results = [], about = '', isForwarded } = (await readReport(source)) ?? {};
   const { effectKey, secret } = identifyMail(about) ?? {};
-  return effectKey ? results.map((said) => ({ ...said, effectKey, unsigned: { secret } })) : [];
+  const unsigned = isForwarded ? {} : { secret };
+  return effectKey ? results.map((said) => ({ ...said, effectKey, unsigned })) : [];
 }
 
 export class Mailbox implements ReportMailbox {

@@ -1,134 +1,159 @@
 // What a mail says about an earlier one. Anyone can send it, so nothing here trusts its size or its form.
+import { decodeHTML } from 'entities';
 import PostalMime, { type Email } from 'postal-mime';
-import type { ReportStatus } from '../../protocol/reports';
+import { readSeverity } from '../../protocol/bounce-causes';
+import type { Verdict } from '../../protocol/journal';
+import { findAddresses, MAX_LINE_CHARACTERS, MAX_RECIPIENTS } from './addresses';
+import { type Notice, readNotice, saysNotDelivered } from './notice';
+import { MAX_NOTICE_CHARACTERS, splitLines } from './notice-entries';
+import { readSesNotification } from './ses-notification';
+import { readFeedbackFields, readStatusFields } from './status-fields';
 
 /** A report's own parts and the returned headers come first, so the rest of a long mail is not fetched. */
 export const MAX_MAIL_BYTES = 256 * 1024;
-const MAX_RECIPIENTS = 100;
-const MAX_LINE_CHARACTERS = 1000;
-const MAX_NOTICE_CHARACTERS = 20_000;
 const PARSING = { forceRfc822Attachments: true, maxNestingDepth: 10, maxPartCount: 100 };
 
-export interface RecipientResult {
-  status: ReportStatus;
-  recipient?: string;
-  aliases?: string[];
-  detail?: string;
-}
-
 export interface MailedReport {
-  results: RecipientResult[];
+  results: Verdict[];
   /** The part of it that tells which mail it is about. */
   about: string;
+  /** A person passed it on, and may have changed it. */
+  isForwarded?: boolean;
 }
 
-/** RFC 3464's actions. `relayed` and `expanded` say only that a server passed it on. */
-const ACTIONS = new Map<string | undefined, ReportStatus>([
-  ['failed', 'bounced'],
-  ['failure', 'bounced'],
-  ['expired', 'bounced'],
-  ['delayed', 'deferred'],
-  ['delivered', 'delivered'],
-  ['deliverable', 'accepted'],
-  ['relayed', 'accepted'],
-  ['expanded', 'accepted'],
-]);
-const ADDRESS = /[^\s<>()[\]"',;:]{1,64}@[\p{L}\d][\p{L}\d.-]{0,250}[\p{L}\d]/gu;
-const DAEMON = /^(mail(er)?[-_. ]?daemon|post_?master)\b|mail delivery (sub)?system/i;
-const DELAY =
-  /\bdelay(ed)?\b|^warning\b|will (keep trying|continue|be retried|retry)|not yet been delivered|warning (message )?only/i;
-const FAILURE =
-  /undeliver|not be delivered|(n't|not|unable to) (able to )?deliver|fail|returned mail|rejected|error|unknown|not found/i;
-const RETURNED_HEADER = /^[> ]*(received|return-path|message-id|dkim-signature):/im;
+const DAEMON = /\b(mail(er)?[-_. ]?daemon|post_?master)\b|mail delivery (sub)?system/i;
+const ROBOT = /^(no[-_.]?reply|do[-_.]?not[-_.]?reply|bounces?|mailer)\b|\b(mail|system) ?administrator/i;
+const AUTO_REPLY =
+  /^(auto(matic|matische)?[- ]?(reply|respons|antwort)|out of (the )?office|abwesen|away\b)/i;
+const FORWARD = /^\[?(fwd?|wg|tr|rv|enc|doorst) ?:/i;
+const QUOTED_SENDER = /^[> *]{0,20}(from|von|de|da|van) ?:.{0,200}/gim;
+const ATTACHED_MAIL = /^(message\/(rfc822|global(-headers)?)|text\/rfc822-headers)$/;
 
-const addressesIn = (text = ''): string[] => text.match(ADDRESS)?.slice(0, MAX_RECIPIENTS) ?? [];
+const parseMail = (source: Uint8Array | string): Promise<Email | undefined> =>
+  PostalMime.parse(source, PARSING).catch(() => undefined);
+
 const readHeader = ({ headers }: Email, name: string): string | undefined =>
-  headers.find(({ key }) => key === name)?.value;
+  headers.find(({ key }) => key === name)?.value.slice(0, MAX_NOTICE_CHARACTERS);
 
-const isFromDaemon = ({ from }: Email): boolean =>
-  [from?.address, from?.name].some((name) => DAEMON.test(name ?? ''));
+const isFrom = ({ from }: Email, sign: RegExp): boolean =>
+  [from?.address, from?.name].some((name) => sign.test(name ?? ''));
 
 function readPart({ attachments }: Email, type: RegExp): string | undefined {
   const part = attachments.find(({ mimeType }) => type.test(mimeType));
   return part && Buffer.from(part.content as ArrayBuffer).toString();
 }
 
-/** Some servers leave out the empty line between two recipients, so a field that repeats begins the next. */
-function parseGroups(fields: string): Map<string, string>[] {
-  const groups = [new Map<string, string>()];
-  for (const line of fields.replace(/\r?\n[ \t]+(?=\S)/g, ' ').split(/\r?\n/)) {
-    const [, name = '', value = ''] = /^([\w-]+) ?:(.*)/.exec(line.slice(0, MAX_LINE_CHARACTERS)) ?? [];
-    const key = name.toLowerCase();
-    const last = groups.at(-1);
-    const repeats = last?.has(key) && /^(action|(final|original)-recipient)$/.test(key);
-    if (repeats || (!line.trim() && last?.has('action'))) groups.push(new Map());
-    if (key) groups.at(-1)?.set(key, value.trim());
-  }
-  return groups;
+const readText = ({ text, html = '' }: Email): string =>
+  text ??
+  decodeHTML(
+    html.replace(/<\/?([a-z][a-z\d]{0,20})(?:[\s/][^<>]*)?>/gi, (_, name: string) =>
+      /^(br|p|div|tr|li|h\d)$/i.test(name) ? '\n' : ' ',
+    ),
+  );
+
+const toNotice = (mail: Email, text: string): Notice => ({
+  subject: mail.subject?.slice(0, MAX_LINE_CHARACTERS) ?? '',
+  text,
+  failed: findAddresses(readHeader(mail, 'x-failed-recipients')),
+  bystanders: ['from', 'to'].flatMap((name) => findAddresses(readHeader(mail, name)?.toLowerCase())),
+});
+
+/** An auto-reply is automatic too, and may say anything. So from an unknown sender it takes a server's code as well. */
+function isMailSystem(mail: Email, notice: Notice): boolean {
+  if (notice.failed?.length || isFrom(mail, DAEMON)) return true;
+  if (AUTO_REPLY.test(notice.subject) || !saysNotDelivered(notice)) return false;
+  const isAutomatic =
+    /^auto/i.test(readHeader(mail, 'auto-submitted') ?? '') || readHeader(mail, 'return-path') === '<>';
+  const words = splitLines(notice.text).join(' ');
+  const hasCode = readSeverity(words) && /\b[45]\.\d\.\d|\b5[05]\d[ -]\D/.test(words);
+  const isRobot = !mail.from?.address || isFrom(mail, ROBOT);
+  return Boolean((isRobot && words.includes('@')) || (isAutomatic && hasCode));
 }
 
-function statusResults(fields: string): RecipientResult[] {
-  return parseGroups(fields).flatMap((group) => {
-    const status = ACTIONS.get(/^\w+/.exec(group.get('action')?.toLowerCase() ?? '')?.[0]);
-    const [recipient, ...aliases] = ['original-recipient', 'final-recipient'].flatMap((name) =>
-      addressesIn(group.get(name)),
-    );
-    const code = group.get('status') ?? '';
-    const said = group.get('diagnostic-code')?.replace(/^[\w-]+; */, '') ?? '';
-    return status
-      ? { status, recipient, aliases, detail: said.includes(code) ? said : `${code} ${said}` }
-      : [];
-  });
+/** Fields outside a status part are believed only where they say no. */
+const readLooseFields = (text: string): Verdict[] =>
+  readStatusFields(text).filter(({ status }) => status === 'bounced' || status === 'deferred');
+
+/** A report that names nobody is about whomever the returned mail went to, if that is one person. */
+function addAddressee(result: Verdict, returned: string): Verdict {
+  if (result.recipient || result.unclear) return result;
+  const lines = returned.replace(/\r?\n[ \t]+/g, ' ').match(/^(to|cc):.*/gim);
+  const aliases = findAddresses(lines?.join(' ').slice(0, MAX_NOTICE_CHARACTERS));
+  return aliases.length === 1 ? { ...result, aliases } : result;
 }
 
-/** A mail system's notice in its own words. It can say that a mail did not arrive, and never that one did. */
-function noticeResults(mail: Email, notice: string): RecipientResult[] {
-  const failed = addressesIn(readHeader(mail, 'x-failed-recipients')?.slice(0, MAX_NOTICE_CHARACTERS));
-  const subject = mail.subject?.slice(0, MAX_LINE_CHARACTERS) ?? '';
-  if (
-    !failed.length &&
-    !(isFromDaemon(mail) && [DELAY, FAILURE].some((sign) => sign.test(`${subject}\n${notice}`)))
-  )
-    return [];
-  const status = !failed.length && DELAY.test(`${subject}\n${notice}`) ? 'deferred' : 'bounced';
-  const detail = /\b[45]\d\d[ -].{0,200}/.exec(notice)?.[0] ?? subject;
-  if (failed.length) return failed.map((recipient) => ({ status, recipient, detail }));
-  return [{ status, aliases: addressesIn(notice), detail }];
-}
-
-/** RFC 5965. Its other types, such as a failed DMARC check, are no complaint. */
-function complaintResults(fields: string): RecipientResult[] {
-  const [group] = parseGroups(fields);
-  if (!/^(abuse|fraud|other)/i.test(group?.get('feedback-type') ?? '')) return [];
-  return [{ status: 'complained', recipient: addressesIn(group?.get('original-rcpt-to'))[0] }];
-}
-
-const buildReport = (results: RecipientResult[], about: string): MailedReport | undefined =>
-  results.length ? { results: results.slice(0, MAX_RECIPIENTS), about } : undefined;
-
-/** Nothing for a reply, an auto-reply, a read receipt, a forwarded bounce, or a mail that cannot be parsed. */
-export async function readReport(whole: Uint8Array): Promise<MailedReport | undefined> {
-  const source = whole.subarray(0, MAX_MAIL_BYTES);
-  const mail = await PostalMime.parse(source, PARSING).catch(() => undefined);
-  if (!mail) return undefined;
-  const text = mail.text ?? mail.html ?? '';
-  const fields = readPart(mail, /^message\/(global-)?delivery-status$/);
+function readDirect(mail: Email, source: Uint8Array | string): MailedReport | undefined {
+  const text = readText(mail);
+  const fields = readPart(mail, /^message\/(global-)?delivery-status$/) ?? '';
   const feedback = readPart(mail, /^message\/feedback-report$/);
   // Only its headers: the returned mail may be someone's forward of ours.
-  const returned = readPart(mail, /^(message\/(rfc822|global(-headers)?)|text\/rfc822-headers)$/)
+  const returned = readPart(mail, ATTACHED_MAIL)
     ?.trimStart()
     .split(/\r?\n\r?\n/)[0];
-  const envelope = /^original-envelope-id:.*/im.exec(fields ?? '')?.[0];
+  const envelope = /^original-envelope-id:.*/im.exec(fields)?.[0];
   const about = [envelope, returned ?? `${text}\n${mail.inReplyTo}`].join('\n');
-  if (feedback) return buildReport(complaintResults(feedback), about);
-  const [notice = ''] = text.slice(0, MAX_NOTICE_CHARACTERS).split(RETURNED_HEADER);
-  const stated = statusResults(fields ?? '').map((said) =>
-    said.recipient ? said : { ...said, aliases: addressesIn(notice) },
-  );
-  if (stated.length) return buildReport(stated, about);
+  const report = (results: Verdict[], where = about): MailedReport | undefined =>
+    results.length
+      ? {
+          results: results.slice(0, MAX_RECIPIENTS).map((result) => addAddressee(result, returned ?? '')),
+          about: where,
+        }
+      : undefined;
+  if (feedback) return report(readFeedbackFields(feedback));
 
-  // Gateways wrap a report in another mail, or break its parts. Its fields are then believed only where they say no.
-  const raw = isFromDaemon(mail) ? Buffer.from(source).toString() : '';
-  const buried = statusResults(raw).filter(({ status }) => status === 'bounced' || status === 'deferred');
-  return buildReport(buried, raw) ?? buildReport(noticeResults(mail, notice), about);
+  const notice = toNotice(mail, text);
+  const stated = readStatusFields(fields);
+  if (stated.length) {
+    const [named, ...others] = stated.length === 1 && !stated[0]?.recipient ? readNotice(notice) : [];
+    const whose = others.length ? { unclear: true as const } : named;
+    return report(
+      stated.map((said) =>
+        whose ? { ...whose, ...said, recipient: named?.recipient, cause: undefined } : said,
+      ),
+    );
+  }
+  // Outlook.com's complaints are the mail itself, with one header more.
+  const [complainer] = findAddresses(/^x-hmxmroriginalrecipient:.{0,300}/im.exec(returned ?? '')?.[0]);
+  if (complainer && /^complaint/i.test(notice.subject))
+    return report([{ status: 'complained', recipient: complainer }]);
+  if (!isMailSystem(mail, notice)) return report(readSesNotification(text));
+
+  // Gateways wrap a report in another mail, or break its parts.
+  const raw = Buffer.from(source).toString();
+  const loose = readLooseFields(text).filter(({ recipient }) => recipient);
+  return report(loose, `${about}\n${raw}`) ?? report(readLooseFields(raw), raw) ?? report(readNotice(notice));
+}
+
+/** The bounce that a person attached, or quoted under its sender's name. */
+async function readForwarded(mail: Email): Promise<MailedReport | undefined> {
+  const attached = readPart(mail, /^message\/(rfc822|global)$/);
+  const inner = attached ? await parseMail(attached) : undefined;
+  const report = attached && inner && readDirect(inner, attached);
+  if (report) return report;
+  const text = readText(mail);
+  const sender = [...text.matchAll(QUOTED_SENDER)].find(([line]) => DAEMON.test(line) || ROBOT.test(line));
+  if (!sender) return undefined;
+  const quoted = text.slice(sender.index).replace(/^[> ]+/gm, '');
+  const [head = ''] = quoted.split(/\n\r?\n/, 1);
+  const notice = {
+    subject: /^(subject|betreff|objet) ?: *(.{0,200})/im.exec(head)?.[2] ?? '',
+    text: quoted.slice(head.length),
+    bystanders: findAddresses(head.slice(0, MAX_NOTICE_CHARACTERS).toLowerCase()),
+  };
+  const loose = readLooseFields(notice.text);
+  const results = loose.length || !saysNotDelivered(notice) ? loose : readNotice(notice);
+  return { results, about: `${notice.text}\n${readPart(mail, ATTACHED_MAIL)}` };
+}
+
+/** Nothing for a reply, an auto-reply, a read receipt, or a mail that cannot be parsed. */
+export async function readReport(whole: Uint8Array): Promise<MailedReport | undefined> {
+  const source = whole.subarray(0, MAX_MAIL_BYTES);
+  const mail = await parseMail(source);
+  if (!mail) return undefined;
+  const direct = readDirect(mail, source);
+  const isReport = /^multipart\/report/i.test(readHeader(mail, 'content-type') ?? '');
+  if (direct && (isReport || !FORWARD.test(mail.subject ?? ''))) return direct;
+  const { results = [], about = '' } = (await readForwarded(mail)) ?? direct ?? {};
+  const bounces = results.filter(({ status }) => status === 'bounced').slice(0, MAX_RECIPIENTS);
+  return bounces.length ? { results: bounces, about, isForwarded: true } : undefined;
 }

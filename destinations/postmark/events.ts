@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import { isSameSecret } from '../../config/tokens';
+import { type BounceCause, findSubject, readCause, readSeverity } from '../../protocol/bounce-causes';
+import type { Verdict } from '../../protocol/journal';
 import type { ReportStatus } from '../../protocol/reports';
 import type { EventRequest, IncomingReport } from '../adapter';
 import { parseEvent } from '../events';
@@ -47,14 +49,35 @@ function readStatus({ RecordType, Type }: z.output<typeof event>): ReportStatus 
   return Type === 'Transient' ? 'deferred' : 'bounced';
 }
 
+/** For a bounce whose server's words say nothing. */
+const CAUSES = new Map<unknown, BounceCause>([
+  ['HardBounce', 'no-mailbox'],
+  ['BadEmailAddress', 'no-mailbox'],
+  ['ManuallyDeactivated', 'suppressed'],
+  ['SpamNotification', 'content-refused'],
+  ['VirusNotification', 'content-refused'],
+  ['Blocked', 'sender-refused'],
+  ['DMARCPolicy', 'sender-refused'],
+  ['DnsError', 'unreachable'],
+]);
+
+/** `Description` is not read: it lists every cause that the type may have. */
+function readBounce({ Type, Details = '' }: z.output<typeof event>): Pick<Verdict, 'cause' | 'unclear'> {
+  const usual = CAUSES.get(Type);
+  const said = readCause(Details, Type !== undefined && findSubject(usual ?? 'unknown') !== 'address');
+  // These two may follow a mail that arrived, unless a server's code says otherwise.
+  const isUnclear = (Type === 'Unknown' || Type === 'SpamNotification') && !readSeverity(Details);
+  return { cause: said === 'unknown' ? (usual ?? said) : said, ...(isUnclear && { unclear: true }) };
+}
+
 /** None for an event of another kind, or about a mail that something else sent through the server. */
 export function toReports(heard: z.output<typeof event>, effectKey: unknown): IncomingReport[] {
   const status = readStatus(heard);
   if (!status || typeof effectKey !== 'string') return [];
   const detail = [heard.Details, heard.Description].filter(Boolean).join(' ');
-  return [
-    { effectKey, status, recipient: heard.Recipient ?? heard.Email, reference: heard.MessageID, detail },
-  ];
+  const recipient = heard.Recipient ?? heard.Email;
+  const why = status === 'bounced' && readBounce(heard);
+  return [{ effectKey, status, recipient, reference: heard.MessageID, detail, ...why }];
 }
 
 export function readReports(request: EventRequest): IncomingReport[] {

@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { type BounceCause, readCause, readSeverity } from '../../protocol/bounce-causes';
+import type { Verdict } from '../../protocol/journal';
 import type { ReportStatus } from '../../protocol/reports';
 import type { EventRequest, IncomingReport } from '../adapter';
 import { parseEvent } from '../events';
@@ -16,16 +18,46 @@ const STATUSES = new Map<string, ReportStatus>([
 ]);
 
 const said = z.object({ message: z.string().optional(), reason: z.string().optional() }).optional();
+const bounceSchema = z.object({
+  type: z.string().nullish(),
+  subType: z.string().nullish(),
+  message: z.string().nullish(),
+  diagnosticCode: z.array(z.string().nullable()).or(z.string()).nullish().catch(undefined),
+});
 const emailEvent = z.object({
   data: z.object({
     email_id: z.string(),
     to: z.array(z.string()).max(100),
     tags: z.record(z.string(), z.unknown()).nullish().catch(undefined),
-    bounce: said,
+    bounce: bounceSchema.optional(),
     failed: said,
     suppressed: said,
   }),
 });
+
+const SUBTYPES = new Map<unknown, BounceCause>([
+  ['Suppressed', 'suppressed'],
+  ['OnAccountSuppressionList', 'suppressed'],
+  ['MailboxFull', 'mailbox-full'],
+  ['MessageTooLarge', 'too-large'],
+  ['ContentRejected', 'content-refused'],
+  ['AttachmentRejected', 'content-refused'],
+]);
+
+function readBounce({ type, subType, message, diagnosticCode }: z.output<typeof bounceSchema>): Verdict {
+  const reply = [diagnosticCode].flat().join(' ').trim();
+  const detail = reply.replace(/^smtp; */i, '') || message || undefined;
+  const isPassing = type === 'Transient' || type === 'Temporary';
+  const isCertain = !type || type === 'Permanent' || SUBTYPES.has(subType) || readSeverity(detail ?? '');
+  // An auto-reply comes as a transient bounce with no server's code. It shows only that the mail was passed on.
+  if (!isCertain) return isPassing ? { status: 'accepted' } : { status: 'bounced', detail, unclear: true };
+  const cause = SUBTYPES.get(subType) ?? readCause(detail, isPassing);
+  return {
+    status: 'bounced',
+    detail,
+    cause: cause === 'unknown' && type === 'Permanent' ? 'no-mailbox' : cause,
+  };
+}
 
 /** None for an event of another kind, or about a mail that something else sent through the account. */
 export function readReports(request: EventRequest): IncomingReport[] {
@@ -34,14 +66,18 @@ export function readReports(request: EventRequest): IncomingReport[] {
   const { email_id: reference, to, tags, bounce, failed, suppressed } = parseEvent(emailEvent, request).data;
   const effectKey = tags?.[KEY_TAG];
   if (typeof effectKey !== 'string') return [];
-  const detail = bounce?.message ?? failed?.reason ?? (suppressed && `Suppressed: ${suppressed.message}`);
+  let verdict: Verdict = { status, detail: failed?.reason };
+  if (suppressed) verdict = { status, detail: `Suppressed: ${suppressed.message}`, cause: 'suppressed' };
+  // Resend never sent it, so no server has judged the address.
+  else if (failed)
+    verdict.cause = /quota|domain|api.key/i.test(failed.reason ?? '') ? 'sender-refused' : 'unknown';
+  else if (bounce && status === 'bounced') verdict = readBounce(bounce);
   // A bounce that lists several recipients does not say whose it is.
   const named = to.length === 1 || status === 'accepted' || failed ? to : [undefined];
   return named.map((address) => ({
+    ...verdict,
     effectKey,
-    status,
     recipient: address?.replace(/^.*<|>$/g, ''),
     reference,
-    detail,
   }));
 }

@@ -38,6 +38,10 @@ export const report = z.object({
   detail: text.optional(),
   reference: text.optional(),
   lead: z.literal(true).optional(),
+  /** Of a bounce, where more was known than `detail` holds. */
+  cause: text.optional(),
+  /** A bounce that may be anyone's, or none. It names no recipient. */
+  unclear: z.literal(true).optional(),
 });
 
 export const reportEntry = z.object({

@@ -1,4 +1,5 @@
 // Reports in a person's words. Workflows import this folder, so it imports no zod.
+import { type BounceCause, blamesAddress, findBounceCause, readCause } from '../bounce-causes';
 import type { Report, ReportStatus } from '../reports';
 import { lookUp } from './look-up';
 
@@ -10,40 +11,31 @@ const TEXTS: Record<ReportStatus, string> = {
   bounced: 'It could not be delivered',
 };
 
-/**
- * By RFC 3463's code where a server gives one that says anything, and otherwise by its words. The first that fits decides.
- * `dead`: no later mail would reach the address either.
- */
-const CAUSES: [sign: RegExp, text: string, address?: 'dead'][] = [
-  [/\b5\.1\.(1|6|10)\b(?!\.\d)/, 'The mailbox does not exist', 'dead'],
-  [/\b[45]\.2\.2\b(?!\.\d)|mailbox (is )?full|over ?quota|quota exceeded/i, 'The mailbox is full'],
-  [
-    /\b5\.(1\.2|4\.4)\b(?!\.\d)|(host|domain)( or domain name)? (not found|unknown)/i,
-    'The address’s domain does not exist, or takes no mail',
-    'dead',
-  ],
-  [
-    /user unknown|unknown user|no such (user|mailbox|recipient)|(mailbox|recipient|user|account).{0,40}(not found|not exist)/i,
-    'The mailbox does not exist',
-    'dead',
-  ],
-  [/\b5\.2\.1\b(?!\.\d)/, 'The mailbox is closed', 'dead'],
-  [/\b5\.(2\.3|3\.4)\b(?!\.\d)|too (large|big)/i, 'The mail is too large for the recipient’s server'],
-  [
-    /suppress|inactive/i,
-    'The provider no longer sends to this address, after an earlier bounce or complaint',
-    'dead',
-  ],
-  [/\b5\.7\.\d+\b(?!\.\d)|\bspam\b/i, 'The recipient’s server refused it, as spam or by its own rules'],
-  [/\b[45]\.4\.[17]\b(?!\.\d)|expired/i, 'The recipient’s server could not be reached in time'],
-];
+const CAUSES: Record<Exclude<BounceCause, 'unknown'>, string> = {
+  'no-mailbox': 'The mailbox does not exist',
+  'no-domain': 'The address’s domain does not exist, or takes no mail',
+  'mailbox-closed': 'The mailbox is closed',
+  suppressed: 'The provider no longer sends to this address, after an earlier bounce or complaint',
+  'too-large': 'The mail is too large for the recipient’s server',
+  'content-refused': 'The recipient’s server refused it, as spam or by its own rules',
+  'sender-refused': 'Our sender was refused, which is no fault of the address',
+  'mailbox-full': 'The mailbox is full',
+  unreachable: 'The recipient’s server could not be reached in time',
+};
 
-export const findCause = (detail = ''): (typeof CAUSES)[number] | undefined =>
-  CAUSES.find(([sign]) => sign.test(detail));
+/** For a server's reply. `dead`: no later mail would reach the address either. */
+export function findCause(reply = ''): [cause: BounceCause, text: string, address?: 'dead'] | undefined {
+  const cause = readCause(reply);
+  return cause === 'unknown'
+    ? undefined
+    : [cause, CAUSES[cause], blamesAddress({ cause }) ? 'dead' : undefined];
+}
 
 /** A sentence with no full stop. It quotes nothing of the report. */
-export function reportText({ status, detail }: Pick<Report, 'status' | 'detail'>): string {
-  const cause = status === 'bounced' ? findCause(detail)?.[1] : undefined;
+export function reportText(report: Pick<Report, 'status' | 'detail' | 'cause' | 'unclear'>): string {
+  const { status, unclear } = report;
+  if (unclear) return 'Someone may lack it, but the report does not show who';
+  const cause = status === 'bounced' ? lookUp(CAUSES, findBounceCause(report)) : undefined;
   return cause ?? lookUp(TEXTS, status) ?? status;
 }
 

@@ -10,6 +10,8 @@ import { parseJson } from '../../config/json-file';
 import { readYamlFile } from '../../config/yaml-file';
 import { readFinding, readOutcome } from '../../destinations/http/replies';
 import { mailParams } from '../../destinations/mail/params';
+import { readNotice } from '../../destinations/mailbox/notice';
+import { readStatusFields } from '../../destinations/mailbox/status-fields';
 import { parseRetryAfter } from '../../destinations/retry-after';
 import { localeFormats } from '../../documents/locales';
 import { parseAction } from '../../protocol/action';
@@ -190,6 +192,24 @@ export const PARSERS: Record<string, Parser> = {
     parse: inFields('mail', (text) => ({ to: words(text) })),
   },
   'an HTTP reply': { samples: [JSON.stringify(REPLY)], pieces: JSON_PIECES, parse: readReply },
+  'a bounce': {
+    samples: [
+      'These addresses failed:\n\n<a@b.co>:\n550 5.1.1 User unknown',
+      'Action: failed\nStatus: 5.1.1',
+    ],
+    pieces: [
+      ...'@.-> \na5',
+      '\n\n',
+      'a§@b.co ',
+      '\na§@b.co 550 ',
+      'not ',
+      'deliver ',
+      'host ',
+      'To: ,\n',
+      'Action: failed\n',
+    ],
+    parse: (text) => [readNotice({ subject: 'failure notice', text }), readStatusFields(text)],
+  },
   'Retry-After': {
     samples: ['120', 'Wed, 21 Oct 2026 07:28:00 GMT'],
     pieces: [...'1. a-(', 'Mon', ', ', ' 00:00:00 ', 'GMT', '2026'],

@@ -14,7 +14,7 @@ const read = async (id: string) => (await gateway.call(`GET /v1/deliveries/${id}
 const bounce = (command, recipient: string) =>
   gateway.call(
     'POST /v1/events/mail',
-    signed({ effectKey: keyOf(command, 'mail'), status: 'bounced', recipient }),
+    signed({ effectKey: keyOf(command, 'mail'), status: 'bounced', recipient, detail: '550 5.1.1' }),
   );
 const dismiss = (id: string, more = {}, as = 'sender') =>
   gateway.call(`POST /v1/deliveries/${id}/actions`, {

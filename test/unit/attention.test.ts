@@ -6,12 +6,17 @@ const at = (hour: number) => new Date(hour * 3_600_000).toISOString();
 const bounce = (hour: number, recipient = 'ana@example.com') => ({
   status: 'bounced',
   recipient,
+  detail: '550 5.1.1',
   at: at(hour),
 });
 const SENT = { state: 'delivered', receipt: { at: at(1) } };
 const BOUNCED = { ...SENT, state: 'bounced', reports: [bounce(2)] };
 const TWICE = { ...SENT, state: 'duplicated', duplicates: [{}] };
 const KEPT = { ...SENT, withdrawal: { state: 'failed' } };
+const refused = (reply: string) => ({
+  ...SENT,
+  receipt: { at: at(1), partial: true, details: { refused: [{ address: 'ana@example.com', reply }] } },
+});
 const skipped = (...after: string[]) => ({ state: 'skipped', after });
 
 function delivery(byId: object, hour = 0): any {
@@ -32,8 +37,15 @@ function work(status, relatives: any[] = []) {
 test.each([
   [{ mail: SENT, archive: 'sending' }, 'none'],
   [{ mail: BOUNCED, archive: SENT }, 'fix-address mail'],
-  [{ mail: { ...SENT, receipt: { at: at(1), partial: true } } }, 'fix-address mail'],
-  [{ mail: { ...SENT, leads: [bounce(2)] } }, 'fix-address mail'],
+  [{ mail: refused('550 5.1.1') }, 'fix-address mail'],
+  [{ mail: refused('450 4.7.1 Greylisted') }, 'send-again mail'],
+  [{ mail: { ...BOUNCED, reports: [{ ...bounce(2), detail: '550 5.1.8' }] } }, 'send-again mail'],
+  [{ mail: { ...BOUNCED, reports: [{ ...bounce(2), detail: '550 No' }] } }, 'send-again mail'],
+  [
+    { mail: { ...SENT, reports: [{ ...bounce(2), recipient: undefined, unclear: true }] } },
+    'check-bounce mail',
+  ],
+  [{ mail: { ...SENT, leads: [bounce(2)] } }, 'check-bounce mail'],
   [{ mail: { ...SENT, reports: [{ status: 'complained', at: at(2) }] } }, 'ask-recipient mail'],
   [{ mail: 'failed', archive: skipped('mail') }, 'correct mail,archive'],
   [{ mail: 'cancelled', archive: skipped('mail'), post: skipped('archive') }, 'none'],

@@ -39,7 +39,15 @@ test.each([
   ],
   ['both', TWO, {}, [report('bounced', 'ana@example.com'), report('bounced', 'ben@example.com')], 'bounced'],
   ['the only one that the relay took', TWO, REFUSED, [report('bounced', 'ana@example.com')], 'bounced'],
-  ['nobody in particular', TWO, {}, [report('bounced')], 'bounced'],
+  ['nobody in particular', { to: 'ana@example.com' }, {}, [report('bounced')], 'bounced'],
+  ['nobody in particular, of two', TWO, {}, [report('bounced')], 'partly-delivered'],
+  [
+    'the one that the relay refused',
+    TWO,
+    REFUSED,
+    [report('bounced', 'ben@example.com')],
+    'partly-delivered',
+  ],
   [
     'nobody in particular, while one has it',
     TWO,

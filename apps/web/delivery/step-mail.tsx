@@ -7,7 +7,7 @@ import type { StepStatus } from '../../../protocol/status';
 import { lookUp } from '../../../protocol/words/look-up';
 import { type Evidence, useDestination } from '../api/queries';
 import { useSession } from '../api/session';
-import { findMisses } from '../fix/plan';
+import { findMisses, nameFix } from '../fix/plan';
 import { deliveryPath } from '../paths';
 import { Folded } from '../send/schema-field';
 import { Fact } from '../ui/facts';
@@ -57,12 +57,12 @@ export function StepMessage(props: StepProps): ReactNode {
 export function FixAddress({ evidence, step }: StepProps): ReactNode {
   const isMail = useDestination(step.destination)?.mail;
   const isSender = useSession().roles.includes('sender');
-  if (!isMail || !isSender || !findMisses(step, findSpec({ evidence, step })?.params ?? {}).length)
-    return null;
+  const misses = findMisses(step, findSpec({ evidence, step })?.params ?? {});
+  if (!isMail || !isSender || !misses.length) return null;
   return (
     <div className="row">
       <Link className="button" href={`${deliveryPath(evidence.workflowId)}/fix`}>
-        Fix the address
+        {nameFix(misses)}
       </Link>
     </div>
   );

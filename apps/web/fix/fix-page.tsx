@@ -23,7 +23,7 @@ import { Alert, Notice, NotSaved } from '../ui/notice';
 import { Page } from '../ui/page';
 import { formatTitle } from '../words/states';
 import { type Family, useFamily } from './family';
-import { findFault, type Miss, planFix, type Replacements, readSituation } from './plan';
+import { findFault, type Miss, nameFix, planFix, type Replacements, readSituation } from './plan';
 
 interface FieldProps {
   miss: Miss;
@@ -167,7 +167,7 @@ function FixForm({ family, capabilities, saved = {}, readLatest }: FormProps): R
             />
           ))}
           <p className="muted">
-            The same mail goes to the new {misses.length > 1 ? 'addresses' : 'address'}. Nobody who has it
+            The same mail goes to {misses.length > 1 ? 'these addresses' : 'this address'}. Nobody who has it
             gets it again.
             {misses.length > 1 && ' Empty a field to leave that address out.'}
             {fix.along.length > 0 && ` It had not gone to ${fix.along.join(', ')} either, and now does.`}
@@ -222,7 +222,7 @@ export function FixPage({ id }: { id: string }): ReactNode {
     </>
   );
   return (
-    <Page narrow title="Fix the address" subtitle={subtitle}>
+    <Page narrow title={nameFix(readSituation(query.data, capabilities.data).misses)} subtitle={subtitle}>
       <OutOfDate error={error} />
       <FixForm
         family={query.data}

@@ -1,5 +1,4 @@
 // Whom a delivery missed, and the correction that reaches them and nobody else.
-import { z } from 'zod';
 import type { Capabilities } from '../../../protocol/api';
 import {
   bareAddress,
@@ -24,17 +23,12 @@ export type Replacements = Record<string, string>;
 
 export interface Miss extends Missed {
   stepId: string;
-  /** In the mail server's own words. */
-  detail?: string;
-  /** When it bounced. */
-  at?: string;
 }
 
 const REFUSED = 'The mail server refused it';
 const UNEXPLAINED = reportText({ status: 'bounced' });
 /** nodemailer's words, which are followed by the reply for only one of them. */
 const ALL_REFUSED = /all recipients were rejected/;
-const refusalsSchema = z.array(z.object({ address: z.string(), reply: z.string().optional() })).catch([]);
 
 const readParams = (evidence: Evidence | undefined, stepId: string): Params =>
   evidence?.command.deliveries.find(({ id }) => id === stepId)?.params ?? {};
@@ -47,32 +41,22 @@ function findRefused({ id, reason = '', reasonCode }: StepStatus, params: Params
   return addresses.map((address) => {
     const isBlamed =
       addresses.length === 1 || ALL_REFUSED.test(detail) || detail.toLowerCase().includes(`<${address}>`);
-    return { stepId: id, address, cause, detail, isDead: isBlamed && Boolean(dead || !findCause(detail)) };
+    return { stepId: id, address, cause, detail, isDead: isBlamed && Boolean(dead) };
   });
 }
 
-/** An address that failed with no cause given counts as dead, since nothing suggests that it would work now. */
 export function findMisses(step: StepStatus, params: Params): Miss[] {
   if (step.state === 'failed') return findRefused(step, params);
-  const refusals = refusalsSchema.parse(step.receipt?.details?.refused);
-  return findMissed(step, params).map((missed) => {
-    const bounce = step.reports?.findLast(
-      ({ status, recipient = '' }) => status === 'bounced' && bareAddress(recipient) === missed.address,
-    );
-    const isBlamed = Boolean(bounce || step.state !== 'bounced' || listRecipients(params).length === 1);
-    const isDead = missed.isDead || (isBlamed && missed.cause === UNEXPLAINED);
-    const refusal = refusals.find(({ address }) => bareAddress(address) === missed.address);
-    const cause = refusal && missed.cause === UNEXPLAINED ? REFUSED : missed.cause;
-    return {
-      ...missed,
-      cause,
-      isDead,
-      stepId: step.id,
-      detail: bounce?.detail ?? refusal?.reply,
-      at: bounce?.at,
-    };
-  });
+  return findMissed(step, params).map((missed) => ({
+    ...missed,
+    cause: !missed.at && missed.cause === UNEXPLAINED ? REFUSED : missed.cause,
+    stepId: step.id,
+  }));
 }
+
+/** What the link to the page, and the page, are called. */
+export const nameFix = (misses: Miss[]): string =>
+  misses.length && !misses.some(({ isDead }) => isDead) ? 'Send it again' : 'Fix the address';
 
 function listMails({ status, evidence }: Member, { destinations }: Capabilities): [StepStatus, Params][] {
   return status.steps

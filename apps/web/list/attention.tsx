@@ -2,8 +2,10 @@
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
 import { listDismissible } from '../../../protocol/attention';
+import { blamesAddress } from '../../../protocol/bounce-causes';
 import type { NextStep } from '../../../protocol/states';
 import type { Status } from '../../../protocol/status';
+import { splitReason } from '../../../protocol/words/effects';
 import { lookUp } from '../../../protocol/words/look-up';
 import { ActionButton } from '../actions/action-button';
 import { type Target, toVersionId } from '../actions/targets';
@@ -19,6 +21,8 @@ const LABELS: Record<NextStep, string> = {
   review: 'Review it',
   resume: 'See what stops it',
   'fix-address': 'Fix the address',
+  'send-again': 'Send it again',
+  'check-bounce': 'See the report',
   correct: 'Correct it',
   'remove-copy': 'See what to remove',
   'ask-recipient': 'See the complaint',
@@ -31,14 +35,16 @@ function useNextStep({ workflowId, steps, attention }: Status): { href: string; 
   const mails = useCapabilities().data?.destinations.flatMap(({ name, mail }) => (mail ? name : []));
   const href = deliveryPath(attention?.correction ?? workflowId);
   if (!attention) return { href };
-  const isRefusedMail = steps.some(
+  const refused = steps.find(
     ({ id, destination, reasonCode }) =>
       attention.steps.includes(id) && reasonCode === 'refused' && mails?.includes(destination),
   );
-  const next = attention.next === 'correct' && isRefusedMail ? 'fix-address' : attention.next;
+  const remedy = refused && (blamesAddress(splitReason(refused.reason ?? '')) ? 'fix-address' : 'send-again');
+  const next = (attention.next === 'correct' && remedy) || attention.next;
+  const isFix = next === 'fix-address' || next === 'send-again';
   if (next === 'review' && !roles.includes('reviewer')) return { href };
-  if ((next === 'fix-address' || next === 'correct') && !roles.includes('sender')) return { href };
-  return { href: next === 'fix-address' ? `${href}/fix` : href, label: lookUp(LABELS, next) };
+  if ((isFix || next === 'correct') && !roles.includes('sender')) return { href };
+  return { href: isFix ? `${href}/fix` : href, label: lookUp(LABELS, next) };
 }
 
 export const listDismissals = (status: Status): Target[] =>
