@@ -50,6 +50,7 @@ const SIGNS: [cause: BounceCause, sign: { code?: RegExp; words?: RegExp }][] = [
         /(after|reply to|like our) (pipelined )?(mail from|helo|ehlo|initial connection)/,
         /\b(spf|dkim|dmarc|ptr|rdns|dnsbl|rbl|spamhaus|helo command)\b|reverse (dns|host)|unauthenticated|reputation/,
         /client host|\b(your|sending) (ip|domain|server|account)\b|(sending|relay|daily) (quota|limit)/,
+        /too many (recipients|messages|mails|connections)/,
         /\b(ip|host|server)\b.{0,60}\b(bl[ao]ck ?list|blocked|banned)/,
       ),
     },
@@ -108,18 +109,20 @@ export function readSeverity(reply: string): 'permanent' | 'temporary' | undefin
 
 /** `isPassing`: something besides its words says that the failure may pass, so the address is not to blame. */
 export function readCause(reply = '', isPassing = false): BounceCause {
-  // An address or a link may hold any word.
+  // An address, or the path of a link, may hold any word.
   const text = reply
     .slice(0, MAX_REPLY_CHARACTERS)
     .split(/\s+/)
-    .filter((word) => !/@|:\/\//.test(word))
+    .filter((word) => !word.includes('@'))
+    .map((word) => (word.includes('://') ? word.split('/')[2] : word))
     .join(' ');
   // With these words, 5.4.1 is Microsoft's code for a name that is not in its directory.
   const isUnlisted = /recipient address rejected/i.test(text);
   const codes = (text.match(STATUS_CODE) ?? []).map((code) =>
     code === '5.4.1' && isUnlisted ? '5.1.1' : code,
   );
-  const mayPass = isPassing || readSeverity(text) === 'temporary' || /not found, try again/i.test(text);
+  const mayPass =
+    isPassing || readSeverity(text) === 'temporary' || /not found, try again|name server reply/i.test(text);
   const fitting = SIGNS.find(
     ([cause, { code, words }]) =>
       !(mayPass && SUBJECTS[cause] === 'address') &&

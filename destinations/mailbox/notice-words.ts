@@ -11,7 +11,7 @@ export const NOT_DELIVERED = anyOf(
 );
 const TROUBLE = anyOf(
   NOT_DELIVERED,
-  /fail|reject|refused|(?<!no |without )error|unknown|invalid|not found|no such|malformed|delay|is full|quota/,
+  /fail|abort|reject|refused|(?<!no |without )error|unknown|invalid|not found|no such|malformed|delay|is full|quota/,
 );
 const SUCCESS = anyOf(
   /(?<!un)successful|\b(was|were|been|is) (delivered|relayed|accepted)\b|\bdelivered to\b|\bzugestellt\b/,

@@ -6,6 +6,7 @@ import type { Verdict } from '../../protocol/journal';
 import { findAddresses, MAX_LINE_CHARACTERS, MAX_RECIPIENTS } from './addresses';
 import { type Notice, readNotice, saysNotDelivered } from './notice';
 import { MAX_NOTICE_CHARACTERS, splitLines } from './notice-entries';
+import { NOT_DELIVERED } from './notice-words';
 import { readSesNotification } from './ses-notification';
 import { readFeedbackFields, readStatusFields } from './status-fields';
 
@@ -21,7 +22,7 @@ export interface MailedReport {
   isForwarded?: boolean;
 }
 
-const DAEMON = /\b(mail(er)?[-_. ]?daemon|post_?master)\b|mail delivery (sub)?system/i;
+const DAEMON = /\b(mail(er)?[-_. ]?daemon|post_?master)\b|mail[ .]delivery[ .](sub)?system/i;
 const ROBOT = /^(no[-_.]?reply|do[-_.]?not[-_.]?reply|bounces?|mailer)\b|\b(mail|system) ?administrator/i;
 const AUTO_REPLY =
   /^(auto(matic|matische)?[- ]?(reply|respons|antwort)|out of (the )?office|abwesen|away\b)/i;
@@ -58,7 +59,7 @@ const toNotice = (mail: Email, text: string): Notice => ({
   bystanders: ['from', 'to'].flatMap((name) => findAddresses(readHeader(mail, name)?.toLowerCase())),
 });
 
-/** An auto-reply is automatic too, and may say anything. So from an unknown sender it takes a server's code as well. */
+/** An auto-reply may say anything, so an unknown sender also needs a server's code or a bounce's subject. */
 function isMailSystem(mail: Email, notice: Notice): boolean {
   if (notice.failed?.length || isFrom(mail, DAEMON)) return true;
   if (AUTO_REPLY.test(notice.subject) || !saysNotDelivered(notice)) return false;
@@ -66,8 +67,10 @@ function isMailSystem(mail: Email, notice: Notice): boolean {
     /^auto/i.test(readHeader(mail, 'auto-submitted') ?? '') || readHeader(mail, 'return-path') === '<>';
   const words = splitLines(notice.text).join(' ');
   const hasCode = readSeverity(words) && /\b[45]\.\d\.\d|\b5[05]\d[ -]\D/.test(words);
+  // After a colon, the subject may repeat ours.
+  const [title = ''] = notice.subject.split(':');
   const isRobot = !mail.from?.address || isFrom(mail, ROBOT);
-  return Boolean((isRobot && words.includes('@')) || (isAutomatic && hasCode));
+  return Boolean((isRobot && words.includes('@')) || (isAutomatic && (hasCode || NOT_DELIVERED.test(title))));
 }
 
 /** Fields outside a status part are believed only where they say no. */
@@ -95,7 +98,7 @@ function readDirect(mail: Email, source: Uint8Array | string): MailedReport | un
   const report = (results: Verdict[], where = about): MailedReport | undefined =>
     results.length
       ? {
-          results: results.slice(0, MAX_RECIPIENTS).map((result) => addAddressee(result, returned ?? '')),
+          results: results.slice(0, MAX_RECIPIENTS).map((result) => addAddressee(result, returned ?? text)),
           about: where,
         }
       : undefined;
@@ -103,15 +106,14 @@ function readDirect(mail: Email, source: Uint8Array | string): MailedReport | un
 
   const notice = toNotice(mail, text);
   const stated = readStatusFields(fields);
-  if (stated.length) {
-    const [named, ...others] = stated.length === 1 && !stated[0]?.recipient ? readNotice(notice) : [];
-    const whose = others.length ? { unclear: true as const } : named;
-    return report(
-      stated.map((said) =>
-        whose ? { ...whose, ...said, recipient: named?.recipient, cause: undefined } : said,
-      ),
-    );
+  if (stated.length === 1 && !stated[0]?.recipient) {
+    // Only its words say whom it means.
+    const [first, ...others] = readNotice(notice);
+    const whose =
+      others.length || first?.unclear ? { unclear: true as const } : { recipient: first?.recipient };
+    return report(stated.map((said) => ({ ...said, ...whose })));
   }
+  if (stated.length) return report(stated);
   // Outlook.com's complaints are the mail itself, with one header more.
   const [complainer] = findAddresses(/^x-hmxmroriginalrecipient:.{0,300}/im.exec(returned ?? '')?.[0]);
   if (complainer && /^complaint/i.test(notice.subject))

@@ -87,7 +87,8 @@ test.each([
   const { workflowId, artifact } = await world.deliver(invoiceCommand(world, '7', 'Bo', { to: [step] }));
   relay.messages.splice(0);
   const page = await visit(`/deliveries/${workflowId}`);
-  await page.getByRole('link', { name: 'Fix the address' }).click();
+  // The relay gives no cause, so the address is not called dead.
+  await page.getByRole('link', { name: 'Send it again' }).click();
   const address = page.getByLabel('New address');
   expect(await address.inputValue()).toBe('550@example.com');
   await address.fill('bo@example.com');
@@ -129,6 +130,7 @@ test('a review listens and closes itself, and its bounce needs attention and off
   for (const event of [
     { RecordType: 'Delivery', Recipient: 'late@example.com' },
     { RecordType: 'Bounce', Type: 'HardBounce', Email: 'bounce@example.com', Details: '550 5.1.1 <b>No</b>' },
+    { RecordType: 'Bounce', Type: 'HardBounce', Email: 'member@example.net', Details: '550 5.1.1 No' },
   ])
     await gateway.call('POST /v1/events/provider', {
       as: null,
@@ -136,6 +138,7 @@ test('a review listens and closes itself, and its bounce needs attention and off
       body: { ...event, Metadata: { z29c: steps[0].effectKey } },
     });
   await page.getByText('bounce@example.com: The mailbox does not exist.').waitFor();
+  await page.getByText('Someone may lack it, but the report does not show who.').waitFor();
   await page.getByText('late@example.com: It was delivered.').waitFor();
   await stateIs(page, 'Partly delivered');
   await inspect(page, 'delivery-bounced');

@@ -17,11 +17,16 @@ import {
   useBrowser,
 } from '../support/browser';
 import { invoiceCommand } from '../support/invoices';
-import { smtpRig } from '../support/stand-ins/smtp';
+import { smtpError, smtpRig } from '../support/stand-ins/smtp';
 
 let relay: Awaited<ReturnType<typeof smtpRig>>;
 beforeAll(async () => {
-  relay = await smtpRig();
+  relay = await smtpRig({
+    onRcptTo({ address }, _session, done) {
+      const code = Number.parseInt(address, 10);
+      done(code ? smtpError(code, 'No such user') : undefined);
+    },
+  });
 });
 afterAll(() => relay.close());
 const { world, gateway, visit } = useBrowser((config, sandbox) => {
@@ -54,8 +59,8 @@ describe('fixing an address', () => {
     const { workflowId, artifact } = await world.deliver(invoiceCommand(world, '1', 'Bo', { to }));
     const path = `/deliveries/${workflowId}/fix`;
     const [ana, billing] = [await visit(path), await visit(path, 'sender')];
-    await says(ana, 'It did not reach 550@example.com. The mail server refused it.');
-    await says(ana, '551 Not this mailbox');
+    await says(ana, 'It did not reach 550@example.com. The mailbox does not exist.');
+    await says(ana, '551 No such user');
     await button(ana, 'Send').click();
     await says(ana, 'This is the address that failed.');
     await inspect(ana, 'fix-two-addresses');
@@ -153,6 +158,8 @@ describe('fixing an address', () => {
     const page = await visit(`/deliveries/${workflowId}/fix`);
     await says(page, 'It did not reach full@example.com. The mailbox is full.');
     await says(page, 'It goes to the same address again.');
+    await heading(page, 'Send it again');
+    await inspect(page, 'fix-same-address');
     const again = await world.wait(await sendFix(page), 'delivered');
     expect((await readCommand(again.workflowId)).deliveries[0].params.to).toEqual(['full@example.com']);
 
