@@ -27,8 +27,6 @@ export interface Miss extends Missed {
 
 const REFUSED = 'The mail server refused it';
 const UNEXPLAINED = reportText({ status: 'bounced' });
-/** nodemailer's words, which are followed by the reply for only one of them. */
-const ALL_REFUSED = /all recipients were rejected/;
 
 const readParams = (evidence: Evidence | undefined, stepId: string): Params =>
   evidence?.command.deliveries.find(({ id }) => id === stepId)?.params ?? {};
@@ -39,9 +37,9 @@ function findRefused({ id, reason = '', reasonCode }: StepStatus, params: Params
   const [, cause = REFUSED, dead] = findCause(detail) ?? [];
   const addresses = [...new Set(listRecipients(params).map(bareAddress))];
   return addresses.map((address) => {
-    const isBlamed =
-      addresses.length === 1 || ALL_REFUSED.test(detail) || detail.toLowerCase().includes(`<${address}>`);
-    return { stepId: id, address, cause, detail, isDead: isBlamed && Boolean(dead) };
+    // The refusal of a whole mail gives one reply, which says nothing of the other addresses.
+    const isDead = Boolean(dead) && (addresses.length === 1 || detail.toLowerCase().includes(`<${address}>`));
+    return { stepId: id, address, cause: dead && !isDead ? REFUSED : cause, detail, isDead };
   });
 }
 
