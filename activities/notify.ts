@@ -47,9 +47,9 @@ export const readNotifications = (config: Config): z.output<typeof notificationS
 
 async function bounceOf(store: Store, { workflowId, step = '', episode }: Notice): Promise<object> {
   const { reports } = (await new Journal(store, journalStem(workflowId, step)).refresh()).ledger;
-  const { recipient, detail } =
-    reports.find(({ position }) => position === Number(episode))?.entry.report ?? {};
-  return { recipient, reason: `${reportText({ status: 'bounced', detail })}.`, detail };
+  const { report } = reports.find(({ position }) => position === Number(episode))?.entry ?? {};
+  const { recipient, detail, unclear } = report ?? {};
+  return { recipient, reason: `${reportText({ ...report, status: 'bounced' })}.`, detail, unclear };
 }
 
 /** As they are now, which is later than the notice if the webhook was down. */

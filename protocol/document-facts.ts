@@ -61,17 +61,38 @@ function collectMarked(schema: Node, value: unknown, found: Marked): void {
   if (value === undefined) return;
   const role = roleOf(schema);
   if (role) found.push([role, (typeof value === 'string' && own(nodeOf(schema[TITLES]), value)) || value]);
-  if (Array.isArray(value)) for (const item of value) collectMarked(nodeOf(schema.items), item, found);
-  const properties = nodeOf(schema.properties);
-  for (const name of Object.keys(properties))
-    collectMarked(nodeOf(properties[name]), own(nodeOf(value), name), found);
+  const { items, properties } = findMarkedParts(schema);
+  if (items && Array.isArray(value)) for (const item of value) collectMarked(items, item, found);
+  for (const [name, property] of properties) collectMarked(property, own(nodeOf(value), name), found);
 }
 
-const hasMarks = (schema: Node): boolean =>
-  roleOf(schema) !== undefined ||
-  [schema.items, ...Object.values(nodeOf(schema.properties))].some(
-    (child) => child && hasMarks(nodeOf(child)),
-  );
+interface MarkedParts {
+  items?: Node;
+  properties: [name: string, schema: Node][];
+}
+
+/** Each row of a batch is described several times, and few of a schema's fields have marks. */
+const markedParts = new WeakMap<Node, MarkedParts>();
+
+function findMarkedParts(schema: Node): MarkedParts {
+  let parts = markedParts.get(schema);
+  if (!parts) {
+    const properties = Object.entries(nodeOf(schema.properties));
+    parts = {
+      items: [nodeOf(schema.items)].find((items) => schema.items && hasMarks(items)),
+      properties: properties.flatMap(([name, each]) =>
+        hasMarks(nodeOf(each)) ? [[name, nodeOf(each)] as [string, Node]] : [],
+      ),
+    };
+    markedParts.set(schema, parts);
+  }
+  return parts;
+}
+
+function hasMarks(schema: Node): boolean {
+  const { items, properties } = findMarkedParts(schema);
+  return roleOf(schema) !== undefined || items !== undefined || properties.length > 0;
+}
 
 /** The data's values that the schema marks, in the schema's order. */
 export function markedValues(schema: Node, data: unknown): Marked {

@@ -74,7 +74,7 @@ const viaCli =
 export async function express(rig) {
   const postgres = await startPostgres(rig.directory);
   try {
-    const [bare, ours] = [await rig.bare(), await rig.z29c('express')];
+    const ours = await rig.z29c('express');
     rig.configure({ store: { type: 'postgres', url: await postgres.createDatabase() } });
     const onPostgres = await rig.z29c('express-postgres', { ownConfig: true });
     rig.configure();
@@ -83,10 +83,7 @@ export async function express(rig) {
       'no engine': [1200, await rig.inProcess('no-engine')],
       DBOS: [1000, await rig.inProcess('dbos', await postgres.createDatabase())],
       express: [2000, viaCli(rig, ours, '--express')],
-      'express, PostgreSQL store': [1000, viaCli(rig, onPostgres, '--express')],
-      bare: [300, (count) => times(count, bare.deliver, 32)],
-      'default lane, through the library': [300, (count) => times(count, ours.deliver, 32)],
-      'default lane, z29c batch --wait': [300, viaCli(rig, ours)],
+      'express, PostgreSQL store': [2000, viaCli(rig, onPostgres, '--express')],
     };
     const samples = Object.fromEntries(Object.keys(contenders).map((name) => [name, [] as number[]]));
     for (const [rows, deliver] of Object.values(contenders)) await deliver(Math.ceil(rows / 5));
@@ -98,14 +95,8 @@ export async function express(rig) {
       show(name, `${median(rates).toFixed(1)}/s`, `of ${rates.map((rate) => rate.toFixed(0))}`);
     const over = (a, b) => median(samples[a]) / median(samples[b]);
     ratio('express, over DBOS', over('express', 'DBOS'), 'at least', 1.1);
-    ratio('express, over no engine', over('express', 'no engine'), 'at least', 0.75);
-    ratio(
-      'express, over the default lane',
-      over('express', 'default lane, z29c batch --wait'),
-      'at least',
-      4.5,
-    );
-    ratio('the default lane, over bare', over('default lane, through the library', 'bare'), 'at least', 0.78);
+    ratio('express, over no engine', over('express', 'no engine'), 'at least', 0.8);
+    ratio('express with PostgreSQL, over DBOS', over('express, PostgreSQL store', 'DBOS'), 'at least', 0.85);
   } finally {
     await postgres.close();
   }
@@ -115,7 +106,7 @@ export async function express(rig) {
 export async function expressCost(rig) {
   const ours = await rig.z29c('express-cost');
   const single = async () => median(await times(SINGLES, () => sleep(200).then(() => timed(ours.deliver))));
-  await viaCli(rig, ours, '--express')(300);
+  await viaCli(rig, ours, '--express')(1500);
   await times(20, ours.deliver);
   const atRest = await single();
 
@@ -125,6 +116,7 @@ export async function expressCost(rig) {
   const { workflowId } = await viaCli(rig, ours, '--express')(1000);
   const [worker, renderers, server] = used().map((ms, index) => ((ms - before[index]) / 1000).toFixed(1));
   show('CPU for each row', `worker ${worker} ms`, `renderers ${renderers} ms`, `Temporal ${server} ms`);
+  ratio("the worker's CPU, over its renderers'", Number(worker) / Number(renderers), 'at most', 0.4);
   const handle = ours.client.temporal.client.workflow.getHandle(workflowId);
   await handle.result();
   ratio('history events for 1,000 rows', (await handle.describe()).historyLength, 'at most', 200);
@@ -139,7 +131,7 @@ export async function expressCost(rig) {
     { action: 'cancel', key: 'end', author: 'bench' },
   );
   show('a single send, at rest and during a batch', `${atRest.toFixed(0)} ms`, `${during.toFixed(0)} ms`);
-  ratio('during, over at rest', during / atRest, 'at most', 3);
+  ratio('during, over at rest', during / atRest, 'at most', 2.5);
 }
 
 export async function expressScale(rig) {

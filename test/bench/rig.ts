@@ -155,7 +155,10 @@ export async function createRig() {
         worker,
         client,
         start,
-        deliver: async () => (await start()).result(),
+        async deliver() {
+          const { state } = await client.wait((await start()).workflowId);
+          if (state !== 'delivered') throw new Error(`A delivery ended as ${state}`);
+        },
       };
     },
 

@@ -74,7 +74,8 @@ const PARTS = {
   async speed(rig) {
     const contenders = [await rig.bare(), await rig.z29c('z29c')];
     const [bare, ours] = await race(rig, contenders);
-    ratio("throughput, over bare's", ours.rate / bare.rate, 'at least', 0.8);
+    ratio("throughput, over bare's", ours.rate / bare.rate, 'at least', 0.85);
+    ratio("a lone delivery, over bare's", ours.lone / bare.lone, 'at most', 1.4);
     ratio('history events', ours.events, 'at most', 26);
 
     // On queues with no worker, so that a start is all that the server does.
