@@ -39,7 +39,9 @@ export const cpuMs = (pid, only?: 'own') =>
 
 export async function createRig() {
   const directory = mkdtempSync(join(tmpdir(), 'z29c-bench-'));
-  const cleanUps: (() => unknown)[] = [() => rmSync(directory, { recursive: true, force: true })];
+  const cleanUps: (() => unknown)[] = [];
+  // Only at the end, since on ext4 with no journal a mass of deleted files slows the next part's writes.
+  process.once('exit', () => rmSync(directory, { recursive: true, force: true }));
   const sink = { received: 0 };
   const destination = createServer((request, response) =>
     request.resume().on('end', () => {
