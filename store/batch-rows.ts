@@ -7,7 +7,7 @@ import { digestOfBytes } from '../protocol/identity';
 import { batchLabels } from '../protocol/stored/approvals';
 import * as v2 from '../protocol/stored/v2';
 import { batchesIn, readBatchLog } from './batch-log';
-import { batchRows, entryKey, hex } from './layout';
+import { batchRows, entryKey, hex, openRunKey } from './layout';
 import { encodeRecord, readRecord, writeRecord } from './records';
 import { readRevised, revise } from './revisions';
 import type { Store } from './store';
@@ -33,7 +33,7 @@ export class BatchRows {
   /** The ID holds its day, so that the sweep can tell rows whose entry was never written from those being written. */
   constructor(
     private readonly store: Store,
-    subject: string,
+    private readonly subject: string,
     readonly id = `${Math.floor(Date.now() / DAY)}-${randomUUID()}`,
   ) {
     this.folder = `${batchRows(subject)}${id}/`;
@@ -141,12 +141,14 @@ export class BatchRows {
     return chunks;
   }
 
-  deleteCommands(): Promise<void> {
-    return this.store.delete(`${this.folder}data/`);
+  async deleteCommands(): Promise<void> {
+    await this.store.delete(`${this.folder}data/`);
+    await this.store.delete(openRunKey(this.subject, this.id));
   }
 
-  delete(): Promise<void> {
-    return this.store.delete(this.folder);
+  async delete(): Promise<void> {
+    await this.store.delete(openRunKey(this.subject, this.id));
+    await this.store.delete(this.folder);
   }
 
   /** A folder, which also takes their revisions. */
@@ -174,7 +176,8 @@ export async function expireBatchRows(
   const folders = new Map<string, string>();
   for await (const key of store.list(batchRows())) {
     const [root, subject, id = ''] = key.split('/');
-    folders.set(id, `${root}/${subject}/${id}/`);
+    // The notes of open runs lie beside the rows, whose IDs begin with their day.
+    if (/^\d/.test(id)) folders.set(id, `${root}/${subject}/${id}/`);
   }
   for await (const batch of batchesIn(store)) {
     for (const { add, end } of (await readBatchLog(store, batch)).parts) {

@@ -92,4 +92,7 @@ export const batchLogStem = ({ subject, name }: BatchName): string =>
 
 export const batchRows = (subject?: string): string => `batch-rows/${folderOf(subject)}`;
 
+export const openRuns = (subject: string): string => `${batchRows(subject)}open/`;
+export const openRunKey = (subject: string, rows: string): string => `${openRuns(subject)}${rows}.json`;
+
 export const owedRowsPrefix = (subject?: string): string => `owed-rows/${folderOf(subject)}`;

@@ -1,10 +1,13 @@
 // The keys that wait in a subject's runs, under any name. No other run may release them.
 import { LRUCache } from 'lru-cache';
-import type { RunName } from '../protocol/batch';
+import type { BatchName, RunName } from '../protocol/batch';
 import { SECOND } from '../protocol/duration';
 import { isLive, mayRelease, type Part } from '../protocol/rules/batch-log';
+import { openRun } from '../protocol/stored/approvals';
 import { batchesIn, readBatchLog } from './batch-log';
 import { BatchRows } from './batch-rows';
+import { openRunKey, openRuns } from './layout';
+import { encodeRecord, readRecord } from './records';
 import type { Store } from './store';
 
 export interface WaitingRow {
@@ -15,9 +18,34 @@ export interface WaitingRow {
 
 export const nameRun = ({ add, run }: Part): RunName => ({ name: add.name, run });
 
+/** Stands among a subject's notes once its open runs of 0.2.0 have theirs. */
+const ALL_NOTED = 'all';
+
+async function* readEveryPart(store: Store, subject: string): AsyncIterable<Part> {
+  for await (const batch of batchesIn(store, subject)) yield* (await readBatchLog(store, batch)).parts;
+}
+
+/** Before its entry is on the log. A direct run has no `rows` that wait. With these notes, finding a subject's open runs need not read ten years of logs. */
+export async function noteOpenRun(store: Store, { subject, name }: BatchName, rows?: string): Promise<void> {
+  const note = (id: string, name: string): Promise<boolean> =>
+    store.putIfAbsent(openRunKey(subject, id), encodeRecord({ v: 3, name }));
+  if (rows) await note(rows, name);
+  if (await store.get(openRunKey(subject, ALL_NOTED))) return;
+  for await (const part of readEveryPart(store, subject))
+    if (isLive(part)) await note(part.add.rows, part.add.name);
+  await note(ALL_NOTED, '');
+}
+
 export async function* readLiveParts(store: Store, subject: string): AsyncIterable<Part> {
-  for await (const batch of batchesIn(store, subject))
-    yield* (await readBatchLog(store, batch)).parts.filter(isLive);
+  if (!(await store.get(openRunKey(subject, ALL_NOTED)))) {
+    for await (const part of readEveryPart(store, subject)) if (isLive(part)) yield part;
+    return;
+  }
+  const names = new Set<string | undefined>();
+  for await (const key of store.list(openRuns(subject)))
+    names.add((await readRecord(store, key, openRun))?.name);
+  for (const name of names)
+    if (name) yield* (await readBatchLog(store, { subject, name })).parts.filter(isLive);
 }
 
 /** By workflow ID, the rows of the parts that may yet release any. */

@@ -66,3 +66,6 @@ export const batchLabels = z.object({
     }),
   ),
 });
+
+/** Says that a batch of this name may have a run whose rows are waiting. */
+export const openRun = z.object({ v: z.literal(3), name: text });

@@ -31,7 +31,9 @@ const EXPORTED =
 const essence = ({ batches, exported, found }) => ({
   batches: Object.entries<any>(batches).map(([name, { status, report }]) => ({
     name,
-    ...pick(status, ['state', 'total', 'totals', 'counts', 'log']),
+    ...pick(status, ['state', 'total', 'totals']),
+    counts: { sentLater: 0, erased: 0, ...status.counts },
+    log: status.log.map((event) => pick(event, ['at', 'event', 'author', 'documents', 'notBefore'])),
     report: report.map((row) => pick(row, ['rows', 'key', 'state'])),
   })),
   exported: byKey(exported, EXPORTED),
@@ -80,7 +82,12 @@ describe.each(releasesWithInstallations().flatMap((version) => STORE_TYPES.map((
       // As the changelog says: a bounce is no success, and a copy bills nothing.
       expected.found.mailed.state = 'partly-delivered';
       expected.exported.copy.amount = '';
-      expect(essence(await askEverything(world, recorded.subject))).toEqual(expected);
+      const answers = await askEverything(world, recorded.subject);
+      expect(essence(answers)).toEqual(expected);
+      for (const name of ['ended', 'held']) {
+        const { status, report } = answers.batches[name];
+        expect([status.run, report.every(({ number, amount }) => number && amount)]).toEqual([1, true]);
+      }
       expect(world.sandbox.requests).toEqual([]);
     });
 
@@ -109,7 +116,7 @@ describe.each(releasesWithInstallations().flatMap((version) => STORE_TYPES.map((
       const rows = world.file('rows.jsonl', recorded.rows.held.map((row) => JSON.stringify(row)).join('\n'));
       const add = (name: string) => world.cli('batch', rows, '--name', name, '--hold', '--json');
       expect((await add('held')).json).toMatchObject({ state: 'needs-approval', total: 4 });
-      expect(await add('another')).toMatchObject({ code: 2, stdout: expect.stringContaining('0.19%') });
+      expect((await add('another')).json).toMatchObject({ status: 'already-added', name: 'held', run: 1 });
     });
 
     test('sends what was held or left, once, for the amounts that the release gave', async () => {

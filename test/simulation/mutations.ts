@@ -261,9 +261,9 @@ export const MUTATIONS = [
     violation: 'duplicate',
     edits: [
       [
-        'apps/service/batches/retry.js',
-        "state === 'failed' ||",
-        "state === 'failed' || state === 'waived' ||",
+        'apps/service/batches/recipients.js',
+        'hadNoEffect)(view.state)',
+        "hadNoEffect)(view.state) || view.state === 'waived'",
       ],
     ],
   },

@@ -3,6 +3,8 @@ import { batchTerms, holdsAfter, isPaused, partsOf } from '../../protocol/rules/
 import { controlBatch, readBatchLog, waitingDigest } from '../../store/batch-log';
 import { BatchRows, expireBatchRows } from '../../store/batch-rows';
 import { batchLogs } from '../../store/layout';
+import { noteOpenRun, readLiveParts } from '../../store/waiting-rows';
+import { collect } from '../support/waiting';
 
 const DAY = 86_400_000;
 const iso = (time) => new Date(time).toISOString();
@@ -205,4 +207,19 @@ test('the sweep keeps the rows of an open part, and drops the others in their ti
   expect(await after(1)).toEqual([true, false, true, true]);
   expect(await after(9)).toEqual([true, false, true, false]);
   expect(await after(401)).toEqual([true, false, false, false]);
+});
+
+test('open runs are found by their notes, also one that was stored before there were any', async () => {
+  const store = new MemoryStore();
+  const live = async () => (await collect(readLiveParts(store, 'acme'))).map(({ run }) => run);
+  const { log, rows } = await withPart(store);
+  expect(await live()).toEqual([1]);
+  await noteOpenRun(store, { subject: 'acme', name: 'other.csv' });
+  expect(await live()).toEqual([1]);
+
+  await log.endPart(0, {}, 'end', Date.now());
+  await rows.deleteCommands();
+  const get = jest.spyOn(store, 'get');
+  expect(await live()).toEqual([]);
+  expect(get.mock.calls.filter(([key]) => key.startsWith('batches/'))).toEqual([]);
 });

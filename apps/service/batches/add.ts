@@ -17,6 +17,7 @@ import { BatchRows, CHUNK_ROWS, ERASED_ROW, type RowLabel } from '../../../store
 import { filesIn, readArtifact, readDocument, readIntent, readTombstone } from '../../../store/records';
 import type { Store } from '../../../store/store';
 import { readUpload } from '../../../store/uploads';
+import { noteOpenRun } from '../../../store/waiting-rows';
 import type { RowProblem } from '../sheets/drafts';
 import { readWrittenCommand } from '../sheets/written-command';
 import { type Plan, type PlannedRow, tallyRows, willSend } from './plan';
@@ -192,6 +193,7 @@ export async function addRows(
   const hold = !direct && Boolean(options.hold || plan.needsApproval);
   const noted = hold && plan.host ? await refreshBasis(plan.host, log.batch.subject, uses) : undefined;
   if (!direct) await stored.writeWarnings(abridgeFindings(options.warnings ?? []));
+  await noteOpenRun(log.store, log.batch, direct ? undefined : stored.id);
   const ticket = randomUUID();
   const entry = {
     type: 'add',

@@ -96,8 +96,11 @@ function useBatchAction(target: Target, onDone?: () => void): BatchAction {
 function RetryPlan({ query }: { query: UseQueryResult<Check> }): ReactNode {
   return (
     <Loaded query={query}>
-      {({ again, warnings }) => (
+      {({ again, plan, warnings }) => (
         <>
+          {plan && Boolean(again?.count) && (
+            <PlanTally plan={{ ...plan, expected: { retry: again?.count ?? 0 } }} />
+          )}
           {again?.count ? <Resends again={again} /> : <p>Nothing is left that can be sent again.</p>}
           <Warnings warnings={warnings} title="These are left out" />
         </>
