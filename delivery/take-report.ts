@@ -95,6 +95,12 @@ export async function takeReport(
   destination: string,
   incoming: IncomingReport,
 ): Promise<Taken> {
+  const taken = await tryToTake(intake, destination, incoming);
+  // One that is ignored is lost for good, and a volume that flickers twice can make a record look missing.
+  return taken === 'ignored' ? tryToTake(intake, destination, incoming) : taken;
+}
+
+async function tryToTake(intake: Intake, destination: string, incoming: IncomingReport): Promise<Taken> {
   const { store } = intake;
   await intake.checkStore();
   const key = await readReportKey(store, incoming.effectKey);

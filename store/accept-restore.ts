@@ -66,12 +66,20 @@ class Restore<Run extends SeenRun> {
       readIntent(store, workflowId),
       readArtifact(store, workflowId),
     ]);
+    let hasNews = false;
     const areWhole = await pMap(loss?.steps ?? [], async (shown) => {
       const journals = await new StepJournals(store, workflowId, shown.id).refresh();
+      // A report may have taken the place of a lost entry, which leaves the revision as the run has it.
+      hasNews ||=
+        journals.send.ledger.reports.filter(({ entry }) => !entry.report.lead).length >
+        (shown.reports?.length ?? 0);
       return journals.settled && journals.revision >= shown.revision && !isSealUnseen(journals, shown);
     });
     const lacksFiles = !artifact && runs.some(({ snapshot }) => snapshot.artifact);
-    if (intent && !lacksFiles && areWhole.every(Boolean)) return false;
+    if (intent && !lacksFiles && areWhole.every(Boolean)) {
+      if (hasNews) await this.runs.refresh(workflowId);
+      return false;
+    }
 
     if (loss) await writeLoss(store, shortId(workflowId), this.id, loss);
     if (!intent) await this.writeIntent(workflowId, runs);

@@ -30,7 +30,15 @@ import { storeBatch } from '../batch/store';
 import { describeWarnings, summarise } from '../batch/summary';
 import { batchCommand, planText } from '../batch/text';
 import { type Context, durationFlag, timeFlag, usageError } from '../context';
-import { type CliCommand, type CommonOptions, lines, paragraphs, printable, type Result } from '../result';
+import {
+  type CliCommand,
+  type CommonOptions,
+  lines,
+  paragraphs,
+  printable,
+  type Result,
+  warn,
+} from '../result';
 import { stopRequested } from '../stop-signal';
 
 interface Options extends ReadOptions {
@@ -138,6 +146,13 @@ async function tryReadStatus(
   } catch {
     return undefined;
   }
+}
+
+function warnOfNoRun(error: unknown): [] {
+  warn(
+    `the rows are sent, but get no run of their own, since the store could not be written. ${messageOf(error)}`,
+  );
+  return [];
 }
 
 /** Rows that join a batch take over its holds, of which their sender may not know. */
@@ -251,7 +266,7 @@ export const command: CliCommand<Options> = {
     }
 
     const runs = planned
-      ? await addDirectRuns(planned.log.store, planned.plan, name, author).catch(() => [])
+      ? await addDirectRuns(planned.log.store, planned.plan, name, author).catch(warnOfNoRun)
       : [];
     const parts = new Map(
       runs.flatMap(({ part, rows }) => rows.map(({ workflowId }) => [workflowId, part.position] as const)),
