@@ -2,12 +2,11 @@ import { closeSync, openSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { Option } from 'commander';
 import { Config } from '../../../config/config';
-import { type BatchName, type BatchStatus, parseBatchName } from '../../../protocol/batch';
+import { parseBatchName } from '../../../protocol/batch';
 import { label } from '../../../protocol/fields';
 import { InvalidInputError, messageOf, parseInput } from '../../../protocol/problems';
 import { allowedSchema, STOP_KINDS } from '../../../protocol/stops';
 import { type BatchLog, readBatchLog } from '../../../store/batch-log';
-import { readBatchStatus } from '../../../store/batch-status';
 import { readKeptFiles } from '../../../store/kept-files';
 import { type Plan, planBatch, willSend } from '../../service/batches/plan';
 import {
@@ -21,24 +20,15 @@ import { type CheckedBatch, type CheckedCommand, inOrder } from '../../service/s
 import { placeOf, quoted, type RowProblem, withHint } from '../../service/sheets/drafts';
 import { type ReadOptions, readBatch } from '../../service/sheets/read-batch';
 import { addHistoryStops } from '../../service/stops/sheet';
-import { addDirectRuns, endDirectRuns, readOwnBatch } from '../batch/direct';
+import { readOwnBatch, sendDirectly } from '../batch/direct';
 import { checkPreviewFolder, type PreviewServices, writePreviews } from '../batch/preview';
 import { withProgress } from '../batch/progress';
-import { completeLines, writeProblems, writeReport } from '../batch/report';
-import { readStates, sendAll, waitForAll } from '../batch/send';
+import { writeProblems } from '../batch/report';
 import { storeBatch } from '../batch/store';
-import { describeWarnings, summarise } from '../batch/summary';
-import { batchCommand, planText } from '../batch/text';
+import { describeWarnings } from '../batch/summary';
+import { planText } from '../batch/text';
 import { type Context, durationFlag, timeFlag, usageError } from '../context';
-import {
-  type CliCommand,
-  type CommonOptions,
-  lines,
-  paragraphs,
-  printable,
-  type Result,
-  warn,
-} from '../result';
+import { type CliCommand, type CommonOptions, lines, paragraphs, printable, type Result } from '../result';
 import { stopRequested } from '../stop-signal';
 
 interface Options extends ReadOptions {
@@ -132,38 +122,6 @@ async function dryRun(
     preview && `Their documents and messages are in ${preview}.`,
   );
   return { json: undefined, text: paragraphs(checked, planText(plan, known !== undefined)) };
-}
-
-/** Nothing when it cannot be read, which stops no submission: each delivery reads the log for itself. */
-async function tryReadStatus(
-  context: Context,
-  batch: BatchName,
-  run?: number,
-): Promise<BatchStatus | undefined> {
-  try {
-    if (!context.configIfAny()) return await context.client().batches.status(batch);
-    return await readBatchStatus(await readBatchLog(await context.store(), batch), Date.now(), run);
-  } catch {
-    return undefined;
-  }
-}
-
-function warnOfNoRun(error: unknown): [] {
-  warn(
-    `the rows are sent, but get no run of their own, since the store could not be written. ${messageOf(error)}`,
-  );
-  return [];
-}
-
-/** Rows that join a batch take over its holds, of which their sender may not know. */
-function holdNote(status: BatchStatus | undefined): string | undefined {
-  if (!status) return undefined;
-  const { subject, name, paused, state, openRuns = [], notBefore } = status;
-  if (paused)
-    return `This batch is paused, so its rows wait. To go on: ${batchCommand({ subject, name }, 'resume')}`;
-  if ([{ state }, ...openRuns].some((each) => each.state === 'needs-approval'))
-    return `This batch is held, so its rows wait. To approve it: ${batchCommand({ subject, name }, 'approve')}`;
-  return notBefore && `This batch is scheduled, so its rows wait until ${notBefore}.`;
 }
 
 export const command: CliCommand<Options> = {
@@ -265,34 +223,16 @@ export const command: CliCommand<Options> = {
       return storeBatch(context, planned.log, planned.plan, settings);
     }
 
-    const runs = planned
-      ? await addDirectRuns(planned.log.store, planned.plan, name, author).catch(warnOfNoRun)
-      : [];
-    const parts = new Map(
-      runs.flatMap(({ part, rows }) => rows.map(({ workflowId }) => [workflowId, part.position] as const)),
-    );
-    const run = runs[0]?.part.run;
-    const status = (): Promise<BatchStatus | undefined> =>
-      tryReadStatus(context, runs[0]?.log.batch ?? { subject: first.subject, name: named.name }, run);
-    async function canceller(since: string): Promise<string | undefined> {
-      const { log = [], run: own } = (await status()) ?? {};
-      return log.find(({ event, at, run = own }) => event === 'cancel' && at >= since && run === own)?.author;
-    }
-    const reportRows = await sendAll(context, planned?.plan.rows ?? commands, {
+    const batchName = { subject: first.subject, name: named.name };
+    return sendDirectly(context, commands, planned, {
+      batchName,
       name,
+      author,
+      warnings,
+      wait,
+      timeoutMs,
+      report,
       signal,
-      parts,
-      canceller,
     });
-    const allAnswered = reportRows.every(({ result }) => result !== 'unknown' && result !== 'not-tried');
-    // The rows are recorded whatever becomes of this, and a run that has no end still counts them.
-    if (allAnswered) await endDirectRuns(runs, reportRows).catch(() => {});
-    const note = allAnswered ? holdNote(await status()) : undefined;
-    if (wait && allAnswered) {
-      if (planned) await readStates(context, reportRows);
-      await waitForAll(context.client(), reportRows, signal, timeoutMs);
-    }
-    if (report) writeReport(report, await completeLines(context, reportRows), warnings);
-    return summarise(name, reportRows, wait, warnings, { hold: note, run });
   },
 };
