@@ -1,6 +1,7 @@
 // The express lane: for one chunk, what the rows' own runs would have done besides the send.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { loadStatus, type Stored } from '../../delivery/load';
+import type { Count } from '../../protocol/batch';
 import { iso } from '../../protocol/clock';
 import { type Command, commandDigest } from '../../protocol/command';
 import { HOUR, SECOND } from '../../protocol/duration';
@@ -10,7 +11,7 @@ import type { Origin } from '../../protocol/snapshot';
 import { isOpen } from '../../protocol/states';
 import type { Status } from '../../protocol/status';
 import { artifactKey, intentKey } from '../../store/layout';
-import { noteOwedRows } from '../../store/owed-rows';
+import { busyNotes, noteOwedRows } from '../../store/owed-rows';
 import { remembering } from '../../store/remembering';
 import type { Store } from '../../store/store';
 import { firstPass } from '../first-pass';
@@ -58,7 +59,7 @@ export class ExpressChunk {
   }
 
   /** Its rows have no runs, so a note in the store says that they are owed until they are in the index. */
-  async work<Result>(release: () => Promise<Result>): Promise<Result> {
+  async work(release: () => Promise<(Count | undefined)[]>): Promise<(Count | undefined)[]> {
     const { store, indexer, clock } = this.deps;
     const note =
       indexer && (await noteOwedRows(store, this.subject, this.workflowIds, clock.now() + BUSY_MS));
@@ -69,7 +70,9 @@ export class ExpressChunk {
     // A row that is open, or whose pass has failed, was not announced.
     this.unindexed.push(...this.workflowIds.filter((id) => !this.announced.has(id)));
     if (!(await this.index())) await noteOwedRows(store, this.subject, this.workflowIds);
-    if (note) await store.delete(note);
+    // Each list would read a dead worker's rows again for an hour. Once every row has settled or has a run, its note can go too.
+    if (note)
+      await store.delete(result.includes(undefined) ? note : busyNotes(this.subject, this.workflowIds));
     return result;
   }
 

@@ -10,7 +10,7 @@ import { rowsOf } from '../support/exports';
 import { accessRules, openGateway } from '../support/gateway';
 import { lockSqlite, untilIndexed } from '../support/index-rows';
 import { idOfRow, runBatch } from '../support/lost-writes';
-import { eventually, gate } from '../support/waiting';
+import { collect, eventually, gate } from '../support/waiting';
 import { INVOICE, idOf, type World, worldTest } from '../support/world';
 
 const webhook = useWebhook();
@@ -171,6 +171,12 @@ for (const lane of [[], ['--express']]) {
         0, 10, 9,
       ]);
       expect(await indexCheck(world)).toMatchObject({ status: 'ok' });
+      if (!lane.length) return;
+
+      // Or every list would read the dead worker's rows again for an hour.
+      expect(await collect(world.store.list('owed-rows/'))).not.toEqual([]);
+      await world.startWorker();
+      await eventually(async () => !(await collect(world.store.list('owed-rows/'))).length);
     },
     patientDestination,
   );
