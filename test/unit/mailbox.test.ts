@@ -39,7 +39,9 @@ async function start() {
     async read() {
       gets.mockClear();
       await readMailbox(deps, 'mail', {} as any);
-      return gets.mock.calls.flatMap(([key]) => /^report-keys\/(\d)/.exec(key)?.[1] ?? []).map(Number);
+      const sought = gets.mock.calls.flatMap(([key]) => /^report-keys\/(\d)/.exec(key)?.[1] ?? []);
+      // A send that is not there is looked for twice.
+      return sought.filter((_, index) => index % 2).map(Number);
     },
   };
 }

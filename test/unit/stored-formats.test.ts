@@ -29,7 +29,7 @@ describe.each(releases())('the store of release %s', (version) => {
     const input = { stepId: rebuilt.steps[0].id, storeId: deps.storeId, queued: true };
     try {
       await damage?.(deps.store);
-      await advance({ ...deps, destinations: { get } } as any, workflowId, input, () => () => {});
+      await advance({ ...deps, destinations: { get } } as any, workflowId, input);
     } finally {
       await later.close();
     }
