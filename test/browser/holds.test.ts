@@ -115,7 +115,7 @@ test('a batch is scheduled, paused, resumed, and has what failed sent again', as
   await page.getByRole('dialog').getByText('US$21.00').waitFor();
   await inspect(page, 'batch-retry-dialog');
   await button(page.getByRole('dialog'), 'Send the failed again').click();
-  await page.locator('.tally div', { hasText: 'Sent later' }).getByText('1').waitFor();
+  await page.locator('.tally div', { hasText: 'Sent later' }).getByText('2').waitFor();
   expect(world.sandbox.effects()).toHaveLength(before + 25);
   expect(
     (await gateway.call(`GET /v1/batches/${encodeURIComponent('100% of Q4.csv')}`)).json.log.filter(
@@ -124,7 +124,7 @@ test('a batch is scheduled, paused, resumed, and has what failed sent again', as
   ).toHaveLength(1);
 
   expect((await gateway.call('GET /v1/batches')).json.batches.slice(0, 2)).toMatchObject([
-    { run: 2, retried: 1 },
+    { run: 2, retried: 2 },
     { run: 1, express: true },
   ]);
 

@@ -41,7 +41,7 @@ async function start() {
       await readMailbox(deps, 'mail', {} as any);
       const sought = gets.mock.calls.flatMap(([key]) => /^report-keys\/(\d)/.exec(key)?.[1] ?? []);
       // A send that is not there is looked for twice.
-      return sought.filter((_, index) => index % 2).map(Number);
+      return [...new Set(sought)].map(Number);
     },
   };
 }
