@@ -25,7 +25,10 @@ async function* readEveryPart(store: Store, subject: string): AsyncIterable<Part
   for await (const batch of batchesIn(store, subject)) yield* (await readBatchLog(store, batch)).parts;
 }
 
-/** Before its entry is on the log. A direct run has no `rows` that wait. With these notes, finding a subject's open runs need not read ten years of logs. */
+/**
+ * With these notes, finding a subject's open runs need not read ten years of logs. One is written before its run's entry.
+ * A direct run has no `rows` that wait.
+ */
 export async function noteOpenRun(store: Store, { subject, name }: BatchName, rows?: string): Promise<void> {
   const note = (id: string, name: string): Promise<boolean> =>
     store.putIfAbsent(openRunKey(subject, id), encodeRecord({ v: 3, name }));

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
 import { workflowIdOf } from '../../protocol/identity';
+import { tombstoneKey } from '../../store/layout';
 import { batchWhen, sheetOf, specFor, steer } from '../support/batches';
 import { untilIndexed } from '../support/index-rows';
 import { runCli } from '../support/processes';
@@ -140,4 +141,6 @@ worldTest("a cancelled run's report names each row, until that is erased", async
     '',
     'invoice-3Customer',
   ]);
+  await world.store.delete(tombstoneKey(workflowIdOf(world.subject, 'invoice-1')));
+  expect((await show(world, 'later.csv', 1)).lines).toMatchObject([{ key: '', outcome: 'Erased' }]);
 });

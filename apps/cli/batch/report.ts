@@ -23,7 +23,10 @@ function write(path: string, columns: string[], records: CsvCell[][]): void {
 }
 
 const PARALLEL_READS = 8;
-const UNDER_WAY: Record<string, string> = {
+/** For the rows of which this host has no state, although they may have gone. */
+const OUTCOMES: Record<string, string> = {
+  'already-recorded': 'Recorded earlier',
+  'failed-before': 'Recorded earlier',
   unknown: 'Perhaps recorded',
   'not-released': 'Waiting',
   waiting: 'Waiting',
@@ -54,7 +57,7 @@ export async function completeLines(
         said?.label ??
         row.label ??
         (command && labelRow(workflowId, command, describe(command.document, subject).facts)),
-      outcome: said?.outcome ?? (state && capitalise(state)) ?? UNDER_WAY[result] ?? NOT_SENT,
+      outcome: said?.outcome ?? (state && capitalise(state)) ?? OUTCOMES[result] ?? NOT_SENT,
     };
   }
   return pMap(rows, complete, { concurrency: PARALLEL_READS });

@@ -219,6 +219,9 @@ async function readChunk(finder: Finder, part: Part, chunk: number): Promise<Rep
       const { label = own, ...said } = await describeDelivery(finder, status, found);
       return { ...line, ...said, label };
     }
+    // A row that never went keeps its label. One that went and was erased is in time forgotten altogether.
+    if (!status && !own && !refusal && (result || direct))
+      return { ...line, result: 'new', state: 'erased', outcome: 'Erased' };
     const cancelled = part.cancelledBy && `${part.cancelledBy} cancelled the run.`;
     const note = refusal ?? (status ? conflictText(status) : cancelled);
     return { ...line, note, label: own, outcome: !note && isLive(part) ? 'Waiting' : NOT_SENT };
