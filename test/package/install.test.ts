@@ -58,6 +58,9 @@ async function main(name: string): Promise<void> {
 void main(process.argv[2] ?? '');
 `;
 
+/** The AWS SDK releases hundreds of packages a day, and a mirror may for a while have only some of the newest. */
+const SETTLED = new Date(Date.now() - 2 * 86_400_000).toISOString();
+
 describe.each(Object.keys(SOURCES))('installed from %s, in an empty folder', (source) => {
   const cwd = join(scratch, source);
   const bin = join(cwd, 'node_modules', '.bin', 'z29c');
@@ -70,7 +73,17 @@ describe.each(Object.keys(SOURCES))('installed from %s, in an empty folder', (so
     writeFileSync(join(cwd, 'package.json'), '{}');
     env = { ...userEnv, TEMPORAL_PORT: String(await freeTemporalPort()) };
     const types = `@types/node@${devDependencies['@types/node']}`;
-    await run(cwd, env, 'npm', 'install', '--no-audit', '--no-fund', await SOURCES[source](), types);
+    await run(
+      cwd,
+      env,
+      'npm',
+      'install',
+      '--no-audit',
+      '--no-fund',
+      `--before=${SETTLED}`,
+      await SOURCES[source](),
+      types,
+    );
     await z29c('init');
     dev = startProcess(bin, ['dev'], { cwd, env });
     await dev.prints('Ctrl-C');
