@@ -204,7 +204,7 @@ async function recordIntent(
     ];
     if (refusals.length) return refuse('InvalidCommand', 'invalid-command', describeProblems(refusals));
     const fresh = {
-      v: 2 as const,
+      v: 3 as const,
       definition,
       digest: commandDigest(command),
       recordedAt,

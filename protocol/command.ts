@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { digest, instant, jsonObject, label, name, workflowId } from './fields';
+import { attachmentSchema, documentSchema, filename } from './document';
+import { instant, jsonObject, label, name, workflowId } from './fields';
 import { fieldOfFile, filesOf, MAX_ATTACHMENTS, positionOfFile, sharedNameProblems } from './files';
 import { digestOfJson, workflowIdOf } from './identity';
 import { type Json, normaliseJson } from './json';
@@ -8,39 +9,7 @@ import { firstProblems, InvalidInputError, type Problem, parseInput } from './pr
 
 /** Each delivery takes room in the memo, which Temporal copies into every list row. */
 export const MAX_DELIVERIES = 20;
-const MAX_FILENAME_CHARACTERS = 255;
 const TOO_MANY_ATTACHMENTS = `must hold at most ${MAX_ATTACHMENTS} files; put some into a ZIP file`;
-
-const filename = z
-  .string()
-  .min(1, 'must not be empty; leave it out for a default name')
-  .max(MAX_FILENAME_CHARACTERS, `must be at most ${MAX_FILENAME_CHARACTERS} characters`);
-
-const source = z.strictObject({
-  template: name.optional(),
-  data: jsonObject.optional(),
-  upload: digest.optional(),
-  from: workflowId.optional(),
-});
-
-const hasOneSource = ({ template, data, upload, from }: z.output<typeof source>): boolean =>
-  upload || from ? !template && !data && !(upload && from) : Boolean(template && data);
-const ONE_SOURCE = 'needs either "template" and "data", or "upload" alone, or "from" alone';
-
-export const documentSchema = source
-  .extend({ filename: filename.optional() })
-  .refine(hasOneSource, ONE_SOURCE);
-
-export const attachmentSchema = source
-  .extend({
-    filename,
-    fromFile: filename.optional().describe('With `from`: one of its attachments, in place of its document.'),
-  })
-  .refine(hasOneSource, ONE_SOURCE)
-  .refine(({ from, fromFile }) => from || !fromFile, {
-    path: ['fromFile'],
-    error: 'has no use without "from"; remove it',
-  });
 
 export const deliverySchema = z.strictObject({
   id: name.optional(),

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { entrySchema } from './journal';
 import { storedAction } from './stored/action';
 import * as v2 from './stored/v2';
+import * as v3 from './stored/v3';
 
 const keys = z.array(z.string());
 
@@ -14,7 +15,7 @@ export const evidenceSchema = z.object({
   recordedAt: z.string(),
   sender: z.string().optional(),
   senderIdentity: z.string().optional(),
-  command: v2.command,
+  command: v3.command,
   artifact: v2.artifact.extend({ v: z.literal([1, 2]) }).optional(),
   steps: z.array(
     z.object({

@@ -101,7 +101,7 @@ class Restore<Run extends SeenRun> {
       const batchPart = parts.find(({ position }) => position === run.snapshot.batchPart)?.position;
       const origin = { sender, senderIdentity, batchBegunAt, batchPart };
       const intent = { definition, digest, recordedAt, keyExpiresAt, command, ...origin };
-      return void (await writeIntent(this.store, workflowId, { v: 2, ...intent }));
+      return void (await writeIntent(this.store, workflowId, { v: 3, ...intent }));
     }
   }
 

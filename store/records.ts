@@ -7,6 +7,7 @@ import { digestOfBytes } from '../protocol/identity';
 import { actionRequest } from '../protocol/stored/action';
 import * as v1 from '../protocol/stored/v1';
 import * as v2 from '../protocol/stored/v2';
+import * as v3 from '../protocol/stored/v3';
 import {
   actionKey,
   actionsPrefix,
@@ -68,15 +69,15 @@ export async function writeRecord<Schema extends z.ZodType>(
 }
 
 /** The command that owns a workflow ID. It outlives Temporal's record. */
-export type Intent = Omit<z.output<typeof v2.intent>, 'v'> & { v: 1 | 2 };
+export type Intent = Omit<z.output<typeof v3.intent>, 'v'> & { v: 1 | 2 | 3 };
 
-const storedIntent: z.ZodType<Intent> = z.discriminatedUnion('v', [v1.intent, v2.intent]);
+const storedIntent: z.ZodType<Intent> = z.discriminatedUnion('v', [v1.intent, v2.intent, v3.intent]);
 
 export const readIntent = (store: Store, workflowId: string): Promise<Intent | undefined> =>
   readRecord(store, intentKey(workflowId), storedIntent);
 
 /** Returns this very object if it won. */
-export const writeIntent = (store: Store, workflowId: string, intent: Intent & { v: 2 }): Promise<Intent> =>
+export const writeIntent = (store: Store, workflowId: string, intent: Intent & { v: 3 }): Promise<Intent> =>
   writeRecord(store, intentKey(workflowId), storedIntent, intent);
 
 export type StoredFile = z.output<typeof v2.file>;

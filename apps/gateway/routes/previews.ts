@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { messageSchema, warningsSchema } from '../../../protocol/api';
 import { runQuery } from '../../../protocol/batch-api';
-import { documentSchema } from '../../../protocol/command';
+import { documentSchema } from '../../../protocol/document';
 import { jsonObject, name } from '../../../protocol/fields';
 import { safeFilename } from '../../../protocol/filename';
 import { type FileSource, filesOf, type Message, NEEDS_TEMPLATE } from '../../../protocol/files';
