@@ -150,7 +150,7 @@ export class Rehearsal {
     const deliveries = [{ destination: NAME, params, files: names }];
     const command = parseCommand({ subject: NAME, key: this.key, document, attachments: others, deliveries });
     await writeIntent(this.store, this.workflowId, {
-      v: 2,
+      v: 3,
       definition: DEFINITION_VERSION,
       digest: commandDigest(command),
       recordedAt: at,
