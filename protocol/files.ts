@@ -13,6 +13,8 @@ export interface FileSource {
   upload?: string;
   from?: string;
   fromFile?: string;
+  about?: Record<string, string | undefined>;
+  version?: string;
 }
 
 export interface Files<File = FileSource> {
@@ -27,7 +29,20 @@ export interface Message {
   html?: string;
 }
 
-export const NEEDS_TEMPLATE = 'needs a document that a template made; write "subject" and "text" instead';
+export const NEEDS_TEMPLATE =
+  'needs a document that a template made, or an upload with "about"; write "subject" and "text" instead';
+
+/** The folder among the templates that holds the messages of uploads. No command can name it as its template. */
+export const UPLOAD_TEMPLATE = '_upload';
+
+/** What a document's messages and facts are made of. It takes a lineage too, where an upload's `about` is the `data`. */
+export function findContent({
+  template,
+  about,
+  data = about,
+}: FileSource): Pick<FileSource, 'template' | 'data'> {
+  return { template: template ?? (data && UPLOAD_TEMPLATE), data };
+}
 
 export const DEFAULT_MESSAGE = 'default';
 
@@ -59,6 +74,18 @@ export const filesOf = <File = FileSource>({ document, attachments = [] }: Files
 export const uploadsOf = (command: Files): string[] => [
   ...new Set(filesOf(command).flatMap(({ upload }) => upload ?? [])),
 ];
+
+/** The files as two commands are compared. Under a `version`, what is uploaded may have any bytes. */
+export function withoutVersionedBytes<Given extends Files>(command: Given): Given {
+  const { document, attachments } = command;
+  if (document.version === undefined) return command;
+  const blank = (file: FileSource): FileSource => (file.upload ? { ...file, upload: '' } : file);
+  return {
+    ...command,
+    document: blank(document),
+    ...(attachments && { attachments: attachments.map(blank) }),
+  };
+}
 
 export const fieldOfFile = (position: number): string =>
   position ? `attachments[${position - 1}]` : 'document';

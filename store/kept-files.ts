@@ -40,7 +40,7 @@ export interface FileSources {
   local?: ReadonlyMap<string, Uint8Array>;
 }
 
-/** The template and the whole data of which a stored file was made, if it was rendered. */
+/** The template and the whole data of which a stored file was made. An upload has only its `about`, as the data. */
 export const contentOfFile = (
   source: FileSource | undefined,
   { template, data, defaults }: KeptFile['lineage'],
@@ -52,7 +52,7 @@ export const contentOfFile = (
 async function uploaded(
   { store, local }: FileSources,
   subject: string,
-  { upload = '', filename }: FileSource,
+  { upload = '', filename, about }: FileSource,
 ): Promise<KeptFile | FileFault> {
   const content = local?.get(upload) ?? (await readUpload(store, subject, upload));
   if (!content) {
@@ -61,7 +61,7 @@ async function uploaded(
   }
   try {
     const mediaType = mediaTypeOfUpload(content, filename);
-    return { content, filename, mediaType, lineage: { inputDigest: upload } };
+    return { content, filename, mediaType, lineage: { inputDigest: upload, data: about } };
   } catch (error) {
     if (!isInvalidInput(error)) throw error;
     return { kind: 'invalid', field: 'upload', message: error.problems[0]?.message ?? '' };
