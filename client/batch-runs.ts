@@ -1,9 +1,11 @@
-// What a worker needs of Temporal to release a batch's rows.
+// What Temporal does for deliveries that have no run yet, such as a batch's rows.
 import type { BatchNotice, Notice } from '../protocol/activities';
 import type { Command } from '../protocol/command';
+import { REFRESH_SIGNAL } from '../protocol/names';
 import { deriveNoticeId } from '../protocol/notices';
-import type { Origin } from '../protocol/snapshot';
+import type { Origin, Snapshot } from '../protocol/snapshot';
 import type { StartResult, Status } from '../protocol/status';
+import { signal } from './act';
 import { isNamed } from './errors';
 import { type ListFilter, list, listRuns, quote } from './list';
 import { TemporalRunReader } from './run-reader';
@@ -12,6 +14,11 @@ import { submit } from './submit';
 export class TemporalBatchRuns extends TemporalRunReader {
   submit(command: Command, origin: Origin): Promise<StartResult> {
     return submit(this.temporal, command, { origin });
+  }
+
+  /** Gives a stored delivery a run that goes on with it. One that has a run is refreshed. */
+  async reopen(workflowId: string, stored: { command: Command; snapshot: Snapshot }): Promise<void> {
+    await signal(this.temporal, workflowId, REFRESH_SIGNAL, [], async () => stored);
   }
 
   listOfBatch(filter: ListFilter): AsyncIterable<Status> {

@@ -13,7 +13,7 @@ import { StepJournals, type Writer } from '../store/journal';
 import { deliveryPrefix } from '../store/layout';
 import { type Intent, readIntent, readTombstone } from '../store/records';
 import { hasSecret, readReportKey } from '../store/report-keys';
-import { loadDelivery, type Sources } from './load';
+import { loadDelivery, type Sources, type Stored } from './load';
 
 /** Every status for each of a mail's 50 recipients, and a few leads, so that a flood cannot make a journal long. */
 const MAX_REPORTS = 250;
@@ -30,6 +30,8 @@ export interface ReportListeners {
   refresh(workflowId: string): Promise<void>;
   /** For a delivery of which Temporal has no run. */
   index(subject: string, workflowId: string): Promise<void>;
+  /** Starts a run for such a delivery. */
+  reopen?(workflowId: string, stored: Pick<Stored, 'command' | 'snapshot'>): Promise<void>;
   notify?(notice: Notice): Promise<void>;
 }
 
