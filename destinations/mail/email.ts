@@ -1,5 +1,7 @@
+import { encodeWord } from 'nodemailer/lib/mime-funcs';
 import type { z } from 'zod';
 import type { Shipment } from '../adapter';
+import { needsEncoding } from './headers';
 import { type Mailbox, type MailParams, mailbox, mailboxes } from './params';
 
 /** What the operator says about every e-mail of a destination. */
@@ -12,6 +14,21 @@ export interface Email extends Record<'to' | 'cc' | 'bcc' | 'replyTo', Mailbox[]
   subject: string;
   text?: string;
   html?: string;
+  /** In ASCII. Missing if there are none, so that such a mail has the bytes that it had in earlier releases. */
+  headers?: [name: string, value: string][];
+}
+
+/** nodemailer's own choice, which keeps a header's line under 78. */
+const ENCODED_WORD_CHARACTERS = 52;
+
+export const encodeText = (text: string): string => encodeWord(text, 'B', ENCODED_WORD_CHARACTERS);
+
+/** A blank, as from an empty cell, is no header. */
+function listHeaders({ headers = {} }: MailParams): Email['headers'] {
+  const given = Object.entries(headers).filter(([, value]) => value);
+  return given.length
+    ? given.map(([name, value]) => [name, needsEncoding(value) ? encodeText(value) : value])
+    : undefined;
 }
 
 export const listRecipients = ({ to, cc, bcc }: Email): string[] =>
@@ -33,5 +50,6 @@ export function buildEmail(sender: Sender, { params, document, message }: Shipme
     // With no body at all, some programs hide the attachment and some providers refuse the message.
     text: text || (html ? undefined : document.filename),
     html: html || undefined,
+    headers: listHeaders(params),
   };
 }

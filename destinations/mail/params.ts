@@ -1,7 +1,8 @@
-// What a sender may say about an e-mail. Nothing here can add a header or a recipient.
+// What a sender may say about an e-mail. No text here can turn into a header or a recipient.
 import { domainToASCII } from 'node:url';
 import { z } from 'zod';
 import { name } from '../../protocol/fields';
+import { LINE_BREAKING, mailHeaders } from './headers';
 
 /** Resend's limit, half of what every relay must take, and few enough for a receipt to name them all. */
 const MAX_RECIPIENTS = 50;
@@ -17,7 +18,6 @@ const ADDRESS = new RegExp(`^(${ATOM}(?:\\.${ATOM})*)@([\\p{L}\\p{M}\\p{N}.-]+)$
 const DOMAIN = /^(localhost|([a-z\d]([a-z\d-]*[a-z\d])?\.)+[a-z][a-z\d-]*[a-z\d])$/;
 /** An `@` in a name must be quoted: unquoted, it is more likely a second address. */
 const NAMED = /^(?:"((?:[^"\\]|\\.)*)" *|([^"<>@]*))<([^<>]*)>$/;
-const LINE_BREAKING = /[\p{Cc}\u2028\u2029]/u;
 
 export interface Mailbox {
   name: string;
@@ -88,6 +88,11 @@ export const mailParams = z
       .meta({ title: 'Subject', description: "By default, the document's name." }),
     text: z.string().optional().meta({ title: 'Message', contentMediaType: 'text/plain' }),
     html: z.string().optional().meta({ title: 'Message in HTML', contentMediaType: 'text/html' }),
+    headers: mailHeaders.optional().meta({
+      title: 'Headers',
+      description: 'As JSON, such as {"List-Unsubscribe": "<https://example.com/leave>"}.',
+      'x-extra': true,
+    }),
   })
   .refine(
     ({ to, cc = [], bcc = [] }) => to.length + cc.length + bcc.length <= MAX_RECIPIENTS,

@@ -139,6 +139,7 @@ export const postmarkDestination: DestinationType<z.output<typeof postmarkSettin
           Subject: email.subject,
           TextBody: email.text,
           HtmlBody: email.html,
+          Headers: email.headers?.map(([Name, Value]) => ({ Name, Value })),
           MessageStream: stream,
           Tag: sending.effectKey,
           Metadata: { [KEY_TAG]: sending.effectKey },

@@ -94,6 +94,7 @@ export const resendDestination: DestinationType<z.output<typeof resendSettings>,
           subject: email.subject,
           text: email.text,
           html: email.html,
+          headers: email.headers && Object.fromEntries(email.headers),
           attachments: filesOf(sending).map((file) => ({
             filename: file.filename,
             content_type: mediaTypeOf(file),

@@ -1,5 +1,4 @@
 import MailComposer from 'nodemailer/lib/mail-composer';
-import { encodeWord } from 'nodemailer/lib/mime-funcs';
 import type SMTPConnection from 'nodemailer/lib/smtp-connection';
 import { redactor } from '../../config/redactor';
 import { filesOf } from '../../protocol/files';
@@ -8,7 +7,7 @@ import { mediaTypeOf } from '../../protocol/media-types';
 import { messageOf } from '../../protocol/problems';
 import { excerpt } from '../../protocol/reasons';
 import type { Call, DestinationType, Outcome, Refusal, Sending } from '../adapter';
-import { buildEmail, type Email, listRecipients } from '../mail/email';
+import { buildEmail, type Email, encodeText, listRecipients } from '../mail/email';
 import { type MailParams, mailParams } from '../mail/params';
 import type { Mailbox } from '../mailbox/mailbox';
 import type { MailboxSettings } from '../mailbox/settings';
@@ -22,8 +21,6 @@ import { type SmtpSettings, smtpSettings } from './settings';
 
 /** Enough for a code and its reason, and little enough to keep one for every recipient. */
 const MAX_REPLY_CHARACTERS = 120;
-/** nodemailer's own choice, which keeps a header's line under 78. */
-const ENCODED_WORD_CHARACTERS = 52;
 /** A relay, or a proxy before it, may say this at any moment, so it is no verdict on the message. */
 const CLOSING = 421;
 
@@ -34,17 +31,15 @@ function compose(
   email: Email,
   messageId: string,
   sending: Sending<MailParams>,
-  token?: string,
+  marks: Record<string, string>,
 ): Promise<Buffer> {
   return new MailComposer({
     ...email,
     bcc: undefined,
     // nodemailer would pass on what looks encoded already, and the reader's program would decode it.
-    subject: email.subject.includes('=?')
-      ? encodeWord(email.subject, 'B', ENCODED_WORD_CHARACTERS)
-      : email.subject,
+    subject: email.subject.includes('=?') ? encodeText(email.subject) : email.subject,
     messageId,
-    headers: token ? { [TOKEN_HEADER]: token } : undefined,
+    headers: [...Object.entries(marks), ...(email.headers ?? [])].map(([key, value]) => ({ key, value })),
     // Not the recording's, which an outage would leave days behind. No message is repeated while in doubt.
     date: new Date(),
     // A hash of the text, so that the text cannot hold it and start a part of its own.
@@ -210,7 +205,7 @@ export const smtpDestination: DestinationType<SmtpSettings, MailParams> = {
           to: listRecipients(email),
           dsn: token && reports ? reportRequest(token, reports) : undefined,
         };
-        const message = await compose(email, messageId, sending, token);
+        const message = await compose(email, messageId, sending, token ? { [TOKEN_HEADER]: token } : {});
         let session: SmtpSession | undefined;
         try {
           return await signedIn(async (accessToken, hide) => {
