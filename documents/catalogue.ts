@@ -4,7 +4,7 @@ import { serves } from '../config/subjects';
 import { type Stopped, stoppedBy, type TemplateFolder } from './documents';
 import { type FoundFile, filesUnder, joinStamps, SetupError } from './folder';
 import { BUILT_IN_TEMPLATES } from './locations';
-import { REQUIRED_FILES, readTemplate, type Template } from './template';
+import { MAIN_FILES, REQUIRED_FILES, readTemplate, type Template } from './template';
 
 type Lookup = { template: Template } | (Stopped & { template?: undefined });
 
@@ -17,7 +17,7 @@ export const templateNames = ({ path }: TemplateFolder): string[] =>
   (existsSync(path) ? readdirSync(path) : [])
     .sort()
     .filter((name) => !/^[._]/.test(name))
-    .filter((name) => REQUIRED_FILES.some((file) => existsSync(join(path, name, file))));
+    .filter((name) => [...MAIN_FILES, ...REQUIRED_FILES].some((file) => existsSync(join(path, name, file))));
 
 /**
  * Finds a subject's templates by name. Another subject's are answered as if they did not exist. A folder is read again
@@ -26,7 +26,7 @@ export const templateNames = ({ path }: TemplateFolder): string[] =>
 export class Catalogue {
   private readonly folders: TemplateFolder[];
   /** By the template's path. */
-  private readonly read = new Map<string, { stamp: string; template: Template }>();
+  private readonly read = new Map<string, Template>();
   /** By the name, and the folders in which it was sought. */
   private readonly found = new Map<string, { at: number; template: Template }>();
 
@@ -64,11 +64,17 @@ export class Catalogue {
 
   private load(folder: TemplateFolder, name: string, subject: string): Template {
     const path = join(folder.path, name);
-    const files = filesUnder(path);
+    const isProgram = existsSync(join(path, 'main.js'));
+    // It can read whatever the worker can, so whoever keeps one subject's folder could read every subject's documents.
+    if (isProgram && folder.subjects && !folder.trusted)
+      throw new SetupError(
+        `${name}/main.js would run with the worker's rights; if only operators can write to its folder, add "trusted: true" to that entry of "templates" in the config`,
+      );
+    const files = filesUnder(path, isProgram ? 'node_modules' : undefined);
     if (this.folders.some(({ subjects }) => subjects)) this.refuseForeignFiles(folder, name, files, subject);
-    const [stamp, known] = [joinStamps(files), this.read.get(path)];
-    const template = known?.stamp === stamp ? known.template : readTemplate(name, files);
-    this.read.set(path, { stamp, template });
+    const known = this.read.get(path);
+    const template = known?.stamp === joinStamps(files) ? known : readTemplate(name, path, files);
+    this.read.set(path, template);
     return template;
   }
 

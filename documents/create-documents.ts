@@ -1,4 +1,3 @@
-import canonicalize from 'canonicalize';
 import { defaultedPaths, withDefaults } from '../protocol/defaults';
 import { documentFacts, documentName, inReadersLanguage } from '../protocol/document-facts';
 import { DEFINITION_VERSION, FIRST_DEFINITION } from '../protocol/names';
@@ -20,6 +19,7 @@ import {
 import { messageRefusal } from './invoice/rules/rules';
 import { findInvoice } from './invoice/totals';
 import { mayLackDefaults } from './mismatch';
+import { makeJob } from './render-job';
 import { RenderPool } from './render-pool';
 import type { Template } from './template';
 import { toolkitSource } from './toolkit';
@@ -121,21 +121,19 @@ export function createDocuments(settings: DocumentSettings): Documents {
       }
       try {
         const toolkit = currentToolkit();
-        const reply = await pool.render(lane, {
-          identity: `${name} ${template.digest} ${toolkit.identity}`,
-          name,
-          files: template.files,
-          library: toolkit.library,
-          fonts: [...toolkit.fonts, ...template.fonts],
-          // In canonical form, so that the order of keys cannot change the bytes.
-          data: canonicalize(template.withPlainRates(whole)) ?? 'null',
-        });
+        const job = makeJob(template, whole, toolkit, settings.render.browser);
+        const reply = 'status' in job ? job : await pool.render(lane, job);
+        // A main.js reads its folder for itself, so the digest is true of the result only if nothing has changed.
+        if (template.main === 'main.js' && catalogue.find(name, subject).template?.stamp !== template.stamp)
+          return templateError(
+            `${name} changed during the render; if its main.js writes files, keep them in os.tmpdir()`,
+          );
         if (reply.status === 'stopped') return reply;
         return {
           ...reply,
           name: nameForReader(template, whole),
           templateDigest: template.digest,
-          renderer: toolkit.identity,
+          renderer: `${reply.renderer}, ${toolkit.identity}`,
           defaults,
         };
       } catch (error) {

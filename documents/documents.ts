@@ -10,6 +10,8 @@ export interface TemplateFolder {
   path: string;
   /** Those that may use it. Missing when every subject may. */
   subjects?: string[];
+  /** Lets a folder that names its subjects hold a `main.js`. */
+  trusted?: boolean;
 }
 
 export interface DocumentSettings {
@@ -17,7 +19,8 @@ export interface DocumentSettings {
   templates?: TemplateFolder[];
   /** Absolute paths of further font folders or files, for every template. */
   fonts: string[];
-  render: { timeoutMs: number; memoryMb: number };
+  /** `browser` is Chromium's path, or its name on PATH. */
+  render: { timeoutMs: number; memoryMb: number; browser?: string };
   /** What lies under the data of a subject's commands for a template. */
   defaults?(subject: string, template: string): Record<string, unknown> | undefined;
 }
@@ -42,7 +45,7 @@ export const liesInDefaults = ({ message }: Problem): boolean => message.endsWit
 /** An operator can mend the cause, and the same data may then work. `message` gives the remedy. */
 export interface Stopped {
   status: 'stopped';
-  cause: 'unknown-template' | 'template-error' | 'missing-glyph' | 'render-limit';
+  cause: 'unknown-template' | 'template-error' | 'missing-glyph' | 'render-limit' | 'no-browser';
   message: string;
 }
 
@@ -51,6 +54,8 @@ export const templateError = (message: string): Stopped => ({
   cause: 'template-error',
   message,
 });
+
+export const noBrowser = (message: string): Stopped => ({ status: 'stopped', cause: 'no-browser', message });
 
 /** Throws any error that an operator cannot mend. */
 export function stoppedBy(error: unknown): Stopped {
@@ -61,9 +66,12 @@ export function stoppedBy(error: unknown): Stopped {
 export interface Rendered {
   status: 'rendered';
   bytes: Uint8Array;
-  /** These two are set for an invoice that is XML. `readable` is its PDF. */
+  /** Left out for a PDF. */
   mediaType?: string;
+  /** The PDF of an invoice that is XML. */
   readable?: Uint8Array;
+  /** The program that made it, and its version. */
+  renderer: string;
 }
 
 export type RenderResult =
@@ -71,7 +79,6 @@ export type RenderResult =
       /** What its reader calls it, such as `Rechnung 1042`. */
       name?: string;
       templateDigest: string;
-      renderer: string;
       /** Those that lay under the data. */
       defaults?: Record<string, unknown>;
     })
@@ -96,7 +103,7 @@ export interface Documents {
   /** As `check`, with the refusals apart from the problems, and with warnings. */
   inspect(template: string, data: unknown, subject?: string): Promise<DataCheck>;
   /**
-   * The same template and data give the same bytes, on any host and at any time. Lanes take turns; each subject has one.
+   * Only a Typst template gives the same bytes for the same data. Lanes take turns; each subject has one.
    * The data is held to the rules of the `definition` that accepted it, which is today's by default.
    */
   render(

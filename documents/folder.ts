@@ -22,7 +22,7 @@ const MAX_ENTRIES = 2000;
 const isLitter = (name: string): boolean => /^\.|~$|^Thumbs\.db$|^desktop\.ini$/.test(name);
 
 /** Every file under `root`, or `root` if it is a file, in an order that is the same on any host. */
-export function filesUnder(root: string): FoundFile[] {
+export function filesUnder(root: string, except?: string): FoundFile[] {
   let entries = 0;
   const walk = (path: string, name: string): FoundFile[] => {
     if (++entries > MAX_ENTRIES) {
@@ -35,7 +35,7 @@ export function filesUnder(root: string): FoundFile[] {
       return [{ name, path, size: stats.size, stamp: `${path} ${stats.size} ${stats.ctimeMs}` }];
     if (!stats.isDirectory()) return [];
     return readdirSync(path)
-      .filter((child) => !isLitter(child))
+      .filter((child) => !isLitter(child) && child !== except)
       .sort()
       .flatMap((child) => walk(join(path, child), name ? `${name}/${child}` : child));
   };

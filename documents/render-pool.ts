@@ -1,10 +1,11 @@
-import { availableParallelism } from 'node:os';
+import { availableParallelism, tmpdir } from 'node:os';
+import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import { formatDuration } from '../protocol/duration';
 import { FairSemaphore } from '../protocol/fair-semaphore';
 import { SubjectSemaphore } from '../protocol/subject-semaphore';
-import type { DocumentSettings } from './documents';
-import type { RenderJob, RenderReply } from './renderer/messages';
+import { type DocumentSettings, noBrowser, type Stopped, templateError } from './documents';
+import type { RenderJob, RenderReply, Runtime } from './renderer/messages';
 import { type Ended, RendererProcess } from './renderer-process';
 
 /** One renderer makes more invoices a second than a worker can deliver, so more would only take memory. */
@@ -21,6 +22,10 @@ const SLOW_DATA_LENGTH = 100_000;
 const SIMILAR_SHARE = 0.5;
 /** Templates of subjects of which the pool remembers that they were slow. */
 const REMEMBERED = 1000;
+/** A renderer that has been idle for this long ends, unless it is the last for its kind of template. */
+const IDLE_MS = 30_000;
+/** Of all kinds together. Each version of each main.js has processes of its own. */
+const MAX_IDLE = 3 * QUICK_RENDERS;
 
 type Lane = 'quick' | 'slow';
 type Release = () => void;
@@ -28,6 +33,12 @@ type Release = () => void;
 interface Place {
   lane: Lane;
   leave: Release;
+}
+
+interface Idle {
+  renderer: RendererProcess;
+  runtime: Runtime;
+  timer: NodeJS.Timeout;
 }
 
 const kindOf = (subject: string, job: RenderJob): string => `${job.identity} ${subject}`;
@@ -40,7 +51,8 @@ export class RenderPool {
   /** For a subject's template whose last large render was slow, the length of data from which the next counts as slow. */
   private readonly slowFrom = new LRUCache<string, number>({ max: REMEMBERED });
   private readonly processes = new Set<RendererProcess>();
-  private readonly idle: RendererProcess[] = [];
+  /** The one that has waited longest comes first. */
+  private readonly idle = new Set<Idle>();
   private closed = false;
 
   constructor(private readonly limits: DocumentSettings['render']) {}
@@ -56,12 +68,13 @@ export class RenderPool {
       );
     if (result.status !== 'ended') return result;
     this.refuseIfClosed();
-    return { status: 'stopped', cause: 'render-limit', message: this.explain(result) };
+    return this.explain(job, result);
   }
 
   /** Renders that are still under way reject. */
   async close(): Promise<void> {
     this.closed = true;
+    for (const entry of this.idle) this.remove(entry);
     await Promise.all([...this.processes].map((renderer) => renderer.kill()));
   }
 
@@ -104,7 +117,7 @@ export class RenderPool {
     let wasSlow = false;
     let slowPlace: Promise<Release> | undefined;
     try {
-      const renderer = this.take(lane);
+      const renderer = this.take(lane, job.runtime);
       const turnSlow = (): void => {
         wasSlow = true;
         this.slowFrom.set(kind, job.data.length * SIMILAR_SHARE);
@@ -118,8 +131,7 @@ export class RenderPool {
       });
       if (result.status === 'rendered' && !wasSlow && this.looksSlow(subject, job))
         this.slowFrom.delete(kind);
-      if (renderer.usable && this.idle.length < QUICK_RENDERS) this.idle.push(renderer);
-      else void renderer.kill();
+      this.putBack(renderer, job.runtime);
       return result;
     } finally {
       clearTimeout(timer);
@@ -127,14 +139,38 @@ export class RenderPool {
     }
   }
 
+  private idleFor(wanted: Runtime): Idle[] {
+    return [...this.idle].filter(
+      ({ renderer, runtime }) => renderer.usable && isDeepStrictEqual(runtime, wanted),
+    );
+  }
+
+  private putBack(renderer: RendererProcess, runtime: Runtime): void {
+    if (!renderer.usable || this.idleFor(runtime).length >= QUICK_RENDERS) return void renderer.kill();
+    const timer = setTimeout(() => {
+      const others = [...this.idle].filter((other) => other !== entry && other.renderer.usable);
+      if (others.some((other) => other.runtime.main === runtime.main)) void this.remove(entry).kill();
+      else timer.refresh();
+    }, IDLE_MS).unref();
+    const entry: Idle = { renderer, runtime, timer };
+    const [oldest] = this.idle.add(entry);
+    if (oldest && this.idle.size > MAX_IDLE) void this.remove(oldest).kill();
+  }
+
+  private remove(entry: Idle): RendererProcess {
+    clearTimeout(entry.timer);
+    this.idle.delete(entry);
+    return entry.renderer;
+  }
+
   /** The last idle renderer is kept for quick renders, which would take many times as long if they had to start one. */
-  private take(lane: Lane): RendererProcess {
+  private take(lane: Lane, runtime: Runtime): RendererProcess {
     this.refuseIfClosed();
-    while (this.idle.length > (lane === 'slow' ? 1 : 0)) {
-      const waiting = this.idle.pop();
-      if (waiting?.usable) return waiting;
-    }
-    const renderer = new RendererProcess(this.limits);
+    const waiting = this.idleFor(runtime)
+      .slice(lane === 'slow' ? 1 : 0)
+      .pop();
+    if (waiting) return this.remove(waiting);
+    const renderer = new RendererProcess(this.limits, runtime);
     this.processes.add(renderer);
     void renderer.ended.then(() => this.processes.delete(renderer));
     return renderer;
@@ -144,7 +180,17 @@ export class RenderPool {
     if (this.closed) throw new Error('The renderer has been closed.');
   }
 
-  private explain({ limit, how }: Ended): string {
+  private explain({ name, runtime }: RenderJob, ended: Ended): Stopped {
+    if (!ended.limit && runtime.main === 'main.html')
+      return noBrowser(
+        `Chromium crashed twice on this document; give the host more memory and room in ${tmpdir()}, and try it with "z29c doctor"`,
+      );
+    if (ended.how.startsWith('exit code') && runtime.main === 'main.js')
+      return templateError(`${name}/main.js ended its process (${ended.how}); it must return its file`);
+    return { status: 'stopped', cause: 'render-limit', message: this.explainLimit(ended) };
+  }
+
+  private explainLimit({ limit, how }: Ended): string {
     const remedy = 'make the document smaller, or look for an endless loop in the template';
     switch (limit) {
       case 'time':

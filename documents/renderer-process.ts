@@ -1,14 +1,20 @@
 import { type ChildProcess, fork } from 'node:child_process';
+import { mkdtempSync } from 'node:fs';
 import type { Socket } from 'node:net';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { DocumentSettings } from './documents';
 import { LIBRARY, RENDERER_SCRIPT } from './locations';
-import type {
-  PassedLimit,
-  RendererMessage,
-  RenderJob,
-  RenderReply,
-  RenderRequest,
+import { killDescendants, killQuietly, removeScratch } from './renderer/descendants';
+import {
+  LIMIT_FD,
+  type PassedLimit,
+  type RendererMessage,
+  type RendererSetup,
+  type RenderJob,
+  type RenderReply,
+  type RenderRequest,
+  type Runtime,
 } from './renderer/messages';
 
 /** The process ended without a reply: at a limit, or by a crash or someone's signal. */
@@ -22,6 +28,8 @@ export interface Ended {
 const STUCK_AFTER_MS = 30_000;
 /** The end of a failed start's output says why it failed. */
 const MAX_STDERR_LENGTH = 2000;
+/** What programs need of the environment. The rest holds the worker's secrets. */
+const PASSED_ON = ['PATH', 'HOME', 'LANG', 'TZ', 'NODE_PATH', 'LD_LIBRARY_PATH'];
 
 /** One child process, seen from its parent. */
 export class RendererProcess {
@@ -30,21 +38,32 @@ export class RendererProcess {
   readonly ended: Promise<Ended>;
   private readonly child: ChildProcess;
   private readonly ready: Promise<void>;
+  private readonly startsPrograms: boolean;
   private identity?: string;
   private answer: ((result: RenderReply | Ended) => void) | undefined;
 
-  constructor(private readonly limits: DocumentSettings['render']) {
+  constructor(
+    private readonly limits: DocumentSettings['render'],
+    runtime: Runtime,
+  ) {
+    const scratch = runtime.main === 'main.typ' ? undefined : mkdtempSync(join(tmpdir(), 'z29c-render-'));
+    this.startsPrograms = scratch !== undefined;
     // Not detached: Linux shares the CPU out by session, so each renderer would get as much as all of its worker.
-    this.child = fork(RENDERER_SCRIPT, [JSON.stringify(limits)], {
-      env: { FONTCONFIG_FILE: join(LIBRARY, 'fonts.conf') },
+    this.child = fork(RENDERER_SCRIPT, {
+      env: scratch
+        ? { ...Object.fromEntries(PASSED_ON.map((name) => [name, process.env[name]])), TMPDIR: scratch }
+        : { FONTCONFIG_FILE: join(LIBRARY, 'fonts.conf') },
       execArgv: [],
       serialization: 'advanced',
-      stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
+      stdio: ['ignore', 'ignore', 'pipe', 'pipe', 'ipc'],
     });
-    let stdout = '';
+    // A process that could not be started says so by its `error`.
+    this.child.send?.({ ...limits, runtime, scratch } satisfies RendererSetup, () => {});
+    let passed = '';
     let stderr = '';
-    this.child.stdout?.on('data', (chunk) => {
-      stdout += chunk;
+    let browser: number | undefined;
+    this.child.stdio?.[LIMIT_FD]?.on('data', (chunk) => {
+      passed += chunk;
     });
     this.child.stderr?.on('data', (chunk) => {
       stderr = (stderr + chunk).slice(-MAX_STDERR_LENGTH);
@@ -52,16 +71,23 @@ export class RendererProcess {
     this.ended = new Promise((resolve) => {
       const end = (how: string): void => {
         this.usable = false;
-        const limit = (['time', 'memory'] as const).find((name) => stdout.startsWith(name));
+        if (browser) killQuietly(-browser);
+        if (scratch) removeScratch(scratch);
+        const limit = (['time', 'memory'] as const).find((name) => passed.startsWith(name));
         resolve({ status: 'ended', limit, how });
         this.answer?.({ status: 'ended', limit, how });
       };
       this.child.on('error', (error) => end(error.message));
+      // A program that a main.js started may outlive it, and would hold this pipe open.
+      if (runtime.main === 'main.js') this.child.on('exit', () => this.child.stderr?.destroy());
       this.child.on('close', (code, signal) => end(signal ?? `exit code ${code}`));
     });
     this.ready = new Promise((resolve, reject) => {
       this.child.on('message', (message: RendererMessage) => {
-        if (message === 'ready') return resolve();
+        if (message.type === 'ready') {
+          browser = message.browser;
+          return resolve();
+        }
         if (message.spent) this.usable = false;
         this.answer?.(message.reply);
       });
@@ -98,6 +124,8 @@ export class RendererProcess {
   async kill(): Promise<void> {
     this.usable = false;
     this.holdParent(true);
+    const { pid, exitCode, signalCode } = this.child;
+    if (this.startsPrograms && pid && exitCode === null && !signalCode) killDescendants(pid);
     this.child.kill('SIGKILL');
     await this.ended;
   }
@@ -108,7 +136,7 @@ export class RendererProcess {
     for (const handle of [
       child,
       child.channel,
-      child.stdout as Socket | null,
+      child.stdio?.[LIMIT_FD] as Socket | null,
       child.stderr as Socket | null,
     ]) {
       handle?.[hold ? 'ref' : 'unref']();

@@ -11,7 +11,11 @@ import type { DocumentSettings } from './documents';
 import { readImage } from './images';
 
 const renderSettings = z
-  .strictObject({ timeout: timeoutSetting.prefault('60s'), memoryMb: count.default(2048) })
+  .strictObject({
+    timeout: timeoutSetting.prefault('60s'),
+    memoryMb: count.default(2048),
+    browser: z.string().min(1).optional(),
+  })
   .prefault({});
 
 const defaultsSettings = z.record(label, z.record(name, jsonObject)).default({});
@@ -43,17 +47,24 @@ export function documentSettings(config: Config): DocumentSettings {
     .string()
     .min(1)
     .transform((relative) => resolve(config.directory, relative));
-  const folders = z.array(z.strictObject({ path, subjects: subjectsSetting }), {
-    error: 'must be a path, or a list of { path, subjects }',
-  });
+  const folders = z.array(
+    z.strictObject({ path, subjects: subjectsSetting, trusted: z.boolean().optional() }),
+    {
+      error: 'must be a path, or a list of { path, subjects }',
+    },
+  );
   const isOnePath = typeof config.written(['templates']) === 'string';
-  const { timeout, memoryMb } = config.read(['render'], renderSettings);
+  const { timeout, memoryMb, browser } = config.read(['render'], renderSettings);
   return {
     templates: isOnePath
       ? [{ path: config.read(['templates'], path) }]
       : config.read(['templates'], folders.default([])),
     fonts: config.read(['fonts'], z.array(path).default([])),
-    render: { timeoutMs: timeout, memoryMb },
+    render: {
+      timeoutMs: timeout,
+      memoryMb,
+      browser: browser?.includes('/') ? resolve(config.directory, browser) : browser,
+    },
     defaults: readDefaults(config),
   };
 }

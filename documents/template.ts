@@ -6,22 +6,30 @@ import {
   decodeFile,
   type FoundFile,
   isFont,
+  joinStamps,
   lineAt,
   readJson,
   SetupError,
   type TemplateFiles,
 } from './folder';
+import { readFormat } from './invoice/model';
 import { checkInvoice } from './invoice/rules/rules';
 import { findInvoice } from './invoice/totals';
 import { readTitles } from './titles';
 
-/** A template folder as it was at one moment. It renders from these bytes, so its digest is true of the result. */
+/** A template folder as it was at one moment. Typst and HTML render from these bytes, so its digest is true of the result. */
 export interface Template extends TemplateInfo, TemplateFiles, DataSchema {
   messages: string[];
-  fonts: string[];
+  path: string;
+  /** Differs after any edit, even one that is undone. */
+  stamp: string;
+  main: MainFile;
+  fonts: FoundFile[];
 }
 
-export const REQUIRED_FILES = ['main.typ', 'schema.json', 'sample.json'];
+export const MAIN_FILES = ['main.typ', 'main.html', 'main.js'] as const;
+export type MainFile = (typeof MAIN_FILES)[number];
+export const REQUIRED_FILES = ['schema.json', 'sample.json'];
 
 /** Fonts aside, the files go to the renderer with every document. */
 const MAX_TEMPLATE_MB = 20;
@@ -53,24 +61,42 @@ function refuseForbidden(file: string, source: string): void {
   }
 }
 
-function withInvoiceRules(schema: Record<string, unknown>, check: Template['check']): Template['check'] {
+const NEEDS_TYPST = {
+  field: 'document.data.format',
+  message: 'cannot be factur-x, since only a Typst template makes a PDF/A; use another format or template',
+};
+
+function withInvoiceRules(
+  main: MainFile,
+  schema: Record<string, unknown>,
+  check: Template['check'],
+): Template['check'] {
   return (data) => {
     const found = check(data);
     const invoice = found.problems.length ? undefined : findInvoice(schema, data);
     if (!invoice) return found;
+    if (main !== 'main.typ' && readFormat(invoice) === 'factur-x')
+      return { problems: [NEEDS_TYPST], warnings: [] };
     const { problems, refusals } = checkInvoice(invoice);
     if (problems.length) return { problems, warnings: [] };
     return { ...found, refusals: [...(found.refusals ?? []), ...refusals] };
   };
 }
 
-export function readTemplate(name: string, found: FoundFile[]): Template {
-  const missing = REQUIRED_FILES.filter((required) => !found.some((file) => file.name === required));
-  if (missing.length) {
+function findMain(name: string, found: FoundFile[]): MainFile {
+  const has = (wanted: string): boolean => found.some((file) => file.name === wanted);
+  const [main, ...others] = MAIN_FILES.filter(has);
+  const missing = [...(main ? [] : ['a main file']), ...REQUIRED_FILES.filter((file) => !has(file))];
+  if (!main || missing.length)
     throw new SetupError(
-      `${name} lacks ${missing.join(' and ')}; a template has ${REQUIRED_FILES.join(', ')}`,
+      `${name} lacks ${missing.join(' and ')}; a template has ${REQUIRED_FILES.join(', ')} and one of ${MAIN_FILES.join(', ')}`,
     );
-  }
+  if (others.length) throw new SetupError(`${name} has ${[main, ...others].join(' and ')}; keep one`);
+  return main;
+}
+
+export function readTemplate(name: string, path: string, found: FoundFile[]): Template {
+  const main = findMain(name, found);
   const sources = found.filter((file) => !isFont(file));
   if (sources.reduce((sum, { size }) => sum + size, 0) > MAX_TEMPLATE_MB * 2 ** 20) {
     throw new SetupError(`${name} is over ${MAX_TEMPLATE_MB} MB without its fonts; use smaller images`);
@@ -93,9 +119,23 @@ export function readTemplate(name: string, found: FoundFile[]): Template {
       digestOfBytes(files[file.name] ?? readFileSync(file.path)),
     ]),
   );
-  const fonts = found.filter(isFont).map(({ path }) => path);
-  const check = withInvoiceRules(schema, compiled.check);
+  const fonts = found.filter(isFont);
+  const check = withInvoiceRules(main, schema, compiled.check);
   const messages = [...new Set(Object.keys(files).flatMap((file) => MESSAGE_FILE.exec(file)?.[1] ?? []))];
   const titles = readTitles(files['labels.json'], schema);
-  return { name, digest, schema, sample, messages, titles, files, fonts, ...compiled, check };
+  return {
+    name,
+    digest,
+    schema,
+    sample,
+    messages,
+    titles,
+    path,
+    stamp: joinStamps(found),
+    main,
+    files,
+    fonts,
+    ...compiled,
+    check,
+  };
 }

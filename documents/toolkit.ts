@@ -5,13 +5,11 @@ import { LIBRARY } from './locations';
 
 /** All that shapes a document besides its template and data. */
 export interface Toolkit {
-  /** Names the compiler, with a digest of the library and the fonts. */
+  /** A digest of the library and the fonts. */
   identity: string;
   library: Record<string, Uint8Array>;
   fonts: string[];
 }
-
-const COMPILER = '@myriaddreamin/typst-ts-node-compiler';
 
 const BUILT_IN_FONTS = {
   'noto-sans/{}/NotoSans_{}.ttf': ['400Regular', '700Bold', '400Regular_Italic', '700Bold_Italic'],
@@ -30,8 +28,7 @@ function assemble(configuredFonts: string[]): Toolkit {
     Object.values(library).map(digestOfBytes),
     fonts.map((path) => digestOfBytes(readFileSync(path))),
   ]);
-  const { version } = require(`${COMPILER}/package.json`);
-  return { identity: `typst.ts ${version}, library and fonts ${digest.slice(0, 23)}`, library, fonts };
+  return { identity: `library and fonts ${digest.slice(0, 23)}`, library, fonts };
 }
 
 /** Looks at the font folders at each call, so a font that was missing can be added without a restart. */

@@ -21,6 +21,7 @@ export const REASONS = {
   'template-error': 'The template has an error. Correct it, then resume.',
   'missing-glyph': 'No configured font has a character of this document. Add a font, then resume.',
   'render-limit': 'Rendering passed its limit of time or memory. Raise the limit, then resume.',
+  'no-browser': 'Chromium, which prints HTML templates, is missing or has crashed. Mend that, then resume.',
   'missing-upload': 'The uploaded file is not in the store. Upload it again, then resume.',
   // Outcome unknown
   'no-contract': 'The reply was lost, and the destination can neither drop a repeat nor be asked.',

@@ -1,6 +1,8 @@
-// What the renderer works out for an invoice before Typst sets it. templates/_library/invoice.typ hands it to the template.
+// What the renderer works out for an invoice before it is set. templates/_library/invoice.typ hands it to a Typst template.
 import { friendlyFormatIBAN } from 'ibantools';
 import { z } from 'zod';
+import { XML } from '../../protocol/media-types';
+import type { Rendered } from '../documents';
 import { readJson, type TemplateFiles } from '../folder';
 import { imageBytes } from '../images';
 import { formatCii } from './cii';
@@ -9,14 +11,14 @@ import { type Format, invoiceSchema, type Labels, readFormat, UNIT_SYMBOLS } fro
 import { describePayment } from './payment';
 import { drawPaymentCode } from './payment-code';
 import { stateInvoice } from './statement';
-import { computeTotals, findInvoice } from './totals';
+import { computeTotals, findInvoice, type Totals } from './totals';
 import { formatUbl } from './ubl';
 
 export interface Extras {
   format?: Format;
   xml?: string;
   /** The template reads it as `/z29c/invoice.json`. */
-  about: object;
+  about: { totals: Totals; paymentCode?: string; [name: string]: unknown };
   logo?: Uint8Array;
 }
 
@@ -60,3 +62,7 @@ export function computeExtras(
   };
   return { format, xml, about, logo };
 }
+
+/** An invoice that is XML goes with the template's PDF, for people to read. */
+export const inFormat = (pdf: Rendered, xml: string | undefined): Rendered =>
+  xml ? { ...pdf, bytes: Buffer.from(xml), mediaType: XML, readable: pdf.bytes } : pdf;

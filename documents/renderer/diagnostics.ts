@@ -17,8 +17,8 @@ const MAX_CHARACTERS_NAMED = 3;
 /** Shorter values are as likely to be part of Typst's own words. */
 const MIN_HIDDEN_LENGTH = 3;
 
-/** Typst quotes values in some errors, and a document's data must stay out of Temporal and the logs. */
-function withoutData(message: string, data: string): string {
+/** Errors may quote values, and a document's data must stay out of Temporal and the logs. */
+export function withoutData(message: string, data: string): string {
   const values = new Set<string>();
   JSON.parse(data, (_, value) => {
     if (typeof value === 'string' || typeof value === 'number') {
@@ -86,6 +86,10 @@ export function exportFailure(job: RenderJob, error: string): Stopped {
       `${job.name}: cannot be written as PDF/A: ${withoutData(parseCauses(error)[0] ?? error, job.data)}`,
     );
   }
+  return missingGlyphs(missing);
+}
+
+export function missingGlyphs(missing: string[]): Stopped {
   const unprintable = missing.find((cluster) => UNPRINTABLE.test(cluster));
   const more = missing.length - MAX_CHARACTERS_NAMED;
   const names =
@@ -93,6 +97,6 @@ export function exportFailure(job: RenderJob, error: string): Stopped {
     (more > 0 ? ` and ${more} more` : '');
   const message = unprintable
     ? `no font can print the character ${describeCluster(unprintable)}; remove it from the data and send the document under a new key`
-    : `no font has ${names}; add a font that does to "fonts" in the config, as "Other scripts" in docs/templates.md shows`;
+    : `no font has ${names || 'one of its characters'}; add a font that does to "fonts" in the config, as "Other scripts" in docs/templates.md shows`;
   return { status: 'stopped', cause: 'missing-glyph', message };
 }

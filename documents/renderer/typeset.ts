@@ -1,15 +1,16 @@
 import { join } from 'node:path';
 import { NodeCompiler, type NodeError } from '@myriaddreamin/typst-ts-node-compiler';
 import { LRUCache } from 'lru-cache';
-import { XML } from '../../protocol/media-types';
 import { stoppedBy, templateError } from '../documents';
 import { readJson } from '../folder';
-import { computeExtras } from '../invoice/extras';
+import { computeExtras, inFormat } from '../invoice/extras';
 import { ATTACHMENT_NAME, withFacturXMetadata } from '../invoice/factur-x';
 import { LIBRARY } from '../locations';
 import { compileFailure, type Diagnostic, exportFailure, unsetText } from './diagnostics';
 import { type FontNames, findHostFont, readFontNames } from './fonts';
 import type { RenderJob, RenderReply } from './messages';
+
+const RENDERER = `typst.ts ${require('@myriaddreamin/typst-ts-node-compiler/package.json').version}`;
 
 /** Does not exist: a template sees only the files that came with its job. */
 const ROOT = join(LIBRARY, 'template');
@@ -56,9 +57,10 @@ function addFiles(compiler: NodeCompiler, folder: string, files: Record<string, 
 }
 
 function prepare(job: RenderJob): Prepared {
-  const fonts = readFontNames(job.fonts);
+  const fontPaths = job.fonts.map(({ path }) => path);
+  const fonts = readFontNames(fontPaths);
   // Fonts given by path come before the host's, so a host font of the same name is never chosen.
-  const compiler = NodeCompiler.create({ workspace: ROOT, fontArgs: [{ fontPaths: job.fonts }] });
+  const compiler = NodeCompiler.create({ workspace: ROOT, fontArgs: [{ fontPaths }] });
   addFiles(compiler, '', job.files);
   addFiles(compiler, 'z29c', {
     ...job.library,
@@ -116,7 +118,7 @@ function toPdf(
   }
   const hostFont = findHostFont(bytes, fonts);
   if (hostFont) return templateError(`${job.name}: ${hostFont} is a font of this host${fontRemedy}`);
-  return { status: 'rendered', bytes };
+  return { status: 'rendered', bytes, renderer: RENDERER };
 }
 
 function toDocument(job: RenderJob, current: Prepared): RenderReply {
@@ -133,10 +135,8 @@ function toDocument(job: RenderJob, current: Prepared): RenderReply {
     [ATTACHMENT_NAME]: format === 'factur-x' ? xml : '',
   });
   const reply = toPdf(job, current, format === 'factur-x' ? KINDS.facturX : KINDS.plain);
-  if (reply.status !== 'rendered' || !format) return reply;
-  return format === 'factur-x'
-    ? { ...reply, bytes: withFacturXMetadata(reply.bytes) }
-    : { ...reply, bytes: Buffer.from(xml), mediaType: XML, readable: reply.bytes };
+  if (reply.status !== 'rendered') return reply;
+  return format === 'factur-x' ? { ...reply, bytes: withFacturXMetadata(reply.bytes) } : inFormat(reply, xml);
 }
 
 export function typeset(job: RenderJob): RenderReply {

@@ -1,0 +1,174 @@
+// One tab of the browser. Every request that it makes is answered from the template's files, or fails.
+import { randomUUID } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import type { Browser, CDPSession, Page, Protocol } from 'puppeteer-core';
+import { mediaTypeOfName } from '../../protocol/media-types';
+import { decodeFile } from '../folder';
+import type { RenderJob } from '../renderer/messages';
+import { DEFAULT_FONT, type Gap, INSPECT } from './inspect';
+
+export type Fault = Gap | { kind: 'outside' | 'missing' | 'linked-svg'; name: string };
+
+/** The sandbox stops scripts, forms and a meta refresh. */
+const POLICY = [
+  'sandbox allow-same-origin',
+  "default-src 'none'",
+  "img-src 'self' data:",
+  "font-src 'self' data:",
+  "style-src 'self' data: 'unsafe-inline'",
+].join('; ');
+/** The kinds of request whose failure changes what is printed. */
+const SHOWN = new Set<string | undefined>(['Image', 'Font', 'Stylesheet']);
+/** An SVG that is shown as an image loads no other file, and leaves its place empty. */
+const LINKS_TO_FILE =
+  /<(image|use|feImage)\b[^>]*\bhref\s*=\s*["'](?!#|data:)|@import|url\(["']?(?!data:)[\w./]/;
+/** A tab keeps something of each document until it goes to another address. */
+const PRINTS_PER_VISIT = 50;
+const A4_INCHES = { paperWidth: 210 / 25.4, paperHeight: 297 / 25.4 };
+
+/** A stay at one address, for one version of one template. */
+interface Visit {
+  job: RenderJob;
+  /** New for each, so that nothing in the browser's caches can reach another template. */
+  origin: string;
+  prints: number;
+}
+
+function decodePath(path: string): string {
+  try {
+    return decodeURIComponent(path).normalize('NFC');
+  } catch {
+    return path;
+  }
+}
+
+async function findFile({ files, fonts }: RenderJob, wanted: string): Promise<Uint8Array | undefined> {
+  const isWanted = (name?: string): boolean => name?.normalize('NFC') === wanted;
+  const font = fonts.find(({ name }) => isWanted(name));
+  return font
+    ? readFile(font.path).catch(() => undefined)
+    : Object.entries(files).find(([name]) => isWanted(name))?.[1];
+}
+
+export class Printer {
+  private visit?: Visit;
+  private faults: Fault[] = [];
+  /** By request. */
+  private readonly addresses = new Map<string, string>();
+  /** Those that the page has loaded, and that have yet to be tried. */
+  private images: string[] = [];
+
+  private constructor(
+    private readonly page: Page,
+    private readonly session: CDPSession,
+  ) {}
+
+  static async open(browser: Browser, onCrash: () => void): Promise<Printer> {
+    const page = (await browser.pages())[0] ?? (await browser.newPage());
+    page.on('error', onCrash).setDefaultTimeout(0);
+    const session = await page.createCDPSession();
+    const printer = new Printer(page, session);
+    // An answer fails only if the page no longer waits for it.
+    session.on('Fetch.requestPaused', (request) => void printer.answer(request).catch(() => {}));
+    session.on('Network.requestWillBeSent', ({ requestId, request, type }) => {
+      if (SHOWN.has(type) || request.url.includes('.svg')) printer.addresses.set(requestId, request.url);
+    });
+    session.on('Network.loadingFailed', ({ requestId }) => printer.noteFailure(requestId));
+    await Promise.all([
+      page.setJavaScriptEnabled(false),
+      page.emulateMediaType('print'),
+      session.send('Fetch.enable'),
+      session.send('Network.enable', { maxTotalBufferSize: 0, maxResourceBufferSize: 0 }),
+      session.send('Page.enable'),
+      session.send('Page.setFontFamilies', {
+        fontFamilies: { standard: DEFAULT_FONT, sansSerif: DEFAULT_FONT },
+      }),
+    ]);
+    return printer;
+  }
+
+  async print(job: RenderJob, html: string): Promise<Buffer | Fault> {
+    if (this.visit?.job.identity !== job.identity || this.visit.prints >= PRINTS_PER_VISIT) {
+      this.visit = { job, origin: `http://${randomUUID()}.template.invalid/`, prints: 0 };
+      await this.page.goto(this.visit.origin);
+    }
+    this.visit.prints++;
+    [this.faults, this.images] = [[], []];
+    this.addresses.clear();
+    await this.page.setContent(html);
+    const result = (await this.inspect()) ?? (await this.toPdf());
+    // The tab would not ask again for what has failed, so the next document's gap would go unseen.
+    if (!Buffer.isBuffer(result)) this.visit = undefined;
+    return result;
+  }
+
+  private async toPdf(): Promise<Buffer | Fault> {
+    const { data } = await this.session.send('Page.printToPDF', {
+      ...A4_INCHES,
+      preferCSSPageSize: true,
+      printBackground: true,
+      generateTaggedPDF: true,
+    });
+    // What only a page's margins show is loaded as it is printed.
+    const late = this.addresses.size || this.faults.length ? await this.inspect() : undefined;
+    return late ?? Buffer.from(data, 'base64');
+  }
+
+  private async inspect(): Promise<Fault | undefined> {
+    const gap = (await this.page.evaluate(`(${INSPECT})(${JSON.stringify(this.images.splice(0))})`)) as
+      | Gap
+      | undefined;
+    const [fault] = this.faults;
+    if (!fault && !gap) this.addresses.clear();
+    return fault ?? (gap && { ...gap, name: this.inFolder(gap.name) ?? gap.name });
+  }
+
+  private inFolder(address: string): string | undefined {
+    return this.visit && address.startsWith(this.visit.origin)
+      ? decodePath(new URL(address).pathname.slice(1))
+      : undefined;
+  }
+
+  private noteFailure(requestId: string): void {
+    const address = this.addresses.get(requestId);
+    if (address === undefined) return;
+    const name = this.inFolder(address);
+    this.faults.push(name === undefined ? { kind: 'outside', name: address } : { kind: 'missing', name });
+  }
+
+  private async answer({
+    requestId,
+    request,
+    resourceType,
+  }: Protocol.Fetch.RequestPausedEvent): Promise<unknown> {
+    const name = this.inFolder(request.url);
+    const send = (type: string, content: Uint8Array): Promise<unknown> =>
+      this.session.send('Fetch.fulfillRequest', {
+        requestId,
+        responseCode: 200,
+        responseHeaders: [
+          { name: 'Content-Type', value: type },
+          { name: 'Content-Security-Policy', value: POLICY },
+          { name: 'Cache-Control', value: 'max-age=86400' },
+          { name: 'X-DNS-Prefetch-Control', value: 'off' },
+        ],
+        body: Buffer.from(content).toString('base64'),
+      });
+    if (resourceType === 'Document' && name === '')
+      return send('text/html; charset=utf-8', Buffer.from('<!doctype html>'));
+    const content =
+      name && this.visit && resourceType !== 'Document' && (await findFile(this.visit.job, name));
+    if (!content)
+      return this.session.send('Fetch.failRequest', { requestId, errorReason: 'BlockedByClient' });
+    if (resourceType === 'Image') {
+      this.images.push(request.url);
+      if (/\.svg$/i.test(name) && LINKS_TO_FILE.test(decodeFile(content)))
+        this.faults.push({ kind: 'linked-svg', name });
+    }
+    // The browser tells other images and fonts by their content.
+    return send(
+      resourceType === 'Stylesheet' ? 'text/css' : (mediaTypeOfName(name) ?? 'application/octet-stream'),
+      content,
+    );
+  }
+}
