@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { serves } from '../config/subjects';
+import { UPLOAD_TEMPLATE } from '../protocol/files';
 import { type Stopped, stoppedBy, type TemplateFolder } from './documents';
 import { type FoundFile, filesUnder, joinStamps, SetupError } from './folder';
 import { BUILT_IN_TEMPLATES } from './locations';
@@ -105,7 +106,9 @@ function chooseFolder(folders: TemplateFolder[], name: string): TemplateFolder |
       `the folder ${missing.path} does not exist; create it or correct "templates" in the config`,
     );
   const [first, ...others] = folders
-    .filter((folder) => templateNames(folder).includes(name))
+    .filter((folder) =>
+      name === UPLOAD_TEMPLATE ? existsSync(join(folder.path, name)) : templateNames(folder).includes(name),
+    )
     .sort((a, b) => precedence(b) - precedence(a));
   const rival = others.find((other) => other.path !== first?.path);
   if (first && rival && precedence(first) === precedence(rival))

@@ -1,5 +1,6 @@
 import { defaultedPaths, withDefaults } from '../protocol/defaults';
 import { documentFacts, documentName, inReadersLanguage } from '../protocol/document-facts';
+import { UPLOAD_TEMPLATE } from '../protocol/files';
 import { DEFINITION_VERSION, FIRST_DEFINITION } from '../protocol/names';
 import { withoutControls } from '../protocol/printable';
 import { describeProblems, fieldName, type Problem } from '../protocol/problems';
@@ -73,10 +74,9 @@ export function createDocuments(settings: DocumentSettings): Documents {
   }
 
   return {
-    async templates(subject = ''): Promise<TemplateInfo[]> {
+    async templates(subject = '', withUpload = false): Promise<TemplateInfo[]> {
       // A broken template is left out here; `check` and `render` say what is wrong with it.
-      return catalogue
-        .names(subject)
+      return [...catalogue.names(subject), ...(withUpload ? [UPLOAD_TEMPLATE] : [])]
         .flatMap((name) => catalogue.find(name, subject).template ?? [])
         .map((template) => ({
           name: template.name,

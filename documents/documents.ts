@@ -97,7 +97,8 @@ export type MessageResult =
  * decides which templates there are, and its defaults lie under the data. With none, there are those that all share.
  */
 export interface Documents {
-  templates(subject?: string): Promise<TemplateInfo[]>;
+  /** `withUpload` adds the folder that holds the messages of uploads. */
+  templates(subject?: string, withUpload?: boolean): Promise<TemplateInfo[]>;
   /** What is wrong with a new command's `document`, in fields such as `document.data.items[0].quantity`. */
   check(template: string, data: unknown, subject?: string): Promise<Problem[]>;
   /** As `check`, with the refusals apart from the problems, and with warnings. */

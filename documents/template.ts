@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { UPLOAD_TEMPLATE } from '../protocol/files';
 import { digestOfBytes, digestOfJson } from '../protocol/identity';
 import { compileSchema, type DataSchema } from './data-schema';
 import type { TemplateInfo } from './documents';
@@ -96,7 +97,8 @@ function findMain(name: string, found: FoundFile[]): MainFile {
 }
 
 export function readTemplate(name: string, path: string, found: FoundFile[]): Template {
-  const main = findMain(name, found);
+  // That one holds only messages, and is never rendered.
+  const main = name === UPLOAD_TEMPLATE ? 'main.typ' : findMain(name, found);
   const sources = found.filter((file) => !isFont(file));
   if (sources.reduce((sum, { size }) => sum + size, 0) > MAX_TEMPLATE_MB * 2 ** 20) {
     throw new SetupError(`${name} is over ${MAX_TEMPLATE_MB} MB without its fonts; use smaller images`);

@@ -16,7 +16,7 @@ const COMMANDS: Record<string, string> = {
   search: 'find deliveries by number, customer, address, key or reference',
   export: "write a period's deliveries as a CSV, or as a ZIP with their documents",
   act: 'decide on a delivery: approve, review, resume, cancel or withdraw it',
-  render: 'make a PDF from a template, without Temporal',
+  render: 'make a document from a template, without Temporal',
   init: 'make a project with a config and a template to edit',
   'check-destination': "try a destination's stated contract, with real test documents",
   doctor: 'check Temporal, the workers, the store, the templates and the config',

@@ -234,7 +234,7 @@ describe('the same bytes', () => {
     writeFiles(host, { 'fonts.conf': `<fontconfig><dir>${host}</dir></fontconfig>` });
     const script = `const { library, fonts } = require('./dist/documents/toolkit').toolkitSource([])();
       const { typeset } = require('./dist/documents/renderer/typeset');
-      const render = (source) => typeset({ identity: source, name: 'a', files: { 'main.typ': source, 'schema.json': Buffer.from('{}') }, library, fonts, data: '{}' });
+      const render = (source) => typeset({ identity: source, name: 'a', files: { 'main.typ': source, 'schema.json': Buffer.from('{}') }, library, fonts: fonts.map((path) => ({ path })), data: '{}' });
       console.log(JSON.stringify([render('Hi').bytes.toString('base64'), render('#text(fallback: true)[東]').message]))`;
     const [bytes, message] = JSON.parse(
       run(script, { FONTCONFIG_FILE: join(host, 'fonts.conf') }).toString(),

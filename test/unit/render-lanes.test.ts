@@ -43,7 +43,12 @@ const pass = (ms = 0) => jest.advanceTimersByTimeAsync(ms);
 const running = () => mockRenderers.flatMap(({ job }) => job?.name ?? []).sort();
 
 function ask(subject, template, count = 1, length = 100) {
-  const job: any = { identity: template, name: `${subject} ${template}`, data: 'x'.repeat(length) };
+  const job: any = {
+    runtime: { main: 'main.typ' },
+    identity: template,
+    name: `${subject} ${template}`,
+    data: 'x'.repeat(length),
+  };
   for (let made = 0; made < count; made++) void pool.render(subject, job);
   return pass();
 }

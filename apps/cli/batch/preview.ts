@@ -7,7 +7,7 @@ import { needsStore } from '../../../delivery/check-command';
 import { destinationType } from '../../../destinations/destinations';
 import type { Command } from '../../../protocol/command';
 import { safeFilename, withoutExtension } from '../../../protocol/filename';
-import { chooseMessage, filesOf, inFile, type LocalFiles } from '../../../protocol/files';
+import { chooseMessage, filesOf, findContent, inFile, type LocalFiles } from '../../../protocol/files';
 import { mediaTypeOfName, PDF, usualExtension } from '../../../protocol/media-types';
 import { describeProblems, messageOf } from '../../../protocol/problems';
 import { excerpt } from '../../../protocol/reasons';
@@ -53,7 +53,7 @@ async function composeParams(
   kept: KeptFile | undefined,
 ): Promise<Record<string, unknown>[]> {
   const { subject, document, deliveries } = command;
-  const { template, data } = kept?.lineage ?? document;
+  const { template, data } = findContent(kept?.lineage ?? document);
   return Promise.all(
     deliveries.map(async ({ destination, params, files }) => {
       const name = chooseMessage(command, { params, files });

@@ -2,6 +2,7 @@ import { writeFile } from 'node:fs/promises';
 import { readJsonFile } from '../../../config/json-file';
 import { digestOfBytes } from '../../../protocol/identity';
 import { normaliseJson } from '../../../protocol/json';
+import { mediaTypeOf, mediaTypeOfName, PDF, usualExtension } from '../../../protocol/media-types';
 import { InvalidInputError, messageOf, type Problem } from '../../../protocol/problems';
 import { usageError } from '../context';
 import type { CliCommand } from '../result';
@@ -16,7 +17,10 @@ export const command: CliCommand<{ out: string; subject?: string }> = {
     declared
       .argument('<template>', 'a built-in one, or a folder under the config\'s "templates"')
       .argument('[data.json]', "default: the template's sample")
-      .requiredOption('--out <file.pdf>', 'or FILE.xml, for an invoice whose format is XML')
+      .requiredOption(
+        '--out <file.pdf>',
+        'or with the ending of what the template makes, such as .xml or .docx',
+      )
       .option('--subject <subject>', "use this subject's templates, and lay its defaults under the data");
   },
   async run([template = '', file], options, context) {
@@ -38,6 +42,9 @@ export const command: CliCommand<{ out: string; subject?: string }> = {
     }
     const { readable, templateDigest, renderer } = result;
     const bytes = readable && /\.pdf$/i.test(options.out) ? readable : result.bytes;
+    const [made, named] = [mediaTypeOf(result), mediaTypeOfName(options.out)];
+    if (!readable && made !== PDF && named && named !== made)
+      throw usageError('--out', `must end in .${usualExtension(made)}, which is what ${template} makes`);
     await writeFile(options.out, bytes).catch((error) => {
       throw usageError('--out', `cannot be written (${messageOf(error)}); name another file`);
     });

@@ -5,7 +5,7 @@ import { runQuery } from '../../../protocol/batch-api';
 import { documentSchema } from '../../../protocol/document';
 import { jsonObject, name } from '../../../protocol/fields';
 import { safeFilename } from '../../../protocol/filename';
-import { type FileSource, filesOf, type Message, NEEDS_TEMPLATE } from '../../../protocol/files';
+import { type FileSource, filesOf, findContent, type Message, NEEDS_TEMPLATE } from '../../../protocol/files';
 import { normaliseJson } from '../../../protocol/json';
 import { PDF, XML } from '../../../protocol/media-types';
 import { InvalidInputError, parseInput } from '../../../protocol/problems';
@@ -70,7 +70,7 @@ export const previewRoutes: Route[] = [
     body: previewSchema,
     answers: {
       200: [
-        'The PDF that a delivery of this data would send. `Accept: application/xml` gives an invoice that is XML.',
+        'The file that a delivery of this data would send. An invoice that is XML gives its PDF, unless `Accept` is `application/xml`.',
         'file',
       ],
     },
@@ -78,7 +78,11 @@ export const previewRoutes: Route[] = [
     async handle(exchange) {
       const asSent = exchange.request.headers.accept === XML;
       const { content, mediaType } = await render(exchange, read(previewSchema, exchange), asSent);
-      return exchange.reply.type(mediaType).send(content);
+      return sendFile(
+        exchange.reply,
+        { filename: safeFilename(undefined, 'preview', mediaType), mediaType },
+        content,
+      );
     },
   },
   {
@@ -92,9 +96,11 @@ export const previewRoutes: Route[] = [
     async handle(exchange): Promise<Message> {
       const { documents, caller } = exchange;
       const { document, message } = read(messagePreviewSchema, exchange);
-      const { template, data } = (document.from && (await kept(exchange, document))?.lineage) || document;
+      const { template, data } = findContent(
+        (document.from && (await kept(exchange, document))?.lineage) || document,
+      );
       if (!template) throw new InvalidInputError('preview', [{ field: 'message', message: NEEDS_TEMPLATE }]);
-      const problems = document.from ? [] : await documents.check(template, data, caller.subject);
+      const problems = document.template ? await documents.check(template, data, caller.subject) : [];
       if (problems.length) throw new InvalidInputError('preview', problems);
       const result = await documents.message(template, data, message, caller.subject, Boolean(document.from));
       if (result.status === 'stopped') throw new HttpProblem('cannot-render', result.message);
