@@ -22,10 +22,10 @@ export const serves = ({ subjects }: { subjects?: readonly string[] }, subject: 
 
 type Written = (path: readonly string[]) => unknown;
 
-const RULE_LISTS = [['access'], ['gateway', 'oidc', 'rules']];
+const RULE_LISTS = [['access'], ['gateway', 'oidc', 'rules'], ['nexus']];
 
 /** As they are written, since a worker need not have the gateway's variables. Each placeholder counts as one. */
-function namedSubjects(written: Written): string[] {
+export function namedSubjects(written: Written): string[] {
   const subjects = RULE_LISTS.flatMap((path) => written(path)).map((rule) => Object(rule).subject);
   return [
     ...new Set(subjects.flatMap((subject) => (typeof subject === 'string' ? subject.normalize('NFC') : []))),

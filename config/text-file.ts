@@ -1,5 +1,4 @@
 import { readFileSync, statSync } from 'node:fs';
-import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
 import { InvalidInputError, messageOf } from '../protocol/problems';
 
 /** Several times the largest command, since indentation and escapes take room in a file. */
@@ -10,10 +9,18 @@ const ADVICE: Record<string, string> = {
   EISDIR: 'is a folder; name a file',
 };
 
+const BYTE_ORDER_MARKS = { efbbbf: 'utf-8', fffe: 'utf-16le', feff: 'utf-16be' };
+
+/** Node's own misreads some older encodings. This one is ESM only, which Jest cannot load, so Unicode does without it. */
+const loadLegacyDecoder = (): typeof TextDecoder => require('@exodus/bytes/encoding.js').TextDecoder;
+
 /** Nothing if the bytes are not text in that encoding, or in the one that their byte-order mark names. */
 export function decodeText(bytes: Uint8Array, encoding = 'utf-8'): string | undefined {
+  const start = Buffer.from(bytes.subarray(0, 3)).toString('hex');
+  const name = Object.entries(BYTE_ORDER_MARKS).find(([mark]) => start.startsWith(mark))?.[1] ?? encoding;
+  const Decoder = name.startsWith('utf-') ? TextDecoder : loadLegacyDecoder();
   try {
-    return new TextDecoder(getBOMEncoding(bytes) ?? encoding, { fatal: true }).decode(bytes);
+    return new Decoder(name, { fatal: true }).decode(bytes);
   } catch {
     return undefined;
   }
