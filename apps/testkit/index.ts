@@ -1,4 +1,4 @@
-// `z29c/testing`: hold your own destination or store to Z29C's promises, with any test runner.
+// `z29c/testing`: test your service against Z29C, or your destination or store against its promises, with any runner.
 
 export type { Store } from '../../store/store';
 export type { ConformanceCase } from './case';
@@ -9,4 +9,10 @@ export { Rehearsal, samplePdf } from './rehearsal';
 export { sandboxDestinations } from './sandbox/config';
 export type { Answer, Fault } from './sandbox/faults';
 export { Sandbox, type SandboxOptions } from './sandbox/sandbox';
+export {
+  type RunningSandbox,
+  type SandboxEffect,
+  type StartSandboxOptions,
+  startSandbox,
+} from './sandbox/start-sandbox';
 export { type StoreRig, storeConformance } from './store-conformance';

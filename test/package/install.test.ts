@@ -1,6 +1,15 @@
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { devDependencies } from '../../package.json';
 import { freeTemporalPort } from '../support/ports';
@@ -61,9 +70,24 @@ void main(process.argv[2] ?? '');
 /** The AWS SDK releases hundreds of packages a day, and a mirror may for a while have only some of the newest. */
 const SETTLED = new Date(Date.now() - 2 * 86_400_000).toISOString();
 
+const EXAMPLES = readdirSync(join(ROOT, 'examples'), { recursive: true, encoding: 'utf8' }).filter((name) =>
+  /\.[cm]?js$/.test(name),
+);
+/** Each is a program for `node --test`. */
+const EXAMPLE_TESTS = EXAMPLES.filter((name) => name.endsWith('.test.mjs'));
+
+/** Those of our own development tools that an example imports, and so its reader would install. */
+function listExampleDependencies() {
+  const sources = EXAMPLES.map((name) => readFileSync(join(ROOT, 'examples', name), 'utf8')).join('\n');
+  return Object.keys(devDependencies).filter((name) =>
+    new RegExp(`(from |require\\(|import\\()'${name}['/]`).test(sources),
+  );
+}
+
 describe.each(Object.keys(SOURCES))('installed from %s, in an empty folder', (source) => {
   const cwd = join(scratch, source);
   const bin = join(cwd, 'node_modules', '.bin', 'z29c');
+  const runsExamples = source === 'npm pack';
   let env;
   let dev;
   const z29c = async (...args) => JSON.parse(await run(cwd, env, bin, ...args, '--json'));
@@ -72,7 +96,7 @@ describe.each(Object.keys(SOURCES))('installed from %s, in an empty folder', (so
     mkdirSync(cwd);
     writeFileSync(join(cwd, 'package.json'), '{}');
     env = { ...userEnv, TEMPORAL_PORT: String(await freeTemporalPort()) };
-    const types = `@types/node@${devDependencies['@types/node']}`;
+    const others = ['@types/node', ...(runsExamples ? listExampleDependencies() : [])];
     await run(
       cwd,
       env,
@@ -82,7 +106,7 @@ describe.each(Object.keys(SOURCES))('installed from %s, in an empty folder', (so
       '--no-fund',
       `--before=${SETTLED}`,
       await SOURCES[source](),
-      types,
+      ...others.map((name) => `${name}@${devDependencies[name]}`),
     );
     await z29c('init');
     dev = startProcess(bin, ['dev'], { cwd, env });
@@ -132,6 +156,33 @@ describe.each(Object.keys(SOURCES))('installed from %s, in an empty folder', (so
       expect(output).toContain('RESULT delivered 1 function');
     },
   );
+
+  if (runsExamples)
+    describe('a copy of its examples', () => {
+      const examples = join(cwd, 'examples');
+      beforeAll(() => cpSync(join(cwd, 'node_modules', 'z29c', 'examples'), examples, { recursive: true }));
+
+      /** With a temporary folder to itself, which no sandbox may leave anything in. */
+      async function runExample(name, ...args) {
+        const temporary = mkdtempSync(join(scratch, 'tmp-'));
+        const own = { ...userEnv, TMPDIR: temporary };
+        const output = await run(join(examples, dirname(name)), own, process.execPath, ...args);
+        expect(readdirSync(temporary).filter((left) => left.startsWith('z29c'))).toEqual([]);
+        return output;
+      }
+
+      test.each(EXAMPLE_TESTS)('%s passes under node:test', async (name) => {
+        const output = await runExample(name, '--test', '--test-reporter=tap', basename(name));
+        expect(output).toMatch(/^# pass [1-9]\d*\n# fail 0\n# cancelled 0\n# skipped 0\n/m);
+      });
+
+      test('testing/renewals.jest.js passes under Jest, with no config', async () => {
+        const jest = join(ROOT, 'node_modules', 'jest', 'bin', 'jest.js');
+        const flags = ['--testMatch', '**/*.jest.js', '--json'];
+        const output = await runExample('testing/renewals.jest.js', jest, ...flags);
+        expect(JSON.parse(output)).toMatchObject({ numPassedTests: 1, numTotalTests: 1 });
+      });
+    });
 
   test('it brings no sources, tests or build tools', () => {
     for (const path of ['z29c/test', 'z29c/protocol', 'jest', 'vite'])

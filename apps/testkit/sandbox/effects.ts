@@ -26,6 +26,14 @@ const effectSchema = z.object({
   filename: z.string().optional(),
   /** The reference of the document that a withdrawal takes back. */
   withdraws: z.string().optional(),
+  mail: z
+    .object({
+      recipients: z.array(z.string()),
+      subject: z.string().optional(),
+      text: z.string().optional(),
+      headers: z.record(z.string(), z.string()),
+    })
+    .optional(),
   at: z.string(),
 });
 /** Something that really happened at a destination. */
@@ -51,6 +59,11 @@ export class Effects {
 
   latest(destination: DestinationName, key: string): Effect | undefined {
     return this.byKey.get(`${destination} ${key}`);
+  }
+
+  readDocument({ kind, reference, filename }: Effect): Buffer | undefined {
+    if (kind !== 'document') return undefined;
+    return readFileSync(join(this.directory, `${reference}.${storedEnding(filename)}`));
   }
 
   /** The rename commits the key, the request's digest and the result together. */

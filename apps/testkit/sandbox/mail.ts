@@ -24,6 +24,9 @@ const mailSchema = z.object({
   Cc: list,
   Bcc: list,
   Tag: z.string(),
+  Subject: z.string().optional(),
+  TextBody: z.string().optional(),
+  Headers: z.array(z.object({ Name: z.string(), Value: z.string() })).default([]),
   Attachments: z.array(z.object({ Name: z.string(), Content: z.string() })),
 });
 
@@ -36,27 +39,30 @@ async function report(url: string, event: object, afterMs: number): Promise<void
 }
 
 /** Takes a mail, and later posts its events to the gateway. Nothing if the reply is to be lost. */
-export function takeMail(body: Buffer, effects: Effects, gatewayUrl?: string): Answer | undefined {
-  const { To, Cc, Bcc, Tag, Attachments } = mailSchema.parse(JSON.parse(body.toString()));
+export function takeMail(body: Buffer, effects: Effects, eventsUrl?: string): Answer | undefined {
+  const mail = mailSchema.parse(JSON.parse(body.toString()));
+  const { To, Cc, Bcc, Tag, Attachments } = mail;
+  const addresses = [To, Cc, Bcc].join().match(/[^\s<>,]+@[^\s<>,]+/g) ?? [];
   const document = Buffer.from(Attachments[0]?.Content ?? '', 'base64');
   const about = {
     key: Tag,
     requestDigest: digestOfBytes(body),
     documentDigest: digestOfBytes(document),
     filename: Attachments[0]?.Name,
+    mail: {
+      recipients: addresses,
+      subject: mail.Subject,
+      text: mail.TextBody,
+      headers: Object.fromEntries(mail.Headers.map(({ Name, Value }) => [Name, Value])),
+    },
   };
   const { reference } = effects.commit({ destination: 'mail', kind: 'document', ...about }, document);
-  const addresses = [To, Cc, Bcc].join().match(/[^\s<>,]+@[^\s<>,]+/g) ?? [];
-  for (const address of gatewayUrl ? addresses : []) {
+  for (const address of addresses) {
     const said = address.startsWith('bounce@')
       ? { ...BOUNCE, Email: address }
       : { RecordType: 'Delivery', Recipient: address };
     const event = { ...said, MessageID: reference, Metadata: { [KEY_TAG]: Tag } };
-    void report(
-      `${gatewayUrl}/v1/events/${SANDBOX_MAIL}`,
-      event,
-      address.startsWith('late@') ? LATE_REPORT_MS : REPORT_MS,
-    );
+    if (eventsUrl) void report(eventsUrl, event, address.startsWith('late@') ? LATE_REPORT_MS : REPORT_MS);
   }
   const isLost = addresses.some((address) => /^(lose-reply|late)@/.test(address));
   return isLost ? undefined : json(200, { ErrorCode: 0, Message: 'OK', MessageID: reference });

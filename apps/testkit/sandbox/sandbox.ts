@@ -6,7 +6,7 @@ import { DAY } from '../../../protocol/duration';
 import { json, type SandboxRequest, serve } from './destinations';
 import { DESTINATIONS, type DestinationName, type Effect, Effects } from './effects';
 import { type Answer, FAULT_ADVICE, type Fault, scriptedFault } from './faults';
-import { takeMail } from './mail';
+import { SANDBOX_MAIL, takeMail } from './mail';
 
 export interface SandboxOptions {
   /** Where the effects are kept. */
@@ -15,6 +15,10 @@ export interface SandboxOptions {
   port?: number;
   /** How long `keyed` remembers a key. A day by default. */
   keyWindowMs?: number;
+  /** What the config calls its mail provider. `sandbox-mail` by default. */
+  mailName?: string;
+  /** Asked once each document has been taken. If it says so, the reply is lost. */
+  losesReply?(): boolean;
 }
 
 export type SeenRequest = Omit<SandboxRequest, 'body'> & {
@@ -62,6 +66,11 @@ export class Sandbox {
     return this.held.all.filter((effect) => key === undefined || effect.key === key);
   }
 
+  /** The bytes that arrived. A withdrawal has none. */
+  readDocument(effect: Effect): Buffer | undefined {
+    return this.held.readDocument(effect);
+  }
+
   /** The first rule that returns a fault decides a request. Returns how to remove the rule. */
   onRequest(rule: (request: SandboxRequest) => Fault | undefined): () => void {
     this.rules.add(rule);
@@ -81,9 +90,11 @@ export class Sandbox {
   }
 
   private async handle(incoming: IncomingMessage, response: ServerResponse): Promise<void> {
-    const send = ({ status, headers, body }: Answer): void =>
-      void response.writeHead(status, headers).end(body);
     const { method = '', headers } = incoming;
+    const send = (answer: Answer): void => {
+      if (method === 'POST' && answer.status < 300 && this.options.losesReply?.()) response.destroy();
+      else response.writeHead(answer.status, answer.headers).end(answer.body);
+    };
     const url = new URL(incoming.url ?? '', this.url);
     if (method === 'GET' && url.pathname === '/effects')
       return send(json(200, this.effects(url.searchParams.get('key') ?? undefined)));
@@ -91,7 +102,9 @@ export class Sandbox {
     if (url.pathname === '/messages/outbound') return send(json(200, { TotalCount: 0, Messages: [] }));
     if (url.pathname === '/bounces') return send(json(200, { TotalCount: 0, Bounces: [] }));
     if (method === 'POST' && url.pathname === '/email') {
-      const answer = takeMail(await buffer(incoming), this.held, this.gatewayUrl);
+      const eventsUrl =
+        this.gatewayUrl && `${this.gatewayUrl}/v1/events/${this.options.mailName ?? SANDBOX_MAIL}`;
+      const answer = takeMail(await buffer(incoming), this.held, eventsUrl);
       return answer ? send(answer) : void response.destroy();
     }
     const [, destination, name] = ROUTE.exec(url.pathname) ?? [];
