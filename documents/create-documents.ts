@@ -64,13 +64,21 @@ export function createDocuments(settings: DocumentSettings): Documents {
   const pool = new RenderPool(settings.render);
   const defaultsOf = (name: string, subject: string): Record<string, unknown> | undefined =>
     settings.defaults?.(subject, name);
+  const isBuiltIn = ({ name, digest }: Template): boolean =>
+    builtIn.find(name, '', CHECK_MAX_AGE_MS).template?.digest === digest;
 
   function check(name: string, data: unknown, subject = ''): DataCheck {
     const found = catalogue.find(name, subject, CHECK_MAX_AGE_MS);
     if (!found.template)
       return { problems: [{ field: 'document.template', message: found.message }], warnings: [] };
     const defaults = defaultsOf(name, subject);
-    return checkWithDefaults(found.template, withoutControls(withDefaults(data, defaults)), data, defaults);
+    const checked = checkWithDefaults(
+      found.template,
+      withoutControls(withDefaults(data, defaults)),
+      data,
+      defaults,
+    );
+    return checked.problems.length ? { ...checked, isBuiltIn: isBuiltIn(found.template) } : checked;
   }
 
   return {
@@ -112,11 +120,10 @@ export function createDocuments(settings: DocumentSettings): Documents {
       // An operator can mend those, so they must not spend the key.
       if (problems.some(liesInDefaults)) return templateError(describeProblems(problems));
       if (problems.length) {
-        const isBuiltIn = builtIn.find(name, subject).template?.digest === template.digest;
         return {
           status: 'invalid-data',
           problems,
-          mayFitElsewhere: !isBuiltIn || mayLackDefaults(problems, whole),
+          mayFitElsewhere: !isBuiltIn(template) || mayLackDefaults(problems, whole),
         };
       }
       try {

@@ -11,6 +11,8 @@ export interface DataCheck {
   problems: Problem[];
   /** Those of the problems that lie in an amount or a rate. They too refuse a new command before its key is spent. */
   inAmounts?: Problem[];
+  /** Set where there are problems. The template is one of ours, so no other version of it exists. */
+  isBuiltIn?: boolean;
   /** What a new command may not say, although a document can be made of it. One that was accepted earlier still goes. */
   refusals?: Problem[];
   /** What is valid, but more often a slip than meant. Empty while there are problems. */
