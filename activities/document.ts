@@ -1,10 +1,12 @@
 // Makes a delivery's files and messages, and commits them together.
 import { iso } from '../protocol/clock';
+import { documentName } from '../protocol/document-facts';
 import { safeFilename, withoutExtension } from '../protocol/filename';
 import {
   chooseMessage,
   type FileSource,
   filesOf,
+  findContent,
   inFile,
   type Message,
   NEEDS_TEMPLATE,
@@ -83,7 +85,7 @@ async function composeMessages(
   document: NewFile,
 ): Promise<{ messages?: Record<string, Message> } | Reason> {
   const messages = new Map<string, Message>();
-  const { template, data } = contentOfFile(command.document, document.lineage);
+  const { template, data } = findContent(contentOfFile(command.document, document.lineage));
   for (const [index, step] of command.deliveries.entries()) {
     const name = chooseMessage(command, step, definition);
     if (name === undefined || messages.has(name)) continue;
@@ -123,7 +125,9 @@ async function makeAndStore(delivery: StoredDelivery): Promise<Reason | undefine
   for (const [position, source] of filesOf(command).entries()) {
     const made = kept.files[position] ?? (await render(delivery, source, position));
     if ('code' in made) return made;
-    const { content, filename, mediaType, lineage } = made;
+    const { content, mediaType, lineage } = made;
+    const filename =
+      made.filename ?? (await nameForReader(delivery, source.about?.title && documentName(source.about)));
     if (!position) readable = made.readable;
     files.push({
       content,

@@ -2,6 +2,7 @@
 import type { Config } from '../config/config';
 import { deliveryProblems } from '../destinations/check';
 import { destinationType } from '../destinations/destinations';
+import { checkAbout } from '../documents/about';
 import type { DataCheck } from '../documents/data-schema';
 import type { Documents } from '../documents/documents';
 import type { Command } from '../protocol/command';
@@ -9,6 +10,7 @@ import {
   chooseMessage,
   type FileSource,
   filesOf,
+  findContent,
   inFile,
   type LocalFiles,
   NEEDS_TEMPLATE,
@@ -65,6 +67,7 @@ export async function checkCommand(
   const { documents, config, readKept } = checks;
   const { subject, document } = command;
   const [problems, refusals, warnings]: [Problem[], Problem[], Problem[]] = [[], [], []];
+  refusals.push(...checkAbout(document.about));
   for (const [position, { template, data }] of filesOf(command).entries()) {
     if (!template) continue;
     const found = await documents.inspect(template, data, subject);
@@ -78,6 +81,6 @@ export async function checkCommand(
   problems.push(...deliveryProblems(config, command));
   const content = document.from ? kept?.files[0]?.lineage : document;
   if (problems.length || !content) return { problems, refusals, warnings };
-  const inMessages = await checkMessages(checks, config, command, content);
+  const inMessages = await checkMessages(checks, config, command, findContent(content));
   return { problems: inMessages.problems, refusals: [...refusals, ...inMessages.refusals], warnings };
 }

@@ -7,6 +7,7 @@ import {
   shortText,
 } from '../protocol/document-facts';
 import type { FileSource } from '../protocol/files';
+import { describeAbout } from './about';
 import { Catalogue } from './catalogue';
 import type { DocumentSettings } from './documents';
 import { computeBilled, findInvoice } from './invoice/totals';
@@ -22,8 +23,8 @@ export type Describe = (document: FileSource, subject: string, hasDefaults?: boo
 /** Says what a command's document is, by today's template. It never fails: the data may be invalid, or the template gone. */
 export function createDescriber({ templates, defaults }: Partial<DocumentSettings> = {}): Describe {
   const catalogue = new Catalogue(templates);
-  return ({ template, data: own }, subject, hasDefaults) => {
-    if (!template) return { facts: {}, texts: [] };
+  return ({ template, about, data: own = about }, subject, hasDefaults) => {
+    if (!template) return { facts: own ? describeAbout(own) : {}, texts: [] };
     const found = catalogue.find(template, subject, TEMPLATE_MAX_AGE_MS).template;
     const schema = found?.schema ?? {};
     const data = hasDefaults ? own : withDefaults(own, defaults?.(subject, template));

@@ -129,6 +129,7 @@ export const capabilitiesSchema = z.object({
       defaults: jsonObject.optional().describe("The subject's, which lie under a command's data."),
     }),
   ),
+  uploadMessages: z.array(z.string()).optional().describe('The same names, for an upload that has `about`.'),
   destinations: z.array(destinationInfoSchema),
   keyWindowMs: z.number(),
   limits: z.object({

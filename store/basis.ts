@@ -1,7 +1,7 @@
 // Reads what an approval is given for, as this host's config has it, and keeps a batch's log up to date with it.
 import { randomUUID } from 'node:crypto';
 import { type Command, parseCommand } from '../protocol/command';
-import { filesOf } from '../protocol/files';
+import { filesOf, findContent } from '../protocol/files';
 import { digestOfJson } from '../protocol/identity';
 import { problemsOf } from '../protocol/problems';
 import { type Basis, destinationBasis, templateBasis, updateBasis } from '../protocol/rules/approval';
@@ -13,7 +13,12 @@ import type { Store } from './store';
 
 /** A worker, a gateway or a command line with a config. */
 export interface Host {
-  documents: { templates(subject: string): Promise<{ name: string; digest: string; defaults?: unknown }[]> };
+  documents: {
+    templates(
+      subject: string,
+      withUpload: boolean,
+    ): Promise<{ name: string; digest: string; defaults?: unknown }[]>;
+  };
   destinations: {
     names: readonly string[];
     get(name: string): Promise<{ endpoint: string; fingerprint: string; subjects?: string[] } | undefined>;
@@ -27,7 +32,7 @@ export async function readBasis(
   names = destinations.names,
 ): Promise<Basis> {
   const basis = emptyBasis();
-  for (const { name, digest, defaults } of await documents.templates(subject))
+  for (const { name, digest, defaults } of await documents.templates(subject, true))
     basis.templates[name] = templateBasis(digest, defaults);
   for (const name of names) {
     const destination = await destinations.get(name);
@@ -45,7 +50,7 @@ export async function addUses(uses: Basis, store: Store, command: Command): Prom
   // A copy's message is made from the template of its original.
   const isOwn = from && (await readIntent(store, from))?.command.subject === command.subject;
   const original = isOwn ? await readArtifact(store, from) : undefined;
-  for (const { template } of [...filesOf(command), original?.lineage ?? {}])
+  for (const { template } of [...filesOf(command), original?.lineage ?? {}].map(findContent))
     if (template) uses.templates[template] = null;
   for (const { destination } of command.deliveries) uses.destinations[destination] = null;
 }

@@ -121,15 +121,36 @@ export async function readKeptFile(
   return source.from ? copied(sources, subject, source) : undefined;
 }
 
+/** A retry's upload may have expired by the time that it is needed, but the delivery that it corrects has a copy. */
+export async function readCorrectedFile(
+  store: Store,
+  { subject, corrects }: { subject: string; corrects?: string },
+  upload: string,
+): Promise<Uint8Array | undefined> {
+  if (!corrects || (await readIntent(store, corrects))?.command.subject !== subject) return undefined;
+  const artifact = await readArtifact(store, corrects);
+  const kept = artifact && filesIn(artifact).find(({ digest }) => digest === upload);
+  const content = kept && (await readDocument(store, corrects, kept));
+  return typeof content === 'string' ? undefined : content;
+}
+
 /** By position. It stops reading once the files are too large together. */
 export async function readKeptFiles(
   sources: FileSources,
-  command: Files & { subject: string },
+  command: Files & { subject: string; corrects?: string },
 ): Promise<{ files: (KeptFile | undefined)[]; faults: FileFault[] }> {
   const [files, faults]: [(KeptFile | undefined)[], FileFault[]] = [[], []];
   let bytes = 0;
   for (const [position, source] of filesOf(command).entries()) {
-    const found = await readKeptFile(sources, command.subject, source);
+    const { upload = '' } = source;
+    const corrected =
+      upload && !sources.local?.has(upload) && (await readCorrectedFile(sources.store, command, upload));
+    const local = corrected ? new Map([[upload, corrected]]) : sources.local;
+    const found = await readKeptFile(
+      { store: sources.store, runs: sources.runs, local },
+      command.subject,
+      source,
+    );
     if (found && 'kind' in found) faults.push({ ...found, field: `${fieldOfFile(position)}.${found.field}` });
     else files[position] = found;
     bytes += files[position]?.content.length ?? 0;

@@ -4,7 +4,7 @@ import { destinationType } from '../../../destinations/destinations';
 import { MAX_NOTE_CHARACTERS } from '../../../protocol/action';
 import { type Capabilities, capabilitiesSchema, type DestinationInfo } from '../../../protocol/api';
 import { MAX_DELIVERIES } from '../../../protocol/command';
-import { MAX_ATTACHMENTS } from '../../../protocol/files';
+import { MAX_ATTACHMENTS, UPLOAD_TEMPLATE } from '../../../protocol/files';
 import { MAX_INPUT_BYTES } from '../../../protocol/json';
 import { MAX_LABEL_CHARACTERS } from '../../../protocol/names';
 import { MAX_UPLOAD_BYTES } from '../../../protocol/upload';
@@ -49,8 +49,10 @@ export const capabilitiesRoute: Route = {
     const { caller, client, documents, destinations, finder } = exchange;
     const { temporalUi, requestsPerMinute } = exchange.settings;
     const described = await Promise.all(destinations.names.map((id) => describe(exchange, id)));
+    const templates = await documents.templates(caller.subject, true);
     return {
-      templates: await documents.templates(caller.subject),
+      templates: templates.filter(({ name }) => name !== UPLOAD_TEMPLATE),
+      uploadMessages: templates.find(({ name }) => name === UPLOAD_TEMPLATE)?.messages,
       destinations: described.filter((each) => each !== undefined),
       keyWindowMs: await client.keyWindowMs(),
       limits: {

@@ -14,8 +14,8 @@ import type { Part } from '../../../protocol/rules/batch-log';
 import { addUses, emptyBasis, refreshBasis } from '../../../store/basis';
 import type { BatchLog } from '../../../store/batch-log';
 import { BatchRows, CHUNK_ROWS, ERASED_ROW, type RowLabel } from '../../../store/batch-rows';
-import { filesIn, readArtifact, readDocument, readIntent, readTombstone } from '../../../store/records';
-import type { Store } from '../../../store/store';
+import { readCorrectedFile } from '../../../store/kept-files';
+import { readTombstone } from '../../../store/records';
 import { readUpload } from '../../../store/uploads';
 import { noteOpenRun } from '../../../store/waiting-rows';
 import type { RowProblem } from '../sheets/drafts';
@@ -60,19 +60,6 @@ export interface AddOptions {
   warnings?: RowProblem[];
 }
 
-/** A retry's upload has expired by the time that it is needed, but the delivery that failed has a copy. */
-async function findUpload(
-  store: Store,
-  { subject, corrects }: Command,
-  upload: string,
-): Promise<Uint8Array | undefined> {
-  const isOwn = corrects && (await readIntent(store, corrects))?.command.subject === subject;
-  const artifact = isOwn ? await readArtifact(store, corrects) : undefined;
-  const kept = artifact && filesIn(artifact).find(({ digest }) => digest === upload);
-  const content = corrects && kept && (await readDocument(store, corrects, kept));
-  return content instanceof Uint8Array ? content : readUpload(store, subject, upload);
-}
-
 /** Returns the templates and destinations that the rows use. */
 async function writeRows(
   { store, batch }: BatchLog,
@@ -105,7 +92,10 @@ async function writeRows(
           },
         ]);
       for (const digest of willSend(row) ? uploadsOf(command).filter((each) => !written.has(each)) : []) {
-        const content = files?.get(digest) ?? (await findUpload(store, command, digest));
+        const content =
+          files?.get(digest) ??
+          (await readCorrectedFile(store, command, digest)) ??
+          (await readUpload(store, command.subject, digest));
         if (!content) continue;
         await stored.writeUpload(content);
         written.add(digest);

@@ -8,7 +8,8 @@ import { documentSettings } from '../../../documents/settings';
 import type { PlanSummary, RunName, Standing } from '../../../protocol/batch';
 import type { BatchRow } from '../../../protocol/batch-api';
 import { type Command, commandDigest } from '../../../protocol/command';
-import { workflowIdOf } from '../../../protocol/identity';
+import { filesOf, withoutVersionedBytes } from '../../../protocol/files';
+import { digestOfJson, workflowIdOf } from '../../../protocol/identity';
 import { presentStatus } from '../../../protocol/present';
 import { batchTerms, holdsAfter, type Part } from '../../../protocol/rules/batch-log';
 import { conflictText, runText, sentText, waitingText } from '../../../protocol/words/batches';
@@ -71,7 +72,7 @@ export const willSend = ({ standing }: PlannedRow): boolean => standing === 'new
 
 /** What this process's previews are made of, and so what its approvals are given for. */
 export const describeHost = (config: Config, { sources }: Finder): Host => ({
-  documents: { templates: (subject) => openDocuments(config).templates(subject) },
+  documents: { templates: (...args) => openDocuments(config).templates(...args) },
   destinations: { names: [...config.destinationTypes.keys()], get: (name) => sources.destinations.get(name) },
 });
 
@@ -105,6 +106,19 @@ const NOT_AGAIN = 'it is not sent again, since ';
 const parseRow = async ({ json }: CheckedCommand): Promise<Command> =>
   (await readWrittenCommand(JSON.parse(json), '.')).command;
 
+/** Under one version the first bytes go, in a retry too. Nothing if the row's files are not those again. */
+function findFirstFiles(
+  command: Command,
+  last: RecordedAttempt | undefined,
+): Pick<Command, 'document' | 'attachments'> | undefined {
+  if (!command.document.version || !last?.artifact) return undefined;
+  const [ours, theirs] = [command, last.command].map((each) =>
+    digestOfJson(filesOf(withoutVersionedBytes(each))),
+  );
+  const { document, attachments } = last.command;
+  return ours === theirs ? { document, ...(attachments && { attachments }) } : undefined;
+}
+
 async function findStanding(
   row: CheckedCommand,
   { finder, retryFailed, retryCancelled }: PlanOptions,
@@ -114,7 +128,9 @@ async function findStanding(
   const [first] = attempts ?? [];
   if (!finder || (attempts && !first)) return { ...row, standing: 'new' };
 
-  const command = await parseRow(row);
+  const written = await parseRow(row);
+  const firstFiles = findFirstFiles(written, attempts?.at(-1));
+  const command = { ...written, ...firstFiles };
   const status = first
     ? presentStatus(row.workflowId, first.snapshot)
     : await loadStatus(finder.sources, row.workflowId);
@@ -124,7 +140,7 @@ async function findStanding(
     const outcome = (await corrections?.exist(row, attempts)) ? 'someone has made a correction of it' : retry;
     return typeof outcome === 'string'
       ? { ...row, standing: 'conflict', note: NOT_AGAIN + outcome }
-      : asRetry(row, command, outcome, attempts);
+      : asRetry(row, command, { ...outcome, ...firstFiles }, attempts);
   }
   // The sheet still has the address that a retry has corrected, or has since got it.
   const isRetried = attempts && attempts.length > 1 && !failedSteps(command, attempts).length;
