@@ -1,15 +1,26 @@
-// Has a command checked before it is recorded, so that a mistake in it does not spend its key.
+// Has a command checked, and its files stored, before it is recorded, so that a mistake in it does not spend its key.
 import { createRequire } from 'node:module';
 import { z } from 'zod';
 import { insecureSetting, requireTls } from '../config/insecure';
-import { checkAnswerSchema, problemSchema } from '../protocol/api';
-import { SECOND } from '../protocol/duration';
-import { InvalidInputError, parseInput } from '../protocol/problems';
-import type { SubmitOptions } from './submit';
+import { checkAnswerSchema, problemSchema, uploadAnswerSchema } from '../protocol/api';
+import type { Command } from '../protocol/command';
+import { MINUTE, SECOND } from '../protocol/duration';
+import { InvalidInputError, isInvalidInput, parseInput } from '../protocol/problems';
+import type { StartResult } from '../protocol/status';
 
-export type Check = NonNullable<SubmitOptions['check']>;
+/** The library's way to the store: through a gateway, or by the workers' config. */
+export interface StoreAccess {
+  /** `upload` stores the command's files. It is not called for a command that is answered from the store. */
+  check(command: Command, upload?: () => Promise<unknown>): Promise<StartResult | undefined>;
+  /** Returns the digest. A gateway takes the subject from its token. */
+  upload(content: Uint8Array, subject?: string): Promise<string>;
+}
 
-const TIMEOUT_MS = 30 * SECOND;
+/** An upload gets as long as a gateway gives a request. */
+const CALLS = {
+  check: { method: 'POST', path: '/v1/checks', type: 'application/json', timeoutMs: 30 * SECOND },
+  upload: { method: 'PUT', path: '/v1/uploads', type: 'application/octet-stream', timeoutMs: 5 * MINUTE },
+};
 
 const gatewaySchema = z
   .object({
@@ -20,25 +31,44 @@ const gatewaySchema = z
   .check(requireTls(({ url }) => ({ url })));
 export type GatewayAddress = z.input<typeof gatewaySchema>;
 
-export function checkAt(gateway: GatewayAddress): Check {
+export function accessByGateway(gateway: GatewayAddress): StoreAccess {
   const { url, token } = parseInput('options', gatewaySchema, gateway, ['gateway']);
-  return async (command) => {
-    const reply = await fetch(new URL('/v1/checks', url), {
-      method: 'POST',
-      headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
-      body: JSON.stringify(command),
+
+  async function call(what: keyof typeof CALLS, body: string | Uint8Array): Promise<unknown> {
+    const { method, path, type, timeoutMs } = CALLS[what];
+    const reply = await fetch(new URL(path, url), {
+      method,
+      headers: { authorization: `Bearer ${token}`, 'content-type': type },
+      body,
       redirect: 'error',
-      signal: AbortSignal.timeout(TIMEOUT_MS),
+      signal: AbortSignal.timeout(timeoutMs),
     });
-    const body = await reply.json().catch(() => undefined);
-    if (reply.ok) return checkAnswerSchema.parse(body).known;
-    const problem = problemSchema.safeParse(body).data;
-    if (problem?.problems) throw new InvalidInputError('command', problem.problems);
+    const answer = await reply.json().catch(() => undefined);
+    if (reply.ok) return answer;
+    const problem = problemSchema.safeParse(answer).data;
+    if (problem?.problems) throw new InvalidInputError(what === 'check' ? 'command' : what, problem.problems);
     if (!problem || reply.status === 429 || reply.status >= 500)
-      throw new Error(`the gateway answered the check with HTTP ${reply.status}`);
+      throw new Error(`the gateway answered the ${what} with HTTP ${reply.status}`);
     throw new InvalidInputError('options', [
-      { field: 'gateway', message: `refused the check: ${problem.detail}` },
+      { field: 'gateway', message: `refused the ${what}: ${problem.detail}` },
     ]);
+  }
+  const ask = async (command: Command): Promise<StartResult | undefined> =>
+    checkAnswerSchema.parse(await call('check', JSON.stringify(command))).known;
+
+  return {
+    async check(command, upload) {
+      if (!upload) return ask(command);
+      // Asked first, so that an erased document does not come back. A new command is refused for its missing files.
+      const known = await ask(command).catch((error: unknown) => {
+        if (!isInvalidInput(error) || !error.problems.some(({ field }) => field.endsWith('.upload')))
+          throw error;
+      });
+      if (known) return known;
+      await upload();
+      return ask(command);
+    },
+    upload: async (content) => uploadAnswerSchema.parse(await call('upload', content)).upload,
   };
 }
 

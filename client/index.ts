@@ -14,5 +14,6 @@ export { type ClientOptions, Z29cClient } from './client';
 export { createPayloadCodec } from './codec';
 export { DeliveryNotFoundError, KeyConflictError, RecordingUnknownError } from './errors';
 export type { ListFilter } from './list';
-export type { Submission, SubmitOptions } from './submit';
+export type { SubmitOptions } from './submit';
+export type { Submission } from './uploads';
 export type { WaitOptions } from './wait';

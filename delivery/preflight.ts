@@ -1,9 +1,11 @@
 import { type Config, loadConfig } from '../config/config';
+import { namedSubjects } from '../config/subjects';
 import { createDocuments } from '../documents/create-documents';
 import type { Documents } from '../documents/documents';
 import { documentSettings } from '../documents/settings';
 import { iso } from '../protocol/clock';
 import { type Command, commandDigest, keyExpiredAt } from '../protocol/command';
+import { uploadsOf } from '../protocol/files';
 import { workflowIdOf } from '../protocol/identity';
 import { revisionOf } from '../protocol/present';
 import { InvalidInputError } from '../protocol/problems';
@@ -15,6 +17,7 @@ import { readKeptFiles } from '../store/kept-files';
 import { openStore, readRetention, storeSettings } from '../store/open-store';
 import { type Intent, readIntent, readTombstone } from '../store/records';
 import type { Store } from '../store/store';
+import { writeUpload } from '../store/uploads';
 import { checkCommand } from './check-command';
 import { loadDelivery } from './load';
 
@@ -23,11 +26,15 @@ interface Runs {
   keyWindowMs(): Promise<number>;
 }
 
+type Preflight = (command: Command, upload?: () => Promise<unknown>) => Promise<StartResult | undefined>;
+
+const isSameFiles = (a: Command, b: Command): boolean => String(uploadsOf(a)) === String(uploadsOf(b));
+
 /** Answers a repeat from the store, and refuses a new command that a worker would find wrong. */
 export function createPreflight(
   config: Config,
   { store, documents, runs }: { store: Store; documents: Documents; runs: Runs },
-): (command: Command, upload?: () => Promise<unknown>) => Promise<StartResult | undefined> {
+): Preflight {
   const readKept = (command: Command): ReturnType<typeof readKeptFiles> =>
     readKeptFiles({ store, runs }, command);
   /** The answer for a delivery that has settled, and that Temporal has forgotten. One that is open needs a new run. */
@@ -67,7 +74,8 @@ export function createPreflight(
     if (recalled) return recalled;
     // It is about to be refused, so its files are not kept.
     if (keyExpiredAt(command, await runs.keyWindowMs(), Date.now())) return undefined;
-    await upload?.();
+    // Under a version the first bytes go, and others would outlast the delivery's erasure.
+    if (!intent || !command.document.version || isSameFiles(intent.command, command)) await upload?.();
     if (intent) return undefined;
 
     const { problems, refusals = [] } = await checkCommand({ documents, config, readKept }, command);
@@ -87,18 +95,29 @@ export function createPreflight(
   };
 }
 
-/** For the library's `config` option. A mistake in the file shows at once, and the store is opened at the first check. */
-export function checkByConfig(
+function findOnlySubject(config: Config): string {
+  const [only, ...others] = namedSubjects((path) => config.written(path));
+  if (only && !others.length) return only;
+  const message = 'is needed, since an upload belongs to one; call upload(bytes, { subject })';
+  throw new InvalidInputError('upload', [{ field: 'subject', message }]);
+}
+
+/** For the library's `config` option. A mistake in the file shows at once, and the store is opened at its first use. */
+export function accessByConfig(
   file: string,
   runs: Runs,
   registry: StoreRegistry,
-): (command: Command) => Promise<StartResult | undefined> {
+): { check: Preflight; upload(content: Uint8Array, subject?: string): Promise<string> } {
   const config = loadConfig(file);
   const documents = createDocuments(documentSettings(config));
   const settings = config.read(['store'], storeSettings);
   let store: Store | undefined;
-  return async (command) => {
-    store ??= await openStore(settings, config.directory, () => refuseUnlessFirst(registry));
-    return createPreflight(config, { store, documents, runs })(command);
+  const open = async (): Promise<Store> =>
+    (store ??= await openStore(settings, config.directory, () => refuseUnlessFirst(registry)));
+  return {
+    check: async (command, upload) =>
+      createPreflight(config, { store: await open(), documents, runs })(command, upload),
+    upload: async (content, subject = findOnlySubject(config)) =>
+      writeUpload(await open(), subject, content, Date.now()),
   };
 }

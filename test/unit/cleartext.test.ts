@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { TLSSocket } from 'node:tls';
 import { readNotifications } from '../../activities/notify';
-import { checkAt } from '../../client/checks';
+import { accessByGateway } from '../../client/checks';
 import { temporalSettings } from '../../client/connection';
 import { Config } from '../../config/config';
 import { openPool } from '../../config/postgres';
@@ -61,7 +61,7 @@ describe.each<[string, (url: string, more?: object) => any]>([
     (url, more) =>
       readNotifications(new Config({ notifications: { url, secret: `whsec_${'a'.repeat(32)}`, ...more } })),
   ],
-  ['gateway.url', (url, more) => checkAt({ url, token: 'a-token', ...more })],
+  ['gateway.url', (url, more) => accessByGateway({ url, token: 'a-token', ...more })],
 ])('%s (%#)', (field, load) => {
   test.each([
     'http://partner.example',
