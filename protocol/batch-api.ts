@@ -7,6 +7,9 @@ import { openEnum } from './snapshot';
 import { allowedSchema, STOP_KINDS } from './stops';
 
 export const MAX_SHEET_BYTES = 25 * 2 ** 20;
+/** A month's end of 5,000 invoices at 20 KB, or of 500 scans. One process reads it, well within its time. */
+export const ZIP_LIMITS = { bytes: 100 * 2 ** 20, unpackedBytes: 250 * 2 ** 20, files: 5000 };
+export const MAX_FORM_BYTES = MAX_SHEET_BYTES + ZIP_LIMITS.bytes;
 export const MAX_FIXES = 10_000;
 
 const fixSchema = z.strictObject({
@@ -35,10 +38,11 @@ export const runQuery = z.object({
   run: wholeNumber.optional().describe('One run of the batch, from 1. By default the latest.'),
 });
 
-/** The fields of a form that carries a file. Each is as its flag of `z29c batch`. */
+/** The fields of a form that carries a file. Each but `files` is as its flag of `z29c batch`. */
 export const sheetFormSchema = z.strictObject({
   file: z.file('must be a file: CSV, TSV or XLSX with a spec, or JSON Lines of commands'),
   spec: z.union([z.file(), z.string()]).optional().describe('YAML or JSON. Its subject is the token’s.'),
+  files: z.file('must be a ZIP file').optional().describe('A ZIP of the files that the rows name in `file`.'),
   name: label.optional().describe("By default, the file's name."),
   locale: z.string().optional(),
   encoding: z.string().optional(),
@@ -67,6 +71,7 @@ export const columnsSchema = z.object({
   columns: z.array(z.object({ name: z.string(), samples: z.array(z.string()) })),
   sheet: z.string().optional(),
   sheets: z.array(z.string()).optional(),
+  files: z.array(z.string()).optional().describe('The names in the ZIP, if the form has one.'),
 });
 export type Columns = z.output<typeof columnsSchema>;
 
@@ -92,6 +97,8 @@ const fileSchema = z.object({
   upload: z.string().optional(),
   from: z.string().optional(),
   fromFile: z.string().optional(),
+  about: z.record(z.string(), z.string().optional()).optional(),
+  version: z.string().optional(),
   filename: z.string().optional(),
 });
 
@@ -131,6 +138,14 @@ export const checkSchema = rowPageSchema.extend({
     .optional()
     .describe('Likely slips, by kind. The rows are added only if `allow` names each of these kinds.'),
   unusedColumns: z.array(z.string()).optional().describe('The headings that the spec does not use.'),
+  missingFiles: z
+    .array(z.string())
+    .optional()
+    .describe('What rows name and the ZIP lacks. Each is a problem.'),
+  unusedFiles: z
+    .array(z.string())
+    .optional()
+    .describe('What the ZIP holds and no row names. Each is a warning.'),
   plan: planSchema.optional(),
   again: findingsSchema.optional().describe('What would be sent again, and to whom.'),
   paused: z.boolean().optional(),

@@ -28,8 +28,13 @@ export class UploadQuota {
 
   constructor(
     private readonly store: Store,
-    readonly limitMb = DEFAULT_UPLOAD_QUOTA_MB,
+    private readonly limitMb = DEFAULT_UPLOAD_QUOTA_MB,
   ) {}
+
+  /** Its subject is what found no room. */
+  get refusal(): string {
+    return `would take this subject's uploads past their quota of ${this.limitMb} MB; each expires after a week, or an operator can raise store.uploadQuotaMb`;
+  }
 
   /** As `writeUpload`, but it returns nothing, and stores nothing, when the subject has no room. */
   async write(subject: string, content: Uint8Array, now: number): Promise<string | undefined> {

@@ -4,7 +4,7 @@ import { isUtf8 } from 'node:buffer';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { parseJson } from '../../config/json-file';
 import { inSpan } from '../../config/tracing';
-import { MAX_SHEET_BYTES } from '../../protocol/batch-api';
+import { MAX_FORM_BYTES } from '../../protocol/batch-api';
 import { MINUTE } from '../../protocol/duration';
 import { MAX_INPUT_BYTES } from '../../protocol/json';
 import { MAX_UPLOAD_BYTES } from '../../protocol/upload';
@@ -28,7 +28,7 @@ const REFUSALS_PER_MINUTE = 120;
 
 /** Temporal's largest event, in base64. */
 const MAX_PAYLOADS_BYTES = 6 * 2 ** 20;
-const FILE_LIMITS = { file: MAX_UPLOAD_BYTES, sheet: MAX_SHEET_BYTES };
+const FILE_LIMITS = { file: MAX_UPLOAD_BYTES, sheet: MAX_FORM_BYTES };
 const FILE_LOADS = { file: 'uploads', sheet: 'sheets' } as const;
 /** Requests with no token take their turns together. No subject has an empty name. */
 const NO_SUBJECT = '';
@@ -128,11 +128,14 @@ export function mountApi(app: FastifyInstance, routes: Route[], services: Servic
       scope.removeAllContentTypeParsers();
       // An upload is known by its bytes and by the name that a command gives it, so it may come under any type.
       const takesBytes = fileLimit || route.authenticatesItself;
-      scope.addContentTypeParser(
-        takesBytes ? '*' : 'application/json',
-        { parseAs: 'buffer' },
-        (_, body, done) => done(null, body),
-      );
+      // A sheet's form is left unread, for its route to write to disk.
+      if (route.body === 'sheet') scope.addContentTypeParser('*', (_, __, done) => done(null));
+      else
+        scope.addContentTypeParser(
+          takesBytes ? '*' : 'application/json',
+          { parseAs: 'buffer' },
+          (_, body, done) => done(null, body),
+        );
       if (route.forTemporalUi)
         scope.options(route.path, (request, reply) =>
           reply.code(invite(request, reply, services) ? 204 : 403).send(),

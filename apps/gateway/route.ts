@@ -36,7 +36,7 @@ export interface Route {
   /** It is for operators alone, who may call it from the pages of Temporal's UI. */
   forTemporalUi?: boolean;
   query?: z.ZodObject;
-  /** `sheet`: a form that carries one. */
+  /** `sheet`: a form that carries one. The route reads it from the request's stream. */
   body?: z.ZodType | 'file' | 'sheet';
   answers: Record<number, [description: string, body?: z.ZodType | FileType]>;
   problems?: ProblemCode[];

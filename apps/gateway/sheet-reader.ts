@@ -1,17 +1,25 @@
 // Reads uploaded sheets in processes of their own, so that a large one, or a spec's slow pattern, holds nobody up.
 
 import { fork } from 'node:child_process';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import type { IncomingMessage } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Config } from '../../config/config';
 import { packageFile } from '../../config/package-file';
-import type { Added, Check, Columns } from '../../protocol/batch-api';
+import {
+  type Added,
+  type Check,
+  type Columns,
+  MAX_FORM_BYTES,
+  MAX_SHEET_BYTES,
+  ZIP_LIMITS,
+} from '../../protocol/batch-api';
 import { MINUTE } from '../../protocol/duration';
 import { FairSemaphore } from '../../protocol/fair-semaphore';
 import type { Problem } from '../../protocol/problems';
 import type { Limiter } from '../service/limiter';
-import { HttpProblem } from './problems';
+import { HttpProblem, invalidRequest } from './problems';
 
 /** Twice what the largest sheet takes. */
 const MAX_TIME_MS = 4 * MINUTE;
@@ -32,12 +40,12 @@ export interface SheetRequest<Task extends keyof SheetResults = keyof SheetResul
   author: string;
   authorIdentity: string;
   key?: string;
-  /** A form, as it came. */
-  contentType: string;
-  body: Uint8Array;
 }
 
 export interface SheetJob extends SheetRequest {
+  /** The file that holds the form as it came. */
+  formPath: string;
+  contentType: string;
   config: ReturnType<Config['toSources']>;
   /** For Temporal's variables. */
   env: NodeJS.ProcessEnv;
@@ -47,7 +55,30 @@ export interface SheetJob extends SheetRequest {
 
 /** An error is known by its name, so its fields are all that need cross. */
 export type SheetReply =
-  { result: unknown } | { error: { name: string; message: string; what?: string; problems?: Problem[] } };
+  | { result: unknown }
+  | { error: { name: string; message: string; code?: string; what?: string; problems?: Problem[] } };
+
+export const formTooLarge = (): HttpProblem =>
+  new HttpProblem(
+    'too-large',
+    `The limit here is ${MAX_SHEET_BYTES / 2 ** 20} MiB, and ${ZIP_LIMITS.bytes / 2 ** 20} MiB more for a ZIP. Split the batch.`,
+  );
+
+/** The request is left open when it is refused, so that the answer can still be sent. */
+async function* readWithinLimit(form: IncomingMessage): AsyncIterable<Buffer> {
+  if (Number(form.headers['content-length']) > MAX_FORM_BYTES) throw formTooLarge();
+  let bytes = 0;
+  try {
+    for await (const chunk of form.iterator({ destroyOnReturn: false })) {
+      bytes += chunk.length;
+      if (bytes > MAX_FORM_BYTES) break;
+      yield chunk;
+    }
+  } catch {
+    throw invalidRequest('body', 'was cut short; send it again');
+  }
+  if (bytes > MAX_FORM_BYTES) throw formTooLarge();
+}
 
 export class SheetReader {
   private readonly turns = new FairSemaphore(PROCESSES);
@@ -62,25 +93,36 @@ export class SheetReader {
   /** `abandoned`: nobody waits for the answer any more. */
   async read<Task extends keyof SheetResults>(
     request: SheetRequest<Task>,
+    form: IncomingMessage,
     abandoned?: AbortSignal,
   ): Promise<SheetResults[Task]> {
     const { subject } = request;
-    const job = {
-      ...request,
-      config: this.config.toSources(),
-      env: { ...this.env },
-      storeId: await this.storeId(),
-    };
-    const reply = await this.limiter.withPlace(subject, 'sheet processes', () =>
-      this.turns.run(subject, () => run(job, abandoned)),
-    );
-    if ('error' in reply) throw Object.assign(new Error(), reply.error);
-    return reply.result as SheetResults[Task];
+    const cwd = await mkdtemp(join(tmpdir(), 'z29c-sheet-'));
+    try {
+      // On disk, a large form takes none of the gateway's memory, and no long turn of its event loop.
+      const formPath = join(cwd, '.form');
+      await writeFile(formPath, readWithinLimit(form));
+      const job = {
+        ...request,
+        formPath,
+        contentType: form.headers['content-type'] ?? '',
+        config: this.config.toSources(),
+        env: { ...this.env },
+        storeId: await this.storeId(),
+      };
+      const reply = await this.limiter.withPlace(subject, 'sheet processes', () =>
+        this.turns.run(subject, () => run(job, cwd, abandoned)),
+      );
+      if ('error' in reply) throw Object.assign(new Error(), reply.error);
+      return reply.result as SheetResults[Task];
+    } finally {
+      // A process that was just killed may still be writing there.
+      await rm(cwd, { recursive: true, force: true, maxRetries: 3 });
+    }
   }
 }
 
-async function run(job: SheetJob, signal?: AbortSignal): Promise<SheetReply> {
-  const cwd = await mkdtemp(join(tmpdir(), 'z29c-sheet-'));
+async function run(job: SheetJob, cwd: string, signal?: AbortSignal): Promise<SheetReply> {
   const child = fork(packageFile('dist', 'apps', 'gateway', 'sheet-process.js'), {
     cwd,
     execArgv: [`--max-old-space-size=${MAX_HEAP_MB}`],
@@ -100,6 +142,5 @@ async function run(job: SheetJob, signal?: AbortSignal): Promise<SheetReply> {
     });
   } finally {
     child.kill('SIGKILL');
-    await rm(cwd, { recursive: true, force: true });
   }
 }

@@ -200,7 +200,7 @@ it("checks the PDF that a row names, beside the batch's file", async () => {
   const more = { 'pdfs/a.pdf': '%PDF-1.7\n%%EOF', 'pdfs/b.pdf': '<html>' };
   expect(await problemsIn('id\na\nb\nc\n', { spec, more })).toEqual([
     at(3, 'id', 'is not a PDF'),
-    at(4, 'id', 'cannot be read'),
+    at(4, 'id', 'is not there'),
   ]);
 });
 

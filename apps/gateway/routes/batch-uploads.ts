@@ -26,7 +26,7 @@ import { type Plan, showRow, summarisePlan, willSend } from '../../service/batch
 import { idempotencyKey } from '../idempotency-key';
 import { askedRun, ownBatch } from '../owned';
 import { invalidRequest, keyConflict } from '../problems';
-import { bodyBytes, type Exchange, type Route } from '../route';
+import type { Exchange, Route } from '../route';
 import type { SheetResults } from '../sheet-reader';
 
 const ADDED: Route['answers'] = {
@@ -49,9 +49,9 @@ function read<Task extends keyof SheetResults>(
   const abandoned = new AbortController();
   // Rows that are being added are worth finishing: the repeat of a lost reply then finds them.
   if (!key) reply.raw.once('close', () => abandoned.abort());
-  const form = { contentType: request.headers['content-type'] ?? '', body: bodyBytes(request) };
   return sheets.read(
-    { task, key, subject: caller.subject, author: caller.name, authorIdentity: caller.identity, ...form },
+    { task, key, subject: caller.subject, author: caller.name, authorIdentity: caller.identity },
+    request.raw,
     abandoned.signal,
   );
 }

@@ -89,7 +89,7 @@ export function submitRoutes(services: Services): Route[] {
         checkUpload(content, request.headers['content-type']);
         const upload = await uploads.write(caller.subject, content, Date.now());
         if (upload) return { upload };
-        const message = `would take this subject's uploads past their quota of ${uploads.limitMb} MB; each expires after a week, or an operator can raise store.uploadQuotaMb`;
+        const message = uploads.refusal;
         throw new HttpProblem('too-large', `The file ${message}.`, {
           problems: [{ field: 'document', message }],
         });

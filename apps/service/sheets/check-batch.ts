@@ -4,13 +4,14 @@ import { needsApproval } from '../../../destinations/check';
 import type { DataCheck } from '../../../documents/data-schema';
 import { createDescriber, type Describe } from '../../../documents/describe';
 import { documentSettings } from '../../../documents/settings';
-import { commandDigest } from '../../../protocol/command';
+import { type Command, commandDigest } from '../../../protocol/command';
 import { workflowIdOf } from '../../../protocol/identity';
-import { isInvalidInput } from '../../../protocol/problems';
+import { isInvalidInput, type Problem } from '../../../protocol/problems';
 import type { RowLabel } from '../../../store/batch-rows';
 import { labelRow } from '../batches/label';
 import { type Draft, type Drafts, type OutgoingRow, quoted, type RowProblem, type RowStop } from './drafts';
-import { readWrittenCommand, withAbsoluteFiles } from './written-command';
+import { type NamedFiles, openFolder } from './named-files';
+import { readWrittenCommand, withFoundFiles } from './written-command';
 
 /** A command that has passed every check. */
 export interface CheckedCommand {
@@ -41,11 +42,17 @@ export interface CheckedBatch {
   warnings: RowProblem[];
   /** The sheet's headings that the spec does not name. */
   unusedColumns?: string[];
+  /** As the rows name them. Each is among the problems too. */
+  missingFiles: string[];
+  /** Each is among the warnings too. */
+  unusedFiles: string[];
 }
 
 export interface BatchChecks extends CommandChecks {
   /** Changes a command before it is checked, or throws an `InvalidInputError`. */
   adapt?(command: unknown): unknown;
+  /** By default, those beside the batch's own file. */
+  files?: NamedFiles;
 }
 
 export const inOrder = (problems: RowProblem[]): RowProblem[] =>
@@ -65,10 +72,24 @@ export async function checkBatch(
   const reword = (findings: RowProblem[], areWarnings = false): RowProblem[] =>
     source.reword?.(findings, areWarnings) ?? findings;
 
+  const named = services.files ?? openFolder(dirname(path));
+  const missingFiles = new Set<string>();
+  const numbered = new Map<string, { number: string; row?: number }>();
   let describeDocument: Describe | undefined;
 
+  /** A cell that was filled down would send one customer's invoice to another. */
+  function checkNumber({ upload, about }: Command['document'], row?: number): Problem[] {
+    if (!upload || !about?.number) return [];
+    const first = numbered.get(upload) ?? { number: about.number, row };
+    numbered.set(upload, first);
+    if (first.number === about.number) return [];
+    const message = `gives the same file as row ${first.row}, whose number is ${quoted(first.number)}; give each number its own file`;
+    return [{ field: 'document.file', message }];
+  }
+
   async function admit({ command: drafted, rows, stops, describe, locate }: Draft): Promise<DataCheck> {
-    const written = withAbsoluteFiles(services.adapt ? services.adapt(drafted) : drafted, dirname(path));
+    const adapted = services.adapt ? services.adapt(drafted) : drafted;
+    const written = await withFoundFiles(adapted, named, (name) => missingFiles.add(name));
     const { command, files } = await readWrittenCommand(written, '.');
     const { subject, key } = command;
     const hasFile = files.size > 0;
@@ -92,6 +113,8 @@ export async function checkBatch(
         ...(describe && !command.corrects && !command.document.from && { outgoing: describe(command) }),
       });
     const found = await checkCommand(services, command, files);
+    if (files.has(command.document.upload ?? ''))
+      found.problems.push(...checkNumber(command.document, rows[0]));
     const { config } = services;
     if (config && !earlier && !found.problems.length) {
       // Right after the check, whose totals are still at hand.
@@ -114,11 +137,18 @@ export async function checkBatch(
     warnings.push(...found.warnings.flatMap((warning) => locate(warning, true) ?? []));
     step?.();
   }
+  const unusedFiles = named.listUnused();
+  const unsent = unusedFiles.map((file) => ({
+    file,
+    message: `no row names ${JSON.stringify(file)}, so it is not sent`,
+  }));
   return {
     commands: [...checked.values()],
     problems: inOrder(reword([...problems, ...[...refusals.values()].flat()])),
     refusals: new Map([...refusals].map(([workflowId, refused]) => [workflowId, reword(refused)])),
-    warnings: inOrder(reword(warnings, true)),
+    warnings: inOrder([...reword(warnings, true), ...unsent]),
     unusedColumns,
+    missingFiles: [...missingFiles],
+    unusedFiles,
   };
 }

@@ -1,4 +1,5 @@
 import { isCurrency, isLocale } from '../../../documents/locales';
+import { ABOUT_JSON_SCHEMA } from '../../../protocol/about';
 import { normaliseJson } from '../../../protocol/json';
 import { fieldName, InvalidInputError, type Problem } from '../../../protocol/problems';
 import { normaliseText } from '../../../protocol/unicode';
@@ -62,6 +63,7 @@ export function compileSpec(input: unknown, { schemas, mayBeMail, hasDefaults }:
   const { $patterns, $values, $only, $total, $locale, $currency, document } = parseSettings(input);
   const command = withoutSettings(input as object);
   const schemaAt = ([, index = 0]: Path): Record<string, unknown> => {
+    if (index === 'about') return ABOUT_JSON_SCHEMA;
     const attachment = (command.attachments as Record<string, unknown>[] | undefined)?.[index as number];
     const { template } = index === 'data' ? document : (attachment ?? {});
     return schemas.get(String(template)) ?? {};
@@ -208,10 +210,11 @@ export function compileSpec(input: unknown, { schemas, mayBeMail, hasDefaults }:
 
   const root = compile(normaliseJson('spec', command), [], false);
   const [subject, key] = [compile(command.subject, ['subject'], false), compile(command.key, ['key'], false)];
-  const data = (document.data ?? {}) as Record<string, unknown>;
+  const content = document.about ? 'about' : 'data';
+  const data = (document[content] ?? {}) as Record<string, unknown>;
   const setting = (name: string, own: string | undefined): SpecNode =>
     own === undefined
-      ? compile(data[name], ['document', 'data', name], false)
+      ? compile(data[name], ['document', content, name], false)
       : compile(own, [`$${name}`], false);
   const [locale, currency] = [setting('locale', $locale), setting('currency', $currency)];
   const total = compile($total, ['$total'], false);
@@ -245,7 +248,7 @@ export function compileSpec(input: unknown, { schemas, mayBeMail, hasDefaults }:
   }
   const distinct = [...new Map(problems.map((problem) => [problem.field, problem])).values()];
   if (distinct.length) throw new InvalidInputError('spec', distinct);
-  const schema = schemaAt(['document', 'data']);
+  const schema = schemaAt(['document', content]);
   return {
     command: root,
     subject,

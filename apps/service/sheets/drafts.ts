@@ -6,6 +6,8 @@ import type { Outgoing, StopKind } from '../../../protocol/stops';
 export interface RowProblem {
   row?: number;
   column?: string;
+  /** One that no row names. */
+  file?: string;
   /** In the words of someone who has only the sheet. */
   message: string;
   /** For whoever wrote the spec, or runs the command line. */
@@ -21,8 +23,9 @@ export interface RowStop extends RowProblem {
   kind: StopKind;
 }
 
-export function placeOf({ row, column, kind }: Partial<RowStop>): string {
+export function placeOf({ row, column, kind, file }: Partial<RowStop>): string {
   if (row) return `row ${row}${column ? `, column ${column}` : ''}`;
+  if (file) return 'files';
   return kind ? 'all rows' : 'spec';
 }
 

@@ -27,7 +27,7 @@ const spellOut = (name: string): string =>
 /** As the web app labels it, such as "Customer › Name". */
 function formatField({ schema }: Spec, field: string): string {
   const path = parseField(field);
-  const isData = path[0] === 'document' && path[1] === 'data' && path.length > 2;
+  const isData = path[0] === 'document' && (path[1] === 'data' || path[1] === 'about') && path.length > 2;
   const own = isData ? path.slice(2) : path.slice(path[0] === 'deliveries' && path.length > 2 ? 2 : 0);
   const titles = own.flatMap((part, at) => {
     if (typeof part === 'number' || (!isData && (part === 'params' || part === 'data'))) return [];
@@ -64,6 +64,8 @@ function inCells(
     row: origin.row.number,
     column: columns.map((index) => spec.columns[index]?.name).join(', '),
   };
+  // It begins with the file's whole name, of which the cell may be a part.
+  if (field.endsWith('.file') && message.startsWith('"')) return { ...place, message, hint: field };
   if (values.some((value) => value !== ''))
     return {
       ...place,

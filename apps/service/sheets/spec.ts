@@ -79,7 +79,7 @@ export interface Spec {
   columns: Column[];
   uses: Use[];
   template: string | undefined;
-  /** Of that template. */
+  /** Of that template, or of an upload's `about`. */
   schema: Record<string, unknown>;
 }
 

@@ -1,7 +1,7 @@
 import { computeTotals, findInvoice } from '../../../documents/invoice/totals';
 import { withDefaults } from '../../../protocol/defaults';
 import { documentFacts, documentName } from '../../../protocol/document-facts';
-import type { FileSource, Files } from '../../../protocol/files';
+import { type FileSource, type Files, findContent } from '../../../protocol/files';
 import { CellProblem } from './cell';
 import { isSignOf } from './currency-signs';
 import { type Draft, type Drafts, quoted, type RowProblem } from './drafts';
@@ -123,7 +123,7 @@ export function tableDrafts(spec: Spec, table: Table, defaultsOf: DefaultsOf): D
       const defaults = defaultsOf(String(fill(spec.subject, group)));
       finishCells(spec, group, problems, defaults);
       const command = fill(spec.command, group, { defaults }) as Files<FileSource | undefined>;
-      const data = withDefaults(command.document?.data, defaults);
+      const data = withDefaults(findContent(command.document ?? {}).data, defaults);
       const currencies = [data, ...[command.attachments].flat().map((file) => file?.data)].map(
         (each) => each?.currency,
       );
@@ -144,7 +144,7 @@ export function tableDrafts(spec: Spec, table: Table, defaultsOf: DefaultsOf): D
     const { document } = fill(spec.command, group) as Files<FileSource | undefined>;
     const facts = documentFacts(
       spec.schema,
-      withDefaults(document?.data, defaultsOf(String(fill(spec.subject, group)))),
+      withDefaults(findContent(document ?? {}).data, defaultsOf(String(fill(spec.subject, group)))),
     );
     if (facts.number) return documentName(facts);
     return facts.customer ? `${facts.title ?? 'Document'} for ${facts.customer}` : '';

@@ -6,13 +6,14 @@ import { type Command, parseCommand } from '../../../protocol/command';
 import { fieldOfFile, type LocalFiles, MAX_ATTACHMENTS } from '../../../protocol/files';
 import { digestOfBytes } from '../../../protocol/identity';
 import { extensionOf, PDF } from '../../../protocol/media-types';
-import { InvalidInputError, isInvalidInput, messageOf } from '../../../protocol/problems';
+import { InvalidInputError, isInvalidInput, messageOf, type Problem } from '../../../protocol/problems';
 import {
   checkUploadSize,
   MAX_UPLOAD_BYTES,
   mediaTypeOfUpload,
   TOO_LARGE_TOGETHER,
 } from '../../../protocol/upload';
+import type { NamedFiles } from './named-files';
 
 const namesFile = z.looseObject({ file: z.string() });
 
@@ -47,8 +48,7 @@ export async function readWrittenCommand(
   // One more than a command may hold, so that too many are refused as such before all are read.
   for (const { position, source } of localSources(written).slice(0, MAX_ATTACHMENTS + 2)) {
     const { file, ...rest } = source;
-    const path = resolve(directory, file);
-    const { content, digest, filename } = await readLocal(path, rest.filename, position);
+    const { content, digest, filename } = await readLocal(directory, file, rest.filename, position);
     bytes += content.length;
     if (bytes > MAX_UPLOAD_BYTES) refuseSource(position, TOO_LARGE_TOGETHER);
     files.set(digest, content);
@@ -82,11 +82,26 @@ function withSources(written: unknown, sources: ReadonlyMap<number, object>): un
   };
 }
 
-/** A file's path is relative to the batch file. */
-export function withAbsoluteFiles(written: unknown, directory: string): unknown {
+/** The command with the paths at which its files were found. `onMissing` hears each name that is not there. */
+export async function withFoundFiles(
+  written: unknown,
+  files: NamedFiles,
+  onMissing: (name: string) => void,
+): Promise<unknown> {
   const sources = new Map<number, object>();
-  for (const { position, source } of localSources(written))
-    sources.set(position, { ...source, file: resolve(directory, source.file) });
+  const problems: Problem[] = [];
+  for (const { position, source } of localSources(written).slice(0, MAX_ATTACHMENTS + 2)) {
+    const found = await files.find(source.file, position === 0);
+    if ('path' in found) {
+      const filename = source.filename ?? found.filename;
+      sources.set(position, { ...source, file: found.path, ...(filename !== undefined && { filename }) });
+      continue;
+    }
+    if (found.isMissing) onMissing(source.file);
+    const message = `${JSON.stringify(source.file)} ${found.problem}`;
+    problems.push({ field: `${fieldOfFile(position)}.file`, message });
+  }
+  if (problems.length) throw new InvalidInputError('command', problems);
   return withSources(written, sources);
 }
 
@@ -97,10 +112,12 @@ const recent = new LRUCache<string, { content: Uint8Array; digest: string }>({
 });
 
 async function readLocal(
-  path: string,
+  directory: string,
+  file: string,
   stated: unknown,
   position: number,
 ): Promise<{ content: Uint8Array; digest: string; filename: unknown }> {
+  const path = resolve(directory, file);
   try {
     const { size, ctimeMs } = await stat(path);
     checkUploadSize(size);
@@ -123,6 +140,6 @@ async function readLocal(
     return { content, digest, filename };
   } catch (error) {
     const cause = isInvalidInput(error) ? error.problems[0]?.message : `cannot be read (${messageOf(error)})`;
-    return refuseSource(position, `${path} ${cause}`);
+    return refuseSource(position, `${file} ${cause}`);
   }
 }
