@@ -45,7 +45,6 @@ function checkWithDefaults(template: Template, whole: unknown, data: unknown, de
   return {
     ...found,
     problems: found.problems.map(place),
-    inAmounts: found.inAmounts?.map(place),
     refusals: found.refusals?.map(place),
   };
 }
@@ -81,6 +80,56 @@ export function createDocuments(settings: DocumentSettings): Documents {
     return checked.problems.length ? { ...checked, isBuiltIn: isBuiltIn(found.template) } : checked;
   }
 
+  async function render(
+    name: string,
+    data: unknown,
+    subject: string,
+    lane: string,
+    definition: number,
+    isRepeat = false,
+  ): Promise<RenderResult> {
+    const found = catalogue.find(name, subject);
+    if (!found.template) return found;
+    const { template } = found;
+    const defaults = defaultsOf(name, subject);
+    const isNew = definition > FIRST_DEFINITION;
+    const given = withDefaults(data, defaults);
+    const whole = isNew ? withoutControls(given) : given;
+    const checked = checkWithDefaults(template, whole, data, defaults);
+    const problems = isNew ? faultsIn(checked) : checked.problems;
+    // An operator can mend those, so they must not spend the key.
+    if (problems.some(liesInDefaults)) return templateError(describeProblems(problems));
+    if (problems.length) {
+      return {
+        status: 'invalid-data',
+        problems,
+        mayFitElsewhere: !isBuiltIn(template) || mayLackDefaults(problems, whole),
+      };
+    }
+    try {
+      const toolkit = currentToolkit();
+      const job = makeJob(template, whole, toolkit, settings.render.browser);
+      const reply = 'status' in job ? job : await pool.render(lane, job);
+      // A main.js reads its folder for itself, so the digest is true of the result only if nothing has changed.
+      if (template.main === 'main.js' && catalogue.find(name, subject).template?.stamp !== template.stamp)
+        return !isRepeat
+          ? await render(name, data, subject, lane, definition, true)
+          : templateError(
+              `${name} changed during the render; if its main.js writes files, keep them in os.tmpdir()`,
+            );
+      if (reply.status === 'stopped') return reply;
+      return {
+        ...reply,
+        name: nameForReader(template, whole),
+        templateDigest: template.digest,
+        renderer: `${reply.renderer}, ${toolkit.identity}`,
+        defaults,
+      };
+    } catch (error) {
+      return stoppedBy(error);
+    }
+  }
+
   return {
     async templates(subject = '', withUpload = false): Promise<TemplateInfo[]> {
       // A broken template is left out here; `check` and `render` say what is wrong with it.
@@ -101,52 +150,13 @@ export function createDocuments(settings: DocumentSettings): Documents {
 
     inspect: async (name, data, subject): Promise<DataCheck> => check(name, data, subject),
 
-    async render(
-      name: string,
-      data: unknown,
+    render: (
+      name,
+      data,
       subject = '',
       lane = subject,
       definition = DEFINITION_VERSION,
-    ): Promise<RenderResult> {
-      const found = catalogue.find(name, subject);
-      if (!found.template) return found;
-      const { template } = found;
-      const defaults = defaultsOf(name, subject);
-      const isNew = definition > FIRST_DEFINITION;
-      const given = withDefaults(data, defaults);
-      const whole = isNew ? withoutControls(given) : given;
-      const checked = checkWithDefaults(template, whole, data, defaults);
-      const problems = isNew ? faultsIn(checked) : checked.problems;
-      // An operator can mend those, so they must not spend the key.
-      if (problems.some(liesInDefaults)) return templateError(describeProblems(problems));
-      if (problems.length) {
-        return {
-          status: 'invalid-data',
-          problems,
-          mayFitElsewhere: !isBuiltIn(template) || mayLackDefaults(problems, whole),
-        };
-      }
-      try {
-        const toolkit = currentToolkit();
-        const job = makeJob(template, whole, toolkit, settings.render.browser);
-        const reply = 'status' in job ? job : await pool.render(lane, job);
-        // A main.js reads its folder for itself, so the digest is true of the result only if nothing has changed.
-        if (template.main === 'main.js' && catalogue.find(name, subject).template?.stamp !== template.stamp)
-          return templateError(
-            `${name} changed during the render; if its main.js writes files, keep them in os.tmpdir()`,
-          );
-        if (reply.status === 'stopped') return reply;
-        return {
-          ...reply,
-          name: nameForReader(template, whole),
-          templateDigest: template.digest,
-          renderer: `${reply.renderer}, ${toolkit.identity}`,
-          defaults,
-        };
-      } catch (error) {
-        return stoppedBy(error);
-      }
-    },
+    ): Promise<RenderResult> => render(name, data, subject, lane, definition),
 
     async message(name, data, message, subject, hasDefaults): Promise<MessageResult> {
       const found = catalogue.find(name, subject, CHECK_MAX_AGE_MS);

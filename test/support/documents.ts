@@ -31,8 +31,8 @@ export function folderWith(files = {}) {
   return writeFiles(folder, files);
 }
 
-export const templateFiles = (name, source, schema = {}) => ({
-  [`${name}/main.typ`]: source,
+export const templateFiles = (name, source, schema = {}, main = 'main.typ') => ({
+  [`${name}/${main}`]: source,
   [`${name}/schema.json`]: JSON.stringify(schema),
   [`${name}/sample.json`]: '{}',
 });
@@ -62,6 +62,9 @@ export const ENDLESS = '#{ let r = range(9999); for a in r { for b in r { for c 
 export function renderersOf(parent) {
   return processes().filter(({ ppid, command }) => ppid === parent && command.includes('renderer/main.js'));
 }
+
+export const descendantsOf = (parent, all = processes()) =>
+  all.filter(({ ppid }) => ppid === parent).flatMap((child) => [child, ...descendantsOf(child.pid, all)]);
 
 export function processes() {
   return execFileSync('ps', ['-A', '-ww', '-o', 'pid=,ppid=,rss=,stat=,args='], { encoding: 'utf8' })
