@@ -1,7 +1,14 @@
 import { z } from 'zod';
 import { attachmentSchema, documentSchema, filename } from './document';
 import { instant, jsonObject, label, name, workflowId } from './fields';
-import { fieldOfFile, filesOf, MAX_ATTACHMENTS, positionOfFile, sharedNameProblems } from './files';
+import {
+  fieldOfFile,
+  filesOf,
+  MAX_ATTACHMENTS,
+  positionOfFile,
+  sharedNameProblems,
+  withoutVersionedBytes,
+} from './files';
 import { digestOfJson, workflowIdOf } from './identity';
 import { type Json, normaliseJson } from './json';
 import { GENERATE_STEP } from './names';
@@ -156,7 +163,8 @@ export function inDependencyOrder(deliveries: Delivery[]): Delivery[] {
 }
 
 /** Equal for commands that ask for the same thing. Nothing from the config goes in. */
-export function commandDigest({ key, confirmedAt, metadata, deliveries, ...rest }: Command): string {
+export function commandDigest(command: Command): string {
+  const { key, confirmedAt, metadata, deliveries, ...rest } = withoutVersionedBytes(command);
   return digestOfJson({ ...rest, deliveries: deliveries.toSorted((a, b) => (a.id < b.id ? -1 : 1)) });
 }
 
