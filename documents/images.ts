@@ -24,5 +24,10 @@ export function imageBytes(value: unknown): Buffer | undefined {
     : undefined;
 }
 
+export function isCutShort(image: Uint8Array): boolean {
+  const text = Buffer.from(image).toString('latin1');
+  return [SHAPES.png, SHAPES.jpeg].some(([start, end] = []) => start?.test(text) && !end?.test(text));
+}
+
 export const readImage = (path: string): string =>
   `data:${mediaTypeOfName(path)};base64,${readFileSync(path, 'base64')}`;

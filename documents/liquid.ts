@@ -54,7 +54,7 @@ const FILTERS: Record<string, (reader: Reader, value: unknown, ...options: unkno
 /** It reads no file: `templates` has every source by its name. */
 export function createEngine(templates: Record<string, string>, options: LiquidOptions = {}): Liquid {
   const engine = new Liquid({
-    templates,
+    templates: Object.assign(Object.create(null), templates),
     cache: true,
     strictFilters: true,
     // A misspelt name must stop the text, not leave a gap in it.

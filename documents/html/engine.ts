@@ -14,6 +14,7 @@ import { Markup } from './markup';
 import { type Fault, Printer } from './printer';
 
 const MAX_TEMPLATES = 8;
+const IN_NO_FONT = '\u{10fffd}';
 const MAX_NAME_CHARACTERS = 120;
 
 const FAULTS: Record<Fault['kind'], (name: string) => string> = {
@@ -23,17 +24,19 @@ const FAULTS: Record<Fault['kind'], (name: string) => string> = {
   'linked-svg': (name) => `${name} links to another file, which an image cannot load; embed that in it`,
   embedded: (name) => `the tag ${name} is not printed; use <img> for a picture, and {% render %} for a part`,
   image: (name) => `${name} cannot be shown as an image; use a whole PNG, JPEG, SVG or WebP file`,
+  unprintable: (why) => `Chromium could not print it (${why}); check its @page, or make the document smaller`,
   'font-file': (name) => `the font ${name} cannot be read; give its @font-face a whole TTF, OTF or WOFF file`,
   'font-family': (name) =>
-    `there is no font ${name}; load its file from the template's folder with @font-face, or end the font-family with sans-serif`,
+    `there is no font ${name}; install it, load its file from the template's folder with @font-face, or end the font-family with sans-serif`,
 };
 
 /** It quotes only what the template's own files spell, since the data must stay out of Temporal and the logs. */
 function describeFault(job: RenderJob, { sources }: Markup, { kind, name }: Fault): string {
   const describe = (place: string, what: string): string => `${job.name}/${place}: ${FAULTS[kind](what)}`;
+  if (kind === 'unprintable') return describe('main.html', withoutData(name, job.data));
   if (!name) return describe('main.html', 'an empty address');
   // A style sheet in another folder spells only the end of a path.
-  const spellings = [name, encodeURI(name), name.slice(name.lastIndexOf('/') + 1)].filter(Boolean);
+  const spellings = [name, encodeURI(name), name.replace(/.*[/\\]/, '')].filter(Boolean);
   for (const spelling of spellings)
     for (const [file, source] of Object.entries(sources)) {
       const at = source.indexOf(spelling);
@@ -62,6 +65,13 @@ export async function startHtmlEngine(
   started.browser.on('disconnected', crash);
   const markups = new LRUCache<string, Markup>({ max: MAX_TEMPLATES });
 
+  /** A PDF names every missing character but the first. So the page is printed again, with another before it. */
+  async function nameUnsetText(job: RenderJob, html: string): Promise<string[]> {
+    const bytes = await printer.print(job, html.replace(/\P{ASCII}/gu, `${IN_NO_FONT}$&`));
+    const unset = Buffer.isBuffer(bytes) ? findUnsetText(bytes) : undefined;
+    return unset?.filter((text) => !text.includes(IN_NO_FONT)) ?? [];
+  }
+
   async function print(job: RenderJob): Promise<RenderReply> {
     const markup = markups.get(job.identity) ?? new Markup(job);
     markups.set(job.identity, markup);
@@ -69,7 +79,7 @@ export async function startHtmlEngine(
     const bytes = await printer.print(job, html);
     if (!Buffer.isBuffer(bytes)) return templateError(describeFault(job, markup, bytes));
     const unset = findUnsetText(bytes);
-    if (unset) return missingGlyphs(unset);
+    if (unset) return missingGlyphs(unset.length ? unset : await nameUnsetText(job, html));
     return inFormat({ status: 'rendered', bytes, renderer: `Chromium ${started.version}` }, xml);
   }
 

@@ -8,8 +8,10 @@ export interface Gap {
   name: string;
 }
 
-/** Takes the addresses of images to try besides those of `<img>`, and resolves to the first `Gap`, if there is one. */
-export const INSPECT = `async (addresses) => {
+/** Takes the addresses of images to try besides those of `<img>` and a title to fall back on, and resolves to the first `Gap`, if there is one. */
+export const INSPECT = `async (addresses, title) => {
+  // Or a reader would show the page's address as its title.
+  document.title ||= title;
   const all = (selector) => [...document.querySelectorAll(selector)];
   const [embedded] = all('iframe, frame, object, embed, video');
   if (embedded) return { kind: 'embedded', name: '<' + embedded.localName };
@@ -19,8 +21,13 @@ export const INSPECT = `async (addresses) => {
     for (const name of ['href', 'xlink:href'])
       if (!/^\\s*(#|https?:|mailto:|tel:)/i.test(link.getAttribute(name) ?? '#')) link.removeAttribute(name);
 
-  const others = addresses.map((src) => Object.assign(new Image(), { src }));
-  for (const image of [...document.images, ...others]) {
+  // No request is made for a background that is written out in the page.
+  if (/url\\((&quot;|["'\\s])*data/.test(document.documentElement.outerHTML))
+    for (const value of new Set(all('*').map((element) => getComputedStyle(element).backgroundImage)))
+      addresses.push(...(value.match(/(?<=url\\(")data:[^"\\\\]*(?=")/g) ?? []));
+  const images = all('img');
+  const others = addresses.filter((address) => !images.some(({ src }) => src === address));
+  for (const image of [...images, ...others.map((src) => Object.assign(new Image(), { src }))]) {
     image.loading = 'eager';
     if (image.complete && image.naturalWidth) continue;
     if (await image.decode().then(() => false, () => true)) return { kind: 'image', name: image.src };
@@ -37,7 +44,8 @@ export const INSPECT = `async (addresses) => {
   const texts = document.createTreeWalker(document.documentElement, NodeFilter.SHOW_TEXT);
   while (texts.nextNode()) {
     const { data, parentElement } = texts.currentNode;
-    if (!data.trim()) continue;
+    // A button's font is the browser's choice.
+    if (!data.trim() || parentElement.closest('button, select')) continue;
     const list = getComputedStyle(parentElement).fontFamily;
     if (!lists.has(list) && parentElement.checkVisibility()) lists.add(list);
   }

@@ -7,7 +7,7 @@ import { computeVariables, createHtmlEngine, fill, readWording, type Wording } f
 
 const SOURCE_FILE = /\.(html?|liquid|css|svg)$/i;
 const LIQUID = /\{\{[\s\S]*?\}\}|\{%[\s\S]*?%\}/g;
-const OUTPUT = /\{\{([\s\S]*?)(-?\}\})/g;
+const OUTPUT = /\{%-?\s*raw\b[\s\S]*?\bendraw\b|\{\{([\s\S]*?)(-?\}\})/g;
 const STYLE_OR_TAG = /<!--[\s\S]*?-->|(<style\b[\s\S]*?<\/style)|<[a-z](?:"[^"]*"|'[^']*'|[^>"'])*>/gi;
 const ATTRIBUTE = /([^\s=]+)\s*=\s*("[^"]*"|'[^']*'|[^\s>]+)/g;
 
@@ -46,9 +46,9 @@ function escapeByPlace(file: string, source: string): string {
   const spans = /\.css(\.liquid)?$/i.test(file)
     ? [{ start: 0, end: source.length, filters: '| in_css' }]
     : findSpans(source).filter(({ filters }) => filters);
-  return source.replace(OUTPUT, (whole, value: string, close: string, at: number) => {
+  return source.replace(OUTPUT, (whole, value: string | undefined, close: string, at: number) => {
     const span = spans.find(({ start, end }) => start <= at && at < end);
-    return span && !/\|\s*raw\s*$/.test(value) ? `{{${value} ${span.filters} | raw ${close}` : whole;
+    return span && value && !/\|\s*raw\s*$/.test(value) ? `{{${value} ${span.filters} | raw ${close}` : whole;
   });
 }
 

@@ -3,11 +3,13 @@ import { randomUUID } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import type { Browser, CDPSession, Page, Protocol } from 'puppeteer-core';
 import { mediaTypeOfName } from '../../protocol/media-types';
+import { messageOf } from '../../protocol/problems';
 import { decodeFile } from '../folder';
+import { isCutShort } from '../images';
 import type { RenderJob } from '../renderer/messages';
 import { DEFAULT_FONT, type Gap, INSPECT } from './inspect';
 
-export type Fault = Gap | { kind: 'outside' | 'missing' | 'linked-svg'; name: string };
+export type Fault = Gap | { kind: 'outside' | 'missing' | 'linked-svg' | 'unprintable'; name: string };
 
 /** The sandbox stops scripts, forms and a meta refresh. */
 const POLICY = [
@@ -96,31 +98,37 @@ export class Printer {
     [this.faults, this.images] = [[], []];
     this.addresses.clear();
     await this.page.setContent(html);
-    const result = (await this.inspect()) ?? (await this.toPdf());
+    const result = this.faults[0] ?? (await this.toPdf().catch((error: unknown) => this.explain(error)));
     // The tab would not ask again for what has failed, so the next document's gap would go unseen.
     if (!Buffer.isBuffer(result)) this.visit = undefined;
     return result;
   }
 
-  private async toPdf(): Promise<Buffer | Fault> {
+  /** If the tab has crashed, it does not answer this, and the process ends. */
+  private async explain(error: unknown): Promise<Fault> {
+    await this.page.evaluate('0');
+    return this.faults[0] ?? { kind: 'unprintable', name: messageOf(error) };
+  }
+
+  private async toPdf(isRepeat = false): Promise<Buffer | Fault> {
+    const fault = await this.inspect();
+    if (fault) return fault;
+    const loaded = this.addresses.size;
     const { data } = await this.session.send('Page.printToPDF', {
       ...A4_INCHES,
       preferCSSPageSize: true,
       printBackground: true,
       generateTaggedPDF: true,
     });
-    // What only a page's margins show is loaded as it is printed.
-    const late = this.addresses.size || this.faults.length ? await this.inspect() : undefined;
-    return late ?? Buffer.from(data, 'base64');
+    // What only the margins show is asked for during the print, which does not wait for a font.
+    if (this.addresses.size > loaded && !isRepeat) return this.toPdf(true);
+    return this.faults[0] ?? Buffer.from(data, 'base64');
   }
 
   private async inspect(): Promise<Fault | undefined> {
-    const gap = (await this.page.evaluate(`(${INSPECT})(${JSON.stringify(this.images.splice(0))})`)) as
-      | Gap
-      | undefined;
-    const [fault] = this.faults;
-    if (!fault && !gap) this.addresses.clear();
-    return fault ?? (gap && { ...gap, name: this.inFolder(gap.name) ?? gap.name });
+    const call = `(${INSPECT})(${JSON.stringify(this.images.splice(0))}, ${JSON.stringify(this.visit?.job.name)})`;
+    const gap = (await this.page.evaluate(call)) as Gap | undefined;
+    return this.faults[0] ?? (gap && { ...gap, name: this.inFolder(gap.name) ?? gap.name });
   }
 
   private inFolder(address: string): string | undefined {
@@ -162,6 +170,8 @@ export class Printer {
       return this.session.send('Fetch.failRequest', { requestId, errorReason: 'BlockedByClient' });
     if (resourceType === 'Image') {
       this.images.push(request.url);
+      // The browser would show its first part.
+      if (isCutShort(content)) this.faults.push({ kind: 'image', name });
       if (/\.svg$/i.test(name) && LINKS_TO_FILE.test(decodeFile(content)))
         this.faults.push({ kind: 'linked-svg', name });
     }
