@@ -27,10 +27,23 @@ templates: ./templates
 # These are the sandbox that "z29c dev" runs. Add your own beside them.
 ${stringify({ destinations: devDestinations(`http://127.0.0.1:${temporalPort() + SANDBOX_PORT_OFFSET}`) })}`;
 
+/** The HTML invoice has the built-in one's schema, labels and messages. */
+function templateFiles(isHtml: boolean): Record<string, string | Buffer> {
+  const read = (folder: string): Record<string, Buffer> =>
+    Object.fromEntries(
+      filesUnder(join(BUILT_IN_TEMPLATES, folder)).map(({ name, path }) => [name, readFileSync(path)]),
+    );
+  const typst = read('invoice');
+  if (!isHtml) return typst;
+  const { 'main.typ': _, ...shared } = typst;
+  // So that the form does not offer what only Typst can make.
+  const schema = String(typst['schema.json']).replace('"pdf", "factur-x",', '"pdf",');
+  return { ...shared, ...read('_html-invoice'), 'schema.json': schema };
+}
+
 /** By path inside the project. */
-function projectFiles(store: string): Record<string, string | Buffer> {
+function projectFiles(store: string, isHtml: boolean): Record<string, string | Buffer> {
   const example = (name: string): string => readFileSync(packageFile('examples/batch', name), 'utf8');
-  const template = filesUnder(join(BUILT_IN_TEMPLATES, 'invoice'));
   const data = JSON.parse(readFileSync(join(BUILT_IN_TEMPLATES, 'invoice/sample.json'), 'utf8'));
   const first = {
     subject: 'acme',
@@ -44,7 +57,10 @@ function projectFiles(store: string): Record<string, string | Buffer> {
     'invoices.csv': example('invoices.csv'),
     'invoices.spec.yaml': example('invoices.spec.yaml').replace('template: invoice', `template: ${TEMPLATE}`),
     ...Object.fromEntries(
-      template.map(({ name, path }) => [`templates/${TEMPLATE}/${name}`, readFileSync(path)]),
+      Object.entries(templateFiles(isHtml)).map(([name, content]) => [
+        `templates/${TEMPLATE}/${name}`,
+        content,
+      ]),
     ),
   };
 }
@@ -60,15 +76,17 @@ const NEXT_STEPS = [
   ['z29c batch invoices.csv --spec invoices.spec.yaml --wait', '# and a spreadsheet of them'],
 ];
 
-export const command: CliCommand = {
+export const command: CliCommand<{ html?: boolean }> = {
   configure(declared) {
-    declared.argument('[directory]', 'default: this one');
+    declared
+      .argument('[directory]', 'default: this one')
+      .option('--html', 'start from an invoice in HTML, which needs Chromium');
   },
-  async run([directory = '.']) {
+  async run([directory = '.'], { html = false }) {
     const has = (...path: string[]): boolean => existsSync(join(directory, ...path));
     // A new store would not know what the old one has sent.
     const store = has(DEV_STORE, IDENTITY_KEY) && !has(STORE, IDENTITY_KEY) ? DEV_STORE : STORE;
-    const files = projectFiles(store);
+    const files = projectFiles(store, html);
     const existing = Object.keys(files).filter((name) => has(name));
     if (has(store) && !has(store, IDENTITY_KEY) && readdirSync(join(directory, store)).some(isVisible))
       existing.push(`${store}/`);
