@@ -30,16 +30,18 @@ export function isSigned({ headers, body }: EventRequest, secrets: string[], pre
   });
 }
 
-const text = z
+/** Providers send null or an empty string for what they lack. */
+export const optionalText = z
   .string()
   .nullish()
-  .transform((value) => value ?? undefined);
+  .transform((value) => value || undefined);
+
 export const plainEvent = z.object({
   effectKey: z.string(),
   status: z.enum(REPORT_STATUSES),
-  recipient: text,
-  reference: text,
-  detail: text,
+  recipient: optionalText,
+  reference: optionalText,
+  detail: optionalText,
 });
 
 export const plainEvents = (

@@ -15,6 +15,8 @@ const COPY = anyOf(
 /** These may also stand in an introduction, before any address. */
 const MENTIONS_COPY = /\b(copy|header) of (the|your) (original )?message|message headers follow/i;
 const HEADER = /^(to|cc|bcc|from|reply-to|subject|an|von|betreff|(original )?sender( address)?) ?:/i;
+/** In `ana@example.com <bo@example.com>`, the first is only a name, and the mail went to the second. */
+const ADDRESS_AS_NAME = /^"?[^\s<>@]{1,64}@[^\s<>@]{1,250} (?=<[^\s<>@:]{1,64}@)/;
 const CLAUSE_END = /(?<=[a-z][.;]) (?=\w)| (?=but\b|however\b)/;
 const NEW_LIST = /\b(following|these) (address|recipient)|\b(delivered|failed)( to| for)?:$/i;
 
@@ -49,6 +51,7 @@ export function splitLines(text: string): string[] {
       .slice(0, MAX_LINE_CHARACTERS)
       .replace(/^[>\s]+/, '')
       .replace(/\s+/g, ' ')
+      .replace(ADDRESS_AS_NAME, '')
       .trimEnd();
     if (COPY.test(line) || (hasAddress && MENTIONS_COPY.test(line))) break;
     isHeader ||= HEADER.test(line);

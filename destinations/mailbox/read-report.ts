@@ -4,6 +4,7 @@ import PostalMime, { type Email } from 'postal-mime';
 import { readSeverity } from '../../protocol/bounce-causes';
 import type { Verdict } from '../../protocol/journal';
 import { findAddresses, MAX_LINE_CHARACTERS, MAX_RECIPIENTS } from './addresses';
+import { readListNotice } from './list-notice';
 import { type Notice, readNotice, saysNotDelivered } from './notice';
 import { MAX_NOTICE_CHARACTERS, splitLines } from './notice-entries';
 import { NOT_DELIVERED } from './notice-words';
@@ -44,10 +45,12 @@ function readPart({ attachments }: Email, type: RegExp): string | undefined {
   return part && Buffer.from(part.content as ArrayBuffer).toString();
 }
 
-const readText = ({ text, html = '' }: Email): string =>
-  text ??
+/** With no semicolon before its charset, a text is taken for an attachment of an unknown type. */
+const readText = (mail: Email): string =>
+  readPart(mail, /^text\/plain\s/) ??
+  mail.text ??
   decodeHTML(
-    html.replace(/<\/?([a-z][a-z\d]{0,20})(?:[\s/][^<>]*)?>/gi, (_, name: string) =>
+    (mail.html ?? '').replace(/<\/?([a-z][a-z\d]{0,20})(?:[\s/][^<>]*)?>/gi, (_, name: string) =>
       /^(br|p|div|tr|li|h\d)$/i.test(name) ? '\n' : ' ',
     ),
   );
@@ -94,7 +97,10 @@ function readDirect(mail: Email, source: Uint8Array | string): MailedReport | un
     ?.trimStart()
     .split(/\r?\n\r?\n/)[0];
   const envelope = /^original-envelope-id:.*/im.exec(fields)?.[0];
-  const about = [envelope, returned ?? `${text}\n${mail.inReplyTo}`].join('\n');
+  const about = [
+    envelope,
+    returned ?? `${text}\n${mail.inReplyTo ?? mail.references?.split(/\s/).at(-1)}`,
+  ].join('\n');
   const report = (results: Verdict[], where = about): MailedReport | undefined =>
     results.length
       ? {
@@ -118,7 +124,8 @@ function readDirect(mail: Email, source: Uint8Array | string): MailedReport | un
   const [complainer] = findAddresses(/^x-hmxmroriginalrecipient:.{0,300}/im.exec(returned ?? '')?.[0]);
   if (complainer && /^complaint/i.test(notice.subject))
     return report([{ status: 'complained', recipient: complainer }]);
-  if (!isMailSystem(mail, notice)) return report(readSesNotification(text));
+  if (!isMailSystem(mail, notice))
+    return report(readSesNotification(text)) ?? report(readListNotice(mail.from?.address ?? '', text));
 
   // Gateways wrap a report in another mail, or break its parts.
   const raw = Buffer.from(source).toString();

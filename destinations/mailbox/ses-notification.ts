@@ -1,13 +1,6 @@
-// Amazon SES can mail its notifications, as JSON. Like any report with no status part, one cannot prove a delivery.
-import { z } from 'zod';
+// SNS can mail Amazon SES's notifications, as JSON.
 import type { Verdict } from '../../protocol/journal';
-
-const text = z.string().optional();
-const recipients = z.array(z.object({ emailAddress: z.string(), status: text, diagnosticCode: text }));
-const notification = z.object({
-  bounce: z.object({ bounceType: z.string(), bouncedRecipients: recipients }).optional(),
-  complaint: z.object({ complainedRecipients: recipients }).optional(),
-});
+import { readSesEvent, sesEvent } from '../mail/ses-event';
 
 /** A long line is broken with "!", and a footer follows the last brace. */
 function parseObject(json: string): { Message?: unknown } | undefined {
@@ -21,18 +14,9 @@ function parseObject(json: string): { Message?: unknown } | undefined {
 export function readSesNotification(body: string): Verdict[] {
   const outer = body.startsWith('{') ? parseObject(body) : undefined;
   const inner = typeof outer?.Message === 'string' ? parseObject(outer.Message) : outer;
-  const { bounce, complaint } = notification.safeParse(inner).data ?? {};
-  if (complaint)
-    return complaint.complainedRecipients.map(({ emailAddress }) => ({
-      status: 'complained',
-      recipient: emailAddress,
-    }));
-  // One that is not permanent and has no code may be an auto-reply.
-  return (bounce?.bouncedRecipients ?? [])
-    .filter(({ status }) => status || bounce?.bounceType === 'Permanent')
-    .map(({ emailAddress, status, diagnosticCode }) => ({
-      status: 'bounced',
-      recipient: emailAddress,
-      detail: diagnosticCode?.replace(/^smtp; */, '') ?? status,
-    }));
+  const event = sesEvent.safeParse(inner).data;
+  // Only a status part can say that a mail arrived. This shows that SES took it.
+  return (event ? readSesEvent(event) : []).map((said) =>
+    said.status === 'delivered' ? { ...said, status: 'accepted' } : said,
+  );
 }

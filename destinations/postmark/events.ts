@@ -4,7 +4,7 @@ import { type BounceCause, findSubject, readCause, readSeverity } from '../../pr
 import type { Verdict } from '../../protocol/journal';
 import type { ReportStatus } from '../../protocol/reports';
 import type { EventRequest, IncomingReport } from '../adapter';
-import { parseEvent } from '../events';
+import { parseEvent, optionalText as text } from '../events';
 import { KEY_TAG } from '../mail/provider';
 
 /** Postmark signs nothing, so the webhook's URL holds a password. Any user name goes with it. */
@@ -24,10 +24,6 @@ const OTHER_ANSWERS = [
   'OpenRelayTest',
 ];
 
-const text = z
-  .string()
-  .nullish()
-  .transform((value) => value || undefined);
 export const bounce = z.object({
   MessageID: text,
   Type: text,

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { type BounceCause, readCause, readSeverity } from '../../protocol/bounce-causes';
 import type { Verdict } from '../../protocol/journal';
 import type { ReportStatus } from '../../protocol/reports';
 import type { EventRequest, IncomingReport } from '../adapter';
-import { parseEvent } from '../events';
+import { optionalText, parseEvent } from '../events';
 import { KEY_TAG } from '../mail/provider';
+import { readSesBounce } from '../mail/ses-bounce';
 
 /** Opens and clicks are left out: they would record what recipients do. */
 const STATUSES = new Map<string, ReportStatus>([
@@ -19,9 +19,9 @@ const STATUSES = new Map<string, ReportStatus>([
 
 const said = z.object({ message: z.string().optional(), reason: z.string().optional() }).optional();
 const bounceSchema = z.object({
-  type: z.string().nullish(),
-  subType: z.string().nullish(),
-  message: z.string().nullish(),
+  type: optionalText,
+  subType: optionalText,
+  message: optionalText,
   diagnosticCode: z.array(z.string().nullable()).or(z.string()).nullish().catch(undefined),
 });
 const emailEvent = z.object({
@@ -35,28 +35,9 @@ const emailEvent = z.object({
   }),
 });
 
-const SUBTYPES = new Map<unknown, BounceCause>([
-  ['Suppressed', 'suppressed'],
-  ['OnAccountSuppressionList', 'suppressed'],
-  ['MailboxFull', 'mailbox-full'],
-  ['MessageTooLarge', 'too-large'],
-  ['ContentRejected', 'content-refused'],
-  ['AttachmentRejected', 'content-refused'],
-]);
-
 function readBounce({ type, subType, message, diagnosticCode }: z.output<typeof bounceSchema>): Verdict {
   const reply = [diagnosticCode].flat().join(' ').trim();
-  const detail = reply.replace(/^smtp; */i, '') || message || undefined;
-  const isPassing = type === 'Transient' || type === 'Temporary';
-  const isCertain = !type || type === 'Permanent' || SUBTYPES.has(subType) || readSeverity(detail ?? '');
-  // An auto-reply comes as a transient bounce with no server's code. It shows only that the mail was passed on.
-  if (!isCertain) return isPassing ? { status: 'accepted' } : { status: 'bounced', detail, unclear: true };
-  const cause = SUBTYPES.get(subType) ?? readCause(detail, isPassing);
-  return {
-    status: 'bounced',
-    detail,
-    cause: cause === 'unknown' && type === 'Permanent' ? 'no-mailbox' : cause,
-  };
+  return readSesBounce(type, subType, reply.replace(/^smtp; */i, '') || message);
 }
 
 /** None for an event of another kind, or about a mail that something else sent through the account. */

@@ -166,9 +166,32 @@ test.each([
   ['Your mail to ana@ could not be delivered to some recipients.\n550 5.1.1 User unknown', 'unclear bounced'],
   ['>>> RCPT TO:<ana@>\n>>> RCPT TO:<bo@>\n<<< 550 User unknown\n<<< 250 OK', 'unclear bounced'],
   ['It did not reach some of its recipients.\n\nana@\nbo@: 550 User unknown', 'bo no-mailbox, unclear bounced'],
+  ['These addresses failed:\n  "ana@" <bo@>: 550 5.1.1 User unknown', 'bo no-mailbox'],
   ['It could not be delivered.\n550 5.1.1 User unknown', 'nobody no-mailbox'],
 ])('the notice %j says: %s', async (body, expected) => {
   expect(await verdictsOn(body)).toBe(expected);
+});
+
+// biome-ignore format: a table
+test.each([
+  ['ana-owner', 'You are not allowed to post to this mailing list.', 'ana sender-refused'],
+  ['owner-ana', 'Your post was rejected by the list moderator.', 'ana sender-refused'],
+  ['lists-admin', 'Only members may post to the list <bo@>.', 'bo sender-refused'],
+  ['ana-bounces', 'You are not a member of this list, so your mail is held for approval.', 'ana deferred'],
+  ['ana-owner', 'Welcome to the list.', ''],
+  ['ana', 'You are not allowed to post to this mailing list.', ''],
+])('a mail from %s that says %j is: %s', async (name, body, expected) => {
+  expect(await verdictsOn(body, `From: ${name}@example.org\nSubject: Your mail`)).toBe(expected);
+});
+
+test('a notice is read although its type lacks a semicolon', async () => {
+  const headers = 'From: MAILER-DAEMON@relay.example\nContent-Type: text/plain\n charset=utf-8';
+  expect(await verdictsOn('<ana@>: 550 5.1.1 User unknown', headers)).toBe('ana no-mailbox');
+});
+
+test("SES's mailed notice of a delivery shows only that it took the mail", async () => {
+  const body = JSON.stringify({ notificationType: 'Delivery', delivery: { recipients: ['ana@'] } });
+  expect(await verdictsOn(body, 'From: no-reply@sns.amazonaws.com')).toBe('ana accepted');
 });
 
 test('a notice is known by its words, whoever sends it, also in HTML', async () => {
@@ -199,7 +222,7 @@ test('a forwarded bounce is read and marked, whether it is attached or quoted', 
   expect((await read(attached))?.isForwarded).toBeUndefined();
 });
 
-test("SES's mailed notification can tell of a bounce, and not of an auto-reply", async () => {
+test("SES's mailed notification can tell of a bounce, which an auto-reply is not", async () => {
   const notify = (bounceType, more = {}) => {
     const bounce = { bounceType, bouncedRecipients: [{ emailAddress: 'ana@example.com', ...more }] };
     const Message = JSON.stringify({ bounce, mail: { headers: [{ value: formatToken(KEY, SECRET) }] } });
@@ -209,5 +232,5 @@ test("SES's mailed notification can tell of a bounce, and not of an auto-reply",
     secret: SECRET,
     results: [{ status: 'bounced', recipient: 'ana@example.com', detail: '5.1.1' }],
   });
-  expect(await notify('Transient')).toBeUndefined();
+  expect(await notify('Transient')).toMatchObject({ results: [{ status: 'accepted' }] });
 });
