@@ -7,6 +7,7 @@ import { messageOf } from '../protocol/problems';
 import { claimsInDoubt } from '../protocol/rules/ledger';
 import { expireBatchRows } from '../store/batch-rows';
 import { noteCorrection } from '../store/corrections';
+import { expireSignatures } from '../store/event-signatures';
 import type { RowState } from '../store/index/search-index';
 import { deliveryPrefix, PARTS, shardsOf, tombstoneKey } from '../store/layout';
 import { type Intent, readIntent, readTombstone, tombstonesIn } from '../store/records';
@@ -78,7 +79,12 @@ export async function sweep(
   page: number,
 ): Promise<SweepPage> {
   const { store, clock, log, search } = eraser;
-  if (page === 0) await Promise.all([expireUploads(store, clock.now()), store.delete(PROBES)]);
+  if (page === 0)
+    await Promise.all([
+      expireUploads(store, clock.now()),
+      expireSignatures(store, clock.now()),
+      store.delete(PROBES),
+    ]);
   // One activity takes one part of the store, so that a worker's death repeats little.
   const isLast = page === PARTS - 1;
   let [erased, failed] = [0, 0];

@@ -64,6 +64,8 @@ export interface EffectCall extends Call {
 export interface EventRequest {
   headers: Record<string, string | string[] | undefined>;
   body: Buffer;
+  /** For a signature that does not cover its event. False if any gateway has seen it with another. */
+  bindSignature(use: { signature: string; expiresAt: number; event: unknown }): Promise<boolean>;
 }
 
 export interface MailboxPlace {
@@ -108,7 +110,7 @@ export interface Adapter<Params = unknown> {
   reportWaitMs?: number;
   mailbox?: ReportMailbox;
   /** Nothing if the request is not from the destination. Throws an `InvalidInputError` if it cannot be read. */
-  readEvent?(request: EventRequest): IncomingReport[] | undefined;
+  readEvent?(request: EventRequest): IncomingReport[] | undefined | Promise<IncomingReport[] | undefined>;
   /** By name, what can be tried without sending anything. Each says what it found, or throws. */
   checks?: Record<string, (call: Call) => Promise<string>>;
   send(sending: Sending<Params>, call: EffectCall): Promise<Outcome>;

@@ -5,6 +5,7 @@ import { timeoutSetting } from '../../config/numbers';
 import { senderSettings } from '../mail/email';
 import { mailboxSettings } from '../mailbox/settings';
 import { commonSettings, contractSettings, lookupClause, mailContract, neverClause } from '../settings';
+import { providerSettings } from './events/providers';
 import { oauthSettings } from './oauth';
 
 /** The ports for submission, with STARTTLS and with TLS from the first byte. */
@@ -49,6 +50,7 @@ export const smtpSettings = commonSettings
     password: z.string().min(1).optional(),
     oauth: oauthSettings.optional(),
     mailbox: mailboxSettings.optional(),
+    events: providerSettings.optional(),
     tls: z.enum(['required', 'optional']).optional(),
     insecure: insecureSetting,
     ca: z
@@ -62,7 +64,12 @@ export const smtpSettings = commonSettings
       .extend({ dedupe: neverClause('a relay delivers every message that it accepts') })
       .optional(),
   })
-  .check(requireTls(({ oauth }) => ({ 'oauth.tokenUrl': oauth?.tokenUrl })))
+  .check(
+    requireTls(({ oauth, events }) => ({
+      'oauth.tokenUrl': oauth?.tokenUrl,
+      'events.url': events?.from === 'ses' ? events.url : undefined,
+    })),
+  )
   .transform(({ url: text, user, password, tls, ca, helo, ...rest }, context) => {
     const refuse = (field: string, message: string): void =>
       context.addIssue({ code: 'custom', path: field.split('.'), message });

@@ -14,6 +14,7 @@ import type { MailboxSettings } from '../mailbox/settings';
 import { formatToken, TOKEN_HEADER } from '../mailbox/token';
 import { blocked, refused, tryLater, unknown } from '../outcomes';
 import { SignInGate } from '../sign-in-gate';
+import { openProvider } from './events/providers';
 import { NoTokenError, Tokens } from './oauth';
 import { accountFault, isAboutMessage, isTooLarge } from './refusals';
 import { type Sent, SmtpSession } from './session';
@@ -31,7 +32,7 @@ function compose(
   email: Email,
   messageId: string,
   sending: Sending<MailParams>,
-  marks: Record<string, string>,
+  token?: string,
 ): Promise<Buffer> {
   return new MailComposer({
     ...email,
@@ -39,7 +40,13 @@ function compose(
     // nodemailer would pass on what looks encoded already, and the reader's program would decode it.
     subject: email.subject.includes('=?') ? encodeText(email.subject) : email.subject,
     messageId,
-    headers: [...Object.entries(marks), ...(email.headers ?? [])].map(([key, value]) => ({ key, value })),
+    // Prepared, or nodemailer would encode any value that holds a quotation mark.
+    headers: [...(token ? [[TOKEN_HEADER, token] as const] : []), ...(email.headers ?? [])].map(
+      ([key, value]) => ({
+        key,
+        value: { value, prepared: true, foldLines: true },
+      }),
+    ),
     // Not the recording's, which an outage would leave days behind. No message is repeated while in doubt.
     date: new Date(),
     // A hash of the text, so that the text cannot hold it and start a part of its own.
@@ -150,7 +157,7 @@ export const smtpDestination: DestinationType<SmtpSettings, MailParams> = {
   paramsFor: () => mailParams,
   isMail: true,
   open(settings, context) {
-    const { relay, from, replyTo, oauth, mailbox: reports } = settings;
+    const { relay, from, replyTo, oauth, events, mailbox: reports } = settings;
     const { user = '', pass = '' } = relay.login ?? {};
     const base64 = (text: string): string => Buffer.from(text).toString('base64');
     // A relay that does not understand a login may quote it as it was sent.
@@ -170,6 +177,7 @@ export const smtpDestination: DestinationType<SmtpSettings, MailParams> = {
     const gate =
       pass && !tokens ? new SignInGate((error) => (error as SMTPError).code === 'EAUTH') : undefined;
     const mailbox = openMailbox(settings, tokens);
+    const provider = events && openProvider(events);
     const formatMessageId = (effectKey: string): string => `<${effectKey}@${from.address.split('@').at(-1)}>`;
 
     async function trySignIn(call: Call): Promise<string> {
@@ -185,8 +193,9 @@ export const smtpDestination: DestinationType<SmtpSettings, MailParams> = {
       secrets,
       ownReferences: true,
       claimsItself: true,
-      reportWaitMs: reports?.wait,
+      reportWaitMs: events ? Math.max(events.wait, reports?.wait ?? 0) : reports?.wait,
       mailbox,
+      readEvent: provider?.readEvent,
       checks: (tokens || mailbox) && {
         'sign-in': trySignIn,
         ...(mailbox && { mailbox: (call) => mailbox.check(call) }),
@@ -205,7 +214,12 @@ export const smtpDestination: DestinationType<SmtpSettings, MailParams> = {
           to: listRecipients(email),
           dsn: token && reports ? reportRequest(token, reports) : undefined,
         };
-        const message = await compose(email, messageId, sending, token ? { [TOKEN_HEADER]: token } : {});
+        // Not through nodemailer, which would respell and fold what the provider must read.
+        const marks = (token && provider?.mark(effectKey, token)) || [];
+        const message = Buffer.concat([
+          Buffer.from(marks.map((line) => `${line}\r\n`).join('')),
+          await compose(email, messageId, sending, token),
+        ]);
         let session: SmtpSession | undefined;
         try {
           return await signedIn(async (accessToken, hide) => {

@@ -20,6 +20,7 @@ test.each<[string, any, any]>([
     'list-unsubscribe': `<https://example.com/leave?t=${'x'.repeat(800)}>, <mailto:leave@example.com>`,
     'list-unsubscribe-post': 'List-Unsubscribe=One-Click',
     'in-reply-to': '<order-7@example.com>',
+    'list-id': '"Invoices" <invoices.example.com>',
     'x-customer': 'Zoë Müller',
     'x-note': '=?utf-8?Q?Paid=0D=0ABcc:_x@example.com?=',
   };
@@ -27,6 +28,7 @@ test.each<[string, any, any]>([
   const params = { ...rig.params, headers: { ...headers, 'x-empty': ' ' } };
   expect((await (await Rehearsal.of({ settings: rig.settings, params })).run()).state).toBe('delivered');
   const sent = readHeaders(rig);
+  expect(sent).toContainEqual(['list-id', headers['list-id']]);
   expect(String(sent)).not.toMatch(/[^ -~]|x-empty/);
   expect(Object.fromEntries(sent.map(([name, value]) => [name, decodeWords(value)]))).toMatchObject(headers);
 });

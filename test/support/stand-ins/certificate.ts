@@ -1,9 +1,8 @@
 import { execFileSync } from 'node:child_process';
 
 /** A new self-signed certificate for 127.0.0.1, and its key. */
-export function loopbackCertificate() {
-  const request =
-    'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -keyout - -subj /CN=test';
+export function loopbackCertificate(keyType = 'ec -pkeyopt ec_paramgen_curve:prime256v1') {
+  const request = `req -x509 -newkey ${keyType} -nodes -days 2 -keyout - -subj /CN=test`;
   const pem = execFileSync('openssl', [...request.split(' '), '-addext', 'subjectAltName=IP:127.0.0.1'], {
     encoding: 'utf8',
     stdio: 'pipe',
