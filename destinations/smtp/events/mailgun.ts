@@ -11,10 +11,9 @@ import type { ReportStatus } from '../../../protocol/reports';
 import type { IncomingReport } from '../../adapter';
 import { optionalText as text } from '../../events';
 import { KEY_TAG } from '../../mail/provider';
-import { findAddresses } from '../../mailbox/addresses';
 import { identifyMail } from '../../mailbox/token';
 import { oneOrMore, reportWait } from '../../settings';
-import { isRecent, type Provider, tryParseJson } from './provider';
+import { isRecent, namesAnother, type Provider, tryParseJson } from './provider';
 
 /** Mailgun repeats a post for about eight hours. */
 const MAX_AGE_MS = 9 * HOUR;
@@ -74,7 +73,7 @@ function quote({ 'delivery-status': reply }: MailgunEvent): string {
 }
 
 function readFailure(heard: MailgunEvent): Verdict {
-  const { severity, reason = '', recipient = '', flags } = heard;
+  const { severity, reason = '', recipient, flags } = heard;
   const detail = quote(heard);
   const isLate = flags?.['is-delayed-bounce'];
   if (severity !== 'permanent') {
@@ -85,9 +84,7 @@ function readFailure(heard: MailgunEvent): Verdict {
   if (reason.startsWith('suppress-')) return { status: 'bounced', detail, cause: 'suppressed' };
   const usual = CAUSES.get(reason);
   const said = readCause(detail, usual !== undefined && usual !== 'no-mailbox');
-  // It goes by the return path, so the bounce of a list's member comes under the list's name.
-  const named = isLate ? findAddresses(detail.toLowerCase()) : [];
-  const isAnothers = named.length > 0 && !named.includes(recipient.toLowerCase());
+  const isAnothers = isLate && namesAnother(detail, recipient);
   const cause = said === 'unknown' ? (usual ?? said) : said;
   return { status: 'bounced', detail, cause, ...(isAnothers && { unclear: true }) };
 }

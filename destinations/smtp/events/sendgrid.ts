@@ -9,7 +9,7 @@ import { parseEvent, optionalText as text } from '../../events';
 import { KEY_TAG } from '../../mail/provider';
 import { identifyMail } from '../../mailbox/token';
 import { oneOrMore, reportWait } from '../../settings';
-import { isRecent, type Provider } from './provider';
+import { isRecent, namesAnother, type Provider } from './provider';
 
 /** SendGrid repeats a post for 24 hours. */
 const MAX_AGE_MS = 25 * HOUR;
@@ -78,13 +78,21 @@ const CLASSES = new Map<unknown, BounceCause>([
 ]);
 
 /** A block is final for this mail, and is also what a delay becomes after 72 hours. It never makes an address dead. */
-function readBounce({ type, reason = '', status = '', bounce_classification }: SendGridEvent): Verdict {
+function readBounce({
+  email,
+  type,
+  reason = '',
+  status = '',
+  bounce_classification,
+}: SendGridEvent): Verdict {
   const detail = reason.includes(status) ? reason : `${status} ${reason}`;
   const isPassing = type === 'blocked' || type === 'expired';
   const said = readCause(detail, isPassing);
   const usual = bounce_classification ? (CLASSES.get(bounce_classification) ?? 'unknown') : 'no-mailbox';
   const isUsual = said === 'unknown' && !(isPassing && findSubject(usual) === 'address');
-  return { status: 'bounced', detail, cause: isUsual ? usual : said };
+  // SendGrid does not mark a late bounce. One that refuses our sender names that address for another reason.
+  const isAnothers = said !== 'sender-refused' && namesAnother(detail, email);
+  return { status: 'bounced', detail, cause: isUsual ? usual : said, ...(isAnothers && { unclear: true }) };
 }
 
 function readVerdict(heard: SendGridEvent): Verdict | undefined {
