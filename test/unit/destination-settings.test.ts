@@ -158,7 +158,12 @@ describe('params', () => {
   });
 
   test.each<[string, object, string[], string[]?]>([
-    ['smtp', {}, ['To', 'Cc', 'Bcc', 'Reply to', 'Wording', 'Subject', 'Message', 'Message in HTML'], ['to']],
+    [
+      'smtp',
+      {},
+      ['To', 'Cc', 'Bcc', 'Reply to', 'Wording', 'Subject', 'Message', 'Message in HTML', 'Headers'],
+      ['to'],
+    ],
     ['s3', {}, []],
     ['http', {}, []],
     ['http', placing, ['account'], ['account']],
