@@ -128,7 +128,7 @@ test("a sheet can name neither another subject nor a file of the gateway's host"
   expect(await messages(formOf('a.csv', ['s1,1,opaque,']), 'stranger')).toContain('which the token gives');
   const naming = readFileSync(specFor(world, { file: world.configFile }), 'utf8');
   expect(await messages(formOf('a.csv', ['s1,1,opaque,'], { spec: naming }))).toContain(
-    'is for the command line',
+    'needs a ZIP',
   );
   const command = {
     key: 'j1',
@@ -136,7 +136,7 @@ test("a sheet can name neither another subject nor a file of the gateway's host"
     deliveries: [{ destination: 'opaque' }],
   };
   expect(await messages(sheetForm('../../a.jsonl', JSON.stringify(command)))).toContain(
-    'is for the command line',
+    'needs a ZIP',
   );
   expect((await check(formOf('a.csv', ['s1,1,opaque,']), 'reviewer')).status).toBe(403);
   expect((await gateway.call('POST /v1/batches/checks', { body: { file: 'a' } })).json.detail).toContain(

@@ -178,7 +178,7 @@ test.concurrent("a sheet's rows attach a common file and their own, in both lane
   );
   expect([missing.code, missing.stderr]).toEqual([
     2,
-    expect.stringMatching(/row 2.*gone\.csv.*cannot be read/),
+    expect.stringMatching(/row 2.*gone\.csv.*is not there/),
   ]);
 });
 
