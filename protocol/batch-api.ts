@@ -78,6 +78,7 @@ export type Columns = z.output<typeof columnsSchema>;
 const rowProblemSchema = z.object({
   row: z.int().optional(),
   column: z.string().optional(),
+  file: z.string().optional().describe('One that no row names.'),
   message: z.string(),
   hint: z.string().optional().describe('For whoever wrote the spec.'),
 });

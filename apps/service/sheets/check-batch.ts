@@ -38,7 +38,7 @@ export interface CheckedBatch {
   problems: RowProblem[];
   /** By workflow ID, those of the problems that do not stand if an earlier release has accepted that command. */
   refusals: Map<string, RowProblem[]>;
-  /** In the same order. They stop nothing. */
+  /** In the same order, and then the unused files. They stop nothing. */
   warnings: RowProblem[];
   /** The sheet's headings that the spec does not name. */
   unusedColumns?: string[];
@@ -57,7 +57,7 @@ export interface BatchChecks extends CommandChecks {
 
 export const inOrder = (problems: RowProblem[]): RowProblem[] =>
   [...new Map(problems.map((problem) => [JSON.stringify(problem), problem])).values()].sort(
-    (a, b) => (a.row ?? 0) - (b.row ?? 0),
+    (a, b) => Number(Boolean(a.file)) - Number(Boolean(b.file)) || (a.row ?? 0) - (b.row ?? 0),
   );
 
 export async function checkBatch(
