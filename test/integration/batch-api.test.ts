@@ -127,17 +127,13 @@ test("a sheet can name neither another subject nor a file of the gateway's host"
   const messages = async (form, as?) => JSON.stringify((await check(form, as)).json);
   expect(await messages(formOf('a.csv', ['s1,1,opaque,']), 'stranger')).toContain('which the token gives');
   const naming = readFileSync(specFor(world, { file: world.configFile }), 'utf8');
-  expect(await messages(formOf('a.csv', ['s1,1,opaque,'], { spec: naming }))).toContain(
-    'needs a ZIP',
-  );
+  expect(await messages(formOf('a.csv', ['s1,1,opaque,'], { spec: naming }))).toContain('needs a ZIP');
   const command = {
     key: 'j1',
     document: { file: world.configFile },
     deliveries: [{ destination: 'opaque' }],
   };
-  expect(await messages(sheetForm('../../a.jsonl', JSON.stringify(command)))).toContain(
-    'needs a ZIP',
-  );
+  expect(await messages(sheetForm('../../a.jsonl', JSON.stringify(command)))).toContain('needs a ZIP');
   expect((await check(formOf('a.csv', ['s1,1,opaque,']), 'reviewer')).status).toBe(403);
   expect((await gateway.call('POST /v1/batches/checks', { body: { file: 'a' } })).json.detail).toContain(
     'multipart/form-data',
