@@ -15,7 +15,7 @@ import { type Fault, Printer } from './printer';
 
 const MAX_TEMPLATES = 8;
 const IN_NO_FONT = '\u{10fffd}';
-const MAX_NAME_CHARACTERS = 120;
+const [MAX_NAME_CHARACTERS, MAX_CAUSE_CHARACTERS] = [120, 250];
 
 const FAULTS: Record<Fault['kind'], (name: string) => string> = {
   outside: (name) =>
@@ -58,9 +58,9 @@ export async function startHtmlEngine(
     started = await launchBrowser(path, fonts, scratch);
     printer = await Printer.open(started.browser, crash);
   } catch (error) {
-    const [cause] = messageOf(error).split('\n');
-    const remedy = `run "${path} --headless --dump-dom about:blank" as this user to see why, or name another in the config as render.browser`;
-    return { isSpent: true, render: () => noBrowser(`Chromium did not start (${cause}); ${remedy}`) };
+    const remedy = 'mend that, or name another Chromium in the config as render.browser';
+    const message = `${path} did not start (${excerpt(messageOf(error), MAX_CAUSE_CHARACTERS)}); ${remedy}`;
+    return { isSpent: true, render: () => noBrowser(message) };
   }
   started.browser.on('disconnected', crash);
   const markups = new LRUCache<string, Markup>({ max: MAX_TEMPLATES });

@@ -1,10 +1,13 @@
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { extname, join } from 'node:path';
+import type { Readable } from 'node:stream';
 import { setTimeout } from 'node:timers/promises';
 import { type Browser, launch } from 'puppeteer-core';
 import { SECOND } from '../../protocol/duration';
 
 const START_WITHIN_MS = 25 * SECOND;
+const LAST_WORDS_MS = 100;
+const MAX_OUTPUT_LENGTH = 10_000;
 /** An earlier one leaves out running headers and page numbers, and says nothing. */
 const OLDEST_VERSION = 131;
 
@@ -46,6 +49,13 @@ export async function launchBrowser(
   for (const [index, path] of fonts.entries())
     symlinkSync(path, join(scratch, 'fonts', index + extname(path)));
   writeFileSync(join(scratch, 'fonts.conf'), FONT_CONFIG);
+  let output = '';
+  // Puppeteer's own error says only that the pipe closed.
+  process.stderr.once('pipe', (source: Readable) =>
+    source.on('data', (chunk) => {
+      output = (output + chunk).slice(-MAX_OUTPUT_LENGTH);
+    }),
+  );
   const browser = await Promise.race([
     launch({
       executablePath,
@@ -54,6 +64,7 @@ export async function launchBrowser(
       userDataDir: join(scratch, 'profile'),
       // It opens no port, and the browser ends when the pipe closes, even if this process was killed.
       pipe: true,
+      dumpio: true,
       handleSIGINT: false,
       handleSIGTERM: false,
       handleSIGHUP: false,
@@ -62,6 +73,10 @@ export async function launchBrowser(
       networkEnabled: false,
       issuesEnabled: false,
       defaultViewport: null,
+    }).catch(async () => {
+      await setTimeout(LAST_WORDS_MS);
+      const last = /:FATAL:.*?\] (.*)/.exec(output)?.[1] ?? output.trim().split('\n').at(-1);
+      throw new Error(last || 'it ended at once');
     }),
     setTimeout(START_WITHIN_MS, undefined, { ref: false }),
   ]);

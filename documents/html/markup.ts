@@ -43,6 +43,7 @@ function findSpans(source: string): Span[] {
 
 /** A running header is a CSS string, so a name with a quote or a line break must be escaped as CSS there. */
 function escapeByPlace(file: string, source: string): string {
+  if (!source.includes('{{')) return source;
   const spans = /\.css(\.liquid)?$/i.test(file)
     ? [{ start: 0, end: source.length, filters: '| in_css' }]
     : findSpans(source).filter(({ filters }) => filters);

@@ -78,7 +78,6 @@ export class Printer {
     session.on('Network.loadingFailed', ({ requestId }) => printer.noteFailure(requestId));
     await Promise.all([
       page.setJavaScriptEnabled(false),
-      page.emulateMediaType('print'),
       session.send('Fetch.enable'),
       session.send('Network.enable', { maxTotalBufferSize: 0, maxResourceBufferSize: 0 }),
       session.send('Page.enable'),
@@ -93,6 +92,8 @@ export class Printer {
     if (this.visit?.job.identity !== job.identity || this.visit.prints >= PRINTS_PER_VISIT) {
       this.visit = { job, origin: `http://${randomUUID()}.template.invalid/`, prints: 0 };
       await this.page.goto(this.visit.origin);
+      // So that what is inspected is what is printed. Going to another address undoes it.
+      await this.session.send('Emulation.setEmulatedMedia', { media: 'print' });
     }
     this.visit.prints++;
     [this.faults, this.images] = [[], []];
