@@ -193,7 +193,9 @@ function cancelled(step: Step): string {
 function consequences({ action }: Action, targets: Step[]): string | undefined {
   if (action === 'cancel') return targets.map(cancelled).join(' ');
   if (action === 'dismiss') {
-    const open = targets.filter(({ journals }) => !journals.settled).map(({ id }) => id);
+    const open = targets
+      .filter((step) => findDenial(action, step.facts(), 0) === 'still-open')
+      .map(({ id }) => id);
     return open.length ? `What is still open was not dismissed: ${open.join(', ')}.` : undefined;
   }
   if (action !== 'withdraw') return undefined;

@@ -40,6 +40,7 @@ export function createActivities(
     status: (workflowId) => deps.runs.status(workflowId),
     refresh: (workflowId) => deps.runs.refresh(workflowId),
     index: async (subject, workflowId) => indexer && refreshOrOwe(indexer.sources, subject, workflowId),
+    reopen: (workflowId, stored) => batchRuns.reopen(workflowId, stored),
     notify: notifies ? (notice) => batchRuns.startNotice(notice) : undefined,
   };
 
@@ -105,7 +106,8 @@ export function createActivities(
         const report = await advance(deps, workflowId, input);
         // Under `concurrency`, the next delivery's send is waiting for this activity's slot.
         const holdsSlot = input.queued && (await deps.destinations.get(report.view.destination))?.concurrency;
-        return indexed(workflowId, report, [report.plan], input.awaited || Boolean(holdsSlot));
+        const plans = [report, ...(report.others ?? [])].map(({ plan }) => plan);
+        return indexed(workflowId, report, plans, input.awaited || Boolean(holdsSlot));
       }, input.stepId),
     act: (input) =>
       run(async (workflowId) => {

@@ -4,7 +4,7 @@ import { cleanFinding } from '../destinations/answers';
 import { ONE_FILE_ONLY } from '../destinations/check';
 import type { Destination } from '../destinations/destinations';
 import { TimedCall } from '../destinations/timed-call';
-import type { AdvanceInput, StepResult } from '../protocol/activities';
+import type { Advanced, AdvanceInput } from '../protocol/activities';
 import { iso } from '../protocol/clock';
 import { filesOf } from '../protocol/files';
 import { effectKeyOf } from '../protocol/identity';
@@ -31,19 +31,23 @@ export async function advance(
   workflowId: string,
   { stepId, queued, unserved, parked, ...known }: AdvanceInput,
   inHand?: StoredDelivery,
-): Promise<StepResult> {
+): Promise<Advanced> {
   const delivery = inHand ?? (await StoredDelivery.load(deps, workflowId, known));
-  const step = await delivery.step(stepId);
+  const [step, linked] = await Promise.all([delivery.step(stepId), delivery.linkedSteps()]);
+  const report = (options?: { queued: boolean }): Advanced => ({
+    ...stepResult(step, options),
+    ...(linked.length && { others: linked.flatMap((other) => (other === step ? [] : stepResult(other))) }),
+  });
   // Through the destination's queue the move may reach a worker that knows more of the outage than this one.
-  if (parked) return stepResult(step, { queued: true });
+  if (parked) return report({ queued: true });
   const { destination, parcel } = step;
   const { artifact } = delivery;
   const now = deps.clock.now();
   const move = step.nextMove(now);
   // A review cannot be taken back, and a worker that has the destination may need none.
   if (move.do === 'review' && !step.isConfigured && !unserved && !step.journals.working.ledger.review) {
-    const { view, plan } = stepResult(step);
-    return { view, plan: { ...plan, queued: true } };
+    const { plan, ...result } = report();
+    return { ...result, plan: { ...plan, queued: true } };
   }
 
   if ((move.do === 'send' || move.do === 'look-up') && move.at <= now && destination && artifact && parcel) {
@@ -53,7 +57,7 @@ export async function advance(
       : queued
         ? await limits.admitQueuedCall(destination, delivery.intent.command.subject)
         : limits.admitCall(destination);
-    if (!release) return stepResult(step, { queued: true });
+    if (!release) return report({ queued: true });
     const ready = { step, destination, artifact, parcel };
     await (move.do === 'send'
       ? step.asProbe(() => sendOrWithdraw(ready))
@@ -64,9 +68,10 @@ export async function advance(
   await step.conclude({ review: true });
   // A report goes into the send's journal, which no write to a withdrawal's reads again.
   if (step.journals.withdrawals.length) await step.journals.send.refresh();
+  for (const each of await delivery.refreshLinkedSteps()) await each.conclude({ review: false });
   await stopIfErased(deps, workflowId);
   await deps.checkpoints?.recheck(delivery.restores);
-  return stepResult(step);
+  return report();
 }
 
 /** A step that has all it needs to reach its destination. */

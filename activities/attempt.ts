@@ -99,7 +99,7 @@ export class Attempt {
     // Until the claim is stored, the wait is ours and not the destination's.
     timer.stop();
     // Connecting may have taken long. A pause that is seen here costs the step no try.
-    await this.readBatchAgain();
+    await this.readTermsAgain();
     let sendBy = 0;
     while (this.claimed === undefined) {
       const now = clock.now();
@@ -128,24 +128,24 @@ export class Attempt {
     const { deps, workflowId, restores } = this.step.delivery;
     await deps.checkpoints?.confirm(this.journal.keyAt(this.claimed), restores);
     if (await readTombstone(deps.store, workflowId)) throw new Error('the delivery was erased');
-    await this.readBatchAgain();
+    await this.readTermsAgain();
     const { terms } = this.effect;
-    if (terms.cancelledBy || findHold(terms, clock.now()))
+    if (terms.cancelledBy || terms.gate !== 'open' || findHold(terms, clock.now()))
       throw new Error('it was stopped just before it would have gone');
     if (clock.now() > sendBy) throw new Error('the claim took too long to store, so nothing was sent');
     checkTimer();
     this.released = true;
   }
 
-  /** A batch's log is not the journal, so no conditional write orders a claim with a pause. This read does. */
-  private async readBatchAgain(): Promise<void> {
-    const { batch } = this.step.delivery;
-    if (!batch || this.journal !== this.step.journals.send) return;
-    await batch.refresh().catch((error: unknown) => {
+  /** No conditional write orders a claim with its batch's pause, or with news of the step that it stands in for. This read does. */
+  private async readTermsAgain(): Promise<void> {
+    const { step } = this;
+    if (this.journal !== step.journals.send || !(step.delivery.batch || step.spec.fallbackFor)) return;
+    await step.refreshTerms().catch((error: unknown) => {
       this.storeError = error;
       throw error;
     });
-    this.effect = { ...this.effect, terms: { ...this.effect.terms, ...this.step.holds() } };
+    this.effect = { ...this.effect, terms: { ...this.effect.terms, ...step.holds(), ...step.gate() } };
   }
 
   /** `late`: the activity has returned without this answer. */

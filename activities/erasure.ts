@@ -1,9 +1,12 @@
 import pMap from 'p-map';
 import { type IndexSources, refreshRows } from '../delivery/index/rebuild';
+import { asSibling } from '../delivery/stored-step';
 import { type Clock, iso } from '../protocol/clock';
 import { uploadsOf } from '../protocol/files';
 import { batchIdOf } from '../protocol/identity';
 import { isOpenPart } from '../protocol/rules/batch-log';
+import { judgeTurn } from '../protocol/rules/fallback';
+import { claimsInDoubt } from '../protocol/rules/ledger';
 import { isOpen, type WorkflowState } from '../protocol/states';
 import type { Status } from '../protocol/status';
 import { normaliseText } from '../protocol/unicode';
@@ -61,6 +64,22 @@ export interface EraseOptions {
   storedRows?(subject: string): Promise<StoredRows>;
 }
 
+/** A fallback that stands by keeps nothing from being erased. Its claim would meet the tombstone. */
+async function hasSettled(store: Store, workflowId: string, { command }: Intent): Promise<boolean> {
+  const steps = await Promise.all(
+    command.deliveries.map(async (spec) => ({
+      spec,
+      journals: await new StepJournals(store, workflowId, spec.id).refresh(),
+    })),
+  );
+  return steps.every(
+    ({ spec, journals }) =>
+      journals.settled ||
+      (judgeTurn(spec, steps.map(asSibling))?.gate === 'standby' &&
+        !claimsInDoubt(journals.send.ledger).length),
+  );
+}
+
 /** A row that never went has only its label in a run's report, and its key stays free. */
 async function eraseUnsentRow(store: Store, workflowId: string): Promise<Erasure> {
   const stored = await findStoredRows(store);
@@ -86,8 +105,7 @@ export async function eraseDelivery(
   if (!(await readTombstone(store, workflowId))) {
     if (!status && !intent) return eraseUnsentRow(store, workflowId);
     if (status && isOpen(status.state)) return 'open';
-    if (intent && !(await readJournals(store, workflowId, intent)).every(({ settled }) => settled))
-      return 'open';
+    if (intent && !(await hasSettled(store, workflowId, intent))) return 'open';
     if (intent && (await originals(intent.command.subject)).has(workflowId)) return 'open';
     if (status?.digest && !intent) {
       throw new Error(`The configured store does not hold ${workflowId}. Use the config of the workers.`);

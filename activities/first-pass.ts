@@ -1,5 +1,7 @@
 import type { Prepared, PrepareInput } from '../protocol/activities';
+import { awaitsBounce } from '../protocol/fallbacks';
 import { isStepOpen, overallState } from '../protocol/states';
+import { listPrerequisites } from '../protocol/step-order';
 import { advance } from './advance';
 import type { Dependencies } from './dependencies';
 import { prepare } from './prepare';
@@ -29,14 +31,15 @@ export async function firstPass(
     return passes.get(stepId) as Promise<void>;
   };
   async function advanceOnce(stepId: string): Promise<void> {
-    const { after = [], state = 'failed', hold, destination = '' } = views.get(stepId) ?? {};
-    await Promise.all(after.map(pass));
+    const { after = [], fallbackFor } = views.get(stepId) ?? {};
+    await Promise.all(listPrerequisites({ id: stepId, after, fallbackFor }, [...views.values()]).map(pass));
+    const view = views.get(stepId);
+    // What a bounce releases is left to a run, which whoever took the report may be starting now.
+    if (!view || !isStepOpen(view.state) || view.hold || awaitsBounce(view, [...views.values()])) return;
     // A rate holds over all workers, and only Temporal's queue can keep it.
-    if (!isStepOpen(state) || hold || (await deps.destinations.get(destination))?.ratePerSecond) return;
-    views.set(
-      stepId,
-      (await advance(deps, workflowId, { stepId, storeId: deps.storeId, queued: true }, delivery)).view,
-    );
+    if ((await deps.destinations.get(view.destination))?.ratePerSecond) return;
+    const result = await advance(deps, workflowId, { stepId, storeId: deps.storeId, queued: true }, delivery);
+    for (const each of [result, ...(result.others ?? [])]) views.set(each.view.id, each.view);
   }
   // A send that is under way is waited for, even if another step's has failed.
   for (const result of await Promise.allSettled([...views.keys()].map(pass))) {

@@ -1,5 +1,7 @@
 // After a restore, puts into a step's journals what may have happened to it in the time that the store has lost.
 import { iso } from '../protocol/clock';
+import type { Delivery } from '../protocol/command';
+import { listPredecessors } from '../protocol/fallbacks';
 import type { Draft } from '../protocol/journal';
 import { settledState } from '../protocol/rules/decide';
 import { workingEffect } from '../protocol/rules/permissions';
@@ -11,6 +13,7 @@ import type { Dependencies } from './dependencies';
 
 interface Step {
   id: string;
+  spec: Delivery;
   journals: StepJournals;
   asksForReports: boolean;
   delivery: {
@@ -19,6 +22,7 @@ interface Step {
     intent: Intent;
     artifact?: Artifact;
     restores: string[];
+    step(id: string): Promise<Step>;
   };
   facts(): Parameters<typeof workingEffect>[0];
   writer(journal: Journal): Writer;
@@ -138,6 +142,15 @@ class Loss {
   }
 }
 
+/** The express lane sends no fallback for a step that a destination has taken. Only a run does, which Temporal would show. */
+async function isLeftToRun({ spec, delivery }: Step): Promise<boolean> {
+  for (const { id } of listPredecessors(spec, delivery.intent.command.deliveries)) {
+    const { receipts, seal, entries } = (await delivery.step(id)).journals.send.ledger;
+    if (receipts.length && !seal && !entries.some(({ gap }) => gap)) return true;
+  }
+  return false;
+}
+
 /** Safe to repeat. It comes before anything else is decided about the step. */
 export async function recordLostTime(step: Step): Promise<void> {
   const { deps, workflowId, intent, restores } = step.delivery;
@@ -146,7 +159,7 @@ export async function recordLostTime(step: Step): Promise<void> {
     const shown = loss?.steps
       ? loss.steps.find(({ id }) => id === step.id)
       : loss && { id: step.id, revision: 1, generation: 1 };
-    if (!loss || !shown) continue;
+    if (!loss || !shown || (!loss.steps && (await isLeftToRun(step)))) continue;
     const isSameCommand = loss.command === shortDigest(intent.digest);
     const { id, revision, generation } = shown;
     await new Loss(

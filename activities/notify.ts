@@ -57,12 +57,14 @@ async function stepsOf(sources: Sources, workflowId: string): Promise<object[] |
   const stored = await loadDelivery(sources, workflowId).catch(() => undefined);
   if (!stored || !('snapshot' in stored)) return undefined;
   return presentStatus(workflowId, stored.snapshot).steps.map(
-    ({ id, destination, state, reasonCode, reason }) => ({
+    ({ id, destination, state, reasonCode, reason, fallbackFor, fallbackCause }) => ({
       id,
       destination,
       state,
       reasonCode,
       reason,
+      fallbackFor,
+      fallbackCause,
     }),
   );
 }

@@ -71,6 +71,7 @@ function planOf(step: Step, effect: Effect, now: number, queued: boolean): Plan 
   });
   switch (move.do) {
     case 'nothing':
+    case 'stand-by':
       return { summary: `read the journal of ${step.id}` };
     case 'seal':
       return { summary: `close ${step.id} as ${move.state}`, inMs: 0 };

@@ -1,17 +1,20 @@
+import { loadDelivery } from '../delivery/load';
 import { StoredStep } from '../delivery/stored-step';
 import type { Destination } from '../destinations/destinations';
 import type { ActInput } from '../protocol/activities';
 import { iso } from '../protocol/clock';
-import { inDependencyOrder } from '../protocol/command';
+import { hasFallbacks, listFallbacks } from '../protocol/fallbacks';
 import type { Entry } from '../protocol/journal';
 import { ERASED_FAILURE } from '../protocol/names';
 import { messageOf } from '../protocol/problems';
 import { grantedDestination } from '../protocol/rules/approval';
 import type { Outage, Route, Terms } from '../protocol/rules/contract';
 import { decide, type Move } from '../protocol/rules/decide';
+import type { Turn } from '../protocol/rules/fallback';
 import { workingEffect } from '../protocol/rules/permissions';
+import { inDependencyOrder, listPrerequisites } from '../protocol/step-order';
 import { type BatchLog, readOwnBatchLog } from '../store/batch-log';
-import { isSuperseded } from '../store/corrections';
+import { isReplaced, isSuperseded, listAttempts } from '../store/corrections';
 import { checkStoreId } from '../store/identity';
 import { type Journal, StepJournals, type Writer } from '../store/journal';
 import { deliveryPrefix } from '../store/layout';
@@ -49,7 +52,8 @@ export async function refreshRun({ runs, log }: Dependencies, workflowId: string
 /** A delivery as the store has it, for the length of one execution. */
 export class StoredDelivery {
   readonly attemptId: string;
-  private readonly loaded = new Map<string, Promise<Step>>();
+  private readonly loading = new Map<string, Promise<Step>>();
+  private readonly loaded = new Map<string, Step>();
 
   constructor(
     readonly deps: Dependencies,
@@ -91,8 +95,8 @@ export class StoredDelivery {
   }
 
   step(id: string): Promise<Step> {
-    const step = this.loaded.get(id) ?? this.loadStep(id);
-    this.loaded.set(id, step);
+    const step = this.loading.get(id) ?? this.loadStep(id);
+    this.loading.set(id, step);
     return step;
   }
 
@@ -101,15 +105,44 @@ export class StoredDelivery {
     return Promise.all(inDependencyOrder(this.intent.command.deliveries).map(({ id }) => this.step(id)));
   }
 
+  /** All of its steps if it has fallbacks, since each then bears on the others. Otherwise none. */
+  async linkedSteps(): Promise<Step[]> {
+    return hasFallbacks(this.intent.command.deliveries) ? this.steps() : [];
+  }
+
+  /** Reads their journals again. Last first, so that no step is seen to have gone without what let it go. */
+  async refreshLinkedSteps(): Promise<Step[]> {
+    const steps = await this.linkedSteps();
+    for (const { journals } of steps.toReversed()) await journals.refresh();
+    return steps;
+  }
+
+  /** A retry may have waited for days since it was planned. */
+  private async findSuperseder(id: string): Promise<Terms['superseded']> {
+    const { command } = this.intent;
+    if (!command.corrects) return undefined;
+    if (await isSuperseded(this.deps.store, command)) return 'correction';
+    for (const attempt of listAttempts(command).slice(0, -1)) {
+      if (!hasFallbacks((await readIntent(this.deps.store, attempt))?.command.deliveries ?? [])) continue;
+      const loaded = await loadDelivery(this.deps, attempt, this.deps.clock.now());
+      const fallbacks = loaded && 'snapshot' in loaded ? listFallbacks({ id }, loaded.snapshot.steps) : [];
+      if (fallbacks.some(({ state, receipt, doubts }) => doubts?.length || (receipt && state !== 'bounced')))
+        return 'fallback';
+    }
+    return undefined;
+  }
+
   private async loadStep(id: string): Promise<Step> {
-    const spec = this.intent.command.deliveries.find((delivery) => delivery.id === id);
+    const { deliveries } = this.intent.command;
+    const spec = deliveries.find((delivery) => delivery.id === id);
     if (!spec) throw new Error(`The stored intent has no step "${id}"`);
-    const [journals, destination, earlier] = await Promise.all([
+    const [journals, destination] = await Promise.all([
       new StepJournals(this.deps.store, this.workflowId, id).refresh(),
       this.deps.destinations.get(spec.destination),
-      Promise.all(spec.after.map((other) => this.step(other))),
+      Promise.all(listPrerequisites(spec, deliveries).map((other) => this.step(other))),
     ]);
-    const step = await new Step(this, spec, journals, destination, earlier).readApproval(this.deps.store);
+    const step = await new Step(this, spec, journals, destination, this.loaded).readApproval(this.deps.store);
+    this.loaded.set(id, step);
     await recordLostTime(step);
     // A journal that was restored from an older backup would make a sent document look unsent.
     if (journals.revision < (this.seen?.[id] ?? 0)) {
@@ -117,19 +150,42 @@ export class StoredDelivery {
       throw new Error(`The store has lost journal entries of the step "${id}". Restore them.`);
     }
     await step.noteDestination();
-    step.isSuperseded = !journals.settled && (await isSuperseded(this.deps.store, this.intent.command));
+    if (!journals.settled) step.superseded = await this.findSuperseder(id);
+    await step.readCorrections();
     return step;
   }
 }
 
 /** A delivery step as one execution sees it: its journals as far as they were read, under today's config. */
 export class Step extends StoredStep<Destination, StoredDelivery> {
-  /** It is a retry, and someone has corrected what it retries. */
-  isSuperseded = false;
+  superseded: Terms['superseded'];
+  /** It is a fallback, and a correction has taken its place. */
+  private isReplaced = false;
   private isProbing = false;
 
+  /** Only once its turn has come, so that a delivery which stands by looks the same to those who read no corrections. */
+  protected override turn(): Turn | undefined {
+    const turn = super.turn();
+    return turn?.gate === 'open' && this.isReplaced
+      ? { ...turn, gate: 'skip', skipFor: 'fallback-replaced' }
+      : turn;
+  }
+
+  async readCorrections(): Promise<void> {
+    if (this.journals.settled || this.turn()?.gate !== 'open') return;
+    this.isReplaced = await isReplaced(this.delivery.deps.store, this.delivery.intent.command, this.spec);
+  }
+
+  /** Reads again what can stop a send from outside its own journal. */
+  async refreshTerms(): Promise<void> {
+    await this.delivery.batch?.refresh();
+    if (!this.spec.fallbackFor) return;
+    await this.delivery.refreshLinkedSteps();
+    await this.readCorrections();
+  }
+
   override holds(): ReturnType<StoredStep['holds']> & Pick<Terms, 'superseded'> {
-    return { ...super.holds(), superseded: this.isSuperseded };
+    return { ...super.holds(), superseded: this.superseded };
   }
 
   /**

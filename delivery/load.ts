@@ -1,12 +1,13 @@
 // Loads a delivery from the store, and makes its status. The memo and the index hold copies of that.
 
-import { type Command, inDependencyOrder } from '../protocol/command';
+import type { Command } from '../protocol/command';
 import { presentStatus, revisionOf } from '../protocol/present';
 import type { Reason } from '../protocol/reasons';
 import { batchTerms } from '../protocol/rules/batch-log';
 import type { Snapshot, StepView } from '../protocol/snapshot';
 import { isOpen, overallState } from '../protocol/states';
 import type { Status } from '../protocol/status';
+import { inDependencyOrder } from '../protocol/step-order';
 import { emptySnapshot, firstSnapshot } from '../protocol/view';
 import { readOwnBatchLog } from '../store/batch-log';
 import { StepJournals } from '../store/journal';
@@ -82,16 +83,16 @@ export async function loadDelivery(
     const { command } = intent;
     const loaded = new Map<string, StoredStep>();
     const records: Records = { workflowId, intent, batch: await readOwnBatchLog(store, intent) };
-    const inOrder = (ids: string[]): StoredStep[] => ids.flatMap((id) => loaded.get(id) ?? []);
-    for (const spec of inDependencyOrder(command.deliveries)) {
+    // Last first, so that no step is seen to have gone without what let it go.
+    for (const spec of inDependencyOrder(command.deliveries).reverse()) {
       const journals = await new StepJournals(store, workflowId, spec.id).refresh();
       const destination = await destinations.get(spec.destination);
-      const step = new StoredStep(records, spec, journals, destination, inOrder(spec.after));
+      const step = new StoredStep(records, spec, journals, destination, loaded);
       loaded.set(spec.id, await step.readApproval(store));
     }
     // After the journals, so that no send is seen without its document.
     records.artifact = await readArtifact(store, workflowId);
-    const steps = inOrder(command.deliveries.map(({ id }) => id));
+    const steps = command.deliveries.flatMap(({ id }) => loaded.get(id) ?? []);
     const views = steps.map((step) => step.view(now));
     const part = records.batch?.parts.find(({ position }) => position === intent.batchPart);
     const isInExpressLane = Boolean(part?.add.express && !part.end);

@@ -1,6 +1,7 @@
 // What the rules need to know of a step: its journals, under today's config. Reading it sends and writes nothing.
 
 import type { Delivery } from '../protocol/command';
+import { findFallback } from '../protocol/fallbacks';
 import { chooseMessage, filesOf, type Message, positionOfFile } from '../protocol/files';
 import { computeHeldMs } from '../protocol/held-time';
 import { digestOfJson, effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
@@ -18,6 +19,7 @@ import {
 } from '../protocol/rules/approval';
 import { type BatchTerms, batchTerms } from '../protocol/rules/batch-log';
 import type { Contract, RetryPolicy, Route, Terms } from '../protocol/rules/contract';
+import { findRelease, judgeTurn, type Sibling, type Turn } from '../protocol/rules/fallback';
 import { claimsInDoubt } from '../protocol/rules/ledger';
 import { type Effect, hasMoved, type StepFacts, withdrawalTarget } from '../protocol/rules/permissions';
 import type { StepView } from '../protocol/snapshot';
@@ -57,6 +59,12 @@ export interface Parcel {
   message?: Message;
 }
 
+export const asSibling = ({ spec, journals }: Pick<StoredStep, 'spec' | 'journals'>): Sibling => ({
+  spec,
+  ledger: journals.send.ledger,
+  hasWithdrawal: journals.withdrawals.length > 0,
+});
+
 export class StoredStep<
   Destination extends DestinationTerms = DestinationTerms,
   Parent extends Records = Records,
@@ -76,7 +84,8 @@ export class StoredStep<
     readonly spec: Delivery,
     readonly journals: StepJournals,
     configured: Destination | undefined,
-    private readonly earlier: StoredStep[],
+    /** The delivery's steps by ID, as far as they are loaded. Its prerequisites are among them. */
+    private readonly siblings: ReadonlyMap<string, StoredStep>,
   ) {
     this.recipients = countRecipients(spec.params);
     this.isConfigured = configured !== undefined;
@@ -92,9 +101,31 @@ export class StoredStep<
     return this.delivery.intent.command.subject;
   }
 
-  /** The steps in `after` that have yet to say whether this one may run. */
+  /** The steps in `after`. Where one did not arrive, its fallback takes its place. */
+  private get earlier(): StoredStep[] {
+    // A bounce must not take the turn from a send that has begun.
+    const hasBegun = this.journals.send.ledger.claims.length > 0;
+    const follow = (id: string): StoredStep[] => {
+      const step = this.siblings.get(id);
+      if (!step) return [];
+      const fallback = findFallback(step.spec, this.delivery.intent.command.deliveries);
+      const cause = fallback && findRelease(asSibling(step))?.cause;
+      const gaveWay = cause === 'failed' || (cause === 'bounced' && !hasBegun);
+      return fallback && gaveWay ? follow(fallback.id) : [step];
+    };
+    return this.spec.after.flatMap(follow);
+  }
+
+  /** Those of them that have yet to say whether this one may run. */
   get waitingFor(): string[] {
     return this.earlier.filter((step) => step.gateForDependants() === 'held').map((step) => step.id);
+  }
+
+  /** Nothing for a step that is no fallback. */
+  protected turn(): Turn | undefined {
+    return this.spec.fallbackFor
+      ? judgeTurn(this.spec, [...this.siblings.values()].map(asSibling))
+      : undefined;
   }
 
   get needsApproval(): boolean {
@@ -202,20 +233,26 @@ export class StoredStep<
     return [...own, ...(this.batchTerms()?.grants ?? [])].map(({ at }) => at);
   }
 
-  /** For how long people kept it from going, up to the last attempt before its receipt. */
+  /** For how long people kept it from going, or it stood by, up to the last attempt before its receipt. */
   computeHeldMs(): number {
     const { intent, batch } = this.delivery;
     const { claims, receipts } = this.journals.send.ledger;
     const claim = claims.findLast(({ entry }) => entry.at <= (receipts[0] ?? entry).at)?.entry;
     if (!claim) return 0;
-    return computeHeldMs({
-      from: findStartTime({ recordedAt: intent.recordedAt, confirmedAt: intent.command.confirmedAt }),
-      until: Date.parse(claim.at),
-      approvedAt: this.listApprovalTimes(),
-      notBefore: intent.command.notBefore,
-      clockSkewMs: claim.contract.clockSkewMs,
-      batch: batch && { log: batch.entries, member: intent },
-    });
+    const start = findStartTime({ recordedAt: intent.recordedAt, confirmedAt: intent.command.confirmedAt });
+    const from = Math.max(start, Math.min(this.turn()?.release?.at ?? start, Date.parse(claim.at)));
+    return (
+      from -
+      start +
+      computeHeldMs({
+        from,
+        until: Date.parse(claim.at),
+        approvedAt: this.listApprovalTimes(),
+        notBefore: intent.command.notBefore,
+        clockSkewMs: claim.contract.clockSkewMs,
+        batch: batch && { log: batch.entries, member: intent },
+      })
+    );
   }
 
   view(now: number): StepView {
@@ -236,10 +273,11 @@ export class StoredStep<
     return waiver || seal ? 'skip' : 'held';
   }
 
-  private gate(): Terms['gate'] {
+  gate(turn = this.turn()): Pick<Terms, 'gate' | 'skipFor'> {
+    if (turn && turn.gate !== 'open') return { gate: turn.gate, skipFor: turn.skipFor };
     const gates = this.earlier.map((step) => step.gateForDependants());
-    if (gates.includes('skip')) return 'skip';
-    return gates.includes('held') || !this.delivery.artifact ? 'held' : 'open';
+    if (gates.includes('skip')) return { gate: 'skip' };
+    return { gate: gates.includes('held') || !this.delivery.artifact ? 'held' : 'open' };
   }
 
   private once(name: string, compute: () => string): string {
@@ -281,7 +319,8 @@ export class StoredStep<
 
   facts(): StepFacts {
     const { workflowId, intent, artifact } = this.delivery;
-    const { id, destination, after } = this.spec;
+    const { id, destination, after, fallbackFor } = this.spec;
+    const turn = this.turn();
     const { deadline } = intent.command;
     const { ledger } = this.journals.send;
     const send: Effect = {
@@ -290,7 +329,7 @@ export class StoredStep<
       terms: {
         route: this.route(this.destination?.contract, ...this.request()),
         deadline: deadline ? Date.parse(deadline) : undefined,
-        gate: this.gate(),
+        ...this.gate(turn),
         ...this.holds(),
       },
     };
@@ -305,6 +344,8 @@ export class StoredStep<
       id,
       destination,
       after,
+      fallbackFor,
+      turn,
       recordedAt: intent.recordedAt,
       revision,
       send,

@@ -1,14 +1,17 @@
 // Takes in a report, whether a gateway was sent it or a worker found it in a mailbox. Every part is safe to repeat.
 import type { Notice } from '../protocol/activities';
 import { readCause } from '../protocol/bounce-causes';
+import { awaitsBounce, hasFallbacks } from '../protocol/fallbacks';
 import type { IncomingReport, StoredReport } from '../protocol/journal';
 import { settledNotice, settledRevision } from '../protocol/notices';
 import { excerpt } from '../protocol/reasons';
 import { findRecipient } from '../protocol/recipients';
 import { countRecipients } from '../protocol/reports';
 import type { Ledger } from '../protocol/rules/ledger';
-import { isOpen } from '../protocol/states';
+import type { Snapshot } from '../protocol/snapshot';
+import { isOpen, isStepOpen, workingState } from '../protocol/states';
 import type { Status } from '../protocol/status';
+import { readStoreId } from '../store/identity';
 import { StepJournals, type Writer } from '../store/journal';
 import { deliveryPrefix } from '../store/layout';
 import { type Intent, readIntent, readTombstone } from '../store/records';
@@ -31,7 +34,7 @@ export interface ReportListeners {
   /** For a delivery of which Temporal has no run. */
   index(subject: string, workflowId: string): Promise<void>;
   /** Starts a run for such a delivery. */
-  reopen?(workflowId: string, stored: Pick<Stored, 'command' | 'snapshot'>): Promise<void>;
+  reopen(workflowId: string, stored: Pick<Stored, 'command' | 'snapshot'>): Promise<void>;
   notify?(notice: Notice): Promise<void>;
 }
 
@@ -143,14 +146,14 @@ async function tryToTake(intake: Intake, destination: string, incoming: Incoming
   const position = positionOf(send.ledger, generation, report) ?? 0;
   await announce(
     intake,
-    { subject: intent.command.subject, workflowId, stepId, position, revision: send.placeOf(position) + 2 },
+    { command: intent.command, workflowId, stepId, position, revision: send.placeOf(position) + 2 },
     status === 'bounced' && !report.lead,
   );
   return isNew ? 'recorded' : 'already-recorded';
 }
 
 interface Written {
-  subject: string;
+  command: Intent['command'];
   workflowId: string;
   stepId: string;
   position: number;
@@ -158,16 +161,30 @@ interface Written {
   revision: number;
 }
 
+/**
+ * Only then may a run be started here. While anything else is open, it could stop an express row halfway, or go on with
+ * a delivery that was interrupted. The express lane reads the journals again after each send, so it sees this report.
+ */
+function wasOpenedByBounce({ steps }: Snapshot): boolean {
+  const open = steps.filter((step) => isStepOpen(workingState(step)));
+  return open.length > 0 && open.every((step) => awaitsBounce(step, steps));
+}
+
 async function announce(
   { listeners, ...sources }: Intake,
-  { subject, workflowId, stepId, position, revision }: Written,
+  { command, workflowId, stepId, position, revision }: Written,
   isBounce: boolean,
 ): Promise<void> {
   const run = await listeners.status(workflowId);
   const shown = run?.steps.find(({ id }) => id === stepId);
-  // A run that was started here could take an express row's place, and stop it halfway.
-  if (!run) await listeners.index(subject, workflowId);
-  else if (!shown || shown.withdrawal || shown.revision < revision) await listeners.refresh(workflowId);
+  if (!run) {
+    const stored = hasFallbacks(command.deliveries) ? await loadDelivery(sources, workflowId) : undefined;
+    if (stored && 'snapshot' in stored && wasOpenedByBounce(stored.snapshot)) {
+      const snapshot = { ...stored.snapshot, storeId: await readStoreId(sources.store) };
+      await listeners.reopen(workflowId, { command, snapshot });
+    }
+    await listeners.index(command.subject, workflowId);
+  } else if (!shown || shown.withdrawal || shown.revision < revision) await listeners.refresh(workflowId);
   if (!isBounce || !listeners.notify) return;
   const stored = await loadDelivery(sources, workflowId);
   if (!stored || 'erasedAt' in stored) return;

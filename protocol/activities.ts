@@ -34,6 +34,11 @@ export interface StepResult {
   plan: Plan;
 }
 
+export interface Advanced extends StepResult {
+  /** Where the command has fallbacks: its other steps, since one step's end changes what they show. */
+  others?: StepResult[];
+}
+
 /** The revision that the run has seen of each step that has a journal. The store must not show less. */
 interface Seen {
   seen?: Record<string, number>;
@@ -156,7 +161,7 @@ export interface SweepPage {
 
 export interface Activities {
   prepare(input: PrepareInput): Promise<Prepared & Indexed>;
-  advance(input: AdvanceInput): Promise<StepResult & Indexed>;
+  advance(input: AdvanceInput): Promise<Advanced & Indexed>;
   act(input: ActInput): Promise<Acted & Indexed>;
   /** Writes the row of a run that has said this, at that time. */
   index(snapshot: Snapshot, observedAt: number): Promise<void>;

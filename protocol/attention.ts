@@ -1,8 +1,18 @@
 // What a person still has to do about a delivery. Workflows import this file, so it imports no zod.
 import { blamesAddress } from './bounce-causes';
+import { listChain, listFallbacks } from './fallbacks';
 import { bouncesOf, hasBadNews, listRefusals } from './reports';
 import type { StepView } from './snapshot';
-import { isStepOpen, NEXT_STEPS, type NextStep, type StepState, workingState } from './states';
+import {
+  isSecondCopy,
+  isStepOpen,
+  isUnusedFallback,
+  NEXT_STEPS,
+  type NextStep,
+  type StepState,
+  wasMadeGood,
+  workingState,
+} from './states';
 import type { Status, StepStatus } from './status';
 
 export type Attention = NonNullable<Status['attention']>;
@@ -60,11 +70,20 @@ const followsFailure = ({ after }: StepStatus, steps: StepStatus[]): boolean =>
       after?.includes(earlier.id) && (earlier.state === 'failed' || followsFailure(earlier, steps)),
   );
 
+/** A fallback whose turn never came. What is left to do is about the step before it. */
+const wasNotTried = (step: StepStatus): boolean =>
+  isUnusedFallback(step) && !(step.state === 'failed' && step.fallbackCause);
+
 function listTasks(step: StepStatus, { steps }: Status): NextStep[] {
   const state = workingState(step);
   if (state === 'outcome-unknown') return ['review'];
   if (state === 'blocked') return ['resume'];
-  return isStepOpen(state) || step.dismissed || wasCalledOff(step, steps) ? [] : listRemedies(step);
+  if (isStepOpen(state) || step.dismissed || wasCalledOff(step, steps) || wasNotTried(step)) return [];
+  const remedies = listRemedies(step);
+  if (isSecondCopy(step, steps) && !step.withdrawal) remedies.push('remove-copy');
+  const isSeenTo =
+    wasMadeGood(step, steps) || listFallbacks(step, steps).some(({ state }) => isStepOpen(state));
+  return isSeenTo ? remedies.filter((task) => !isCorrectable(task)) : remedies;
 }
 
 const isStopped = ({ state }: Status): boolean => state === 'interrupted' || state === 'blocked';
@@ -100,16 +119,21 @@ function findSuccessors(step: StepStatus, status: Status, relatives: Relative[])
     .filter((relative) => answers(relative, step))
     .flatMap(({ status: later }) =>
       later.steps.flatMap((send): [StepStatus, Status][] =>
-        wasCalledOff(send, later.steps) ? [] : [[send, later]],
+        wasCalledOff(send, later.steps) || send.fallbackFor ? [] : [[send, later]],
       ),
     );
-  const replaces = (send: StepStatus, { id, destination }: StepStatus): boolean =>
-    status.steps.some((own) => own.id === send.id) ? send.id === id : send.destination === destination;
+  // A step and its fallbacks are ways to one end, so a send by any of them mends all.
+  const replaces = (send: StepStatus, replaced: StepStatus): boolean =>
+    listChain(replaced, status.steps).some(({ id, destination }) =>
+      status.steps.some((own) => own.id === send.id) ? send.id === id : send.destination === destination,
+    );
   const direct = sends.filter(([send]) => replaces(send, step));
   if (direct.length) return direct;
   const elsewhere = sends.filter(([send]) => !status.steps.some((own) => replaces(send, own)));
-  const lacking = listCorrectable(status).filter((own) => !sends.some(([send]) => replaces(send, own)));
-  return new Set(elsewhere.map(([send]) => send.id)).size >= lacking.length ? elsewhere : [];
+  const lacking = listCorrectable(status)
+    .filter((own) => !sends.some(([send]) => replaces(send, own)))
+    .map((own) => listChain(own, status.steps)[0]);
+  return new Set(elsewhere.map(([send]) => send.id)).size >= new Set(lacking).size ? elsewhere : [];
 }
 
 /** It has ended one way or another, or is itself listed as work. */

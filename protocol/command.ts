@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { attachmentSchema, documentSchema, filename } from './document';
+import { formatDuration, positiveDuration } from './duration';
 import { instant, jsonObject, label, name, workflowId } from './fields';
 import {
   fieldOfFile,
@@ -11,11 +12,13 @@ import {
 } from './files';
 import { digestOfJson, workflowIdOf } from './identity';
 import { type Json, normaliseJson } from './json';
-import { GENERATE_STEP } from './names';
 import { firstProblems, InvalidInputError, type Problem, parseInput } from './problems';
+import { orderProblems } from './step-order';
 
 /** Each delivery takes room in the memo, which Temporal copies into every list row. */
 export const MAX_DELIVERIES = 20;
+/** A relay usually gives up on a mail after five days. */
+const FALLBACK_WITHIN = '7d';
 const TOO_MANY_ATTACHMENTS = `must hold at most ${MAX_ATTACHMENTS} files; put some into a ZIP file`;
 
 export const deliverySchema = z.strictObject({
@@ -28,6 +31,13 @@ export const deliverySchema = z.strictObject({
     .min(1, 'must name at least one file; leave it out for the default')
     .optional()
     .describe('By default a mail sends every file, and any other step the document.'),
+  fallbackFor: name
+    .optional()
+    .describe('The ID of the step that it stands in for. It goes only if that provably does not arrive.'),
+  fallbackWithin: positiveDuration
+    .transform(formatDuration)
+    .optional()
+    .describe(`For how long after that step's send a bounce releases it. By default ${FALLBACK_WITHIN}.`),
 });
 
 export const commandSchema = z.strictObject({
@@ -49,7 +59,8 @@ export const commandSchema = z.strictObject({
 
 /** A command as a caller writes it. */
 export type CommandInput = z.input<typeof commandSchema>;
-export type Delivery = Required<Omit<z.output<typeof deliverySchema>, 'files'>> & { files?: string[] };
+type Step = z.output<typeof deliverySchema>;
+export type Delivery = Step & Required<Pick<Step, 'id' | 'after' | 'params'>>;
 /** A command with its defaults filled in, its text in NFC and its instants in UTC. */
 export type Command = Omit<z.output<typeof commandSchema>, 'deliveries' | 'approval'> & {
   deliveries: Delivery[];
@@ -85,13 +96,17 @@ export function parseCommand(input: unknown): Command {
     commandSchema,
     withShortLists(normaliseJson('command', input)),
   );
-  const deliveries = parsed.deliveries.map(({ id, destination, after = [], params = {}, files }) => ({
-    id: id ?? destination,
-    destination,
-    after: [...new Set(after)].sort(),
-    params,
-    ...(files && { files: [...new Set(files)] }),
-  }));
+  const deliveries = parsed.deliveries.map(
+    ({ id, destination, after = [], params = {}, files, ...fallback }) => ({
+      id: id ?? destination,
+      destination,
+      after: [...new Set(after)].sort(),
+      params,
+      ...(files && { files: [...new Set(files)] }),
+      ...(fallback.fallbackFor && { fallbackWithin: FALLBACK_WITHIN }),
+      ...fallback,
+    }),
+  );
   const problems = [...orderProblems(deliveries), ...fileProblems({ ...parsed, attachments, deliveries })];
   if (parsed.corrects === workflowIdOf(parsed.subject, parsed.key)) {
     problems.push({ field: 'corrects', message: 'names this same request; a correction needs a new key' });
@@ -128,38 +143,6 @@ function fileProblems(command: Omit<Command, 'approval'>): Problem[] {
     });
   });
   return problems;
-}
-
-function orderProblems(deliveries: Delivery[]): Problem[] {
-  const ids = deliveries.map(({ id }) => id);
-  const problems: Problem[] = [];
-  deliveries.forEach(({ id, after }, index) => {
-    const report = (field: string, message: string): void => {
-      problems.push({ field: `deliveries[${index}].${field}`, message });
-    };
-    if (id === GENERATE_STEP) report('id', `"${id}" is reserved; give this delivery another id`);
-    if (ids.indexOf(id) < index) report('id', `"${id}" is used twice; give each delivery its own id`);
-    for (const unknown of after.filter((other) => !ids.includes(other))) {
-      report('after', `"${unknown}" is not a delivery of this command; use one of: ${ids.join(', ')}`);
-    }
-  });
-  if (problems.length) return problems;
-  const ordered = inDependencyOrder(deliveries);
-  const stuck = deliveries.filter((delivery) => !ordered.includes(delivery)).map(({ id }) => id);
-  if (!stuck.length) return [];
-  return [{ field: 'deliveries', message: `"after" makes a cycle among ${stuck.join(', ')}; remove a link` }];
-}
-
-/** Each delivery follows all that it names in `after`. Those caught in a cycle are left out. */
-export function inDependencyOrder(deliveries: Delivery[]): Delivery[] {
-  const ordered = new Map<string, Delivery>();
-  for (;;) {
-    const ready = deliveries.filter(
-      ({ id, after }) => !ordered.has(id) && after.every((other) => ordered.has(other)),
-    );
-    if (!ready.length) return [...ordered.values()];
-    for (const delivery of ready) ordered.set(delivery.id, delivery);
-  }
 }
 
 /** Equal for commands that ask for the same thing. Nothing from the config goes in. */

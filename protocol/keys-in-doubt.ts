@@ -17,7 +17,7 @@ function keyOf(...parts: (string | number)[]): string {
 
 /** For a view without `doubts`, as every one of 0.1.0 is. It may name too many generations, but never too few. */
 function assumedDoubts({ state, reason, receipt, duplicates = [] }: EffectView, current: number): number[] {
-  if (hadNoEffect(state)) return [];
+  if (hadNoEffect(state) || state === 'standby') return [];
   const isUnsent = state === 'waiting' || state === 'blocked' || (state === 'sending' && current === 1);
   if (!receipt) return upTo(isUnsent ? current - 1 : current);
   const mayBeMore = reason?.code === 'possible-duplicate' || duplicates.length || receipt.via === 'manual';

@@ -1,7 +1,7 @@
 // What statuses, figures and metrics count. Each is defined here once, so that they cannot disagree.
 
 import { bouncedFor, bouncesOf } from './reports';
-import { claimsInDoubt, duplicatesIn, type Ledger } from './rules/ledger';
+import { claimsInDoubt, duplicatesIn, type Ledger, listReports } from './rules/ledger';
 import type { Resolution, StepView } from './snapshot';
 
 /** The generations under whose key an effect may exist, beyond those that receipts stand for. */
@@ -26,9 +26,7 @@ export function judgeArrival(
   recipients: number,
 ): Pick<StepView, 'state' | 'partial'> & { since?: string } {
   const sends = ledger.receipts.map((receipt) => {
-    const reports = ledger.reports.flatMap(({ entry: { at, generation, report } }) =>
-      generation === receipt.generation && !report.lead ? { ...report, at } : [],
-    );
+    const reports = listReports(ledger, receipt.generation);
     return { bounced: bouncedFor(reports, recipients, receipt), bounces: bouncesOf({ reports }) };
   });
   const afterLast = (news: { at: string }[]): { since?: string } => {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { BOUNCE_CAUSES, BOUNCE_SUBJECTS } from './bounce-causes';
+import { FALLBACK_CAUSES } from './fallbacks';
 import { jsonObject } from './fields';
 import { REASONS, type ReasonCode } from './reasons';
 import { REPORT_STATUSES } from './reports';
@@ -85,6 +86,14 @@ export const stepViewSchema = effectViewSchema.extend({
   id: z.string(),
   destination: z.string(),
   after: z.array(z.string()).optional(),
+  fallbackFor: z.string().optional().describe('The ID of the step that it stands in for.'),
+  fallbackCause: openEnum(FALLBACK_CAUSES)
+    .optional()
+    .describe('Why that step did not arrive. Left out while it has, or still may.'),
+  standbyUntil: z
+    .string()
+    .optional()
+    .describe('On standby, once that step is sent: until when a bounce counts.'),
   revision: z.int(),
   partial: z.boolean().optional().describe('It was refused, or bounced, for some of its recipients.'),
   hold: openEnum(HOLDS).optional(),

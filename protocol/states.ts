@@ -1,4 +1,5 @@
-// Workflows import this file, so it imports nothing.
+// Workflows import this file, so it imports no zod.
+import { findFallback, type Link, listFallbacks, listPredecessors } from './fallbacks';
 
 export const STEP_STATES = [
   'waiting', // for the document, an earlier step, a backoff or a hold; nothing is in doubt
@@ -11,9 +12,10 @@ export const STEP_STATES = [
   'duplicated', // it arrived more than once
   'failed', // refused, or too late; no effect exists or can appear
   'cancelled', // no effect exists or can appear
-  'skipped', // a step in `after` was not delivered; no effect exists or can appear
+  'skipped', // a step in `after` was not delivered, or a fallback's turn cannot come; no effect exists or can appear
   'waived', // a reviewer closed it without knowing
   'withdrawn', // delivered, and the destination accepted the withdrawal
+  'standby', // a fallback whose turn has not come; it keeps nothing open, and a late bounce may yet release it
 ] as const;
 export type StepState = (typeof STEP_STATES)[number];
 
@@ -34,7 +36,7 @@ export const OPEN_STATES = [
   'interrupted', // the run ended before the delivery settled; `resume` starts another
 ] as const;
 export const SETTLED_STATES = [
-  'delivered', // the only success: every step has a receipt, with no known bounce or second copy
+  'delivered', // the only success: every step or its fallback has a receipt, with no known bounce or second copy
   'partly-delivered',
   'bounced',
   'duplicated',
@@ -81,6 +83,7 @@ const SETTLED_STEP_STATES: StepState[] = [
   'skipped',
   'waived',
   'withdrawn',
+  'standby',
 ];
 
 export const isStepOpen = (state: StepState): boolean => !SETTLED_STEP_STATES.includes(state);
@@ -94,24 +97,50 @@ export const hasArrived = (state: StepState): boolean => state === 'delivered' |
 export const workingState = (step: { state: StepState; withdrawal?: { state: StepState } }): StepState =>
   step.withdrawal?.state ?? step.state;
 
+type Fate = Link & { state: StepState; fallbackCause?: string };
+
+/** Its fallback's turn has come, or would have, since it did not reach those whom it was for. */
+const gaveWay = (step: Fate, steps: Fate[]): boolean => Boolean(findFallback(step, steps)?.fallbackCause);
+
+/** A fallback that arrived although a step that it stood in for did too, as after a waiver. */
+export const isSecondCopy = (step: Fate, steps: Fate[]): boolean =>
+  hasArrived(step.state) &&
+  listPredecessors(step, steps).some((earlier) => hasArrived(earlier.state) && !gaveWay(earlier, steps));
+
+/** One of its fallbacks has arrived in its place. */
+export const wasMadeGood = (step: Fate, steps: Fate[]): boolean =>
+  (!hasArrived(step.state) || gaveWay(step, steps)) &&
+  listFallbacks(step, steps).some(({ state }) => hasArrived(state));
+
+export const isUnusedFallback = ({ fallbackFor, state }: Fate): boolean =>
+  fallbackFor !== undefined && (state === 'standby' || hadNoEffect(state));
+
+/** Those that say what became of the document: not a fallback that sent nothing, nor a step that one has made good. */
+export const listDecisive = <Step extends Fate>(steps: Step[]): Step[] =>
+  steps.filter((step) => !isUnusedFallback(step) && !wasMadeGood(step, steps));
+
 interface Progress {
-  steps: (Parameters<typeof workingState>[0] & { partial?: boolean; receipt?: { partial?: boolean } })[];
+  steps: (Fate &
+    Parameters<typeof workingState>[0] & { partial?: boolean; receipt?: { partial?: boolean } })[];
   artifact?: object;
   reason?: object;
 }
 
 /** The first row that fits wins. Success, exit codes, counts and words all follow from this state. */
-export function overallState({ steps, artifact, reason }: Progress): WorkflowState {
-  const working = steps.map(workingState);
+export function overallState({ steps: all, artifact, reason }: Progress): WorkflowState {
+  const working = all.map(workingState);
   if (working.includes('outcome-unknown')) return 'needs-review';
   if (working.some(isStepOpen)) {
     if (reason || working.includes('blocked')) return 'blocked';
     return artifact ? 'delivering' : 'preparing';
   }
-  if (working.includes('waived')) return 'unresolved';
+  const steps = listDecisive(all);
+  if (steps.map(workingState).includes('waived')) return 'unresolved';
   const states = steps.map((step) => step.state);
   if (steps.every(({ state, partial, receipt }) => hasArrived(state) && !partial && !receipt?.partial))
-    return states.includes('duplicated') ? 'duplicated' : 'delivered';
+    return states.includes('duplicated') || steps.some((step) => isSecondCopy(step, all))
+      ? 'duplicated'
+      : 'delivered';
   if (states.some(hasArrived)) return 'partly-delivered';
   return (['withdrawn', 'bounced', 'failed'] as const).find((state) => states.includes(state)) ?? 'cancelled';
 }

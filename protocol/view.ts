@@ -40,6 +40,7 @@ function progressOf({ ledger, terms }: Effect, recordedAt: string, now: number):
     if (ledger.waiver) return { state: 'waived', since: ledger.waiver.at, reason: reasonOf('waived') };
     return { state: move.state, since: ledger.seal?.at ?? since, reason: ledger.seal?.reason };
   }
+  if (move.do === 'stand-by') return { state: 'standby', since };
   if (move.do === 'look-up' && move.requested)
     return { state: 'checking', since, reason: reasonOf('looking-up') };
   if (ledger.review) {
@@ -138,6 +139,20 @@ const countRemarks = ({ entries, reports, receipts }: Ledger): number =>
   receipts.filter(({ reported }) => reported).length +
   entries.filter((entry) => entry.type === 'decision' && entry.action.action === 'dismiss').length;
 
+function viewTurn(
+  { fallbackFor, turn }: StepFacts,
+  { state, reason }: EffectView,
+): Partial<StepView> | undefined {
+  if (!turn) return undefined;
+  const { release, until, isOvertaken } = turn;
+  return {
+    fallbackFor,
+    fallbackCause: release?.cause,
+    standbyUntil: state === 'standby' && until ? iso(until) : undefined,
+    reason: state === 'delivered' && isOvertaken ? reasonOf('fallback-duplicate') : reason,
+  };
+}
+
 export function viewStep(step: StepFacts, now: number): StepView {
   const send = viewEffect(step.send, step.recordedAt, now);
   const hold = shownHold(step, send, now);
@@ -148,6 +163,7 @@ export function viewStep(step: StepFacts, now: number): StepView {
     after: step.after.length ? step.after : undefined,
     revision: step.revision,
     ...send,
+    ...viewTurn(step, send),
     ...(send.receipt && judgeArrival(step.send.ledger, step.recipients)),
     ...reportsOf(step.send, send, now),
     remarks: countRemarks(step.send.ledger) || undefined,
@@ -201,12 +217,13 @@ export function firstSnapshot(
     senderIdentity,
     batchPart,
     batchBegunAt,
-    steps: command.deliveries.map(({ id, destination, after }) => ({
+    steps: command.deliveries.map(({ id, destination, after, fallbackFor }) => ({
       id,
       destination,
       after: after.length ? after : undefined,
+      ...(fallbackFor && { fallbackFor }),
       revision: 1,
-      state: 'waiting',
+      state: fallbackFor ? 'standby' : 'waiting',
       since: iso(recordedAt),
       attempts: 0,
       effectKey: effectKeyOf(workflowId, id, 1),

@@ -1,6 +1,8 @@
-// A correction leaves a record at the delivery that it corrects. That outlives its own erasure, and stops a retry.
-import { CORRECTION_PROBLEM, type Command } from '../protocol/command';
-import { retryKey, splitRetryKey, workflowIdOf } from '../protocol/identity';
+// A correction leaves a record at the delivery that it corrects. That outlives its own erasure, and stops a retry or a fallback.
+import { CORRECTION_PROBLEM, type Command, type Delivery } from '../protocol/command';
+import { listChain } from '../protocol/fallbacks';
+import { filesOf } from '../protocol/files';
+import { digestOfJson, retryKey, splitRetryKey, workflowIdOf } from '../protocol/identity';
 import type { Problem } from '../protocol/problems';
 import { correctionsPrefix, workflowIdIn } from './layout';
 import { encodeRecord, readIntent } from './records';
@@ -56,4 +58,24 @@ export async function isSuperseded(store: Store, command: Command): Promise<bool
   if (!command.corrects) return false;
   const attempts = listAttempts(command);
   return (await readCorrections(store, attempts.slice(0, -1))).some((id) => !attempts.includes(id));
+}
+
+/** Whether a correction has taken this step's place. One that only sends the same document to the other steps has not. */
+export async function isReplaced(store: Store, command: Command, step: Delivery): Promise<boolean> {
+  const chain = listChain(step, command.deliveries);
+  const others = command.deliveries.flatMap((each) => (chain.includes(each) ? [] : each.id));
+  const family = new Set([workflowIdOf(command.subject, command.key)]);
+  const hasSameDocument = (later: Command): boolean =>
+    splitRetryKey(later.key)[0] === splitRetryKey(command.key)[0] ||
+    filesOf(later).every(({ from = '' }) => family.has(from)) ||
+    digestOfJson(filesOf(later)) === digestOfJson(filesOf(command));
+  for (const corrected of family) {
+    for (const correction of await readCorrections(store, [corrected])) {
+      const later = (await readIntent(store, correction))?.command;
+      if (!later || !hasSameDocument(later) || later.deliveries.some(({ id }) => !others.includes(id)))
+        return true;
+      family.add(correction);
+    }
+  }
+  return false;
 }

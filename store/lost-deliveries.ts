@@ -2,7 +2,7 @@
 import type { z } from 'zod';
 import { effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
 import type { Snapshot, StepView } from '../protocol/snapshot';
-import { hadNoEffect } from '../protocol/states';
+import { hadNoEffect, isOpen } from '../protocol/states';
 import * as stored from '../protocol/stored/restore';
 import type { StepJournals } from './journal';
 import { hex, ID_PREFIX, lostDeliveryKey, lostPrefix } from './layout';
@@ -72,7 +72,9 @@ export function describeLoss(workflowId: string, runs: SeenRun[]): LostDelivery 
   const steps = new Map<string, LostStep>();
   for (const { snapshot, isIdle } of runs) {
     for (const view of snapshot.steps) {
-      if ((isIdle && view.revision === 1) || view.revision < (steps.get(view.id)?.revision ?? 0)) continue;
+      // A run shows a fallback as open before it sends it.
+      const isAtRest = isIdle || (view.state === 'standby' && !isOpen(snapshot.state));
+      if ((isAtRest && view.revision === 1) || view.revision < (steps.get(view.id)?.revision ?? 0)) continue;
       steps.set(view.id, {
         ...describeStep(workflowId, view, snapshot.artifact?.digest),
         withdrawalGeneration: findWithdrawalGeneration(workflowId, view.id, runs),

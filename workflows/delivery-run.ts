@@ -1,5 +1,6 @@
 import { ApplicationFailure, patched, TimeoutFailure, workflowInfo } from '@temporalio/workflow';
 import type { ActInput, Prepared, PrepareInput, ReceivedAction, StepResult } from '../protocol/activities';
+import { hasFallbacks } from '../protocol/fallbacks';
 import {
   destinationQueue,
   ERASED_FAILURE,
@@ -184,8 +185,15 @@ export class DeliveryRun {
     };
   }
 
-  /** `answers`: as they stood when the report's activity began. */
-  private accept(report: StepResult, answers = this.answers): void {
+  /** `answers`: as they stood when the reports' activity began. */
+  private acceptAll(reports: StepResult[], answers = this.answers): void {
+    // A fallback's state follows from the other steps' journals, so reports that were read at different times must not mix.
+    if (hasFallbacks(reports.map(({ view }) => view)) && reports.some((each) => this.steps.lead(each) < 0))
+      this.refresh();
+    else for (const report of reports) this.accept(report, answers);
+  }
+
+  private accept(report: StepResult, answers: number): void {
     this.failures.clear(report.view.id);
     // Its activity ran beside the render, or beside the signal that ended its hold. Neither changes a revision.
     const isStale =
@@ -284,8 +292,10 @@ export class DeliveryRun {
     this.base = { ...snapshot, artifact };
     this.notifies = prepared.notify;
     this.fairnessKey = prepared.fairnessKey;
-    for (const view of snapshot.steps)
-      this.accept({ view, plan: plans[view.id] ?? { summary: view.id } }, answers);
+    this.acceptAll(
+      snapshot.steps.map((view) => ({ view, plan: plans[view.id] ?? { summary: view.id } })),
+      answers,
+    );
 
     const reason = artifact ? undefined : snapshot.reason;
     if (reason && !(prepared.deferred && patched('render-queue')))
@@ -335,7 +345,7 @@ export class DeliveryRun {
       this.answers++;
       this.row.hear(acted);
       this.failures.clear(INBOX_TASK);
-      for (const report of reports) this.accept(report);
+      this.acceptAll(reports);
       this.inbox.answer(verdicts);
       for (const [index, received] of actions.entries()) {
         const { status } = verdicts[index] ?? {};
@@ -404,7 +414,10 @@ export class DeliveryRun {
         ...this.known,
       });
       this.row.hear(report);
-      if (!parked || step.activity === activity) this.accept(report, answers);
+      const all = [report, ...(report.others ?? [])];
+      // With no news, two workers that each lack the other's destination would make each other's steps due for ever.
+      const isKnown = all.every((each) => this.steps.lead(each) === 0);
+      if (!parked || step.activity === activity) this.acceptAll(isKnown ? [report] : all, answers);
     } catch (error) {
       const { cause } = error as Error;
       if (step.activity !== activity) return;

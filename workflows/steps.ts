@@ -20,6 +20,11 @@ export interface TrackedStep {
 export class Steps {
   private readonly byId = new Map<string, TrackedStep>();
 
+  /** By how many journal entries the report is ahead of what is known. */
+  lead({ view }: StepResult): number {
+    return view.revision - (this.byId.get(view.id)?.view.revision ?? 0);
+  }
+
   /** Two activities may report on one step. The one that read the longer journal is right. */
   accept({ view, plan: given }: StepResult): void {
     const known = this.byId.get(view.id);

@@ -1,5 +1,5 @@
 import type { Indexer } from '../../delivery/index/indexer';
-import type { RunReader } from '../../delivery/load';
+import type { RunReader, Stored } from '../../delivery/load';
 import type { BatchNotice, Notice } from '../../protocol/activities';
 import type { Command } from '../../protocol/command';
 import type { Origin } from '../../protocol/snapshot';
@@ -9,6 +9,7 @@ import type { Dependencies } from '../dependencies';
 /** `client/batch-runs.ts` provides it. */
 export interface BatchRuns extends RunReader {
   submit(command: Command, origin: Origin): Promise<StartResult>;
+  reopen(workflowId: string, stored: Pick<Stored, 'command' | 'snapshot'>): Promise<void>;
   listOfBatch(filter: { subject: string; batch: string; state: Status['state'] }): AsyncIterable<Status>;
   /** Those of the IDs that Temporal's list has a run for. */
   started(workflowIds: string[]): Promise<string[]>;

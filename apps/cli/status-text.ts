@@ -8,6 +8,7 @@ import type { Status, StepStatus } from '../../protocol/status';
 import { actionWords, blanksOf, REVIEW_TASKS } from '../../protocol/words/actions';
 import { nextStepText } from '../../protocol/words/attention';
 import { ABRIDGED, keyLists, receiptText, valueText, workingKind } from '../../protocol/words/effects';
+import { fallbackText } from '../../protocol/words/fallbacks';
 import { LEAD_WARNING, resultText, STILL_LISTENING } from '../../protocol/words/reports';
 import { deliverySummary, stepSummary } from '../../protocol/words/summary';
 import { EXIT, type Exit, oneLine } from './result';
@@ -50,6 +51,7 @@ function stepLines(status: Status, step: StepStatus): string[] {
     ...Object.entries(receipt?.details ?? {}).flatMap(([field, value]) =>
       [value].flat().map((item) => `  ${field}: ${valueText(item)}`),
     ),
+    fallbackText(step),
     step.reason,
     step.dismissed && `Dismissed. For who and why, see: z29c evidence ${status.workflowId}`,
     step.listening && step.state === 'outcome-unknown' && STILL_LISTENING,

@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import type { Failure } from '../journal';
+import type { ReasonCode } from '../reasons';
 import type * as v1 from '../stored/v1';
 
 export type Contract = z.output<typeof v1.contract>;
@@ -69,8 +70,10 @@ export interface Terms {
   notBefore?: number;
   /** Who cancelled its batch. */
   cancelledBy?: string;
-  /** It is a retry, and someone has corrected what it retries. */
-  superseded?: boolean;
-  /** What the steps in `after` allow. */
-  gate: 'open' | 'held' | 'skip';
+  /** It is a retry, and this has taken its place since it was planned. */
+  superseded?: 'correction' | 'fallback';
+  /** What the other steps allow: those in `after`, and the one that it stands in for. */
+  gate: 'open' | 'held' | 'standby' | 'skip';
+  /** With `skip`, where `after` is not the reason. */
+  skipFor?: ReasonCode;
 }

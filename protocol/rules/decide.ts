@@ -23,6 +23,8 @@ export type Move =
   | { do: 'seal'; state: SealedState; reason: Reason }
   /** It would send but for a hold. With none named, the document or a step in `after` is missing. */
   | { do: 'hold'; for?: Hold }
+  /** It is a fallback whose turn has not come, and nothing is in doubt. */
+  | { do: 'stand-by' }
   /** Nothing is in doubt, and the step waits for its destination: to be in the config, or to be up again. */
   | { do: 'wait'; for: 'config' | 'recovery'; reason: Reason; blocked: boolean; until?: number }
   /** A claim may be appended from `at` on. `repeat`: the same key again, under the dedupe contract. */
@@ -35,6 +37,10 @@ export type Move =
 const ADD_IT = 'nothing was sent; the step goes on once a worker has the destination, and for this subject';
 const RESTORE_IT =
   'it has another address now, or can no longer withdraw; restore its settings, or cancel the withdrawal and remove the document there';
+const SUPERSEDED = {
+  correction: 'someone has made a correction of it',
+  fallback: 'the fallback of an earlier attempt has gone in its place',
+};
 /** A blocked step waits for this share of its age, so that its journal stays short, up to this many times `max`. */
 const BLOCKED_SHARE_OF_AGE = 0.1;
 const BLOCKED_MAX_FACTOR = 12;
@@ -52,14 +58,15 @@ export function settledState(ledger: Ledger): SettledState | undefined {
 /** Why the step must never send again, and what it then comes to if nothing is in doubt. */
 export function findStopCause(
   ledger: Ledger,
-  { gate, deadline, cancelledBy, superseded }: Terms,
+  { gate, skipFor, deadline, cancelledBy, superseded }: Terms,
   now: number,
 ): { state: SealedState; code: ReasonCode; detail?: string } | undefined {
   if (ledger.cancellation) return { state: 'cancelled', code: 'cancelled' };
   if (cancelledBy)
     return { state: 'cancelled', code: 'cancelled', detail: `${cancelledBy} cancelled its batch` };
-  if (superseded)
-    return { state: 'cancelled', code: 'cancelled', detail: 'someone has made a correction of it' };
+  // A fallback that was not to go has missed no deadline.
+  if (skipFor) return { state: 'skipped', code: skipFor };
+  if (superseded) return { state: 'cancelled', code: 'cancelled', detail: SUPERSEDED[superseded] };
   if (deadline !== undefined && now >= deadline) return { state: 'failed', code: 'deadline' };
   if (gate === 'skip') return { state: 'skipped', code: 'dependency' };
   return undefined;
@@ -106,6 +113,9 @@ export function decide(ledger: Ledger, terms: Terms, now: number): Move {
 
   // Row 2
   const inDoubt = claimsInDoubt(ledger).length > 0;
+  // What stops it from outside, such as a deadline, waits for its turn: a settled delivery has no run to write a seal.
+  if (terms.gate === 'standby' && !ledger.cancellation)
+    return inDoubt ? lookUpOrReview('stopped-in-doubt') : { do: 'stand-by' };
   const stop = findStopCause(ledger, terms, now);
   if (stop) return inDoubt ? lookUpOrReview('stopped-in-doubt') : seal(stop.state, stop.code, stop.detail);
   if (!route && inDoubt) return review(ledger, 'config-changed');

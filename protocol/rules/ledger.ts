@@ -1,6 +1,6 @@
 import { DAY, HOUR, MINUTE } from '../duration';
 import type { Entry, EntryOf, Failure } from '../journal';
-import { isBadNews } from '../reports';
+import { isBadNews, type Report } from '../reports';
 import type { Receipt } from '../snapshot';
 import type { Route } from './contract';
 
@@ -59,6 +59,12 @@ export const isInDoubt = ({ outcome, cleared }: Claim): boolean =>
 export const claimsInDoubt = (ledger: Ledger, generation?: number): Claim[] =>
   ledger.suspects.filter(
     (claim) => isInDoubt(claim) && (generation === undefined || claim.entry.generation === generation),
+  );
+
+/** What the destination has said of one generation's send. Leads are left out. */
+export const listReports = ({ reports }: Ledger, of: number): Report[] =>
+  reports.flatMap(({ entry: { at, generation, report } }) =>
+    generation === of && !report.lead ? { ...report, at } : [],
   );
 
 /** A daily quota is the longest wait that a destination can mean. */

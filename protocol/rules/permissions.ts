@@ -4,6 +4,7 @@ import type { OutdatedApproval, Receipt } from '../snapshot';
 import type { Terms } from './contract';
 import { decide, findStopCause, settledState } from './decide';
 import { openQuestions, safeRepeatUntil } from './doubt';
+import type { Turn } from './fallback';
 import { claimsInDoubt, countTroubles, isLongWait, type Ledger, notBefore } from './ledger';
 
 /** One effect: a step's send, or a withdrawal. */
@@ -18,6 +19,9 @@ export interface StepFacts {
   id: string;
   destination: string;
   after: string[];
+  fallbackFor?: string;
+  /** Of a fallback. */
+  turn?: Turn;
   recordedAt: string;
   /** One more than the number of entries in all of the step's journals. */
   revision: number;
@@ -75,7 +79,7 @@ export function findDenial(action: ActionName, step: StepFacts, now: number): De
     case 'authorize-duplicate':
     case 'retry-safely': {
       if (!ledger.review) return 'no-review';
-      if (findStopCause(ledger, terms, now)) return 'stopped';
+      if (findStopCause(ledger, terms, now) || terms.gate === 'standby') return 'stopped';
       if (!terms.route) return 'removed';
       if (action === 'authorize-duplicate' || !claimsInDoubt(ledger, ledger.generation).length)
         return undefined;
@@ -97,13 +101,18 @@ export function isDismissed({ send: { ledger }, withdrawal, revision }: StepFact
 }
 
 function dismissalDenial(step: StepFacts): Denial | undefined {
-  if (!settledState(workingEffect(step).ledger)) return 'still-open';
+  if (!settledState(workingEffect(step).ledger))
+    return step.send.terms.gate === 'standby' && !claimsInDoubt(step.send.ledger).length
+      ? 'no-trouble'
+      : 'still-open';
   if (isDismissed(step)) return 'dismissed';
   const { ledger } = step.send;
   const state = settledState(ledger);
   if (state === 'delivered')
-    return countTroubles(ledger) || isRefused(step.withdrawal) ? undefined : 'no-trouble';
-  return state === 'failed' || state === 'skipped' ? undefined : 'no-trouble';
+    return countTroubles(ledger) || isRefused(step.withdrawal) || step.turn?.isOvertaken
+      ? undefined
+      : 'no-trouble';
+  return state === 'failed' || (state === 'skipped' && !step.turn) ? undefined : 'no-trouble';
 }
 
 function withdrawalDenial(step: StepFacts): Denial | undefined {

@@ -1,18 +1,21 @@
 // What became of a step or a delivery, in words that follow from its facts: what arrived, what may have, what was
 // withdrawn and what remains. Workflows import this folder, so it imports no zod.
 
+import { hasFallbacks } from '../fallbacks';
 import { bouncesOf } from '../reports';
 import {
   type Hold,
   holdOn,
   isOpen,
   isStepOpen,
+  listDecisive,
   type StepState,
   type WorkflowState,
   workingState,
 } from '../states';
 import type { Status, StepStatus } from '../status';
 import { holdText } from './effects';
+import { fallbackText, wayTexts } from './fallbacks';
 import { lookUp } from './look-up';
 
 /** A state, or one of the cases that a state alone would misreport. */
@@ -42,6 +45,7 @@ export const LABELS = {
   failed: 'Failed',
   cancelled: 'Cancelled',
   skipped: 'Skipped',
+  standby: 'On standby',
   withdrawing: 'Withdrawing',
   'withdrawal-blocked': 'Withdrawal blocked',
   'withdrawal-unknown': 'Withdrawal needs review',
@@ -94,7 +98,7 @@ function arrivalClause(step: StepStatus): string {
     return `it arrived${isDuplicated(step) ? ' more than once' : ''}${forWhom}${perhapsMore}`;
   }
   if (keysInDoubt?.length) return `it may have arrived${perhapsMore}`;
-  return isAtRest(state) ? 'nothing arrived' : '';
+  return isAtRest(state) && state !== 'standby' ? 'nothing arrived' : '';
 }
 
 function withdrawalClause(step: StepStatus): string {
@@ -145,7 +149,11 @@ function stepKind(step: StepStatus): SummaryKind {
 
 export function stepSummary(step: StepStatus): Summary {
   const kind = stepKind(step);
-  return { kind, label: labelOf(kind), text: sentenceOf(clauseOf(step)) };
+  return {
+    kind,
+    label: labelOf(kind),
+    text: [sentenceOf(clauseOf(step)), fallbackText(step)].filter(Boolean).join(' '),
+  };
 }
 
 function holdsForOpenSteps({ steps }: Status, test: (step: StepStatus) => unknown): boolean {
@@ -161,7 +169,8 @@ export const isWithdrawing = (status: Status): boolean =>
 export const isAllStopping = (status: Status): boolean => holdsForOpenSteps(status, isStopping);
 
 function deliveryKind(status: Status): SummaryKind {
-  const { state, steps } = status;
+  const { state } = status;
+  const steps = listDecisive(status.steps);
   // Someone wanted it gone and it is still there, which matters more than how it arrived.
   if (
     !isOpen(state) &&
@@ -177,7 +186,9 @@ function deliveryKind(status: Status): SummaryKind {
       return steps.every(isWithdrawn) ? 'copy-remains' : state;
     case 'delivered':
       if (steps.some(({ withdrawal }) => withdrawal?.state === 'failed')) return 'withdrawal-failed';
-      if (steps.some(mayBeDuplicated)) return 'possibly-duplicated';
+      // A waived step is in a delivered delivery only if its fallback arrived.
+      if (status.steps.some((step) => mayBeDuplicated(step) || step.state === 'waived'))
+        return 'possibly-duplicated';
       return steps.some(({ receipt }) => receipt?.via === 'manual') ? 'resolved-manually' : state;
     case 'partly-delivered':
       return steps.every((step) => step.receipt && step.state !== 'bounced' && !isPartial(step))
@@ -226,13 +237,21 @@ const OUTLOOKS: Partial<Record<SummaryKind, string>> = {
   unresolved: 'A reviewer closed the review.',
 };
 
+function successText(status: Status): string {
+  if (!hasFallbacks(status.steps)) return 'Every destination has the document.';
+  const ways = wayTexts(status.steps);
+  return (ways.length ? ways : [...factsOf(status), 'No fallback was needed.']).join(' ');
+}
+
 export function deliverySummary(status: Status): Summary {
   const kind = deliveryKind(status);
   const isPlain = kind === 'delivered' && !status.steps.some(({ withdrawal }) => withdrawal);
-  const whole = isPlain ? 'Every destination has the document.' : lookUp(WHOLE_TEXTS, kind);
+  const whole = isPlain ? successText(status) : lookUp(WHOLE_TEXTS, kind);
   return {
     kind,
     label: labelOf(kind),
-    text: whole ?? [...factsOf(status), lookUp(OUTLOOKS, kind)].filter(Boolean).join(' '),
+    text:
+      whole ??
+      [...factsOf(status), ...wayTexts(status.steps), lookUp(OUTLOOKS, kind)].filter(Boolean).join(' '),
   };
 }

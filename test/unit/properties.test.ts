@@ -2,12 +2,13 @@ import fc from 'fast-check';
 import { parseRetryAfter } from '../../destinations/retry-after';
 import { actionDigest, parseAction } from '../../protocol/action';
 import { ACTIONS } from '../../protocol/action-table';
-import { commandDigest, inDependencyOrder, parseCommand } from '../../protocol/command';
+import { commandDigest, parseCommand } from '../../protocol/command';
 import { DAY, formatDuration, HOUR, MINUTE, parseDuration, SECOND } from '../../protocol/duration';
 import { effectKeyOf, workflowIdOf } from '../../protocol/identity';
 import { normaliseJson } from '../../protocol/json';
 import { isInvalidInput } from '../../protocol/problems';
 import { backoffMs, blockedWaitMs } from '../../protocol/rules/decide';
+import { inDependencyOrder } from '../../protocol/step-order';
 
 fc.configureGlobal({
   seed: Number(process.env.PROPERTY_SEED ?? 29),

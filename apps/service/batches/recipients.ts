@@ -20,7 +20,9 @@ export interface Try {
 
 export function describeTry(view: StepView, params: Delivery['params']): Try {
   const sentTo = [...new Set(listRecipients(params).map(bareAddress))];
-  if (hadNoEffect(view.state)) return { view, params, sentTo, reached: [], dead: [], reach: 'none' };
+  // A retry of its chain is a correction, after which a fallback that stands by no longer goes.
+  if (hadNoEffect(view.state) || view.state === 'standby')
+    return { view, params, sentTo, reached: [], dead: [], reach: 'none' };
   const isCertain = (view.state === 'delivered' || view.state === 'bounced') && !view.doubts?.length;
   if (!isCertain) return { view, params, sentTo, reached: sentTo, dead: [], reach: 'unknown' };
   const missed = findMissed(view, params);

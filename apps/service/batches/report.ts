@@ -10,9 +10,10 @@ import type { Command } from '../../../protocol/command';
 import type { DocumentFacts } from '../../../protocol/document-facts';
 import { findMissed, listRecipients } from '../../../protocol/recipients';
 import { findSpan, isLive, type Part } from '../../../protocol/rules/batch-log';
-import { isOpen, type WorkflowState } from '../../../protocol/states';
+import { isOpen, listDecisive, type WorkflowState } from '../../../protocol/states';
 import type { Status } from '../../../protocol/status';
 import { conflictText, runText } from '../../../protocol/words/batches';
+import { wayTexts } from '../../../protocol/words/fallbacks';
 import { deliverySummary } from '../../../protocol/words/summary';
 import type { BatchLog } from '../../../store/batch-log';
 import { BatchRows, type RowLabel, type RowName } from '../../../store/batch-rows';
@@ -115,11 +116,13 @@ async function findLaterDelivery(finder: Finder, workflowId: string): Promise<Fo
 
 function describeLater({ status, command }: Found): string {
   const { batch: name, batchRun: run, steps = [] } = status ?? {};
-  const to = command?.deliveries.flatMap(({ destination, params }) => {
+  const sent = listDecisive(steps);
+  const to = command?.deliveries.flatMap(({ id, destination, params }) => {
+    if (!sent.some((step) => step.id === id)) return [];
     const addresses = listRecipients(params);
     return addresses.length ? addresses : destination;
   });
-  const day = steps[0]?.receipt?.at.slice(0, 10);
+  const day = sent[0]?.receipt?.at.slice(0, 10);
   return `Sent on ${day} to ${to?.join(', ')}, ${name && run ? `in ${runText({ name, run })}` : 'as a correction'}.`;
 }
 
@@ -140,7 +143,11 @@ export async function describeDelivery(
   const missed = describeMissed(command, status);
   return {
     state,
-    note: [...(missed.length ? missed : [findReason(status)]), later && describeLater(later)]
+    note: [
+      ...(missed.length ? missed : [findReason(status)]),
+      ...wayTexts(status.steps),
+      later && describeLater(later),
+    ]
       .filter(Boolean)
       .join(' '),
     // A copy bills nothing that its original has not.

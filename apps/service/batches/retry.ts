@@ -3,11 +3,13 @@
 
 import { loadDelivery, type Sources, type Stored } from '../../../delivery/load';
 import type { StoredStep } from '../../../delivery/stored-step';
-import { type Command, type Delivery, inDependencyOrder } from '../../../protocol/command';
+import type { Command, Delivery } from '../../../protocol/command';
+import { listFallbacks } from '../../../protocol/fallbacks';
 import { filesOf } from '../../../protocol/files';
 import { digestOfJson, retryKey, workflowIdOf } from '../../../protocol/identity';
 import { MAX_LABEL_CHARACTERS } from '../../../protocol/names';
 import { hasArrived } from '../../../protocol/states';
+import { inDependencyOrder } from '../../../protocol/step-order';
 import { describeResend, describeTry, fallsShort, narrowStep, type Try } from './recipients';
 
 export type RecordedAttempt = Stored & { workflowId: string };
@@ -36,12 +38,22 @@ const listTries = (attempts: RecordedAttempt[], id?: string): Try[] =>
       .map((view) => describeTry(view, command.deliveries.find((step) => step.id === view.id)?.params ?? {})),
   );
 
-const reachedNobody = (attempts: RecordedAttempt[]): boolean =>
-  listTries(attempts).every(({ reach }) => reach === 'none');
+const hasMissedAll = (tries: Try[]): boolean => tries.every(({ reach }) => reach === 'none');
+
+const reachedNobody = (attempts: RecordedAttempt[]): boolean => hasMissedAll(listTries(attempts));
 
 /** A retry of everything may have named other steps, which then replace the earlier ones. */
 const listCurrentAttempts = (attempts: RecordedAttempt[]): RecordedAttempt[] =>
   attempts.slice(attempts.findLastIndex((_, index) => reachedNobody(attempts.slice(0, index))));
+
+/** The tries of the step's fallbacks, as the attempts had them. The command may no longer name those. */
+const listFallbackTries = (attempts: RecordedAttempt[], id: string): Try[] =>
+  attempts.flatMap(({ command }) =>
+    listFallbacks({ id }, command.deliveries).flatMap((fallback) => listTries(attempts, fallback.id)),
+  );
+
+/** A fallback that goes at once, since its turn has come in an earlier attempt. */
+const onItsOwn = ({ fallbackFor, fallbackWithin, ...step }: Delivery): Delivery => step;
 
 /** The steps that failed, bounced or were partly refused, and that wait for nothing which may not arrive. */
 export function failedSteps(command: Command, attempts: RecordedAttempt[]): Delivery[] {
@@ -52,9 +64,21 @@ export function failedSteps(command: Command, attempts: RecordedAttempt[]): Deli
     const tries = listTries(current, step.id);
     const all = listTries(attempts, step.id);
     const after = step.after.filter(
-      (other) => !listTries(current, other).some(({ view }) => hasArrived(view.state)),
+      (other) =>
+        ![...listTries(current, other), ...listFallbackTries(current, other)].some(({ view }) =>
+          hasArrived(view.state),
+        ),
     );
-    if (tries.length && fallsShort(all) && after.every((other) => chosen.has(other)))
+    if (!hasMissedAll(listFallbackTries(attempts, step.id)) || !after.every((other) => chosen.has(other)))
+      continue;
+    const { fallbackFor } = step;
+    if (!hasMissedAll(all)) {
+      if (tries.length && fallsShort(all)) chosen.set(step.id, onItsOwn({ ...step, after }));
+    } else if (fallbackFor) {
+      // Once some of `to` have the mail, a bounce for the rest releases nothing.
+      const isDue = hasMissedAll(listTries(attempts, fallbackFor)) || tries.at(-1)?.view.fallbackCause;
+      if (chosen.has(fallbackFor) && isDue) chosen.set(step.id, { ...step, after });
+    } else if (tries.length && !tries.some(({ view }) => view.state === 'standby'))
       chosen.set(step.id, { ...step, after });
   }
   return [...chosen.values()];
@@ -65,15 +89,34 @@ function forThoseLeft(steps: Delivery[], attempts: RecordedAttempt[]): Delivery[
   const left = new Map<string, Delivery>();
   let why = '';
   for (const step of inDependencyOrder(steps)) {
-    const narrowed = narrowStep(step, listTries(attempts, step.id));
+    const tries = listTries(attempts, step.id);
+    const narrowed = narrowStep(step, tries);
     if (typeof narrowed === 'string') why ||= narrowed;
-    else if (step.after.every((other) => left.has(other))) left.set(step.id, narrowed);
+    else if (!step.after.every((other) => left.has(other))) continue;
+    else if (!step.fallbackFor || left.has(step.fallbackFor)) left.set(step.id, narrowed);
+    else if (hasFailedInTurn(tries, listTries(attempts, step.fallbackFor)))
+      left.set(step.id, onItsOwn(narrowed));
   }
   return left.size ? steps.flatMap(({ id }) => left.get(id) ?? []) : why;
 }
 
+/** Such a fallback goes again even if the step before it cannot, as to a dead address. */
+function hasFailedInTurn(own: Try[], predecessor: Try[]): boolean {
+  const state = own.at(-1)?.view.state;
+  return (
+    (state === 'failed' || state === 'bounced') &&
+    predecessor.length > 0 &&
+    !predecessor.at(-1)?.view.dismissed
+  );
+}
+
 export const describeRetry = ({ deliveries }: Retry, attempts: RecordedAttempt[]): string =>
-  deliveries.map((step) => describeResend(step, listTries(attempts, step.id))).join('; ');
+  deliveries
+    .map(
+      (step) =>
+        `${step.fallbackFor ? 'if that fails, ' : ''}${describeResend(step, listTries(attempts, step.id))}`,
+    )
+    .join('; ');
 
 export const BATCH_CANCELLED = 'its batch was cancelled';
 
@@ -125,8 +168,9 @@ function withoutStopped(
   if (!first) return steps;
   // A step that no attempt had may be a stopped one under another name.
   const left = new Set<string>();
-  for (const { id, after } of inDependencyOrder(steps))
-    if (latest.has(id) && !stops.has(id) && after.every((other) => left.has(other))) left.add(id);
+  for (const { id, after, fallbackFor = [] } of inDependencyOrder(steps))
+    if (latest.has(id) && !stops.has(id) && after.concat(fallbackFor).every((other) => left.has(other)))
+      left.add(id);
   return first.isWhole || !left.size ? first.why : steps.filter(({ id }) => left.has(id));
 }
 

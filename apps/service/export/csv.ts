@@ -106,6 +106,8 @@ const COLUMNS: Record<string, (row: Row) => CsvCell> = {
   note: ({ notes }) => sentences(...notes.map((note) => NOTES[note])),
   due: (row) => moneyOf(row, 'due'),
   copyOf: ({ status }) => status.copyOf,
+  fallbackFor: ({ step }) => step?.fallbackFor,
+  fallbackCause: ({ step }) => step?.fallbackCause,
 };
 
 export const CSV_HEADER = BOM + csvLines([Object.keys(COLUMNS)]);

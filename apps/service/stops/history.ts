@@ -2,6 +2,7 @@
 import pMap from 'p-map';
 import { findDeadAddresses, PARALLEL_READS } from '../../../delivery/index/rows';
 import { loadDelivery } from '../../../delivery/load';
+import { listFallbacks } from '../../../protocol/fallbacks';
 import { splitRetryKey } from '../../../protocol/identity';
 import type { StepView } from '../../../protocol/snapshot';
 import { hadNoEffect } from '../../../protocol/states';
@@ -119,9 +120,10 @@ export class History {
         const row = workflowId === candidate.workflowId ? undefined : parse();
         if (!row || isOwn(candidate, row.snapshot.key)) continue;
         const { snapshot, facts } = row;
-        const step = snapshot.steps.find(
-          ({ destination, state }) => candidate.destinations.includes(destination) && !hadNoEffect(state),
-        );
+        const step = snapshot.steps
+          .filter(({ destination }) => candidate.destinations.includes(destination))
+          .flatMap((each) => [...listFallbacks(each, snapshot.steps).reverse(), each])
+          .find(({ state }) => !hadNoEffect(state) && state !== 'standby');
         if (step && isSameNumber(spelt[index] ?? [], spellNumber(facts)))
           return {
             workflowId,

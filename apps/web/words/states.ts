@@ -65,6 +65,7 @@ const STYLES: Record<SummaryKind, [Tone, LucideIcon]> = {
   failed: ['bad', CircleX],
   cancelled: ['neutral', Ban],
   skipped: ['neutral', SkipForward],
+  standby: ['neutral', Clock],
   withdrawing: ['info', LoaderCircle],
   'withdrawal-blocked': ['bad', CirclePause],
   'withdrawal-unknown': ['warning', CircleHelp],
