@@ -31,6 +31,10 @@ export async function compareAnswers(world, isCurrent) {
     if (
       state === 'delivered' &&
       answers.status.state === 'delivered' &&
+      !oracle.fallbacks
+        .from(id)
+        .slice(1)
+        .some((way) => destinations.get(way).held('send').length) &&
       reports.some(({ status }) => status === 'bounced')
     )
       oracle.fail('false verdict', `${id} has bounced, and the delivery is a success`);
@@ -38,12 +42,7 @@ export async function compareAnswers(world, isCurrent) {
   for (const { id } of product.failedSteps(loaded.command, [{ ...loaded, workflowId }])) {
     world.mark('retry planned');
     // A bounce proves that the effect reached nobody.
-    if (
-      destinations
-        .get(id)
-        .held('send')
-        .some(({ hasBounced }) => !hasBounced)
-    )
+    if (oracle.fallbacks.chainOf(id).some((way) => oracle.fallbacks.hasReached(way)))
       oracle.fail('duplicate', `a retry would send ${id} again`);
   }
 }

@@ -25,7 +25,7 @@ export class Destination {
   #since = { dedupe: 0, lookup: 0, connection: 0 };
   #spell;
 
-  constructor(world, name) {
+  constructor(world, name, hasFallback) {
     const { random } = world;
     this.world = world;
     this.name = name;
@@ -37,7 +37,11 @@ export class Destination {
     this.settleMs = random.pick([1, 15, 90]) * SECOND;
     this.windowMs = random.chance(0.5) ? random.pick([70, 150, 600]) * SECOND : undefined;
     this.lookup = random.pick([undefined, undefined, 'proves absence', 'proves absence', 'may miss']);
-    this.reportWaitMs = random.chance(0.3) ? random.pick([0, 20, 300]) * SECOND : undefined;
+    this.reportWaitMs = random.chance(hasFallback ? 0.7 : 0.3)
+      ? random.pick([0, 20, 300]) * SECOND
+      : undefined;
+    /** So many sends are refused besides the faults, so that fallbacks often get their turn. */
+    this.refusals = hasFallback && random.chance(0.2) ? 2 : 0;
     /** The operator's config, which a worker reads when it starts. */
     this.settings = { endpoint: 'first', fingerprint: 'first', removed: false };
   }
@@ -140,7 +144,7 @@ export class Destination {
 
   #transmit(request, reply) {
     const { random, timeline, oracle } = this.world;
-    const fault = this.#nextFault();
+    const fault = this.#nextFault() ?? (this.refusals-- > 0 ? '422' : undefined);
     const silenceMs = () => (random.chance(0.7) ? random.between(1, 50) : this.#tooLongMs());
     if (fault === '422') oracle.refused(this);
     if (fault === '429' && random.chance(0.5))

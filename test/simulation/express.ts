@@ -42,6 +42,15 @@ export class ExpressLane {
     );
   }
 
+  /** Shows what the store holds, while no run does. */
+  async index() {
+    const { product, store, workflow, workflowId, workers, timeline } = this.world;
+    const sources = { store: store.direct, destinations: { get: async (name) => workers[0].config[name] } };
+    const loaded = await product.loadDelivery(sources, workflowId, timeline.now);
+    if (!workflow.runs.length && workflow.views.size)
+      for (const view of loaded?.snapshot?.steps ?? []) workflow.publish(view);
+  }
+
   #finish({ status, snapshot }) {
     const { workflow, operators } = this.world;
     if (workflow.run || status === 'erased') return;
@@ -53,6 +62,7 @@ export class ExpressLane {
     this.world.mark('express: settled with no run');
     for (const view of snapshot.steps)
       if (!(view.revision < workflow.views.get(view.id)?.revision)) workflow.publish(view);
+    if (this.world.oracle.fallbacks.size) void this.index();
     operators.noticeClosed();
   }
 }

@@ -257,6 +257,41 @@ export const MUTATIONS = [
     edits: [['protocol/reports.js', 'if (!bounces.length)', 'if (true)']],
   },
   {
+    rule: 'proof before a fallback',
+    violation: 'unproved fallback',
+    edits: [
+      ['protocol/rules/fallback.js', "seal?.state === 'failed' ?", '(seal = seal ?? ledger.review) ?'],
+      [
+        'protocol/rules/fallback.js',
+        'const { receipts, waiver, seal } =',
+        'let { receipts, waiver, seal } =',
+      ],
+    ],
+  },
+  {
+    rule: 'a bounce for every send before a fallback',
+    violation: 'unproved fallback',
+    edits: [['protocol/rules/fallback.js', '|| mayHaveArrived ||', '||']],
+  },
+  {
+    rule: "a reviewer's choice of what follows a waiver",
+    violation: 'unproved fallback',
+    edits: [
+      ['protocol/rules/fallback.js', "waiver?.dependants === 'run'", 'waiver'],
+      ['protocol/rules/fallback.js', "waiver?.dependants !== 'run'", '!waiver'],
+    ],
+  },
+  {
+    rule: "reading the other steps after a fallback's claim",
+    violation: 'unproved fallback',
+    edits: [['activities/attempt.js', "terms.gate !== 'open' ||", '']],
+  },
+  {
+    rule: 'a run for an express row that bounces',
+    violation: 'lost intent',
+    edits: [['delivery/take-report.js', 'open.length > 0 &&', 'false &&']],
+  },
+  {
     rule: 'retrying only what provably had no effect',
     violation: 'duplicate',
     edits: [

@@ -1,4 +1,5 @@
 // Judges a run by what the destinations hold and what people asked for. It calls nothing of the product's.
+import { Fallbacks } from './fallbacks';
 import { SECOND } from './timeline';
 import { isOpen } from './workflow';
 
@@ -14,6 +15,7 @@ export const VIOLATIONS = [
   'lost intent',
   'changed request',
   'forbidden send',
+  'unproved fallback',
   'action misapplied',
   'needless review',
   'stale status',
@@ -34,6 +36,7 @@ export class Oracle {
     this.notBefore = Date.parse(notBefore);
     this.needsApproval = approval;
     this.deadline = deadline ? Date.parse(deadline) : Number.POSITIVE_INFINITY;
+    this.fallbacks = new Fallbacks(world, deliveries, this.#steps);
     for (const { id, after } of deliveries) {
       this.#steps.set(id, {
         id,
@@ -70,6 +73,7 @@ export class Oracle {
       if (action.action === 'cancel') step.causes.add('cancelled');
       if (action.action === 'authorize-duplicate') step.risksAccepted.add(action.key);
       if (action.action === 'waive') step.waived = true;
+      if (action.action === 'withdraw') step.withdrawn = true;
       if (action.action === 'approve' && action.artifactDigest === this.artifactDigest) step.approved = true;
       if (action.dependants === 'run') step.releasesDependants = true;
     }
@@ -130,9 +134,12 @@ export class Oracle {
     if (checkedAt > step.stoppedAt + SEND_ALLOWANCE_MS + this.world.skewMs)
       this.fail('forbidden send', `${name} was sent after it was cancelled or waived`);
     for (const id of step.after) {
-      if (!this.world.destinations.get(id).effects.length && !this.#steps.get(id).releasesDependants)
+      const lets = (way) =>
+        this.world.destinations.get(way).effects.length || this.#steps.get(way).releasesDependants;
+      if (!this.fallbacks.from(id).some(lets))
         this.fail('forbidden send', `${name} was sent before ${id} arrived`);
     }
+    this.fallbacks.released(name);
   }
 
   arrived({ name, effects }, { key, content }) {
@@ -150,6 +157,7 @@ export class Oracle {
     else if (held.length > 1 + Math.min(step.risksAccepted.size, step.risksApplied))
       this.fail('duplicate', `${name} holds ${held.length} effects, more than reviewers authorised`);
     else if (held.length > 1) this.world.mark('authorised duplicate');
+    if (kind === 'send') this.fallbacks.committed(name);
     if (kind === 'send' ? step.declaredNone : step.deadKeys.has(key))
       this.fail('false verdict', `${name} got a ${kind} after it was reported that none could appear`);
   }
@@ -191,7 +199,10 @@ export class Oracle {
         waived ||
         causes.size ||
         ['failed', 'skipped'].some((end) => this.#hasCause({ ...earlier, causes }, end));
-      return step.after.some((id) => gaveUp(this.#steps.get(id)));
+      const awaited = step.after.flatMap((id) => this.fallbacks.from(id));
+      return (
+        this.fallbacks.mayBeSkipped(step.id, gaveUp) || awaited.some((id) => gaveUp(this.#steps.get(id)))
+      );
     }
     const late = this.world.timeline.now + this.world.skewMs >= this.deadline;
     return step.causes.has(state) || (state === 'failed' && late);
@@ -242,6 +253,7 @@ export class Oracle {
     const entry = JSON.parse(text);
     const step = this.#steps.get(id);
     if (entry.gap) step.gaps.push({ kind, after: Number(position), length: entry.gap.skip });
+    this.fallbacks.stored(id, kind, entry);
     if (entry.type === 'decision') this.#decided(step, entry.action, kind, Number(position));
     if (kind !== 'send') return;
 
@@ -292,7 +304,11 @@ export class Oracle {
     const { windowMs, timeoutMs, retry, lookup, reportWaitMs } = this.world.destinations.get(step.id);
     if (code === 'no-contract' && !lookup && !step.reconfigured && at < step.lostAt + reportWaitMs)
       this.fail('needless review', `${step.id} went to review while a report was still expected`);
-    const stopped = step.causes.size || at >= this.deadline || this.#hasCause(step, 'skipped');
+    const stopped =
+      step.causes.size ||
+      this.fallbacks.mayBeCalledBack(step.id) ||
+      at >= this.deadline ||
+      this.#hasCause(step, 'skipped');
     if (stopped || step.reconfigured || step.wasPaused || step.tries >= retry.attempts) return;
     const arrivesBy = Math.max(at, step.notBefore) + SEND_ALLOWANCE_MS + timeoutMs + this.world.skewMs;
     if (arrivesBy <= step.firstClaimAt + windowMs)
@@ -321,6 +337,7 @@ export class Oracle {
         continue;
       }
       this.world.mark(`end: ${view.state}`);
+      this.fallbacks.finished(view);
       if (answered.size > (view.reports?.length ?? 0) || (answered.size && !view.receipt))
         this.fail('stale status', `${id} has a report that its status omits`);
       const keys = new Set([...answered].map((name) => name.split(' ')[0]));

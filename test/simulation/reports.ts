@@ -16,7 +16,7 @@ export class Reports {
     const unsigned = { secret: random.pick([undefined, '0'.repeat(24)]) };
     this.#post(
       destination,
-      { effectKey: key, status: 'delivered', reference: 'forged', unsigned },
+      { effectKey: key, status: random.pick(['delivered', 'bounced']), reference: 'forged', unsigned },
       random.span(1, MINUTE),
     );
   }
@@ -51,16 +51,24 @@ export class Reports {
       const end = (then) => worker.timeouts.delete(timeOut) && then();
       const timeOut = () => end(again);
       worker.timeouts.add(timeOut);
-      let hasRun = Boolean(workflow.run || workflow.views.size);
+      // For a row that has had no run, `views` stands for the index.
+      const findRun = () =>
+        oracle.fallbacks.size ? workflow.runs.length > 0 : Boolean(workflow.run || workflow.views.size);
+      let hasRun = findRun();
       const { losses } = oracle;
       const listeners = {
         status: () =>
           worker.io(1, () => {
-            hasRun = Boolean(workflow.run || workflow.views.size);
+            hasRun = findRun();
             return hasRun ? { steps: [...workflow.views.values()] } : undefined;
           }),
         refresh: () => worker.io(1, () => workflow.refresh()),
-        index: async () => {},
+        reopen: () =>
+          worker.io(1, () => {
+            world.mark('fallback: run started for an express row');
+            workflow.refresh();
+          }),
+        index: async () => world.lane?.index(),
       };
       if (effect && effect.request.givenUpAt === undefined) world.mark('report: before the reply');
       const view = workflow.views.get(destination.name);

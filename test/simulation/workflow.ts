@@ -27,6 +27,7 @@ class Run {
   get seen() {
     const steps = [...this.steps.values()];
     const snapshot = { ...this.snapshot, steps: steps.map(({ view }) => view) };
+    snapshot.state = this.world.product.overallState(snapshot);
     const isIdle = this.current && !this.busy && !snapshot.reason && !steps.some(({ flight }) => flight);
     return { snapshot, command: this.command, running: this.current, isIdle };
   }
@@ -69,6 +70,12 @@ class Run {
       );
   }
 
+  #acceptAll(reports) {
+    const isOutdated = ({ view }) => view.revision < this.steps.get(view.id)?.view.revision;
+    if (reports.some(({ view }) => view.fallbackFor) && reports.some(isOutdated)) this.refreshWanted = true;
+    else for (const report of reports) this.#accept(report);
+  }
+
   #accept({ view, plan }) {
     const step = this.steps.get(view.id) ?? {};
     if (view.revision < step.view?.revision) return;
@@ -95,7 +102,7 @@ class Run {
       this.storeId = snapshot.storeId;
       this.snapshot = snapshot;
       this.workflow.artifact = snapshot.artifact ?? this.workflow.artifact;
-      for (const view of snapshot.steps) this.#accept({ view, plan: plans[view.id] });
+      this.#acceptAll(snapshot.steps.map((view) => ({ view, plan: plans[view.id] })));
       if (snapshot.reason) this.#prepareAgain();
       this.pump();
     });
@@ -114,7 +121,7 @@ class Run {
     this.call('act', { actions, storeId: this.storeId }, ({ reports }) => {
       this.busy = false;
       this.inbox.splice(0, actions.length);
-      for (const report of reports) this.#accept(report);
+      this.#acceptAll(reports);
       this.pump();
     });
   }
@@ -127,7 +134,9 @@ class Run {
       { stepId: step.view.id, storeId: this.storeId, queued: step.plan.queued },
       (report) => {
         if (step.flight === flight) step.flight = undefined;
-        this.#accept(report);
+        const all = [report, ...(report.others ?? [])];
+        const isKnown = all.every(({ view }) => view.revision === this.steps.get(view.id).view.revision);
+        this.#acceptAll(isKnown ? [report] : all);
         this.pump();
       },
     );

@@ -19,6 +19,7 @@ const MAX_EVENTS = 50_000;
 const KEY_WINDOW_MS = 30 * 24 * 60 * MINUTE;
 const EXPRESS_SHARE = 0.25;
 const CHECKPOINT_SHARE = 0.25;
+const FALLBACK_SHARE = 0.2;
 const STORE_ID = 'simulated';
 const STORE_IDENTITY = Buffer.from(JSON.stringify({ v: 1, id: STORE_ID }));
 const STEP_IDS = ['a', 'b', 'c'];
@@ -26,19 +27,28 @@ const LOSS_NOTICED =
   /lost its latest writes|store was restored|lost journal entries|does not hold this delivery|store was away|deleted while it was being written/;
 const silent = { info() {}, warn() {} };
 
+function chooseSteps(random) {
+  if (!random.chance(FALLBACK_SHARE)) {
+    const ids = STEP_IDS.slice(0, random.pick([1, 1, 1, 1, 1, 1, 1, 2, 2, 3]));
+    return ids.map((id, index) => ({ id, after: ids.slice(0, index).filter(() => random.chance(0.6)) }));
+  }
+  const fallback = (fallbackFor) => ({ fallbackFor, fallbackWithin: random.pick(['7d', '7d', '1m']) });
+  const third = random.pick([undefined, undefined, fallback('b'), { after: ['a'] }, {}]);
+  return [{ id: 'a' }, { id: 'b', ...fallback('a') }, ...(third ? [{ id: 'c', ...third }] : [])];
+}
+
 function commandFor({ random, timeline }) {
-  const ids = STEP_IDS.slice(0, random.pick([1, 1, 1, 1, 1, 1, 1, 2, 2, 3]));
   const deadline = random.chance(0.1) ? timeline.now + random.span(20, 5 * MINUTE) : undefined;
   const notBefore = random.chance(0.1) ? timeline.now + random.span(20, 5 * MINUTE) : undefined;
   return {
     subject: 'acme',
     key: 'invoice-1',
     document: { template: 'letter', data: { text: 'first' } },
-    deliveries: ids.map((id, index) => ({
-      id,
-      destination: id,
-      after: ids.slice(0, index).filter(() => random.chance(0.6)),
+    deliveries: chooseSteps(random).map((step) => ({
+      destination: step.id,
+      after: [],
       params: { text: 'first' },
+      ...step,
     })),
     deadline: deadline && new Date(deadline).toISOString(),
     notBefore: notBefore && !(deadline <= notBefore) ? new Date(notBefore).toISOString() : undefined,
@@ -71,7 +81,9 @@ export class World {
     this.oracle = new Oracle(this, command);
     this.store = new SimulatedStore(this);
     this.store.files.set(product.IDENTITY_KEY, STORE_IDENTITY);
-    this.destinations = new Map(command.deliveries.map(({ id }) => [id, new Destination(this, id)]));
+    this.destinations = new Map(
+      command.deliveries.map(({ id }) => [id, new Destination(this, id, this.oracle.fallbacks.has(id))]),
+    );
     this.workflow = new Workflow(this, command);
     this.reviewers = new Reviewers(this);
     this.operators = new Operators(this);
@@ -129,7 +141,9 @@ export class World {
     try {
       if (activity === 'erase') return await product.eraseDelivery(deps, workflowId);
       const result = await product[activity](deps, workflowId, input);
-      const views = result.snapshot?.steps ?? (result.reports ?? [result]).map(({ view }) => view);
+      const views =
+        result.snapshot?.steps ??
+        (result.reports ?? [result, ...(result.others ?? [])]).map(({ view }) => view);
       this.trace?.(
         `${worker.name} ends ${activity}: ${views.map(({ id, state }) => `${id} ${state}`).join(', ')}`,
       );

@@ -177,7 +177,11 @@ async function runSeed(product, seed) {
     if (oracle.erased || !isCurrent(view)) return;
     views.set(view.id, view);
     const all = [...destinations.keys()].map((id) => views.get(id));
-    check(world, all.every((each) => each && isCurrent(each)) ? all : [view], seed);
+    check(
+      world,
+      all.every((each) => each && isCurrent(each)) ? all : [{ ...view, fallbackFor: undefined }],
+      seed,
+    );
     // The simulation's own reviewers seldom withdraw or cause a duplicate, and that is where words go wrong.
     const other = destinations
       .get(view.id)
