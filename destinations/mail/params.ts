@@ -91,7 +91,6 @@ export const mailParams = z
     headers: mailHeaders.optional().meta({
       title: 'Headers',
       description: 'As JSON, such as {"List-Unsubscribe": "<https://example.com/leave>"}.',
-      'x-extra': true,
     }),
   })
   .refine(
