@@ -76,6 +76,7 @@ export async function startHtmlEngine(
     const markup = markups.get(job.identity) ?? new Markup(job);
     markups.set(job.identity, markup);
     const { html, xml } = markup.fill(JSON.parse(job.data));
+    if (!html.trim()) return templateError(`${job.name}/main.html gives an empty page for this data`);
     const bytes = await printer.print(job, html);
     if (!Buffer.isBuffer(bytes)) return templateError(describeFault(job, markup, bytes));
     const unset = findUnsetText(bytes);

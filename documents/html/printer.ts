@@ -55,7 +55,7 @@ async function findFile({ files, fonts }: RenderJob, wanted: string): Promise<Ui
 export class Printer {
   private visit?: Visit;
   private faults: Fault[] = [];
-  /** By request. */
+  /** What this document has had to ask for, by request. */
   private readonly addresses = new Map<string, string>();
   /** Those that the page has loaded, and that have yet to be tried. */
   private images: string[] = [];
@@ -75,6 +75,7 @@ export class Printer {
     session.on('Network.requestWillBeSent', ({ requestId, request, type }) => {
       if (SHOWN.has(type) || request.url.includes('.svg')) printer.addresses.set(requestId, request.url);
     });
+    session.on('Network.requestServedFromCache', ({ requestId }) => printer.addresses.delete(requestId));
     session.on('Network.loadingFailed', ({ requestId }) => printer.noteFailure(requestId));
     await Promise.all([
       page.setJavaScriptEnabled(false),

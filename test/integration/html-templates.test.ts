@@ -168,6 +168,7 @@ it.each([
     '<p style="background: url({{ data.logo }})">a',
     /"…", which the data gives, cannot be shown/,
   ],
+  ['an empty file', '\n', /gives an empty page/],
   ['a misspelt name', '\n\n{{ data.nme }}', /main.html:3: undefined variable: data.nme/],
   ['a file that is not UTF-8', Buffer.from('caf\xe9', 'latin1'), /main.html is not UTF-8/],
 ])('blocks on %s, each time', async (_, source, message) => {

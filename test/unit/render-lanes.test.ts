@@ -117,3 +117,17 @@ it('brings a backlog back to the quick lane when only the host was slow', async 
   await finish('a invoice');
   expect(running()).toEqual(['a invoice', 'a invoice']);
 });
+
+test('each kind of template has renderers of its own, of which one stays warm', async () => {
+  for (const main of ['main.typ', 'main.html', 'main.html']) {
+    void pool.render('acme', { runtime: { main }, identity: main, name: main, data: '' } as any);
+    await pass();
+    if (main === 'main.typ') mockRenderers[0].answer({ status: 'rendered' });
+    await pass();
+  }
+  for (const renderer of mockRenderers) renderer.answer({ status: 'rendered' });
+  await pass(1000);
+  expect(mockRenderers.map(({ usable }) => usable)).toEqual([true, true, true]);
+  await pass(3_600_000);
+  expect(mockRenderers.map(({ usable }) => usable)).toEqual([true, false, true]);
+});
