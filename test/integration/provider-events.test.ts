@@ -16,7 +16,8 @@ beforeAll(async () => {
   const ses = await closing(sesStandIn());
   Object.assign(providers, { ses, sendgrid: sendGridStandIn(), mailgun: mailgunStandIn() });
   for (const name of NAMES)
-    for (const use of ['lost', 'forged', 'other']) relays[`${name}-${use}`] = await closing(smtpRig());
+    for (const use of ['lost', 'forged', 'fallback', 'other'])
+      relays[`${name}-${use}`] = await closing(smtpRig());
 });
 const { world, gateway } = useGateway(({ destinations }) => {
   for (const [name, { settings }] of Object.entries<any>(relays))
@@ -79,6 +80,25 @@ test.concurrent.each(NAMES)('a forged or replayed event of %s changes nothing', 
   expect(answers).toEqual([401, 401, 401, 401, 401, 'already-recorded', 'ignored']);
   expect(await world.journal(workflowId, destination)).toEqual(journal);
 });
+
+test.concurrent.each(NAMES)(
+  'a bounce from %s releases a fallback once, and a delay does not',
+  async (name) => {
+    const destination = `${name}-fallback`;
+    const { sign, deferred, bounced } = providers[name];
+    const { workflowId } = await world.deliver(
+      mailBy(destination, { destination: 'opaque', fallbackFor: destination }),
+    );
+    const [mail] = relays[destination].messages;
+    await post(destination, sign(deferred(mail)));
+    const delayed = await world.wait(workflowId, ({ steps }) => steps[0].reports?.length === 1);
+    expect(delayed.steps[1].state).toBe('standby');
+    await world.closed(workflowId);
+    await Promise.all([1, 2].map(() => post(destination, sign(bounced(mail)))));
+    const { state } = await world.wait(workflowId, ({ steps }) => steps[1].state === 'delivered');
+    expect([state, world.effects(workflowId, 'opaque').length]).toEqual(['delivered', 1]);
+  },
+);
 
 test.concurrent("a signature that Mailgun gave to another webhook proves nothing without the mail's token", async () => {
   const { sign, bounced } = providers.mailgun;
