@@ -120,6 +120,7 @@ const rowSchema = z.object({
       destination: z.string(),
       params: jsonObject,
       files: z.array(z.string()).optional(),
+      fallbackFor: z.string().optional(),
     }),
   ),
 });
