@@ -17,6 +17,7 @@ const holdingStore = (store) => ({
   delete: (key) => store.delete(key),
   async putIfAbsent(key, bytes) {
     const type = key.includes('.send.') && JSON.parse(Buffer.from(bytes)).type;
+    if (key.endsWith('artifact.json')) await holdAt('bytes stored');
     if (type === 'claim') await holdAt('before claim');
     if (type === 'outcome') await holdAt('reply read');
     const stored = await store.putIfAbsent(key, bytes);
