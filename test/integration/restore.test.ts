@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { batchWhen, steer } from '../support/batches';
 import { identityCheck, idOfRow, runBatch, sendsNothingTwice } from '../support/lost-writes';
 import { eventually } from '../support/waiting';
-import { idOf, type World, worldTest } from '../support/world';
+import { idOf, statesOf, type World, worldTest } from '../support/world';
 
 function backUp({ directory }: World) {
   const [store, backup, lost] = ['store', 'backup', 'lost'].map((name) => join(directory, name));
@@ -50,6 +50,28 @@ worldTest(
     await world.wait(waiting.workflowId, 'delivered');
     expect(world.sandbox.effects()).toHaveLength(1);
     expect(await world.client.status(idOfRow(world, 'h1'))).toBeUndefined();
+  },
+);
+
+worldTest(
+  'a fallback that went in the lost time does not go again, and one that stood by still does',
+  async (world) => {
+    const worker = await world.startWorker();
+    const putBack = backUp(world);
+    const deliver = (fault) =>
+      world.deliver(world.command([`lookup:${fault}`, { destination: 'opaque', fallbackFor: 'lookup' }]));
+    const before = [await deliver('ok'), await deliver('422')];
+    await worker.stop();
+    await putBack();
+    await identityCheck(world, '--accept-restore');
+    await world.startWorker();
+    for (const status of before) {
+      await eventually(async () => (await world.journal(status.workflowId, 'lookup')).length);
+      await world.closed(status.workflowId);
+      expect(statesOf(await world.wait(status.workflowId, 'delivered'))).toEqual(statesOf(status));
+    }
+    expect(before.map(({ steps }) => steps[1].state)).toEqual(['standby', 'delivered']);
+    expect(world.sandbox.effects()).toHaveLength(2);
   },
 );
 

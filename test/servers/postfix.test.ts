@@ -4,7 +4,7 @@ import { readReportKey } from '../../store/report-keys';
 import { deliveryReport } from '../support/mailed-reports';
 import { answersDot } from '../support/stand-ins/smtp';
 import { eventually } from '../support/waiting';
-import { createWorld, type World } from '../support/world';
+import { contracts, createWorld, statesOf, type World } from '../support/world';
 import { postfixRig } from './postfix';
 
 let rig: Awaited<ReturnType<typeof postfixRig>>;
@@ -94,6 +94,68 @@ test('of 200 mails whose replies are all cut, each arrives once and none needs a
   expect(rig.oauth.state.tokens).toHaveLength(1);
   expect(JSON.stringify(world.logs)).not.toContain(rig.oauth.state.tokens[0]);
 });
+
+test('of 200 mails with a fallback, each reaches the mailbox or the fallback, and none needs a person', async () => {
+  await configure();
+  world.configure(({ destinations }, { url }) =>
+    Object.assign(destinations, { post: contracts(url).opaque }),
+  );
+  await world.startWorker();
+  rig.actions.set('refused@example.com', '550 5.1.1 No such user').set('late@example.com', 'HOLD');
+  const start = (names: string[]) =>
+    pMap(
+      Array.from({ length: 100 }, (_, index) => names[index % names.length]),
+      async (name) => {
+        const mail = { destination: 'mail', params: { to: `${name}@example.com` } };
+        const workflowId = await world.submit(
+          world.command([mail, { destination: 'post', fallbackFor: 'mail' }]),
+        );
+        await world.wait(workflowId, 'delivered');
+        return { name, workflowId };
+      },
+      { concurrency: 20 },
+    );
+  const cuts = Array.from({ length: 100 }, () => rig.proxy.loseReply(answersDot));
+  const mails = await start(['ana', 'ana', 'gone', 'gone']);
+  expect(cuts.filter((fired) => fired())).toHaveLength(100);
+  mails.push(...(await start(['ana', 'gone', 'refused', 'late'])));
+
+  for (const { workflowId } of mails.filter(({ name }) => name === 'late')) {
+    await world.closed(workflowId);
+    expect(statesOf((await world.client.status(workflowId))!)).toEqual({
+      mail: 'delivered',
+      post: 'standby',
+    });
+  }
+  rig.releaseHeld();
+
+  const STATES = { ana: 'delivered', refused: 'failed', gone: 'bounced', late: 'bounced' };
+  const ends = await pMap(
+    mails,
+    async ({ name, workflowId }) => {
+      const status = await world.wait(
+        workflowId,
+        ({ state, steps }) => state === 'delivered' && (name === 'ana' ? steps[0].reports : steps[1].receipt),
+      );
+      expect(statesOf(status)).toEqual({
+        mail: STATES[name],
+        post: name === 'ana' ? 'standby' : 'delivered',
+      });
+      for (const step of ['mail', 'post'])
+        expect((await world.journal(workflowId, step)).map(({ type }) => type)).not.toContain('review');
+      return status;
+    },
+    { concurrency: 4 },
+  );
+  const inMailbox = rig.mailsOf('ana').map((mail) => /^Message-ID: <(\w+)@/im.exec(mail)![1]);
+  const copies = ends.map(
+    ({ workflowId, steps }) =>
+      inMailbox.filter((key) => key === steps[0].effectKey).length + world.effects(workflowId, 'post').length,
+  );
+  expect(copies).toEqual(Array(200).fill(1));
+  expect([inMailbox.length, world.sandbox.effects().length]).toEqual([75, 125]);
+  expect((await world.cli('search', '--attention', '--json')).json).toEqual([]);
+}, 240_000);
 
 test('with a password, a mail to two shows the result of each', async () => {
   await configure({}, { oauth: undefined, password: rig.password });

@@ -40,6 +40,7 @@ default_transport = error
 relay_transport = error
 smtpd_peername_lookup = no
 in_flow_delay = 0
+queue_run_delay = 1s
 smtpd_reject_unlisted_recipient = no
 smtpd_sasl_auth_enable = yes
 smtpd_sasl_type = dovecot
@@ -109,19 +110,21 @@ service auth {
 }
 `;
 
-/** Answers Postfix as a greylisting daemon does, for the addresses in `listed`. */
+/** Answers Postfix as a greylisting daemon does, for the addresses in `listed`. `actions` has other answers, by address. */
 async function greylisting() {
   const listed = new Set<string>();
+  const actions = new Map<string, string>();
   const server = createServer((socket) =>
     socket
       .on('error', () => {})
       .on('data', (request) => {
-        const isListed = listed.has(/^recipient=(.*)/m.exec(String(request))?.[1] ?? '');
-        socket.write(`action=${isListed ? 'DEFER_IF_PERMIT Greylisted for a while' : 'DUNNO'}\n\n`);
+        const address = /^recipient=(.*)/m.exec(String(request))?.[1] ?? '';
+        const action = listed.has(address) ? 'DEFER_IF_PERMIT Greylisted for a while' : actions.get(address);
+        socket.write(`action=${action ?? 'DUNNO'}\n\n`);
       }),
   );
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  return { listed, server, port: (server.address() as any).port };
+  return { listed, actions, server, port: (server.address() as any).port };
 }
 
 /** Only `ana@`, `bo@` and the sender have mailboxes. Mail for any other address at example.com is taken, and then bounces. */
@@ -169,6 +172,10 @@ export async function postfixRig() {
   return {
     oauth,
     greylisted: policy.listed,
+    /** What access(5) allows, such as `HOLD`. */
+    actions: policy.actions,
+    releaseHeld: () =>
+      execFileSync('/usr/sbin/postsuper', ['-c', join(root, 'etc'), '-H', 'ALL'], { stdio: 'pipe' }),
     proxy,
     imap,
     inMailbox,
