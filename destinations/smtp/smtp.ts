@@ -196,7 +196,7 @@ export const smtpDestination: DestinationType<SmtpSettings, MailParams> = {
       reportWaitMs: events ? Math.max(events.wait, reports?.wait ?? 0) : reports?.wait,
       mailbox,
       readEvent: provider?.readEvent,
-      checks: (tokens || mailbox) && {
+      checks: (relay.login || mailbox) && {
         'sign-in': trySignIn,
         ...(mailbox && { mailbox: (call) => mailbox.check(call) }),
       },

@@ -82,6 +82,13 @@ describe('an e-mail by SMTP', () => {
     expect(Date.parse(messages[0].date)).toBeLessThanOrEqual(Date.now());
   });
 
+  test('can have its password tried with nothing sent', async () => {
+    const { delivery, messages } = await relay({ settings: { password: 'not-the-password' } });
+    const signIn = delivery.destination.adapter.checks!['sign-in'];
+    await expect(signIn({ signal: AbortSignal.timeout(10_000) })).rejects.toThrow('535');
+    expect(messages).toEqual([]);
+  });
+
   test('makes one copy for an address in both To and Bcc', async () => {
     const { delivery, proxy } = await relay({ params: { to: 'ana@example.com', bcc: 'Ana@EXAMPLE.com' } });
     let said = '';
