@@ -73,12 +73,13 @@ const SETTLED = new Date(Date.now() - 2 * 86_400_000).toISOString();
 const EXAMPLES = readdirSync(join(ROOT, 'examples'), { recursive: true, encoding: 'utf8' }).filter((name) =>
   /\.[cm]?js$/.test(name),
 );
+const readExample = (name) => readFileSync(join(ROOT, 'examples', name), 'utf8');
 /** Each is a program for `node --test`. */
-const EXAMPLE_TESTS = EXAMPLES.filter((name) => name.endsWith('.test.mjs'));
+const EXAMPLE_TESTS = EXAMPLES.filter((name) => readExample(name).includes("from 'node:test'"));
 
 /** Those of our own development tools that an example imports, and so its reader would install. */
 function listExampleDependencies() {
-  const sources = EXAMPLES.map((name) => readFileSync(join(ROOT, 'examples', name), 'utf8')).join('\n');
+  const sources = EXAMPLES.map(readExample).join('\n');
   return Object.keys(devDependencies).filter((name) =>
     new RegExp(`(from |require\\(|import\\()'${name}['/]`).test(sources),
   );
