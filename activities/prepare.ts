@@ -181,6 +181,8 @@ async function recordIntent(
   if (!intent) {
     const refuse = (type: 'InvalidCommand' | 'KeyExpired', code: ReasonCode, detail: string): Prepared => {
       const reason = reasonOf(code, detail);
+      // No webhook hears of it, and its sender may not be waiting.
+      deps.log.warn({ workflowId, reason: code }, 'command refused');
       const snapshot = emptySnapshot(
         { state: 'failed', reason, subject: valid?.subject ?? '', key: valid?.key ?? '' },
         startedAt,

@@ -30,7 +30,8 @@ export async function signal(
   for (;;) {
     const run = await describeRun(temporal, workflowId);
     if (!run?.running) {
-      const start = run
+      // A command that was refused must not come back with an action, should a worker take it now.
+      const start = run?.snapshot.digest
         ? { command: await readArgument(temporal, run), snapshot: run.snapshot }
         : await stored?.(workflowId);
       if (!start) throw new DeliveryNotFoundError(workflowId);

@@ -15,6 +15,7 @@ import { InvalidInputError, isInvalidInput } from '../protocol/problems';
 import type { Origin, Snapshot } from '../protocol/snapshot';
 import type { StartResult } from '../protocol/status';
 import { firstSnapshot } from '../protocol/view';
+import { Changes } from './changes';
 import { isNamed, isRefusal, RecordingUnknownError } from './errors';
 import { describeRun, startOptions } from './runs';
 import type { Temporal } from './temporal';
@@ -35,6 +36,7 @@ export interface SubmitOptions {
 }
 
 const FIRST_PAUSE_MS = 200;
+const CHECK_WAIT_MS = 2000;
 
 function acknowledge(
   status: 'accepted' | 'already-accepted',
@@ -48,6 +50,23 @@ async function checkCorrection(temporal: Temporal, { corrects, subject }: Comman
   // One that Temporal has forgotten may still be in the store, which the worker checks.
   const owner = corrects && (await describeRun(temporal, corrects))?.snapshot.subject;
   if (owner && owner !== subject) throw new InvalidInputError('command', [CORRECTION_PROBLEM]);
+}
+
+/** Another command that nobody has checked may be about to be refused, so a worker gets a moment to look at it. */
+async function readHolder(
+  temporal: Temporal,
+  workflowId: string,
+  digest: string,
+): Promise<Snapshot | undefined> {
+  const deadline = Date.now() + CHECK_WAIT_MS;
+  const changes = new Changes(temporal, deadline);
+  for (;;) {
+    const run = await describeRun(temporal, workflowId);
+    if (!run?.running || Date.now() >= deadline) return run?.snapshot;
+    const { digest: held, state, sender } = run.snapshot;
+    if (held === digest || state !== 'recorded' || sender !== undefined) return run.snapshot;
+    await changes.next(run);
+  }
 }
 
 /** Starting is the commit. Reading comes only after Temporal has refused the ID, never before. */
@@ -100,7 +119,7 @@ async function record(
   // A run that recorded nothing has failed, and its key is free; only then does the second policy apply.
   for (const policy of ['REJECT_DUPLICATE', 'ALLOW_DUPLICATE_FAILED_ONLY'] as const) {
     if (await start(policy, snapshot)) return acknowledge('accepted', workflowId, snapshot);
-    const known = (await describeRun(temporal, workflowId))?.snapshot;
+    const known = await readHolder(temporal, workflowId, snapshot.digest);
     if (!known?.digest) continue;
     // Nobody stopped this delivery: it lacks a run only because another command's has ended.
     if (known.displaced && known.digest === snapshot.digest)

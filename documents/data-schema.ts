@@ -9,8 +9,6 @@ import { isCurrency, isLocale } from './locales';
 
 export interface DataCheck {
   problems: Problem[];
-  /** Those of the problems that lie in an amount or a rate. They too refuse a new command before its key is spent. */
-  inAmounts?: Problem[];
   /** Set where there are problems. The template is one of ours, so no other version of it exists. */
   isBuiltIn?: boolean;
   /** What a new command may not say, although a document can be made of it. One that was accepted earlier still goes. */
@@ -245,10 +243,7 @@ export function compileSchema(schema: Record<string, unknown>): DataSchema {
     check(data) {
       const { isValid, warnings, refusals } = read(data);
       if (isValid) return { problems: [], refusals, warnings };
-      const errors = validate.errors ?? [];
-      const first = (some: ErrorObject[]): Problem[] => some.slice(0, MAX_PROBLEMS).map(toProblem);
-      const inAmounts = first(errors.filter(({ parentSchema }) => parentSchema?.[EXACT_NUMBER]));
-      return { problems: first(errors), warnings: [], ...(inAmounts.length && { inAmounts }) };
+      return { problems: (validate.errors ?? []).slice(0, MAX_PROBLEMS).map(toProblem), warnings: [] };
     },
     withPlainRates: (data) => withoutSignsAt(read(data).signed, data),
   };

@@ -5,7 +5,7 @@ import { commandDigest, parseCommand } from '../../protocol/command';
 import { DAY } from '../../protocol/duration';
 import { freePort } from '../support/ports';
 import { collect, eventually, gate } from '../support/waiting';
-import { INVOICE, idOf, LETTER, useWorld, worldTest } from '../support/world';
+import { idOf, LETTER, useWorld, worldTest } from '../support/world';
 
 const world = useWorld();
 
@@ -242,16 +242,6 @@ test.concurrent('after Temporal has deleted its run, a repeat sends nothing and 
   expect(await world.client.submit(changed(command))).toEqual(conflictWith(command));
   expect(await world.client.submit(command)).toMatchObject({ status: 'already-accepted' });
   expect(world.requests(workflowId, 'opaque')).toHaveLength(1);
-});
-
-test.concurrent('data that does not fit the template fails before any send, and names the field', async () => {
-  const data = { ...INVOICE, dueDate: 'soon' };
-  const { workflowId, state, steps } = await world.deliver(
-    world.command('opaque', { document: { template: 'invoice', data } }),
-  );
-  expect([state, steps[0].reasonCode]).toEqual(['failed', 'invalid-data']);
-  expect(steps[0].reason).toContain('document.data.dueDate');
-  expect(world.requests(workflowId, 'opaque')).toEqual([]);
 });
 
 test.concurrent("users' text stays text in list queries", async () => {

@@ -157,7 +157,5 @@ test.concurrent("a correction is a new delivery of the same subject, and the old
   await expect(world.client.submit(foreign)).rejects.toMatchObject({ problems: [{ field: 'corrects' }] });
   const unknown = await world.deliver(world.command('keyed', { corrects: `delivery-${'0'.repeat(32)}` }));
   expect([unknown.state, world.requests(unknown.workflowId, 'keyed')]).toEqual(['failed', []]);
-  expect(unknown.steps[0].reason).toContain(
-    'corrects: must be the workflow ID of a delivery of the same subject',
-  );
+  expect(unknown.reason).toContain('corrects: must be the workflow ID of a delivery of the same subject');
 });

@@ -119,8 +119,8 @@ test.concurrent('what cannot be sent is refused before it is recorded', async ()
     expect((await gateway.call(`GET /v1/operations/${(command as any).key}`, { as })).status).toBe(404);
   }
   // The library cannot check, so the worker must not hand the module only the first.
-  const { state, steps } = await world.deliver(world.command([old], both));
-  expect([state, steps[0].reason]).toEqual(['failed', expect.stringContaining('takes one at a time')]);
+  const { state, reason } = await world.deliver(world.command([old], both));
+  expect([state, reason]).toEqual(['failed', expect.stringContaining('takes one at a time')]);
   const stolen = await world.deliver(
     world.command('opaque', { subject: `other-${world.subject}`, document: { from } }),
   );

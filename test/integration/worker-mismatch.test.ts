@@ -52,7 +52,7 @@ worldTest('a worker that lacks a default or has an older template blocks, in bot
   ])
     expect(await world.deliver(invoice(world, data))).toMatchObject({
       state: 'failed',
-      steps: [{ reasonCode: 'invalid-data' }],
+      reasonCode: 'invalid-command',
     });
 
   await outdated.stop();
