@@ -30,6 +30,8 @@ const metadataSchema = z.record(z.string(), z.string());
 
 const text = (bytes: Uint8Array | null | undefined): string => Buffer.from(bytes ?? []).toString();
 
+export const isEncrypted = ({ metadata }: Payload): boolean => text(metadata?.encoding) === ENCODING;
+
 /**
  * Encrypts payloads and memos with the first of `keys`, and decrypts with any: `new:BASE64,old:BASE64`.
  * Plain payloads pass, so that encryption can be turned on later and the Temporal CLI can still signal.
@@ -66,7 +68,7 @@ export function createPayloadCodec(keys: string): PayloadCodec {
   }
 
   function open(payload: Payload): Payload {
-    if (text(payload.metadata?.encoding) !== ENCODING) return payload;
+    if (!isEncrypted(payload)) return payload;
     const name = text(payload.metadata?.['encryption-key-id']);
     const key = keyNamed(name);
     const sealed = Buffer.from(payload.data ?? []);
@@ -95,7 +97,7 @@ export function createPayloadCodec(keys: string): PayloadCodec {
 export const keylessCodec: PayloadCodec = {
   encode: async (payloads) => payloads,
   async decode(payloads) {
-    if (payloads.every(({ metadata }) => text(metadata?.encoding) !== ENCODING)) return payloads;
+    if (!payloads.some(isEncrypted)) return payloads;
     throw new Error(`This delivery's payloads are encrypted. Set ${KEYS_VARIABLE} as it is for the workers.`);
   },
 };

@@ -24,6 +24,7 @@ const outline = z.strictObject(
     notifications: section,
     access: section,
     gateway: section,
+    nexus: section,
     metrics: section,
   },
   {

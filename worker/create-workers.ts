@@ -24,7 +24,7 @@ async function create(queues: WorkerOptions[], settings: TemporalSettings): Prom
   const inOrder = queues.toSorted((a, b) => Number('workflowBundle' in a) - Number('workflowBundle' in b));
   try {
     for (const queue of inOrder)
-      workers.push(await Worker.create({ ...queue, connection, namespace, dataConverter }));
+      workers.push(await Worker.create({ connection, namespace, dataConverter, ...queue }));
     return { workers, connection };
   } catch (error) {
     // A worker that was created holds the connection until it has run.

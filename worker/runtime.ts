@@ -3,8 +3,8 @@ import type { Logger } from 'pino';
 import { messageOf } from '../protocol/problems';
 import { excerpt } from '../protocol/reasons';
 
-/** Activities log their own failures, a failed run's text may quote a destination, and side queues run no workflows. */
-const EXPECTED = /^(Activity failed|Workflow failed|No workflows registered)/;
+/** Activities and Nexus handlers log their own failures, a failed run's text may quote a destination, and side queues run no workflows. */
+const EXPECTED = /^(Activity failed|Workflow failed|Nexus handler invocation failed|No workflows registered)/;
 
 /** The one warning of the SDK's native core that needs a person: the run makes no progress until it is mended. */
 const TASK_FAILED = 'Failing workflow task';

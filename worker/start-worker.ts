@@ -11,6 +11,7 @@ import { type TemporalSettings, temporalSettings } from '../client/connection';
 import { isUnanswered, rootMessage } from '../client/errors';
 import { TemporalStoreRegistry } from '../client/store-registry';
 import { type Config, loadConfig } from '../config/config';
+import { readNexusEntries } from '../config/nexus';
 import { startTracing } from '../config/tracing';
 import { SECOND } from '../protocol/duration';
 import { Checkpoints } from '../store/checkpoints';
@@ -20,6 +21,7 @@ import { createWriteCheck } from '../store/write-check';
 import { createWorkers } from './create-workers';
 import { createDependencies, startIndexer } from './dependencies';
 import { createMetrics } from './metrics';
+import { nexusQueueOptions } from './nexus';
 import { queueOptions } from './queues';
 import { ensureMailboxSchedules, ensureSweepSchedule } from './schedule';
 
@@ -78,6 +80,7 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
 
   // Before the wait for Temporal, so that a mistake shows at once.
   readNotifications(config);
+  readNexusEntries(config);
   const observers = options.metrics && createMetrics(options.metrics);
   const registry = new TemporalStoreRegistry(client.temporal);
   const workers: Worker[] = [];
@@ -109,10 +112,10 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
     await untilAnswered(() => ensureSweepSchedule(client.temporal), settings, log);
     const { destinations } = dependencies;
     await untilAnswered(() => ensureMailboxSchedules(client.temporal, destinations), settings, log);
-    const queues = (await queueOptions(settings.taskQueue, activities, destinations)).map((queue) => ({
-      ...queue,
-      interceptors: tracing?.worker,
-    }));
+    const queues = [
+      ...(await queueOptions(settings.taskQueue, activities, destinations)),
+      ...nexusQueueOptions(config, dependencies, client, settings),
+    ].map((queue) => ({ ...queue, interceptors: tracing?.worker }));
     const created = await untilAnswered(
       () => createWorkers(queues, settings, client.temporal),
       settings,

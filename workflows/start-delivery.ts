@@ -3,7 +3,6 @@ import {
   ApplicationFailure,
   ChildWorkflowFailure,
   type ChildWorkflowHandle,
-  sleep,
   startChild,
   type WorkflowIdReusePolicy,
 } from '@temporalio/workflow';
@@ -11,26 +10,22 @@ import { hash } from 'fast-sha256';
 import type { CommandInput } from '../protocol/command';
 import { REPEAT_MEMO_KEY, TASK_QUEUE, WORKFLOW_TYPE } from '../protocol/names';
 import { summaryOf } from '../protocol/present';
+import { STATE } from '../protocol/search-attributes';
 import type { Status } from '../protocol/status';
 import { normaliseText } from '../protocol/unicode';
+import { createPause, type Delivery, makeDelivery } from './callers-delivery';
+import { startThroughNexus } from './through-nexus';
 
-export type { CommandInput, Status };
+export type { CommandInput, Delivery, Status };
 
 type Deliver = (command: CommandInput) => Promise<Status>;
 
-export interface Delivery {
-  workflowId: string;
-  /** Temporal knew the key. That does not say that the command was the same: `result` does. */
-  alreadyStarted: boolean;
-  /**
-   * The status once it has settled, also as `failed`. A review can take days.
-   * Throws an `ApplicationFailure` of the type `KeyConflict`, `InvalidCommand`, `KeyExpired` or `Interrupted`.
-   */
-  result(): Promise<Status>;
+export interface StartDeliveryOptions {
+  /** A Nexus endpoint that leads to Z29C. A workflow outside Z29C's namespace needs one. */
+  endpoint?: string;
+  /** Z29C's own, for a workflow in its namespace. */
+  taskQueue?: string;
 }
-
-const FIRST_WAIT_MS = 5000;
-const MAX_WAIT_MS = 6 * 3_600_000;
 
 /** As in `protocol/identity.ts`, which needs Node. For a list of texts, this JSON is the canonical one. */
 function shortHash(...parts: string[]): string {
@@ -53,8 +48,9 @@ function failedStatus(error: unknown): Status {
 /** Returns once Temporal has the delivery, which then goes on whatever becomes of this workflow. It is safe to repeat. */
 export async function startDelivery(
   command: CommandInput,
-  { taskQueue = TASK_QUEUE }: { taskQueue?: string } = {},
+  { endpoint, taskQueue = TASK_QUEUE }: StartDeliveryOptions = {},
 ): Promise<Delivery> {
+  if (endpoint !== undefined) return startThroughNexus(command, endpoint);
   // Any other error would fail the caller's workflow task for ever.
   if (typeof command?.subject !== 'string' || typeof command.key !== 'string')
     throw ApplicationFailure.nonRetryable('A command needs a subject and a key, as text.', 'InvalidCommand');
@@ -68,6 +64,8 @@ export async function startDelivery(
       args: [command],
       workflowIdReusePolicy,
       memo: workflowIdReusePolicy === 'REJECT_DUPLICATE' ? undefined : { [REPEAT_MEMO_KEY]: true },
+      // Only Z29C's namespace knows this attribute. In any other, Temporal refuses a child that no worker would ever take.
+      typedSearchAttributes: [{ key: STATE, value: 'recorded' }],
       parentClosePolicy: 'ABANDON',
       cancellationType: 'ABANDON',
       staticSummary: summaryOf(command),
@@ -83,12 +81,8 @@ export async function startDelivery(
   async function awaitResult(): Promise<Status> {
     // A workflow can wait only for its own child. A new run compares the commands, and sends nothing twice.
     child ??= await start('ALLOW_DUPLICATE');
-    for (let waitMs = FIRST_WAIT_MS; !child; waitMs = Math.min(2 * waitMs, MAX_WAIT_MS)) {
-      await sleep(waitMs, { summary: 'Wait for a delivery that was started elsewhere' });
-      child = await start('ALLOW_DUPLICATE');
-    }
+    for (const pause = createPause(); !child; child = await start('ALLOW_DUPLICATE')) await pause();
     return child.result().catch(failedStatus);
   }
-  let result: Promise<Status> | undefined;
-  return { workflowId, alreadyStarted: !first, result: () => (result ??= awaitResult()) };
+  return makeDelivery(workflowId, !first, awaitResult);
 }

@@ -1,32 +1,23 @@
 // Services that have Z29C's library check a command first, or call it from their own workflows.
 import { randomUUID } from 'node:crypto';
-import { join } from 'node:path';
 import { Z29cClient } from '../../client';
+import { spawnCaller } from '../support/callers';
 import { TOKENS, useGateway } from '../support/gateway';
 import { freePort } from '../support/ports';
-import { ROOT } from '../support/processes';
 import { eventually } from '../support/waiting';
 import { idOf, LETTER } from '../support/world';
 
 const { world, gateway } = useGateway();
-const taskQueue = `caller-${randomUUID()}`;
-
-// In a process of its own, since jest cannot bundle workflows.
+let taskQueue: string;
 beforeAll(() => {
-  const script = `(async () => {
-    const { NativeConnection, Worker } = require(${JSON.stringify(require.resolve('@temporalio/worker'))});
-    const connection = await NativeConnection.connect({ address: process.env.TEMPORAL_ADDRESS });
-    const workflowsPath = ${JSON.stringify(join(ROOT, 'test/support/caller-workflows.js'))};
-    await (await Worker.create({ connection, taskQueue: '${taskQueue}', workflowsPath })).run();
-  })()`;
-  world.spawn([world.file('caller.js', script)]);
+  taskQueue = spawnCaller(world);
 });
 
 const begin = (command, waits = true) =>
   world.temporal.workflow.start('send', {
     taskQueue,
     workflowId: randomUUID(),
-    args: [command, world.env.Z29C_TASK_QUEUE, waits],
+    args: [command, { taskQueue: world.env.Z29C_TASK_QUEUE }, waits],
   });
 const call = async (command, waits?) =>
   (await begin(command, waits)).result().catch(({ cause }) => cause.type);
@@ -70,13 +61,14 @@ describe('from a workflow', () => {
     expect(effectsOf(command)).toHaveLength(1);
   });
 
-  test.concurrent('a refusal is a status, and a malformed command leaves its key free', async () => {
+  test.concurrent('a refusal is a status, and a malformed command or bad data leaves its key free', async () => {
     expect(await call(world.command('opaque:422'))).toEqual({ alreadyStarted: false, state: 'failed' });
     const command = world.command('opaque');
     expect([await call({ ...command, colour: 'blue' }), await call({ ...command, key: 7 })]).toEqual([
       'InvalidCommand',
       'InvalidCommand',
     ]);
+    expect(await call({ ...command, document: { template: 'letter', data: {} } })).toBe('InvalidCommand');
     await call(command, false);
     await world.wait(idOf(command), 'delivered');
     expect(effectsOf(command)).toHaveLength(1);

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { Z29cClient } from '../../../client/client';
 import { dataDirectory } from '../../../config/config';
+import { readNexusEntries } from '../../../config/nexus';
 import { installRuntime } from '../../../worker/runtime';
 import { startWorker } from '../../../worker/start-worker';
 import { startGateway } from '../../gateway/start-gateway';
@@ -10,6 +11,7 @@ import { devConfig, signedInLink } from '../dev/dev-config';
 import { adoptDevStore } from '../dev/dev-stores';
 import { startTemporal } from '../dev/temporal-server';
 import { createLog } from '../log';
+import { ensureEndpoint } from '../nexus-endpoints';
 import { GATEWAY_PORT_OFFSET, portFlag, SANDBOX_PORT_OFFSET, temporalPort } from '../ports';
 import { type CliCommand, lines, print } from '../result';
 import { stopRequested } from '../stop-signal';
@@ -45,6 +47,9 @@ export const command: CliCommand<{ demo?: boolean; port?: string; sandboxPort?: 
       const client = Z29cClient.fromEnvironment({}, temporal.env);
       parts.unshift(() => client.close());
       await adoptDevStore(config, directory, client);
+      const endpoints: string[] = [];
+      for (const { taskQueue } of readNexusEntries(config))
+        endpoints.push(...(await ensureEndpoint(client.temporal, taskQueue)));
       const worker = await startWorker({ config, log, env: temporal.env });
       parts.unshift(worker.stop);
       const dev = { access, temporalUi: temporal.uiUrl, sandbox };
@@ -66,10 +71,11 @@ export const command: CliCommand<{ demo?: boolean; port?: string; sandboxPort?: 
         `HTTP API          ${links.api}/openapi.json`,
         `Temporal's UI     ${links.temporalUi}`,
         `Sandbox effects   ${links.effects}`,
+        endpoints.length && `Nexus endpoints   ${endpoints.join(', ')}`,
         `Config            ${links.config}`,
         'Z29C is ready. Press Ctrl-C to stop.',
       );
-      print({ json: { status: 'ready', ...links, demo: demo?.json }, text }, options);
+      print({ json: { status: 'ready', ...links, endpoints, demo: demo?.json }, text }, options);
       await Promise.race([stopped, worker.stopped, temporal.failed]);
     } catch (error) {
       if (!stopping.signal.aborted) throw error;

@@ -1,4 +1,5 @@
 import { type Config, findConfig } from '../../../config/config';
+import { type NexusEntry, readNexusEntries } from '../../../config/nexus';
 import { problemsOf } from '../../../protocol/problems';
 import { storeSettings } from '../../../store/open-store';
 import { check, skipped } from '../doctor/check';
@@ -19,19 +20,27 @@ function readRetention(config: Config | undefined): number | undefined {
 export const command: CliCommand<{ fix?: boolean; adoptStore?: boolean; acceptRestore?: boolean }> = {
   configure(declared) {
     declared
-      .option('--fix', 'create the search attributes that are missing')
+      .option('--fix', 'create the search attributes and Nexus endpoints that are missing')
       .option('--adopt-store', "use the config's store from now on, although Temporal knows another")
       .option('--accept-restore', 'go on from a store that has lost its latest writes');
   },
   async run(_, options, context) {
     let config: Config | undefined;
+    let nexusEntries: NexusEntry[] = [];
     const loading = await check('config', 'Correct it, or make one with "z29c init".', () => {
       config = context.config();
+      nexusEntries = readNexusEntries(config);
       return findConfig(options.config) ?? '';
     });
     const retainMs = readRetention(config);
     const destinations = [...(config?.destinationTypes.keys() ?? [])];
-    const setup = { ...options, destinations, retainMs, store: retainMs ? await context.store() : undefined };
+    const setup = {
+      ...options,
+      destinations,
+      nexusEntries,
+      retainMs,
+      store: retainMs ? await context.store() : undefined,
+    };
     const checks = [
       loading,
       ...(config ? await localChecks(context) : skipped(['destinations', 'store', 'templates'], 'no config')),

@@ -5,6 +5,7 @@ import { isRefusal } from '../../../client/errors';
 import { TemporalLostRuns } from '../../../client/lost-runs';
 import { TemporalStoreRegistry } from '../../../client/store-registry';
 import type { Temporal } from '../../../client/temporal';
+import type { NexusEntry } from '../../../config/nexus';
 import type { BatchName } from '../../../protocol/batch';
 import { systemClock } from '../../../protocol/clock';
 import { DAY, formatDuration, MINUTE, SECOND } from '../../../protocol/duration';
@@ -12,6 +13,7 @@ import { destinationQueue, SEARCH_ATTRIBUTES } from '../../../protocol/names';
 import { acceptRestore } from '../../../store/accept-restore';
 import { initialiseStore, readStoreId, verifyStore } from '../../../store/identity';
 import type { Store } from '../../../store/store';
+import { ensureEndpoint, findEndpoints } from '../nexus-endpoints';
 import { type Check, check, type Finding, failed, skipped, warning } from './check';
 
 /** A week covers a client that was offline, or a job that is run again after a holiday. */
@@ -22,6 +24,7 @@ const POLLER_FRESH_MS = 1.5 * MINUTE;
 /** The API's numbers for the types, and the Temporal CLI's names. */
 const ATTRIBUTE_TYPES = { KEYWORD: [2, 'Keyword'], KEYWORD_LIST: [7, 'KeywordList'] } as const;
 const ACTIVITY_QUEUE = 2;
+const NEXUS_QUEUE = 3;
 
 type Attribute = keyof typeof SEARCH_ATTRIBUTES;
 const typeOf = (name: Attribute): (typeof ATTRIBUTE_TYPES)[keyof typeof ATTRIBUTE_TYPES] =>
@@ -59,8 +62,8 @@ async function searchAttributes(temporal: Temporal, fix: boolean): Promise<Findi
   return `created ${missing.join(', ')}`;
 }
 
-async function pollers(temporal: Temporal, name: string): Promise<number> {
-  const request = { namespace: temporal.namespace, taskQueue: { name }, taskQueueType: ACTIVITY_QUEUE };
+async function pollers(temporal: Temporal, name: string, taskQueueType = ACTIVITY_QUEUE): Promise<number> {
+  const request = { namespace: temporal.namespace, taskQueue: { name }, taskQueueType };
   const { pollers: listed } = await temporal.call(({ workflowService }) =>
     workflowService.describeTaskQueue(request),
   );
@@ -84,6 +87,26 @@ async function workers(temporal: Temporal, destinations: string[]): Promise<Find
   const remedy =
     'Restart the workers with this config. Until one knows a destination, its steps are blocked.';
   return failed(`no worker knows ${unserved.join(', ')}`, remedy);
+}
+
+async function nexus(temporal: Temporal, { taskQueue, subject }: NexusEntry, fix: boolean): Promise<Finding> {
+  if (!(await pollers(temporal, taskQueue, NEXUS_QUEUE)))
+    return failed(
+      `no worker serves ${taskQueue}`,
+      'Restart the workers with this config. Until then, callers wait.',
+    );
+  // Temporal Cloud keeps its endpoints elsewhere, and lets no client list them.
+  const listed = await findEndpoints(temporal, taskQueue).catch((error: unknown) =>
+    isRefusal(error) ? undefined : Promise.reject(error),
+  );
+  if (!listed) return `${taskQueue} sends as ${subject}; this client may not list the endpoints`;
+  const names = fix ? await ensureEndpoint(temporal, taskQueue) : listed;
+  if (names.length) return `the endpoint ${names.join(', ')} sends as ${subject}`;
+  const flags = `--name ${taskQueue} --target-namespace ${temporal.namespace} --target-task-queue ${taskQueue}`;
+  return failed(
+    `no endpoint leads to ${taskQueue}`,
+    `Run "z29c doctor --fix", or: temporal operator nexus endpoint create ${flags}`,
+  );
 }
 
 /** Nothing older was tried. */
@@ -142,6 +165,7 @@ interface Setup {
   adoptStore?: boolean;
   acceptRestore?: boolean;
   destinations: string[];
+  nexusEntries: NexusEntry[];
   retainMs?: number;
   store?: Store;
 }
@@ -184,5 +208,12 @@ export async function temporalChecks(client: Z29cClient, setup: Setup): Promise<
         ]
       : []),
     await check('workers', 'Let this client describe task queues.', () => workers(temporal, destinations)),
+    ...(await Promise.all(
+      setup.nexusEntries.map((entry) =>
+        check('nexus', 'Have an administrator create the endpoint; see docs/nexus.md.', () =>
+          nexus(temporal, entry, fix),
+        ),
+      ),
+    )),
   ];
 }

@@ -1,0 +1,24 @@
+import { z } from 'zod';
+import { label } from '../protocol/fields';
+import type { Config } from './config';
+
+const entry = z.strictObject({
+  /** An endpoint may be named after it, so it keeps to the characters that Temporal allows there. */
+  taskQueue: z
+    .string()
+    .max(200)
+    .regex(/^[a-z][a-z\d-]*[a-z\d]$/i, 'must be letters, digits and hyphens, such as z29c-billing'),
+  subject: label.transform((subject) => subject.normalize('NFC')),
+});
+/** Whoever may call an endpoint that leads to the task queue sends as the subject. */
+export type NexusEntry = z.output<typeof entry>;
+
+const entries = z
+  .array(entry, { error: 'must be a list of { taskQueue, subject }' })
+  .refine(
+    (all) => new Set(all.map(({ taskQueue }) => taskQueue)).size === all.length,
+    'names a task queue twice; give each entry its own',
+  )
+  .default([]);
+
+export const readNexusEntries = (config: Config): NexusEntry[] => config.read(['nexus'], entries);
