@@ -20,6 +20,8 @@ const FLAGS = [
   '--disable-sync',
   '--disable-quic',
   '--disable-gpu',
+  // Each keeps a process ready that a printer never uses.
+  '--disable-features=SpareRendererForSitePerProcess,WebUIOmniboxPopup,WebUIOmniboxAimPopup',
   // Hinting fits letters to a screen's pixels, and spaces them unevenly on paper.
   '--font-render-hinting=none',
   // It does not start as root with its sandbox on.

@@ -1,7 +1,7 @@
 // One tab of the browser. Every request that it makes is answered from the template's files, or fails.
 import { randomUUID } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
-import type { Browser, CDPSession, Page, Protocol } from 'puppeteer-core';
+import type { Browser, CDPSession, Protocol } from 'puppeteer-core';
 import { mediaTypeOfName } from '../../protocol/media-types';
 import { messageOf } from '../../protocol/problems';
 import { decodeFile } from '../folder';
@@ -26,6 +26,8 @@ const LINKS_TO_FILE =
   /<(image|use|feImage)\b[^>]*\bhref\s*=\s*["'](?!#|data:)|@import|url\(["']?(?!data:)[\w./]/;
 /** A tab keeps something of each document until it goes to another address. */
 const PRINTS_PER_VISIT = 50;
+/** The tab draws each document on its screen too, which nobody sees. */
+const SCREEN = { width: 700, height: 1, deviceScaleFactor: 1, mobile: false };
 const A4_INCHES = { paperWidth: 210 / 25.4, paperHeight: 297 / 25.4 };
 
 /** A stay at one address, for one version of one template. */
@@ -33,6 +35,7 @@ interface Visit {
   job: RenderJob;
   /** New for each, so that nothing in the browser's caches can reach another template. */
   origin: string;
+  frameId: string;
   prints: number;
 }
 
@@ -60,16 +63,14 @@ export class Printer {
   /** Those that the page has loaded, and that have yet to be tried. */
   private images: string[] = [];
 
-  private constructor(
-    private readonly page: Page,
-    private readonly session: CDPSession,
-  ) {}
+  private constructor(private readonly session: CDPSession) {}
 
+  /** It speaks the protocol itself: Puppeteer's `Page` follows events that nothing here needs, at a cost for each print. */
   static async open(browser: Browser, onCrash: () => void): Promise<Printer> {
-    const page = (await browser.pages())[0] ?? (await browser.newPage());
-    page.on('error', onCrash).setDefaultTimeout(0);
-    const session = await page.createCDPSession();
-    const printer = new Printer(page, session);
+    const tab = await browser.waitForTarget((target) => target.type() === 'page');
+    const session = await tab.createCDPSession();
+    const printer = new Printer(session);
+    session.on('Inspector.targetCrashed', onCrash);
     // An answer fails only if the page no longer waits for it.
     session.on('Fetch.requestPaused', (request) => void printer.answer(request).catch(() => {}));
     session.on('Network.requestWillBeSent', ({ requestId, request, type }) => {
@@ -78,7 +79,10 @@ export class Printer {
     session.on('Network.requestServedFromCache', ({ requestId }) => printer.addresses.delete(requestId));
     session.on('Network.loadingFailed', ({ requestId }) => printer.noteFailure(requestId));
     await Promise.all([
-      page.setJavaScriptEnabled(false),
+      session.send('Emulation.setScriptExecutionDisabled', { value: true }),
+      // So that what is inspected is what is printed.
+      session.send('Emulation.setEmulatedMedia', { media: 'print' }),
+      session.send('Emulation.setDeviceMetricsOverride', SCREEN),
       session.send('Fetch.enable'),
       session.send('Network.enable', { maxTotalBufferSize: 0, maxResourceBufferSize: 0 }),
       session.send('Page.enable'),
@@ -90,25 +94,46 @@ export class Printer {
   }
 
   async print(job: RenderJob, html: string): Promise<Buffer | Fault> {
-    if (this.visit?.job.identity !== job.identity || this.visit.prints >= PRINTS_PER_VISIT) {
-      this.visit = { job, origin: `http://${randomUUID()}.template.invalid/`, prints: 0 };
-      await this.page.goto(this.visit.origin);
-      // So that what is inspected is what is printed. Going to another address undoes it.
-      await this.session.send('Emulation.setEmulatedMedia', { media: 'print' });
-    }
-    this.visit.prints++;
+    const isOver = this.visit?.job.identity !== job.identity || this.visit.prints >= PRINTS_PER_VISIT;
+    const visit = (!isOver && this.visit) || (await this.beginVisit(job));
+    visit.prints++;
     [this.faults, this.images] = [[], []];
     this.addresses.clear();
-    await this.page.setContent(html);
+    await Promise.all([
+      new Promise((resolve) => this.session.once('Page.loadEventFired', resolve)),
+      this.session.send('Page.setDocumentContent', { frameId: visit.frameId, html }),
+    ]);
     const result = this.faults[0] ?? (await this.toPdf().catch((error: unknown) => this.explain(error)));
     // The tab would not ask again for what has failed, so the next document's gap would go unseen.
     if (!Buffer.isBuffer(result)) this.visit = undefined;
     return result;
   }
 
+  private async beginVisit(job: RenderJob): Promise<Visit> {
+    const visit = { job, origin: `http://${randomUUID()}.template.invalid/`, frameId: '', prints: 0 };
+    this.visit = visit;
+    const { frameId, errorText } = await this.session.send('Page.navigate', { url: visit.origin });
+    if (errorText) throw new Error(errorText);
+    // This load must be over, or its event would pass for that of the first document.
+    while (
+      !(await this.evaluate(`location.href === '${visit.origin}' && document.readyState === 'complete'`))
+    );
+    return Object.assign(visit, { frameId });
+  }
+
+  private async evaluate(expression: string): Promise<unknown> {
+    const { result, exceptionDetails } = await this.session.send('Runtime.evaluate', {
+      expression,
+      awaitPromise: true,
+      returnByValue: true,
+    });
+    if (exceptionDetails) throw new Error(result.description?.split('\n')[0] ?? exceptionDetails.text);
+    return result.value;
+  }
+
   /** If the tab has crashed, it does not answer this, and the process ends. */
   private async explain(error: unknown): Promise<Fault> {
-    await this.page.evaluate('0');
+    await this.evaluate('0');
     return this.faults[0] ?? { kind: 'unprintable', name: messageOf(error) };
   }
 
@@ -129,7 +154,7 @@ export class Printer {
 
   private async inspect(): Promise<Fault | undefined> {
     const call = `(${INSPECT})(${JSON.stringify(this.images.splice(0))}, ${JSON.stringify(this.visit?.job.name)})`;
-    const gap = (await this.page.evaluate(call)) as Gap | undefined;
+    const gap = (await this.evaluate(call)) as Gap | undefined;
     return this.faults[0] ?? (gap && { ...gap, name: this.inFolder(gap.name) ?? gap.name });
   }
 
