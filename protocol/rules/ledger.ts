@@ -274,9 +274,17 @@ export function duplicatesIn({ receipts, linkedDuplicates }: Ledger): Receipt[] 
     if (a.generation !== b.generation) return differ || (a.via !== 'manual' && b.via !== 'manual');
     return differ && answered(a) && answered(b);
   };
-  const effects: Receipt[] = [];
-  for (const receipt of receipts) {
-    if (effects.every((known) => isSecondEffect(known, receipt))) effects.push(receipt);
-  }
+  const listEffects = (signs: Receipt[]): Receipt[] => {
+    const found: Receipt[] = [];
+    for (const sign of signs) if (found.every((known) => isSecondEffect(known, sign))) found.push(sign);
+    return found;
+  };
+  const all = listEffects(receipts);
+  // A reviewer's receipt may fit each of two effects that the destination has confirmed, but stands for only one.
+  const isFirst = ({ reference }: Receipt): number => Number(reference === receipts[0]?.reference);
+  const confirmed = listEffects(receipts.filter(({ via }) => via !== 'manual')).sort(
+    (a, b) => isFirst(b) - isFirst(a),
+  );
+  const effects = confirmed.length > all.length ? confirmed : all;
   return [...effects.slice(1), ...linkedDuplicates];
 }
