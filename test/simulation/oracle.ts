@@ -235,7 +235,9 @@ export class Oracle {
       known.ticket ??= ticket;
       if (known.ticket !== ticket) misapplied('was applied for two requests');
     }
-    known.appliedAt ??= this.world.timeline.now;
+    // A frozen execution may give the same verdict again, after a restore has left the step to a reviewer.
+    if (known.appliedAt !== undefined) return;
+    known.appliedAt = this.world.timeline.now;
     if (action.action === 'cancel' || action.action === 'waive')
       for (const step of this.#targets(action)) step.stoppedAt ??= this.world.timeline.now;
   }
@@ -283,7 +285,9 @@ export class Oracle {
       );
     const places = [...(step.decisions.get(key) ?? []), { kind, position }];
     if (places.filter(isRead).length > 1) misapplied(`was applied twice to ${step.id}`);
-    if (kind === 'send' && stepRevision !== undefined && stepRevision !== position + 1)
+    // A revision also counts the entries of withdrawals.
+    const isCounted = kind === 'send' && step.withdrawalAskedAt === undefined;
+    if (isCounted && stepRevision !== undefined && stepRevision !== position + 1)
       misapplied('was applied to a step that had changed since its author saw it');
     if (action === 'withdraw') step.withdrawalAskedAt = this.world.timeline.now;
     else if (kind === 'withdrawal' && this.#verdicts.get(key)?.appliedAt < step.withdrawalAskedAt)
