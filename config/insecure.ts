@@ -2,7 +2,10 @@
 import { z } from 'zod';
 import { isLoopback } from './loopback';
 
-export const insecureSetting = z.boolean().optional();
+export const insecureSetting = z
+  .boolean()
+  .optional()
+  .describe('Allows a connection with no TLS beyond loopback, on a network that you trust.');
 
 export const INSECURE_ADVICE = 'if you trust the network, add "insecure: true"';
 

@@ -5,12 +5,16 @@ import type { Config } from './config';
 import { isLocalRequest } from './local-request';
 import { bearerToken, isSameSecret, MIN_TOKEN_CHARACTERS, tokenText } from './tokens';
 
-const metricsSettings = z
+export const metricsSettings = z
   .strictObject({
-    token: tokenText.min(
-      MIN_TOKEN_CHARACTERS,
-      `must be at least ${MIN_TOKEN_CHARACTERS} characters; make one with "openssl rand -hex 24"`,
-    ),
+    token: tokenText
+      .min(
+        MIN_TOKEN_CHARACTERS,
+        `must be at least ${MIN_TOKEN_CHARACTERS} characters; make one with "openssl rand -hex 24"`,
+      )
+      .describe(
+        'Prometheus sends this bearer token, of at least 24 characters. Without it, only the same machine can read `/metrics`.',
+      ),
   })
   .optional();
 

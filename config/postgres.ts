@@ -31,6 +31,9 @@ export const postgresUrl = z
   .refine(
     isPostgresUrl,
     'must be like postgres://USER:PASSWORD@HOST:5432/DATABASE, with any "/", "?" or "#" in the password percent-encoded',
+  )
+  .describe(
+    'The database, as `postgres://USER:PASSWORD@HOST/NAME`, with the password percent-encoded. Beyond loopback it uses TLS: add `?sslrootcert=FILE` for a private authority, or `?sslmode=disable` for no TLS.',
   );
 
 /** The driver's own default is no TLS. An `sslmode` in the URL overrides this. */

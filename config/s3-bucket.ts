@@ -6,28 +6,40 @@ import { messageOf } from '../protocol/problems';
 import { insecureSetting, requireTls } from './insecure';
 
 export const bucketSettings = {
-  bucket: z.string().regex(/^[\w.-]{1,255}$/, 'must be the bucket\'s name alone; put a folder in "prefix"'),
+  bucket: z
+    .string()
+    .regex(/^[\w.-]{1,255}$/, 'must be the bucket\'s name alone; put a folder in "prefix"')
+    .describe("The bucket's name."),
   prefix: z
     .string()
     .refine(
       (prefix) => !/^\/|\/\/|(^|\/)\.\.?(\/|$)|\p{Cc}/u.test(prefix),
       'must be like "invoices/2026/", with no leading slash and no empty or dotted folder',
     )
-    .default(''),
+    .default('')
+    .describe("Every object's key starts with this, such as `invoices/`."),
   region: z
     .string()
     .regex(/^[\w-]+$/, 'must be a region such as eu-west-1')
-    .optional(),
-  /** For a server other than AWS. */
+    .optional()
+    .describe("The bucket's region. It defaults to `AWS_REGION`, then to `us-east-1`."),
   endpoint: z
     .url({ protocol: /^https?$/, abort: true, error: 'must be an http:// or https:// URL' })
     .refine((url) => !new URL(url).username, 'must not hold a user or password')
-    .optional(),
+    .optional()
+    .describe('The URL of a server other than AWS.'),
   insecure: insecureSetting,
-  pathStyle: z.boolean().optional(),
-  accessKeyId: z.string().min(1).optional(),
-  secretAccessKey: z.string().min(1).optional(),
-  sessionToken: z.string().min(1).optional(),
+  pathStyle: z
+    .boolean()
+    .optional()
+    .describe("Puts the bucket's name in the URL's path. It is on when there is an `endpoint`."),
+  accessKeyId: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("The access key's ID. Without it, the AWS SDK looks in its usual places."),
+  secretAccessKey: z.string().min(1).optional().describe("The access key's secret."),
+  sessionToken: z.string().min(1).optional().describe('The token of a temporary key.'),
 };
 export type BucketSettings = z.output<z.ZodObject<typeof bucketSettings>>;
 

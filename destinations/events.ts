@@ -7,7 +7,14 @@ import { REPORT_STATUSES } from '../protocol/reports';
 import type { Adapter, EventRequest } from './adapter';
 import { oneOrMore, reportWait, webhookSecret } from './settings';
 
-export const signedEvents = z.strictObject({ secret: oneOrMore(webhookSecret), wait: reportWait }).optional();
+export const signedEvents = z
+  .strictObject({
+    secret: oneOrMore(webhookSecret).describe(
+      'The `whsec_…` secret that signs reports to `/v1/events/NAME`, or a list while you rotate it.',
+    ),
+    wait: reportWait,
+  })
+  .optional();
 
 export const parseEvent = <Schema extends z.ZodType>(
   schema: Schema,

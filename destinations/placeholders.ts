@@ -48,14 +48,14 @@ export const onlyPlaceholders = (known: readonly string[]): z.core.$ZodCheck<str
 export const placeholderAdvice = (unknown: string, known: readonly string[]): string =>
   `{${unknown}} is not a placeholder here; use one of: ${known.map((name) => `{${name}}`).join(', ')}`;
 
-/** What a document is called in a bucket or a directory. */
 export const nameTemplate = z
   .string({ error: 'must be text in quotes, such as "{stem}-{effectKey}.{extension}"' })
   .check(onlyPlaceholders(PLACEHOLDERS))
   .refine(
     (name) => /\{(effectKey|workflowId|filename|stem|sha256)\}/.test(name),
     'must hold {filename}, {stem}, {effectKey}, {workflowId} or {sha256}, or every document would have one name',
-  );
+  )
+  .describe("The document's name at the destination, with placeholders.");
 
 /** Whether two different documents could get one name, so that only the server keeps them apart. */
 export const needsOverwriteCheck = (settings: { name: string; overwriteCheck: boolean }): boolean =>

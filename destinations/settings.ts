@@ -3,26 +3,48 @@ import { count, timeoutSetting } from '../config/numbers';
 import { subjectsSetting } from '../config/subjects';
 import { duration, parseDuration, positiveDuration, SECOND } from '../protocol/duration';
 
-export const dedupeClause = z.strictObject({ window: positiveDuration });
+export const dedupeClause = z.strictObject({
+  window: positiveDuration.describe('For this long, the destination drops a repeat that has the same key.'),
+});
 
 export const lookupClause = z.strictObject({
-  settle: duration.prefault('1m'),
-  provesAbsence: z.boolean().default(false),
+  settle: duration
+    .prefault('1m')
+    .describe('A document can be found at the latest this long after it was sent.'),
+  provesAbsence: z
+    .boolean()
+    .default(false)
+    .describe('A document that is not found by then never arrived, so it may be sent again.'),
 });
 
 export const withdrawClause = z.strictObject({
-  limits: z.string().max(300).optional(),
+  limits: z
+    .string()
+    .max(300)
+    .optional()
+    .describe('Tells reviewers when a withdrawal works, in at most 300 characters.'),
   /** Stated apart from the send's, since few APIs honour a key on a DELETE. */
-  dedupe: dedupeClause.optional(),
+  dedupe: z
+    .strictObject({
+      window: positiveDuration.describe('For this long, a withdrawal can safely be repeated.'),
+    })
+    .optional(),
 });
 
 export const contractSettings = z.strictObject({
-  version: z.string().min(1).max(64).default('unversioned'),
+  version: z
+    .string()
+    .min(1)
+    .max(64)
+    .default('unversioned')
+    .describe('A label of at most 64 characters, which receipts keep.'),
   dedupe: dedupeClause.optional(),
-  lookup: lookupClause.optional(),
-  withdraw: withdrawClause.optional(),
-  clockSkew: duration.prefault('0s'),
-  notes: z.string().optional(),
+  lookup: lookupClause.optional().describe('States that a document can be found by its key.'),
+  withdraw: withdrawClause.optional().describe('States that a document can be taken back.'),
+  clockSkew: duration
+    .prefault('0s')
+    .describe('How far the clocks may differ. It shortens the window and lengthens `settle`.'),
+  notes: z.string().optional().describe('A text for reviewers.'),
 });
 
 /** A clause that this kind of destination cannot keep, whatever the operator states. */
@@ -56,7 +78,9 @@ export const webhookSecret = z
   );
 
 /** Long enough for a relay's first try at each recipient, and a reading of the mailbox. */
-export const reportWait = duration.prefault('10m');
+export const reportWait = duration
+  .prefault('10m')
+  .describe('How long a lost reply waits for a report before its review begins.');
 
 export const readingInterval = positiveDuration.refine((ms) => ms >= SECOND, 'must be at least 1s');
 
@@ -74,24 +98,43 @@ const rate = z.union([z.number(), z.string()], { error: RATE_ADVICE }).transform
   return perSecond;
 });
 
-export const approvalSetting = z.literal('required', 'must be "required", or be left out').optional();
+export const approvalSetting = z
+  .literal('required', 'must be "required", or be left out')
+  .optional()
+  .describe('With `required`, every step waits for an approval.');
 
 /** What every destination has. A type extends it with its own. */
 export const commonSettings = z.strictObject({
-  type: z.string(),
-  timeout: timeoutSetting.prefault('30s'),
+  type: z.string().describe('One of the types below.'),
+  timeout: timeoutSetting.prefault('30s').describe('The time limit of one call, at most `30m`.'),
   retry: z
     .strictObject({
-      attempts: count.default(8),
-      initial: positiveDuration.prefault('1s'),
-      max: positiveDuration.prefault('5m'),
-      giveUpAfter: positiveDuration.optional(),
+      attempts: count
+        .default(8)
+        .describe(
+          'After this many tries a step is blocked or, if its send is in doubt, looked up or reviewed.',
+        ),
+      initial: positiveDuration
+        .prefault('1s')
+        .describe('The first wait between tries. It doubles each time, with jitter.'),
+      max: positiveDuration
+        .prefault('5m')
+        .describe(
+          "The longest wait between tries. A blocked step's wait starts here and grows to 12 times as long.",
+        ),
+      giveUpAfter: positiveDuration
+        .optional()
+        .describe('A step fails once it has been blocked for this long. By default it never does.'),
     })
     .prefault({}),
   subjects: subjectsSetting,
   approval: approvalSetting,
-  concurrency: count.optional(),
-  rate: rate.optional(),
+  concurrency: count.optional().describe('How many calls each worker makes at once. The default is 116.'),
+  rate: rate
+    .optional()
+    .describe(
+      'Limits the calls of all workers together, such as `5` a second or `100/m`. Short bursts are allowed.',
+    ),
   contract: contractSettings.optional(),
 });
 export type CommonSettings = z.output<typeof commonSettings>;

@@ -12,19 +12,29 @@ import { PostgresStore } from './postgres-store';
 import type { Store } from './store';
 
 const common = z.strictObject({
-  /** How long a settled delivery is kept: ten years from the end of its year, as tax laws commonly ask. */
-  retain: positiveDuration.prefault('4020d'),
-  /** In place of `retain`, for the subjects that it names. */
-  retainBySubject: z.record(label, positiveDuration).optional(),
-  /** What one subject may hold in uploads made through the gateway. */
-  uploadQuotaMb: count.optional(),
+  retain: positiveDuration
+    .prefault('4020d')
+    .describe(
+      'How long a settled delivery is kept. The default covers ten years from the end of its year, as tax laws commonly ask.',
+    ),
+  retainBySubject: z
+    .record(label, positiveDuration)
+    .optional()
+    .describe('Replaces `retain` for some subjects, as in `{ acme: 400d }`.'),
+  uploadQuotaMb: count
+    .optional()
+    .describe(
+      'How many megabytes of uploads each subject may keep through the gateway. The default is 10,000.',
+    ),
 });
 
-/** The config's `store`. */
 export const storeSettings = z.discriminatedUnion(
   'type',
   [
-    common.extend({ type: z.literal('directory'), path: z.string().min(1) }),
+    common.extend({
+      type: z.literal('directory'),
+      path: z.string().min(1).describe('The folder that holds the records.'),
+    }),
     common.extend({ type: z.literal('s3'), ...bucketSettings }).check(...bucketChecks),
     common.extend({ type: z.literal('postgres'), url: postgresUrl }),
   ],

@@ -13,10 +13,10 @@ import { table } from './table';
 
 export function addListFlags(declared: Command): Command {
   return declared
-    .addOption(new Option('--state <state>').choices(WORKFLOW_STATES))
-    .option('--subject <subject>')
-    .option('--destination <name>')
-    .option('--batch <name>')
+    .addOption(new Option('--state <state>', 'only in this state').choices(WORKFLOW_STATES))
+    .option('--subject <subject>', 'only of this subject')
+    .option('--destination <name>', 'only to this destination')
+    .option('--batch <name>', 'only of this batch')
     .option('--limit <count>', 'stop after this many (default: all)');
 }
 

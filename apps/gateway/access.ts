@@ -17,15 +17,22 @@ const REREAD_MS = SECOND;
 const ADVICE = 'must list at least one rule, each with a token, a subject, a name and roles';
 const normalised = label.transform((text) => text.normalize('NFC'));
 export const rightsSchema = z.strictObject({
-  subject: normalised,
-  roles: z.array(z.enum(ROLES)).min(1, `must hold one or more of: ${ROLES.join(', ')}`),
-  operator: z.boolean().optional(),
+  subject: normalised.describe('The subject whose deliveries the caller sends and sees.'),
+  roles: z
+    .array(z.enum(ROLES))
+    .min(1, `must hold one or more of: ${ROLES.join(', ')}`)
+    .describe('What the caller may do.'),
+  operator: z
+    .boolean()
+    .optional()
+    .describe("Lets the caller decrypt every subject's payloads in Temporal's UI."),
 });
 const ruleSchema = rightsSchema.extend({
-  token: tokenText,
-  name: normalised,
-  /** Who holds the token. Rules with the same one are one person. */
-  id: normalised.optional(),
+  token: tokenText.describe(
+    'The bearer token, of at least 24 characters if other machines can reach the gateway.',
+  ),
+  name: normalised.describe("The name that is recorded as an action's author."),
+  id: normalised.optional().describe('Who holds the token. Rules with the same `id` are one person.'),
 });
 export type AccessRule = z.output<typeof ruleSchema>;
 

@@ -10,20 +10,21 @@ const address = z.url({ protocol: /^https?$/, error: 'must be an http or https U
 /** The config's `gateway`. */
 export const gatewaySettings = z
   .strictObject({
-    host: z.string().min(1).default('127.0.0.1'),
-    /** Where people reach the gateway, when a proxy stands before it. */
+    host: z.string().min(1).default('127.0.0.1').describe('The address to listen on.'),
     publicUrl: address
       .refine((url) => URL.parse(url)?.pathname === '/', 'must have no path; give the gateway its own host')
       .transform((url) => new URL(url).origin)
-      .optional(),
-    /** Allows a `publicUrl` with no TLS beyond this machine. */
-    insecure: insecureSetting,
-    temporalUi: address.transform((url) => url.replace(/\/$/, '')).optional(),
-    /** For each caller and process. The default is more than one gateway and a small Temporal can record. */
-    requestsPerMinute: count.default(30_000),
-    /** A working day. */
-    session: positiveDuration.prefault('12h'),
-    oidc: oidcSettings.optional(),
+      .optional()
+      .describe('Where people reach the gateway through a proxy, with no path. With `https:`, HSTS is on.'),
+    insecure: insecureSetting.describe('Allows a `publicUrl` with no TLS, on a network that you trust.'),
+    temporalUi: address
+      .transform((url) => url.replace(/\/$/, ''))
+      .optional()
+      .describe("The address of Temporal's UI, for links and for the codec."),
+    /** The default is more than one gateway and a small Temporal can record. */
+    requestsPerMinute: count.default(30_000).describe('The limit for each caller, in each process.'),
+    session: positiveDuration.prefault('12h').describe('How long a sign-in lasts.'),
+    oidc: oidcSettings.optional().describe('Signs people in with OpenID Connect. It needs `publicUrl`.'),
   })
   .refine(({ oidc, publicUrl }) => !oidc || publicUrl, {
     path: ['publicUrl'],

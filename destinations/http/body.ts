@@ -66,8 +66,15 @@ export const bodySettings = z
   .preprocess(
     (body) => (typeof body === 'string' ? { type: body } : body),
     z.strictObject({
-      type: z.enum(['raw', 'multipart', 'json']),
-      fields: z.record(fieldName, z.json()).optional(),
+      type: z
+        .enum(['raw', 'multipart', 'json'])
+        .describe('Sends the document as `raw` bytes, in a `multipart` form or in `json`.'),
+      fields: z
+        .record(fieldName, z.json())
+        .optional()
+        .describe(
+          'The fields of a form or of JSON. `"{document}"` stands for the file, or its base64 in JSON, and `"{attachments}"` for further files.',
+        ),
     }),
   )
   .transform(({ type, fields }): BodyShape => ({ type, fields: fields ?? DEFAULT_FIELDS[type] }))
@@ -75,7 +82,8 @@ export const bodySettings = z
     const message = fieldsProblem(shape);
     if (message) context.addIssue({ code: 'custom', path: ['fields'], message });
   })
-  .prefault('raw');
+  .prefault('raw')
+  .describe('The form of the request: a type alone, or a `type` with `fields`.');
 
 export interface Body {
   headers: Record<string, string>;

@@ -33,10 +33,12 @@ const headerName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, 'is not a valid hea
 /** These frame a request, so a fixed value would break it or cut the document short. */
 const FRAMING_HEADER = /^(content-length|transfer-encoding|connection|keep-alive|upgrade|expect)$/i;
 
-export const httpHeaders = z.record(
-  headerName.refine((name) => !FRAMING_HEADER.test(name), 'is set for each request; remove it'),
-  z.string().regex(/^[\t\x20-\x7e]*$/, 'must be one line of ASCII text'),
-);
+export const httpHeaders = z
+  .record(
+    headerName.refine((name) => !FRAMING_HEADER.test(name), 'is set for each request; remove it'),
+    z.string().regex(/^[\t\x20-\x7e]*$/, 'must be one line of ASCII text'),
+  )
+  .describe('Headers for every request, such as `Authorization`.');
 
 const method = (usual: string, ...others: string[]): z.ZodDefault<z.ZodType<string>> =>
   z
@@ -56,10 +58,16 @@ const statusPattern = z
 
 const replyRule = z
   .strictObject({
-    status: oneOrMore(statusPattern),
-    field: fieldPath.optional(),
-    equals: oneOrMore(z.union([z.string(), z.number(), z.boolean(), z.null()])).optional(),
-    means: z.enum(['accepted', 'refused', 'try-later', 'blocked', 'unknown']),
+    status: oneOrMore(statusPattern).describe(
+      'The rule fits this status, such as `409` or `4xx`, or any in a list.',
+    ),
+    field: fieldPath.optional().describe('This field of the JSON reply must be set, such as `error.code`.'),
+    equals: oneOrMore(z.union([z.string(), z.number(), z.boolean(), z.null()]))
+      .optional()
+      .describe('The field must have this value, or one in a list.'),
+    means: z
+      .enum(['accepted', 'refused', 'try-later', 'blocked', 'unknown'])
+      .describe('What such a reply means.'),
   })
   .refine(({ field, equals }) => field || !equals, {
     path: ['field'],
@@ -68,16 +76,25 @@ const replyRule = z
 export type ReplyRule = z.output<typeof replyRule>;
 
 const referenceSource = z
-  .strictObject({ field: fieldPath.optional(), header: headerName.toLowerCase().optional() })
+  .strictObject({
+    field: fieldPath.optional().describe('A field of the JSON reply, such as `data.id`.'),
+    header: headerName.toLowerCase().optional().describe('A header of the reply.'),
+  })
   .refine(({ field, header }) => field || header, 'needs "field" or "header"');
 export type ReferenceSource = z.output<typeof referenceSource>;
 
 const httpLookup = lookupClause
   .extend({
-    url: urlWith(['{effectKey}'], PLACEHOLDERS),
-    list: fieldPath.optional(),
-    match: fieldPath.optional(),
-    reference: referenceSource.optional(),
+    url: urlWith(['{effectKey}'], PLACEHOLDERS).describe(
+      'Z29C gets this URL, which holds `{effectKey}`. A 200 means found, and a 404 absent.',
+    ),
+    list: fieldPath
+      .optional()
+      .describe("For a search, the path to the reply's items, or `.` for the whole reply."),
+    match: fieldPath.optional().describe('The field of an item that holds the effect key.'),
+    reference: referenceSource
+      .optional()
+      .describe('Has the same fields as `reference`, for a document that is found.'),
   })
   // An API that does not know a filter ignores it, and lists every document.
   .refine(({ list, match }) => match || !list, {
@@ -87,30 +104,53 @@ const httpLookup = lookupClause
 export type HttpLookup = z.output<typeof httpLookup>;
 
 const httpWithdraw = withdrawClause.extend({
-  url: urlWith(['{reference}', '{effectKey}'], [...PLACEHOLDERS, 'reference']),
-  method: method('DELETE', 'POST', 'PUT', 'PATCH'),
-  replies: z.array(replyRule).default([]),
+  url: urlWith(['{reference}', '{effectKey}'], [...PLACEHOLDERS, 'reference']).describe(
+    "The withdrawal's URL, which holds `{reference}` or `{effectKey}`.",
+  ),
+  method: method('DELETE', 'POST', 'PUT', 'PATCH').describe("The withdrawal's method."),
+  replies: z
+    .array(replyRule)
+    .default([])
+    .describe('Rules like those of `contract.replies`, for a withdrawal.'),
 });
 
 export const httpSettings = commonSettings
   .extend({
-    url: httpUrl.check(onlyPlaceholders(PLACEHOLDERS)),
+    url: httpUrl
+      .check(onlyPlaceholders(PLACEHOLDERS))
+      .describe('Where documents are sent. It may hold placeholders.'),
     insecure: insecureSetting,
-    method: method('POST', 'PUT', 'PATCH'),
+    method: method('POST', 'PUT', 'PATCH').describe("The request's method."),
     headers: httpHeaders.default({}),
     body: bodySettings,
     key: z
       .strictObject({
-        header: headerName.toLowerCase().default('idempotency-key'),
-        quoted: z.boolean().default(false),
+        header: headerName
+          .toLowerCase()
+          .default('idempotency-key')
+          .describe('The header that carries the effect key.'),
+        quoted: z.boolean().default(false).describe('Puts the key in double quotes.'),
       })
       .prefault({}),
-    reference: referenceSource.optional(),
+    reference: referenceSource
+      .optional()
+      .describe(
+        "Where the reply has the destination's ID for the document. By default it is `id`, else `Location`.",
+      ),
     events: signedEvents,
-    signing: z.strictObject({ secret: oneOrMore(webhookSecret) }).optional(),
+    signing: z
+      .strictObject({
+        secret: oneOrMore(webhookSecret).describe(
+          'Signs requests as Standard Webhooks, with one `whsec_…` secret or a list. A signature does not stop repeats.',
+        ),
+      })
+      .optional(),
     contract: contractSettings
       .extend({
-        replies: z.array(replyRule).default([]),
+        replies: z
+          .array(replyRule)
+          .default([])
+          .describe('A list of rules for reading replies. The first that fits decides.'),
         lookup: httpLookup.optional(),
         withdraw: httpWithdraw.optional(),
       })

@@ -5,7 +5,10 @@ import { needsEncoding } from './headers';
 import { type Mailbox, type MailParams, mailbox, mailboxes } from './params';
 
 /** What the operator says about every e-mail of a destination. */
-export const senderSettings = { from: mailbox, replyTo: mailboxes().optional() };
+export const senderSettings = {
+  from: mailbox.describe('The sender, such as `Acme Billing <billing@acme.example>`.'),
+  replyTo: mailboxes().optional().describe('Where replies go, unless a delivery says otherwise.'),
+};
 type Sender = z.output<z.ZodObject<typeof senderSettings>>;
 
 /** An e-mail with its defaults filled in, before any transport has spelled it. */

@@ -15,16 +15,24 @@ export const mailboxSettings = z
       .refine(
         ({ hostname, username, pathname }) => hostname && !username && pathname.length < 2,
         'must name only a host and a port',
+      )
+      .describe('The server: `imaps://HOST`, or `imap://HOST:PORT` for STARTTLS.'),
+    user: z.string().min(1).optional().describe("It defaults to the relay's user."),
+    password: z.string().min(1).optional().describe("It defaults to the relay's password, or its OAuth."),
+    address: mailbox
+      .optional()
+      .describe("Where reports are to go, if not to `from`. It becomes the envelope's sender."),
+    reports: folder.default('INBOX').describe('The folder in which reports arrive.'),
+    sent: folder
+      .optional()
+      .describe(
+        'The Sent folder, if the server files a copy there. A mail that is found in it counts as sent.',
       ),
-    /** These two by default are those of the relay. */
-    user: z.string().min(1).optional(),
-    password: z.string().min(1).optional(),
-    /** Where reports are to go, if not to `from`. */
-    address: mailbox.optional(),
-    reports: folder.default('INBOX'),
-    sent: folder.optional(),
-    successReports: z.boolean().default(true),
-    every: readingInterval.prefault('1m'),
+    successReports: z
+      .boolean()
+      .default(true)
+      .describe('Asks for a report of success too, which can settle a lost reply.'),
+    every: readingInterval.prefault('1m').describe('How often the mailbox is read.'),
     wait: reportWait,
   })
   .refine(

@@ -12,8 +12,8 @@ import { CREDENTIAL_NAME, commonSettings } from '../settings';
 
 const modulePath = z.string().min(1);
 const moduleSettings = commonSettings.extend({
-  module: modulePath,
-  options: jsonObject.default({}),
+  module: modulePath.describe('The path of your module, in CommonJS or ES.'),
+  options: jsonObject.default({}).describe('Settings that your module receives.'),
   events: signedEvents,
 });
 

@@ -40,17 +40,20 @@ const postmarkSettings = commonSettings
       .refine(
         (token) => token.toUpperCase() !== TEST_TOKEN,
         "is the test token, with which mails would count as delivered and never go; use the server's own",
-      ),
-    stream: z.string().min(1).default('outbound'),
+      )
+      .describe("The server's API token. The test token is refused, since it sends nothing."),
+    stream: z.string().min(1).default('outbound').describe('The message stream.'),
     insecure: insecureSetting,
-    url: httpUrl.default('https://api.postmarkapp.com'),
+    url: httpUrl.default('https://api.postmarkapp.com').describe("The API's address."),
     events: z
       .strictObject({
         secret: oneOrMore(
           z.string().min(MIN_PASSWORD_CHARACTERS, 'is too short; make one with: openssl rand -hex 24'),
-        ),
+        ).describe("The password in the webhook's URL, of at least 16 characters, or a list."),
         wait: reportWait,
-        every: readingInterval.prefault('15m'),
+        every: readingInterval
+          .prefault('15m')
+          .describe("How often Postmark's list of bounces is read, to find those that the webhook missed."),
       })
       .optional(),
     contract: mailContract
@@ -60,7 +63,8 @@ const postmarkSettings = commonSettings
           .extend({
             provesAbsence: z
               .literal(false, 'cannot be promised, since Postmark does not say how late its search can be')
-              .default(false),
+              .default(false)
+              .describe('It must stay off, since Postmark does not say how late its search can be.'),
           })
           .prefault({}),
       })

@@ -22,20 +22,30 @@ const REQUESTS_PER_SECOND = 2;
 const resendSettings = commonSettings
   .extend({
     ...senderSettings,
-    rate: commonSettings.shape.rate.unwrap().prefault(REQUESTS_PER_SECOND),
-    apiKey: z.string().regex(/^[\x21-\x7e]+$/, 'must be the API key alone, such as re_…'),
+    rate: commonSettings.shape.rate
+      .unwrap()
+      .prefault(REQUESTS_PER_SECOND)
+      .describe('Every account allows this many calls a second. Raise it if yours allows more.'),
+    apiKey: z
+      .string()
+      .regex(/^[\x21-\x7e]+$/, 'must be the API key alone, such as re_…')
+      .describe('The API key.'),
     insecure: insecureSetting,
-    url: httpUrl.default('https://api.resend.com'),
+    url: httpUrl.default('https://api.resend.com').describe("The API's address."),
     events: signedEvents,
     contract: mailContract
       .extend({
-        version: mailContract.shape.version.unwrap().default('resend-24h'),
+        version: mailContract.shape.version
+          .unwrap()
+          .default('resend-24h')
+          .describe('The label that receipts keep.'),
         dedupe: dedupeClause
           .refine(({ window }) => window <= KEY_WINDOW_MS, {
             path: ['window'],
             error: 'must be at most 24h, which is as long as Resend keeps a key',
           })
-          .default({ window: KEY_WINDOW_MS }),
+          .default({ window: KEY_WINDOW_MS })
+          .describe('Resend keeps a key for 24 hours, so the window is `24h` unless you shorten it.'),
         lookup: neverClause('Resend cannot find an e-mail by its key'),
       })
       .prefault({}),

@@ -50,7 +50,12 @@ const s3Settings = commonSettings
         'must have no leading slash and no empty or dotted folder',
       )
       .default('{filename}'),
-    overwriteCheck: z.boolean().default(true),
+    overwriteCheck: z
+      .boolean()
+      .default(true)
+      .describe(
+        'Tests that the server refuses to overwrite a file. Turn it off only if no two documents can share a name.',
+      ),
   })
   .check(...bucketChecks);
 type S3Settings = z.output<typeof s3Settings>;

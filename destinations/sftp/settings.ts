@@ -27,21 +27,40 @@ const hostKeys = z.string({ error: HOST_KEY_ADVICE }).transform((text, context) 
 
 export const sftpSettings = commonSettings
   .extend({
-    host: z.union([z.hostname(), z.ipv6()], {
-      error: 'must be a host name or address alone; put a port in "port"',
-    }),
-    port: count.refine((port) => port <= 65_535, 'must be at most 65535').default(22),
-    user: z.string().min(1),
-    privateKey: z.string().optional(),
-    passphrase: z.string().optional(),
-    password: z.string().min(1).optional(),
-    hostKey: oneOrMore(hostKeys).transform((lists) => lists.flat()),
-    directory: z.string().min(1).default('.'),
-    /** In place of the folder that `findStaging` makes. */
-    temporaryDirectory: z.string().min(1).optional(),
-    /** `direct` is for an account that may not rename. */
-    upload: z.enum(['rename', 'direct']).default('rename'),
-    overwriteCheck: z.boolean().default(true),
+    host: z
+      .union([z.hostname(), z.ipv6()], {
+        error: 'must be a host name or address alone; put a port in "port"',
+      })
+      .describe("The server's name or address."),
+    port: count
+      .refine((port) => port <= 65_535, 'must be at most 65535')
+      .default(22)
+      .describe("The server's port."),
+    user: z.string().min(1).describe('The account to sign in to.'),
+    privateKey: z.string().optional().describe("The private key's text. Give a key, a password or both."),
+    passphrase: z.string().optional().describe("The key's passphrase."),
+    password: z.string().min(1).optional().describe("The account's password."),
+    hostKey: oneOrMore(hostKeys)
+      .transform((lists) => lists.flat())
+      .describe("The server's `SHA256:…` fingerprint or its line of `known_hosts`, or a list."),
+    directory: z.string().min(1).default('.').describe('The folder that receives the files.'),
+    temporaryDirectory: z
+      .string()
+      .min(1)
+      .optional()
+      .describe('Where uploads wait until they are whole, on the same file system.'),
+    upload: z
+      .enum(['rename', 'direct'])
+      .default('rename')
+      .describe(
+        '`rename` moves a whole file into place. `direct` writes under the final name, for an account that may not rename.',
+      ),
+    overwriteCheck: z
+      .boolean()
+      .default(true)
+      .describe(
+        'Tests that the server refuses to overwrite a file. Turn it off only if no two documents can share a name.',
+      ),
     name: nameTemplate
       .refine((name) => !/[/\\]/.test(name), 'must not hold a folder; put that in "directory"')
       .default('{filename}'),

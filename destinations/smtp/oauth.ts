@@ -18,11 +18,13 @@ const USUAL_SECONDS = 600;
 const text = z.string().min(1);
 export const oauthSettings = z
   .strictObject({
-    tokenUrl: httpUrl,
-    clientId: text,
-    clientSecret: text.optional(),
-    refreshToken: text.optional(),
-    scope: text.optional(),
+    tokenUrl: httpUrl.describe("The provider's token endpoint."),
+    clientId: text.describe("The application's ID at the provider."),
+    clientSecret: text
+      .optional()
+      .describe("The application's secret. With no `refreshToken`, Z29C asks by client credentials."),
+    refreshToken: text.optional().describe('Signs in for a person who has consented.'),
+    scope: text.optional().describe('The scopes to ask for.'),
   })
   .refine(
     ({ clientSecret, refreshToken }) => clientSecret || refreshToken,

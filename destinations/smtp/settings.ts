@@ -45,21 +45,32 @@ export const smtpSettings = commonSettings
       .refine(
         isRelayUrl,
         'must be smtp://HOST:PORT or smtps://HOST:PORT; put a login in "user" and "password"',
+      )
+      .describe(
+        'The relay: `smtp://HOST:PORT` for STARTTLS, or `smtps://HOST:PORT` for TLS from the start. For Microsoft 365, `concurrency` defaults to 3 and `rate` to `30/m`, its limits for one mailbox.',
       ),
-    user: z.string().min(1).optional(),
-    password: z.string().min(1).optional(),
-    oauth: oauthSettings.optional(),
-    mailbox: mailboxSettings.optional(),
-    events: providerSettings.optional(),
-    tls: z.enum(['required', 'optional']).optional(),
+    user: z.string().min(1).optional().describe('The name to sign in with.'),
+    password: z.string().min(1).optional().describe('The password to sign in with.'),
+    oauth: oauthSettings.optional().describe('Signs in with OAuth instead of a password.'),
+    mailbox: mailboxSettings.optional().describe('Reads bounces and delivery reports over IMAP.'),
+    events: providerSettings.optional().describe("Takes the provider's reports at `/v1/events/NAME`."),
+    tls: z
+      .enum(['required', 'optional'])
+      .optional()
+      .describe(
+        'STARTTLS is `required`, unless the relay is on loopback or `insecure` is set; there it is `optional` by default.',
+      ),
     insecure: insecureSetting,
     ca: z
       .string()
       .includes('-----BEGIN CERTIFICATE-----', `must be PEM text; write "\${file:PATH}"`)
-      .optional(),
-    helo: z.hostname('must be a host name').optional(),
-    /** RFC 5321's wait for the reply to a message, which a relay may spend on scanning it. */
-    timeout: timeoutSetting.prefault('10m'),
+      .optional()
+      .describe('The PEM certificate of a private authority.'),
+    helo: z.hostname('must be a host name').optional().describe('The host name to greet the relay with.'),
+    /** The default is RFC 5321's. */
+    timeout: timeoutSetting
+      .prefault('10m')
+      .describe('The time limit of one call. It is long, since a relay may scan a mail before it answers.'),
     contract: mailContract
       .extend({ dedupe: neverClause('a relay delivers every message that it accepts') })
       .optional(),

@@ -16,7 +16,10 @@ import type { Erased, Row } from './write';
 export const indexSettings = z.discriminatedUnion(
   'type',
   [
-    z.strictObject({ type: z.literal('sqlite'), path: z.string().min(1) }),
+    z.strictObject({
+      type: z.literal('sqlite'),
+      path: z.string().min(1).describe('The database file, for an installation on one host.'),
+    }),
     z.strictObject({ type: z.literal('postgres'), url: postgresUrl }),
     z.strictObject({ type: z.literal('none') }),
   ],

@@ -89,7 +89,10 @@ function evidenceText(evidence: Evidence): string {
 
 export const command: CliCommand<Naming> = {
   configure(declared) {
-    declared.argument('[id]', 'the workflow ID').option('--subject <subject>').option('--key <key>');
+    declared
+      .argument('[id]', 'the workflow ID')
+      .option('--subject <subject>', 'with --key, in place of the ID')
+      .option('--key <key>', "the command's key");
   },
   async run([id], options, context) {
     const workflowId = namedId(id, options);

@@ -80,7 +80,7 @@ function describeExport(file: string, format: Format, summary: ExportSummary): R
 export const command: CliCommand<Options> = {
   configure(declared) {
     declared
-      .requiredOption('--subject <subject>')
+      .requiredOption('--subject <subject>', 'whose deliveries')
       .option('--from <date>', 'recorded on this day in UTC or later, or from this instant')
       .option('--to <date>', 'recorded on this day in UTC or earlier, or before this instant')
       .requiredOption('--out <file>', 'a .csv, or a .zip that adds the documents and their evidence');

@@ -28,7 +28,10 @@ export async function findStatus(context: Context, workflowId: string): Promise<
 
 export const command: CliCommand<Naming> = {
   configure(declared) {
-    declared.argument('[id]', 'the workflow ID').option('--subject <subject>').option('--key <key>');
+    declared
+      .argument('[id]', 'the workflow ID')
+      .option('--subject <subject>', 'with --key, in place of the ID')
+      .option('--key <key>', "the command's key");
   },
   async run([id], options, context) {
     const status = await findStatus(context, namedId(id, options));

@@ -20,7 +20,9 @@ const MAX_AGE_MS = 9 * HOUR;
 
 export const mailgunSettings = z.strictObject({
   from: z.literal('mailgun'),
-  secret: oneOrMore(z.string().min(16, "is too short; it must be the account's HTTP webhook signing key")),
+  secret: oneOrMore(
+    z.string().min(16, "is too short; it must be the account's HTTP webhook signing key"),
+  ).describe('The HTTP webhook signing key, or a list.'),
   wait: reportWait,
 });
 

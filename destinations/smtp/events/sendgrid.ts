@@ -27,7 +27,7 @@ const publicKey = z.string().transform((written, context): KeyObject => {
 
 export const sendGridSettings = z.strictObject({
   from: z.literal('sendgrid'),
-  publicKey: oneOrMore(publicKey),
+  publicKey: oneOrMore(publicKey).describe("The signed Event Webhook's verification key, or a list."),
   wait: reportWait,
 });
 

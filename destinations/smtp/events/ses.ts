@@ -11,12 +11,13 @@ import { SnsTopic, topicArn } from './sns';
 
 export const sesSettings = z.strictObject({
   from: z.literal('ses'),
-  topic: topicArn,
+  topic: topicArn.describe('The ARN of the SNS topic that carries the events.'),
   configurationSet: z
     .string()
     .regex(/^[\w-]{1,64}$/, "must be the set's name, of letters, digits, hyphens and underscores")
-    .optional(),
-  url: httpUrl.optional(),
+    .optional()
+    .describe('The configuration set, unless the identity has a default one.'),
+  url: httpUrl.optional().describe("Replaces the address of SNS in the topic's region."),
   wait: reportWait,
 });
 
