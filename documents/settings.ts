@@ -10,15 +10,39 @@ import { normaliseText } from '../protocol/unicode';
 import type { DocumentSettings } from './documents';
 import { readImage } from './images';
 
-const renderSettings = z
+export const renderSettings = z
   .strictObject({
-    timeout: timeoutSetting.prefault('60s'),
-    memoryMb: count.default(2048),
-    browser: z.string().min(1).optional(),
+    timeout: timeoutSetting.prefault('60s').describe('The time limit of one render, at most `30m`.'),
+    memoryMb: count.default(2048).describe('The memory limit of one render, in megabytes.'),
+    browser: z
+      .string()
+      .min(1)
+      .optional()
+      .describe('The Chromium or Chrome that prints HTML templates, if it is not on PATH.'),
   })
   .prefault({});
 
-const defaultsSettings = z.record(label, z.record(name, jsonObject)).default({});
+const filePath = z.string().min(1);
+
+export const templatesSettings = z
+  .array(
+    z.strictObject({
+      path: filePath.describe('The folder that holds the templates.'),
+      subjects: subjectsSetting,
+      trusted: z
+        .boolean()
+        .optional()
+        .describe(
+          "Lets a folder that lists its `subjects` run a `main.js`, which could read every subject's documents.",
+        ),
+    }),
+    { error: 'must be a path, or a list of { path, subjects }' },
+  )
+  .default([]);
+
+export const fontsSettings = z.array(filePath).default([]);
+
+export const defaultsSettings = z.record(label, z.record(name, jsonObject)).default({});
 
 /** A `logo` that is a path is read now, so that the lineage keeps the image itself. */
 function withLogo(config: Config, path: string[]): Record<string, unknown> {
@@ -43,27 +67,20 @@ function readDefaults(config: Config): DocumentSettings['defaults'] {
 }
 
 export function documentSettings(config: Config): DocumentSettings {
-  const path = z
-    .string()
-    .min(1)
-    .transform((relative) => resolve(config.directory, relative));
-  const folders = z.array(
-    z.strictObject({ path, subjects: subjectsSetting, trusted: z.boolean().optional() }),
-    {
-      error: 'must be a path, or a list of { path, subjects }',
-    },
-  );
+  const locate = (relative: string): string => resolve(config.directory, relative);
   const isOnePath = typeof config.written(['templates']) === 'string';
   const { timeout, memoryMb, browser } = config.read(['render'], renderSettings);
   return {
     templates: isOnePath
-      ? [{ path: config.read(['templates'], path) }]
-      : config.read(['templates'], folders.default([])),
-    fonts: config.read(['fonts'], z.array(path).default([])),
+      ? [{ path: locate(config.read(['templates'], filePath)) }]
+      : config
+          .read(['templates'], templatesSettings)
+          .map((folder) => ({ ...folder, path: locate(folder.path) })),
+    fonts: config.read(['fonts'], fontsSettings).map(locate),
     render: {
       timeoutMs: timeout,
       memoryMb,
-      browser: browser?.includes('/') ? resolve(config.directory, browser) : browser,
+      browser: browser?.includes('/') ? locate(browser) : browser,
     },
     defaults: readDefaults(config),
   };
