@@ -69,6 +69,10 @@ async function warningsIn(source: Source): Promise<Problem[]> {
 export const serialiseFile = ({ template, data, upload, from }: Source): string =>
   JSON.stringify({ template, data, upload, from });
 
+/** As much of it as its messages depend on. */
+export const serialiseForMessage = ({ template, data, upload, from, about }: Source): string =>
+  JSON.stringify({ template, data, upload, from, about });
+
 export const serialiseAttachments = ({ attachments = [] }: SavedRequest): string =>
   `[${attachments.map(serialiseFile)}]`;
 

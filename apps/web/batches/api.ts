@@ -21,6 +21,14 @@ export const batchQuery = (target: Target): UseQueryOptions<BatchStatus> => ({
   refetchInterval: ({ state }) => (state.data?.state === 'sending' ? POLL_MS.moving : POLL_MS.waiting),
 });
 
+export interface ChosenSheet {
+  /** Tells one choice of a file from the next. */
+  id: string;
+  file: File;
+  encoding?: string;
+  sheet?: string;
+}
+
 export type SheetFields = Record<string, string | File | undefined>;
 
 export function postSheet<Schema extends z.ZodType>(
@@ -50,10 +58,13 @@ export const inFormWords = (message: string): string =>
 export const isRefusal = (error: unknown): error is GatewayProblem =>
   error instanceof GatewayProblem && error.problem.status < 500;
 
+/** The gateway calls the ZIP `files`. */
+const formatField = (field: string): string => (field === 'files' ? 'The ZIP ' : field && `${field}: `);
+
 export function failureText(error: unknown): string {
   if (!isRefusal(error)) return describeError(error);
   const { problems, detail } = error.problem;
   return inFormWords(
-    problems?.map(({ field, message }) => `${field ? `${field}: ` : ''}${message}.`).join(' ') ?? detail,
+    problems?.map(({ field, message }) => `${formatField(field)}${message}.`).join(' ') ?? detail,
   );
 }

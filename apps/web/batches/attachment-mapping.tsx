@@ -1,15 +1,11 @@
 import { Trash2 } from 'lucide-react';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
-import { isObject } from '../send/schema';
 import { AttachField } from '../send/upload-field';
 import type { Uploaded } from '../send/use-upload';
 import { IconButton } from '../ui/buttons';
 import { Card } from '../ui/card';
-import type { Spec } from './mapping';
+import { readAttachments, type Spec } from './mapping';
 import type { MappingProps } from './mapping-fields';
-
-const readAttachments = ({ attachments }: Spec): Spec[] =>
-  Array.isArray(attachments) ? attachments.filter(isObject) : [];
 
 interface AttachmentProps extends MappingProps {
   /** A chosen file is still on its way, or has failed. */
@@ -40,7 +36,7 @@ export function AttachmentMapping({ spec, onChange, onLacking }: AttachmentProps
   }
   return (
     <Card title="Attachments">
-      {readAttachments(spec).map(({ filename }, index, all) => (
+      {readAttachments(spec).map(({ file, filename = file }, index, all) => (
         <div key={String(filename)} className="row">
           <bdi>{String(filename)}</bdi>
           <IconButton

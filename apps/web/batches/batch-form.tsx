@@ -16,14 +16,15 @@ import { Choice, InputField, Select, TextField } from '../ui/field';
 import { Alert, Notice } from '../ui/notice';
 import { useAllowance } from '../ui/stops';
 import { counted } from '../words/format';
-import { failureText, postSheet } from './api';
+import { type ChosenSheet, failureText, postSheet } from './api';
 import { AttachmentMapping } from './attachment-mapping';
-import { Changes, Problems, SheetStops, UnusedColumns, Warnings } from './findings';
+import { Changes, Problems, SheetStops, UnmatchedFiles, UnusedColumns, Warnings } from './findings';
 import { followFilename } from './guess';
 import {
   askAboutText,
   documentFields,
   finishedSpec,
+  needsZip,
   readSteps,
   type Spec,
   stepFields,
@@ -32,18 +33,12 @@ import {
 } from './mapping';
 import { DestinationMapping, DocumentMapping, formatLabel } from './mapping-fields';
 import { Resends } from './resends';
-import { RowPreview } from './row-preview';
+import { NotShown, RowPreview } from './row-preview';
 import { downloadSpec, firstMapping, loadSpec, rememberMapping } from './saved-mapping';
 import { type Choices, type Choosing, SubmitBatch } from './submit-batch';
 import { PlanTally, toSend } from './tally';
-
-export interface ChosenSheet {
-  /** Tells one choice of a file from the next. */
-  id: string;
-  file: File;
-  encoding?: string;
-  sheet?: string;
-}
+import { readFromZip } from './zip';
+import type { ChosenZip } from './zip-field';
 
 const LOCALES: [string, string][] = [
   ['', '1234.50 and 2026-12-31'],
@@ -54,8 +49,15 @@ const LOCALES: [string, string][] = [
   ['en-US', '1,234.50 and 12/31/2026'],
 ];
 
-const render = ({ document }: BatchRow, signal: AbortSignal): Promise<Blob> =>
-  fetchDocument(document, signal);
+async function render({ document }: BatchRow, signal: AbortSignal, zip?: File): Promise<Blob> {
+  if (!document.upload) return fetchDocument(document, signal);
+  const file = zip && (await readFromZip(zip, document, signal).catch(() => undefined));
+  if (!file)
+    throw new NotShown(
+      'This browser cannot unpack it. Hold the batch for approval to see it before it goes.',
+    );
+  return file;
+}
 
 /** What is plain without reading a row. */
 function gapsIn(spec: Spec, capabilities: Capabilities): string[] {
@@ -77,6 +79,9 @@ function gapsIn(spec: Spec, capabilities: Capabilities): string[] {
 
 interface FormProps extends Choosing {
   chosen: ChosenSheet;
+  zip?: ChosenZip;
+  fixes: Fix[];
+  onFix(fixes: Fix[]): void;
   columns: Columns['columns'];
   capabilities: Capabilities;
   isMending: boolean;
@@ -87,6 +92,9 @@ const withoutCounter = (filename: string): string => filename.replace(/ ?\(\d\d?
 
 export function BatchForm({
   chosen,
+  zip,
+  fixes,
+  onFix,
   columns,
   capabilities,
   isMending,
@@ -95,13 +103,14 @@ export function BatchForm({
 }: FormProps): ReactNode {
   const { subject } = useSession();
   const { file, encoding, sheet } = chosen;
-  const [first] = useState(() => firstMapping(columns, capabilities));
+  const [first] = useState(() => firstMapping({ columns, files: zip?.names }, capabilities));
   // `loads` draws the mapping afresh when a spec replaces it.
   const [{ spec, loads }, setMapping] = useState({ spec: first.spec, loads: 0 });
   const { name = withoutCounter(file.name), onlyNew = false, retryCancelled = false } = choices;
   // A corrected file is read as the first one was, so there is nothing to ask before the check.
   const isRoutine = isMending && first.isRecalled;
-  const [fixes, setFixes] = useState<Fix[]>([]);
+  const lacksZip = needsZip(spec) && !zip;
+  const files = needsZip(spec) ? zip?.file : undefined;
   const [lacksFile, setLacking] = useState(false);
   const allowance = useAllowance();
   const [trouble, setTrouble] = useState<string>();
@@ -122,12 +131,12 @@ export function BatchForm({
     retryCancelled: String(retryCancelled),
   };
   const query = useQuery({
-    queryKey: ['check', chosen.id, asked],
+    queryKey: ['check', chosen.id, zip?.id, asked],
     queryFn: ({ signal }) =>
       postSheet(
         checkSchema,
         'batches/checks',
-        { file, ...asked?.fields, from: String(asked?.from), standing: asked?.standing },
+        { file, files, ...asked?.fields, from: String(asked?.from), standing: asked?.standing },
         { signal },
       ),
     enabled: asked !== undefined,
@@ -154,7 +163,7 @@ export function BatchForm({
     rememberMapping(columns, changed);
   }
   function ask(changed?: Partial<typeof fields>): void {
-    const gaps = gapsIn(spec, capabilities);
+    const gaps = [...(lacksZip ? ['the ZIP of your PDFs'] : []), ...gapsIn(spec, capabilities)];
     setTrouble(gaps.length ? `Set these first: ${gaps.join(', ')}.` : undefined);
     if (!gaps.length)
       setAsked({ fields: { ...fields, ...changed }, turn: (asked?.turn ?? 0) + 1, from: 0, standing: '' });
@@ -168,7 +177,7 @@ export function BatchForm({
     });
   }
   // biome-ignore lint/correctness/useExhaustiveDependencies: once, for each file
-  useEffect(() => void (isRoutine && ask()), []);
+  useEffect(() => void (isRoutine && !lacksZip && ask()), []);
   const load = (given: File | undefined): Promise<void> | undefined =>
     given &&
     loadSpec(given).then(
@@ -180,8 +189,8 @@ export function BatchForm({
         ),
     );
 
-  const fixing = { headings: columns.map((column) => column.name), fixes, onChange: setFixes };
-  const mapping = { spec, columns, capabilities, onChange: change };
+  const fixing = { headings: columns.map((column) => column.name), fixes, onChange: onFix };
+  const mapping = { spec, columns, files: zip?.names, capabilities, onChange: change };
   const matching = (
     <>
       <Card title="Reading it">
@@ -222,6 +231,16 @@ export function BatchForm({
   );
   return (
     <>
+      {lacksZip && (
+        <Notice tone="info" title="These rows need their PDFs">
+          Choose the ZIP that holds them, above.
+        </Notice>
+      )}
+      {zip && !files && (
+        <Notice tone="warning" title="The ZIP is not used">
+          The template makes these documents. To send your own PDFs, choose that under Template.
+        </Notice>
+      )}
       {isRoutine ? (
         <details>
           <summary>The columns are matched as they were before</summary>
@@ -230,9 +249,10 @@ export function BatchForm({
       ) : (
         matching
       )}
+      {check && <UnmatchedFiles {...check} />}
       {check && check.problems.count > 0 && <Problems problems={check.problems} {...fixing} />}
       <SheetStops stops={stops} allowance={allowance} {...fixing} />
-      <Changes fixes={fixes} onChange={setFixes} />
+      <Changes fixes={fixes} onChange={onFix} />
       {(trouble || (error && isCurrent)) && (
         <Alert title="Nothing was checked">{trouble ?? failureText(error)}</Alert>
       )}
@@ -277,13 +297,18 @@ export function BatchForm({
               <Notice tone="info">This batch is paused, so what you add waits until it is resumed.</Notice>
             )}
             <UnusedColumns names={check.unusedColumns} />
-            <Warnings warnings={check.warnings} />
+            <Warnings
+              warnings={{
+                count: check.warnings.count - (check.unusedFiles?.length ?? 0),
+                first: check.warnings.first.filter((warning) => !warning.file),
+              }}
+            />
           </Card>
           <RowPreview
             page={check}
             from={asked.from}
             onTurn={(from) => setAsked({ ...asked, from })}
-            render={render}
+            render={(row, signal) => render(row, signal, files)}
           >
             {Object.keys(plan.expected).length > 1 && (
               <Select
@@ -303,7 +328,7 @@ export function BatchForm({
         </>
       )}
       <SubmitBatch
-        fields={{ file, ...fields, allow: allow.join() }}
+        fields={{ file, files, ...fields, allow: allow.join() }}
         obstacle={
           (lacksFile && 'An attachment has not been uploaded. Wait for it, choose it again or remove it.') ||
           (allow.length < stops.length && 'First mend or allow the likely slips above.')

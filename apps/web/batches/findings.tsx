@@ -1,6 +1,6 @@
 // What is wrong or doubtful in a sheet, by row.
 import type { ReactNode } from 'react';
-import type { Findings, Fix, StopsOfKind } from '../../../protocol/batch-api';
+import type { Check, Findings, Fix, StopsOfKind } from '../../../protocol/batch-api';
 import { Card } from '../ui/card';
 import { Choice, TextField } from '../ui/field';
 import { Notice } from '../ui/notice';
@@ -162,6 +162,41 @@ export function UnusedColumns({ names = [] }: { names?: string[] }): ReactNode {
       </p>
       <p>If one changes what is billed, match it to a field above, and check again.</p>
     </Notice>
+  );
+}
+
+function FileNames({ label, names }: { label: string; names: string[] }): ReactNode {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, which a keyboard must be able to do
+    <ul className="warnings" aria-label={label} tabIndex={0}>
+      {names.map((name) => (
+        <li key={name}>
+          <bdi>{name}</bdi>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+/** Side by side, since a misspelt file is in both lists. */
+export function UnmatchedFiles({ missingFiles = [], unusedFiles = [] }: Check): ReactNode {
+  const countFiles = ({ length }: string[]): string =>
+    `${counted(length, 'file')} ${length > 1 ? 'are' : 'is'}`;
+  return (
+    <>
+      {missingFiles.length > 0 && (
+        <Notice tone="bad" title={`${countFiles(missingFiles)} missing from the ZIP`}>
+          <FileNames label="Missing files" names={missingFiles} />
+          <p>Choose a ZIP that has each of them, or mend its row below.</p>
+        </Notice>
+      )}
+      {unusedFiles.length > 0 && (
+        <Notice tone="warning" title={`${countFiles(unusedFiles)} in the ZIP, but in no row`}>
+          <FileNames label="Unused files" names={unusedFiles} />
+          <p>A file that no row names is not sent.</p>
+        </Notice>
+      )}
+    </>
   );
 }
 

@@ -19,10 +19,10 @@ import {
   withValue,
 } from './mapping';
 
-type Column = Columns['columns'][number];
+export type Column = Columns['columns'][number];
 
 /** Usual headings, by a field's place in a template's data: English, German, French, Spanish, Italian, Dutch, Polish, Portuguese. */
-const HEADINGS: Record<string, string> = {
+export const HEADINGS: Record<string, string> = {
   number:
     'invoicenumber invoiceno invoicenr invoiceid invoice documentnumber docnumber no nr rechnungsnummer rechnungsnr rechnung renr rgnr belegnummer belegnr nummer numerodefacture nofacture ndefacture nfacture facture numero numerodefactura factura numerofattura fattura factuurnummer factuurnr numerfaktury nrfaktury numerodafatura fatura',
   date: 'invoicedate issuedate txndate rechnungsdatum belegdatum datum datedefacture datefacture fecha fechadefactura data datafattura factuurdatum datawystawienia',
@@ -57,12 +57,12 @@ const TOWN = 'city town pocity ort stadt ville ciudad citta plaats woonplaats mi
 const COUNTRY = 'country pocountry land pays pais paese kraj';
 
 /** What stands in brackets is a unit, as in "Preis (EUR)". */
-const plain = (text: string): string =>
+export const plain = (text: string): string =>
   deburr(text)
     .toLowerCase()
     .replace(/\(.*?\)|[^\p{L}\p{N}]/gu, '');
 
-const named = (columns: Column[], names: string[]): Column | undefined =>
+export const named = (columns: Column[], names: string[]): Column | undefined =>
   names.map((name) => columns.find((column) => plain(column.name) === name)).find(Boolean);
 
 const holdsEmails = ({ samples }: Column): boolean =>
@@ -131,8 +131,8 @@ export function followFilename(before: Spec, after: Spec, capabilities: Capabili
   return isUsual ? withValue(after, FILENAME, guessFilename(after, capabilities)) : after;
 }
 
-/** Fills in the fields of the document that are not set, and the key and the file name if it finds a number. */
-export function guessDocument(given: Spec, all: Column[], capabilities: Capabilities): Spec {
+/** Fills in the fields of a template that are not set, and the key and the file name if it finds a number. */
+export function guessTemplateData(given: Spec, all: Column[], capabilities: Capabilities): Spec {
   let spec = given;
   const fields = documentFields(spec, capabilities);
   const format = fields.find(({ path }) => path.at(-1) === 'format');

@@ -1,6 +1,7 @@
 import { type ReactNode, useId, useState } from 'react';
 import type { Capabilities } from '../../../protocol/api';
 import type { Columns } from '../../../protocol/batch-api';
+import { UPLOAD_TEMPLATE } from '../../../protocol/files';
 import { excerpt } from '../../../protocol/reasons';
 import { Answers } from '../send/answers';
 import { isParagraph } from '../send/inputs';
@@ -8,11 +9,13 @@ import { Card } from '../ui/card';
 import { BoxedChoice, Select, TextField } from '../ui/field';
 import { describeContract } from '../words/contracts';
 import { capitalised, humanised, plainText } from '../words/format';
-import { guessDocument, guessStep } from './guess';
+import { guessStep } from './guess';
 import {
   askAboutText,
+  blankDocument,
   columnIn,
   documentFields,
+  hasOwnFiles,
   isUsable,
   type MappedField,
   type Path,
@@ -24,6 +27,7 @@ import {
   valueAt,
   withValue,
 } from './mapping';
+import { guessDocument } from './saved-mapping';
 
 /** No column has this name, since it holds a brace. One of a field's choices may follow it. */
 const TEXT = '{}';
@@ -43,6 +47,8 @@ const OFTEN_WANTED = [
 export interface MappingProps {
   spec: Spec;
   columns: Columns['columns'];
+  /** The names in the ZIP. */
+  files?: string[];
   capabilities: Capabilities;
   onChange(spec: Spec): void;
 }
@@ -121,6 +127,7 @@ function SourceFields({ fields, ...props }: MappingProps & { fields: MappedField
       .filter(
         ({ path, required, fallback }) =>
           required ||
+          path[1] === 'about' ||
           (fallback !== undefined && path.at(-1) === 'name') ||
           valueAt(props.spec, path) !== undefined ||
           OFTEN_WANTED.includes(path.slice(2).join('.')),
@@ -149,7 +156,7 @@ function SourceFields({ fields, ...props }: MappingProps & { fields: MappedField
 }
 
 export function DocumentMapping(props: MappingProps): ReactNode {
-  const { spec, columns, capabilities, onChange } = props;
+  const { spec, columns, files, capabilities, onChange } = props;
   // What was matched for another template is there when one comes back to it.
   const [others] = useState(() => new Map<string, Spec>());
   function chooseTemplate(template: string): void {
@@ -157,7 +164,11 @@ export function DocumentMapping(props: MappingProps): ReactNode {
     onChange(
       others.has(template)
         ? { ...spec, ...others.get(template) }
-        : guessDocument({ ...spec, key: undefined, document: { template } }, columns, capabilities),
+        : guessDocument(
+            { ...spec, key: undefined, document: blankDocument(template) },
+            { columns, files },
+            capabilities,
+          ),
     );
   }
   const textAt = (...path: Path): { value: string; onChange(text: string): void } => ({
@@ -170,7 +181,10 @@ export function DocumentMapping(props: MappingProps): ReactNode {
         <Select
           label="Template"
           value={readTemplate(spec)}
-          options={capabilities.templates.map(({ name }) => [name, name])}
+          options={[
+            ...capabilities.templates.map(({ name }): [string, string] => [name, name]),
+            [UPLOAD_TEMPLATE, 'None: my own PDFs, from a ZIP'],
+          ]}
           onChange={chooseTemplate}
         />
         <TextField
@@ -181,6 +195,7 @@ export function DocumentMapping(props: MappingProps): ReactNode {
         />
         <TextField
           label="File name"
+          placeholder={hasOwnFiles(spec) ? 'As in the ZIP' : undefined}
           hint="Here and in any text, {Column} stands for a cell."
           {...textAt('document', 'filename')}
         />

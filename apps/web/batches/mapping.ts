@@ -2,6 +2,7 @@
 // keeps whatever else a loaded one holds.
 
 import type { Capabilities } from '../../../protocol/api';
+import { UPLOAD_TEMPLATE } from '../../../protocol/files';
 import { askAbout, type Question, readAmount } from '../send/amounts';
 import { templateNamed } from '../send/draft';
 import { chooseKind, isObject, readItems, readProperties, readSchema, type Schema } from '../send/schema';
@@ -95,7 +96,35 @@ const listLineFields = ({ path, titles, required, schema }: MappedField, count: 
     schema: readItems(schema),
   }));
 
-export const readTemplate = (spec: Spec): string => String(valueAt(spec, ['document', 'template']) ?? '');
+export const FILE: Path = ['document', 'file'];
+
+/** Each row has a PDF of its own, and no template makes one. */
+export const hasOwnFiles = (spec: Spec): boolean =>
+  ['template', 'upload', 'from'].every((source) => valueAt(spec, ['document', source]) === undefined);
+
+export const readAttachments = ({ attachments }: Spec): Spec[] =>
+  Array.isArray(attachments) ? attachments.filter(isObject) : [];
+
+export const needsZip = (spec: Spec): boolean =>
+  hasOwnFiles(spec) || readAttachments(spec).some(({ file }) => file);
+
+export const readTemplate = (spec: Spec): string =>
+  hasOwnFiles(spec) ? UPLOAD_TEMPLATE : String(valueAt(spec, ['document', 'template']) ?? '');
+
+export const blankDocument = (template?: string): Spec => (template === UPLOAD_TEMPLATE ? {} : { template });
+
+/** Where the document's fields lie. */
+export const findDataPath = (spec: Spec): Path => ['document', hasOwnFiles(spec) ? 'about' : 'data'];
+
+/** As in the form, a number needs its title, and an amount its currency. */
+function listOwnFileFields(spec: Spec, about: MappedField[]): MappedField[] {
+  const has = (name: string): boolean => Boolean(valueAt(spec, ['document', 'about', name]));
+  const needed: unknown[] = [has('number') && 'title', has('amount') && 'currency'];
+  return [
+    { path: FILE, titles: ['PDF'], required: true, schema: readSchema({ type: 'string' }) },
+    ...about.map((field) => ({ ...field, required: needed.includes(field.path.at(-1)) })),
+  ];
+}
 
 export const readSteps = (spec: Spec): Spec[] =>
   Array.isArray(spec.deliveries) ? spec.deliveries.filter(isObject) : [];
@@ -103,11 +132,12 @@ export const readSteps = (spec: Spec): Spec[] =>
 export function documentFields(spec: Spec, capabilities: Capabilities): MappedField[] {
   const { schema, defaults } = templateNamed(readTemplate(spec), capabilities) ?? {};
   const fields = fieldsIn(spec, {
-    path: ['document', 'data'],
+    path: findDataPath(spec),
     titles: [],
     required: true,
     schema: readSchema(schema),
   });
+  if (hasOwnFiles(spec)) return listOwnFileFields(spec, fields);
   return fields.map((field) => {
     const fallback = valueAt(defaults, field.path.slice(2));
     const choices = field.schema['x-titles'] && Object.keys(field.schema['x-titles']);
@@ -140,7 +170,7 @@ export function askAboutText(
   const { defaults } = templateNamed(readTemplate(spec), capabilities) ?? {};
   const locales = [
     valueAt(spec, ['$file', 'locale']),
-    valueAt(spec, ['document', 'data', 'locale']) ?? defaults?.locale,
+    valueAt(spec, [...findDataPath(spec), 'locale']) ?? defaults?.locale,
   ];
   return askAbout(valueAt(spec, path), schema.format, locales);
 }
@@ -165,5 +195,6 @@ export function finishedSpec(spec: Spec, capabilities: Capabilities): Spec {
     return withValue(result, path, isTyped ? JSON.parse(value) : readAmount(value, schema.format));
   }, spec);
   const finished = (pruned(typed) ?? {}) as Spec;
-  return withValue(finished, ['document', 'data'], valueAt(finished, ['document', 'data']) ?? {});
+  const path = findDataPath(spec);
+  return withValue(finished, path, valueAt(finished, path) ?? {});
 }

@@ -4,14 +4,15 @@ import { ChevronLeft, ChevronRight, FileX, type LucideIcon } from 'lucide-react'
 import { type ReactNode, useState } from 'react';
 import { type BatchRow, ROWS_PER_PAGE, type RowPage } from '../../../protocol/batch-api';
 import { documentName } from '../../../protocol/document-facts';
-import { chooseMessage } from '../../../protocol/files';
+import { chooseMessage, findContent } from '../../../protocol/files';
 import { STANDING_LABELS } from '../../../protocol/words/batches';
 import { valueText } from '../../../protocol/words/effects';
-import { serialiseFile } from '../api/previews';
+import { serialiseForMessage } from '../api/previews';
 import { useCapabilities, useDestination } from '../api/queries';
 import { templateNamed } from '../send/draft';
 import { IconButton } from '../ui/buttons';
 import { Card, Empty } from '../ui/card';
+import { DocumentLine } from '../ui/document-line';
 import { Facts, ValueFacts } from '../ui/facts';
 import { Select } from '../ui/field';
 import { FileLinks } from '../ui/file-links';
@@ -32,12 +33,15 @@ interface PreviewProps {
   children?: ReactNode;
 }
 
+/** Its message says why a row's file cannot be shown. */
+export class NotShown extends Error {}
+
 const formatName = ({ facts, key }: BatchRow): string => documentName(facts) || key;
 
 function Step({ row, step }: { row: BatchRow; step: BatchRow['deliveries'][number] }): ReactNode {
   const { id, destination, params, files } = step;
   const isMail = useDestination(destination)?.mail;
-  const { messages = [] } = templateNamed(row.document.template, useCapabilities().data) ?? {};
+  const { messages = [] } = templateNamed(findContent(row.document).template, useCapabilities().data) ?? {};
   const chosen = isMail ? chooseMessage(row, step, row.definition) : undefined;
   const message = [params.message, ...messages].includes(chosen) ? chosen : undefined;
   const names =
@@ -54,7 +58,7 @@ function Step({ row, step }: { row: BatchRow; step: BatchRow['deliveries'][numbe
       <Facts>
         <ValueFacts values={facts} />
       </Facts>
-      {message && <MessagePreview document={serialiseFile(row.document)} name={message} />}
+      {message && <MessagePreview document={serialiseForMessage(row.document)} name={message} />}
       {own?.message && <MessageView message={own.message} />}
     </div>
   );
@@ -73,10 +77,16 @@ function Chosen({
   });
   return (
     <Card title={`Preview of ${formatName(row)}`}>
-      <FileView file={data}>
+      {row.document.upload && (
+        <div>
+          <DocumentLine document={row.facts} />
+          <p className="hint">Z29C does not read the file, so check that it is the one for this row.</p>
+        </div>
+      )}
+      <FileView file={data} name={row.document.filename ?? formatName(row)}>
         {error ? (
           <Empty icon={FileX} title="It cannot be shown">
-            {failureText(error)}
+            {error instanceof NotShown ? error.message : failureText(error)}
           </Empty>
         ) : (
           <Loading />

@@ -3,14 +3,26 @@ import { z } from 'zod';
 import type { Capabilities } from '../../../protocol/api';
 import type { Columns } from '../../../protocol/batch-api';
 import { recallChoice, rememberChoice } from '../outbox/choices';
-import { guessDocument, guessLocale, guessStep } from './guess';
-import { readSteps, type Spec, withValue } from './mapping';
+import { saveAs } from '../ui/save-file';
+import { guessLocale, guessStep, guessTemplateData } from './guess';
+import { guessOwnFiles } from './guess-files';
+import { hasOwnFiles, needsZip, readSteps, type Spec, withValue } from './mapping';
 
 const specSchema = z.looseObject({ document: z.looseObject({}) });
-const savedSchema = z.object({ v: z.literal(1), headings: z.array(z.string()), spec: specSchema });
+const mappingSchema = z.object({ headings: z.array(z.string()), spec: specSchema });
+/** The last mapping, and the last `other` that differs from it in whether it needs a ZIP. */
+const savedSchema = mappingSchema.extend({ v: z.literal(1), other: mappingSchema.optional() });
 
-export const rememberMapping = (columns: Columns['columns'], spec: Spec): void =>
-  rememberChoice('mapping', { v: 1, headings: columns.map(({ name }) => name), spec });
+/** The latest first. */
+function recallMappings(): z.output<typeof mappingSchema>[] {
+  const saved = savedSchema.safeParse(recallChoice('mapping')).data;
+  return saved ? [{ headings: saved.headings, spec: saved.spec }, ...(saved.other ? [saved.other] : [])] : [];
+}
+
+export function rememberMapping(columns: Columns['columns'], spec: Spec): void {
+  const other = recallMappings().find((each) => needsZip(each.spec) !== needsZip(spec));
+  rememberChoice('mapping', { v: 1, headings: columns.map(({ name }) => name), spec, other });
+}
 
 export const rememberEncoding = (encoding: string): void => rememberChoice('encoding', { encoding });
 
@@ -29,21 +41,34 @@ function fitted(node: unknown, headings: string[]): unknown {
   return Object.fromEntries(Object.entries(node).map(([name, item]) => [name, fitted(item, headings)]));
 }
 
+/** Fills in what is not set. */
+export const guessDocument = (spec: Spec, { columns, files }: Columns, capabilities: Capabilities): Spec =>
+  hasOwnFiles(spec) ? guessOwnFiles(spec, columns, files) : guessTemplateData(spec, columns, capabilities);
+
 /** The last mapping if the file has the same columns. Otherwise as much of it as fits, and guesses for the rest. */
 export function firstMapping(
-  columns: Columns['columns'],
+  { columns, files }: Columns,
   capabilities: Capabilities,
 ): { spec: Spec; isRecalled: boolean } {
-  const saved = savedSchema.safeParse(recallChoice('mapping')).data;
+  const all = recallMappings();
   const headings = columns.map(({ name }) => name);
-  if (saved?.headings.join('\n') === headings.join('\n')) return { spec: saved.spec, isRecalled: true };
+  const same = all.find(
+    (each) => each.headings.join('\n') === headings.join('\n') && (!files || needsZip(each.spec)),
+  );
+  if (same) {
+    // It may have been left before there was a ZIP to guess from.
+    const lacksFile = hasOwnFiles(same.spec) && !same.spec.document.file;
+    return { spec: lacksFile ? guessOwnFiles(same.spec, columns, files) : same.spec, isRecalled: true };
+  }
   const template = (
     capabilities.templates.find(({ name }) => name === 'invoice') ?? capabilities.templates[0]
   )?.name;
-  const kept = (saved ? fitted(saved.spec, headings) : { document: { template } }) as Spec;
+  const saved = all.find(({ spec }) => needsZip(spec) === Boolean(files))?.spec;
+  const fresh = { deliveries: all[0]?.spec.deliveries, document: files ? {} : { template } };
+  const kept = fitted(saved ?? fresh, headings) as Spec;
   const spec = guessDocument(
     withValue(kept, ['$file'], { locale: guessLocale(columns) }),
-    columns,
+    { columns, files },
     capabilities,
   );
   return {
@@ -54,12 +79,7 @@ export function firstMapping(
 
 export async function downloadSpec(name: string, spec: Spec): Promise<void> {
   const { stringify } = await import('yaml');
-  const href = URL.createObjectURL(new Blob([stringify(spec)], { type: 'application/yaml' }));
-  Object.assign(document.createElement('a'), {
-    href,
-    download: `${name.replace(/\.\w+$/, '')}.spec.yaml`,
-  }).click();
-  URL.revokeObjectURL(href);
+  saveAs(stringify(spec), `${name.replace(/\.\w+$/, '')}.spec.yaml`);
 }
 
 /** Throws if the file is not a spec. */

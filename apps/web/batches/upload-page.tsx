@@ -2,7 +2,7 @@
 import { useQuery } from '@tanstack/react-query';
 import { type ReactNode, useState } from 'react';
 import { useSearchParams } from 'wouter';
-import { type Columns, columnsSchema, MAX_SHEET_BYTES } from '../../../protocol/batch-api';
+import { type Columns, columnsSchema, type Fix, MAX_SHEET_BYTES } from '../../../protocol/batch-api';
 import { useCapabilities } from '../api/queries';
 import { randomId } from '../outbox/records';
 import { Card } from '../ui/card';
@@ -11,10 +11,11 @@ import { Loaded, Loading } from '../ui/loaded';
 import { Alert } from '../ui/notice';
 import { Page } from '../ui/page';
 import { size } from '../words/format';
-import { failureText, isRefusal, postSheet } from './api';
-import { BatchForm, type ChosenSheet } from './batch-form';
+import { type ChosenSheet, failureText, isRefusal, postSheet } from './api';
+import { BatchForm } from './batch-form';
 import { recallEncoding, rememberEncoding } from './saved-mapping';
 import type { Choices } from './submit-batch';
+import { useZip, ZipField } from './zip-field';
 
 /** The form around the file takes some of the limit. */
 const MAX_FILE_BYTES = MAX_SHEET_BYTES - 2 ** 20;
@@ -67,6 +68,11 @@ export function UploadPage(): ReactNode {
     refetchInterval: false,
   });
   const { data, error } = query;
+  const read = chosen && data && { ...chosen, encoding: data.encoding, sheet: data.sheet };
+  const zip = useZip(read);
+  const sheetId = JSON.stringify(settings);
+  // These outlast the ZIP, so that adding a missing PDF does not cost what was typed over.
+  const [typed, setTyped] = useState<{ sheetId: string; fixes: Fix[] }>();
 
   async function choose(input: HTMLInputElement): Promise<void> {
     const given = input.files?.[0];
@@ -90,7 +96,7 @@ export function UploadPage(): ReactNode {
       lead={
         mended
           ? 'Choose the whole file, with its corrections. Only what did not arrive goes again, and you see that first.'
-          : 'Make a document for each row of a spreadsheet. Nothing goes until you have checked it and submitted it.'
+          : 'Make a document for each row of a spreadsheet, or send your own PDFs. Nothing goes until you have checked it and submitted it.'
       }
     >
       <Card title="File">
@@ -144,14 +150,18 @@ export function UploadPage(): ReactNode {
             )}
           </Alert>
         )}
+        <ZipField {...zip} />
       </Card>
-      {chosen && !data && !error && <Loading />}
-      {chosen && data && (
+      {((chosen && !data && !error) || zip.isReading) && <Loading />}
+      {read && data && !zip.isReading && !zip.trouble && (
         <Loaded query={capabilities}>
           {(known) => (
             <BatchForm
-              key={JSON.stringify(settings)}
-              chosen={{ ...chosen, encoding, sheet: data.sheet }}
+              key={`${sheetId} ${zip.chosen?.id}`}
+              chosen={read}
+              zip={zip.chosen}
+              fixes={typed?.sheetId === sheetId ? typed.fixes : []}
+              onFix={(fixes) => setTyped({ sheetId, fixes })}
               columns={data.columns}
               capabilities={known}
               isMending={mended !== undefined}

@@ -12,6 +12,8 @@ const deliverySchema = z.looseObject({
   id: z.string().optional(),
   destination: z.string(),
   after: z.array(z.string()).optional(),
+  fallbackFor: z.string().optional(),
+  fallbackWithin: z.string().optional(),
   params: object.optional(),
   files: z.array(z.string()).optional(),
 });
@@ -25,6 +27,7 @@ const documentSchema = z.looseObject({
   data: object.optional(),
   upload: z.string().optional(),
   from: z.string().optional(),
+  about: z.record(z.string(), z.string().optional()).optional(),
   filename: z.string().optional(),
 });
 

@@ -115,7 +115,7 @@ function AttachmentRow(props: RowProps): ReactNode {
       {template && preview && (
         <Folded label="Preview" path={`${path}.preview`}>
           <Dimmed when={isStale}>
-            <FileView file={preview} />
+            <FileView file={preview} name={filename || usual} />
           </Dimmed>
         </Folded>
       )}

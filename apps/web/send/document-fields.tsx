@@ -1,6 +1,7 @@
 import { Sparkles } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { safeFilename } from '../../../protocol/filename';
+import { UPLOAD_TEMPLATE } from '../../../protocol/files';
 import { mediaTypeOfName, PDF } from '../../../protocol/media-types';
 import { OriginalLink } from '../delivery/corrections';
 import type { Draft } from '../outbox/records';
@@ -23,7 +24,17 @@ function withTemplate({ document, otherDocuments = [] }: Draft, template?: strin
   };
 }
 
-export function DocumentFields({ capabilities, draft, onChange }: DraftProps): ReactNode {
+interface DocumentProps extends DraftProps {
+  /** Only a preview shows which type of file a template makes. */
+  previewType?: string;
+}
+
+export function DocumentFields({
+  capabilities,
+  draft,
+  previewType = PDF,
+  onChange,
+}: DocumentProps): ReactNode {
   const { templates, limits } = capabilities;
   const filenameError = useAdvice('document.filename');
   const [isAsking, setAsking] = useState(false);
@@ -36,7 +47,9 @@ export function DocumentFields({ capabilities, draft, onChange }: DraftProps): R
 
   const usual = usualFilename(draft, capabilities);
   const filename = source.filename?.trim() || usual;
-  const mediaType = source.template ? PDF : (mediaTypeOfName(draft.uploadName) ?? mediaTypeOfName(filename));
+  const mediaType = source.template
+    ? previewType
+    : (mediaTypeOfName(draft.uploadName) ?? mediaTypeOfName(filename));
   const delivered = filename && safeFilename(filename, '…', mediaType);
 
   function fillInSample(): void {
@@ -93,16 +106,31 @@ export function DocumentFields({ capabilities, draft, onChange }: DraftProps): R
           onChange={(data) => change({ data })}
         />
       ) : (
-        <UploadField
-          limitBytes={limits.uploadBytes}
-          isUploaded={Boolean(source.upload)}
-          onChange={(chosen) =>
-            onChange(({ document }) => ({
-              document: { ...document, upload: chosen?.upload },
-              uploadName: chosen?.filename,
-            }))
-          }
-        />
+        <>
+          <UploadField
+            limitBytes={limits.uploadBytes}
+            isUploaded={Boolean(source.upload)}
+            onChange={(chosen) =>
+              onChange(({ document }) => ({
+                document: { ...document, upload: chosen?.upload },
+                uploadName: chosen?.filename,
+              }))
+            }
+          />
+          <fieldset className="stack about">
+            <legend>What it is</legend>
+            <p className="hint">
+              This is optional. It lets you find the document later, words its mail, and catches a number that
+              has gone before.
+            </p>
+            <DataFields
+              path="document.about"
+              template={templateNamed(UPLOAD_TEMPLATE, capabilities)}
+              data={source.about}
+              onChange={(about) => change({ about: about as typeof source.about })}
+            />
+          </fieldset>
+        </>
       )}
       {isAsking && (
         <Confirmation

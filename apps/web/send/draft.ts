@@ -1,5 +1,6 @@
 // From what has been typed so far to the request that is sent.
 
+import { ABOUT_JSON_SCHEMA, aboutSchema } from '../../../protocol/about';
 import type { Capabilities } from '../../../protocol/api';
 import { withDefaults, withoutDefaults } from '../../../protocol/defaults';
 import {
@@ -14,8 +15,10 @@ import {
   type FileSource,
   fieldOfFile,
   filesOf,
+  findContent,
   MAX_ATTACHMENTS,
   sharedNameProblems,
+  UPLOAD_TEMPLATE,
 } from '../../../protocol/files';
 import type { Problem } from '../../../protocol/problems';
 import type { Draft, DraftDelivery, SavedRequest } from '../outbox/records';
@@ -25,6 +28,7 @@ import {
   cleaned,
   findQuestions,
   holdsAddresses,
+  isBlank,
   isObject,
   readProperties,
   readSchema,
@@ -55,16 +59,23 @@ function cleanedObject(schema: unknown, value: unknown): Record<string, unknown>
 
 export type Template = Capabilities['templates'][number];
 
+/** What is said about a file of one's own is typed, matched and worded like a template's data. */
 export const templateNamed = (name: string | undefined, capabilities?: Capabilities): Template | undefined =>
-  capabilities?.templates.find((template) => template.name === name);
+  name === UPLOAD_TEMPLATE
+    ? {
+        name,
+        digest: '',
+        schema: ABOUT_JSON_SCHEMA,
+        sample: undefined,
+        messages: capabilities?.uploadMessages,
+      }
+    : capabilities?.templates.find((template) => template.name === name);
 
 export const formatTemplate = ({ name, schema }: Template): string =>
   readSchema(schema).title ?? humanised(name);
 
-export function computeFacts(
-  { template, data }: FileSource,
-  capabilities?: Capabilities,
-): DocumentFacts | undefined {
+export function computeFacts(source: FileSource, capabilities?: Capabilities): DocumentFacts | undefined {
+  const { template, data } = findContent(source);
   const { schema, defaults } = templateNamed(template, capabilities) ?? {};
   return schema && documentFacts(schema, withDefaults(data ?? {}, defaults));
 }
@@ -84,15 +95,26 @@ export function usualFilename(
 }
 
 /** The names of the messages that its mails can use. */
-export const listMessages = ({ document, originalTemplate }: Draft, capabilities: Capabilities): string[] =>
-  templateNamed(document.from ? originalTemplate : document.template, capabilities)?.messages ?? [];
+export function listMessages({ document, originalTemplate }: Draft, capabilities: Capabilities): string[] {
+  const { template } = findContent({ template: document.template, about: buildAbout(document) });
+  return templateNamed(document.from ? originalTemplate : template, capabilities)?.messages ?? [];
+}
+
+/** Nothing while all its fields are empty. */
+function buildAbout({ about, template, from }: FileSource): FileSource['about'] {
+  if (template || from) return undefined;
+  const trimmed = Object.entries(about ?? {}).map(([name, text]) => [name, text?.trim()]);
+  const built = cleanedObject(ABOUT_JSON_SCHEMA, Object.fromEntries(trimmed));
+  return isBlank(built) ? undefined : (built as FileSource['about']);
+}
 
 export const DOCUMENT_ID = 'document';
 
 function buildFile(source: FileSource, usual: string | undefined, capabilities: Capabilities): FileSource {
   const { template, data, upload, from, fromFile } = source;
   const filename = source.filename?.trim() || usual;
-  if (!template) return { upload, from, fromFile, filename };
+  const about = buildAbout(source);
+  if (!template) return { upload, from, fromFile, filename, ...(about && { about }) };
   const { schema, defaults } = templateNamed(template, capabilities) ?? {};
   const whole = cleanedObject(schema, defaults ? withDefaults(data ?? {}, defaults) : data);
   return { template, data: withoutDefaults(whole, defaults), filename };
@@ -144,11 +166,28 @@ export function buildRequest(draft: Draft, capabilities: Capabilities): SavedReq
 
 /** The amounts that must be spelt out before anything is sent. */
 export const questionsIn = (request: SavedRequest, capabilities: Capabilities): Problem[] =>
-  filesOf(request).flatMap(({ template, data }, position) => {
+  filesOf(request).flatMap((source, position) => {
+    const { template, data } = findContent(source);
     const { schema, defaults } = templateNamed(template, capabilities) ?? {};
     const whole = withDefaults(data, defaults);
-    return findQuestions(`${fieldOfFile(position)}.data`, readSchema(schema), whole, whole?.locale);
+    const field = `${fieldOfFile(position)}.${source.about ? 'about' : 'data'}`;
+    return findQuestions(field, readSchema(schema), whole, whole?.locale);
   });
+
+export function aboutProblems({ document: { about = {} } }: SavedRequest): Problem[] {
+  const issues = aboutSchema.safeParse(about).error?.issues ?? [];
+  const problems = issues.map(({ path, message }) => ({
+    field: `document.about.${path.join('.')}`,
+    message,
+  }));
+  // An earlier use of a number is found only under the same title.
+  if (about.number && !about.title)
+    problems.unshift({
+      field: 'document.about.title',
+      message: 'is needed with a number; type what it is, such as Invoice',
+    });
+  return problems;
+}
 
 /** A time that cannot be read must stop the form: without it, the document would go at once. */
 export function scheduleProblems({ schedule }: Draft): Problem[] {

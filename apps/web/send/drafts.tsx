@@ -27,7 +27,12 @@ const typedIn = ({
   deliveries,
   otherDeliveries = [],
 }: Draft): unknown => [
-  [document, ...otherDocuments, ...attachments].map(({ data, upload, filename }) => [data, upload, filename]),
+  [document, ...otherDocuments, ...attachments].map(({ data, about, upload, filename }) => [
+    data,
+    about,
+    upload,
+    filename,
+  ]),
   [...deliveries, ...otherDeliveries].map(({ params }) => params),
 ];
 
@@ -56,7 +61,7 @@ function DraftRow({ form, draft }: { form: Form; draft: Draft }): ReactNode {
         </Link>
         <p className="hint">
           <Ago at={form.savedAt} />
-          {valuesIn(draft.document.data)
+          {valuesIn(draft.document.data ?? draft.document.about)
             .slice(0, EXCERPT_VALUES)
             .map((value) => ` · ${value}`)
             .join('')}

@@ -1,7 +1,7 @@
 // Drafts that begin from an earlier request. They keep its holds, but not its deadline or batch.
 import { DateTime } from 'luxon';
 import type { Capabilities } from '../../../protocol/api';
-import { filesOf, positionOfFile } from '../../../protocol/files';
+import { filesOf, findContent, positionOfFile } from '../../../protocol/files';
 import type { Status } from '../../../protocol/status';
 import { now } from '../api/clock';
 import type { Evidence } from '../api/queries';
@@ -84,7 +84,7 @@ export function draftCorrection(evidence: Evidence): Draft {
     document: { ...document, upload: undefined, filename: document.from && artifact?.filename },
     // An upload expires, but the delivery keeps its own copy.
     attachments: attachments?.map((each, index) => (each.template ? each : (stored[index] ?? each))),
-    originalTemplate: artifact?.lineage.template,
+    originalTemplate: artifact && findContent(artifact.lineage).template,
     corrects: workflowId,
   };
 }
@@ -97,7 +97,7 @@ export function draftCopy(evidence: Evidence, isWanted: (step: DraftDelivery) =>
   return {
     document: { from: workflowId, filename: artifact?.filename },
     attachments: storedAttachments(evidence),
-    originalTemplate: artifact?.lineage.template,
+    originalTemplate: artifact && findContent(artifact.lineage).template,
     deliveries: steps.map((step) => ({ ...step, after: step.after?.filter((id) => ids.includes(id)) })),
     approval: command.approval,
     ...draftSchedule(command.notBefore),

@@ -90,7 +90,7 @@ export function Preview({ isStale, ...props }: PreviewProps & { isStale: boolean
   return (
     <Card title="Preview" aside={isOld && <span className="hint">Out of date. Updating…</span>}>
       <Dimmed when={isOld}>
-        <FileView file={file}>
+        <FileView file={file} name={props.request.document.filename}>
           <Placeholder {...props} />
         </FileView>
       </Dimmed>

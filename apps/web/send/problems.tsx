@@ -30,7 +30,7 @@ export const useOwnAdvice = (path: string): string | undefined =>
 /** `document.data.items[0].unitPrice` becomes "Items 1 › Unit price". */
 export function fieldLabel(field: string, { deliveries }: SavedRequest): string {
   const places = field
-    .replace(/^document\.(data\.)?|(?<=\])\.params|(?<=^attachments\[\d+\])\.data/g, '')
+    .replace(/^document\.(data\.|about\.)?|(?<=\])\.params|(?<=^attachments\[\d+\])\.data/g, '')
     .replace(/\[(\d+)\]/g, (_, index) => ` ${Number(index) + 1}`)
     .split('.')
     .map(humanised);

@@ -3,7 +3,8 @@ import { type KeyboardEvent, type ReactNode, type SubmitEvent, useEffect, useSta
 import { useLocation } from 'wouter';
 import type { Capabilities } from '../../../protocol/api';
 import { chooseMessage, filesOf } from '../../../protocol/files';
-import { serialiseFile } from '../api/previews';
+import type { Problem } from '../../../protocol/problems';
+import { serialiseForMessage } from '../api/previews';
 import { CorrectionsNotice } from '../delivery/corrections';
 import { isRefused } from '../outbox/forms';
 import { isUnsent } from '../outbox/outbox';
@@ -13,12 +14,14 @@ import { Button } from '../ui/buttons';
 import { Card } from '../ui/card';
 import { NotSaved } from '../ui/notice';
 import { Page } from '../ui/page';
+import { readType } from '../ui/pdf-view';
 import { useAllowance } from '../ui/stops';
 import { exactTime } from '../words/format';
 import { AttachmentFields } from './attachment-fields';
 import { DestinationFields } from './destination-fields';
 import { DocumentFields } from './document-fields';
 import {
+  aboutProblems,
   blankDraft,
   buildRequest,
   DOCUMENT_ID,
@@ -60,7 +63,7 @@ function buildContents(draft: Draft, request: SavedRequest, capabilities: Capabi
   }));
   const messages = listMessages(draft, capabilities);
   const chosen = request.deliveries.map((step) => chooseMessage(request, step));
-  return { files, messages, chosen, document: serialiseFile(request.document) };
+  return { files, messages, chosen, document: serialiseForMessage(request.document) };
 }
 
 export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNode {
@@ -79,12 +82,16 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
   const isHeld = isLocked || guard === 'checking';
 
   const questions = questionsIn(request, capabilities);
+  const isUnasked = ({ field }: Problem): boolean => !questions.some((question) => question.field === field);
   const inDocument = [rendering, ...attachments]
     .flatMap((each) => (typeof each === 'object' ? each.problems : []))
-    .filter(({ field }) => !questions.some((question) => question.field === field));
+    .filter(isUnasked);
+  // An upload looks the same whatever is said about it.
+  const undecided = questions.filter(({ field }) => !field.startsWith('document.about'));
   const { stops, warning, findNow } = useFormStops(request, capabilities, isLocked);
   const local = [
     ...questions,
+    ...aboutProblems(request).filter(isUnasked),
     ...localProblems(request, capabilities),
     ...(isUploading ? [] : uploadProblems(draft)),
     ...scheduleProblems(draft),
@@ -167,7 +174,10 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
               )}
               {from && from !== corrects && <SourceNotices workflowId={from} />}
               <CorrectionsNotice of="The original" corrections={corrections} />
-              <DocumentFields {...editing} />
+              <DocumentFields
+                {...editing}
+                previewType={typeof rendering === 'object' ? readType(rendering.file) : undefined}
+              />
               <AttachmentFields
                 {...editing}
                 renderings={attachments}
@@ -190,8 +200,8 @@ export function RequestForm({ editor, capabilities, forms }: FormProps): ReactNo
             </fieldset>
             <div className="stack sticky">
               <Preview
-                state={questions.length ? { problems: questions } : rendering}
-                isStale={stale.document && !questions.length}
+                state={undecided.length ? { problems: undecided } : rendering}
+                isStale={stale.document && !undecided.length}
                 request={request}
               />
               {/* A line that is still being typed is no slip yet. */}

@@ -20,7 +20,7 @@ export interface Contents {
   messages: string[];
   /** For each step, the message that it would send as a mail, if the template has it. */
   chosen: (string | undefined)[];
-  /** The document, as `serialiseFile` gives it. */
+  /** The document, as `serialiseForMessage` gives it. */
   document: string;
 }
 
@@ -34,7 +34,7 @@ interface StepProps {
 
 const OWN_WORDS = ['subject', 'text', 'html'];
 /** Few mails need these, so they are folded away. */
-const RARE = ['bcc', 'replyTo', 'html'];
+const RARE = ['bcc', 'replyTo', 'html', 'headers'];
 
 const withFields = (schema: Schema, isKept: (name: string) => boolean): Schema => ({
   ...schema,

@@ -3,7 +3,6 @@ import { type ReactNode, useEffect, useRef } from 'react';
 import { Link } from 'wouter';
 import type { Capabilities } from '../../../protocol/api';
 import { withDefaults } from '../../../protocol/defaults';
-import { documentFacts } from '../../../protocol/document-facts';
 import { SECOND } from '../../../protocol/duration';
 import { filesOf, inFile } from '../../../protocol/files';
 import type { Problem } from '../../../protocol/problems';
@@ -24,7 +23,7 @@ import type { SavedRequest } from '../outbox/records';
 import { deliveryPath } from '../paths';
 import { type Allowance, StopNotice } from '../ui/stops';
 import { useSettled } from '../ui/use-settled';
-import { templateNamed } from './draft';
+import { computeFacts, templateNamed } from './draft';
 import { ProblemLinks } from './problems';
 
 /** Longer than the gateway waits for its index. After this Submit goes on, since the outbox must work with no network. */
@@ -51,8 +50,7 @@ const findOwnStops = (request: SavedRequest, capabilities: Capabilities): Findin
 function describeOutgoing(request: SavedRequest, capabilities: Capabilities): Outgoing | undefined {
   const { document, deliveries, corrects } = request;
   if (corrects || document.from || !deliveries.length) return undefined;
-  const { schema, defaults } = templateNamed(document.template, capabilities) ?? {};
-  const { title, number } = schema ? documentFacts(schema, withDefaults(document.data, defaults)) : {};
+  const { title, number } = computeFacts(document, capabilities) ?? {};
   const outgoing = {
     title,
     number,
@@ -62,13 +60,16 @@ function describeOutgoing(request: SavedRequest, capabilities: Capabilities): Ou
   return listKindsToCheck(outgoing).length ? outgoing : undefined;
 }
 
-function findField({ deliveries }: SavedRequest, { address }: StopsAnswer['stops'][number]): string {
+function findField(
+  { document, deliveries }: SavedRequest,
+  { address }: StopsAnswer['stops'][number],
+): string {
   const fields = deliveries.flatMap(({ params }, index) =>
     RECIPIENT_FIELDS.filter((name) =>
       listRecipients(params ?? {}, [name]).some((each) => bareAddress(each) === address),
     ).map((name) => `deliveries[${index}].params.${name}`),
   );
-  return fields[0] ?? 'document.data.number';
+  return fields[0] ?? `document.${document.about ? 'about' : 'data'}.number`;
 }
 
 const historyQuery = (text: string) =>

@@ -66,7 +66,7 @@ export function MessageView({ message: { subject, text, html } }: { message: Mes
   );
 }
 
-/** A message as today's template would compose it. `document` is as `serialiseFile` gives it. */
+/** A message as today's template would compose it. `document` is as `serialiseForMessage` gives it. */
 export function MessagePreview({ document, name }: { document: string; name: string }): ReactNode {
   const { data, error } = useQuery(messageQuery(document, name));
   if (error) return <p className="hint">No preview of the message for now. {describeError(error)}</p>;

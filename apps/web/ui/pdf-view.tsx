@@ -1,10 +1,20 @@
-import { ChevronLeft, ChevronRight, FileText, FileX, type LucideIcon, Maximize2 } from 'lucide-react';
+import {
+  ChevronLeft,
+  ChevronRight,
+  Download,
+  FileText,
+  FileX,
+  type LucideIcon,
+  Maximize2,
+} from 'lucide-react';
 import { type ReactNode, useEffect, useRef, useState } from 'react';
+import { safeFilename } from '../../../protocol/filename';
 import { PDF, usualExtension } from '../../../protocol/media-types';
 import { Button, IconButton } from './buttons';
 import { Empty } from './card';
 import { Dialog } from './dialog';
 import { Loading } from './loaded';
+import { saveAs } from './save-file';
 
 /** A sheet of paper with something other than a page on it. */
 const Sheet = ({ children }: { children: ReactNode }): ReactNode => (
@@ -90,17 +100,33 @@ function PdfView({ file }: { file: Blob }): ReactNode {
   );
 }
 
-/**
- * A file of any other type is never opened here. One that 0.1.0 saved has no type, and is a PDF.
- * While there is no file, the children stand in its place.
- */
-export function FileView({ file, children }: { file?: Blob; children?: ReactNode }): ReactNode {
+/** A file that 0.1.0 saved has no type, and is a PDF. */
+export const readType = (file?: Blob): string => file?.type.split(';')[0] || PDF;
+
+interface FileProps {
+  file?: Blob;
+  /** With one, a file that cannot be shown can be downloaded. */
+  name?: string;
+  /** They stand in its place while there is no file. */
+  children?: ReactNode;
+}
+
+/** Only a PDF is ever opened here. */
+export function FileView({ file, name, children }: FileProps): ReactNode {
   if (!file) return <Sheet>{children}</Sheet>;
-  const [type = ''] = file.type.split(';');
-  if (!type || type === PDF) return <PdfView file={file} />;
+  const type = readType(file);
+  if (type === PDF) return <PdfView file={file} />;
+  const filename = safeFilename(name, 'Preview', type);
   return (
-    <Empty icon={FileText} title={`No preview for ${usualExtension(type).toUpperCase()} files`}>
-      It is sent exactly as it is.
-    </Empty>
+    <div className="stack">
+      <Empty icon={FileText} title={`No preview for ${usualExtension(type).toUpperCase()} files`}>
+        It is sent exactly as it is.
+      </Empty>
+      {name && (
+        <Button onClick={() => saveAs(file, filename)}>
+          <Download /> Download {filename}
+        </Button>
+      )}
+    </div>
   );
 }
