@@ -1,6 +1,7 @@
 import { type ReactNode, useState } from 'react';
 import { MAX_NOTE_CHARACTERS } from '../../../protocol/action';
 import type { ActionName } from '../../../protocol/action-table';
+import { findFallback, listChain } from '../../../protocol/fallbacks';
 import { MAX_LABEL_CHARACTERS } from '../../../protocol/names';
 import type { Status } from '../../../protocol/status';
 import { FormDialog } from '../ui/dialog';
@@ -46,6 +47,28 @@ function countTargets(action: ActionName, targets: Target[]): string {
   return counted(new Set(targets.map(({ status }) => status.workflowId)).size, 'delivery', 'deliveries');
 }
 
+/** What a waiver can let go: the step's fallback, and the steps that wait for its chain. Nothing if there are none. */
+function describeRelease(targets: Target[]): { label: string; hint: string } | undefined {
+  const sends = targets.flatMap(({ status: { steps }, step }) =>
+    step && !step.withdrawal ? { step, steps } : [],
+  );
+  const isAwaited = sends.some(({ step, steps }) =>
+    listChain(step, steps).some(({ id }) => steps.some(({ after }) => after?.includes(id))),
+  );
+  const fallbacks = sends
+    .flatMap(({ step, steps }) => findFallback(step, steps) ?? [])
+    .filter(({ state }) => state === 'standby');
+  const ways = [...new Set(fallbacks.map(({ id }) => id))].join(' or ');
+  if (ways)
+    return {
+      label: `Send it by ${ways} instead${isAwaited ? ', and then the steps that wait for it' : ''}`,
+      hint: 'If it did arrive, the recipient then has it twice. Left unticked, nothing more goes in its place.',
+    };
+  return isAwaited
+    ? { label: 'Send the steps that wait for this one', hint: 'Otherwise they are skipped.' }
+    : undefined;
+}
+
 export function ActionDialog({ action, targets, typed, statuses, onClose }: DialogProps): ReactNode {
   const [answers, setAnswers] = useState(typed);
   const [tried, setTried] = useState(false);
@@ -57,12 +80,7 @@ export function ActionDialog({ action, targets, typed, statuses, onClose }: Dial
   const changed = changes.map(({ seen }) => seen);
   const unchanged = targets.filter((target) => !changed.includes(target));
   const limits = action === 'withdraw' && only?.step?.withdrawalLimits;
-  const hasDependants =
-    action === 'waive' &&
-    targets.some(
-      ({ status, step }) =>
-        !step?.withdrawal && status.steps.some(({ after }) => after?.includes(step?.id ?? '')),
-    );
+  const release = action === 'waive' && describeRelease(targets);
   const missing = questions.flatMap(({ field, required }) =>
     required && !answers[field]?.trim() ? field : [],
   );
@@ -112,10 +130,9 @@ export function ActionDialog({ action, targets, typed, statuses, onClose }: Dial
           onChange={(text) => setAnswers({ ...answers, [field]: text })}
         />
       ))}
-      {hasDependants && (
+      {release && (
         <Choice
-          label="Send the steps that wait for this one"
-          hint="Otherwise they are skipped."
+          {...release}
           checked={answers.dependants === 'run'}
           onChange={(run) => setAnswers({ ...answers, dependants: run ? 'run' : 'skip' })}
         />

@@ -66,6 +66,12 @@ export function describeAction(action: ActionName, targets: Target[]): ActionWor
   if (action === 'resume' && targets.every(isPreparation)) return { ...words, label: 'Resume preparation' };
   if (action !== 'cancel' || kind === 'withdrawal') return words;
   const steps = targets.flatMap(({ status, step }) => step ?? status.steps);
+  if (steps.length && steps.every(({ state }) => state === 'standby'))
+    return {
+      ...words,
+      label: 'Cancel this fallback',
+      summary: 'It then does not go, even if the step that it stands in for fails or bounces.',
+    };
   if (steps.some(({ attempts }) => attempts > 0)) return { ...words, label: 'Stop remaining work' };
   if (targets.length > 1) return { ...words, label: 'Cancel the selected' };
   return { ...words, label: targets[0]?.step ? 'Cancel this step' : 'Cancel the delivery' };

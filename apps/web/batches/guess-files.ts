@@ -1,5 +1,6 @@
 // First guesses for rows that bring their own PDFs: which column names the file, and which say what it is.
 import { type Column, HEADINGS, named, plain } from './guess';
+import { guessFileColumn } from './guess-file-column';
 import { columnIn, FILE, isUsable, type Spec, valueAt, withValue } from './mapping';
 
 /** The totals with tax come first, since a bare "Amount" may be the net one. */
@@ -34,46 +35,6 @@ function guessCurrency({ name, samples }: Column): string | undefined {
   return codes.size === 1 ? [...codes][0] : undefined;
 }
 
-const fold = (name: string): string => name.normalize('NFC').toLowerCase().replaceAll('\\', '/');
-const withoutFolders = (name: string): string => name.slice(name.lastIndexOf('/') + 1);
-
-/** What may stand around a number in the files' names, as "Invoice_" and ".pdf" do. */
-function listSurroundings({ samples }: Column, files: string[]): [before: string, after: string][] {
-  const found = samples.filter(Boolean).flatMap((cell) =>
-    files.map(withoutFolders).flatMap((name): [string, string][] => {
-      const [before = '', after, more] = name.split(cell);
-      // Part of a longer number would be another invoice's.
-      const isWhole = after !== undefined && more === undefined && !/\d$/.test(before) && !/^\d/.test(after);
-      return isWhole && !/[{}]/.test(name) ? [[before, after]] : [];
-    }),
-  );
-  return [...new Map(found.map((pair) => [pair.join('/'), pair])).values()];
-}
-
-/** Nothing where two guesses fit equally well, since a wrong one would send a customer another's invoice. */
-export function guessFile(columns: Column[], files: string[], number?: Column): string | undefined {
-  const known = new Set(files.flatMap((name) => [fold(name), withoutFolders(fold(name))]));
-  const weigh = ({ name, samples }: Column, [before, after]: [string, string], rank: number) => ({
-    text: `${before}{${name}}${after}`,
-    rank,
-    hits: new Set(
-      samples
-        .map((cell) => fold(before + cell + after))
-        .filter((each) => known.has(each) || known.has(`${each}.pdf`)),
-    ).size,
-  });
-  const namesFiles = ({ samples }: Column): boolean => samples.some((cell) => /\.pdf$/i.test(cell));
-  const guesses = [
-    ...columns.map((column) => weigh(column, ['', ''], namesFiles(column) ? 3 : column === number ? 2 : 0)),
-    ...(number ? listSurroundings(number, files).map((around) => weigh(number, around, 1)) : []),
-  ]
-    // One file that fits several rows, as the terms do, is nobody's invoice.
-    .filter(({ hits, rank }) => hits > (rank ? 0 : 1))
-    .sort((a, b) => Math.sign(b.hits - 1) - Math.sign(a.hits - 1) || b.rank - a.rank || b.hits - a.hits);
-  const [best, next] = guesses;
-  return best?.rank === next?.rank && best?.hits === next?.hits ? undefined : best?.text;
-}
-
 /** Fills in what is not set. `files`: the names in the ZIP. */
 export function guessOwnFiles(given: Spec, all: Column[], files: string[] = []): Spec {
   const columns = all.filter(isUsable);
@@ -94,7 +55,7 @@ export function guessOwnFiles(given: Spec, all: Column[], files: string[] = []):
   fill(about('title'), title);
   fill(about('locale'), locale);
   fill(about('currency'), amount && guessCurrency(amount));
-  fill(FILE, guessFile(columns, files, number));
+  fill(FILE, guessFileColumn(columns, files, number));
   // The key that the invoice template gets, so that a number which went that way does not go again.
   const identity = number?.name ?? columnIn(valueAt(spec, FILE));
   fill(['key'], identity && `${title ? 'invoice' : 'document'}-{${identity}}`);

@@ -4,7 +4,9 @@ import type { Columns } from '../../../protocol/batch-api';
 import { UPLOAD_TEMPLATE } from '../../../protocol/files';
 import { excerpt } from '../../../protocol/reasons';
 import { Answers } from '../send/answers';
+import { FallbackChoice, FallbackNote } from '../send/fallback-fields';
 import { isParagraph } from '../send/inputs';
+import { readStepId, type Step, setFallback, type Ticked, tick } from '../send/steps';
 import { Card } from '../ui/card';
 import { BoxedChoice, Select, TextField } from '../ui/field';
 import { describeContract } from '../words/contracts';
@@ -209,28 +211,36 @@ export function DocumentMapping(props: MappingProps): ReactNode {
 export function DestinationMapping(props: MappingProps): ReactNode {
   const { spec, columns, capabilities, onChange } = props;
   const steps = readSteps(spec);
-  const [unticked] = useState(() => new Map<string, Spec[]>());
+  const [unticked, setUnticked] = useState<Step[]>([]);
   const names = new Set([
     ...capabilities.destinations.map(({ name }) => name),
     ...steps.map(({ destination }) => String(destination)),
   ]);
-  function tick(name: string, on: boolean): void {
-    const own = steps.filter(({ destination }) => destination === name);
-    if (on) {
-      const deliveries = [...steps, ...(unticked.get(name) ?? [{ destination: name }])];
-      onChange(guessStep({ ...spec, deliveries }, steps.length, columns, capabilities));
-    } else {
-      unticked.set(name, own);
-      onChange({ ...spec, deliveries: steps.filter((step) => !own.includes(step)) });
-    }
+  const ticked = { steps, unticked };
+  function save(changed: Ticked<Step>): void {
+    setUnticked(changed.unticked);
+    const known = steps.map(readStepId);
+    onChange(
+      changed.steps.reduce<Spec>(
+        (result, step, index) =>
+          known.includes(readStepId(step)) ? result : guessStep(result, index, columns, capabilities),
+        { ...spec, deliveries: changed.steps },
+      ),
+    );
   }
-  function drawStep(index: number): ReactNode {
+  function drawStep([index, step]: [number, Step]): ReactNode {
     const fields = stepFields(spec, index, capabilities);
-    if (!fields.length) return null;
-    const label = `Delivery ${steps[index]?.id ?? steps[index]?.destination}`;
+    const id = readStepId(step);
     return (
-      <fieldset key={index} className="stack delivery-fields" aria-label={label}>
-        <SourceFields fields={fields} {...props} />
+      <fieldset key={id} className="stack delivery-fields" aria-label={`Delivery ${id}`}>
+        <FallbackNote step={step} />
+        {fields.length > 0 && <SourceFields fields={fields} {...props} />}
+        <FallbackChoice
+          step={step}
+          steps={steps}
+          capabilities={capabilities}
+          onChange={(fallback) => save(setFallback(ticked, id, fallback))}
+        />
       </fieldset>
     );
   }
@@ -239,16 +249,16 @@ export function DestinationMapping(props: MappingProps): ReactNode {
       <fieldset className="options" aria-label="Where to send them">
         {[...names].map((name) => {
           const info = capabilities.destinations.find((destination) => destination.name === name);
-          const indexes = steps.flatMap(({ destination }, index) => (destination === name ? index : []));
+          const own = [...steps.entries()].filter(([, { destination }]) => destination === name);
           return (
             <BoxedChoice
               key={name}
               label={name}
               hint={info ? describeContract(info) : 'It is not in the config.'}
-              checked={indexes.length > 0}
-              onChange={(on) => tick(name, on)}
+              checked={own.length > 0}
+              onChange={(on) => save(tick(ticked, name, on))}
             >
-              {indexes.map(drawStep)}
+              {own.map(drawStep)}
             </BoxedChoice>
           );
         })}

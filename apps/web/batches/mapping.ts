@@ -6,6 +6,7 @@ import { UPLOAD_TEMPLATE } from '../../../protocol/files';
 import { askAbout, type Question, readAmount } from '../send/amounts';
 import { templateNamed } from '../send/draft';
 import { chooseKind, isObject, readItems, readProperties, readSchema, type Schema } from '../send/schema';
+import type { Step } from '../send/steps';
 
 export type Spec = Record<string, unknown>;
 export type Path = (string | number)[];
@@ -121,13 +122,13 @@ function listOwnFileFields(spec: Spec, about: MappedField[]): MappedField[] {
   const has = (name: string): boolean => Boolean(valueAt(spec, ['document', 'about', name]));
   const needed: unknown[] = [has('number') && 'title', has('amount') && 'currency'];
   return [
-    { path: FILE, titles: ['PDF'], required: true, schema: readSchema({ type: 'string' }) },
+    { path: FILE, titles: ['PDF'], required: true, schema: readSchema({}) },
     ...about.map((field) => ({ ...field, required: needed.includes(field.path.at(-1)) })),
   ];
 }
 
-export const readSteps = (spec: Spec): Spec[] =>
-  Array.isArray(spec.deliveries) ? spec.deliveries.filter(isObject) : [];
+export const readSteps = (spec: Spec): Step[] =>
+  Array.isArray(spec.deliveries) ? (spec.deliveries.filter(isObject) as unknown as Step[]) : [];
 
 export function documentFields(spec: Spec, capabilities: Capabilities): MappedField[] {
   const { schema, defaults } = templateNamed(readTemplate(spec), capabilities) ?? {};

@@ -10,6 +10,7 @@ import { valueText } from '../../../protocol/words/effects';
 import { serialiseForMessage } from '../api/previews';
 import { useCapabilities, useDestination } from '../api/queries';
 import { templateNamed } from '../send/draft';
+import { FallbackNote } from '../send/fallback-fields';
 import { IconButton } from '../ui/buttons';
 import { Card, Empty } from '../ui/card';
 import { DocumentLine } from '../ui/document-line';
@@ -55,6 +56,7 @@ function Step({ row, step }: { row: BatchRow; step: BatchRow['deliveries'][numbe
   return (
     <div className="stack">
       <h3>To {id}</h3>
+      <FallbackNote step={step} />
       <Facts>
         <ValueFacts values={facts} />
       </Facts>

@@ -1,5 +1,5 @@
 // A row's file, read from the chosen ZIP, since the gateway keeps nothing of a check.
-import { bytesToHex } from '@noble/ciphers/utils.js';
+import { hash } from 'fast-sha256';
 import type { BatchRow } from '../../../protocol/batch-api';
 import { withoutExtension } from '../../../protocol/filename';
 import { MAX_UPLOAD_BYTES, mediaTypeOfUpload } from '../../../protocol/upload';
@@ -8,13 +8,16 @@ import { MAX_UPLOAD_BYTES, mediaTypeOfUpload } from '../../../protocol/upload';
 const FILES_AT_ONCE = 50;
 const [STORED, DEFLATED] = [0, 8];
 
+const formatDigest = (hash: Uint8Array): string =>
+  `sha256:${Array.from(hash, (byte) => byte.toString(16).padStart(2, '0')).join('')}`;
+
 /** It is found by its digest, so what is shown is what would go, however its name is encoded. */
 export async function readFromZip(
   zip: Blob,
   { upload, filename = '', about }: BatchRow['document'],
   signal?: AbortSignal,
 ): Promise<Blob | undefined> {
-  const [{ unzipSync }, { hash }] = await Promise.all([import('fflate'), import('fast-sha256')]);
+  const { unzipSync } = await import('fflate');
   const bytes = new Uint8Array(await zip.arrayBuffer());
   const names: string[] = [];
   unzipSync(bytes, {
@@ -31,7 +34,7 @@ export async function readFromZip(
       signal?.throwIfAborted();
       const wanted = new Set(queue.splice(0, FILES_AT_ONCE));
       const files = Object.values(unzipSync(bytes, { filter: ({ name }) => wanted.has(name) }));
-      const found = files.find((content) => `sha256:${bytesToHex(hash(content))}` === upload);
+      const found = files.find((content) => formatDigest(hash(content)) === upload);
       if (found) return new Blob([found as BlobPart], { type: mediaTypeOfUpload(found, filename) });
       await new Promise((resolve) => setTimeout(resolve));
     }

@@ -1,6 +1,7 @@
 import { Copy, Stamp } from 'lucide-react';
 import { type ReactNode, useState } from 'react';
 import { Link } from 'wouter';
+import { listChain, listFallbacks } from '../../../protocol/fallbacks';
 import { holdOn, isOpen, waitsForPerson, workingState } from '../../../protocol/states';
 import type { Status } from '../../../protocol/status';
 import { changesText } from '../../../protocol/words/approvals';
@@ -49,7 +50,12 @@ function StoppedNotice({ status }: { status: Status }): ReactNode {
 
 function ApprovalNotice({ status }: { status: Status }): ReactNode {
   if (holdOn(status) !== 'approval') return null;
-  const waiting = status.steps.filter(({ hold }) => hold === 'approval').map(({ id }) => id);
+  const waiting = status.steps
+    .filter(({ hold }) => hold === 'approval')
+    .map((step) => {
+      const fallbacks = listFallbacks(step, status.steps).filter(({ state }) => state === 'standby');
+      return [step, ...fallbacks].map(({ id }) => id).join(' or else ');
+    });
   const changes = new Set(
     status.steps.flatMap((step) => (step.outdatedApproval ? changesText(step.outdatedApproval) : [])),
   );
@@ -91,7 +97,9 @@ function Delivery({ status, error }: { status: Status; error: Error | null }): R
   const [urgent] = useState(() =>
     steps.filter((step) => workingState(step) === 'outcome-unknown').map(({ id }) => id),
   );
-  const ordered = steps.toSorted((a, b) => Number(urgent.includes(b.id)) - Number(urgent.includes(a.id)));
+  const ordered = steps
+    .flatMap((step) => (step.fallbackFor ? [] : listChain(step, steps)))
+    .toSorted((a, b) => Number(urgent.includes(b.id)) - Number(urgent.includes(a.id)));
 
   const tools = (
     <>

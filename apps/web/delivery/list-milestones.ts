@@ -1,5 +1,6 @@
 // The four milestones of a delivery, each with the time of what its label says.
 import { Check, Circle, CircleHelp, Minus } from 'lucide-react';
+import { listChain } from '../../../protocol/fallbacks';
 import type { Entry } from '../../../protocol/journal';
 import { readLedger } from '../../../protocol/rules/ledger';
 import { hasArrived, isOpen } from '../../../protocol/states';
@@ -76,7 +77,9 @@ export function listMilestones(status: Status, journals: Map<string, Entry[]>): 
   if (!prepared)
     return [[recorded, { look, note: 'No document yet' }, ahead('First sent'), ahead('Settled')], 1];
   if (!sent) return [[recorded, prepared, { look }, ahead('Settled')], 2];
-  const arrived = steps.filter((step) => hasArrived(step.state)).length;
-  const note = steps.length > 1 ? `${arrived} of ${steps.length} delivered` : undefined;
+  // A step and its fallbacks are one way to arrive.
+  const chains = steps.filter(({ fallbackFor }) => !fallbackFor).map((step) => listChain(step, steps));
+  const arrived = chains.filter((chain) => chain.some((step) => hasArrived(step.state))).length;
+  const note = chains.length > 1 ? `${arrived} of ${chains.length} delivered` : undefined;
   return [[recorded, prepared, sent, { look, note }], 3];
 }

@@ -1,9 +1,11 @@
 import type { ReactNode } from 'react';
 import type { ActionName } from '../../../protocol/action-table';
+import { listFallbacks } from '../../../protocol/fallbacks';
 import type { Receipt } from '../../../protocol/snapshot';
-import { isStepOpen, workingState } from '../../../protocol/states';
+import { hasArrived, isStepOpen, workingState } from '../../../protocol/states';
 import type { Status, StepStatus } from '../../../protocol/status';
 import { ABRIDGED, sourceText } from '../../../protocol/words/effects';
+import { fallbackText } from '../../../protocol/words/fallbacks';
 import { isStopping } from '../../../protocol/words/summary';
 import { ActionButton } from '../actions/action-button';
 import { useDestination } from '../api/queries';
@@ -12,7 +14,7 @@ import { Badge } from '../ui/badge';
 import { Card } from '../ui/card';
 import { Ago, Copyable, Fact, Facts, Time, TimeFact, ValueFacts } from '../ui/facts';
 import { Reason } from '../ui/reason';
-import { counted } from '../words/format';
+import { counted, exactTime } from '../words/format';
 import { stepLook, type Tone } from '../words/states';
 import type { DeliveryProps } from './milestones';
 import { Keys, KeysInDoubt, Params } from './step-facts';
@@ -46,11 +48,25 @@ function actionsFor(
 ): ActionName[] {
   const state = workingState(step);
   if (state === 'outcome-unknown' || isStopping(step)) return [];
+  if (state === 'standby') return ['cancel'];
   if (!isStepOpen(state))
     return step.receipt ? [...(offersWithdrawal ? ['withdraw' as const] : []), 'link-duplicate'] : [];
   // With one step, the page's own button does the same.
   const cancel: ActionName[] = steps.length > 1 ? ['cancel'] : [];
   return state === 'blocked' && overall !== 'interrupted' ? ['resume', ...cancel] : cancel;
+}
+
+/** Its part in a chain of fallbacks. */
+function Way({ step, status: { steps, correctedBy } }: { step: StepStatus; status: Status }): ReactNode {
+  const { state, fallbackFor, standbyUntil } = step;
+  const arrived = listFallbacks(step, steps).find((each) => hasArrived(each.state));
+  const text =
+    state === 'standby' && standbyUntil
+      ? `It goes only if ${fallbackFor} bounces by ${exactTime(standbyUntil)}, your time.`
+      : [fallbackText(step), arrived && `The document went by ${arrived.id}.`].filter(Boolean).join(' ');
+  const caveat =
+    state === 'standby' && correctedBy?.length ? ' A correction that takes its place stops it.' : '';
+  return text && <p className="strong">{text + caveat}</p>;
 }
 
 function describeNextMove(step: StepStatus): string {
@@ -80,6 +96,7 @@ export function StepCard({ status, step, evidence }: DeliveryProps & { step: Ste
       title={id === destination ? `To ${id}` : `To ${destination} (${id})`}
       aside={<Badge look={stepLook(step)} />}
     >
+      <Way step={step} status={status} />
       {(withdrawal || !isUnknown) && !isOnlyHeld && <Reason of={step} />}
       {isUnknown ? (
         <ReviewRegion status={status} step={step} />
@@ -87,7 +104,11 @@ export function StepCard({ status, step, evidence }: DeliveryProps & { step: Ste
         <>
           {withdrawal && <Reason of={withdrawal} />}
           <Facts>
-            <Params evidence={evidence} stepId={id} only={step.hold ? undefined : RECIPIENTS} />
+            <Params
+              evidence={evidence}
+              stepId={id}
+              only={step.hold || step.state === 'standby' ? undefined : RECIPIENTS}
+            />
             <SentFiles evidence={evidence} step={step} />
             <KeysInDoubt step={step} />
           </Facts>
@@ -95,7 +116,7 @@ export function StepCard({ status, step, evidence }: DeliveryProps & { step: Ste
       )}
       {!isUnknown && <StepReports step={step} />}
       {evidence && <StepMessage evidence={evidence} step={step} />}
-      {evidence?.artifact && <FixAddress evidence={evidence} step={step} />}
+      {evidence?.artifact && <FixAddress evidence={evidence} step={step} steps={status.steps} />}
       {!status.artifact && step.state === 'waiting' && !step.reason && <p>Waiting for the document.</p>}
       {nextAttemptAt && status.state !== 'interrupted' && (
         <p className="muted">

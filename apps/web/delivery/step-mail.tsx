@@ -7,7 +7,7 @@ import type { StepStatus } from '../../../protocol/status';
 import { lookUp } from '../../../protocol/words/look-up';
 import { type Evidence, useDestination } from '../api/queries';
 import { useSession } from '../api/session';
-import { findMisses, nameFix } from '../fix/plan';
+import { findMisses, findSubstitute, nameFix } from '../fix/plan';
 import { deliveryPath } from '../paths';
 import { Folded } from '../send/schema-field';
 import { Fact } from '../ui/facts';
@@ -54,11 +54,11 @@ export function StepMessage(props: StepProps): ReactNode {
   );
 }
 
-export function FixAddress({ evidence, step }: StepProps): ReactNode {
+export function FixAddress({ evidence, step, steps }: StepProps & { steps: StepStatus[] }): ReactNode {
   const isMail = useDestination(step.destination)?.mail;
   const isSender = useSession().roles.includes('sender');
   const misses = findMisses(step, findSpec({ evidence, step })?.params ?? {});
-  if (!isMail || !isSender || !misses.length) return null;
+  if (!isMail || !isSender || !misses.length || findSubstitute(step, steps)) return null;
   return (
     <div className="row">
       <Link className="button" href={`${deliveryPath(evidence.workflowId)}/fix`}>

@@ -4,6 +4,7 @@ import { Link, useLocation } from 'wouter';
 import type { Capabilities } from '../../../protocol/api';
 import { splitRetryKey } from '../../../protocol/identity';
 import { bareAddress } from '../../../protocol/recipients';
+import { hasArrived } from '../../../protocol/states';
 import { problemIn } from '../api/http';
 import { useCapabilities } from '../api/queries';
 import { useSession } from '../api/session';
@@ -23,7 +24,15 @@ import { Alert, Notice, NotSaved } from '../ui/notice';
 import { Page } from '../ui/page';
 import { formatTitle } from '../words/states';
 import { type Family, useFamily } from './family';
-import { findFault, type Miss, nameFix, planFix, type Replacements, readSituation } from './plan';
+import {
+  findFault,
+  findSubstitute,
+  type Miss,
+  nameFix,
+  planFix,
+  type Replacements,
+  readSituation,
+} from './plan';
 
 interface FieldProps {
   miss: Miss;
@@ -146,6 +155,7 @@ function FixForm({ family, capabilities, saved = {}, readLatest }: FormProps): R
     setSending(false);
   }
 
+  const [substitute] = status.steps.flatMap((step) => findSubstitute(step, status.steps) ?? []);
   const isRetry = situation.corrections.some(({ key, batch }) => batch && splitRetryKey(key)[1] > 0);
   return (
     <>
@@ -172,6 +182,9 @@ function FixForm({ family, capabilities, saved = {}, readLatest }: FormProps): R
             {misses.length > 1 && ' Empty a field to leave that address out.'}
             {fix.along.length > 0 && ` It had not gone to ${fix.along.join(', ')} either, and now does.`}
             {fix.left.length > 0 && ` It still does not go to ${fix.left.join(', ')}.`}
+            {fix.fallbacks.length > 0 && ` If it fails again, it goes by ${fix.fallbacks.join(' or else ')}.`}
+            {fix.stopped.length > 0 &&
+              ` It then no longer goes by ${fix.stopped.join(' or ')} after a bounce.`}
             {fix.request.approval && ' It waits for approval again.'}
           </p>
           {trouble === 'not-saved' && <NotSaved />}
@@ -192,7 +205,9 @@ function FixForm({ family, capabilities, saved = {}, readLatest }: FormProps): R
         <Notice tone="info" title="There is no address to fix">
           {status.state === 'erased'
             ? 'The delivery has been erased.'
-            : 'No recipient is known to be without this mail.'}
+            : substitute
+              ? `It ${hasArrived(substitute.state) ? 'went' : 'is going, or may have gone,'} by ${substitute.id} instead. To mail it as well, send a copy.`
+              : 'No recipient is known to be without this mail.'}
         </Notice>
       )}
     </>

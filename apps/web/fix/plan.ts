@@ -1,5 +1,6 @@
 // Whom a delivery missed, and the correction that reaches them and nobody else.
 import type { Capabilities } from '../../../protocol/api';
+import { findFallback, listChain, listFallbacks, listPredecessors } from '../../../protocol/fallbacks';
 import {
   bareAddress,
   findMissed,
@@ -13,8 +14,9 @@ import { splitReason } from '../../../protocol/words/effects';
 import { findCause, reportText } from '../../../protocol/words/reports';
 import type { Evidence } from '../api/queries';
 import type { DraftDelivery, SavedRequest } from '../outbox/records';
-import { buildRequest, isAddress, readStepId } from '../send/draft';
+import { buildRequest, isAddress } from '../send/draft';
 import { draftCopy, withHolds } from '../send/first-drafts';
+import { readStepId } from '../send/steps';
 import type { Family, Member } from './family';
 
 type Params = Record<string, unknown>;
@@ -52,6 +54,15 @@ export function findMisses(step: StepStatus, params: Params): Miss[] {
   }));
 }
 
+/** A fallback on standby counts, since a correction of its chain stops it. */
+const sentNothing = ({ state }: StepStatus): boolean => hadNoEffect(state) || state === 'standby';
+
+const mayArrive = (step: StepStatus): boolean => !sentNothing(step) && step.state !== 'bounced';
+
+/** The fallback that has gone in the step's place, may have, or is about to. */
+export const findSubstitute = (step: StepStatus, steps: StepStatus[]): StepStatus | undefined =>
+  listFallbacks(step, steps).find((each) => mayArrive(each) && !findFallback(each, steps)?.fallbackCause);
+
 /** What the link to the page, and the page, are called. */
 export const nameFix = (misses: Miss[]): string =>
   misses.length && !misses.some(({ isDead }) => isDead) ? 'Send it again' : 'Fix the address';
@@ -68,7 +79,7 @@ const listMisses = (member: Member, capabilities: Capabilities): Miss[] =>
 /** Those who have it, may have it, or are about to get it. */
 const listReached = (member: Member, capabilities: Capabilities): string[] =>
   listMails(member, capabilities).flatMap(([step, params]) => {
-    if (hadNoEffect(step.state)) return [];
+    if (sentNothing(step)) return [];
     const missed = findMisses(step, params).map(({ address }) => address);
     return listRecipients(params)
       .map(bareAddress)
@@ -103,11 +114,17 @@ export function readSituation({ own, others }: Family, capabilities: Capabilitie
   const corrections = later.filter(
     (status) =>
       !hasSameDocument(status) ||
-      listMails({ status }, capabilities).some(([{ state }]) => state !== 'bounced' && !hadNoEffect(state)),
+      listMails({ status }, capabilities).some(
+        ([step]) => mayArrive(step) || findSubstitute(step, status.steps),
+      ),
   );
   const alike = others.filter(({ status }) => hasSameDocument(status));
   const reached = [own, ...alike].flatMap((member) => listReached(member, capabilities));
-  const misses = listMisses(own, capabilities).filter(({ address }) => !reached.includes(address));
+  const { steps } = own.status;
+  const substituted = steps.filter((step) => findSubstitute(step, steps)).map(({ id }) => id);
+  const misses = listMisses(own, capabilities).filter(
+    ({ address, stepId }) => !reached.includes(address) && !substituted.includes(stepId),
+  );
   return {
     misses,
     corrections,
@@ -117,9 +134,7 @@ export function readSituation({ own, others }: Family, capabilities: Capabilitie
     dead: [own, ...others]
       .flatMap((member) => listMisses(member, capabilities))
       .filter((miss) => miss.isDead),
-    taken: alike.flatMap(({ status }) =>
-      status.steps.flatMap(({ id, state }) => (hadNoEffect(state) ? [] : id)),
-    ),
+    taken: alike.flatMap(({ status }) => status.steps.flatMap((step) => (sentNothing(step) ? [] : step.id))),
   };
 }
 
@@ -163,6 +178,9 @@ export interface Fix {
   /** The IDs of the other steps that did not go, by whether they go with it. */
   along: string[];
   left: string[];
+  /** The IDs of the mails' fallbacks, by whether they stand by for it. The original's no longer do. */
+  fallbacks: string[];
+  stopped: string[];
 }
 
 export function planFix(
@@ -174,19 +192,40 @@ export function planFix(
   const isMissedBy = (id: string, mailbox: string): boolean =>
     misses.some(({ stepId, address }) => stepId === id && address === bareAddress(mailbox));
   const mended = misses.flatMap(({ stepId, address }) => (typed[address] ? stepId : []));
-  const unsent = status.steps.filter(
-    ({ id, state }) =>
-      (state === 'failed' || state === 'skipped') &&
-      !taken.includes(id) &&
-      !misses.some(({ stepId }) => stepId === id),
+  const { steps } = status;
+  const hasMiss = ({ id }: StepStatus): boolean => misses.some(({ stepId }) => stepId === id);
+  const isMended = ({ id }: StepStatus): boolean => mended.includes(id);
+  // A chain is one way to arrive, so it goes again only if none of it has gone.
+  const unsent = steps.filter(
+    (step) =>
+      (step.state === 'failed' || step.state === 'skipped') &&
+      !step.fallbackFor &&
+      listChain(step, steps).every((each) => sentNothing(each) && !taken.includes(each.id) && !hasMiss(each)),
   );
-  function goes({ id, state, after = [], reasonCode }: StepStatus): boolean {
-    if (mended.includes(id)) return true;
-    if (!unsent.some((step) => step.id === id) || reasonCode === 'deadline') return false;
-    const earlier = status.steps.filter((step) => after.includes(step.id));
-    return state === 'failed' || earlier.every((step) => hasArrived(step.state) || goes(step));
+  /** As a fallback again, unless someone in `to` has the mail, or the fallback was cancelled. */
+  function standsBy(step: StepStatus): boolean {
+    const isUnused =
+      sentNothing(step) && step.state !== 'cancelled' && !taken.includes(step.id) && !hasMiss(step);
+    return (
+      isUnused &&
+      listPredecessors(step, steps).some(
+        (earlier) =>
+          goes(earlier) && (!mayArrive(earlier) || Boolean(findFallback(earlier, steps)?.fallbackCause)),
+      )
+    );
   }
-  const going = status.steps.filter(goes).map(({ id }) => id);
+  function goes(step: StepStatus): boolean {
+    if (isMended(step)) return true;
+    if (step.fallbackFor) return standsBy(step);
+    if (!unsent.includes(step) || step.reasonCode === 'deadline') return false;
+    const awaited = steps.filter(({ id }) => step.after?.includes(id)).map((each) => listChain(each, steps));
+    return (
+      step.state === 'failed' ||
+      awaited.every((chain) => chain.some((each) => hasArrived(each.state) || goes(each)))
+    );
+  }
+  const going = steps.filter(goes).map(({ id }) => id);
+  const behind = [...new Set(steps.filter(isMended).flatMap((step) => listFallbacks(step, steps)))];
 
   const copy = draftCopy(evidence, (step) => going.includes(readStepId(step)));
   const mails = listMails({ status, evidence }, capabilities).map(([{ id }]) => id);
@@ -205,5 +244,7 @@ export function planFix(
     request: buildRequest(draft, capabilities),
     along: ids.filter((id) => going.includes(id)),
     left: ids.filter((id) => !going.includes(id)),
+    fallbacks: behind.flatMap(({ id }) => (going.includes(id) ? id : [])),
+    stopped: behind.flatMap(({ id, state }) => (state === 'standby' && !going.includes(id) ? id : [])),
   };
 }

@@ -16,6 +16,7 @@ import { isNearExpiry, usePhases } from '../outbox/phase';
 import type { RequestEntry } from '../outbox/records';
 import { deliveryPath, operationPath } from '../paths';
 import { computeFacts } from '../send/draft';
+import { formatDestinations } from '../send/steps';
 import { Badge } from '../ui/badge';
 import { Separated } from '../ui/document-line';
 import { Ago } from '../ui/facts';
@@ -126,7 +127,7 @@ export function OutboxRow({ entry }: { entry: RequestEntry }): ReactNode {
       look={warning || look}
       at={savedAt}
     >
-      <span className="hint">{request.deliveries.map(({ destination }) => destination).join(', ')}</span>
+      <span className="hint">{formatDestinations(request.deliveries)}</span>
     </Row>
   );
 }

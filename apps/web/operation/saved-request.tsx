@@ -13,6 +13,7 @@ import { deliveryPath, formPath } from '../paths';
 import { draftRepeat } from '../send/first-drafts';
 import { NewRequestButton } from '../send/new-request-button';
 import { problemText } from '../send/problems';
+import { formatDestinations } from '../send/steps';
 import { Button } from '../ui/buttons';
 import { Card } from '../ui/card';
 import { Ago, Copyable, Fact, Facts, Time, TimeFact } from '../ui/facts';
@@ -89,7 +90,7 @@ export function SavedRequestView({
         <Facts>
           <Fact name="Document">{requestName(request)}</Fact>
           <Fact name="Attachments">{request.attachments?.map(({ filename }) => filename).join(', ')}</Fact>
-          <Fact name="To">{request.deliveries.map(({ destination }) => destination).join(', ')}</Fact>
+          <Fact name="To">{formatDestinations(request.deliveries)}</Fact>
           <Fact name="Addresses">
             {request.deliveries.flatMap(({ params = {} }) => listRecipients(params)).join(', ')}
           </Fact>

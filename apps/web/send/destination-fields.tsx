@@ -3,9 +3,11 @@ import type { DraftDelivery } from '../outbox/records';
 import { Card } from '../ui/card';
 import { BoxedChoice } from '../ui/field';
 import { describeContract } from '../words/contracts';
-import { type DraftProps, readStepId } from './draft';
+import type { DraftProps } from './draft';
+import { FallbackChoice } from './fallback-fields';
 import { fieldId, useOwnAdvice } from './problems';
 import { type Contents, StepFields } from './step-fields';
+import { readStepId, setFallback, type Ticked, tick } from './steps';
 
 interface DestinationsProps extends DraftProps {
   contents: Contents;
@@ -21,36 +23,25 @@ export function DestinationFields({ capabilities, draft, contents, onChange }: D
     ...deliveries.map(({ destination }) => destination),
   ]);
 
-  /** What was typed for a destination is kept while it is unticked. */
-  function tick(name: string, on: boolean): void {
-    const all = [...deliveries, ...otherDeliveries];
-    const own = all.filter(({ destination }) => destination === name);
-    const isOther = ({ destination }: DraftDelivery): boolean => destination !== name;
-    const ticked = on
-      ? [...deliveries, ...(own.length ? own : [{ destination: name }])]
-      : deliveries.filter(isOther);
-    const ids = ticked.map(readStepId);
-    onChange(() => ({
-      deliveries: ticked.map((each) => ({ ...each, after: each.after?.filter((id) => ids.includes(id)) })),
-      otherDeliveries: on ? otherDeliveries.filter(isOther) : [...otherDeliveries, ...own],
-    }));
-  }
+  const ticked = { steps: deliveries, unticked: otherDeliveries };
+  const save = ({ steps, unticked }: Ticked<DraftDelivery>): void =>
+    onChange(() => ({ deliveries: steps, otherDeliveries: unticked }));
 
   return (
     <Card title="Destinations">
       <fieldset className="options" id={fieldId('deliveries')} tabIndex={-1} aria-label="Where to send it">
         {[...names].map((name) => {
           const info = destinations.find((destination) => destination.name === name);
-          const indexes = deliveries.flatMap(({ destination }, index) => (destination === name ? index : []));
+          const own = [...deliveries.entries()].filter(([, { destination }]) => destination === name);
           return (
             <BoxedChoice
               key={name}
               label={name}
-              hint={info ? indexes.length > 0 && describeContract(info) : 'It is no longer in the config.'}
-              checked={indexes.length > 0}
-              onChange={(on) => tick(name, on)}
+              hint={info ? own.length > 0 && describeContract(info) : 'It is no longer in the config.'}
+              checked={own.length > 0}
+              onChange={(on) => save(tick(ticked, name, on))}
             >
-              {indexes.map((index) => (
+              {own.map(([index, step]) => (
                 <StepFields
                   contents={contents}
                   key={index}
@@ -58,7 +49,14 @@ export function DestinationFields({ capabilities, draft, contents, onChange }: D
                   deliveries={deliveries}
                   index={index}
                   onChange={(changed) => onChange(() => ({ deliveries: deliveries.with(index, changed) }))}
-                />
+                >
+                  <FallbackChoice
+                    step={step}
+                    steps={deliveries}
+                    capabilities={capabilities}
+                    onChange={(fallback) => save(setFallback(ticked, readStepId(step), fallback))}
+                  />
+                </StepFields>
               ))}
             </BoxedChoice>
           );

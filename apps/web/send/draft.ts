@@ -21,7 +21,7 @@ import {
   UPLOAD_TEMPLATE,
 } from '../../../protocol/files';
 import type { Problem } from '../../../protocol/problems';
-import type { Draft, DraftDelivery, SavedRequest } from '../outbox/records';
+import type { Draft, SavedRequest } from '../outbox/records';
 import { readTime, toInstant } from '../ui/time-field';
 import { humanised } from '../words/format';
 import {
@@ -48,8 +48,6 @@ export const blankDraft = ({ templates }: Capabilities): Draft => ({
   document: { template: templates[0]?.name },
   deliveries: [],
 });
-
-export const readStepId = ({ id, destination }: DraftDelivery): string => id ?? destination;
 
 function cleanedObject(schema: unknown, value: unknown): Record<string, unknown> {
   const result = cleaned(readSchema(schema), value) ?? {};

@@ -14,6 +14,7 @@ import { Ago } from '../ui/facts';
 import { Notice } from '../ui/notice';
 import { counted, humanised } from '../words/format';
 import { isBlank } from './schema';
+import { formatDestinations } from './steps';
 
 /** More would push the form off a phone's screen, so they are folded. */
 const MAX_UNFOLDED = 3;
@@ -45,9 +46,7 @@ const valuesIn = (value: unknown): string[] =>
 
 function formatName({ document: { filename, template }, uploadName, deliveries }: Draft): string {
   const name = filename?.trim() || (template ? humanised(template) : (uploadName ?? 'A file of my own'));
-  return deliveries.length
-    ? `${name} to ${deliveries.map(({ destination }) => destination).join(', ')}`
-    : name;
+  return deliveries.length ? `${name} to ${formatDestinations(deliveries)}` : name;
 }
 
 function DraftRow({ form, draft }: { form: Form; draft: Draft }): ReactNode {

@@ -7,7 +7,8 @@ import { now } from '../api/clock';
 import type { Evidence } from '../api/queries';
 import type { Draft, DraftAttachment, DraftDelivery, SavedRequest } from '../outbox/records';
 import { blankTime, toInstant } from '../ui/time-field';
-import { DOCUMENT_ID, readStepId, usualFilename } from './draft';
+import { DOCUMENT_ID, usualFilename } from './draft';
+import { keepSteps } from './steps';
 
 const idAt = (position: number): string => (position ? String(position) : DOCUMENT_ID);
 
@@ -92,13 +93,11 @@ export function draftCorrection(evidence: Evidence): Draft {
 /** The same stored files, for these of its steps. */
 export function draftCopy(evidence: Evidence, isWanted: (step: DraftDelivery) => boolean): Draft {
   const { command, artifact, workflowId } = evidence;
-  const steps = draftSteps(command).filter(isWanted);
-  const ids = steps.map(readStepId);
   return {
     document: { from: workflowId, filename: artifact?.filename },
     attachments: storedAttachments(evidence),
     originalTemplate: artifact && findContent(artifact.lineage).template,
-    deliveries: steps.map((step) => ({ ...step, after: step.after?.filter((id) => ids.includes(id)) })),
+    deliveries: keepSteps(draftSteps(command), isWanted),
     approval: command.approval,
     ...draftSchedule(command.notBefore),
   };

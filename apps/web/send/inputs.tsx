@@ -19,7 +19,10 @@ interface InputProps {
 
 export const isParagraph = ({ type, format, maxLength, contentMediaType }: Schema): boolean =>
   Boolean(contentMediaType) ||
-  (type !== undefined && !format && (maxLength ?? Number.POSITIVE_INFINITY) >= PARAGRAPH_CHARACTERS);
+  (type !== undefined &&
+    !type.includes('number') &&
+    !format &&
+    (maxLength ?? Number.POSITIVE_INFINITY) >= PARAGRAPH_CHARACTERS);
 
 function TextInput({ control, schema, value, onChange }: InputProps): ReactNode {
   const { format = '' } = schema;

@@ -4,7 +4,7 @@ import type { SavedRequest } from '../outbox/records';
 import { useAnnouncement } from '../shell/announcer';
 import { Notice } from '../ui/notice';
 import { capitalised, humanised } from '../words/format';
-import { readStepId } from './draft';
+import { readStepId } from './steps';
 
 export const ProblemsContext = createContext<Problem[]>([]);
 /** What is valid, but more often a slip than meant. It stops nothing. */

@@ -8,11 +8,13 @@ import { Choice, Select } from '../ui/field';
 import { MessagePreview } from '../ui/message-view';
 import { useSettled } from '../ui/use-settled';
 import { humanised } from '../words/format';
-import { DOCUMENT_ID, readStepId } from './draft';
+import { DOCUMENT_ID } from './draft';
+import { FallbackNote } from './fallback-fields';
 import { Dimmed } from './preview';
 import { fieldId, useAdvice } from './problems';
 import { chooseKind, isBlank, readSchema, type Schema } from './schema';
 import { Folded, SchemaField, SchemaFields } from './schema-field';
+import { isInOrder, readStepId } from './steps';
 
 /** What the steps of a form can send. */
 export interface Contents {
@@ -140,7 +142,7 @@ function FileChoice({ info, contents: { files }, deliveries, index, onChange }: 
   );
 }
 
-export function StepFields(props: StepProps): ReactNode {
+export function StepFields({ children, ...props }: StepProps & { children: ReactNode }): ReactNode {
   const { info, contents, deliveries, index, onChange } = props;
   const delivery = deliveries[index];
   if (!delivery) return null;
@@ -154,11 +156,15 @@ export function StepFields(props: StepProps): ReactNode {
     onChange: (changed: unknown) => onChange({ ...delivery, params: changed as DraftDelivery['params'] }),
   };
   const isGroup = chooseKind(schema) === 'group';
-  // Only those chosen earlier are offered, so that no cycle can be made.
-  const earlier = [...new Set([...deliveries.slice(0, index).map(readStepId), ...after])];
+  // Only those chosen earlier are offered, and none that would make a cycle.
+  const offered = (delivery.fallbackFor ? [] : deliveries.slice(0, index))
+    .map(readStepId)
+    .filter((id) => isInOrder(deliveries.with(index, { ...delivery, after: [...after, id] })));
+  const earlier = [...new Set([...offered, ...after])];
   const takesAny = !isGroup && info?.params.additionalProperties !== false;
   return (
     <fieldset className="stack delivery-fields" aria-label={`Delivery ${readStepId(delivery)}`}>
+      <FallbackNote step={delivery} />
       {info?.mail ? (
         <MailFields {...fields} contents={contents} index={index} />
       ) : (
@@ -185,6 +191,7 @@ export function StepFields(props: StepProps): ReactNode {
           />
         </Folded>
       )}
+      {children}
     </fieldset>
   );
 }
