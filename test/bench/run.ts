@@ -1,4 +1,4 @@
-// npm run bench [-- PART...]. docs/performance.md lists the parts, and gives the method.
+// npm run bench [-- PART...]. README.md lists the parts, and gives the method.
 
 import { execFileSync } from 'node:child_process';
 import { cpus } from 'node:os';
@@ -10,6 +10,7 @@ import { eventually } from '../support/waiting';
 import { express, expressCost, expressScale, held } from './batches';
 import { exportMemory } from './export';
 import { fairness } from './fairness';
+import { html } from './html';
 import { blocked, memory, renders } from './isolation';
 import { median, ratio, show, timed, times } from './measure';
 import { cpuMs, createRig, memoryMb } from './rig';
@@ -180,6 +181,7 @@ const PARTS = {
   'express-cost': expressCost,
   'express-scale': expressScale,
   renders,
+  html,
   fairness,
   blocked,
   memory,

@@ -1,4 +1,4 @@
-// `npm run chaos`. docs/reliability.md explains it.
+// `npm run chaos`. test/README.md explains it.
 import { setMaxListeners } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
