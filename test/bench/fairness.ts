@@ -4,12 +4,13 @@ import { setMaxListeners } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Agent, request } from 'undici';
-import { MAX_SHEET_BYTES } from '../../protocol/batch-api';
+import { MAX_SHEET_BYTES, ZIP_LIMITS } from '../../protocol/batch-api';
 import { digestOfBytes } from '../../protocol/identity';
 import { MAX_INPUT_BYTES } from '../../protocol/json';
 import { MAX_UPLOAD_BYTES } from '../../protocol/upload';
 import { sheetForm } from '../support/batches';
 import { EVENT_SECRET, signed } from '../support/events';
+import { pdfSaying, zipOf } from '../support/own-files';
 import { eventually } from '../support/waiting';
 import { median, ratio, show, timed, times } from './measure';
 import { invoice } from './rig';
@@ -43,6 +44,14 @@ async function sheetOf(name: string, rows: object[] | string, fields = {}) {
   const encoded = new Response(sheetForm(name, content, fields));
   const headers = { 'content-type': encoded.headers.get('content-type') };
   return { body: Buffer.from(await encoded.arrayBuffer()), headers };
+}
+
+/** A held row for each of `count` files. */
+function zippedSheet(name: string, count: number, makeFile: (row: number) => unknown) {
+  const names = Array.from({ length: count }, (_, row) => `${name}-${row}.pdf`);
+  const zip = zipOf(Object.fromEntries(names.map((file, row) => [file, makeFile(row)])));
+  const rows = names.map((file) => ({ key: file, document: { file }, deliveries }));
+  return sheetOf(`${name}.jsonl`, rows, { hold: 'true', files: new File([zip], 'pdfs.zip') });
 }
 
 /** Stores what the reads are about, and returns a request for each route, by its `operationId`. */
@@ -103,6 +112,7 @@ async function prepare(call) {
     preview: post('/v1/previews', LARGE),
     previewMessage: post('/v1/previews/message', { document: LARGE, message: 'default' }),
     getWarnings: post('/v1/warnings', LARGE),
+    findStops: post('/v1/stops', { title: 'Invoice', number: '1', destinations: ['sink'], addresses: [] }),
     uploadDocument,
     createLock: post('/v1/session/locks', { owner: 'a'.repeat(32) }),
     actOnBatch: post(`${large}/actions`, { action: 'pause' }, { key: 'same' }),
@@ -116,6 +126,17 @@ async function prepare(call) {
     readColumns: { route: 'POST /v1/batches/columns', ...(await sheetOf('table.csv', table)) },
     checkBatch: { route: 'POST /v1/batches/checks', ...sheet },
     addBatch: { route: 'POST /v1/batches', ...sheet },
+    'the largest ZIP': {
+      route: 'POST /v1/batches',
+      ...(await zippedSheet('many', ZIP_LIMITS.files, () => [
+        pdfSaying(randomBytes(10_300).toString('hex')),
+        { level: 0 },
+      ])),
+    },
+    'a small ZIP that unpacks to the limit': {
+      route: 'POST /v1/batches/checks',
+      ...(await zippedSheet('packed', 10, (row) => pdfSaying(String(row).repeat(MAX_UPLOAD_BYTES - 100)))),
+    },
     'a copy of 25 MB': {
       route: 'POST /v1/checks',
       body: JSON.stringify({ subject: 'a', key: 'new', document: { from: workflowId }, deliveries }),
