@@ -36,8 +36,15 @@ const SLOTS = 16;
 
 const ticketSchema = z.object({ key: label, digest });
 
+/** It would go into the caller's history, with this host's paths. */
+const withoutStack = (error: Error): Error => Object.assign(error, { stack: '' });
+
 function refuse(type: Refusal, message: string): never {
-  throw new OperationError('failed', message, { cause: ApplicationFailure.nonRetryable(message, type) });
+  throw withoutStack(
+    new OperationError('failed', message, {
+      cause: withoutStack(ApplicationFailure.nonRetryable(message, type)),
+    }),
+  );
 }
 
 function createHandler(
@@ -114,7 +121,7 @@ function createHandler(
     if (isInvalidInput(error) && error.what !== 'config')
       refuse('InvalidCommand', explain(reasonOf('invalid-command', describeProblems(error.problems))));
     deps.log.warn({ taskQueue, error: rootMessage(error) }, 'Nexus operation failed');
-    throw new HandlerError('UNAVAILABLE', "Z29C could not answer. Its worker's log says why.");
+    throw withoutStack(new HandlerError('UNAVAILABLE', "Z29C could not answer. Its worker's log says why."));
   }
 
   return serviceHandler(DELIVERY_SERVICE, {
@@ -139,7 +146,7 @@ const requireSameKeys = (codec: PayloadCodec, { log }: Dependencies): PayloadCod
       return await codec.decode(payloads, context);
     } catch (error) {
       log.warn({ error: messageOf(error) }, 'could not read a Nexus call');
-      throw new HandlerError('UNAVAILABLE', messageOf(error));
+      throw withoutStack(new HandlerError('UNAVAILABLE', messageOf(error)));
     }
   },
 });

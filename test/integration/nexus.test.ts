@@ -3,6 +3,7 @@ import { randomBytes, randomUUID } from 'node:crypto';
 import { Z29cClient } from '../../client';
 import { readIntent } from '../../store/records';
 import { spawnCaller } from '../support/callers';
+import { ROOT } from '../support/processes';
 import { eventually } from '../support/waiting';
 import { createWorld, idOf, LETTER, type World } from '../support/world';
 
@@ -152,6 +153,7 @@ test.concurrent('with payload keys, a caller that has them is served, and one th
     async () => (await keyless.describe()).raw.pendingNexusOperations?.[0]?.lastAttemptFailure,
   );
   expect(JSON.stringify(failure)).toContain('Z29C_PAYLOAD_KEYS');
+  expect(JSON.stringify(failure)).not.toContain(ROOT);
   await keyless.terminate();
   expect([command, plain].map((each) => countEffects(each, own.world))).toEqual([1, 0]);
 });
