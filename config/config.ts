@@ -12,7 +12,7 @@ export const CONFIG_NAME = 'z29c.yaml';
 const section = z.unknown().optional();
 
 /** Each section's own schema stands beside the code that uses it. */
-const outline = z.strictObject(
+export const outline = z.strictObject(
   {
     store: section,
     index: section,

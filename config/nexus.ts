@@ -7,13 +7,16 @@ const entry = z.strictObject({
   taskQueue: z
     .string()
     .max(200)
-    .regex(/^[a-z][a-z\d-]*[a-z\d]$/i, 'must be letters, digits and hyphens, such as z29c-billing'),
-  subject: label.transform((subject) => subject.normalize('NFC')),
+    .regex(/^[a-z][a-z\d-]*[a-z\d]$/i, 'must be letters, digits and hyphens, such as z29c-billing')
+    .describe('The task queue that a Nexus endpoint leads to, in letters, digits and hyphens.'),
+  subject: label
+    .transform((subject) => subject.normalize('NFC'))
+    .describe('Whoever may call that endpoint sends as this subject.'),
 });
 /** Whoever may call an endpoint that leads to the task queue sends as the subject. */
 export type NexusEntry = z.output<typeof entry>;
 
-const entries = z
+export const nexusSettings = z
   .array(entry, { error: 'must be a list of { taskQueue, subject }' })
   .refine(
     (all) => new Set(all.map(({ taskQueue }) => taskQueue)).size === all.length,
@@ -21,4 +24,4 @@ const entries = z
   )
   .default([]);
 
-export const readNexusEntries = (config: Config): NexusEntry[] => config.read(['nexus'], entries);
+export const readNexusEntries = (config: Config): NexusEntry[] => config.read(['nexus'], nexusSettings);

@@ -5,17 +5,20 @@ import { InvalidInputError, type Problem } from '../protocol/problems';
 
 const ALL = 'all';
 
-/** Nothing stands for every subject. */
-export const subjectsSetting = z.preprocess(
-  (value) => (value === ALL ? undefined : typeof value === 'string' ? [value] : value),
-  z
-    .array(
-      label.transform((subject) => subject.normalize('NFC')),
-      { error: 'must be a list of subjects, or "all"' },
-    )
-    .min(1, 'must not be empty')
-    .optional(),
-);
+export const subjectsSetting = z
+  .preprocess(
+    (value) => (value === ALL ? undefined : typeof value === 'string' ? [value] : value),
+    z
+      .array(
+        label.transform((subject) => subject.normalize('NFC')),
+        { error: 'must be a list of subjects, or "all"' },
+      )
+      .min(1, 'must not be empty')
+      .optional(),
+  )
+  .describe(
+    'The subjects that may use it, as a list or `all`. It is required once the config has several subjects.',
+  );
 
 export const serves = ({ subjects }: { subjects?: readonly string[] }, subject: string): boolean =>
   subjects?.includes(subject) ?? true;
