@@ -31,12 +31,15 @@ const EVENTS = [
   'batch-ended',
 ] as const;
 
-const notificationSettings = z
+export const notificationSettings = z
   .strictObject({
-    url: httpUrl,
+    url: httpUrl.describe('Where notifications are posted.'),
     insecure: insecureSetting,
-    secret: webhookSecret,
-    events: z.array(z.enum(EVENTS)).default([...EVENTS]),
+    secret: webhookSecret.describe('The signing key. Make one with `echo whsec_$(openssl rand -base64 32)`.'),
+    events: z
+      .array(z.enum(EVENTS))
+      .default([...EVENTS])
+      .describe('The events to post, all by default.'),
     headers: httpHeaders.default({}),
   })
   .check(requireTls(({ url }) => ({ url })))
