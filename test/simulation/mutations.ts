@@ -308,6 +308,8 @@ export const MUTATIONS = [
 export function mutate(project: string, folder: string, { rule, edits }) {
   mkdirSync(folder, { recursive: true });
   symlinkSync(join(project, 'node_modules'), join(folder, 'node_modules'));
+  // The build finds its own package by name.
+  cpSync(join(project, 'package.json'), join(folder, 'package.json'));
   const build = join(project, 'dist');
   const filter = (path) => path !== join(build, 'web') && !/\.(map|ts)$|workflow-bundle/.test(path);
   cpSync(build, folder, { recursive: true, filter });
