@@ -11,8 +11,8 @@ import { S3_KEY } from '../support/stand-ins/s3';
 import { scratchDirectory } from '../support/stand-ins/serving';
 import { sshKey } from '../support/stand-ins/sftp';
 
-const page = ['destinations.md', 'reports.md', 'e-invoices.md']
-  .map((name) => readFileSync(join(ROOT, 'docs', name), 'utf8'))
+const page = ['destinations.md', 'bounces.md', 'production.md', 'storage.md']
+  .map((name) => readFileSync(join(ROOT, 'docs/guides', name), 'utf8'))
   .join('');
 const blocks = (language: string) =>
   [...page.matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, 'gms'))].map(([, text]) => text);
@@ -48,7 +48,8 @@ test('there is a config for each type, and it loads with no warning', async () =
 test("the stores' configs are valid", () => {
   const sources = { env: { DATABASE_URL: 'postgres://127.0.0.1:1/z29c' } };
   const stores = configs.filter(({ store }) => store).map((config) => new Config(config, sources));
-  expect(stores.map((config) => config.read(['store'], storeSettings).type)).toEqual(['s3', 'postgres']);
+  const types = stores.map((config) => config.read(['store'], storeSettings).type);
+  expect(new Set(types)).toEqual(new Set(['directory', 'postgres', 's3']));
 });
 
 test('the module passes its test', async () => {
