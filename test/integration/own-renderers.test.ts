@@ -1,6 +1,7 @@
-// A main.js that never gives the same bytes twice, and makes no PDF.
-import { readFileSync } from 'node:fs';
+// Deliveries of templates that are not Typst: a main.js that never gives the same bytes twice, and an HTML page.
+import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { findBrowser } from '../../documents/html/find-browser';
 import { digestOfBytes, workflowIdOf } from '../../protocol/identity';
 import { mediaTypeOfName } from '../../protocol/media-types';
 import { readArtifact, readDocument } from '../../store/records';
@@ -146,5 +147,32 @@ worldTest(
     expect(exported.map((name) => [name.slice(-5), read(name)])).toEqual(
       Array(2).fill(['.docx', download.bytes]),
     );
+  },
+);
+
+worldTest(
+  'an HTML document blocks while there is no browser, and goes once there is one, with no restart',
+  async (world) => {
+    writeFiles(join(world.directory, 'templates'), templateFiles('page', 'Hello', {}, 'main.html'));
+    world.configure((config) =>
+      Object.assign(config, { templates: 'templates', render: { browser: './browser' } }),
+    );
+    await world.startWorker();
+    const blocked = await world.deliver(
+      world.command('opaque', { document: { template: 'page', data: {} } }),
+    );
+    expect(blocked).toMatchObject({
+      state: 'blocked',
+      reasonCode: 'no-browser',
+      reason: expect.stringContaining('render.browser'),
+    });
+    symlinkSync(findBrowser() as string, join(world.directory, 'browser'));
+    await world.act(blocked, 'resume');
+    const { workflowId, artifact } = await world.wait(blocked.workflowId, 'delivered');
+    expect(world.effects(workflowId, 'opaque')).toMatchObject([{ documentDigest: artifact!.digest }]);
+    expect((await readArtifact(world.store, workflowId))!.lineage).toMatchObject({
+      template: 'page',
+      renderer: expect.stringMatching(/^Chromium /),
+    });
   },
 );
