@@ -1,5 +1,5 @@
 // Holds random invoices in each format to the official schemas and rules, and KoSIT's cases to their totals.
-// docs/e-invoices.md has the method.
+// README.md has the method.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -22,7 +22,7 @@ const { values, positionals } = parseArgs({
   },
 });
 if (positionals.length !== 1)
-  throw new Error('Name the folder of the checkouts that docs/e-invoices.md lists.');
+  throw new Error('Name the folder of the checkouts that test/e-invoices/README.md lists.');
 const [count, seed] = [Number(values.count), Number(values.seed)];
 const checkout = (path) => join(positionals[0], path);
 const en = (path) => checkout(`eInvoicing-EN16931/${path}`);
