@@ -92,6 +92,36 @@ test('a fix skips the way that failed before the mail, and keeps the one after i
   expect([recipients(), letters(fix.workflowId)]).toEqual([['ana@example.com'], 0]);
 });
 
+test('a fix has no fallback once someone has the mail, and none is offered once a fix has gone by post', async () => {
+  const mailTo = (...to: string[]) =>
+    world.command([
+      { destination: 'mail', params: { to, subject: 'Renewal' } },
+      { destination: 'post', fallbackFor: 'mail' },
+    ]);
+  const partial = await world.deliver(mailTo('cy@example.com', '550@example.com'));
+  const page = await visit(`/deliveries/${partial.workflowId}/fix`);
+  async function fixTo(address: string, note: string) {
+    await page.getByLabel('New address').fill(address);
+    await says(page, note);
+    await button(page, 'Send').click();
+    await atDelivery(page);
+    return world.wait(page.url().split('/').at(-1)!, 'delivered');
+  }
+  const second = await fixTo('bo@example.com', 'It then no longer goes by post');
+  expect([second.steps.length, letters(partial.workflowId)]).toEqual([1, 0]);
+
+  const command = mailTo('550@example.com');
+  world.fault(command, 'post', { commit: false, reply: { status: 422 } });
+  const failed = await world.deliver(command);
+  await page.goto(`/deliveries/${failed.workflowId}/fix`);
+  const posted = await fixTo('550@example.org', 'If it fails again, it goes by post.');
+  await page.goto(`/deliveries/${failed.workflowId}/fix`);
+  await says(page, 'It has been corrected already');
+  expect(await page.getByLabel('New address').count()).toBe(0);
+  expect([letters(failed.workflowId), letters(posted.workflowId)]).toEqual([0, 1]);
+  expect(recipients()).toEqual(['cy@example.com', 'bo@example.com']);
+});
+
 test('a reviewer who cannot tell may release the fallback', async () => {
   const { workflowId } = await world.deliver(
     world.command(['peppol:lose-reply', { destination: 'post', fallbackFor: 'peppol' }]),

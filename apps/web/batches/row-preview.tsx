@@ -4,7 +4,9 @@ import { ChevronLeft, ChevronRight, FileX, type LucideIcon } from 'lucide-react'
 import { type ReactNode, useState } from 'react';
 import { type BatchRow, ROWS_PER_PAGE, type RowPage } from '../../../protocol/batch-api';
 import { documentName } from '../../../protocol/document-facts';
+import { safeFilename } from '../../../protocol/filename';
 import { chooseMessage, findContent } from '../../../protocol/files';
+import { PDF } from '../../../protocol/media-types';
 import { STANDING_LABELS } from '../../../protocol/words/batches';
 import { valueText } from '../../../protocol/words/effects';
 import { serialiseForMessage } from '../api/previews';
@@ -19,7 +21,7 @@ import { Select } from '../ui/field';
 import { FileLinks } from '../ui/file-links';
 import { Loading } from '../ui/loaded';
 import { MessagePreview, MessageView, splitOwnMessage } from '../ui/message-view';
-import { FileView } from '../ui/pdf-view';
+import { FileView, readType } from '../ui/pdf-view';
 import { capitalised, money, number } from '../words/format';
 import { failureText } from './api';
 
@@ -39,7 +41,14 @@ export class NotShown extends Error {}
 
 const formatName = ({ facts, key }: BatchRow): string => documentName(facts) || key;
 
-function Step({ row, step }: { row: BatchRow; step: BatchRow['deliveries'][number] }): ReactNode {
+interface StepProps {
+  row: BatchRow;
+  step: BatchRow['deliveries'][number];
+  /** The document's, which decides how its name ends. */
+  type: string;
+}
+
+function Step({ row, step, type }: StepProps): ReactNode {
   const { id, destination, params, files } = step;
   const isMail = useDestination(destination)?.mail;
   const { messages = [] } = templateNamed(findContent(row.document).template, useCapabilities().data) ?? {};
@@ -51,7 +60,9 @@ function Step({ row, step }: { row: BatchRow; step: BatchRow['deliveries'][numbe
   const facts = {
     ...(own?.others ?? params),
     ...(message && { message: undefined }),
-    [names.length > 1 ? 'files' : 'file']: names.join(', '),
+    [names.length > 1 ? 'files' : 'file']: names
+      .map((name) => (name === row.document.filename && type !== PDF ? safeFilename(name, '', type) : name))
+      .join(', '),
   };
   return (
     <div className="stack">
@@ -98,7 +109,7 @@ function Chosen({
         <FileLinks files={row.attachments} pathOf={(file) => pathOfFile(row, file)} />
       )}
       {row.deliveries.map((step) => (
-        <Step key={step.id} row={row} step={step} />
+        <Step key={step.id} row={row} step={step} type={readType(data)} />
       ))}
     </Card>
   );
