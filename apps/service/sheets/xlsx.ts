@@ -1,4 +1,4 @@
-// Reads the cells of an XLSX file as a stream, and nothing else of it. docs/batches.md says why no library does this.
+// Reads the cells of an XLSX file as a stream, and nothing else of it. ../README.md says why no library does this.
 import { posix } from 'node:path';
 import { getBOMEncoding } from '@exodus/bytes/encoding.js';
 import { dateToSerial } from 'numfmt';
