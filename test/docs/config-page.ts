@@ -23,7 +23,7 @@ export const SECTIONS: Record<string, [schema: z.ZodType, opening: string]> = {
   ],
   destinations: [
     commonSettings,
-    'Each [destination](../guides/destinations.md) stands under its name. All types take these settings.',
+    'Each [destination](../guides/destinations.md) stands under its name. All types take these settings. A name or a URL may hold [placeholders](../guides/destinations.md#placeholders).',
   ],
   templates: [
     templatesSettings,
@@ -42,7 +42,7 @@ export const SECTIONS: Record<string, [schema: z.ZodType, opening: string]> = {
   gateway: [gatewaySettings, ''],
   notifications: [
     notificationSettings,
-    'Z29C can post to a [webhook](../guides/production.md) when something happens.',
+    'Z29C can post to a [webhook](../guides/production.md#notifications) when something happens.',
   ],
   nexus: [
     nexusSettings,
