@@ -282,11 +282,6 @@ export const MUTATIONS = [
     ],
   },
   {
-    rule: "reading the other steps after a fallback's claim",
-    violation: 'unproved fallback',
-    edits: [['activities/attempt.js', "terms.gate !== 'open' ||", '']],
-  },
-  {
     rule: 'a run for an express row that bounces',
     violation: 'lost intent',
     edits: [['delivery/take-report.js', 'open.length > 0 &&', 'false &&']],

@@ -1,4 +1,4 @@
-// The export's table: a row for each step. docs/export.md explains the columns.
+// The export's table: a row for each step. docs/guides/search.md explains the columns.
 import { domainToASCII } from 'node:url';
 import { z } from 'zod';
 import { BOM, type CsvCell, csvLines } from '../../../config/csv-text';
