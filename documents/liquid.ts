@@ -1,4 +1,4 @@
-// The variables and filters that messages and HTML templates share. docs/mail.md lists them.
+// The variables and filters that messages and HTML templates share. docs/guides/mail.md lists them.
 import { type Context, Liquid, LiquidError, type LiquidOptions } from 'liquidjs';
 import { z } from 'zod';
 import { describeProblems, parseInput, problemsOf } from '../protocol/problems';

@@ -1,4 +1,4 @@
-// A template's mail messages, in Liquid. docs/mail.md describes the files, the variables and the filters.
+// A template's mail messages, in Liquid. docs/guides/mail.md describes the files, the variables and the filters.
 import type { Liquid } from 'liquidjs';
 import { SECOND } from '../protocol/duration';
 import type { Message } from '../protocol/files';

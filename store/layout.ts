@@ -1,4 +1,4 @@
-// Where everything lies in the store. docs/storage.md describes it for operators.
+// Where everything lies in the store. README.md describes it.
 
 import type { BatchName } from '../protocol/batch';
 import { batchIdOf, shortHash } from '../protocol/identity';

@@ -1,4 +1,4 @@
-// The fields that an e-invoice is made of, as any template's data must hold them. docs/e-invoices.md describes each.
+// The fields that an e-invoice is made of, as any template's data must hold them. docs/guides/invoices.md describes them.
 import { isValidIBAN } from 'ibantools';
 import { z } from 'zod';
 import { closingFigures, decimal, ifValid, lineFigures, percent, TAX_CATEGORIES } from './totals';

@@ -97,6 +97,6 @@ export function missingGlyphs(missing: string[]): Stopped {
     (more > 0 ? ` and ${more} more` : '');
   const message = unprintable
     ? `no font can print the character ${describeCluster(unprintable)}; remove it from the data and send the document under a new key`
-    : `no font has ${names || 'one of its characters'}; add a font that does to "fonts" in the config, as "Other scripts" in docs/templates.md shows`;
+    : `no font has ${names || 'one of its characters'}; add a font that does to "fonts" in the config, as "Other scripts" in docs/guides/templates.md shows`;
   return { status: 'stopped', cause: 'missing-glyph', message };
 }

@@ -1,4 +1,4 @@
-// Compares the reader of bounces with Sisimai on its public corpus. docs/reports.md has the method.
+// Compares the reader of bounces with Sisimai on its public corpus. destinations/mailbox/README.md has the method.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';

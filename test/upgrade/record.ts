@@ -1,4 +1,4 @@
-// `npm run fixtures`: records what later releases must still read. docs/upgrading.md says when to run it.
+// `npm run fixtures`: records what later releases must still read. CONTRIBUTING.md says when to run it.
 
 import { equal } from 'node:assert/strict';
 import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
