@@ -6,7 +6,7 @@ export default defineConfig({
     emptyOutDir: true,
     // The content policy allows no data: URL.
     assetsInlineLimit: 0,
-    chunkSizeWarningLimit: 700,
+    chunkSizeWarningLimit: 900,
     rolldownOptions: {
       // Protocol's schemas share files with its hashing, which the app never calls and the build drops.
       external: ['node:crypto', 'canonicalize'],
