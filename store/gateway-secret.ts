@@ -5,7 +5,7 @@ import { readRecord, writeRecord } from './records';
 import type { Store } from './store';
 
 const SECRET_KEY = 'gateway-secret.json';
-const secretRecord = z.object({ v: z.literal(1), secret: z.string() });
+export const secretRecord = z.object({ v: z.literal(1), secret: z.string() });
 
 export class GatewaySecret {
   private secret?: string;

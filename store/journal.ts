@@ -32,8 +32,9 @@ export interface Writer {
 const spanOf = (entries: readonly Entry[]): number =>
   entries.reduce((sum, { gap }) => sum + 1 + (gap?.skip ?? 0), 0);
 
-const linkedEntry = entrySchema.and(link);
-const linkTo = (entry: Entry | undefined): string | undefined => entry && shortHash(entry.by).slice(0, 8);
+export const linkedEntry = entrySchema.and(link);
+export const linkTo = (entry: Entry | undefined): string | undefined =>
+  entry && shortHash(entry.by).slice(0, 8);
 
 /** A send that was under way when the store went back writes on, after entries that are gone. That says nothing here. */
 function following(last: Entry | undefined, { follows, ...entry }: z.output<typeof linkedEntry>): Entry {

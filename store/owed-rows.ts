@@ -7,7 +7,11 @@ import { encodeRecord, readRecord } from './records';
 import type { Store } from './store';
 
 /** Until the time `busyUntil`, its writer may still be changing them. */
-const noteSchema = z.object({ v: z.literal(3), workflowIds: z.array(z.string()), busyUntil: z.number() });
+export const noteSchema = z.object({
+  v: z.literal(3),
+  workflowIds: z.array(z.string()),
+  busyUntil: z.number(),
+});
 
 /** The notes that were made while those deliveries were being sent lie together, whoever wrote them. */
 export const busyNotes = (subject: string, workflowIds: string[]): string =>

@@ -31,6 +31,14 @@ export const encodeRecord = (record: unknown): Uint8Array => encoder.encode(`${J
 /** A record that cannot be read is an error, never an absence: absence would allow a send. */
 export class DamagedRecordError extends Error {
   override readonly name = 'DamagedRecordError';
+
+  /** `flaw`: what is wrong with it, without its key. */
+  constructor(
+    message: string,
+    readonly flaw = message,
+  ) {
+    super(message);
+  }
 }
 
 export function decodeRecord<Schema extends z.ZodType>(
@@ -41,8 +49,11 @@ export function decodeRecord<Schema extends z.ZodType>(
   try {
     return schema.parse(JSON.parse(decoder.decode(bytes)));
   } catch (error) {
-    const cause = error instanceof z.ZodError ? z.prettifyError(error) : 'it is not JSON';
-    throw new DamagedRecordError(`The store's ${key} is damaged, or from a later release of Z29C: ${cause}`);
+    const flaw = error instanceof z.ZodError ? z.prettifyError(error) : 'it is not JSON';
+    throw new DamagedRecordError(
+      `The store's ${key} is damaged, or from a later release of Z29C: ${flaw}`,
+      flaw,
+    );
   }
 }
 
@@ -71,7 +82,7 @@ export async function writeRecord<Schema extends z.ZodType>(
 /** The command that owns a workflow ID. It outlives Temporal's record. */
 export type Intent = Omit<z.output<typeof v3.intent>, 'v'> & { v: 1 | 2 | 3 };
 
-const storedIntent: z.ZodType<Intent> = z.discriminatedUnion('v', [v1.intent, v2.intent, v3.intent]);
+export const storedIntent: z.ZodType<Intent> = z.discriminatedUnion('v', [v1.intent, v2.intent, v3.intent]);
 
 export const readIntent = (store: Store, workflowId: string): Promise<Intent | undefined> =>
   readRecord(store, intentKey(workflowId), storedIntent);
@@ -84,7 +95,7 @@ export type StoredFile = z.output<typeof v2.file>;
 /** The manifest of a delivery's files. */
 export type Artifact = Omit<z.output<typeof v2.artifact>, 'v'> & { v: 1 | 2 };
 
-const storedArtifact: z.ZodType<Artifact> = z.discriminatedUnion('v', [v1.artifact, v2.artifact]);
+export const storedArtifact: z.ZodType<Artifact> = z.discriminatedUnion('v', [v1.artifact, v2.artifact]);
 
 export const readArtifact = (store: Store, workflowId: string): Promise<Artifact | undefined> =>
   readRecord(store, artifactKey(workflowId), storedArtifact);

@@ -4,7 +4,7 @@ import type { GatewaySecret } from './gateway-secret';
 import { encodeRecord, readRecord } from './records';
 import type { Store } from './store';
 
-const holderRecord = z.object({ v: z.literal(1), id: z.string() });
+export const holderRecord = z.object({ v: z.literal(1), id: z.string() });
 
 /** The ID that the token had before, else the one that the name had, else the name. */
 export async function identifyHolder(
