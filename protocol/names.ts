@@ -60,6 +60,9 @@ export const batchQueue = (taskQueue: string): string => `${taskQueue}/batches`;
 
 export const notificationQueue = (taskQueue: string): string => `${taskQueue}/notifications`;
 
+export const mailboxScheduleId = (taskQueue: string, destination: string): string =>
+  `${taskQueue}-mailbox-${destination}`;
+
 /** The type of the failure with which an activity reports a tombstone. */
 export const ERASED_FAILURE = 'Erased';
 export const INVALID_BATCH_FAILURE = 'InvalidBatch';

@@ -10,8 +10,8 @@ export const WRITE_CHECK_MS = 15 * SECOND;
 /** Larger than what a file system can keep in an inode, so that it needs a free block. */
 const PROBE_BYTES = 4096;
 
-/** Returns a check that a pinned store is there, and takes writes. A full or read-only one still reads. */
-export function createWriteCheck(store: Store, now = Date.now): () => Promise<boolean> {
+/** Returns a probe that throws unless a pinned store is there, and takes writes. A full or read-only one still reads. */
+export function createWriteProbe(store: Store, now = Date.now): () => Promise<void> {
   let latest: Promise<void> | undefined;
   /** Nothing while the write is under way, so that a store which hangs gets only one. */
   let endedAt: number | undefined;
@@ -23,7 +23,7 @@ export function createWriteCheck(store: Store, now = Date.now): () => Promise<bo
     await store.delete(key).catch(() => {});
   }
 
-  async function check(): Promise<void> {
+  return async () => {
     // This fails at once when the volume has gone, whatever the last write said.
     await readStoreId(store);
     if (!latest || Math.abs(now() - (endedAt ?? now())) >= WRITE_CHECK_MS) {
@@ -33,10 +33,13 @@ export function createWriteCheck(store: Store, now = Date.now): () => Promise<bo
       });
     }
     await latest;
-  }
+  };
+}
 
+export function createWriteCheck(store: Store, now = Date.now): () => Promise<boolean> {
+  const probe = createWriteProbe(store, now);
   return () =>
-    check().then(
+    probe().then(
       () => true,
       () => false,
     );

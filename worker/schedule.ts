@@ -6,6 +6,7 @@ import { isNamed } from '../client/errors';
 import { sweepScheduleId } from '../client/store-registry';
 import type { Temporal } from '../client/temporal';
 import type { Destinations } from '../destinations/destinations';
+import { mailboxScheduleId } from '../protocol/names';
 
 interface Job extends Pick<ScheduleOptions, 'scheduleId' | 'spec' | 'policies'> {
   workflowType: string;
@@ -73,7 +74,7 @@ export async function ensureMailboxSchedules(temporal: Temporal, destinations: D
     const everyMs = (await destinations.get(name))?.adapter.mailbox?.everyMs;
     if (!everyMs) continue;
     await ensureSchedule(temporal, {
-      scheduleId: `${temporal.taskQueue}-mailbox-${name}`,
+      scheduleId: mailboxScheduleId(temporal.taskQueue, name),
       spec: { intervals: [{ every: everyMs }] },
       policies: { overlap: 'SKIP', catchupWindow: '1 minute' },
       workflowType: 'readMailbox',

@@ -9,10 +9,13 @@ import { TemporalBatchRuns } from '../client/batch-runs';
 import { Z29cClient } from '../client/client';
 import { type TemporalSettings, temporalSettings } from '../client/connection';
 import { isUnanswered, rootMessage } from '../client/errors';
+import { TemporalHealthReader } from '../client/health-reader';
 import { TemporalStoreRegistry } from '../client/store-registry';
 import { type Config, loadConfig } from '../config/config';
 import { readNexusEntries } from '../config/nexus';
 import { startTracing } from '../config/tracing';
+import { listConfigured } from '../delivery/health/sources';
+import { watchHealth } from '../delivery/health/watch';
 import { SECOND } from '../protocol/duration';
 import { Checkpoints } from '../store/checkpoints';
 import { verifyStore } from '../store/identity';
@@ -84,6 +87,7 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
   const observers = options.metrics && createMetrics(options.metrics);
   const registry = new TemporalStoreRegistry(client.temporal);
   const workers: Worker[] = [];
+  const isPolling = (): boolean => workers.every((worker) => worker.getState() === 'RUNNING');
   let dependencies: Dependencies;
   try {
     const identify = (store: Store): Promise<string> =>
@@ -111,6 +115,7 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
     );
     await untilAnswered(() => ensureSweepSchedule(client.temporal), settings, log);
     const { destinations } = dependencies;
+    const configured = await listConfigured(destinations);
     await untilAnswered(() => ensureMailboxSchedules(client.temporal, destinations), settings, log);
     const queues = [
       ...(await queueOptions(settings.taskQueue, activities, destinations)),
@@ -123,6 +128,10 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
     );
     cleanUps.push(() => created.connection.close());
     workers.push(...created.workers);
+    const temporal = new TemporalHealthReader(client.temporal, isPolling);
+    const sources = { store: dependencies.store, configured, temporal, index: indexer?.sources.index };
+    const stopWatching = watchHealth(sources, log, options.metrics);
+    cleanUps.unshift(async () => stopWatching());
   } catch (error) {
     await cleanUp();
     throw error;
@@ -148,7 +157,7 @@ export async function startWorker(options: StartWorkerOptions = {}): Promise<Run
         takesWrites(),
       ]);
       return {
-        polling: workers.every((worker) => worker.getState() === 'RUNNING'),
+        polling: isPolling(),
         temporal: temporal.status === 'fulfilled',
         store: store.status === 'fulfilled' && store.value,
       };

@@ -26,6 +26,6 @@ export function mountHealth(
   });
   app.get('/metrics', async ({ headers }, reply) => {
     if (!mayReadMetrics(headers)) throw new HttpProblem('unauthenticated', METRICS_REFUSAL);
-    return reply.type(metrics.registry.contentType).send(await metrics.text());
+    return reply.type(metrics.registry.contentType).send(await metrics.registry.metrics());
   });
 }

@@ -1,9 +1,12 @@
 import type { Logger } from 'pino';
 import { Z29cClient } from '../../client/client';
 import { isRefusal, isUnanswered } from '../../client/errors';
+import { TemporalHealthReader } from '../../client/health-reader';
 import { TemporalStoreRegistry } from '../../client/store-registry';
 import type { Config } from '../../config/config';
 import { startTracing } from '../../config/tracing';
+import { listConfigured } from '../../delivery/health/sources';
+import { watchHealth } from '../../delivery/health/watch';
 import { openDestinations } from '../../destinations/destinations';
 import { GatewaySecret } from '../../store/gateway-secret';
 import { readStoreId, verifyStore } from '../../store/identity';
@@ -81,7 +84,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   }
 
   const finder = openFinder(config, { client, store, destinations, limiter });
-  const metrics = new Metrics(finder);
+  const metrics = new Metrics();
   const services = { config, settings, access, client, store, finder, documents, destinations, metrics };
   const batches = new Batches(config, client, finder);
   const loadStoreId = async (): Promise<string> => (await readStoreId(store)) ?? verify();
@@ -90,7 +93,15 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     { ...services, secret, people, limiter, batches, sheets, sandbox: dev?.sandbox },
     log,
   );
+  const temporal = new TemporalHealthReader(client.temporal);
+  const configured = await listConfigured(destinations);
+  const stopWatching = watchHealth(
+    { store, configured, temporal, index: finder.index },
+    log,
+    metrics.registry,
+  );
   const stop = async (): Promise<void> => {
+    stopWatching();
     await app.close();
     await Promise.all([documents.close(), finder.close(), client.close(), tracing?.flush()]);
   };

@@ -207,10 +207,12 @@ gatewayTest('metrics and figures count known scenarios exactly', async (world, o
 
   const age = () => (Date.now() - Date.parse(waiting.steps[0].since)) / 1000;
   const before = age();
-  const text = (await call('GET /metrics', { as: null })).bytes.toString();
+  const text = await eventually(async () => {
+    const scraped = (await call('GET /metrics', { as: null })).bytes.toString();
+    return scraped.includes('z29c_open_reviews 1\n') && scraped;
+  });
   for (const [result, count] of Object.entries(results))
     expect(text).toMatch(`z29c_submissions_total{result="${result}"} ${count}\n`);
-  expect(text).toMatch('z29c_open_reviews 1\n');
   const reported = Number(/^z29c_oldest_review_age_seconds (.*)$/m.exec(text)![1]);
   expect(reported).toBeGreaterThanOrEqual(before);
   expect(reported).toBeLessThanOrEqual(age());

@@ -4,18 +4,21 @@ import { Registry } from 'prom-client';
 import { parse } from 'yaml';
 import { Metrics } from '../../apps/gateway/metrics';
 import { Z29cClient } from '../../client';
+import { addHealthGauges } from '../../delivery/health/gauges';
 import { createMetrics } from '../../worker/metrics';
 import { ROOT } from '../support/processes';
 import { idOf, LETTER, worldTest } from '../support/world';
 
-/** Every series that is not zero, by its name and its labels' values. Buckets are left out. */
+/** Every counted series that is not zero, by its name and its labels' values. Buckets are left out. */
 async function seriesOf(registry: Registry) {
-  const samples = (await registry.getMetricsAsJSON()).flatMap(({ name, values }) =>
-    values.map(({ metricName = name, labels, value }: any) => [
-      [metricName.replace('z29c_', ''), ...Object.values(labels)].join(' '),
-      value,
-    ]),
-  );
+  const samples = (await registry.getMetricsAsJSON())
+    .filter(({ type }: any) => type !== 'gauge')
+    .flatMap(({ name, values }) =>
+      values.map(({ metricName = name, labels, value }: any) => [
+        [metricName.replace('z29c_', ''), ...Object.values(labels)].join(' '),
+        value,
+      ]),
+    );
   return Object.fromEntries(samples.filter(([name, value]) => value && !name.includes('_bucket')));
 }
 
@@ -157,19 +160,21 @@ worldTest('logs carry the workflow, step and attempt, and nothing of the documen
   expect(JSON.stringify(world.logs)).not.toContain('Private');
 });
 
-test('the alert rules and the manual name only metrics that exist, and the manual names them all', () => {
-  const { registry } = new Metrics({ index: {} } as any);
+test('the alerts, the dashboard and the manual name only metrics that exist, and the manual names them all', () => {
+  const { registry } = new Metrics();
+  addHealthGauges(registry, new Map(), async () => ({}));
   createMetrics(registry);
   const namesIn = (text: string) => [...new Set(text.match(/z29c_\w+/g))].sort();
   const known = namesIn(String(registry.getMetricsAsArray().map(({ name }) => name)));
   const read = (file) => readFileSync(join(ROOT, file), 'utf8');
-  const { rules } = parse(read('examples/alerts.yaml')).groups[0];
+  const rules = parse(read('examples/alerts.yaml')).groups.flatMap((group) => group.rules);
+  const queries = JSON.parse(read('deploy/grafana-dashboard.json')).panels.flatMap(({ targets }) => targets);
 
-  for (const { expr } of rules) {
+  for (const { expr } of [...rules, ...queries]) {
     expect(namesIn(expr)).not.toEqual([]);
-    expect(known).toEqual(expect.arrayContaining(namesIn(expr)));
+    expect(known).toEqual(expect.arrayContaining(namesIn(expr.replaceAll('_bucket', ''))));
   }
-  expect(namesIn(read('docs/monitoring.md'))).toEqual(known);
+  expect(namesIn(read('docs/guides/monitoring.md'))).toEqual(known);
 });
 
 worldTest(

@@ -28,7 +28,7 @@ async function reported(world: World) {
 }
 
 const indexCheck = async (world: World) =>
-  (await world.cli('doctor', '--json')).json.checks.find(({ name }) => name === 'index');
+  (await world.cli('doctor', '--json')).json.checks.find(({ name }) => name === 'index lag');
 
 for (const lane of [[], ['--express']]) {
   worldTest(

@@ -230,7 +230,7 @@ worldTest('doctor gives a remedy for each fault, and --fix creates the search at
     templates: expect.stringContaining('broken'),
     retention: 'keys are known for 1d',
     'search attributes': 'missing: Z29cState, Z29cSubject, Z29cKey, Z29cBatch, Z29cDestinations',
-    workers: expect.stringContaining('none polls'),
+    workers: expect.stringContaining('none answers'),
   });
   expect(await doctor({ TEMPORAL_NAMESPACE: namespace }, '--fix')).not.toHaveProperty(['search attributes']);
   const listed = await world.temporalCli('operator', 'search-attribute', 'list', '--namespace', namespace);

@@ -17,6 +17,8 @@ PATH=$PATH:/usr/sbin command -v sshd >/dev/null ||
 
 bash "$(dirname "$0")/install-postgres.sh" >/dev/null
 bash "$(dirname "$0")/conda-package.sh" verapdf 1.31 >/dev/null
+bash "$(dirname "$0")/conda-package.sh" rclone 1.73 >/dev/null
+bash "$(dirname "$0")/install-prometheus.sh" >/dev/null
 
 from_conda() {
   local tool

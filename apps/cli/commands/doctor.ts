@@ -1,10 +1,13 @@
+import { Option } from 'commander';
 import { type Config, findConfig } from '../../../config/config';
 import { type NexusEntry, readNexusEntries } from '../../../config/nexus';
 import { problemsOf } from '../../../protocol/problems';
 import { storeSettings } from '../../../store/open-store';
 import { check, skipped } from '../doctor/check';
+import { healthChecks } from '../doctor/health-checks';
 import { localChecks } from '../doctor/local-checks';
 import { temporalChecks } from '../doctor/temporal-checks';
+import { verify } from '../doctor/verify';
 import { type CliCommand, EXIT } from '../result';
 import { table } from '../table';
 
@@ -17,14 +20,26 @@ function readRetention(config: Config | undefined): number | undefined {
   return problemsOf(read).length ? undefined : read();
 }
 
-export const command: CliCommand<{ fix?: boolean; adoptStore?: boolean; acceptRestore?: boolean }> = {
+export const command: CliCommand<{
+  fix?: boolean;
+  adoptStore?: boolean;
+  acceptRestore?: boolean;
+  verify?: boolean;
+}> = {
   configure(declared) {
     declared
       .option('--fix', 'create the search attributes and Nexus endpoints that are missing')
       .option('--adopt-store', "use the config's store from now on, although Temporal knows another")
-      .option('--accept-restore', 'go on from a store that has lost its latest writes');
+      .option('--accept-restore', 'go on from a store that has lost its latest writes')
+      .addOption(
+        new Option(
+          '--verify',
+          'instead, read the whole store and name each damaged or missing record',
+        ).conflicts(['fix', 'adoptStore', 'acceptRestore']),
+      );
   },
   async run(_, options, context) {
+    if (options.verify) return verify(context.config());
     let config: Config | undefined;
     let nexusEntries: NexusEntry[] = [];
     const loading = await check('config', 'Correct it, or make one with "z29c init".', () => {
@@ -46,6 +61,12 @@ export const command: CliCommand<{ fix?: boolean; adoptStore?: boolean; acceptRe
       ...(config ? await localChecks(context) : skipped(['destinations', 'store', 'templates'], 'no config')),
       ...(await temporalChecks(context.client(), setup)),
     ];
+    const isSearchable = checks.some(({ name, status }) => name === 'search attributes' && status === 'ok');
+    checks.push(
+      ...(setup.store && isSearchable
+        ? await healthChecks(context)
+        : skipped(['deliveries'], 'they cannot be listed')),
+    );
     const ok = checks.every(({ status }) => status !== 'failed');
     const rows = checks.flatMap(({ status, name, found, remedy }) => [
       [status, name, found],

@@ -1,11 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Config } from '../../../config/config';
-import { loadStatus } from '../../../delivery/load';
 import { readStoreId } from '../../../store/identity';
 import { openIndex, type SearchIndex } from '../../../store/index/search-index';
 import { PARTS, SHARDS } from '../../../store/layout';
 import { openStore, storeSettings } from '../../../store/open-store';
-import { readOwedRows } from '../../../store/owed-rows';
 import { deliveriesIn, readIntent } from '../../../store/records';
 import type { Store } from '../../../store/store';
 import { type Finding, failed, warning } from './check';
@@ -14,7 +11,6 @@ import { type Finding, failed, warning } from './check';
 const COMPARED = 2000;
 /** A row is written within a second or two of its intent. */
 const YOUNG_MS = 60_000;
-const WRITTEN_WITHIN_MS = 3000;
 
 /** Compares the store's names with the rows, shard by shard from a random one. */
 async function countMissing(
@@ -35,22 +31,6 @@ async function countMissing(
   return { compared, missing };
 }
 
-/** Express rows that a dead worker, or an index that was away, has left behind the store. */
-async function countOwed(index: SearchIndex, store: Store): Promise<number> {
-  const revisions = new Map<string, number>();
-  for await (const { workflowIds } of readOwedRows(store)) {
-    for (const workflowId of workflowIds) {
-      const status = await loadStatus({ store, destinations: { get: async () => undefined } }, workflowId);
-      if (status) revisions.set(workflowId, status.revision);
-    }
-    if (revisions.size >= COMPARED) break;
-  }
-  if (revisions.size) await sleep(WRITTEN_WITHIN_MS);
-  const rows = await index.states([...revisions.keys()]);
-  return [...revisions].filter(([workflowId, revision]) => (rows.get(workflowId)?.revision ?? 0) < revision)
-    .length;
-}
-
 export async function indexFinding(config: Config): Promise<Finding> {
   const store = await openStore(config.read(['store'], storeSettings), config.directory);
   const index = openIndex(config, store);
@@ -65,11 +45,6 @@ export async function indexFinding(config: Config): Promise<Finding> {
       return warning(found, 'A running worker does that by itself. Or run "z29c reindex".');
     }
     await index.checkWritable();
-    const owed = await countOwed(index, store);
-    if (owed) {
-      const remedy = 'Check that a worker runs, and that the index has room. Or run "z29c reindex".';
-      return failed(`${where}; it is behind the store for ${owed} deliveries`, remedy);
-    }
     const { compared, missing } = await countMissing(index, store);
     if (!missing)
       return `${where}; writable, and it has each of the ${compared} deliveries that were compared`;

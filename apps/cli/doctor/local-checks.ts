@@ -2,6 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { readNotifications } from '../../../activities/notify';
 import type { Config } from '../../../config/config';
 import { isLoopback } from '../../../config/loopback';
+import { judgeStore } from '../../../delivery/health/findings';
+import { findFault } from '../../../delivery/health/health';
 import { openDestination, openDestinations } from '../../../destinations/destinations';
 import { tryAccess } from '../../../destinations/try-access';
 import { Catalogue } from '../../../documents/catalogue';
@@ -14,6 +16,7 @@ import { readStoreId } from '../../../store/identity';
 import { openStore, storeSettings } from '../../../store/open-store';
 import { durabilityRisk } from '../../../store/postgres-store';
 import { vaultIn } from '../../../store/sealed-value';
+import { createWriteProbe } from '../../../store/write-check';
 import { readAccess } from '../../gateway/access';
 import { gatewaySettings } from '../../gateway/settings';
 import type { Context } from '../context';
@@ -25,6 +28,8 @@ const MEND_CONFIG = 'Correct that field; docs/config.md describes each.';
 async function store(config: Config): Promise<Finding> {
   const settings = config.read(['store'], storeSettings);
   const opened = await openStore(settings, config.directory);
+  const verdict = judgeStore(await findFault(createWriteProbe(opened)()));
+  if (verdict.status !== 'ok') return verdict;
   const key = `probes/${randomUUID()}`;
   const writes = [
     await opened.putIfAbsent(key, Buffer.from('a')),
@@ -149,7 +154,7 @@ export async function localChecks(context: Context): Promise<Check[]> {
     ),
     await check(
       'index',
-      'Check the config\'s index. If it is damaged, run "z29c reindex --fresh". Sends go on meanwhile.',
+      'Check the config\'s index, and that it has room. If it is damaged, run "z29c reindex --fresh". Sends go on meanwhile.',
       () => indexFinding(config),
     ),
     await check('erasure', MEND_CONFIG, () => erasure(config)),

@@ -2,13 +2,15 @@ import type { Connection } from '@temporalio/client';
 import type { Z29cClient } from '../../../client/client';
 import { temporalSettings } from '../../../client/connection';
 import { isRefusal } from '../../../client/errors';
+import { countPollers, TemporalHealthReader } from '../../../client/health-reader';
 import { TemporalLostRuns } from '../../../client/lost-runs';
 import { TemporalStoreRegistry } from '../../../client/store-registry';
 import type { Temporal } from '../../../client/temporal';
 import type { NexusEntry } from '../../../config/nexus';
+import { judgeWorker } from '../../../delivery/health/findings';
 import type { BatchName } from '../../../protocol/batch';
 import { systemClock } from '../../../protocol/clock';
-import { DAY, formatDuration, MINUTE, SECOND } from '../../../protocol/duration';
+import { DAY, formatDuration, MINUTE } from '../../../protocol/duration';
 import { destinationQueue, SEARCH_ATTRIBUTES } from '../../../protocol/names';
 import { acceptRestore } from '../../../store/accept-restore';
 import { initialiseStore, readStoreId, verifyStore } from '../../../store/identity';
@@ -18,12 +20,9 @@ import { type Check, check, type Finding, failed, skipped, warning } from './che
 
 /** A week covers a client that was offline, or a job that is run again after a holiday. */
 const ADVISED_KEY_WINDOW_MS = 7 * DAY;
-/** Temporal lists a poller for minutes after it has gone. A live one polls at least once a minute. */
-const POLLER_FRESH_MS = 1.5 * MINUTE;
 
 /** The API's numbers for the types, and the Temporal CLI's names. */
 const ATTRIBUTE_TYPES = { KEYWORD: [2, 'Keyword'], KEYWORD_LIST: [7, 'KeywordList'] } as const;
-const ACTIVITY_QUEUE = 2;
 const NEXUS_QUEUE = 3;
 
 type Attribute = keyof typeof SEARCH_ATTRIBUTES;
@@ -62,35 +61,22 @@ async function searchAttributes(temporal: Temporal, fix: boolean): Promise<Findi
   return `created ${missing.join(', ')}`;
 }
 
-async function pollers(temporal: Temporal, name: string, taskQueueType = ACTIVITY_QUEUE): Promise<number> {
-  const request = { namespace: temporal.namespace, taskQueue: { name }, taskQueueType };
-  const { pollers: listed } = await temporal.call(({ workflowService }) =>
-    workflowService.describeTaskQueue(request),
-  );
-  return listed.filter(
-    ({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds) * SECOND < POLLER_FRESH_MS,
-  ).length;
-}
-
 async function workers(temporal: Temporal, destinations: string[]): Promise<Finding> {
   const { taskQueue } = temporal;
-  const count = await pollers(temporal, taskQueue);
-  if (!count) {
-    const remedy = 'Start one with "z29c worker". Until then, commands are recorded and wait.';
-    return failed(`none polls the task queue ${taskQueue}`, remedy);
-  }
+  const verdict = judgeWorker(await new TemporalHealthReader(temporal).workerAnswers());
+  if (verdict.status !== 'ok') return verdict;
   const counts = await Promise.all(
-    destinations.map((name) => pollers(temporal, destinationQueue(taskQueue, name))),
+    destinations.map((name) => countPollers(temporal, destinationQueue(taskQueue, name))),
   );
   const unserved = destinations.filter((_, index) => !counts[index]);
-  if (!unserved.length) return `${count} on the task queue ${taskQueue}`;
+  if (!unserved.length) return `${verdict.found} on the task queue ${taskQueue}`;
   const remedy =
     'Restart the workers with this config. Until one knows a destination, its steps are blocked.';
   return failed(`no worker knows ${unserved.join(', ')}`, remedy);
 }
 
 async function nexus(temporal: Temporal, { taskQueue, subject }: NexusEntry, fix: boolean): Promise<Finding> {
-  if (!(await pollers(temporal, taskQueue, NEXUS_QUEUE)))
+  if (!(await countPollers(temporal, taskQueue, NEXUS_QUEUE)))
     return failed(
       `no worker serves ${taskQueue}`,
       'Restart the workers with this config. Until then, callers wait.',
@@ -207,7 +193,9 @@ export async function temporalChecks(client: Z29cClient, setup: Setup): Promise<
           ),
         ]
       : []),
-    await check('workers', 'Let this client describe task queues.', () => workers(temporal, destinations)),
+    await check('workers', 'Let this client describe task queues, and start and query workflows.', () =>
+      workers(temporal, destinations),
+    ),
     ...(await Promise.all(
       setup.nexusEntries.map((entry) =>
         check('nexus', 'Have an administrator create the endpoint; see docs/nexus.md.', () =>
