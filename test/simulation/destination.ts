@@ -164,7 +164,7 @@ export class Destination {
     return reply(fault === 'reply late' ? this.#tooLongMs() : random.between(2, 200), answer);
   }
 
-  /** The two assumptions of docs/reliability.md. A request that would break one never arrives. */
+  /** The guarantees assume that `timeout` and `settle` cover a request. One that would outlive them never arrives. */
   #outlivedItsMargin({ windowMs, lookup, checkedAt, givenUpAt }) {
     const { now } = this.world.timeline;
     if (windowMs && now >= checkedAt + this.timeoutMs) return true;

@@ -3,7 +3,7 @@ import { Fallbacks } from './fallbacks';
 import { SECOND } from './timeline';
 import { isOpen } from './workflow';
 
-/** From the decision to send to the last check before the request, as docs/reliability.md states it. */
+/** From the decision to send to the last check before the request, as test/README.md states it. */
 const SEND_ALLOWANCE_MS = 5 * SECOND;
 const NO_EFFECT_STATES = ['failed', 'cancelled', 'skipped'];
 const JOURNAL_KEY = /\/(\w+)-[0-9a-f]{8}\.(send|withdrawal)[-\d]*\.(\d+)\.json$/;

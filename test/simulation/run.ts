@@ -1,4 +1,4 @@
-// `npm run simulate`. docs/reliability.md explains it.
+// `npm run simulate`. test/README.md explains it.
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
