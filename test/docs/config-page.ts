@@ -133,10 +133,11 @@ function listSettings(schema: z.ZodType, prefix = '', only = '', seen = new Set<
 const isSame = (one: Setting, other: Setting) =>
   one.path === other.path && one.note === other.note && one.description === other.description;
 
-function formatSetting({ path, note, description, only }: Setting): string {
+function formatSetting({ path, note, description, only }: Setting, index: number, all: Setting[]): string {
   if (!description) throw new Error(`The setting ${path} needs a .describe() in its schema.`);
-  const notes = [note, only && `with ${code(only)}`].filter(Boolean).join(', ');
-  return `- ${code(path)}${notes && ` (${notes})`}: ${description}`;
+  const line = `- ${code(path)}${note && ` (${note})`}: ${description}`;
+  if (!only) return line;
+  return only === all[index - 1]?.only ? `  ${line}` : `- With ${code(only)}:\n  ${line}`;
 }
 
 export function generateConfigPage(): string {
