@@ -198,3 +198,15 @@ worldTest(
   },
   ({ destinations }) => Object.assign(destinations.opaque, { events: { secret: EVENT_SECRET } }),
 );
+
+worldTest('a frozen worker does not answer, and does not hide a live one', async (world) => {
+  const answers = () => new TemporalHealthReader(world.client.temporal).workerAnswers();
+  expect(await answers()).toBe(false);
+  const frozen = await world.spawnWorker();
+  await eventually(answers);
+  frozen.child.kill('SIGSTOP');
+  const live = await world.startWorker();
+  expect(await answers()).toBe(true);
+  await live.stop();
+  expect(await answers()).toBe(false);
+});
