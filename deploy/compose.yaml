@@ -1,4 +1,4 @@
-# Z29C on one host. It needs POSTGRES_PASSWORD and Z29C_TOKEN in .env; see docs/operating.md.
+# Z29C on one host. It needs POSTGRES_PASSWORD and Z29C_TOKEN in .env; see docs/guides/production.md.
 name: z29c
 
 x-z29c: &z29c

@@ -23,7 +23,7 @@ import type { Context } from '../context';
 import { type Check, check, type Finding, failed, warning } from './check';
 import { indexFinding } from './index-check';
 
-const MEND_CONFIG = 'Correct that field; docs/config.md describes each.';
+const MEND_CONFIG = 'Correct that field; docs/reference/config.md describes each.';
 
 async function store(config: Config): Promise<Finding> {
   const settings = config.read(['store'], storeSettings);
@@ -42,7 +42,7 @@ async function store(config: Config): Promise<Finding> {
   }
   const risk = settings.type === 'postgres' && (await durabilityRisk(settings.url));
   if (risk) {
-    const remedy = 'That document could then be sent again. See "PostgreSQL" in docs/operating.md.';
+    const remedy = 'That document could then be sent again. See "Choose a store" in docs/guides/storage.md.';
     return warning(`writable, but ${risk}`, remedy);
   }
   const id = await readStoreId(opened);
@@ -113,7 +113,7 @@ async function accessChecks(context: Context): Promise<Check[]> {
     // The check of the destinations says why one cannot be opened.
     const destination = await openDestination(config, name, vault).catch(() => undefined);
     for (const { name: what, works, found } of destination ? await tryAccess(destination) : []) {
-      const remedy = 'Check its address and credentials; docs/reports.md has recipes.';
+      const remedy = 'Check its address and credentials; docs/guides/bounces.md has recipes.';
       checks.push({
         name: `${name}: ${what}`,
         found,
@@ -141,7 +141,7 @@ export async function localChecks(context: Context): Promise<Check[]> {
   return [
     await check('destinations', MEND_CONFIG, async () => {
       const { names } = await openDestinations(config);
-      const remedy = 'Add one; docs/destinations.md has a config for each type.';
+      const remedy = 'Add one; docs/guides/destinations.md has a config for each type.';
       return names.join(', ') || warning('there are none', remedy);
     }),
     ...(await accessChecks(context)),

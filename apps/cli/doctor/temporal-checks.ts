@@ -183,7 +183,7 @@ export async function temporalChecks(client: Z29cClient, setup: Setup): Promise<
     await check('retention', 'Let this client describe its namespace.', () => retention(client, retainMs)),
     await check(
       'search attributes',
-      'Have an administrator create them; on Temporal Cloud, in the settings of the namespace. docs/operating.md lists them.',
+      'Have an administrator create them; on Temporal Cloud, in the settings of the namespace. docs/guides/production.md lists them.',
       () => searchAttributes(temporal, fix),
     ),
     ...(store
@@ -198,7 +198,7 @@ export async function temporalChecks(client: Z29cClient, setup: Setup): Promise<
     ),
     ...(await Promise.all(
       setup.nexusEntries.map((entry) =>
-        check('nexus', 'Have an administrator create the endpoint; see docs/nexus.md.', () =>
+        check('nexus', 'Have an administrator create the endpoint; see docs/guides/workflows.md.', () =>
           nexus(temporal, entry, fix),
         ),
       ),
