@@ -42,12 +42,12 @@ test.concurrent('a scheduled delivery has its document, and goes once and not ea
   expect(requests[0].at).toBeGreaterThanOrEqual(Date.parse(notBefore));
 });
 
-test.concurrent('a scheduled delivery can be cancelled, and a worker of 0.1.0 could not read it', async () => {
+test.concurrent('a scheduled delivery can be cancelled, and an earlier release could not read it', async () => {
   const file = world.file('later.json', world.command('opaque'));
   const { stdout } = await world.cli('send', file, '--at', '2999-06-01 09:00 Europe/Berlin');
   expect(stdout).toContain('It goes no earlier than 2999-06-01T07:00:00.000Z');
   const status = await held(/delivery-\w+/.exec(stdout)![0], 'scheduled');
-  expect(JSON.parse(String(await world.store.get(intentKey(status.workflowId)))).v).toBe(2);
+  expect(JSON.parse(String(await world.store.get(intentKey(status.workflowId)))).v).toBe(3);
   await world.act(status, 'cancel');
   expect((await world.wait(status.workflowId, 'cancelled')).steps[0].hold).toBeUndefined();
   expect(world.requests(status.workflowId, 'opaque')).toEqual([]);
