@@ -97,6 +97,11 @@ export const MIGRATIONS: ((engine: Engine, token: string) => Statement[])[] = [
 const readState = (db: Database): Promise<Tables['z29c_index'] | undefined> =>
   db.selectFrom('z29c_index').selectAll().executeTakeFirst();
 
+export async function isOfEarlierRelease({ db }: Engine): Promise<boolean> {
+  const state = await readState(db).catch(() => undefined);
+  return state !== undefined && state.version < MIGRATIONS.length;
+}
+
 /** Brings the tables up to date, and returns whose they are. An index that is up to date is only read. */
 export async function migrate(engine: Engine, storeId: string, migrations = MIGRATIONS): Promise<string> {
   const known = await readState(engine.db).catch(() => undefined);

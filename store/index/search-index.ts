@@ -70,6 +70,11 @@ export class SearchIndex {
     }
   }
 
+  /** Any other question migrates such an index, after which the release that made it cannot open it. */
+  isOfEarlierRelease(): Promise<boolean> {
+    return this.connect().then(load.schema().isOfEarlierRelease, () => false);
+  }
+
   private async connect(): Promise<Engine> {
     if (this.isClosed) throw new Error('it was closed');
     const known = this.engine;

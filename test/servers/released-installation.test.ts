@@ -2,6 +2,7 @@
 import { loadConfig } from '../../config/config';
 import { openDestinations } from '../../destinations/destinations';
 import { batchIdOf, digestOfBytes, effectKeyOf, workflowIdOf } from '../../protocol/identity';
+import { openIndex } from '../../store/index/search-index';
 import { documentKey, mailboxPrefix } from '../../store/layout';
 import { MailboxCursor } from '../../store/mailbox-cursor';
 import { openStore, storeSettings } from '../../store/open-store';
@@ -48,6 +49,7 @@ describe.each(releasesWithInstallations().flatMap((version) => STORE_TYPES.map((
     let recorded;
     let config;
     let store;
+    let afterDoctor;
     const id = (key: string) => workflowIdOf(recorded.subject, key);
     const steer = (what: string, name: string, ...more: string[]) =>
       world.cli('batches', what, name, '--subject', recorded.subject, '--author', 'Ben', '--json', ...more);
@@ -61,6 +63,11 @@ describe.each(releasesWithInstallations().flatMap((version) => STORE_TYPES.map((
       world.configure(({ destinations: { mail } }) =>
         Object.assign(mail, { url: postfix.settings.url, mailbox: undefined }),
       );
+      const { checks } = (await world.cli('doctor', '--json')).json;
+      const { ok: isVerified } = (await world.cli('doctor', '--verify', '--json')).json;
+      const index = openIndex(config, store)!;
+      afterDoctor = { checks, isVerified, isOfEarlierRelease: await index.isOfEarlierRelease() };
+      await index.close();
       await world.spawnWorker();
       // This Temporal lacks the release's runs, whose histories are replayed elsewhere. A repeat starts each again.
       for (const { workflowId, state } of recorded.exported) {
@@ -76,6 +83,11 @@ describe.each(releasesWithInstallations().flatMap((version) => STORE_TYPES.map((
       }
     });
     afterAll(() => Promise.all([world.close(), postfix.close()]));
+
+    test('doctor leaves the index to the release, which may still be running', () => {
+      expect(afterDoctor).toMatchObject({ isVerified: true, isOfEarlierRelease: true });
+      expect(afterDoctor.checks).toContainEqual(expect.objectContaining({ name: 'index', status: 'ok' }));
+    });
 
     test('gives the same batches, reports, export and search', async () => {
       const expected = essence(recorded);

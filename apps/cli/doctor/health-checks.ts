@@ -14,12 +14,13 @@ export async function healthChecks(context: Context): Promise<Check[]> {
   // Other checks say why a destination or the index cannot be opened.
   const get = (name: string) => openDestination(config, name).catch(() => undefined);
   const configured = await listConfigured({ names: [...config.destinationTypes.keys()], get });
-  const index = problemsOf(() => openIndex(config, store)).length ? undefined : openIndex(config, store);
+  const opened = problemsOf(() => openIndex(config, store)).length ? undefined : openIndex(config, store);
+  const index = (await opened?.isOfEarlierRelease()) ? undefined : opened;
   const temporal = new TemporalHealthReader(context.client().temporal);
   // The checks of the workers, the store and the index have asked the same, and gone further.
   const { index: ofIndex, ...health } = await new HealthMeter({ store, index, configured, temporal })
     .read(['worker', 'store'])
-    .finally(() => index?.close());
+    .finally(() => opened?.close());
   if (ofIndex?.value?.fault) delete health.indexLag;
   return judgeHealth(health, Date.now()).map(({ name, status, found, detail, remedy }) => ({
     name,

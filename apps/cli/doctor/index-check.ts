@@ -39,6 +39,7 @@ export async function indexFinding(config: Config): Promise<Finding> {
   const where = index.settings.type === 'sqlite' ? `SQLite at ${index.settings.path}` : 'PostgreSQL';
   if (!(await readStoreId(store))) return `${where}; the first worker makes it`;
   try {
+    if (await index.isOfEarlierRelease()) return `${where}; the first worker of this release upgrades it`;
     const unread = await index.unread();
     if (unread.length) {
       const found = `${where}; ${unread.length} of the store's ${PARTS} parts have yet to be indexed`;

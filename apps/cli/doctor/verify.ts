@@ -10,6 +10,7 @@ import { EXIT, lines, oneLine, type Result } from '../result';
 /** A backup has no index, and must not be given one. */
 const answers = async (index: SearchIndex): Promise<boolean> =>
   (index.settings.type !== 'sqlite' || existsSync(index.settings.path)) &&
+  !(await index.isOfEarlierRelease()) &&
   index.unread().then(
     ({ length }) => !length,
     () => false,
