@@ -105,7 +105,8 @@ export class Z29cClient {
 
   private async uploadFiles({ subject, key, document }: Command, files: LocalFiles): Promise<void> {
     // Temporal knows a command before the store does. Under a version, its first bytes go.
-    if (document.version && (await this.findByKey(subject, key))?.digest) return;
+    const known = document.version ? await this.findByKey(subject, key) : undefined;
+    if (known?.digest && known.reasonCode !== 'missing-upload') return;
     for (const content of files.values()) await this.access?.upload(content, subject);
   }
 

@@ -1,3 +1,4 @@
+import { Z29cClient } from '../../client/client';
 import { takeBytes } from '../../client/uploads';
 import { Config } from '../../config/config';
 import { checkCommand } from '../../delivery/check-command';
@@ -83,6 +84,21 @@ test('a version makes only the bytes count for nothing', () => {
     digest({}),
   ];
   expect(new Set(others).size).toBe(others.length);
+});
+
+test.each([
+  [{ state: 'recorded' }, false],
+  [{ state: 'blocked', reasonCode: 'missing-upload' }, true],
+])('under a version, the repeat of a delivery that is %j uploads its file: %s', async (known, isUploaded) => {
+  const upload = jest.fn();
+  const check = (_, uploadFiles) => uploadFiles().then(() => ({ status: 'already-accepted' }));
+  const client = Object.assign(new Z29cClient({} as any), {
+    access: { check, upload },
+    temporal: { keyWindowMs: async () => 0 },
+    status: async () => ({ digest: 'known', ...known }),
+  }) as any;
+  await client.submit(written({ bytes: freshPdf(), version: '1' }));
+  expect(upload).toHaveBeenCalledTimes(Number(isUploaded));
 });
 
 describe('the message of an upload', () => {
