@@ -60,8 +60,12 @@ export const command: CliCommand<{ wait?: boolean; timeout?: string; at?: string
     if (!options.wait || !('workflowId' in result)) return startResult(result, parsed);
 
     let status = await findStatus(context, result.workflowId);
-    if (isOpen(status.state) && !status.archived)
+    if (isOpen(status.state) && !status.archived) {
       status = await client.wait(result.workflowId, { timeoutMs }).catch(statusInConflict);
+      // Temporal's copy lacks what only the index knows, such as the document's facts.
+      const whole = await findStatus(context, result.workflowId).catch(() => undefined);
+      if (whole?.state === status.state) status = whole;
+    }
     // Temporal had forgotten the key, and the worker found another command under it in the store.
     if (status.digest && status.digest !== commandDigest(parsed)) {
       return startResult({ status: 'key-conflict', expectedDigest: status.digest });
