@@ -67,7 +67,7 @@ export class Catalogue {
     const path = join(folder.path, name);
     const isProgram = existsSync(join(path, 'main.js'));
     // It can read whatever the worker can, so whoever keeps one subject's folder could read every subject's documents.
-    if (isProgram && folder.subjects && !folder.trusted)
+    if (isProgram && !this.mayRun(folder, join(path, 'main.js')))
       throw new SetupError(
         `${name}/main.js would run with the worker's rights; if only operators can write to its folder, add "trusted: true" to that entry of "templates" in the config`,
       );
@@ -77,6 +77,16 @@ export class Catalogue {
     const template = known?.stamp === joinStamps(files) ? known : readTemplate(name, path, files);
     this.read.set(path, template);
     return template;
+  }
+
+  /** A subject's folder may lie inside a shared one, which then takes it for a template. */
+  private mayRun(own: TemplateFolder, program: string): boolean {
+    if (own.subjects) return Boolean(own.trusted);
+    const file = realpathSync.native(program);
+    return !this.folders.some(
+      ({ path, subjects, trusted }) =>
+        subjects && !trusted && existsSync(path) && file.startsWith(realpathSync.native(path) + sep),
+    );
   }
 
   /** Whoever keeps one subject's folder could otherwise link to another's templates, or to the store. */

@@ -141,6 +141,15 @@ it("runs one from a subject's own folder only if the config trusts that folder",
   expect(await render({ trusted: true })).toMatchObject({ status: 'rendered' });
 });
 
+it("does not run one from a subject's folder because that lies inside a shared one", async () => {
+  const path = folderWith(program('acme', `module.exports = ${returning('"ran"')}`));
+  const own = { path: join(path, 'acme'), subjects: ['acme'] };
+  expect(await openDocuments({ templates: [{ path }, own] }).render('acme', {}, 'acme')).toMatchObject({
+    status: 'stopped',
+    message: expect.stringContaining('"trusted: true"'),
+  });
+});
+
 it('does not guess between two main files', async () => {
   writeFiles(templates, { ...program('both', ''), 'both/main.typ': 'Hi' });
   expect(await documents.render('both', {})).toMatchObject({
