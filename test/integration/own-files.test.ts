@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { request } from 'node:http';
 import { join } from 'node:path';
 import { Z29cClient } from '../../client/client';
@@ -305,6 +305,12 @@ describe('a sheet with its files', () => {
     world.file('pdfs/f2.pdf', freshPdf());
     expect((await run(first, '550@example.com')).stderr).toContain('no row names "pdfs/f2.pdf"');
     await world.store.delete(uploadPrefix(world.subject, digestOfBytes(first)));
+    const preview = join(world.directory, 'retry-preview');
+    await run(freshPdf(), 'f1@example.com', '--retry-failed', '--preview', preview);
+    const shown = readdirSync(preview).filter((name) => name.endsWith('.pdf'));
+    expect(shown.map((name) => digestOfBytes(readFileSync(join(preview, name))))).toEqual([
+      digestOfBytes(first),
+    ]);
     expect((await run(freshPdf(), 'f1@example.com', '--retry-failed')).code).toBe(0);
     expect([mailed('f1@example.com'), archived('f1')]).toEqual([[first], [digestOfBytes(first)]]);
   });

@@ -200,8 +200,11 @@ export const command: CliCommand<Options> = {
       (kind) => `pass --allow ${kind}`,
     );
     let problems = inOrder([...(await findOpenProblems(batch, records)), ...stops]);
-    if (preview !== undefined && !problems.length)
-      problems = await writePreviews(preview, commands, services);
+    if (preview !== undefined && !problems.length) {
+      // A retry can differ from its row: it may keep the first file, and leave out who has the mail.
+      const going = retryFailed ? (await loadPlan(context, commands, named)).plan.rows : commands;
+      problems = await writePreviews(preview, going, services);
+    }
     if (report && (problems.length || isDry)) writeProblems(report, problems, warnings);
     if (problems.length) throw refusal(problems, options.json === true);
     // Before anything is sent, and apart from the commands that a dry run prints.
