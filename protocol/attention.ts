@@ -82,7 +82,8 @@ function listTasks(step: StepStatus, { steps }: Status): NextStep[] {
   const remedies = listRemedies(step);
   if (isSecondCopy(step, steps) && !step.withdrawal) remedies.push('remove-copy');
   const isSeenTo =
-    wasMadeGood(step, steps) || listFallbacks(step, steps).some(({ state }) => isStepOpen(state));
+    wasMadeGood(step, steps) ||
+    listFallbacks(step, steps).some(({ state }) => isStepOpen(state) || state === 'withdrawn');
   return isSeenTo ? remedies.filter((task) => !isCorrectable(task)) : remedies;
 }
 

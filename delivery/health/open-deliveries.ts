@@ -3,6 +3,7 @@ import { reviewSince } from '../../protocol/figures';
 import { type BatchEntry, batchTerms } from '../../protocol/rules/batch-log';
 import { isOpen, isStepOpen, workingState } from '../../protocol/states';
 import type { Status, StepStatus } from '../../protocol/status';
+import { listPrerequisites } from '../../protocol/step-order';
 import { readBatchLog } from '../../store/batch-log';
 import { addWaiting, type HealthSources, loadStored, nameDestination, type Waiting } from './sources';
 
@@ -55,15 +56,20 @@ function readHolds(status: Status, log: readonly BatchEntry[]): { isPaused: bool
   };
 }
 
+function listEarlier({ id, after = [], fallbackFor }: StepStatus, { steps }: Status): StepStatus[] {
+  const ids = listPrerequisites({ id, after, fallbackFor }, steps);
+  return steps.filter((step) => ids.includes(step.id));
+}
+
 /** Whether a worker should be getting on with it. One that follows another step waits for whatever that does. */
-function isDue(step: StepStatus, { steps }: Status): boolean {
+function isDue(step: StepStatus, status: Status): boolean {
   if (step.hold === 'approval' || workingState(step) === 'outcome-unknown') return false;
-  return !step.listening && !steps.some(({ id, state }) => step.after?.includes(id) && isStepOpen(state));
+  return !step.listening && !listEarlier(step, status).some(({ state }) => isStepOpen(state));
 }
 
 /** A step's turn comes with its approval, or with the end of the step that it follows or stands in for. */
-function findTurn(step: StepStatus, { steps }: Status): number {
-  const earlier = steps.filter(({ id }) => id === step.fallbackFor || step.after?.includes(id));
+function findTurn(step: StepStatus, status: Status): number {
+  const earlier = listEarlier(step, status);
   return latest(step.approval?.at, step.withdrawal?.since, ...earlier.map(({ since }) => since));
 }
 

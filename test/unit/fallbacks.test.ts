@@ -1,10 +1,20 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { advance } from '../../activities/advance';
 import { eraseDelivery } from '../../activities/erasure';
 import { planRetry } from '../../apps/service/batches/retry';
+import { History } from '../../apps/service/stops/history';
+import { MemoryStore } from '../../apps/testkit/memory-store';
+import { readOpenDeliveries } from '../../delivery/health/open-deliveries';
+import { readRows } from '../../delivery/index/rows';
 import { commandDigest, parseCommand } from '../../protocol/command';
 import { DAY } from '../../protocol/duration';
 import { problemsOf } from '../../protocol/problems';
 import { deliverySummary, stepSummary } from '../../protocol/words/summary';
 import { controlBatch, readBatchLog } from '../../store/batch-log';
+import { initialiseStore } from '../../store/identity';
+import { SearchIndex } from '../../store/index/search-index';
 import { fallbackRig } from '../support/fallback-rig';
 
 const [ANA, BO, CY] = ['ana', 'bo', 'cy'].map((name) => `${name}@example.com`);
@@ -255,6 +265,56 @@ test('a delivery whose fallback stands by can be erased, but not one whose fallb
     await eraseDelivery(rig.deps, quiet.workflowId),
     await eraseDelivery(rig.deps, due.workflowId),
   ]).toEqual(['erased', 'open']);
+});
+
+test('the withdrawal of a fallback does not bring back the trouble that it ended', async () => {
+  const delivery = await rig.start([mail({ answer: 'refuse' }), post()]);
+  await delivery.act('withdraw', 'post');
+  expect(await (await delivery.work()).says()).toBe('withdrawn: failed withdrawn');
+});
+
+test('a step that waits for a fallback is not overdue, and its wait begins when that arrives', async () => {
+  const delivery = await rig.start([
+    mail({ answer: 'refuse' }),
+    post({ destination: 'checked' }),
+    { ...ARCHIVE, after: ['mail'] },
+  ]);
+  const read = async () => {
+    const status = await delivery.status();
+    const sources: any = { temporal: { listOpen: () => [status] }, configured: new Map() };
+    return readOpenDeliveries(sources, rig.deps.clock.now());
+  };
+  expect(await read()).toMatchObject({ due: { count: 0 }, approvals: { count: 1 } });
+  rig.skippedMs = DAY;
+  await delivery.act('approve');
+  await advance(rig.deps, delivery.workflowId, { storeId: 'store', stepId: 'checked', queued: true });
+  const { receipt } = (await delivery.status()).steps[1];
+  expect((await read()).due).toMatchObject({ count: 1, since: Date.parse(receipt?.at ?? '') });
+});
+
+// biome-ignore format: a table
+test.each([
+  ['has delivered after a refusal', [mail({ answer: 'refuse' }), post()], false, ['mail: sent, by “post”', 'post: sent']],
+  ['has delivered after a bounce', [mail(), post()], true, ['mail: sent, by “post”', 'post: sent']],
+  ['stands by', [mail(), post()], false, ['mail: sent', undefined]],
+  ['has failed after a bounce', [mail(), post(REFUSED)], true, ['mail: sent, and bounced', undefined]],
+  ['has failed after a refusal', [mail({ answer: 'refuse' }), post(REFUSED)], false, [undefined, undefined]],
+])('the stop for a repeated number, when its fallback %s', async (_, steps, bounces, expected) => {
+  const delivery = await rig.start(steps);
+  if (bounces) await delivery.bounce();
+  const [folder, store] = [mkdtempSync(join(tmpdir(), 'z29c-fallbacks-')), new MemoryStore()];
+  await initialiseStore(store);
+  const index = new SearchIndex({ type: 'sqlite', path: join(folder, 'index.sqlite') }, store);
+  try {
+    const facts = { title: 'Invoice', number: '7' };
+    await index.write(await readRows({ ...rig.deps, describe: () => ({ facts, texts: [] }) }, [delivery.workflowId]));
+    const history = new History({ inTurn: (_, work) => index.use(work) } as any, 's');
+    const repeats = await history.findRepeats(['mail', 'post'].map((name) => ({ ...facts, destinations: [name] })));
+    expect(repeats.map((each) => each && `${each.destination}: ${each.fate.replace(/was sent to \S+ on [\d-]+/, 'sent')}`)).toEqual(expected);
+  } finally {
+    await index.close();
+    rmSync(folder, { recursive: true });
+  }
 });
 
 describe('a retry', () => {

@@ -120,17 +120,16 @@ export class History {
         const row = workflowId === candidate.workflowId ? undefined : parse();
         if (!row || isOwn(candidate, row.snapshot.key)) continue;
         const { snapshot, facts } = row;
-        const step = snapshot.steps
-          .filter(({ destination }) => candidate.destinations.includes(destination))
-          .flatMap((each) => [...listFallbacks(each, snapshot.steps).reverse(), each])
-          .find(({ state }) => !hadNoEffect(state) && state !== 'standby');
-        if (step && isSameNumber(spelt[index] ?? [], spellNumber(facts)))
-          return {
-            workflowId,
-            facts,
-            destination: step.destination,
-            fate: describeEarlier(snapshot, step, facts),
-          };
+        if (!isSameNumber(spelt[index] ?? [], spellNumber(facts))) continue;
+        for (const own of snapshot.steps) {
+          const { destination } = own;
+          const step = [own, ...listFallbacks(own, snapshot.steps)].findLast(
+            ({ state }) => !hadNoEffect(state) && state !== 'standby',
+          );
+          if (!step || !candidate.destinations.includes(destination)) continue;
+          const way = step.destination === destination ? '' : `, by “${step.destination}”`;
+          return { workflowId, facts, destination, fate: describeEarlier(snapshot, step, facts) + way };
+        }
       }
       return undefined;
     });
