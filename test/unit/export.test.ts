@@ -55,6 +55,17 @@ const decision = (action, fields) => ({
 });
 
 describe('the CSV', () => {
+  test('gives a fallback an amount only if it went', async () => {
+    const status = await add('with-fallback', { document: { amount: '119.00' } });
+    const [first] = status.steps;
+    const withFallback = (state) => ({
+      ...status,
+      steps: [first, { ...first, id: 'post', fallbackFor: first.id, state, receipt: undefined }],
+    });
+    const rows = rowsOf(await csvOf(withFallback('standby'), withFallback('sending')));
+    expect(rows.map(({ amount }) => amount)).toEqual(['119.00', '', '119.00', '119.00']);
+  });
+
   test('names every recipient, and marks those that the relay refused', async () => {
     const to = ['a@example.com', 'b@example.com', 'c@example.com', 'Dé <d@Bücher.example>'];
     const refused = ['d@xn--bcher-kva.example', 'f@example.com'].map((address) => ({

@@ -1,9 +1,9 @@
 // The export's table: a row for each step. docs/guides/search.md explains the columns.
-import { domainToASCII } from 'node:url';
-import { z } from 'zod';
 import { BOM, type CsvCell, csvLines } from '../../../config/csv-text';
 import { effectKeyOf } from '../../../protocol/identity';
-import { isStepOpen, workingState } from '../../../protocol/states';
+import { bareAddress, findRecipient, RECIPIENT_FIELDS } from '../../../protocol/recipients';
+import { listRefusals } from '../../../protocol/reports';
+import { isStepOpen, isUnusedFallback, workingState } from '../../../protocol/states';
 import type { StepStatus } from '../../../protocol/status';
 import { sourceText, valueText } from '../../../protocol/words/effects';
 import { deliverySummary, stepSummary } from '../../../protocol/words/summary';
@@ -21,32 +21,17 @@ type Row = ExportedDelivery & Paths & { step?: StepStatus };
 const list = (items: (string | undefined)[] = []): string => items.filter(Boolean).join('; ');
 const sentences = (...texts: (string | undefined)[]): string => [...new Set(texts)].filter(Boolean).join(' ');
 
-/** As the SMTP adapter writes them. Another adapter's details may hold anything. */
-const refusalsSchema = z.array(z.object({ address: z.string(), reply: z.string() })).catch([]);
-const refusalsOf = (step?: StepStatus): z.output<typeof refusalsSchema> =>
-  refusalsSchema.parse(step?.receipt?.details?.refused ?? []);
-
-/** `Ana <ana@Bücher.example>` as a relay is given it. */
-function addressOf(mailbox: string): string {
-  const address = mailbox
-    .slice(mailbox.lastIndexOf('<') + 1)
-    .replace('>', '')
-    .trim();
-  const at = address.lastIndexOf('@') + 1;
-  return address.slice(0, at) + domainToASCII(address.slice(at));
-}
-
 function recipientsOf({ command, step }: Row): string {
   const { params = {} } = command?.deliveries.find(({ id }) => id === step?.id) ?? {};
-  const refused = new Set(refusalsOf(step).map(({ address }) => addressOf(address)));
+  const refused = new Set(listRefusals(step?.receipt).map(({ address }) => findRecipient(params, address)));
   const named = (field: string): string[] =>
     [params[field]].flat().flatMap((value) => {
       const mailbox = typeof value === 'string' && value.replace(/\s+/g, ' ').trim();
       if (!mailbox) return [];
-      const marks = [field !== 'to' && field, refused.has(addressOf(mailbox)) && 'refused'].filter(Boolean);
+      const marks = [field !== 'to' && field, refused.has(bareAddress(mailbox)) && 'refused'].filter(Boolean);
       return marks.length ? `${mailbox} (${marks.join(', ')})` : mailbox;
     });
-  return list(['to', 'cc', 'bcc'].flatMap(named));
+  return list(RECIPIENT_FIELDS.flatMap(named));
 }
 
 function detailsOf({ status, step }: Row): string {
@@ -63,9 +48,9 @@ function detailsOf({ status, step }: Row): string {
   );
 }
 
-/** A copy bills nothing that its original has not, so a column's sum must leave it out. */
-const moneyOf = ({ status }: Row, field: 'amount' | 'due'): CsvCell => ({
-  decimal: status.copyOf ? undefined : status.document?.[field],
+/** A copy bills nothing that its original has not, nor does a fallback that never went, so a column's sum must leave them out. */
+const moneyOf = ({ status, step }: Row, field: 'amount' | 'due'): CsvCell => ({
+  decimal: status.copyOf || (step && isUnusedFallback(step)) ? undefined : status.document?.[field],
 });
 
 const COLUMNS: Record<string, (row: Row) => CsvCell> = {
@@ -85,7 +70,7 @@ const COLUMNS: Record<string, (row: Row) => CsvCell> = {
   knownBy: ({ step }) => step?.receipt && sourceText(step.receipt),
   reviewer: ({ step }) => step?.receipt?.author,
   details: detailsOf,
-  refused: ({ step }) => list(refusalsOf(step).map(valueText)),
+  refused: ({ step }) => list(listRefusals(step?.receipt).map(valueText)),
   duplicates: ({ step }) => list(step?.duplicates?.map(({ reference, at }) => reference ?? at)),
   withdrawnAt: ({ step }) => step?.withdrawal?.receipt?.at,
   overall: ({ status }) => deliverySummary(status).label,
