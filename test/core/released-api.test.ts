@@ -9,9 +9,9 @@ const { gateway } = useGateway();
 const ANNOUNCED = [
   // Only a token that the config gives the new role has it.
   /\/session 200\.roles\[\] may now be approver$/,
-  /\.state may now be (bounced|duplicated)$/,
+  /\.state may now be (bounced|duplicated|standby)$/,
   /\/batches.*\.(state may now be blocked|event may now be change)$/,
-  /\.reasonCode may now be (store-restored|template-mismatch)$/,
+  /\.reasonCode may now be (store-restored|template-mismatch|no-browser|fallback-\w+)$/,
   / may now be (approve|dismiss)$/,
   // The evidence shows each record as it is stored.
   /\/evidence 200\..*\.reason\.code may now be any value$/,
