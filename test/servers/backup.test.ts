@@ -149,6 +149,8 @@ for (const [type, makePlace] of Object.entries(PLACES))
 for (const version of releasesWithInstallations())
   worldTest(`the PostgreSQL store of ${version} is whole`, async (world) => {
     restoreInstallation(world, installationFolder(version, 'postgres'), await postgres.createDatabase());
+    // This upgrades the release's index, which doctor would leave alone.
+    await world.cli('search', 'anything');
     expect(await world.cli('doctor', '--verify', '--json')).toMatchObject({
       code: 0,
       json: { faults: [], comparedWithIndex: true },
