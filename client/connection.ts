@@ -1,9 +1,16 @@
-import { Client, type ClientInterceptors, Connection, type ConnectionOptions } from '@temporalio/client';
+import {
+  Client,
+  type ClientInterceptors,
+  Connection,
+  type ConnectionOptions,
+  defaultGrpcRetryOptions,
+  makeGrpcRetryInterceptor,
+} from '@temporalio/client';
 import type { DataConverter } from '@temporalio/common';
 import { loadClientConnectConfig } from '@temporalio/envconfig';
 import { isInClear } from '../config/insecure';
 import { DEFAULT_TEMPORAL_PORT, TASK_QUEUE } from '../protocol/names';
-import { InvalidInputError } from '../protocol/problems';
+import { InvalidInputError, messageOf } from '../protocol/problems';
 import { createPayloadCodec, KEYS_VARIABLE, keylessCodec } from './codec';
 
 export interface TemporalSettings {
@@ -42,6 +49,36 @@ export function temporalSettings(env: NodeJS.ProcessEnv = process.env): Temporal
   };
 }
 
+type Interceptor = NonNullable<ConnectionOptions['interceptors']>[number];
+type Call = ReturnType<Interceptor>;
+
+const GRPC_CANCELLED = 1;
+
+function cancelledCall(details: string): Call {
+  const start: Call['start'] = (metadata, listener) =>
+    process.nextTick(() => {
+      listener?.onReceiveMessage?.(null);
+      listener?.onReceiveStatus?.({ code: GRPC_CANCELLED, details, metadata });
+    });
+  return { start, sendMessage() {}, halfClose() {} } as unknown as Call;
+}
+
+const retryUnanswered = makeGrpcRetryInterceptor(defaultGrpcRetryOptions());
+
+/** The SDK retries from a timer. If the connection has been closed by then, gRPC's exception would end the process. */
+const retryWhileOpen: Interceptor = (options, nextCall) => {
+  let tries = 0;
+  return retryUnanswered(options, (again) => {
+    tries++;
+    try {
+      return nextCall(again);
+    } catch (error) {
+      if (tries === 1) throw error;
+      return cancelledCall(messageOf(error));
+    }
+  });
+};
+
 /** Connects on first use, so a Temporal that is away is met by the call that can say what it means. */
 export function connectTemporal(
   { connection, namespace, dataConverter }: TemporalSettings,
@@ -50,7 +87,11 @@ export function connectTemporal(
   // gRPC would otherwise wait up to two minutes before it tries a server that has come back.
   const channelArgs = { 'grpc.max_reconnect_backoff_ms': 2000 };
   return new Client({
-    connection: Connection.lazy({ ...connection, channelArgs }),
+    connection: Connection.lazy({
+      ...connection,
+      channelArgs,
+      interceptors: [retryWhileOpen],
+    }),
     namespace,
     dataConverter,
     interceptors,
