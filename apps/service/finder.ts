@@ -11,6 +11,7 @@ import type { Config } from '../../config/config';
 import { CatchUp, catchUpFully } from '../../delivery/index/catch-up';
 import { type IndexSources, refreshRows } from '../../delivery/index/rebuild';
 import type { RowSources } from '../../delivery/index/rows';
+import { within } from '../../delivery/within';
 import { type Destinations, openDestination } from '../../destinations/destinations';
 import { createDescriber } from '../../documents/describe';
 import { documentSettings } from '../../documents/settings';
@@ -61,12 +62,8 @@ const batchQueries = (): typeof import('../../store/index/read-batches') =>
   require('../../store/index/read-batches');
 
 /** Nothing if it fails. */
-async function within<Value>(ms: number, work: Promise<Value>): Promise<Value | 'late' | undefined> {
-  const timer = new AbortController();
-  return Promise.race([work, sleep(Math.max(0, ms), 'late' as const, { signal: timer.signal })])
-    .catch(() => undefined)
-    .finally(() => timer.abort());
-}
+const tryWithin = <Value>(ms: number, work: Promise<Value>): Promise<Value | 'late' | undefined> =>
+  within<Value | 'late'>(Math.max(0, ms), work, () => 'late').catch(() => undefined);
 
 /** Temporal's lists cannot answer these. */
 const needsIndex = ({ q, from, to, attention, hold }: Filter): boolean =>
@@ -305,7 +302,7 @@ export class Finder {
     ask: (index: SearchIndex) => Promise<Result>,
   ): Promise<Result | undefined> {
     if (!this.index || Date.now() - this.hungAt < REST_MS) return undefined;
-    const answer = await within(INDEX_PATIENCE_MS, ask(this.index));
+    const answer = await tryWithin(INDEX_PATIENCE_MS, ask(this.index));
     if (answer !== 'late') return answer;
     this.hungAt = Date.now();
     return undefined;
@@ -317,7 +314,7 @@ export class Finder {
     const hasWholeStore = await this.hasWholeStore();
     this.catchingUp ??= new CatchUp(sources);
     const { startedAt, done } = this.catchingUp.start(filter);
-    const answer = await within(
+    const answer = await tryWithin(
       startedAt + patienceMs - Date.now(),
       done.then(() => true),
     );

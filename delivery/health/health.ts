@@ -1,11 +1,11 @@
 // An installation's health. The metrics, the log and `z29c doctor` all read it here, and `findings.ts` judges it for all three.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { MINUTE, SECOND } from '../../protocol/duration';
 import { messageOf } from '../../protocol/problems';
 import type { SearchIndex } from '../../store/index/search-index';
 import { holdsDeliveries } from '../../store/records';
 import type { Store } from '../../store/store';
 import { createWriteProbe } from '../../store/write-check';
+import { within } from '../within';
 import { type Batches, readBatches } from './batches';
 import { type Bounces, readBounces } from './bounces';
 import { readIndexLag } from './index-lag';
@@ -48,13 +48,6 @@ const [REST_FACTOR, MAX_REST_MS] = [10, 5 * MINUTE];
 const [FIRST_PATIENCE_MS, NEWS_PATIENCE_MS] = [5 * SECOND, SECOND];
 /** An older reading says nothing of the present. */
 const STALE_MS = 3 * MAX_REST_MS;
-
-async function within<Value>(ms: number, work: Promise<Value>, late: () => Value): Promise<Value> {
-  const timer = new AbortController();
-  return Promise.race([work, sleep(ms, undefined, { signal: timer.signal }).then(late)]).finally(() =>
-    timer.abort(),
-  );
-}
 
 export const findFault = (attempt: Promise<unknown>): Promise<{ fault?: string }> =>
   within<{ fault?: string }>(
