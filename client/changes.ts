@@ -52,7 +52,7 @@ export async function awaitSuccess(
     const [event] = (await pollHistory(temporal, request, untilTime, signal)).history?.events ?? [];
     const payload = event?.workflowExecutionCompletedEventAttributes?.result?.payloads?.[0];
     const status = statusSchema.safeParse(await decodePayload(temporal, payload)).data;
-    // A worker of 0.2.0 calls a bounce delivered.
+    // A run that closed under 0.2.0 calls a bounce delivered.
     return status?.state === 'delivered' && !status.steps.some(({ reports }) => reports) ? status : undefined;
   } catch {
     return undefined;
