@@ -91,15 +91,21 @@ function markerOf({ workflowId, erasedAt }: Erased): DeliveryColumns {
 const MOVES_FORWARD = sql<boolean>`(excluded.revision, excluded."observedAt") >= (d.revision, d."observedAt")
   or (d.revision = ${sql.lit(ERASED_REVISION)} and excluded.revision > 0 and excluded."recordedAt" > d."recordedAt")`;
 
+/** An erased delivery and a refused command leave nothing of their data, whatever the row showed before. */
+const keepsNothing = ({ state, revision }: DeliveryColumns): boolean =>
+  state === 'erased' || (state === 'failed' && !revision);
+const KEEPS_NOTHING = sql<boolean>`excluded.state = 'erased' or (excluded.state = 'failed' and excluded.revision = 0)`;
+
 /** The command could not be read, or its template has gone, so that only the row still knows what the document is. */
-const KNOWS_LESS = sql<boolean>`excluded.words = '' or (d.document like '%"title":%' and excluded.document not like '%"title":%')`;
+const KNOWS_LESS = sql<boolean>`excluded.words = ''
+  or (d.revision > 0 and d.document like '%"title":%' and excluded.document not like '%"title":%')`;
 
 /** Returns the ids of the rows that it changed, by workflow ID. */
 async function upsert(db: Database, rows: DeliveryColumns[]): Promise<Map<string, number>> {
   const names = Object.keys(rows[0] ?? {}) as (keyof DeliveryColumns)[];
   const newValue = (name: string): RawBuilder<unknown> =>
     name in NO_CONTENT
-      ? sql`case when (${KNOWS_LESS}) and excluded.state <> 'erased' then d.${sql.id(name)} else excluded.${sql.id(name)} end`
+      ? sql`case when (${KNOWS_LESS}) and not (${KEEPS_NOTHING}) then d.${sql.id(name)} else excluded.${sql.id(name)} end`
       : sql`excluded.${sql.id(name)}`;
   const { rows: changed } = await sql<{ id: number; workflowId: string }>`
     insert into z29c_index_deliveries as d (${sql.join(names.map((name) => sql.id(name)))})
@@ -166,14 +172,12 @@ async function writeRows(db: Database, changes: (Row | Erased)[]): Promise<Map<s
     const rows = slice.map((row) =>
       'erasedAt' in row ? { row } : { row, status: presentStatus(row.workflowId, row.snapshot) },
     );
-    const ids = await upsert(
-      db,
-      rows.map(({ row, status }) => (status ? columnsOf(row, status) : markerOf(row))),
-    );
+    const columns = rows.map(({ row, status }) => (status ? columnsOf(row, status) : markerOf(row)));
+    const ids = await upsert(db, columns);
     if (!ids.size) continue;
     await deleteParts(db, 'steps', [...ids.values()]);
-    const erased = rows.flatMap(({ row, status }) => (status ? [] : (ids.get(row.workflowId) ?? [])));
-    await deleteParts(db, 'identifiers', erased);
+    const emptied = columns.filter(keepsNothing).flatMap(({ workflowId }) => ids.get(workflowId) ?? []);
+    await deleteParts(db, 'identifiers', emptied);
     const written = rows.flatMap(({ row, status }) => {
       const delivery = ids.get(row.workflowId);
       return status && delivery !== undefined ? { row, status, delivery } : [];

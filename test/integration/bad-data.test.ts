@@ -82,6 +82,25 @@ test.concurrent.each([
   expect(world.effects(idOf(command), 'opaque')).toHaveLength(1);
 });
 
+test('a refused command shows no document, although it was listed with one before a worker saw it', async () => {
+  const idle = await createGatewayWorld();
+  const api = await openGateway(idle);
+  try {
+    await (await idle.startWorker()).stop();
+    const command = idle.command('opaque', BAD);
+    const list = async (q) => (await api.call(`GET /v1/deliveries?q=${q}`)).json.deliveries;
+    await idle.client.submit(command);
+    await eventually(async () => (await list('renewal')).length === 1);
+    await idle.startWorker();
+    await idle.closed(idOf(command));
+    await eventually(async () => (await list(command.key))[0].reasonCode === 'invalid-command');
+    expect(await list('renewal')).toEqual([]);
+  } finally {
+    await api.stop();
+    await idle.close();
+  }
+});
+
 test.concurrent('a mended command that follows at once is no conflict, and a reset of the refused run spoils nothing', async () => {
   const command = world.command('opaque');
   const refused = await startPlain({ ...command, ...BAD });

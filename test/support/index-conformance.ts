@@ -413,6 +413,28 @@ export function indexConformance(newPlace: () => any) {
       ]);
   });
 
+  test('keeps nothing of a command that was listed before it was refused', async () => {
+    const tag = numberTag('acme', 'mail', 'invoice:1042');
+    const listed = { ...invoiceRow('1042', { states: ['recorded'], revision: 0 }), identifiers: [tag] };
+    const { index, page } = await open([listed]);
+    expect((await page({ q: 'customer' })).deliveries).toHaveLength(1);
+    const snapshot = { ...listed.snapshot, state: 'failed', digest: '', steps: [] };
+    await index.write([{ ...listed, snapshot, content: undefined, identifiers: [], observedAt: 1 }]);
+    expect((await page()).deliveries.map(({ state, document }) => [state, document])).toEqual([
+      ['failed', undefined],
+    ]);
+    expect((await page({ q: 'customer' })).deliveries).toEqual([]);
+    expect((await index.use((engine) => readTagged(engine, [tag], []))).size).toBe(0);
+  });
+
+  test("shows a stored delivery with its own document, not an earlier command's under its key", async () => {
+    const listed = invoiceRow('1042', { states: ['recorded'], revision: 0 });
+    const { index, page } = await open([listed]);
+    const content = { document: { recipients: ['pay@example.com'] }, words: 'pay@example.com' };
+    await index.write([{ ...listed, revision: 1, content }]);
+    expect((await page()).deliveries[0].document).toEqual(content.document);
+  });
+
   test('finds the rows of a tag, however many newer ones have failed, and none that was erased', async () => {
     const tag = numberTag('acme', 'mail', 'invoice:1');
     const [sent, erased, ...failed] = Array.from({ length: 30 }, (_, hour) => ({
