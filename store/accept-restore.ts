@@ -10,6 +10,7 @@ import { isOpenPart } from '../protocol/rules/batch-log';
 import { controlBatch, readBatchLog } from './batch-log';
 import { readBatchStatus } from './batch-status';
 import { type CheckpointRegistry, newestCheckpoint, readCheckpoint, writeCheckpoint } from './checkpoints';
+import { noteCorrection } from './corrections';
 import { StepJournals } from './journal';
 import { describeLoss, isSealUnseen, type SeenRun, shortId, unpackRows, writeLoss } from './lost-deliveries';
 import { readArtifact, readIntent, readTombstone, writeIntent } from './records';
@@ -18,6 +19,8 @@ import type { Store } from './store';
 /** A copy takes time to make, so some of its files may be older than its newest checkpoint. */
 const COPYING_MS = DAY;
 const AT_ONCE = 8;
+/** Once the lost commands are back, Temporal knows of no delivery that the store lacks. */
+const STORE_ALONE = { status: async (): Promise<undefined> => undefined };
 
 export interface SeenBatch {
   status?: BatchStatus;
@@ -105,6 +108,13 @@ class Restore<Run extends SeenRun> {
     }
   }
 
+  /** Without its record, a bounce could release the fallback of the document that it replaced. */
+  async correction(workflowId: string, runs: Run[]): Promise<void> {
+    if (!runs.some(({ snapshot }) => snapshot.corrects)) return;
+    const intent = await readIntent(this.store, workflowId);
+    if (intent) await noteCorrection(this.store, STORE_ALONE, workflowId, intent.command);
+  }
+
   /** Returns whether it paused the batch. */
   async batch({ status, running, hasUnansweredAction, expressRows }: SeenBatch): Promise<boolean> {
     const { store, clock, id } = this;
@@ -150,9 +160,9 @@ export async function acceptRestore<Run extends SeenRun>(
   const restore = new Restore(store, runs, clock, shortHash(noted.key));
 
   // Runs first, since they know more of a row than its batch does.
-  const lost = await pMap(await runs.deliveries(since), (each) => restore.delivery(...each), {
-    concurrency: AT_ONCE,
-  });
+  const deliveries = await runs.deliveries(since);
+  const lost = await pMap(deliveries, (each) => restore.delivery(...each), { concurrency: AT_ONCE });
+  await pMap(deliveries, (each) => restore.correction(...each), { concurrency: AT_ONCE });
   const accepted: AcceptedRestore = {
     endsAt: newest?.at,
     deliveries: lost.filter(Boolean).length,

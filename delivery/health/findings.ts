@@ -145,7 +145,7 @@ const judgeBounces = (bounces: Parts['bounces']): Verdict[] =>
     ...(steps >= LIMITS.bounces.steps && share > LIMITS.bounces.share
       ? {
           status: 'warning',
-          remedy: `"z29c list --state bounced --destination ${destination}" has them. Correct the addresses, or for sender-refused your SPF and DKIM records.`,
+          remedy: `"z29c search bounced --destination ${destination}" has them, or with no index "z29c list --state bounced". Correct the addresses, or for sender-refused your SPF and DKIM records.`,
         }
       : { status: 'ok' }),
   }));

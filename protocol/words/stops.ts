@@ -40,7 +40,7 @@ const formatDay = (time: string): string => time.slice(0, 10);
 
 export function describeEarlier(
   { recordedAt, notBefore }: Snapshot,
-  { state, hold, receipt }: StepView,
+  { state, hold, receipt, fallbackFor }: StepView,
   { customer, recipients = [] }: DocumentFacts,
 ): string {
   const whom = [customer, recipients.join(', ')].filter(Boolean);
@@ -51,6 +51,7 @@ export function describeEarlier(
   if (receipt) return `was sent${toWhom} on ${day}`;
   if (state === 'checking' || state === 'outcome-unknown' || state === 'waived')
     return `may have been sent${toWhom} on ${day}`;
+  if (state === 'standby') return `goes${toWhom} by itself if “${fallbackFor}” fails or bounces`;
   if (hold === 'scheduled' && notBefore) return `is scheduled to go${toWhom} on ${formatDay(notBefore)}`;
   return `has been ${hold === 'approval' ? 'waiting for approval to go' : 'on its way'}${toWhom} since ${day}`;
 }

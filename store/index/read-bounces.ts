@@ -6,12 +6,15 @@ import type { Status } from '../../protocol/status';
 import { buildConditions } from './read';
 import type { Engine } from './schema';
 
-/** The deliveries recorded since then that ended as bounced or partly delivered. */
+/** The deliveries recorded since then that ended as bounced or partly delivered, or whose bounce released a fallback. */
 export async function readBounced({ db }: Engine, from: number): Promise<Status[]> {
   // The state is compared as an expression, so that only the period is read and not ten years of bounces.
   const { rows } = await sql<{ workflowId: string; snapshot: string }>`
     select d."workflowId", d.snapshot from z29c_index_deliveries d
-    where d."recordedAt" >= ${from} and d.state || '' in ('bounced', 'partly-delivered')`.execute(db);
+    where d."recordedAt" >= ${from}
+      and (d.state || '' in ('bounced', 'partly-delivered') or d.snapshot like '%"fallbackCause":"bounced"%')`.execute(
+    db,
+  );
   return rows.map(({ workflowId, snapshot }) =>
     presentStatus(workflowId, snapshotSchema.parse(JSON.parse(snapshot))),
   );

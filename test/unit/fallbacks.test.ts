@@ -6,16 +6,19 @@ import { eraseDelivery } from '../../activities/erasure';
 import { planRetry } from '../../apps/service/batches/retry';
 import { History } from '../../apps/service/stops/history';
 import { MemoryStore } from '../../apps/testkit/memory-store';
+import { readBounces } from '../../delivery/health/bounces';
 import { readOpenDeliveries } from '../../delivery/health/open-deliveries';
 import { readRows } from '../../delivery/index/rows';
 import { commandDigest, parseCommand } from '../../protocol/command';
 import { DAY } from '../../protocol/duration';
 import { problemsOf } from '../../protocol/problems';
 import { deliverySummary, stepSummary } from '../../protocol/words/summary';
+import { acceptRestore } from '../../store/accept-restore';
 import { controlBatch, readBatchLog } from '../../store/batch-log';
 import { initialiseStore } from '../../store/identity';
 import { SearchIndex } from '../../store/index/search-index';
 import { fallbackRig } from '../support/fallback-rig';
+import { collect } from '../support/waiting';
 
 const [ANA, BO, CY] = ['ana', 'bo', 'cy'].map((name) => `${name}@example.com`);
 const GONE = '550 5.1.1 No such user';
@@ -28,6 +31,27 @@ let rig: ReturnType<typeof fallbackRig>;
 beforeEach(() => {
   rig = fallbackRig();
 });
+
+const FACTS = { title: 'Invoice', number: '7' };
+
+async function withIndex(deliveries, use) {
+  const [folder, store] = [mkdtempSync(join(tmpdir(), 'z29c-fallbacks-')), new MemoryStore()];
+  await initialiseStore(store);
+  const index = new SearchIndex({ type: 'sqlite', path: join(folder, 'index.sqlite') }, store);
+  try {
+    const sources = { ...rig.deps, describe: () => ({ facts: FACTS, texts: [] }) };
+    await index.write(
+      await readRows(
+        sources,
+        deliveries.map(({ workflowId }) => workflowId),
+      ),
+    );
+    await use(index);
+  } finally {
+    await index.close();
+    rmSync(folder, { recursive: true });
+  }
+}
 
 describe('a command', () => {
   const command = (deliveries) => ({
@@ -214,6 +238,28 @@ test.each([
   expect(rig.sent.includes('post')).toBe(state === 'delivered');
 });
 
+test('a correction that a restored store has lost still stops the fallback', async () => {
+  const delivery = await rig.start([mail(), post()]);
+  const listKeys = () => collect<string>(rig.store.list(''));
+  const backup = await listKeys();
+  const correction = await rig.start([mail({ to: BO })], { corrects: delivery.workflowId, text: 'new' });
+  const { command, snapshot } = await correction.load();
+  for (const key of await listKeys()) if (!backup.includes(key)) await rig.store.delete(key);
+  const runs: any = {
+    deliveries: async () =>
+      new Map([[correction.workflowId, [{ snapshot: { ...snapshot, storeId: 'store' } }]]]),
+    batches: async () => [],
+    argument: async () => command,
+    refresh() {},
+  };
+  const registry = { latest: async () => ({ key: 'checkpoints/lost', replace: async () => true }) };
+  expect(await acceptRestore(rig.store, registry, runs, rig.deps.clock)).toMatchObject({ deliveries: 1 });
+  expect([await (await delivery.bounce()).says(), rig.sent]).toEqual([
+    'bounced: bounced skipped → send-again',
+    ['mail', 'mail'],
+  ]);
+});
+
 describe('a reviewer', () => {
   const inReview = () => rig.start([mail({ answer: 'lose' }), post()]);
 
@@ -296,25 +342,30 @@ test('a step that waits for a fallback is not overdue, and its wait begins when 
 test.each([
   ['has delivered after a refusal', [mail({ answer: 'refuse' }), post()], false, ['mail: sent, by “post”', 'post: sent']],
   ['has delivered after a bounce', [mail(), post()], true, ['mail: sent, by “post”', 'post: sent']],
-  ['stands by', [mail(), post()], false, ['mail: sent', undefined]],
+  ['stands by', [mail(), post()], false, ['mail: sent', 'post: goes to ana@example.com by itself if “mail” fails or bounces']],
+  ['stood by for too long', [mail(), post({ fallbackWithin: '1ms' })], false, ['mail: sent', undefined]],
   ['has failed after a bounce', [mail(), post(REFUSED)], true, ['mail: sent, and bounced', undefined]],
   ['has failed after a refusal', [mail({ answer: 'refuse' }), post(REFUSED)], false, [undefined, undefined]],
 ])('the stop for a repeated number, when its fallback %s', async (_, steps, bounces, expected) => {
   const delivery = await rig.start(steps);
   if (bounces) await delivery.bounce();
-  const [folder, store] = [mkdtempSync(join(tmpdir(), 'z29c-fallbacks-')), new MemoryStore()];
-  await initialiseStore(store);
-  const index = new SearchIndex({ type: 'sqlite', path: join(folder, 'index.sqlite') }, store);
-  try {
-    const facts = { title: 'Invoice', number: '7' };
-    await index.write(await readRows({ ...rig.deps, describe: () => ({ facts, texts: [] }) }, [delivery.workflowId]));
+  await withIndex([delivery], async (index) => {
     const history = new History({ inTurn: (_, work) => index.use(work) } as any, 's');
-    const repeats = await history.findRepeats(['mail', 'post'].map((name) => ({ ...facts, destinations: [name] })));
+    const repeats = await history.findRepeats(['mail', 'post'].map((name) => ({ ...FACTS, destinations: [name] })));
     expect(repeats.map((each) => each && `${each.destination}: ${each.fate.replace(/was sent to \S+ on [\d-]+/, 'sent')}`)).toEqual(expected);
-  } finally {
-    await index.close();
-    rmSync(folder, { recursive: true });
-  }
+  });
+});
+
+test('a bounce counts for the alert although its fallback has made it good', async () => {
+  const [good, bounced] = [await rig.start([mail(), post()]), await rig.start([mail(), post()])];
+  expect(await (await bounced.bounce()).says()).toBe('delivered: bounced delivered');
+  await withIndex([good, bounced], async (index) => {
+    for (const part of await index.unread()) await index.markRead(part);
+    const sources: any = { index, configured: new Set(['mail', 'post']) };
+    expect(Object.fromEntries(await readBounces(sources, Date.now()))).toMatchObject({
+      mail: { steps: 1, share: 0.5 },
+    });
+  });
 });
 
 describe('a retry', () => {
@@ -338,6 +389,7 @@ describe('a retry', () => {
     ['leaves one that stands by', [mail(), post(), FAILING], [], [mail(), post(), FAILING], ['archive']],
     ['tries each way again in turn', [mail({ answer: 'refuse' }), post(REFUSED), ARCHIVE], [], [mail(), post(), ARCHIVE], ['mail', 'post for mail']],
     ['skips a dead address', [mail(), post(REFUSED)], [{ detail: GONE }], [mail(), post()], ['post']],
+    ['sends what came after a dead address after its fallback', [mail(), post(REFUSED), FAILING], [{ detail: GONE }], [mail(), post(), FAILING], ['post', 'archive post']],
     ['has no fallback once some of to have it', [mail({ to: [ANA, BO] }), post()], [{ recipient: BO }], [mail({ to: [ANA, CY] }), post()], ['mail']],
   ])('%s', async (_, first, reports, again, expected) => {
     const delivery = await rig.start(first);

@@ -90,9 +90,13 @@ function forThoseLeft(steps: Delivery[], attempts: RecordedAttempt[]): Delivery[
   let why = '';
   for (const step of inDependencyOrder(steps)) {
     const tries = listTries(attempts, step.id);
-    const narrowed = narrowStep(step, tries);
+    // Where only a fallback goes again, what came after its chain comes after it.
+    const after = step.after.map(
+      (id) => [{ id }, ...listFallbacks({ id }, steps)].find((other) => left.has(other.id))?.id ?? id,
+    );
+    const narrowed = narrowStep({ ...step, after: [...new Set(after)] }, tries);
     if (typeof narrowed === 'string') why ||= narrowed;
-    else if (!step.after.every((other) => left.has(other))) continue;
+    else if (!after.every((other) => left.has(other))) continue;
     else if (!step.fallbackFor || left.has(step.fallbackFor)) left.set(step.id, narrowed);
     else if (hasFailedInTurn(tries, listTries(attempts, step.fallbackFor)))
       left.set(step.id, onItsOwn(narrowed));

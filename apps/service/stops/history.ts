@@ -96,6 +96,9 @@ function hasAllArrivedAfter(steps: StepView[], time: string): boolean {
   );
 }
 
+const mayYetGo = ({ state, standbyUntil }: StepView): boolean =>
+  state === 'standby' && !(Date.parse(standbyUntil ?? '') < Date.now());
+
 export const canAsk = (coverage: Coverage): boolean => ['whole', 'behind', 'unfinished'].includes(coverage);
 
 /** One subject's. Its methods throw while the index is away. */
@@ -123,9 +126,10 @@ export class History {
         if (!isSameNumber(spelt[index] ?? [], spellNumber(facts))) continue;
         for (const own of snapshot.steps) {
           const { destination } = own;
-          const step = [own, ...listFallbacks(own, snapshot.steps)].findLast(
-            ({ state }) => !hadNoEffect(state) && state !== 'standby',
-          );
+          const step =
+            [own, ...listFallbacks(own, snapshot.steps)].findLast(
+              ({ state }) => !hadNoEffect(state) && state !== 'standby',
+            ) ?? (mayYetGo(own) ? own : undefined);
           if (!step || !candidate.destinations.includes(destination)) continue;
           const way = step.destination === destination ? '' : `, by “${step.destination}”`;
           return { workflowId, facts, destination, fate: describeEarlier(snapshot, step, facts) + way };
