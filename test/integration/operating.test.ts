@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { mkdirSync, readFileSync, renameSync } from 'node:fs';
 import { connect, createSecureServer } from 'node:http2';
 import { join } from 'node:path';
+import { Z29cClient } from '../../client/client';
 import { faultyStore } from '../support/faulty-store';
 import { freePort } from '../support/ports';
 import { CLI, runCli } from '../support/processes';
@@ -233,6 +234,11 @@ worldTest('doctor gives a remedy for each fault, and --fix creates the search at
     workers: expect.stringContaining('none answers'),
   });
   expect(await doctor({ TEMPORAL_NAMESPACE: namespace }, '--fix')).not.toHaveProperty(['search attributes']);
+  // At once, although Temporal caches the attributes.
+  const early = Z29cClient.fromEnvironment({}, { ...world.env, TEMPORAL_NAMESPACE: namespace });
+  expect(await early.submit(world.command('opaque')).finally(() => early.close())).toMatchObject({
+    status: 'accepted',
+  });
   const listed = await world.temporalCli('operator', 'search-attribute', 'list', '--namespace', namespace);
   expect(listed.stdout).toMatch(/Z29cDestinations +KeywordList/);
 

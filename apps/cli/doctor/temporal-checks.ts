@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Connection } from '@temporalio/client';
 import type { Z29cClient } from '../../../client/client';
 import { temporalSettings } from '../../../client/connection';
@@ -10,7 +11,7 @@ import type { NexusEntry } from '../../../config/nexus';
 import { judgeWorker } from '../../../delivery/health/findings';
 import type { BatchName } from '../../../protocol/batch';
 import { systemClock } from '../../../protocol/clock';
-import { DAY, formatDuration, MINUTE } from '../../../protocol/duration';
+import { DAY, formatDuration, MINUTE, SECOND } from '../../../protocol/duration';
 import { destinationQueue, SEARCH_ATTRIBUTES } from '../../../protocol/names';
 import { acceptRestore } from '../../../store/accept-restore';
 import { initialiseStore, readStoreId, verifyStore } from '../../../store/identity';
@@ -58,7 +59,11 @@ async function searchAttributes(temporal: Temporal, fix: boolean): Promise<Findi
     () => operatorService.addSearchAttributes({ namespace, searchAttributes: types }),
     MINUTE,
   );
-  return `created ${missing.join(', ')}`;
+  const created = `created ${missing.join(', ')}`;
+  // Temporal caches the attributes, and refuses a send until it has seen the new ones.
+  for (const until = Date.now() + 2 * MINUTE; Date.now() < until; await sleep(SECOND / 2))
+    if (!(await missingAttributes(temporal)).length) return created;
+  return failed(`${created}, but Temporal does not show them yet`, 'Run "z29c doctor" again in a minute.');
 }
 
 async function workers(temporal: Temporal, destinations: string[]): Promise<Finding> {
@@ -86,7 +91,7 @@ async function nexus(temporal: Temporal, { taskQueue, subject }: NexusEntry, fix
     isRefusal(error) ? undefined : Promise.reject(error),
   );
   if (!listed) return `${taskQueue} sends as ${subject}; this client may not list the endpoints`;
-  const names = fix ? await ensureEndpoint(temporal, taskQueue) : listed;
+  const names = fix && !listed.length ? await ensureEndpoint(temporal, taskQueue) : listed;
   if (names.length) return `the endpoint ${names.join(', ')} sends as ${subject}`;
   const flags = `--name ${taskQueue} --target-namespace ${temporal.namespace} --target-task-queue ${taskQueue}`;
   return failed(
