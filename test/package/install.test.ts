@@ -117,6 +117,20 @@ describe.each(Object.keys(SOURCES))('installed from %s, in an empty folder', (so
 
   const link = (label) => new RegExp(`${label} +(\\S+)`).exec(dev.output.stdout)![1];
 
+  test('every link of the manual leads to a file of the package', () => {
+    const installed = join(cwd, 'node_modules', 'z29c');
+    const pages = readdirSync(join(installed, 'docs'), { recursive: true, encoding: 'utf8' })
+      .filter((name) => name.endsWith('.md'))
+      .map((name) => join(installed, 'docs', name));
+    const targets = [join(installed, 'README.md'), ...pages].flatMap((page) =>
+      [...readFileSync(page, 'utf8').matchAll(/\]\((?![a-z]+:)([^)#\s]+)/g)].map(([, path]) =>
+        join(dirname(page), path),
+      ),
+    );
+    expect(targets).toContain(join(installed, 'test', 'README.md'));
+    expect(targets.filter((target) => !existsSync(target))).toEqual([]);
+  });
+
   test("the new project's command and spreadsheet are delivered, once each", async () => {
     const status = await z29c('send', 'command.json', '--wait');
     expect(status.state).toBe('delivered');
