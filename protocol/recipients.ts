@@ -2,7 +2,7 @@
 import { blamesAddress } from './bounce-causes';
 import { bouncesOf, listRefusals, type Report } from './reports';
 import type { StepView } from './snapshot';
-import { reportText } from './words/reports';
+import { findCause, reportText } from './words/reports';
 
 export const RECIPIENT_FIELDS = ['to', 'cc', 'bcc'] as const;
 
@@ -77,4 +77,15 @@ export function findMissed(
     const cause = reportText({ ...failure, status: 'bounced' });
     return { address, cause, isDead: blamesAddress(failure), detail: failure.detail, at: failure.at };
   });
+}
+
+/** The address for whose sake the relay refused a whole mail. That gives one reply, which among several recipients blames none. */
+export function findRefusedAddress(
+  { state, reason }: Pick<StepView, 'state' | 'reason'>,
+  params: Record<string, unknown>,
+): Pick<Missed, 'address' | 'cause'> | undefined {
+  if (state !== 'failed' || reason?.code !== 'refused') return undefined;
+  const [address, ...others] = new Set(listRecipients(params).map(bareAddress));
+  const [, cause = '', fate] = findCause(reason.detail) ?? [];
+  return address && fate === 'dead' && !others.length ? { address, cause } : undefined;
 }

@@ -6,12 +6,11 @@ import type { Description, DocumentFacts } from '../../protocol/document-facts';
 import { filesOf } from '../../protocol/files';
 import { effectKeyOf, withdrawalKeyOf } from '../../protocol/identity';
 import { revisionOf } from '../../protocol/present';
-import { bareAddress, findMissed, listRecipients } from '../../protocol/recipients';
+import { bareAddress, findMissed, findRefusedAddress, listRecipients } from '../../protocol/recipients';
 import type { Report } from '../../protocol/reports';
 import { isBadNews, resultsOf } from '../../protocol/reports';
 import type { Snapshot } from '../../protocol/snapshot';
 import { hasArrived } from '../../protocol/states';
-import { findCause } from '../../protocol/words/reports';
 import { addressTag, numberTag, spellNumber } from '../../store/index/tags';
 import { searchText } from '../../store/index/words';
 import type { Erased, Row } from '../../store/index/write';
@@ -80,15 +79,8 @@ export function findDeadAddresses(
 ): { address: string; cause: string; at: string }[] {
   return steps.flatMap((step) => {
     const [params, at] = [paramsFor(command, step.id), step.receipt?.at ?? step.since];
-    const [only, ...others] = new Set(listRecipients(params).map(bareAddress));
-    if (!only) return [];
-    if (step.state !== 'failed')
-      return findMissed(step, params).flatMap(({ address, cause, isDead }) =>
-        isDead ? { address, cause, at } : [],
-      );
-    // The refusal of a whole mail gives one reply, which among several recipients blames none.
-    const [, cause = '', fate] = (step.reason?.code === 'refused' && findCause(step.reason.detail)) || [];
-    return fate === 'dead' && !others.length ? { address: only, cause, at } : [];
+    const dead = findRefusedAddress(step, params) ?? findMissed(step, params).filter(({ isDead }) => isDead);
+    return [dead].flat().map(({ address, cause }) => ({ address, cause, at }));
   });
 }
 

@@ -108,8 +108,18 @@ export function sentText({ state, steps }: Status): string {
   return clauses.filter(Boolean).join(', and ') || 'nothing was sent under it';
 }
 
-export const conflictText = (status: Status | undefined): string =>
-  `this key was used for other content, and nothing changed; ${status ? `${sentText(status)}; ` : ''}to replace that, make a correction of it under a new key`;
+/** `fate`: what became of the key, if its retries say more than its own status. */
+export function conflictText(
+  status: Status | undefined,
+  { fate = status && sentText(status), hasFailed = false } = {},
+): string {
+  const remedy = hasFailed
+    ? 'to send what did not arrive, use --retry-failed, or upload it as the corrected file'
+    : 'to replace that, make a correction of it under a new key';
+  return ['this key was used for other content, and nothing changed', fate, remedy]
+    .filter(Boolean)
+    .join('; ');
+}
 
 export const runText = ({ name, run }: RunName): string => `run ${run} of ${name}`;
 

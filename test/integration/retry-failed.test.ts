@@ -65,7 +65,7 @@ worldTest(
     const corrected = ['1,10,right@example.com,', ...rest];
     expect((await run(corrected, '--json')).json.attention[0]).toMatchObject({
       result: 'conflict',
-      note: expect.stringContaining('it was sent to archive;'),
+      note: expect.stringMatching(/it was sent to archive;.*--retry-failed/),
     });
     expect((await run(corrected, '--retry-failed', '--dry-run')).stdout).toMatch(
       /To be sent again +1\n +Already recorded +2\n +Total to be sent +10.00 EUR/,
@@ -76,6 +76,12 @@ worldTest(
       new: 0,
       alreadyRecorded: 3,
       conflicts: 0,
+    });
+    // With no flag, the mended sheet is no conflict, and another amount hears what the retry has sent.
+    expect((await run(corrected, '--json')).json).toMatchObject({ alreadyRecorded: 3, conflicts: 0 });
+    expect((await run(['1,11,right@example.com,'], '--json')).json.attention[0]).toMatchObject({
+      result: 'conflict',
+      note: expect.stringContaining('it was retried as 1#retry-1; it was sent to mail, print;'),
     });
     expect(mailed()).toEqual(['ok@example.com', 'right@example.com']);
     expect(archived()).toBe(3);

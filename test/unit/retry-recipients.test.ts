@@ -36,6 +36,18 @@ test.each([
     { to: `Ana <A@example.com>` },
     `${a} has bounced for good; correct the address`,
   ],
+  [
+    'nor is one that the relay refused as unknown',
+    [attempt({ to: a }, 'failed', {}, { reason: { code: 'refused', detail: `550 ${GONE}` } })],
+    { to: a },
+    `${a} has bounced for good; correct the address`,
+  ],
+  [
+    'a refusal among two blames neither',
+    [attempt({ to: [a, b] }, 'failed', {}, { reason: { code: 'refused', detail: `550 ${GONE}` } })],
+    { to: [a, b] },
+    { to: [a, b] },
+  ],
   ['a full mailbox is', [attempt({ to: a }, 'bounced', { [a]: FULL })], { to: a }, { to: a }],
   ['whoever has it is left out', [partly], { to: [a, c] }, { to: [c] }],
   [

@@ -27,6 +27,7 @@ import {
   BATCH_CANCELLED,
   describeRetry,
   failedSteps,
+  isAsRetried,
   planRetry,
   type RecordedAttempt,
   type Retry,
@@ -142,18 +143,22 @@ async function findStanding(
       ? { ...row, standing: 'conflict', note: NOT_AGAIN + outcome }
       : asRetry(row, command, { ...outcome, ...firstFiles }, attempts);
   }
+  const hasFailed = attempts !== undefined && failedSteps(command, attempts).length > 0;
+  const last = attempts && attempts.length > 1 ? attempts.at(-1) : undefined;
+  const fate = last
+    ? `it was retried as ${last.command.key}; ${sentText(presentStatus(last.workflowId, last.snapshot))}`
+    : status && sentText(status);
+  const isFirst = status?.digest === row.digest;
   // The sheet still has the address that a retry has corrected, or has since got it.
-  const isRetried = attempts && attempts.length > 1 && !failedSteps(command, attempts).length;
-  const last = attempts?.at(-1);
-  if (isRetried && last && (retryFailed || status?.digest === row.digest))
+  const isMended = retryFailed || (!isFirst && isAsRetried(command, attempts ?? []));
+  if (last && !hasFailed && (isFirst || isMended))
     return {
       ...row,
       standing: 'already-recorded',
-      retriedAs: retryFailed ? last.workflowId : undefined,
-      note: `it was retried as ${last.command.key}; ${sentText(presentStatus(last.workflowId, last.snapshot))}`,
+      retriedAs: isMended ? last.workflowId : undefined,
+      note: fate,
     };
-  if (status?.digest !== row.digest) return { ...row, standing: 'conflict', note: conflictText(status) };
-  const hasFailed = attempts && failedSteps(command, attempts).length > 0;
+  if (!isFirst) return { ...row, standing: 'conflict', note: conflictText(status, { fate, hasFailed }) };
   return { ...row, standing: hasFailed ? 'failed-before' : 'already-recorded', note: sentText(status) };
 }
 

@@ -1,7 +1,13 @@
 // To whom a mail goes again: those whom it missed, or whoever has taken their place, and nobody who has it.
 import type { Delivery } from '../../../protocol/command';
 import { digestOfJson } from '../../../protocol/identity';
-import { bareAddress, findMissed, listRecipients, RECIPIENT_FIELDS } from '../../../protocol/recipients';
+import {
+  bareAddress,
+  findMissed,
+  findRefusedAddress,
+  listRecipients,
+  RECIPIENT_FIELDS,
+} from '../../../protocol/recipients';
 import type { StepView } from '../../../protocol/snapshot';
 import { hadNoEffect } from '../../../protocol/states';
 
@@ -21,8 +27,10 @@ export interface Try {
 export function describeTry(view: StepView, params: Delivery['params']): Try {
   const sentTo = [...new Set(listRecipients(params).map(bareAddress))];
   // A retry of its chain is a correction, after which a fallback that stands by no longer goes.
-  if (hadNoEffect(view.state) || view.state === 'standby')
-    return { view, params, sentTo, reached: [], dead: [], reach: 'none' };
+  if (hadNoEffect(view.state) || view.state === 'standby') {
+    const refused = findRefusedAddress(view, params);
+    return { view, params, sentTo, reached: [], dead: refused ? [refused.address] : [], reach: 'none' };
+  }
   const isCertain = (view.state === 'delivered' || view.state === 'bounced') && !view.doubts?.length;
   if (!isCertain) return { view, params, sentTo, reached: sentTo, dead: [], reach: 'unknown' };
   const missed = findMissed(view, params);

@@ -3,7 +3,7 @@
 
 import { loadDelivery, type Sources, type Stored } from '../../../delivery/load';
 import type { StoredStep } from '../../../delivery/stored-step';
-import type { Command, Delivery } from '../../../protocol/command';
+import { type Command, commandDigest, type Delivery } from '../../../protocol/command';
 import { listFallbacks } from '../../../protocol/fallbacks';
 import { filesOf } from '../../../protocol/files';
 import { digestOfJson, retryKey, workflowIdOf } from '../../../protocol/identity';
@@ -219,4 +219,12 @@ export function latestCommand(attempts: RecordedAttempt[]): Command | undefined 
     ),
   );
   return { ...last, key: first.key, corrects: first.corrects, deliveries: [...steps.values()] };
+}
+
+/** Whether the command says what its attempts last said. A retry drops `after` where that is met, so the order is left out. */
+export function isAsRetried(command: Command, attempts: RecordedAttempt[]): boolean {
+  const latest = latestCommand(attempts);
+  const digest = ({ deliveries, ...rest }: Command): string =>
+    commandDigest({ ...rest, deliveries: deliveries.map((step) => ({ ...onItsOwn(step), after: [] })) });
+  return latest !== undefined && digest(latest) === digest(command);
 }
