@@ -37,7 +37,7 @@ export async function initialiseStore(store: Store): Promise<string> {
 }
 
 function refuse(found: string): never {
-  const message = `${found}. Mount or restore the store that was used so far, or correct the config. To go on with this one, run "z29c doctor --adopt-store": what was sent before can then be sent again`;
+  const message = `${found}. Mount the store that was used so far, restore it as docs/guides/backup.md says, or correct the config. To go on with this one, run "z29c doctor --adopt-store": what was sent before can then be sent again`;
   throw new InvalidInputError('config', [{ field: 'store', message }]);
 }
 

@@ -100,5 +100,11 @@ export const readLoss = (
 ): Promise<LostDelivery | undefined> =>
   readRecord(store, lostDeliveryKey(shortId(workflowId), restore), stored.lostDelivery);
 
+/** Whether a restore found that the delivery may have been sent in the lost time. */
+export async function wasLost(store: Store, workflowId: string): Promise<boolean> {
+  for await (const _ of store.list(lostPrefix(shortId(workflowId)))) return true;
+  return false;
+}
+
 export const deleteLosses = (store: Store, workflowId: string): Promise<void> =>
   store.delete(lostPrefix(shortId(workflowId)));

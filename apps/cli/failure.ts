@@ -25,6 +25,7 @@ export function describeFailure(error: unknown): Required<Result> {
   }
   if (isNamed(error, 'DeliveryNotFoundError') || isNamed(error, 'BatchNotFoundError'))
     return failure(EXIT.refused, 'not-found', messageOf(error));
+  if (isNamed(error, 'LostRowError')) return failure(EXIT.unknown, 'recording-unknown', messageOf(error));
   if (isNamed(error, 'NoIndexError')) return failure(EXIT.badInput, 'no-index', messageOf(error));
   if (isNamed(error, 'IndexUnavailableError') || isNamed(error, 'StoreUnavailableError'))
     return failure(EXIT.unknown, 'unavailable', oneLine(messageOf(error)));

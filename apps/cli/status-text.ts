@@ -37,7 +37,8 @@ export function actCommand(status: Status, action: ActionName, step?: StepStatus
 /** The state, and beside it what the state alone would hide. */
 export function stepStateText(step: StepStatus): string {
   const { kind, label } = stepSummary(step);
-  return kind === step.state ? step.state : `${step.state} (${label.toLowerCase()})`;
+  if (kind === step.state) return step.state;
+  return `${step.state} (${label.toLowerCase().replace(`${step.state}, `, '')})`;
 }
 
 const reportLine = (report: Report): string =>

@@ -75,6 +75,22 @@ worldTest(
   },
 );
 
+worldTest('an express row that only Temporal remembers is not called unrecorded', async (world) => {
+  const worker = await world.startWorker();
+  const putBack = backUp(world);
+  await runBatch(world, 'express.csv', ['e1,a,opaque,'], '--express', '--wait');
+  await worker.stop();
+  await putBack();
+  await identityCheck(world, '--accept-restore');
+  const ask = async (row) => {
+    const { code, stderr } = await world.cli('status', idOfRow(world, row));
+    return [code, stderr];
+  };
+  expect(await ask('e1')).toEqual([4, expect.stringContaining('may have been sent')]);
+  expect(await ask('e2')).toEqual([1, expect.stringContaining('never recorded')]);
+  expect(world.sandbox.effects()).toHaveLength(1);
+});
+
 worldTest('a second restore is noticed, and a whole store has nothing to accept', async (world) => {
   const sent: any[] = [];
   for (const round of [1, 2]) {

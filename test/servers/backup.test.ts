@@ -1,6 +1,7 @@
 // Runs the commands of docs/guides/backup.md as they stand, on each kind of store.
 import { execFileSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { loadConfig } from '../../config/config';
 import { deliveryPrefix } from '../../store/layout';
@@ -10,6 +11,7 @@ import { useClosing } from '../support/stand-ins/serving';
 import { collect } from '../support/waiting';
 import { type World, worldTest } from '../support/world';
 import { installationFolder, releasesWithInstallations, restoreInstallation } from '../upgrade/installation';
+import { checksumOf, releaseFolder } from '../upgrade/releases';
 import { postgresProgram, usePostgres } from './postgres';
 import { useSeaweedFs } from './seaweedfs';
 
@@ -91,9 +93,11 @@ for (const [type, makePlace] of Object.entries(PLACES))
           HOME: world.directory,
           BACKUP: join(world.directory, 'backup'),
         };
-        const script = [`z29c() { "${process.execPath}" "${CLI}" "$@"; }`, before, COMMANDS[title]].join(
-          '\n',
-        );
+        const script = [
+          `z29c() { "${process.execPath}" "${CLI}" "$@"; }; npx() { "$@"; }`,
+          before,
+          COMMANDS[title],
+        ].join('\n');
         return startProcess('bash', ['-c', script], { env, cwd: world.directory });
       }
       const verify = async () => {
@@ -145,6 +149,17 @@ for (const [type, makePlace] of Object.entries(PLACES))
       expect([world.sandbox.effects().length, await verify()]).toEqual([3, [0, []]]);
     },
   );
+
+test('a store with no checkpoints, as 0.2.0 left it, is backed up whole', async () => {
+  const [STORE, BACKUP] = [
+    join(releaseFolder('0.2.0'), 'store'),
+    mkdtempSync(join(tmpdir(), 'z29c-backup-')),
+  ];
+  const env = { PATH: `${rcloneFolder()}:${process.env.PATH}`, HOME: BACKUP, STORE, BACKUP };
+  expect(await startProcess('bash', ['-c', COMMANDS[FILES[0]]], { env }).ended).toMatchObject({ code: 0 });
+  expect(checksumOf(join(BACKUP, 'store'))).toBe(checksumOf(STORE));
+  rmSync(BACKUP, { recursive: true });
+});
 
 for (const version of releasesWithInstallations())
   worldTest(`the PostgreSQL store of ${version} is whole`, async (world) => {

@@ -49,6 +49,7 @@ export async function sendsNothingTwice(world: World, copy: () => Promise<() => 
 
   const accepted = await identityCheck(world, '--accept-restore');
   expect(accepted.said).toMatch(/Work goes on from this copy.*express\.csv/);
+  expect(JSON.parse(accepted.said).status).toBe('warning');
   expect((await identityCheck(world)).said).not.toContain('--accept-restore');
   await world.wait(fresh, 'delivered');
   await batches('--wait');

@@ -10,7 +10,7 @@ import {
   STANDING_LABELS,
   totalsText,
 } from '../../../protocol/words/batches';
-import type { Plan } from '../../service/batches/plan';
+import { type Plan, willSend } from '../../service/batches/plan';
 import { oneLine, paragraphs } from '../result';
 import { table } from '../table';
 import { MAX_ROWS_SHOWN } from './summary';
@@ -25,6 +25,7 @@ export function planText(
   );
   const sums = totalsText(totals) ? [[isKnown ? 'Total to be sent' : 'Total', totalsText(totals)]] : [];
   const notable = rows.filter(({ standing }) => ['conflict', 'failed-before', 'retry'].includes(standing));
+  const sendsAny = rows.some(willSend);
   return paragraphs(
     table([...counts, ...sums], '  '),
     table(
@@ -36,8 +37,10 @@ export function planText(
     notable.length > MAX_ROWS_SHOWN && `And ${notable.length - MAX_ROWS_SHOWN} more like these.`,
     expected['failed-before'] && '--retry-failed sends what did not arrive.',
     cancelled && '--retry-cancelled also sends what was cancelled with its batch.',
-    joinsHold ? JOINS_HOLD : needsApproval && 'Some of it goes only once it is approved.',
-    notBefore && `An earlier run of this name is scheduled, so these rows wait until ${notBefore} too.`,
+    sendsAny && (joinsHold ? JOINS_HOLD : needsApproval && 'Some of it goes only once it is approved.'),
+    sendsAny &&
+      notBefore &&
+      `An earlier run of this name is scheduled, so these rows wait until ${notBefore} too.`,
   );
 }
 

@@ -25,7 +25,7 @@ function listResult(batches: BatchStatus[]): Result {
       String(total),
       String(counts.delivered),
       totalsText(totals),
-      String(run),
+      run ? String(run) : '',
       since,
       author,
     ],

@@ -47,7 +47,7 @@ async function store(config: Config): Promise<Finding> {
   }
   const id = await readStoreId(opened);
   const remedy =
-    'That is right before the first worker starts. Otherwise the path is wrong, or its volume is not mounted.';
+    'That is right before the first worker starts. Otherwise the store is lost or not mounted, and "store identity" below says what to do.';
   return id ? `writable, with the id ${id}` : warning('writable, and no worker has used it', remedy);
 }
 

@@ -123,22 +123,22 @@ async function retention(client: Z29cClient, retainMs: number | undefined): Prom
   );
 }
 
-async function restore(temporal: Temporal, store: Store): Promise<string> {
+async function restore(temporal: Temporal, store: Store): Promise<{ found: string; todo?: string }> {
   const registry = new TemporalStoreRegistry(temporal);
   const accepted = await acceptRestore(store, registry, new TemporalLostRuns(temporal), systemClock);
-  if (!accepted) return 'It has lost no writes, so there is no restore to accept.';
+  if (!accepted) return { found: 'It has lost no writes, so there is no restore to accept.' };
   const { endsAt, deliveries, express, paused } = accepted;
   const names = (batches: BatchName[]): string =>
     batches.map(({ subject, name }) => `${name} of ${subject}`).join(', ');
-  return [
-    `Work goes on from this copy, which ends ${endsAt ? `at about ${endsAt}` : 'before its first checkpoint'}.`,
-    `Deliveries that are settled from Temporal's records, looked up or reviewed: ${deliveries}.`,
+  const todo = [
     express.length &&
-      `Rows of these express batches count as possibly sent, and are put on record when you run them again: ${names(express)}.`,
+      `Run these express batches again (a list of batches may lack them): ${names(express)}. Their rows may have been sent, and that puts them on record.`,
     paused.length && `These batches are paused until you have checked them: ${names(paused)}.`,
-  ]
-    .filter(Boolean)
-    .join(' ');
+  ];
+  return {
+    found: `Work goes on from this copy, which ends ${endsAt ? `at about ${endsAt}` : 'before its first checkpoint'}. Deliveries that are settled from Temporal's records, looked up or reviewed: ${deliveries}.`,
+    todo: todo.filter(Boolean).join(' '),
+  };
 }
 
 async function storeIdentity(temporal: Temporal, store: Store, setup: Setup): Promise<Finding> {
@@ -147,8 +147,10 @@ async function storeIdentity(temporal: Temporal, store: Store, setup: Setup): Pr
   const known = await registry.read();
   if (!known) return 'no worker has started yet, so any store will do';
   const isOurs = known.id !== undefined && known.id === (await readStoreId(store));
-  const accepted = setup.acceptRestore && isOurs ? `. ${await restore(temporal, store)}` : '';
-  return `${setup.adoptStore ? 'adopted' : 'Temporal knows'} the store ${await verifyStore(store, registry)}${accepted}`;
+  const accepted = setup.acceptRestore && isOurs ? await restore(temporal, store) : undefined;
+  const identity = `${setup.adoptStore ? 'adopted' : 'Temporal knows'} the store ${await verifyStore(store, registry)}`;
+  const found = accepted ? `${identity}. ${accepted.found}` : identity;
+  return accepted?.todo ? warning(found, accepted.todo) : found;
 }
 
 interface Setup {
