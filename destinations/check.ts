@@ -26,7 +26,7 @@ export function deliveryProblems(config: Config, { subject, deliveries }: Comman
       return problems;
     }
     const known = [...config.destinationTypes.keys()].filter(isOpen).join(', ') || 'none yet';
-    const message = `"${destination}" is not in the config; add it there, or use one of: ${known}`;
+    const message = `"${destination}" is not in the config; add it there and restart, or use one of: ${known}`;
     return [{ field: `deliveries[${index}].destination`, message }];
   });
 }

@@ -66,7 +66,7 @@ export async function authenticate(
   if (!caller) {
     const detail = session
       ? 'The session has ended.'
-      : `Send "Authorization: Bearer" and a token of the config${token && isGuessable ? `, of at least ${MIN_TOKEN_CHARACTERS} characters` : ''}.`;
+      : `Send "Authorization: Bearer" and a token that the config's "access" has${token && isGuessable ? `, of at least ${MIN_TOKEN_CHARACTERS} characters` : ''}.`;
     throw new HttpProblem('unauthenticated', detail);
   }
 

@@ -49,17 +49,17 @@ export class HttpProblem extends Error {
 export const noSuchDelivery = (members?: Partial<ProblemDetails>): HttpProblem =>
   new HttpProblem(
     'not-found',
-    'This subject has no such delivery. It was never recorded, or it has been erased.',
+    'This subject has no such delivery. It was never recorded, has been erased, or was lost in a restore.',
     members,
   );
 
 export const invalidRequest = (field: string, message: string): InvalidInputError =>
   new InvalidInputError('request', [{ field, message }]);
 
-export const keyConflict = (members?: Partial<ProblemDetails>): HttpProblem =>
+export const keyConflict = (members?: Partial<ProblemDetails>, hint = ''): HttpProblem =>
   new HttpProblem(
     'key-conflict',
-    'Nothing changed. Repeat the first request, or use a new key for a new one.',
+    `Nothing changed. Repeat the first request, or use a new key for a new one. ${hint}`.trim(),
     members,
   );
 

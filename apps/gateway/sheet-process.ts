@@ -78,7 +78,7 @@ function asSubject(command: unknown, subject: string, hasZip: boolean): unknown 
     message:
       'needs a ZIP of the files beside the sheet, in "files"; or upload the file, and name it in "upload"',
   }));
-  const message = `must be ${JSON.stringify(subject)}, which the token gives, or be left out`;
+  const message = `must be ${JSON.stringify(subject)}, which the token gives, or be left out of the spec or command`;
   if (stated !== subject) problems.unshift({ field: 'subject', message });
   if (problems.length) throw new InvalidInputError('command', problems);
   return command && typeof command === 'object' && !Array.isArray(command)

@@ -73,6 +73,17 @@ test.concurrent('a service’s own file is mailed, found, exported and stopped l
   expect((await get('/v1/capabilities')).uploadMessages).toEqual(['default']);
 });
 
+test.concurrent('the API warns against a new key for a file that was made again with no version', async () => {
+  const client = await byGateway();
+  const { subject, key, ...command } = world.command('opaque');
+  const post = async () => {
+    const upload = await client.upload(freshPdf(), { subject });
+    return gateway.call('POST /v1/deliveries', { key, body: { ...command, document: { upload } } });
+  };
+  expect((await post()).status).toBe(201);
+  expect(await post()).toMatchObject({ status: 422, json: { detail: expect.stringContaining('version') } });
+});
+
 test.concurrent.each(['gateway', 'config'])(
   'by the %s, a file that is made again is a repeat only under its version, and is not kept',
   async (way) => {

@@ -16,6 +16,12 @@ import { HttpProblem, keyConflict } from '../problems';
 import { bodyBytes, bodyWith, type Route } from '../route';
 import type { Services } from '../services';
 
+const REMADE_FILE =
+  'If you only made the same file again, a new key would send it twice: give such files a "document.version" from the start.';
+
+const hintAtVersion = ({ document }: Submission): string =>
+  'upload' in document && document.version === undefined ? REMADE_FILE : '';
+
 export function submitRoutes(services: Services): Route[] {
   const { config, settings, client, store, finder, documents, metrics } = services;
   const preflight = createPreflight(config, { store, documents, runs: client });
@@ -43,7 +49,7 @@ export function submitRoutes(services: Services): Route[] {
         });
         metrics.recordSubmission(subject, result);
         if (result.status === 'key-conflict')
-          throw keyConflict({ key, expectedDigest: result.expectedDigest });
+          throw keyConflict({ key, expectedDigest: result.expectedDigest }, hintAtVersion(command));
         if (result.status === 'key-expired') {
           const detail =
             'Nothing was sent now, but this may repeat a request that is no longer on record. Check whether it arrived before you make a new one.';

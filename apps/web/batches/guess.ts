@@ -24,10 +24,10 @@ export type Column = Columns['columns'][number];
 /** Usual headings, by a field's place in a template's data: English, German, French, Spanish, Italian, Dutch, Polish, Portuguese. */
 export const HEADINGS: Record<string, string> = {
   number:
-    'invoicenumber invoiceno invoicenr invoiceid invoice documentnumber docnumber no nr rechnungsnummer rechnungsnr rechnung renr rgnr belegnummer belegnr nummer numerodefacture nofacture ndefacture nfacture facture numero numerodefactura factura numerofattura fattura factuurnummer factuurnr numerfaktury nrfaktury numerodafatura fatura',
-  date: 'invoicedate issuedate txndate rechnungsdatum belegdatum datum datedefacture datefacture fecha fechadefactura data datafattura factuurdatum datawystawienia',
+    'invoicenumber invoiceno invoicenr invoiceid invno invoice documentnumber docnumber no nr rechnungsnummer rechnungsnr rechnung renr rgnr belegnummer belegnr nummer numerodefacture nofacture ndefacture nfacture facture numero numerodefactura factura numerofattura fattura factuurnummer factuurnr numerfaktury nrfaktury numerodafatura fatura',
+  date: 'invoicedate issuedate issued txndate rechnungsdatum belegdatum datum datedefacture datefacture fecha fechadefactura data datafattura factuurdatum datawystawienia',
   dueDate:
-    'due paymentdue fallig falligam falligkeit falligkeitsdatum faellig faelligkeit zahlbarbis echeance datedecheance vencimiento scadenza vervaldatum terminplatnosci vencimento',
+    'due paymentdue payby fallig falligam falligkeit falligkeitsdatum faellig faelligkeit zahlbarbis echeance datedecheance vencimiento scadenza vervaldatum terminplatnosci vencimento',
   reference:
     'ref ponumber ordernumber order referenz bestellnummer auftragsnummer referencia riferimento referentie',
   currency: 'currencycode wahrung waehrung devise moneda valuta waluta moeda',
@@ -38,10 +38,11 @@ export const HEADINGS: Record<string, string> = {
   'customer.taxId': 'vatid vatnumber vatno ustid ustidnr numerodetva nif cif partitaiva btwnummer nip',
   'items.description':
     'item product service beschreibung bezeichnung leistung artikel libelle designation descripcion concepto descrizione omschrijving opis descricao',
-  'items.quantity': 'qty hours menge anzahl stunden quantite qte cantidad quantita aantal ilosc quantidade',
+  'items.quantity':
+    'qty hours units menge anzahl stunden quantite qte cantidad quantita aantal ilosc quantidade',
   'items.unit': 'uom einheit unite unidad unita eenheid jednostka unidade',
   'items.unitPrice':
-    'price unitamount netprice rate einzelpreis stuckpreis nettopreis preis prixunitaire puht prix preciounitario precio prezzounitario prezzo stukprijs prijs cenanetto cena precounitario preco',
+    'price unitamount unitcost netprice rate einzelpreis stuckpreis nettopreis preis prixunitaire puht prix preciounitario precio prezzounitario prezzo stukprijs prijs cenanetto cena precounitario preco',
   'items.taxRate':
     'vat vatrate tax mwst mwstsatz ust ustsatz steuersatz tva tauxdetva iva aliquota btw btwtarief stawkavat',
   notes: 'note comment bemerkung hinweis remarque notas opmerking uwagi',
