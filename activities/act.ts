@@ -68,14 +68,14 @@ async function answer(delivery: StoredDelivery, steps: Step[], received: Receive
     };
   }
 
-  await Promise.all(steps.flatMap((step) => [step.journals.refresh(), step.readApproval(deps.store)]));
-  const verdict =
-    (await readVerdict(deps.store, workflowId, action.key)) ??
-    (await writeVerdict(deps.store, workflowId, action.key, {
-      v: 1,
-      ticket,
-      ...(await apply(steps, action, received)),
-    }));
+  const readSteps = (): Promise<unknown> =>
+    Promise.all(steps.flatMap((step) => [step.journals.refresh(), step.readApproval(deps.store)]));
+  await readSteps();
+  const earlier = await readVerdict(deps.store, workflowId, action.key);
+  const ours = earlier ?? { v: 1 as const, ticket, ...(await apply(steps, action, received)) };
+  const verdict = earlier ?? (await writeVerdict(deps.store, workflowId, action.key, ours));
+  // Another execution may have applied it since we read the steps, and its run may be gone.
+  if (earlier || verdict !== ours) await readSteps();
   // The journal outranks a rejection by an execution that read it earlier.
   if (verdict.status === 'rejected' && !steps.some((step) => holds(step, action))) {
     return { status: 'rejected', reason: verdict.reason };

@@ -18,7 +18,7 @@ import { type Intent, readArtifact, readIntent, readTombstone, writeIntent } fro
 import type { Dependencies } from './dependencies';
 import { generate } from './document';
 import { findRefusals, refuseHeldKey } from './refusals';
-import { checkStore, type Step, StoredDelivery, stopIfErased } from './step';
+import { checkStore, refreshRun, type Step, StoredDelivery, stopIfErased } from './step';
 import { stepResult } from './step-result';
 
 const DEFERRED = reasonOf('render-limit', 'the document waits for its turn to be made');
@@ -86,13 +86,17 @@ async function makeReady(
     ? reasonOf('invalid-data', describeProblems(problems))
     : await generateInTurn(delivery, render);
   if (reason?.code !== 'invalid-data') return reason;
+  // A worker with another template may have made the document meanwhile. A claim shows that too.
+  delivery.artifact = await readArtifact(deps.store, delivery.workflowId);
+  if (delivery.artifact) return undefined;
   for (const step of steps) {
     const journal = step.journals.send;
-    // A claim means that a worker with another template did make the document.
     while (!step.journals.settled && !journal.ledger.claims.length) {
       await journal.tryAppend({ type: 'seal', state: 'failed', reason }, step.writer(journal));
     }
   }
+  // Its run knows nothing of these seals.
+  if (await readArtifact(deps.store, delivery.workflowId)) await refreshRun(deps, delivery.workflowId);
   return reason;
 }
 

@@ -100,6 +100,7 @@ export const DENIALS = {
   dismissed: 'It has already been dismissed.',
   undelivered: 'The step has no delivery on record.',
   'no-withdraw': 'The destination cannot withdraw a document.',
+  'no-document': 'The store has lost the record of the document, so remove it at the destination.',
   moved: 'The destination has another address now, where the reference may name another document.',
   withdrawing: 'A withdrawal has already been requested.',
   'no-reference':

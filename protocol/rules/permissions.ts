@@ -121,6 +121,7 @@ function withdrawalDenial(step: StepFacts): Denial | undefined {
   if (withdrawal && !withdrawal.ledger.seal) return 'withdrawing';
   if (!send.terms.route) return 'removed';
   if (!withdrawable) return 'no-withdraw';
+  if (!step.hasDocument) return 'no-document';
   if (hasMoved(send)) return 'moved';
   const { receipt, needsLookup } = withdrawalTarget(step);
   if (!withdrawable.byReference || receipt?.reference || needsLookup) return undefined;
