@@ -8,6 +8,7 @@ import { type BatchName, type BatchStatus, batchStatusSchema } from '../protocol
 import { MINUTE } from '../protocol/duration';
 import { batchIdOf } from '../protocol/identity';
 import { ACT_SIGNAL, BATCH_MEMO_KEY, BATCH_WORKFLOW_TYPE, REFRESH_SIGNAL } from '../protocol/names';
+import { workingState } from '../protocol/states';
 import { signal } from './act';
 import { BatchClient } from './batches';
 import { isNamed } from './errors';
@@ -18,7 +19,7 @@ import type { Temporal } from './temporal';
 const AT_ONCE = 8;
 const REASON = 'The store was restored';
 
-type SeenRun = Run & { isIdle: boolean };
+type SeenRun = Run & { isIdle: boolean; mayHaveSentAgain?: boolean };
 type RunId = Pick<Run, 'workflowId' | 'runId'>;
 
 interface SeenBatch {
@@ -28,6 +29,7 @@ interface SeenBatch {
   expressRows: string[];
 }
 
+const sendAgain = z.object({ action: z.literal('authorize-duplicate') });
 const expressTask = z.object({ rows: z.string() });
 
 const activeSince = (since: string | undefined): string =>
@@ -42,7 +44,11 @@ export class TemporalLostRuns {
     for await (const row of listRuns(temporal, listQuery(temporal, {}) + activeSince(since)))
       listed.push(await readRun(temporal, row));
     const byDelivery = new Map<string, SeenRun[]>();
-    for (const run of await pMap(listed, (each) => this.look(each), { concurrency: AT_ONCE }))
+    const see = async (each: Run): Promise<SeenRun> => {
+      const run = await this.look(each);
+      return { ...run, mayHaveSentAgain: await this.mayHaveSentAgain(run) };
+    };
+    for (const run of await pMap(listed, see, { concurrency: AT_ONCE }))
       byDelivery.set(run.workflowId, [...(byDelivery.get(run.workflowId) ?? []), run]);
     return byDelivery;
   }
@@ -55,6 +61,25 @@ export class TemporalLostRuns {
     );
     const run = await readRun(this.temporal, info);
     return { ...run, isIdle: run.running && !info.raw.pendingActivities?.length && !run.snapshot.reason };
+  }
+
+  /** An `act` answers the signals that came before it was scheduled. */
+  private async mayHaveSentAgain(run: SeenRun): Promise<boolean> {
+    const isInReview = run.snapshot.steps.some((step) => workingState(step) === 'outcome-unknown');
+    if (run.isIdle || !isInReview) return false;
+    const events = await this.events(run);
+    const completed = new Set(
+      events.map((event) => String(event.activityTaskCompletedEventAttributes?.scheduledEventId)),
+    );
+    const answeredUpTo = events.findLastIndex(
+      ({ eventId, activityTaskScheduledEventAttributes: scheduled }) =>
+        scheduled?.activityType?.name === 'act' && completed.has(String(eventId)),
+    );
+    for (const { workflowExecutionSignaledEventAttributes: signalled } of events.slice(answeredUpTo + 1)) {
+      const action = signalled?.signalName === ACT_SIGNAL && signalled.input?.payloads?.[0];
+      if (action && sendAgain.safeParse(await decodePayload(this.temporal, action)).success) return true;
+    }
+    return false;
   }
 
   async batches(since: string | undefined): Promise<SeenBatch[]> {

@@ -10,9 +10,13 @@ export function generationsInDoubt(ledger: Ledger): number[] {
   const confirmed = new Set(
     ledger.receipts.filter(({ via }) => via !== 'manual').map(({ generation }) => generation),
   );
-  const doubts = [...new Set(claimsInDoubt(ledger).map(({ entry }) => entry.generation))].filter(
-    (generation) => !confirmed.has(generation),
+  // A gap also stands for the earlier generations, whose claims a restored store may have lost.
+  const claimed = claimsInDoubt(ledger).flatMap(({ entry: { gap, generation } }) =>
+    gap ? Array.from({ length: generation }, (_, index) => index + 1) : generation,
   );
+  const doubts = [...new Set(claimed)]
+    .filter((generation) => !confirmed.has(generation))
+    .sort((a, b) => a - b);
   const known = ledger.receipts.length ? 1 + duplicatesIn(ledger).length : 0;
   return confirmed.size + doubts.length > known ? doubts : [];
 }

@@ -1,9 +1,9 @@
 // `z29c doctor --accept-restore`. Nothing is sent until the new checkpoint, and all that comes before it is safe to repeat.
 import pMap from 'p-map';
 import type { BatchName, BatchStatus } from '../protocol/batch';
-import { type Clock, iso } from '../protocol/clock';
+import { type Clock, iso, pause } from '../protocol/clock';
 import { commandDigest, parseCommand } from '../protocol/command';
-import { DAY } from '../protocol/duration';
+import { DAY, SECOND } from '../protocol/duration';
 import { shortHash } from '../protocol/identity';
 import { problemsOf } from '../protocol/problems';
 import { isOpenPart } from '../protocol/rules/batch-log';
@@ -18,6 +18,8 @@ import type { Store } from './store';
 
 /** A copy takes time to make, so some of its files may be older than its newest checkpoint. */
 const COPYING_MS = DAY;
+/** Temporal takes no answer from an activity that has been silent for ten seconds. */
+const LATE_ANSWER_MS = 15 * SECOND;
 const AT_ONCE = 8;
 /** Once the lost commands are back, Temporal knows of no delivery that the store lacks. */
 const STORE_ALONE = { status: async (): Promise<undefined> => undefined };
@@ -146,6 +148,19 @@ class Restore<Run extends SeenRun> {
   }
 }
 
+/** A run that has yet to hear from the store shows nothing, although an answer from before the loss may be on its way. */
+async function listDeliveries<Run extends SeenRun>(
+  runs: LostRuns<Run>,
+  since: string | undefined,
+  clock: Clock,
+): Promise<Map<string, Run[]>> {
+  const listed = await runs.deliveries(since);
+  if (![...listed.values()].flat().some(({ running, snapshot }) => running && !snapshot.storeId))
+    return listed;
+  await pause(clock, LATE_ANSWER_MS);
+  return runs.deliveries(since);
+}
+
 /** Nothing if the store has lost no writes. */
 export async function acceptRestore<Run extends SeenRun>(
   store: Store,
@@ -160,7 +175,7 @@ export async function acceptRestore<Run extends SeenRun>(
   const restore = new Restore(store, runs, clock, shortHash(noted.key));
 
   // Runs first, since they know more of a row than its batch does.
-  const deliveries = await runs.deliveries(since);
+  const deliveries = await listDeliveries(runs, since, clock);
   const lost = await pMap(deliveries, (each) => restore.delivery(...each), { concurrency: AT_ONCE });
   await pMap(deliveries, (each) => restore.correction(...each), { concurrency: AT_ONCE });
   const accepted: AcceptedRestore = {

@@ -2,7 +2,7 @@
 import type { z } from 'zod';
 import { effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
 import type { Snapshot, StepView } from '../protocol/snapshot';
-import { hadNoEffect, isOpen } from '../protocol/states';
+import { hadNoEffect, isOpen, workingState } from '../protocol/states';
 import * as stored from '../protocol/stored/restore';
 import type { StepJournals } from './journal';
 import { hex, ID_PREFIX, lostDeliveryKey, lostPrefix } from './layout';
@@ -17,6 +17,8 @@ export interface SeenRun {
   running: boolean;
   /** It is open, and no activity of it is under way or failing. */
   isIdle: boolean;
+  /** It has yet to answer an `authorize-duplicate`, so a send under the next key may have gone unseen. */
+  mayHaveSentAgain?: boolean;
 }
 
 /** Enough to tell deliveries and commands apart, and short enough for a batch's history to hold every row. */
@@ -67,6 +69,12 @@ function describeStep(workflowId: string, view: StepView, document: string | und
   };
 }
 
+/** The step's last view, if a reviewer may since have had it sent again. */
+const findUnansweredReview = ({ id, revision }: LostStep, runs: SeenRun[]): StepView | undefined =>
+  runs
+    .flatMap(({ snapshot, mayHaveSentAgain }) => (mayHaveSentAgain ? snapshot.steps : []))
+    .find((view) => view.id === id && view.revision === revision && workingState(view) === 'outcome-unknown');
+
 /** From all of a delivery's runs in the lost time. Nothing if none of them can have sent anything. */
 export function describeLoss(workflowId: string, runs: SeenRun[]): LostDelivery | undefined {
   const steps = new Map<string, LostStep>();
@@ -80,6 +88,11 @@ export function describeLoss(workflowId: string, runs: SeenRun[]): LostDelivery 
         withdrawalGeneration: findWithdrawalGeneration(workflowId, view.id, runs),
       });
     }
+  }
+  for (const step of steps.values()) {
+    const review = findUnansweredReview(step, runs);
+    if (review?.withdrawal) step.withdrawalGeneration = (step.withdrawalGeneration ?? 1) + 1;
+    else if (review) step.generation++;
   }
   const command = shortDigest(runs[0]?.snapshot.digest ?? '');
   return steps.size ? { v: 3, command, steps: [...steps.values()] } : undefined;

@@ -1,7 +1,8 @@
 import { cpSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { effectKeyOf } from '../../protocol/identity';
 import { batchWhen, steer } from '../support/batches';
-import { identityCheck, idOfRow, runBatch, sendsNothingTwice } from '../support/lost-writes';
+import { checkpointNoted, identityCheck, idOfRow, runBatch, sendsNothingTwice } from '../support/lost-writes';
 import { eventually } from '../support/waiting';
 import { idOf, statesOf, type World, worldTest } from '../support/world';
 
@@ -89,6 +90,28 @@ worldTest('an express row that only Temporal remembers is not called unrecorded'
   expect(await ask('e1')).toEqual([4, expect.stringContaining('may have been sent')]);
   expect(await ask('e2')).toEqual([1, expect.stringContaining('never recorded')]);
   expect(world.sandbox.effects()).toHaveLength(1);
+});
+
+worldTest('a second send that a reviewer may have caused in the lost time is in doubt too', async (world) => {
+  await world.startWorker();
+  const putBack = backUp(world);
+  const [asked, left] = await Promise.all(
+    [1, 2].map(() => world.deliver(world.command('opaque:lose-reply'))),
+  );
+  await checkpointNoted();
+  await putBack();
+  // To Temporal, an action that cannot be applied looks like one whose effect was lost with the store.
+  await world.handle(asked.workflowId).signal('act', world.action(asked, 'authorize-duplicate'));
+  await world.handle(left.workflowId).signal('refresh');
+  for (const { workflowId } of [asked, left])
+    await eventually(async () => (await world.handle(workflowId).describe()).raw.pendingActivities?.length);
+  await identityCheck(world, '--accept-restore');
+  const readKeys = async ({ workflowId }) =>
+    (await world.wait(workflowId, ({ steps }) => steps[0].reason?.includes('older copy'))).steps[0]
+      .keysInDoubt;
+  expect(await readKeys(asked)).toEqual([1, 2].map((nth) => effectKeyOf(asked.workflowId, 'opaque', nth)));
+  expect(await readKeys(left)).toEqual(left.steps[0].keysInDoubt);
+  expect(world.sandbox.effects()).toHaveLength(2);
 });
 
 worldTest('a second restore is noticed, and a whole store has nothing to accept', async (world) => {

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { MemoryStore } from '../../apps/testkit/memory-store';
 import { systemClock } from '../../protocol/clock';
 import { effectKeyOf, withdrawalKeyOf } from '../../protocol/identity';
 import { acceptRestore } from '../../store/accept-restore';
@@ -62,4 +63,23 @@ describe('accepting a restore whose checkpoint is not the one that Temporal show
   });
 
   test('fails if Temporal dropped it', () => expect(accept(() => LOST)).rejects.toThrow('Run this again'));
+});
+
+test('a restore waits for an answer from before the loss that is still on its way to a run', async () => {
+  const store = new MemoryStore();
+  const step = { id: 'mail', revision: 2, state: 'failed', reason: { code: 'deadline' }, attempts: 0 };
+  const run = { running: true, snapshot: { digest: `sha256:${'b'.repeat(64)}`, steps: [] } as any };
+  const after = (_ms, fire) => {
+    Object.assign(run.snapshot, { storeId: 'store', steps: [step] });
+    fire();
+  };
+  const runs = {
+    deliveries: async () => new Map([[ID, [structuredClone(run)]]]),
+    batches: async () => [],
+    argument() {},
+    refresh() {},
+  };
+  const registry = { latest: async () => ({ key: 'checkpoints/lost', replace: async () => true }) };
+  const accepted = await acceptRestore(store, registry, runs as any, { ...systemClock, after } as any);
+  expect(accepted.deliveries).toBe(1);
 });
