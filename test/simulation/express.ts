@@ -62,7 +62,8 @@ export class ExpressLane {
     this.world.mark('express: settled with no run');
     for (const view of snapshot.steps)
       if (!(view.revision < workflow.views.get(view.id)?.revision)) workflow.publish(view);
-    if (this.world.oracle.fallbacks.size) void this.index();
+    // A report that came during the pass has written a later row.
+    void this.index();
     operators.noticeClosed();
   }
 }

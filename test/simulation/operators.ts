@@ -21,7 +21,7 @@ export class Operators {
     this.world.trace?.(`${fault} happens`);
     switch (fault) {
       case 'store outage':
-        store.downUntil = timeline.now + random.span(SECOND, MINUTE);
+        store.downUntil = Math.max(store.downUntil, timeline.now + random.span(SECOND, MINUTE));
         break;
       case 'lost writes':
         this.world.restores.lose();

@@ -30,6 +30,9 @@ export class Oracle {
   #steps = new Map();
   #verdicts = new Map();
   #writes = [];
+  #rejected = new Set();
+  /** The keys of withdrawals that landed although their writer was told of an error. */
+  #unheard = [];
 
   constructor(world, { deliveries, deadline, notBefore, approval }) {
     this.world = world;
@@ -111,7 +114,10 @@ export class Oracle {
 
   /** A decision that landed after the loss follows entries that are gone, and counts for nothing. */
   accepted() {
-    for (const step of this.#steps.values()) step.decisions.clear();
+    for (const step of this.#steps.values()) {
+      step.decisions.clear();
+      step.declaredNone ||= NO_EFFECT_STATES.includes(this.world.workflow.views.get(step.id)?.state);
+    }
   }
 
   reconfigured({ name }) {
@@ -162,8 +168,11 @@ export class Oracle {
       this.fail('false verdict', `${name} got a ${kind} after it was reported that none could appear`);
   }
 
-  /** Any execution's report counts, whether or not the workflow still waited for it. */
-  reported(view) {
+  /**
+   * Any execution's report counts, whether or not the workflow still waited for it. `spansLoss`: it may show a seal
+   * that the store has since lost, which counts only once a run shows it.
+   */
+  reported(view, spansLoss) {
     const { id, state, withdrawal, duplicates = [] } = view;
     if (view.hold) this.world.mark(`hold: ${view.hold}`);
     const step = this.#steps.get(id);
@@ -182,7 +191,7 @@ export class Oracle {
     if (state === 'waived' && !step.waived) this.fail('false verdict', `nobody waived ${id}`);
 
     if (NO_EFFECT_STATES.includes(state)) {
-      step.declaredNone = true;
+      step.declaredNone ||= !spansLoss;
       if (sends.length) this.fail('false verdict', `${id} is ${state}, but its destination holds it`);
       if (!this.#hasCause(step, state)) this.fail('lost intent', `${id} is ${state} for no reason`);
     }
@@ -230,7 +239,7 @@ export class Oracle {
     known.author ??= action.author;
     const misapplied = (how) => this.fail('action misapplied', `${action.key} (${action.action}) ${how}`);
     if (known.author !== action.author) misapplied('was taken for two different actions');
-    if (status === 'rejected') return;
+    if (status === 'rejected') return void this.#rejected.add(action.key);
     if (status === 'applied') {
       known.ticket ??= ticket;
       if (known.ticket !== ticket) misapplied('was applied for two requests');
@@ -257,6 +266,7 @@ export class Oracle {
     if (entry.gap) step.gaps.push({ kind, after: Number(position), length: entry.gap.skip });
     this.fallbacks.stored(id, kind, entry);
     if (entry.type === 'decision') this.#decided(step, entry.action, kind, Number(position));
+    if (entry.action?.action === 'withdraw' && !writer) this.#unheard.push(entry.action.key);
     if (kind !== 'send') return;
 
     const at = Date.parse(entry.at);
@@ -327,6 +337,11 @@ export class Oracle {
         .slice(revision - 1)
         .every(({ writer }) => writer?.alive),
     );
+  }
+
+  /** Nobody can tell a run of such a write, so it waits for a person. The guarantees state that limit. */
+  get hasUnheardWithdrawal() {
+    return this.#unheard.some((key) => this.#rejected.has(key));
   }
 
   /** Called when the healed world has come to rest, or has failed to. */

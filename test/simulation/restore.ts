@@ -59,7 +59,8 @@ export class Restores {
       refresh: async () => workflow.refresh(),
       rewind: async () => workflow.reset(),
     };
-    await product.acceptRestore(store.direct, this.registry(), runs, { now: () => timeline.now });
+    const clock = { now: () => timeline.now, after: (ms, fire) => timeline.after(ms, fire) };
+    await product.acceptRestore(store.direct, this.registry(), runs, clock);
     this.world.oracle.accepted();
     this.world.mark('restore: accepted');
     this.#isBehind = false;

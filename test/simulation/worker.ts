@@ -1,6 +1,6 @@
 import { MINUTE, SECOND } from './timeline';
 
-const HEARTBEAT_TIMEOUT_MS = 10 * SECOND;
+export const HEARTBEAT_TIMEOUT_MS = 10 * SECOND;
 /** Longer than any dedupe window of the simulation. */
 const MAX_FREEZE_MS = 20 * MINUTE;
 

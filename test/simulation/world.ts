@@ -11,7 +11,7 @@ import { Restores } from './restore';
 import { Reviewers } from './reviewers';
 import { SimulatedStore } from './store';
 import { MINUTE, SECOND, Timeline } from './timeline';
-import { Worker } from './worker';
+import { HEARTBEAT_TIMEOUT_MS, Worker } from './worker';
 import { Workflow } from './workflow';
 
 /** Many times what the longest sound run takes. */
@@ -96,7 +96,13 @@ export class World {
   async run() {
     if (this.random.chance(EXPRESS_SHARE)) this.lane = new ExpressLane(this);
     (this.lane ?? this.workflow).start();
-    this.oracle.finished(await this.timeline.run(MAX_EVENTS));
+    let cameToRest = await this.timeline.run(MAX_EVENTS);
+    if (cameToRest && this.oracle.hasUnheardWithdrawal && !this.oracle.erased) {
+      this.mark('withdrawal landed after its rejection, and resumed');
+      this.workflow.refresh();
+      cameToRest = await this.timeline.run(MAX_EVENTS);
+    }
+    this.oracle.finished(cameToRest);
     const { erased, violations, isMemoOwed } = this.oracle;
     if (!erased && !violations.length) await compareAnswers(this, isMemoOwed && !this.store.hasLostWrites);
     for (const { effects } of this.destinations.values()) this.marks.effects += effects.length;
@@ -133,6 +139,7 @@ export class World {
   async execute(worker, activity, input) {
     const { product, workflowId, oracle } = this;
     const deps = worker.dependencies;
+    const { losses } = oracle;
     this.marks.executions++;
     this.executing++;
     this.trace?.(
@@ -150,9 +157,13 @@ export class World {
       if (activity === 'prepare' || activity === 'firstPass') oracle.prepared(input.command, result);
       for (const [index, verdict] of result.verdicts?.entries() ?? [])
         oracle.answered(input.actions[index], verdict);
-      for (const view of views) oracle.reported(view);
-      // The answer has yet to reach Temporal.
-      return await worker.io(1, () => result);
+      for (const view of views) oracle.reported(view, losses < oracle.losses);
+      // The answer has yet to reach Temporal, and no heartbeat goes meanwhile.
+      const endedAt = this.timeline.now;
+      await worker.io(1, () => {});
+      if (this.timeline.now - endedAt > HEARTBEAT_TIMEOUT_MS)
+        throw new InjectedError('the answer came too late');
+      return result;
     } catch (error) {
       this.trace?.(`${worker.name} fails ${activity}: ${error.message}`);
       const metMountPoint =
