@@ -53,7 +53,7 @@ test("the stores' configs are valid", () => {
 });
 
 test('the module passes its test', async () => {
-  const args = ['--test', '--test-reporter=tap', 'ledger.test.js'];
+  const args = ['--test', '--test-reporter=tap', join(ROOT, 'examples', 'ledger-conformance.js')];
   const { code, stdout } = await startProcess(process.execPath, args, { cwd: directory }).ended;
   expect(stdout).toMatch(/^# pass 7\n# fail 0$/m);
   expect(code).toBe(0);
