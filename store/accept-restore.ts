@@ -149,17 +149,8 @@ class Restore<Run extends SeenRun> {
 }
 
 /** A run that has yet to hear from the store shows nothing, although an answer from before the loss may be on its way. */
-async function listDeliveries<Run extends SeenRun>(
-  runs: LostRuns<Run>,
-  since: string | undefined,
-  clock: Clock,
-): Promise<Map<string, Run[]>> {
-  const listed = await runs.deliveries(since);
-  if (![...listed.values()].flat().some(({ running, snapshot }) => running && !snapshot.storeId))
-    return listed;
-  await pause(clock, LATE_ANSWER_MS);
-  return runs.deliveries(since);
-}
+const mayHearLate = (deliveries: Map<string, SeenRun[]>): boolean =>
+  [...deliveries.values()].flat().some(({ running, snapshot }) => running && !snapshot.storeId);
 
 /** Nothing if the store has lost no writes. */
 export async function acceptRestore<Run extends SeenRun>(
@@ -167,6 +158,7 @@ export async function acceptRestore<Run extends SeenRun>(
   registry: CheckpointRegistry,
   runs: LostRuns<Run>,
   clock: Clock,
+  hasWaited = false,
 ): Promise<AcceptedRestore | undefined> {
   const noted = await registry.latest();
   if (!noted.key || (await store.get(noted.key))) return undefined;
@@ -175,7 +167,11 @@ export async function acceptRestore<Run extends SeenRun>(
   const restore = new Restore(store, runs, clock, shortHash(noted.key));
 
   // Runs first, since they know more of a row than its batch does.
-  const deliveries = await listDeliveries(runs, since, clock);
+  const deliveries = await runs.deliveries(since);
+  if (!hasWaited && mayHearLate(deliveries)) {
+    await pause(clock, LATE_ANSWER_MS);
+    return acceptRestore(store, registry, runs, clock, true);
+  }
   const lost = await pMap(deliveries, (each) => restore.delivery(...each), { concurrency: AT_ONCE });
   await pMap(deliveries, (each) => restore.correction(...each), { concurrency: AT_ONCE });
   const accepted: AcceptedRestore = {
