@@ -5,10 +5,10 @@ import type { EffectView, StepView } from './snapshot';
 import { hadNoEffect } from './states';
 
 /** How far the search for a key's place goes. Each generation and each withdrawal takes a person's decision. */
-const MAX_WITHDRAWALS = 20;
-const MAX_GENERATIONS = 200;
+export const MAX_WITHDRAWALS = 20;
+export const MAX_GENERATIONS = 200;
 
-const upTo = (last: number): number[] => Array.from({ length: last }, (_, index) => index + 1);
+export const upTo = (last: number): number[] => Array.from({ length: last }, (_, index) => index + 1);
 
 function keyOf(...parts: (string | number)[]): string {
   const bytes = hash(new TextEncoder().encode(JSON.stringify(parts))).slice(0, 16);

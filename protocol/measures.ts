@@ -1,5 +1,6 @@
 // What statuses, figures and metrics count. Each is defined here once, so that they cannot disagree.
 
+import { upTo } from './keys-in-doubt';
 import { bouncedFor, bouncesOf } from './reports';
 import { claimsInDoubt, duplicatesIn, type Ledger, listReports } from './rules/ledger';
 import type { Resolution, StepView } from './snapshot';
@@ -12,7 +13,7 @@ export function generationsInDoubt(ledger: Ledger): number[] {
   );
   // A gap also stands for the earlier generations, whose claims a restored store may have lost.
   const claimed = claimsInDoubt(ledger).flatMap(({ entry: { gap, generation } }) =>
-    gap ? Array.from({ length: generation }, (_, index) => index + 1) : generation,
+    gap ? upTo(generation) : generation,
   );
   const doubts = [...new Set(claimed)]
     .filter((generation) => !confirmed.has(generation))

@@ -1,6 +1,7 @@
 // What Temporal knew of the deliveries that a restored store may have lost. Workers put it into their journals.
 import type { z } from 'zod';
 import { effectKeyOf, withdrawalKeyOf } from '../protocol/identity';
+import { MAX_GENERATIONS, MAX_WITHDRAWALS, upTo } from '../protocol/keys-in-doubt';
 import type { Snapshot, StepView } from '../protocol/snapshot';
 import { hadNoEffect, isOpen, workingState } from '../protocol/states';
 import * as stored from '../protocol/stored/restore';
@@ -33,11 +34,6 @@ export const packRows = (rows: { workflowId: string; digest: string }[]): string
 export const unpackRows = (packed: string): { id: string; command: string }[] =>
   (packed.match(/\S+/g) ?? []).map((row) => ({ id: row.slice(0, ID_DIGITS), command: row.slice(ID_DIGITS) }));
 
-const upTo = (last: number): number[] => Array.from({ length: last }, (_, index) => index + 1);
-
-/** Each took a person's decision. */
-const MAX_WITHDRAWALS = 20;
-
 /** From the last view that shows a withdrawal: after an earlier restore, a later view may lack it. */
 function findWithdrawalGeneration(workflowId: string, id: string, runs: SeenRun[]): number | undefined {
   const views = runs.flatMap(({ snapshot }) =>
@@ -50,12 +46,14 @@ function findWithdrawalGeneration(workflowId: string, id: string, runs: SeenRun[
     upTo(MAX_WITHDRAWALS).some(
       (ordinal) => withdrawalKeyOf(workflowId, id, ordinal, generation) === withdrawal.effectKey,
     );
-  return upTo(withdrawal.attempts + 1).find(hasKey) ?? 1;
+  return upTo(MAX_GENERATIONS).find(hasKey) ?? 1;
 }
 
 function describeStep(workflowId: string, view: StepView, document: string | undefined): LostStep {
-  const { id, revision, state, reason, receipt, attempts, effectKey } = view;
-  const generation = upTo(attempts + 1).find((each) => effectKeyOf(workflowId, id, each) === effectKey) ?? 1;
+  const { id, revision, state, reason, receipt, effectKey } = view;
+  // Not bound by its attempts, since an earlier restore's gap is one attempt for several generations.
+  const generation =
+    upTo(MAX_GENERATIONS).find((each) => effectKeyOf(workflowId, id, each) === effectKey) ?? 1;
   const step = { id, revision, generation };
   if (hadNoEffect(state) && reason) return { ...step, seal: { state, reason } };
   // What rested on a reviewer's word goes back to a reviewer.

@@ -12,7 +12,7 @@ import { describeLoss } from '../../store/lost-deliveries';
 
 const ID = `z29c-${'a'.repeat(32)}`;
 
-function lostStep(withdrawal) {
+function lostStep(withdrawal, more = {}) {
   const step = {
     id: 'mail',
     revision: 5,
@@ -20,7 +20,7 @@ function lostStep(withdrawal) {
     attempts: 1,
     effectKey: effectKeyOf(ID, 'mail', 1),
   };
-  const snapshot = { digest: `sha256:${'b'.repeat(64)}`, steps: [{ ...step, withdrawal }] };
+  const snapshot = { digest: `sha256:${'b'.repeat(64)}`, steps: [{ ...step, withdrawal, ...more }] };
   return describeLoss(ID, [{ snapshot, running: false, isIdle: false }]).steps[0];
 }
 
@@ -32,6 +32,12 @@ test.each(['failed', 'cancelled', 'sending'])(
     expect(lostStep(withdrawal).withdrawalGeneration).toBe(2);
   },
 );
+
+test('a generation is found although an earlier restore left it fewer attempts', () => {
+  const step = { state: 'sending', effectKey: effectKeyOf(ID, 'mail', 3) };
+  const withdrawal = { state: 'sending', attempts: 1, effectKey: withdrawalKeyOf(ID, 'mail', 1, 4) };
+  expect(lostStep(withdrawal, step)).toMatchObject({ generation: 3, withdrawalGeneration: 4 });
+});
 
 test('a step that nobody withdrew has no lost withdrawal', () => {
   expect(lostStep(undefined).withdrawalGeneration).toBeUndefined();
