@@ -30,7 +30,10 @@ export function judgeArrival(
   ledger: Ledger,
   recipients: number,
 ): Pick<StepView, 'state' | 'partial'> & { since?: string } {
-  const sends = ledger.receipts.map((receipt) => {
+  const duplicates = duplicatesIn(ledger);
+  // Unless it is known to be another, a reviewer may have seen the very copy that bounced.
+  const confirmed = ledger.receipts.filter(({ via }) => via !== 'manual');
+  const sends = (confirmed.length && !duplicates.length ? confirmed : ledger.receipts).map((receipt) => {
     const reports = listReports(ledger, receipt.generation);
     return { bounced: bouncedFor(reports, recipients, receipt), bounces: bouncesOf({ reports }) };
   });
@@ -44,7 +47,6 @@ export function judgeArrival(
   const bounces = sends.flatMap((send) => send.bounces);
   if (sends.every(({ bounced }) => bounced === 'all') && !ledger.linkedDuplicates.length)
     return { state: 'bounced', ...afterLast(bounces) };
-  const duplicates = duplicatesIn(ledger);
   const missesSome = sends.every(({ bounced }) => bounced !== 'none');
   return {
     state: duplicates.length ? 'duplicated' : 'delivered',

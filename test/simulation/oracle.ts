@@ -231,11 +231,12 @@ export class Oracle {
     if (this.owner !== document.data.text) this.fail('duplicate', 'two commands were accepted under one key');
   }
 
-  answered({ action, ticket }, { status }) {
+  answered({ action, ticket }, { status, reason = '' }) {
     const known = this.#verdicts.get(action.key) ?? {};
     this.#verdicts.set(action.key, known);
     this.world.mark(`verdict: ${status}`);
-    if (status === 'key-conflict') return;
+    // An invalid action leaves its key free.
+    if (status === 'key-conflict' || reason.startsWith('Invalid action')) return;
     known.author ??= action.author;
     const misapplied = (how) => this.fail('action misapplied', `${action.key} (${action.action}) ${how}`);
     if (known.author !== action.author) misapplied('was taken for two different actions');

@@ -292,6 +292,21 @@ describe('a reviewer', () => {
     expect(await (await delivery.bounce()).says()).toBe('delivered: bounced delivered');
   });
 
+  test('who saw one of two sends does not make a success of its bounce, nor release the fallback', async () => {
+    const delivery = await rig.start([mail({ answer: 'lose' }), post()]);
+    await delivery.act('authorize-duplicate', 'mail');
+    const { artifact, steps } = await (await delivery.work()).status();
+    const seen = {
+      artifactDigest: artifact?.digest,
+      stepRevision: steps[0].revision,
+      evidence: 'Log',
+      reason: 'Time',
+    };
+    await delivery.act('attach-receipt', 'mail', seen);
+    expect(await (await delivery.bounce()).says()).toBe('bounced: bounced standby → send-again');
+    expect([(await delivery.status()).steps[0].keysInDoubt?.length, rig.sent]).toEqual([1, ['mail', 'mail']]);
+  });
+
   test('who has it sent again leaves the fallback standing by until both sends have bounced', async () => {
     const delivery = await inReview();
     await delivery.act('authorize-duplicate', 'mail');
