@@ -1,24 +1,32 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { readEvidence } from '../../store/evidence';
 import { heading, inStore, posts, useBrowser } from '../support/browser';
 import { accessRules, TOKENS } from '../support/gateway';
+import { editSealed, openSealed } from '../support/sealed-records';
 import { findTraces } from '../support/traces';
 import { eventually } from '../support/waiting';
 import { idOf } from '../support/world';
-import { dumpDatabases, restoreDatabases } from '../upgrade/outbox';
+import { dumpDatabases, GATEWAY_SECRET, restoreDatabases } from '../upgrade/outbox';
 import { readFixture, releases } from '../upgrade/releases';
 
 /** Keys expire, so every time is moved on by the age of the recording. */
-function asIfJustSaved({ at, databases }) {
+function asIfJustSaved({ at, databases, storageKey }) {
   const age = Date.now() - Date.parse(at);
   const moved = (time) => new Date(Date.parse(time) + age).toISOString();
-  return JSON.parse(JSON.stringify(databases).replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, moved));
+  const move = (json: string) => json.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, moved);
+  return JSON.parse(move(JSON.stringify(databases)), (_, value) =>
+    value?.sealed ? editSealed(value, storageKey, move) : value,
+  );
 }
 
 describe.each(releases())('what the web app of release %s left in a browser', (version) => {
   const recorded = readFixture(version, 'outbox.json');
-  const { subject, inReview, requests, action, draft } = recorded;
-  const { world, visit } = useBrowser((config) => {
+  const { subject, inReview, requests, action, draft, gatewaySecret, storageKey } = recorded;
+  const { world, visit } = useBrowser((config, _sandbox, _subject, directory) => {
     config.access = accessRules(subject);
+    mkdirSync(join(directory, 'store'), { recursive: true });
+    if (gatewaySecret) writeFileSync(join(directory, 'store', GATEWAY_SECRET), gatewaySecret);
   });
 
   async function openWith(databases: object[], before = async (_) => {}) {
@@ -39,7 +47,10 @@ describe.each(releases())('what the web app of release %s left in a browser', (v
     const workflowId = idOf(inReview);
     const databases = asIfJustSaved(recorded);
     const [{ name, version: stored, stores }] = databases;
-    const saved = (key) => stores.outbox.records.find((record) => record.key === key);
+    const saved = (key) => {
+      const record = stores.outbox.records.find((each) => each.key === key);
+      return record.sealed ? openSealed(record, storageKey) : record;
+    };
     const { page, sent } = await openWith(databases, async (other) => {
       const words = [
         ...Object.values<string>(draft.typed),
@@ -49,8 +60,9 @@ describe.each(releases())('what the web app of release %s left in a browser', (v
         'Wombat',
       ];
       const mapping = JSON.stringify({ v: 1, headings: ['Wombat'], spec: { document: {} } });
-      await other.evaluate(`localStorage.setItem('z29c mapping ${saved(action).caller}', '${mapping}')`);
-      expect(await findTraces(other, words)).toHaveLength(words.length);
+      if (!storageKey)
+        await other.evaluate(`localStorage.setItem('z29c mapping ${saved(action).caller}', '${mapping}')`);
+      expect(await findTraces(other, words)).toHaveLength(storageKey ? 0 : words.length);
       await other.goto(`/#token=${TOKENS.sender}`);
       await heading(other, 'Deliveries');
       expect(await findTraces(other, words)).toEqual([]);

@@ -1,4 +1,5 @@
 // Today's processes on what a release left behind: they give its answers, and finish its work with no second effect.
+import { samplePdf } from '../../apps/testkit/rehearsal';
 import { loadConfig } from '../../config/config';
 import { openDestinations } from '../../destinations/destinations';
 import { batchIdOf, digestOfBytes, effectKeyOf, workflowIdOf } from '../../protocol/identity';
@@ -7,6 +8,8 @@ import { documentKey, mailboxPrefix } from '../../store/layout';
 import { MailboxCursor } from '../../store/mailbox-cursor';
 import { openStore, storeSettings } from '../../store/open-store';
 import { filesIn, readArtifact, readIntent } from '../../store/records';
+import { signed } from '../support/events';
+import { openGateway } from '../support/gateway';
 import { eventually } from '../support/waiting';
 import { createWorld, type World } from '../support/world';
 import {
@@ -34,7 +37,9 @@ const essence = ({ batches, exported, found }) => ({
     name,
     ...pick(status, ['state', 'total', 'totals']),
     counts: { sentLater: 0, erased: 0, ...status.counts },
-    log: status.log.map((event) => pick(event, ['at', 'event', 'author', 'documents', 'notBefore'])),
+    log: status.log
+      .filter(({ event }) => event !== 'change')
+      .map((event) => pick(event, ['at', 'event', 'author', 'documents', 'notBefore'])),
     report: report.map((row) => pick(row, ['rows', 'key', 'state'])),
   })),
   exported: byKey(exported, EXPORTED),
@@ -50,6 +55,8 @@ describe.each(releasesWithInstallations().flatMap((version) => STORE_TYPES.map((
     let config;
     let store;
     let afterDoctor;
+    /** The sandbox has another address than the recorded one, which outdates such a release's approvals. */
+    const notesDestinations = version !== '0.2.0';
     const id = (key: string) => workflowIdOf(recorded.subject, key);
     const steer = (what: string, name: string, ...more: string[]) =>
       world.cli('batches', what, name, '--subject', recorded.subject, '--author', 'Ben', '--json', ...more);
@@ -85,15 +92,19 @@ describe.each(releasesWithInstallations().flatMap((version) => STORE_TYPES.map((
     afterAll(() => Promise.all([world.close(), postfix.close()]));
 
     test('doctor leaves the index to the release, which may still be running', () => {
-      expect(afterDoctor).toMatchObject({ isVerified: true, isOfEarlierRelease: true });
+      expect(afterDoctor).toMatchObject({ isVerified: true, isOfEarlierRelease: version === '0.2.0' });
       expect(afterDoctor.checks).toContainEqual(expect.objectContaining({ name: 'index', status: 'ok' }));
     });
 
     test('gives the same batches, reports, export and search', async () => {
       const expected = essence(recorded);
-      // As the changelog says: a bounce is no success, and a copy bills nothing.
+      // As the changelog says since 0.2.0: a bounce is no success, and a copy bills nothing.
       expected.found.mailed.state = 'partly-delivered';
       expected.exported.copy.amount = '';
+      if (notesDestinations) {
+        expected.batches.find(({ name }) => name === 'paused')!.state = 'needs-approval';
+        await eventually(async () => (await steer('show', 'paused')).json.state === 'needs-approval');
+      }
       const answers = await askEverything(world, recorded.subject);
       expect(essence(answers)).toEqual(expected);
       for (const name of ['ended', 'held']) {
@@ -119,11 +130,12 @@ describe.each(releasesWithInstallations().flatMap((version) => STORE_TYPES.map((
       });
     });
 
-    test('takes a repeat of what it accepted for one, although its amounts would now be refused', async () => {
+    test('takes a repeat of what it accepted for one, even if its amounts would now be refused', async () => {
       const send = async (command) => (await world.cli('send', world.file('a.json', command), '--json')).json;
       const doubtful = recorded.commands['held-0'];
       expect(await send(doubtful)).toMatchObject({ status: 'already-accepted' });
-      expect(JSON.stringify(await send({ ...doubtful, key: 'new' }))).toContain('0.19%');
+      if (version === '0.2.0')
+        expect(JSON.stringify(await send({ ...doubtful, key: 'new' }))).toContain('0.19%');
 
       const rows = world.file('rows.jsonl', recorded.rows.held.map((row) => JSON.stringify(row)).join('\n'));
       const add = (name: string) => world.cli('batch', rows, '--name', name, '--hold', '--json');
@@ -133,8 +145,11 @@ describe.each(releasesWithInstallations().flatMap((version) => STORE_TYPES.map((
 
     test('sends what was held or left, once, for the amounts that the release gave', async () => {
       const held = Object.keys(recorded.commands).filter((key) => key.startsWith('held-'));
-      for (const key of held) await world.act(await world.client.status(id(key)), 'approve');
-      await steer('approve', 'held');
+      // The first approval after a change is rejected, and names the change.
+      for (let round = notesDestinations ? 2 : 1; round > 0; round--) {
+        for (const key of held) await world.act(await world.client.status(id(key)), 'approve');
+        for (const name of notesDestinations ? ['held', 'paused'] : ['held']) await steer('approve', name);
+      }
       const released = ['held', 'paused', 'half-released', 'half-express'];
       for (const name of released.slice(1)) await steer('resume', name);
       for (const name of released) await world.handle(batchIdOf(recorded.subject, name)).result();
@@ -162,5 +177,20 @@ describe.each(releasesWithInstallations().flatMap((version) => STORE_TYPES.map((
         expect(doubtful.map((_, index) => amounts[`${prefix}${first + index}`].amount)).toEqual(doubtful);
       }
     });
+
+    if (version !== '0.2.0')
+      test('sends a fallback that stood by once its bounce comes, and knows a file that is made again', async () => {
+        const gateway = await openGateway(world);
+        const bounce = { effectKey: effectKeyOf(id('standing-by'), 'reporting', 1), status: 'bounced' };
+        await gateway.call('POST /v1/events/reporting', signed(bounce)).finally(() => gateway.stop());
+        await world.wait(id('standing-by'), ({ steps }) => steps[1].state === 'delivered');
+        world.file('own.pdf', samplePdf());
+        const again = await world.cli('send', world.file('a.json', recorded.commands['own-file']), '--json');
+        expect(again.json.status).toBe('already-accepted');
+        const counts = ['standing-by', 'fell-back', 'own-file'].map(
+          (key) => world.effects(id(key), 'opaque').length,
+        );
+        expect(counts).toEqual([1, 0, 0]);
+      });
   },
 );

@@ -1,4 +1,3 @@
-import { createDecipheriv, createHmac } from 'node:crypto';
 import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
@@ -13,6 +12,7 @@ import {
 import { loadConfig } from '../../config/config';
 import { workflowIdOf } from '../../protocol/identity';
 import { openGateway, TOKENS, useGateway } from './gateway';
+import { openSealed } from './sealed-records';
 import { collect, eventually, gate } from './waiting';
 import type { createWorld, World } from './world';
 
@@ -155,23 +155,8 @@ export async function inStore(page: Page, store: string, use: string): Promise<a
   const result = await useStore(page, store, use);
   if (![result].flat().some((record) => record?.sealed)) return result;
   const { browser } = await (await page.request.get(new URL('/v1/session', page.url()).href)).json();
-  const unseal = (record) => (record?.sealed && browser && unsealed(record, browser.storageKey)) || record;
+  const unseal = (record) => (record?.sealed && browser && openSealed(record, browser.storageKey)) || record;
   return Array.isArray(result) ? result.map(unseal) : unseal(result);
-}
-
-/** By Node's own ciphers, so that it checks the format too. Nothing if the key does not open the record. */
-function unsealed({ sealed, salt }, storageKey: string) {
-  const [bytes, own] = [Buffer.from(sealed, 'hex'), Buffer.from(storageKey, 'hex')];
-  const key = salt ? createHmac('sha256', own).update(salt).digest() : own;
-  const decipher = createDecipheriv('chacha20-poly1305', key, bytes.subarray(0, 12), {
-    authTagLength: 16,
-  }).setAuthTag(bytes.subarray(-16));
-  try {
-    const text = String(Buffer.concat([decipher.update(bytes.subarray(12, -16)), decipher.final()]));
-    return JSON.parse(text, (_, value) => (value === '\0undefined' ? undefined : value));
-  } catch {
-    return undefined;
-  }
 }
 
 export const SUBMISSIONS = '**/v1/deliveries';

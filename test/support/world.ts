@@ -66,7 +66,7 @@ export type World = Awaited<ReturnType<typeof createWorld>>;
  * shared by all worlds, so each has its own subject. `configure` changes the config in place.
  */
 export async function createWorld(
-  configure: (config: any, sandbox: Sandbox, subject: string) => void = () => {},
+  configure: (config: any, sandbox: Sandbox, subject: string, directory: string) => void = () => {},
 ) {
   const directory = mkdtempSync(join(process.env.TEST_SCRATCH!, 'world-'));
   const subject = `subject-${randomUUID().slice(0, 8)}`;
@@ -94,7 +94,7 @@ export async function createWorld(
 
     /** Workers read it when they start. */
     configure(change: typeof configure) {
-      change(config, sandbox, subject);
+      change(config, sandbox, subject, directory);
       writeFileSync(configFile, stringify(sharedByAll(config), { aliasDuplicateObjects: false }));
     },
 

@@ -5,6 +5,8 @@ import { ACTIONS, button, fillLetter, inStore, keyInAddress, lose, SUBMISSIONS }
 import { eventually } from '../support/waiting';
 import type { World } from '../support/world';
 
+export const GATEWAY_SECRET = 'gateway-secret.json';
+
 const DONE = `const done = (request) => new Promise((resolve, reject) =>
   Object.assign(request, { onsuccess: () => resolve(request.result), onerror: () => reject(request.error) }));`;
 
@@ -95,6 +97,8 @@ export async function recordOutbox(world: World, subject: string, page: Page) {
   await eventually(async () => JSON.stringify(await inStore(page, 'forms', 'getAll()')).includes(typed.Body));
   const { pathname, search } = new URL(page.url());
 
+  const { browser } = await (await page.request.get('/v1/session')).json();
+  const secret = await world.store.get(GATEWAY_SECRET);
   await page.goto('/healthz');
   return {
     at: new Date().toISOString(),
@@ -103,6 +107,9 @@ export async function recordOutbox(world: World, subject: string, page: Page) {
     requests: [letter, upload],
     action: actions.seen[0].key,
     draft: { path: pathname + search, typed },
+    // From 0.3.0 on, the records are sealed under a key that comes from the store.
+    gatewaySecret: secret && Buffer.from(secret).toString(),
+    storageKey: browser?.storageKey,
     databases: await dumpDatabases(page),
   };
 }

@@ -2,6 +2,7 @@
 import { equal } from 'node:assert/strict';
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { samplePdf } from '../../apps/testkit/rehearsal';
 import { version } from '../../package.json';
 import { batchIdOf, workflowIdOf } from '../../protocol/identity';
 import { postfixRig } from '../servers/postfix';
@@ -34,13 +35,13 @@ const invoice = (number: string, more: object = {}) => ({
   },
 });
 
-/** Amounts with more than one reading, which a release may have taken in one way and a later one refuses. */
-const DOUBTFUL_AMOUNTS = [
-  { items: [{ description: 'Reparatur', unitPrice: '100.00', taxRate: '0.19' }] },
+/** Amounts whose totals are easily changed by a new rule: 100.19, 99.00 and 212.00. */
+const DELICATE_AMOUNTS = [
+  { items: [{ description: 'Reparatur', unitPrice: '100.00', taxRate: '0.19%' }] },
   {
     items: [
       { description: 'Reparatur', unitPrice: '100.00', taxRate: '19' },
-      { description: 'Nachlass', unitPrice: '-20.00' },
+      { description: 'Nachlass', unitPrice: '-20.00', taxRate: '0' },
     ],
   },
   {
@@ -49,7 +50,7 @@ const DOUBTFUL_AMOUNTS = [
       { description: 'Reparatur', unitPrice: '100.00' },
       { description: 'Ausfuhr', unitPrice: '200.00', taxRate: '0' },
     ],
-    adjustments: [{ reason: 'Nachlass', amount: '-90.00' }],
+    adjustments: [{ reason: 'Nachlass', amount: '-90.00', taxRate: '20' }],
   },
 ];
 
@@ -85,8 +86,16 @@ async function recordDeliveries(world: World, subject: string) {
   await gateway.stop();
   await world.wait(workflowId, 'delivered');
 
+  const fallback = { destination: 'opaque', fallbackFor: 'reporting', fallbackWithin: '36500d' };
+  await reach('standing-by', ['reporting', fallback], 'delivered');
+  await reach('fell-back', ['reporting:422', fallback], 'delivered');
+  world.file('own.pdf', samplePdf());
+  const about = { title: 'Rechnung', number: 'own', customer: 'Müller', amount: '12.50', currency: 'EUR' };
+  await reach('own-file', 'opaque', 'delivered', { document: { file: 'own.pdf', about, version: '1' } });
+  await world.act(await reach('dismissed', 'opaque:422', 'failed'), 'dismiss', { reason: 'Sent by post' });
+
   const isHeld = (status) => status.steps[0].hold === 'approval';
-  for (const [index, amounts] of DOUBTFUL_AMOUNTS.entries())
+  for (const [index, amounts] of DELICATE_AMOUNTS.entries())
     await reach(`held-${index}`, 'opaque', isHeld, {
       approval: true,
       document: invoice(`held-${index}`, amounts),
@@ -111,18 +120,19 @@ async function recordBatches(world: World, subject: string, saveHistory?: SaveHi
   }
   const NOW = ['--at', '2020-01-01T00:00:00Z'];
   const mixed = [{}, {}, { to: 'opaque:422' }, { to: 'opaque:lose-reply' }];
-  const doubtful = (name: string) => [
+  const delicate = (name: string) => [
     {},
-    ...DOUBTFUL_AMOUNTS.map((amounts, index) => ({ document: invoice(`${name}-${index}`, amounts) })),
+    ...DELICATE_AMOUNTS.map((amounts, index) => ({ document: invoice(`${name}-${index}`, amounts) })),
   ];
 
   await add('ended', mixed, ...NOW, '--wait');
   await add('express', mixed, '--express', '--wait');
+  await add('direct', [{}, {}], '--wait');
   await add('cancelled', [{}, {}], '--hold');
   await steer('cancel', 'cancelled');
-  await add('held', doubtful('held'), '--hold', '--wait');
+  await add('held', delicate('held'), '--hold', '--wait');
   await add('scheduled', [{}, {}], '--at', '2999-01-01T00:00:00Z');
-  await add('paused', doubtful('paused'), '--hold', '--express');
+  await add('paused', delicate('paused'), '--hold', '--express');
   await steer('pause', 'paused');
   await steer('approve', 'paused');
 
@@ -147,7 +157,8 @@ async function recordBatches(world: World, subject: string, saveHistory?: SaveHi
       return !sending || sending.steps[0].hold;
     });
   }
-  for (const name of Object.keys(rowsOf)) await save(name);
+  // A direct run has no workflow.
+  for (const name of Object.keys(rowsOf)) if (name !== 'direct') await save(name);
   return rowsOf;
 }
 

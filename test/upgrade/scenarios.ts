@@ -143,6 +143,14 @@ export const SCENARIOS: Record<string, Scenario> = {
     },
     shows: 'outcome-unknown',
   },
+  'fallback-in-review': {
+    deliveries: [
+      'keyed:422',
+      { destination: 'opaque', params: { fault: 'lose-reply' }, fallbackFor: 'keyed' },
+    ],
+    reach: waitsFor('needs-review'),
+    shows: 'failed',
+  },
   waived: { deliveries: 'opaque:lose-reply', reach: reviewed('waive', 'unresolved'), shows: 'waived' },
   failed: { deliveries: 'opaque:422', reach: waitsFor('failed'), shows: 'failed' },
   'cancelled-in-temporal': {
