@@ -8,7 +8,6 @@ import { type BatchName, type BatchStatus, batchStatusSchema } from '../protocol
 import { MINUTE } from '../protocol/duration';
 import { batchIdOf } from '../protocol/identity';
 import { ACT_SIGNAL, BATCH_MEMO_KEY, BATCH_WORKFLOW_TYPE, REFRESH_SIGNAL } from '../protocol/names';
-import { workingState } from '../protocol/states';
 import { signal } from './act';
 import { BatchClient } from './batches';
 import { isNamed } from './errors';
@@ -19,7 +18,8 @@ import type { Temporal } from './temporal';
 const AT_ONCE = 8;
 const REASON = 'The store was restored';
 
-type SeenRun = Run & { isIdle: boolean; mayHaveSentAgain?: boolean };
+type SeenAction = z.output<typeof seenAction>;
+type SeenRun = Run & { isIdle: boolean; unanswered?: SeenAction[] };
 type RunId = Pick<Run, 'workflowId' | 'runId'>;
 
 interface SeenBatch {
@@ -29,7 +29,7 @@ interface SeenBatch {
   expressRows: string[];
 }
 
-const sendAgain = z.object({ action: z.literal('authorize-duplicate') });
+const seenAction = z.object({ action: z.string(), step: z.string().optional() });
 const expressTask = z.object({ rows: z.string() });
 
 const activeSince = (since: string | undefined): string =>
@@ -41,12 +41,16 @@ export class TemporalLostRuns {
   async deliveries(since: string | undefined): Promise<Map<string, SeenRun[]>> {
     const { temporal } = this;
     const listed: Run[] = [];
-    for await (const row of listRuns(temporal, listQuery(temporal, {}) + activeSince(since)))
+    const terminated = new Set<string>();
+    for await (const row of listRuns(temporal, listQuery(temporal, {}) + activeSince(since))) {
       listed.push(await readRun(temporal, row));
+      if (row.status.name === 'TERMINATED') terminated.add(row.runId);
+    }
     const byDelivery = new Map<string, SeenRun[]>();
     const see = async (each: Run): Promise<SeenRun> => {
       const run = await this.look(each);
-      return { ...run, mayHaveSentAgain: await this.mayHaveSentAgain(run) };
+      const isBusy = run.running ? !run.isIdle : terminated.has(run.runId);
+      return isBusy && run.snapshot.storeId ? { ...run, unanswered: await this.listUnanswered(run) } : run;
     };
     for (const run of await pMap(listed, see, { concurrency: AT_ONCE }))
       byDelivery.set(run.workflowId, [...(byDelivery.get(run.workflowId) ?? []), run]);
@@ -64,9 +68,7 @@ export class TemporalLostRuns {
   }
 
   /** An `act` answers the signals that came before it was scheduled. */
-  private async mayHaveSentAgain(run: SeenRun): Promise<boolean> {
-    const isInReview = run.snapshot.steps.some((step) => workingState(step) === 'outcome-unknown');
-    if (run.isIdle || !isInReview) return false;
+  private async listUnanswered(run: RunId): Promise<SeenAction[]> {
     const events = await this.events(run);
     const completed = new Set(
       events.map((event) => String(event.activityTaskCompletedEventAttributes?.scheduledEventId)),
@@ -75,11 +77,13 @@ export class TemporalLostRuns {
       ({ eventId, activityTaskScheduledEventAttributes: scheduled }) =>
         scheduled?.activityType?.name === 'act' && completed.has(String(eventId)),
     );
+    const actions: SeenAction[] = [];
     for (const { workflowExecutionSignaledEventAttributes: signalled } of events.slice(answeredUpTo + 1)) {
-      const action = signalled?.signalName === ACT_SIGNAL && signalled.input?.payloads?.[0];
-      if (action && sendAgain.safeParse(await decodePayload(this.temporal, action)).success) return true;
+      const payload = signalled?.signalName === ACT_SIGNAL && signalled.input?.payloads?.[0];
+      const action = payload && seenAction.safeParse(await decodePayload(this.temporal, payload)).data;
+      if (action) actions.push(action);
     }
-    return false;
+    return actions;
   }
 
   async batches(since: string | undefined): Promise<SeenBatch[]> {

@@ -18,8 +18,8 @@ export interface SeenRun {
   running: boolean;
   /** It is open, and no activity of it is under way or failing. */
   isIdle: boolean;
-  /** It has yet to answer an `authorize-duplicate`, so a send under the next key may have gone unseen. */
-  mayHaveSentAgain?: boolean;
+  /** The actions that it has yet to answer. A worker may have applied them, and acted on them, unseen. */
+  unanswered?: { action: string; step?: string }[];
 }
 
 /** Enough to tell deliveries and commands apart, and short enough for a batch's history to hold every row. */
@@ -67,11 +67,22 @@ function describeStep(workflowId: string, view: StepView, document: string | und
   };
 }
 
-/** The step's last view, if a reviewer may since have had it sent again. */
-const findUnansweredReview = ({ id, revision }: LostStep, runs: SeenRun[]): StepView | undefined =>
-  runs
-    .flatMap(({ snapshot, mayHaveSentAgain }) => (mayHaveSentAgain ? snapshot.steps : []))
-    .find((view) => view.id === id && view.revision === revision && workingState(view) === 'outcome-unknown');
+/** Adds the send or the withdrawal that an unanswered action may have caused since the step's last view. */
+function addUnseen(step: LostStep, runs: SeenRun[]): LostStep {
+  const { id, revision, generation, withdrawalGeneration } = step;
+  for (const { snapshot, unanswered = [] } of runs) {
+    const view = snapshot.steps.find((each) => each.id === id && each.revision === revision);
+    const mayHaveApplied = (name: 'authorize-duplicate' | 'withdraw'): boolean =>
+      unanswered.some(({ action, step = id }) => action === name && step === id);
+    if (view && mayHaveApplied('withdraw') && (view.permissions?.withdraw ?? 'allowed') === 'allowed')
+      return { ...step, revision: revision + 1, withdrawalGeneration: withdrawalGeneration ?? 1 };
+    if (!view || workingState(view) !== 'outcome-unknown' || !mayHaveApplied('authorize-duplicate')) continue;
+    return view.withdrawal
+      ? { ...step, withdrawalGeneration: (withdrawalGeneration ?? 1) + 1 }
+      : { ...step, generation: generation + 1 };
+  }
+  return step;
+}
 
 /** From all of a delivery's runs in the lost time. Nothing if none of them can have sent anything. */
 export function describeLoss(workflowId: string, runs: SeenRun[]): LostDelivery | undefined {
@@ -87,13 +98,10 @@ export function describeLoss(workflowId: string, runs: SeenRun[]): LostDelivery 
       });
     }
   }
-  for (const step of steps.values()) {
-    const review = findUnansweredReview(step, runs);
-    if (review?.withdrawal) step.withdrawalGeneration = (step.withdrawalGeneration ?? 1) + 1;
-    else if (review) step.generation++;
-  }
   const command = shortDigest(runs[0]?.snapshot.digest ?? '');
-  return steps.size ? { v: 3, command, steps: [...steps.values()] } : undefined;
+  return steps.size
+    ? { v: 3, command, steps: [...steps.values()].map((step) => addUnseen(step, runs)) }
+    : undefined;
 }
 
 /** A seal that Temporal never showed may have been made after the loss, in ignorance of a send. */

@@ -29,8 +29,8 @@ class Run {
     const snapshot = { ...this.snapshot, steps: steps.map(({ view }) => view) };
     snapshot.state = this.world.product.overallState(snapshot);
     const isIdle = this.current && !this.busy && !snapshot.reason && !steps.some(({ flight }) => flight);
-    const mayHaveSentAgain = this.inbox.some(({ action }) => action.action === 'authorize-duplicate');
-    return { snapshot, command: this.command, running: this.current, isIdle, mayHaveSentAgain };
+    const unanswered = this.inbox.map(({ action }) => action);
+    return { snapshot, command: this.command, running: this.current, isIdle, unanswered };
   }
 
   pump() {

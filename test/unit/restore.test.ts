@@ -12,7 +12,7 @@ import { describeLoss } from '../../store/lost-deliveries';
 
 const ID = `z29c-${'a'.repeat(32)}`;
 
-function lostStep(withdrawal, more = {}) {
+function lostStep(withdrawal, more = {}, unanswered = []) {
   const step = {
     id: 'mail',
     revision: 5,
@@ -21,7 +21,7 @@ function lostStep(withdrawal, more = {}) {
     effectKey: effectKeyOf(ID, 'mail', 1),
   };
   const snapshot = { digest: `sha256:${'b'.repeat(64)}`, steps: [{ ...step, withdrawal, ...more }] };
-  return describeLoss(ID, [{ snapshot, running: false, isIdle: false }]).steps[0];
+  return describeLoss(ID, [{ snapshot, running: false, isIdle: false, unanswered }]).steps[0];
 }
 
 // A store that kept the request and lost the end would otherwise carry out a withdrawal that a person has cancelled.
@@ -37,6 +37,16 @@ test('a generation is found although an earlier restore left it fewer attempts',
   const step = { state: 'sending', effectKey: effectKeyOf(ID, 'mail', 3) };
   const withdrawal = { state: 'sending', attempts: 1, effectKey: withdrawalKeyOf(ID, 'mail', 1, 4) };
   expect(lostStep(withdrawal, step)).toMatchObject({ generation: 3, withdrawalGeneration: 4 });
+});
+
+test.each([
+  ['allowed', 'mail', [6, 1]],
+  ['allowed', undefined, [6, 1]],
+  ['allowed', 'archive', [5, undefined]],
+  ['no-withdraw', 'mail', [5, undefined]],
+])('an unanswered withdrawal that is %s, of the step %s', (withdraw, step, expected) => {
+  const lost = lostStep(undefined, { permissions: { withdraw } }, [{ action: 'withdraw', step }]);
+  expect([lost.revision, lost.withdrawalGeneration]).toEqual(expected);
 });
 
 test('a step that nobody withdrew has no lost withdrawal', () => {
