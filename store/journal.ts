@@ -36,9 +36,18 @@ export const linkedEntry = entrySchema.and(link);
 export const linkTo = (entry: Entry | undefined): string | undefined =>
   entry && shortHash(entry.by).slice(0, 8);
 
+/** An outcome is its own claim's. Only a gap gets one from another writer, which is the receipt that Temporal knew. */
+function answersLostClaim(before: readonly Entry[], entry: Entry): boolean {
+  if (entry.type !== 'outcome') return false;
+  const claim = before[entry.claim];
+  if (claim?.type !== 'claim') return true;
+  return claim.gap ? entry.outcome.status !== 'accepted' : claim.by !== entry.by;
+}
+
 /** A send that was under way when the store went back writes on, after entries that are gone. That says nothing here. */
-function following(last: Entry | undefined, { follows, ...entry }: z.output<typeof linkedEntry>): Entry {
-  if (follows === undefined || follows === linkTo(last)) return entry;
+function following(before: readonly Entry[], { follows, ...entry }: z.output<typeof linkedEntry>): Entry {
+  if (follows === undefined || (follows === linkTo(before.at(-1)) && !answersLostClaim(before, entry)))
+    return entry;
   const { at } = entry;
   const finding = {
     status: 'cannot-tell',
@@ -86,7 +95,7 @@ export class Journal {
         ),
       );
       for (const entry of batch) {
-        if (entry) entries.push(following(entries.at(-1), entry));
+        if (entry) entries.push(following(entries, entry));
         ended = !entry;
         if (!entry || entries.at(-1)?.gap) break;
       }

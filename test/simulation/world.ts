@@ -154,10 +154,12 @@ export class World {
       this.trace?.(
         `${worker.name} ends ${activity}: ${views.map(({ id, state }) => `${id} ${state}`).join(', ')}`,
       );
-      if (activity === 'prepare' || activity === 'firstPass') oracle.prepared(input.command, result);
+      const spansLoss = losses < oracle.losses;
+      if ((activity === 'prepare' || activity === 'firstPass') && !spansLoss)
+        oracle.prepared(input.command, result);
       for (const [index, verdict] of result.verdicts?.entries() ?? [])
         oracle.answered(input.actions[index], verdict);
-      for (const view of views) oracle.reported(view, losses < oracle.losses);
+      for (const view of views) oracle.reported(view, spansLoss);
       // The answer has yet to reach Temporal, and no heartbeat goes meanwhile.
       const endedAt = this.timeline.now;
       await worker.io(1, () => {});

@@ -2,6 +2,7 @@ import fs, { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { systemClock } from '../../protocol/clock';
+import { claimsInDoubt } from '../../protocol/rules/ledger';
 import { DirectoryStore } from '../../store/directory-store';
 import { Journal } from '../../store/journal';
 
@@ -49,4 +50,29 @@ test('the directory store answers only after the file and each new directory are
   );
   await store.putIfAbsent('new/deeper/a.json', Buffer.from('1'));
   expect(synced).toEqual(['directory', 'directory', 'file', 'directory']);
+});
+
+describe('an outcome whose claim a restored store has lost', () => {
+  const contract = { version: '1', clockSkewMs: 0 };
+  const sendBy = new Date().toISOString();
+  const claim = { type: 'claim', generation: 1, requestDigest: 'a', endpoint: 'b', contract, sendBy };
+  const outcome = { status: 'no-effect', kind: 'transient', message: '' };
+
+  test.each([
+    ['damages no journal', miss, 0],
+    ["clears no other writer's claim", claim, 1],
+    ['clears no gap', { ...claim, gap: { restore: 'r', skip: 0 } }, 1],
+  ])('%s', async (name, inItsPlace: any, doubts) => {
+    const stem = `lost/${name.replace(/\W/g, '')}.`;
+    const stale = new Journal(store, stem);
+    await stale.append(claim as any, writer('stale'));
+    await store.delete(stale.keyAt(0));
+    const restored = new Journal(store, stem);
+    // The stale writer reads these as void, and so links its outcome to the name that void entries have.
+    for (const entry of [inItsPlace, miss]) await restored.append(entry, writer('later'));
+    await restored.append(miss, writer('restore'));
+    await stale.append({ type: 'outcome', claim: 0, outcome } as any, writer('stale'));
+    const { ledger } = await new Journal(store, stem).refresh();
+    expect([ledger.entries.length, claimsInDoubt(ledger).length]).toEqual([4, doubts]);
+  });
 });
