@@ -1,4 +1,4 @@
-import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
@@ -259,7 +259,12 @@ describe.each(['csv', 'zip'] as const)('an endless %s', (format) => {
   }
 
   test('waits for its reader, and leaves nothing open when that goes away', async () => {
-    const descriptors = () => readdirSync('/dev/fd').length;
+    // Only files with no name, since an earlier test's sockets close when they like.
+    const isNameless = (descriptor: string) => {
+      const stats = statSync(`/dev/fd/${descriptor}`, { throwIfNoEntry: false });
+      return stats?.isFile() && stats.nlink === 0;
+    };
+    const descriptors = () => readdirSync('/dev/fd').filter(isNameless).length;
     const before = descriptors();
     const { source, stream } = await start();
     await new Promise((resolve) => stream.once('readable', resolve));
