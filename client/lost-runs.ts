@@ -64,7 +64,22 @@ export class TemporalLostRuns {
       workflow.getHandle(listed.workflowId, listed.runId).describe(),
     );
     const run = await readRun(this.temporal, info);
-    return { ...run, isIdle: run.running && !info.raw.pendingActivities?.length && !run.snapshot.reason };
+    const isAtRest = run.running && !info.raw.pendingActivities?.length && !run.snapshot.reason;
+    return { ...run, isIdle: isAtRest && !(await this.gaveUpOnSend(run)) };
+  }
+
+  /** An execution that Temporal gave up on may have gone on, and sent, while its run waited. */
+  private async gaveUpOnSend(run: RunId): Promise<boolean> {
+    const events = await this.events(run);
+    const advances = new Set(
+      events.flatMap(({ eventId, activityTaskScheduledEventAttributes: scheduled }) =>
+        scheduled?.activityType?.name === 'advance' ? String(eventId) : [],
+      ),
+    );
+    return events.some(
+      ({ activityTaskStartedEventAttributes: started }) =>
+        (started?.attempt ?? 1) > 1 && advances.has(String(started?.scheduledEventId)),
+    );
   }
 
   /** An `act` answers the signals that came before it was scheduled. */

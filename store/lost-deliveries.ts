@@ -16,7 +16,7 @@ export type LostStep = NonNullable<LostDelivery['steps']>[number];
 export interface SeenRun {
   snapshot: Snapshot;
   running: boolean;
-  /** It is open, and no activity of it is under way or failing. */
+  /** It is open, and no activity of it is under way or failing, not even one that Temporal has given up on. */
   isIdle: boolean;
   /** The actions that it has yet to answer. A worker may have applied them, and acted on them, unseen. */
   unanswered?: { action: string; step?: string }[];

@@ -1,7 +1,9 @@
 import { cpSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { TemporalLostRuns } from '../../client/lost-runs';
 import { effectKeyOf } from '../../protocol/identity';
 import { batchWhen, steer } from '../support/batches';
+import { faultyStore } from '../support/faulty-store';
 import { checkpointNoted, identityCheck, idOfRow, runBatch, sendsNothingTwice } from '../support/lost-writes';
 import { eventually } from '../support/waiting';
 import { idOf, statesOf, type World, worldTest } from '../support/world';
@@ -113,6 +115,33 @@ worldTest('a second send that a reviewer may have caused in the lost time is in 
   expect(await readKeys(left)).toEqual(left.steps[0].keysInDoubt);
   expect(world.sandbox.effects()).toHaveLength(2);
 });
+
+worldTest(
+  'a run that waits is not taken for idle if Temporal has once given up on its send',
+  async (world) => {
+    world.configure(({ destinations }) =>
+      Object.assign(destinations.opaque, { retry: { initial: '1h', max: '1h' } }),
+    );
+    const store = faultyStore();
+    const [retried, calm] = [1, 2].map(() => world.command('opaque:429'));
+    let failures = 0;
+    // An execution tries a write six times.
+    store.onPut(idOf(retried), ({ type, write }) =>
+      type === 'claim' && failures++ < 6 ? Promise.reject(new Error('the disk is away')) : write(),
+    );
+    await world.startWorker({ adapt: store.adapt });
+    for (const command of [retried, calm])
+      await world.wait(await world.submit(command), ({ steps }) => steps[0].reasonCode === 'backoff');
+    await eventually(
+      async () => !(await world.handle(idOf(retried)).describe()).raw.pendingActivities?.length,
+    );
+    const runs = await eventually(async () => {
+      const listed = await new TemporalLostRuns(world.client.temporal).deliveries(undefined);
+      return listed.size === 2 && listed.get(idOf(calm))![0].isIdle && listed;
+    });
+    expect([failures, runs.get(idOf(retried))![0].isIdle]).toEqual([7, false]);
+  },
+);
 
 worldTest('a second restore is noticed, and a whole store has nothing to accept', async (world) => {
   const sent: any[] = [];

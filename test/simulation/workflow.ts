@@ -28,7 +28,8 @@ class Run {
     const steps = [...this.steps.values()];
     const snapshot = { ...this.snapshot, steps: steps.map(({ view }) => view) };
     snapshot.state = this.world.product.overallState(snapshot);
-    const isIdle = this.current && !this.busy && !snapshot.reason && !steps.some(({ flight }) => flight);
+    const isAtRest = this.current && !this.busy && !snapshot.reason && !steps.some(({ flight }) => flight);
+    const isIdle = isAtRest && !this.gaveUpOnSend;
     const unanswered = this.inbox.map(({ action }) => action);
     return { snapshot, command: this.command, running: this.current, isIdle, unanswered };
   }
@@ -50,6 +51,7 @@ class Run {
   call(activity, input, done, failures = 0) {
     const { timeline, random, workers } = this.world;
     if (!this.current) return;
+    this.gaveUpOnSend ||= activity === 'advance' && failures > 0;
     const again = (ms) => timeline.after(ms, () => this.call(activity, input, done, failures + 1));
     const backoffMs = Math.min(MINUTE, 2 ** failures * SECOND);
     // Only workers that have a destination poll its queue. One that nobody serves times out into the shared queue.
