@@ -88,6 +88,8 @@ export class RendererProcess {
           browser = message.browser;
           return resolve();
         }
+        // Its programs are killed first, so the reply may be what a template made of their death.
+        if (this.child.killed) return;
         if (message.spent) this.usable = false;
         this.answer?.(message.reply);
       });

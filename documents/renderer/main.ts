@@ -4,7 +4,14 @@ import { constants, getPriority, setPriority } from 'node:os';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { endRenderer, measureDescendantsMb } from './descendants';
-import type { Engine, RendererMessage, RendererSetup, RenderJob, RenderRequest } from './messages';
+import {
+  ENDING,
+  type Engine,
+  type RendererMessage,
+  type RendererSetup,
+  type RenderJob,
+  type RenderRequest,
+} from './messages';
 import type { WatchdogData } from './watchdog';
 
 /** About twice what a renderer holds after thousands of ordinary documents, and what its browser does. */
@@ -62,6 +69,8 @@ async function serve(setup: RendererSetup): Promise<void> {
     const start = performance.now();
     setRunning(++jobs);
     const reply = await engine.render(job);
+    // Its programs are killed first, so this reply may be what a template made of their death.
+    if (Atomics.load(running, 0) === ENDING) return;
     setRunning(0);
     unmeasuredMs += performance.now() - start;
     tell({ type: 'reply', reply, spent: engine.isSpent || holdsTooMuch() });

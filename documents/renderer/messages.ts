@@ -52,3 +52,6 @@ export type RendererMessage =
 /** What the watchdog writes to `LIMIT_FD` before it kills its own process. A main.js may print anything. */
 export type PassedLimit = 'time' | 'memory';
 export const LIMIT_FD = 3;
+
+/** In place of a job's number, once the watchdog has begun to end the process. */
+export const ENDING = -1;

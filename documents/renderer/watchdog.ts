@@ -3,7 +3,7 @@
 import { writeSync } from 'node:fs';
 import { parentPort, workerData } from 'node:worker_threads';
 import { endRenderer, measureDescendantsMb } from './descendants';
-import { LIMIT_FD, type PassedLimit, type RendererSetup } from './messages';
+import { ENDING, LIMIT_FD, type PassedLimit, type RendererSetup } from './messages';
 
 export interface WatchdogData extends Omit<RendererSetup, 'runtime'> {
   /** The number of the job in hand, or 0. */
@@ -21,6 +21,7 @@ const IDLE_POLL_MS = 1000;
 const { timeoutMs, memoryMb, scratch, running, parent }: WatchdogData = workerData;
 
 function end(limit?: PassedLimit): void {
+  Atomics.store(running, 0, ENDING);
   try {
     if (limit) writeSync(LIMIT_FD, limit);
   } finally {

@@ -130,6 +130,17 @@ it.each([
   expect(existsSync(scratch)).toBe(false);
 });
 
+it('takes no document from one that carries on after its program was killed at the limit', async () => {
+  // Removing these keeps the process alive for a moment after its program has gone.
+  const litter =
+    "for (let n = 0; n < 3000; n++) require('fs').writeFileSync(require('os').tmpdir() + '/' + n, '')";
+  const wait = "require('child_process').spawnSync(process.execPath, ['-e', 'setInterval(() => {}, 1000)'])";
+  const source = `module.exports = () => { ${litter}; ${wait}; return { bytes: 'half', extension: 'txt' } }`;
+  const render = { timeoutMs: 2000, memoryMb: 2048 };
+  const limited = openDocuments({ templates: folderWith(program('careless', source)), render });
+  expect(await limited.render('careless', {})).toMatchObject({ status: 'stopped', cause: 'render-limit' });
+});
+
 it("runs one from a subject's own folder only if the config trusts that folder", async () => {
   const path = folderWith(program('own', `module.exports = ${returning('"ran"')}`));
   const render = (more) =>
