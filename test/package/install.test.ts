@@ -200,7 +200,14 @@ describe.each(Object.keys(SOURCES))('installed from %s, in an empty folder', (so
     });
 
   test('it brings no sources, tests or build tools', () => {
-    for (const path of ['z29c/test', 'z29c/protocol', 'jest', 'vite'])
-      expect([path, existsSync(join(cwd, 'node_modules', path))]).toEqual([path, false]);
+    for (const name of ['jest', 'vite'])
+      expect([name, existsSync(join(cwd, 'node_modules', name))]).toEqual([name, false]);
+    // The manual links to the pages in these folders.
+    const files = ['test', 'protocol'].flatMap((folder) =>
+      readdirSync(join(cwd, 'node_modules', 'z29c', folder), { recursive: true, withFileTypes: true }),
+    );
+    expect(new Set(files.filter((file) => file.isFile()).map(({ name }) => name))).toEqual(
+      new Set(['README.md']),
+    );
   });
 });

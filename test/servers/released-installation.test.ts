@@ -180,7 +180,7 @@ describe.each(releasesWithInstallations().flatMap((version) => STORE_TYPES.map((
 
     if (version !== '0.2.0')
       test('sends a fallback that stood by once its bounce comes, and knows a file that is made again', async () => {
-        const gateway = await openGateway(world);
+        const gateway = await openGateway(world, { config: loadConfig(world.configFile, world.env) });
         const bounce = { effectKey: effectKeyOf(id('standing-by'), 'reporting', 1), status: 'bounced' };
         await gateway.call('POST /v1/events/reporting', signed(bounce)).finally(() => gateway.stop());
         await world.wait(id('standing-by'), ({ steps }) => steps[1].state === 'delivered');
