@@ -172,7 +172,16 @@ export async function acceptRestore<Run extends SeenRun>(
     await pause(clock, LATE_ANSWER_MS);
     return acceptRestore(store, registry, runs, clock, true);
   }
-  const lost = await pMap(deliveries, (each) => restore.delivery(...each), { concurrency: AT_ONCE });
+  const batches = await runs.batches(since);
+  const expressIds = new Set(
+    batches.flatMap(({ expressRows }) => expressRows.flatMap(unpackRows)).map(({ id }) => id),
+  );
+  // A row's first pass may have sent while a run under the same key only waited.
+  const distrustIdle = (workflowId: string, all: Run[]): Run[] =>
+    expressIds.has(shortId(workflowId)) ? all.map((run) => ({ ...run, isIdle: false })) : all;
+  const lost = await pMap(deliveries, ([id, all]) => restore.delivery(id, distrustIdle(id, all)), {
+    concurrency: AT_ONCE,
+  });
   await pMap(deliveries, (each) => restore.correction(...each), { concurrency: AT_ONCE });
   const accepted: AcceptedRestore = {
     endsAt: newest?.at,
@@ -180,7 +189,7 @@ export async function acceptRestore<Run extends SeenRun>(
     express: [],
     paused: [],
   };
-  for (const batch of await runs.batches(since)) {
+  for (const batch of batches) {
     const isPaused = await restore.batch(batch);
     if (batch.status && isPaused) accepted.paused.push(batch.status);
     if (batch.status && batch.expressRows.length) accepted.express.push(batch.status);

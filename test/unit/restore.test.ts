@@ -3,14 +3,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { MemoryStore } from '../../apps/testkit/memory-store';
 import { systemClock } from '../../protocol/clock';
-import { effectKeyOf, withdrawalKeyOf } from '../../protocol/identity';
+import { effectKeyOf, shortHash, withdrawalKeyOf } from '../../protocol/identity';
 import { acceptRestore } from '../../store/accept-restore';
 import { verifyCheckpoint, writeCheckpoint } from '../../store/checkpoints';
 import { DirectoryStore } from '../../store/directory-store';
 import { checkpointKey } from '../../store/layout';
-import { describeLoss } from '../../store/lost-deliveries';
+import { describeLoss, packRows, readLoss } from '../../store/lost-deliveries';
 
-const ID = `z29c-${'a'.repeat(32)}`;
+const ID = `delivery-${'a'.repeat(32)}`;
+const DIGEST = `sha256:${'b'.repeat(64)}`;
 
 function lostStep(withdrawal, more = {}, unanswered = []) {
   const step = {
@@ -20,7 +21,7 @@ function lostStep(withdrawal, more = {}, unanswered = []) {
     attempts: 1,
     effectKey: effectKeyOf(ID, 'mail', 1),
   };
-  const snapshot = { digest: `sha256:${'b'.repeat(64)}`, steps: [{ ...step, withdrawal, ...more }] };
+  const snapshot = { digest: DIGEST, steps: [{ ...step, withdrawal, ...more }] };
   return describeLoss(ID, [{ snapshot, running: false, isIdle: false, unanswered }]).steps[0];
 }
 
@@ -84,7 +85,7 @@ describe('accepting a restore whose checkpoint is not the one that Temporal show
 test('a restore waits for an answer from before the loss that is still on its way to a run', async () => {
   const store = new MemoryStore();
   const step = { id: 'mail', revision: 2, state: 'failed', reason: { code: 'deadline' }, attempts: 0 };
-  const run = { running: true, snapshot: { digest: `sha256:${'b'.repeat(64)}`, steps: [] } as any };
+  const run = { running: true, snapshot: { digest: DIGEST, steps: [] } as any };
   const after = (_ms, fire) => {
     Object.assign(run.snapshot, { storeId: 'store', steps: [step] });
     fire();
@@ -98,4 +99,23 @@ test('a restore waits for an answer from before the loss that is still on its wa
   const registry = { latest: async () => ({ key: 'checkpoints/lost', replace: async () => true }) };
   const accepted = await acceptRestore(store, registry, runs as any, { ...systemClock, after } as any);
   expect(accepted.deliveries).toBe(1);
+});
+
+test.each([
+  ['is', [packRows([{ workflowId: ID, digest: DIGEST }])], ['mail']],
+  ['is not', [], undefined],
+])('the step of an idle run that %s also an express row', async (_, expressRows, inDoubt) => {
+  const store = new MemoryStore();
+  const step = { id: 'mail', revision: 1, state: 'waiting', effectKey: effectKeyOf(ID, 'mail', 1) };
+  const run = { running: true, isIdle: true, snapshot: { digest: DIGEST, storeId: 'store', steps: [step] } };
+  const runs = {
+    deliveries: async () => new Map([[ID, [run]]]),
+    batches: async () => [{ expressRows }],
+    argument() {},
+    refresh() {},
+  };
+  const registry = { latest: async () => ({ key: 'checkpoints/lost', replace: async () => true }) };
+  await acceptRestore(store, registry, runs as any, systemClock);
+  const loss = await readLoss(store, ID, shortHash('checkpoints/lost'));
+  expect(loss?.steps?.map(({ id }) => id)).toEqual(inDoubt);
 });
