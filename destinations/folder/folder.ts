@@ -22,6 +22,8 @@ import { type Folders, findStaging, stagingMode } from '../staging';
 import { findMissingMount } from './mounts';
 import { type FolderSettings, folderSettings } from './settings';
 
+const STAGING_TRIES = 8;
+
 /** With these the system has said no. After any other, such as a share's timeout, the call may have worked. */
 const CLEAR_ERRORS = ['EACCES', 'EPERM', 'EROFS', 'ENOSPC', 'EDQUOT', 'EXDEV', 'ENOTSUP', 'ENOSYS', 'EMLINK'];
 const NO_LINKS = ['EPERM', 'ENOTSUP', 'ENOSYS'];
@@ -180,6 +182,8 @@ class FolderAdapter implements Adapter {
       try {
         return await fs.open(path, 'wx');
       } catch (error) {
+        // A worker that starts at the same moment can move its new staging folder over this one, while it is empty.
+        if (codeOf(error) === 'ENOENT' && tried.length <= STAGING_TRIES) continue;
         if (codeOf(error) !== 'EEXIST') throw error;
       }
     }

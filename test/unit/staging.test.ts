@@ -45,6 +45,13 @@ describe('a folder', () => {
     expect([list(), readdirSync(parent).sort()]).toEqual([names, ['.out.z29c', 'out']]);
   });
 
+  test('gets its file although another worker replaces the staging folder just then', async () => {
+    const { settings, list } = await start();
+    const open = jest.spyOn(fs, 'open').mockRejectedValueOnce(Object.assign(new Error(), { code: 'ENOENT' }));
+    expect(await send(settings, 'a.pdf')).toMatchObject({ status: 'accepted' });
+    expect([open.mock.calls[0][0], list()]).toEqual([expect.stringMatching(/\.part$/), ['a.pdf']]);
+  });
+
   test('that is private has a staging folder that is private too', async () => {
     const { settings, path, parent } = await start();
     chmodSync(path, 0o2750);
