@@ -1,4 +1,5 @@
 // The only ways from a request to a delivery or a batch, so that no route can forget whose it is.
+import { isNamed } from '../../client/errors';
 import { type BatchName, parseBatchName } from '../../protocol/batch';
 import { runQuery } from '../../protocol/batch-api';
 import { WORKFLOW_ID, workflowIdOf } from '../../protocol/identity';
@@ -9,7 +10,10 @@ import { HttpProblem, noSuchDelivery } from './problems';
 import type { Exchange } from './route';
 
 export async function ownStatus({ finder, request, caller }: Exchange): Promise<Status> {
-  const status = await finder.status(request.params.id ?? '');
+  // Nothing says whose a lost row is, so only its key can ask for it.
+  const status = await finder
+    .status(request.params.id ?? '')
+    .catch((error: unknown) => (isNamed(error, 'LostRowError') ? undefined : Promise.reject(error)));
   if (status?.subject !== caller.subject) throw noSuchDelivery();
   request.log = request.log.child({ workflowId: status.workflowId });
   return status;

@@ -81,6 +81,7 @@ export function toProblem(error: unknown, bodyLimit?: number): HttpProblem {
     const detail = 'Temporal did not confirm the request, so it may be recorded; repeat with the same key.';
     return new HttpProblem('recording-unknown', detail, { key, workflowId }, 1);
   }
+  if (isNamed(error, 'LostRowError')) return new HttpProblem('recording-unknown', messageOf(error));
   if (isNamed(error, 'RateLimitedError')) {
     const { message, retryAfterSeconds } = error as RateLimitedError;
     return new HttpProblem('rate-limited', message, {}, retryAfterSeconds);

@@ -9,7 +9,18 @@ import type { Snapshot } from '../../protocol/snapshot';
 import { isOpen } from '../../protocol/states';
 import type { Status } from '../../protocol/status';
 import { readStoreId } from '../../store/identity';
+import { wasLost } from '../../store/lost-deliveries';
 import { StoreUnavailableError, throwUnavailable } from '../../store/store';
+
+class LostRowError extends Error {
+  override readonly name = 'LostRowError';
+
+  constructor(workflowId: string) {
+    super(
+      `${workflowId} may have been sent by an express batch, whose records were lost when the store was restored. Run that batch again to put it on record. It is not sent again unasked.`,
+    );
+  }
+}
 
 export class DeliveryReader {
   private verifiedId?: string;
@@ -19,7 +30,7 @@ export class DeliveryReader {
     private readonly sources: Omit<IndexSources, 'index'>,
   ) {}
 
-  /** Nothing only when neither has a record. It throws if the one that cannot be asked might know more. */
+  /** Nothing only when neither has a record. It throws if one that cannot be asked, or that was restored, might have known more. */
   async status(workflowId: string): Promise<Status | undefined> {
     const [asked] = await Promise.allSettled([this.sources.runs.read(workflowId)]);
     const run = asked.status === 'fulfilled' ? asked.value?.snapshot : undefined;
@@ -29,6 +40,8 @@ export class DeliveryReader {
       : this.load(workflowId));
     const status = makeStatus(workflowId, loaded, run);
     if (asked.status === 'rejected' && (!status || isOpen(status.state))) throw asked.reason;
+    if (!status && (await wasLost(this.sources.store, workflowId).catch(throwUnavailable)))
+      throw new LostRowError(workflowId);
     if (run || !status || !loaded || 'erasedAt' in loaded) return status;
     const { document } = contentOf(this.sources, loaded.command, loaded.artifact);
     return { ...status, document, archived: asked.status === 'fulfilled' || undefined };

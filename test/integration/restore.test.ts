@@ -4,6 +4,7 @@ import { TemporalLostRuns } from '../../client/lost-runs';
 import { effectKeyOf } from '../../protocol/identity';
 import { batchWhen, steer } from '../support/batches';
 import { faultyStore } from '../support/faulty-store';
+import { accessRules, openGateway } from '../support/gateway';
 import { checkpointNoted, identityCheck, idOfRow, runBatch, sendsNothingTwice } from '../support/lost-writes';
 import { eventually } from '../support/waiting';
 import { idOf, statesOf, type World, worldTest } from '../support/world';
@@ -79,6 +80,7 @@ worldTest(
 );
 
 worldTest('an express row that only Temporal remembers is not called unrecorded', async (world) => {
+  world.configure((config) => Object.assign(config, { access: accessRules(world.subject) }));
   const worker = await world.startWorker();
   const putBack = backUp(world);
   await runBatch(world, 'express.csv', ['e1,a,opaque,'], '--express', '--wait');
@@ -91,6 +93,13 @@ worldTest('an express row that only Temporal remembers is not called unrecorded'
   };
   expect(await ask('e1')).toEqual([4, expect.stringContaining('may have been sent')]);
   expect(await ask('e2')).toEqual([1, expect.stringContaining('never recorded')]);
+  const gateway = await openGateway(world);
+  const codeOf = async (path) => (await gateway.call(`GET /v1/${path}`)).json.code;
+  expect(await codeOf('operations/invoice-e1')).toBe('recording-unknown');
+  expect(await codeOf('operations/invoice-e2')).toBe('not-found');
+  // Another subject could ask by the ID.
+  expect(await codeOf(`deliveries/${idOfRow(world, 'e1')}`)).toBe('not-found');
+  await gateway.stop();
   expect(world.sandbox.effects()).toHaveLength(1);
 });
 

@@ -1,21 +1,9 @@
 import { DeliveryNotFoundError, isUnanswered } from '../../../client/errors';
-import { WORKFLOW_ID } from '../../../protocol/identity';
 import { messageOf } from '../../../protocol/problems';
 import type { Status } from '../../../protocol/status';
-import { wasLost } from '../../../store/lost-deliveries';
 import { type Context, type Naming, namedId } from '../context';
 import { type CliCommand, warn } from '../result';
 import { statusText } from '../status-text';
-
-class LostRowError extends Error {
-  override readonly name = 'LostRowError';
-
-  constructor(workflowId: string) {
-    super(
-      `${workflowId} may have been sent by an express batch, whose records were lost when the store was restored. Run that batch again to put it on record. It is not sent again unasked.`,
-    );
-  }
-}
 
 /** From Temporal, and with a config also from the store and the index. */
 export async function findStatus(context: Context, workflowId: string): Promise<Status> {
@@ -35,8 +23,6 @@ export async function findStatus(context: Context, workflowId: string): Promise<
     return copy;
   });
   if (status) return status;
-  if (WORKFLOW_ID.test(workflowId) && (await wasLost(await context.store(), workflowId)))
-    throw new LostRowError(workflowId);
   throw new DeliveryNotFoundError(workflowId, true);
 }
 

@@ -50,7 +50,7 @@ export const readRoutes: Route[] = [
     summary:
       'Find out whether a key was recorded. It is 404 only when neither Temporal nor the store has it.',
     answers: { 200: ['The status of its delivery.', statusSchema] },
-    problems: ['not-found', 'unavailable'],
+    problems: ['not-found', 'recording-unknown', 'unavailable'],
     handle: (exchange) =>
       statusByKey(exchange, parseInput('request', label, exchange.request.params.key, ['key'])),
   },
