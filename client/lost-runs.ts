@@ -20,6 +20,7 @@ const REASON = 'The store was restored';
 
 type SeenAction = z.output<typeof seenAction>;
 type SeenRun = Run & { isIdle: boolean; unanswered?: SeenAction[] };
+type Events = NonNullable<History['events']>;
 type RunId = Pick<Run, 'workflowId' | 'runId'>;
 
 interface SeenBatch {
@@ -35,6 +36,19 @@ const expressTask = z.object({ rows: z.string() });
 const activeSince = (since: string | undefined): string =>
   since ? ` AND (ExecutionStatus = 'Running' OR CloseTime > ${quote(since)})` : '';
 
+/** An execution that Temporal gave up on may have gone on, and sent, while its run waited. */
+function gaveUpOnSend(events: Events): boolean {
+  const advances = new Set(
+    events.flatMap(({ eventId, activityTaskScheduledEventAttributes: scheduled }) =>
+      scheduled?.activityType?.name === 'advance' ? String(eventId) : [],
+    ),
+  );
+  return events.some(
+    ({ activityTaskStartedEventAttributes: started }) =>
+      (started?.attempt ?? 1) > 1 && advances.has(String(started?.scheduledEventId)),
+  );
+}
+
 export class TemporalLostRuns {
   constructor(private readonly temporal: Temporal) {}
 
@@ -48,9 +62,12 @@ export class TemporalLostRuns {
     }
     const byDelivery = new Map<string, SeenRun[]>();
     const see = async (each: Run): Promise<SeenRun> => {
-      const run = await this.look(each);
-      const isBusy = run.running ? !run.isIdle : terminated.has(run.runId);
-      return isBusy && run.snapshot.storeId ? { ...run, unanswered: await this.listUnanswered(run) } : run;
+      const { isAtRest, ...run } = await this.look(each);
+      if (!run.running && !terminated.has(run.runId)) return { ...run, isIdle: false };
+      const events = await this.events(run);
+      const isIdle = isAtRest && !gaveUpOnSend(events);
+      const unanswered = !isIdle && run.snapshot.storeId ? await this.listUnanswered(events) : undefined;
+      return { ...run, isIdle, unanswered };
     };
     for (const run of await pMap(listed, see, { concurrency: AT_ONCE }))
       byDelivery.set(run.workflowId, [...(byDelivery.get(run.workflowId) ?? []), run]);
@@ -58,33 +75,17 @@ export class TemporalLostRuns {
   }
 
   /** A list lags, and does not say whether an activity is under way. */
-  private async look(listed: Run): Promise<SeenRun> {
-    if (!listed.running) return { ...listed, isIdle: false };
+  private async look(listed: Run): Promise<Run & { isAtRest: boolean }> {
+    if (!listed.running) return { ...listed, isAtRest: false };
     const info = await this.temporal.call(({ workflow }) =>
       workflow.getHandle(listed.workflowId, listed.runId).describe(),
     );
     const run = await readRun(this.temporal, info);
-    const isAtRest = run.running && !info.raw.pendingActivities?.length && !run.snapshot.reason;
-    return { ...run, isIdle: isAtRest && !(await this.gaveUpOnSend(run)) };
-  }
-
-  /** An execution that Temporal gave up on may have gone on, and sent, while its run waited. */
-  private async gaveUpOnSend(run: RunId): Promise<boolean> {
-    const events = await this.events(run);
-    const advances = new Set(
-      events.flatMap(({ eventId, activityTaskScheduledEventAttributes: scheduled }) =>
-        scheduled?.activityType?.name === 'advance' ? String(eventId) : [],
-      ),
-    );
-    return events.some(
-      ({ activityTaskStartedEventAttributes: started }) =>
-        (started?.attempt ?? 1) > 1 && advances.has(String(started?.scheduledEventId)),
-    );
+    return { ...run, isAtRest: run.running && !info.raw.pendingActivities?.length && !run.snapshot.reason };
   }
 
   /** An `act` answers the signals that came before it was scheduled. */
-  private async listUnanswered(run: RunId): Promise<SeenAction[]> {
-    const events = await this.events(run);
+  private async listUnanswered(events: Events): Promise<SeenAction[]> {
     const completed = new Set(
       events.map((event) => String(event.activityTaskCompletedEventAttributes?.scheduledEventId)),
     );
@@ -168,7 +169,7 @@ export class TemporalLostRuns {
     await new BatchClient(this.temporal).refresh({ subject, name });
   }
 
-  private async events({ workflowId, runId }: RunId): Promise<NonNullable<History['events']>> {
+  private async events({ workflowId, runId }: RunId): Promise<Events> {
     const history = await this.temporal.call(
       ({ workflow }) => workflow.getHandle(workflowId, runId).fetchHistory(),
       MINUTE,
