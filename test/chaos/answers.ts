@@ -1,4 +1,5 @@
 // Holds each way of asking what became of the intents to what the destinations really hold.
+import pMap from 'p-map';
 import { rowsOf } from '../support/exports';
 
 const EXPORT = '/v1/exports/deliveries.csv';
@@ -33,8 +34,11 @@ export async function compareAnswers(trial) {
     return wrong.length + Math.abs(lines.length - expected.length);
   };
 
-  const statuses = [];
-  for (const { key } of intents) statuses.push((await gateways.ask(0, `/v1/operations/${key}`)).body);
+  const statuses = await pMap(
+    intents,
+    async ({ key }, index) => (await gateways.ask(index % 2, `/v1/operations/${key}`)).body,
+    { concurrency: 8 },
+  );
   let [inReports, inCounts] = [0, 0];
   for (const name of new Set(intents.flatMap(({ batch }) => batch ?? []))) {
     const rows = intents.filter(({ batch }) => batch === name);
