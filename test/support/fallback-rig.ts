@@ -14,6 +14,13 @@ import { effectKeyOf, workflowIdOf } from '../../protocol/identity';
 import { presentStatus } from '../../protocol/present';
 import { writeUpload } from '../../store/uploads';
 
+export const [ANA, BO, CY] = ['ana', 'bo', 'cy'].map((name) => `${name}@example.com`);
+export const GONE = '550 5.1.1 No such user';
+export const mail = (params: object = {}) => ({ destination: 'mail', params: { to: ANA, ...params } });
+export const post = (more: object = {}) => ({ destination: 'post', fallbackFor: 'mail', ...more });
+export const REFUSED = { params: { answer: 'refuse' } };
+export const ARCHIVE = { destination: 'archive' };
+
 const ANSWERS = {
   refuse: { status: 'no-effect', kind: 'refused', message: 'No' },
   lose: { status: 'unknown', message: 'No reply' },
