@@ -3,7 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 export const TOKEN = 'chaos';
 /** Shorter than a gateway's longest freeze, so that a request can wake up after its repeat. */
 const PATIENCE_MS = 4000;
-const FILE_PATIENCE_MS = 120_000;
+/** A gateway may be making three exports of the whole run at once. */
+const FILE_PATIENCE_MS = 600_000;
 const RETRY_PAUSE_MS = 250;
 
 /** A caller of the two gateways, which turns to the other until one gives a clear answer or time is up. */

@@ -117,14 +117,14 @@ async function tryOut(system, directory) {
 async function main() {
   const table = {};
   const lines = [];
+  const spent = [];
   for (const system of options.only ? [SYSTEMS[options.only]] : Object.values(SYSTEMS)) {
     const directory = mkdtempSync(join(tmpdir(), 'z29c-chaos-'));
     const { figures, checks } = await tryOut(system, directory);
     for (const [name, value] of Object.entries(figures))
       table[name] = { ...table[name], [system.title]: value };
     lines.push(...checks.map(([claim, holds]) => `${holds ? 'ok    ' : 'FAILED'} ${system.title} ${claim}`));
-    if (checks.every(([, holds]) => holds))
-      rmSync(directory, { recursive: true, force: true, maxRetries: 3 });
+    if (checks.every(([, holds]) => holds)) spent.push(directory);
     else console.error(`The logs, store and database are kept in ${directory}`);
   }
 
@@ -132,6 +132,8 @@ async function main() {
   console.log(lines.join('\n'));
   const failed = lines.filter((line) => line.startsWith('FAILED')).length;
   console.log(`chaos: ${lines.length - failed} passed, ${failed} failed`);
+  // Last, since a large run's files take minutes to delete.
+  for (const directory of spent) rmSync(directory, { recursive: true, force: true, maxRetries: 3 });
   process.exit(failed ? 1 : 0);
 }
 
