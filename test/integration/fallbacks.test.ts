@@ -9,7 +9,7 @@ import { EVENT_SECRET, signed } from '../support/events';
 import { rowsOf } from '../support/exports';
 import { useGateway } from '../support/gateway';
 import { eventually, gate } from '../support/waiting';
-import { idOf, LETTER, statesOf } from '../support/world';
+import { idOf, LETTER, statesOf, worldTest } from '../support/world';
 
 const webhook = useWebhook();
 const { world, gateway } = useGateway((config) => {
@@ -165,3 +165,33 @@ test.concurrent("a bounce during an express row's pass starts no run that would 
     ['claim', 'outcome'],
   ]);
 });
+
+worldTest(
+  'a worker that is killed once a fallback has arrived causes no copy, by that way or the next',
+  async (own) => {
+    const commands = ['keyed', 'lookup', 'opaque'].map((destination) =>
+      own.command([
+        { id: 'first', destination: 'opaque', params: { fault: '422' } },
+        { id: 'second', destination, fallbackFor: 'first' },
+        { id: 'third', destination: 'keyed', fallbackFor: 'second' },
+      ]),
+    );
+    const reply = gate();
+    for (const command of commands) own.fault(command, 'second', { after: reply.pass });
+    const victim = await own.spawnWorker();
+    const ids = await Promise.all(commands.map(own.submit));
+    await eventually(() => ids.every((id) => own.effects(id, 'second').length === 1));
+    expect((await victim.kill()).signal).toBe('SIGKILL');
+    reply.open();
+
+    await own.startWorker();
+    const statuses = await Promise.all(ids.map((id) => own.wait(id)));
+    expect(statuses.map(({ state, steps }) => [state, steps[1].receipt?.via, steps[2].state])).toEqual([
+      ['delivered', 'replay', 'standby'],
+      ['delivered', 'lookup', 'standby'],
+      ['needs-review', undefined, 'standby'],
+    ]);
+    for (const id of ids)
+      expect(['first', 'second', 'third'].map((step) => own.effects(id, step).length)).toEqual([0, 1, 0]);
+  },
+);
