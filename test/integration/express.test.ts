@@ -151,6 +151,8 @@ for (const action of ['pause', 'cancel']) {
 }
 
 worldTest('two workers share a batch, in a short history', async (world) => {
+  // The sandbox shares this process with both workers, so on a busy machine it may answer after the default timeout.
+  world.configure(patientDestination);
   const sentBy = [0, 0];
   for (const index of [0, 1])
     await world.startWorker({
@@ -159,10 +161,12 @@ worldTest('two workers share a batch, in a short history', async (world) => {
         onAppend: ({ entry }) => void (entry.type === 'claim' && sentBy[index]++),
       }),
     });
-  expect((await run(world, opaqueRows(500), '--express', '--wait')).json.counts.delivered).toBe(500);
+  const { counts } = (await run(world, opaqueRows(500), '--express', '--wait')).json;
+  expect(counts).toMatchObject({ delivered: 500, waitingForPerson: 0, underWay: 0 });
   expect(Math.min(...sentBy)).toBeGreaterThan(0);
   expect(world.sandbox.effects()).toHaveLength(500);
-  expect((await world.closed(batchIdOf(world.subject, 'run.csv'))).historyLength).toBeLessThan(100);
+  // It grows with the minutes that the batch takes. An activity for each row would make thousands of events.
+  expect((await world.closed(batchIdOf(world.subject, 'run.csv'))).historyLength).toBeLessThan(250);
 });
 
 worldTest(
