@@ -25,6 +25,9 @@ module.exports = {
   // With more tests at once on two cores, activities miss their heartbeats and deliveries read as blocked.
   maxWorkers: 2,
   maxConcurrency: 4,
+  // A file that loads Temporal's SDK leaves AsyncLocalStorages behind, each of which slows every promise on Node 20.
+  // Such a file also leaves this much heap, so the next one gets a new process.
+  workerIdleMemoryLimit: '100MB',
   // This only ends a test that hangs.
   testTimeout: 300_000,
   projects: [
