@@ -70,10 +70,13 @@ worldTest('PostgreSQL is killed three times under sends, and none is repeated or
 
 worldTest('a table that goes away under a worker blocks, and its dump brings all back', async (world) => {
   const url = await moveTo(world, postgres);
-  await world.startWorker();
+  const first = await world.startWorker();
   const sent = world.command('opaque');
   await world.deliver(sent);
   await world.closed(idOf(sent));
+  // Stopping writes the checkpoint that follows the send. A dump without it would be an older copy.
+  await first.stop();
+  await world.startWorker();
   await world.client.deleteRuns(idOf(sent));
   const dump = `${new URL(url).username}.dump`;
   await postgres.run('pg_dump', '--format=custom', '--table=z29c_store', '--file', dump, url);
