@@ -1,6 +1,9 @@
 // The programs that a renderer has started: its browser, or whatever a main.js runs. Its limits cover them.
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+
+/** A program that is still writing must not hold up the removal of its folder for ever. */
+const REMOVAL_MS = 5000;
 
 type Row = [pid: number, parent: number, kilobytes: number];
 
@@ -46,8 +49,11 @@ export function killDescendants(root: number): void {
 }
 
 export function removeScratch(folder: string): void {
+  const deadline = performance.now() + REMOVAL_MS;
   try {
-    rmSync(folder, { recursive: true, force: true, maxRetries: 3, retryDelay: 20 });
+    // Both threads of a renderer may be here, and Node 24 stops with no error at a file that the other has removed.
+    while (existsSync(folder) && performance.now() < deadline)
+      rmSync(folder, { recursive: true, force: true, maxRetries: 3, retryDelay: 20 });
   } catch {
     // A folder that stays behind must not cost a document.
   }
