@@ -255,7 +255,9 @@ describe('an export that is larger than any buffer', () => {
 
   /** Its body is not read until the test does so. */
   async function begin(url = gateway.url) {
-    const [response] = await once(get(url + ZIP, { agent: false, headers }), 'response');
+    // A reset is reported to the request too. The tests look for it in the body.
+    const request = get(url + ZIP, { agent: false, headers }).on('error', () => {});
+    const [response] = await once(request, 'response');
     return response;
   }
   async function whileAway(during) {
