@@ -4,14 +4,17 @@ import type { WorkflowExecutionInfo } from '@temporalio/client';
 import type { History } from '@temporalio/common/lib/proto-utils';
 import pMap from 'p-map';
 import { z } from 'zod';
-import { type BatchName, type BatchStatus, batchStatusSchema } from '../protocol/batch';
+import { type BatchName, type BatchStatus, batchStatusSchema, parseBatchName } from '../protocol/batch';
 import { MINUTE } from '../protocol/duration';
 import { batchIdOf } from '../protocol/identity';
 import { ACT_SIGNAL, BATCH_MEMO_KEY, BATCH_WORKFLOW_TYPE, REFRESH_SIGNAL } from '../protocol/names';
+import { problemsOf } from '../protocol/problems';
+import { snapshotSchema } from '../protocol/snapshot';
 import { signal } from './act';
 import { BatchClient } from './batches';
 import { isNamed } from './errors';
 import { listQuery, listRuns, quote } from './list';
+import { RunHistory } from './run-history';
 import { decodePayload, type Run, readArgument, readRun } from './runs';
 import type { Temporal } from './temporal';
 
@@ -24,30 +27,19 @@ type Events = NonNullable<History['events']>;
 type RunId = Pick<Run, 'workflowId' | 'runId'>;
 
 interface SeenBatch {
+  name?: BatchName;
   status?: BatchStatus;
   running: boolean;
-  hasUnansweredAction: boolean;
+  hasUnansweredSignal: boolean;
   expressRows: string[];
 }
 
 const seenAction = z.object({ action: z.string(), step: z.string().optional() });
+const prepared = z.object({ status: z.literal('open'), snapshot: snapshotSchema });
 const expressTask = z.object({ rows: z.string() });
 
 const activeSince = (since: string | undefined): string =>
   since ? ` AND (ExecutionStatus = 'Running' OR CloseTime > ${quote(since)})` : '';
-
-/** An execution that Temporal gave up on may have gone on, and sent, while its run waited. */
-function gaveUpOnSend(events: Events): boolean {
-  const advances = new Set(
-    events.flatMap(({ eventId, activityTaskScheduledEventAttributes: scheduled }) =>
-      scheduled?.activityType?.name === 'advance' ? String(eventId) : [],
-    ),
-  );
-  return events.some(
-    ({ activityTaskStartedEventAttributes: started }) =>
-      (started?.attempt ?? 1) > 1 && advances.has(String(started?.scheduledEventId)),
-  );
-}
 
 export class TemporalLostRuns {
   constructor(private readonly temporal: Temporal) {}
@@ -60,43 +52,40 @@ export class TemporalLostRuns {
       listed.push(await readRun(temporal, row));
       if (row.status.name === 'TERMINATED') terminated.add(row.runId);
     }
+    const see = async (run: Run): Promise<SeenRun[]> =>
+      run.running || terminated.has(run.runId) ? this.look(run) : [{ ...run, isIdle: false }];
     const byDelivery = new Map<string, SeenRun[]>();
-    const see = async (each: Run): Promise<SeenRun> => {
-      const { isAtRest, ...run } = await this.look(each);
-      if (!run.running && !terminated.has(run.runId)) return { ...run, isIdle: false };
-      const events = await this.events(run);
-      const isIdle = isAtRest && !gaveUpOnSend(events);
-      const unanswered = !isIdle && run.snapshot.storeId ? await this.listUnanswered(events) : undefined;
-      return { ...run, isIdle, unanswered };
-    };
-    for (const run of await pMap(listed, see, { concurrency: AT_ONCE }))
+    for (const run of (await pMap(listed, see, { concurrency: AT_ONCE })).flat())
       byDelivery.set(run.workflowId, [...(byDelivery.get(run.workflowId) ?? []), run]);
     return byDelivery;
   }
 
-  /** A list lags, and does not say whether an activity is under way. */
-  private async look(listed: Run): Promise<Run & { isAtRest: boolean }> {
-    if (!listed.running) return { ...listed, isAtRest: false };
-    const info = await this.temporal.call(({ workflow }) =>
-      workflow.getHandle(listed.workflowId, listed.runId).describe(),
-    );
-    const run = await readRun(this.temporal, info);
-    return { ...run, isAtRest: run.running && !info.raw.pendingActivities?.length && !run.snapshot.reason };
+  /** The run as its memo has it, and again as it will be if it has yet to hear that its document was prepared. */
+  private async look({ workflowId, runId }: RunId): Promise<SeenRun[]> {
+    const { temporal } = this;
+    // A list lags.
+    const info = await temporal.call(({ workflow }) => workflow.getHandle(workflowId, runId).describe());
+    const run = await readRun(temporal, info);
+    const history = new RunHistory(await this.events(run), info.historyLength);
+    const preparations = history.unheard.filter(({ name, result }) => name === 'prepare' && result);
+    // An execution that Temporal gave up on may have gone on, and sent, while its run waited.
+    const gaveUpOnSend = history.calls('advance').some(({ wasRetried }) => wasRetried);
+    const isAtRest = run.running && history.unheard.length === preparations.length && !run.snapshot.reason;
+    const isIdle = isAtRest && !gaveUpOnSend;
+    const unanswered = !isIdle && run.snapshot.storeId ? await this.listUnanswered(history) : undefined;
+    const seen: SeenRun[] = [{ ...run, isIdle, unanswered }];
+    for (const { result } of run.running ? preparations : []) {
+      const snapshot = prepared.safeParse(await decodePayload(temporal, result)).data?.snapshot;
+      if (snapshot) seen.push({ ...run, isIdle, snapshot });
+    }
+    return seen;
   }
 
-  /** An `act` answers the signals that came before it was scheduled. */
-  private async listUnanswered(events: Events): Promise<SeenAction[]> {
-    const completed = new Set(
-      events.map((event) => String(event.activityTaskCompletedEventAttributes?.scheduledEventId)),
-    );
-    const answeredUpTo = events.findLastIndex(
-      ({ eventId, activityTaskScheduledEventAttributes: scheduled }) =>
-        scheduled?.activityType?.name === 'act' && completed.has(String(eventId)),
-    );
+  private async listUnanswered(history: RunHistory): Promise<SeenAction[]> {
     const actions: SeenAction[] = [];
-    for (const { workflowExecutionSignaledEventAttributes: signalled } of events.slice(answeredUpTo + 1)) {
-      const payload = signalled?.signalName === ACT_SIGNAL && signalled.input?.payloads?.[0];
-      const action = payload && seenAction.safeParse(await decodePayload(this.temporal, payload)).data;
+    for (const { name, argument } of history.unansweredSignals('act')) {
+      const action =
+        name === ACT_SIGNAL && seenAction.safeParse(await decodePayload(this.temporal, argument)).data;
       if (action) actions.push(action);
     }
     return actions;
@@ -114,26 +103,26 @@ export class TemporalLostRuns {
     const latest = await this.temporal.call(({ workflow }) => workflow.getHandle(workflowId).describe());
     const running = latest.status.name === 'RUNNING';
     const rows = new Set<string>();
-    let hasUnansweredAction = false;
-    for (const run of runs) {
-      for (const event of await this.events(run)) {
-        const scheduled = event.activityTaskScheduledEventAttributes;
-        const argument = scheduled?.activityType?.name === 'advanceBatch' && scheduled.input?.payloads?.[1];
-        const task = argument && expressTask.safeParse(await decodePayload(this.temporal, argument)).data;
+    let hasUnansweredSignal = false;
+    // A list lags.
+    for (const run of [latest, ...runs.filter(({ runId }) => runId !== latest.runId)]) {
+      const history = new RunHistory(await this.events(run), run.historyLength);
+      for (const { input } of history.calls('advanceBatch')) {
+        const task = expressTask.safeParse(await decodePayload(this.temporal, input[1])).data;
         if (task) rows.add(task.rows);
-        if (!running || run.runId !== latest.runId) continue;
-        if (event.activityTaskCompletedEventAttributes) hasUnansweredAction = false;
-        if (event.workflowExecutionSignaledEventAttributes?.signalName === ACT_SIGNAL)
-          hasUnansweredAction = true;
       }
+      // The gateway and the command line write an action into the store themselves, and send only a `refresh`.
+      if (running && run === latest) hasUnansweredSignal = history.unansweredSignals('steerBatch').length > 0;
     }
+    const argument = await readArgument(this.temporal, latest);
+    const name = problemsOf(() => parseBatchName(argument)).length ? undefined : parseBatchName(argument);
     // A run that began after the loss has read nothing.
     const [status] = [
       latest,
       ...runs.toSorted((a, b) => b.startTime.getTime() - a.startTime.getTime()),
     ].flatMap(({ memo }) => batchStatusSchema.safeParse(memo?.[BATCH_MEMO_KEY]).data ?? []);
     if (status && latest.status.name === 'TERMINATED') status.state = 'interrupted';
-    return { status, running, hasUnansweredAction, expressRows: [...rows] };
+    return { name, status, running, hasUnansweredSignal, expressRows: [...rows] };
   }
 
   argument(run: SeenRun): Promise<unknown> {

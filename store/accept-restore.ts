@@ -25,9 +25,12 @@ const AT_ONCE = 8;
 const STORE_ALONE = { status: async (): Promise<undefined> => undefined };
 
 export interface SeenBatch {
+  /** Nothing if the workflow's argument names no batch. */
+  name?: BatchName;
+  /** Nothing if no worker has read the batch's log. */
   status?: BatchStatus;
   running: boolean;
-  hasUnansweredAction: boolean;
+  hasUnansweredSignal: boolean;
   /** The `rows` of each express chunk that was given to a worker. */
   expressRows: string[];
 }
@@ -118,7 +121,7 @@ class Restore<Run extends SeenRun> {
   }
 
   /** Returns whether it paused the batch. */
-  async batch({ status, running, hasUnansweredAction, expressRows }: SeenBatch): Promise<boolean> {
+  async batch({ name, status, running, hasUnansweredSignal, expressRows }: SeenBatch): Promise<boolean> {
     const { store, clock, id } = this;
     await pMap(
       expressRows.flatMap(unpackRows),
@@ -127,23 +130,23 @@ class Restore<Run extends SeenRun> {
         concurrency: AT_ONCE,
       },
     );
-    if (!status) return false;
-    const log = await readBatchLog(store, status);
+    if (!name) return false;
+    const log = await readBatchLog(store, name);
     const kept = (await readBatchStatus(log, clock.now())).log;
-    const lost = status.log.filter(
+    const lost = (status?.log ?? []).filter(
       (one) => !kept.some(({ at, event }) => at === one.at && event === one.event),
     );
     // A lost hold, pause, later time or cancellation would let rows go that a person has stopped.
     const pauses =
-      hasUnansweredAction ||
-      lost.some(({ event }) => status.state !== 'ended' || !['add', 'retry', 'end'].includes(event));
+      hasUnansweredSignal ||
+      lost.some(({ event }) => status?.state !== 'ended' || !['add', 'retry', 'end'].includes(event));
     if (pauses) {
       const reason =
         'The store was restored, and may have lost what was added to this batch or decided about it.';
       await controlBatch(log, { action: 'pause', key: id, author: 'z29c doctor', reason }, id, clock.now());
     }
-    const hasWork = log.parts.some(isOpenPart) && status.state !== 'interrupted';
-    if (running || hasWork || pauses) await this.runs.restartBatch(status);
+    const hasWork = log.parts.some(isOpenPart) && status?.state !== 'interrupted';
+    if (running || hasWork || pauses) await this.runs.restartBatch(name);
     return pauses;
   }
 }
@@ -191,8 +194,8 @@ export async function acceptRestore<Run extends SeenRun>(
   };
   for (const batch of batches) {
     const isPaused = await restore.batch(batch);
-    if (batch.status && isPaused) accepted.paused.push(batch.status);
-    if (batch.status && batch.expressRows.length) accepted.express.push(batch.status);
+    if (batch.name && isPaused) accepted.paused.push(batch.name);
+    if (batch.name && batch.expressRows.length) accepted.express.push(batch.name);
   }
 
   const key = await writeCheckpoint(store, clock.now(), [...(newest?.restores ?? []), restore.id]);

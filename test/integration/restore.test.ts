@@ -1,12 +1,13 @@
 import { cpSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { TemporalLostRuns } from '../../client/lost-runs';
-import { effectKeyOf } from '../../protocol/identity';
-import { batchWhen, steer } from '../support/batches';
+import { batchIdOf, effectKeyOf } from '../../protocol/identity';
+import { batchWhen, patientDestination, steer } from '../support/batches';
 import { faultyStore } from '../support/faulty-store';
 import { accessRules, openGateway } from '../support/gateway';
 import { checkpointNoted, identityCheck, idOfRow, runBatch, sendsNothingTwice } from '../support/lost-writes';
-import { eventually } from '../support/waiting';
+import { eventually, gate } from '../support/waiting';
 import { idOf, statesOf, type World, worldTest } from '../support/world';
 
 function backUp({ directory }: World) {
@@ -37,14 +38,17 @@ worldTest(
     );
     await runBatch(world, 'held.csv', ['h1,a,opaque,'], '--hold');
     await batchWhen(world, 'held.csv', ({ state }) => state === 'needs-approval');
+    await runBatch(world, 'unread.csv', ['u1,a,opaque,'], '--hold');
     const putBack = backUp(world);
     await world.act(cancelled, 'cancel');
     await steer(world, 'cancel', 'held.csv');
     await batchWhen(world, 'held.csv', ({ endedAt }) => endedAt);
     await worker.stop();
+    await steer(world, 'cancel', 'unread.csv');
     await putBack();
 
-    expect((await identityCheck(world, '--accept-restore')).said).toMatch(/paused.*held\.csv/);
+    const { said } = await identityCheck(world, '--accept-restore');
+    for (const name of ['held', 'unread']) expect(said).toMatch(new RegExp(`paused.*${name}\\.csv`));
     await world.startWorker();
     await steer(world, 'approve', 'held.csv');
     await batchWhen(world, 'held.csv', ({ state }) => state === 'paused');
@@ -150,6 +154,85 @@ worldTest(
     });
     expect([failures, runs.get(idOf(retried))![0].isIdle]).toEqual([7, false]);
   },
+);
+
+/** The worker takes no more tasks, and ends the activity that waits at `held`. Temporal then has an answer that no run has heard. */
+async function stopDuring(world: World, held, { adapt = (deps) => deps, meanwhile = async () => {} } = {}) {
+  const worker = await world.startWorker({ adapt });
+  await held.reached;
+  const stopped = worker.stop();
+  // Its polls end a moment later.
+  await sleep(2000);
+  await meanwhile();
+  held.open();
+  await stopped;
+}
+
+function holdReplies({ sandbox }: World) {
+  const replies = gate();
+  sandbox.onRequest(() => ({ after: replies.pass }));
+  return replies;
+}
+
+worldTest(
+  'a send that ended while its worker was stopping does not go again',
+  async (world) => {
+    await (await world.startWorker()).stop();
+    const putBack = backUp(world);
+    const workflowId = await world.submit(world.command('opaque'));
+    await stopDuring(world, holdReplies(world));
+    expect((await world.handle(workflowId).describe()).raw.pendingActivities).toEqual([]);
+    expect((await world.client.status(workflowId))?.state).toBe('delivering');
+    await putBack();
+
+    await identityCheck(world, '--accept-restore');
+    await world.startWorker();
+    await eventually(async () => (await world.journal(workflowId, 'opaque')).length);
+    const { state } = await world.wait(workflowId);
+    expect([state, world.sandbox.effects().length]).toEqual(['needs-review', 1]);
+  },
+  patientDestination,
+);
+
+worldTest('a document that was made while its worker was stopping is made again', async (world) => {
+  const worker = await world.startWorker();
+  const putBack = backUp(world);
+  // Its checkpoint shows that the store has gone back.
+  await world.deliver(world.command('keyed'));
+  await worker.stop();
+  const [store, intent] = [faultyStore(), gate()];
+  const workflowId = await world.submit(world.command('opaque', { approval: true }));
+  store.onPut(workflowId, ({ write }) => intent.pass().then(write));
+  await stopDuring(world, intent, { adapt: store.adapt });
+  expect((await world.handle(workflowId).describe()).raw.pendingActivities).toEqual([]);
+  expect((await world.client.status(workflowId))?.state).toBe('recorded');
+  await putBack();
+
+  await identityCheck(world, '--accept-restore');
+  await world.startWorker();
+  const held = await world.wait(workflowId, ({ artifact }) => artifact);
+  expect((await world.act(held, 'approve')).status).toBe('applied');
+  await world.wait(workflowId, 'delivered');
+  expect(world.effects(workflowId, 'opaque')).toHaveLength(1);
+});
+
+worldTest(
+  'a batch is paused if it has yet to answer a cancellation, although a chunk has ended since',
+  async (world) => {
+    await (await world.startWorker()).stop();
+    await runBatch(world, 'run.csv', ['e1,a,opaque,'], '--express');
+    const putBack = backUp(world);
+    const run = world.handle(batchIdOf(world.subject, 'run.csv'));
+    await stopDuring(world, holdReplies(world), {
+      meanwhile: () => run.signal('act', { key: 'stop', action: 'cancel', author: 'Ben' }),
+    });
+    expect((await run.describe()).raw.pendingActivities).toEqual([]);
+    await putBack();
+
+    expect((await identityCheck(world, '--accept-restore')).said).toMatch(/paused.*run\.csv/);
+    expect((await steer(world, 'show', 'run.csv')).json.state).toBe('paused');
+  },
+  patientDestination,
 );
 
 worldTest('a second restore is noticed, and a whole store has nothing to accept', async (world) => {

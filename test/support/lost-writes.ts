@@ -1,7 +1,7 @@
 // What an operator does with a store that has lost its latest writes, whatever the kind of store.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { workflowIdOf } from '../../protocol/identity';
-import { sheetOf, specFor } from './batches';
+import { sheetOf, specFor, steer } from './batches';
 import { CLI } from './processes';
 import { eventually } from './waiting';
 import { LETTER, type World } from './world';
@@ -52,6 +52,9 @@ export async function sendsNothingTwice(world: World, copy: () => Promise<() => 
   expect(JSON.parse(accepted.said).status).toBe('warning');
   expect((await identityCheck(world)).said).not.toContain('--accept-restore');
   await world.wait(fresh, 'delivered');
+  // It was run again before the restore was accepted, and to Temporal that looks like a lost cancellation.
+  expect(accepted.said).toMatch(/paused.*express\.csv/);
+  await steer(world, 'resume', 'express.csv');
   await batches('--wait');
   const ends = { r1: 'delivered', r2: 'delivered', e1: 'needs-review', e2: 'delivered' };
   for (const [row, state] of Object.entries(ends)) {
