@@ -13,7 +13,7 @@ import {
 } from '../support/batches';
 import { indexRows, lockSqlite, untilIndexed } from '../support/index-rows';
 import { collect, eventually, gate } from '../support/waiting';
-import { LETTER, worldTest } from '../support/world';
+import { LETTER, useWorld, worldTest } from '../support/world';
 
 const webhook = useWebhook();
 const DOCUMENT = { template: 'letter', data: { ...LETTER, title: '{amount}' } };
@@ -150,25 +150,6 @@ for (const action of ['pause', 'cancel']) {
   );
 }
 
-worldTest('two workers share a batch, in a short history', async (world) => {
-  // The sandbox shares this process with both workers, so on a busy machine it may answer after the default timeout.
-  world.configure(patientDestination);
-  const sentBy = [0, 0];
-  for (const index of [0, 1])
-    await world.startWorker({
-      adapt: (deps) => ({
-        ...deps,
-        onAppend: ({ entry }) => void (entry.type === 'claim' && sentBy[index]++),
-      }),
-    });
-  const { counts } = (await run(world, opaqueRows(500), '--express', '--wait')).json;
-  expect(counts).toMatchObject({ delivered: 500, waitingForPerson: 0, underWay: 0 });
-  expect(Math.min(...sentBy)).toBeGreaterThan(0);
-  expect(world.sandbox.effects()).toHaveLength(500);
-  // It grows with the minutes that the batch takes. An activity for each row would make thousands of events.
-  expect((await world.closed(batchIdOf(world.subject, 'run.csv'))).historyLength).toBeLessThan(250);
-});
-
 worldTest(
   'sends go on while the index and the webhook are away, and both catch up',
   async (world) => {
@@ -195,3 +176,25 @@ worldTest(
   (config, sandbox) =>
     Object.assign(config, { notifications: { ...webhook.settings(), url: `${sandbox.url}/missing` } }),
 );
+
+// Not beside the tests above: with their workers in this process too, these two miss their heartbeats.
+describe('alone', () => {
+  const world = useWorld(patientDestination, false);
+
+  test('two workers share a batch, in a short history', async () => {
+    const sentBy = [0, 0];
+    for (const index of [0, 1])
+      await world.startWorker({
+        adapt: (deps) => ({
+          ...deps,
+          onAppend: ({ entry }) => void (entry.type === 'claim' && sentBy[index]++),
+        }),
+      });
+    const { reason, counts } = (await run(world, opaqueRows(500), '--express', '--wait')).json;
+    expect([reason, counts]).toMatchObject([undefined, { delivered: 500, waitingForPerson: 0, underWay: 0 }]);
+    expect(Math.min(...sentBy)).toBeGreaterThan(0);
+    expect(world.sandbox.effects()).toHaveLength(500);
+    // It grows with the minutes that the batch takes. An activity for each row would make thousands of events.
+    expect((await world.closed(batchIdOf(world.subject, 'run.csv'))).historyLength).toBeLessThan(250);
+  });
+});
