@@ -9,7 +9,7 @@ import { MINUTE } from '../protocol/duration';
 import { batchIdOf } from '../protocol/identity';
 import { ACT_SIGNAL, BATCH_MEMO_KEY, BATCH_WORKFLOW_TYPE, REFRESH_SIGNAL } from '../protocol/names';
 import { problemsOf } from '../protocol/problems';
-import { snapshotSchema } from '../protocol/snapshot';
+import { type Snapshot, snapshotSchema, stepViewSchema } from '../protocol/snapshot';
 import { signal } from './act';
 import { BatchClient } from './batches';
 import { isNamed } from './errors';
@@ -35,7 +35,15 @@ interface SeenBatch {
 }
 
 const seenAction = z.object({ action: z.string(), step: z.string().optional() });
-const prepared = z.object({ status: z.literal('open'), snapshot: snapshotSchema });
+const stepResult = z.object({ view: stepViewSchema });
+/** What the result of a `prepare`, an `advance` or an `act` would change in a run's snapshot. */
+const news: z.ZodType<Partial<Snapshot>> = z.union([
+  z.object({ status: z.literal('open'), snapshot: snapshotSchema }).transform(({ snapshot }) => snapshot),
+  stepResult.transform(({ view }) => ({ steps: [view] })),
+  z
+    .object({ reports: z.array(stepResult) })
+    .transform(({ reports }) => ({ steps: reports.map(({ view }) => view) })),
+]);
 const expressTask = z.object({ rows: z.string() });
 
 const activeSince = (since: string | undefined): string =>
@@ -60,25 +68,27 @@ export class TemporalLostRuns {
     return byDelivery;
   }
 
-  /** The run as its memo has it, and again as it will be if it has yet to hear that its document was prepared. */
+  /** The run as its memo has it, and once more for each result that it has yet to hear. */
   private async look({ workflowId, runId }: RunId): Promise<SeenRun[]> {
     const { temporal } = this;
     // A list lags.
     const info = await temporal.call(({ workflow }) => workflow.getHandle(workflowId, runId).describe());
     const run = await readRun(temporal, info);
     const history = new RunHistory(await this.events(run), info.historyLength);
-    const preparations = history.unheard.filter(({ name, result }) => name === 'prepare' && result);
-    // An execution that Temporal gave up on may have gone on, and sent, while its run waited.
-    const gaveUpOnSend = history.calls('advance').some(({ wasRetried }) => wasRetried);
-    const isAtRest = run.running && history.unheard.length === preparations.length && !run.snapshot.reason;
-    const isIdle = isAtRest && !gaveUpOnSend;
+    const isIdle =
+      run.running &&
+      !run.snapshot.reason &&
+      !history.hasPendingActivity &&
+      !history.unheard('advance', 'act').length &&
+      // Such an execution may have sent while its run waited.
+      !history.calls('advance').some(({ wasGivenUp }) => wasGivenUp);
     const unanswered = !isIdle && run.snapshot.storeId ? await this.listUnanswered(history) : undefined;
-    const seen: SeenRun[] = [{ ...run, isIdle, unanswered }];
-    for (const { result } of run.running ? preparations : []) {
-      const snapshot = prepared.safeParse(await decodePayload(temporal, result)).data?.snapshot;
-      if (snapshot) seen.push({ ...run, isIdle, snapshot });
+    const snapshots = [run.snapshot];
+    for (const { result } of run.running ? history.unheard('prepare', 'advance', 'act') : []) {
+      const { data } = news.safeParse(await decodePayload(temporal, result));
+      if (data) snapshots.push({ ...run.snapshot, ...data });
     }
-    return seen;
+    return snapshots.map((snapshot) => ({ ...run, snapshot, isIdle, unanswered }));
   }
 
   private async listUnanswered(history: RunHistory): Promise<SeenAction[]> {
@@ -135,11 +145,10 @@ export class TemporalLostRuns {
 
   /** Resets the run to its start. Temporal gives it its signals again, so a lost cancellation is applied again. */
   async rewind({ workflowId, runId }: SeenRun): Promise<void> {
-    const first = (await this.events({ workflowId, runId })).find(
-      (event) => event.workflowTaskCompletedEventAttributes,
-    );
+    const events = await this.events({ workflowId, runId });
+    const first = events.find((event) => event.workflowTaskCompletedEventAttributes);
     if (!first) return;
-    await this.temporal.call(({ workflowService }) =>
+    const reset = await this.temporal.call(({ workflowService }) =>
       workflowService.resetWorkflowExecution({
         namespace: this.temporal.namespace,
         workflowExecution: { workflowId, runId },
@@ -148,6 +157,9 @@ export class TemporalLostRuns {
         reason: REASON,
       }),
     );
+    // Temporal's own Cancel is not given again.
+    if (events.some((event) => event.workflowExecutionCancelRequestedEventAttributes))
+      await this.temporal.call(({ workflow }) => workflow.getHandle(workflowId, reset.runId).cancel());
   }
 
   /** A batch's run ignores a log that is shorter than one it has seen, so a new run must read the restored one. */

@@ -10,11 +10,14 @@ interface Activity {
   name?: string | null;
   position: number;
   input: Payload[];
-  wasRetried?: boolean;
+  /** `heard`: the run had taken in its end when the memo was read. */
+  stage: 'pending' | 'ended' | 'heard';
+  /** Temporal writes this down only with the activity's end. */
+  attempts: number;
+  /** Temporal stopped waiting for an execution, which may have gone on. */
+  wasGivenUp?: boolean;
   /** Only if it succeeded. */
   result?: Payload;
-  /** The run had taken in its end when the memo was read. */
-  isHeard?: boolean;
 }
 
 export class RunHistory {
@@ -33,40 +36,47 @@ export class RunHistory {
       const scheduled = event.activityTaskScheduledEventAttributes;
       const started = event.activityTaskStartedEventAttributes;
       const completed = event.activityTaskCompletedEventAttributes;
+      const timedOut = event.activityTaskTimedOutEventAttributes;
       const ended =
         completed ??
+        timedOut ??
         event.activityTaskFailedEventAttributes ??
-        event.activityTaskTimedOutEventAttributes ??
         event.activityTaskCanceledEventAttributes;
       if (scheduled) {
-        const input = scheduled.input?.payloads ?? [];
-        this.activities.set(String(event.eventId), { name: scheduled.activityType?.name, position, input });
+        const [name, input] = [scheduled.activityType?.name, scheduled.input?.payloads ?? []];
+        this.activities.set(String(event.eventId), { name, position, input, stage: 'pending', attempts: 0 });
       }
       const activity = this.activities.get(String((started ?? ended)?.scheduledEventId));
-      if (activity && started) activity.wasRetried = (started.attempt ?? 1) > 1;
-      if (activity && ended) {
-        activity.result = completed?.result?.payloads?.[0];
-        activity.isHeard = position < heardUpTo;
-      }
+      if (activity && started) activity.attempts = started.attempt ?? 1;
+      if (!activity || !ended) continue;
+      // A retry that timed out in its queue has no start, and only this cause tells of the execution before it.
+      if (timedOut?.failure?.cause) activity.attempts ||= 1;
+      activity.stage = position < heardUpTo ? 'heard' : 'ended';
+      activity.wasGivenUp = activity.attempts > (timedOut ? 0 : 1);
+      activity.result = completed?.result?.payloads?.[0];
     }
   }
 
-  /** Those that are under way, and those whose end the memo does not show. */
-  get unheard(): Activity[] {
-    return [...this.activities.values()].filter(({ isHeard }) => !isHeard);
+  get hasPendingActivity(): boolean {
+    return [...this.activities.values()].some(({ stage }) => stage === 'pending');
   }
 
-  calls(name: ActivityName): Activity[] {
-    return [...this.activities.values()].filter((activity) => activity.name === name);
+  calls(...names: ActivityName[]): Activity[] {
+    return [...this.activities.values()].filter(({ name }) => names.some((one) => one === name));
   }
 
-  /** An activity of that name answers the signals that came before it was scheduled. */
+  /** Those that ran, and whose end the memo does not show. */
+  unheard(...names: ActivityName[]): Activity[] {
+    return this.calls(...names).filter(({ stage, attempts }) => stage === 'ended' && attempts);
+  }
+
+  /** An activity of that name answers the signals that came before it was scheduled. Temporal's Cancel is one with no name. */
   unansweredSignals(answerer: ActivityName): { name?: string | null; argument?: Payload }[] {
-    const last = this.calls(answerer).findLast(({ isHeard, result }) => isHeard && result);
-    return this.events
-      .slice(last?.position)
-      .flatMap(({ workflowExecutionSignaledEventAttributes: signal }) =>
-        signal ? { name: signal.signalName, argument: signal.input?.payloads?.[0] } : [],
-      );
+    const last = this.calls(answerer).findLast(({ stage, result }) => stage === 'heard' && result);
+    return this.events.slice(last?.position).flatMap((event) => {
+      const signal = event.workflowExecutionSignaledEventAttributes;
+      if (signal) return { name: signal.signalName, argument: signal.input?.payloads?.[0] };
+      return event.workflowExecutionCancelRequestedEventAttributes ? {} : [];
+    });
   }
 }

@@ -38,22 +38,27 @@ worldTest(
     );
     await runBatch(world, 'held.csv', ['h1,a,opaque,'], '--hold');
     await batchWhen(world, 'held.csv', ({ state }) => state === 'needs-approval');
-    await runBatch(world, 'unread.csv', ['u1,a,opaque,'], '--hold');
+    for (const name of ['unread', 'by-temporal'])
+      await runBatch(world, `${name}.csv`, [`${name},a,opaque,`], '--hold');
     const putBack = backUp(world);
+    const unstored = await world.submit(world.command('opaque', { approval: true }));
+    await world.wait(unstored, ({ artifact }) => artifact);
     await world.act(cancelled, 'cancel');
     await steer(world, 'cancel', 'held.csv');
     await batchWhen(world, 'held.csv', ({ endedAt }) => endedAt);
     await worker.stop();
     await steer(world, 'cancel', 'unread.csv');
+    for (const id of [unstored, batchIdOf(world.subject, 'by-temporal.csv')]) await world.handle(id).cancel();
     await putBack();
 
     const { said } = await identityCheck(world, '--accept-restore');
-    for (const name of ['held', 'unread']) expect(said).toMatch(new RegExp(`paused.*${name}\\.csv`));
+    for (const name of ['held', 'unread', 'by-temporal'])
+      expect(said).toMatch(new RegExp(`paused.*${name}\\.csv`));
     await world.startWorker();
     await steer(world, 'approve', 'held.csv');
     await batchWhen(world, 'held.csv', ({ state }) => state === 'paused');
     await eventually(async () => (await world.journal(cancelled.workflowId, 'opaque')).length);
-    await world.wait(cancelled.workflowId, 'cancelled');
+    for (const id of [cancelled.workflowId, unstored]) await world.wait(id, 'cancelled');
     expect((await world.act(waiting, 'approve')).status).toBe('applied');
     await world.wait(waiting.workflowId, 'delivered');
     expect(world.sandbox.effects()).toHaveLength(1);
@@ -175,23 +180,32 @@ function holdReplies({ sandbox }: World) {
 }
 
 worldTest(
-  'a send that ended while its worker was stopping does not go again',
+  'a send that ended while its worker was stopping does not go again, and one that timed out in its queue goes',
   async (world) => {
     await (await world.startWorker()).stop();
     const putBack = backUp(world);
-    const workflowId = await world.submit(world.command('opaque'));
-    await stopDuring(world, holdReplies(world));
-    expect((await world.handle(workflowId).describe()).raw.pendingActivities).toEqual([]);
-    expect((await world.client.status(workflowId))?.state).toBe('delivering');
+    const ids = await Promise.all([1, 2].map(() => world.submit(world.command('opaque'))));
+    const listPending = async () =>
+      (await Promise.all(ids.map((id) => world.handle(id).describe()))).flatMap(({ raw }) =>
+        raw.pendingActivities!.map(({ activityType }) => activityType!.name),
+      );
+    const replies = holdReplies(world);
+    const bothScheduled = eventually(async () => (await listPending()).join() === 'advance,advance');
+    await stopDuring(world, { ...replies, reached: Promise.all([replies.reached, bothScheduled]) });
+    await eventually(async () => !(await listPending()).length);
+    for (const id of ids) expect((await world.client.status(id))?.state).toBe('delivering');
+    expect(world.sandbox.effects()).toHaveLength(1);
     await putBack();
 
     await identityCheck(world, '--accept-restore');
     await world.startWorker();
-    await eventually(async () => (await world.journal(workflowId, 'opaque')).length);
-    const { state } = await world.wait(workflowId);
-    expect([state, world.sandbox.effects().length]).toEqual(['needs-review', 1]);
+    for (const id of ids) {
+      await eventually(async () => (await world.journal(id, 'opaque')).length === 2);
+      await world.closed(id);
+      expect([(await world.wait(id)).state, world.effects(id, 'opaque').length]).toEqual(['delivered', 1]);
+    }
   },
-  patientDestination,
+  (config) => Object.assign(patientDestination(config), { concurrency: 1 }),
 );
 
 worldTest('a document that was made while its worker was stopping is made again', async (world) => {
