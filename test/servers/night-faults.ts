@@ -78,13 +78,13 @@ export async function openInstallation({ impatient }: { impatient: boolean }) {
         const sound = await prometheus.query('min by (instance) (z29c_health_known) == 1');
         return sound.length === 2 && !(await prometheus.query('ALERTS')).length;
       }),
-    /** What the gateway has logged of one kind of trouble, once that has ended. */
-    logged: (name: string) =>
+    /** What the gateway has logged of one kind of trouble, once its last line says `until`. */
+    logged: (name: string, until = 'trouble ended') =>
       eventually(() => {
         const lines = installation.gateway.output.stdout
           .split('\n')
           .filter((line) => line.includes(`"trouble":"${name}"`));
-        return lines.at(-1)?.includes('trouble ended') && lines.map((line) => JSON.parse(line).msg);
+        return lines.at(-1)?.includes(until) && lines.map((line) => JSON.parse(line).msg);
       }),
     async close() {
       await Promise.all([
@@ -104,7 +104,7 @@ export type Installation = Awaited<ReturnType<typeof openInstallation>>;
 
 const ONCE = ['trouble began', 'trouble ended'];
 
-async function expectDoctor({ doctor }: Installation, name: string, cause: string, remedy: string) {
+async function expectReported({ doctor, logged }: Installation, name: string, cause: string, remedy: string) {
   const { ok, checks } = await doctor();
   expect([ok, checks]).toEqual([
     false,
@@ -117,6 +117,8 @@ async function expectDoctor({ doctor }: Installation, name: string, cause: strin
       },
     ]),
   ]);
+  // An alert may come from the worker's reading alone, and a quick remedy would pass the gateway by.
+  await logged(name, 'trouble began');
 }
 
 /** Each makes its fault, sees it reported everywhere, and follows the remedy. */
@@ -128,7 +130,7 @@ export const FAULTS: Record<string, (installation: Installation) => Promise<void
     expect(await fires('Z29cDestinationBlocked')).toMatchObject({
       annotations: { summary: '1 steps at mail are blocked: credentials' },
     });
-    await expectDoctor(installation, 'blocked', '535 5.7.8 Authentication failed', 'Correct the password');
+    await expectReported(installation, 'blocked', '535 5.7.8 Authentication failed', 'Correct the password');
     relay.password = SMTP_PASSWORD;
     await world.wait(blocked.workflowId, 'delivered');
     expect([await logged('blocked'), smtp.messages.length]).toEqual([ONCE, 1]);
@@ -144,7 +146,7 @@ export const FAULTS: Record<string, (installation: Installation) => Promise<void
     expect(await fires('Z29cMailboxNotRead')).toMatchObject({ labels: { destination: 'mail' } });
     const last = await eventually(readLast);
     expect(last >= before && last < diedAt + 3000).toBe(true);
-    await expectDoctor(installation, 'mailboxes', 'ECONNREFUSED', 'Check that its server');
+    await expectReported(installation, 'mailboxes', 'ECONNREFUSED', 'Check that its server');
     await comeBack();
     expect(await logged('mailboxes')).toEqual(ONCE);
   },
@@ -153,7 +155,7 @@ export const FAULTS: Record<string, (installation: Installation) => Promise<void
     const { world, fires, logged } = installation;
     await installation.worker.kill();
     // At once, while Temporal still lists it as a poller.
-    await expectDoctor(installation, 'workers', 'none answers', 'z29c worker');
+    await expectReported(installation, 'workers', 'none answers', 'z29c worker');
     const workflowId = await world.submit(world.command('opaque'));
     await fires('Z29cNoWorker');
     await eventually(async () => (await installation.prometheus.query('z29c_worker_answers == 0')).length);
@@ -168,7 +170,7 @@ export const FAULTS: Record<string, (installation: Installation) => Promise<void
     expect(() => writeFileSync(filler, Buffer.alloc((VOLUME_MB + 1) * 2 ** 20))).toThrow('ENOSPC');
     const workflowId = await world.submit(world.command('opaque'));
     await fires('Z29cStoreNotWritable');
-    await expectDoctor(installation, 'store', 'it is full', 'Enlarge its volume');
+    await expectReported(installation, 'store', 'it is full', 'Enlarge its volume');
     expect(world.effects(workflowId, 'opaque')).toEqual([]);
     rmSync(filler);
     await world.wait(workflowId, 'delivered');
