@@ -125,7 +125,9 @@ export class TemporalLostRuns {
       if (running && run === latest) hasUnansweredSignal = history.unansweredSignals('steerBatch').length > 0;
     }
     const argument = await readArgument(this.temporal, latest);
-    const name = problemsOf(() => parseBatchName(argument)).length ? undefined : parseBatchName(argument);
+    const named = problemsOf(() => parseBatchName(argument)).length ? undefined : parseBatchName(argument);
+    // Any client may have started the run, and a worker would refuse it under another ID.
+    const name = named && batchIdOf(named.subject, named.name) === workflowId ? named : undefined;
     // A run that began after the loss has read nothing.
     const [status] = [
       latest,

@@ -25,7 +25,7 @@ const AT_ONCE = 8;
 const STORE_ALONE = { status: async (): Promise<undefined> => undefined };
 
 export interface SeenBatch {
-  /** Nothing if the workflow's argument names no batch. */
+  /** Nothing unless the workflow's argument names the batch of its ID. */
   name?: BatchName;
   /** Nothing if no worker has read the batch's log. */
   status?: BatchStatus;
@@ -145,7 +145,7 @@ class Restore<Run extends SeenRun> {
         'The store was restored, and may have lost what was added to this batch or decided about it.';
       await controlBatch(log, { action: 'pause', key: id, author: 'z29c doctor', reason }, id, clock.now());
     }
-    const hasWork = log.parts.some(isOpenPart) && status?.state !== 'interrupted';
+    const hasWork = log.parts.some(isOpenPart) && status && status.state !== 'interrupted';
     if (running || hasWork || pauses) await this.runs.restartBatch(name);
     return pauses;
   }

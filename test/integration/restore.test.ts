@@ -249,6 +249,28 @@ worldTest(
   patientDestination,
 );
 
+worldTest('a batch that was terminated before any worker read it is not started again', async (world) => {
+  await (await world.startWorker()).stop();
+  await runBatch(world, 'run.csv', ['e1,a,opaque,'], '--express');
+  const run = world.handle(batchIdOf(world.subject, 'run.csv'));
+  await run.terminate();
+  const putBack = backUp(world);
+  const worker = await world.startWorker();
+  // Its checkpoint shows that the store has gone back.
+  await world.deliver(world.command('keyed'));
+  await worker.stop();
+  await putBack();
+  // Nor for another workflow that only names it.
+  await world.temporal.workflow.start('deliverBatch', {
+    workflowId: `stray-${world.subject}`,
+    taskQueue: world.env.Z29C_TASK_QUEUE,
+    args: [{ subject: world.subject, name: 'run.csv' }],
+  });
+
+  expect((await identityCheck(world, '--accept-restore')).said).toContain('Work goes on from this copy');
+  expect((await run.describe()).status.name).toBe('TERMINATED');
+});
+
 worldTest('a second restore is noticed, and a whole store has nothing to accept', async (world) => {
   const sent: any[] = [];
   for (const round of [1, 2]) {
