@@ -4,11 +4,16 @@ import type { WorkflowExecutionInfo } from '@temporalio/client';
 import type { History } from '@temporalio/common/lib/proto-utils';
 import pMap from 'p-map';
 import { z } from 'zod';
-import { type BatchName, type BatchStatus, batchStatusSchema, parseBatchName } from '../protocol/batch';
+import { type BatchName, type BatchStatus, batchOfRun, batchStatusSchema } from '../protocol/batch';
 import { MINUTE } from '../protocol/duration';
 import { batchIdOf } from '../protocol/identity';
-import { ACT_SIGNAL, BATCH_MEMO_KEY, BATCH_WORKFLOW_TYPE, REFRESH_SIGNAL } from '../protocol/names';
-import { problemsOf } from '../protocol/problems';
+import {
+  ACT_SIGNAL,
+  BATCH_MEMO_KEY,
+  BATCH_WORKFLOW_TYPE,
+  REFRESH_SIGNAL,
+  temporalCancel,
+} from '../protocol/names';
 import { type Snapshot, snapshotSchema, stepViewSchema } from '../protocol/snapshot';
 import { signal } from './act';
 import { BatchClient } from './batches';
@@ -124,10 +129,7 @@ export class TemporalLostRuns {
       // The gateway and the command line write an action into the store themselves, and send only a `refresh`.
       if (running && run === latest) hasUnansweredSignal = history.unansweredSignals('steerBatch').length > 0;
     }
-    const argument = await readArgument(this.temporal, latest);
-    const named = problemsOf(() => parseBatchName(argument)).length ? undefined : parseBatchName(argument);
-    // Any client may have started the run, and a worker would refuse it under another ID.
-    const name = named && batchIdOf(named.subject, named.name) === workflowId ? named : undefined;
+    const name = batchOfRun(workflowId, await readArgument(this.temporal, latest));
     // A run that began after the loss has read nothing.
     const [status] = [
       latest,
@@ -150,7 +152,12 @@ export class TemporalLostRuns {
     const events = await this.events({ workflowId, runId });
     const first = events.find((event) => event.workflowTaskCompletedEventAttributes);
     if (!first) return;
-    const reset = await this.temporal.call(({ workflowService }) =>
+    // Temporal does not give its own Cancel again. As a signal it goes with the reset, even if this process dies.
+    if (events.some((event) => event.workflowExecutionCancelRequestedEventAttributes))
+      await this.temporal.call(({ workflow }) =>
+        workflow.getHandle(workflowId, runId).signal(ACT_SIGNAL, temporalCancel(runId)),
+      );
+    await this.temporal.call(({ workflowService }) =>
       workflowService.resetWorkflowExecution({
         namespace: this.temporal.namespace,
         workflowExecution: { workflowId, runId },
@@ -159,9 +166,6 @@ export class TemporalLostRuns {
         reason: REASON,
       }),
     );
-    // Temporal's own Cancel is not given again.
-    if (events.some((event) => event.workflowExecutionCancelRequestedEventAttributes))
-      await this.temporal.call(({ workflow }) => workflow.getHandle(workflowId, reset.runId).cancel());
   }
 
   /** A batch's run ignores a log that is shorter than one it has seen, so a new run must read the restored one. */

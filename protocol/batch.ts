@@ -4,8 +4,9 @@ import { z } from 'zod';
 import { signed } from './action';
 import type { Role } from './api';
 import { digest, instant, label } from './fields';
+import { batchIdOf } from './identity';
 import { normaliseJson } from './json';
-import { parseInput } from './problems';
+import { parseInput, problemsOf } from './problems';
 import { openEnum, outdatedApprovalSchema } from './snapshot';
 import { isOpen, needsPerson, type WorkflowState } from './states';
 import type { SummaryKind } from './words/summary';
@@ -15,6 +16,13 @@ export type BatchName = z.output<typeof batchNameSchema>;
 
 export const parseBatchName = (input: unknown): BatchName =>
   parseInput('batch', batchNameSchema, normaliseJson('batch', input));
+
+/** Any Temporal client may start a run, so its argument counts only if it names the batch of that workflow ID. */
+export function batchOfRun(workflowId: string, argument: unknown): BatchName | undefined {
+  if (problemsOf(() => parseBatchName(argument)).length) return undefined;
+  const batch = parseBatchName(argument);
+  return batchIdOf(batch.subject, batch.name) === workflowId ? batch : undefined;
+}
 
 export const BATCH_ACTIONS = ['approve', 'schedule', 'pause', 'resume', 'cancel'] as const;
 export type BatchActionName = (typeof BATCH_ACTIONS)[number];

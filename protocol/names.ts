@@ -7,6 +7,13 @@ export const BATCH_WORKFLOW_TYPE = 'deliverBatch';
 export const ACT_SIGNAL = 'act';
 /** Carries nothing: it asks the workflow to read its journals again. */
 export const REFRESH_SIGNAL = 'refresh';
+/** The action that Temporal's own Cancel of a run stands for. */
+export const temporalCancel = (runId: string): object => ({
+  key: `temporal-cancel-${runId}`,
+  action: 'cancel',
+  author: 'Temporal',
+  reason: 'The workflow was cancelled.',
+});
 export const STATUS_QUERY = 'status';
 export const VERDICT_QUERY = 'verdict';
 /** Like the query, but it waits for the verdict. */

@@ -10,7 +10,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Verdict } from '../protocol/action';
-import { ACT_SIGNAL, REFRESH_SIGNAL, VERDICT_QUERY, VERDICT_UPDATE } from '../protocol/names';
+import { ACT_SIGNAL, REFRESH_SIGNAL, temporalCancel, VERDICT_QUERY, VERDICT_UPDATE } from '../protocol/names';
 import type { Inbox } from './inbox';
 
 /** Past the limit on a command, so what it cuts is still refused, and inside Temporal's own. */
@@ -60,13 +60,9 @@ export function withSignals<Result>(
   });
 
   // Temporal's Cancel becomes an action like any other, and interrupts nothing that is under way.
-  CancellationScope.current().cancelRequested.catch(() => {
-    const key = `temporal-cancel-${workflowInfo().runId}`;
-    run.receive(
-      { key, action: 'cancel', author: 'Temporal', reason: 'The workflow was cancelled.' },
-      undefined,
-    );
-  });
+  CancellationScope.current().cancelRequested.catch(() =>
+    run.receive(temporalCancel(workflowInfo().runId), undefined),
+  );
   return CancellationScope.nonCancellable(async () => {
     const end = await drive();
     isClosing = true;

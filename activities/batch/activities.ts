@@ -2,8 +2,7 @@ import { ApplicationFailure, Context } from '@temporalio/activity';
 import pMap from 'p-map';
 import type { Verdict } from '../../protocol/action';
 import type { BatchActivities, ReceivedAction } from '../../protocol/activities';
-import { type BatchName, batchNameSchema, parseBatchAction, parseBatchName } from '../../protocol/batch';
-import { batchIdOf } from '../../protocol/identity';
+import { type BatchName, batchOfRun, parseBatchAction } from '../../protocol/batch';
 import { INVALID_BATCH_FAILURE } from '../../protocol/names';
 import { isInvalidInput } from '../../protocol/problems';
 import { excerpt } from '../../protocol/reasons';
@@ -19,10 +18,9 @@ import { releaseChunk } from './release';
 const SIGNALS_AT_ONCE = 8;
 const SIGNALS_PER_PAGE = 100;
 
-/** Any Temporal client may have started the run. */
 function batchIn(argument: unknown, workflowId: string): BatchName {
-  const batch = batchNameSchema.safeParse(argument).success && parseBatchName(argument);
-  if (batch && batchIdOf(batch.subject, batch.name) === workflowId) return batch;
+  const batch = batchOfRun(workflowId, argument);
+  if (batch) return batch;
   const message = 'A batch takes { subject, name }, under the workflow ID that those two give.';
   throw ApplicationFailure.nonRetryable(message, INVALID_BATCH_FAILURE);
 }

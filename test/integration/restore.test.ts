@@ -66,6 +66,32 @@ worldTest(
   },
 );
 
+worldTest("Temporal's Cancel outlasts a restore that dies as it resets the run", async (world) => {
+  const worker = await world.startWorker();
+  const putBack = backUp(world);
+  const workflowId = await world.submit(world.command('opaque', { approval: true }));
+  await world.wait(workflowId, ({ artifact }) => artifact);
+  await checkpointNoted();
+  await worker.stop();
+  await world.handle(workflowId).cancel();
+  await putBack();
+
+  const { workflowService } = world.temporal;
+  const reset = workflowService.resetWorkflowExecution.bind(workflowService);
+  workflowService.resetWorkflowExecution = (async (request) => {
+    await reset(request);
+    throw new Error('The command died.');
+  }) as any;
+  const runs = new TemporalLostRuns(world.client.temporal);
+  const [run] = await eventually(async () => (await runs.deliveries(undefined)).get(workflowId));
+  await expect(runs.rewind(run)).rejects.toThrow('The command died.');
+
+  await identityCheck(world, '--accept-restore');
+  await world.startWorker();
+  await world.wait(workflowId, 'cancelled');
+  expect(world.sandbox.effects()).toEqual([]);
+});
+
 worldTest(
   'a fallback that went in the lost time does not go again, and one that stood by still does',
   async (world) => {
