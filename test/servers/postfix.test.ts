@@ -304,8 +304,8 @@ test('a refresh token that doctor has spent is not tried again by a worker', asy
   await configure({}, { oauth: { ...rig.settings.oauth, refreshToken: rig.oauth.state.refreshToken } });
   const { checks } = (await world.cli('doctor', '--json')).json;
   expect(checks.filter(({ name }) => name.startsWith('mail: '))).toMatchObject([
-    { status: 'ok' },
-    { status: 'ok' },
+    { status: 'ok', found: 'signed in as billing@example.com, with OAuth' },
+    { status: 'ok', found: 'signed in as billing@example.com; INBOX holds 0, Sent holds 0' },
   ]);
   rig.oauth.state.revoked.add(rig.oauth.state.tokens[0]);
   await world.startWorker();
