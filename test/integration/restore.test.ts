@@ -234,6 +234,30 @@ worldTest(
   (config) => Object.assign(patientDestination(config), { concurrency: 1 }),
 );
 
+worldTest(
+  'a send whose worker was killed goes to review, although its retry only timed out in its queue',
+  async (world) => {
+    const worker = await world.spawnWorker();
+    const putBack = backUp(world);
+    const replies = holdReplies(world);
+    const workflowId = await world.submit(world.command('opaque'));
+    await replies.reached;
+    await checkpointNoted();
+    await worker.kill();
+    replies.open();
+    await eventually(async () => !(await world.handle(workflowId).describe()).raw.pendingActivities?.length);
+    await putBack();
+
+    await identityCheck(world, '--accept-restore');
+    await world.startWorker();
+    expect([(await world.wait(workflowId)).state, world.sandbox.effects().length]).toEqual([
+      'needs-review',
+      1,
+    ]);
+  },
+  (config) => Object.assign(patientDestination(config), { concurrency: 1 }),
+);
+
 worldTest('a document that was made while its worker was stopping is made again', async (world) => {
   const worker = await world.startWorker();
   const putBack = backUp(world);
