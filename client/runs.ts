@@ -7,7 +7,7 @@ import { type Command, parseCommand } from '../protocol/command';
 import { shortHash, workflowIdOf } from '../protocol/identity';
 import { decodingErrorIn, MEMO_KEY, WORKFLOW_TYPE } from '../protocol/names';
 import { summaryOf } from '../protocol/present';
-import { describeProblems, InvalidInputError, isInvalidInput, problemsOf } from '../protocol/problems';
+import { describeProblems, InvalidInputError, ifValid, isInvalidInput } from '../protocol/problems';
 import { reasonOf } from '../protocol/reasons';
 import { listAttributes } from '../protocol/search-attributes';
 import { type Snapshot, snapshotSchema } from '../protocol/snapshot';
@@ -43,7 +43,7 @@ export async function readArgument(temporal: Temporal, execution: RunId): Promis
 /** Nothing if the argument is no valid command. */
 export async function readCommand(temporal: Temporal, execution: RunId): Promise<Command | undefined> {
   const argument = await readArgument(temporal, execution);
-  return problemsOf(() => parseCommand(argument)).length ? undefined : parseCommand(argument);
+  return ifValid(() => parseCommand(argument));
 }
 
 export async function decodePayload(temporal: Temporal, payload: Payload | undefined): Promise<unknown> {

@@ -6,7 +6,7 @@ import type { Role } from './api';
 import { digest, instant, label } from './fields';
 import { batchIdOf } from './identity';
 import { normaliseJson } from './json';
-import { parseInput, problemsOf } from './problems';
+import { ifValid, parseInput } from './problems';
 import { openEnum, outdatedApprovalSchema } from './snapshot';
 import { isOpen, needsPerson, type WorkflowState } from './states';
 import type { SummaryKind } from './words/summary';
@@ -19,9 +19,8 @@ export const parseBatchName = (input: unknown): BatchName =>
 
 /** Any Temporal client may start a run, so its argument counts only if it names the batch of that workflow ID. */
 export function batchOfRun(workflowId: string, argument: unknown): BatchName | undefined {
-  if (problemsOf(() => parseBatchName(argument)).length) return undefined;
-  const batch = parseBatchName(argument);
-  return batchIdOf(batch.subject, batch.name) === workflowId ? batch : undefined;
+  const batch = ifValid(() => parseBatchName(argument));
+  return batch && batchIdOf(batch.subject, batch.name) === workflowId ? batch : undefined;
 }
 
 export const BATCH_ACTIONS = ['approve', 'schedule', 'pause', 'resume', 'cancel'] as const;

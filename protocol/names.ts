@@ -7,13 +7,6 @@ export const BATCH_WORKFLOW_TYPE = 'deliverBatch';
 export const ACT_SIGNAL = 'act';
 /** Carries nothing: it asks the workflow to read its journals again. */
 export const REFRESH_SIGNAL = 'refresh';
-/** The action that Temporal's own Cancel of a run stands for. */
-export const temporalCancel = (runId: string): object => ({
-  key: `temporal-cancel-${runId}`,
-  action: 'cancel',
-  author: 'Temporal',
-  reason: 'The workflow was cancelled.',
-});
 export const STATUS_QUERY = 'status';
 export const VERDICT_QUERY = 'verdict';
 /** Like the query, but it waits for the verdict. */
@@ -69,6 +62,14 @@ export const notificationQueue = (taskQueue: string): string => `${taskQueue}/no
 
 export const mailboxScheduleId = (taskQueue: string, destination: string): string =>
   `${taskQueue}-mailbox-${destination}`;
+
+/** The action that Temporal's own Cancel of a run stands for. */
+export const temporalCancel = (runId: string): object => ({
+  key: `temporal-cancel-${runId}`,
+  action: 'cancel',
+  author: 'Temporal',
+  reason: 'The workflow was cancelled.',
+});
 
 /** The type of the failure with which an activity reports a tombstone. */
 export const ERASED_FAILURE = 'Erased';

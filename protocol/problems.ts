@@ -106,6 +106,16 @@ export function problemsOf(check: () => unknown): Problem[] {
   }
 }
 
+/** What `parse` returns, or nothing if it refuses its input. */
+export function ifValid<Value>(parse: () => Value): Value | undefined {
+  try {
+    return parse();
+  } catch (error) {
+    if (isInvalidInput(error)) return undefined;
+    throw error;
+  }
+}
+
 /** An error's text. Node reports a refused connection to several addresses with a code and no message. */
 export function messageOf(error: unknown): string {
   const { message, code } = (error ?? {}) as { message?: unknown; code?: unknown };

@@ -5,7 +5,7 @@ import { type Clock, iso, pause } from '../protocol/clock';
 import { commandDigest, parseCommand } from '../protocol/command';
 import { DAY, SECOND } from '../protocol/duration';
 import { shortHash } from '../protocol/identity';
-import { problemsOf } from '../protocol/problems';
+import { ifValid } from '../protocol/problems';
 import { isOpenPart } from '../protocol/rules/batch-log';
 import { controlBatch, readBatchLog } from './batch-log';
 import { readBatchStatus } from './batch-status';
@@ -101,7 +101,7 @@ class Restore<Run extends SeenRun> {
   private async writeIntent(workflowId: string, runs: Run[]): Promise<void> {
     for (const run of runs) {
       const argument = await this.runs.argument(run);
-      const command = problemsOf(() => parseCommand(argument)).length ? undefined : parseCommand(argument);
+      const command = ifValid(() => parseCommand(argument));
       const { definition, digest, recordedAt, keyExpiresAt, subject, batch } = run.snapshot;
       const { sender, senderIdentity, batchBegunAt } = run.snapshot;
       if (!command || commandDigest(command) !== digest) continue;

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { type Command, parseCommand } from '../protocol/command';
 import { filesOf, findContent } from '../protocol/files';
 import { digestOfJson } from '../protocol/identity';
-import { problemsOf } from '../protocol/problems';
+import { ifValid } from '../protocol/problems';
 import { type Basis, destinationBasis, templateBasis, updateBasis } from '../protocol/rules/approval';
 import { isLive, type Part } from '../protocol/rules/batch-log';
 import type { ApprovalCheck, BatchLog } from './batch-log';
@@ -68,8 +68,8 @@ async function readUses(store: Store, { add }: Part): Promise<Basis> {
   for (let chunk = 0; chunk < add.chunks; chunk++) {
     for (const json of (await rows.commands(chunk)) ?? []) {
       // A row that is invalid is refused when its turn comes.
-      if (json && !problemsOf(() => parseCommand(JSON.parse(json))).length)
-        await addUses(uses, store, parseCommand(JSON.parse(json)));
+      const command = json && ifValid(() => parseCommand(JSON.parse(json)));
+      if (command) await addUses(uses, store, command);
     }
   }
   return uses;

@@ -1,7 +1,7 @@
 // Checks one batch's log, and that its stored rows are the ones which the log names.
 import { createHash } from 'node:crypto';
 import { commandDigest, parseCommand } from '../../protocol/command';
-import { problemsOf } from '../../protocol/problems';
+import { ifValid } from '../../protocol/problems';
 import type { BatchEntry, BatchEntryOf } from '../../protocol/rules/batch-log';
 import { batchEntry } from '../../protocol/stored/approvals';
 import * as v2 from '../../protocol/stored/v2';
@@ -13,8 +13,8 @@ import { Inspection, MAX_MISSING, parsePosition } from './inspection';
 /** Not for one that today's rules refuse, which is its worker's to report. */
 function isOtherCommand(json: string, { digest }: RowName): boolean {
   try {
-    const given: unknown = JSON.parse(json);
-    return !problemsOf(() => parseCommand(given)).length && commandDigest(parseCommand(given)) !== digest;
+    const command = ifValid(() => parseCommand(JSON.parse(json)));
+    return !!command && commandDigest(command) !== digest;
   } catch {
     return json !== ERASED_ROW;
   }

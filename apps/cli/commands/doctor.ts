@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import { type Config, findConfig } from '../../../config/config';
 import { type NexusEntry, readNexusEntries } from '../../../config/nexus';
-import { problemsOf } from '../../../protocol/problems';
+import { ifValid } from '../../../protocol/problems';
 import { storeSettings } from '../../../store/open-store';
 import { check, skipped } from '../doctor/check';
 import { healthChecks } from '../doctor/health-checks';
@@ -13,11 +13,8 @@ import { table } from '../table';
 
 /** The shortest. A mistake in the store's settings is the store check's to report. */
 function readRetention(config: Config | undefined): number | undefined {
-  const read = (): number | undefined => {
-    const store = config?.read(['store'], storeSettings);
-    return store && Math.min(store.retain, ...Object.values(store.retainBySubject ?? {}));
-  };
-  return problemsOf(read).length ? undefined : read();
+  const store = ifValid(() => config?.read(['store'], storeSettings));
+  return store && Math.min(store.retain, ...Object.values(store.retainBySubject ?? {}));
 }
 
 export const command: CliCommand<{

@@ -4,7 +4,7 @@ import { judgeHealth } from '../../../delivery/health/findings';
 import { HealthMeter } from '../../../delivery/health/health';
 import { listConfigured } from '../../../delivery/health/sources';
 import { openDestination } from '../../../destinations/destinations';
-import { problemsOf } from '../../../protocol/problems';
+import { ifValid } from '../../../protocol/problems';
 import { openIndex } from '../../../store/index/search-index';
 import type { Context } from '../context';
 import type { Check } from './check';
@@ -14,7 +14,7 @@ export async function healthChecks(context: Context): Promise<Check[]> {
   // Other checks say why a destination or the index cannot be opened.
   const get = (name: string) => openDestination(config, name).catch(() => undefined);
   const configured = await listConfigured({ names: [...config.destinationTypes.keys()], get });
-  const opened = problemsOf(() => openIndex(config, store)).length ? undefined : openIndex(config, store);
+  const opened = ifValid(() => openIndex(config, store));
   const index = (await opened?.isOfEarlierRelease()) ? undefined : opened;
   const temporal = new TemporalHealthReader(context.client().temporal);
   // The checks of the workers, the store and the index have asked the same, and gone further.

@@ -3,7 +3,7 @@ import type { RowSources } from '../../../delivery/index/rows';
 import { type Command, parseCommand } from '../../../protocol/command';
 import type { DocumentFacts } from '../../../protocol/document-facts';
 import { workflowIdOf } from '../../../protocol/identity';
-import { problemsOf } from '../../../protocol/problems';
+import { ifValid } from '../../../protocol/problems';
 import { listRecipients } from '../../../protocol/recipients';
 import type { Part } from '../../../protocol/rules/batch-log';
 import { BatchRows, type RowLabel } from '../../../store/batch-rows';
@@ -25,8 +25,8 @@ export async function readLabels(
   const labels = await rows.labels(chunk);
   if (labels.length || end) return labels;
   return ((await rows.commands(chunk)) ?? []).flatMap((json) => {
-    if (!json || problemsOf(() => parseCommand(JSON.parse(json))).length) return [];
-    const command = parseCommand(JSON.parse(json));
+    const command = json && ifValid(() => parseCommand(JSON.parse(json)));
+    if (!command) return [];
     return labelRow(
       workflowIdOf(add.subject, command.key),
       command,
