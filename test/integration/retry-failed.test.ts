@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { parse } from 'csv-parse/sync';
 import { stringify } from 'yaml';
 import { workflowIdOf } from '../../protocol/identity';
 import { batchWhen } from '../support/batches';
@@ -110,6 +112,32 @@ worldTest(
     await run(['1,10,a@example.com,'], '--retry-failed', '--wait');
     expect(mailed()).toEqual(['a@example.com', 'b@example.com']);
     expect(await world.client.findByKey(world.subject, '1#retry-2')).toMatchObject({ state: 'delivered' });
+  },
+);
+
+worldTest(
+  'a partly refused mail that was mended is no conflict, and a conflict is not called unsent',
+  async (world) => {
+    const { run, mailed } = await setUp(world);
+    const reportOf = async (row: string) => {
+      const report = world.file('report.csv', '');
+      const { code } = await run([row], '--wait', '--report', report);
+      return { code, ...parse<object>(readFileSync(report), { bom: true, columns: true })[0] };
+    };
+    await run(['1,10,a@example.com; 550@example.com,'], '--wait');
+    await run(['1,10,a@example.com; b@example.com,'], '--retry-failed', '--wait');
+
+    expect(await reportOf('1,10,a@example.com; b@example.com,')).toMatchObject({
+      code: 0,
+      result: 'already-recorded',
+      outcome: 'Delivered',
+    });
+    for (const row of [
+      '1,11,a@example.com; b@example.com,',
+      '1,10,a@example.com; b@example.com; c@example.com,',
+    ])
+      expect(await reportOf(row)).toMatchObject({ code: 1, result: 'conflict', outcome: 'Conflict' });
+    expect(mailed()).toEqual(['a@example.com', 'b@example.com']);
   },
 );
 

@@ -1,4 +1,4 @@
-import { planRetry } from '../../apps/service/batches/retry';
+import { isAsRetried, planRetry } from '../../apps/service/batches/retry';
 
 const GONE = '5.1.1 no such user';
 const FULL = '5.2.2 mailbox full';
@@ -114,4 +114,15 @@ test.each([
 ])('%s', (_, attempts, params, expected) => {
   const retry = planRetry(command(params), attempts, 0);
   expect(typeof retry === 'object' ? retry.deliveries[0].params : retry).toEqual(expected);
+});
+
+test.each([
+  [{ to: [a, c] }, true],
+  [{ to: a, cc: 'Cy <C@example.com>' }, true],
+  [{ to: [a, b, c] }, true],
+  [{ to: [a, c, d] }, false],
+  [{ to: a }, false],
+  [{ to: [a, c], subject: 'Another' }, false],
+])('after a retry to c in place of b, is %j what was sent? %s', (params, isSame) => {
+  expect(isAsRetried(command(params), [partly, attempt({ to: [c] }, 'delivered')])).toBe(isSame);
 });

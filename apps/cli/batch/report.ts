@@ -5,6 +5,7 @@ import { createDescriber } from '../../../documents/describe';
 import { documentSettings } from '../../../documents/settings';
 import { labelRow } from '../../service/batches/label';
 import {
+  CONFLICT,
   DOCUMENT_COLUMNS,
   describeDelivery,
   findDelivery,
@@ -27,6 +28,8 @@ const PARALLEL_READS = 8;
 const OUTCOMES: Record<string, string> = {
   'already-recorded': 'Recorded earlier',
   'failed-before': 'Recorded earlier',
+  conflict: CONFLICT,
+  expired: 'Recorded earlier',
   unknown: 'Perhaps recorded',
   'not-released': 'Waiting',
   waiting: 'Waiting',

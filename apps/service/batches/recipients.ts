@@ -81,6 +81,16 @@ export function narrowStep(step: Delivery, tries: Try[]): Delivery | string {
   return { ...step, params: { ...rest, ...Object.fromEntries(fields) } };
 }
 
+/** For comparing with the last try. All who are left stand in `to`, since a retry may move one there. */
+export function withoutEarlierRecipients(params: Delivery['params'], tries: Try[]): Delivery['params'] {
+  const named = listRecipients(params).map(bareAddress);
+  if (!named.length) return params;
+  const earlier = new Set(tries.flatMap(({ sentTo }) => sentTo));
+  for (const address of tries.at(-1)?.sentTo ?? []) earlier.delete(address);
+  const { to, cc, bcc, ...rest } = params;
+  return { ...rest, to: [...new Set(named)].filter((address) => !earlier.has(address)).sort() };
+}
+
 /** Such as "to ana@example.com, in place of anna@example.com". */
 export function describeResend({ id, params }: Delivery, tries: Try[]): string {
   const now = listRecipients(params).map(bareAddress);

@@ -67,6 +67,8 @@ export const findReason = (status: Status | undefined): string | undefined =>
   status?.reason ?? status?.steps.find(({ reason }) => reason)?.reason;
 
 export const NOT_SENT = 'Not sent';
+/** Its key's own document may well have arrived, so "Not sent" could make someone send another. */
+export const CONFLICT = 'Conflict';
 
 const PARALLEL_READS = 8;
 const RESULTS: Partial<Record<Count, string>> = {
@@ -229,8 +231,8 @@ async function readChunk(finder: Finder, part: Part, chunk: number): Promise<Rep
     // A row that never went keeps its label. One that went and was erased is in time forgotten altogether.
     if (!status && !own && !refusal && (result || direct))
       return { ...line, result: 'new', state: 'erased', outcome: 'Erased' };
-    const cancelled = part.cancelledBy && `${part.cancelledBy} cancelled the run.`;
-    const note = refusal ?? (status ? conflictText(status) : cancelled);
+    if (status && !refusal) return { ...line, note: conflictText(status), label: own, outcome: CONFLICT };
+    const note = refusal ?? (part.cancelledBy && `${part.cancelledBy} cancelled the run.`);
     return { ...line, note, label: own, outcome: !note && isLive(part) ? 'Waiting' : NOT_SENT };
   }
   return pMap(names, readLine, { concurrency: PARALLEL_READS });

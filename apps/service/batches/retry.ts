@@ -10,7 +10,14 @@ import { digestOfJson, retryKey, workflowIdOf } from '../../../protocol/identity
 import { MAX_LABEL_CHARACTERS } from '../../../protocol/names';
 import { hasArrived } from '../../../protocol/states';
 import { inDependencyOrder } from '../../../protocol/step-order';
-import { describeResend, describeTry, fallsShort, narrowStep, type Try } from './recipients';
+import {
+  describeResend,
+  describeTry,
+  fallsShort,
+  narrowStep,
+  type Try,
+  withoutEarlierRecipients,
+} from './recipients';
 
 export type RecordedAttempt = Stored & { workflowId: string };
 
@@ -221,10 +228,15 @@ export function latestCommand(attempts: RecordedAttempt[]): Command | undefined 
   return { ...last, key: first.key, corrects: first.corrects, deliveries: [...steps.values()] };
 }
 
-/** Whether the command says what its attempts last said. A retry drops `after` where that is met, so the order is left out. */
+/** Whether the command says what its attempts last said, but for what a retry drops: an `after` that is met, and earlier recipients. */
 export function isAsRetried(command: Command, attempts: RecordedAttempt[]): boolean {
   const latest = latestCommand(attempts);
+  const asLastTried = (step: Delivery): Delivery => ({
+    ...onItsOwn(step),
+    after: [],
+    params: withoutEarlierRecipients(step.params, listTries(attempts, step.id)),
+  });
   const digest = ({ deliveries, ...rest }: Command): string =>
-    commandDigest({ ...rest, deliveries: deliveries.map((step) => ({ ...onItsOwn(step), after: [] })) });
+    commandDigest({ ...rest, deliveries: deliveries.map(asLastTried) });
   return latest !== undefined && digest(latest) === digest(command);
 }
