@@ -152,7 +152,8 @@ const judgeBounces = (bounces: Parts['bounces']): Verdict[] =>
 
 const judgeMailboxes = (mailboxes: Parts['mailboxes']): Verdict[] =>
   mailboxes.map(({ destination, isPaused, lastGoodAt, fault }) => {
-    const last = lastGoodAt ? `was last read at ${iso(lastGoodAt)}` : 'has no good reading on record';
+    const never = fault ? 'has no good reading on record' : 'has yet to be read';
+    const last = lastGoodAt ? `was last read at ${iso(lastGoodAt)}` : never;
     const found = `that of ${destination} ${isPaused ? 'is paused, and ' : ''}${last}`;
     const remedy = `Check that its server and a worker run. If its address or password is wrong, correct the config of ${destination} and restart the workers. Until then, a bounced mail counts as delivered.`;
     return fault

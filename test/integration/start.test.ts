@@ -1,9 +1,11 @@
-import { mkdtempSync, readdirSync } from 'node:fs';
+import { cpSync, mkdtempSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
+import { checkpointNoted } from '../support/lost-writes';
 import { freeTemporalPort } from '../support/ports';
 import { CLI, runCli, startProcess } from '../support/processes';
 import { eventually } from '../support/waiting';
+import { LETTER } from '../support/world';
 
 const listens = (port) =>
   new Promise((resolve) => {
@@ -55,3 +57,55 @@ test('the demo shows one effect at each destination, leaves nothing running, and
     await Promise.all([first.kill(), second?.kill()]);
   }
 });
+
+test('on a restored or a lost store, dev keeps up the Temporal that the remedy needs', async () => {
+  const cwd = mkdtempSync(join(process.env.TEST_SCRATCH!, 'restore-'));
+  const env = {
+    ...process.env,
+    TEMPORAL_ADDRESS: undefined,
+    TEMPORAL_PORT: String(await freeTemporalPort()),
+  };
+  const [store, backup] = [join(cwd, '.z29c', 'store'), join(cwd, 'backup')];
+  const z29c = (...args: string[]) => runCli(args, { cwd, env });
+  const command = {
+    subject: 'acme',
+    key: 'k',
+    document: { template: 'letter', data: LETTER },
+    deliveries: [{ destination: 'opaque' }],
+  };
+  writeFileSync(join(cwd, 'command.json'), JSON.stringify(command));
+  async function whileDevSays(words: string, act: () => Promise<unknown>) {
+    const dev = startProcess(process.execPath, [CLI, 'dev'], { cwd, env });
+    try {
+      await eventually(() => (dev.output.stdout + dev.output.stderr).includes('Ctrl-C'));
+      expect(dev.output.stdout + dev.output.stderr).toContain(words);
+      await act();
+    } finally {
+      await dev.kill('SIGINT');
+    }
+  }
+  const send = async () => expect(await z29c('send', 'command.json', '--wait')).toMatchObject({ code: 0 });
+
+  await whileDevSays('is ready', async () => {
+    cpSync(store, backup, {
+      recursive: true,
+      filter: (path) => !/\/(index|probes)\b/.test(path.slice(store.length)),
+    });
+    await send();
+    await checkpointNoted();
+  });
+  rmSync(store, { recursive: true });
+  renameSync(backup, store);
+  expect((await z29c('doctor', '--accept-restore')).stdout).toContain('the store was not accepted');
+  await whileDevSays('--accept-restore', async () =>
+    expect((await z29c('doctor', '--accept-restore')).stdout).toContain('Work goes on from this copy'),
+  );
+  await whileDevSays('is ready', send);
+  expect(readdirSync(join(cwd, '.z29c', 'sandbox')).filter((name) => name.endsWith('.json'))).toHaveLength(1);
+
+  rmSync(store, { recursive: true });
+  await whileDevSays('--adopt-store', async () =>
+    expect((await z29c('doctor', '--adopt-store')).stdout).toContain('adopted the store'),
+  );
+  await whileDevSays('is ready', async () => {});
+}, 240_000);

@@ -8,13 +8,16 @@ import { startGateway } from '../../gateway/start-gateway';
 import { Sandbox } from '../../testkit/sandbox/sandbox';
 import { runDemo } from '../dev/demo';
 import { devConfig, signedInLink } from '../dev/dev-config';
-import { adoptDevStore } from '../dev/dev-stores';
+import { adoptDevStore, findStoreRefusal } from '../dev/dev-stores';
 import { startTemporal } from '../dev/temporal-server';
 import { createLog } from '../log';
 import { ensureEndpoint } from '../nexus-endpoints';
 import { GATEWAY_PORT_OFFSET, portFlag, SANDBOX_PORT_OFFSET, temporalPort } from '../ports';
 import { type CliCommand, lines, print } from '../result';
 import { stopRequested } from '../stop-signal';
+
+const TEMPORAL_ALONE =
+  'Only Temporal is running, so that "z29c doctor" works in another terminal. Afterwards press Ctrl-C, and start again.';
 
 export const command: CliCommand<{ demo?: boolean; port?: string; sandboxPort?: string }> = {
   configure(declared) {
@@ -47,6 +50,12 @@ export const command: CliCommand<{ demo?: boolean; port?: string; sandboxPort?: 
       const client = Z29cClient.fromEnvironment({}, temporal.env);
       parts.unshift(() => client.close());
       await adoptDevStore(config, directory, client);
+      const refusal = await findStoreRefusal(config, client);
+      if (refusal) {
+        // The remedies need Temporal, and nothing else would start this one.
+        process.stderr.write(`${refusal}\n${TEMPORAL_ALONE}\n`);
+        return await Promise.race([stopped, temporal.failed]).then(() => undefined);
+      }
       const endpoints: string[] = [];
       for (const { taskQueue } of readNexusEntries(config))
         endpoints.push(...(await ensureEndpoint(client.temporal, taskQueue)));

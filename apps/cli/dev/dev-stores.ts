@@ -5,7 +5,8 @@ import type { Z29cClient } from '../../../client/client';
 import { TemporalStoreRegistry } from '../../../client/store-registry';
 import type { Config } from '../../../config/config';
 import { describeDatabase } from '../../../config/postgres';
-import { initialiseStore, readStoreId } from '../../../store/identity';
+import { isInvalidInput } from '../../../protocol/problems';
+import { initialiseStore, readStoreId, verifyStore } from '../../../store/identity';
 import { storeSettings } from '../../../store/open-store';
 import { storeOf } from '../context';
 
@@ -37,4 +38,12 @@ export async function adoptDevStore(config: Config, directory: string, client: Z
   const id = await initialiseStore(store);
   await registry.adopt(id);
   writeFileSync(file, JSON.stringify({ ...seen, [place]: id }), { flush: true });
+}
+
+/** Why a worker would not start on the config's store, if it would not. */
+export async function findStoreRefusal(config: Config, client: Z29cClient): Promise<string | undefined> {
+  return verifyStore(await storeOf(config), new TemporalStoreRegistry(client.temporal)).then(
+    () => undefined,
+    (error: unknown) => (isInvalidInput(error) ? error.message : Promise.reject(error)),
+  );
 }

@@ -153,6 +153,13 @@ async function storeIdentity(temporal: Temporal, store: Store, setup: Setup): Pr
   return accepted?.todo ? warning(found, accepted.todo) : found;
 }
 
+const NOT_ACCEPTED: Check = {
+  name: 'store identity',
+  status: 'failed',
+  found: 'the store was not accepted, since that needs Temporal',
+  remedy: 'Start Temporal, and run this command again.',
+};
+
 interface Setup {
   fix?: boolean;
   adoptStore?: boolean;
@@ -179,6 +186,7 @@ export async function temporalChecks(client: Z29cClient, setup: Setup): Promise<
     return [
       connection,
       ...skipped(['server version', 'retention', 'search attributes', 'workers'], 'no connection'),
+      ...(setup.acceptRestore || setup.adoptStore ? [NOT_ACCEPTED] : []),
     ];
   return [
     connection,

@@ -21,7 +21,7 @@ export const NOTES = {
   'attachment-missing': 'One of its attachments is missing from the store or damaged, and is left out.',
   'records-missing': 'Some or all of its records are missing from the store.',
   'records-damaged': 'One of its records is damaged, so its recipients or its evidence are left out.',
-  'never-made': 'It ended before a document was made.',
+  'never-made': 'It ended with no document in the store.',
   'moved-on': 'It went on while the export ran, so its evidence is newer than this row.',
 } as const;
 export type Note = keyof typeof NOTES;
