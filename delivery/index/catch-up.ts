@@ -18,7 +18,8 @@ const MIN_INTERVAL_MS = SECOND;
 function isAhead({ state, revision }: Status, row: RowState | undefined): boolean {
   if (!row?.revision) return row?.state !== state;
   if (state === 'interrupted') return row.state !== state && isOpen(row.state as WorkflowState);
-  return revision > row.revision;
+  // A row is also interrupted if its writer asked another Temporal, and then no change would ever correct it.
+  return revision > row.revision || (row.state === 'interrupted' && isOpen(state));
 }
 
 /** Returns whether any row needed it. `reread`: a worker may have died before it told its run of a change. */

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { deliveryPrefix, INDEX_FILE } from '../../store/layout';
 import { accessRules, openGateway } from '../support/gateway';
 import { indexRows, lockSqlite, untilIndexed, withIndex } from '../support/index-rows';
+import { CLI } from '../support/processes';
 import { eventually } from '../support/waiting';
 import { idOf, type World, worldTest } from '../support/world';
 
@@ -145,6 +146,23 @@ worldTest(
     expect(await statesIn(world)).toEqual({ [status.workflowId]: 'interrupted' });
   },
 );
+
+worldTest('a review is listed again after a reindex that asked the wrong Temporal', async (world) => {
+  await world.startWorker();
+  const { workflowId } = await world.deliver(world.command('opaque:lose-reply'));
+  await eventually(async () => (await statesIn(world))[workflowId] === 'needs-review');
+  const namespace = `${world.subject}-empty`;
+  await world.temporalCli('operator', 'namespace', 'create', '--namespace', namespace);
+  await eventually(async () => {
+    await world.spawn([CLI, 'reindex'], { TEMPORAL_NAMESPACE: namespace }).ended;
+    return (await statesIn(world))[workflowId] === 'interrupted';
+  });
+
+  await eventually(async () =>
+    (await world.cli('list', '--state', 'needs-review')).stdout.includes(workflowId),
+  );
+  expect(await statesIn(world)).toEqual({ [workflowId]: 'needs-review' });
+});
 
 worldTest(
   'the sweep keeps each subject for its own time, also a delivery that the index lacked',
