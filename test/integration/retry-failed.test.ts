@@ -121,7 +121,7 @@ worldTest(
     const { run, mailed } = await setUp(world);
     const reportOf = async (row: string) => {
       const report = world.file('report.csv', '');
-      const { code } = await run([row], '--wait', '--report', report);
+      const { code } = await run([row], '--report', report);
       return { code, ...parse<object>(readFileSync(report), { bom: true, columns: true })[0] };
     };
     await run(['1,10,a@example.com; 550@example.com,'], '--wait');

@@ -136,10 +136,8 @@ export async function sendDirectly(
   // The rows are recorded whatever becomes of this, and a run that has no end still counts them.
   if (allAnswered) await endDirectRuns(runs, reportRows).catch(() => {});
   const note = allAnswered ? holdNote(await status()) : undefined;
-  if (wait && allAnswered) {
-    if (planned) await readStates(context, reportRows);
-    await waitForAll(context.client(), reportRows, signal, timeoutMs);
-  }
+  if (planned && allAnswered) await readStates(context, reportRows);
+  if (wait && allAnswered) await waitForAll(context.client(), reportRows, signal, timeoutMs);
   if (report) writeReport(report, await completeLines(context, reportRows), warnings);
   return summarise(name, reportRows, wait, warnings, { hold: note, run });
 }
