@@ -22,7 +22,7 @@ async function open(put: (folder: string) => void) {
   put(folder);
   const root = join(folder, 'store');
   const store = pinStore(new DirectoryStore(root));
-  const keys = (await collect(store.list(''))).filter((key) => !key.startsWith('index/')).sort();
+  const keys = (await collect(store.list(''))).filter((key) => !/^(index|probes)\//.test(key)).sort();
   const path = (key: string) => join(root, key);
   return {
     store,

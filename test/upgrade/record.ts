@@ -119,8 +119,9 @@ async function recordDeliveries() {
         writeHistory(INCOMPATIBLE_HISTORY, JSON.parse(history.replaceAll('"advance"', '"send"')));
       if (shows) deliveries.push({ name, workflowId, command });
     }
-    // A copy of an index that is in use may be torn. The installations have one.
-    const filter = (path) => path !== join(world.directory, 'store', 'index');
+    // A copy of an index that is in use may be torn. The installations have one. A probe is no record.
+    const filter = (path) =>
+      !['index', 'probes'].some((name) => path === join(world.directory, 'store', name));
     for (const name of ['store', 'z29c.yaml'])
       cpSync(join(world.directory, name), join(folder, name), { recursive: true, filter });
     return deliveries;
